@@ -1,0 +1,1 @@
+"""Process control for data that is produced period by period."""

@@ -1,0 +1,1 @@
+"""Process control: statuses, requirements, approvals and implementations."""

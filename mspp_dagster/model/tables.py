@@ -1,0 +1,42 @@
+"""What a model says about the shape of a dataset and about how to read its file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+SQL_TYPES = {
+    "text": "VARCHAR",
+    "integer": "BIGINT",
+    "number": "DOUBLE",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+}
+
+PERIOD_COLUMN = "_period"
+
+
+def sql_type(declared: str) -> str:
+    """The engine's name for a declared type: one of `SQL_TYPES`, or `decimal(p,s)`."""
+    return SQL_TYPES.get(declared) or declared.upper()
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The columns that a dataset must have, by declared type, and those that identify a row."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    key: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """A dataset's `read:` entry. None means that the file itself must settle the matter."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+    header: int | None = None
+    """The header's row number, from 1. Zero stands for `header: false`."""
+    skip: int = 0

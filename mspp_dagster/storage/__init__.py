@@ -1,0 +1,1 @@
+"""The repository, the Parquet store, the file readers and the query engine."""

@@ -1,0 +1,22 @@
+"""The only ways in which a name, a value or a path becomes part of a query."""
+
+import glob
+from pathlib import Path
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path | str) -> str:
+    """A path for `read_csv` or `read_parquet`, which would take `[`, `*` and `?` for a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def parquet_scan(path: Path | str) -> str:
+    # A folder named like `year=2014` must not become a column.
+    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
