@@ -1,0 +1,159 @@
+"""Delimited text.
+
+`records.split` defines what a file means and knows its lines. The engine's parser is many times faster, so a
+long file goes to it first. Whatever it rejects, or would take differently, is split here and rewritten.
+"""
+
+import csv
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+
+from mspp_dagster.storage.quoting import file_literal, literal
+from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.headings import column_names
+from mspp_dagster.storage.readers.layout import Layout, extent, find_layout, first_records
+from mspp_dagster.storage.readers.records import MAX_LINE, Record, decoded, encoding_of, split
+from mspp_dagster.storage.readers.text_table import TextTable, write_typed
+
+T = TypeVar("T")
+
+SAMPLE_ROWS = 1_000
+
+
+def read_delimited(
+    delivery: Delivery, connection: duckdb.DuckDBPyConnection, scratch: Path, write: Callable[[str], T]
+) -> T:
+    layout = find_layout(delivery)
+    if layout.header and layout.header.fault:
+        raise delivery.error(layout.header.fault, layout.header.line)
+    head, whole = first_records(_below_header(delivery, layout), SAMPLE_ROWS)
+    headings = _headings(delivery, layout, head)
+    line = layout.header.line if layout.header else None
+    names = dict(zip(headings, column_names(list(headings.values()), delivery, line), strict=True))
+    sample = list(_checked(head, delivery, layout, names))
+    table = TextTable(
+        names=list(names.values()),
+        query="",
+        sample=[row.fields for row in sample],
+        rows=lambda: _checked(_below_header(delivery, layout), delivery, layout, names),
+        comma_separated=layout.delimiter == ",",
+    )
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        copy = Path(folder, "rows.csv")
+        if not whole and (query := _direct_query(delivery, layout, names, copy)):
+            with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
+                return write_typed(replace(table, query=query), delivery, connection, write)
+        query = _rewritten_query(sample if whole else table.rows(), len(names), copy)
+        return write_typed(replace(table, query=query), delivery, connection, write)
+
+
+def _below_header(delivery: Delivery, layout: Layout) -> Iterator[Record]:
+    with decoded(delivery) as file:
+        for record in islice(split(file, layout.delimiter, delivery), layout.start, None):
+            if record.fault or any(record.fields):
+                yield record
+
+
+def _headings(delivery: Delivery, layout: Layout, head: list[Record]) -> dict[int, str]:
+    """The columns to keep, by position. One with neither a heading nor values is only a stray separator."""
+    given = layout.header.fields[: extent(layout.header)] if layout.header else list(delivery.shape.columns)
+    if not layout.header:
+        if len(given) > layout.width:
+            message = f"{len(given)} columns are declared, but the rows have {layout.width}."
+            raise delivery.error(message, head[0].line)
+        given += [""] * (layout.width - len(given))
+    filled = {n for row in head for n, field in enumerate(row.fields) if field} if "" in given else set()
+    headings = {n: name or f"column_{n + 1}" for n, name in enumerate(given) if name or n in filled}
+    if not headings:
+        raise delivery.error("there are no rows, and no declared columns to stand in for a header.")
+    return headings
+
+
+def _checked(
+    records: Iterable[Record], delivery: Delivery, layout: Layout, names: dict[int, str]
+) -> Iterator[Record]:
+    spare = [n for n in range(layout.width) if n not in names]
+    for record in records:
+        line, fields, fault = record
+        if fault:
+            raise delivery.error(fault, line, names.get(len(fields) - 1))
+        if len(fields) != layout.width:
+            raise delivery.error(
+                f"the row has {len(fields)} field{'s' * (len(fields) != 1)} instead of {layout.width}. "
+                f"Quote any value that holds {shown(layout.delimiter)}, and remove notes below the table. "
+                "If the table itself is misread, set `delimiter`, `header` or `skip` under `read:`.",
+                line,
+            )
+        for n in spare:
+            if fields[n]:
+                message = f"{shown(fields[n])} has no heading. Add one, or set `header` under `read:`."
+                raise delivery.error(message, line, str(n + 1))
+        yield Record(line, [fields[n] for n in names]) if spare else record
+
+
+def _direct_query(delivery: Delivery, layout: Layout, names: dict[int, str], copy: Path) -> str | None:
+    """The rows as the engine splits them, unless it could do so differently without failing."""
+    if layout.delimiter not in (",", ";", "\t", "|"):
+        return None
+    # The engine has its own ideas of skipped rows and of byte order marks, so it gets a plain header or none.
+    in_place = layout.start == 1 and encoding_of(delivery).lower() in ("utf-8", "utf8", "utf-8-sig")
+    in_place = in_place and bool(layout.header and len(layout.header.fields) == layout.width)
+    if in_place:
+        with decoded(delivery) as file:
+            first = file.readline(MAX_LINE)
+        in_place = first.count('"') % 2 == 0 and not any("\n" in n or "\r" in n for n in names.values())
+    if not in_place:
+        with decoded(delivery) as file, copy.open("w", encoding="utf-8", newline="") as body:
+            for _ in islice(split(file, layout.delimiter, delivery), layout.start):
+                pass
+            shutil.copyfileobj(file, body)
+    path = delivery.path if in_place else copy
+    if _misleads_engine(path):
+        return None
+    scan = _scan(path, layout.width, layout.delimiter, f"header = {in_place}, max_line_size = {MAX_LINE}")
+    trimmed = ", ".join(f"trim(f{n}) AS f{n}" for n in range(layout.width))
+    kept = ", ".join(f"f{n} AS c{position}" for position, n in enumerate(names))
+    filled = " OR ".join(f"f{n} <> ''" for n in names)
+    if spare := " OR ".join(f"f{n} <> ''" for n in range(layout.width) if n not in names):
+        filled = f"CASE WHEN {spare} THEN error('a value has no heading') ELSE {filled} END"
+    return f"SELECT {kept} FROM (SELECT {trimmed} FROM {scan}) WHERE {filled}"
+
+
+def _misleads_engine(path: Path) -> bool:
+    """It accepts zero bytes, takes a quote after two spaces for text, and joins `"a" "b"` into one value."""
+    with path.open("rb") as file:
+        tail = b""
+        for block in iter(partial(file.read, 1 << 18), b""):
+            text = tail + block
+            if b"\0" in text or (b'"' in text and (b'  "' in text or b'" "' in text)):
+                return True
+            tail = block[-2:]
+    return False
+
+
+def _rewritten_query(rows: Iterable[Record], width: int, copy: Path) -> str:
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(row.fields for row in rows)
+    # The limit counts characters, and the engine counts bytes. Only one thread can be sure where rows start.
+    size = f"max_line_size = {5 * MAX_LINE}, buffer_size = {10 * MAX_LINE}"
+    scan = _scan(copy, width, ",", f"header = false, new_line = '\\n', parallel = false, {size}")
+    return f"SELECT {', '.join(f'f{n} AS c{n}' for n in range(width))} FROM {scan}"
+
+
+def _scan(path: Path, width: int, delimiter: str, settings: str) -> str:
+    columns = ", ".join(f"f{n}: 'VARCHAR'" for n in range(width))
+    # The engine forgives surplus fields that are NULL. No unquoted field can be a line feed, so none is.
+    return (
+        f"read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, {settings}, "
+        "auto_detect = false, quote = '\"', escape = '\"', strict_mode = true, nullstr = '\n', "
+        "allow_quoted_nulls = false, compression = 'none', hive_partitioning = false)"
+    )

@@ -1,0 +1,215 @@
+"""Giving types to a table of text, whatever format it came from.
+
+Each column takes the first spelling that fits all its values. The first rows rule most spellings out, and
+the write checks every value against the best one left, so a regular file is read once. Only if that check
+fails, or the first rows are ambiguous, are the remaining spellings tried on all rows.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import duckdb
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.records import Record
+from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
+from mspp_dagster.storage.readers.spellings import (
+    COMMA,
+    DAY_FIRST,
+    MONTH_FIRST,
+    POINT,
+    TEXT,
+    Spelling,
+    spellings,
+)
+
+T = TypeVar("T")
+
+_MISFIT = "a value does not fit column "
+_RIVAL = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_FIRST}
+
+
+@dataclass(frozen=True)
+class TextTable:
+    names: Sequence[str]
+    query: str
+    """All rows, as trimmed text in the columns c0, c1 and so on. An empty field is '', never NULL."""
+    sample: Sequence[Sequence[str]]
+    """The first rows."""
+    rows: Callable[[], Iterator[Record]]
+    """All rows again, with their lines. It is slow, and serves to word an error."""
+    comma_separated: bool = False
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    name: str
+    declared: str | None
+    empty: frozenset[str]
+    fitting: tuple[Spelling, ...]
+
+    @property
+    def text(self) -> str:
+        return f"c{self.position}"
+
+    @property
+    def is_empty(self) -> str:
+        return f"{self.text} IN ({', '.join(map(literal, sorted(self.empty)))})"
+
+    def narrowed(self, values: set[str]) -> "_Column":
+        values = values - self.empty
+        fitting = (s for s in self.fitting if all(map(re.compile(s.pattern).fullmatch, values)))
+        return replace(self, fitting=tuple(fitting))
+
+    def conventions(self) -> set[str]:
+        """The conventions under which its values can be read, if they need one."""
+        if self.fitting and self.fitting[0].convention:
+            return {spelling.convention for spelling in self.fitting if spelling.convention}
+        return set()
+
+    def leading(self) -> list[Spelling]:
+        """The spellings that could be chosen as things stand, and could yet fail."""
+        rivals = [next(s for s in self.fitting if s.convention == c) for c in self.conventions()]
+        return [spelling for spelling in rivals or self.fitting[:1] if spelling != TEXT]
+
+    def misfit(self, spelling: Spelling) -> str:
+        # A declared type does not bear on the spelling: 2.700 is no proof of thousands for being no integer.
+        unmatched = f"NOT regexp_full_match({self.text}, {literal(spelling.pattern)})"
+        return (
+            f"NOT {self.is_empty} AND {unmatched if self.declared else spelling.sql(self.text) + ' IS NULL'}"
+        )
+
+
+def _column(position: int, name: str, delivery: Delivery) -> _Column:
+    options, declared = delivery.options, delivery.shape.columns.get(name)
+    empty = frozenset(["", *(marker.strip() for marker in options.missing)])
+    return _Column(position, name, declared, empty, spellings(declared, options.decimal, options.date_format))
+
+
+def write_typed(
+    table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
+) -> T:
+    options = delivery.options
+    if options.date_format:
+        _check_date_format(options.date_format, delivery, connection)
+    columns = [
+        _column(n, name, delivery).narrowed({row[n] for row in table.sample})
+        for n, name in enumerate(table.names)
+    ]
+    for surveyed in (False, True):
+        if hopeless := [column for column in columns if not column.fitting]:
+            raise _unreadable(hopeless, table, delivery)
+        chosen = _choose(columns, table.comma_separated)
+        if len(chosen) == len(columns):
+            try:
+                return write(f"SELECT {', '.join(map(_typed, columns, chosen))} FROM ({table.query})")
+            except duckdb.InvalidInputException as error:
+                if not (misfit := re.match(rf"[\w ]+: {_MISFIT}(\d+)", str(error))):
+                    raise
+                if surveyed:
+                    position = int(misfit[1])
+                    raise _unfit(columns[position], chosen[position], table, delivery, connection) from None
+        if not surveyed:
+            columns = _survey(columns, table, connection)
+    raise _ambiguous(columns[len(chosen)], table, delivery)
+
+
+def _choose(columns: Sequence[_Column], comma_separated: bool) -> list[Spelling]:
+    """A spelling for each column, up to the first that is ambiguous."""
+    proven = {c for column in columns if len(column.conventions()) == 1 for c in column.conventions()}
+    chosen = []
+    for column in columns:
+        possible = column.conventions()
+        if len(possible) > 1:
+            settled = {c for c in possible & proven if _RIVAL[c] not in proven}
+            # In a comma-separated file, 1.234 is the plain way to write that number. "1,234" could come
+            # from a spreadsheet of either convention, and only a declared integer tips the balance.
+            plain = any(s.plain for s in column.fitting) or column.declared == "integer"
+            if comma_separated and plain and COMMA not in proven:
+                settled = {POINT}
+            if not settled:
+                break
+            possible = settled
+        chosen.append(next(s for s in column.fitting if not possible or s.convention in possible))
+    return chosen
+
+
+def _typed(column: _Column, spelling: Spelling) -> str:
+    value = column.text
+    if spelling != TEXT:
+        value = f"coalesce({spelling.sql(value)}, error('{_MISFIT}{column.position}'))"
+    return f"CASE WHEN NOT {column.is_empty} THEN {value} END AS {identifier(column.name)}"
+
+
+def _survey(
+    columns: Sequence[_Column], table: TextTable, connection: duckdb.DuckDBPyConnection
+) -> list[_Column]:
+    """Look for a counterexample to each column's leading spellings, until those that lead have none."""
+    result = list(columns)
+    pending = list(columns)
+    while trials := [(column, spelling) for column in pending for spelling in column.leading()]:
+        misfits = (
+            f"max(CASE WHEN {column.misfit(spelling)} THEN {column.text} END)" for column, spelling in trials
+        )
+        [found] = connection.execute(f"SELECT {', '.join(misfits)} FROM ({table.query})").fetchall()
+        for (column, spelling), value in zip(trials, found, strict=True):
+            if value is not None:
+                rest = tuple(s for s in result[column.position].fitting if s != spelling)
+                result[column.position] = replace(column, fitting=rest).narrowed({value})
+        pending = [result[column.position] for column in pending if result[column.position] != column]
+    return result
+
+
+def _check_date_format(date_format: str, delivery: Delivery, connection: duckdb.DuckDBPyConnection) -> None:
+    try:
+        connection.execute(f"SELECT try_strptime('', {literal(date_format)})")
+        valid = re.search("%[YyGcx]", date_format) is not None
+    except (duckdb.InvalidInputException, duckdb.BinderException):
+        valid = False
+    if not valid:
+        raise delivery.error(f'`date_format` is {shown(date_format)}, but must be a pattern like "%d/%m/%Y".')
+
+
+def _unreadable(columns: Sequence[_Column], table: TextTable, delivery: Delivery) -> DataError:
+    """The error for the first value that leaves one of these columns without a spelling."""
+    fresh = [_column(column.position, column.name, delivery) for column in columns]
+    patterns = [[re.compile(s.pattern) for s in column.fitting] for column in fresh]
+    for line, fields, _ in table.rows():
+        for n, column in enumerate(fresh):
+            if (value := fields[column.position]) not in column.empty:
+                patterns[n] = [pattern for pattern in patterns[n] if pattern.fullmatch(value)]
+                if not patterns[n]:
+                    mixed = bool(column.narrowed({value}).fitting)
+                    return delivery.error(wrong_type(value, column.declared, mixed), line, column.name)
+    return delivery.error("the file changed while it was read.")
+
+
+def _unfit(
+    column: _Column,
+    spelling: Spelling,
+    table: TextTable,
+    delivery: Delivery,
+    connection: duckdb.DuckDBPyConnection,
+) -> DataError:
+    """The error for the first value that is spelled well but that its type cannot hold."""
+    condition = f"NOT {column.is_empty} AND {spelling.sql(column.text)} IS NULL"
+    found = connection.execute(
+        f"SELECT {column.text} FROM ({table.query}) WHERE {condition} LIMIT 1"
+    ).fetchall()
+    for line, fields, _ in table.rows():
+        if [(value := fields[column.position],)] == found:
+            return delivery.error(does_not_fit(value, column.declared), line, column.name)
+    return delivery.error("the file changed while it was read.")
+
+
+def _ambiguous(column: _Column, table: TextTable, delivery: Delivery) -> DataError:
+    unlimited = _column(column.position, column.name, delivery)
+    for line, fields, _ in table.rows():
+        if unlimited.narrowed({value := fields[column.position]}).conventions():
+            return delivery.error(ambiguous(value, POINT in column.conventions()), line, column.name)
+    return delivery.error("the file changed while it was read.")
