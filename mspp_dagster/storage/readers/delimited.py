@@ -120,16 +120,16 @@ def _direct_query(delivery: Delivery, layout: Layout, names: dict[int, str], cop
     if _misleads_engine(path):
         return None
     scan = _scan(path, layout.width, layout.delimiter, f"header = {in_place}, max_line_size = {MAX_LINE}")
-    trimmed = ", ".join(f"trim(f{n}) AS f{n}" for n in range(layout.width))
     kept = ", ".join(f"f{n} AS c{position}" for position, n in enumerate(names))
-    filled = " OR ".join(f"f{n} <> ''" for n in names)
-    if spare := " OR ".join(f"f{n} <> ''" for n in range(layout.width) if n not in names):
-        filled = f"CASE WHEN {spare} THEN error('a value has no heading') ELSE {filled} END"
-    return f"SELECT {kept} FROM (SELECT {trimmed} FROM {scan}) WHERE {filled}"
+    filled = " OR ".join(f"trim(f{n}) <> ''" for n in names)
+    cases = f"WHEN f{min(names)} >= '!' AND f{min(names)} < '~' THEN true ELSE {filled}"
+    if spare := " OR ".join(f"trim(f{n}) <> ''" for n in range(layout.width) if n not in names):
+        cases = f"WHEN {spare} THEN error('a value has no heading') {cases}"
+    return f"SELECT {kept} FROM {scan} WHERE CASE {cases} END"
 
 
 def _misleads_engine(path: Path) -> bool:
-    """It accepts zero bytes, takes a quote after two spaces for text, and joins `"a" "b"` into one value."""
+    """It accepts NUL bytes, takes a quote after two spaces for text, and joins `"a" "b"` into one value."""
     with path.open("rb") as file:
         tail = b""
         for block in iter(partial(file.read, 1 << 18), b""):

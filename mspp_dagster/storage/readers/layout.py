@@ -36,11 +36,17 @@ def find_layout(delivery: Delivery) -> Layout:
     layouts = [_layout(delivery, d, False) for d in "\t;|," if d == "," or d in opening]
     best, *others = sorted(layouts, key=lambda layout: layout.evidence, reverse=True)
     if not best.evidence[1]:
-        # In a single column, commas between digits belong to numbers. Any other comma makes a ragged row.
+        # In a single column, commas between digits belong to numbers. A delimiter in most rows makes them
+        # ragged: their header is more likely to be a title than the name of a column that holds it.
         figures = all(_FIGURE.fullmatch(line.strip()) for line in opening.splitlines() if "," in line)
-        if delivery.path.suffix.lower() == ".tsv" or (figures and "," in opening):
-            return _layout(delivery, "\t", False)
-    elif others and others[0].evidence == best.evidence and best.delimiter != "\t":
+        worst = min(layouts, key=lambda layout: layout.evidence[2])
+        if worst.delimiter != "," and worst.evidence[2] <= 0.5:
+            return worst
+        tabbed = delivery.path.suffix.lower() == ".tsv" or (figures and "," in opening)
+        return _layout(delivery, "\t" if tabbed else ",", False)
+    # Without a header to tell, commas that all stand between digits are decimal marks.
+    obvious = best.delimiter == "\t" or (not best.header and not re.search(r"(?<!\d),|,(?!\d)", opening))
+    if others and others[0].evidence == best.evidence and not obvious:
         both = f"{shown(best.delimiter)} and {shown(others[0].delimiter)}"
         line = best.header.line if best.header else 1
         raise delivery.error(f"both {both} could separate the columns. Set `delimiter` under `read:`.", line)
@@ -96,7 +102,7 @@ def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
     columns = named or width
     complete = bool(wanted and header and not header.fault and wanted <= set(map(loosely, header.fields)))
     several = columns > 1 or (width > 1 and bool(header))
-    evidence = complete, several, widths[width] / len(rows) if rows else 1, columns
+    evidence = complete, several, widths[width] / len(rows) if rows else 1, named
     return Layout(delimiter, header, start, width, evidence)
 
 
@@ -109,23 +115,29 @@ def _header_position(top: Sequence[Record], wanted: set[str]) -> int | None:
         return untitled
     # The row with most of the declared names. A title may be one of them, so a tie goes to the row below it.
     found = {n: len(wanted.intersection(map(loosely, top[n].fields))) for n in filled}
-    return max(filled, key=lambda n: (found[n], n == untitled, -n))
+    sizes = [sum(map(bool, record.fields)) for record in top]
+    # A row of data may hold a declared name as a value. It has figures, and is no wider than the rows above.
+    eligible = [n for n in filled if not _has_figures(top[n]) or sizes[n] > max(sizes[:n], default=0)]
+    return max(eligible, key=lambda n: (found[n], n == untitled, -n))
+
+
+def _has_figures(record: Record) -> bool:
+    return any(_FIGURE.fullmatch(field) and not _PERIOD.fullmatch(field) for field in record.fields)
 
 
 def _follows_titles(top: Sequence[Record], position: int) -> bool:
     """Whether all above this row can only be titles. In doubt they are not, which ends in a ragged row."""
     row = top[position]
-    cells = [field for field in row.fields if field]
-    if len(cells) < 2 or row.fault or extent(row) <= extent(next(filter(extent, top))):
-        return False
-    if any(_FIGURE.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in cells):
+    if sum(map(bool, row.fields)) < 2 or row.fault or _has_figures(row):
         return False
     above = [record for record in top[:position] if extent(record)]
     below = [record for record in top[position + 1 :] if extent(record)]
     set_apart = not extent(top[position - 1])
     if any(extent(title) >= extent(row) for title in above):
         return False
-    if not set_apart and any(sum(map(bool, t.fields)) > 1 and not t.fields[0].startswith("#") for t in above):
+    # Several rows of several cells may be a table of their own, unless they are comments or "Unit:,kg".
+    prose = [t for t in above if not t.fields[0].startswith("#") and not t.fields[0].endswith(":")]
+    if sum(sum(map(bool, title.fields)) > 1 for title in prose) > int(set_apart):
         return False
     if not below:
         return set_apart and all(extent(title) == 1 for title in above)

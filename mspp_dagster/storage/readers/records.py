@@ -86,7 +86,7 @@ def split(file: TextIO, delimiter: str, delivery: Delivery) -> Iterator[Record]:
 def _lines(file: TextIO, delivery: Delivery) -> Iterator[tuple[int, str]]:
     for number, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
         if "\0" in text:
-            message = "there are zero bytes, so this is not text. If it is UTF-16, set `encoding: utf-16-le`"
+            message = "there are NUL bytes, so this is not text. If it is UTF-16, set `encoding: utf-16-le`"
             raise delivery.error(f"{message} under `read:`.", number)
         if len(text) > MAX_LINE:
             raise delivery.error(TOO_LONG, number)

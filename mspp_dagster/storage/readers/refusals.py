@@ -10,7 +10,7 @@ def wrong_type(value: str, declared: str | None, mixed: bool) -> str:
     if mixed:
         return f"{shown(value)} is not written like the values above it. Use one spelling in a column."
     problem = f"{shown(value)} is not {_noun(declared)}."
-    if not re.search("[0-9]", value):
+    if not re.search(r"\d", value):
         return f"{problem} If it stands for no value, list it in `missing` under `read:`."
     if declared in ("date", "timestamp"):
         return f'{problem} Give its pattern under `read:`, such as `date_format: "%d/%m/%y"`.'

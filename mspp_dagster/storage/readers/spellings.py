@@ -7,11 +7,22 @@ cast only after it has matched a pattern here. The patterns mean the same to Pyt
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.storage.quoting import literal
 
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
+
+
+class Shortcut(NamedTuple):
+    """For the commonest values: a lenient cast of `$v`, and a cheap proof that `$cast` is right."""
+
+    cast: str
+    proof: str
+
+    def when(self, text: str, cast: str) -> str:
+        return f"WHEN {self.proof} THEN $cast".replace("$cast", cast).replace("$v", text)
 
 
 @dataclass(frozen=True)
@@ -21,16 +32,15 @@ class Spelling:
     """SQL over the text `$v`, which matches the pattern. It gives NULL if the type cannot hold the value."""
     convention: str | None = None
     """The decimal mark or the order of day and month that it assumes, if the value depends on one."""
-    shortcut: tuple[str, str] | None = None
-    """A pattern for the commonest values, and a faster conversion for them."""
+    shortcut: Shortcut | None = None
     plain: bool = False
     """Whether it is a number with a decimal point and no commas."""
 
     def sql(self, column: str) -> str:
         """The typed value, or NULL where the text does not fit."""
-        cases = filter(None, [self.shortcut, (self.pattern, self.conversion)])
-        whens = (f"WHEN regexp_full_match($v, {literal(pattern)}) THEN {sql}" for pattern, sql in cases)
-        return f"CASE {' '.join(whens)} END".replace("$v", column)
+        quick = self.shortcut.when("$v", self.shortcut.cast) if self.shortcut else ""
+        full = f"WHEN regexp_full_match($v, {literal(self.pattern)}) THEN {self.conversion}"
+        return f"CASE {quick} {full} END".replace("$v", column)
 
 
 TEXT = Spelling("(?s:.*)", "$v")
@@ -57,6 +67,13 @@ def spellings(declared: str | None, decimal: str | None, date_format: str | None
 def date_order(date_format: str | None) -> str | None:
     found = re.fullmatch(r"%-?([dm])\W*%-?[dm].*", date_format or "")
     return found and (DAY_FIRST if found[1] == "d" else MONTH_FIRST)
+
+
+_SAME = "$cast::VARCHAR = $v"
+
+
+def _matches(pattern: str) -> str:
+    return f"$cast IS NOT NULL AND regexp_full_match($v, {literal(pattern)})"
 
 
 def _boolean(true: str, false: str) -> Spelling:
@@ -89,7 +106,7 @@ def _number(declared: str | None, mark: str | None, fraction: bool, plain: bool 
     target = sql_type(declared or ("number" if fraction else "integer"))
     scale = int(found[1]) if (found := re.search(r",\s*(\d+)", target)) else 0
     if fraction:
-        part, power = f"[{mark}][0-9]+", "(?:[0-2]?[0-9]{1,2}|3[0-2][0-9])"
+        part, power = f"[{mark}][0-9]+", "(?:[0-2]?[0-9]{1,2}|30[0-8])"
         pointed = f"(?:{pattern}|[-+{_MINUS}]?){part}"
         sign = "?" if declared else ""
         pattern = f"{pattern}(?:[eE][-+]{sign}{power})?|{pointed}(?:[eE][-+]?{power})?"
@@ -108,11 +125,12 @@ def _number(declared: str | None, mark: str | None, fraction: bool, plain: bool 
     else:
         exact = f"isfinite({cast})"
     quick = "replace($v, ',', '.')" if fraction and mark == COMMA else "$v"
-    shortcut = usual, f"TRY_CAST({quick} AS {target})"
+    shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", _SAME if target == "BIGINT" else _matches(usual))
     return Spelling(pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain)
 
 
-_YEAR, _MONTH, _DAY = "[0-9]{4}", "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
+_YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+_MONTH, _DAY = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
 _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}"
 _CLOCK = "(?:[01]?[0-9]|2[0-3]):[0-5][0-9]"
 _TIME = f"{_CLOCK}(?::[0-5][0-9](?:[.,][0-9]{{1,9}})?)?"
@@ -137,9 +155,9 @@ def _times(target: str, date_format: str | None, declared: bool) -> list[Spellin
     else:  # Where dates are written with dots, the day comes first.
         dates.append((f"{_DAY}[.] ?{_MONTH}[.] ?{_YEAR}", "%d %m %Y", None))
     if declared:
-        dates.append(("[0-9]{8}", "%Y%m%d", None))
+        dates.append((f"{_YEAR}[0-9]{{4}}", "%Y%m%d", None))
     found = [_time(target, declared, *date) for date in dates if not order or date[2] in (None, order)]
-    if date_format and (declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXTc]", date_format))):
+    if date_format and (declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))):
         found.insert(0, _formatted(target, date_format))
     return found
 
@@ -147,14 +165,14 @@ def _times(target: str, date_format: str | None, declared: bool) -> list[Spellin
 def _time(target: str, declared: bool, date: str, formats: str, convention: str | None) -> Spelling:
     words = f"regexp_replace(regexp_extract($v, '^(?:{date})(?:$|[T, ])'), '[-/., ]+', ' ', 'g')"
     value = f"try_strptime(rtrim({words}, 'T '), {formats.split('|')})"
-    iso = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
     if target == "DATE":
         pattern, conversion = date + _MIDNIGHT * declared, f"{value}::DATE"
+        proof = f"{_SAME} AND strlen($v) = 10"
     else:
         rest = f"upper(regexp_replace($v, '^(?:{date})(?:$|T|,? +)', ''))"
         pattern, conversion = date + _TIME_OF_DAY, f"{value} + {_since_midnight(rest)}"
-        iso += f"[T ]{_CLOCK}:[0-5][0-9](?:[.][0-9]{{1,6}})?Z?"
-    shortcut = (iso, f"TRY_CAST($v AS {target})") if formats == "%Y %m %d" else None
+        proof = _matches(f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}:[0-5][0-9](?:[.][0-9]{{1,6}})?Z?")
+    shortcut = Shortcut(f"TRY_CAST($v AS {target})", proof) if formats == "%Y %m %d" else None
     return Spelling(pattern, conversion, convention, shortcut)
 
 

@@ -30,6 +30,7 @@ from mspp_dagster.storage.readers.spellings import (
 T = TypeVar("T")
 
 _MISFIT = "a value does not fit column "
+_TRIALS_PER_QUERY = 100  # Planning time grows with the square of their number.
 _RIVAL = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_FIRST}
 
 
@@ -37,9 +38,9 @@ _RIVAL = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_F
 class TextTable:
     names: Sequence[str]
     query: str
-    """All rows, as trimmed text in the columns c0, c1 and so on. An empty field is '', never NULL."""
+    """All rows, as text in the columns c0, c1 and so on, perhaps padded. An empty field is '', never NULL."""
     sample: Sequence[Sequence[str]]
-    """The first rows."""
+    """The first rows, trimmed."""
     rows: Callable[[], Iterator[Record]]
     """All rows again, with their lines. It is slow, and serves to word an error."""
     comma_separated: bool = False
@@ -55,11 +56,15 @@ class _Column:
 
     @property
     def text(self) -> str:
-        return f"c{self.position}"
+        return f"trim(c{self.position})"
+
+    @property
+    def markers(self) -> str:
+        return f"({', '.join(map(literal, sorted(self.empty)))})"
 
     @property
     def is_empty(self) -> str:
-        return f"{self.text} IN ({', '.join(map(literal, sorted(self.empty)))})"
+        return f"{self.text} IN {self.markers}"
 
     def narrowed(self, values: set[str]) -> "_Column":
         values = values - self.empty
@@ -107,7 +112,7 @@ def write_typed(
         chosen = _choose(columns, table.comma_separated)
         if len(chosen) == len(columns):
             try:
-                return write(f"SELECT {', '.join(map(_typed, columns, chosen))} FROM ({table.query})")
+                return write(_typed_query(columns, chosen, table))
             except duckdb.InvalidInputException as error:
                 if not (misfit := re.match(rf"[\w ]+: {_MISFIT}(\d+)", str(error))):
                     raise
@@ -139,11 +144,26 @@ def _choose(columns: Sequence[_Column], comma_separated: bool) -> list[Spelling]
     return chosen
 
 
+def _typed_query(columns: Sequence[_Column], chosen: Sequence[Spelling], table: TextTable) -> str:
+    casts = [
+        f"{s.shortcut.cast.replace('$v', f'c{n}')} AS cast{n}" for n, s in enumerate(chosen) if s.shortcut
+    ]
+    source = f"SELECT {', '.join(['*', *casts])} FROM ({table.query})"
+    return f"SELECT {', '.join(map(_typed, columns, chosen))} FROM ({source})"
+
+
 def _typed(column: _Column, spelling: Spelling) -> str:
-    value = column.text
-    if spelling != TEXT:
-        value = f"coalesce({spelling.sql(value)}, error('{_MISFIT}{column.position}'))"
-    return f"CASE WHEN NOT {column.is_empty} THEN {value} END AS {identifier(column.name)}"
+    raw, misfit = f"c{column.position}", f"error('{_MISFIT}{column.position}')"
+    # Trimming costs as much as matching, so the commonest values are recognised without it.
+    cases = [f"WHEN {raw} IN {column.markers} THEN NULL"]
+    if spelling == TEXT:
+        # One ASCII letter or sign in front, and nothing that trim() could take from the end.
+        edges = f"{raw} >= '!' AND {raw} < '~' AND NOT suffix({raw}, ' ') AND strlen({raw}) = length({raw})"
+        cases.append(f"WHEN {edges} THEN {raw}")
+    elif spelling.shortcut:
+        cases.append(spelling.shortcut.when(raw, f"cast{column.position}"))
+    value = column.text if spelling == TEXT else f"coalesce({spelling.sql(column.text)}, {misfit})"
+    return f"CASE {' '.join(cases)} WHEN NOT {column.is_empty} THEN {value} END AS {identifier(column.name)}"
 
 
 def _survey(
@@ -153,10 +173,11 @@ def _survey(
     result = list(columns)
     pending = list(columns)
     while trials := [(column, spelling) for column in pending for spelling in column.leading()]:
-        misfits = (
-            f"max(CASE WHEN {column.misfit(spelling)} THEN {column.text} END)" for column, spelling in trials
-        )
-        [found] = connection.execute(f"SELECT {', '.join(misfits)} FROM ({table.query})").fetchall()
+        misfits = [f"max(CASE WHEN {c.misfit(spelling)} THEN {c.text} END)" for c, spelling in trials]
+        found: list[str | None] = []
+        for start in range(0, len(misfits), _TRIALS_PER_QUERY):
+            batch = ", ".join(misfits[start : start + _TRIALS_PER_QUERY])
+            found += connection.execute(f"SELECT {batch} FROM ({table.query})").fetchall()[0]
         for (column, spelling), value in zip(trials, found, strict=True):
             if value is not None:
                 rest = tuple(s for s in result[column.position].fitting if s != spelling)
@@ -168,7 +189,7 @@ def _survey(
 def _check_date_format(date_format: str, delivery: Delivery, connection: duckdb.DuckDBPyConnection) -> None:
     try:
         connection.execute(f"SELECT try_strptime('', {literal(date_format)})")
-        valid = re.search("%[YyGcx]", date_format) is not None
+        valid = re.search("%[YyG]", date_format) is not None
     except (duckdb.InvalidInputException, duckdb.BinderException):
         valid = False
     if not valid:

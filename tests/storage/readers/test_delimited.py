@@ -27,6 +27,7 @@ SAVED = {
     "title": "Births\n" + CLEAN,
     "padded titles": "Births,,\n2014,,\n,,\n" + CLEAN,
     "title with a comma": "Births, by region\n\n" + CLEAN,
+    "labelled titles": "Unit:,persons\n# made in 2024, by us\n" + CLEAN,
     "title with quotes": '"Live" births\n' + CLEAN,
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n,,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -58,6 +59,10 @@ def test_a_title_that_names_a_declared_column_is_not_the_header(load):
     assert load("Births\nregion,births\n02,1\n", {"births": "integer"}).rows == [("02", 1)]
 
 
+def test_a_row_of_data_that_holds_a_declared_name_is_not_the_header(refusal):
+    assert 'no column "births"' in refusal("what,n\ndeaths,4\nbirths,5\nx,6\n", {"births": "text"})
+
+
 def test_a_header_alone_is_an_empty_table(load):
     table = load("a;b", {"b": "date"})
     assert (table.types, table.rows) == ({"a": "VARCHAR", "b": "DATE"}, [])
@@ -76,6 +81,10 @@ def test_options_place_the_header_and_the_data(load):
     assert load("a b\n1 2\n3 4\n", delimiter=" ")["b"] == [2, 4]
     table = load("title\n1;2\n3;4\n", {"a": "text"}, header=0, skip=1)
     assert (list(table.types), table.rows) == (["a", "column_2"], [("1", 2), ("3", 4)])
+
+
+def test_decimal_commas_are_not_delimiters_in_a_file_without_a_header(load):
+    assert load("02;1,5;2,5\n04;2,5;1,5\n", header=0).rows == [("02", 1.5, 2.5), ("04", 2.5, 1.5)]
 
 
 def test_a_declared_encoding_is_used_unless_the_file_has_a_mark(load):
@@ -97,13 +106,15 @@ def test_names_and_values_never_become_sql(load):
         ("a;b\n1;2\n3;4\n5;6;7\n", ", line 4: the row has 3 fields instead of 2"),
         ("a,b,c\n1,2,\n3,4,\n5,6,7,\n", ", line 4: the row has 4 fields instead of 3"),
         ("a,b\n1,2,3\n4,5,6\n", ", line 2: the row has 3 fields instead of 2"),
+        ("a\n1;2\n3;4\n", ", line 2: the row has 2 fields instead of 1"),
+        ("a,b\n1,2\n\nx,y,z\n1,2,3\n", ", line 4: the row has 3 fields instead of 2"),
         ("a,b,\n1,2,\n3,4,\n5,6,7\n", ', line 4, column 3: "7" has no heading'),
         ('a,b\n1,2\n3,4\n5,"6\n7,8\n', ", line 4, column b: a quote is opened and never closed"),
         ('a,b\n1,2\n3,4\n5,"6" "7"\n', ", line 4, column b: a quote is not closed"),
         ("a,b, A\n1,2,3\n", ', line 1: the heading "A" appears twice'),
         ("a,b;c\n1,2;3\n", ', line 1: both ";" and "," could separate'),
         (b"a,b\n1,2\n3,\xbf\n", ", line 3: the text is not utf-8. Set `encoding`"),
-        ("a,b\n1,2\n".encode("utf-16-le"), ", line 1: there are zero bytes"),
+        ("a,b\n1,2\n".encode("utf-16-le"), ", line 1: there are NUL bytes"),
         (b"PK\x03\x04", ": its format (zip, xlsx or ods) is not supported"),
     ],
 )
@@ -189,7 +200,8 @@ def test_a_table_written_in_any_dialect_reads_back_the_same(
         csv.writer(text, delimiter=delimiter, quoting=quoting).writerow(fields + trailing)
         return text.getvalue().removesuffix("\r\n") + line_end
 
-    content = title + line(["id", "name", "amount", "day"])
+    # A title directly above a lone header could as well be a header above a ragged row.
+    content = (title if rows else "") + line(["id", "name", "amount", "day"])
     for number, name, amount, day in rows:
         spelled = None if amount is None else f"{amount:,.2f}".translate(str.maketrans(",.", marks))
         content += line([number, name, spelled, day and day.strftime(date_format)])

@@ -46,6 +46,7 @@ def test_an_undeclared_column_is_typed_from_all_its_values(load, values, kind, e
         ["1.5", "9007199254740993"],
         ["1.5", "2,5"],
         ["2024-02-28", "2024-02-30"],
+        ["2024-02-28", "0000-01-01"],
         ["03/04/24", "13/04/24"],
     ],
 )
@@ -100,7 +101,7 @@ def test_a_declared_column_takes_what_its_type_holds_exactly(load, declared, tex
         *(("integer", odd, "is not an integer") for odd in ["12o", "2.7", "2.700", "1e5", "0x10", "1_000"]),
         ("integer", "9223372036854775808", "has too many digits"),
         *(("number", odd, "is not a number") for odd in ["inf", "nan", "1e999", "1,23,4", "5%"]),
-        ("number", "9e320", "is too large"),
+        ("number", "9e308", "is too large"),
         ("number", "9007199254740993", "has too many digits"),
         ("decimal(4,1)", "2.75", "does not fit"),
         ("decimal(4,1)", "1000", "does not fit"),
