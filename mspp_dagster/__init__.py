@@ -1,1 +1,39 @@
 """Process control for data that is produced period by period."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mspp_dagster.errors import ModelError, MsppError, StorageError, UsageError
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.python.context import Context, Result
+    from mspp_dagster.project import Project
+    from mspp_dagster.work.items import Actor
+    from mspp_dagster.work.observers import Observer
+
+__all__ = [
+    "Actor",
+    "Context",
+    "ModelError",
+    "MsppError",
+    "Observer",
+    "Project",
+    "Result",
+    "StorageError",
+    "UsageError",
+]
+
+# Imported on first use, so that `mspp --help` and a user's function do not load the whole product.
+_HOMES = {
+    "Actor": "work.items",
+    "Context": "control.python.context",
+    "Observer": "work.observers",
+    "Project": "project",
+    "Result": "control.python.context",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from mspp_dagster.cli.main import main
+
+main()

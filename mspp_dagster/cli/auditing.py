@@ -1,0 +1,109 @@
+"""Commands that look at what happened: history, log and outbox."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from mspp_dagster.work.history import Event
+
+_EVENTS = 50
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: mspp history balance -p 2014-Q1")
+def history(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="[DATASET|PROCESS]", show_default=False)] = None,
+    period: Period = None,
+    last: Annotated[
+        int | None,
+        typer.Option("--last", "-n", min=1, help=f"Entries to list: {_EVENTS}, or all with --json."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Print the journal: who ran, changed and approved what, and when."""
+    last = last or (None if as_json else _EVENTS)
+    events = open_project(context).history(name, period, last=last)
+    if as_json:
+        print_json(events)
+    elif not events:
+        say("Nothing has happened yet.")
+    else:
+        rows = [
+            [moment(one.at), one.actor, one.run, one.process, one.period, _describe(one)] for one in events
+        ]
+        print_table(["time (UTC)", "who", "run", "process", "period", "what"], rows)
+        if len(events) == last:
+            say(f"These are the last {last:,} entries. -n lists more.")
+
+
+def _describe(event: "Event") -> str:
+    detail = event.detail
+    if event.event == "version":
+        reset = f"; resets {', '.join(detail['reset'])}" if "reset" in detail else ""
+        return f"{event.dataset} version {detail['version']}, {counted(detail['rows'], 'row')}{reset}"
+    if event.event == "status":
+        return (
+            f"{event.dataset} version {detail['version']}: {detail['status']} is {detail['after'] or 'reset'}"
+        )
+    if detail.get("error"):
+        return f"{event.event}: {detail['error'].splitlines()[0]}"
+    return event.event + (f" with result {detail['result']}" if detail.get("result") else "")
+
+
+@commands.command(epilog="Example: mspp log prepare_balance -p 2014-Q1")
+def log(
+    context: typer.Context,
+    process: Process,
+    period: Period = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every run, not only the latest.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the saved log of a process's latest run."""
+    runs = open_project(context).log(process, period, last=None if everything else 1)
+    if as_json:
+        print_json(runs)
+        return
+    if not runs:
+        say(f"{named(process, period)} has not run yet.")
+    for run in runs:
+        say(
+            f"Run {run.id}: {named(run.process, run.period)}, {run.state}. "
+            f"Started by {run.actor} at {moment(run.started)} UTC."
+        )
+        for line in (run.log or run.error or "").splitlines():
+            say(f"  {line}")
+
+
+@commands.command(epilog="Example: mspp outbox --send")
+def outbox(
+    context: typer.Context,
+    send: Annotated[bool, typer.Option("--send", help="Try to deliver them first.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Those that were delivered too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the notifications that are waiting to be delivered."""
+    project = open_project(context)
+    messages = project.outbox(send=send, everything=everything)
+    if as_json:
+        print_json(messages)
+    elif not messages:
+        say("No notification is waiting.")
+    else:
+        rows = [
+            [
+                moment(one.created),
+                one.recipient,
+                one.subject,
+                "delivered" if one.delivered else one.error or "waiting",
+            ]
+            for one in messages
+        ]
+        print_table(["queued (UTC)", "to", "subject", "state"], rows)
+        if project.model().settings.mail is None:
+            say("Mail waits here until settings.mail names a server.")

@@ -1,0 +1,152 @@
+"""Commands that look at stored data: show, diff and versions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mspp_dagster.cli.options import Dataset, Json, Period, open_project
+from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.browsing import Diff
+    from mspp_dagster.storage.rows import Rows
+    from mspp_dagster.work.history import Version
+
+Limit = Annotated[int, typer.Option("--limit", "-n", min=0, help="Rows to print. --json has them all.")]
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: mspp show balance -p 2014-Q1 -o balance.csv")
+def show(
+    context: typer.Context,
+    dataset: Dataset,
+    period: Period = None,
+    version: Annotated[int | None, typer.Option(min=1, help="An earlier version.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .parquet or .json file.")
+    ] = None,
+    stale: Annotated[bool, typer.Option("--stale", help="Export data that is not current.")] = False,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """Browse or export the data."""
+    data = open_project(context).show(dataset, period, version=version)
+    if output is not None:
+        data.export(output, stale)
+        tell(f"Wrote {counted(len(data), 'row')} to {output}.")
+        if as_json:
+            print_json({"file": str(output), "rows": len(data)})
+    elif as_json:
+        print_json(data.rows)
+    else:
+        _print_rows(data.rows, len(data), limit)
+        if len(data.versions) == 1:
+            only = data.versions[0]
+            say(f"{named(only.dataset, only.period)}, version {only.version}: {_origin(only)}.")
+    if data.caveats:
+        tell(f"Warning: {data.caveat_summary}")
+
+
+@commands.command(epilog="Example: mspp diff balance -p 2014-Q1 --from 1 --to 3")
+def diff(
+    context: typer.Context,
+    dataset: Dataset,
+    period: Period = None,
+    old: Annotated[int | None, typer.Option("--from", min=1, help="By default the one before --to.")] = None,
+    new: Annotated[int | None, typer.Option("--to", min=1, help="By default the latest version.")] = None,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """List the rows added, removed and changed between two versions."""
+    diffs = open_project(context).diff(dataset, period, old=old, new=new)
+    if as_json:
+        print_json(
+            [
+                {"dataset": one.dataset, "period": one.period, "from": one.old.version, "to": one.new.version}
+                | vars(one.differences)
+                | {"sources_from": one.old.sources, "sources_to": one.new.sources}
+                for one in diffs
+            ]
+        )
+    elif not diffs:
+        say(f"{named(dataset, period)} has no earlier version to compare with.")
+    else:
+        for one in diffs:
+            _print_diff(one, limit)
+
+
+@commands.command(epilog="Example: mspp versions balance -p 2014-Q1")
+def versions(context: typer.Context, dataset: Dataset, period: Period = None, as_json: Json = False) -> None:
+    """List every version, with the exact source versions behind it."""
+    found = open_project(context).versions(dataset, period)
+    if as_json:
+        print_json(found)
+    elif not found:
+        say(f"{named(dataset, period)} has no data yet.")
+    else:
+        print_table(
+            ["period", "version", "rows", "made (UTC)", "by", "statuses", "origin"],
+            [
+                [
+                    *(one.period, one.version, one.rows, moment(one.created), one.actor),
+                    ", ".join(f"{status}: {value}" for status, value in one.statuses.items()),
+                    _origin(one),
+                ]
+                for one in found
+            ],
+        )
+
+
+def _origin(version: "Version") -> str:
+    parts = [f"{named(source.dataset, source.period)} v{source.version}" for source in version.sources]
+    if version.dataset in version.deliveries:
+        parts.append(f"a file with SHA-256 {version.deliveries[version.dataset][:12]}")
+    return f"made by {version.process}" + (f" from {', '.join(parts)}" if parts else "")
+
+
+def _print_rows(rows: "Rows", total: int, limit: int) -> None:
+    print_table(list(rows.columns), [list(row.values()) for row in rows.head(limit)], clip=True)
+    if total > limit:
+        say(f"... {limit:,} of {counted(total, 'row')}.")
+
+
+def _print_diff(diff: "Diff", limit: int) -> None:
+    found = diff.differences
+    say(
+        f"{named(diff.dataset, diff.period)}, version {diff.old.version} to {diff.new.version}: "
+        f"{counted(len(found.added), 'row')} added, "
+        f"{len(found.removed):,} removed, {len(found.changed):,} changed."
+    )
+    for version in (diff.old, diff.new):
+        say(f"  Version {version.version} was {_origin(version)}.")
+    if diff.old.recipe != diff.new.recipe:
+        say("  The recipe was edited between them.")
+    retyped = [f"{name} ({old} to {new})" for name, (old, new) in found.columns_retyped.items()]
+    for what, names in (
+        ("added", found.columns_added),
+        ("removed", found.columns_removed),
+        ("retyped", retyped),
+    ):
+        if names:
+            say(f"  Columns {what}: {', '.join(names)}.")
+    for title, rows in (("Added", found.added), ("Removed", found.removed)):
+        if len(rows):
+            say(f"\n{title}:")
+            _print_rows(rows, len(rows), limit)
+    if changed := list(found.changed.head(limit)):
+        say("\nChanged:")
+        print_table(
+            [*changed[0]["key"], "column", "before", "after"],
+            [
+                [*row["key"].values(), name, before, row["after"][name]]
+                for row in changed
+                for name, before in row["before"].items()
+                if before != row["after"][name]
+            ],
+            clip=True,
+        )
+        if len(found.changed) > limit:
+            say(f"... {limit:,} of {counted(len(found.changed), 'row')}.")
+    say()

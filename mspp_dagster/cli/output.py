@@ -1,0 +1,115 @@
+"""Everything that reaches the terminal. Results go to standard output and messages to standard error."""
+
+import dataclasses
+import json
+import re
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from typing import Any
+
+import typer
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CELL_WIDTH = 60
+
+
+def plain(text: object) -> str:
+    """Users' text must not steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def say(text: object = "") -> None:
+    print(plain(text))
+
+
+def tell(text: object) -> None:
+    sys.stdout.flush()
+    print(plain(text), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def named(name: str | None, period: str | None) -> str:
+    return f"{name} {period}" if period else str(name)
+
+
+def moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M:%S}"
+
+
+def terminal_width() -> int:
+    return shutil.get_terminal_size((120, 24)).columns
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], clip: bool = False) -> None:
+    """Columns of numbers are set flush right. With `clip`, long cells are cut short."""
+    numeric = [
+        all(isinstance(row[index], int | float | None) or hasattr(row[index], "quantize") for row in rows)
+        for index in range(len(header))
+    ]
+    lines = [[_cell(value, clip) for value in row] for row in [header, *rows]]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        padded = (
+            " " * (width - _width(cell)) + cell if right else cell + " " * (width - _width(cell))
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        )
+        text = "  ".join(padded).rstrip()
+        typer.echo(typer.style(text, bold=True) if number == 0 else text)
+
+
+def _cell(value: object, clip: bool) -> str:
+    text = "" if value is None else plain(value).replace("\n", r"\n").replace("\t", r"\t")
+    return text[: _CELL_WIDTH - 1] + "…" if clip and len(text) > _CELL_WIDTH else text
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.writelines(_json(value))
+    sys.stdout.write("\n")
+
+
+def _json(value: Any) -> Iterator[str]:
+    """Stored rows are streamed as the engine spells them, so that decimals stay exact numbers."""
+    if hasattr(value, "as_json"):
+        yield from _joined("[]", ([row] for row in value.as_json()))
+        return
+    try:
+        yield json.dumps(value, default=_jsonable, ensure_ascii=False)
+    except _HoldsRowsError:
+        if isinstance(value, dict):
+            yield from _joined("{}", ([json.dumps(key), ": ", *_json(inner)] for key, inner in value.items()))
+        else:
+            yield from _joined("[]", map(_json, value))
+
+
+class _HoldsRowsError(Exception):
+    pass
+
+
+def _joined(brackets: str, members: Iterator[Any]) -> Iterator[str]:
+    yield brackets[0]
+    for index, member in enumerate(members):
+        yield ",\n" if index else ""
+        yield from member
+    yield brackets[1]
+
+
+def _jsonable(value: Any) -> object:
+    if hasattr(value, "as_json"):
+        raise _HoldsRowsError
+    if isinstance(value, date):
+        return value.isoformat()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return str(value)

@@ -1,0 +1,127 @@
+"""Commands that run work: update, run, start, finish and cancel."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.output import counted, named, print_json, say, tell
+
+if TYPE_CHECKING:
+    from mspp_dagster.project import Project
+    from mspp_dagster.work.reports import Report
+
+FAILED, REFUSED = 1, 3
+_LISTED = 30
+
+T = TypeVar("T")
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: mspp update balance -p 2014-Q1")
+def update(
+    context: typer.Context,
+    datasets: Annotated[list[str] | None, typer.Argument(metavar="[DATASET]...", show_default=False)] = None,
+    period: Period = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 3 if anything is left waiting.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run all that is due and allowed, with what it needs upstream."""
+    report = _work(context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run))
+    conclude(report, as_json, "Would run" if dry_run else "Ran", refusal=None, strict=strict)
+
+
+@commands.command(epilog="Example: mspp run accept_balance -p 2014-Q1")
+def run(
+    context: typer.Context,
+    process: Process,
+    period: Period = None,
+    force: Annotated[bool, typer.Option("--force", help="Run it even if it is current.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run one process, an approval for instance."""
+    conclude(_work(context, lambda project: project.run(process, period, force=force)), as_json, "Ran", "run")
+
+
+@commands.command(epilog="Example: mspp start collect_migrations -p 2014-Q1")
+def start(context: typer.Context, process: Process, period: Period = None, as_json: Json = False) -> None:
+    """Start a long-term external process, and lock its targets."""
+    conclude(open_project(context).start(process, period), as_json, "Started", "start")
+
+
+@commands.command(epilog="Example: mspp finish collect_migrations -p 2014-Q1")
+def finish(
+    context: typer.Context,
+    process: Process,
+    period: Period = None,
+    result: Annotated[int, typer.Option(help="The result value, for on_result.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Finish an external process, and load its targets' files."""
+    report = _work(context, lambda project: project.finish(process, period, result=result))
+    conclude(report, as_json, "Finished", "finish")
+
+
+@commands.command(epilog="Example: mspp cancel collect_migrations -p 2014-Q1")
+def cancel(context: typer.Context, process: Process, period: Period = None, as_json: Json = False) -> None:
+    """Give up an external process. Its targets stay as they were."""
+    conclude(open_project(context).cancel(process, period), as_json, "Cancelled", "be cancelled")
+
+
+def _work(context: typer.Context, verb: Callable[["Project"], "Report"]) -> "Report":
+    from mspp_dagster.cli.progress import progress_bars
+
+    with progress_bars() as observer:
+        return verb(open_project(context, observer))
+
+
+def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
+    """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
+    if as_json:
+        waiting = [
+            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
+            for one in report.waiting
+        ]
+        print_json({"ran": report.ran, "failed": report.failed, "waiting": waiting})
+    else:
+        for ran in _some(report.ran, say):
+            say(f"{did} {named(ran.process, ran.period)}{': new version' if ran.changed else ''}")
+    for failed in _some(report.failed, tell):
+        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+    if refusal or not as_json:
+        _print_waiting(report, refusal)
+    if report.undelivered:
+        tell(f"{counted(report.undelivered, 'mail')} could not be sent yet. See mspp outbox.")
+    if not as_json and not refusal and (report.ran or report.failed or report.waiting):
+        say(
+            f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
+            f"{len(report.waiting):,} waiting."
+        )
+    elif not as_json and not (report.ran or report.failed or report.waiting):
+        say("Nothing to do: it is all current.")
+    if report.failed or (report.waiting and (refusal or strict)):
+        raise typer.Exit(FAILED if report.failed else REFUSED)
+
+
+def _print_waiting(report: "Report", refusal: str | None) -> None:
+    write = tell if refusal else say
+    direct = [one for one in report.waiting if refusal or not one.knock_on]
+    for one in _some(direct, write):
+        write(
+            f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {one.reason}."
+        )
+        if one.next:
+            write(f"  Next: {one.next}")
+    if behind := len(report.waiting) - len(direct):
+        write(f"{counted(behind, 'more run')} must wait for sources that are not current.")
+
+
+def _some(things: Sequence[T], write: Callable[[str], None]) -> Iterator[T]:
+    yield from things[:_LISTED]
+    if len(things) > _LISTED:
+        write(f"... and {len(things) - _LISTED:,} more. --json lists them all.")

@@ -1,0 +1,128 @@
+"""Looking at stored data: the present version, an old one, or the difference between two."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.storage.differences import Differences, compare
+from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.admission import command
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.history import Version
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Stored = Mapping[Collection, list[Version]]
+
+
+@dataclass(frozen=True)
+class Data:
+    """Rows of one or more periods, and whether they can be relied on."""
+
+    rows: Rows
+    versions: list[Version]
+    caveats: list[str]
+    """Why the rows are not the current data of all that was asked for. Empty when they are."""
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return sum(version.rows for version in self.versions)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return self.rows.to_pandas()
+
+    def export(self, path: str | Path, stale: bool = False) -> None:
+        """Write a .csv, .parquet or .json file. A file cannot say that it is stale, so that takes `stale`."""
+        if self.caveats and not stale:
+            raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
+        self.rows.export(Path(path))
+
+    @property
+    def caveat_summary(self) -> str:
+        more = f", and {len(self.caveats) - 3} more periods are not current" if len(self.caveats) > 3 else ""
+        return f"{'; '.join(self.caveats[:3])}{more}."
+
+
+@dataclass(frozen=True)
+class Diff:
+    dataset: str
+    period: str | None
+    old: Version
+    new: Version
+    differences: Differences
+
+
+def show(
+    engine: Engine,
+    store: Store,
+    board: Board,
+    stored: Stored,
+    asked: Sequence[Collection],
+    version: int | None,
+    series: bool,
+) -> Data:
+    """With `series`, the rows get the column `_period`."""
+    if version is not None and len(asked) != 1:
+        raise UsageError("Versions are numbered per period. Name one period with -p.")
+    versions, caveats = [], []
+    for collection in asked:
+        present = board.version(collection)
+        if present is None:
+            caveats.append(f"{collection} has no data yet")
+            continue
+        versions.append(_numbered(stored, collection, present if version is None else version))
+        if version not in (None, present):
+            caveats.append(f"version {version} of {collection} is not current: version {present} replaced it")
+        elif not board.is_current([collection]):
+            state = board.verdict(collection).timeliness.replace("_", " ")
+            caveats.append(f"{collection} is not current: it is {state}")
+    if not versions:
+        subject = (
+            asked[0] if len(asked) == 1 else Collection(asked[0].dataset if asked else "The dataset", "")
+        )
+        raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
+    table = Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
+    with explained():
+        return Data(Rows(engine, engine.select(table)), versions, caveats)
+
+
+def diff(
+    engine: Engine,
+    store: Store,
+    dataset: Dataset,
+    stored: Stored,
+    asked: Sequence[Collection],
+    old: int | None,
+    new: int | None,
+) -> list[Diff]:
+    """By default each collection's latest version against the one before. One with a single version is left out."""
+    if (old is not None or new is not None) and len(asked) != 1:
+        raise UsageError("Versions are numbered per period. Name one period with -p.")
+    found = []
+    for collection in asked:
+        last = len(stored.get(collection, ())) if new is None else new
+        if old is None and new is None and last < 2:
+            continue
+        after = _numbered(stored, collection, last)
+        before = _numbered(stored, collection, last - 1 if old is None else old)
+        tables = (Table.of(store, [("", one.content)]) for one in (before, after))
+        differences = compare(engine, next(tables), next(tables), dataset.shape.key)
+        found.append(Diff(dataset.name, collection.period or None, before, after, differences))
+    return found
+
+
+def _numbered(stored: Stored, collection: Collection, number: int) -> Version:
+    versions = stored.get(collection, [])
+    for version in versions:
+        if version.version == number:
+            return version
+    has = f"Its latest is {versions[-1].version}." if versions else "It has no data yet."
+    raise UsageError(f"{collection} has no version {number}. {has}")

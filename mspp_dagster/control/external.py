@@ -1,0 +1,105 @@
+"""Long-term external processes: people start them, and finish or cancel them weeks later."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.selection import Periods, find_process, items_of
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Model, Process
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.work.admission import command, obstacles
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.reports import Ran, Report
+from mspp_dagster.work.runner import Runner
+
+
+def find(model: Model, name: str) -> Process:
+    process = find_process(model, name)
+    if process.kind != "external":
+        raise UsageError(f"{name} is not an external process. Use mspp run {name}.")
+    return process
+
+
+def refuse_run(items: Sequence[ProcessItem]) -> Report:
+    report = Report()
+    for item in items:
+        report.add_waiting(
+            item, [Obstacle("it is an external process", command("start", item.name, item.period))]
+        )
+    return report
+
+
+def start(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
+    report = Report()
+    ledger.prepare(items)
+    with ledger.transaction() as changes:
+        for item in items:
+            if found := obstacles(item, ledger.board, ledger.actor):
+                report.add_waiting(item, found)
+            else:
+                changes.claim(item, None)
+                report.ran.append(Ran(item.name, item.period or None, False))
+    return report
+
+
+def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> list[ProcessItem]:
+    """Without periods, the one that is open."""
+    started = [run.period for run in board.runs.values() if run.process == process.name and run.long_term]
+    if periods is None and len(started) > 1:
+        raise UsageError(f"{process.name} is open for {', '.join(sorted(started))}. Say which with -p.")
+    if periods is None and started:
+        return [plan.item(process, period_of(started[0]))]
+    return items_of(plan, process, periods)
+
+
+def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, runner: Runner) -> Report:
+    """The open runs are held while their files load, so that two people cannot both finish one."""
+    for item in items:
+        if value != 0 and value not in item.process.on_result:
+            raise UsageError(
+                f"{item.name} lists no result value {value} under on_result. To give up, cancel it."
+            )
+        item.reported_value = value
+    report = Report()
+    ledger.prepare(items)
+    claimed: list[tuple[Item, OpenRun]] = []
+    with ledger.transaction() as changes:
+        for item in items:
+            run = _open_run(ledger.board, item)
+            found = item.lacking_role(ledger.actor) or _not_open(item, run) or item.missing_files()
+            if run is not None and run.holder is not None:
+                found.append(Obstacle("someone else is finishing it now"))
+            if run is None or found:
+                report.add_waiting(item, found)
+            else:
+                claimed.append((item, changes.hand_over(run, ledger.holder)))
+    return replace(runner.resume(claimed), waiting=report.waiting)
+
+
+def cancel(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
+    report = Report()
+    with ledger.transaction() as changes:
+        for item in items:
+            run = _open_run(ledger.board, item)
+            found = item.lacking_role(ledger.actor) or _not_open(item, run)
+            if run is None or found:
+                report.add_waiting(item, found)
+            else:
+                changes.close(run, "cancelled")
+                report.ran.append(Ran(item.name, item.period or None, False))
+    return report
+
+
+def _open_run(board: Board, item: ProcessItem) -> OpenRun | None:
+    # By its locks and not its name, so that a process that was renamed while open can still be ended.
+    runs = (board.locks.get(lock) for lock in item.locks())
+    return next((run for run in runs if run and run.long_term), None)
+
+
+def _not_open(item: ProcessItem, run: OpenRun | None) -> list[Obstacle]:
+    return [] if run else [Obstacle("it has not been started", command("start", item.name, item.period))]

@@ -1,0 +1,40 @@
+"""The short report that a process's `notify` list gets when a run ends."""
+
+from mspp_dagster.model.definitions import Model, Process
+from mspp_dagster.work.admission import command
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import Notice
+from mspp_dagster.work.jobs import Ending
+
+
+def completion_notices(model: Model, process: Process, ending: Ending) -> list[Notice]:
+    if not process.notify or ending.state == "cancelled":
+        return []
+    item, run = ending.item, ending.run
+    outcome = "finished" if ending.state == "done" else "failed"
+    title = f" ({process.title})" if process.title else ""
+    lines = [
+        f"{item}{title} {outcome}.",
+        "",
+        f"Started: {run.started:%Y-%m-%d %H:%M:%S} UTC, by {run.actor}",
+        f"Ended: {now():%Y-%m-%d %H:%M:%S} UTC",
+    ]
+    if ending.state == "done":
+        lines.append(f"Result value: {ending.value}")
+        for target, version in ending.versions.items():
+            content = ending.new_content.get(target)
+            change = (
+                f"new version {version}, rows: {content.rows:,}"
+                if content
+                else f"unchanged at version {version}"
+            )
+            lines.append(f"{target}: {change}")
+        for collection, status, value in item.on_result(ending.value or 0):
+            lines.append(f"{collection}: {status} is {value or model.statuses[status][0]}")
+    else:
+        lines.append(f"Error: {ending.error}")
+    # The log itself stays out: a function may print records, and mail leaves the office.
+    lines += ["", f"For the log: {command('log', item.name, item.period)}"]
+    return [
+        Notice(address, f"[{model.name}] {item} {outcome}", "\n".join(lines)) for address in process.notify
+    ]

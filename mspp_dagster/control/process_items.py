@@ -1,0 +1,144 @@
+"""A process in one period, as a work item."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from mspp_dagster.control import requirements
+from mspp_dagster.control.notices import completion_notices
+from mspp_dagster.control.recipes import Method
+from mspp_dagster.errors import DataError
+from mspp_dagster.model.definitions import Collection, Process, Setting
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import Period, label
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
+from mspp_dagster.work.jobs import Ending, Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.plan import Plan
+
+PROCESS = "process"
+
+
+class ProcessItem(Item):
+    __slots__ = ("_method", "_plan", "_when", "process", "reported_value")
+
+    def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: Terms) -> None:
+        model, text = plan.model, label(period)
+        inputs = [source for read in process.reads for source in model.collections(read, period)]
+        outputs = [Collection(name, text) for name in process.writes]
+        super().__init__(PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), terms)
+        self.process = process
+        self.reported_value = 0
+        """The result value that a person gives on finishing an external process."""
+        self._plan = plan
+        self._when = period
+        self._method: Method | None = None
+
+    @property
+    def method(self) -> Method:
+        if self._method is None:
+            self._method = self._plan.methods.of(self.process, self._when)
+        return self._method
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.method.recipe
+
+    def files(self) -> dict[Collection, str]:
+        """The file to load for each target, named as in the model."""
+        if self.process.kind not in ("load", "external"):
+            return {}
+        datasets = self._plan.model.datasets
+        return {target: file_name(datasets[target.dataset].file or "", self._when) for target in self.outputs}
+
+    def deliveries(self) -> Mapping[str, str]:
+        found = {target.dataset: self._plan.fingerprint(name) for target, name in self.files().items()}
+        return {dataset: fingerprint.digest for dataset, fingerprint in found.items() if fingerprint}
+
+    def missing_files(self) -> list[Obstacle]:
+        names = [name for name in self.files().values() if self._plan.fingerprint(name) is None]
+        return [Obstacle(f"{name} has not arrived") for name in names]
+
+    def locks(self) -> Sequence[Collection]:
+        if self.process.kind != "virtual":
+            return self.marks
+        return list(dict.fromkeys(change.collection for change in self._changes(self.process.settings)))
+
+    def lacking_role(self, actor: Actor) -> list[Obstacle]:
+        roles = self.process.roles
+        if roles and not actor.has_any(roles):
+            return [Obstacle(f"it needs the role {' or '.join(roles)}, which {actor.name} does not have")]
+        return []
+
+    def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(), *self._unmet(board)]))
+
+    def _unready(self) -> Iterator[Obstacle]:
+        if not self.process.enabled:
+            yield Obstacle(f"it is not ready to run: {self.process.place} says enabled: false")
+            return
+        if self.process.kind == "load":
+            yield from self.missing_files()
+        for name in self.method.used if self.process.uses else ():
+            if self.method.used[name] is None:
+                yield Obstacle(f"it uses {name}, which is not there")
+
+    def _unmet(self, board: Board) -> Iterator[Obstacle]:
+        model = self._plan.model
+        yield from requirements.protected_archives(model, board, self.process, self._when)
+        if self.process.kind == "virtual":
+            stale = [target for target in self.locks() if not board.is_current([target])]
+            yield from (requirements.not_current(board, target) for target in stale)
+        yield from requirements.unmet_requirements(model, board, self.process, self._when)
+
+    def follows(self) -> Sequence[Item]:
+        model = self._plan.model
+        return [
+            self._plan.item(process, period)
+            for one in self.process.requirements
+            if (one.read.dataset, one.status) in model.setters
+            for collection in model.collections(one.read, self._when)
+            for process, period in requirements.setters_of(model, collection, one.status)
+            if not process.is_manual
+        ]
+
+    def on_start(self) -> Sequence[StatusChange]:
+        return self._changes(self.process.on_start)
+
+    def on_result(self, value: int) -> Sequence[StatusChange]:
+        return self._changes(self.process.on_result.get(value, ()))
+
+    def _changes(self, settings: Iterable[Setting]) -> list[StatusChange]:
+        model = self._plan.model
+        return [
+            StatusChange(
+                collection, one.status, None if one.value == model.statuses[one.status][0] else one.value
+            )
+            for one in settings
+            for collection in model.collections(one.read, self._when)
+        ]
+
+    def notices(self, ending: Ending) -> Sequence[Notice]:
+        return completion_notices(self._plan.model, self.process, ending)
+
+    def perform(self, job: Job) -> Product:
+        if self.process.kind == "virtual":
+            return Product()
+        try:
+            return self._implementation(job)
+        finally:
+            # Also after a failure, which half a file would explain.
+            for name in (*self.files().values(), *self.method.used):
+                if not self._plan.is_unchanged(name):
+                    raise DataError(f"{name} changed while it was being read. Try again once it is complete.")
+
+    def _implementation(self, job: Job) -> Product:
+        from mspp_dagster.control import implementations
+
+        model = self._plan.model
+        if self.process.kind == "sql":
+            return implementations.run_queries(model, self.process, self._when, self.method, job)
+        if self.process.kind == "python":
+            return implementations.call_function(model, self.process, self._when, self.method, job)
+        return implementations.load_files(model, self.files(), job, self.reported_value)

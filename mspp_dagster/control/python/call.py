@@ -1,0 +1,21 @@
+"""The request that a child process gets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mspp_dagster.model.periods import Period
+
+
+@dataclass(frozen=True)
+class Call:
+    root: Path
+    function: str
+    """As in the model: module:function."""
+    sources: dict[Path, str]
+    """The fingerprinted text of each Python file."""
+    uses: frozenset[Path]
+    period: Period | None
+    reads: dict[str, Path]
+    writes: dict[str, Path]
+    values: frozenset[int]
+    """The result values that count as success."""

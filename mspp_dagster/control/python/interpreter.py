@@ -1,0 +1,89 @@
+"""The parent's handle on a child process. One child serves many runs, so pandas is imported once."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from mspp_dagster.control.python.call import Call
+from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.work.jobs import LOG_LINES, Job
+
+
+class Interpreter:
+    def __init__(self, scratch: Path) -> None:
+        self._noise = scratch / "python-output"
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def call(self, call: Call, job: Job) -> int:
+        """The function's result value, once its frames are in `call.writes`."""
+        if self._child is None or self._child.poll() is not None:
+            self._start()
+        child = self._child
+        assert child is not None
+        assert child.stdin is not None
+        assert child.stdout is not None
+        try:
+            pickle.dump(call, child.stdin)
+            child.stdin.flush()
+            while True:
+                match pickle.load(child.stdout):
+                    case "log", text:
+                        job.log(text)
+                    case "progress", share, text:
+                        job.progress(share, text)
+                    case "done", value:
+                        return int(value)
+                    case outcome, message:
+                        raise (DataError if outcome == "refused" else RunError)(message)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            code = child.wait()
+            self.close()
+            how = (
+                f"was ended by signal {-code} ({signal.strsignal(-code)})"
+                if code < 0
+                else f"exited with {code}"
+            )
+            raise RunError(f"The Python process {how} before the function returned.") from None
+        finally:
+            self._log_noise(job)
+
+    def interrupt(self) -> None:
+        """End the child together with any program that it started."""
+        if (child := self._child) is None or child.returncode is not None:
+            return
+        if sys.platform == "win32":
+            child.kill()
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.interrupt()
+        if (child := self._child) is not None:
+            self._child = None
+            with contextlib.suppress(BrokenPipeError), child:
+                pass
+
+    def _start(self) -> None:
+        self.close()
+        self._noise.parent.mkdir(parents=True, exist_ok=True)
+        with self._noise.open("ab") as noise:
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "mspp_dagster.control.python.child"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=noise,
+                # A fixed hash seed keeps the order of sets, and so results, the same from run to run.
+                env=os.environ | {"TZ": "UTC", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"},
+                start_new_session=True,
+            )
+
+    def _log_noise(self, job: Job) -> None:
+        with contextlib.suppress(FileNotFoundError), self._noise.open("r+b") as noise:
+            noise.seek(max(0, noise.seek(0, os.SEEK_END) - 100 * LOG_LINES))
+            job.log(noise.read().decode(errors="replace"))
+            noise.truncate(0)

@@ -1,0 +1,120 @@
+"""What decides the result of a process, gathered from the model and the project's files."""
+
+import glob
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib.util import decode_source
+from pathlib import Path
+
+from mspp_dagster.errors import ModelError, suggest
+from mspp_dagster.model.definitions import Model, Process
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import Period
+from mspp_dagster.model.python_sources import PythonSources, defined_names
+from mspp_dagster.model.templates import Templates
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.work.items import Recipe
+
+
+@dataclass(frozen=True)
+class Method:
+    """A process's code for one period. A run executes this text, and the recipe is its fingerprint."""
+
+    queries: Mapping[str, str]
+    modules: Mapping[str, str]
+    used: Mapping[str, str | None]
+    """The files under `uses`, with their digests. None for one that is not there."""
+    recipe: Recipe
+
+
+class Methods:
+    def __init__(self, model: Model, fingerprints: Fingerprints) -> None:
+        self._model = model
+        self._fingerprints = fingerprints
+        self._templates = Templates(model.root)
+        self._python = PythonSources(model.root)
+        self._declarations: dict[Process, dict[str, str]] = {}
+        self._known: dict[tuple[object, ...], Method] = {}
+
+    def of(self, process: Process, period: Period | None) -> Method:
+        """Raises ModelError when a template fails or the Python code cannot be found."""
+        queries = {
+            target: self._templates.render(process.name, query, period)
+            for target, query in process.queries.items()
+        }
+        patterns = [file_name(pattern, period) for pattern in process.uses]
+        key = process, *queries.values(), *patterns
+        if key not in self._known:
+            used = self._used(patterns)
+            modules = self._modules(process, used) if process.python else {}
+            parts = {
+                **self._declared(process),
+                **{f"the query for {target}": sql for target, sql in queries.items()},
+                **{name: digest or "missing" for name, digest in used.items()},
+                **modules,
+            }
+            self._known[key] = Method(queries, modules, used, Recipe(parts))
+        return self._known[key]
+
+    def _declared(self, process: Process) -> dict[str, str]:
+        """Parts are named so that `why` can say "the list of reads has changed"."""
+        if process not in self._declarations:
+            settings = {
+                str(value): sorted(f"{one.read} {one.status}={one.value}" for one in group)
+                for value, group in process.on_result.items()
+            }
+            parts = {
+                "the list of reads": "\n".join(sorted(f"{read} as {read.alias}" for read in process.reads)),
+                "the function's name": process.python,
+                "what the process sets": _text(settings),
+            }
+            for name in process.writes:
+                dataset = self._model.datasets[name]
+                parts[f"the declared columns of {name}"] = _text(dataset.shape.columns)
+                parts[f"the key of {name}"] = "\n".join(dataset.shape.key)
+                if process.kind in ("load", "external"):
+                    options = {key: value for key, value in asdict(dataset.options).items() if value}
+                    if dataset.options.header == 0:
+                        options["header"] = list(dataset.shape.columns)
+                    parts[f"the file name of {name}"] = dataset.file or ""
+                    parts[f"the read options of {name}"] = _text(options)
+            self._declarations[process] = parts
+        return self._declarations[process]
+
+    def _used(self, patterns: list[str]) -> dict[str, str | None]:
+        root, used = self._model.root, {}
+        for pattern in patterns:
+            within = f"{glob.escape(pattern)}/**" if (root / pattern).is_dir() else pattern
+            matches = glob.glob(within, root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
+            files = [name for name in matches if (root / name).is_file() and "__pycache__" not in name]
+            for name in sorted(files) or [pattern]:
+                found = self._fingerprints.of(root / name)
+                used[Path(name).as_posix()] = found.digest if found else None
+        return used
+
+    def _modules(self, process: Process, used: Mapping[str, str | None]) -> dict[str, str]:
+        def wrong(message: str) -> ModelError:
+            return ModelError([(process.place / "python").problem(f"process {process.name} {message}")])
+
+        module, _, function = process.python.partition(":")
+        entry = self._python.file_of(module)
+        if entry is None:
+            hint = suggest(module, sorted(path.stem for path in self._model.root.glob("*.py")))
+            raise wrong(f"needs {module.replace('.', '/')}.py in the project's folder.{hint}")
+        extra = tuple(name for name, digest in used.items() if digest and name.endswith(".py"))
+        sources = self._python.closure(module, extra)
+        for name in sources:
+            if name.partition("/")[0].removesuffix(".py") in sys.stdlib_module_names and name not in extra:
+                raise wrong(f"imports {name}, which has the name of a standard Python module. Rename it.")
+        names = defined_names(sources[entry])
+        if names is not None and function not in names:
+            raise wrong(
+                f'calls "{function}", which {entry} does not define.{suggest(function, sorted(names))}'
+            )
+        return {name: decode_source(source) or "\n" for name, source in sources.items()}
+
+
+def _text(mapping: Mapping[str, object]) -> str:
+    return json.dumps(mapping, sort_keys=True) if mapping else ""

@@ -1,0 +1,115 @@
+"""Whether the statuses allow a process to run, and what would change them."""
+
+from collections.abc import Iterator
+
+from mspp_dagster.model.definitions import Collection, Model, Process, Requirement
+from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
+from mspp_dagster.model.reads import Read
+from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT
+from mspp_dagster.work.admission import command
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Obstacle
+
+
+def status_of(model: Model, board: Board, collection: Collection, status: str) -> str:
+    if status == "timeliness":
+        return board.verdict(collection).timeliness
+    return board.statuses(collection).get(status) or model.statuses[status][0]
+
+
+def unmet_requirements(
+    model: Model, board: Board, process: Process, period: Period | None
+) -> Iterator[Obstacle]:
+    for requirement in process.requirements:
+        for collection in model.collections(requirement.read, period):
+            value = status_of(model, board, collection, requirement.status)
+            if value in requirement.allowed:
+                continue
+            if requirement.status == "timeliness" and CURRENT in requirement.allowed:
+                yield not_current(board, collection)
+            elif collection.dataset in process.writes or board.is_current([collection]):
+                yield _wrong_status(model, collection, requirement, value)
+            else:  # Its statuses are about to be reset anyway.
+                yield not_current(board, collection)
+
+
+def not_current(board: Board, collection: Collection) -> Obstacle:
+    writer, verdict = board.writer(collection), board.verdict(collection)
+    if writer is None:
+        return Obstacle(f"{collection} is not due yet: its period has not come")
+    lock = board.locks.get(collection)
+    if lock is not None and lock.rewrites:
+        step = command("finish", lock.process, lock.period) if lock.long_term else None
+        return Obstacle(f"{collection} is being written by {lock.process}", step, collection)
+    state = "not built" if collection not in board.heads else verdict.timeliness.replace("_", " ")
+    by_hand = writer.terms.manual and verdict.cause is not None
+    step = command("start", writer.name, writer.period) if by_hand else command("update", *collection)
+    return Obstacle(f"{collection} is {state}", step, collection)
+
+
+def _wrong_status(model: Model, collection: Collection, requirement: Requirement, value: str) -> Obstacle:
+    status, allowed = requirement.status, requirement.allowed
+    if status == "acceptance" and value == "none":
+        reason = f"{collection} is not {ACCEPTED if ACCEPTED in allowed else ARCHIVAL}"
+    else:
+        reason = f"the {status} of {collection} is {value}, and must be {' or '.join(allowed)}"
+    if value == ARCHIVAL:
+        return Obstacle(reason, reopening_step(model, collection))
+    for wanted in allowed:
+        for process, period in setters_of(model, collection, status, wanted):
+            if process.is_manual or value == model.statuses[status][0]:
+                verb = "start" if process.kind == "external" else "run"
+                if not reopens(process, collection.dataset) or status != "acceptance":
+                    return Obstacle(reason, command(verb, process.name, label(period)))
+    return Obstacle(reason)
+
+
+def setters_of(
+    model: Model, collection: Collection, status: str, value: str | None = None
+) -> Iterator[tuple[Process, Period | None]]:
+    """The processes, each with its period, whose result can give a collection's status a value."""
+    for process, setting in model.setters.get((collection.dataset, status), ()):
+        if value in (None, setting.value):
+            yield from (
+                (process, period) for period in _periods_reaching(model, process, setting.read, collection)
+            )
+
+
+def _periods_reaching(
+    model: Model, process: Process, read: Read, collection: Collection
+) -> list[Period | None]:
+    if not read.offset and process.frequency == model.datasets[collection.dataset].frequency:
+        period = period_of(collection.period)
+        return [period] if has_period(process.periods, period) else []
+    return [
+        period for period in each_period(process.periods) if collection in model.collections(read, period)
+    ]
+
+
+def reopens(process: Process, dataset: str) -> bool:
+    """Whether the process is there to take archival collections of the dataset out of that state."""
+    return process.kind == "virtual" and any(
+        (one.read.dataset, one.read.offset, one.status) == (dataset, "", "acceptance")
+        and ARCHIVAL in one.allowed
+        for one in process.requirements
+    )
+
+
+def reopening_step(model: Model, collection: Collection) -> str | None:
+    for value in ("none", ACCEPTED):
+        for process, period in setters_of(model, collection, "acceptance", value):
+            if reopens(process, collection.dataset):
+                return command("run", process.name, label(period))
+    return None
+
+
+def protected_archives(
+    model: Model, board: Board, process: Process, period: Period | None
+) -> Iterator[Obstacle]:
+    """An ordinary approval must not take a collection out of the archive."""
+    for setting in process.settings:
+        dataset = setting.read.dataset
+        if setting.status == "acceptance" and setting.value != ARCHIVAL and dataset not in process.writes:
+            for collection in () if reopens(process, dataset) else model.collections(setting.read, period):
+                if status_of(model, board, collection, "acceptance") == ARCHIVAL:
+                    yield Obstacle(f"{collection} is archival")

@@ -1,0 +1,61 @@
+"""The board's rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.statuses import BUILT_IN, Timeliness
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.holders import now
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    dataset: str
+    period: str | None
+    timeliness: Timeliness
+    acceptance: str
+    quality: str
+    held_back: bool
+    overdue: bool
+    """Its deadline has passed and it has no version."""
+    version: int | None
+    rows: int | None
+    own: dict[str, str]
+    """The users' own statuses."""
+
+    def as_dict(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _FIELDS} | self.own
+
+
+_FIELDS = [name for name in Status.__annotations__ if name != "own"]
+
+
+def read_statuses(model: Model, board: Board, collections: Iterable[Collection]) -> list[Status]:
+    defaults = {name: values[0] for name, values in model.statuses.items() if name not in BUILT_IN}
+    moment, rows = now(), []
+    for collection in collections:
+        head, verdict, statuses = (
+            board.heads.get(collection),
+            board.verdict(collection),
+            board.statuses(collection),
+        )
+        due = (
+            None if head else model.due_time(model.datasets[collection.dataset], period_of(collection.period))
+        )
+        rows.append(
+            Status(
+                collection.dataset,
+                collection.period or None,
+                verdict.timeliness,
+                statuses.get("acceptance", "none"),
+                statuses.get("quality", "none"),
+                verdict.held_back,
+                due is not None and due <= moment,
+                head.version if head else None,
+                head.rows if head else None,
+                {name: statuses.get(name, default) for name, default in defaults.items()},
+            )
+        )
+    return rows

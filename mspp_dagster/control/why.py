@@ -1,0 +1,131 @@
+"""Why a collection is not current, and what to do about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.requirements import reopening_step
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.statuses import Timeliness
+from mspp_dagster.work.admission import Admission, command
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Actor
+from mspp_dagster.work.records import Head
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """One collection in a chain of causes, `depth` steps upstream of the one asked about."""
+
+    dataset: str
+    period: str | None
+    depth: int
+    timeliness: Timeliness
+    reasons: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    dataset: str
+    period: str | None
+    timeliness: Timeliness
+    held_back: bool
+    causes: list[Link]
+    """The collection itself, then depth first what is not current upstream. Empty when all is well."""
+    next: list[str]
+
+
+class Explainer:
+    """A chain stops at a collection that an earlier answer of the same explainer has covered."""
+
+    def __init__(self, plan: Plan, board: Board, history: History, actor: Actor) -> None:
+        self._plan = plan
+        self._board = board
+        self._history = history
+        self._admission = Admission(actor)
+        self._covered: dict[Collection, list[str]] = {}
+
+    def explain(self, asked: Collection) -> Explanation:
+        board, verdict = self._board, self._board.verdict(asked)
+        links: list[Link] = []
+        steps: list[str] = []
+        seen: set[Collection] = set()
+        pending = [] if board.is_current([asked]) and not verdict.held_back else [(asked, 0)]
+        while pending:
+            collection, depth = pending.pop()
+            if collection in seen:
+                continue
+            seen.add(collection)
+            item = self._plan.writer(collection)
+            if collection in self._covered and depth:
+                reasons = ["as explained above"]
+                steps += self._covered[collection]
+            elif item is None:
+                reasons = ["its period has not come"]
+            else:
+                stale = [source for source in item.inputs if not board.is_current([source])]
+                reasons = [
+                    *self._own_causes(collection, item),
+                    *self._hindrances(collection, item, asked, steps),
+                ]
+                reasons = reasons or [f"it is built from {_listed(stale)}"]
+                pending += [(source, depth + 1) for source in reversed(stale)]
+            timeliness = board.verdict(collection).timeliness
+            links.append(Link(collection.dataset, collection.period or None, depth, timeliness, reasons))
+        if verdict.held_back:
+            steps = list(filter(None, [reopening_step(self._plan.model, asked)]))
+        self._covered[asked] = steps = list(dict.fromkeys(steps))
+        return Explanation(
+            asked.dataset, asked.period or None, verdict.timeliness, verdict.held_back, links, steps
+        )
+
+    def _own_causes(self, collection: Collection, item: ProcessItem) -> Iterator[str]:
+        board, head = self._board, self._board.heads.get(collection)
+        if head is None:
+            yield "it has never been built"
+            return
+        for source in board.moved_sources(head, item):
+            was, now = head.sources.get(source), board.version(source)
+            if was is None or source not in item.inputs:
+                yield f"{source} is {'now' if was is None else 'no longer'} among its sources"
+            else:
+                yield f"{source} went from version {was} to {now}"
+        yield from self._edits(head, item)
+        digests = item.deliveries()
+        for target, name in item.files().items():
+            if digests.get(target.dataset) not in (None, head.deliveries.get(target.dataset)):
+                yield f"the file {name} has changed"
+
+    def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
+        if head.recipe != item.recipe.digest:
+            old, new = self._history.recipe(head.recipe), item.recipe.parts
+            edited = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+            yield f"there was an edit to {_listed(edited)}"
+
+    def _hindrances(
+        self, collection: Collection, item: ProcessItem, asked: Collection, steps: list[str]
+    ) -> Iterator[str]:
+        """What keeps the writer from running, other than stale sources. Adds to the next steps."""
+        if self._board.verdict(collection).held_back:
+            yield "it is archival, so it stays as it is"
+            return
+        obstacles = self._admission.decide(item, self._board)
+        for obstacle in obstacles or ():
+            if obstacle.waits_for is None:
+                yield f"{item.name} waits: {obstacle.reason}"
+                steps += filter(None, [obstacle.next_step])
+        if obstacles == []:
+            for run in self._history.runs(item.name, item.period, last=1):
+                if run.state in ("failed", "abandoned"):
+                    yield f"the last run of {item.name} failed: {run.error}"
+                    steps.append(command("log", item.name, item.period))
+            steps.append(command("update", *asked))
+
+
+def _listed(things: list[Collection] | list[str]) -> str:
+    names = list(map(str, things))
+    if len(names) > 4:
+        names[3:] = [f"{len(names) - 3} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

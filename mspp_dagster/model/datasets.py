@@ -1,0 +1,104 @@
+"""Turns dataset entries into datasets."""
+
+from dataclasses import replace
+from datetime import date
+
+from mspp_dagster.errors import Problem
+from mspp_dagster.model import schema
+from mspp_dagster.model.definitions import Dataset
+from mspp_dagster.model.document import Place
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, each_period, parse_period
+from mspp_dagster.model.tables import PERIOD_COLUMN, ReadOptions, Shape
+from mspp_dagster.model.values import CURRENT_PERIOD
+
+MAX_PERIODS = 100_000
+
+
+def last_period(to: str | None, frequency: Frequency, today: date) -> tuple[Period, bool]:
+    """The period that `to` names, and whether it moves on with time."""
+    current = Period.containing(today, frequency)
+    if to is None:
+        return current.shift(-1), True
+    if match := CURRENT_PERIOD.fullmatch(to):
+        return current.shift(int(match[1] + match[2]) if match[1] else 0), True
+    return Period.containing(parse_period(to).end, frequency), False
+
+
+def resolve_periods(
+    own: schema.PeriodsEntry | None, default: schema.PeriodsEntry | None, today: date
+) -> Span | None:
+    """Lay `own` over the model's default. Raises ValueError with a message for the user."""
+    if own is schema.NO_PERIODS or (own is None and (default is None or default is schema.NO_PERIODS)):
+        return None
+    own, default = own or schema.PeriodsEntry(), default or schema.PeriodsEntry()
+    start = own.first or default.first
+    if start is None:
+        raise ValueError("periods need a start, like {frequency: quarter, from: 2014-Q1}.")
+    frequency = own.frequency or default.frequency or parse_period(start).frequency
+    if own.frequency is None:
+        check_spelling(own, frequency)
+    first = Period.containing(parse_period(start).start, frequency)
+    span = Span(first, *last_period(own.to or default.to, frequency, today))
+    if not span.grows and len(span) == 0:
+        raise ValueError(f"periods end at {span.last}, before they start at {span.first}.")
+    if len(span) > MAX_PERIODS:
+        raise ValueError(f"periods {span} are more than the limit of {MAX_PERIODS:,}.")
+    return span
+
+
+def check_spelling(entry: schema.PeriodsEntry, frequency: Frequency) -> None:
+    """Refuse a bound that is finer than an inherited frequency: the author forgot to override it."""
+    for bound in (entry.first, entry.to):
+        if bound and not CURRENT_PERIOD.fullmatch(bound):
+            named = parse_period(bound)
+            containing = Period.containing(named.start, frequency)
+            if (
+                named.frequency != frequency
+                and containing.start <= named.start <= named.end <= containing.end
+            ):
+                raise ValueError(
+                    f"periods are by {frequency}, but {bound} is a {named.frequency}. "
+                    f"Write it like {EXAMPLES[frequency]}, or add frequency: {named.frequency}."
+                )
+
+
+def resolve_dataset(
+    name: str, entry: schema.DatasetEntry, place: Place, periods: Span | None, problems: list[Problem]
+) -> Dataset:
+    def report(key: str, message: str) -> None:
+        problems.append((place / key).problem(f"dataset {name}: {message}"))
+
+    if entry.file is not None:
+        try:
+            names = [file_name(entry.file, period) for period in each_period(periods)]
+        except ValueError as error:
+            report("file", f"file: {error}")
+        else:
+            if len(set(names)) < len(names):
+                advice = "Put {period} in the name, or give the dataset periods: none."
+                report("file", f'file "{entry.file}" would be loaded for several periods. {advice}')
+    elif entry.read is not None:
+        report("read", "read has no effect without a file.")
+    if entry.deadline is not None and periods is None:
+        report("deadline", "a deadline counts from the end of a period, and this dataset has no periods.")
+    for key, columns in (("columns", list(entry.columns)), ("key", entry.key)):
+        lowered = [column.lower() for column in columns]
+        if len(set(lowered)) < len(lowered):
+            report(key, f"{key} names a column twice. Letter case does not tell columns apart.")
+        if PERIOD_COLUMN in lowered and periods is not None:
+            report(key, f"{PERIOD_COLUMN} is added when several periods are read. Choose another name.")
+    read = entry.read or schema.ReadEntry()
+    if read.header == 0 and not entry.columns:
+        report("read", "header: false needs columns, to name them in the file's order.")
+    return Dataset(
+        name,
+        place,
+        periods,
+        title=entry.title,
+        description=entry.description,
+        file=entry.file,
+        options=replace(ReadOptions(**dict(read)), missing=tuple(read.missing)),
+        shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
+        deadline=entry.deadline,
+    )

@@ -1,0 +1,160 @@
+"""A model with its names resolved: what the rest of the product works from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from mspp_dagster.model.document import Place
+from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label
+from mspp_dagster.model.reads import Read
+from mspp_dagster.model.schema import ScheduleEntry, SettingsEntry
+from mspp_dagster.model.tables import ReadOptions, Shape
+
+
+class Collection(NamedTuple):
+    """A dataset in one period. The period is its label, which is empty where there is none."""
+
+    dataset: str
+    period: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset} {self.period}".rstrip()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    place: Place
+    periods: Span | None
+    title: str = ""
+    description: str = ""
+    file: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    shape: Shape = field(default_factory=Shape)
+    deadline: timedelta | None = None
+
+    @property
+    def frequency(self) -> Frequency | None:
+        return None if self.periods is None else self.periods.frequency
+
+
+@dataclass(frozen=True)
+class Query:
+    """A Jinja template of SQL. `file` is set when it does not stand in the model itself."""
+
+    template: str
+    place: Place
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Requirement:
+    read: Read
+    """The collections concerned. A target is a read of its dataset without an offset."""
+    status: str
+    allowed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Setting:
+    read: Read
+    status: str
+    value: str
+
+
+Kind = Literal["load", "sql", "python", "virtual", "external"]
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    name: str
+    place: Place
+    kind: Kind
+    periods: Span | None
+    title: str = ""
+    description: str = ""
+    reads: tuple[Read, ...] = ()
+    writes: tuple[str, ...] = ()
+    queries: Mapping[str, Query] = field(default_factory=dict)
+    python: str = ""
+    uses: tuple[str, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    """With the defaults for its sources."""
+    on_start: tuple[Setting, ...] = ()
+    on_result: Mapping[int, tuple[Setting, ...]] = field(default_factory=dict)
+    roles: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
+    enabled: bool = True
+    timeout: timedelta | None = None
+    retries: int = 0
+    retry_delay: timedelta = timedelta(0)
+    threads: int | None = None
+
+    @property
+    def frequency(self) -> Frequency | None:
+        return None if self.periods is None else self.periods.frequency
+
+    @property
+    def is_manual(self) -> bool:
+        """Whether only a person runs it."""
+        return self.kind in ("virtual", "external")
+
+    @cached_property
+    def settings(self) -> tuple[Setting, ...]:
+        return (*self.on_start, *(setting for group in self.on_result.values() for setting in group))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    root: Path
+    datasets: Mapping[str, Dataset]
+    processes: Mapping[str, Process]
+    statuses: Mapping[str, tuple[str, ...]]
+    """The built-in ones and the users' own. The first value of each is its default."""
+    schedules: Mapping[str, ScheduleEntry]
+    settings: SettingsEntry
+
+    @cached_property
+    def writers(self) -> Mapping[str, list[Process]]:
+        writers: dict[str, list[Process]] = {name: [] for name in self.datasets}
+        for process in self.processes.values():
+            for name in process.writes:
+                writers[name].append(process)
+        return writers
+
+    @cached_property
+    def setters(self) -> Mapping[tuple[str, str], list[tuple[Process, Setting]]]:
+        """For a dataset and a status, the processes whose results set it."""
+        setters: dict[tuple[str, str], list[tuple[Process, Setting]]] = {}
+        for process in self.processes.values():
+            for group in process.on_result.values():
+                for setting in group:
+                    setters.setdefault((setting.read.dataset, setting.status), []).append((process, setting))
+        return setters
+
+    def writer(self, dataset: str, period: Period | None) -> Process | None:
+        for process in self.writers.get(dataset, ()):
+            if has_period(process.periods, period):
+                return process
+        return None
+
+    def collections(self, read: Read, period: Period | None) -> list[Collection]:
+        """What a read takes for one period of its process."""
+        source = self.datasets[read.dataset].periods
+        if source is None:
+            return [Collection(read.dataset, "")]
+        if period is not None and not read.offset and period.frequency == source.first.frequency:
+            return [Collection(read.dataset, label(period))]
+        return [Collection(read.dataset, label(taken)) for taken in read.periods(period, source)]
+
+    def due_time(self, dataset: Dataset, period: Period | None) -> datetime | None:
+        if dataset.deadline is None or period is None:
+            return None
+        return (
+            datetime.combine(period.next_start, time(), ZoneInfo(self.settings.timezone)) + dataset.deadline
+        )

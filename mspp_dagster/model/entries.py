@@ -1,0 +1,199 @@
+"""Reads `mspp.yaml` and what it includes, and checks each entry's keys and values.
+
+Entries are checked one by one, so that a slip in one neither hides the slips in the others nor
+makes every mention of it look unknown.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from mspp_dagster.errors import ModelError, Problem, suggest
+from mspp_dagster.model import schema
+from mspp_dagster.model.document import Place, Steps, read_document
+from mspp_dagster.model.reads import NAME
+
+MODEL_FILE = "mspp.yaml"
+
+E = TypeVar("E", bound=schema.Entry)
+
+_NESTED: dict[str | int, type[schema.Entry]] = {
+    "periods": schema.PeriodsEntry,
+    "read": schema.ReadEntry,
+    "columns": schema.ColumnEntry,
+    "mail": schema.MailEntry,
+}
+_WORDING = {
+    "missing": "is missing.",
+    "model_type": "must be a mapping, like {key: value}.",
+    "dict_type": "must be a mapping, like {key: value}.",
+    "list_type": "must be a list, like [a, b].",
+    "string_type": "must be text. Put quotes around a value that starts with a brace or a bracket.",
+    "int_parsing": "must be a whole number.",
+    "bool_parsing": "must be true or false.",
+}
+
+
+@dataclass(frozen=True)
+class Checked(Generic[E]):
+    """An entry with its wrong keys left out. It is None when too little remains."""
+
+    entry: E | None
+    place: Place
+    dropped: frozenset[str | int] = frozenset()
+
+    @property
+    def whole(self) -> bool:
+        """False when something was left out, so that what now seems to be missing may not be."""
+        return self.entry is not None and not self.dropped
+
+    def lost(self, key: str) -> bool:
+        return key in self.dropped
+
+
+@dataclass
+class Entries:
+    top: Checked[schema.ModelFile]
+    settings: schema.SettingsEntry
+    statuses: dict[str, tuple[list[str], Place]] = field(default_factory=dict)
+    datasets: dict[str, Checked[schema.DatasetEntry]] = field(default_factory=dict)
+    processes: dict[str, Checked[schema.ProcessEntry]] = field(default_factory=dict)
+    schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
+
+
+_SECTIONS: list[tuple[str, str, type[schema.Entry]]] = [
+    ("datasets", "dataset", schema.DatasetEntry),
+    ("processes", "process", schema.ProcessEntry),
+    ("schedules", "schedule", schema.ScheduleEntry),
+]
+
+
+def read_entries(root: Path, problems: list[Problem]) -> Entries:
+    data, place = _read_mapping(root, MODEL_FILE, problems)
+    settings = _from_environment(data.get("settings"), place / "settings", problems)
+    entries = Entries(
+        _check(schema.ModelFile, _outline(data, "settings"), place, "the model", problems),
+        _check(schema.SettingsEntry, settings, place / "settings", "settings", problems).entry
+        or schema.SettingsEntry(),
+    )
+    _add_part(entries, entries.top, data, problems)
+    for name in _included(root, entries.top, problems):
+        data, place = _read_mapping(root, name, problems)
+        part = _check(schema.PartFile, _outline(data), place, "an included file", problems)
+        _add_part(entries, part, data, problems)
+    return entries
+
+
+def _read_mapping(root: Path, name: str, problems: list[Problem]) -> tuple[dict[str, Any], Place]:
+    data, place = read_document(root / name, name, problems)
+    if not isinstance(data, dict) and (data is not None or name == MODEL_FILE):
+        raise ModelError([place.problem("A model file is a mapping with keys like datasets and processes.")])
+    return data or {}, place
+
+
+def _outline(data: dict[str, Any], *others: str) -> dict[str, Any]:
+    """The file without the sections whose entries are checked on their own."""
+    apart = [*(section for section, _, _ in _SECTIONS), *others]
+    return {key: value for key, value in data.items() if not (key in apart and isinstance(value, dict))}
+
+
+def _included(root: Path, top: Checked[schema.ModelFile], problems: list[Problem]) -> list[str]:
+    names: dict[Path, str] = {}
+    for index, pattern in enumerate(top.entry.include if top.entry else []):
+        found = sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 (may be absolute)
+        if not found:
+            problems.append((top.place / "include" / index).problem(f'include "{pattern}" matches no file.'))
+        names.update({(root / name).resolve(): name for name in found})
+    names.pop((root / MODEL_FILE).resolve(), None)
+    return list(names.values())
+
+
+def _add_part(entries: Entries, part: Checked[Any], data: dict[str, Any], problems: list[Problem]) -> None:
+    for name, values in part.entry.statuses.items() if part.entry else []:
+        place = part.place / "statuses" / name
+        if name in entries.statuses:
+            problems.append(
+                place.problem(f"status {name} is already defined at {entries.statuses[name][1]}.")
+            )
+        entries.statuses[name] = values, place
+    for section, noun, form in _SECTIONS:
+        known: dict[str, Checked[Any]] = getattr(entries, section)
+        # SQL and some file systems ignore case.
+        taken = {name.lower(): entry.place for name, entry in known.items()}
+        for name, body in data[section].items() if isinstance(data.get(section), dict) else []:
+            place = part.place / section / name
+            if name.lower() in taken:
+                problems.append(place.problem(f"{noun} {name} is already defined at {taken[name.lower()]}."))
+                continue
+            if not re.fullmatch(NAME, name) or len(name) > 100:
+                advice = "Use up to 100 ASCII letters, digits and underscores; title takes any text."
+                problems.append(place.problem(f'"{name}" cannot name a {noun}. {advice}'))
+            taken[name.lower()] = place
+            known[name] = _check(form, body, place, f"{noun} {name}", problems)
+
+
+def _from_environment(value: Any, place: Place, problems: list[Problem]) -> Any:
+    if isinstance(value, dict):
+        return {key: _from_environment(inner, place / key, problems) for key, inner in value.items()}
+    if not isinstance(value, str):
+        return value
+
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            problems.append(place.problem(f"The environment variable {match[1]} is not set."))
+        return os.environ.get(match[1], match[0])
+
+    return re.sub(r"\$\{(\w+)\}", look_up, value)
+
+
+def _check(form: type[E], data: Any, place: Place, what: str, problems: list[Problem]) -> Checked[E]:
+    try:
+        return Checked(form.model_validate(data), place)
+    except ValidationError as failure:
+        errors = failure.errors()
+    reported: set[Steps] = set()
+    for error in errors:
+        steps = _steps_in(data, error)
+        if steps not in reported:  # A value that fits neither of two forms gives two errors.
+            reported.add(steps)
+            at = Place(place.file, place.lines, place.steps + steps)
+            problems.append(at.problem(_describe(error, steps, form, what)))
+    dropped = frozenset(steps[0] for steps in reported if steps)
+    remains = {key: data[key] for key in data.keys() - dropped} if isinstance(data, dict) else data
+    try:
+        return Checked(form.model_validate(remains), place, dropped)
+    except ValidationError:
+        return Checked(None, place, dropped)
+
+
+def _steps_in(data: Any, error: Mapping[str, Any]) -> Steps:
+    """The part of an error's location that is in the file; Pydantic adds steps of its own."""
+    steps: list[str | int] = []
+    for step in error["loc"]:
+        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
+            steps.append(step)
+            data = data[step]
+    return (*steps, error["loc"][-1]) if error["type"] == "missing" else tuple(steps)
+
+
+def _describe(error: Mapping[str, Any], steps: Steps, form: type[schema.Entry], what: str) -> str:
+    keys = [step for step in steps if isinstance(step, str)]
+    if error["type"] == "extra_forbidden":
+        inside = f" under {'.'.join(keys[:-1])}" if len(keys) > 1 else ""
+        known = (_NESTED.get(keys[0], form) if inside else form).key_names()
+        return f'{what} has the unknown key "{keys[-1]}"{inside}.{suggest(keys[-1], known)}'
+    subject = f"{what}: {'.'.join(keys)}" if keys else what
+    if error["type"] == "value_error":
+        return f"{subject}: {error['ctx']['error']}"
+    if error["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", error["ctx"]["expected"])
+        return f'{subject} cannot be "{error["input"]}".{suggest(str(error["input"]), choices)}'
+    if error["input"] is None and error["type"] != "missing":
+        return f"{subject} has no value."
+    return f"{subject} {_WORDING.get(error['type']) or error['msg'].replace('Input should', 'must') + '.'}"

@@ -1,0 +1,137 @@
+"""Checks of the model as a whole: writers, the reach of reads, and cycles."""
+
+from collections.abc import Collection as Names
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
+
+from mspp_dagster.errors import Problem
+from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.periods import Span, each_period, label
+from mspp_dagster.model.reads import Read
+
+
+def check_writers(model: Model, excused: Names[str]) -> Iterator[Problem]:
+    """Every collection has exactly one writer. Datasets in `excused` may have one that is unusable."""
+    for name, dataset in model.datasets.items():
+        writers = model.writers[name]
+        for one, other in combinations(writers, 2):
+            shared = None if one.periods is None or other.periods is None else one.periods & other.periods
+            if shared is None or len(shared):
+                yield (other.place / "writes").problem(
+                    f"processes {one.name} and {other.name} both write "
+                    f"{Collection(name, str(shared or ''))}. "
+                    "Remove one, or give them periods that do not overlap."
+                )
+        if name in excused:
+            continue
+        if not writers:
+            yield dataset.place.problem(
+                f"nothing writes dataset {name}. Give it a file, or list it under the writes of a process."
+            )
+        elif dataset.periods is not None and (gaps := _gaps(dataset.periods, writers)):
+            yield dataset.place.problem(
+                f"nothing writes {name} {', '.join(map(str, gaps))}. "
+                f"Widen the periods of {writers[0].name}, add a process, or narrow those of the dataset."
+            )
+        if dataset.file and writers and all(writer.kind in ("sql", "python") for writer in writers):
+            yield (dataset.place / "file").problem(
+                f"the file of dataset {name} would never be loaded, because {writers[0].name} computes it. "
+                "Remove file, or give the process kind: external."
+            )
+
+
+def _gaps(periods: Span, writers: list[Process]) -> list[Span]:
+    gaps, position = [], periods.first
+    for span in sorted((writer.periods for writer in writers if writer.periods), key=lambda span: span.first):
+        gaps.append(Span(position, span.first.shift(-1)))
+        position = max(position, span.last.shift(1))
+    return [gap for gap in [*gaps, Span(position, periods.last)] if len(gap)]
+
+
+def check_reach(model: Model) -> Iterator[Problem]:
+    """No read takes a period that its source will never have. One that is yet to come is waited for."""
+    for process in model.processes.values():
+        for read in process.reads:
+            if message := _overreach(process, read, model.datasets[read.dataset].periods):
+                yield (process.place / "reads").problem(f"process {process.name} reads {read}, {message}")
+
+
+def _overreach(process: Process, read: Read, source: Span | None) -> str | None:
+    own = process.periods
+    if source is None or own is None:
+        return None
+    first, last = read.periods(own.first, source).first, read.periods(own.last, source).last
+    if first < source.first:
+        return (
+            f"which for {own.first} is {read.dataset} {first}, but {read.dataset} starts at {source.first}. "
+            f"Give {read.dataset} periods: {{from: {first}}}, or start the process later."
+        )
+    if len(own) and last > source.last and not source.grows:
+        return (
+            f"which for {own.last} is {read.dataset} {last}, but {read.dataset} ends at {source.last}. "
+            f"Give {read.dataset} periods: {{to: {last}}}, or end the process earlier."
+        )
+    return None
+
+
+def check_cycles(model: Model) -> Iterator[Problem]:
+    """No collection is built from itself. Datasets may read each other, as long as periods differ."""
+    suspects = _on_dataset_cycles([process for process in model.processes.values() if process.writes], model)
+    sources: dict[Collection, list[Collection]] = {}
+    writer: dict[Collection, Process] = {}
+    for process in suspects:
+        for period in each_period(process.periods):
+            taken = [source for read in process.reads for source in model.collections(read, period)]
+            for name in process.writes:
+                target = Collection(name, label(period))
+                sources[target], writer[target] = taken, process
+    while True:
+        try:
+            TopologicalSorter(sources).prepare()
+            return
+        except CycleError as error:
+            cycle: list[Collection] = error.args[1][::-1]
+        steps = list(map(str, cycle if len(cycle) <= 9 else [*cycle[:7], "...", cycle[-1]]))
+        process = writer[cycle[0]]
+        yield (process.place / "reads").problem(
+            f"process {process.name} is in a cycle: {' needs '.join(steps)}. "
+            f"Remove a read, or read an earlier period, like {cycle[1].dataset}@-1."
+        )
+        guilty = {writer[collection] for collection in cycle}
+        sources = {target: taken for target, taken in sources.items() if writer[target] not in guilty}
+
+
+def _on_dataset_cycles(processes: list[Process], model: Model) -> list[Process]:
+    """Drop the processes that cannot be on a cycle, so that few need expanding into periods."""
+
+    def keeps_time(process: Process, read: Read) -> bool:
+        source = model.datasets[read.dataset].frequency
+        return source == process.frequency and read.unit is None and read.high <= 0
+
+    # Where no read looks ahead, a step into the past can never be undone.
+    monotone = all(
+        keeps_time(process, read) or not any(writer.reads for writer in model.writers[read.dataset])
+        for process in processes
+        for read in process.reads
+    )
+    sorter = TopologicalSorter(
+        {
+            process: [
+                writer
+                for read in process.reads
+                if not (monotone and read.high < 0)
+                for writer in model.writers[read.dataset]
+            ]
+            for process in processes
+        }
+    )
+    try:
+        sorter.prepare()
+        return []
+    except CycleError:
+        cleared: set[Process] = set()
+        while ready := sorter.get_ready():
+            cleared.update(ready)
+            sorter.done(*ready)
+        return [process for process in processes if process not in cleared]

@@ -1,0 +1,135 @@
+"""From a project folder to a checked model."""
+
+import re
+from datetime import date, datetime
+from difflib import get_close_matches
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
+from mspp_dagster.model import graph_checks, statuses
+from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
+from mspp_dagster.model.definitions import Dataset, Model, Process
+from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
+from mspp_dagster.model.processes import ProcessResolver, Surroundings
+from mspp_dagster.model.reads import NAME
+from mspp_dagster.model.schema import ModelFile
+
+
+def project_root(path: Path) -> Path:
+    root = (path.parent if path.name == MODEL_FILE else path).resolve()
+    if not (root / MODEL_FILE).is_file():
+        raise UsageError(
+            f"There is no {MODEL_FILE} in {root}. "
+            "Pick the project with -C DIR, start one with mspp init, or try mspp demo."
+        )
+    return root
+
+
+def load_model(root: Path) -> Model:
+    """Raises ModelError with everything that is wrong with the model's structure."""
+    model, problems = inspect_model(root)
+    if problems:
+        raise ModelError(problems)
+    return model
+
+
+def inspect_model(root: Path) -> tuple[Model, list[Problem]]:
+    """As much of the model as is usable, and what is wrong with the rest."""
+    problems: list[Problem] = []
+    entries = read_entries(root, problems)
+    top = entries.top.entry or ModelFile()
+    today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
+    datasets = _datasets(entries, top, today, problems)
+    around = Surroundings(root, today, top.periods, datasets, entries.datasets, _statuses(entries, problems))
+
+    declared: dict[str, Process] = {}
+    doubtful = {name for name, checked in entries.datasets.items() if not checked.whole}
+    for name, checked in entries.processes.items():
+        if checked.entry is None:
+            doubtful.update(datasets)
+            continue
+        resolver = ProcessResolver(name, checked.entry, checked.place, checked.whole, around, problems)
+        resolver.targets_known = not checked.lost("periods")
+        declared[name] = resolver.resolve()
+        if not resolver.targets_known or not checked.whole:
+            doubtful.update(_may_write(checked.entry.writes, datasets, checked.whole))
+
+    processes = _loads(datasets, declared, doubtful, problems) | declared
+    schedules = {name: checked.entry for name, checked in entries.schedules.items() if checked.entry}
+    model = Model(
+        top.name or root.name, root, datasets, processes, around.statuses, schedules, entries.settings
+    )
+    problems += graph_checks.check_writers(model, doubtful)
+    problems += graph_checks.check_reach(model)
+    problems += graph_checks.check_cycles(model)
+    _check_schedules(entries, problems)
+    return model, problems
+
+
+def _may_write(names: list[str], datasets: dict[str, Dataset], whole: bool) -> list[str]:
+    """The datasets that a faulty process probably means to write, which must not be called unwritten."""
+    if not names and not whole:
+        return list(datasets)
+    return [match for name in names for match in get_close_matches(name, datasets, n=1)]
+
+
+def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Problem]) -> dict[str, Dataset]:
+    if entries.top.lost("periods"):
+        return {}
+    datasets = {}
+    for name, checked in entries.datasets.items():
+        entry, place = checked.entry, checked.place
+        if entry is None or checked.lost("periods"):
+            continue
+        try:
+            periods = resolve_periods(entry.periods, top.periods, today)
+        except ValueError as error:
+            at, whose = (
+                (entries.top.place, "the model") if entry.periods is None else (place, f"dataset {name}")
+            )
+            problems.append((at / "periods").problem(f"{whose}: {error}"))
+            continue
+        datasets[name] = resolve_dataset(name, entry, place, periods, problems)
+    return datasets
+
+
+def _statuses(entries: Entries, problems: list[Problem]) -> dict[str, tuple[str, ...]]:
+    known = dict(statuses.BUILT_IN)
+    for name, (values, place) in entries.statuses.items():
+        if name in statuses.RESERVED or not re.fullmatch(NAME, name):
+            advice = f"Use ASCII letters, digits and underscores, and none of {', '.join(statuses.RESERVED)}."
+            problems.append(place.problem(f'"{name}" cannot name a status. {advice}'))
+        elif not values:
+            problems.append(place.problem(f"status {name} needs its values, like [unknown, complete]."))
+        else:
+            known[name] = tuple(values)
+    return known
+
+
+def _loads(
+    datasets: dict[str, Dataset], declared: dict[str, Process], doubtful: set[str], problems: list[Problem]
+) -> dict[str, Process]:
+    written = doubtful.union(*(process.writes for process in declared.values()))
+    loads = {}
+    for dataset in datasets.values():
+        if dataset.file is not None and dataset.name not in written:
+            name = f"load_{dataset.name}"
+            loads[name] = Process(name, dataset.place, "load", dataset.periods, writes=(dataset.name,))
+            if name in declared:
+                doubtful.add(dataset.name)
+                problems.append(
+                    declared[name].place.problem(
+                        f"{name} is the built-in load of {dataset.name}. Rename yours."
+                    )
+                )
+    return loads
+
+
+def _check_schedules(entries: Entries, problems: list[Problem]) -> None:
+    for name, checked in entries.schedules.items():
+        for index, dataset in enumerate(checked.entry.datasets if checked.entry else []):
+            if dataset not in entries.datasets:
+                hint = suggest(dataset, entries.datasets)
+                message = f'schedule {name} names "{dataset}", which is not a dataset.{hint}'
+                problems.append((checked.place / "datasets" / index).problem(message))

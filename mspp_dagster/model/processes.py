@@ -1,0 +1,289 @@
+"""Turns process entries into processes."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import reduce
+from pathlib import Path
+
+from mspp_dagster.errors import Problem, suggest
+from mspp_dagster.model import schema
+from mspp_dagster.model.datasets import check_spelling, last_period, resolve_periods
+from mspp_dagster.model.definitions import Dataset, Kind, Process, Query, Setting
+from mspp_dagster.model.document import Place, read_text
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import Period, Span, is_coarser, parse_period
+from mspp_dagster.model.reads import Read, parse_read
+from mspp_dagster.model.status_rules import StatusRules
+
+_ONLY_FOR: dict[str, tuple[Kind, ...]] = {
+    "sql": ("sql",),
+    "python": ("python",),
+    "threads": ("sql",),
+    "writes": ("sql", "python", "external"),
+    "uses": ("sql", "python", "external"),
+    "timeout": ("sql", "python"),
+    "retries": ("sql", "python"),
+    "retry_delay": ("sql", "python"),
+}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The rest of the model, as far as a process needs it."""
+
+    root: Path
+    today: date
+    default_periods: schema.PeriodsEntry | None
+    datasets: Mapping[str, Dataset]
+    declared: Collection[str]
+    """The names of all datasets, including those whose entries are unusable."""
+    statuses: Mapping[str, tuple[str, ...]]
+
+
+@dataclass
+class ProcessResolver:
+    name: str
+    entry: schema.ProcessEntry
+    place: Place
+    whole: bool
+    around: Surroundings
+    problems: list[Problem]
+    targets_known: bool = True
+    """Whether it is certain which collections the process writes."""
+    _excused: set[str] = field(default_factory=set)
+
+    def resolve(self) -> Process:
+        entry = self.entry
+        kind = self._kind()
+        reads = self._reads()
+        writes = [] if kind == "virtual" else self._writes(kind)
+        targets = self._set_datasets() if kind == "virtual" else writes
+        periods = self._periods(targets or self._set_sources(reads))
+        rules = StatusRules(
+            self.around.statuses,
+            reads,
+            targets,
+            kind == "virtual",
+            self._report,
+            lambda name: name in self._excused or not self.whole,
+        )
+        return Process(
+            self.name,
+            self.place,
+            kind,
+            periods,
+            title=entry.title,
+            description=entry.description,
+            reads=tuple(read for read in reads if self.targets_known and self._fits(read, periods)),
+            writes=tuple(writes if self.targets_known else ()),
+            queries=self._queries() if kind == "sql" else {},
+            python=self._python() if kind == "python" else "",
+            uses=self._uses(periods),
+            requirements=tuple(rules.requirements(entry.requires, self.place / "requires")),
+            on_start=rules.settings(entry.on_start, self.place / "on_start", on_start=True),
+            on_result=self._on_result(rules),
+            roles=tuple(entry.roles),
+            notify=tuple(dict.fromkeys(entry.notify)),
+            enabled=entry.enabled,
+            timeout=entry.timeout,
+            retries=entry.retries,
+            retry_delay=entry.retry_delay,
+            threads=entry.threads,
+        )
+
+    def _report(self, at: Place, message: str) -> None:
+        self.problems.append(at.problem(f"process {self.name} {message}"))
+
+    def _lacks(self, message: str) -> None:
+        if self.whole:
+            self._report(self.place, message)
+
+    def _kind(self) -> Kind:
+        entry = self.entry
+        kind: Kind = entry.kind if entry.kind != "automatic" else "python" if entry.python else "sql"
+        if kind == "sql" and entry.sql is None and entry.enabled:
+            self._lacks("has no implementation. Give it sql or python, or kind: virtual or external.")
+        for key, kinds in _ONLY_FOR.items():
+            if key in entry.model_fields_set and getattr(entry, key) and kind not in kinds and self.whole:
+                self._report(self.place / key, f"is a {kind} process, so it cannot have {key}.")
+        return kind
+
+    def _is_dataset(self, name: str, at: Place, verb: str) -> bool:
+        if name not in self.around.declared:
+            self._report(at, f'{verb} "{name}", which is not a dataset.{suggest(name, self.around.declared)}')
+        if name not in self.around.datasets:
+            self._excused.add(name)
+        return name in self.around.datasets
+
+    def _reads(self) -> list[Read]:
+        reads: dict[str, Read] = {}
+        for index, text in enumerate(self.entry.reads):
+            at = self.place / "reads" / index
+            try:
+                read = parse_read(text)
+            except ValueError as error:
+                self._report(at, f'reads "{text}". {error}')
+                self._excused.update(re.findall(r"\w+", text))
+                continue
+            if not self._is_dataset(read.dataset, at, "reads"):
+                self._excused.add(read.alias)
+            elif read.alias.lower() in reads:
+                self._report(at, f'reads two tables named {read.alias}. Rename one: "{read} as previous".')
+            else:
+                reads[read.alias.lower()] = read
+        return list(reads.values())
+
+    def _fits(self, read: Read, periods: Span | None) -> bool:
+        source = self.around.datasets[read.dataset].frequency
+        if not read.offset:
+            return True
+        if source is None or periods is None:
+            why = f"{read.dataset if source is None else 'the process'} has no periods. Remove the offset."
+        elif is_coarser(source, periods.frequency) and not (read.unit or read.year_to_date):
+            named = f"{read.dataset}@{source}{read.offset}"
+            why = (
+                f'it runs by {periods.frequency} and {read.dataset} is by {source}. Name the unit: "{named}".'
+            )
+        else:
+            return True
+        self._report(self.place / "reads", f"reads {read}, but {why}")
+        return False
+
+    def _writes(self, kind: Kind) -> list[str]:
+        names = list(dict.fromkeys(self.entry.writes))
+        at = self.place / "writes"
+        writes = [name for index, name in enumerate(names) if self._is_dataset(name, at / index, "writes")]
+        self.targets_known &= writes == names and (self.whole or bool(names))
+        if not names and kind != "python":
+            self._lacks("writes nothing. List its targets under writes.")
+        for name in writes:
+            if kind == "external" and self.around.datasets[name].file is None:
+                self._report(at, f"loads its targets' files on finish, but {name} has no file.")
+        return writes
+
+    def _set_names(self) -> dict[str, Place]:
+        entry, place = self.entry, self.place
+        groups = [(entry.on_start, place / "on_start"), (entry.sets, place / "sets")]
+        groups += [
+            (group or {}, place / "on_result" / str(value)) for value, group in entry.on_result.items()
+        ]
+        return {name: at / name for group, at in groups for name in group}
+
+    def _set_datasets(self) -> list[str]:
+        named = self._set_names()
+        if not named:
+            self._lacks(
+                "is virtual but sets no status. Add one, like sets: {balance: {acceptance: accepted}}."
+            )
+        names = [name for name, at in named.items() if self._is_dataset(name, at, "sets a status of")]
+        self.targets_known &= bool(names)
+        return names
+
+    def _set_sources(self, reads: list[Read]) -> list[str]:
+        """For a process that writes nothing: the sources that it judges, else the first that it reads."""
+        plain = [read for read in reads if not read.offset]
+        named = self._set_names()
+        judged = [read.dataset for read in plain if read.alias in named or read.dataset in named]
+        if judged or self.entry.periods is not None:
+            return judged
+        return [read.dataset for read in plain if self.around.datasets[read.dataset].periods is not None][:1]
+
+    def _periods(self, targets: list[str]) -> Span | None:
+        try:
+            if targets:
+                return self._narrowed([self.around.datasets[name] for name in targets])
+            if self.entry.periods is None and self.entry.reads:
+                return None
+            return resolve_periods(self.entry.periods, self.around.default_periods, self.around.today)
+        except ValueError as error:
+            self._report(self.place / "periods", f"has wrong periods: {error}")
+            self.targets_known = False
+            return None
+
+    def _narrowed(self, targets: list[Dataset]) -> Span | None:
+        own = self.entry.periods
+        frequencies = {f"{target.name} has {target.frequency or 'none'}" for target in targets}
+        if len({target.frequency for target in targets}) > 1:
+            raise ValueError(f"its targets must share a frequency, but {' and '.join(sorted(frequencies))}.")
+        spans = [target.periods for target in targets if target.periods is not None]
+        frequency = targets[0].frequency
+        if own is schema.NO_PERIODS:
+            own, agrees = None, frequency is None
+        else:
+            agrees = own is None or (frequency is not None and own.frequency in (None, frequency))
+        if not agrees:
+            raise ValueError(f"it takes its frequency from its targets, and {min(frequencies)}.")
+        if frequency is None:
+            return None
+        span = reduce(Span.__and__, spans)
+        if own is not None:
+            check_spelling(own, frequency)
+            first = Period.containing(parse_period(own.first).start, frequency) if own.first else span.first
+            last = last_period(own.to, frequency, self.around.today) if own.to else (span.last, span.grows)
+            span &= Span(first, *last)
+        if len(span) == 0 and not any(target.grows for target in spans):
+            raise ValueError(f"none of them is a period of {targets[0].name}, which has {spans[0]}.")
+        return span
+
+    def _on_result(self, rules: StatusRules) -> dict[int, tuple[Setting, ...]]:
+        entry = self.entry
+        groups = {
+            value: rules.settings(group or {}, self.place / "on_result" / str(value))
+            for value, group in entry.on_result.items()
+        }
+        if entry.sets:
+            if 0 in groups:
+                self._report(self.place / "sets", "has both sets and on_result for 0. Keep one of the two.")
+            groups[0] = rules.settings(entry.sets, self.place / "sets")
+        return groups
+
+    def _queries(self) -> dict[str, Query]:
+        sql, writes, at = self.entry.sql, self.entry.writes, self.place / "sql"
+        if sql is None or not writes:
+            return {}
+        if isinstance(sql, str):
+            if len(set(writes)) > 1:
+                self._report(at, f"has several targets, so sql takes one query each: {{{writes[0]}: ...}}.")
+            texts = {writes[0]: (sql, at)}
+        else:
+            texts = {target: (text, at / target) for target, text in sql.items()}
+            for target in texts.keys() - set(writes):
+                hint = suggest(target, writes)
+                self._report(at / target, f'has a query for "{target}", which it does not write.{hint}')
+            for target in set(writes) - texts.keys():
+                self._report(at, f"has no query for its target {target}.")
+        queries = {target: self._query(text, place) for target, (text, place) in texts.items()}
+        return {target: query for target, query in queries.items() if query is not None}
+
+    def _query(self, text: str, at: Place) -> Query | None:
+        name = text.strip()
+        if not name.lower().endswith(".sql") or "\n" in name:
+            return Query(text, at)
+        try:
+            return Query(read_text(self.around.root / name), at, name)
+        except OSError as error:
+            nearby = (self.around.root / name).parent.glob("*.sql")
+            hint = suggest(name, [Path(name).with_name(path.name).as_posix() for path in nearby])
+            self._report(at, f"cannot read {name}: {error.strerror}.{hint}")
+        except UnicodeDecodeError:
+            self._report(at, f"cannot read {name}. Save it with the encoding UTF-8.")
+        return None
+
+    def _python(self) -> str:
+        name = self.entry.python or ""
+        module, _, function = name.partition(":")
+        if not all(part.isidentifier() for part in [*module.split("."), function]) or module.endswith(".py"):
+            self._report(self.place / "python", f'names "{name}". Write module:function, like rates:compute.')
+            return ""
+        return name
+
+    def _uses(self, periods: Span | None) -> tuple[str, ...]:
+        for index, pattern in enumerate(self.entry.uses):
+            try:
+                file_name(pattern, None if periods is None else periods.first)
+            except ValueError as error:
+                self._report(self.place / "uses" / index, f'uses "{pattern}". {error}')
+                return ()
+        return tuple(self.entry.uses)

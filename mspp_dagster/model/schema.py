@@ -1,0 +1,183 @@
+"""The keys of a model file. These classes check it and give its JSON Schema."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from mspp_dagster.model import values
+from mspp_dagster.model.periods import Frequency
+from mspp_dagster.model.values import Text, Texts
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {
+                key: value for key, value in data.items() if value is not None or key not in cls.key_names()
+            }
+        return {} if data is None else data
+
+
+class PeriodsEntry(Entry):
+    frequency: Frequency | None = None
+    first: values.FirstPeriod | None = Field(default=None, alias="from", description="The first period.")
+    to: values.LastPeriod | None = Field(
+        default=None,
+        description="The last period, or current, or current+1. By default the last that has ended.",
+    )
+
+
+NO_PERIODS = PeriodsEntry.model_construct()
+"""What `periods: none` becomes. Compare by identity: an empty mapping overrides nothing."""
+
+
+def _none_or_mapping(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lower() == "none":
+        return NO_PERIODS
+    raise ValueError("Write none, or a mapping like {frequency: quarter, from: 2014-Q1}.")
+
+
+Periods = Annotated[
+    PeriodsEntry, BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"])
+]
+
+
+class ColumnEntry(Entry):
+    type: values.ColumnType = Field(
+        description="text, integer, number, decimal(p,s), boolean, date or timestamp."
+    )
+    description: Text = ""
+
+
+Column = Annotated[
+    ColumnEntry,
+    BeforeValidator(
+        lambda value: {"type": value} if isinstance(value, str) else value,
+        json_schema_input_type=ColumnEntry | str,
+    ),
+]
+
+
+class ReadEntry(Entry):
+    encoding: values.Encoding | None = Field(
+        default=None, description="For a file that is not UTF-8 and has no BOM."
+    )
+    delimiter: values.Delimiter | None = None
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
+    missing: Texts = Field(default=[], description="Markers that stand for no value.")
+    header: values.HeaderRow | None = Field(default=None, description="The header's row, from 1, or false.")
+    skip: int = Field(default=0, ge=0, description="Rows to drop above the data.")
+
+
+class DatasetEntry(Entry):
+    title: Text = ""
+    description: Text = ""
+    periods: Periods | None = Field(
+        default=None, description="Overrides the model's periods in what it names."
+    )
+    file: str | None = Field(default=None, description="The delivered file. {period} stands for the period.")
+    read: ReadEntry | None = None
+    columns: dict[str, Column] = Field(
+        default={}, description="Columns that must be there, with their types."
+    )
+    key: Texts = Field(default=[], description="Columns that are filled and, together, unique.")
+    deadline: values.Duration | None = Field(default=None, description="Due this long after the period ends.")
+
+
+Settings = dict[str, dict[str, Text]]
+
+
+class ProcessEntry(Entry):
+    title: Text = ""
+    description: Text = ""
+    kind: Literal["automatic", "virtual", "external"] = "automatic"
+    periods: Periods | None = Field(
+        default=None, description="Narrows the periods of what the process writes."
+    )
+    reads: Texts = Field(
+        default=[], description="Sources: name, name@-1, name@-3..0, name@year-1.last, name@ytd."
+    )
+    writes: Texts = []
+    sql: str | dict[str, str] | None = Field(
+        default=None, description="A query or a .sql file, or one per target."
+    )
+    python: str | None = Field(default=None, description="module:function, in the project folder.")
+    uses: Texts = Field(default=[], description="Other files that decide the result.")
+    requires: dict[str, dict[str, Texts]] = Field(default={}, description="The allowed values of statuses.")
+    on_start: Settings = Field(default={}, description="Statuses to set before the run.")
+    on_result: dict[int, Settings | None] = Field(default={}, description="Statuses to set, by result value.")
+    sets: Settings = Field(default={}, description="Short for on_result: {0: ...}.")
+    roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
+    notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
+    enabled: bool = True
+    timeout: values.Duration | None = Field(default=None, description="How long one attempt may take.")
+    retries: int = Field(default=0, ge=0, le=100, description="Further attempts after a failure.")
+    retry_delay: values.Duration = Field(default=timedelta(0), description="The wait before each of them.")
+    threads: int | None = Field(default=None, ge=1, le=1024, description="Threads for a query.")
+
+
+class ScheduleEntry(Entry):
+    cron: values.Cron
+    datasets: Texts = []
+
+
+class MailEntry(Entry):
+    host: str
+    port: int = Field(default=25, ge=1, le=65535)
+    sender: values.Address
+    security: Literal["none", "starttls", "tls"] | None = Field(
+        default=None, description="By default tls on port 465, starttls when there is a user, else none."
+    )
+    user: Text | None = None
+    password: Text = Field(default="", repr=False)
+
+
+class SettingsEntry(Entry):
+    timezone: values.Timezone = Field(default="UTC", description="For periods, deadlines and schedules.")
+    repository: str | None = Field(
+        default=None, repr=False, description="postgresql://... By default SQLite."
+    )
+    workers: int | None = Field(
+        default=None, ge=1, le=256, description="Runs at a time. By default one per core."
+    )
+    mail: MailEntry | None = None
+
+
+class PartFile(Entry):
+    """What an included file may hold."""
+
+    statuses: dict[str, Texts] = Field(
+        default={}, description="Your own statuses. The first value is the default."
+    )
+    datasets: dict[str, DatasetEntry | None] = {}
+    processes: dict[str, ProcessEntry] = {}
+    schedules: dict[str, ScheduleEntry] = {}
+
+
+class ModelFile(PartFile):
+    """An mspp-dagster model."""
+
+    name: Text | None = Field(default=None, description="By default the folder's name.")
+    title: Text = ""
+    description: Text = ""
+    include: Texts = Field(
+        default=[], description="Files or patterns with more datasets, processes and so on."
+    )
+    periods: Periods | None = Field(default=None, description="The default for every dataset.")
+    settings: SettingsEntry | None = Field(default=None, description="${NAME} here reads the environment.")
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **ModelFile.model_json_schema()}

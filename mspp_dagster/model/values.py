@@ -1,0 +1,118 @@
+"""The small value types of a model file, each with the message for getting it wrong."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+
+from mspp_dagster.errors import suggest
+from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.tables import SQL_TYPES
+
+CURRENT_PERIOD = re.compile(r"current\s*(?:([+-])\s*(\d{1,3}))?")
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION_PART = r"(\d{1,5}(?:\.\d+)?)\s*([smhdw])\s*"
+_TYPE_SLIPS = {
+    **dict.fromkeys(["string", "str", "varchar", "char"], "text"),
+    **dict.fromkeys(["int", "bigint", "long"], "integer"),
+    **dict.fromkeys(["float", "double", "real"], "number"),
+    **dict.fromkeys(["decimal", "numeric"], "decimal(18,2)"),
+    "datetime": "timestamp",
+}
+
+
+def as_list(value: Any) -> Any:
+    """Let `writes: balance` stand for `writes: [balance]`."""
+    return [value] if isinstance(value, str) else value
+
+
+def _duration(value: Any) -> timedelta:
+    if not isinstance(value, str) or not re.fullmatch(f"(?:{_DURATION_PART})+", value):
+        raise ValueError(f'"{value}" is not a length of time. Write one like 30s, 10m, 2h, 20d or 1w.')
+    return timedelta(seconds=sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION_PART, value)))
+
+
+def _column_type(value: str) -> str:
+    name = value.lower().replace(" ", "")
+    if name in SQL_TYPES:
+        return name
+    if match := re.fullmatch(r"decimal\((\d{1,2}),(\d{1,2})\)", name):
+        if 1 <= int(match[1]) <= 38 and int(match[2]) <= int(match[1]):
+            return name
+        raise ValueError(f'"{value}" needs 1 to 38 digits in all, and no more than that after the point.')
+    if name.startswith("decimal("):
+        raise ValueError('Write a decimal like "decimal(18,2)", with the quotes when it is inside braces.')
+    hint = suggest(_TYPE_SLIPS.get(name, name), [*SQL_TYPES, "decimal(18,2)"])
+    raise ValueError(f'"{value}" is not a type.{hint}')
+
+
+def _first_period(value: str) -> str:
+    parse_period(value)
+    return value
+
+
+def _last_period(value: str) -> str:
+    return value if CURRENT_PERIOD.fullmatch(value) else _first_period(value)
+
+
+def _header(value: Any) -> int:
+    rows = {"false": "0", "true": "1"}.get(str(value).lower(), str(value))
+    if not rows.isdecimal() or value == "0":
+        raise ValueError(f'"{value}" is neither a row number, counted from 1, nor false.')
+    return int(rows)
+
+
+def _encoding(value: str) -> str:
+    try:
+        "".encode(value)
+    except LookupError:
+        raise ValueError(f'"{value}" is not an encoding. Write one like windows-1250 or latin-1.') from None
+    return value
+
+
+def _delimiter(value: str) -> str:
+    value = "\t" if value.lower() in ("tab", r"\t") else value
+    if len(value) != 1 or value in '"\r\n':
+        raise ValueError('A delimiter is one character in quotes, such as ";", or the word tab.')
+    return value
+
+
+def _timezone(value: str) -> str:
+    try:
+        ZoneInfo(value)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{value}" is not a time zone.{suggest(value, available_timezones())}') from None
+    return value
+
+
+def _address(value: str) -> str:
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", value, re.ASCII):
+        raise ValueError(f'"{value}" is not a mail address. Write one like team@example.org.')
+    return value
+
+
+def _cron(value: str) -> str:
+    if not re.fullmatch(r"@(hourly|daily|weekly|monthly|yearly)|([\w*,/#?-]+\s+){4}[\w*,/#?-]+", value):
+        raise ValueError(f'"{value}" is not a cron expression. Write five fields, like "0 6 * * 1-5".')
+    return value
+
+
+# An editor that checks the file against the JSON Schema sees 2014 as a number and true as a boolean.
+_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+Text = Annotated[str, _SCALAR]
+Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
+Duration = Annotated[timedelta, PlainValidator(_duration), WithJsonSchema({"type": "string"})]
+ColumnType = Annotated[str, AfterValidator(_column_type)]
+FirstPeriod = Annotated[str, AfterValidator(_first_period), _SCALAR]
+LastPeriod = Annotated[str, AfterValidator(_last_period), _SCALAR]
+HeaderRow = Annotated[int, PlainValidator(_header), WithJsonSchema({"type": ["integer", "boolean"]})]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Delimiter = Annotated[str, AfterValidator(_delimiter)]
+Timezone = Annotated[str, AfterValidator(_timezone)]
+Cron = Annotated[str, AfterValidator(_cron)]
+Address = Annotated[str, AfterValidator(_address)]
+Addresses = Annotated[list[Address], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]

@@ -1,0 +1,90 @@
+"""Expressions that bring a result to its declared types, or stop it rather than alter a value."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from mspp_dagster.errors import DataError, suggest
+from mspp_dagster.model.tables import Shape, sql_type
+from mspp_dagster.storage.quoting import identifier, literal
+
+if TYPE_CHECKING:
+    from duckdb.sqltypes import DuckDBPyType
+
+REFUSAL = "[refused] "
+"""Starts the text of every error that these expressions raise."""
+
+_WIDE = re.compile(r'"[^"]*"|\b(U?HUGEINT|BIGNUM)\b')
+
+
+def conforming_columns(
+    names: Sequence[str], types: Sequence["DuckDBPyType"], shape: Shape, wide_integer: str
+) -> list[str] | None:
+    """The select list to store, or None when the columns can stay as they are."""
+    present = {name.lower() for name in names}
+    for name in (*shape.columns, *shape.key):
+        if name.lower() not in present:
+            raise DataError(f'there is no column "{name}", which the dataset declares.{suggest(name, names)}')
+    declared = {name.lower(): (name, form) for name, form in shape.columns.items()}
+    columns, altered = [], False
+    for name, found in zip(names, types, strict=True):
+        stored_name, form = declared.get(name.lower(), (name, None))
+        value = _finite(identifier(name), found, name)
+        if form is not None:
+            value = _converted(value, str(found), form, name)
+        else:
+            value = _storable(value, str(found), wide_integer)
+        altered |= value != identifier(stored_name)
+        columns.append(f"{value} AS {identifier(stored_name)}")
+    return columns if altered else None
+
+
+def _refusal(column: str, value: str, complaint: str) -> str:
+    opening = literal(f"{REFUSAL}column {column} holds ")
+    return f"error({opening} || CAST({value} AS VARCHAR) || {literal(complaint)})"
+
+
+def _finite(value: str, found: "DuckDBPyType", column: str) -> str:
+    test = _not_finite(value, found)
+    if test is None:
+        return value
+    complaint = ". Look for a division by zero, and guard it like x / nullif(y, 0)."
+    return f"CASE WHEN {test} THEN {_refusal(column, value, complaint)} ELSE {value} END"
+
+
+def _not_finite(value: str, found: Any, depth: int = 0) -> str | None:
+    if found.id in ("double", "float"):
+        return f"NOT isfinite({value})"
+    if found.id == "struct":
+        fields = [(f"({value}).{identifier(name)}", inner) for name, inner in found.children]
+        return " OR ".join(filter(None, (_not_finite(*field, depth) for field in fields))) or None
+    if found.id in ("list", "array", "map"):
+        items, inner = (f"map_values({value})", 1) if found.id == "map" else (value, 0)
+        test = _not_finite(f"_item{depth}", found.children[inner][1], depth + 1)
+        return test and f"len(list_filter({items}, lambda _item{depth}: {test})) > 0"
+    return None
+
+
+def _storable(value: str, found: str, wide_integer: str) -> str:
+    """Parquet has no 128-bit integer, which is the type of every integer sum: it would get a float."""
+    stored = "VARCHAR" if found == '"NULL"' else _WIDE.sub(lambda m: wide_integer if m[1] else m[0], found)
+    return value if stored == found else f"CAST({value} AS {stored})"
+
+
+def _converted(value: str, found: str, form: str, column: str) -> str:
+    wanted = sql_type(form)
+    if found == wanted:
+        return value
+    if wanted == "VARCHAR" or found == '"NULL"' or (wanted == "DOUBLE" and found.startswith("DECIMAL")):
+        return f"CAST({value} AS {wanted})"
+    converted = f"TRY_CAST({value} AS {wanted})"
+    if found != "VARCHAR":
+        exact = f"TRY_CAST({converted} AS {found}) = {value}"
+    elif wanted == "BIGINT" or wanted.startswith("DECIMAL"):
+        exact = f"CAST({converted} AS DOUBLE) = TRY_CAST({value} AS DOUBLE)"
+    else:
+        exact = f"isfinite({converted})" if wanted == "DOUBLE" else f"{converted} IS NOT NULL"
+    complaint = f", which does not fit the declared type {form}. Round or convert it, or change the type."
+    return (
+        f"CASE WHEN {value} IS NULL OR {exact} THEN {converted} ELSE {_refusal(column, value, complaint)} END"
+    )

@@ -1,0 +1,221 @@
+"""The embedded query engine. Everything above it speaks in tables, queries and paths."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
+from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
+from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.storage.reproducible import ignores_row_order
+from mspp_dagster.storage.store import Content, Store
+
+_SMALL = 100_000
+"""Fewer rows than this fit one row group, which one thread reads anyway."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Stored data to be read as one table."""
+
+    parts: Sequence[tuple[str, Path]]
+    """Each file with the label of its period."""
+    rows: int
+    with_period: bool = False
+
+    @staticmethod
+    def of(store: Store, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
+        parts = [(period, path) for period, content in contents for path in store.paths(content)]
+        return Table(parts, sum(content.rows for _, content in contents), with_period)
+
+
+class Engine:
+    """One thread's DuckDB. It has its own, since the number of threads is a setting of the database."""
+
+    def __init__(self, scratch: Path, only_within: Path | None = None) -> None:
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                # A delivery may be rewritten within one tick of the clock that this cache trusts.
+                "enable_external_file_cache": False,
+                "temp_directory": str(scratch / f"spill-{id(self)}"),
+            }
+        )
+        self.connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+        if only_within is not None:
+            self.connection.execute(f"SET allowed_directories = [{literal(str(only_within) + os.sep)}]")
+            self.connection.execute("SET enable_external_access = false")
+        self._threads: int | None = None
+
+    def interrupt(self) -> None:
+        self.connection.interrupt()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def run_query(
+        self, sql: str, tables: Mapping[str, Table], shape: Shape, path: Path, threads: int | None = None
+    ) -> int:
+        """Store a user's query, which sees `tables` and nothing else. Returns the number of rows."""
+        sql = _without_semicolon(sql)
+        with explained():
+            try:
+                for name, table in tables.items():
+                    self.connection.execute(f"CREATE TEMP VIEW {identifier(name)} AS {self.select(table)}")
+                if threads is None:
+                    small = sum(table.rows for table in tables.values()) < _SMALL
+                    threads = None if not small and self._ignores_row_order(sql) else 1
+                self.use_threads(threads)
+                return self.write(sql, shape, path)
+            finally:
+                for name in tables:
+                    self.connection.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
+
+    def use_threads(self, threads: int | None) -> None:
+        """None is one per core."""
+        if threads != self._threads:
+            self.connection.execute("RESET threads" if threads is None else f"SET threads = {threads}")
+            self._threads = threads
+
+    def select(self, table: Table) -> str:
+        scans = [parquet_scan(path) for _, path in table.parts]
+        if len(scans) == 1 and not table.with_period:
+            return f"SELECT * FROM {scans[0]}"
+        selects = []
+        for (period, _), scan, blank in zip(table.parts, scans, self._blank_text(scans), strict=True):
+            nulls = ", ".join(f"NULL AS {identifier(name)}" for name in blank)
+            columns = f"* REPLACE ({nulls})" if nulls else "*"
+            if table.with_period:
+                columns = f"{literal(period)} AS {PERIOD_COLUMN}, {columns}"
+            selects.append(f"SELECT * FROM (SELECT {columns} FROM {scan})")
+        while len(selects) > 1:  # A balanced tree: a flat chain of days passes the parser's depth limit.
+            pairs = (selects[start : start + 2] for start in range(0, len(selects), 2))
+            selects = [" UNION ALL BY NAME ".join(f"({one})" for one in pair) for pair in pairs]
+        return selects[0]
+
+    def _blank_text(self, scans: list[str]) -> list[list[str]]:
+        """Per file, the columns that are text only for being empty there, and would make the rest text."""
+        schemas = [self.columns(f"FROM {scan}") for scan in scans]
+        typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
+        return [
+            [
+                name
+                for name, form in schema.items()
+                if form == "VARCHAR"
+                and name.lower() in typed
+                and not self.value(f"SELECT count({identifier(name)}) FROM {scan}")
+            ]
+            for scan, schema in zip(scans, schemas, strict=True)
+        ]
+
+    def columns(self, sql: str) -> dict[str, str]:
+        relation = self.connection.sql(sql)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def value(self, sql: str) -> object:
+        """The first value of the first row, or None without a row."""
+        rows = self.connection.execute(sql).fetchall()
+        return rows[0][0] if rows else None
+
+    def write(self, sql: str, shape: Shape, path: Path) -> int:
+        """Store a query's rows in the declared shape, or raise DataError. Returns their number."""
+        try:
+            rows = self._copy(sql, shape, path, "BIGINT")
+        except duckdb.ConversionException as error:
+            if "INT128" not in str(error):
+                raise
+            rows = self._copy(sql, shape, path, "DECIMAL(38,0)")
+        if shape.key:
+            self._check_key(shape.key, path)
+        return rows
+
+    def _copy(self, sql: str, shape: Shape, path: Path, wide_integer: str) -> int:
+        relation = self.connection.sql(sql)
+        source = f"(\n{sql}\n)"
+        if len({name.lower() for name in relation.columns}) < len(relation.columns):
+            relation = self.connection.sql(f"FROM {source}")  # Numbers the repeated names.
+        columns = conforming_columns(relation.columns, relation.types, shape, wide_integer) or ["*"]
+        try:
+            rows = self.value(
+                f"COPY (SELECT {', '.join(columns)} FROM {source}) "
+                f"TO {literal(str(path))} (FORMAT parquet, USE_TMP_FILE false)"
+            )
+        except duckdb.InvalidInputException as error:
+            _, refused, message = str(error).partition(REFUSAL)
+            if refused:
+                raise DataError(message) from None
+            raise
+        # A PIVOT runs as several statements, which report no count.
+        return int(str(self.value(f"SELECT count(*) FROM {parquet_scan(path)}") if rows is None else rows))
+
+    def _check_key(self, key: Sequence[str], path: Path) -> None:
+        names = ", ".join(map(identifier, key))
+        empty = " OR ".join(f"{identifier(name)} IS NULL" for name in key)
+        faults = self.connection.execute(
+            f"SELECT count(*), {names} FROM {parquet_scan(path)} GROUP BY {names} "
+            f"HAVING count(*) > 1 OR {empty} ORDER BY {names} LIMIT 1"
+        ).fetchall()
+        for count, *values in faults:
+            if None in values:
+                rows = "1 row" if count == 1 else f"{count:,} rows"
+                raise DataError(f"the key column {key[values.index(None)]} is empty in {rows}.")
+            named = ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=True))
+            raise DataError(f"the key must be unique, but {count:,} rows have {named}.")
+
+    def same_content(self, one: Table, other: Table) -> bool:
+        """Whether the schemas and the multisets of rows are equal.
+
+        The files themselves are compared, so no stored hash can go stale with a library upgrade.
+        """
+        if one.rows != other.rows:
+            return False
+        left, right = self.select(one), self.select(other)
+        with explained():
+            if list(self.columns(left).items()) != list(self.columns(right).items()):
+                return False
+            self.use_threads(1 if one.rows < _SMALL else None)
+            hashes = [f"(SELECT sum(hash(*COLUMNS(*))) FROM ({select}))" for select in (left, right)]
+            if self.value(f"SELECT {hashes[0]} <> {hashes[1]}"):
+                return False
+            # Equal hashes prove nothing. With equal counts, one direction is enough.
+            return self.value(f"SELECT 1 FROM (({left}) EXCEPT ALL ({right})) LIMIT 1") is None
+
+    def _ignores_row_order(self, sql: str) -> bool:
+        plan = self.value(
+            f"SELECT json_serialize_plan({literal(sql)}, skip_null := true, skip_empty := true)"
+        )
+        return ignores_row_order(json.loads(str(plan)))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn DuckDB's errors into the product's."""
+    try:
+        yield
+    except duckdb.Error as error:
+        text = re.split(r"\n\s*LINE \d+:", str(error))[0].strip()
+        if "No files found that match" in text:
+            text += "\nA file of the store is missing. Restore it from a backup, or rebuild it with --force."
+        raise RunError(text) from error
+
+
+def _without_semicolon(sql: str) -> str:
+    if ";" not in sql:
+        return sql
+    encoded = sql.encode()  # Token positions count bytes.
+    end = len(encoded)
+    for position, _ in reversed(duckdb.tokenize(sql)):
+        if encoded[position : position + 1] == b";":
+            end = position
+        elif not encoded.startswith((b"--", b"/*"), position):
+            break
+    return encoded[:end].decode()

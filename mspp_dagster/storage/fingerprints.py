@@ -1,0 +1,72 @@
+"""Fingerprints of files outside the store: deliveries, and whatever a process `uses`."""
+
+import contextlib
+import hashlib
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from mspp_dagster.storage.store import sha256
+
+_LARGE = 8_000_000
+_SETTLED_NS = 3_000_000_000
+"""Longer than the coarsest file system's clock tick, within which a second write would go unseen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    digest: str
+    stamp: str
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+class Fingerprints:
+    """Hashes each file once, so use one of these per plan.
+
+    A large file's hash is also kept on disk under its inode's change time. Unlike the modification
+    time, no program can set that back. Windows has no such time, so there every file is read.
+    """
+
+    def __init__(self, state_folder: Path) -> None:
+        self._cache = state_folder / "cache"
+        self._seen: dict[Path, Fingerprint | None] = {}
+
+    def of(self, path: Path) -> Fingerprint | None:
+        """None when there is no such file."""
+        if path not in self._seen:
+            self._seen[path] = self._take(path)
+        return self._seen[path]
+
+    def is_unchanged(self, path: Path) -> bool:
+        """Whether nothing has touched the file since `of` first saw it."""
+        return self._take(path) == self.of(path)
+
+    def _take(self, path: Path) -> Fingerprint | None:
+        try:
+            status = path.stat()
+            stamp = _stamp(status)
+            settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+            if status.st_size < _LARGE or os.name != "posix" or not settled:
+                return Fingerprint(sha256(path), stamp)
+            return Fingerprint(self._remembered(path, stamp), stamp)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            # Differs from every digest, so the file is due and its load reports the cause.
+            return Fingerprint(f"unreadable: {error.strerror}", "")
+
+    def _remembered(self, path: Path, stamp: str) -> str:
+        note = self._cache / hashlib.sha256(os.fsencode(path)).hexdigest()
+        with contextlib.suppress(OSError):
+            digest, _, noted = note.read_text().partition(" ")
+            if noted == stamp:
+                return digest
+        digest = sha256(path)
+        with contextlib.suppress(OSError):
+            self._cache.mkdir(exist_ok=True)
+            note.write_text(f"{digest} {stamp}")
+        return digest

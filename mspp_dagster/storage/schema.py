@@ -1,0 +1,147 @@
+"""The repository's tables. A change here needs a migration in `migrations/versions`.
+
+Names carry a prefix because Dagster's own tables can share the database. A collection without a
+period has the empty string for one, so that it can be part of a primary key. Columns that hold
+JSON are plain text: most are never parsed when the board is loaded.
+"""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+FORMAT = "0001"
+"""The newest migration."""
+
+FORMAT_TABLE = "mspp_format"
+
+
+class Instant(TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no offset, so it is put back on the way out."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+# SQLite numbers rows by itself only for a key of exactly this type.
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+metadata = MetaData()
+
+# One row. Every writing transaction updates it first, which puts all of them in one order.
+state = Table(
+    "mspp_state",
+    metadata,
+    Column("identity", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("last_run", BigInteger, nullable=False),
+)
+
+# A run that is `running` is a lock. One that is `done` is a build.
+runs = Table(
+    "mspp_runs",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("process", Text, nullable=False),
+    Column("period", Text, nullable=False),
+    Column("state", Text, nullable=False),  # running, done, failed, cancelled or abandoned
+    Column("actor", Text, nullable=False),
+    Column("started", Instant, nullable=False),
+    Column("ended", Instant),
+    Column("long_term", Boolean, nullable=False),
+    Column("holder", Text),  # JSON; empty while a long-term run waits for its finish
+    Column("lease_until", Instant),
+    Column("locks", Text, nullable=False),  # JSON: [[dataset, period]]
+    Column("rewrites", Boolean, nullable=False),
+    Column("on_start", Text, nullable=False),  # JSON: [[dataset, period, version, status, value]]
+    Column("sources", Text, nullable=False),  # JSON: [[dataset, period, version]]
+    Column("recipe", Text, nullable=False),
+    Column("deliveries", Text, nullable=False),  # JSON: {dataset: SHA-256 of its file}
+    Column("outputs", Text),  # JSON: [[dataset, period, version]]
+    Column("result", BigInteger),
+    Column("error", Text),
+    Column("log", Text),
+    Index("mspp_runs_by_process", "process", "period"),
+    Index("mspp_runs_by_state", "state"),
+)
+
+recipes = Table(
+    "mspp_recipes",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("parts", Text, nullable=False),  # JSON: {name of the part: its text}
+)
+
+versions = Table(
+    "mspp_versions",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("run", BigInteger, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("files", Text, nullable=False),  # JSON: {path in the store: SHA-256}
+    Column("statuses", Text, nullable=False),  # JSON: {status: value}, without the defaults
+)
+
+# The latest build of each collection, and of each work item that has no output.
+heads = Table(
+    "mspp_heads",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("version", Integer),
+    Column("run", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Index("mspp_heads_by_revision", "revision"),
+)
+
+journal = Table(
+    "mspp_journal",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("run", BigInteger),
+    Column("process", Text),
+    Column("dataset", Text),
+    Column("period", Text, nullable=False),
+    Column("detail", Text, nullable=False),  # JSON
+    Index("mspp_journal_by_run", "run"),
+    Index("mspp_journal_by_dataset", "dataset", "period"),
+)
+
+outbox = Table(
+    "mspp_outbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("created", Instant, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("recipient", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("holder", Text),
+    Column("lease_until", Instant),
+    Column("error", Text),
+    Column("delivered", Instant),
+    Index("mspp_outbox_by_delivered", "delivered"),
+)

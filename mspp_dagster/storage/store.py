@@ -1,0 +1,89 @@
+"""The folder of immutable Parquet files."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.model.definitions import Collection
+
+STATE_FOLDER = ".mspp"
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """The data of one version."""
+
+    files: dict[str, str]
+    """Paths within the store, each with its SHA-256."""
+    rows: int
+
+
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 18):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.folder = root / STATE_FOLDER
+        self.data = self.folder / "data"
+        self._made: set[str] = set()
+        if not self.data.is_dir():
+            try:
+                self.data.mkdir(parents=True, exist_ok=True)
+                (self.folder / ".gitignore").write_text("*\n")
+                for folder in (self.folder, root):
+                    _sync_folder(folder)
+            except OSError as error:
+                raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
+
+    def paths(self, content: Content) -> list[Path]:
+        return [self.data / name for name in content.files]
+
+    def scratch(self, holder: str) -> Path:
+        """A folder for temporary files. It goes when its holder ends or is found dead."""
+        return self.folder / "tmp" / holder
+
+    def remove_scratch(self, holder: str) -> None:
+        shutil.rmtree(self.scratch(holder), ignore_errors=True)
+
+    def reserve(self, collection: Collection, holder: str, run: int) -> Path:
+        """Where a run writes. No other run has this name, and no reader knows it until it is committed."""
+        if collection.dataset not in self._made:
+            (self.data / collection.dataset).mkdir(exist_ok=True)
+            _sync_folder(self.data)
+            self._made.add(collection.dataset)
+        return self.data / _file_name(collection, holder, run)
+
+    def seal(self, path: Path, rows: int) -> Content:
+        """Make a written file durable, so that the repository may name it."""
+        with path.open("r+b", buffering=0) as file:
+            os.fsync(file.fileno())
+        _sync_folder(path.parent)
+        return Content({f"{path.parent.name}/{path.name}": sha256(path)}, rows)
+
+    def discard(self, collections: Iterable[Collection], holder: str, run: int) -> None:
+        """Remove what a run wrote, once it is certain that it will not be committed."""
+        for collection in collections:
+            if ":" not in collection.dataset:
+                (self.data / _file_name(collection, holder, run)).unlink(missing_ok=True)
+
+
+def _file_name(collection: Collection, holder: str, run: int) -> str:
+    return f"{collection.dataset}/{collection.period or 'all'}.{run}.{holder}.parquet"
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The projects that `mspp demo` and `mspp init` create."""

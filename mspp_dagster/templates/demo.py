@@ -1,0 +1,27 @@
+"""Creates the demo and takes it through two years of production."""
+
+from pathlib import Path
+
+from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.project import Project
+from mspp_dagster.templates.copying import template_files, write_files
+from mspp_dagster.templates.synthetic import QUARTERS, synthetic_files
+
+
+def create_demo(root: Path) -> None:
+    if root.is_dir() and any(root.iterdir()):
+        raise UsageError(f"{root} is not empty. Name a new folder for the demo. Nothing was changed.")
+    write_files(root, template_files("population") | synthetic_files())
+
+
+def build_demo(project: Project) -> None:
+    reports = [
+        project.start("collect_migrations", QUARTERS),
+        project.finish("collect_migrations", QUARTERS),
+        project.update(),
+        project.run("accept_balance", "2013-Q4..2015-Q4"),
+        project.run("archive_balance", "2013-Q4..2014-Q4"),
+        project.update(),
+    ]
+    for failed in (failed for report in reports for failed in report.failed):
+        raise MsppError(f"The demo could not be built: {failed.process} failed: {failed.error}")

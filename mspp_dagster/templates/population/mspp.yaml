@@ -1,0 +1,106 @@
+# A quarterly population balance for Poland's 16 voivodships. All its data is synthetic.
+name: population
+periods: {frequency: quarter, from: 2014-Q1, to: 2015-Q4}
+
+statuses:
+  completeness: [unknown, complete, incomplete]
+
+datasets:
+  regions:
+    title: Województwa
+    periods: none
+    file: regions.csv
+    columns: {region: text, name: text}
+    key: [region]
+  opening:
+    title: Ludność na koniec 2013
+    periods: none
+    file: opening.csv
+    columns: {region: text, population: integer}
+    key: [region]
+  births:
+    title: Urodzenia
+    file: deliveries/births_{period}.csv
+    columns: {record: text, date: date, region: text, sex: text}
+    key: [record]
+    deadline: 20d
+  deaths:
+    title: Zgony
+    file: deliveries/deaths_{period}.csv
+    columns: {record: text, date: date, region: text, sex: text, age: integer}
+    key: [record]
+    deadline: 20d
+  migrations:
+    title: Migracje
+    description: Moves between voivodships. An empty origin or destination is another country.
+    file: deliveries/migrations_{period}.csv
+    columns: {record: text, date: date, origin: text, destination: text}
+    key: [record]
+    deadline: 30d
+  balance:
+    title: Bilans ludności
+    periods: {from: 2013-Q4}
+    key: [region]
+    deadline: 45d
+  birth_rates: {title: Urodzenia - wskaźniki, key: [region]}
+  death_rates: {title: Zgony - wskaźniki, key: [region]}
+  migration_rates: {title: Migracje - wskaźniki, key: [region]}
+
+processes:
+  collect_migrations:
+    title: Migracje - przygotuj dane
+    kind: external
+    writes: [migrations]
+  check_births:
+    title: Urodzenia - kontrola kompletności
+    reads: [births, regions]
+    python: completeness:every_region_reported
+    on_result:
+      0: {births: {completeness: complete}}
+      10: {births: {completeness: incomplete}}
+  open_balance:
+    periods: {to: 2013-Q4}
+    reads: [opening]
+    writes: [balance]
+    sql: SELECT region, population FROM opening
+  prepare_balance:
+    title: Przygotuj bilans ludności
+    periods: {from: 2014-Q1}
+    reads: [births, deaths, migrations, balance@-1 as previous]
+    requires: {births: {completeness: [complete]}}
+    writes: [balance]
+    sql: sql/balance.sql
+    notify: [demography@example.org]
+  accept_balance:
+    title: Akceptuj bilans ludności
+    kind: virtual
+    reads: [balance]
+    roles: [approver]
+    sets: {balance: {acceptance: accepted}}
+  archive_balance:
+    title: Ustaw jako archiwalny
+    kind: virtual
+    reads: [balance]
+    roles: [approver]
+    requires: {balance: {acceptance: [accepted]}}
+    sets: {balance: {acceptance: archival}}
+  reopen_balance:
+    kind: virtual
+    roles: [approver]
+    requires: {balance: {acceptance: [archival]}}
+    sets: {balance: {acceptance: accepted}}
+  prepare_birth_rates:
+    reads: [births, balance]
+    requires: {balance: {acceptance: [accepted, archival]}}
+    writes: [birth_rates]
+    python: rates:birth_rates
+  prepare_death_rates:
+    reads: [deaths, balance]
+    requires: {balance: {acceptance: [accepted, archival]}}
+    writes: [death_rates]
+    python: rates:death_rates
+  prepare_migration_rates:
+    reads: [migrations, balance]
+    requires: {balance: {acceptance: [accepted, archival]}}
+    writes: [migration_rates]
+    sql: sql/migration_rates.sql

@@ -1,0 +1,62 @@
+"""The tools of one worker thread. They are made on first use and serve all its jobs."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from mspp_dagster.storage.store import Store
+
+if TYPE_CHECKING:
+    from mspp_dagster.storage.engine import Engine
+
+
+class Tool(Protocol):
+    def interrupt(self) -> None:
+        """Make the call that is under way fail. Called from another thread."""
+
+    def close(self) -> None: ...
+
+
+T = TypeVar("T", bound=Tool)
+
+
+class Bench:
+    def __init__(self, store: Store, scratch: Path) -> None:
+        self._store = store
+        self._scratch = scratch
+        self._tools: dict[str, Any] = {}
+
+    @property
+    def scratch(self) -> Path:
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        return self._scratch
+
+    def tool(self, name: str, make: Callable[[], T]) -> T:
+        if name not in self._tools:
+            self._tools[name] = make()
+        found: T = self._tools[name]
+        return found
+
+    @property
+    def engine(self) -> "Engine":
+        """For queries. It can reach no file outside the project's state folder."""
+        from mspp_dagster.storage.engine import Engine
+
+        return self.tool("engine", lambda: Engine(self.scratch, only_within=self._store.folder))
+
+    @property
+    def loader(self) -> "Engine":
+        """For delivered files, wherever they are. It never runs a user's SQL."""
+        from mspp_dagster.storage.engine import Engine
+
+        return self.tool("loader", lambda: Engine(self.scratch))
+
+    def interrupt(self) -> None:
+        for tool in list(self._tools.values()):
+            tool.interrupt()
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as closing:
+            while self._tools:
+                closing.callback(self._tools.popitem()[1].close)

@@ -1,0 +1,165 @@
+"""The state of every collection at one revision of the repository.
+
+It is read with three queries whatever the size of the model, and kept up to date by reading only
+the rows that changed. Verdicts are worked out on demand and forgotten when something upstream moves.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.storage.store import Content
+from mspp_dagster.work.items import Item, Writers
+from mspp_dagster.work.records import (
+    Head,
+    OpenRun,
+    Versions,
+    dump_versions,
+    read_counters,
+    read_heads,
+    read_open_runs,
+)
+from mspp_dagster.work.timeliness import Cause, Change, Verdict, judge
+
+
+class Board:
+    def __init__(self, writer: Writers) -> None:
+        self.writer = writer
+        self.reset()
+
+    def reset(self) -> None:
+        self.revision = -1
+        self.heads: dict[Collection, Head] = {}
+        self.runs: dict[int, OpenRun] = {}
+        """The open runs that hold their locks."""
+        self.orphans: list[OpenRun] = []
+        """Open runs whose holders are gone. They count for nothing, and the next writer closes them."""
+        self.locks: dict[Collection, OpenRun] = {}
+        self._verdicts: dict[Collection, Verdict] = {}
+        self._dependants: dict[Collection, list[Collection]] = {}
+
+    def refresh(self, connection: sa.Connection, own_token: str | None = None) -> None:
+        revision, _ = read_counters(connection)
+        for collection, head in read_heads(connection, self.revision):
+            self.put(collection, head)
+        self.revision = revision
+        live, self.orphans = {}, []
+        for run in read_open_runs(connection):
+            is_orphan = run.holder is not None and run.holder.token != own_token and run.is_orphan
+            if is_orphan:
+                self.orphans.append(run)
+            if run.long_term or not is_orphan:
+                live[run.id] = run
+        for ended in self.runs.keys() - live.keys():
+            self.release(self.runs[ended])
+        for run in live.values():
+            self.hold(run)
+
+    def put(self, collection: Collection, head: Head) -> None:
+        self.heads[collection] = head
+        self._forget(collection)
+
+    def head_after(
+        self, collection: Collection, sources: Versions, item: Item, run: int, new_content: Content | None
+    ) -> Head:
+        """The head that a build leaves. New content is a new version, with no status set."""
+        old = self.heads.get(collection)
+        build = run, item.recipe.digest, dump_versions(sources), json.dumps(item.deliveries())
+        if new_content is None:
+            return Head._make((*build, *old[len(build) :])) if old else Head(*build)
+        version = (self.version(collection) or 0) + 1
+        return Head(*build, version, new_content.rows, json.dumps(new_content.files), "{}")
+
+    def hold(self, run: OpenRun) -> None:
+        is_new = run.id not in self.runs
+        self.runs[run.id] = run
+        for collection in run.locks:
+            self.locks[collection] = run
+            if is_new:
+                self._forget(collection)
+
+    def release(self, run: OpenRun) -> None:
+        del self.runs[run.id]
+        for collection in run.locks:
+            self.locks.pop(collection, None)
+            self._forget(collection)
+
+    def version(self, collection: Collection) -> int | None:
+        head = self.heads.get(collection)
+        return head.version if head else None
+
+    def statuses(self, collection: Collection) -> Mapping[str, str]:
+        """The statuses that are not at their default, with those that open runs set on starting."""
+        head = self.heads.get(collection)
+        statuses = head.statuses if head else {}
+        for run in self.runs.values():
+            for stamp in run.on_start:
+                if stamp.collection == collection and stamp.version == self.version(collection):
+                    statuses = with_status(statuses, stamp.status, stamp.value)
+        return statuses
+
+    def is_current(self, collections: Iterable[Collection]) -> bool:
+        return all(self.verdict(collection).timeliness == CURRENT for collection in collections)
+
+    def verdict(self, collection: Collection) -> Verdict:
+        verdicts = self._verdicts
+        pending = [collection]
+        while collection not in verdicts:  # No recursion: a daily series is thousands of builds deep.
+            nearest = pending[-1]
+            item = self.writer(nearest)
+            if unknown := [source for source in item.inputs if source not in verdicts] if item else []:
+                pending += unknown
+            elif pending.pop() not in verdicts:
+                verdicts[nearest] = self._judge(nearest, item)
+        return verdicts[collection]
+
+    def _judge(self, collection: Collection, item: Item | None) -> Verdict:
+        upstream = Change.NONE
+        for source in item.inputs if item else ():
+            upstream = max(upstream, self._verdicts[source].passes_on)
+            self._dependants.setdefault(source, []).append(collection)
+        head, lock = self.heads.get(collection), self.locks.get(collection)
+        return judge(
+            self.cause(collection, item),
+            upstream,
+            lock is not None and lock.rewrites,
+            head is not None and head.is_archival,
+        )
+
+    def cause(self, collection: Collection, item: Item | None) -> Cause | None:
+        head = self.heads.get(collection)
+        if head is None or item is None:
+            return Cause.NEVER_BUILT
+        if self.moved_sources(head, item):
+            return Cause.SOURCES
+        if head.recipe != item.recipe.digest:
+            return Cause.RECIPE
+        if any(head.deliveries.get(name) != digest for name, digest in item.deliveries().items()):
+            return Cause.DELIVERY
+        return None
+
+    def moved_sources(self, head: Head, item: Item) -> list[Collection]:
+        """The sources whose version is not the one that the latest build used."""
+        used = head.sources
+        moved = [source for source in item.inputs if used.get(source, 0) != self.version(source)]
+        if not moved and len(used) == len(item.inputs):
+            return moved
+        if head.recipe != item.recipe.digest:
+            # Reading other collections is then an edit of the recipe, not a change of data.
+            return [source for source in moved if source in used]
+        return moved + sorted(used.keys() - set(item.inputs))
+
+    def _forget(self, collection: Collection) -> None:
+        pending = [collection]
+        while pending:
+            nearest = pending.pop()
+            if self._verdicts.pop(nearest, None) is not None:
+                pending += self._dependants.pop(nearest, ())
+
+
+def with_status(statuses: Mapping[str, str], status: str, value: str | None) -> dict[str, str]:
+    others = {name: old for name, old in statuses.items() if name != status}
+    return others if value is None else others | {status: value}

@@ -1,0 +1,160 @@
+"""Work items: what a capability hands to this layer.
+
+An item has input collections, a recipe and any number of outputs. This layer decides when it is
+due, locks it, runs it and commits what it made. What the item does is the capability's business.
+"""
+
+import getpass
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from mspp_dagster.model.definitions import Collection
+
+if TYPE_CHECKING:
+    from mspp_dagster.work.board import Board
+    from mspp_dagster.work.jobs import Ending, Job
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who is acting. Without a set of roles, they have every role."""
+
+    name: str
+    roles: frozenset[str] | None = None
+
+    @staticmethod
+    def local() -> "Actor":
+        try:
+            return Actor(getpass.getuser())
+        except (KeyError, OSError):  # A container's user may have no name.
+            return Actor("local")
+
+    def has_any(self, roles: Iterable[str]) -> bool:
+        return self.roles is None or not self.roles.isdisjoint(roles)
+
+
+class Recipe:
+    """All that decides a result besides its inputs, as named parts of text.
+
+    The digest is stored, so its form is part of the stored format. A part that is empty is left
+    out, which lets a later release add parts without making every collection look edited.
+    """
+
+    __slots__ = ("digest", "text")
+
+    def __init__(self, parts: Mapping[str, str]) -> None:
+        self.text = json.dumps({name: part for name, part in sorted(parts.items()) if part})
+        self.digest = hashlib.sha256(self.text.encode()).hexdigest()[:32]
+
+    @property
+    def parts(self) -> dict[str, str]:
+        return dict(json.loads(self.text))
+
+
+class Obstacle(NamedTuple):
+    """Why an item cannot run now."""
+
+    reason: str
+    next_step: str | None = None
+    waits_for: Collection | None = None
+    """Set when the trouble is only that this collection is not current."""
+
+
+class StatusChange(NamedTuple):
+    collection: Collection
+    status: str
+    value: str | None
+    """None is the status's default."""
+
+
+class Notice(NamedTuple):
+    recipient: str
+    subject: str
+    body: str
+    channel: str = "mail"
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """What a successful attempt made."""
+
+    value: int = 0
+    rows: Mapping[Collection, int] = field(default_factory=dict)
+    """For each output, how many rows were written to its path."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How items of one kind are run."""
+
+    manual: bool = False
+    """Only a person runs it; an update never does."""
+    always_due: bool = False
+    """It leaves no build behind, so it has no timeliness: an approval."""
+    timeout: float | None = None
+    retries: int = 0
+    retry_delay: float = 0.0
+
+
+class Item(ABC):
+    __slots__ = ("inputs", "marks", "name", "outputs", "period", "terms")
+
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        period: str,
+        inputs: Sequence[Collection],
+        outputs: Sequence[Collection],
+        terms: Terms,
+    ) -> None:
+        self.terms = terms
+        self.name = name
+        self.period = period
+        self.inputs = inputs
+        self.outputs = outputs
+        self.marks = outputs or (Collection(f"{kind}:{name}", period),)
+        """Where its builds are recorded: its outputs or, having none, a name that no dataset can have."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.period}".rstrip()
+
+    @property
+    @abstractmethod
+    def recipe(self) -> Recipe: ...
+
+    @abstractmethod
+    def obstacles(self, board: "Board", actor: Actor) -> list[Obstacle]:
+        """The capability's own conditions. Locks and archival are checked for every item."""
+
+    @abstractmethod
+    def perform(self, job: "Job") -> Product:
+        """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
+
+    def locks(self) -> Sequence[Collection]:
+        return self.marks
+
+    def deliveries(self) -> Mapping[str, str]:
+        """Digests of the delivered files that are there now. One that has gone changes nothing."""
+        return {}
+
+    def follows(self) -> Sequence["Item"]:
+        """Items that write none of its inputs but should run first, since they may clear an obstacle."""
+        return ()
+
+    def on_start(self) -> Sequence[StatusChange]:
+        return ()
+
+    def on_result(self, value: int) -> Sequence[StatusChange]:
+        return ()
+
+    def notices(self, ending: "Ending") -> Sequence[Notice]:
+        return ()
+
+
+Writers = Callable[[Collection], Item | None]
+"""Finds the item that builds a collection or mark. It must return the same object each time."""

@@ -1,0 +1,203 @@
+"""One claimed run, as its worker thread carries it out: attempts, the log and change detection."""
+
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.storage.store import Content, Store, sha256
+from mspp_dagster.work.benches import Bench
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import Item, Product
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.records import OpenRun
+
+if TYPE_CHECKING:
+    from mspp_dagster.storage.engine import Table
+
+LOG_LINES = 10_000
+LOG_WIDTH = 4_000
+
+
+@dataclass
+class Ending:
+    """How a run ended."""
+
+    item: Item
+    run: OpenRun
+    state: Literal["done", "failed", "cancelled"]
+    value: int | None = None
+    error: str | None = None
+    log: str = ""
+    seconds: float = 0.0
+    new_content: dict[Collection, Content] = field(default_factory=dict)
+    """The outputs whose content changed."""
+    versions: dict[Collection, int] = field(default_factory=dict)
+    """Every output's version, known once the run is committed."""
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and no database takes a lone surrogate."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+class Job:
+    """What an item gets to do its work with."""
+
+    bench: Bench
+
+    def __init__(self, item: Item, run: OpenRun, board: Board, store: Store, observer: Observer) -> None:
+        assert run.holder is not None
+        self.item = item
+        self.run = run
+        self._token = run.holder.token
+        self._heads = {key: board.heads[key] for key in (*item.inputs, *item.outputs) if key in board.heads}
+        self._store = store
+        self._observer = observer
+        self._lines: deque[str] = deque(maxlen=LOG_LINES)
+        self._logged = 0
+        self._guard = threading.Lock()
+        self._deadline: float | None = None
+        self._at_work = False
+        self._cancelled = threading.Event()
+
+    def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
+        """Inputs, in the versions that they had when the run was claimed."""
+        contents = [(key.period, self._heads[key].content) for key in collections]
+        return self._table(contents, with_period)
+
+    def path(self, output: Collection) -> Path:
+        return self._store.reserve(output, self._token, self.run.id)
+
+    def version(self, collection: Collection) -> int | None:
+        """The version that was in place when the run was claimed."""
+        return self._heads[collection].version if collection in self._heads else None
+
+    def log(self, text: str) -> None:
+        for line in storable(text).splitlines():
+            with self._guard:
+                self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
+                self._logged += 1
+            self._observer.logged(self.item, line[:LOG_WIDTH])
+
+    def progress(self, share: float, text: str = "") -> None:
+        self._observer.progressed(self.item, share, text)
+
+    def log_text(self) -> str:
+        with self._guard:
+            dropped = self._logged - len(self._lines)
+            return "\n".join(
+                [f"({dropped:,} earlier lines are not kept)"] * bool(dropped) + list(self._lines)
+            )
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self.supervise()
+
+    def supervise(self) -> None:
+        """Called again and again by the runner, since an interrupt between two queries is lost."""
+        with self._guard:
+            if self._at_work and (self._cancelled.is_set() or self._is_late()):
+                self.bench.interrupt()
+
+    def carry_out(self, bench: Bench) -> Ending:
+        self.bench = bench
+        self._observer.started(self.item)
+        started = time.monotonic()
+        ending = self._attempts()
+        if ending.state != "done":
+            self._store.discard(self.item.outputs, self._token, self.run.id)
+        ending.log, ending.seconds = self.log_text(), time.monotonic() - started
+        return ending
+
+    def _attempts(self) -> Ending:
+        retries = self.item.terms.retries
+        while not self._cancelled.is_set():
+            try:
+                product = self._attempt()
+                return Ending(self.item, self.run, "done", product.value, new_content=self._changes(product))
+            except Exception as failure:
+                if self._cancelled.is_set():
+                    break
+                error = storable(self._describe(failure))
+                self.log(error)
+                if retries == 0 or isinstance(failure, DataError):
+                    return Ending(self.item, self.run, "failed", error=error + self._what_stays())
+            retries -= 1
+            self.log(
+                f"Attempt {self.item.terms.retries - retries + 1} of {self.item.terms.retries + 1} follows."
+            )
+            self._cancelled.wait(self.item.terms.retry_delay)
+        return Ending(self.item, self.run, "cancelled", error="It was interrupted.")
+
+    def _attempt(self) -> Product:
+        timeout = self.item.terms.timeout
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._at_work = True
+        try:
+            product = self.item.perform(self)
+        except Exception:
+            if not self._is_late():
+                raise
+        finally:
+            with self._guard:
+                self._at_work = False
+        if self._is_late():
+            self.bench.close()  # An interrupt may have hit a tool's own cleaning up.
+            raise RunError(
+                f"It timed out after {timeout:g} s. Raise the process's timeout if it needs longer."
+            )
+        return product
+
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() > self._deadline
+
+    def _describe(self, failure: Exception) -> str:
+        if isinstance(failure, RunError):
+            return str(failure)
+        if not isinstance(failure, OSError):
+            self.log("".join(traceback.format_exception(failure)))
+        return f"{type(failure).__name__}: {failure}"
+
+    def _what_stays(self) -> str:
+        kept = [version for output in self.item.outputs if (version := self.version(output))]
+        if len(self.item.outputs) > 1:
+            return " No target was changed."
+        return f" Version {kept[0]} is still in place." if kept else ""
+
+    def _changes(self, product: Product) -> dict[Collection, Content]:
+        changed = {}
+        for output in self.item.outputs:
+            path, rows = self.path(output), product.rows[output]
+            if output in self._heads and self._is_same(self._heads[output].content, path, rows):
+                path.unlink()
+                self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
+            else:
+                changed[output] = self._store.seal(path, rows)
+                self.log(f"{output} has new content: {rows:,} {'row' if rows == 1 else 'rows'}.")
+        return changed
+
+    def _is_same(self, old: Content, path: Path, rows: int) -> bool:
+        from mspp_dagster.storage.engine import Table
+
+        if rows != old.rows:
+            return False
+        # A lost or damaged file counts as different, so that a forced run replaces it.
+        digests = [sha256(file) if file.exists() else None for file in self._store.paths(old)]
+        if digests != list(old.files.values()):
+            return False
+        if digests == [sha256(path)]:
+            return True
+        return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))
+
+    def _table(self, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
+        from mspp_dagster.storage.engine import Table
+
+        return Table.of(self._store, contents, with_period)

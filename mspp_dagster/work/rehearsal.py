@@ -1,0 +1,36 @@
+"""A dry run: the same decisions as a real one, on a board that is then thrown away."""
+
+import json
+from collections.abc import Sequence
+
+from mspp_dagster.storage.store import Content
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.agenda import Agenda
+from mspp_dagster.work.board import Board, with_status
+from mspp_dagster.work.items import Item
+from mspp_dagster.work.reports import Ran, Report
+
+
+def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Report:
+    """Supposes that every run succeeds with the value 0 and changes its outputs."""
+    report, agenda = Report(), Agenda(items, board)
+    while item := agenda.take():
+        obstacles = admission.decide(item, board)
+        if obstacles:
+            report.add_waiting(item, obstacles)
+        elif obstacles is not None:
+            report.ran.append(Ran(item.name, item.period or None, None))
+            _pretend(item, board)
+        agenda.settle(item)
+    return report
+
+
+def _pretend(item: Item, board: Board) -> None:
+    sources = {source: board.version(source) or 0 for source in item.inputs}
+    for mark in item.marks:
+        board.put(mark, board.head_after(mark, sources, item, 0, Content({}, 0) if item.outputs else None))
+    for collection, status, value in item.on_result(0):
+        head = board.heads[collection]
+        board.put(
+            collection, head._replace(statuses_json=json.dumps(with_status(head.statuses, status, value)))
+        )

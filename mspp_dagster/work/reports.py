@@ -1,0 +1,59 @@
+"""What a command that runs work has to say afterwards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.jobs import Ending
+
+_REASONS_NAMED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    process: str
+    period: str | None
+    changed: bool | None
+    """Whether it made a new version. None in a dry run, which cannot know."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    process: str
+    period: str | None
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    process: str
+    period: str | None
+    reason: str
+    next: str | None = None
+    """The command that would help most."""
+    knock_on: bool = False
+    """Whether it waits only for other work that is not done."""
+
+
+@dataclass
+class Report:
+    ran: list[Ran] = field(default_factory=list)
+    failed: list[Failed] = field(default_factory=list)
+    waiting: list[Waiting] = field(default_factory=list)
+    undelivered: int = 0
+    """Notifications that were tried afterwards and are still in the outbox."""
+
+    def add_ending(self, ending: Ending) -> None:
+        item = ending.item
+        if ending.state == "done":
+            self.ran.append(Ran(item.name, item.period or None, bool(ending.new_content)))
+        else:
+            self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
+
+    def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
+        reasons = [obstacle.reason for obstacle in obstacles[:_REASONS_NAMED]]
+        if len(obstacles) > len(reasons):
+            reasons.append(f"and {len(obstacles) - len(reasons)} more")
+        step = next((obstacle.next_step for obstacle in obstacles if obstacle.next_step), None)
+        knock_on = all(obstacle.waits_for for obstacle in obstacles)
+        self.waiting.append(Waiting(item.name, item.period or None, "; ".join(reasons), step, knock_on))

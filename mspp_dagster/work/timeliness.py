@@ -1,0 +1,47 @@
+"""The rule of propagation. Timeliness is never stored: it follows from comparing builds with now."""
+
+from enum import Enum, IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE, Timeliness
+
+
+class Cause(Enum):
+    """How a collection's latest build differs from what would be run now."""
+
+    NEVER_BUILT = "never_built"
+    SOURCES = "sources"
+    RECIPE = "recipe"
+    DELIVERY = "delivery"
+
+
+class Change(IntEnum):
+    """What a collection tells its dependants about the data upstream of them."""
+
+    NONE = 0
+    COMING = 1
+    HAPPENED = 2
+
+
+class Verdict(NamedTuple):
+    timeliness: Timeliness
+    passes_on: Change
+    cause: Cause | None
+    """Set when running the writer would help. Without it, the trouble is further upstream."""
+    held_back: bool = False
+
+
+@cache
+def judge(cause: Cause | None, upstream: Change, rewriting: bool, archival: bool) -> Verdict:
+    """`upstream` is the strongest change that any of the collection's sources passes on."""
+    data_moved = cause is Cause.SOURCES or upstream is Change.HAPPENED
+    if archival:
+        return Verdict(CURRENT, Change.NONE, None, held_back=data_moved or cause is not None)
+    if data_moved:
+        return Verdict(OUT_OF_DATE, Change.HAPPENED, cause)
+    if cause is not None:
+        return Verdict(OUT_OF_DATE, Change.COMING, cause)
+    if rewriting or upstream is Change.COMING:
+        return Verdict(PROBABLY_OUT_OF_DATE, Change.COMING, None)
+    return Verdict(CURRENT, Change.NONE, None)
