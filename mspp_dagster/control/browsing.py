@@ -103,7 +103,7 @@ def diff(
     old: int | None,
     new: int | None,
 ) -> list[Diff]:
-    """By default each collection's latest version against the one before. One with a single version is left out."""
+    """By default the latest two versions of each collection that has more than one."""
     if (old is not None or new is not None) and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
     found = []

@@ -93,6 +93,8 @@ class Process:
     retries: int = 0
     retry_delay: timedelta = timedelta(0)
     threads: int | None = None
+    all_reads_known: bool = True
+    """False only in a model with errors, where a table that seems undeclared may not be."""
 
     @property
     def frequency(self) -> Frequency | None:

@@ -69,6 +69,7 @@ class ProcessResolver:
             self._report,
             lambda name: name in self._excused or not self.whole,
         )
+        fitting = [read for read in reads if self.targets_known and self._fits(read, periods)]
         return Process(
             self.name,
             self.place,
@@ -76,11 +77,11 @@ class ProcessResolver:
             periods,
             title=entry.title,
             description=entry.description,
-            reads=tuple(read for read in reads if self.targets_known and self._fits(read, periods)),
+            reads=tuple(fitting),
             writes=tuple(writes if self.targets_known else ()),
-            queries=self._queries() if kind == "sql" else {},
+            queries=self._queries() if kind == "sql" and self.targets_known else {},
             python=self._python() if kind == "python" else "",
-            uses=self._uses(periods),
+            uses=self._uses(periods) if self.targets_known else (),
             requirements=tuple(rules.requirements(entry.requires, self.place / "requires")),
             on_start=rules.settings(entry.on_start, self.place / "on_start", on_start=True),
             on_result=self._on_result(rules),
@@ -91,6 +92,7 @@ class ProcessResolver:
             retries=entry.retries,
             retry_delay=entry.retry_delay,
             threads=entry.threads,
+            all_reads_known=self.whole and len(fitting) == len(entry.reads),
         )
 
     def _report(self, at: Place, message: str) -> None:
@@ -191,6 +193,8 @@ class ProcessResolver:
         return [read.dataset for read in plain if self.around.datasets[read.dataset].periods is not None][:1]
 
     def _periods(self, targets: list[str]) -> Span | None:
+        if not self.targets_known:
+            return None
         try:
             if targets:
                 return self._narrowed([self.around.datasets[name] for name in targets])

@@ -36,13 +36,13 @@ class Findings:
     volatile: tuple[tuple[str, int], ...] = ()
 
 
-def check_query(process: Process, query: Query, sql: str, tables_known: bool = True) -> Iterator[Problem]:
+def check_query(process: Process, query: Query, sql: str) -> Iterator[Problem]:
     findings = _analyse(sql)
     aliases = [read.alias for read in process.reads]
     if findings.error:
         text, line = findings.error
         yield query_problem(query, line, f"process {process.name}: {text}")
-    for name, line in findings.tables if tables_known else ():
+    for name, line in findings.tables if process.all_reads_known else ():
         if name.lower() not in map(str.lower, aliases):
             renamed = [read.alias for read in process.reads if read.dataset == name]
             hint = f' It is read as "{renamed[0]}".' if renamed else suggest(name, aliases)

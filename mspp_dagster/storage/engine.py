@@ -13,7 +13,7 @@ import duckdb
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
 from mspp_dagster.storage.store import Content, Store
 
@@ -52,7 +52,9 @@ class Engine:
         )
         self.connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
         if only_within is not None:
-            self.connection.execute(f"SET allowed_directories = [{literal(str(only_within) + os.sep)}]")
+            # Reading names the folder as an escaped pattern, and writing names it as it is.
+            folder = str(only_within) + os.sep
+            self.connection.execute(f"SET allowed_directories = [{literal(folder)}, {file_literal(folder)}]")
             self.connection.execute("SET enable_external_access = false")
         self._threads: int | None = None
 
@@ -68,17 +70,23 @@ class Engine:
         """Store a user's query, which sees `tables` and nothing else. Returns the number of rows."""
         sql = _without_semicolon(sql)
         with explained():
-            try:
-                for name, table in tables.items():
-                    self.connection.execute(f"CREATE TEMP VIEW {identifier(name)} AS {self.select(table)}")
-                if threads is None:
-                    small = sum(table.rows for table in tables.values()) < _SMALL
-                    threads = None if not small and self._ignores_row_order(sql) else 1
-                self.use_threads(threads)
+            selects = {name: self.select(table) for name, table in tables.items()}
+            if threads is None:
+                small = sum(table.rows for table in tables.values()) < _SMALL
+                threads = None if not small and self._ignores_row_order(sql, selects) else 1
+            self.use_threads(threads)
+            with self._named("VIEW", selects):
                 return self.write(sql, shape, path)
-            finally:
-                for name in tables:
-                    self.connection.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
+
+    @contextmanager
+    def _named(self, kind: str, selects: Mapping[str, str]) -> Iterator[None]:
+        try:
+            for name, select in selects.items():
+                self.connection.execute(f"CREATE TEMP {kind} {identifier(name)} AS {select}")
+            yield
+        finally:
+            for name in selects:
+                self.connection.execute(f"DROP {kind} IF EXISTS {identifier(name)}")
 
     def use_threads(self, threads: int | None) -> None:
         """None is one per core."""
@@ -189,10 +197,11 @@ class Engine:
             # Equal hashes prove nothing. With equal counts, one direction is enough.
             return self.value(f"SELECT 1 FROM (({left}) EXCEPT ALL ({right})) LIMIT 1") is None
 
-    def _ignores_row_order(self, sql: str) -> bool:
-        plan = self.value(
-            f"SELECT json_serialize_plan({literal(sql)}, skip_null := true, skip_empty := true)"
-        )
+    def _ignores_row_order(self, sql: str, selects: Mapping[str, str]) -> bool:
+        # A plan that scans Parquet cannot be serialized, so empty tables stand in.
+        with self._named("TABLE", {name: f"FROM ({select}) LIMIT 0" for name, select in selects.items()}):
+            options = "optimize := false, skip_null := true, skip_empty := true"
+            plan = self.value(f"SELECT json_serialize_plan({literal(sql)}, {options})")
         return ignores_row_order(json.loads(str(plan)))
 
 

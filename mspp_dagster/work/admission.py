@@ -22,9 +22,9 @@ def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
         else:
             found.append(Obstacle(f"it is locked: {who} is running, started {since}"))
     found += item.obstacles(board, actor)
-    awaited = {obstacle.waits_for for obstacle in found}
-    unbuilt = [source for source in item.inputs if source not in board.heads and source not in awaited]
-    return found + [Obstacle(f"{source} has no data yet", waits_for=source) for source in unbuilt]
+    # A process may be allowed to read stale data, but there must be some.
+    unbuilt = (source for source in item.inputs if source not in board.heads)
+    return found or [Obstacle(f"{source} has no data yet", waits_for=source) for source in unbuilt]
 
 
 def _archival_outputs(item: Item, board: Board) -> list[Obstacle]:

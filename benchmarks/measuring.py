@@ -1,0 +1,52 @@
+"""Times whole processes, and prepares the peers' own environments."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+MSPP = [sys.executable, "-m", "mspp_dagster"]
+PEERS = Path(os.environ.get("MSPP_BENCHMARK_PEERS", Path(__file__).with_name(".peers")))
+
+# Installed programs have their bytecode, so both sides may keep theirs.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def measure(command: list[str], folder: Path, **environment: str) -> Measure:
+    """Wall time and peak resident memory. Linux only, for the unit of the latter."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | environment, stdout=out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{out.read()[-2000:]}{err.read()[-2000:]}")
+        return Measure(seconds, usage.ru_maxrss / 1024, out.read())
+
+
+def median_seconds(measures: list[Measure]) -> float:
+    return statistics.median(one.seconds for one in measures)
+
+
+def peer(name: str, *requirements: str) -> Path:
+    """The folder of programs of a virtual environment that holds only this peer."""
+    programs = PEERS / name / "bin"
+    if not (PEERS / name / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", PEERS / name], check=True)
+        subprocess.run([programs / "pip", "install", "-q", *requirements], check=True)
+        (PEERS / name / "ready").touch()
+    return programs

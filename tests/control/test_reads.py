@@ -1,0 +1,71 @@
+from datetime import UTC, datetime
+
+import time_machine
+
+from tests.site import names
+
+
+def test_reads_across_frequencies_give_the_right_tables(folder):
+    folder.model(
+        """
+        periods: {frequency: month, from: 2020-01, to: 2020-06}
+        datasets:
+          prices: {periods: {from: 2019-01}}
+          weights: {periods: {frequency: year, from: 2019, to: 2020}}
+          chained: {}
+          quarterly: {periods: {frequency: quarter}}
+          series: {periods: none}
+        processes:
+          make_prices: {writes: prices, sql: "SELECT {{ period.year * 100 + period.month }} AS p"}
+          make_weights: {writes: weights, sql: "SELECT {{ period.year }} AS w"}
+          chain:
+            reads: [prices@year-1.last as december, weights@year-1, prices@ytd as so_far]
+            writes: chained
+            sql: SELECT *, (SELECT list(_period ORDER BY 1) FROM so_far) AS months FROM december, weights
+          roll_up: {reads: prices, writes: quarterly, sql: FROM prices}
+          gather: {reads: quarterly, writes: series, sql: "SELECT _period, count(*) FROM quarterly GROUP BY 1 ORDER BY 1"}
+    """.replace("ORDER BY 1) FROM", "ORDER BY p) FROM")
+    ).update()
+    assert folder.rows("chained", "2020-01") == [(201912, 2019, ["2020-01"])]
+    assert folder.rows("chained", "2020-03") == [(201912, 2019, ["2020-01", "2020-02", "2020-03"])]
+    assert folder.rows("quarterly", "2020-Q2") == [
+        ("2020-04", 202004),
+        ("2020-05", 202005),
+        ("2020-06", 202006),
+    ]
+    assert folder.rows("series") == [("2020-Q1", 3), ("2020-Q2", 3)]
+
+
+ROLL_UP = """
+periods: {frequency: month, from: 2020-01}
+datasets: {raw: {file: "{period}.csv"}, quarterly: {periods: {frequency: quarter, to: current}}, whole: {periods: none}}
+processes:
+  roll_up: {reads: raw, writes: quarterly, sql: "SELECT sum(n) AS n, max(n) AS most FROM raw"}
+  gather: {reads: raw, writes: whole, sql: SELECT count(*) AS n FROM raw}
+"""
+
+
+def test_a_roll_up_waits_for_all_its_periods_even_those_still_to_come(folder):
+    project = folder.model(ROLL_UP)
+    folder.write("2020-01.csv", "code,n\na,9\n")
+    folder.write("2020-02.csv", "code,n\na,\n")
+    with time_machine.travel(datetime(2020, 3, 15, tzinfo=UTC)):
+        assert project.update().waiting[0].reason == "raw 2020-03 is not due yet: its period has not come"
+        assert (folder.rows("whole"), folder.status("whole").timeliness) == ([(2,)], "current")
+
+    with time_machine.travel(datetime(2020, 4, 15, tzinfo=UTC)):
+        assert folder.status("whole").timeliness == "out_of_date"
+        folder.write("2020-03.csv", "N,code\n10,a\n")
+        assert names(project.update().ran) == ["gather", "load_raw 2020-03", "roll_up 2020-Q1"]
+        assert folder.rows("quarterly", "2020-Q1") == [(19, 10)], "an empty month does not make n text"
+
+
+def test_a_year_of_days_is_read_as_one_table(folder):
+    folder.model("""
+        periods: {frequency: day, from: 2020-01-01, to: 2020-12-31}
+        datasets: {daily: {}, yearly: {periods: {frequency: year}}}
+        processes:
+          make: {writes: daily, sql: SELECT 1 AS n}
+          add_up: {reads: daily, writes: yearly, sql: SELECT sum(n) AS n FROM daily}
+    """).update()
+    assert folder.rows("yearly", 2020) == [(366,)]

@@ -1,0 +1,91 @@
+"""Real servers on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import closing, contextmanager
+from email import message_from_bytes, policy
+from pathlib import Path
+
+import psycopg2
+import pytest
+from aiosmtpd.controller import Controller
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def require(found, what):
+    """Skip without a program, except in CI, where a skip would hide that it was not installed."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+class Postgres:
+    def __init__(self, port):
+        self.port = port
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with closing(psycopg2.connect(host="127.0.0.1", port=self.port, user="postgres")) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(f"CREATE DATABASE {name}")
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+
+@contextmanager
+def postgres_server():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(require(debian[-1] if debian else shutil.which("initdb"), "PostgreSQL")).parent
+    owner = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # It refuses to run as root.
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if owner:
+            shutil.chown(folder, owner)
+
+        def call(program, *arguments):
+            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=owner, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
+        call("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+        try:
+            yield Postgres(port)
+        finally:
+            call("pg_ctl", "-m", "immediate", "stop")
+
+
+class MailServer:
+    def __init__(self):
+        self.port = free_port()
+        self.received = []
+        self.settings = {"host": "127.0.0.1", "port": self.port, "sender": "mspp@example.org"}
+        self._controller = None
+
+    def start(self):
+        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+        self._controller.start()
+        return self
+
+    def stop(self):
+        if self._controller:
+            self._controller.stop()
+            self._controller = None
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address.startswith("unknown@"):
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.received.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"

@@ -1,0 +1,79 @@
+from tests.site import names
+
+MODEL = """
+name: census
+datasets: {source: {file: source.csv}, inverse: {}}
+processes:
+  invert:
+    title: "Odwróć\\nBcc: spy@example.org"
+    reads: [source]
+    writes: [inverse]
+    sql: SELECT 1 / n AS x FROM source
+    notify: [team@example.org]
+"""
+
+
+def test_a_finished_run_and_a_failed_one_are_each_mailed_once(site, mail_server):
+    project = site.model(MODEL, mail=mail_server.start().settings)
+    for number in (1, 1, 0):
+        site.write("source.csv", f"n\n{number}\n")
+        project.update()
+    finished, failed = mail_server.received
+    assert (finished["To"], finished["Subject"], finished["Bcc"]) == (
+        "team@example.org",
+        "[census] invert finished",
+        None,
+    )
+    assert "Odwróć" in finished.get_content()
+    assert "inverse: new version 1" in finished.get_content()
+    assert (failed["Subject"], "column x holds inf" in failed.get_content()) == (
+        "[census] invert failed",
+        True,
+    )
+    assert project.outbox() == []
+
+
+def test_mail_waits_for_settings_and_then_for_the_server(site, mail_server):
+    site.write("source.csv", "n\n1\n")
+    project = site.model(MODEL)
+    assert names(project.update().ran) == ["invert", "load_source"]
+    assert [message.attempts for message in project.outbox()] == [0]
+
+    site.model(MODEL, mail=mail_server.settings)
+    down = site.cli("update")
+    assert (down.code, "1 mail could not be sent" in down.err) == (0, True)
+
+    mail_server.start()
+    project.update()
+    project.update()
+    assert (len(mail_server.received), project.outbox()) == (1, [])
+
+
+def test_a_refused_address_does_not_hold_up_the_others(site, mail_server):
+    site.write("source.csv", "n\n1\n")
+    project = site.model(
+        MODEL.replace("[team@", "[unknown@example.org, team@"), mail=mail_server.start().settings
+    )
+    project.update()
+    assert [mail["To"] for mail in mail_server.received] == ["team@example.org"]
+    assert "No such mailbox" in project.outbox()[0].error
+
+
+def test_a_password_is_not_sent_to_a_server_without_encryption(folder, mail_server):
+    folder.write("source.csv", "n\n1\n")
+    project = folder.model(MODEL, mail=mail_server.start().settings | {"user": "mspp", "password": "secret"})
+    project.update()
+    assert ("STARTTLS" in project.outbox()[0].error, mail_server.received) == (True, [])
+
+
+def test_commands_that_send_at_the_same_time_send_each_mail_once(site, mail_server):
+    model = """
+        periods: {frequency: month, from: 2020-01, to: 2021-12}
+        datasets: {one: {}}
+        processes: {make: {writes: [one], sql: SELECT 1 AS n, notify: team@example.org}}
+    """
+    site.model(model).update()
+    site.model(model, mail=mail_server.start().settings)
+    for sender in [site.spawn("outbox", "--send") for _ in range(2)]:
+        sender.communicate()
+    assert len({mail["Subject"] for mail in mail_server.received}) == len(mail_server.received) == 24
