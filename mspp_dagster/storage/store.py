@@ -63,11 +63,15 @@ class Store:
         return self.data / _file_name(collection, holder, run)
 
     def seal(self, path: Path, rows: int) -> Content:
-        """Make a written file durable, so that the repository may name it."""
+        """Make a written file's bytes durable. The repository may name it after `sync_names`."""
         with path.open("r+b", buffering=0) as file:
             os.fsync(file.fileno())
-        _sync_folder(path.parent)
         return Content({f"{path.parent.name}/{path.name}": sha256(path)}, rows)
+
+    def sync_names(self, collections: Iterable[Collection]) -> None:
+        """Make the names of sealed files durable, with one sync for all those of a dataset."""
+        for dataset in {collection.dataset for collection in collections}:
+            _sync_folder(self.data / dataset)
 
     def discard(self, collections: Iterable[Collection], holder: str, run: int) -> None:
         """Remove what a run wrote, once it is certain that it will not be committed."""

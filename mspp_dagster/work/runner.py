@@ -107,6 +107,7 @@ class Runner:
 
     def _commit(self, endings: list[Ending], renew: bool = False) -> None:
         ledger, lost = self._ledger, []
+        ledger.store.sync_names(output for ending in endings for output in ending.new_content)
         with ledger.transaction() as changes:
             for ending in endings:
                 if ledger.holds(ending.run):
