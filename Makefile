@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint benchmark constraints
+
+demo: $(INSTALLED)
+	test -f demo/mspp.yaml || $(BIN)/mspp demo demo --no-serve
+	$(BIN)/mspp -C demo serve
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(INSTALLED)
+	$(BIN)/python -m benchmarks.chain
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.automation
+
+# Pins what is installed now.
+constraints:
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
