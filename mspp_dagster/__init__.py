@@ -7,7 +7,9 @@ from mspp_dagster.errors import ModelError, MsppError, StorageError, UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.control.python.context import Context, Result
+    from mspp_dagster.location import build_definitions
     from mspp_dagster.project import Project
+    from mspp_dagster.resources.project import MsppResource
     from mspp_dagster.work.items import Actor
     from mspp_dagster.work.observers import Observer
 
@@ -16,20 +18,24 @@ __all__ = [
     "Context",
     "ModelError",
     "MsppError",
+    "MsppResource",
     "Observer",
     "Project",
     "Result",
     "StorageError",
     "UsageError",
+    "build_definitions",
 ]
 
 # Imported on first use, so that `mspp --help` and a user's function do not load the whole product.
 _HOMES = {
     "Actor": "work.items",
     "Context": "control.python.context",
+    "MsppResource": "resources.project",
     "Observer": "work.observers",
     "Project": "project",
     "Result": "control.python.context",
+    "build_definitions": "location",
 }
 
 

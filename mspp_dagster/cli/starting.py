@@ -9,6 +9,7 @@ import typer
 
 from mspp_dagster.cli.options import Json, folder, open_project
 from mspp_dagster.cli.output import counted, print_json, say, tell
+from mspp_dagster.cli.serving import HOST, PORT, Port, serve_project
 
 WRONG = 2
 
@@ -22,9 +23,10 @@ def demo(
     context: typer.Context,
     where: Folder = None,
     serve: Annotated[bool, typer.Option(help="Serve it once it is built.")] = True,
+    port: Port = PORT,
     as_json: Json = False,
 ) -> None:
-    """Create the example, a population balance on synthetic data, in a new folder and build it."""
+    """Create the example, a population balance on synthetic data, in a new folder. Build and serve it."""
     from mspp_dagster.cli.board import print_board
     from mspp_dagster.cli.progress import progress_bars
     from mspp_dagster.templates.demo import build_demo, create_demo
@@ -39,7 +41,11 @@ def demo(
     else:
         print_board(project.status())
     tell(f"\nThe demo is in {root}. Its README.md walks through a correction.")
-    tell(f"  Next: mspp -C {shlex.quote(str(root))} show birth_rates -p 2015-Q4")
+    if serve:
+        project.close()
+        serve_project(root, HOST, port)
+    else:
+        tell(f"  Next: mspp -C {shlex.quote(str(root))} serve")
 
 
 @commands.command(epilog="Example: mspp init survey")

@@ -42,6 +42,9 @@ class Plan:
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)
 
+    def is_settled(self, name: str) -> bool:
+        return self._fingerprints.is_settled(self.model.root / name, self.model.settings.quiet)
+
     def is_unchanged(self, name: str) -> bool:
         return self._fingerprints.is_unchanged(self.model.root / name)
 

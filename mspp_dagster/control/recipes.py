@@ -33,8 +33,8 @@ class Methods:
     def __init__(self, model: Model, fingerprints: Fingerprints) -> None:
         self._model = model
         self._fingerprints = fingerprints
-        self._templates = Templates(model.root)
-        self._python = PythonSources(model.root)
+        self._templates = Templates(model.files)
+        self._python = PythonSources(model.files)
         self._declarations: dict[Process, dict[str, str]] = {}
         self._known: dict[tuple[object, ...], Method] = {}
 

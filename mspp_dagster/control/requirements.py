@@ -1,8 +1,8 @@
 """Whether the statuses allow a process to run, and what would change them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mspp_dagster.model.definitions import Collection, Model, Process, Requirement
+from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT
@@ -28,7 +28,7 @@ def unmet_requirements(
             if requirement.status == "timeliness" and CURRENT in requirement.allowed:
                 yield not_current(board, collection)
             elif collection.dataset in process.writes or board.is_current([collection]):
-                yield _wrong_status(model, collection, requirement, value)
+                yield wrong_status(model, collection, requirement.status, requirement.allowed, value)
             else:  # Its statuses are about to be reset anyway.
                 yield not_current(board, collection)
 
@@ -47,8 +47,9 @@ def not_current(board: Board, collection: Collection) -> Obstacle:
     return Obstacle(f"{collection} is {state}", step, collection)
 
 
-def _wrong_status(model: Model, collection: Collection, requirement: Requirement, value: str) -> Obstacle:
-    status, allowed = requirement.status, requirement.allowed
+def wrong_status(
+    model: Model, collection: Collection, status: str, allowed: Sequence[str], value: str
+) -> Obstacle:
     if status == "acceptance" and value == "none":
         reason = f"{collection} is not {ACCEPTED if ACCEPTED in allowed else ARCHIVAL}"
     else:

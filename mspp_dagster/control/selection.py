@@ -1,6 +1,6 @@
 """From the names and periods that a user gives to collections and items."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
@@ -90,11 +90,20 @@ def items_to_update(plan: Plan, datasets: Sequence[str], periods: Periods) -> li
     collections = select_collections(model, datasets, periods)
     items = [item for collection in collections if (item := plan.writer(collection))]
     asked = _span(periods)
-    for process in model.processes.values():
-        concerned = not datasets or any(read.dataset in datasets for read in process.reads)
-        if concerned and not process.writes and not process.is_manual:
-            items += [plan.item(process, period) for period in _within(process.periods, asked)]
+    for process in checking_processes(model, datasets or None):
+        items += [plan.item(process, period) for period in _within(process.periods, asked)]
     return items
+
+
+def checking_processes(model: Model, datasets: Container[str] | None) -> list[Process]:
+    """The automatic processes that write nothing: all of them, or those that read one of the datasets."""
+    return [
+        process
+        for process in model.processes.values()
+        if not process.writes
+        and not process.is_manual
+        and (datasets is None or any(read.dataset in datasets for read in process.reads))
+    ]
 
 
 def items_of(plan: Plan, process: Process, periods: Periods) -> list[ProcessItem]:

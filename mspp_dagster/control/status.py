@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mspp_dagster.control.deadlines import is_overdue
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.statuses import BUILT_IN, Timeliness
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
@@ -41,9 +41,6 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
             board.verdict(collection),
             board.statuses(collection),
         )
-        due = (
-            None if head else model.due_time(model.datasets[collection.dataset], period_of(collection.period))
-        )
         rows.append(
             Status(
                 collection.dataset,
@@ -52,7 +49,7 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
                 statuses.get("acceptance", "none"),
                 statuses.get("quality", "none"),
                 verdict.held_back,
-                due is not None and due <= moment,
+                is_overdue(model, board, collection, moment),
                 head.version if head else None,
                 head.rows if head else None,
                 {name: statuses.get(name, default) for name, default in defaults.items()},

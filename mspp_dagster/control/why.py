@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
@@ -13,6 +14,7 @@ from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.records import Head
+from mspp_dagster.work.setbacks import Setbacks
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +45,10 @@ class Explainer:
     def __init__(self, plan: Plan, board: Board, history: History, actor: Actor) -> None:
         self._plan = plan
         self._board = board
-        self._history = history
         self._admission = Admission(actor)
+        self._setbacks = Setbacks(history, board)
+        self._roots: dict[Collection, Collection] = {}
+        self._recipe = cache(history.recipe)
         self._covered: dict[Collection, list[str]] = {}
 
     def explain(self, asked: Collection) -> Explanation:
@@ -81,6 +85,29 @@ class Explainer:
             asked.dataset, asked.period or None, verdict.timeliness, verdict.held_back, links, steps
         )
 
+    def in_brief(self, asked: Collection) -> str:
+        """The cause at the root of one chain, and the next step. For a collection that is not current."""
+        root, steps = self._root(asked), list[str]()
+        item, state = self._plan.writer(root), self._board.verdict(root).timeliness.replace("_", " ")
+        reasons = [*self._own_causes(root, item), *self._hindrances(root, item, asked, steps)] if item else []
+        text = f"{root} is {state}: {'; '.join(reasons).rstrip('.') or 'its period has not come'}."
+        if root != asked:
+            text = f"{asked} is {self._board.verdict(asked).timeliness.replace('_', ' ')}, because {text}"
+        return f"{text} Next: {steps[0]}" if steps else text
+
+    def _root(self, collection: Collection) -> Collection:
+        chain = []
+        while collection not in self._roots:
+            chain.append(collection)
+            item = self._plan.writer(collection)
+            stale = (source for source in item.inputs if not self._board.is_current([source])) if item else ()
+            if (further := next(iter(stale), None)) is None:
+                self._roots[collection] = collection
+            else:
+                collection = further
+        self._roots.update(dict.fromkeys(chain, self._roots[collection]))
+        return self._roots[collection]
+
     def _own_causes(self, collection: Collection, item: ProcessItem) -> Iterator[str]:
         board, head = self._board, self._board.heads.get(collection)
         if head is None:
@@ -100,7 +127,7 @@ class Explainer:
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
         if head.recipe != item.recipe.digest:
-            old, new = self._history.recipe(head.recipe), item.recipe.parts
+            old, new = self._recipe(head.recipe), item.recipe.parts
             edited = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
             yield f"there was an edit to {_listed(edited)}"
 
@@ -117,8 +144,8 @@ class Explainer:
                 yield f"{item.name} waits: {obstacle.reason}"
                 steps += filter(None, [obstacle.next_step])
         if obstacles == []:
-            for run in self._history.runs(item.name, item.period, last=1):
-                if run.state in ("failed", "abandoned"):
+            for run in self._setbacks.since_latest_build(item)[-1:]:
+                if run.state != "cancelled":
                     yield f"the last run of {item.name} failed: {run.error}"
                     steps.append(command("log", item.name, item.period))
             steps.append(command("update", *asked))

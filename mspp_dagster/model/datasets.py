@@ -64,7 +64,12 @@ def check_spelling(entry: schema.PeriodsEntry, frequency: Frequency) -> None:
 
 
 def resolve_dataset(
-    name: str, entry: schema.DatasetEntry, place: Place, periods: Span | None, problems: list[Problem]
+    name: str,
+    entry: schema.DatasetEntry,
+    place: Place,
+    periods: Span | None,
+    owners: list[str],
+    problems: list[Problem],
 ) -> Dataset:
     def report(key: str, message: str) -> None:
         problems.append((place / key).problem(f"dataset {name}: {message}"))
@@ -101,4 +106,7 @@ def resolve_dataset(
         options=replace(ReadOptions(**dict(read)), missing=tuple(read.missing)),
         shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
         deadline=entry.deadline,
+        group=entry.group,
+        owners=tuple(owners if entry.owners is None else entry.owners),
+        column_notes={column: form.description for column, form in entry.columns.items()},
     )

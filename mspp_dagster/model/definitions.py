@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.model.document import Place
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema import ScheduleEntry, SettingsEntry
@@ -36,6 +37,9 @@ class Dataset:
     options: ReadOptions = field(default_factory=ReadOptions)
     shape: Shape = field(default_factory=Shape)
     deadline: timedelta | None = None
+    group: str | None = None
+    owners: tuple[str, ...] = ()
+    column_notes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def frequency(self) -> Frequency | None:
@@ -89,6 +93,7 @@ class Process:
     roles: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     enabled: bool = True
+    auto: bool = True
     timeout: timedelta | None = None
     retries: int = 0
     retry_delay: timedelta = timedelta(0)
@@ -113,13 +118,17 @@ class Process:
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
-    root: Path
+    files: ModelFiles
     datasets: Mapping[str, Dataset]
     processes: Mapping[str, Process]
     statuses: Mapping[str, tuple[str, ...]]
     """The built-in ones and the users' own. The first value of each is its default."""
     schedules: Mapping[str, ScheduleEntry]
     settings: SettingsEntry
+
+    @property
+    def root(self) -> Path:
+        return self.files.root
 
     @cached_property
     def writers(self) -> Mapping[str, list[Process]]:

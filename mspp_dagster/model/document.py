@@ -6,12 +6,12 @@ Every scalar stays the text that was typed, and the schema gives it its type. So
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.files import ModelFiles
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 30
@@ -45,32 +45,28 @@ class Place:
         return f"{self.file}:{self.line}"
 
 
-def read_text(path: Path) -> str:
-    """The text of a model or query file: UTF-8, with or without a byte-order mark."""
-    return path.read_text(encoding="utf-8-sig")
-
-
-def read_document(path: Path, name: str, problems: list[Problem]) -> tuple[Any, Place]:
+def read_document(files: ModelFiles, name: str, problems: list[Problem]) -> tuple[Any, Place]:
     """Parse one file. Duplicate keys go to `problems`; a file that is not YAML raises ModelError."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        content = files.read(name)
+        if len(content) > MAX_BYTES:
             raise ModelError([Problem(name, 1, "The file is over 20 MB. Split it with include.")])
         loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-        parser = _Parser(yaml.parse(path.read_bytes(), loader), Place(name, {}), problems)
+        parser = _Parser(yaml.parse(content, loader), Place(name, {}), problems)
         return parser.document(), parser.place
     except OSError as error:
         raise ModelError([Problem(name, 1, f"The file cannot be read: {error.strerror}.")]) from None
     except yaml.reader.ReaderError as error:
-        line = path.read_bytes().count(b"\n", 0, error.position) + 1
+        line = content.count(b"\n", 0, error.position) + 1
         message = f"This line is not UTF-8 text ({error.reason}). Save the file with the encoding UTF-8."
         raise ModelError([Problem(name, line, message)]) from None
     except yaml.MarkedYAMLError as error:
-        raise ModelError([_syntax_problem(error, path, name)]) from None
+        raise ModelError([_syntax_problem(error, content, name)]) from None
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, path: Path, name: str) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes, name: str) -> Problem:
     index = error.problem_mark.line if error.problem_mark else 0
-    line = b"".join(path.read_bytes().splitlines()[index : index + 1])
+    line = b"".join(content.splitlines()[index : index + 1])
     if b"\t" in line:
         hint = "Indent with spaces, not tabs."
     elif b"{period" in line or b"{{" in line or b"${" in line:

@@ -4,7 +4,6 @@ Entries are checked one by one, so that a slip in one neither hides the slips in
 makes every mention of it look unknown.
 """
 
-import glob
 import os
 import re
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from pydantic import ValidationError
 from mspp_dagster.errors import ModelError, Problem, suggest
 from mspp_dagster.model import schema
 from mspp_dagster.model.document import Place, Steps, read_document
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.reads import NAME
 
 MODEL_FILE = "mspp.yaml"
@@ -74,8 +74,8 @@ _SECTIONS: list[tuple[str, str, type[schema.Entry]]] = [
 ]
 
 
-def read_entries(root: Path, problems: list[Problem]) -> Entries:
-    data, place = _read_mapping(root, MODEL_FILE, problems)
+def read_entries(files: ModelFiles, problems: list[Problem]) -> Entries:
+    data, place = _read_mapping(files, MODEL_FILE, problems)
     settings = _from_environment(data.get("settings"), place / "settings", problems)
     entries = Entries(
         _check(schema.ModelFile, _outline(data, "settings"), place, "the model", problems),
@@ -83,15 +83,15 @@ def read_entries(root: Path, problems: list[Problem]) -> Entries:
         or schema.SettingsEntry(),
     )
     _add_part(entries, entries.top, data, problems)
-    for name in _included(root, entries.top, problems):
-        data, place = _read_mapping(root, name, problems)
+    for name in _included(files, entries.top, problems):
+        data, place = _read_mapping(files, name, problems)
         part = _check(schema.PartFile, _outline(data), place, "an included file", problems)
         _add_part(entries, part, data, problems)
     return entries
 
 
-def _read_mapping(root: Path, name: str, problems: list[Problem]) -> tuple[dict[str, Any], Place]:
-    data, place = read_document(root / name, name, problems)
+def _read_mapping(files: ModelFiles, name: str, problems: list[Problem]) -> tuple[dict[str, Any], Place]:
+    data, place = read_document(files, name, problems)
     if not isinstance(data, dict) and (data is not None or name == MODEL_FILE):
         raise ModelError([place.problem("A model file is a mapping with keys like datasets and processes.")])
     return data or {}, place
@@ -103,14 +103,14 @@ def _outline(data: dict[str, Any], *others: str) -> dict[str, Any]:
     return {key: value for key, value in data.items() if not (key in apart and isinstance(value, dict))}
 
 
-def _included(root: Path, top: Checked[schema.ModelFile], problems: list[Problem]) -> list[str]:
+def _included(files: ModelFiles, top: Checked[schema.ModelFile], problems: list[Problem]) -> list[str]:
     names: dict[Path, str] = {}
     for index, pattern in enumerate(top.entry.include if top.entry else []):
-        found = sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 (may be absolute)
+        found = files.matching(pattern)
         if not found:
             problems.append((top.place / "include" / index).problem(f'include "{pattern}" matches no file.'))
-        names.update({(root / name).resolve(): name for name in found})
-    names.pop((root / MODEL_FILE).resolve(), None)
+        names.update({(files.root / name).resolve(): name for name in found})
+    names.pop((files.root / MODEL_FILE).resolve(), None)
     return list(names.values())
 
 

@@ -11,6 +11,7 @@ from mspp_dagster.model import graph_checks, statuses
 from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Model, Process
 from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.processes import ProcessResolver, Surroundings
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.schema import ModelFile
@@ -26,22 +27,22 @@ def project_root(path: Path) -> Path:
     return root
 
 
-def load_model(root: Path) -> Model:
+def load_model(files: ModelFiles) -> Model:
     """Raises ModelError with everything that is wrong with the model's structure."""
-    model, problems = inspect_model(root)
+    model, problems = inspect_model(files)
     if problems:
         raise ModelError(problems)
     return model
 
 
-def inspect_model(root: Path) -> tuple[Model, list[Problem]]:
+def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     """As much of the model as is usable, and what is wrong with the rest."""
     problems: list[Problem] = []
-    entries = read_entries(root, problems)
+    entries = read_entries(files, problems)
     top = entries.top.entry or ModelFile()
     today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
     datasets = _datasets(entries, top, today, problems)
-    around = Surroundings(root, today, top.periods, datasets, entries.datasets, _statuses(entries, problems))
+    around = Surroundings(files, today, top.periods, datasets, entries.datasets, _statuses(entries, problems))
 
     declared: dict[str, Process] = {}
     doubtful = {name for name, checked in entries.datasets.items() if not checked.whole}
@@ -58,7 +59,7 @@ def inspect_model(root: Path) -> tuple[Model, list[Problem]]:
     processes = _loads(datasets, declared, doubtful, problems) | declared
     schedules = {name: checked.entry for name, checked in entries.schedules.items() if checked.entry}
     model = Model(
-        top.name or root.name, root, datasets, processes, around.statuses, schedules, entries.settings
+        top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
     )
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_reach(model)
@@ -90,7 +91,7 @@ def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Prob
             )
             problems.append((at / "periods").problem(f"{whose}: {error}"))
             continue
-        datasets[name] = resolve_dataset(name, entry, place, periods, problems)
+        datasets[name] = resolve_dataset(name, entry, place, periods, top.owners, problems)
     return datasets
 
 

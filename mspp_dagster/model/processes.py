@@ -11,8 +11,9 @@ from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model import schema
 from mspp_dagster.model.datasets import check_spelling, last_period, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Kind, Process, Query, Setting
-from mspp_dagster.model.document import Place, read_text
+from mspp_dagster.model.document import Place
 from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Period, Span, is_coarser, parse_period
 from mspp_dagster.model.reads import Read, parse_read
 from mspp_dagster.model.status_rules import StatusRules
@@ -33,7 +34,7 @@ _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
 class Surroundings:
     """The rest of the model, as far as a process needs it."""
 
-    root: Path
+    files: ModelFiles
     today: date
     default_periods: schema.PeriodsEntry | None
     datasets: Mapping[str, Dataset]
@@ -88,6 +89,7 @@ class ProcessResolver:
             roles=tuple(entry.roles),
             notify=tuple(dict.fromkeys(entry.notify)),
             enabled=entry.enabled,
+            auto=entry.auto,
             timeout=entry.timeout,
             retries=entry.retries,
             retry_delay=entry.retry_delay,
@@ -266,9 +268,9 @@ class ProcessResolver:
         if not name.lower().endswith(".sql") or "\n" in name:
             return Query(text, at)
         try:
-            return Query(read_text(self.around.root / name), at, name)
+            return Query(self.around.files.text(name), at, name)
         except OSError as error:
-            nearby = (self.around.root / name).parent.glob("*.sql")
+            nearby = (self.around.files.root / name).parent.glob("*.sql")
             hint = suggest(name, [Path(name).with_name(path.name).as_posix() for path in nearby])
             self._report(at, f"cannot read {name}: {error.strerror}.{hint}")
         except UnicodeDecodeError:

@@ -2,23 +2,21 @@
 
 import ast
 from collections.abc import Iterator
-from pathlib import Path
 
 from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.files import ModelFiles
 
 
 class PythonSources:
-    """Reads each file once, so that what is fingerprinted and what is run are the same bytes."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, files: ModelFiles) -> None:
+        self._folder = files
         self._files: dict[str, tuple[bytes, list[str]]] = {}
 
     def file_of(self, module: str) -> str | None:
         """The module's path in the project folder. A package wins over a file, as in Python."""
         base = module.replace(".", "/")
         candidates = (f"{base}/__init__.py", f"{base}.py")
-        return next((name for name in candidates if (self._root / name).is_file()), None)
+        return next((name for name in candidates if self._folder.find(name) is not None), None)
 
     def closure(self, module: str, files: tuple[str, ...] = ()) -> dict[str, bytes]:
         """The module, the extra `files` and all that they import from the project, at any depth.
@@ -43,7 +41,7 @@ class PythonSources:
     def _read(self, name: str) -> tuple[bytes, list[str]]:
         if name not in self._files:
             try:
-                source = (self._root / name).read_bytes()
+                source = self._folder.read(name)
                 tree = ast.parse(source, name)
             except (SyntaxError, ValueError, OSError) as error:
                 line, cause = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)

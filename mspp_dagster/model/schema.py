@@ -84,6 +84,8 @@ class ReadEntry(Entry):
 class DatasetEntry(Entry):
     title: Text = ""
     description: Text = ""
+    group: values.Name | None = Field(default=None, description="Its group of assets in Dagster.")
+    owners: values.Addresses | None = Field(default=None, description="Who hears when it is late or fails.")
     periods: Periods | None = Field(
         default=None, description="Overrides the model's periods in what it names."
     )
@@ -122,6 +124,7 @@ class ProcessEntry(Entry):
     roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
     notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
     enabled: bool = True
+    auto: bool = Field(default=True, description="Whether Dagster may run it as soon as it is due.")
     timeout: values.Duration | None = Field(default=None, description="How long one attempt may take.")
     retries: int = Field(default=0, ge=0, le=100, description="Further attempts after a failure.")
     retry_delay: values.Duration = Field(default=timedelta(0), description="The wait before each of them.")
@@ -152,6 +155,10 @@ class SettingsEntry(Entry):
     workers: int | None = Field(
         default=None, ge=1, le=256, description="Runs at a time. By default one per core."
     )
+    quiet: values.Duration = Field(
+        default=timedelta(seconds=10),
+        description="How long a file must be untouched before it is loaded unattended.",
+    )
     mail: MailEntry | None = None
 
 
@@ -176,6 +183,7 @@ class ModelFile(PartFile):
         default=[], description="Files or patterns with more datasets, processes and so on."
     )
     periods: Periods | None = Field(default=None, description="The default for every dataset.")
+    owners: values.Addresses = Field(default=[], description="The default for every dataset.")
     settings: SettingsEntry | None = Field(default=None, description="${NAME} here reads the environment.")
 
 

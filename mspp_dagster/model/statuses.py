@@ -26,5 +26,5 @@ SOURCE_DEFAULTS: dict[str, tuple[str, ...]] = {
     "quality": ("none", "normal", "warning"),
 }
 
-RESERVED = (*BUILT_IN, "dataset", "period", "held_back", "overdue", "version", "rows")
-"""Users' statuses stand beside these fields in the board."""
+RESERVED = (*BUILT_IN, "dataset", "period", "held_back", "overdue", "version", "rows", "requirements")
+"""Users' statuses stand beside these in the board, and among the checks in Dagster."""

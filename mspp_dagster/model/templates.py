@@ -1,11 +1,11 @@
 """Renders SQL templates for a period."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Query
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Period
 
 if TYPE_CHECKING:
@@ -18,10 +18,10 @@ def query_problem(query: Query, line: int, message: str) -> Problem:
 
 
 class Templates:
-    """Compiles each template once. Macro files are read once too, so use one of these per plan."""
+    """Compiles each template once."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
         self._compiled: dict[str, jinja2.Template] = {}
 
     @cached_property
@@ -29,10 +29,13 @@ class Templates:
         import jinja2
 
         return jinja2.Environment(
-            loader=jinja2.FileSystemLoader(self._root, encoding="utf-8-sig"),
+            loader=jinja2.FunctionLoader(self._macros),
             undefined=jinja2.StrictUndefined,
             auto_reload=False,
         )
+
+    def _macros(self, name: str) -> str | None:
+        return None if self._files.find(name) is None else self._files.text(name)
 
     def render(self, process: str, query: Query, period: Period | None) -> str:
         text = query.template

@@ -9,12 +9,21 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSc
 
 from mspp_dagster.errors import suggest
 from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.tables import SQL_TYPES
 
 CURRENT_PERIOD = re.compile(r"current\s*(?:([+-])\s*(\d{1,3}))?")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION_PART = r"(\d{1,5}(?:\.\d+)?)\s*([smhdw])\s*"
+_CRON_WORDS = ("@hourly", "@daily", "@weekly", "@monthly")
+_CRON_FIELDS = [
+    (range(60), ""),
+    (range(24), ""),
+    (range(1, 32), "l"),
+    (range(1, 13), "jan feb mar apr may jun jul aug sep oct nov dec"),
+    (range(8), "sun mon tue wed thu fri sat"),
+]
 _TYPE_SLIPS = {
     **dict.fromkeys(["string", "str", "varchar", "char"], "text"),
     **dict.fromkeys(["int", "bigint", "long"], "integer"),
@@ -94,10 +103,24 @@ def _address(value: str) -> str:
     return value
 
 
+def _name(value: str) -> str:
+    if not re.fullmatch(NAME, value):
+        raise ValueError(f'"{value}" may have only ASCII letters, digits and underscores.')
+    return value
+
+
 def _cron(value: str) -> str:
-    if not re.fullmatch(r"@(hourly|daily|weekly|monthly|yearly)|([\w*,/#?-]+\s+){4}[\w*,/#?-]+", value):
+    fields = value.lower().split()
+    if value not in _CRON_WORDS and (len(fields) != 5 or not all(map(_is_cron_field, fields, _CRON_FIELDS))):
         raise ValueError(f'"{value}" is not a cron expression. Write five fields, like "0 6 * * 1-5".')
     return value
+
+
+def _is_cron_field(field: str, allowed: tuple[range, str]) -> bool:
+    numbers, names = allowed
+    value = "(?:" + "|".join([*(f"0?{number}" for number in numbers), *names.split()]) + ")"
+    part = rf"(?:\*|{value}(?:-{value})?)(?:/[1-9]\d?|#[1-5])?"
+    return re.fullmatch(f"{part}(?:,{part})*", field) is not None
 
 
 # An editor that checks the file against the JSON Schema sees 2014 as a number and true as a boolean.
@@ -113,6 +136,7 @@ HeaderRow = Annotated[int, PlainValidator(_header), WithJsonSchema({"type": ["in
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
+Name = Annotated[str, AfterValidator(_name)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Address = Annotated[str, AfterValidator(_address)]
 Addresses = Annotated[list[Address], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]

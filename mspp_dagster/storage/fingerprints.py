@@ -3,8 +3,11 @@
 import contextlib
 import hashlib
 import os
+import sys
 import time
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 from mspp_dagster.storage.store import sha256
@@ -44,6 +47,26 @@ class Fingerprints:
     def is_unchanged(self, path: Path) -> bool:
         """Whether nothing has touched the file since `of` first saw it."""
         return self._take(path) == self.of(path)
+
+    def is_settled(self, path: Path, quiet: timedelta) -> bool:
+        """Whether it has been left alone for that long, and no program here still has it open for writing."""
+        try:
+            status = path.stat()
+        except OSError:
+            return False
+        # A copy can be given any modification time, but not a change time.
+        touched = status.st_ctime if os.name == "posix" else status.st_mtime
+        return (
+            time.time() - touched >= quiet.total_seconds() and str(path.resolve()) not in self._being_written
+        )
+
+    @cached_property
+    def _being_written(self) -> set[str]:
+        """As far as can be seen: psutil gives a file's mode on Linux only, and not for other users."""
+        import psutil
+
+        processes = psutil.process_iter(["open_files"]) if sys.platform == "linux" else ()
+        return {file.path for one in processes for file in one.info["open_files"] or () if file.mode != "r"}
 
     def _take(self, path: Path) -> Fingerprint | None:
         try:

@@ -63,6 +63,7 @@ runs = Table(
     Column("period", Text, nullable=False),
     Column("state", Text, nullable=False),  # running, done, failed, cancelled or abandoned
     Column("actor", Text, nullable=False),
+    Column("origin", Text),  # what launched it, such as a step of a Dagster run
     Column("started", Instant, nullable=False),
     Column("ended", Instant),
     Column("long_term", Boolean, nullable=False),

@@ -1,5 +1,6 @@
 """The one answer to "is this due, and may it run now?"."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mspp_dagster.model.statuses import CURRENT
@@ -40,6 +41,8 @@ class Admission:
     named: bool = False
     """A person named the process, where an update finds the work by itself."""
     force: bool = False
+    restraint: Callable[[Item, Board], list[Obstacle]] | None = None
+    """What further holds back work that nobody is watching."""
 
     def decide(self, item: Item, board: Board) -> list[Obstacle] | None:
         """None when there is nothing to do, else what stands in the way, if anything."""
@@ -52,7 +55,7 @@ class Admission:
         if item.terms.manual and not self.named:
             return [Obstacle("it is done outside, by people", command("start", item.name, item.period))]
         if wanted or any(board.verdict(mark).cause for mark in item.marks):
-            return []
+            return self.restraint(item, board) if self.restraint else []
         # It may read stale sources, and already has: running again would give the same.
         stale = [source for source in item.inputs if board.verdict(source).timeliness != CURRENT]
         return [Obstacle(f"{source} is not current", waits_for=source) for source in stale]

@@ -137,9 +137,11 @@ class Board:
             return Cause.SOURCES
         if head.recipe != item.recipe.digest:
             return Cause.RECIPE
-        if any(head.deliveries.get(name) != digest for name, digest in item.deliveries().items()):
-            return Cause.DELIVERY
-        return None
+        return Cause.DELIVERY if self.has_new_delivery(collection, item) else None
+
+    def has_new_delivery(self, collection: Collection, item: Item) -> bool:
+        loaded = self.heads[collection].deliveries
+        return any(loaded.get(name) != digest for name, digest in item.deliveries().items())
 
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""

@@ -17,7 +17,7 @@ from mspp_dagster.work.board import Board, with_status
 from mspp_dagster.work.holders import LEASE, Holder, now
 from mspp_dagster.work.items import Actor, Item, Notice
 from mspp_dagster.work.jobs import Ending
-from mspp_dagster.work.records import OpenRun, Stamp, dump_versions
+from mspp_dagster.work.records import OpenRun, Stamp, dump_versions, read_noted
 
 
 def _update(table: sa.Table) -> sa.Update:
@@ -66,8 +66,10 @@ class Changes:
             ],
             sources={source: board.version(source) or 0 for source in item.inputs},
         )
-        self._inserts[runs].append({**run.as_row(), "state": "running", **self._recipe_of(item)})
-        self._note(run, "started")
+        self._inserts[runs].append(
+            {**run.as_row(), "state": "running", "origin": self._actor.origin, **self._recipe_of(item)}
+        )
+        self.note(run, "started")
         board.hold(run)
         return run
 
@@ -84,7 +86,7 @@ class Changes:
         """End a run and release its locks."""
         self._set(runs, {"id": run.id}, state=how, ended=self._now, error=error, **values)
         detail = {"error": error} if error else {"result": values["result"]} if "result" in values else {}
-        self._note(run, "finished" if how == "done" else how, **detail)
+        self.note(run, "finished" if how == "done" else how, **detail)
         if run.id in self._board.runs:
             self._board.release(run)
 
@@ -95,7 +97,7 @@ class Changes:
         elif run.long_term:
             # Weeks of work are not thrown away over a bad file: it can be finished again.
             self.hand_over(run, None, log=ending.log, error=ending.error)
-            self._note(run, "failed", error=ending.error)
+            self.note(run, "failed", error=ending.error)
         else:
             self.close(run, ending.state, ending.error, log=ending.log)
         for notice in item.notices(ending):
@@ -121,7 +123,7 @@ class Changes:
                 stored = {"rows": head.rows, "files": head.files_json, "statuses": "{}"}
                 self._inserts[versions].append({**key, "version": head.version, "run": run.id, **stored})
                 reset = {"reset": old.statuses} if old and old.statuses else {}
-                self._note(run, "version", mark, version=head.version, rows=head.rows, **reset)
+                self.note(run, "version", mark, version=head.version, rows=head.rows, **reset)
             if head.version is not None:
                 ending.versions[mark] = head.version
             board.put(mark, head)
@@ -143,26 +145,30 @@ class Changes:
         statuses = json.dumps(with_status(head.statuses, status, value))
         self._set(versions, {**collection._asdict(), "version": version}, statuses=statuses)
         self._set(heads, collection._asdict(), revision=self._board.revision)
-        self._note(run, "status", collection, version=version, status=status, before=before, after=value)
+        self.note(run, "status", collection, version=version, status=status, before=before, after=value)
         self._board.put(collection, head._replace(statuses_json=statuses))
 
     def _recipe_of(self, item: Item) -> dict[str, str]:
         self._recipes[item.recipe.digest] = item.recipe.text
         return {"recipe": item.recipe.digest, "deliveries": json.dumps(item.deliveries())}
 
-    def _note(self, run: OpenRun, event: str, about: Collection | None = None, **detail: Any) -> None:
+    def note(self, run: OpenRun | None, event: str, about: Collection | None = None, **detail: Any) -> None:
+        """Add to the journal: about a run, about a collection, or both."""
         self._inserts[journal].append(
             {
                 "at": self._now,
                 "actor": self._actor.name,
                 "event": event,
-                "run": run.id,
-                "process": run.process,
-                "dataset": about and about.dataset,
-                "period": about.period if about else run.period,
+                "run": run.id if run else None,
+                "process": run.process if run else None,
+                "dataset": about.dataset if about else None,
+                "period": about.period if about else run.period if run else "",
                 "detail": json.dumps(detail),
             }
         )
+
+    def noted(self, event: str) -> set[Collection]:
+        return read_noted(self._connection, event)
 
     def _set(self, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
         at = {f"at_{name}": value for name, value in key.items()}

@@ -22,7 +22,7 @@ class Event:
     at: datetime
     actor: str
     event: str
-    """started, finished, failed, cancelled, abandoned, version or status."""
+    """started, finished, failed, cancelled, abandoned, version, status or overdue."""
     run: int | None
     process: str | None
     dataset: str | None
@@ -77,14 +77,43 @@ class Version:
         return Content(self.files, self.rows)
 
 
+@dataclass(frozen=True, slots=True)
+class Build:
+    """A successful run, as it concerns one of its outputs."""
+
+    position: int
+    """Its place in the journal, which orders builds as they were committed."""
+    run: int
+    process: str
+    actor: str
+    origin: str | None
+    recipe: str
+    sources: list[Source]
+    collection: Collection
+    version: Version
+
+
 def _parsed(row: Mapping[Any, Any]) -> dict[str, Any]:
     values: dict[str, Any] = dict(row) | {"period": row["period"] or None}
     for name in values.keys() & {"detail", "deliveries", "statuses", "files"}:
         values[name] = json.loads(values[name])
-    if "sources" in values:
-        sources = load_versions(values["sources"]).items()
-        values["sources"] = [Source(key.dataset, key.period or None, version) for key, version in sources]
+    for name in values.keys() & {"sources", "outputs"}:
+        found = load_versions(values[name]).items()
+        values[name] = [Source(key.dataset, key.period or None, version) for key, version in found]
     return values
+
+
+_MADE = (runs.c.actor, runs.c.process, runs.c.recipe, runs.c.sources)
+_VERSIONS = sa.select(versions, runs.c.ended.label("created"), runs.c.deliveries, *_MADE).join_from(
+    versions, runs, runs.c.id == versions.c.run
+)
+_FINISHED = (
+    sa.select(
+        journal.c.id.label("position"), journal.c.run, runs.c.period, runs.c.origin, runs.c.outputs, *_MADE
+    )
+    .join_from(journal, runs, runs.c.id == journal.c.run)
+    .where(journal.c.event == "finished")
+)
 
 
 class History:
@@ -116,18 +145,37 @@ class History:
             query = query.where(runs.c.period == period)
         return [Run(**row) for row in reversed(self._rows(query.order_by(runs.c.id.desc()).limit(last)))]
 
+    def setbacks(self) -> dict[tuple[str, str], list[Run]]:
+        """The runs that did not succeed, without their logs, by process and period. Oldest first."""
+        columns = (sa.null().label("log") if name == "log" else runs.c[name] for name in Run.__annotations__)
+        query = sa.select(*columns).where(runs.c.state.in_(["failed", "abandoned", "cancelled"]))
+        found: dict[tuple[str, str], list[Run]] = {}
+        for row in self._rows(query.order_by(runs.c.id)):
+            found.setdefault((row["process"], row["period"] or ""), []).append(Run(**row))
+        return found
+
     def versions(self, dataset: str) -> dict[Collection, list[Version]]:
-        made = (runs.c.actor, runs.c.process, runs.c.recipe, runs.c.sources, runs.c.deliveries)
-        query = (
-            sa.select(versions, runs.c.ended.label("created"), *made)
-            .join_from(versions, runs, runs.c.id == versions.c.run)
-            .where(versions.c.dataset == dataset)
-            .order_by(versions.c.version)
-        )
         found: dict[Collection, list[Version]] = {}
-        for row in self._rows(query):
+        for row in self._rows(_VERSIONS.where(versions.c.dataset == dataset).order_by(versions.c.version)):
             found.setdefault(Collection(dataset, row["period"] or ""), []).append(Version(**row))
         return found
+
+    def builds(self, after: int, limit: int) -> tuple[list[Build], int]:
+        """The builds of the next `limit` runs past a position in the journal, and the position reached."""
+        rows = self._rows(_FINISHED.where(journal.c.id > after).order_by(journal.c.id).limit(limit))
+        found = [self._build(row, output) for row in rows for output in row["outputs"]]
+        return found, rows[-1]["position"] if rows else after
+
+    def build(self, collection: Collection, run: int) -> Build:
+        (row,) = self._rows(_FINISHED.where(journal.c.run == run))
+        return self._build(row, next(one for one in row["outputs"] if one.dataset == collection.dataset))
+
+    def _build(self, row: Mapping[str, Any], output: Source) -> Build:
+        collection = Collection(output.dataset, output.period or "")
+        key = {**collection._asdict(), "version": output.version}
+        (version,) = self._rows(_VERSIONS.where(*(versions.c[name] == value for name, value in key.items())))
+        run = {name: row[name] for name in row.keys() - {"outputs", "period"}}
+        return Build(**run, collection=collection, version=Version(**version))
 
     def recipe(self, digest: str) -> dict[str, str]:
         with self._repository.reading() as connection:

@@ -25,6 +25,8 @@ class Actor:
 
     name: str
     roles: frozenset[str] | None = None
+    origin: str | None = None
+    """What is acting for them, such as a step of a Dagster run. It is stored with each run."""
 
     @staticmethod
     def local() -> "Actor":

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
-from mspp_dagster.storage.schema import heads, runs, state, versions
+from mspp_dagster.storage.schema import heads, journal, runs, state, versions
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.holders import Holder
 
@@ -149,3 +149,11 @@ def read_heads(connection: sa.Connection, after_revision: int) -> Iterator[tuple
 
 def read_open_runs(connection: sa.Connection) -> list[OpenRun]:
     return [OpenRun.from_row(row) for row in connection.execute(_OPEN_RUNS).mappings()]
+
+
+def read_noted(connection: sa.Connection, event: str) -> set[Collection]:
+    """The collections that have a journal entry of a kind that belongs to no run."""
+    query = sa.select(journal.c.dataset, journal.c.period).where(
+        journal.c.run.is_(None), journal.c.event == event
+    )
+    return set(map(Collection._make, connection.execute(query)))

@@ -51,9 +51,13 @@ class Report:
             self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
 
     def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
-        reasons = [obstacle.reason for obstacle in obstacles[:_REASONS_NAMED]]
-        if len(obstacles) > len(reasons):
-            reasons.append(f"and {len(obstacles) - len(reasons)} more")
-        step = next((obstacle.next_step for obstacle in obstacles if obstacle.next_step), None)
         knock_on = all(obstacle.waits_for for obstacle in obstacles)
-        self.waiting.append(Waiting(item.name, item.period or None, "; ".join(reasons), step, knock_on))
+        self.waiting.append(Waiting(item.name, item.period or None, *summarise(obstacles), knock_on))
+
+
+def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:
+    """The reasons in one line, and the first next step."""
+    reasons = [obstacle.reason for obstacle in obstacles[:_REASONS_NAMED]]
+    if len(obstacles) > len(reasons):
+        reasons.append(f"and {len(obstacles) - len(reasons)} more")
+    return "; ".join(reasons), next((one.next_step for one in obstacles if one.next_step), None)

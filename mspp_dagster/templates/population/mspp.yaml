@@ -1,6 +1,7 @@
 # A quarterly population balance for Poland's 16 voivodships. All its data is synthetic.
 name: population
 periods: {frequency: quarter, from: 2014-Q1, to: 2015-Q4}
+owners: [demography@example.org]
 
 statuses:
   completeness: [unknown, complete, incomplete]
@@ -8,30 +9,35 @@ statuses:
 datasets:
   regions:
     title: Województwa
+    group: sources
     periods: none
     file: regions.csv
     columns: {region: text, name: text}
     key: [region]
   opening:
     title: Ludność na koniec 2013
+    group: sources
     periods: none
     file: opening.csv
     columns: {region: text, population: integer}
     key: [region]
   births:
     title: Urodzenia
+    group: sources
     file: deliveries/births_{period}.csv
     columns: {record: text, date: date, region: text, sex: text}
     key: [record]
     deadline: 20d
   deaths:
     title: Zgony
+    group: sources
     file: deliveries/deaths_{period}.csv
     columns: {record: text, date: date, region: text, sex: text, age: integer}
     key: [record]
     deadline: 20d
   migrations:
     title: Migracje
+    group: sources
     description: Moves between voivodships. An empty origin or destination is another country.
     file: deliveries/migrations_{period}.csv
     columns: {record: text, date: date, origin: text, destination: text}
@@ -42,9 +48,9 @@ datasets:
     periods: {from: 2013-Q4}
     key: [region]
     deadline: 45d
-  birth_rates: {title: Urodzenia - wskaźniki, key: [region]}
-  death_rates: {title: Zgony - wskaźniki, key: [region]}
-  migration_rates: {title: Migracje - wskaźniki, key: [region]}
+  birth_rates: {title: Urodzenia - wskaźniki, group: indicators, key: [region]}
+  death_rates: {title: Zgony - wskaźniki, group: indicators, key: [region]}
+  migration_rates: {title: Migracje - wskaźniki, group: indicators, key: [region]}
 
 processes:
   collect_migrations:

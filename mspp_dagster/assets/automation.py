@@ -1,0 +1,108 @@
+"""Who asks for due work, and the automation condition.
+
+One run takes a change all the way down, so only the first step needs asking for. To keep two runs
+from racing for it, each kind of due work has one owner: the deliveries sensor has loads, the
+staleness sensor has whatever is too much or has no asset, and the condition has the rest. When a
+sensor is off, its share falls to the condition.
+"""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import dagster as dg
+
+from mspp_dagster.assets.failures import RECORDED_TAG
+from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.resources.internals import instance_of, is_sensor_on
+from mspp_dagster.resources.periods import partition_of
+from mspp_dagster.resources.project import MsppResource
+
+DELIVERIES, STALENESS = "mspp_deliveries", "mspp_staleness"
+UNATTENDED = {"mspp/unattended": "true"}
+
+_FEW = 4
+_STARTING_SECONDS = 30
+_MOST_RUNS = 2
+_BACK_OFF_SECONDS = 300
+_UNFINISHED = [
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+]
+
+
+def owner_of(due: Sequence[ProcessItem], instance: dg.DagsterInstance) -> str | None:
+    """The sensor that must launch a catch-up, or None for the condition."""
+    if any(item.process.kind == "load" for item in due) and is_sensor_on(instance, DELIVERIES):
+        return DELIVERIES
+    return STALENESS if is_long(due) and is_sensor_on(instance, STALENESS) else None
+
+
+def is_long(due: Sequence[ProcessItem]) -> bool:
+    return len(due) > _FEW or any(not item.outputs for item in due)
+
+
+def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATTENDED) -> str | None:
+    """Why no further run with these tags should be launched now."""
+    busy = instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_UNFINISHED))
+    # A young run has not taken its locks yet. An old one must not make all other work wait.
+    if len(busy) >= _MOST_RUNS or any(
+        time.time() - (one.start_time or time.time()) < _STARTING_SECONDS for one in busy
+    ):
+        return "An earlier run is under way."
+    for last in instance.get_run_records(dg.RunsFilter(tags=tags), limit=1):
+        recent = time.time() - last.update_timestamp.timestamp() < _BACK_OFF_SECONDS
+        if recent and last.dagster_run.is_failure and RECORDED_TAG not in last.dagster_run.tags:
+            return f"Run {last.dagster_run.run_id} failed outside any process. Waiting five minutes."
+    return None
+
+
+class Survey:
+    """Asks the repository once per tick, for all assets."""
+
+    def __init__(self, mspp: MsppResource) -> None:
+        self._mspp = mspp
+        self._latest: tuple[datetime, dict[str, set[str | None]]] | None = None
+
+    def partitions(self, context: dg.AutomationContext[Any], dataset: str) -> set[str | None]:
+        latest = self._latest
+        if latest is None or latest[0] != context.evaluation_time:
+            latest = self._latest = context.evaluation_time, self._ask(instance_of(context))
+        return latest[1].get(dataset, set())
+
+    def _ask(self, instance: dg.DagsterInstance) -> dict[str, set[str | None]]:
+        with self._mspp.autopilot() as pilot:
+            due = pilot.due()
+        wanted: dict[str, set[str | None]] = {}
+        if due and owner_of(due, instance) is None and reason_to_hold(instance) is None:
+            for output in (output for item in due for output in item.outputs):
+                wanted.setdefault(output.dataset, set()).add(partition_of(output))
+        return wanted
+
+
+class DueAndAllowed(dg.AutomationCondition[dg.AssetKey]):
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+
+    @property
+    def name(self) -> str:
+        return "due_and_allowed"
+
+    @property
+    def description(self) -> str:
+        return "The repository says that the period is due, and that its requirements are met."
+
+    def evaluate(self, context: dg.AutomationContext[dg.AssetKey]) -> dg.AutomationResult[dg.AssetKey]:
+        wanted = self._survey.partitions(context, context.key.path[-1])
+        if not wanted:
+            subset = context.get_empty_subset()
+        elif None in wanted:
+            subset = context.candidate_subset
+        else:
+            subset = context.candidate_subset.compute_intersection_with_partition_keys(
+                set(filter(None, wanted))
+            )
+        return dg.AutomationResult(context, true_subset=subset)

@@ -1,0 +1,71 @@
+"""How a failed run reaches people: a Dagster failure, and a hook that mails it."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.resources.project import MsppResource
+from mspp_dagster.session import deliver_mail
+from mspp_dagster.work.admission import command
+from mspp_dagster.work.reports import Failed
+
+RECORDED_TAG = "mspp/failure_recorded"
+"""On a run whose failure is in the repository, which then keeps automation from repeating it."""
+
+_LISTED = 20
+
+
+class ProcessFailure(dg.Failure):
+    def __init__(self, failed: Sequence[Failed]) -> None:
+        self.failed = failed
+        # The process's own retries have been used.
+        super().__init__("\n".join(map(_describe, failed[:_LISTED])), allow_retries=False)
+
+
+def fail(instance: dg.DagsterInstance, run_id: str, failed: Sequence[Failed]) -> ProcessFailure:
+    instance.add_run_tags(run_id, {RECORDED_TAG: "true"})
+    return ProcessFailure(failed)
+
+
+def _describe(failed: Failed) -> str:
+    return f"{failed.process} {failed.period or ''}".rstrip() + f" failed: {failed.error}"
+
+
+def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
+    """For a step that builds these datasets, or any."""
+
+    @dg.failure_hook(name=f"mspp_mail_failure_{'_'.join(datasets) or 'any'}", required_resource_keys={"mspp"})
+    def mail_failure(context: dg.HookContext) -> None:
+        mspp: MsppResource = context.resources.mspp
+        error = context.op_exception
+        with mspp.autopilot() as pilot:
+            if isinstance(error, ProcessFailure):
+                _tell_of_processes(pilot, error.failed, context.run_id)
+            else:
+                tell_of_run(pilot, datasets, context.run_id, f"{type(error).__name__}: {error}")
+            deliver_mail(pilot.session.model, pilot.session.repository)
+
+    return mail_failure
+
+
+def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) -> None:
+    """One mail per process. Its `notify` list has had the runner's own."""
+    for name in dict.fromkeys(one.process for one in failed):
+        process, own = pilot.session.model.processes.get(name), [one for one in failed if one.process == name]
+        if process is not None:
+            log = command("log", name, own[0].period or "")
+            body = "\n".join(
+                [*map(_describe, own[:_LISTED]), "", f"Dagster run {run_id}. For the log: {log}"]
+            )
+            subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
+            datasets = process.writes or [read.dataset for read in process.reads]
+            pilot.tell_owners(datasets, f"{subject} failed", body, except_for=process.notify)
+
+
+def tell_of_run(pilot: Autopilot, datasets: Sequence[str], run_id: str, cause: str) -> None:
+    """For a failure outside any process, which the runner knows nothing of."""
+    everyone = list(pilot.session.model.datasets)
+    pilot.tell_owners(
+        datasets or everyone, "A Dagster run failed", f"Dagster run {run_id} failed.\n\n{cause}"
+    )

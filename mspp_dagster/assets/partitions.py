@@ -1,0 +1,44 @@
+"""A dataset's periods as partitions, and its deadline as a freshness policy."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import dagster as dg
+
+from mspp_dagster.model.definitions import Dataset, Model
+from mspp_dagster.model.periods import Frequency, Period
+from mspp_dagster.resources.periods import KEY_FORMATS, key_of
+
+_STARTS: dict[Frequency, str] = {
+    "year": "0 0 1 1 *",
+    "half": "0 0 1 1,7 *",
+    "quarter": "0 0 1 1,4,7,10 *",
+    "month": "0 0 1 * *",
+    "week": "0 0 * * 1",
+    "day": "0 0 * * *",
+}
+_MOST_DAYS: dict[Frequency, int] = {"year": 366, "half": 184, "quarter": 92, "month": 31, "week": 7, "day": 1}
+
+
+def partitions_of(model: Model, dataset: Dataset) -> dg.TimeWindowPartitionsDefinition | None:
+    span = dataset.periods
+    if span is None:
+        return None
+    zone = model.settings.timezone
+    last_ended = Period.containing(datetime.now(ZoneInfo(zone)).date(), span.frequency).shift(-1)
+    ahead = span.last.ordinal - last_ended.ordinal
+    return dg.TimeWindowPartitionsDefinition(
+        start=key_of(span.first),
+        end=None if span.grows else key_of(span.last.shift(1)),
+        end_offset=ahead if span.grows else max(0, ahead),
+        fmt=KEY_FORMATS[span.frequency],
+        cron_schedule=_STARTS[span.frequency],
+        timezone=zone,
+    )
+
+
+def freshness_of(dataset: Dataset) -> dg.FreshnessPolicy | None:
+    """A dataset that is always on time goes at most a period and its deadline between two builds."""
+    if dataset.deadline is None or dataset.frequency is None:
+        return None
+    return dg.FreshnessPolicy.time_window(timedelta(days=_MOST_DAYS[dataset.frequency]) + dataset.deadline)

@@ -1,0 +1,53 @@
+"""Passes the runner's log, progress and report to a Dagster run's log."""
+
+import time
+
+import dagster as dg
+
+from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.work.items import Item
+from mspp_dagster.work.jobs import Ending
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.reports import Report
+
+_MOST_LINES = 2_000
+"""Each line is a row in Dagster's database. The saved log has the rest."""
+_MOST_WAITING = 20
+
+
+class RunLog(Observer):
+    def __init__(self, log: dg.DagsterLogManager) -> None:
+        self._log = log
+        self._lines = 0
+        self._last_progress = 0.0
+
+    def logged(self, item: Item, line: str) -> None:
+        self._lines += 1
+        if self._lines <= _MOST_LINES:
+            self._log.info(f"{item}: {line}")
+        elif self._lines == _MOST_LINES + 1:
+            self._log.info("Further lines are left out here. mspp log shows them.")
+
+    def progressed(self, item: Item, share: float, text: str) -> None:
+        if share == 1 or time.monotonic() - self._last_progress > 1:
+            self._last_progress = time.monotonic()
+            self.logged(item, f"{share:.0%} {text}".rstrip())
+
+    def ended(self, ending: Ending) -> None:
+        if ending.state != "done":
+            self._log.error(f"{ending.item} failed: {ending.error}")
+
+    def warn_of_model(self, pilot: Autopilot) -> None:
+        if pilot.problems:
+            self._log.warning(model_trouble(pilot))
+
+    def note_waiting(self, report: Report) -> None:
+        for one in [one for one in report.waiting if not one.knock_on][:_MOST_WAITING]:
+            step = f" Next: {one.next}" if one.next else ""
+            self._log.info(f"{one.process} {one.period or ''}".rstrip() + f" waits: {one.reason}.{step}")
+
+
+def model_trouble(pilot: Autopilot) -> str:
+    """Empty when the model on disk is right."""
+    errors = "\n".join(map(str, pilot.problems))
+    return errors and f"The model on disk has errors, so the last good one is running.\n{errors}"

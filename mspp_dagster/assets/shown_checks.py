@@ -1,0 +1,77 @@
+"""Findings as results of asset checks, and the memory of which ones Dagster shows."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from mspp_dagster.control.findings import Finding
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.resources.internals import CheckTarget
+from mspp_dagster.resources.periods import partition_of
+
+
+def _fields(collection: Collection, finding: Finding) -> dict[str, Any]:
+    # Stale or late data is an error. Waiting for an approval or a source is a normal state of work.
+    serious = finding.check in ("timeliness", "overdue")
+    return {
+        "asset_key": dg.AssetKey(collection.dataset),
+        "check_name": finding.check,
+        "passed": finding.passed,
+        "description": finding.text,
+        "severity": dg.AssetCheckSeverity.ERROR if serious else dg.AssetCheckSeverity.WARN,
+        "metadata": {"period": collection.period} if collection.period else {},
+    }
+
+
+def check_result(collection: Collection, finding: Finding) -> dg.AssetCheckResult:
+    """For the step of the collection's own asset."""
+    return dg.AssetCheckResult(**_fields(collection, finding))
+
+
+def check_evaluation(
+    collection: Collection, finding: Finding, latest: dg.EventLogRecord | None
+) -> dg.AssetCheckEvaluation:
+    """For any other step. Without its target, the partition's latest materialization, it shows as missing."""
+    target = latest and CheckTarget(
+        storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp
+    )
+    return dg.AssetCheckEvaluation(
+        **_fields(collection, finding), target_materialization_data=target, partition=partition_of(collection)
+    )
+
+
+class ShownChecks:
+    """A digest per partition, kept in the Dagster instance. Write only under the mirror's lock."""
+
+    def __init__(self, instance: dg.DagsterInstance, prefix: str) -> None:
+        self._storage = instance.daemon_cursor_storage
+        self._prefix = f"{prefix}/checks/"
+
+    def differing(self, findings: Mapping[Collection, Sequence[Finding]]) -> list[Collection]:
+        shown = self._read({collection.dataset for collection in findings})
+        return [
+            one for one, found in findings.items() if shown[one.dataset].get(one.period) != _digest(found)
+        ]
+
+    def note(self, findings: Mapping[Collection, Sequence[Finding]]) -> None:
+        """An empty list says that a partition shows none: a materialization clears them."""
+        shown = self._read({collection.dataset for collection in findings})
+        for collection, found in findings.items():
+            shown[collection.dataset][collection.period] = _digest(found)
+        if shown:
+            self._storage.set_cursor_values(
+                {self._prefix + name: json.dumps(one) for name, one in shown.items()}
+            )
+
+    def _read(self, datasets: Iterable[str]) -> dict[str, dict[str, str]]:
+        keys = {name: self._prefix + name for name in datasets}
+        stored = self._storage.get_cursor_values(set(keys.values()))
+        return {name: json.loads(stored.get(key, "{}")) for name, key in keys.items()}
+
+
+def _digest(findings: Sequence[Finding]) -> str:
+    text = "\n".join(f"{check} {passed} {description}" for check, passed, description in findings)
+    return hashlib.blake2s(text.encode(errors="replace"), digest_size=6).hexdigest()

@@ -1,0 +1,69 @@
+"""What happens when a partition is materialized, or its checks are run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from mspp_dagster.assets.failures import fail
+from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
+from mspp_dagster.assets.run_log import RunLog
+from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.control.selection import find_dataset
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG
+from mspp_dagster.resources.periods import collection_of
+from mspp_dagster.resources.project import MsppResource
+from mspp_dagster.work.reports import Report
+
+Event = dg.MaterializeResult[Any] | dg.AssetCheckResult | dg.AssetMaterialization
+
+
+def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str) -> Iterator[Event]:
+    """A refusal gives no output and fails nothing, so a partition that was green stays green."""
+    log, run_id = RunLog(context.log), context.run.run_id
+    unattended = AUTO_MATERIALIZE_TAG in context.run.tags
+    builds = bool(context.selected_asset_keys)
+    with (
+        mspp.autopilot(step_origin(run_id, dataset), log) as pilot,
+        open_mirror(mspp, pilot, context.instance) as mirror,
+    ):
+        log.warn_of_model(pilot)
+        partition = context.partition_key if context.has_partition_key else None
+        collection = collection_of(find_dataset(pilot.session.model, dataset), partition)
+        report = pilot.materialize(collection, unattended) if builds else Report()
+        log.note_waiting(report)
+        mirror.report_builds()
+        if builds and (_was_built(pilot, collection, report) or pilot.session.board.is_current([collection])):
+            yield _result(pilot, mirror, collection)
+        elif builds and not report.failed:
+            context.log.warning(f"{collection} was not built. Its requirements check says why.")
+        yield from mirror.own_checks(collection, {key.name for key in context.selected_asset_check_keys})
+        mirror.report_builds()  # The process's other targets.
+    failed = report.failed
+    if unattended and report.ran:
+        # Under no step's origin: these builds are the mirror's to show.
+        with mspp.autopilot(observer=log) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
+            further = pilot.follow_through(collection)
+            log.note_waiting(further)
+            failed += further.failed
+            mirror.report_builds()
+    if failed:
+        raise fail(context.instance, run_id, failed)
+
+
+def _was_built(pilot: Autopilot, collection: Collection, report: Report) -> bool:
+    writer = pilot.session.plan.writer(collection)
+    return writer is not None and any(ran.process == writer.name for ran in report.ran)
+
+
+def _result(pilot: Autopilot, mirror: Mirror, collection: Collection) -> dg.MaterializeResult[Any]:
+    """For a collection that was current already, this repeats its data version, and nothing was written."""
+    session, describer = pilot.session, mirror.describer
+    build = session.history.build(collection, session.board.heads[collection].run)
+    return dg.MaterializeResult(
+        asset_key=collection.dataset,
+        metadata=describer.metadata(build),
+        data_version=dg.DataVersion(describer.data_version(build.version.version)),
+        tags=describer.tags(build),
+    )

@@ -1,0 +1,34 @@
+"""The command that serves a project."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mspp_dagster.cli.options import folder
+from mspp_dagster.cli.output import plain, tell
+
+HOST, PORT = "127.0.0.1", 8000
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: mspp serve --port 8080")
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = HOST,
+    port: Port = PORT,
+) -> None:
+    """Serve Dagster at /dagster behind a login link, and run its daemon."""
+    if host not in (HOST, "localhost", "::1"):
+        tell("Warning: the connection is not encrypted. Off this machine, put a TLS proxy in front.")
+    serve_project(folder(context), host, port)
+
+
+def serve_project(path: Path, host: str, port: int) -> None:
+    from mspp_dagster.console.server import serve
+    from mspp_dagster.model.loading import project_root
+
+    serve(project_root(path), host, port, lambda text, terminal: print(plain(text), file=terminal))

@@ -1,0 +1,120 @@
+"""`mspp serve`: Dagster's UI and daemon behind the gate, on one port."""
+
+import contextlib
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+import psutil
+import uvicorn
+from filelock import FileLock, Timeout
+
+from mspp_dagster.autopilot import working_model
+from mspp_dagster.console.gate import Gate
+from mspp_dagster.console.instance import close_lost_runs, open_instance
+from mspp_dagster.console.process import no_child_left, output_to, trim
+from mspp_dagster.console.site import PREFIX, Site
+from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.resources.internals import running_dagster
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
+
+_WATCH_SECONDS = 2
+
+
+def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]) -> None:
+    """Until interrupted. It takes over this process's working folder, environment and output."""
+    model, _ = working_model(root)
+    store = Store(root)
+    Repository(store.folder, model.settings.repository).close()  # Its errors are clearer than Dagster's.
+    home = store.folder / "dagster"
+    home.mkdir(exist_ok=True)
+    log = home / "serve.log"
+    os.chdir(home)  # Python would otherwise import the project's modules in place of Dagster's.
+    with (
+        _only_server(home),
+        _listen(host, port) as listener,
+        output_to(log) as terminal,
+        open_instance(model, home) as instance,
+        no_child_left() as descendants,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+
+        def say(text: str) -> None:
+            write(text, terminal)
+
+        def look_around() -> None:
+            dagster.check_daemons()
+            site.follow_edits()
+            trim(log)
+
+        close_lost_runs(instance)
+        port = listener.getsockname()[1]
+        address = f"http://{_reachable_name(host)}:{port}"
+        with running_dagster(instance, "mspp", str(home), PREFIX) as dagster:
+            site = Site(dagster, model, say)
+            gate = Gate(site, port, lambda path: say(f"For another browser: {address}{path}"))
+            server = uvicorn.Server(
+                uvicorn.Config(
+                    gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
+                )
+            )
+            say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
+            say(f"  {address}{gate.login_path}")
+            try:
+                with _repeating(look_around, server, log):
+                    server.run([listener])
+            finally:
+                say("Stopping.")
+                descendants.update(psutil.Process().children(recursive=True))
+
+
+@contextlib.contextmanager
+def _repeating(action: Callable[[], None], server: uvicorn.Server, log: Path) -> Iterator[None]:
+    done, failures = threading.Event(), list[Exception]()
+
+    def repeat() -> None:
+        try:
+            while not done.wait(_WATCH_SECONDS):
+                action()
+        except Exception as error:  # A server that no longer repairs anything must not look alive.
+            logging.exception("The server cannot go on")
+            failures.append(error)
+            server.should_exit = True
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    if failures:
+        raise MsppError(f"The server stopped: {failures[0]}. See {log}.")
+
+
+@contextlib.contextmanager
+def _only_server(home: Path) -> Iterator[None]:
+    try:
+        held = FileLock(home / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise UsageError("This project is being served already. Stop that server first.") from None
+    with held:
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+
+
+def _reachable_name(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host

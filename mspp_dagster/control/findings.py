@@ -1,0 +1,110 @@
+"""A collection's statuses as checks that pass or fail, each saying why and what to do."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mspp_dagster.control import deadlines, requirements
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.why import Explainer
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.statuses import BUILT_IN, CURRENT
+from mspp_dagster.work.admission import Admission, command
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.reports import summarise
+
+_MEANINGS = {
+    "timeliness": "Nothing that the period was built from has changed, at any distance.",
+    "requirements": "The period is current, or nothing keeps it from being brought up to date.",
+    "acceptance": "A person has accepted or archived this version.",
+    "overdue": "The period has a version, or its deadline has not passed.",
+}
+
+
+class Finding(NamedTuple):
+    check: str
+    passed: bool
+    text: str
+
+
+def checks_of(model: Model) -> dict[str, dict[str, str]]:
+    """For each dataset, its checks and what passing means."""
+    own = _passing_values(model)
+    checks = {}
+    for name, dataset in model.datasets.items():
+        names = ["timeliness", "requirements"]
+        names += ["acceptance"] * ("acceptance" in own[name]) + ["overdue"] * (dataset.deadline is not None)
+        checks[name] = {check: _MEANINGS[check] for check in names} | {
+            status: f"The {status} of this version is {' or '.join(values)}."
+            for status, values in own[name].items()
+            if status not in BUILT_IN
+        }
+    return checks
+
+
+def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
+    """A status passes with a value that a reader requires or, where none does, with any but its default."""
+    found: dict[str, dict[str, list[str]]] = {name: {} for name in model.datasets}
+    for process in model.processes.values():
+        for setting in process.settings:
+            found[setting.read.dataset][setting.status] = list(model.statuses[setting.status][1:])
+    required: dict[tuple[str, str], set[str]] = {}
+    for process in model.processes.values():
+        for one in process.requirements:
+            if one.status not in BUILT_IN and one.read in process.reads:
+                required.setdefault((one.read.dataset, one.status), set()).update(one.allowed)
+    for (dataset, status), allowed in required.items():
+        found[dataset][status] = [value for value in model.statuses[status] if value in allowed]
+    return found
+
+
+class Examiner:
+    def __init__(self, plan: Plan, board: Board, explainer: Explainer, admission: Admission) -> None:
+        self._plan = plan
+        self._board = board
+        self._explainer = explainer
+        self._admission = admission
+        self._passing = _passing_values(plan.model)
+        self._now = now()
+
+    def examine(self, collection: Collection) -> list[Finding]:
+        return [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
+
+    def _timeliness(self, collection: Collection) -> Finding:
+        verdict = self._board.verdict(collection)
+        if verdict.timeliness != CURRENT:
+            return Finding("timeliness", False, self._explainer.in_brief(collection))
+        if verdict.held_back:
+            text = f"Archival, with a correction held back. For the cause: {command('why', *collection)}"
+            return Finding("timeliness", True, text)
+        return Finding("timeliness", True, "Current.")
+
+    def _requirements(self, collection: Collection) -> Finding:
+        item = None if self._board.is_current([collection]) else self._plan.writer(collection)
+        if item is None or not (obstacles := self._admission.decide(item, self._board)):
+            return Finding(
+                "requirements", True, "Nothing is in the way." if item else "Nothing needs to run."
+            )
+        reason, step = summarise(obstacles)
+        return Finding("requirements", False, f"{item} waits: {reason}." + (f" Next: {step}" if step else ""))
+
+    def _statuses(self, collection: Collection) -> Iterator[Finding]:
+        model, board = self._plan.model, self._board
+        for status, passing in self._passing[collection.dataset].items():
+            value = requirements.status_of(model, board, collection, status)
+            if value in passing:
+                yield Finding(
+                    status, True, f"The {status} of version {board.version(collection)} is {value}."
+                )
+            else:
+                reason, step, _ = requirements.wrong_status(model, collection, status, passing, value)
+                step = step if board.is_current([collection]) else command("why", *collection)
+                yield Finding(status, False, f"{reason}." + (f" Next: {step}" if step else ""))
+        if model.datasets[collection.dataset].deadline is not None:
+            due = f"{deadlines.due_time(model, collection):%Y-%m-%d at %H:%M %Z}"
+            if deadlines.is_overdue(model, board, collection, self._now):
+                yield Finding("overdue", False, f"It was due on {due}. Next: {command('why', *collection)}")
+            else:
+                yield Finding(
+                    "overdue", True, "It has a version." if collection in board.heads else f"Due on {due}."
+                )

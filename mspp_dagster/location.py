@@ -1,0 +1,48 @@
+"""A project as Dagster definitions, to stand alone or to be merged into a team's own."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import dagster as dg
+
+from mspp_dagster.assets.datasets import dataset_assets
+from mspp_dagster.autopilot import working_model
+from mspp_dagster.control.selection import find_dataset
+from mspp_dagster.model.loading import project_root
+from mspp_dagster.resources.internals import without_preview_warnings
+from mspp_dagster.resources.project import MsppResource
+from mspp_dagster.sensors import watching
+from mspp_dagster.sensors.jobs import catch_up_job, checks_job
+from mspp_dagster.sensors.schedules import schedules
+
+
+def build_definitions(
+    folder: str | os.PathLike[str], upstream: Mapping[str, Sequence[str | dg.AssetKey]] | None = None
+) -> dg.Definitions:
+    """`upstream` names, for a dataset, the assets of your own that deliver its file."""
+    root = project_root(Path(folder))
+    model, _ = working_model(root)
+    deliverers = {
+        find_dataset(model, name).name: [
+            key if isinstance(key, str) else key.to_user_string() for key in keys
+        ]
+        for name, keys in (upstream or {}).items()
+    }
+    mspp = MsppResource(folder=str(root), upstream=deliverers)
+    with without_preview_warnings():
+        assets = dataset_assets(model, mspp)
+        sensors = [
+            watching.deliveries,
+            watching.staleness,
+            watching.mirror_sensor,
+            watching.outbox,
+            watching.crashes,
+        ]
+        return dg.Definitions(
+            assets=assets,
+            jobs=[catch_up_job, checks_job],
+            sensors=[*sensors, *watching.automation_sensors(assets)],
+            schedules=schedules(model),
+            resources={"mspp": mspp},
+        )

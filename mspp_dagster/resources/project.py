@@ -1,0 +1,49 @@
+"""The resource through which every Dagster object reaches the project."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import dagster as dg
+from pydantic import Field
+
+from mspp_dagster.autopilot import Autopilot, working_model
+from mspp_dagster.control.selection import find_dataset
+from mspp_dagster.project import Project
+from mspp_dagster.resources.periods import collection_of
+from mspp_dagster.session import Session
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.items import Actor
+from mspp_dagster.work.observers import Observer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """An mspp project. It is bound to the key `mspp`."""
+
+    folder: str = Field(description="The folder with mspp.yaml.")
+    upstream: dict[str, list[str]] = Field(
+        default={}, description="Other assets that deliver a dataset's file."
+    )
+
+    def read(self, dataset: str, partition: str | None = None) -> "pd.DataFrame":
+        """One partition's rows, for an asset of your own. It fails unless they are current."""
+        with Project.open(self.folder) as project:
+            collection = collection_of(find_dataset(project.model(), dataset), partition)
+            data = project.show(dataset, collection.period or None)
+            if data.caveats:
+                raise dg.Failure(data.caveat_summary, allow_retries=False)
+            return data.to_pandas()
+
+    @contextmanager
+    def autopilot(self, origin: str | None = None, observer: Observer | None = None) -> Iterator[Autopilot]:
+        """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""
+        root = Path(self.folder)
+        model, problems = working_model(root)
+        with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
+            actor = Actor("dagster", origin=origin)
+            yield Autopilot(Session(model, repository, actor, observer or Observer()), problems)

@@ -1,0 +1,1 @@
+"""What runs unattended in Dagster: sensors, schedules and their jobs."""

@@ -1,0 +1,106 @@
+"""The sensors. Each is on by default, and can be turned off in the UI."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from mspp_dagster.assets.automation import (
+    DELIVERIES,
+    STALENESS,
+    UNATTENDED,
+    is_long,
+    owner_of,
+    reason_to_hold,
+)
+from mspp_dagster.assets.failures import tell_of_run
+from mspp_dagster.assets.mirror import open_mirror
+from mspp_dagster.assets.run_log import model_trouble
+from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.control.deadlines import remind
+from mspp_dagster.resources.internals import MAX_ENTITIES
+from mspp_dagster.resources.project import MsppResource
+from mspp_dagster.sensors.jobs import catch_up_job, checks_job
+from mspp_dagster.session import deliver_mail
+from mspp_dagster.work.outbox import read_messages
+
+ON = dg.DefaultSensorStatus.RUNNING
+
+_CHECKING = {"mspp/checking": "true"}
+_BACKLOG_SECONDS = 20
+"""Dagster gives a tick a minute."""
+
+
+def skip(pilot: Autopilot, text: str) -> dg.SkipReason:
+    return dg.SkipReason(f"{text} {model_trouble(pilot)}".rstrip())
+
+
+@dg.sensor(name=DELIVERIES, job=catch_up_job, minimum_interval_seconds=4, default_status=ON)
+def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
+    """Loads files that are new or changed once they have gone quiet, and runs what they unblock."""
+    with mspp.autopilot() as pilot:
+        reason = (
+            reason_to_hold(context.instance) if pilot.has_delivery() else "No file is ready to be loaded."
+        )
+        return skip(pilot, reason) if reason else dg.RunRequest(tags=UNATTENDED)
+
+
+@dg.sensor(name=STALENESS, jobs=[catch_up_job, checks_job], minimum_interval_seconds=4, default_status=ON)
+def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[dg.RunRequest] | dg.SkipReason:
+    """Marks stale and overdue partitions at any distance, and launches a long catch-up as one run."""
+    instance = context.instance
+    with mspp.autopilot() as pilot, open_mirror(mspp, pilot, instance) as mirror:
+        for collection in remind(pilot.session.model, pilot.session.ledger):
+            context.log.info(f"{collection} is overdue.")
+        requests, due = [], pilot.due()
+        if is_long(due) and owner_of(due, instance) != DELIVERIES and not reason_to_hold(instance):
+            requests.append(dg.RunRequest(job_name=catch_up_job.name, tags=UNATTENDED))
+        elif not reason_to_hold(instance, _CHECKING) and mirror.outdated_checks():
+            requests.append(dg.RunRequest(job_name=checks_job.name, tags=_CHECKING))
+        return requests or skip(pilot, "Nothing to launch.")
+
+
+@dg.sensor(name="mspp_mirror", minimum_interval_seconds=4, default_status=ON)
+def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SkipReason:
+    """Shows builds from the command line and from Python as materializations."""
+    with mspp.autopilot() as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
+        return skip(pilot, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
+
+
+@dg.sensor(name="mspp_outbox", minimum_interval_seconds=14, default_status=ON)
+def outbox(mspp: MsppResource) -> dg.SkipReason:
+    """Sends the mail that is waiting."""
+    with mspp.autopilot() as pilot:
+        deliver_mail(pilot.session.model, pilot.session.repository)
+        waiting = read_messages(pilot.session.repository)
+        cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
+        return skip(pilot, f"Mails waiting: {len(waiting):,}. {cause}".rstrip())
+
+
+@dg.run_failure_sensor(name="mspp_crashes", minimum_interval_seconds=30, default_status=ON)
+def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
+    """Mails the failures that no hook can, since the run's process died or never started."""
+    run = context.dagster_run
+    with mspp.autopilot() as pilot:
+        datasets = [
+            name for name in pilot.session.model.datasets if dg.AssetKey(name) in (run.asset_selection or ())
+        ]
+        if (datasets or run.job_name == catch_up_job.name) and not context.get_step_failure_events():
+            tell_of_run(pilot, datasets, run.run_id, context.failure_event.message or "")
+
+
+def automation_sensors(assets: Sequence[dg.AssetsDefinition]) -> list[dg.SensorDefinition]:
+    """Dagster lets one sensor evaluate only so many custom conditions."""
+    keys = [key for asset in assets for key in asset.automation_conditions_by_key]
+    return [
+        dg.AutomationConditionSensorDefinition(
+            "mspp_automation" + (f"_{start // MAX_ENTITIES + 1}" if start else ""),
+            target=dg.AssetSelection.assets(*keys[start : start + MAX_ENTITIES]),
+            description="Materializes the partitions that are due and allowed, and what they unblock.",
+            run_tags=UNATTENDED,
+            default_status=ON,
+            minimum_interval_seconds=9,
+            emit_backfills=False,
+            use_user_code_server=True,
+        )
+        for start in range(0, len(keys), MAX_ENTITIES)
+    ]

@@ -1,0 +1,74 @@
+"""One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from mspp_dagster.control import code_checks
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import inspect_model
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work import outbox
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Actor, Item
+from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.reports import Report
+from mspp_dagster.work.runner import Runner
+
+
+@dataclass(frozen=True)
+class Validation:
+    errors: list[Problem]
+    warnings: list[Problem]
+
+
+def validate(files: ModelFiles) -> Validation:
+    try:
+        model, problems = inspect_model(files)
+    except ModelError as error:
+        return Validation(error.problems, [])
+    items = code_checks.every_item(Plan(model))
+    errors = {*problems, *code_checks.code_problems(items)}
+    return Validation(sorted(errors), sorted(set(code_checks.code_warnings(items))))
+
+
+def deliver_mail(model: Model, repository: Repository) -> int:
+    """Try the outbox. Returns how many notifications were tried and are still in it."""
+    if model.settings.mail is None:
+        return 0
+    from mspp_dagster.work.mail import mail_channel
+
+    outbox.deliver(repository, {"mail": partial(mail_channel, model.settings.mail, repository.identity)})
+    return sum(message.error is not None for message in outbox.read_messages(repository))
+
+
+class Session:
+    def __init__(self, model: Model, repository: Repository, actor: Actor, observer: Observer) -> None:
+        self.model = model
+        self.repository = repository
+        self.actor = actor
+        self.store = Store(model.root)
+        self.plan = Plan(model)
+        self.ledger = Ledger(repository, self.store, self.plan.writer, actor)
+        self.board = self.ledger.board
+        self.history = History(repository)
+        self._observer = observer
+
+    def runner(self) -> Runner:
+        workers = self.model.settings.workers or min(8, max(2, os.cpu_count() or 2))
+        return Runner(self.ledger, workers, self._observer)
+
+    def run(self, items: Sequence[Item], admission: Admission) -> Report:
+        code_checks.check_new_code(items, self.board)
+        return self.concluded(self.runner().run(items, admission))
+
+    def concluded(self, report: Report) -> Report:
+        report.undelivered = deliver_mail(self.model, self.repository)
+        return report

@@ -1,0 +1,3 @@
+# Read by `dagster dev` in this folder. In a project, `mspp serve` also lays it over its own settings.
+telemetry:
+  enabled: false
