@@ -22,7 +22,8 @@ model_defaults: {dialect: duckdb, start: '2023-01-01'}
 disable_anonymized_analytics: true
 """
 SQLMESH_MODEL = """
-MODEL (name bench.{name}, kind INCREMENTAL_BY_TIME_RANGE (time_column month), cron '@monthly', end '2023-12-31');
+MODEL (name bench.{name}, kind INCREMENTAL_BY_TIME_RANGE (time_column month),
+       cron '@monthly', end '2023-12-31');
 SELECT month::DATE AS month, id::BIGINT AS id, ({amount})::BIGINT AS amount
 FROM {source} WHERE month BETWEEN @start_date AND @end_date
 """

@@ -9,7 +9,7 @@ from mspp_dagster.control import selection
 from mspp_dagster.control.findings import Examiner
 from mspp_dagster.control.impact import trace_impact
 from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.restraint import Restraint
+from mspp_dagster.control.restraint import Restraint, keep_newer_code
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
@@ -90,7 +90,11 @@ class Autopilot:
             *(check for check in item.follows() if not check.outputs),
             *self._checks_of(item.outputs),
         ]
-        admission = self._admission(scheduled=False) if unattended else Admission(session.actor)
+        admission = (
+            self._admission(scheduled=False)
+            if unattended
+            else Admission(session.actor, restraint=keep_newer_code if self.problems else None)
+        )
         return session.run(list(dict.fromkeys(items)), admission)
 
     def follow_through(self, collection: Collection) -> Report:
@@ -141,5 +145,7 @@ class Autopilot:
 
     def _admission(self, scheduled: bool) -> Admission:
         session = self.session
-        restraint = Restraint(session.plan, Setbacks(session.history, session.board), scheduled)
+        restraint = Restraint(
+            session.plan, Setbacks(session.history, session.board), scheduled, bool(self.problems)
+        )
         return Admission(session.actor, restraint=restraint)

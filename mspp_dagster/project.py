@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from mspp_dagster.control import code_checks, external, selection
+from mspp_dagster.control import code_checks, external, leftovers, selection
 from mspp_dagster.control.impact import Reached, trace_impact
 from mspp_dagster.control.selection import Periods
 from mspp_dagster.control.status import Status, read_statuses
@@ -88,7 +88,12 @@ class Project:
         if dry_run:
             code_checks.check_new_code(items, session.board)
             return rehearse(items, session.board, Admission(self.actor))
-        return session.run(items, Admission(self.actor))
+        is_first = any(output not in session.board.heads for item in items for output in item.outputs)
+        report = session.run(items, Admission(self.actor))
+        report.warnings += leftovers.stranded_runs(session.board)
+        if is_first and report.ran:
+            report.warnings += leftovers.dropped_approvals(session.model, session.board)
+        return report
 
     def run(self, process: str, period: Periods = None, *, force: bool = False) -> Report:
         """Run one process. `force` reruns a current one, and never skips a requirement."""
@@ -117,10 +122,7 @@ class Project:
 
     def cancel(self, process: str, period: Periods = None) -> Report:
         session = self.session()
-        return external.cancel(
-            session.ledger,
-            external.open_items(session.plan, session.board, external.find(session.model, process), period),
-        )
+        return external.cancel(session.plan, session.ledger, process, period)
 
     def why(self, dataset: str, period: Periods = None) -> list[Explanation]:
         session = self.session()
@@ -146,7 +148,14 @@ class Project:
         )
         stored = session.history.versions(dataset)
         return browsing.show(
-            self.reader(session.store), session.store, session.board, stored, asked, version, series
+            self.reader(session.store),
+            session.store,
+            session.board,
+            stored,
+            asked,
+            version,
+            series,
+            selection.not_covered(session.model.datasets[dataset], period),
         )
 
     def diff(

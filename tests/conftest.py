@@ -37,3 +37,24 @@ def mail_server():
     server = MailServer()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def dagster_instance(tmp_path):
+    import dagster as dg
+
+    from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
+
+    (tmp_path / "dagster").mkdir()
+    overrides = {"telemetry": {"enabled": False}, "compute_logs": NO_COMPUTE_LOGS}
+    with dg.instance_for_test(
+        overrides, set_dagster_home=False, temp_dir=str(tmp_path / "dagster")
+    ) as instance:
+        yield instance
+
+
+@pytest.fixture
+def platform(folder, dagster_instance):
+    from tests.platform import Platform
+
+    return Platform(folder, dagster_instance)

@@ -34,7 +34,15 @@ def _asset(spec: dg.AssetSpec, checks: Mapping[str, str]) -> dg.AssetsDefinition
 
     @dg.multi_asset(
         name=f"build_{dataset}",
-        specs=[spec],
+        # Not `specs`, which names inputs and outputs after datasets: Dagster reserves words like "output".
+        outs={"data": dg.AssetOut.from_spec(spec.replace_attributes(deps=[]), dg.Nothing, is_required=False)},
+        ins={
+            f"source_{number}": dg.AssetIn(
+                dep.asset_key, partition_mapping=dep.partition_mapping, dagster_type=dg.Nothing
+            )
+            for number, dep in enumerate(spec.deps)
+        },
+        partitions_def=spec.partitions_def,
         check_specs=[
             dg.AssetCheckSpec(name, asset=spec.key, description=meaning, partitions_def=spec.partitions_def)
             for name, meaning in checks.items()

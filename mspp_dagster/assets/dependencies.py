@@ -46,7 +46,7 @@ class Edge:
                 taken = read.periods(period, source)
                 lows.append(_reach(period, taken.first, latest=True))
                 highs.append(_reach(period, taken.last, latest=False))
-            yield min(*lows, *highs), max(*lows, *highs)
+            yield min(*lows, max(highs)), max(highs)
 
 
 def _reach(period: Period, source: Period, latest: bool) -> int:

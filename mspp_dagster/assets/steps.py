@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from mspp_dagster.assets.check_results import own_results
 from mspp_dagster.assets.failures import fail
 from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
 from mspp_dagster.assets.run_log import RunLog
@@ -38,7 +39,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
             yield _result(pilot, mirror, collection)
         elif builds and not report.failed:
             context.log.warning(f"{collection} was not built. Its requirements check says why.")
-        yield from mirror.own_checks(collection, {key.name for key in context.selected_asset_check_keys})
+        yield from own_results(mirror, collection, {key.name for key in context.selected_asset_check_keys})
         mirror.report_builds()  # The process's other targets.
     failed = report.failed
     if unattended and report.ran:

@@ -95,6 +95,8 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
     if refusal or not as_json:
         _print_waiting(report, refusal)
+    for warning in report.warnings:
+        tell(f"Warning: {warning}")
     if report.undelivered:
         tell(f"{counted(report.undelivered, 'mail')} could not be sent yet. See mspp outbox.")
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):

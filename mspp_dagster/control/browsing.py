@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import StorageError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
@@ -29,6 +29,7 @@ class Data:
     versions: list[Version]
     caveats: list[str]
     """Why the rows are not the current data of all that was asked for. Empty when they are."""
+    store: Store
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -43,6 +44,12 @@ class Data:
         """Write a .csv, .parquet or .json file. A file cannot say that it is stale, so that takes `stale`."""
         if self.caveats and not stale:
             raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
+        for version in self.versions:
+            if not self.store.is_intact(version.content):
+                raise StorageError(
+                    f"The stored file of {Collection(version.dataset, version.period or '')} no longer "
+                    "matches its checksum. Restore it from a backup, or rebuild it with mspp run --force."
+                )
         self.rows.export(Path(path))
 
     @property
@@ -68,11 +75,12 @@ def show(
     asked: Sequence[Collection],
     version: int | None,
     series: bool,
+    beyond: Sequence[str],
 ) -> Data:
-    """With `series`, the rows get the column `_period`."""
+    """With `series`, the rows get the column `_period`. `beyond` are caveats that are known already."""
     if version is not None and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
-    versions, caveats = [], []
+    versions, caveats = [], list(beyond)
     for collection in asked:
         present = board.version(collection)
         if present is None:
@@ -91,7 +99,7 @@ def show(
         raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
     table = Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
     with explained():
-        return Data(Rows(engine, engine.select(table)), versions, caveats)
+        return Data(Rows(engine, engine.select(table)), versions, caveats, store)
 
 
 def diff(

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.selection import Periods, find_process, items_of
+from mspp_dagster.control.selection import Periods, find_process, is_selected, items_of
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.periods import period_of
 from mspp_dagster.work.admission import command, obstacles
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Item, Obstacle
@@ -47,13 +46,25 @@ def start(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
     return report
 
 
+def open_runs(model: Model, board: Board, name: str, periods: Periods) -> list[OpenRun]:
+    """By the name that they were started under or by their targets, since the model may have been edited."""
+    writes = model.processes[name].writes if name in model.processes else ()
+    runs = [
+        run
+        for run in board.runs.values()
+        if run.long_term and (run.process == name or any(lock.dataset in writes for lock in run.locks))
+    ]
+    if periods is None and len(runs) > 1:
+        raise UsageError(
+            f"{name} is open for {', '.join(sorted(run.period for run in runs))}. Say which with -p."
+        )
+    return [run for run in runs if is_selected(run.period, periods)]
+
+
 def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> list[ProcessItem]:
     """Without periods, the one that is open."""
-    started = [run.period for run in board.runs.values() if run.process == process.name and run.long_term]
-    if periods is None and len(started) > 1:
-        raise UsageError(f"{process.name} is open for {', '.join(sorted(started))}. Say which with -p.")
-    if periods is None and started:
-        return [plan.item(process, period_of(started[0]))]
+    if periods is None and (runs := open_runs(plan.model, board, process.name, None)):
+        periods = runs[0].period or None
     return items_of(plan, process, periods)
 
 
@@ -72,6 +83,11 @@ def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, runner: Run
         for item in items:
             run = _open_run(ledger.board, item)
             found = item.lacking_role(ledger.actor) or _not_open(item, run) or item.missing_files()
+            if run is not None and not set(item.locks()) <= set(run.locks):
+                step = command("cancel", item.name, item.period)
+                found.append(
+                    Obstacle("it has gained a target since it was started, so it must start again", step)
+                )
             if run is not None and run.holder is not None:
                 found.append(Obstacle("someone else is finishing it now"))
             if run is None or found:
@@ -81,17 +97,20 @@ def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, runner: Run
     return replace(runner.resume(claimed), waiting=report.waiting)
 
 
-def cancel(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
+def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> Report:
     report = Report()
     with ledger.transaction() as changes:
-        for item in items:
-            run = _open_run(ledger.board, item)
-            found = item.lacking_role(ledger.actor) or _not_open(item, run)
-            if run is None or found:
-                report.add_waiting(item, found)
+        runs = open_runs(plan.model, ledger.board, name, periods)
+        for item in [] if runs else items_of(plan, find(plan.model, name), periods):
+            report.add_waiting(item, _not_open(item, None))
+        for run in runs:
+            # The roles are those of whichever process writes the targets now.
+            writer = plan.writer(run.locks[0])
+            if writer is not None and (found := writer.lacking_role(ledger.actor)):
+                report.add_waiting(writer, found)
             else:
                 changes.close(run, "cancelled")
-                report.ran.append(Ran(item.name, item.period or None, False))
+                report.ran.append(Ran(name, run.period or None, False))
     return report
 
 

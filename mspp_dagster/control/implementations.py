@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,8 @@ from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
-from mspp_dagster.work.items import Product
+from mspp_dagster.storage.stacking import Strictness
+from mspp_dagster.work.items import OPENED, Product
 from mspp_dagster.work.jobs import Job
 
 
@@ -63,7 +65,7 @@ def call_function(model: Model, process: Process, period: Period | None, method:
             writes={name: Path(folder, f"out-{name}.parquet") for name in process.writes},
             values=frozenset([0, *process.on_result]),
         )
-        value = bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, job)
+        value, opened = bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, job)
         rows = {}
         for name, path in call.writes.items():
             target = Collection(name, label(period))
@@ -71,17 +73,16 @@ def call_function(model: Model, process: Process, period: Period | None, method:
                 bench.engine.use_threads(None)
                 sql, shape = f"SELECT * FROM {parquet_scan(path)}", model.datasets[name].shape
                 rows[target] = bench.engine.write(sql, shape, job.path(target))
-    return Product(value, rows)
+    return Product(value, rows, {OPENED + name: digest for name, digest in opened.items()})
 
 
 def _tables(model: Model, process: Process, period: Period | None, job: Job) -> dict[str, Table]:
-    return {
-        read.alias: job.table(
-            model.collections(read, period),
-            with_period=read.can_span(process.frequency, model.datasets[read.dataset].frequency),
-        )
-        for read in process.reads
-    }
+    tables = {}
+    for read in process.reads:
+        source = model.datasets[read.dataset]
+        table = job.table(model.collections(read, period), read.can_span(process.frequency, source.frequency))
+        tables[read.alias] = replace(table, strictness=Strictness(source.name, source.optional_columns))
+    return tables
 
 
 def _as_one_file(table: Table, spare: Path, job: Job) -> Path:

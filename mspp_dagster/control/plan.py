@@ -1,7 +1,8 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
-from mspp_dagster.control.process_items import PROCESS, ProcessItem
+from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.recipes import Methods
+from mspp_dagster.control.requirements import PROCESS
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints

@@ -17,8 +17,6 @@ from mspp_dagster.work.jobs import Ending, Job
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan
 
-PROCESS = "process"
-
 
 class ProcessItem(Item):
     __slots__ = ("_method", "_plan", "_when", "process", "reported_value")
@@ -27,7 +25,9 @@ class ProcessItem(Item):
         model, text = plan.model, label(period)
         inputs = [source for read in process.reads for source in model.collections(read, period)]
         outputs = [Collection(name, text) for name in process.writes]
-        super().__init__(PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), terms)
+        super().__init__(
+            requirements.PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), terms
+        )
         self.process = process
         self.reported_value = 0
         """The result value that a person gives on finishing an external process."""
@@ -55,6 +55,10 @@ class ProcessItem(Item):
     def deliveries(self) -> Mapping[str, str]:
         found = {target.dataset: self._plan.fingerprint(name) for target, name in self.files().items()}
         return {dataset: fingerprint.digest for dataset, fingerprint in found.items() if fingerprint}
+
+    def digest_of(self, file: str) -> str | None:
+        found = self._plan.fingerprint(file)
+        return found.digest if found else None
 
     def missing_files(self) -> list[Obstacle]:
         names = [name for name in self.files().values() if self._plan.fingerprint(name) is None]
@@ -91,6 +95,7 @@ class ProcessItem(Item):
             stale = [target for target in self.locks() if not board.is_current([target])]
             yield from (requirements.not_current(board, target) for target in stale)
         yield from requirements.unmet_requirements(model, board, self.process, self._when)
+        yield from requirements.outdated_verdicts(model, board, self, self.process, self._when)
 
     def follows(self) -> Sequence[Item]:
         model = self._plan.model
@@ -112,12 +117,13 @@ class ProcessItem(Item):
     def _changes(self, settings: Iterable[Setting]) -> list[StatusChange]:
         model = self._plan.model
         return [
-            StatusChange(
-                collection, one.status, None if one.value == model.statuses[one.status][0] else one.value
-            )
+            StatusChange(collection, one.status, None if one.is_no_acceptance else one.value)
             for one in settings
             for collection in model.collections(one.read, self._when)
         ]
+
+    def may_reopen(self, collection: Collection) -> bool:
+        return requirements.reopens(self.process, collection.dataset)
 
     def notices(self, ending: Ending) -> Sequence[Notice]:
         return completion_notices(self._plan.model, self.process, ending)

@@ -6,15 +6,47 @@ from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT
-from mspp_dagster.work.admission import command
+from mspp_dagster.work.admission import command, ending_step
+from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.items import Obstacle
+from mspp_dagster.work.items import Item, Obstacle
+
+PROCESS = "process"
+"""The kind of work item that a process is."""
 
 
 def status_of(model: Model, board: Board, collection: Collection, status: str) -> str:
     if status == "timeliness":
         return board.verdict(collection).timeliness
-    return board.statuses(collection).get(status) or model.statuses[status][0]
+    value = board.statuses(collection).get(status)
+    if value is None or (value != ARCHIVAL and _outdated_check(model, board, collection, status)):
+        return model.statuses[status][0]
+    return value
+
+
+def _outdated_check(model: Model, board: Board, collection: Collection, status: str) -> Item | None:
+    """A check that has judged this version, with code or other sources that have changed since."""
+    for process, period in setters_of(model, collection, status):
+        mark = Collection(f"{PROCESS}:{process.name}", label(period))
+        head = board.heads.get(mark)
+        judged = head is not None and head.sources.get(collection) == board.version(collection)
+        # While the collection itself is stale, its timeliness says all that is needed.
+        if judged and board.is_current([collection]) and not board.is_current([mark]):
+            return board.writer(mark)
+    return None
+
+
+def outdated_verdicts(
+    model: Model, board: Board, item: Item, process: Process, period: Period | None
+) -> Iterator[Obstacle]:
+    """Even a requirement that the default would meet waits, since the verdict may come out otherwise."""
+    for requirement in process.requirements:
+        if (requirement.read.dataset, requirement.status) in model.setters:
+            for collection in model.collections(requirement.read, period):
+                check = _outdated_check(model, board, collection, requirement.status)
+                if check is not None and item not in with_upstream([check], board):
+                    reason = f"{check} must judge the {requirement.status} of {collection} again"
+                    yield Obstacle(reason, command("update", *collection))
 
 
 def unmet_requirements(
@@ -39,7 +71,7 @@ def not_current(board: Board, collection: Collection) -> Obstacle:
         return Obstacle(f"{collection} is not due yet: its period has not come")
     lock = board.locks.get(collection)
     if lock is not None and lock.rewrites:
-        step = command("finish", lock.process, lock.period) if lock.long_term else None
+        step = ending_step(lock, board) if lock.long_term else None
         return Obstacle(f"{collection} is being written by {lock.process}", step, collection)
     state = "not built" if collection not in board.heads else verdict.timeliness.replace("_", " ")
     by_hand = writer.terms.manual and verdict.cause is not None

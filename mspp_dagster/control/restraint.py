@@ -19,14 +19,16 @@ _INTERRUPTIONS = 3
 class Restraint:
     """A schedule is a person's standing order: it runs `auto: false` processes and tries failures again."""
 
-    def __init__(self, plan: Plan, setbacks: Setbacks, scheduled: bool) -> None:
+    def __init__(self, plan: Plan, setbacks: Setbacks, scheduled: bool, model_is_old: bool) -> None:
+        self._model_is_old = model_is_old
         self._plan = plan
         self._setbacks = setbacks
         self._scheduled = scheduled
 
     def __call__(self, item: Item, board: Board) -> list[Obstacle]:
         step = command("run", item.name, item.period)
-        return [Obstacle(reason, step) for reason in self._reasons(item, board)]
+        held = keep_newer_code(item, board) if self._model_is_old else []
+        return held or [Obstacle(reason, step) for reason in self._reasons(item, board)]
 
     def _reasons(self, item: Item, board: Board) -> Iterator[str]:
         assert isinstance(item, ProcessItem)
@@ -46,5 +48,13 @@ class Restraint:
                 yield f"{name} may still be being written"
 
 
+def keep_newer_code(item: Item, board: Board) -> list[Obstacle]:
+    """On the last good model, a recipe that differs may be the older of the two."""
+    heads = filter(None, map(board.heads.get, item.marks))
+    if any(head.recipe != item.recipe.digest for head in heads):
+        return [Obstacle("its code was edited, and the model on disk has errors", "mspp validate")]
+    return []
+
+
 def _only_edited(item: Item, output: Collection, board: Board) -> bool:
-    return board.verdict(output).cause is Cause.RECIPE and not board.has_new_delivery(output, item)
+    return board.verdict(output).cause is Cause.RECIPE and not board.changed_files(output, item)

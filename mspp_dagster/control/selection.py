@@ -6,7 +6,7 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process
-from mspp_dagster.model.periods import Period, Span, each_period, is_coarser, label, parse_span
+from mspp_dagster.model.periods import Period, Span, each_period, is_coarser, label, parse_span, period_of
 
 Periods = str | int | Period | None
 """A period or a range, such as "2014-Q1..2014-Q4". None is every period."""
@@ -67,6 +67,23 @@ def periods_of(owner: Dataset | Process, periods: Periods) -> list[Period | None
         has = f"Its periods are {owner.periods}." if len(owner.periods) else "Its first period has not ended."
         raise UsageError(f"{owner.name} has no period {asked}. {has}")
     return found
+
+
+def not_covered(dataset: Dataset, periods: Periods) -> list[str]:
+    """A caveat if the asked range reaches past the dataset's own periods."""
+    asked, own = _span(periods), dataset.periods
+    if (
+        asked is None
+        or own is None
+        or _within(asked.overlapping(own.frequency), asked) == _within(own, asked)
+    ):
+        return []
+    return [f"{dataset.name} has only {own & asked.overlapping(own.frequency)} of {asked}"]
+
+
+def is_selected(period: str, periods: Periods) -> bool:
+    one = period_of(period)
+    return one is None or bool(_within(Span(one, one), _span(periods)))
 
 
 def select_collections(model: Model, datasets: Sequence[str], periods: Periods) -> list[Collection]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from mspp_dagster.control.deadlines import is_overdue
+from mspp_dagster.control.requirements import status_of
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, Timeliness
 from mspp_dagster.work.board import Board
@@ -33,26 +35,23 @@ _FIELDS = [name for name in Status.__annotations__ if name != "own"]
 
 
 def read_statuses(model: Model, board: Board, collections: Iterable[Collection]) -> list[Status]:
-    defaults = {name: values[0] for name, values in model.statuses.items() if name not in BUILT_IN}
+    own = [name for name in model.statuses if name not in BUILT_IN]
     moment, rows = now(), []
     for collection in collections:
-        head, verdict, statuses = (
-            board.heads.get(collection),
-            board.verdict(collection),
-            board.statuses(collection),
-        )
+        head, verdict = board.heads.get(collection), board.verdict(collection)
+        value = partial(status_of, model, board, collection)
         rows.append(
             Status(
                 collection.dataset,
                 collection.period or None,
                 verdict.timeliness,
-                statuses.get("acceptance", "none"),
-                statuses.get("quality", "none"),
+                value("acceptance"),
+                value("quality"),
                 verdict.held_back,
                 is_overdue(model, board, collection, moment),
                 head.version if head else None,
                 head.rows if head else None,
-                {name: statuses.get(name, default) for name, default in defaults.items()},
+                {name: value(name) for name in own},
             )
         )
     return rows

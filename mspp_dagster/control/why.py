@@ -12,7 +12,7 @@ from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.admission import Admission, command
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
-from mspp_dagster.work.items import Actor
+from mspp_dagster.work.items import OPENED, Actor
 from mspp_dagster.work.records import Head
 from mspp_dagster.work.setbacks import Setbacks
 
@@ -120,10 +120,9 @@ class Explainer:
             else:
                 yield f"{source} went from version {was} to {now}"
         yield from self._edits(head, item)
-        digests = item.deliveries()
-        for target, name in item.files().items():
-            if digests.get(target.dataset) not in (None, head.deliveries.get(target.dataset)):
-                yield f"the file {name} has changed"
+        delivered = {target.dataset: name for target, name in item.files().items()}
+        for name in board.changed_files(collection, item):
+            yield f"the file {delivered.get(name) or name.removeprefix(OPENED)} has changed"
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
         if head.recipe != item.recipe.digest:

@@ -106,6 +106,7 @@ def resolve_dataset(
         options=replace(ReadOptions(**dict(read)), missing=tuple(read.missing)),
         shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
         deadline=entry.deadline,
+        optional_columns=frozenset(map(str.lower, entry.optional_columns)),
         group=entry.group,
         owners=tuple(owners if entry.owners is None else entry.owners),
         column_notes={column: form.description for column, form in entry.columns.items()},

@@ -37,6 +37,8 @@ class Dataset:
     options: ReadOptions = field(default_factory=ReadOptions)
     shape: Shape = field(default_factory=Shape)
     deadline: timedelta | None = None
+    optional_columns: frozenset[str] = frozenset()
+    """In lower case."""
     group: str | None = None
     owners: tuple[str, ...] = ()
     column_notes: Mapping[str, str] = field(default_factory=dict)
@@ -68,6 +70,11 @@ class Setting:
     read: Read
     status: str
     value: str
+
+    @property
+    def is_no_acceptance(self) -> bool:
+        """The one value that is stored as nothing. An own status's default can be edited, so it is kept."""
+        return (self.status, self.value) == ("acceptance", "none")
 
 
 Kind = Literal["load", "sql", "python", "virtual", "external"]

@@ -69,6 +69,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes, name: str) -> P
     line = b"".join(content.splitlines()[index : index + 1])
     if b"\t" in line:
         hint = "Indent with spaces, not tabs."
+    elif "\xa0".encode() in b"".join(content.splitlines()[max(0, index - 1) : index + 1]):
+        hint = "There is a non-breaking space here or just above. Type a plain space."
     elif b"{period" in line or b"{{" in line or b"${" in line:
         hint = "Put quotes around a value that contains braces."
     else:

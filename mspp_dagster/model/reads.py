@@ -34,9 +34,17 @@ class Read:
         """The source periods that the process takes for one of its own. They may not exist."""
         if period is None:
             return source
-        taken = self._window(period).overlapping(source.frequency)
+        window = self._window(period)
+        taken = window.overlapping(source.frequency)
         if self.pick:
-            only = taken.first if self.pick == "first" else taken.last
+            only, inwards = (taken.first, 1) if self.pick == "first" else (taken.last, -1)
+            # The week that holds 31 December may be the first of the next year.
+            if (
+                source.frequency == "week"
+                and len(taken) > 1
+                and not window.first.start <= only.anchor <= window.last.end
+            ):
+                only = only.shift(inwards)
             return Span(only, only)
         return taken
 

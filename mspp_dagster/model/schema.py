@@ -94,6 +94,7 @@ class DatasetEntry(Entry):
     columns: dict[str, Column] = Field(
         default={}, description="Columns that must be there, with their types."
     )
+    optional_columns: Texts = Field(default=[], description="Columns that only some periods have.")
     key: Texts = Field(default=[], description="Columns that are filled and, together, unique.")
     deadline: values.Duration | None = Field(default=None, description="Due this long after the period ends.")
 

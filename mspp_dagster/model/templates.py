@@ -1,5 +1,7 @@
 """Renders SQL templates for a period."""
 
+import re
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,14 @@ from mspp_dagster.model.periods import Period
 
 if TYPE_CHECKING:
     import jinja2
+
+_MARK = "\0"
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$\$.*?\$\$""", re.DOTALL)
+
+
+def _marked(value: object) -> object:
+    has_dashes = isinstance(value, date) or (isinstance(value, Period) and value.frequency != "year")
+    return f"{_MARK}{value}" if has_dashes else value
 
 
 def query_problem(query: Query, line: int, message: str) -> Problem:
@@ -32,6 +42,7 @@ class Templates:
             loader=jinja2.FunctionLoader(self._macros),
             undefined=jinja2.StrictUndefined,
             auto_reload=False,
+            finalize=_marked,
         )
 
     def _macros(self, name: str) -> str | None:
@@ -44,7 +55,7 @@ class Templates:
         try:
             if text not in self._compiled:
                 self._compiled[text] = self._environment.from_string(text)
-            return self._compiled[text].render({} if period is None else {"period": period}).strip()
+            sql = self._compiled[text].render({} if period is None else {"period": period}).strip()
         except Exception as error:  # A template can raise whatever Python can.
             cause = str(error).replace("'mspp_dagster.model.periods.Period object'", "period").rstrip(".")
             if "period" in cause:
@@ -52,3 +63,10 @@ class Templates:
                 cause += f". {parts if period else 'This process has no periods.'}"
             message = f"process {process} has a template that fails ({type(error).__name__}): {cause}"
             raise ModelError([query_problem(query, getattr(error, "lineno", 1), message)]) from None
+        if _MARK in sql and _MARK in _QUOTED.sub("", sql):
+            message = (
+                f"process {process} puts a period or a date into SQL without quotes, where 2024-01 is a "
+                "subtraction. Write '{{ period }}' or DATE '{{ period.end }}'."
+            )
+            raise ModelError([query_problem(query, 1, message)])
+        return sql.replace(_MARK, "")

@@ -64,6 +64,8 @@ def is_sensor_on(instance: dg.DagsterInstance, name: str) -> bool:
 def latest_materializations(
     instance: dg.DagsterInstance, key: dg.AssetKey, partitions: Sequence[str | None]
 ) -> dict[str | None, dg.EventLogRecord]:
+    if not partitions:
+        return {}
     if len(partitions) == 1:
         only = None if partitions[0] is None else [partitions[0]]
         found = instance.fetch_materializations(dg.AssetRecordsFilter(key, asset_partitions=only), limit=1)

@@ -30,6 +30,11 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         default={}, description="Other assets that deliver a dataset's file."
     )
 
+    def period(self, dataset: str, partition: str) -> str:
+        """The period that a partition key stands for: 2014-Q2 for a quarter's 2014-04."""
+        model, _ = working_model(Path(self.folder))
+        return collection_of(find_dataset(model, dataset), partition).period
+
     def read(self, dataset: str, partition: str | None = None) -> "pd.DataFrame":
         """One partition's rows, for an asset of your own. It fails unless they are current."""
         with Project.open(self.folder) as project:

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from mspp_dagster.assets.check_results import CheckResults
 from mspp_dagster.assets.failures import fail, failure_hook
 from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import RunLog
@@ -33,7 +34,7 @@ def catch_up(context: dg.OpExecutionContext, config: CatchUpConfig, mspp: MsppRe
             f"{len(report.ran):,} ran, {len(report.failed):,} failed, {len(report.waiting):,} waiting."
         )
         yield from mirror.new_builds(_CHECKS_SECONDS)
-        yield from mirror.new_checks(_CHECKS_SECONDS)
+        yield from CheckResults(mirror).events(_CHECKS_SECONDS)
     if report.failed:
         raise fail(context.instance, context.run_id, report.failed)
 
@@ -52,7 +53,7 @@ def catch_up_job() -> None:
 def show_checks(context: dg.OpExecutionContext, mspp: MsppResource) -> Iterator[Any]:
     with mspp.autopilot() as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
         mirror.report_builds(_CHECKS_SECONDS)
-        yield from mirror.new_checks(_CHECKS_SECONDS)
+        yield from CheckResults(mirror).events(_CHECKS_SECONDS)
 
 
 # Dagster cannot store a second result for a check and a partition without a run, so this is a job.

@@ -12,6 +12,7 @@ from mspp_dagster.assets.automation import (
     owner_of,
     reason_to_hold,
 )
+from mspp_dagster.assets.check_results import CheckResults
 from mspp_dagster.assets.failures import tell_of_run
 from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import model_trouble
@@ -34,9 +35,14 @@ def skip(pilot: Autopilot, text: str) -> dg.SkipReason:
     return dg.SkipReason(f"{text} {model_trouble(pilot)}".rstrip())
 
 
-@dg.sensor(name=DELIVERIES, job=catch_up_job, minimum_interval_seconds=4, default_status=ON)
+@dg.sensor(
+    name=DELIVERIES,
+    job=catch_up_job,
+    minimum_interval_seconds=4,
+    default_status=ON,
+    description="Loads files that are new or changed once they have gone quiet, and runs what they unblock.",
+)
 def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-    """Loads files that are new or changed once they have gone quiet, and runs what they unblock."""
     with mspp.autopilot() as pilot:
         reason = (
             reason_to_hold(context.instance) if pilot.has_delivery() else "No file is ready to be loaded."
@@ -44,9 +50,14 @@ def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.Ru
         return skip(pilot, reason) if reason else dg.RunRequest(tags=UNATTENDED)
 
 
-@dg.sensor(name=STALENESS, jobs=[catch_up_job, checks_job], minimum_interval_seconds=4, default_status=ON)
+@dg.sensor(
+    name=STALENESS,
+    jobs=[catch_up_job, checks_job],
+    minimum_interval_seconds=4,
+    default_status=ON,
+    description="Marks stale and overdue partitions, and launches a long catch-up as one run.",
+)
 def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[dg.RunRequest] | dg.SkipReason:
-    """Marks stale and overdue partitions at any distance, and launches a long catch-up as one run."""
     instance = context.instance
     with mspp.autopilot() as pilot, open_mirror(mspp, pilot, instance) as mirror:
         for collection in remind(pilot.session.model, pilot.session.ledger):
@@ -54,21 +65,29 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
         requests, due = [], pilot.due()
         if is_long(due) and owner_of(due, instance) != DELIVERIES and not reason_to_hold(instance):
             requests.append(dg.RunRequest(job_name=catch_up_job.name, tags=UNATTENDED))
-        elif not reason_to_hold(instance, _CHECKING) and mirror.outdated_checks():
+        elif not reason_to_hold(instance, _CHECKING) and CheckResults(mirror).outdated():
             requests.append(dg.RunRequest(job_name=checks_job.name, tags=_CHECKING))
         return requests or skip(pilot, "Nothing to launch.")
 
 
-@dg.sensor(name="mspp_mirror", minimum_interval_seconds=4, default_status=ON)
+@dg.sensor(
+    name="mspp_mirror",
+    minimum_interval_seconds=4,
+    default_status=ON,
+    description="Shows builds from the command line and from Python as materializations.",
+)
 def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SkipReason:
-    """Shows builds from the command line and from Python as materializations."""
     with mspp.autopilot() as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
         return skip(pilot, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
 
 
-@dg.sensor(name="mspp_outbox", minimum_interval_seconds=14, default_status=ON)
+@dg.sensor(
+    name="mspp_outbox",
+    minimum_interval_seconds=14,
+    default_status=ON,
+    description="Sends the mail that is waiting.",
+)
 def outbox(mspp: MsppResource) -> dg.SkipReason:
-    """Sends the mail that is waiting."""
     with mspp.autopilot() as pilot:
         deliver_mail(pilot.session.model, pilot.session.repository)
         waiting = read_messages(pilot.session.repository)
@@ -76,9 +95,13 @@ def outbox(mspp: MsppResource) -> dg.SkipReason:
         return skip(pilot, f"Mails waiting: {len(waiting):,}. {cause}".rstrip())
 
 
-@dg.run_failure_sensor(name="mspp_crashes", minimum_interval_seconds=30, default_status=ON)
+@dg.run_failure_sensor(
+    name="mspp_crashes",
+    minimum_interval_seconds=30,
+    default_status=ON,
+    description="Mails the failures that no hook can, since the run's process died or never started.",
+)
 def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
-    """Mails the failures that no hook can, since the run's process died or never started."""
     run = context.dagster_run
     with mspp.autopilot() as pilot:
         datasets = [

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 REFUSAL = "[refused] "
 """Starts the text of every error that these expressions raise."""
 
+_ISO = {"DATE": r"\d{4}-\d\d-\d\d([ T]00:00(:00)?)?", "TIMESTAMP": r"\d{4}-\d\d-\d\d.*"}
 _WIDE = re.compile(r'"[^"]*"|\b(U?HUGEINT|BIGNUM)\b')
 
 
@@ -31,7 +32,7 @@ def conforming_columns(
         stored_name, form = declared.get(name.lower(), (name, None))
         value = _finite(identifier(name), found, name)
         if form is not None:
-            value = _converted(value, str(found), form, name)
+            value = converted(value, str(found), form, name)
         else:
             value = _storable(value, str(found), wide_integer)
         altered |= value != identifier(stored_name)
@@ -71,20 +72,30 @@ def _storable(value: str, found: str, wide_integer: str) -> str:
     return value if stored == found else f"CAST({value} AS {stored})"
 
 
-def _converted(value: str, found: str, form: str, column: str) -> str:
+def is_number(form: str) -> bool:
+    return re.fullmatch(r"\w*INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL\([\d,]+\)", form) is not None
+
+
+def converted(value: str, found: str, form: str, column: str) -> str:
     wanted = sql_type(form)
     if found == wanted:
         return value
-    if wanted == "VARCHAR" or found == '"NULL"' or (wanted == "DOUBLE" and found.startswith("DECIMAL")):
+    if wanted == "VARCHAR" or found == '"NULL"':
         return f"CAST({value} AS {wanted})"
-    converted = f"TRY_CAST({value} AS {wanted})"
+    result = f"TRY_CAST({value} AS {wanted})"
     if found != "VARCHAR":
-        exact = f"TRY_CAST({converted} AS {found}) = {value}"
+        exact = f"TRY_CAST({result} AS {found}) = {value}"
+        if wanted == "DOUBLE" and found.startswith("DECIMAL"):
+            exact = (
+                f"(abs({result}) < 1e15 OR {exact})"  # A number keeps 15 digits, which is what was asked for.
+            )
     elif wanted == "BIGINT" or wanted.startswith("DECIMAL"):
-        exact = f"CAST({converted} AS DOUBLE) = TRY_CAST({value} AS DOUBLE)"
+        exact = f"CAST({result} AS DOUBLE) = TRY_CAST({value} AS DOUBLE)"
+    elif wanted in _ISO:
+        if wanted == "TIMESTAMP":  # A plain cast would drop an offset.
+            result = f"CAST(TRY_CAST({value} AS TIMESTAMPTZ) AS TIMESTAMP)"
+        exact = f"({result} IS NOT NULL AND regexp_full_match({value}, {literal(_ISO[wanted])}))"
     else:
-        exact = f"isfinite({converted})" if wanted == "DOUBLE" else f"{converted} IS NOT NULL"
-    complaint = f", which does not fit the declared type {form}. Round or convert it, or change the type."
-    return (
-        f"CASE WHEN {value} IS NULL OR {exact} THEN {converted} ELSE {_refusal(column, value, complaint)} END"
-    )
+        exact = f"isfinite({result})" if wanted == "DOUBLE" else f"{result} IS NOT NULL"
+    complaint = f", which does not fit the type {form}. Round or convert it, or declare another type."
+    return f"CASE WHEN {value} IS NULL OR {exact} THEN {result} ELSE {_refusal(column, value, complaint)} END"

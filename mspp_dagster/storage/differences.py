@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.storage.rows import Rows
@@ -32,7 +33,7 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
 
     def value(side: str, name: str) -> str:
         column = f"{side}.{identifier(name)}"
-        as_text = name in retyped and not all(map(_is_number, retyped[name]))
+        as_text = name in retyped and not all(map(is_number, retyped[name]))
         return f"CAST({column} AS VARCHAR)" if as_text else column
 
     def record(side: str, names: Sequence[str]) -> str:
@@ -71,10 +72,6 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
         [name for name in old_types if name not in new_types],
         retyped,
     )
-
-
-def _is_number(form: str) -> bool:
-    return form.endswith(("INT", "INTEGER", "DOUBLE", "FLOAT")) or form.startswith("DECIMAL")
 
 
 def _is_unique(engine: Engine, select: str, key: Sequence[str]) -> bool:

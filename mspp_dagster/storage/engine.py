@@ -11,10 +11,11 @@ from pathlib import Path
 import duckdb
 
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
+from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
+from mspp_dagster.storage.stacking import Layer, Strictness, stacked
 from mspp_dagster.storage.store import Content, Store
 
 _SMALL = 100_000
@@ -29,6 +30,7 @@ class Table:
     """Each file with the label of its period."""
     rows: int
     with_period: bool = False
+    strictness: Strictness | None = None
 
     @staticmethod
     def of(store: Store, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
@@ -98,32 +100,22 @@ class Engine:
         scans = [parquet_scan(path) for _, path in table.parts]
         if len(scans) == 1 and not table.with_period:
             return f"SELECT * FROM {scans[0]}"
-        selects = []
-        for (period, _), scan, blank in zip(table.parts, scans, self._blank_text(scans), strict=True):
-            nulls = ", ".join(f"NULL AS {identifier(name)}" for name in blank)
-            columns = f"* REPLACE ({nulls})" if nulls else "*"
-            if table.with_period:
-                columns = f"{literal(period)} AS {PERIOD_COLUMN}, {columns}"
-            selects.append(f"SELECT * FROM (SELECT {columns} FROM {scan})")
-        while len(selects) > 1:  # A balanced tree: a flat chain of days passes the parser's depth limit.
-            pairs = (selects[start : start + 2] for start in range(0, len(selects), 2))
-            selects = [" UNION ALL BY NAME ".join(f"({one})" for one in pair) for pair in pairs]
-        return selects[0]
-
-    def _blank_text(self, scans: list[str]) -> list[list[str]]:
-        """Per file, the columns that are text only for being empty there, and would make the rest text."""
         schemas = [self.columns(f"FROM {scan}") for scan in scans]
         typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
-        return [
-            [
-                name
-                for name, form in schema.items()
-                if form == "VARCHAR"
-                and name.lower() in typed
-                and not self.value(f"SELECT count({identifier(name)}) FROM {scan}")
-            ]
-            for scan, schema in zip(scans, schemas, strict=True)
+
+        def is_blank(scan: str, name: str, form: str) -> bool:
+            in_doubt = form == "VARCHAR" and name.lower() in typed
+            return in_doubt and not self.value(f"SELECT count({identifier(name)}) FROM {scan}")
+
+        layers = [
+            Layer(
+                period,
+                scan,
+                {name: None if is_blank(scan, name, form) else form for name, form in schema.items()},
+            )
+            for (period, _), scan, schema in zip(table.parts, scans, schemas, strict=True)
         ]
+        return stacked(layers, table.with_period, table.strictness)
 
     def columns(self, sql: str) -> dict[str, str]:
         relation = self.connection.sql(sql)
@@ -212,6 +204,7 @@ def explained() -> Iterator[None]:
         yield
     except duckdb.Error as error:
         text = re.split(r"\n\s*LINE \d+:", str(error))[0].strip()
+        text = text.rpartition(REFUSAL)[2]
         if "No files found that match" in text:
             text += "\nA file of the store is missing. Restore it from a backup, or rebuild it with --force."
         raise RunError(text) from error

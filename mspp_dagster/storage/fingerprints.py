@@ -23,7 +23,7 @@ class Fingerprint:
     stamp: str
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
@@ -71,7 +71,7 @@ class Fingerprints:
     def _take(self, path: Path) -> Fingerprint | None:
         try:
             status = path.stat()
-            stamp = _stamp(status)
+            stamp = stamp_of(status)
             settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
             if status.st_size < _LARGE or os.name != "posix" or not settled:
                 return Fingerprint(sha256(path), stamp)

@@ -1,5 +1,6 @@
 """Between stored tables and users' data frames, without changing a number."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,22 +34,57 @@ def is_frame(value: object) -> bool:
 
 def write_frame(frame: Any, path: Path) -> None:
     """Takes pandas, Polars (lazy too), and anything else that speaks Arrow."""
-    if hasattr(frame, "sink_parquet"):
-        frame.sink_parquet(path)
-        return
     try:
-        table = _from_pandas(frame) if hasattr(frame, "reset_index") else pa.table(frame)
+        if hasattr(frame, "sink_parquet"):
+            frame.sink_parquet(path)
+        else:
+            table = _from_pandas(frame) if hasattr(frame, "reset_index") else pa.table(frame)
+            pq.write_table(table, path, compression="none")
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise DataError(f"the frame cannot be stored: {'; '.join(map(str, error.args))}") from None
-    pq.write_table(table, path, compression="none")
+    for column in pq.read_schema(path):
+        if pa.types.is_duration(column.type):
+            advice = "Convert it to a number of days or seconds."
+            raise DataError(f"column {column.name} holds durations, which would lose their unit. {advice}")
 
 
 def _from_pandas(frame: "pd.DataFrame") -> pa.Table:
-    # A named index, as groupby leaves it, is data. Row numbers are not.
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(named) if named else frame
-    frame = frame.set_axis(
-        ["_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame],
-        axis="columns",
-    )
-    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    import pandas as pd
+
+    names = [
+        "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame
+    ]
+    columns = [
+        *_index_columns(frame),
+        *zip(names, (frame.iloc[:, n] for n in range(len(names))), strict=True),
+    ]
+    arrays = []
+    for name, values in columns:
+        form = (
+            values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+        )
+        # Arrow would store a period as its ordinal, and cannot store the bins of `cut`.
+        as_text = isinstance(form, pd.PeriodDtype | pd.IntervalDtype)
+        try:
+            if as_text:
+                values = values.astype("category").cat.rename_categories(str)
+            arrays.append(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError) as error:
+            raise DataError(f"column {name} cannot be stored: {error}") from None
+    return pa.table(arrays, names=[name for name, _ in columns])
+
+
+def _index_columns(frame: "pd.DataFrame") -> Iterator[tuple[str, "pd.Series[Any]"]]:
+    """An index is data, as groupby or sum leaves it, unless it is only row numbers or repeats a column."""
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level).to_series()
+        if name is None and values.dtype.kind in "iu":
+            continue
+        if name is not None and name in frame.columns:
+            if not values.reset_index(drop=True).equals(frame[name].reset_index(drop=True)):
+                raise DataError(f"the index and a column are both named {name}, and differ. Rename one.")
+            continue
+        yield (
+            str(name) if name is not None else f"level_{level}" if frame.index.nlevels > 1 else "index",
+            values,
+        )

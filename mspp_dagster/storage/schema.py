@@ -74,7 +74,7 @@ runs = Table(
     Column("on_start", Text, nullable=False),  # JSON: [[dataset, period, version, status, value]]
     Column("sources", Text, nullable=False),  # JSON: [[dataset, period, version]]
     Column("recipe", Text, nullable=False),
-    Column("deliveries", Text, nullable=False),  # JSON: {dataset: SHA-256 of its file}
+    Column("deliveries", Text, nullable=False),  # JSON: {dataset, or ./name of another file: SHA-256}
     Column("outputs", Text),  # JSON: [[dataset, period, version]]
     Column("result", BigInteger),
     Column("error", Text),
@@ -99,7 +99,7 @@ versions = Table(
     Column("run", BigInteger, nullable=False),
     Column("rows", BigInteger, nullable=False),
     Column("files", Text, nullable=False),  # JSON: {path in the store: SHA-256}
-    Column("statuses", Text, nullable=False),  # JSON: {status: value}, without the defaults
+    Column("statuses", Text, nullable=False),  # JSON: {status: value}, for those that were set
 )
 
 # The latest build of each collection, and of each work item that has no output.

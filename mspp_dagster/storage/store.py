@@ -47,6 +47,10 @@ class Store:
     def paths(self, content: Content) -> list[Path]:
         return [self.data / name for name in content.files]
 
+    def is_intact(self, content: Content) -> bool:
+        found = [sha256(path) if path.exists() else None for path in self.paths(content)]
+        return found == list(content.files.values())
+
     def scratch(self, holder: str) -> Path:
         """A folder for temporary files. It goes when its holder ends or is found dead."""
         return self.folder / "tmp" / holder
@@ -65,6 +69,8 @@ class Store:
     def seal(self, path: Path, rows: int) -> Content:
         """Make a written file's bytes durable. The repository may name it after `sync_names`."""
         with path.open("r+b", buffering=0) as file:
+            if os.name == "posix":  # Windows cannot remove a read-only file.
+                path.chmod(path.stat().st_mode & ~0o222)
             os.fsync(file.fileno())
         return Content({f"{path.parent.name}/{path.name}": sha256(path)}, rows)
 

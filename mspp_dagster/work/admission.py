@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle
+from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.timeliness import Cause
+
+_OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY)
 
 
 def command(verb: str, name: str, period: str) -> str:
@@ -13,15 +17,25 @@ def command(verb: str, name: str, period: str) -> str:
     return f"mspp {verb} {name}" + (f" -p {period}" if period else "")
 
 
+def ending_step(run: OpenRun, board: Board) -> str:
+    """How to end a long-term run, whose process may have been renamed or removed since it started."""
+    writer = board.writer(run.locks[0])
+    if writer is not None and writer.terms.manual:
+        return command("finish", writer.name, writer.period)
+    return command("cancel", run.process, run.period)
+
+
 def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
     found = _archival_outputs(item, board)
     for run in {run.id: run for lock in item.locks() if (run := board.locks.get(lock))}.values():
-        who = f"{run.process} {run.period}".rstrip()
         since = f"by {run.actor} on {run.started:%Y-%m-%d at %H:%M} UTC"
         if run.long_term:
-            found.append(Obstacle(f"{who} was started {since}", command("finish", run.process, run.period)))
+            found.append(Obstacle(f"{run} was started {since}", ending_step(run, board)))
         else:
-            found.append(Obstacle(f"it is locked: {who} is running, started {since}"))
+            found.append(Obstacle(f"it is locked: {run} is running, started {since}"))
+    # This command read the code and the files when it began, so the other may well have newer ones.
+    if any(mark in board.overtaken and board.cause(mark, item) in _OWN_CAUSES for mark in item.marks):
+        found.append(Obstacle("another command has just built it from other code or another file"))
     found += item.obstacles(board, actor)
     # A process may be allowed to read stale data, but there must be some.
     unbuilt = (source for source in item.inputs if source not in board.heads)
@@ -30,7 +44,11 @@ def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
 
 def _archival_outputs(item: Item, board: Board) -> list[Obstacle]:
     heads = ((output, board.heads.get(output)) for output in item.outputs)
-    return [Obstacle(f"{output} is archival") for output, head in heads if head and head.is_archival]
+    return [
+        Obstacle(f"{output} is archival", command("why", *output))
+        for output, head in heads
+        if head and head.is_archival
+    ]
 
 
 @dataclass(frozen=True)

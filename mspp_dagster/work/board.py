@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.items import Item, Writers
+from mspp_dagster.work.items import OPENED, Item, Writers
 from mspp_dagster.work.records import (
     Head,
     OpenRun,
@@ -28,6 +28,8 @@ from mspp_dagster.work.timeliness import Cause, Change, Verdict, judge
 class Board:
     def __init__(self, writer: Writers) -> None:
         self.writer = writer
+        self.overtaken: set[Collection] = set()
+        """Built by another command since this board was first read."""
         self.reset()
 
     def reset(self) -> None:
@@ -44,6 +46,10 @@ class Board:
     def refresh(self, connection: sa.Connection, own_token: str | None = None) -> None:
         revision, _ = read_counters(connection)
         for collection, head in read_heads(connection, self.revision):
+            if self.revision >= 0 and (
+                collection not in self.heads or self.heads[collection].run != head.run
+            ):
+                self.overtaken.add(collection)
             self.put(collection, head)
         self.revision = revision
         live, self.orphans = {}, []
@@ -63,11 +69,17 @@ class Board:
         self._forget(collection)
 
     def head_after(
-        self, collection: Collection, sources: Versions, item: Item, run: int, new_content: Content | None
+        self,
+        collection: Collection,
+        sources: Versions,
+        item: Item,
+        run: int,
+        new_content: Content | None,
+        deliveries: str,
     ) -> Head:
         """The head that a build leaves. New content is a new version, with no status set."""
         old = self.heads.get(collection)
-        build = run, item.recipe.digest, dump_versions(sources), json.dumps(item.deliveries())
+        build = run, item.recipe.digest, dump_versions(sources), deliveries
         if new_content is None:
             return Head._make((*build, *old[len(build) :])) if old else Head(*build)
         version = (self.version(collection) or 0) + 1
@@ -97,7 +109,8 @@ class Board:
         statuses = head.statuses if head else {}
         for run in self.runs.values():
             for stamp in run.on_start:
-                if stamp.collection == collection and stamp.version == self.version(collection):
+                applies = stamp.collection == collection and stamp.version == self.version(collection)
+                if applies and not (head and head.is_archival and stamp.status == "acceptance"):
                     statuses = with_status(statuses, stamp.status, stamp.value)
         return statuses
 
@@ -137,11 +150,14 @@ class Board:
             return Cause.SOURCES
         if head.recipe != item.recipe.digest:
             return Cause.RECIPE
-        return Cause.DELIVERY if self.has_new_delivery(collection, item) else None
+        return Cause.DELIVERY if self.changed_files(collection, item) else None
 
-    def has_new_delivery(self, collection: Collection, item: Item) -> bool:
+    def changed_files(self, collection: Collection, item: Item) -> list[str]:
+        """Datasets with a new delivery, and the names of other files that the latest build read."""
         loaded = self.heads[collection].deliveries
-        return any(loaded.get(name) != digest for name, digest in item.deliveries().items())
+        changed = [name for name, digest in item.deliveries().items() if loaded.get(name) != digest]
+        opened = (name for name in loaded if name.startswith(OPENED))
+        return changed + [name for name in opened if item.digest_of(name) not in (None, loaded[name])]
 
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""

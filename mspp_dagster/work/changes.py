@@ -5,6 +5,7 @@ They are gathered first and written with one statement per table, however many r
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -67,7 +68,7 @@ class Changes:
             sources={source: board.version(source) or 0 for source in item.inputs},
         )
         self._inserts[runs].append(
-            {**run.as_row(), "state": "running", "origin": self._actor.origin, **self._recipe_of(item)}
+            {**run.as_row(), "state": "running", "origin": self._actor.origin, **self._recipe_of(item, {})}
         )
         self.note(run, "started")
         board.hold(run)
@@ -108,11 +109,14 @@ class Changes:
 
     def _build(self, ending: Ending) -> None:
         item, run, board = ending.item, ending.run, self._board
+        recipe = self._recipe_of(item, ending.opened)
         for stamp in run.on_start:
             self._stamp(run, stamp, may_reopen=False)
         for mark in () if item.terms.always_due else item.marks:
             old = board.heads.get(mark)
-            head = board.head_after(mark, run.sources, item, run.id, ending.new_content.get(mark))
+            head = board.head_after(
+                mark, run.sources, item, run.id, ending.new_content.get(mark), recipe["deliveries"]
+            )
             key = mark._asdict()
             values = {"version": head.version, "run": run.id, "revision": board.revision}
             if old is None:
@@ -129,9 +133,9 @@ class Changes:
             board.put(mark, head)
         for about, status, value in item.on_result(ending.value or 0):
             version = ending.versions.get(about) or run.sources.get(about) or board.version(about)
-            self._stamp(run, Stamp(about, version, status, value), may_reopen=item.terms.always_due)
+            self._stamp(run, Stamp(about, version, status, value), may_reopen=item.may_reopen(about))
         outputs = dump_versions(ending.versions)
-        self.close(run, "done", log=ending.log, result=ending.value, outputs=outputs, **self._recipe_of(item))
+        self.close(run, "done", log=ending.log, result=ending.value, outputs=outputs, **recipe)
 
     def _stamp(self, run: OpenRun, stamp: Stamp, may_reopen: bool) -> None:
         collection, version, status, value = stamp
@@ -148,9 +152,9 @@ class Changes:
         self.note(run, "status", collection, version=version, status=status, before=before, after=value)
         self._board.put(collection, head._replace(statuses_json=statuses))
 
-    def _recipe_of(self, item: Item) -> dict[str, str]:
+    def _recipe_of(self, item: Item, opened: Mapping[str, str]) -> dict[str, str]:
         self._recipes[item.recipe.digest] = item.recipe.text
-        return {"recipe": item.recipe.digest, "deliveries": json.dumps(item.deliveries())}
+        return {"recipe": item.recipe.digest, "deliveries": json.dumps({**item.deliveries(), **opened})}
 
     def note(self, run: OpenRun | None, event: str, about: Collection | None = None, **detail: Any) -> None:
         """Add to the journal: about a run, about a collection, or both."""

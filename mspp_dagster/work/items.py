@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from mspp_dagster.work.board import Board
     from mspp_dagster.work.jobs import Ending, Job
 
+OPENED = "./"
+"""Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
+
 
 @dataclass(frozen=True)
 class Actor:
@@ -87,6 +90,8 @@ class Product:
     value: int = 0
     rows: Mapping[Collection, int] = field(default_factory=dict)
     """For each output, how many rows were written to its path."""
+    opened: Mapping[str, str] = field(default_factory=dict)
+    """Digests of files that it turned out to read. They are watched like deliveries from then on."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,10 @@ class Item(ABC):
         """Digests of the delivered files that are there now. One that has gone changes nothing."""
         return {}
 
+    def digest_of(self, file: str) -> str | None:
+        """The present digest of a file that an earlier run turned out to read."""
+        return None
+
     def follows(self) -> Sequence["Item"]:
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
         return ()
@@ -153,6 +162,10 @@ class Item(ABC):
 
     def on_result(self, value: int) -> Sequence[StatusChange]:
         return ()
+
+    def may_reopen(self, collection: Collection) -> bool:
+        """Whether its result may take the collection out of the archive."""
+        return False
 
     def notices(self, ending: "Ending") -> Sequence[Notice]:
         return ()

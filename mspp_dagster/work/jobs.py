@@ -4,7 +4,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -39,6 +39,7 @@ class Ending:
     seconds: float = 0.0
     new_content: dict[Collection, Content] = field(default_factory=dict)
     """The outputs whose content changed."""
+    opened: Mapping[str, str] = field(default_factory=dict)
     versions: dict[Collection, int] = field(default_factory=dict)
     """Every output's version, known once the run is committed."""
 
@@ -122,7 +123,14 @@ class Job:
         while not self._cancelled.is_set():
             try:
                 product = self._attempt()
-                return Ending(self.item, self.run, "done", product.value, new_content=self._changes(product))
+                return Ending(
+                    self.item,
+                    self.run,
+                    "done",
+                    product.value,
+                    new_content=self._changes(product),
+                    opened=product.opened,
+                )
             except Exception as failure:
                 if self._cancelled.is_set():
                     break
@@ -190,10 +198,9 @@ class Job:
         if rows != old.rows:
             return False
         # A lost or damaged file counts as different, so that a forced run replaces it.
-        digests = [sha256(file) if file.exists() else None for file in self._store.paths(old)]
-        if digests != list(old.files.values()):
+        if not self._store.is_intact(old):
             return False
-        if digests == [sha256(path)]:
+        if list(old.files.values()) == [sha256(path)]:
             return True
         return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))
 

@@ -94,6 +94,9 @@ class OpenRun:
     on_start: Sequence[Stamp]
     sources: Versions
 
+    def __str__(self) -> str:
+        return f"{self.process} {self.period}".rstrip()
+
     @property
     def is_orphan(self) -> bool:
         return (

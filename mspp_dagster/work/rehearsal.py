@@ -28,7 +28,17 @@ def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Repor
 def _pretend(item: Item, board: Board) -> None:
     sources = {source: board.version(source) or 0 for source in item.inputs}
     for mark in item.marks:
-        board.put(mark, board.head_after(mark, sources, item, 0, Content({}, 0) if item.outputs else None))
+        board.put(
+            mark,
+            board.head_after(
+                mark,
+                sources,
+                item,
+                0,
+                Content({}, 0) if item.outputs else None,
+                json.dumps(item.deliveries()),
+            ),
+        )
     for collection, status, value in item.on_result(0):
         head = board.heads[collection]
         board.put(

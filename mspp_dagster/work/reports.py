@@ -40,6 +40,7 @@ class Report:
     ran: list[Ran] = field(default_factory=list)
     failed: list[Failed] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     undelivered: int = 0
     """Notifications that were tried afterwards and are still in the outbox."""
 

@@ -224,3 +224,16 @@ def test_a_terminal_gets_progress_bars_and_json_stays_clean(folder):
         os.close(screen)
         assert len(json.load(update.stdout)["ran"]) == 1
     assert all(text in drawn for text in (b"slow_step", b"halfway", b"0 of 1"))
+
+
+def test_an_export_needs_all_the_periods_asked_for_and_an_intact_file(shop, tmp_path):
+    export = ["-o", tmp_path / "out.csv"]
+    assert (
+        "sales has only 2014-Q1 of 2013-Q4..2014-Q1"
+        in shop.cli("show", "sales", "-p", f"2013-Q4..{Q1}", *export).err
+    )
+    first, second = (path for path in shop.stored_files() if path.parent.name == "sales")
+    first.unlink()
+    first.write_bytes(second.read_bytes())
+    assert "no longer matches its checksum" in shop.cli("show", "sales", "-p", Q1, *export).err
+    assert not export[-1].exists()

@@ -81,3 +81,43 @@ def test_the_verbs_do_not_mix(site, project):
         project.start("add_up")
     with pytest.raises(UsageError, match="no result value 7"):
         project.finish("survey", result=7)
+
+
+def test_a_renamed_process_can_still_be_finished(site, project):
+    site.edit("  survey:", "  census:")
+    assert project.why("total")[0].next == ["mspp finish census"]
+    assert len(project.finish("census").ran) == 1
+
+
+@pytest.mark.parametrize(
+    "edited", [MODEL.replace("answers", "replies"), "datasets: {answers: {file: answers.csv}}"]
+)
+def test_a_run_that_the_model_no_longer_knows_can_be_cancelled(site, project, edited):
+    site.model(edited)
+    assert project.update().warnings[0].endswith("Next: mspp cancel survey")
+    assert site.cli("cancel", "survey").code == 0
+    assert project.update().warnings == []
+
+
+ARCHIVE = """
+datasets: {x: {file: x.csv}, review: {file: review.csv}}
+processes:
+  look: {kind: external, reads: [x], writes: [review], on_start: {x: {acceptance: none}}}
+  accept: {kind: virtual, sets: {x: {acceptance: accepted}}}
+  archive: {kind: virtual, sets: {x: {acceptance: archival}}}
+"""
+
+
+def test_an_open_run_is_no_way_into_the_archive(site):
+    site.write("x.csv", "n\n1\n")
+    site.write("review.csv", "n\n1\n")
+    project = site.model(ARCHIVE)
+    project.update()
+    project.start("look")
+    project.run("archive")
+    assert (site.status("x").acceptance, project.run("accept").ran) == ("archival", [])
+
+    site.write("x.csv", "n\n2\n")
+    site.edit("reads: [x], writes: [review]", "writes: [review, x]")
+    assert "has gained a target" in project.finish("look").waiting[0].reason
+    assert (site.status("x").acceptance, site.rows("x")) == ("archival", [(1,)])

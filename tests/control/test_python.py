@@ -61,6 +61,8 @@ def test_a_named_index_is_kept_and_row_numbers_are_not(folder):
         ("return {'outt': ctx.read('raw')}", 'Did you mean "out"?'),
         ("return ctx.read('rwa')", '"rwa" is not in the reads'),
         ("return ctx.read('raw')[['share']] / 0", "column share holds inf"),
+        ("return ctx.read('raw').groupby('code').agg({'code': 'count'})", "both named code"),
+        ("return ctx.read('raw').assign(d=__import__('pandas').Timedelta('1D'))", "column d holds durations"),
         ("return ctx.read('raw').assign(code=[1, 'x'])", "column code"),
     ],
 )
@@ -95,26 +97,53 @@ def test_an_import_that_cannot_be_seen_must_be_declared(folder):
     assert folder.project.update().failed == []
 
 
-def test_reading_an_undeclared_file_is_pointed_out(folder):
-    folder.write("weights.txt", "1")
-    run(folder, "open('weights.txt').close()", "return ctx.read('raw')")
-    log = folder.project.log("compute")[0].log
-    assert (log.count("Warning"), "the function read weights.txt" in log) == (1, True)
+def test_a_file_that_the_function_opens_is_watched_without_being_declared(folder):
+    folder.write("weights.csv", "w\n1\n")
+    lines = ["open('scratch', 'w').close()", "open('scratch').close()", "import pandas"]
+    run(folder, *lines, "return pandas.read_csv('weights.csv')")
+    folder.write("scratch", "its own")
+    assert folder.status("out").timeliness == "current"
+
+    folder.write("weights.csv", "w\n2\n")
+    assert folder.project.why("out")[0].causes[0].reasons == ["the file weights.csv has changed"]
+    folder.project.update()
+    assert (folder.rows("out", "2020-Q1"), folder.status("out").timeliness) == ([(2,)], "current")
 
 
-def test_no_run_sees_the_module_state_of_another(folder):
+@pytest.mark.parametrize(
+    ("frame", "expected"),
+    [
+        ("pd.DataFrame({'b': [1, 3], 'd': [2, 0]}).sum().to_frame('total')", [("b", 4), ("d", 2)]),
+        ("pd.DataFrame({'k': ['a']}).set_index('k', drop=False)", [("a",)]),
+        ("pd.DataFrame({'q': pd.PeriodIndex(['2024Q1', None], freq='Q')})", [("2024Q1",), (None,)]),
+        ("pd.DataFrame({'age': pd.cut([7, 99], [0, 14])})", [("(0, 14]",), (None,)]),
+    ],
+)
+def test_the_labels_of_a_pandas_result_are_kept(folder, frame, expected):
+    run(folder, "import pandas as pd", f"return {frame}")
+    assert folder.rows("out", "2020-Q1") == expected
+
+
+def test_no_run_sees_the_state_that_another_left(folder):
     folder.write("state/seen.py", "periods = []\n")
     folder.write(
         "steps.py",
         """
+        import decimal
         import pandas as pd
         from state import seen
 
         def count(ctx):
             seen.periods.append(ctx.period)
-            return pd.DataFrame({"n": [len(seen.periods)]})
+            rounded = int(decimal.Decimal("2.5").quantize(1))
+            decimal.getcontext().rounding = decimal.ROUND_HALF_UP
+            return pd.DataFrame({"n": [len(seen.periods)], "rounded": [rounded]})
         """,
     )
-    model = "periods: {from: 2020, to: 2021}\ndatasets: {out: {}}\nprocesses: {count: {writes: out, python: 'steps:count'}}"
+    model = """
+        periods: {from: 2020, to: 2021}
+        datasets: {out: {}}
+        processes: {count: {writes: out, python: "steps:count"}}
+    """
     folder.model(model, workers=1).update()
-    assert folder.rows("out") == [("2020", 1), ("2021", 1)]
+    assert folder.rows("out") == [("2020", 1, 2), ("2021", 1, 2)]

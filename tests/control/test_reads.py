@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import pytest
 import time_machine
 
 from tests.site import names
@@ -21,10 +22,13 @@ def test_reads_across_frequencies_give_the_right_tables(folder):
           chain:
             reads: [prices@year-1.last as december, weights@year-1, prices@ytd as so_far]
             writes: chained
-            sql: SELECT *, (SELECT list(_period ORDER BY 1) FROM so_far) AS months FROM december, weights
+            sql: SELECT *, (SELECT list(_period ORDER BY p) FROM so_far) AS months FROM december, weights
           roll_up: {reads: prices, writes: quarterly, sql: FROM prices}
-          gather: {reads: quarterly, writes: series, sql: "SELECT _period, count(*) FROM quarterly GROUP BY 1 ORDER BY 1"}
-    """.replace("ORDER BY 1) FROM", "ORDER BY p) FROM")
+          gather:
+            reads: quarterly
+            writes: series
+            sql: SELECT _period, count(*) FROM quarterly GROUP BY 1 ORDER BY 1
+    """
     ).update()
     assert folder.rows("chained", "2020-01") == [(201912, 2019, ["2020-01"])]
     assert folder.rows("chained", "2020-03") == [(201912, 2019, ["2020-01", "2020-02", "2020-03"])]
@@ -38,7 +42,10 @@ def test_reads_across_frequencies_give_the_right_tables(folder):
 
 ROLL_UP = """
 periods: {frequency: month, from: 2020-01}
-datasets: {raw: {file: "{period}.csv"}, quarterly: {periods: {frequency: quarter, to: current}}, whole: {periods: none}}
+datasets:
+  raw: {file: "{period}.csv"}
+  quarterly: {periods: {frequency: quarter, to: current}}
+  whole: {periods: none}
 processes:
   roll_up: {reads: raw, writes: quarterly, sql: "SELECT sum(n) AS n, max(n) AS most FROM raw"}
   gather: {reads: raw, writes: whole, sql: SELECT count(*) AS n FROM raw}
@@ -69,3 +76,37 @@ def test_a_year_of_days_is_read_as_one_table(folder):
           add_up: {reads: daily, writes: yearly, sql: SELECT sum(n) AS n FROM daily}
     """).update()
     assert folder.rows("yearly", 2020) == [(366,)]
+
+
+@pytest.fixture
+def drifting(folder):
+    """Runs a query over three months whose files do not agree."""
+    folder.write("2020-01.csv", "id,births,price,n\n9007199254740993,10,900,1\n")
+    folder.write("2020-02.csv", "id,births,price,n\n1.5,20,1000,1.5\n")
+    folder.write("2020-03.csv", "id,live_births,price,n\n3,30,-,2\n")
+
+    def query(sql, extra=""):
+        return folder.model(f"""
+            periods: {{frequency: month, from: 2020-01, to: 2020-03}}
+            datasets: {{raw: {{file: "{{period}}.csv", {extra}}}, out: {{periods: none}}}}
+            processes: {{make: {{reads: raw, writes: out, sql: "SELECT {sql} FROM raw"}}}}
+        """).update()
+
+    return query
+
+
+@pytest.mark.parametrize(
+    ("sql", "error"),
+    [
+        ("max(price)", "column price of raw is BIGINT in 2020-01 and VARCHAR in 2020-03. Declare its type"),
+        ("sum(births)", "raw 2020-03 has no column births"),
+        ("max(id)", "column id holds 9007199254740993"),
+    ],
+)
+def test_a_column_that_differs_between_periods_is_refused_where_it_is_used(drifting, sql, error):
+    assert error in drifting(sql).failed[0].error
+
+
+def test_other_columns_and_optional_ones_can_be_used(folder, drifting):
+    assert drifting("sum(n), sum(births)", "optional_columns: births").failed == []
+    assert folder.rows("out") == [(4.5, 30)]

@@ -149,3 +149,28 @@ def test_periods_and_deadlines_follow_the_clock_in_the_projects_time_zone(folder
     folder.write("2024-01.csv", "n\n1\n")
     project.run("load_raw", "2024-01")
     assert board(2024, 3, 1, 0, 0) == {"2024-01": False, "2024-02": False}
+
+
+def test_a_verdict_from_an_edited_check_opens_no_gate(site, project):
+    project.update()
+    site.edit("2: 0", "2: 1 / 0", "checks.py")
+    site.edit("sum(n)", "sum(n) + 0")
+    assert site.status("raw").own["completeness"] == "unknown"
+    report = project.update()
+    assert (names(report.failed), report.ran) == (["check"], [])
+    assert report.waiting[0].reason == "check must judge the completeness of raw again"
+
+
+def test_reordering_the_values_of_a_status_leaves_recorded_ones_alone(site, project):
+    site.edit("[unknown, complete, incomplete]", "[complete, incomplete, unknown]")
+    project.update()
+    site.edit("[complete, incomplete, unknown]", "[incomplete, complete, unknown]")
+    assert site.status("raw").own["completeness"] == "complete"
+
+
+def test_renaming_an_archived_dataset_is_pointed_out(site, project):
+    project.update()
+    project.run("archive")
+    site.edit("total", "sum_total")
+    assert "total has accepted or archival data, but is no longer in the model" in site.cli("update").err
+    assert site.cli("update").err == ""

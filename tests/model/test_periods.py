@@ -70,6 +70,8 @@ def taken(read, period, source):
         ("x@year-1.last", "2014-05", "month", "2013-12"),
         ("x@year.first", "2014-05", "month", "2014-01"),
         ("x@year-2..-1", "2014-05", "year", "2012..2013"),
+        ("x@year-1.last", "2020", "week", "2019-W52"),
+        ("x@year.first", "2021", "week", "2021-W01"),
         ("x@month-1", "2014", "month", "2013-12"),
         ("x@ytd", "2014-Q2", "month", "2014-01..2014-06"),
         ("x@ytd", "2016-W02", "week", "2016-W01..2016-W02"),

@@ -95,6 +95,7 @@ def test_a_right_model_has_no_errors_and_validating_stores_nothing(folder, error
         ("SELECT n FROM", "SELEC n FROM", 17, "the SQL is not valid"),
         ("range(2)", "range(2); DROP TABLE b", 17, "must be one query"),
         ("range(2)", "range({{ period.yeer }})", 17, "yeer"),
+        ("range(2)", "range({{ period.end }})", 17, "without quotes"),
         ("SELECT 1 AS n", "sql/open.sql", 12, "cannot read sql/open.sql"),
         ("rates:compute", "rate:compute", 22, 'Did you mean "rates"?'),
         ("rates:compute", "rates:compote", 22, 'Did you mean "compute"?'),

@@ -1,3 +1,4 @@
+from datetime import datetime
 from decimal import Decimal
 
 import pyarrow.parquet as pq
@@ -63,6 +64,7 @@ def test_infinity_and_nan_are_refused_with_their_column(stored, value):
         ("2.0::DOUBLE", "integer", 2),
         ("'12'", "integer", 12),
         ("round(1 / 3, 2)", "decimal(9,2)", Decimal("0.33")),
+        ("'2024-01-01 23:30:00+02:00'", "timestamp", datetime(2024, 1, 1, 21, 30)),
         ("7", "text", "7"),
         ("NULL", "date", None),
     ],
@@ -80,11 +82,13 @@ def test_a_declared_type_is_applied_where_nothing_is_lost(stored, value, declare
         ("9007199254740993", "number"),
         ("2", "boolean"),
         ("TIMESTAMP '2020-01-01 10:00'", "date"),
-        ("'soon'", "date"),
+        ("'01-02-03'", "date"),
+        ("'2024-01-01 23:30:00-05:00'", "date"),
+        ("9007199254740993::DECIMAL(38,0)", "number"),
     ],
 )
 def test_a_declared_type_never_alters_a_value(stored, value, declared):
-    with pytest.raises(DataError, match="does not fit the declared type"):
+    with pytest.raises(DataError, match="does not fit the type"):
         stored(f"SELECT {value} AS x", columns={"x": declared})
 
 
@@ -154,8 +158,13 @@ def test_a_forced_rerun_of_a_large_float_aggregate_keeps_its_version_and_accepta
     project = site.model("""
         datasets: {records: {}, totals: {}}
         processes:
-          make: {writes: records, sql: "SELECT i % 5 AS k, exp(i % 37) * sin(i) AS x FROM range(3000000) t(i)"}
-          add_up: {reads: records, writes: totals, sql: "SELECT k, sum(x), avg(x), stddev(x) FROM records GROUP BY k"}
+          make:
+            writes: records
+            sql: SELECT i % 5 AS k, exp(i % 37) * sin(i) AS x FROM range(3000000) t(i)
+          add_up:
+            reads: records
+            writes: totals
+            sql: SELECT k, sum(x), avg(x), stddev(x) FROM records GROUP BY k
           accept: {kind: virtual, sets: {totals: {acceptance: accepted}}}
     """)
     project.update()

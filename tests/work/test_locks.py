@@ -139,3 +139,20 @@ def test_a_holder_that_was_taken_for_dead_cannot_commit(site, held):
     assert "compute" in [failed["process"] for failed in json.load(held.stdout)["failed"]]
     assert (site.rows("result"), site.status("result").version) == ([(3,)], 2)
     assert len([path for path in site.stored_files() if path.parent.name == "result"]) == 2
+
+
+def test_a_long_update_does_not_undo_what_was_built_from_a_later_edit(site):
+    site.write("steps.py", STEPS)
+    site.write("source.csv", "n\n1\n")
+    site.write("hold", "")
+    site.write("calls", "")
+    late = "  late: {periods: none, writes: [other], sql: SELECT 1 AS n}\n"
+    site.model(MODEL.replace("  total: {}", "  total: {}\n  other: {}") + late, workers=1)
+    site.project.run("load_source")
+    with site.spawn("update") as update:
+        wait_until(lambda: calls(site))
+        site.edit("SELECT 1 AS n", "SELECT 2 AS n")
+        assert names(site.project.update("other").ran) == ["late"]
+        release(site)
+        assert "built it from other code" in update.communicate()[0]
+    assert (site.rows("other"), site.status("other").version) == ([(2,)], 1)

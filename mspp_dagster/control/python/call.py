@@ -1,9 +1,13 @@
 """The request that a child process gets."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from mspp_dagster.model.periods import Period
+
+FORKS = sys.platform == "linux"
+"""Whether one child serves many calls, by forking for each. Elsewhere that is not safe, and it serves one."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The child process. It takes calls on standard input and answers on standard output, both pickled."""
 
 import contextlib
+import gc
 import importlib
 import io
 import operator
@@ -13,13 +14,16 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from mspp_dagster.control.python.call import Call
+from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.control.python.context import Context, Result
-from mspp_dagster.control.python.importing import is_library, library_folders, project_imports
+from mspp_dagster.control.python.importing import import_from_project
+from mspp_dagster.control.python.opened_files import OpenedFiles
 from mspp_dagster.errors import DataError, RunError, suggest
-from mspp_dagster.storage.store import STATE_FOLDER
+
+_ANSWERED = 117
+"""The exit code of a fork that got as far as its answer."""
 
 
 class _LogStream(io.TextIOBase):
@@ -46,8 +50,6 @@ class Child:
         self._answers = answers
         self._sending = threading.Lock()
         self._pid = os.getpid()
-        self._opened: set[str] = set()
-        sys.addaudithook(self._note_open)
 
     def send(self, *message: object) -> None:
         if os.getpid() != self._pid:  # A process that the user's code forked must not cut into the pipe.
@@ -58,29 +60,22 @@ class Child:
             self._answers.flush()
 
     def serve(self, call: Call) -> None:
-        output, environment = _LogStream(self.send), dict(os.environ)
+        output = _LogStream(self.send)
         os.chdir(call.root)
-        self._opened.clear()
+        opened = OpenedFiles(call)
+        import_from_project(call.root, call.sources)
         answer: tuple[object, ...]
         try:
-            with (
-                contextlib.redirect_stdout(output),
-                contextlib.redirect_stderr(output),
-                project_imports(call.root, call.sources),
-            ):
+            with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
                 module, _, name = call.function.partition(":")
-                returned = getattr(importlib.import_module(module), name)(
-                    Context(call.period, call.reads, self.send)
-                )
-                answer = "done", _store(returned, call)
+                function = getattr(importlib.import_module(module), name)
+                returned = function(Context(call.period, call.reads, self.send))
+                answer = "done", _store(returned, call), opened.digests()
         except RunError as error:
             answer = "refused" if isinstance(error, DataError) else "failed", str(error)
         except BaseException as error:  # sys.exit() in a function is a failure too.
             answer = "failed", self._describe(error, call)
         output.end_line()
-        self._warn_of_undeclared_files(call)
-        os.environ.clear()
-        os.environ.update(environment)
         self.send(*answer)
 
     def _describe(self, error: BaseException, call: Call) -> str:
@@ -89,27 +84,6 @@ class Child:
         own = [frame for frame in frames if Path(frame.filename).resolve() in call.sources]
         where = f"{os.path.relpath(own[-1].filename, call.root)}:{own[-1].lineno}: " if own else ""
         return f"{where}{type(error).__name__}: {error}"
-
-    def _note_open(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if (
-            event == "open"
-            and isinstance(arguments[0], str | Path)
-            and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        ):
-            self._opened.add(str(arguments[0]))
-
-    def _warn_of_undeclared_files(self, call: Call) -> None:
-        known = [*library_folders(call.root), call.root / STATE_FOLDER, *call.uses, *call.sources]
-        for name in sorted(self._opened):
-            if name.endswith(".pyc"):
-                continue
-            path = (call.root / name).resolve()
-            if path.is_relative_to(call.root) and not is_library(path, known) and path.is_file():
-                self.send(
-                    "log",
-                    f"Warning: the function read {path.relative_to(call.root)}, and a change to that file "
-                    "would go unnoticed. List it under uses, or make it a dataset.",
-                )
 
 
 def _store(returned: object, call: Call) -> int:
@@ -156,15 +130,44 @@ def _listen(requests: BinaryIO, calls: queue.SimpleQueue[Call]) -> None:
     os._exit(0)
 
 
+def _warm_up() -> None:
+    """Import once what nearly every call needs. No user's code ever runs in this process."""
+    for name in ("pandas", "pyarrow.parquet", "pyarrow.pandas_compat", "mspp_dagster.storage.frames"):
+        importlib.import_module(name)
+    gc.freeze()
+
+
+def _serve_in_a_fork(call: Call, answers: BinaryIO) -> None:
+    """So that no run sees another's modules, options, rounding mode or random state."""
+    pid = os.fork()
+    if pid == 0:
+        try:
+            importlib.import_module("numpy.random").seed()
+            Child(answers).serve(call)
+            os._exit(_ANSWERED)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    if code < 0:  # It may have died in mid-answer, so the pipe is of no more use. End as it did.
+        with contextlib.suppress(OSError):
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    if code != _ANSWERED:
+        os._exit(code)
+
+
 def main() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What C code and programs print joins standard error, which the parent logs.
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
-    child = Child(answers)
+    if not FORKS:
+        Child(answers).serve(calls.get())
+        return
+    _warm_up()
     while True:
-        child.serve(calls.get())
+        _serve_in_a_fork(calls.get(), answers)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -34,7 +33,6 @@ class _Finder:
         self._root = root
         self._sources = sources
         self._libraries = library_folders(root)
-        self.loaded: list[str] = []
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -46,7 +44,6 @@ class _Finder:
         if file in self._sources:
             spec.loader = loader = _Loader(name, spec.origin)
             loader.text = self._sources[file]
-            self.loaded.append(name)
             return spec
         if is_library(file, self._libraries):
             return None
@@ -57,19 +54,8 @@ class _Finder:
         )
 
 
-@contextmanager
-def project_imports(root: Path, sources: Mapping[Path, str]) -> Iterator[None]:
-    """Afterwards the modules are forgotten, so that no run sees another's code or module state."""
-    finder, search_path = _Finder(root, sources), list(sys.path)
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
+def import_from_project(root: Path, sources: Mapping[Path, str]) -> None:
+    """From now on, in this process."""
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder(root, sources))
     sys.path.insert(0, str(root))
     importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-        sys.path[:] = search_path
-        # With their folders: one without __init__.py is a module too, and keeps its children.
-        packages = {name.partition(".")[0] for name in finder.loaded}
-        for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
-            del sys.modules[name]

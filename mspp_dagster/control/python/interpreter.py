@@ -1,4 +1,4 @@
-"""The parent's handle on a child process. One child serves many runs, so pandas is imported once."""
+"""The parent's handle on a child process."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mspp_dagster.control.python.call import Call
+from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.work.jobs import LOG_LINES, Job
 
@@ -18,8 +18,8 @@ class Interpreter:
         self._noise = scratch / "python-output"
         self._child: subprocess.Popen[bytes] | None = None
 
-    def call(self, call: Call, job: Job) -> int:
-        """The function's result value, once its frames are in `call.writes`."""
+    def call(self, call: Call, job: Job) -> tuple[int, dict[str, str]]:
+        """The result value and the digests of the files that were opened. Frames go to `call.writes`."""
         if self._child is None or self._child.poll() is not None:
             self._start()
         child = self._child
@@ -35,8 +35,8 @@ class Interpreter:
                         job.log(text)
                     case "progress", share, text:
                         job.progress(share, text)
-                    case "done", value:
-                        return int(value)
+                    case "done", value, opened:
+                        return value, opened
                     case outcome, message:
                         raise (DataError if outcome == "refused" else RunError)(message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -49,6 +49,8 @@ class Interpreter:
             )
             raise RunError(f"The Python process {how} before the function returned.") from None
         finally:
+            if not FORKS:
+                self.close()
             self._log_noise(job)
 
     def interrupt(self) -> None:
@@ -73,7 +75,14 @@ class Interpreter:
         self._noise.parent.mkdir(parents=True, exist_ok=True)
         with self._noise.open("ab") as noise:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mspp_dagster.control.python.child"],
+                [
+                    sys.executable,
+                    "-P",
+                    "-W",
+                    "ignore:This process:DeprecationWarning",
+                    "-m",
+                    "mspp_dagster.control.python.child",
+                ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=noise,

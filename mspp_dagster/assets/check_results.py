@@ -1,0 +1,82 @@
+"""Brings the check results that Dagster shows into line with the statuses.
+
+Dagster sums up a partitioned check by its latest result, of whichever partition. So as long as any
+partition fails a check, one of them, its witness, is always shown last.
+"""
+
+import time
+from collections.abc import Container, Iterator
+
+import dagster as dg
+
+from mspp_dagster.assets.mirror import Mirror
+from mspp_dagster.assets.shown_checks import check_evaluation, check_result
+from mspp_dagster.control.findings import Finding
+from mspp_dagster.control.selection import select_collections
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.resources.internals import latest_materializations
+from mspp_dagster.resources.periods import partition_of
+
+_BATCH = 50
+_SUMMARY = "summary"
+"""Stands for a period in the memory of shown checks, and holds the witnesses."""
+
+Findings = dict[Collection, list[Finding]]
+
+
+class CheckResults:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+        self._findings: Findings = {}
+        self._witnesses: dict[str, dict[str, tuple[Collection, Finding]]] = {}
+        examiner, model = mirror.pilot.examiner(), mirror.pilot.session.model
+        for collection in select_collections(model, [], None):
+            self._findings[collection] = found = examiner.examine(collection)
+            failed = {finding.check: (collection, finding) for finding in found if not finding.passed}
+            self._witnesses.setdefault(collection.dataset, {}).update(failed)
+        for dataset, witnesses in self._witnesses.items():
+            self._findings[Collection(dataset, _SUMMARY)] = [finding for _, finding in witnesses.values()]
+
+    def outdated(self) -> list[Collection]:
+        return self._mirror.shown_checks.differing(self._findings)
+
+    def events(self, seconds: float) -> Iterator[dg.AssetCheckEvaluation]:
+        """Dagster takes one result per check, partition and run, so call this once in a run."""
+        until = time.monotonic() + seconds
+        by_dataset: dict[str, list[Collection]] = {}
+        for collection in self.outdated():
+            by_dataset.setdefault(collection.dataset, []).append(collection)
+        # In a long backlog, what is stale must not wait.
+        for dataset in sorted(by_dataset, key=lambda name: "timeliness" not in self._witnesses[name]):
+            if time.monotonic() > until:
+                return
+            periods = [collection for collection in by_dataset[dataset] if collection.period != _SUMMARY]
+            periods.sort(key=lambda collection: self._findings[collection][0].passed)
+            witnesses = list(self._witnesses[dataset].values())
+            for start in range(0, len(periods), _BATCH):
+                if time.monotonic() < until:
+                    batch = periods[start : start + _BATCH]
+                    pairs = [(one, finding) for one in batch for finding in self._findings[one]]
+                    yield from self._show(dataset, [pair for pair in pairs if pair not in witnesses], batch)
+            yield from self._show(dataset, witnesses, [Collection(dataset, _SUMMARY)])
+
+    def _show(
+        self, dataset: str, results: list[tuple[Collection, Finding]], settled: list[Collection]
+    ) -> Iterator[dg.AssetCheckEvaluation]:
+        mirror = self._mirror
+        with mirror.lock:
+            partitions = list({partition_of(collection) for collection, _ in results})
+            latest = latest_materializations(mirror.instance, dg.AssetKey(dataset), partitions)
+            for collection, finding in results:
+                yield check_evaluation(collection, finding, latest.get(partition_of(collection)))
+            mirror.shown_checks.note({collection: self._findings[collection] for collection in settled})
+
+
+def own_results(
+    mirror: Mirror, collection: Collection, selected: Container[str]
+) -> Iterator[dg.AssetCheckResult]:
+    """For the step of the collection's asset. Being the latest, they displace the witnesses."""
+    findings = [one for one in mirror.pilot.examiner().examine(collection) if one.check in selected]
+    with mirror.lock:
+        yield from (check_result(collection, finding) for finding in findings)
+        mirror.shown_checks.note({collection: findings, Collection(collection.dataset, _SUMMARY): []})

@@ -1,0 +1,27 @@
+"""What the repository holds that an edit of the model has left behind."""
+
+from collections.abc import Iterator
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.work.admission import command, ending_step
+from mspp_dagster.work.board import Board
+
+
+def stranded_runs(board: Board) -> Iterator[str]:
+    for run in board.runs.values():
+        if run.long_term and (step := ending_step(run, board)) == command("cancel", run.process, run.period):
+            yield f"{run} is open, but no external process writes its targets any more. Next: {step}"
+
+
+def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
+    """Worth saying when a dataset is first built: it may be one of these under a new name."""
+    dropped = {
+        collection.dataset
+        for collection, head in board.heads.items()
+        if collection.dataset not in model.datasets and "acceptance" in head.statuses
+    }
+    for name in sorted(dropped):
+        yield (
+            f"{name} has accepted or archival data, but is no longer in the model. Its data is kept "
+            "under that name. A renamed dataset starts afresh, without its approvals."
+        )
