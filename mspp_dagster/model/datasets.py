@@ -1,6 +1,5 @@
 """Turns dataset entries into datasets."""
 
-from dataclasses import replace
 from datetime import date
 
 from mspp_dagster.errors import Problem
@@ -9,7 +8,8 @@ from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, each_period, parse_period
-from mspp_dagster.model.tables import PERIOD_COLUMN, ReadOptions, Shape
+from mspp_dagster.model.read_entry import ReadEntry
+from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.model.values import CURRENT_PERIOD
 
 MAX_PERIODS = 100_000
@@ -93,7 +93,7 @@ def resolve_dataset(
             report(key, f"{key} names a column twice. Letter case does not tell columns apart.")
         if PERIOD_COLUMN in lowered and periods is not None:
             report(key, f"{PERIOD_COLUMN} is added when several periods are read. Choose another name.")
-    read = entry.read or schema.ReadEntry()
+    read = entry.read or ReadEntry()
     if read.header == 0 and not entry.columns:
         report("read", "header: false needs columns, to name them in the file's order.")
     return Dataset(
@@ -103,7 +103,7 @@ def resolve_dataset(
         title=entry.title,
         description=entry.description,
         file=entry.file,
-        options=replace(ReadOptions(**dict(read)), missing=tuple(read.missing)),
+        options=read.options(),
         shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
         deadline=entry.deadline,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),

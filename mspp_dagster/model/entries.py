@@ -17,15 +17,17 @@ from mspp_dagster.errors import ModelError, Problem, suggest
 from mspp_dagster.model import schema
 from mspp_dagster.model.document import Place, Steps, read_document
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.reads import NAME
 
 MODEL_FILE = "mspp.yaml"
 
-E = TypeVar("E", bound=schema.Entry)
+E = TypeVar("E", bound=Entry)
 
-_NESTED: dict[str | int, type[schema.Entry]] = {
+_NESTED: dict[str | int, type[Entry]] = {
     "periods": schema.PeriodsEntry,
-    "read": schema.ReadEntry,
+    "read": ReadEntry,
     "columns": schema.ColumnEntry,
     "mail": schema.MailEntry,
 }
@@ -67,7 +69,7 @@ class Entries:
     schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
 
 
-_SECTIONS: list[tuple[str, str, type[schema.Entry]]] = [
+_SECTIONS: list[tuple[str, str, type[Entry]]] = [
     ("datasets", "dataset", schema.DatasetEntry),
     ("processes", "process", schema.ProcessEntry),
     ("schedules", "schedule", schema.ScheduleEntry),
@@ -182,7 +184,7 @@ def _steps_in(data: Any, error: Mapping[str, Any]) -> Steps:
     return (*steps, error["loc"][-1]) if error["type"] == "missing" else tuple(steps)
 
 
-def _describe(error: Mapping[str, Any], steps: Steps, form: type[schema.Entry], what: str) -> str:
+def _describe(error: Mapping[str, Any], steps: Steps, form: type[Entry], what: str) -> str:
     keys = [step for step in steps if isinstance(step, str)]
     if error["type"] == "extra_forbidden":
         inside = f" under {'.'.join(keys[:-1])}" if len(keys) > 1 else ""

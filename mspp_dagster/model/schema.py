@@ -3,28 +3,13 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from mspp_dagster.model import values
+from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods import Frequency
+from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
-
-
-class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @classmethod
-    def key_names(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {
-                key: value for key, value in data.items() if value is not None or key not in cls.key_names()
-            }
-        return {} if data is None else data
 
 
 class PeriodsEntry(Entry):
@@ -67,18 +52,6 @@ Column = Annotated[
         json_schema_input_type=ColumnEntry | str,
     ),
 ]
-
-
-class ReadEntry(Entry):
-    encoding: values.Encoding | None = Field(
-        default=None, description="For a file that is not UTF-8 and has no BOM."
-    )
-    delimiter: values.Delimiter | None = None
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
-    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
-    missing: Texts = Field(default=[], description="Markers that stand for no value.")
-    header: values.HeaderRow | None = Field(default=None, description="The header's row, from 1, or false.")
-    skip: int = Field(default=0, ge=0, description="Rows to drop above the data.")
 
 
 class DatasetEntry(Entry):

@@ -1,0 +1,26 @@
+"""The keys under a dataset's `read:`."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from mspp_dagster.model import values
+from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.tables import ReadOptions
+from mspp_dagster.model.values import Texts
+
+
+class ReadEntry(Entry):
+    encoding: values.Encoding | None = Field(
+        default=None, description="For a file that is not UTF-8 and has no BOM."
+    )
+    delimiter: values.Delimiter | None = None
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
+    missing: Texts = Field(default=[], description="Markers that stand for no value.")
+    header: values.HeaderRow | None = Field(default=None, description="The header's row, from 1, or false.")
+    skip: int = Field(default=0, ge=0, description="Rows to drop above the data.")
+
+    def options(self) -> ReadOptions:
+        return replace(ReadOptions(**dict(self)), missing=tuple(self.missing))
