@@ -49,7 +49,7 @@ def read_delimited(
     )
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         copy = Path(folder, "rows.csv")
-        if not whole and (query := _direct_query(delivery, layout, names, copy)):
+        if not (whole or delivery.with_line) and (query := _direct_query(delivery, layout, names, copy)):
             with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
                 return write_typed(replace(table, query=query), delivery, connection, write)
         query = _rewritten_query(sample if whole else table.rows(), len(names), copy)
@@ -142,11 +142,13 @@ def _misleads_engine(path: Path) -> bool:
 
 def _rewritten_query(rows: Iterable[Record], width: int, copy: Path) -> str:
     with copy.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(row.fields for row in rows)
+        csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+            [row.line, *row.fields] for row in rows
+        )
     # The limit counts characters, and the engine counts bytes. Only one thread can be sure where rows start.
     size = f"max_line_size = {5 * MAX_LINE}, buffer_size = {10 * MAX_LINE}"
-    scan = _scan(copy, width, ",", f"header = false, new_line = '\\n', parallel = false, {size}")
-    return f"SELECT {', '.join(f'f{n} AS c{n}' for n in range(width))} FROM {scan}"
+    scan = _scan(copy, width + 1, ",", f"header = false, new_line = '\\n', parallel = false, {size}")
+    return f"SELECT f0 AS line, {', '.join(f'f{n + 1} AS c{n}' for n in range(width))} FROM {scan}"
 
 
 def _scan(path: Path, width: int, delimiter: str, settings: str) -> str:

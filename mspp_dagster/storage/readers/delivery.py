@@ -6,6 +6,8 @@ from pathlib import Path
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.tables import ReadOptions, Shape
 
+LINE_COLUMN = "_line"
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -14,6 +16,8 @@ class Delivery:
     """How messages name the file."""
     shape: Shape
     options: ReadOptions
+    with_line: bool = False
+    """Whether the rows get a last column `_line`, with the place in the file where each starts."""
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> DataError:
         place = [self.name, line and f"line {line}", column and f"column {_printable(column)}"]

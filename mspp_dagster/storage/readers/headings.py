@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mspp_dagster.errors import suggest
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
 
 MAX_COLUMNS = 2_000
 
@@ -29,6 +29,8 @@ def column_names(headings: Sequence[str], delivery: Delivery, line: int | None =
     for position, name in enumerate(names):
         if unclaimed.setdefault(name.lower(), position) != position:
             raise delivery.error(f"the heading {shown(name)} appears twice. Rename one of them.", line)
+    if delivery.with_line and LINE_COLUMN in unclaimed:
+        raise delivery.error(f"the heading {LINE_COLUMN} is kept for the line number. Rename it.", line)
     exact = {name: unclaimed.pop(name.lower(), None) for name in required(delivery.shape)}
     for name, match in exact.items():
         if match is None:

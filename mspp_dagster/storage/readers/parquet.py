@@ -7,7 +7,7 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.storage.quoting import identifier, parquet_scan
-from mspp_dagster.storage.readers.delivery import Delivery
+from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery
 from mspp_dagster.storage.readers.headings import column_names
 
 T = TypeVar("T")
@@ -18,7 +18,9 @@ def read_parquet(delivery: Delivery, connection: duckdb.DuckDBPyConnection, writ
     with _blaming_the_file(delivery):
         headings = [row[0] for row in connection.execute(f"DESCRIBE FROM {scan}").fetchall()]
     names = column_names(headings, delivery)
-    columns = (f"#{n} AS {identifier(name or f'column_{n}')}" for n, name in enumerate(names, 1))
+    columns = [f"#{n} AS {identifier(name or f'column_{n}')}" for n, name in enumerate(names, 1)]
+    if delivery.with_line:
+        columns.append(f"row_number() OVER () AS {LINE_COLUMN}")
     try:
         return write(f"SELECT {', '.join(columns)} FROM {scan}")
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):

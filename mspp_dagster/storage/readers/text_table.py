@@ -14,7 +14,7 @@ import duckdb
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.storage.quoting import identifier, literal
-from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
 from mspp_dagster.storage.readers.records import Record
 from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
 from mspp_dagster.storage.readers.spellings import (
@@ -38,7 +38,10 @@ _RIVAL = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_F
 class TextTable:
     names: Sequence[str]
     query: str
-    """All rows, as text in the columns c0, c1 and so on, perhaps padded. An empty field is '', never NULL."""
+    """All rows, as text in the columns c0, c1 and so on, perhaps padded. An empty field is '', never NULL.
+
+    For a delivery `with_line`, there is also a column `line`.
+    """
     sample: Sequence[Sequence[str]]
     """The first rows, trimmed."""
     rows: Callable[[], Iterator[Record]]
@@ -112,7 +115,7 @@ def write_typed(
         chosen = _choose(columns, table.comma_separated)
         if len(chosen) == len(columns):
             try:
-                return write(_typed_query(columns, chosen, table))
+                return write(_typed_query(columns, chosen, table, delivery.with_line))
             except duckdb.InvalidInputException as error:
                 if not (misfit := re.match(rf"[\w ]+: {_MISFIT}(\d+)", str(error))):
                     raise
@@ -144,12 +147,15 @@ def _choose(columns: Sequence[_Column], comma_separated: bool) -> list[Spelling]
     return chosen
 
 
-def _typed_query(columns: Sequence[_Column], chosen: Sequence[Spelling], table: TextTable) -> str:
+def _typed_query(
+    columns: Sequence[_Column], chosen: Sequence[Spelling], table: TextTable, with_line: bool
+) -> str:
     casts = [
         f"{s.shortcut.cast.replace('$v', f'c{n}')} AS cast{n}" for n, s in enumerate(chosen) if s.shortcut
     ]
     source = f"SELECT {', '.join(['*', *casts])} FROM ({table.query})"
-    return f"SELECT {', '.join(map(_typed, columns, chosen))} FROM ({source})"
+    line = f", line::BIGINT AS {LINE_COLUMN}" * with_line
+    return f"SELECT {', '.join(map(_typed, columns, chosen))}{line} FROM ({source})"
 
 
 def _typed(column: _Column, spelling: Spelling) -> str:

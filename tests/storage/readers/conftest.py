@@ -41,12 +41,12 @@ def load(request, connection, tmp_path, monkeypatch):
         result = connection.execute(f"FROM {parquet_scan(target)}")
         return Table({column[0]: str(column[1]) for column in result.description}, result.fetchall())
 
-    def load(content, columns=None, key=(), name="data.csv", **options):
+    def load(content, columns=None, key=(), name="data.csv", with_line=False, **options):
         path = content
         if not isinstance(content, Path):
             path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        delivery = Delivery(path, path.name, Shape(columns or {}, key), ReadOptions(**options))
+        delivery = Delivery(path, path.name, Shape(columns or {}, key), ReadOptions(**options), with_line)
         try:
             return read(delivery, connection, scratch, write)
         finally:

@@ -206,3 +206,9 @@ def test_a_table_written_in_any_dialect_reads_back_the_same(
         spelled = None if amount is None else f"{amount:,.2f}".translate(str.maketrans(",.", marks))
         content += line([number, name, spelled, day and day.strftime(date_format)])
     assert load(content.encode(encoding), encoding=encoding).rows == rows
+
+
+def test_the_line_is_where_a_record_starts(load, refusal):
+    table = load('Title\n\na,b\n1,"x\ny"\n\n2,z\n', with_line=True)
+    assert (table.rows, table.types["_line"]) == ([(1, "x\ny", 4), (2, "z", 7)], "BIGINT")
+    assert "_line is kept for the line number" in refusal("a,_LINE\n1,2\n", with_line=True)

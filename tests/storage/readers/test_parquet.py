@@ -25,3 +25,7 @@ def test_a_missing_column_is_refused(refusal, parquet):
 def test_a_file_that_is_not_whole_parquet_is_refused(refusal, parquet):
     for content in [b"a,b\n1,2\n", parquet[:-100], parquet[:4] + b"\xff" * 200 + parquet[204:]]:
         assert refusal(content, name="data.parquet").startswith("data.parquet: this is not a Parquet file")
+
+
+def test_the_line_is_the_record_number(load, parquet):
+    assert load(parquet, name="data.parquet", with_line=True)["_line"] == list(range(1, 5001))
