@@ -21,7 +21,9 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chain
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.interfaces
-	$(BIN)/python -m benchmarks.automation
+	$(BIN)/python -m benchmarks.ticks
+	$(BIN)/python -m benchmarks.catch_up
+	$(BIN)/python -m benchmarks.load
 
 # Pins what is installed now.
 constraints:

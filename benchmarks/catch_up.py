@@ -56,7 +56,11 @@ def ours(folder: Path) -> float:
             return bool(latest) and not reason_to_hold(instance, {}) and time.time() - latest[0].end_time > 10
 
         def shown_version() -> int:
-            return instance.get_latest_materialization_event(LAST).asset_materialization.metadata["version"].value
+            return (
+                instance.get_latest_materialization_event(LAST)
+                .asset_materialization.metadata["version"]
+                .value
+            )
 
         seconds_until(is_idle)
         deliver(folder, MONTHS[-1], 500)

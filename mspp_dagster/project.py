@@ -1,6 +1,7 @@
 """The Python API. The CLI and Dagster call these verbs and hold no rules of their own."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -13,7 +14,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import label
-from mspp_dagster.session import Session, Validation, deliver_mail, validate
+from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.admission import Admission
@@ -26,6 +27,7 @@ from mspp_dagster.work.rehearsal import rehearse
 from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
+    from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
 
@@ -52,9 +54,14 @@ class Project:
         *,
         actor: Actor | None = None,
         observer: Observer | None = None,
+        missing_ok: bool = False,
     ) -> Self:
-        """Without an actor, the local user acts and has every role."""
-        return cls(project_root(Path(path)), actor or Actor.local(), observer or Observer())
+        """Without an actor, the local user acts and has every role.
+
+        `missing_ok` takes a folder without an `mspp.yaml`, which `add` then creates.
+        """
+        root = Path(path).resolve() if missing_ok and Path(path).is_dir() else project_root(Path(path))
+        return cls(root, actor or Actor.local(), observer or Observer())
 
     def close(self) -> None:
         while self._repositories:
@@ -75,6 +82,21 @@ class Project:
     def validate(self) -> Validation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
         return validate(ModelFiles(self.root))
+
+    def add(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        period: str | None = None,
+        read: Mapping[str, object] | None = None,
+        columns: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+    ) -> "Addition":
+        """Preview a file and write its dataset into the model. A file that is refused raises DataError."""
+        from mspp_dagster.control.adding.addition import add
+
+        return add(self.root, Path(file), name, period, read or {}, columns or {}, dry_run)
 
     def status(self, dataset: str | None = None, period: Periods = None) -> list[Status]:
         session = self.session()
@@ -150,6 +172,7 @@ class Project:
         return browsing.show(
             self.reader(session.store),
             session.store,
+            session.model,
             session.board,
             stored,
             asked,
@@ -195,7 +218,7 @@ class Project:
         """The notifications that are not delivered, after trying them if `send` is set."""
         model = self.model()
         if send:
-            deliver_mail(model, self._repository(model))
+            deliver_outbox(model, self._repository(model))
         return read_messages(self._repository(model), pending_only=not everything)
 
     def session(self) -> Session:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from mspp_dagster.control import code_checks
+from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Model
@@ -39,13 +39,18 @@ def validate(files: ModelFiles) -> Validation:
     return Validation(sorted(errors), sorted(set(code_checks.code_warnings(items))))
 
 
-def deliver_mail(model: Model, repository: Repository) -> int:
+def deliver_outbox(model: Model, repository: Repository) -> int:
     """Try the outbox. Returns how many notifications were tried and are still in it."""
-    if model.settings.mail is None:
-        return 0
-    from mspp_dagster.work.mail import mail_channel
+    channels: dict[str, outbox.Channel] = {}
+    if model.settings.connections:
+        channels[publications.CHANNEL] = partial(publications.table_channel, model, repository)
+    if model.settings.mail is not None:
+        from mspp_dagster.work.mail import mail_channel
 
-    outbox.deliver(repository, {"mail": partial(mail_channel, model.settings.mail, repository.identity)})
+        channels["mail"] = partial(mail_channel, model.settings.mail, repository.identity)
+    if not channels:
+        return 0
+    outbox.deliver(repository, channels)
     return sum(message.error is not None for message in outbox.read_messages(repository))
 
 
@@ -55,10 +60,10 @@ class Session:
         self.repository = repository
         self.actor = actor
         self.store = Store(model.root)
-        self.plan = Plan(model)
+        self.history = History(repository)
+        self.plan = Plan(model, self.history)
         self.ledger = Ledger(repository, self.store, self.plan.writer, actor)
         self.board = self.ledger.board
-        self.history = History(repository)
         self._observer = observer
 
     def runner(self) -> Runner:
@@ -67,8 +72,10 @@ class Session:
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)
+        for item in items if admission.force else ():
+            item.forced = True
         return self.concluded(self.runner().run(items, admission))
 
     def concluded(self, report: Report) -> Report:
-        report.undelivered = deliver_mail(self.model, self.repository)
+        report.undelivered = deliver_outbox(self.model, self.repository)
         return report

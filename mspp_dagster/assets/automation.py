@@ -74,7 +74,7 @@ class Survey:
         return latest[1].get(dataset, set())
 
     def _ask(self, instance: dg.DagsterInstance) -> dict[str, set[str | None]]:
-        with self._mspp.autopilot() as pilot:
+        with self._mspp.autopilot(sensing=True) as pilot:
             due = pilot.due()
         wanted: dict[str, set[str | None]] = {}
         if due and owner_of(due, instance) is None and reason_to_hold(instance) is None:

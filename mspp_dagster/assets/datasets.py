@@ -17,8 +17,6 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.model.definitions import Dataset, Model
 from mspp_dagster.resources.project import MsppResource
 
-_KINDS = {"load": "file", "external": "external", "sql": "sql", "python": "python"}
-
 
 def dataset_assets(model: Model, mspp: MsppResource) -> list[dg.AssetsDefinition]:
     plan, edges, checks = Plan(model), dependencies(model), checks_of(model)
@@ -73,7 +71,9 @@ def _spec(
         code_version=code_version(plan, name),
         automation_condition=condition if automatic else None,
         owners=dataset.owners,
-        kinds=set(sorted({_KINDS[writer.kind] for writer in writers})[:3]),
+        kinds=set(
+            sorted({"file" if dataset.file and one.kind == "load" else one.kind for one in writers})[:3]
+        ),
         partitions_def=partitions_of(model, dataset),
         freshness_policy=freshness_of(dataset),
     )

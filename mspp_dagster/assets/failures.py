@@ -6,7 +6,7 @@ import dagster as dg
 
 from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.session import deliver_mail
+from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.admission import command
 from mspp_dagster.work.reports import Failed
 
@@ -44,7 +44,7 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
                 _tell_of_processes(pilot, error.failed, context.run_id)
             else:
                 tell_of_run(pilot, datasets, context.run_id, f"{type(error).__name__}: {error}")
-            deliver_mail(pilot.session.model, pilot.session.repository)
+            deliver_outbox(pilot.session.model, pilot.session.repository)
 
     return mail_failure
 

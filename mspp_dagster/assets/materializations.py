@@ -55,6 +55,11 @@ class Describer:
     def _dependencies(self) -> Dependencies:
         return dependencies(self._session.model)
 
+    @cached_property
+    def _offline_plan(self) -> Plan:
+        """Like that of the definitions, which must load while a procedure's database is down."""
+        return Plan(self._session.model)
+
     def data_version(self, version: int) -> str:
         return f"{self._prefix}{version}"
 
@@ -71,7 +76,9 @@ class Describer:
         plan, name = self._session.plan, build.collection.dataset
         writer = plan.writer(build.collection)
         code = (
-            code_version(plan, name) if writer and writer.recipe.digest == build.recipe else build.recipe[:12]
+            code_version(self._offline_plan, name)
+            if writer and writer.recipe.digest == build.recipe
+            else build.recipe[:12]
         )
         used = {source.dataset: self.data_version(source.version) for source in build.sources}
         sources = [edge.source.name for edge in self._dependencies.shown[name]]

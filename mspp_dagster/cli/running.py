@@ -98,7 +98,7 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
     for warning in report.warnings:
         tell(f"Warning: {warning}")
     if report.undelivered:
-        tell(f"{counted(report.undelivered, 'mail')} could not be sent yet. See mspp outbox.")
+        tell(f"Mails and publications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):
         say(
             f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "

@@ -32,7 +32,7 @@ def every_item(plan: Plan) -> list[ProcessItem]:
     return [
         plan.item(process, period)
         for process in plan.model.processes.values()
-        if process.queries or process.python
+        if process.queries or process.python or process.command
         for period in each_period(process.periods)
     ]
 

@@ -75,14 +75,15 @@ def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, runner: Run
             raise UsageError(
                 f"{item.name} lists no result value {value} under on_result. To give up, cancel it."
             )
-        item.reported_value = value
+        # A person says that this is the delivery, so it may be smaller than the last.
+        item.reported_value, item.forced = value, True
     report = Report()
     ledger.prepare(items)
     claimed: list[tuple[Item, OpenRun]] = []
     with ledger.transaction() as changes:
         for item in items:
             run = _open_run(ledger.board, item)
-            found = item.lacking_role(ledger.actor) or _not_open(item, run) or item.missing_files()
+            found = item.lacking_role(ledger.actor) or _not_open(item, run) or item.awaited(ledger.board)
             if run is not None and not set(item.locks()) <= set(run.locks):
                 step = command("cancel", item.name, item.period)
                 found.append(

@@ -1,102 +1,158 @@
-"""Carries out a process for one period: loads its files, or runs its queries or its function."""
+"""Carries out a computing process for one period: its queries, function, program or procedure."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.control.python.call import Call
-from mspp_dagster.control.python.interpreter import Interpreter
+from mspp_dagster.control.feeds.feed import about
+from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.recipes import Method
-from mspp_dagster.errors import DataError
-from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.model.definitions import Collection, Process, TableOrigin
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
+from mspp_dagster.storage.databases import procedures
+from mspp_dagster.storage.databases.connections import Statement
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.storage.stacking import Strictness
 from mspp_dagster.work.items import OPENED, Product
 from mspp_dagster.work.jobs import Job
 
-
-def load_files(model: Model, files: Mapping[Collection, str], job: Job, value: int) -> Product:
-    return Product(value, {target: _load(model, target, name, job) for target, name in files.items()})
-
-
-def _load(model: Model, target: Collection, name: str, job: Job) -> int:
-    from mspp_dagster.storage.readers import Delivery, read
-
-    dataset, engine = model.datasets[target.dataset], job.bench.loader
-
-    def write(sql: str) -> int:
-        with _about(name):
-            return engine.write(sql, dataset.shape, job.path(target))
-
-    job.log(f"Loading {name}.")
-    delivery = Delivery(model.root / name, name, dataset.shape, dataset.options)
-    with explained():
-        return read(delivery, engine.connection, job.bench.scratch, write)
+if TYPE_CHECKING:
+    from mspp_dagster.control.plan import Plan
 
 
-def run_queries(model: Model, process: Process, period: Period | None, method: Method, job: Job) -> Product:
-    tables, rows = _tables(model, process, period, job), {}
-    for name, sql in method.queries.items():
-        target = Collection(name, label(period))
-        with _about(f"The result for {name}"):
-            shape = model.datasets[name].shape
-            rows[target] = job.bench.engine.run_query(sql, tables, shape, job.path(target), process.threads)
-    return Product(0, rows)
+@dataclass(frozen=True)
+class Implementation:
+    plan: "Plan"
+    process: Process
+    period: Period | None
+    method: Method
+    job: Job
 
+    def run(self) -> Product:
+        if self.process.kind == "sql":
+            return self._run_queries()
+        with TemporaryDirectory(dir=self.job.bench.scratch, ignore_cleanup_errors=True) as name:
+            folder, opened = Path(name), dict[str, str]()
+            results = {target: folder / f"out-{target}.parquet" for target in self.process.writes}
+            if self.process.kind == "python":
+                value, opened = self._call_function(folder, results)
+            elif self.process.kind == "command":
+                value = self._run_program(folder, results)
+            else:
+                value = self._call_procedure()
+            if value != 0 and value not in self.process.on_result:
+                raise RunError(
+                    f"It ended with the result value {value}, which is not listed under on_result."
+                )
+            rows = {self._target(target): self._store(target, path) for target, path in results.items()}
+        return Product(value, rows, {OPENED + file: digest for file, digest in opened.items()})
 
-def call_function(model: Model, process: Process, period: Period | None, method: Method, job: Job) -> Product:
-    bench = job.bench
-    with TemporaryDirectory(dir=bench.scratch, ignore_cleanup_errors=True) as folder:
+    def _target(self, dataset: str) -> Collection:
+        return Collection(dataset, label(self.period))
+
+    def _run_queries(self) -> Product:
+        job, tables, rows = self.job, self._tables(), {}
+        for name, sql in self.method.queries.items():
+            target, shape = self._target(name), self.plan.model.datasets[name].shape
+            with about(f"The result for {name}"):
+                rows[target] = job.bench.engine.run_query(
+                    sql, tables, shape, job.path(target), self.process.threads
+                )
+        return Product(0, rows)
+
+    def _call_function(self, folder: Path, results: dict[str, Path]) -> tuple[int, dict[str, str]]:
+        from mspp_dagster.control.python.call import Call
+        from mspp_dagster.control.python.interpreter import Interpreter
+
+        root, bench = self.plan.model.root, self.job.bench
         call = Call(
-            model.root,
-            process.python,
-            {(model.root / name).resolve(): text for name, text in method.modules.items()},
-            frozenset((model.root / name).resolve() for name in method.used),
-            period,
-            reads={
-                alias: _as_one_file(table, Path(folder, f"in-{alias}.parquet"), job)
-                for alias, table in _tables(model, process, period, job).items()
-            },
-            writes={name: Path(folder, f"out-{name}.parquet") for name in process.writes},
-            values=frozenset([0, *process.on_result]),
+            root,
+            self.process.python,
+            {(root / name).resolve(): text for name, text in self.method.modules.items()},
+            frozenset((root / name).resolve() for name in self.method.used),
+            self.period,
+            reads=self._read_files(folder),
+            writes=results,
+            values=frozenset([0, *self.process.on_result]),
         )
-        value, opened = bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, job)
-        rows = {}
-        for name, path in call.writes.items():
-            target = Collection(name, label(period))
-            with _about(f"The result for {name}"), explained():
-                bench.engine.use_threads(None)
-                sql, shape = f"SELECT * FROM {parquet_scan(path)}", model.datasets[name].shape
-                rows[target] = bench.engine.write(sql, shape, job.path(target))
-    return Product(value, rows, {OPENED + name: digest for name, digest in opened.items()})
+        return bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, self.job)
 
+    def _run_program(self, folder: Path, results: dict[str, Path]) -> int:
+        from mspp_dagster.control.programs import Program
 
-def _tables(model: Model, process: Process, period: Period | None, job: Job) -> dict[str, Table]:
-    tables = {}
-    for read in process.reads:
-        source = model.datasets[read.dataset]
-        table = job.table(model.collections(read, period), read.can_span(process.frequency, source.frequency))
-        tables[read.alias] = replace(table, strictness=Strictness(source.name, source.optional_columns))
-    return tables
+        period = self.period
+        environment = {
+            "MSPP_PERIOD": label(period),
+            "MSPP_PERIOD_START": str(period.start) if period else "",
+            "MSPP_PERIOD_END": str(period.end) if period else "",
+            **{f"MSPP_IN_{alias.upper()}": str(path) for alias, path in self._read_files(folder).items()},
+            **{f"MSPP_OUT_{name.upper()}": str(path) for name, path in results.items()},
+            "TZ": "UTC",
+            "PYTHONUNBUFFERED": "1",
+        }
+        # Bytecode is matched to its source by size and time in seconds, so it can outlive an edit.
+        for script in (self.plan.model.root / name for name in self.method.used if name.endswith(".py")):
+            for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
+                bytecode.unlink(missing_ok=True)
+        program = self.job.bench.tool("program", Program)
+        return program.run(self.method.arguments, self.plan.model.root, environment, self.job)
 
+    def _call_procedure(self) -> int:
+        procedure, period, job = self.process.procedure, self.period, self.job
+        assert procedure is not None
+        arguments: dict[str, Any] = {} if period is None else {"text": label(period), "date": period.start}
+        if period is not None and period.frequency == "year":
+            arguments["integer"] = period.year
+        # Outside a transaction, so that the procedure may commit as it goes.
+        with self.plan.polls.database(procedure.connection).connect(autocommit=True) as connection:
+            if (
+                procedures.body_of(connection, procedure.name)
+                != self.method.recipe.parts["the body of the procedure"]
+            ):
+                raise DataError(f"{procedure.name} was edited a moment ago, and was not called. Try again.")
+            job.log(f"Calling {procedure.name} on {procedure.connection}.")
+            return procedures.call(
+                connection, procedure.name, arguments, job.log, job.bench.tool("statement", Statement)
+            )
 
-def _as_one_file(table: Table, spare: Path, job: Job) -> Path:
-    if len(table.parts) == 1 and not table.with_period:
-        return table.parts[0][1]
-    engine = job.bench.engine
-    with explained():
-        engine.write(engine.select(table), Shape(), spare)
-    return spare
+    def _store(self, name: str, result: Path) -> int:
+        target, dataset, job = self._target(name), self.plan.model.datasets[name], self.job
+        if isinstance(dataset.origin, TableOrigin) and self.process.kind != "python":
+            feed = self.plan.feed(name)
+            assert isinstance(feed, TableFeed)
+            return feed.load_as_it_is(target, job).rows
+        if not result.is_file():
+            raise RunError(
+                f"The program did not write {name}. Write it as Parquet to the path in "
+                f"MSPP_OUT_{name.upper()}."
+            )
+        with about(f"The result for {name}"), explained():
+            job.bench.engine.use_threads(None)
+            return job.bench.engine.write(
+                f"SELECT * FROM {parquet_scan(result)}", dataset.shape, job.path(target)
+            )
 
+    def _tables(self) -> dict[str, Table]:
+        model, tables = self.plan.model, {}
+        for read in self.process.reads:
+            source = model.datasets[read.dataset]
+            spans = read.can_span(self.process.frequency, source.frequency)
+            table = self.job.table(model.collections(read, self.period), spans)
+            tables[read.alias] = replace(table, strictness=Strictness(source.name, source.optional_columns))
+        return tables
 
-@contextmanager
-def _about(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{subject}: {error}") from None
+    def _read_files(self, folder: Path) -> dict[str, Path]:
+        """Each read as one Parquet file: the stored one itself, where it is a single period."""
+        files = {}
+        for alias, table in self._tables().items():
+            if len(table.parts) == 1 and not table.with_period:
+                files[alias] = table.parts[0][1]
+            else:
+                files[alias], engine = folder / f"in-{alias}.parquet", self.job.bench.engine
+                with explained():
+                    engine.write(engine.select(table), Shape(), files[alias])
+        return files

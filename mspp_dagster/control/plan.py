@@ -1,20 +1,48 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
+from contextlib import closing
+from pathlib import Path
+
+from mspp_dagster.control.feeds.feed import Feed
+from mspp_dagster.control.feeds.files import FileFeed
+from mspp_dagster.control.feeds.polling import Polls
+from mspp_dagster.control.feeds.projects import ProjectFeed
+from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
-from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import Period, period_of
+from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints
-from mspp_dagster.storage.store import STATE_FOLDER
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import STATE_FOLDER, Store
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Terms
+
+_MOST_RETURNS = 3
+"""Two projects may read different datasets of each other, but a chain this long is a cycle."""
 
 
 class Plan:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, history: History | None = None, visitors: tuple[Path, ...] = ()) -> None:
+        """Without a history, no database is asked anything.
+
+        `visitors` are the projects that are reading this one.
+        """
         self.model = model
+        self.history = history
+        self.polls = Polls(model)
+        self._visitors = (*visitors, model.root)
+        self._visited: dict[Path, tuple[Model, Board]] = {}
+        self._feeds: dict[str, Feed] = {}
+        self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(model.root / STATE_FOLDER)
-        self.methods = Methods(model, self._fingerprints)
+        self.methods = Methods(model, self._fingerprints, self._templates, self.polls if history else None)
         self._terms = {process: _terms(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}
         self._writers: dict[Collection, ProcessItem | None] = {}
@@ -39,6 +67,37 @@ class Plan:
             )
             item = self._writers[collection] = self.item(process, period) if process else None
             return item
+
+    def feed(self, name: str) -> Feed:
+        if name not in self._feeds:
+            self._feeds[name] = self._new_feed(self.model.datasets[name])
+        return self._feeds[name]
+
+    def _new_feed(self, dataset: Dataset) -> Feed:
+        model, origin = self.model, dataset.origin
+        if isinstance(origin, TableOrigin):
+            return TableFeed(model, dataset, origin, self._templates, self.polls)
+        if isinstance(origin, ProjectOrigin):
+            return ProjectFeed(model, dataset, origin, self._visit)
+        assert origin is not None
+        if origin.period_column is None:
+            return FileFeed(model, dataset, origin, self._fingerprints)
+        from mspp_dagster.control.feeds.split_files import SplitFileFeed
+
+        return SplitFileFeed(model, dataset, origin, self._fingerprints)
+
+    def _visit(self, folder: Path) -> tuple[Model, Board]:
+        root = project_root(folder)
+        if self._visitors.count(root) > _MOST_RETURNS:
+            raise UsageError("Projects read each other in a circle.")
+        if root not in self._visited:
+            model = load_model(ModelFiles(root))
+            with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
+                board = Board(Plan(model, History(repository), self._visitors).writer)
+                with repository.reading() as connection:
+                    board.refresh(connection)
+            self._visited[root] = model, board
+        return self._visited[root]
 
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)

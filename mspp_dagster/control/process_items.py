@@ -4,22 +4,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from mspp_dagster.control import requirements
+from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
 from mspp_dagster.control.notices import completion_notices
+from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside
+from mspp_dagster.control.publications import publication_notices
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Process, Setting
-from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.secrets import redacted
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
 from mspp_dagster.work.jobs import Ending, Job
+from mspp_dagster.work.timeliness import Change
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan
 
+_NOTHING: Mapping[Collection, Arrival] = {}
+
 
 class ProcessItem(Item):
-    __slots__ = ("_method", "_plan", "_when", "process", "reported_value")
+    __slots__ = ("_arrivals", "_method", "_plan", "_when", "process", "reported_value")
 
     def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: Terms) -> None:
         model, text = plan.model, label(period)
@@ -34,6 +40,7 @@ class ProcessItem(Item):
         self._plan = plan
         self._when = period
         self._method: Method | None = None
+        self._arrivals: Mapping[Collection, Arrival] | None = None
 
     @property
     def method(self) -> Method:
@@ -45,24 +52,44 @@ class ProcessItem(Item):
     def recipe(self) -> Recipe:
         return self.method.recipe
 
-    def files(self) -> dict[Collection, str]:
-        """The file to load for each target, named as in the model."""
-        if self.process.kind not in ("load", "external"):
-            return {}
-        datasets = self._plan.model.datasets
-        return {target: file_name(datasets[target.dataset].file or "", self._when) for target in self.outputs}
+    def feeds(self) -> dict[Collection, Feed]:
+        """The source of each target that this process loads."""
+        loaded = self.outputs if self.process.kind in ("load", "external") else ()
+        return {target: self._plan.feed(target.dataset) for target in loaded}
+
+    def arrivals(self) -> Mapping[Collection, Arrival]:
+        if self._arrivals is None:
+            self._arrivals = {
+                target: feed.arrival(target) for target, feed in self.feeds().items()
+            } or _NOTHING
+        return self._arrivals
+
+    def files(self) -> list[str]:
+        return [name for target, feed in self.feeds().items() for name in feed.files(target)]
 
     def deliveries(self) -> Mapping[str, str]:
-        found = {target.dataset: self._plan.fingerprint(name) for target, name in self.files().items()}
-        return {dataset: fingerprint.digest for dataset, fingerprint in found.items() if fingerprint}
+        return {target.dataset: one.digest for target, one in self.arrivals().items() if one.digest}
+
+    def outside_change(self) -> Change:
+        arrivals = self.arrivals()
+        return max(one.upstream for one in arrivals.values()) if arrivals else Change.NONE
+
+    def redact(self, text: str) -> str:
+        return redacted(text, self._plan.model.passwords)
 
     def digest_of(self, file: str) -> str | None:
         found = self._plan.fingerprint(file)
         return found.digest if found else None
 
-    def missing_files(self) -> list[Obstacle]:
-        names = [name for name in self.files().values() if self._plan.fingerprint(name) is None]
-        return [Obstacle(f"{name} has not arrived") for name in names]
+    def awaited(self, board: Board) -> list[Obstacle]:
+        """What must arrive before the targets can be loaded."""
+        found = []
+        for target, arrival in self.arrivals().items():
+            if arrival.awaited:
+                found.append(Obstacle(arrival.awaited))
+            elif arrival.digest == NO_ROWS and target not in board.heads and not self.forced:
+                found.append(Obstacle(f"{self.feeds()[target].describe(target)} has no rows for {target}"))
+        return found
 
     def locks(self) -> Sequence[Collection]:
         if self.process.kind != "virtual":
@@ -76,14 +103,24 @@ class ProcessItem(Item):
         return []
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
-        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(), *self._unmet(board)]))
+        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)]))
 
-    def _unready(self) -> Iterator[Obstacle]:
+    def _unready(self, board: Board) -> Iterator[Obstacle]:
         if not self.process.enabled:
             yield Obstacle(f"it is not ready to run: {self.process.place} says enabled: false")
             return
         if self.process.kind == "load":
-            yield from self.missing_files()
+            yield from self.awaited(board)
+        if self.process.procedure and self.method.fault:
+            yield Obstacle(self.method.fault.rstrip("."))
+        history = self._plan.history
+        if (
+            history
+            and not (self.process.idempotent or self.forced)
+            and writes_outside(self._plan.model, self.process)
+            and self.marks[0] not in board.locks
+        ):
+            yield from call_in_doubt(self, history)
         for name in self.method.used if self.process.uses else ():
             if self.method.used[name] is None:
                 yield Obstacle(f"it uses {name}, which is not there")
@@ -126,25 +163,29 @@ class ProcessItem(Item):
         return requirements.reopens(self.process, collection.dataset)
 
     def notices(self, ending: Ending) -> Sequence[Notice]:
-        return completion_notices(self._plan.model, self.process, ending)
+        return [
+            *publication_notices(self.process, ending),
+            *completion_notices(self._plan.model, self.process, ending),
+        ]
 
     def perform(self, job: Job) -> Product:
-        if self.process.kind == "virtual":
+        if self.process.kind in ("virtual", "publish"):
             return Product()
         try:
             return self._implementation(job)
         finally:
             # Also after a failure, which half a file would explain.
-            for name in (*self.files().values(), *self.method.used):
+            for name in (*self.files(), *self.method.used):
                 if not self._plan.is_unchanged(name):
                     raise DataError(f"{name} changed while it was being read. Try again once it is complete.")
 
     def _implementation(self, job: Job) -> Product:
         from mspp_dagster.control import implementations
 
-        model = self._plan.model
-        if self.process.kind == "sql":
-            return implementations.run_queries(model, self.process, self._when, self.method, job)
-        if self.process.kind == "python":
-            return implementations.call_function(model, self.process, self._when, self.method, job)
-        return implementations.load_files(model, self.files(), job, self.reported_value)
+        if self.process.kind in ("load", "external"):
+            loads = {target: feed.load(target, job, self.forced) for target, feed in self.feeds().items()}
+            notes = {name: note for loaded in loads.values() for name, note in loaded.notes.items()}
+            return Product(
+                self.reported_value, {target: loaded.rows for target, loaded in loads.items()}, notes
+            )
+        return implementations.Implementation(self._plan, self.process, self._when, self.method, job).run()

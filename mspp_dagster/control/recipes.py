@@ -2,18 +2,21 @@
 
 import glob
 import json
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
+from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.errors import ModelError, suggest
-from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.definitions import FileOrigin, Model, Origin, Process, TableOrigin
+from mspp_dagster.model.file_names import argument, file_name
 from mspp_dagster.model.periods import Period
 from mspp_dagster.model.python_sources import PythonSources, defined_names
 from mspp_dagster.model.templates import Templates
+from mspp_dagster.storage.databases.procedures import body_of
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.work.items import Recipe
 
@@ -27,13 +30,19 @@ class Method:
     used: Mapping[str, str | None]
     """The files under `uses`, with their digests. None for one that is not there."""
     recipe: Recipe
+    arguments: Sequence[str] = ()
+    fault: str | None = None
+    """Why the code cannot be read just now."""
 
 
 class Methods:
-    def __init__(self, model: Model, fingerprints: Fingerprints) -> None:
+    def __init__(
+        self, model: Model, fingerprints: Fingerprints, templates: Templates, polls: Polls | None
+    ) -> None:
+        self._polls = polls
         self._model = model
         self._fingerprints = fingerprints
-        self._templates = Templates(model.files)
+        self._templates = templates
         self._python = PythonSources(model.files)
         self._declarations: dict[Process, dict[str, str]] = {}
         self._known: dict[tuple[object, ...], Method] = {}
@@ -45,17 +54,21 @@ class Methods:
             for target, query in process.queries.items()
         }
         patterns = [file_name(pattern, period) for pattern in process.uses]
-        key = process, *queries.values(), *patterns
+        arguments = [argument(text, period) for text in process.command]
+        key = process, *queries.values(), *patterns, *arguments
         if key not in self._known:
-            used = self._used(patterns)
+            used = self._used(patterns) | self._scripts(arguments)
+            body, fault = self._procedure(process)
             modules = self._modules(process, used) if process.python else {}
             parts = {
                 **self._declared(process),
                 **{f"the query for {target}": sql for target, sql in queries.items()},
                 **{name: digest or "missing" for name, digest in used.items()},
                 **modules,
+                "the command": json.dumps(arguments) if arguments else "",
+                "the body of the procedure": body,
             }
-            self._known[key] = Method(queries, modules, used, Recipe(parts))
+            self._known[key] = Method(queries, modules, used, Recipe(parts), arguments, fault)
         return self._known[key]
 
     def _declared(self, process: Process) -> dict[str, str]:
@@ -68,13 +81,15 @@ class Methods:
             parts = {
                 "the list of reads": "\n".join(sorted(f"{read} as {read.alias}" for read in process.reads)),
                 "the function's name": process.python,
+                "what it calls or publishes to": _text(dict(process.procedure or process.publish or {})),
                 "what the process sets": _text(settings),
             }
             for name in process.writes:
                 dataset = self._model.datasets[name]
                 parts[f"the declared columns of {name}"] = _text(dataset.shape.columns)
                 parts[f"the key of {name}"] = "\n".join(dataset.shape.key)
-                if process.kind in ("load", "external"):
+                if dataset.origin is not None and process.kind not in ("sql", "python"):
+                    parts[f"the source of {name}"] = _source(dataset.origin)
                     options = {key: value for key, value in asdict(dataset.options).items() if value}
                     if dataset.options.header == 0:
                         options["header"] = list(dataset.shape.columns)
@@ -93,6 +108,34 @@ class Methods:
                 found = self._fingerprints.of(root / name)
                 used[Path(name).as_posix()] = found.digest if found else None
         return used
+
+    def _scripts(self, arguments: Sequence[str]) -> dict[str, str | None]:
+        """The files that a command's arguments name, and the modules that Python scripts among them import.
+
+        The program itself counts only if it is in the project: upgrading R is no edit.
+        """
+        root, names = self._model.root, []
+        for position, text in enumerate(arguments):
+            for name in {text, text.partition("=")[2]} - {""}:
+                installed = position == 0 and (Path(name).is_absolute() or ".venv" in Path(name).parts)
+                if not installed and os.path.isfile(root / name):  # noqa: PTH113 (an argument may be too long for a path)
+                    names.append(Path(name).as_posix())
+        for script in [name for name in names if name.endswith(".py")]:
+            folder = script.rpartition("/")[0]
+            names += PythonSources(self._model.files, folder and f"{folder}/").closure("", (script,))
+        return {name: found.digest for name in sorted(names) if (found := self._fingerprints.of(root / name))}
+
+    def _procedure(self, process: Process) -> tuple[str, str | None]:
+        """Its body, or why that cannot be had."""
+        procedure = process.procedure
+        if procedure is None or self._polls is None:
+            return "", None
+        return self._polls.answer(
+            procedure.connection,
+            ("procedure", procedure.name),
+            lambda connection: (body_of(connection, procedure.name), None),
+            lambda error: ("unknown", error),
+        )
 
     def _modules(self, process: Process, used: Mapping[str, str | None]) -> dict[str, str]:
         def wrong(message: str) -> ModelError:
@@ -114,6 +157,20 @@ class Methods:
                 f'calls "{function}", which {entry} does not define.{suggest(function, sorted(names))}'
             )
         return {name: decode_source(source) or "\n" for name, source in sources.items()}
+
+
+def _source(origin: Origin) -> str:
+    """What is not covered by a file's name and its read options."""
+    if isinstance(origin, FileOrigin):
+        fields = {
+            "period_column": origin.period_column,
+            "resubmitted": origin.resubmitted.replace("refuse", ""),
+        }
+    elif isinstance(origin, TableOrigin):
+        fields = {**vars(origin), "query": origin.query.template if origin.query else None}
+    else:
+        fields = vars(origin)
+    return _text({name: value for name, value in fields.items() if value})
 
 
 def _text(mapping: Mapping[str, object]) -> str:

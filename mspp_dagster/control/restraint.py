@@ -43,7 +43,7 @@ class Restraint:
             if len(setbacks) >= _INTERRUPTIONS or any(run.state == "failed" for run in setbacks):
                 yield "it failed, and nothing that it uses has changed since"
                 return
-        for name in item.files().values():
+        for name in item.files():
             if not self._plan.is_settled(name):
                 yield f"{name} may still be being written"
 

@@ -120,12 +120,12 @@ class Explainer:
             else:
                 yield f"{source} went from version {was} to {now}"
         yield from self._edits(head, item)
-        delivered = {target.dataset: name for target, name in item.files().items()}
+        described = {target.dataset: feed.describe(target) for target, feed in item.feeds().items()}
         for name in board.changed_files(collection, item):
-            yield f"the file {delivered.get(name) or name.removeprefix(OPENED)} has changed"
+            yield f"{described.get(name) or 'the file ' + name.removeprefix(OPENED)} has changed"
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
-        if head.recipe != item.recipe.digest:
+        if head.recipe != item.recipe.digest and not item.method.fault:
             old, new = self._recipe(head.recipe), item.recipe.parts
             edited = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
             yield f"there was an edit to {_listed(edited)}"

@@ -1,13 +1,14 @@
 """Turns dataset entries into datasets."""
 
+from collections.abc import Collection
 from datetime import date
 
 from mspp_dagster.errors import Problem
 from mspp_dagster.model import schema
 from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.document import Place
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, each_period, parse_period
+from mspp_dagster.model.origins import resolve_origin
+from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, parse_period
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.model.values import CURRENT_PERIOD
@@ -69,22 +70,13 @@ def resolve_dataset(
     place: Place,
     periods: Span | None,
     owners: list[str],
+    connections: Collection[str],
     problems: list[Problem],
 ) -> Dataset:
     def report(key: str, message: str) -> None:
         problems.append((place / key).problem(f"dataset {name}: {message}"))
 
-    if entry.file is not None:
-        try:
-            names = [file_name(entry.file, period) for period in each_period(periods)]
-        except ValueError as error:
-            report("file", f"file: {error}")
-        else:
-            if len(set(names)) < len(names):
-                advice = "Put {period} in the name, or give the dataset periods: none."
-                report("file", f'file "{entry.file}" would be loaded for several periods. {advice}')
-    elif entry.read is not None:
-        report("read", "read has no effect without a file.")
+    origin = resolve_origin(name, entry, place, periods, connections, report)
     if entry.deadline is not None and periods is None:
         report("deadline", "a deadline counts from the end of a period, and this dataset has no periods.")
     for key, columns in (("columns", list(entry.columns)), ("key", entry.key)):
@@ -102,7 +94,7 @@ def resolve_dataset(
         periods,
         title=entry.title,
         description=entry.description,
-        file=entry.file,
+        origin=origin,
         options=read.options(),
         shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
         deadline=entry.deadline,

@@ -12,7 +12,8 @@ from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.schema import ScheduleEntry, SettingsEntry
+from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
+from mspp_dagster.model.secrets import passwords_in
 from mspp_dagster.model.tables import ReadOptions, Shape
 
 
@@ -27,13 +28,47 @@ class Collection(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Query:
+    """A Jinja template of SQL. `file` is set when it does not stand in the model itself."""
+
+    template: str
+    place: Place
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class FileOrigin:
+    pattern: str
+    period_column: str | None
+    resubmitted: str
+
+
+@dataclass(frozen=True)
+class TableOrigin:
+    connection: str
+    table: str | None
+    query: Query | None
+    period_column: str | None
+
+
+@dataclass(frozen=True)
+class ProjectOrigin:
+    folder: str
+    dataset: str
+
+
+Origin = FileOrigin | TableOrigin | ProjectOrigin
+
+
+@dataclass(frozen=True)
 class Dataset:
     name: str
     place: Place
     periods: Span | None
     title: str = ""
     description: str = ""
-    file: str | None = None
+    origin: Origin | None = None
+    """Where it is loaded from. None for one that a query or a function computes."""
     options: ReadOptions = field(default_factory=ReadOptions)
     shape: Shape = field(default_factory=Shape)
     deadline: timedelta | None = None
@@ -47,14 +82,9 @@ class Dataset:
     def frequency(self) -> Frequency | None:
         return None if self.periods is None else self.periods.frequency
 
-
-@dataclass(frozen=True)
-class Query:
-    """A Jinja template of SQL. `file` is set when it does not stand in the model itself."""
-
-    template: str
-    place: Place
-    file: str | None = None
+    @property
+    def file(self) -> str | None:
+        return self.origin.pattern if isinstance(self.origin, FileOrigin) else None
 
 
 @dataclass(frozen=True)
@@ -77,7 +107,7 @@ class Setting:
         return (self.status, self.value) == ("acceptance", "none")
 
 
-Kind = Literal["load", "sql", "python", "virtual", "external"]
+Kind = Literal["load", "sql", "python", "command", "procedure", "publish", "virtual", "external"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +122,10 @@ class Process:
     writes: tuple[str, ...] = ()
     queries: Mapping[str, Query] = field(default_factory=dict)
     python: str = ""
+    command: tuple[str, ...] = ()
+    procedure: ProcedureEntry | None = None
+    publish: PublishEntry | None = None
+    idempotent: bool = False
     uses: tuple[str, ...] = ()
     requirements: tuple[Requirement, ...] = ()
     """With the defaults for its sources."""
@@ -136,6 +170,12 @@ class Model:
     @property
     def root(self) -> Path:
         return self.files.root
+
+    @cached_property
+    def passwords(self) -> set[str]:
+        settings = self.settings
+        urls = [settings.repository or "", *settings.connections.values()]
+        return {settings.mail.password if settings.mail else ""}.union(*map(passwords_in, urls)) - {""}
 
     @cached_property
     def writers(self) -> Mapping[str, list[Process]]:

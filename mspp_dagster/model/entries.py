@@ -30,6 +30,8 @@ _NESTED: dict[str | int, type[Entry]] = {
     "read": ReadEntry,
     "columns": schema.ColumnEntry,
     "mail": schema.MailEntry,
+    "procedure": schema.ProcedureEntry,
+    "publish": schema.PublishEntry,
 }
 _WORDING = {
     "missing": "is missing.",

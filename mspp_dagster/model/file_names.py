@@ -1,5 +1,6 @@
 """File names in which `{period}` stands for the period."""
 
+import re
 from string import Formatter
 
 from mspp_dagster.model.periods import Period
@@ -27,3 +28,12 @@ def file_name(pattern: str, period: Period | None) -> str:
         value = getattr(period, part) if part else period.start if form else str(period)
         name += format(value, form or "")
     return name
+
+
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def argument(text: str, period: Period | None) -> str:
+    """Fill in the period in a program's argument, and leave any other braces alone."""
+    return re.sub(r"\{period[^{}]*\}", lambda match: file_name(match[0], period), text)

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
 from mspp_dagster.errors import Problem
-from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, TableOrigin
 from mspp_dagster.model.periods import Span, each_period, label
 from mspp_dagster.model.reads import Read
 
@@ -27,17 +27,50 @@ def check_writers(model: Model, excused: Names[str]) -> Iterator[Problem]:
             continue
         if not writers:
             yield dataset.place.problem(
-                f"nothing writes dataset {name}. Give it a file, or list it under the writes of a process."
+                f"nothing writes dataset {name}. Give it a file or a table, or list it under the writes "
+                "of a process."
             )
         elif dataset.periods is not None and (gaps := _gaps(dataset.periods, writers)):
             yield dataset.place.problem(
                 f"nothing writes {name} {', '.join(map(str, gaps))}. "
                 f"Widen the periods of {writers[0].name}, add a process, or narrow those of the dataset."
             )
-        if dataset.file and writers and all(writer.kind in ("sql", "python") for writer in writers):
-            yield (dataset.place / "file").problem(
-                f"the file of dataset {name} would never be loaded, because {writers[0].name} computes it. "
-                "Remove file, or give the process kind: external."
+        for writer in writers:
+            if fault := _origin_fault(dataset, writer, writers):
+                yield (writer.place / "writes").problem(f"process {writer.name} {fault}")
+
+
+def _origin_fault(dataset: Dataset, writer: Process, writers: list[Process]) -> str | None:
+    name, origin = dataset.name, dataset.origin
+    if writer.kind == "external" and origin is None:
+        return f"loads its targets on finish, but {name} has no file or table."
+    if writer.kind == "procedure" and not isinstance(origin, TableOrigin):
+        return f"leaves its result in the database, but {name} has no table to read it from."
+    is_read = {"load", "external", *(("procedure", "command") if isinstance(origin, TableOrigin) else ())}
+    if origin is not None and writer is writers[0] and not any(one.kind in is_read for one in writers):
+        return (
+            f"computes {name}, so its source would never be loaded. Remove that, or give the process kind: "
+            "external."
+        )
+    return None
+
+
+def check_publications(model: Model) -> Iterator[Problem]:
+    """Two processes that replace the same rows would undo each other."""
+    publishers = [process for process in model.processes.values() if process.publish]
+    for one, other in combinations(publishers, 2):
+        assert one.publish is not None
+        assert other.publish is not None
+        same_table = (one.publish.connection, one.publish.table) == (
+            other.publish.connection,
+            other.publish.table,
+        )
+        if one.periods is not None and other.periods is not None and one.frequency == other.frequency:
+            same_table &= len(one.periods & other.periods) > 0
+        if same_table:
+            yield (other.place / "publish").problem(
+                f"processes {one.name} and {other.name} both publish to {one.publish.table}. Give each "
+                "its own table."
             )
 
 

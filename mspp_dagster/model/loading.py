@@ -42,7 +42,15 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     top = entries.top.entry or ModelFile()
     today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
     datasets = _datasets(entries, top, today, problems)
-    around = Surroundings(files, today, top.periods, datasets, entries.datasets, _statuses(entries, problems))
+    around = Surroundings(
+        files,
+        today,
+        top.periods,
+        datasets,
+        entries.datasets,
+        _statuses(entries, problems),
+        entries.settings.connections,
+    )
 
     declared: dict[str, Process] = {}
     doubtful = {name for name, checked in entries.datasets.items() if not checked.whole}
@@ -62,6 +70,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
     )
     problems += graph_checks.check_writers(model, doubtful)
+    problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)
     problems += graph_checks.check_cycles(model)
     _check_schedules(entries, problems)
@@ -91,7 +100,9 @@ def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Prob
             )
             problems.append((at / "periods").problem(f"{whose}: {error}"))
             continue
-        datasets[name] = resolve_dataset(name, entry, place, periods, top.owners, problems)
+        datasets[name] = resolve_dataset(
+            name, entry, place, periods, top.owners, entries.settings.connections, problems
+        )
     return datasets
 
 
@@ -114,7 +125,7 @@ def _loads(
     written = doubtful.union(*(process.writes for process in declared.values()))
     loads = {}
     for dataset in datasets.values():
-        if dataset.file is not None and dataset.name not in written:
+        if dataset.origin is not None and dataset.name not in written:
             name = f"load_{dataset.name}"
             loads[name] = Process(name, dataset.place, "load", dataset.periods, writes=(dataset.name,))
             if name in declared:

@@ -10,23 +10,26 @@ from pathlib import Path
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model import schema
 from mspp_dagster.model.datasets import check_spelling, last_period, resolve_periods
-from mspp_dagster.model.definitions import Dataset, Kind, Process, Query, Setting
+from mspp_dagster.model.definitions import Dataset, Kind, Process, Query, Setting, TableOrigin
 from mspp_dagster.model.document import Place
-from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.file_names import argument, file_name
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.origins import connection_problem
 from mspp_dagster.model.periods import Period, Span, is_coarser, parse_period
 from mspp_dagster.model.reads import Read, parse_read
 from mspp_dagster.model.status_rules import StatusRules
 
+_IMPLEMENTATIONS: tuple[Kind, ...] = ("sql", "python", "command", "procedure", "publish")
+_COMPUTING = _IMPLEMENTATIONS[:-1]
 _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
-    "sql": ("sql",),
-    "python": ("python",),
+    **{kind: (kind,) for kind in _IMPLEMENTATIONS},
     "threads": ("sql",),
-    "writes": ("sql", "python", "external"),
-    "uses": ("sql", "python", "external"),
-    "timeout": ("sql", "python"),
-    "retries": ("sql", "python"),
-    "retry_delay": ("sql", "python"),
+    "idempotent": ("command", "procedure"),
+    "writes": (*_COMPUTING, "external"),
+    "uses": (*_COMPUTING, "external"),
+    "timeout": _COMPUTING,
+    "retries": _COMPUTING,
+    "retry_delay": _COMPUTING,
 }
 
 
@@ -41,6 +44,7 @@ class Surroundings:
     declared: Collection[str]
     """The names of all datasets, including those whose entries are unusable."""
     statuses: Mapping[str, tuple[str, ...]]
+    connections: Collection[str]
 
 
 @dataclass
@@ -61,7 +65,8 @@ class ProcessResolver:
         reads = self._reads()
         writes = [] if kind == "virtual" else self._writes(kind)
         targets = self._set_datasets() if kind == "virtual" else writes
-        periods = self._periods(targets or self._set_sources(reads))
+        published = [read.dataset for read in reads[:1]] if kind == "publish" else []
+        periods = self._periods(targets or published or self._set_sources(reads))
         rules = StatusRules(
             self.around.statuses,
             reads,
@@ -70,6 +75,7 @@ class ProcessResolver:
             self._report,
             lambda name: name in self._excused or not self.whole,
         )
+        self._check_database_use(kind, reads, writes)
         fitting = [read for read in reads if self.targets_known and self._fits(read, periods)]
         return Process(
             self.name,
@@ -82,6 +88,10 @@ class ProcessResolver:
             writes=tuple(writes if self.targets_known else ()),
             queries=self._queries() if kind == "sql" and self.targets_known else {},
             python=self._python() if kind == "python" else "",
+            command=self._command(periods) if kind == "command" and self.targets_known else (),
+            procedure=entry.procedure if kind == "procedure" else None,
+            publish=entry.publish if kind == "publish" else None,
+            idempotent=entry.idempotent,
             uses=self._uses(periods) if self.targets_known else (),
             requirements=tuple(rules.requirements(entry.requires, self.place / "requires")),
             on_start=rules.settings(entry.on_start, self.place / "on_start", on_start=True),
@@ -106,9 +116,10 @@ class ProcessResolver:
 
     def _kind(self) -> Kind:
         entry = self.entry
-        kind: Kind = entry.kind if entry.kind != "automatic" else "python" if entry.python else "sql"
+        given = [kind for kind in _IMPLEMENTATIONS if getattr(entry, kind) is not None]
+        kind: Kind = entry.kind if entry.kind != "automatic" else given[0] if given else "sql"
         if kind == "sql" and entry.sql is None and entry.enabled:
-            self._lacks("has no implementation. Give it sql or python, or kind: virtual or external.")
+            self._lacks(f"has no implementation. Give it {', '.join(_IMPLEMENTATIONS)} or a kind.")
         for key, kinds in _ONLY_FOR.items():
             if key in entry.model_fields_set and getattr(entry, key) and kind not in kinds and self.whole:
                 self._report(self.place / key, f"is a {kind} process, so it cannot have {key}.")
@@ -160,11 +171,8 @@ class ProcessResolver:
         at = self.place / "writes"
         writes = [name for index, name in enumerate(names) if self._is_dataset(name, at / index, "writes")]
         self.targets_known &= writes == names and (self.whole or bool(names))
-        if not names and kind != "python":
+        if not names and kind in ("sql", "external"):
             self._lacks("writes nothing. List its targets under writes.")
-        for name in writes:
-            if kind == "external" and self.around.datasets[name].file is None:
-                self._report(at, f"loads its targets' files on finish, but {name} has no file.")
         return writes
 
     def _set_names(self) -> dict[str, Place]:
@@ -284,6 +292,28 @@ class ProcessResolver:
             self._report(self.place / "python", f'names "{name}". Write module:function, like rates:compute.')
             return ""
         return name
+
+    def _command(self, periods: Span | None) -> tuple[str, ...]:
+        try:
+            for text in self.entry.command or ():
+                argument(text, None if periods is None else periods.first)
+        except ValueError as error:
+            self._report(self.place / "command", f"has a wrong argument. {error}")
+            return ()
+        return tuple(self.entry.command or ())
+
+    def _check_database_use(self, kind: Kind, reads: list[Read], writes: list[str]) -> None:
+        entry = self.entry
+        for key, use in (("procedure", entry.procedure), ("publish", entry.publish)):
+            if use is not None and (problem := connection_problem(use.connection, self.around.connections)):
+                self._report(self.place / key, problem)
+        if kind == "publish" and (len(entry.reads) != 1 or any(read.offset for read in reads)):
+            self._lacks("publishes what it reads, so it needs exactly one read, without an offset.")
+        tables = any(isinstance(self.around.datasets[name].origin, TableOrigin) for name in writes)
+        if entry.retries and not entry.idempotent and (kind == "procedure" or (kind == "command" and tables)):
+            self._report(
+                self.place / "retries", "writes to a database, so it needs idempotent: true to be retried."
+            )
 
     def _uses(self, periods: Span | None) -> tuple[str, ...]:
         for index, pattern in enumerate(self.entry.uses):

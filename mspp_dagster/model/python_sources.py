@@ -8,13 +8,15 @@ from mspp_dagster.model.files import ModelFiles
 
 
 class PythonSources:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, folder: str = "") -> None:
+        """`folder` is where imports are looked for: empty, or a script's own with a final slash."""
+        self._base = folder
         self._folder = files
         self._files: dict[str, tuple[bytes, list[str]]] = {}
 
     def file_of(self, module: str) -> str | None:
         """The module's path in the project folder. A package wins over a file, as in Python."""
-        base = module.replace(".", "/")
+        base = self._base + module.replace(".", "/")
         candidates = (f"{base}/__init__.py", f"{base}.py")
         return next((name for name in candidates if self._folder.find(name) is not None), None)
 
@@ -46,7 +48,7 @@ class PythonSources:
             except (SyntaxError, ValueError, OSError) as error:
                 line, cause = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
                 raise ModelError([Problem(name, line, f"This cannot be read as Python: {cause}.")]) from None
-            modules = _imported(tree, name.split("/")[:-1])
+            modules = _imported(tree, name.removeprefix(self._base).split("/")[:-1])
             self._files[name] = source, [file for module in modules for file in self._files_of(module)]
         return self._files[name]
 

@@ -64,6 +64,19 @@ class DatasetEntry(Entry):
     )
     file: str | None = Field(default=None, description="The delivered file. {period} stands for the period.")
     read: ReadEntry | None = None
+    period_column: Text | None = Field(default=None, description="Splits one file or table into periods.")
+    resubmitted: Literal["refuse", "first", "last"] | None = Field(
+        default=None, description="Which of several files with the same key counts, by their names."
+    )
+    connection: str | None = Field(
+        default=None, description="For table or query: a name under settings.connections."
+    )
+    table: str | None = Field(default=None, description="A table or view in that database.")
+    query: str | None = Field(default=None, description="A query in that database's own dialect.")
+    project: str | None = Field(
+        default=None, description="The folder of another project to take the data from."
+    )
+    dataset: str | None = Field(default=None, description="Its name in that project, if it differs.")
     columns: dict[str, Column] = Field(
         default={}, description="Columns that must be there, with their types."
     )
@@ -73,6 +86,17 @@ class DatasetEntry(Entry):
 
 
 Settings = dict[str, dict[str, Text]]
+
+
+class ProcedureEntry(Entry):
+    connection: str
+    name: str
+
+
+class PublishEntry(Entry):
+    connection: str
+    table: str
+    period_column: str = "period"
 
 
 class ProcessEntry(Entry):
@@ -90,6 +114,14 @@ class ProcessEntry(Entry):
         default=None, description="A query or a .sql file, or one per target."
     )
     python: str | None = Field(default=None, description="module:function, in the project folder.")
+    command: list[Text] | None = Field(default=None, min_length=1, description="A program and its arguments.")
+    procedure: ProcedureEntry | None = Field(
+        default=None, description="A stored procedure, called with the period."
+    )
+    publish: PublishEntry | None = Field(
+        default=None, description="Copies what the process reads to a table."
+    )
+    idempotent: bool = Field(default=False, description="Whether an interrupted call may be made again.")
     uses: Texts = Field(default=[], description="Other files that decide the result.")
     requires: dict[str, dict[str, Texts]] = Field(default={}, description="The allowed values of statuses.")
     on_start: Settings = Field(default={}, description="Statuses to set before the run.")
@@ -134,6 +166,10 @@ class SettingsEntry(Entry):
         description="How long a file must be untouched before it is loaded unattended.",
     )
     mail: MailEntry | None = None
+    connections: dict[str, str] = Field(default={}, repr=False, description="SQLAlchemy URLs, by name.")
+    poll: values.Duration = Field(
+        default=timedelta(minutes=1), description="How often sensors look at those databases."
+    )
 
 
 class PartFile(Entry):

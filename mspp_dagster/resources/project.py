@@ -45,10 +45,15 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             return data.to_pandas()
 
     @contextmanager
-    def autopilot(self, origin: str | None = None, observer: Observer | None = None) -> Iterator[Autopilot]:
+    def autopilot(
+        self, origin: str | None = None, observer: Observer | None = None, sensing: bool = False
+    ) -> Iterator[Autopilot]:
         """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""
         root = Path(self.folder)
         model, problems = working_model(root)
         with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
             actor = Actor("dagster", origin=origin)
-            yield Autopilot(Session(model, repository, actor, observer or Observer()), problems)
+            session = Session(model, repository, actor, observer or Observer())
+            if sensing:
+                session.plan.polls.share_while((repository.identity, session.board.revision))
+            yield Autopilot(session, problems)

@@ -21,7 +21,7 @@ from mspp_dagster.control.deadlines import remind
 from mspp_dagster.resources.internals import MAX_ENTITIES
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
-from mspp_dagster.session import deliver_mail
+from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.outbox import read_messages
 
 ON = dg.DefaultSensorStatus.RUNNING
@@ -43,7 +43,7 @@ def skip(pilot: Autopilot, text: str) -> dg.SkipReason:
     description="Loads files that are new or changed once they have gone quiet, and runs what they unblock.",
 )
 def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-    with mspp.autopilot() as pilot:
+    with mspp.autopilot(sensing=True) as pilot:
         reason = (
             reason_to_hold(context.instance) if pilot.has_delivery() else "No file is ready to be loaded."
         )
@@ -59,7 +59,7 @@ def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.Ru
 )
 def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
-    with mspp.autopilot() as pilot, open_mirror(mspp, pilot, instance) as mirror:
+    with mspp.autopilot(sensing=True) as pilot, open_mirror(mspp, pilot, instance) as mirror:
         for collection in remind(pilot.session.model, pilot.session.ledger):
             context.log.info(f"{collection} is overdue.")
         requests, due = [], pilot.due()
@@ -77,7 +77,7 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
     description="Shows builds from the command line and from Python as materializations.",
 )
 def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SkipReason:
-    with mspp.autopilot() as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
+    with mspp.autopilot(sensing=True) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
         return skip(pilot, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
 
 
@@ -88,8 +88,8 @@ def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg
     description="Sends the mail that is waiting.",
 )
 def outbox(mspp: MsppResource) -> dg.SkipReason:
-    with mspp.autopilot() as pilot:
-        deliver_mail(pilot.session.model, pilot.session.repository)
+    with mspp.autopilot(sensing=True) as pilot:
+        deliver_outbox(pilot.session.model, pilot.session.repository)
         waiting = read_messages(pilot.session.repository)
         cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
         return skip(pilot, f"Mails waiting: {len(waiting):,}. {cause}".rstrip())
@@ -103,7 +103,7 @@ def outbox(mspp: MsppResource) -> dg.SkipReason:
 )
 def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
     run = context.dagster_run
-    with mspp.autopilot() as pilot:
+    with mspp.autopilot(sensing=True) as pilot:
         datasets = [
             name for name in pilot.session.model.datasets if dg.AssetKey(name) in (run.asset_selection or ())
         ]

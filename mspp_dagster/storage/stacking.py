@@ -23,6 +23,7 @@ class Strictness:
     dataset: str
     optional: Container[str]
     """Lower-case names of the columns that some periods may lack."""
+    layers: str = "periods"
 
 
 def stacked(layers: Sequence[Layer], with_period: bool, strictness: Strictness | None) -> str:
@@ -58,7 +59,8 @@ def _value(
     column, found = identifier(name), own.get(name.lower())
     if strictness and name.lower() not in own and name.lower() not in strictness.optional:
         return _refusal(
-            f"{strictness.dataset} {period} has no column {name}, which other periods have. If it is "
+            f"{strictness.dataset} {period} has no column {name}, which other {strictness.layers} have. "
+            "If it is "
             f"right to read NULL there, give {strictness.dataset} optional_columns: [{name}]."
         )
     if found is None:

@@ -130,7 +130,7 @@ class Board:
         return verdicts[collection]
 
     def _judge(self, collection: Collection, item: Item | None) -> Verdict:
-        upstream = Change.NONE
+        upstream = item.outside_change() if item else Change.NONE
         for source in item.inputs if item else ():
             upstream = max(upstream, self._verdicts[source].passes_on)
             self._dependants.setdefault(source, []).append(collection)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.work.timeliness import Change
 
 if TYPE_CHECKING:
     from mspp_dagster.work.board import Board
@@ -91,7 +92,7 @@ class Product:
     rows: Mapping[Collection, int] = field(default_factory=dict)
     """For each output, how many rows were written to its path."""
     opened: Mapping[str, str] = field(default_factory=dict)
-    """Digests of files that it turned out to read. They are watched like deliveries from then on."""
+    """Notes to store with its deliveries. Those named with `OPENED` are watched like them from then on."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Terms:
 
 
 class Item(ABC):
-    __slots__ = ("inputs", "marks", "name", "outputs", "period", "terms")
+    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "terms")
 
     def __init__(
         self,
@@ -120,6 +121,8 @@ class Item(ABC):
         terms: Terms,
     ) -> None:
         self.terms = terms
+        self.forced = False
+        """A person insists on this run, so what only needs their word is no obstacle."""
         self.name = name
         self.period = period
         self.inputs = inputs
@@ -148,6 +151,14 @@ class Item(ABC):
     def deliveries(self) -> Mapping[str, str]:
         """Digests of the delivered files that are there now. One that has gone changes nothing."""
         return {}
+
+    def outside_change(self) -> Change:
+        """What is passed on by sources that are not on this board."""
+        return Change.NONE
+
+    def redact(self, text: str) -> str:
+        """The text without anything secret, for a log or a message."""
+        return text
 
     def digest_of(self, file: str) -> str | None:
         """The present digest of a file that an earlier run turned out to read."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 LOG_LINES = 10_000
 LOG_WIDTH = 4_000
+TIMED_OUT = "It timed out"
 
 
 @dataclass
@@ -81,15 +82,22 @@ class Job:
         """The version that was in place when the run was claimed."""
         return self._heads[collection].version if collection in self._heads else None
 
+    def rows_in_place(self, output: Collection) -> int | None:
+        return self._heads[output].rows if output in self._heads else None
+
+    def notes_in_place(self, output: Collection) -> Mapping[str, str]:
+        """What the latest build recorded of the files that it read."""
+        return self._heads[output].deliveries if output in self._heads else {}
+
     def log(self, text: str) -> None:
-        for line in storable(text).splitlines():
+        for line in storable(self.item.redact(text)).splitlines():
             with self._guard:
                 self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
                 self._logged += 1
             self._observer.logged(self.item, line[:LOG_WIDTH])
 
     def progress(self, share: float, text: str = "") -> None:
-        self._observer.progressed(self.item, share, text)
+        self._observer.progressed(self.item, share, self.item.redact(text))
 
     def log_text(self) -> str:
         with self._guard:
@@ -134,7 +142,7 @@ class Job:
             except Exception as failure:
                 if self._cancelled.is_set():
                     break
-                error = storable(self._describe(failure))
+                error = storable(self.item.redact(self._describe(failure)))
                 self.log(error)
                 if retries == 0 or isinstance(failure, DataError):
                     return Ending(self.item, self.run, "failed", error=error + self._what_stays())
@@ -160,7 +168,7 @@ class Job:
         if self._is_late():
             self.bench.close()  # An interrupt may have hit a tool's own cleaning up.
             raise RunError(
-                f"It timed out after {timeout:g} s. Raise the process's timeout if it needs longer."
+                f"{TIMED_OUT} after {timeout:g} s. Raise the process's timeout if it needs longer."
             )
         return product
 

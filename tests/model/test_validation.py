@@ -76,7 +76,7 @@ def test_a_right_model_has_no_errors_and_validating_stores_nothing(folder, error
         ("  rates: {}", "  rates: {}\n  extra: {}", 11, "nothing writes dataset extra"),
         ("  rates: {}", "  rates: {}\n  rates: {}", 11, "already given on line 10"),
         ("  rates: {}", "  rates: {}\n  Rates: {}", 11, "already defined at mspp.yaml:10"),
-        ("  rates: {}", "  rates: {file: 'r{period}.csv'}", 10, "would never be loaded"),
+        ("  rates: {}", "  rates: {file: 'r{period}.csv'}", 21, "would never be loaded"),
         ("{from: 2014-Q1}", "{from: 2014-Q3}", 9, "nothing writes balance 2014-Q1..2014-Q2"),
         ("{to: 2013-Q4}", "{to: 2014-Q1}", 16, "both write balance 2014-Q1"),
         ("balance@-1", "balance@-2", 15, "for 2014-Q1 is balance 2013-Q3, but balance starts at 2013-Q4"),

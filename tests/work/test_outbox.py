@@ -41,7 +41,7 @@ def test_mail_waits_for_settings_and_then_for_the_server(site, mail_server):
 
     site.model(MODEL, mail=mail_server.settings)
     down = site.cli("update")
-    assert (down.code, "1 mail could not be sent" in down.err) == (0, True)
+    assert (down.code, "could not be delivered: 1" in down.err) == (0, True)
 
     mail_server.start()
     project.update()

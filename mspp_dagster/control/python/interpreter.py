@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mspp_dagster.control.programs import end_with_children
 from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.work.jobs import LOG_LINES, Job
@@ -55,13 +56,8 @@ class Interpreter:
 
     def interrupt(self) -> None:
         """End the child together with any program that it started."""
-        if (child := self._child) is None or child.returncode is not None:
-            return
-        if sys.platform == "win32":
-            child.kill()
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+        if (child := self._child) is not None and child.returncode is None:
+            end_with_children(child)
 
     def close(self) -> None:
         self.interrupt()

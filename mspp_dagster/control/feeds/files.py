@@ -1,0 +1,120 @@
+"""A file for each period, or a pattern that matches several."""
+
+import glob
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
+from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
+from mspp_dagster.model.file_names import file_name, is_pattern
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.storage.companions import companions
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.work.jobs import Job
+
+_MEMBER = "<"
+"""Stands between the dataset and a file's name, in the notes of a build."""
+
+
+class FileFeed(Feed):
+    def __init__(
+        self, model: Model, dataset: Dataset, origin: FileOrigin, fingerprints: Fingerprints
+    ) -> None:
+        super().__init__(model, dataset)
+        self.origin = origin
+        self._fingerprints = fingerprints
+        self._members: dict[str, dict[str, str]] = {}
+        self._companions: dict[str, list[str]] = {}
+
+    def name(self, target: Collection) -> str:
+        return file_name(self.origin.pattern, period_of(target.period))
+
+    def describe(self, target: Collection) -> str:
+        return f"the {'delivery' if is_pattern(self.origin.pattern) else 'file'} {self.name(target)}"
+
+    def members(self, target: Collection) -> dict[str, str]:
+        """The files that are there, with their digests, in the order in which they count as sent."""
+        name = self.name(target)
+        if name not in self._members:
+            found = ((one, self._digest(one)) for one in self._matching(name))
+            self._members[name] = {one: digest for one, digest in found if digest}
+        return self._members[name]
+
+    def files(self, target: Collection) -> list[str]:
+        return [name for member in self.members(target) for name in (member, *self._companions[member])]
+
+    def arrival(self, target: Collection) -> Arrival:
+        members = self.members(target)
+        if not members:
+            return Arrival(None, f"{self.name(target)} has not arrived")
+        if not is_pattern(self.origin.pattern):
+            return Arrival(members[self.name(target)])
+        return Arrival(_combined(f"{name} {digest}" for name, digest in members.items()))
+
+    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+        from mspp_dagster.control.feeds.reading import read_files
+
+        notes = self.member_notes(target, job, forced)
+        names = list(self.members(target))
+        job.log(f"Loading {names[0]}" + (f" and {len(names) - 1:,} more." if names[1:] else "."))
+        bench, path = job.bench, job.path(target)
+        return Loaded(
+            read_files(self.model.root, names, self.dataset, self.origin, bench.loader, bench.scratch, path),
+            notes,
+        )
+
+    def member_notes(self, target: Collection, job: Job, forced: bool) -> dict[str, str]:
+        """Raises DataError if a file that was loaded before has gone. One that was only renamed has not."""
+        if not is_pattern(self.origin.pattern):
+            return {}
+        members, prefix = self.members(target), f"{self.name(target)}{_MEMBER}"
+        before = {
+            key.removeprefix(prefix): digest
+            for key, digest in job.notes_in_place(target).items()
+            if key.startswith(prefix)
+        }
+        lost = [
+            name for name, digest in before.items() if name not in members and digest not in members.values()
+        ]
+        if lost and not forced:
+            more = f" and {len(lost) - 1:,} more" if lost[1:] else ""
+            raise self.refuse_loss(target, job, f"{lost[0]}{more} was loaded before, and is no longer there.")
+        return {prefix + name: digest for name, digest in members.items()}
+
+    def _matching(self, name: str) -> list[str]:
+        if not is_pattern(name):
+            return [name]
+        root = self.model.root
+        # Only * and ? are special. Excel's lock files and folders are no deliveries.
+        found = glob.glob(name.replace("[", "[[]"), root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
+        names = [
+            Path(one).as_posix()
+            for one in found
+            if (root / one).is_file() and not Path(one).name.startswith("~$")
+        ]
+        beside = {companion for one in names for companion in companions(root / one)}
+        return sorted((one for one in names if root / one not in beside), key=_as_people_count)
+
+    def _digest(self, name: str) -> str | None:
+        root = self.model.root
+        self._companions[name] = [
+            Path(name).with_name(path.name).as_posix() for path in companions(root / name)
+        ]
+        own, *others = (self._fingerprints.of(root / one) for one in (name, *self._companions[name]))
+        if own is None:
+            return None
+        return _combined(one.digest for one in (own, *others) if one) if others else own.digest
+
+
+def _combined(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="backslashreplace")).hexdigest()
+
+
+def _as_people_count(name: str) -> tuple[list[str | int], str]:
+    """So that v10 comes after v9, and a.csv before a_v2.csv."""
+    stem = name.lower().removesuffix(Path(name).suffix.lower())
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", stem))
+    ], name

@@ -1,0 +1,39 @@
+"""Which period a value of a `period_column` stands for."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label, parse_period
+
+
+def by_period(values: Iterable[Any], column: str, frequency: Frequency) -> dict[str, list[Any]]:
+    """No row may be dropped, so a value that names no period is an error."""
+    found: dict[str, list[Any]] = {}
+    for value in values:
+        period = _period(value, frequency)
+        if period is None:
+            what = "is empty in some rows" if value is None else f"holds {str(value)[:60]!r}"
+            expected = f"a date or a period like {EXAMPLES[frequency]}"
+            raise DataError(
+                f"column {column} {what}, and must hold {expected} to put a row in its {frequency}."
+            )
+        found.setdefault(label(period), []).append(value)
+    return found
+
+
+def _period(value: Any, frequency: Frequency) -> Period | None:
+    if isinstance(value, date):
+        return Period.containing(date(value.year, value.month, value.day), frequency)
+    if isinstance(value, float | Decimal) and value == int(value):
+        value = int(value)
+    # 201403 and 20140301 are a month and a day. A time of day is left out, if it has no offset.
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)?$", lambda m: "-".join(filter(None, m.groups())), str(value).strip())
+    try:
+        named = parse_period(re.sub(r"[ T]\d\d:\d\d[\d:.]*$", "", text))
+    except ValueError:
+        return None
+    return None if is_coarser(named.frequency, frequency) else Period.containing(named.anchor, frequency)

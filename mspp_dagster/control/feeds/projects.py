@@ -1,0 +1,73 @@
+"""A dataset of another project. Its staleness carries over."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
+from mspp_dagster.errors import MsppError, suggest
+from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.timeliness import Change
+
+Visit = Callable[[Path], tuple[Model, Board]]
+"""Reads another project's model and board, or raises MsppError."""
+
+
+class ProjectFeed(Feed):
+    def __init__(self, model: Model, dataset: Dataset, origin: ProjectOrigin, visit: Visit) -> None:
+        super().__init__(model, dataset)
+        self._origin = origin
+        self._visit = visit
+
+    def describe(self, target: Collection) -> str:
+        return f"{self._theirs(target)} of the project {self._origin.folder}"
+
+    def _theirs(self, target: Collection) -> Collection:
+        return Collection(self._origin.dataset, target.period)
+
+    @cached_property
+    def _other(self) -> tuple[Model, Board] | str:
+        name, folder = self._origin.dataset, self._origin.folder
+        try:
+            model, board = self._visit(self.model.root / folder)
+        except MsppError as error:
+            return f"the project {folder} cannot be read ({str(error).splitlines()[0]})"
+        if name not in model.datasets:
+            return f'the project {folder} has no dataset "{name}".{suggest(name, model.datasets)}'.rstrip(".")
+        if model.datasets[name].frequency != self.dataset.frequency:
+            return (
+                f"{name} of the project {folder} has the frequency {model.datasets[name].frequency or 'none'}"
+            )
+        return model, board
+
+    def arrival(self, target: Collection) -> Arrival:
+        if isinstance(self._other, str):
+            # It cannot be shown to be current.
+            return Arrival(None, self._other, Change.COMING)
+        theirs, board = self._theirs(target), self._other[1]
+        try:
+            head, verdict = board.heads.get(theirs), board.verdict(theirs)
+        except MsppError as error:
+            return Arrival(
+                None,
+                f"{self.describe(target)} cannot be judged ({str(error).splitlines()[0]})",
+                Change.COMING,
+            )
+        state = "not built" if head is None else verdict.timeliness.replace("_", " ")
+        awaited = None if verdict.timeliness == CURRENT else f"{self.describe(target)} is {state}"
+        return Arrival(" ".join(head.content.files.values()) if head else None, awaited, verdict.passes_on)
+
+    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+        from mspp_dagster.storage.engine import Table, explained
+
+        assert not isinstance(self._other, str)
+        model, board = self._other
+        head, engine = board.heads[self._theirs(target)], job.bench.loader
+        job.log(f"Copying version {head.version} of {self.describe(target)}.")
+        with explained(), about(self.describe(target)):
+            sql = engine.select(Table.of(Store(model.root), [("", head.content)]))
+            return Loaded(engine.write(sql, self.dataset.shape, job.path(target)))

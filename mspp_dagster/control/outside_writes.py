@@ -1,0 +1,32 @@
+"""Processes that write to another database, where a crash leaves it unknown what was written.
+
+The journal's entry for the start of a run is committed before the call, and so records the intent.
+"""
+
+from mspp_dagster.model.definitions import Model, Process, TableOrigin
+from mspp_dagster.storage.databases.connections import LOST
+from mspp_dagster.work.admission import command
+from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.jobs import TIMED_OUT
+
+SIGNALLED = "The program was ended by signal"
+
+
+def writes_outside(model: Model, process: Process) -> bool:
+    tables = any(isinstance(model.datasets[name].origin, TableOrigin) for name in process.writes)
+    return process.kind == "procedure" or (process.kind == "command" and tables)
+
+
+def call_in_doubt(item: Item, history: History) -> list[Obstacle]:
+    """Read afresh each time: a run can be found dead at any moment. A live one is reported as a lock."""
+    for run in history.runs(item.name, item.period, last=1):
+        cut_short = run.state == "failed" and (run.error or "").startswith((TIMED_OUT, LOST, SIGNALLED))
+        if cut_short or run.state in ("running", "abandoned", "cancelled"):
+            reason = (
+                f"its call in run {run.id} was interrupted, and may have written to the database. Check "
+                "that, "
+                "or declare the process idempotent: true"
+            )
+            return [Obstacle(reason, f"{command('run', item.name, item.period)} --force")]
+    return []

@@ -1,0 +1,77 @@
+"""Publishing a collection to a table.
+
+It goes through the outbox, since that write cannot be rolled back with ours.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mspp_dagster.errors import RunError
+from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Notice
+from mspp_dagster.work.jobs import Ending
+from mspp_dagster.work.outbox import Message, UndeliveredError
+
+CHANNEL = "table"
+
+
+def publication_notices(process: Process, ending: Ending) -> list[Notice]:
+    if process.publish is None or ending.state != "done":
+        return []
+    where = process.publish
+    return [
+        Notice(
+            f"{where.connection}: {where.table}",
+            f"{source}, version {version}",
+            json.dumps({**where.model_dump(), **source._asdict(), "version": version}),
+            CHANNEL,
+        )
+        for source, version in ending.run.sources.items()
+    ]
+
+
+@contextmanager
+def table_channel(model: Model, repository: Repository) -> Iterator[Callable[[Message], None]]:
+    from mspp_dagster.storage.databases.connections import Database
+    from mspp_dagster.storage.databases.publishing import Publication, publish
+    from mspp_dagster.storage.engine import Engine, Table, explained
+    from mspp_dagster.storage.rows import Rows
+
+    store, down = Store(model.root), dict[str, str]()
+
+    def send(message: Message) -> None:
+        order = json.loads(message.body)
+        name, collection = order["connection"], Collection(order["dataset"], order["period"])
+        if name not in model.settings.connections or name in down:
+            raise UndeliveredError(down.get(name, f"The connection {name} is no longer in the settings."))
+        content = History(repository).versions(collection.dataset)[collection][order["version"] - 1].content
+        if not store.is_intact(content):
+            raise UndeliveredError(f"The stored file of {collection} no longer matches its checksum.")
+        source = f"{repository.identity} {collection.dataset}"
+        what = Publication(
+            order["table"], order["period_column"], collection.period, source, order["version"]
+        )
+        database, connected = Database(name, model.settings.connections[name], model.settings.timezone), False
+        try:
+            with (
+                TemporaryDirectory(dir=store.folder) as scratch,
+                closing(Engine(Path(scratch))) as engine,
+                explained(),
+            ):
+                rows = Rows(engine, engine.select(Table.of(store, [("", content)])))
+                with database.connect() as connection:
+                    connected = True
+                    publish(connection, what, rows, Path(scratch))
+                    connection.commit()
+        except RunError as error:
+            if not connected:  # Waiting out the timeout once is enough.
+                down[name] = str(error)
+            raise UndeliveredError(str(error)) from error
+
+    yield send

@@ -1,0 +1,19 @@
+"""Keeps the passwords of a model's settings out of logs and messages."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote, unquote_plus
+
+_PASSWORD = re.compile(r"://[^:/]*:([^@]+)@|\b(?:password|pwd)=([^&;]+)", re.IGNORECASE)
+
+
+def passwords_in(url: str) -> set[str]:
+    """As written and as decoded, also from an ODBC connection string in the URL's query."""
+    found = {one or other for text in (url, unquote_plus(url)) for one, other in _PASSWORD.findall(text)}
+    return found | set(map(unquote, found))
+
+
+def redacted(text: str, passwords: Iterable[str]) -> str:
+    for password in sorted(filter(None, passwords), key=len, reverse=True):
+        text = text.replace(password, "***")
+    return text

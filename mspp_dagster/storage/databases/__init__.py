@@ -1,0 +1,1 @@
+"""Other people's databases: reading tables, publishing to them and calling procedures."""
