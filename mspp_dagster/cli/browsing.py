@@ -7,6 +7,7 @@ import typer
 
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+from mspp_dagster.errors import UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff
@@ -25,19 +26,52 @@ def show(
     period: Period = None,
     version: Annotated[int | None, typer.Option(min=1, help="An earlier version.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, .parquet or .json file.")
+        Path | None, typer.Option("--output", "-o", help="A .csv, .xlsx, .parquet or .json file.")
+    ] = None,
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="csv, xlsx, parquet, json, sdmx-csv (2.0) or sdmx-csv-1 (1.0). By default as the name ends.",
+        ),
+    ] = None,
+    dataflow: Annotated[
+        str | None, typer.Option(metavar="ID", help='SDMX: the dataflow, like "ESTAT:DEMO_GIND(1.0)".')
+    ] = None,
+    dimensions: Annotated[
+        list[str] | None,
+        typer.Option("--dimension", metavar="COLUMN", help="SDMX: once per dimension. By default the key."),
+    ] = None,
+    measure: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="SDMX: OBS_VALUE. By default the only other number.")
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="SDMX: TIME_PERIOD. By default the dataset's period.")
     ] = None,
     stale: Annotated[bool, typer.Option("--stale", help="Export data that is not current.")] = False,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
     """Browse or export the data."""
+    if output is None and (form or dataflow or dimensions or measure or time):
+        raise UsageError("--format and the SDMX options describe a file. Name it with -o.")
     data = open_project(context).show(dataset, period, version=version)
     if output is not None:
-        data.export(output, stale)
+        warnings = data.export(
+            output,
+            stale,
+            format=form,
+            dataflow=dataflow,
+            dimensions=dimensions or (),
+            measure=measure,
+            time=time,
+        )
         tell(f"Wrote {counted(len(data), 'row')} to {output}.")
+        for warning in warnings:
+            tell(f"Warning: {warning}")
         if as_json:
-            print_json({"file": str(output), "rows": len(data)})
+            print_json({"file": str(output), "rows": len(data), "warnings": warnings})
     elif as_json:
         print_json(data.rows)
     else:

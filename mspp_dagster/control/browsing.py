@@ -1,14 +1,15 @@
 """Looking at stored data: the present version, an old one, or the difference between two."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.errors import StorageError, UsageError
-from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.admission import command
@@ -30,6 +31,7 @@ class Data:
     caveats: list[str]
     """Why the rows are not the current data of all that was asked for. Empty when they are."""
     store: Store
+    structure: Structure
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -40,8 +42,26 @@ class Data:
     def to_pandas(self) -> "pd.DataFrame":
         return self.rows.to_pandas()
 
-    def export(self, path: str | Path, stale: bool = False) -> None:
-        """Write a .csv, .parquet or .json file. A file cannot say that it is stale, so that takes `stale`."""
+    def export(
+        self,
+        path: str | Path,
+        stale: bool = False,
+        *,
+        format: str | None = None,
+        dataflow: str | None = None,
+        dimensions: Sequence[str] = (),
+        measure: str | None = None,
+        time: str | None = None,
+    ) -> list[str]:
+        """Write a file, and return warnings about it. A file cannot say that it is stale: that takes `stale`.
+
+        `format` is csv, xlsx, parquet, json, sdmx-csv or sdmx-csv-1, by default as the name ends.
+        The arguments after it describe SDMX observations.
+        """
+        form = choose_format(Path(path), format)
+        dimensions = [dimensions] if isinstance(dimensions, str) else dimensions
+        if form not in SDMX_VERSIONS and (dataflow or dimensions or measure or time):
+            raise UsageError("--dataflow, --dimension, --measure and --time need --format sdmx-csv.")
         if self.caveats and not stale:
             raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
         for version in self.versions:
@@ -50,7 +70,8 @@ class Data:
                     f"The stored file of {Collection(version.dataset, version.period or '')} no longer "
                     "matches its checksum. Restore it from a backup, or rebuild it with mspp run --force."
                 )
-        self.rows.export(Path(path))
+        chosen = replace(self.structure, dataflow=dataflow, dimensions=dimensions, measure=measure, time=time)
+        return export(self.rows, Path(path), form, chosen)
 
     @property
     def caveat_summary(self) -> str:
@@ -70,6 +91,7 @@ class Diff:
 def show(
     engine: Engine,
     store: Store,
+    model: Model,
     board: Board,
     stored: Stored,
     asked: Sequence[Collection],
@@ -98,8 +120,10 @@ def show(
         )
         raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
     table = Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
+    dataset = model.datasets[versions[0].dataset]
+    structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)
     with explained():
-        return Data(Rows(engine, engine.select(table)), versions, caveats, store)
+        return Data(Rows(engine, engine.select(table)), versions, caveats, store, structure)
 
 
 def diff(

@@ -1,26 +1,15 @@
-"""Stored rows on their way to a person: paged, as a frame, as JSON or as a file."""
+"""Stored rows on their way to a person: paged, as a frame, as JSON or as text."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.errors import UsageError
 from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.quoting import identifier
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_FORMATS = {
-    ".csv": "FORMAT csv, HEADER",
-    ".parquet": "FORMAT parquet",
-    ".json": "FORMAT json, ARRAY true",
-}
-# What a spreadsheet would run. A lone dash and a signed number are harmless, and common.
-_FORMULA = r"^(?:[=@\t\r]|[+-].*[^0-9., ])"
 
 
 @dataclass(frozen=True)
@@ -62,33 +51,10 @@ class Rows:
         with explained():
             return to_pandas(self.engine.connection.sql(self.sql).to_arrow_table())
 
-    def export(self, path: Path) -> None:
-        """Write the whole file or none of it."""
-        suffix = path.suffix.lower()
-        if suffix not in _FORMATS:
-            raise UsageError(f"{path.name} must end in one of {', '.join(_FORMATS)}.")
-        if not path.parent.is_dir() or path.is_dir():
-            raise UsageError(f"{path} cannot be written: name a file in a folder that exists.")
-        sql = self._for_spreadsheets() if suffix == ".csv" else self.sql
-        partial = path.absolute().with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            with explained():
-                self.engine.value(f"COPY ({sql}) TO {literal(str(partial))} ({_FORMATS[suffix]})")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-    def _for_spreadsheets(self) -> str:
-        def defused(text: str) -> str:
-            is_formula = f"regexp_matches({text}, {literal(_FORMULA)}, 's')"
-            return f"CASE WHEN {is_formula} THEN '''' || {text} ELSE {text} END"
-
-        columns = []
-        for name, form in self.columns.items():
-            value = defused(identifier(name)) if form == "VARCHAR" else identifier(name)
-            header = str(self.engine.value(f"SELECT {defused(literal(name))}"))
-            columns.append(f"{value} AS {identifier(header)}")
-        return f"SELECT {', '.join(columns)} FROM ({self.sql})"
+    def as_text(self) -> Iterator[tuple[str | None, ...]]:
+        """Values as the engine spells them, which is exact also where Python has no such type."""
+        fields = ", ".join(f"CAST({identifier(name)} AS VARCHAR)" for name in self.columns)
+        return self._stream(f"SELECT {fields} FROM ({self.sql})")
 
     def _stream(self, sql: str) -> Iterator[tuple[Any, ...]]:
         with explained(), self.engine.connection.cursor() as cursor:
