@@ -114,8 +114,8 @@ def _in_block(text: str, mapping: yaml.MappingNode, lines: list[str]) -> Iterato
 
 def _with_member(text: str, mapping: yaml.MappingNode, member: Mapping[str, Any]) -> str:
     closing = mapping.end_mark.index - 1
-    tokens = [token for token in yaml.scan(text, yaml.BaseLoader) if token.start_mark.index < closing]
-    last = tokens[-1]
+    tokens: Iterator[Any] = yaml.scan(text, yaml.BaseLoader)
+    *_, last = (token for token in tokens if token.start_mark.index < closing)
     separator = {"{": "", ",": " ", ":": " , "}.get(last.id, ", ")
     return f"{text[: last.end_mark.index]}{separator}{_flow(member)[1:-1]}{text[last.end_mark.index :]}"
 

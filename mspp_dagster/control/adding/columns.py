@@ -1,0 +1,40 @@
+"""Which columns a new dataset declares, given its file and others of the same series."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from mspp_dagster.control.adding.preview import Preview
+from mspp_dagster.model.editing import can_be_key
+from mspp_dagster.storage.readers.headings import loosely
+
+# Declared, these stand for what the product adds to a row, and no longer for the file's own column.
+_ADDED = ("_file", "_line", "_period")
+
+
+def declarations(own: Preview, others: Sequence[Preview], given: Mapping[str, str]) -> list[dict[str, str]]:
+    """To be tried in turn: every column with a type, then without those named by their position."""
+    headings = [{loosely(name): name for name in other.types} for other in others]
+    every = {}
+    for name, form in own.types.items():
+        twins = [(other, found.get(loosely(name))) for other, found in zip(others, headings, strict=True)]
+        if name in given:
+            every[name] = given[name]
+        elif form and can_be_key(name) and name.lower() not in _ADDED and all(twin for _, twin in twins):
+            every[name] = _shared_type(form, [(other, twin) for other, twin in twins if twin])
+    headed = {
+        name: form for name, form in every.items() if name in given or not re.fullmatch(r"column_\d+", name)
+    }
+    return [every] if every == headed else [every, headed]
+
+
+def _shared_type(form: str, twins: Sequence[tuple[Preview, str]]) -> str:
+    """Other text than codes does not widen a type: a stray `n/a` among figures is better refused."""
+    if form == "integer" and any(name in other.codes for other, name in twins):
+        return "text"
+    if form == "integer" and any(other.types[name] == "number" for other, name in twins):
+        return "number"
+    return form
+
+
+def has_same_columns(one: Preview, other: Preview) -> bool:
+    return set(map(loosely, one.types)) == set(map(loosely, other.types))

@@ -1,0 +1,90 @@
+"""Reads a file as its load would, and keeps only what a person needs to see of it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.model.tables import SQL_TYPES
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.quoting import identifier, parquet_scan
+from mspp_dagster.storage.readers import Delivery, read
+from mspp_dagster.storage.rows import Rows
+
+FIRST_ROWS = 5
+_KEY_COLUMNS = 5
+_DECLARED = {form: name for name, form in SQL_TYPES.items()}
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: list[dict[str, Any]]
+    json: list[str]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.rows)
+
+    def as_json(self) -> Iterator[str]:
+        return iter(self.json)
+
+
+@dataclass(frozen=True)
+class Preview:
+    types: dict[str, str | None]
+    """None where the file gives no type that can be declared: the column is empty, or holds lists."""
+    codes: frozenset[str]
+    """The text columns that hold nothing but digits, which only a leading zero or their length makes text."""
+    rows: int
+    first_rows: Sample
+    key: list[str]
+    """Leading columns that are filled and unique in this file, if there are any."""
+
+
+def preview(delivery: Delivery) -> Preview:
+    """Raises DataError with the reader's refusal."""
+    with TemporaryDirectory(prefix="mspp-add-") as name, closing(Engine(Path(name))) as engine, explained():
+        copy = Path(name, "copy.parquet")
+
+        def write(sql: str) -> int:
+            try:
+                return engine.write(sql, delivery.shape, copy)
+            except DataError as error:
+                raise delivery.error(str(error)) from None
+
+        count = read(delivery, engine.connection, Path(name), write)
+        rows = Rows(engine, f"SELECT * FROM {parquet_scan(copy)}")
+        (filled,) = engine.connection.execute(f"SELECT count(COLUMNS(*)) FROM ({rows.sql})").fetchall()
+        types = {
+            column: None if form == "VARCHAR" and not values else _declarable(form)
+            for (column, form), values in zip(rows.columns.items(), filled, strict=True)
+        }
+        whole = [column for column, values in zip(types, filled, strict=True) if values == count]
+        labels = [column for column in whole if types[column] in ("text", "integer", "date", "timestamp")]
+        first = rows.head(FIRST_ROWS)
+        key = _key(rows, labels[:_KEY_COLUMNS], count) if count > 1 else []
+        return Preview(types, _digits_only(rows), count, Sample(list(first), list(first.as_json())), key)
+
+
+def _declarable(form: str) -> str | None:
+    if re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER)", form):
+        return "integer"
+    return form.lower() if re.fullmatch(r"DECIMAL\([\d,]+\)", form) else _DECLARED.get(form)
+
+
+def _digits_only(rows: Rows) -> frozenset[str]:
+    texts = [name for name, form in rows.columns.items() if form == "VARCHAR"]
+    tests = ", ".join(f"bool_and(regexp_full_match({identifier(name)}, '[0-9]+'))" for name in texts)
+    found = rows.engine.connection.execute(f"SELECT {tests} FROM ({rows.sql})").fetchall()[0] if texts else ()
+    return frozenset(name for name, is_code in zip(texts, found, strict=True) if is_code)
+
+
+def _key(rows: Rows, columns: list[str], count: int) -> list[str]:
+    for length in range(1, len(columns) + 1):
+        names = ", ".join(map(identifier, columns[:length]))
+        if rows.engine.value(f"SELECT count(*) FROM (SELECT DISTINCT {names} FROM ({rows.sql}))") == count:
+            return columns[:length]
+    return []
