@@ -1,0 +1,2 @@
+def check(ctx):
+    ctx.log("checked")
