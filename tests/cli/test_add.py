@@ -1,5 +1,7 @@
 import codecs
 import csv
+import gzip
+import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -209,6 +211,16 @@ def test_python_takes_options_as_values_and_names_the_columns_of_a_file_without_
     assert folder.rows("a") == [("1", 5), ("2", 6)]
 
 
+def test_packed_and_fixed_width_files_are_added_like_any_other(folder):
+    (folder.root / "a_2014.jsonl.gz").write_bytes(gzip.compress(b'{"region": "01", "births": 5}\n'))
+    with zipfile.ZipFile(folder.root / "b.csv.zip", "w") as archive:
+        archive.writestr("b.csv", "region,births\n01,5\n")
+    folder.write("c.txt", "rgn\n015\n")
+    for arguments in (["a_2014.jsonl.gz"], ["b.csv.zip"], ["c.txt", "--read", "widths=[2, 1]"]):
+        added_and_loaded(folder, *arguments)
+    assert [folder.rows("a", "2014"), folder.rows("b"), folder.rows("c")] == [[("01", 5)]] * 3
+
+
 def test_a_column_that_is_empty_or_nested_is_left_undeclared(folder):
     columns = {
         "n": pa.array([1], pa.int16()),
@@ -330,6 +342,11 @@ def test_periods_are_written_only_where_the_default_does_not_fit(present, writte
         ("formats/TERC_Urzedowy_2026-03-24.csv", [], 4360),
         ("formats/unemp2018.csv", ["encoding=windows-1250"], 380),
         ("formats/demo_gind_linear.csv", [], 20),
+        ("demography/310102.xlsx", ["sheet=Data1", "header=10"], 179),
+        ("demography/demo_gind.tsv", [], 70224),
+        ("formats/6202021.xls", ["sheet=Data1", "header=10"], 136),
+        ("formats/TERC_2015.xml", [], 4133),
+        ("formats/cp1251.dbf", [], 4),
         ("linkage/mfi_csv_240613.csv", [], 5577),
     ],
 )

@@ -57,14 +57,16 @@ def find_series(
         found = year_first if year_first or len(found[0].files) == 1 else found
         found = [one for one in found if default and one.period in default] or found
         if len(found) == 1 and not _is_partial(found[0]):
-            others = [f"-p {one.period}" for one in rivals if one.period != found[0].period]
-            doubt = (
-                f"{name} is taken for {found[0].period}. If that is wrong, add it with {' or '.join(others)}."
-            )
+            others = [one for one in rivals if one.period != found[0].period]
+            doubt = f"{name} is taken for {found[0].period}. If that is wrong, {_remedy(others)}"
             return found[0], [doubt] if others else []
-    choices = " or ".join(dict.fromkeys(f"-p {one.period}" for one in rivals))
-    doubt = f"The period in {name} is in doubt, so it gets none. To settle it, add the file with {choices}."
+    doubt = f"{name} spells no certain period, and gets none. If it has one, {_remedy(rivals)}"
     return None, [doubt] if rivals else []
+
+
+def _remedy(choices: Sequence[Series]) -> str:
+    options = " or ".join(dict.fromkeys(f"-p {one.period}" for one in choices))
+    return f"edit the entry, or remove it and add the file with {options}."
 
 
 def _is_within(one: Series, other: Series) -> bool:
