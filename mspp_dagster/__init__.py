@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.errors import ModelError, MsppError, StorageError, UsageError
+from mspp_dagster.errors import DataError, ModelError, MsppError, StorageError, UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.control.python.context import Context, Result
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Actor",
     "Context",
+    "DataError",
     "ModelError",
     "MsppError",
     "MsppResource",

@@ -1,53 +1,27 @@
 """A project as an orchestrator drives it: with nobody watching, and through a broken edit."""
 
-import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Literal
 
 from mspp_dagster.control import selection
 from mspp_dagster.control.findings import Examiner
 from mspp_dagster.control.impact import trace_impact
+from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.restraint import Restraint, keep_newer_code
+from mspp_dagster.control.restraint import Restraints, Rule
 from mspp_dagster.control.why import Explainer
-from mspp_dagster.errors import ModelError, Problem, UsageError
-from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.loading import load_model
+from mspp_dagster.errors import Problem, UsageError
+from mspp_dagster.last_good import edited_processes
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import each_period
-from mspp_dagster.session import Session, validate
-from mspp_dagster.storage.store import Store
+from mspp_dagster.session import Session
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.items import Item, Notice
+from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.reports import Report
-from mspp_dagster.work.setbacks import Setbacks
 
-
-def working_model(root: Path) -> tuple[Model, list[Problem]]:
-    """The model on disk or, with what is wrong with that, the last one that was right.
-
-    Building with the older model is safe: each build records its recipe, so it turns out of date
-    when the edit is mended. Raises ModelError if the model has never been right.
-    """
-    kept = Store(root).folder / "last-good-model.json"
-    last_good = ModelFiles(root, kept.read_text()) if kept.exists() else None
-    if last_good is not None and last_good.is_as_on_disk():
-        return load_model(last_good), []
-    files = ModelFiles(root)
-    problems = validate(files).errors
-    if problems and last_good is None:
-        raise ModelError(problems)
-    if not problems:
-        # The model may hold a password, so the copy is for its owner alone.
-        descriptor, name = tempfile.mkstemp(dir=kept.parent, suffix=".partial")
-        with os.fdopen(descriptor, "w") as file:
-            file.write(files.record())
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(kept)
-    return load_model(last_good if problems and last_good else files), problems
+Trigger = Literal["person", "their schedule", "schedule", "automation"]
 
 
 class Autopilot:
@@ -60,7 +34,7 @@ class Autopilot:
 
     def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[ProcessItem]:
         """What an unattended update would run first."""
-        admission, board = self._admission(scheduled), self.session.board
+        admission, board = self._admission("schedule" if scheduled else "automation"), self.session.board
         return [
             item
             for item in self._scope(datasets)
@@ -78,9 +52,11 @@ class Autopilot:
         return bool(loaded) and any(item.process.kind == "load" for item in self.due(loaded))
 
     def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> Report:
-        return self.session.run(self._scope(datasets), self._admission(scheduled))
+        return self.session.run(
+            self._scope(datasets), self._admission("schedule" if scheduled else "automation")
+        )
 
-    def materialize(self, collection: Collection, unattended: bool) -> Report:
+    def materialize(self, collection: Collection, trigger: Trigger) -> Report:
         """Run the collection's writer if that is due and allowed, with the checks on either side of it."""
         session, item = self.session, self.session.plan.writer(collection)
         if item is None:
@@ -90,12 +66,7 @@ class Autopilot:
             *(check for check in item.follows() if not check.outputs),
             *self._checks_of(item.outputs),
         ]
-        admission = (
-            self._admission(scheduled=False)
-            if unattended
-            else Admission(session.actor, restraint=keep_newer_code if self.problems else None)
-        )
-        return session.run(list(dict.fromkeys(items)), admission)
+        return session.run(list(dict.fromkeys(items)), self._admission(trigger))
 
     def follow_through(self, collection: Collection) -> Report:
         """Run what a collection unblocks, all the way down, and nothing beside it."""
@@ -108,13 +79,19 @@ class Autopilot:
         ]
         writers = [item for one in reached if (item := session.plan.writer(one))]
         items = [*writers, *self._checks_of(reached)]
-        return session.run(list(dict.fromkeys(items)), self._admission(scheduled=False))
+        return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 
     def examiner(self) -> Examiner:
         """Its `requirements` also name what holds back unattended work."""
         session = self.session
-        explainer = Explainer(session.plan, session.board, session.history, session.actor)
-        return Examiner(session.plan, session.board, explainer, self._admission(scheduled=False))
+        plan, board = session.plan, session.board
+        if self.problems:
+            # Work goes on with the last good model, but what the broken edit touches is not called current.
+            plan = Plan(session.model, session.history)
+            plan.polls, plan.in_doubt = session.plan.polls, edited_processes(session.model)
+            board = Ledger(session.repository, session.store, plan.writer, session.actor).board
+        explainer = Explainer(plan, board, session.history, session.actor)
+        return Examiner(session.plan, session.board, explainer, self._admission("automation"))
 
     def tell_owners(
         self, datasets: Sequence[str], subject: str, body: str, except_for: Sequence[str] = ()
@@ -143,9 +120,18 @@ class Autopilot:
         )
         return [item for item in candidates if not wanted.isdisjoint(item.inputs)]
 
-    def _admission(self, scheduled: bool) -> Admission:
+    def _admission(self, trigger: Trigger) -> Admission:
         session = self.session
-        restraint = Restraint(
-            session.plan, Setbacks(session.history, session.board), scheduled, bool(self.problems)
-        )
-        return Admission(session.actor, restraint=restraint)
+        hold = Restraints(session.plan, session.board, session.history)
+        rules: dict[Trigger, list[Rule]] = {
+            "person": [],
+            # The team's own asset may have written the file a moment ago.
+            "their schedule": [hold.accepted_and_edited],
+            # A schedule is a standing order: it runs `auto: false` processes and tries failures again.
+            "schedule": [hold.accepted_and_edited, hold.unsettled],
+            "automation": [hold.switched_off, hold.accepted_and_edited, hold.failing, hold.unsettled],
+        }
+        always: list[Rule] = [hold.older_code] if self.problems else []
+        if session.actor.origin and trigger != "automation":
+            always.append(hold.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
+        return Admission(session.actor, restraint=hold.applying(always + rules[trigger]))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
@@ -15,10 +15,12 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work import outbox
 from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.records import read_counters
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.runner import Runner
 
@@ -62,9 +64,21 @@ class Session:
         self.store = Store(model.root)
         self.history = History(repository)
         self.plan = Plan(model, self.history)
-        self.ledger = Ledger(repository, self.store, self.plan.writer, actor)
-        self.board = self.ledger.board
         self._observer = observer
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Reading the board is most of what a session costs, and some have no use for it."""
+        return Ledger(self.repository, self.store, self.plan.writer, self.actor)
+
+    @property
+    def board(self) -> Board:
+        return self.ledger.board
+
+    def share_polls(self) -> None:
+        """Let recent answers of other databases stand, as long as nothing has happened in the repository."""
+        with self.repository.reading() as connection:
+            self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
 
     def runner(self) -> Runner:
         workers = self.model.settings.workers or min(8, max(2, os.cpu_count() or 2))

@@ -9,6 +9,7 @@ sensor is off, its share falls to the condition.
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 import dagster as dg
@@ -22,10 +23,13 @@ from mspp_dagster.resources.project import MsppResource
 DELIVERIES, STALENESS = "mspp_deliveries", "mspp_staleness"
 UNATTENDED = {"mspp/unattended": "true"}
 
+MOST_RUNS = 6
+
 _FEW = 4
 _STARTING_SECONDS = 30
-_MOST_RUNS = 2
-_BACK_OFF_SECONDS = 300
+_QUEUED_SECONDS = 180
+_LOST_SECONDS = 3600
+_BACK_OFF_SECONDS = 15
 _UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.QUEUED,
@@ -47,16 +51,23 @@ def is_long(due: Sequence[ProcessItem]) -> bool:
 
 def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATTENDED) -> str | None:
     """Why no further run with these tags should be launched now."""
+    moment = time.time()
     busy = instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_UNFINISHED))
-    # A young run has not taken its locks yet. An old one must not make all other work wait.
-    if len(busy) >= _MOST_RUNS or any(
-        time.time() - (one.start_time or time.time()) < _STARTING_SECONDS for one in busy
-    ):
-        return "An earlier run is under way."
-    for last in instance.get_run_records(dg.RunsFilter(tags=tags), limit=1):
-        recent = time.time() - last.update_timestamp.timestamp() < _BACK_OFF_SECONDS
-        if recent and last.dagster_run.is_failure and RECORDED_TAG not in last.dagster_run.tags:
-            return f"Run {last.dagster_run.run_id} failed outside any process. Waiting five minutes."
+    # A young run has not taken its locks yet. An old one may be lost, and must not stop all work.
+    ages = {
+        one.dagster_run.run_id: moment - (one.start_time or one.create_timestamp.timestamp()) for one in busy
+    }
+    for one in busy:
+        if ages[one.dagster_run.run_id] < (_STARTING_SECONDS if one.start_time else _QUEUED_SECONDS):
+            return f"Run {one.dagster_run.run_id} is under way."
+    if sum(age < _LOST_SECONDS for age in ages.values()) >= MOST_RUNS:
+        return f"{MOST_RUNS} runs are under way."
+    latest = instance.get_run_records(dg.RunsFilter(tags=tags), limit=8)
+    crashed = list(
+        takewhile(lambda one: one.dagster_run.is_failure and RECORDED_TAG not in one.dagster_run.tags, latest)
+    )
+    if crashed and moment - crashed[0].update_timestamp.timestamp() < _BACK_OFF_SECONDS * 2 ** len(crashed):
+        return f"Run {crashed[0].dagster_run.run_id} failed outside any process. The next try is put off."
     return None
 
 

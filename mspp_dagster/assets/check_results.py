@@ -75,8 +75,12 @@ class CheckResults:
 def own_results(
     mirror: Mirror, collection: Collection, selected: Container[str]
 ) -> Iterator[dg.AssetCheckResult]:
-    """For the step of the collection's asset. Being the latest, they displace the witnesses."""
+    """For the step of the collection's asset.
+
+    Dagster files them under the time at which the run was launched, so later results may hide them,
+    and they may displace the witnesses. The job that shows checks therefore follows up.
+    """
     findings = [one for one in mirror.pilot.examiner().examine(collection) if one.check in selected]
     with mirror.lock:
         yield from (check_result(collection, finding) for finding in findings)
-        mirror.shown_checks.note({collection: findings, Collection(collection.dataset, _SUMMARY): []})
+        mirror.shown_checks.note({collection: [], Collection(collection.dataset, _SUMMARY): []})

@@ -15,6 +15,7 @@ from mspp_dagster.assets.steps import run_step
 from mspp_dagster.control.findings import checks_of
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.model.definitions import Dataset, Model
+from mspp_dagster.resources.internals import is_valid_owner
 from mspp_dagster.resources.project import MsppResource
 
 
@@ -70,7 +71,7 @@ def _spec(
         group_name=dataset.group or re.sub(r"\W+", "_", model.name, flags=re.ASCII) or "mspp",
         code_version=code_version(plan, name),
         automation_condition=condition if automatic else None,
-        owners=dataset.owners,
+        owners=list(filter(is_valid_owner, dataset.owners)),
         kinds=set(
             sorted({"file" if dataset.file and one.kind == "load" else one.kind for one in writers})[:3]
         ),
@@ -103,6 +104,7 @@ def _metadata(model: Model, dataset: Dataset, edges: Dependencies) -> dict[str, 
     facts = {
         "frequency": dataset.frequency,
         "file": dataset.file,
+        "other owners": ", ".join(owner for owner in dataset.owners if not is_valid_owner(owner)),
         "key": ", ".join(shape.key),
         "reads": ", ".join(dict.fromkeys(str(read) for writer in writers for read in writer.reads)),
         "reads not drawn, as they would close a cycle": ", ".join(hidden),

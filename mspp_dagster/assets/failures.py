@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.control.notices import without_values
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.admission import command
@@ -56,7 +57,11 @@ def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) 
         if process is not None:
             log = command("log", name, own[0].period or "")
             body = "\n".join(
-                [*map(_describe, own[:_LISTED]), "", f"Dagster run {run_id}. For the log: {log}"]
+                [
+                    *(without_values(_describe(one)) for one in own[:_LISTED]),
+                    "",
+                    f"Dagster run {run_id}. For the log: {log}",
+                ]
             )
             subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
             datasets = process.writes or [read.dataset for read in process.reads]
@@ -67,5 +72,7 @@ def tell_of_run(pilot: Autopilot, datasets: Sequence[str], run_id: str, cause: s
     """For a failure outside any process, which the runner knows nothing of."""
     everyone = list(pilot.session.model.datasets)
     pilot.tell_owners(
-        datasets or everyone, "A Dagster run failed", f"Dagster run {run_id} failed.\n\n{cause}"
+        datasets or everyone,
+        "A Dagster run failed",
+        f"Dagster run {run_id} failed{''.join(f', building {name}' for name in datasets[:1])}.\n\n{cause}",
     )

@@ -1,6 +1,6 @@
 """What happens when a partition is materialized, or its checks are run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dagster as dg
@@ -9,10 +9,10 @@ from mspp_dagster.assets.check_results import own_results
 from mspp_dagster.assets.failures import fail
 from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
 from mspp_dagster.assets.run_log import RunLog
-from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.autopilot import Autopilot, Trigger
 from mspp_dagster.control.selection import find_dataset
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG
+from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.reports import Report
@@ -23,7 +23,7 @@ Event = dg.MaterializeResult[Any] | dg.AssetCheckResult | dg.AssetMaterializatio
 def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str) -> Iterator[Event]:
     """A refusal gives no output and fails nothing, so a partition that was green stays green."""
     log, run_id = RunLog(context.log), context.run.run_id
-    unattended = AUTO_MATERIALIZE_TAG in context.run.tags
+    trigger = _trigger(context.run.tags)
     builds = bool(context.selected_asset_keys)
     with (
         mspp.autopilot(step_origin(run_id, dataset), log) as pilot,
@@ -32,7 +32,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
         log.warn_of_model(pilot)
         partition = context.partition_key if context.has_partition_key else None
         collection = collection_of(find_dataset(pilot.session.model, dataset), partition)
-        report = pilot.materialize(collection, unattended) if builds else Report()
+        report = pilot.materialize(collection, trigger) if builds else Report()
         log.note_waiting(report)
         mirror.report_builds()
         if builds and (_was_built(pilot, collection, report) or pilot.session.board.is_current([collection])):
@@ -42,7 +42,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
         yield from own_results(mirror, collection, {key.name for key in context.selected_asset_check_keys})
         mirror.report_builds()  # The process's other targets.
     failed = report.failed
-    if unattended and report.ran:
+    if trigger == "automation" and report.ran:
         # Under no step's origin: these builds are the mirror's to show.
         with mspp.autopilot(observer=log) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
             further = pilot.follow_through(collection)
@@ -51,6 +51,12 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
             mirror.report_builds()
     if failed:
         raise fail(context.instance, run_id, failed)
+
+
+def _trigger(tags: Mapping[str, str]) -> Trigger:
+    if AUTO_MATERIALIZE_TAG in tags:
+        return "automation"
+    return "their schedule" if SCHEDULE_NAME_TAG in tags or SENSOR_NAME_TAG in tags else "person"
 
 
 def _was_built(pilot: Autopilot, collection: Collection, report: Report) -> bool:

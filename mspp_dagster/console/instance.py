@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 import yaml
 
+from mspp_dagster.assets.automation import MOST_RUNS, UNATTENDED
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
@@ -18,10 +19,20 @@ _TICKS_KEPT = {"purge_after_days": {"skipped": 1, "failure": 30, "success": 90}}
 
 def open_instance(model: Model, home: Path) -> dg.DagsterInstance:
     """Also sets the environment through which the code server and the runs find it and the project."""
+    backfill_runs = max(2, (os.cpu_count() or 2) // 2)
     config: dict[str, Any] = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
-        "concurrency": {"runs": {"max_concurrent_runs": max(3, (os.cpu_count() or 2) // 2)}},
+        "concurrency": {
+            "runs": {
+                # Neither automation nor a backfill can take every slot, or staleness would go unmarked.
+                "max_concurrent_runs": MOST_RUNS + backfill_runs + 6,
+                "tag_concurrency_limits": [
+                    *({"key": key, "limit": MOST_RUNS} for key in UNATTENDED),
+                    {"key": "dagster/backfill", "limit": backfill_runs},
+                ],
+            }
+        },
         "run_queue": {"dequeue_interval_seconds": 1},
         "retention": {"sensor": _TICKS_KEPT, "auto_materialize": _TICKS_KEPT},
         # What processes print is in the run's log already, and capturing it costs four processes a run.
@@ -56,7 +67,7 @@ def _own_settings(path: Path) -> dict[str, Any]:
 
 
 def close_lost_runs(instance: dg.DagsterInstance) -> None:
-    """Runs are children of the server, so any that Dagster still takes for running have died with it."""
+    """Runs are children of the server. Those that Dagster takes for running end with it, or have."""
     if type(instance.run_launcher) is dg.DefaultRunLauncher:
         states = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
         for run in instance.get_runs(dg.RunsFilter(statuses=states)):

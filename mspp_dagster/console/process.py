@@ -40,6 +40,19 @@ def trim(log: Path) -> None:
             os.truncate(log, 0)
 
 
+def kill_runs() -> None:
+    """They are the code server's children.
+
+    Killed, they are taken up again; interrupted, they would count as cancelled.
+    """
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for process in [
+            one for server in psutil.Process().children() for one in server.children(recursive=True)
+        ]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
 @contextlib.contextmanager
 def no_child_left() -> Iterator[set[psutil.Process]]:
     """Add to the set those that may lose their parent before the end, and so no longer be descendants."""

@@ -13,12 +13,12 @@ import psutil
 import uvicorn
 from filelock import FileLock, Timeout
 
-from mspp_dagster.autopilot import working_model
 from mspp_dagster.console.gate import Gate
 from mspp_dagster.console.instance import close_lost_runs, open_instance
-from mspp_dagster.console.process import no_child_left, output_to, trim
+from mspp_dagster.console.process import kill_runs, no_child_left, output_to, trim
 from mspp_dagster.console.site import PREFIX, Site
 from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.last_good import working_model
 from mspp_dagster.resources.internals import running_dagster
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
@@ -71,6 +71,8 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
             finally:
                 say("Stopping.")
                 descendants.update(psutil.Process().children(recursive=True))
+                close_lost_runs(instance)
+                kill_runs()
 
 
 @contextlib.contextmanager

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from mspp_dagster.autopilot import working_model
 from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.last_good import working_model
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.resources.internals import Running
 
@@ -46,7 +46,8 @@ class Site:
                 self._say("The repository has changed. Restart mspp serve to move Dagster's storage with it.")
             self._model = model
             self._dagster.reload()
-            self._say("The edited model is loaded.")
+            if not self._dagster.load_errors():
+                self._say("The edited model is loaded.")
         if problems:
             self._report("The model has errors, so the last good one keeps running:", problems)
         else:

@@ -71,7 +71,7 @@ class Examiner:
         return [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
 
     def _timeliness(self, collection: Collection) -> Finding:
-        verdict = self._board.verdict(collection)
+        verdict = self._explainer.board.verdict(collection)
         if verdict.timeliness != CURRENT:
             return Finding("timeliness", False, self._explainer.in_brief(collection))
         if verdict.held_back:

@@ -17,7 +17,7 @@ from mspp_dagster.storage.databases.connections import Statement
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.storage.stacking import Strictness
-from mspp_dagster.work.items import OPENED, Product
+from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ class Implementation:
         if self.process.kind == "sql":
             return self._run_queries()
         with TemporaryDirectory(dir=self.job.bench.scratch, ignore_cleanup_errors=True) as name:
-            folder, opened = Path(name), dict[str, str]()
+            folder = Path(name)
             results = {target: folder / f"out-{target}.parquet" for target in self.process.writes}
             if self.process.kind == "python":
-                value, opened = self._call_function(folder, results)
+                value = self._call_function(folder, results)
             elif self.process.kind == "command":
                 value = self._run_program(folder, results)
             else:
@@ -49,7 +49,7 @@ class Implementation:
                     f"It ended with the result value {value}, which is not listed under on_result."
                 )
             rows = {self._target(target): self._store(target, path) for target, path in results.items()}
-        return Product(value, rows, {OPENED + file: digest for file, digest in opened.items()})
+        return Product(value, rows)
 
     def _target(self, dataset: str) -> Collection:
         return Collection(dataset, label(self.period))
@@ -64,7 +64,7 @@ class Implementation:
                 )
         return Product(0, rows)
 
-    def _call_function(self, folder: Path, results: dict[str, Path]) -> tuple[int, dict[str, str]]:
+    def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call
         from mspp_dagster.control.python.interpreter import Interpreter
 

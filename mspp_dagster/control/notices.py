@@ -1,10 +1,19 @@
 """The short report that a process's `notify` list gets when a run ends."""
 
+import re
+
 from mspp_dagster.model.definitions import Model, Process
 from mspp_dagster.work.admission import command
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.jobs import Ending
+
+_VALUES = re.compile(r"""(?<!\w)(["']).*\1|(?<=\w=).*|(?<= holds )[^,]*""")
+
+
+def without_values(error: str) -> str:
+    """For mail, which leaves the office: an error often quotes the record at fault."""
+    return _VALUES.sub("...", error.partition("\n")[0])
 
 
 def completion_notices(model: Model, process: Process, ending: Ending) -> list[Notice]:
@@ -32,7 +41,7 @@ def completion_notices(model: Model, process: Process, ending: Ending) -> list[N
         for collection, status, value in item.on_result(ending.value or 0):
             lines.append(f"{collection}: {status} is {value or model.statuses[status][0]}")
     else:
-        lines.append(f"Error: {ending.error}")
+        lines.append(f"Error: {without_values(ending.error or '')}")
     # The log itself stays out: a function may print records, and mail leaves the office.
     lines += ["", f"For the log: {command('log', item.name, item.period)}"]
     return [

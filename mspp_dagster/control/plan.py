@@ -37,6 +37,8 @@ class Plan:
         self.model = model
         self.history = history
         self.polls = Polls(model)
+        self.in_doubt: set[str] = set()
+        """Processes of which a newer definition exists that cannot be used."""
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
         self._feeds: dict[str, Feed] = {}

@@ -71,6 +71,8 @@ class ProcessItem(Item):
         return {target.dataset: one.digest for target, one in self.arrivals().items() if one.digest}
 
     def outside_change(self) -> Change:
+        if self.name in self._plan.in_doubt:
+            return Change.COMING
         arrivals = self.arrivals()
         return max(one.upstream for one in arrivals.values()) if arrivals else Change.NONE
 

@@ -45,10 +45,14 @@ class Methods:
         self._templates = templates
         self._python = PythonSources(model.files)
         self._declarations: dict[Process, dict[str, str]] = {}
+        self._constant: dict[Process, Method] = {}
+        """Those that are the same in every period."""
         self._known: dict[tuple[object, ...], Method] = {}
 
     def of(self, process: Process, period: Period | None) -> Method:
         """Raises ModelError when a template fails or the Python code cannot be found."""
+        if process in self._constant:
+            return self._constant[process]
         queries = {
             target: self._templates.render(process.name, query, period)
             for target, query in process.queries.items()
@@ -69,6 +73,9 @@ class Methods:
                 "the body of the procedure": body,
             }
             self._known[key] = Method(queries, modules, used, Recipe(parts), arguments, fault)
+        templates = (query.template for query in process.queries.values())
+        if not any("{" in text for text in (*templates, *process.uses, *process.command)):
+            self._constant[process] = self._known[key]
         return self._known[key]
 
     def _declared(self, process: Process) -> dict[str, str]:

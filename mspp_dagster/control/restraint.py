@@ -1,6 +1,8 @@
 """What is due and allowed, and still must not run while nobody is watching."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import cache
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
@@ -8,53 +10,115 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.work.admission import command
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.history import History
+from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.setbacks import Setbacks
-from mspp_dagster.work.timeliness import Cause
 
-_INTERRUPTIONS = 3
+_DEATHS = 3
 """A run that is killed may have been unlucky. One that is killed this often is the cause."""
+_FAILURES = 3
+"""From so many in a row, even a change of inputs waits, longer each time: the run itself may be changing
+them.
+"""
+_LONGEST_WAIT = timedelta(hours=6)
+
+Rule = Callable[[ProcessItem], Iterator[str]]
 
 
-class Restraint:
-    """A schedule is a person's standing order: it runs `auto: false` processes and tries failures again."""
+class Restraints:
+    """Each public method is a rule, and gives the reasons for which it holds an item back."""
 
-    def __init__(self, plan: Plan, setbacks: Setbacks, scheduled: bool, model_is_old: bool) -> None:
-        self._model_is_old = model_is_old
+    def __init__(self, plan: Plan, board: Board, history: History) -> None:
         self._plan = plan
-        self._setbacks = setbacks
-        self._scheduled = scheduled
+        self._board = board
+        self._setbacks = Setbacks(history, board)
+        self._history = history
 
-    def __call__(self, item: Item, board: Board) -> list[Obstacle]:
-        step = command("run", item.name, item.period)
-        held = keep_newer_code(item, board) if self._model_is_old else []
-        return held or [Obstacle(reason, step) for reason in self._reasons(item, board)]
+    @staticmethod
+    def applying(rules: list[Rule]) -> Callable[[Item, Board], list[Obstacle]]:
+        def obstacles(item: Item, _: Board) -> list[Obstacle]:
+            assert isinstance(item, ProcessItem)
+            reason = next((reason for rule in rules for reason in rule(item)), None)
+            return [Obstacle(reason, command("run", item.name, item.period))] if reason else []
 
-    def _reasons(self, item: Item, board: Board) -> Iterator[str]:
-        assert isinstance(item, ProcessItem)
+        return obstacles
+
+    def switched_off(self, item: ProcessItem) -> Iterator[str]:
+        if not item.process.auto:
+            yield "it has auto: false"
+
+    def unsettled(self, item: ProcessItem) -> Iterator[str]:
+        return (
+            f"{name} may still be being written" for name in item.files() if not self._plan.is_settled(name)
+        )
+
+    def failing(self, item: ProcessItem) -> Iterator[str]:
+        same = self._setbacks.on_present_inputs(item)
+        if any(run.state == "cancelled" for run in same):
+            yield "it was cancelled, and nothing that it uses has changed since"
+        elif len(same) >= _DEATHS or any(run.state == "failed" for run in same):
+            yield "it failed, and nothing that it uses has changed since"
+        failed = [
+            run.ended
+            for run in self._setbacks.since_latest_build(item)
+            if run.state == "failed" and run.ended
+        ]
+        if len(failed) >= _FAILURES:
+            again = failed[-1] + min(_LONGEST_WAIT, timedelta(minutes=2 ** min(10, len(failed) - _FAILURES)))
+            if now() < again:
+                yield f"it has failed {len(failed)} times in a row, and is not tried before {again:%H:%M} UTC"
+
+    def failed_under(self, origin: str) -> Rule:
+        """Each target of a process has its own step, and one failure must not be repeated for each."""
+
+        def rule(item: ProcessItem) -> Iterator[str]:
+            if any((run.origin or "").startswith(origin) for run in self._setbacks.since_latest_build(item)):
+                yield "it has just failed for another of its targets"
+
+        return rule
+
+    def older_code(self, item: ProcessItem) -> Iterator[str]:
+        """For the last good model, where a recipe that differs may be the older of the two."""
+        if any(
+            head.recipe != item.recipe.digest for head in filter(None, map(self._board.heads.get, item.marks))
+        ):
+            yield "its code was edited, and the model on disk has errors"
+
+    def accepted_and_edited(self, item: ProcessItem) -> Iterator[str]:
+        board = self._board
         for output in item.outputs:
-            if board.statuses(output).get("acceptance") == ACCEPTED and _only_edited(item, output, board):
-                yield f"{output} is accepted and only its code was edited, so a person must rebuild it"
-        if not self._scheduled:
-            if not item.process.auto:
-                yield "it has auto: false"
-                return
-            setbacks = self._setbacks.on_present_inputs(item)
-            if len(setbacks) >= _INTERRUPTIONS or any(run.state == "failed" for run in setbacks):
-                yield "it failed, and nothing that it uses has changed since"
-                return
-        for name in item.files():
-            if not self._plan.is_settled(name):
-                yield f"{name} may still be being written"
+            if board.statuses(output).get("acceptance") != ACCEPTED:
+                continue
+            head = board.heads[output]
+            moved = [
+                (one, head.sources.get(one), board.version(one)) for one in board.moved_sources(head, item)
+            ]
+            if head.recipe != item.recipe.digest and not (
+                board.changed_files(output, item) or self._new_data(moved)
+            ):
+                yield f"{output} is accepted and only code was edited, so a person must rebuild it"
 
+    def _new_data(self, moved: list[tuple[Collection, int | None, int | None]]) -> bool:
+        """Whether a delivery lies behind any of these changes of version.
 
-def keep_newer_code(item: Item, board: Board) -> list[Obstacle]:
-    """On the last good model, a recipe that differs may be the older of the two."""
-    heads = filter(None, map(board.heads.get, item.marks))
-    if any(head.recipe != item.recipe.digest for head in heads):
-        return [Obstacle("its code was edited, and the model on disk has errors", "mspp validate")]
-    return []
-
-
-def _only_edited(item: Item, output: Collection, board: Board) -> bool:
-    return board.verdict(output).cause is Cause.RECIPE and not board.changed_files(output, item)
+        A shared macro may be the only cause.
+        """
+        seen, versions = set(), cache(self._history.versions)
+        while moved:
+            change = collection, was, is_now = moved.pop()
+            if was and is_now and was != is_now and change not in seen:
+                seen.add(change)
+                old, new = (versions(collection.dataset)[collection][number - 1] for number in (was, is_now))
+                if old.deliveries != new.deliveries:
+                    return True
+                before = {(one.dataset, one.period): one.version for one in old.sources}
+                moved += [
+                    (
+                        Collection(one.dataset, one.period or ""),
+                        before.get((one.dataset, one.period)),
+                        one.version,
+                    )
+                    for one in new.sources
+                ]
+        return False

@@ -44,7 +44,7 @@ class Explainer:
 
     def __init__(self, plan: Plan, board: Board, history: History, actor: Actor) -> None:
         self._plan = plan
-        self._board = board
+        self.board = board
         self._admission = Admission(actor)
         self._setbacks = Setbacks(history, board)
         self._roots: dict[Collection, Collection] = {}
@@ -52,7 +52,7 @@ class Explainer:
         self._covered: dict[Collection, list[str]] = {}
 
     def explain(self, asked: Collection) -> Explanation:
-        board, verdict = self._board, self._board.verdict(asked)
+        board, verdict = self.board, self.board.verdict(asked)
         links: list[Link] = []
         steps: list[str] = []
         seen: set[Collection] = set()
@@ -88,11 +88,11 @@ class Explainer:
     def in_brief(self, asked: Collection) -> str:
         """The cause at the root of one chain, and the next step. For a collection that is not current."""
         root, steps = self._root(asked), list[str]()
-        item, state = self._plan.writer(root), self._board.verdict(root).timeliness.replace("_", " ")
+        item, state = self._plan.writer(root), self.board.verdict(root).timeliness.replace("_", " ")
         reasons = [*self._own_causes(root, item), *self._hindrances(root, item, asked, steps)] if item else []
         text = f"{root} is {state}: {'; '.join(reasons).rstrip('.') or 'its period has not come'}."
         if root != asked:
-            text = f"{asked} is {self._board.verdict(asked).timeliness.replace('_', ' ')}, because {text}"
+            text = f"{asked} is {self.board.verdict(asked).timeliness.replace('_', ' ')}, because {text}"
         return f"{text} Next: {steps[0]}" if steps else text
 
     def _root(self, collection: Collection) -> Collection:
@@ -100,7 +100,7 @@ class Explainer:
         while collection not in self._roots:
             chain.append(collection)
             item = self._plan.writer(collection)
-            stale = (source for source in item.inputs if not self._board.is_current([source])) if item else ()
+            stale = (source for source in item.inputs if not self.board.is_current([source])) if item else ()
             if (further := next(iter(stale), None)) is None:
                 self._roots[collection] = collection
             else:
@@ -109,7 +109,7 @@ class Explainer:
         return self._roots[collection]
 
     def _own_causes(self, collection: Collection, item: ProcessItem) -> Iterator[str]:
-        board, head = self._board, self._board.heads.get(collection)
+        board, head = self.board, self.board.heads.get(collection)
         if head is None:
             yield "it has never been built"
             return
@@ -134,10 +134,14 @@ class Explainer:
         self, collection: Collection, item: ProcessItem, asked: Collection, steps: list[str]
     ) -> Iterator[str]:
         """What keeps the writer from running, other than stale sources. Adds to the next steps."""
-        if self._board.verdict(collection).held_back:
+        if self.board.verdict(collection).held_back:
             yield "it is archival, so it stays as it is"
             return
-        obstacles = self._admission.decide(item, self._board)
+        if item.name in self._plan.in_doubt:
+            steps.append("mspp validate")
+            yield f"{item.name} was edited, and the model has errors"
+            return
+        obstacles = self._admission.decide(item, self.board)
         for obstacle in obstacles or ():
             if obstacle.waits_for is None:
                 yield f"{item.name} waits: {obstacle.reason}"

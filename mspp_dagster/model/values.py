@@ -24,6 +24,7 @@ _CRON_FIELDS = [
     (range(1, 13), "jan feb mar apr may jun jul aug sep oct nov dec"),
     (range(8), "sun mon tue wed thu fri sat"),
 ]
+_SHORT_MONTHS = {"2": 29, "feb": 29} | dict.fromkeys(["4", "6", "9", "11", "apr", "jun", "sep", "nov"], 30)
 _TYPE_SLIPS = {
     **dict.fromkeys(["string", "str", "varchar", "char"], "text"),
     **dict.fromkeys(["int", "bigint", "long"], "integer"),
@@ -113,6 +114,11 @@ def _cron(value: str) -> str:
     fields = value.lower().split()
     if value not in _CRON_WORDS and (len(fields) != 5 or not all(map(_is_cron_field, fields, _CRON_FIELDS))):
         raise ValueError(f'"{value}" is not a cron expression. Write five fields, like "0 6 * * 1-5".')
+    first_day = min(map(int, re.findall(r"(?:^|,)(\d+)", fields[2])), default=1) if fields[2:] else 1
+    if first_day > 29 and all(
+        _SHORT_MONTHS.get(month.lstrip("0"), 31) < first_day for month in fields[3].split(",")
+    ):
+        raise ValueError(f'"{value}" would never come: that month has no day {first_day}.')
     return value
 
 

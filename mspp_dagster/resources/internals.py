@@ -20,20 +20,23 @@ from dagster._core.definitions.data_version import (
     get_input_event_pointer_tag,
 )
 from dagster._core.definitions.run_request import InstigatorType
-from dagster._core.definitions.utils import DISALLOWED_NAMES
+from dagster._core.definitions.utils import DISALLOWED_NAMES, is_valid_owner
 from dagster._core.scheduler.instigation import InstigatorStatus
-from dagster._core.storage.tags import AUTO_MATERIALIZE_TAG
+from dagster._core.storage.tags import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from dagster._utils.warnings import disable_dagster_warnings as without_preview_warnings
 
 __all__ = [
     "AUTO_MATERIALIZE_TAG",
     "DISALLOWED_NAMES",
     "MAX_ENTITIES",
+    "SCHEDULE_NAME_TAG",
+    "SENSOR_NAME_TAG",
     "CheckTarget",
     "Running",
     "data_version_of",
     "instance_of",
     "is_sensor_on",
+    "is_valid_owner",
     "latest_materializations",
     "provenance_tags",
     "running_dagster",

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from pydantic import Field
 
-from mspp_dagster.autopilot import Autopilot, working_model
+from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.selection import find_dataset
+from mspp_dagster.last_good import working_model
 from mspp_dagster.project import Project
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.session import Session
@@ -55,5 +56,5 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             actor = Actor("dagster", origin=origin)
             session = Session(model, repository, actor, observer or Observer())
             if sensing:
-                session.plan.polls.share_while((repository.identity, session.board.revision))
+                session.share_polls()
             yield Autopilot(session, problems)

@@ -13,12 +13,15 @@ from mspp_dagster.sensors.watching import skip
 
 def schedules(model: Model) -> list[dg.ScheduleDefinition]:
     entries = model.schedules or {"mspp_nightly": ScheduleEntry(cron="0 2 * * *")}
-    return [_schedule(name, entry, model.settings.timezone) for name, entry in entries.items()]
+    return [
+        _schedule(name, entry, model.settings.timezone, bool(model.schedules))
+        for name, entry in entries.items()
+    ]
 
 
-def _schedule(name: str, entry: ScheduleEntry, timezone: str) -> dg.ScheduleDefinition:
+def _schedule(name: str, entry: ScheduleEntry, timezone: str, own: bool) -> dg.ScheduleDefinition:
     @dg.schedule(
-        name=f"{name}_schedule" if name in DISALLOWED_NAMES else name,
+        name=f"{name}_schedule" if name in DISALLOWED_NAMES or (own and name.startswith("mspp_")) else name,
         cron_schedule=entry.cron,
         execution_timezone=timezone,
         job=catch_up_job,

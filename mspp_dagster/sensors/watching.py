@@ -63,10 +63,19 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
         for collection in remind(pilot.session.model, pilot.session.ledger):
             context.log.info(f"{collection} is overdue.")
         requests, due = [], pilot.due()
-        if is_long(due) and owner_of(due, instance) != DELIVERIES and not reason_to_hold(instance):
+        # Until the location is reloaded, a new dataset has no asset that the condition could ask for.
+        assets = context.repository_def.asset_graph.get_all_asset_keys() if context.repository_def else set()
+        unknown = any(dg.AssetKey(output.dataset) not in assets for item in due for output in item.outputs)
+        if (
+            (is_long(due) or unknown)
+            and owner_of(due, instance) != DELIVERIES
+            and not reason_to_hold(instance)
+        ):
             requests.append(dg.RunRequest(job_name=catch_up_job.name, tags=UNATTENDED))
         elif not reason_to_hold(instance, _CHECKING) and CheckResults(mirror).outdated():
-            requests.append(dg.RunRequest(job_name=checks_job.name, tags=_CHECKING))
+            requests.append(
+                dg.RunRequest(job_name=checks_job.name, tags=_CHECKING | {"dagster/priority": "10"})
+            )
         return requests or skip(pilot, "Nothing to launch.")
 
 

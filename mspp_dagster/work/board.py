@@ -161,6 +161,10 @@ class Board:
 
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""
+        # Nearly always nothing has moved, and that shows without parsing. Names and periods need no escapes.
+        now = ", ".join(f'["{one[0]}", "{one[1]}", {self.version(one)}]' for one in item.inputs)
+        if head.sources_json == f"[{now}]":
+            return []
         used = head.sources
         moved = [source for source in item.inputs if used.get(source, 0) != self.version(source)]
         if not moved and len(used) == len(item.inputs):

@@ -100,7 +100,9 @@ class Changes:
             self.hand_over(run, None, log=ending.log, error=ending.error)
             self.note(run, "failed", error=ending.error)
         else:
-            self.close(run, ending.state, ending.error, log=ending.log)
+            self.close(
+                run, ending.state, ending.error, log=ending.log, **self._recipe_of(item, ending.opened)
+            )
         for notice in item.notices(ending):
             self.queue(notice)
 

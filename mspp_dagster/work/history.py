@@ -44,6 +44,7 @@ class Run:
     period: str | None
     state: str
     actor: str
+    origin: str | None
     started: datetime
     ended: datetime | None
     result: int | None

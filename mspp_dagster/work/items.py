@@ -91,8 +91,8 @@ class Product:
     value: int = 0
     rows: Mapping[Collection, int] = field(default_factory=dict)
     """For each output, how many rows were written to its path."""
-    opened: Mapping[str, str] = field(default_factory=dict)
-    """Notes to store with its deliveries. Those named with `OPENED` are watched like them from then on."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """Stored with the build's deliveries, for the next run to look at."""
 
 
 @dataclass(frozen=True)

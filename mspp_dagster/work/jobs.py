@@ -59,6 +59,11 @@ class Job:
         assert run.holder is not None
         self.item = item
         self.run = run
+        self.opened: dict[str, str] = {}
+        """Digests of files that the item turned out to read, named with `OPENED`.
+
+        They are watched from then on.
+        """
         self._token = run.holder.token
         self._heads = {key: board.heads[key] for key in (*item.inputs, *item.outputs) if key in board.heads}
         self._store = store
@@ -137,7 +142,7 @@ class Job:
                     "done",
                     product.value,
                     new_content=self._changes(product),
-                    opened=product.opened,
+                    opened={**self.opened, **product.notes},
                 )
             except Exception as failure:
                 if self._cancelled.is_set():
@@ -145,7 +150,9 @@ class Job:
                 error = storable(self.item.redact(self._describe(failure)))
                 self.log(error)
                 if retries == 0 or isinstance(failure, DataError):
-                    return Ending(self.item, self.run, "failed", error=error + self._what_stays())
+                    return Ending(
+                        self.item, self.run, "failed", error=error + self._what_stays(), opened=self.opened
+                    )
             retries -= 1
             self.log(
                 f"Attempt {self.item.terms.retries - retries + 1} of {self.item.terms.retries + 1} follows."

@@ -5,7 +5,7 @@ from functools import cached_property
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History, Run
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.items import OPENED, Item
 
 
 class Setbacks:
@@ -27,18 +27,14 @@ class Setbacks:
 
     def on_present_inputs(self, item: Item) -> list[Run]:
         """Those that had the recipe, files and source versions that a run would have now."""
-        present = (
-            item.recipe.digest,
-            item.deliveries(),
-            {one: self._board.version(one) for one in item.inputs},
-        )
-        return [
-            run
-            for run in self.since_latest_build(item)
-            if (
-                run.recipe,
-                run.deliveries,
-                {Collection(s.dataset, s.period or ""): s.version for s in run.sources},
+        sources = {one: self._board.version(one) for one in item.inputs}
+
+        def is_same(run: Run) -> bool:
+            opened = {name: item.digest_of(name) for name in run.deliveries if name.startswith(OPENED)}
+            return (
+                run.recipe == item.recipe.digest
+                and run.deliveries == {**item.deliveries(), **opened}
+                and sources == {Collection(one.dataset, one.period or ""): one.version for one in run.sources}
             )
-            == present
-        ]
+
+        return list(filter(is_same, self.since_latest_build(item)))

@@ -110,3 +110,45 @@ def test_a_file_that_is_still_being_written_is_not_loaded(folder, platform, stil
     time.sleep(0 if still_open else 3)
     assert len(platform.tick("mspp_deliveries")) == 1
     assert folder.rows("total", "2014-Q1") == [(30,)]
+
+
+def test_a_teams_own_schedule_does_not_rebuild_an_accepted_collection_either(folder, platform):
+    build_chain(folder)
+    folder.edit("+ 0", "+ 1")
+    platform.materialize("total", "2014-01", tags={"dagster/schedule_name": "theirs"})
+    assert folder.status("total", "2014-Q1").acceptance == "accepted"
+    platform.materialize("total", "2014-01")
+    assert folder.rows("total", "2014-Q1") == [(61,)]
+
+
+def test_an_edit_that_also_moves_its_sources_is_still_only_an_edit(folder, platform):
+    project = build_chain(folder)
+    folder.edit("+ 0", "+ 1")
+    folder.edit("SELECT n FROM flow", "SELECT 2 * n AS n FROM flow")
+    folder.write("flow_2014-Q4.csv", "n\n3\n")
+    platform.tick("mspp_deliveries")
+    assert [row.acceptance for row in project.status("total")] == ["accepted"] * 3 + ["none"]
+
+
+FUNCTION = "datasets: {}\nprocesses: {work: {python: 'steps:work', uses: aux}}"
+
+
+def test_a_run_that_changes_its_own_inputs_does_not_loop(folder, platform):
+    folder.write("aux/log", "")
+    folder.write(
+        "steps.py", "def work(ctx):\n    with open('aux/log', 'a') as log:\n        log.write('x')\n"
+    )
+    project = folder.model(FUNCTION)
+    for _ in range(5):
+        platform.tick("mspp_staleness")
+    assert [run.state for run in project.log("work", last=None)] == ["failed"] * 3
+
+
+def test_mending_a_file_that_the_function_opened_releases_a_failure(folder, platform):
+    folder.write("aux/unrelated", "")
+    folder.write("steps.py", "from pathlib import Path\ndef work(ctx):\n    int(Path('k.txt').read_text())\n")
+    project = folder.model(FUNCTION)
+    for text in ("Kowalski", "Kowalski", "1"):
+        folder.write("k.txt", text)
+        platform.tick("mspp_staleness")
+    assert [run.state for run in project.log("work", last=None)] == ["failed", "done"]

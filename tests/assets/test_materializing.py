@@ -138,3 +138,15 @@ def test_a_failure_fails_the_run_and_is_mailed_once_to_each_person(folder, platf
         (address, "[project] publish 2014-Q1 failed")
         for address in ("owner@example.org", "readers@example.org")
     ]
+
+
+def test_a_process_with_two_targets_fails_once_and_its_mail_quotes_no_record(folder, platform):
+    project = folder.model("""
+        owners: ["o'brien@example.org"]
+        datasets: {a: {}, b: {}}
+        processes: {both: {writes: [a, b], sql: {a: SELECT 1, b: "SELECT 'Kowalski'::INT"}}}
+    """)
+    assert not platform.materialize(["a", "b"]).success
+    (mail,) = project.outbox()
+    assert ("Could not convert string" in mail.body, "Kowalski" in mail.body) == (True, False)
+    assert len(project.log("both", last=None)) == 1

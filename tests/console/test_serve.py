@@ -120,7 +120,7 @@ def test_edits_are_picked_up_and_a_broken_one_is_explained(folder, serve, sessio
     wait_until(lambda: {row.timeliness for row in folder.project.status()} == {"current"}, 120)
 
 
-def test_stopping_in_mid_run_leaves_no_process_and_no_lock(folder, serve):
+def test_stopping_in_mid_run_leaves_no_process_and_a_restart_takes_the_work_up(folder, serve):
     folder.write(
         "slow.py", "import time\ndef work(ctx):\n    open('begun', 'w').close()\n    time.sleep(600)\n"
     )
@@ -128,7 +128,10 @@ def test_stopping_in_mid_run_leaves_no_process_and_no_lock(folder, serve):
     server = serve(folder)
     wait_until((folder.root / "begun").exists, 120)
     assert (server.stop(), server.process.returncode) == ([], 0)
-    assert len(project.update(dry_run=True).ran) == 1
+    (folder.root / "begun").unlink()
+    serve(folder)
+    wait_until((folder.root / "begun").exists, 120)
+    assert [run.state for run in project.log("slow", last=None)] == ["abandoned", "running"]
 
 
 def test_dagster_dev_loads_the_workspace_file(folder, session, tmp_path):

@@ -101,6 +101,7 @@ def test_a_right_model_has_no_errors_and_validating_stores_nothing(folder, error
         ("rates:compute", "rates:compote", 22, 'Did you mean "compute"?'),
         ("    python: rates:compute\n", "", 18, "has no implementation"),
         ('"weights_{period}.csv"', "weights_{period}.csv", 8, "Put quotes around"),
+        ("processes:", 'schedules: {never: {cron: "0 6 31 2,4 *"}}\nprocesses:', 11, "would never come"),
         ("  rates: {}", "\trates: {}", 10, "Indent with spaces"),
     ],
 )

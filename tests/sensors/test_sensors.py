@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
@@ -146,10 +146,32 @@ def test_a_run_that_dies_is_mailed_and_not_launched_again_at_once(folder, platfo
     defs, instance = platform.defs, platform.instance
     run = instance.create_run_for_job(defs.resolve_job_def("mspp_catch_up"), tags={"mspp/unattended": "true"})
     folder.write("flow_2014-Q1.csv", "n\n2\n")
-    assert (platform.tick("mspp_deliveries"), platform.skipped) == ([], "An earlier run is under way.")
+    assert (platform.tick("mspp_deliveries"), platform.skipped) == ([], f"Run {run.run_id} is under way.")
 
     event = instance.report_run_failed(run, "Its process was killed.")
     context = dg.build_run_status_sensor_context("mspp_crashes", event, instance, run).for_run_failure()
     defs.resolve_sensor_def("mspp_crashes")(context, mspp=defs.resources["mspp"])
     assert "Its process was killed." in project.outbox()[-1].body
     assert (platform.tick("mspp_deliveries"), platform.requested()) == ([], set())
+
+
+def test_a_lost_run_does_not_hold_up_automation_for_good(folder, platform):
+    build_chain(folder)
+    platform.instance.create_run_for_job(
+        platform.defs.resolve_job_def("mspp_catch_up"), tags={"mspp/unattended": "true"}
+    )
+    folder.write("flow_2014-Q1.csv", "n\n2\n")
+    with time_machine.travel(datetime.now(UTC) + timedelta(minutes=5)):
+        assert len(platform.tick("mspp_deliveries")) == 1
+
+
+def test_what_a_broken_edit_touches_is_not_shown_as_current(folder, platform):
+    build_chain(folder)
+    platform.tick("mspp_staleness")
+    folder.edit("SELECT 60", "SELEC 60")
+    platform.tick("mspp_staleness")
+    shown = {name: platform.checks(name, "timeliness")["2014-01"] for name in ("clean", "total", "report")}
+    assert [one.passed for one in shown.values()] == [True, False, False]
+    assert shown["report"].description.endswith(
+        "add_up was edited, and the model has errors. Next: mspp validate"
+    )

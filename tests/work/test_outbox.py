@@ -26,7 +26,7 @@ def test_a_finished_run_and_a_failed_one_are_each_mailed_once(site, mail_server)
     )
     assert "Odwróć" in finished.get_content()
     assert "inverse: new version 1" in finished.get_content()
-    assert (failed["Subject"], "column x holds inf" in failed.get_content()) == (
+    assert (failed["Subject"], "column x holds ..." in failed.get_content()) == (
         "[census] invert failed",
         True,
     )

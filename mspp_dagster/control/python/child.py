@@ -69,8 +69,10 @@ class Child:
             with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
                 module, _, name = call.function.partition(":")
                 function = getattr(importlib.import_module(module), name)
-                returned = function(Context(call.period, call.reads, self.send))
-                answer = "done", _store(returned, call), opened.digests()
+                try:
+                    answer = "done", _store(function(Context(call.period, call.reads, self.send)), call)
+                finally:
+                    self.send("opened", opened.digests())
         except RunError as error:
             answer = "refused" if isinstance(error, DataError) else "failed", str(error)
         except BaseException as error:  # sys.exit() in a function is a failure too.

@@ -11,6 +11,7 @@ from pathlib import Path
 from mspp_dagster.control.programs import end_with_children
 from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.work.items import OPENED
 from mspp_dagster.work.jobs import LOG_LINES, Job
 
 
@@ -19,8 +20,8 @@ class Interpreter:
         self._noise = scratch / "python-output"
         self._child: subprocess.Popen[bytes] | None = None
 
-    def call(self, call: Call, job: Job) -> tuple[int, dict[str, str]]:
-        """The result value and the digests of the files that were opened. Frames go to `call.writes`."""
+    def call(self, call: Call, job: Job) -> int:
+        """The function's result value, once its frames are in `call.writes`."""
         if self._child is None or self._child.poll() is not None:
             self._start()
         child = self._child
@@ -36,8 +37,10 @@ class Interpreter:
                         job.log(text)
                     case "progress", share, text:
                         job.progress(share, text)
-                    case "done", value, opened:
-                        return value, opened
+                    case "opened", digests:
+                        job.opened = {OPENED + name: digest for name, digest in digests.items()}
+                    case "done", value:
+                        return int(value)
                     case outcome, message:
                         raise (DataError if outcome == "refused" else RunError)(message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):

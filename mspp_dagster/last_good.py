@@ -1,0 +1,60 @@
+"""The model that unattended work runs on, through a broken edit."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import inspect_model, load_model
+from mspp_dagster.session import validate
+from mspp_dagster.storage.store import Store
+
+
+def working_model(root: Path) -> tuple[Model, list[Problem]]:
+    """The model on disk or, with what is wrong with that, the last one that was right.
+
+    Building with the older model is safe: each build records its recipe, so it turns out of date
+    when the edit is mended. Raises ModelError if the model has never been right.
+    """
+    kept = Store(root).folder / "last-good-model.json"
+    last_good = ModelFiles(root, kept.read_text()) if kept.exists() else None
+    if last_good is not None and last_good.is_as_on_disk():
+        return load_model(last_good), []
+    files = ModelFiles(root)
+    problems = validate(files).errors
+    if problems and last_good is None:
+        raise ModelError(problems)
+    if not problems:
+        # The model may hold a password, so the copy is for its owner alone.
+        descriptor, name = tempfile.mkstemp(dir=kept.parent, suffix=".partial")
+        with os.fdopen(descriptor, "w") as file:
+            file.write(files.record())
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(kept)
+    return load_model(last_good if problems and last_good else files), problems
+
+
+def edited_processes(last_good: Model) -> set[str]:
+    """Those that the broken model on disk defines otherwise, as far as it can be read."""
+
+    def recipe(plan: Plan, name: str) -> str | None:
+        process = plan.model.processes.get(name)
+        try:
+            return (
+                plan.item(process, None if process.periods is None else process.periods.first).recipe.digest
+                if process
+                else None
+            )
+        except ModelError:
+            return None
+
+    try:
+        on_disk, _ = inspect_model(ModelFiles(last_good.root))
+    except ModelError:
+        return set()
+    old, new = Plan(last_good), Plan(on_disk)
+    return {name for name in last_good.processes if recipe(old, name) != recipe(new, name)}
