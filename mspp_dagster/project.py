@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from mspp_dagster.control import code_checks, external, leftovers, selection
 from mspp_dagster.control.impact import Reached, trace_impact
+from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import Periods
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
@@ -113,6 +114,8 @@ class Project:
         is_first = any(output not in session.board.heads for item in items for output in item.outputs)
         report = session.run(items, Admission(self.actor))
         report.warnings += leftovers.stranded_runs(session.board)
+        if report.undelivered:
+            report.waiting += waiting_publications(read_messages(session.repository))
         if is_first and report.ran:
             report.warnings += leftovers.dropped_approvals(session.model, session.board)
         return report
@@ -133,13 +136,13 @@ class Project:
             session.ledger, selection.items_of(session.plan, external.find(session.model, process), period)
         )
 
-    def finish(self, process: str, period: Periods = None, *, result: int = 0) -> Report:
+    def finish(self, process: str, period: Periods = None, *, result: int = 0, force: bool = False) -> Report:
         """Finish an external process, loading its targets' files. After a bad file it stays open."""
         session = self.session()
         items = external.open_items(
             session.plan, session.board, external.find(session.model, process), period
         )
-        report = external.finish(session.ledger, items, result, session.runner())
+        report = external.finish(session.ledger, items, result, force, session.runner())
         return session.concluded(report)
 
     def cancel(self, process: str, period: Periods = None) -> Report:

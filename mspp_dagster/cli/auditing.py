@@ -105,5 +105,7 @@ def outbox(
             for one in messages
         ]
         print_table(["queued (UTC)", "to", "subject", "state"], rows)
-        if project.model().settings.mail is None:
+        if project.model().settings.mail is None and any(
+            one.channel == "mail" and not one.delivered for one in messages
+        ):
             say("Mail waits here until settings.mail names a server.")

@@ -60,10 +60,13 @@ def finish(
     process: Process,
     period: Period = None,
     result: Annotated[int, typer.Option(help="The result value, for on_result.")] = 0,
+    force: Annotated[
+        bool, typer.Option("--force", help="Accept a delivery that has lost a file or a period.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Finish an external process, and load its targets' files."""
-    report = _work(context, lambda project: project.finish(process, period, result=result))
+    report = _work(context, lambda project: project.finish(process, period, result=result, force=force))
     conclude(report, as_json, "Finished", "finish")
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.errors import StorageError, UsageError
+from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import each_period
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export
 from mspp_dagster.storage.rows import Rows
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.work.admission import command
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import Version
@@ -30,6 +33,7 @@ class Data:
     versions: list[Version]
     caveats: list[str]
     """Why the rows are not the current data of all that was asked for. Empty when they are."""
+    model: Model
     store: Store
     structure: Structure
 
@@ -65,11 +69,9 @@ class Data:
         if self.caveats and not stale:
             raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
         for version in self.versions:
-            if not self.store.is_intact(version.content):
-                raise StorageError(
-                    f"The stored file of {Collection(version.dataset, version.period or '')} no longer "
-                    "matches its checksum. Restore it from a backup, or rebuild it with mspp run --force."
-                )
+            self.store.require_intact(version.content, Collection(version.dataset, version.period or ""))
+        if _is_part_of(self.model, Path(path).resolve()):
+            raise UsageError(f"{path} is part of the project, or one of its deliveries. Name another file.")
         chosen = replace(self.structure, dataflow=dataflow, dimensions=dimensions, measure=measure, time=time)
         return export(self.rows, Path(path), form, chosen)
 
@@ -123,7 +125,7 @@ def show(
     dataset = model.datasets[versions[0].dataset]
     structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)
     with explained():
-        return Data(Rows(engine, engine.select(table)), versions, caveats, store, structure)
+        return Data(Rows(engine, engine.select(table)), versions, caveats, model, store, structure)
 
 
 def diff(
@@ -149,6 +151,21 @@ def diff(
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
         found.append(Diff(dataset.name, collection.period or None, before, after, differences))
     return found
+
+
+def _is_part_of(model: Model, path: Path) -> bool:
+    """Only what exists can be lost."""
+    delivered = (
+        (model.root / file_name(dataset.file, period)).resolve().as_posix().replace("[", "[[]")
+        for dataset in model.datasets.values()
+        if dataset.file
+        for period in each_period(dataset.periods)
+    )
+    return path.exists() and (
+        path.is_relative_to(model.root / STATE_FOLDER)
+        or (path.is_relative_to(model.root) and path.suffix in (".yaml", ".yml", ".sql", ".py"))
+        or any(fnmatchcase(path.as_posix(), pattern) for pattern in delivered)
+    )
 
 
 def _numbered(stored: Stored, collection: Collection, number: int) -> Version:

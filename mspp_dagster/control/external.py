@@ -68,15 +68,14 @@ def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> 
     return items_of(plan, process, periods)
 
 
-def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, runner: Runner) -> Report:
+def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool, runner: Runner) -> Report:
     """The open runs are held while their files load, so that two people cannot both finish one."""
     for item in items:
         if value != 0 and value not in item.process.on_result:
             raise UsageError(
                 f"{item.name} lists no result value {value} under on_result. To give up, cancel it."
             )
-        # A person says that this is the delivery, so it may be smaller than the last.
-        item.reported_value, item.forced = value, True
+        item.reported_value, item.forced = value, force
     report = Report()
     ledger.prepare(items)
     claimed: list[tuple[Item, OpenRun]] = []

@@ -1,19 +1,24 @@
 """Carries out a computing process for one period: its queries, function, program or procedure."""
 
+import re
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from sqlalchemy.exc import DBAPIError
+
 from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.tables import TableFeed
+from mspp_dagster.control.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.databases import procedures
-from mspp_dagster.storage.databases.connections import Statement
+from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.storage.stacking import Strictness
@@ -99,7 +104,10 @@ class Implementation:
             for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
                 bytecode.unlink(missing_ok=True)
         program = self.job.bench.tool("program", Program)
-        return program.run(self.method.arguments, self.plan.model.root, environment, self.job)
+        value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)
+        if writes_outside(self.plan.model, self.process):
+            self.job.log(MAY_HAVE_WRITTEN)
+        return value
 
     def _call_procedure(self) -> int:
         procedure, period, job = self.process.procedure, self.period, self.job
@@ -109,15 +117,20 @@ class Implementation:
             arguments["integer"] = period.year
         # Outside a transaction, so that the procedure may commit as it goes.
         with self.plan.polls.database(procedure.connection).connect(autocommit=True) as connection:
-            if (
-                procedures.body_of(connection, procedure.name)
-                != self.method.recipe.parts["the body of the procedure"]
-            ):
+            body = procedures.body_of(connection, procedure.name)
+            if body != self.method.recipe.parts["the body of the procedure"]:
                 raise DataError(f"{procedure.name} was edited a moment ago, and was not called. Try again.")
             job.log(f"Calling {procedure.name} on {procedure.connection}.")
-            return procedures.call(
-                connection, procedure.name, arguments, job.log, job.bench.tool("statement", Statement)
-            )
+            statement, stays = job.bench.tool("statement", Statement), True
+            try:
+                return procedures.call(connection, procedure.name, arguments, job.log, statement)
+            except DBAPIError:
+                # PostgreSQL undoes a failed call, unless it has committed. SQL Server keeps each statement.
+                stays = not is_postgres(connection) or re.search(r"(?i)\bcommit\b", body) is not None
+                raise
+            finally:
+                if stays:
+                    job.log(MAY_HAVE_WRITTEN)
 
     def _store(self, name: str, result: Path) -> int:
         target, dataset, job = self._target(name), self.plan.model.datasets[name], self.job
@@ -146,11 +159,15 @@ class Implementation:
         return tables
 
     def _read_files(self, folder: Path) -> dict[str, Path]:
-        """Each read as one Parquet file: the stored one itself, where it is a single period."""
+        """Each read as one Parquet file."""
         files = {}
         for alias, table in self._tables().items():
             if len(table.parts) == 1 and not table.with_period:
-                files[alias] = table.parts[0][1]
+                # A program may move or rewrite what it is given, which no file mode can prevent.
+                stored, is_program = table.parts[0][1], self.process.kind == "command"
+                files[alias] = (
+                    shutil.copyfile(stored, folder / f"in-{alias}.parquet") if is_program else stored
+                )
             else:
                 files[alias], engine = folder / f"in-{alias}.parquet", self.job.bench.engine
                 with explained():

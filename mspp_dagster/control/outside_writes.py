@@ -6,11 +6,15 @@ The journal's entry for the start of a run is committed before the call, and so 
 from mspp_dagster.model.definitions import Model, Process, TableOrigin
 from mspp_dagster.storage.databases.connections import LOST
 from mspp_dagster.work.admission import command
+from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.jobs import TIMED_OUT
+from mspp_dagster.work.setbacks import had_present_inputs
 
 SIGNALLED = "The program was ended by signal"
+MAY_HAVE_WRITTEN = "The call has ended, and whatever it wrote to the database stays there."
+"""A line of the log."""
 
 
 def writes_outside(model: Model, process: Process) -> bool:
@@ -18,15 +22,19 @@ def writes_outside(model: Model, process: Process) -> bool:
     return process.kind == "procedure" or (process.kind == "command" and tables)
 
 
-def call_in_doubt(item: Item, history: History) -> list[Obstacle]:
+def call_in_doubt(item: Item, board: Board, history: History) -> list[Obstacle]:
     """Read afresh each time: a run can be found dead at any moment. A live one is reported as a lock."""
     for run in history.runs(item.name, item.period, last=1):
-        cut_short = run.state == "failed" and (run.error or "").startswith((TIMED_OUT, LOST, SIGNALLED))
-        if cut_short or run.state in ("running", "abandoned", "cancelled"):
+        if run.state != "failed":
+            in_doubt = run.state != "done"
+        elif (run.error or "").startswith((TIMED_OUT, LOST, SIGNALLED)):
+            in_doubt = True
+        else:  # With other code or sources, a call is no more a repetition than it is after a success.
+            in_doubt = MAY_HAVE_WRITTEN in (run.log or "") and had_present_inputs(run, item, board)
+        if in_doubt:
             reason = (
-                f"its call in run {run.id} was interrupted, and may have written to the database. Check "
-                "that, "
-                "or declare the process idempotent: true"
+                f"its call in run {run.id} did not end well, and may have written to the database. Check "
+                "that, or declare the process idempotent: true"
             )
             return [Obstacle(reason, f"{command('run', item.name, item.period)} --force")]
     return []

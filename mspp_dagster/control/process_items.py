@@ -122,7 +122,7 @@ class ProcessItem(Item):
             and writes_outside(self._plan.model, self.process)
             and self.marks[0] not in board.locks
         ):
-            yield from call_in_doubt(self, history)
+            yield from call_in_doubt(self, board, history)
         for name in self.method.used if self.process.uses else ():
             if self.method.used[name] is None:
                 yield Obstacle(f"it uses {name}, which is not there")

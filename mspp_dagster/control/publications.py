@@ -4,7 +4,7 @@ It goes through the outbox, since that write cannot be rolled back with ours.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.jobs import Ending
 from mspp_dagster.work.outbox import Message, UndeliveredError
+from mspp_dagster.work.reports import Waiting
 
 CHANNEL = "table"
 
@@ -29,11 +30,22 @@ def publication_notices(process: Process, ending: Ending) -> list[Notice]:
         Notice(
             f"{where.connection}: {where.table}",
             f"{source}, version {version}",
-            json.dumps({**where.model_dump(), **source._asdict(), "version": version}),
+            json.dumps(
+                {**where.model_dump(), **source._asdict(), "version": version, "process": process.name}
+            ),
             CHANNEL,
         )
         for source, version in ending.run.sources.items()
     ]
+
+
+def waiting_publications(messages: Iterable[Message]) -> Iterator[Waiting]:
+    for message in (one for one in messages if one.channel == CHANNEL):
+        order = json.loads(message.body)
+        reason = (
+            f"{message.subject} has not reached {message.recipient}: {message.error or 'it is on its way'}"
+        )
+        yield Waiting(order["process"], order["period"] or None, reason.rstrip("."), "mspp outbox --send")
 
 
 @contextmanager
@@ -50,14 +62,17 @@ def table_channel(model: Model, repository: Repository) -> Iterator[Callable[[Me
         name, collection = order["connection"], Collection(order["dataset"], order["period"])
         if name not in model.settings.connections or name in down:
             raise UndeliveredError(down.get(name, f"The connection {name} is no longer in the settings."))
-        content = History(repository).versions(collection.dataset)[collection][order["version"] - 1].content
+        versions = History(repository).versions(collection.dataset)[collection]
+        content, source = (
+            versions[order["version"] - 1].content,
+            f"{repository.identity} {collection.dataset}",
+        )
+        what = Publication(
+            order["table"], order["period_column"], collection.period, source, order["version"], len(versions)
+        )
+        database, connected = Database.named(name, model), False
         if not store.is_intact(content):
             raise UndeliveredError(f"The stored file of {collection} no longer matches its checksum.")
-        source = f"{repository.identity} {collection.dataset}"
-        what = Publication(
-            order["table"], order["period_column"], collection.period, source, order["version"]
-        )
-        database, connected = Database(name, model.settings.connections[name], model.settings.timezone), False
         try:
             with (
                 TemporaryDirectory(dir=store.folder) as scratch,

@@ -1,8 +1,10 @@
 """What decides the result of a process, gathered from the model and the project's files."""
 
+import contextlib
 import glob
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -121,13 +123,17 @@ class Methods:
 
         The program itself counts only if it is in the project: upgrading R is no edit.
         """
-        root, names = self._model.root, []
+        root, names = self._model.root, list[str]()
         for position, text in enumerate(arguments):
-            for name in {text, text.partition("=")[2]} - {""}:
-                installed = position == 0 and (Path(name).is_absolute() or ".venv" in Path(name).parts)
-                if not installed and os.path.isfile(root / name):  # noqa: PTH113 (an argument may be too long for a path)
-                    names.append(Path(name).as_posix())
-        for script in [name for name in names if name.endswith(".py")]:
+            if position and arguments[position - 1] == "-m":
+                names += self._python.closure(f"{text}.__main__")
+            for path in (root / name for name in {text, text.partition("=")[2]} - {""}):
+                inside = path.is_relative_to(root) and not any(
+                    part.endswith("venv") for part in path.relative_to(root).parts
+                )
+                if (inside or position) and os.path.isfile(path):  # noqa: PTH113 (an argument may be too long for a path)
+                    names.append((path.relative_to(root) if inside else path).as_posix())
+        for script in [name for name in names if _is_python(root / name)]:
             folder = script.rpartition("/")[0]
             names += PythonSources(self._model.files, folder and f"{folder}/").closure("", (script,))
         return {name: found.digest for name in sorted(names) if (found := self._fingerprints.of(root / name))}
@@ -164,6 +170,12 @@ class Methods:
                 f'calls "{function}", which {entry} does not define.{suggest(function, sorted(names))}'
             )
         return {name: decode_source(source) or "\n" for name, source in sources.items()}
+
+
+def _is_python(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return path.suffix == ".py" or re.match(rb"#!.*python", file.readline(200)) is not None
+    return False
 
 
 def _source(origin: Origin) -> str:

@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from mspp_dagster.storage.store import sha256
+from mspp_dagster.storage.store import sha256, stamp_of
 
 _LARGE = 8_000_000
 _SETTLED_NS = 3_000_000_000
@@ -21,10 +21,6 @@ _SETTLED_NS = 3_000_000_000
 class Fingerprint:
     digest: str
     stamp: str
-
-
-def stamp_of(status: os.stat_result) -> str:
-    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 class Fingerprints:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mspp_dagster.errors import StorageError
+from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection
 
 STATE_FOLDER = ".mspp"
@@ -30,10 +30,16 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
+def stamp_of(status: os.stat_result) -> str:
+    """Changes whenever the file is written or replaced."""
+    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
 class Store:
     def __init__(self, root: Path) -> None:
         self.folder = root / STATE_FOLDER
         self.data = self.folder / "data"
+        self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
         if not self.data.is_dir():
             try:
@@ -48,8 +54,26 @@ class Store:
         return [self.data / name for name in content.files]
 
     def is_intact(self, content: Content) -> bool:
-        found = [sha256(path) if path.exists() else None for path in self.paths(content)]
-        return found == list(content.files.values())
+        """Whether the files still have their checksums.
+
+        One that is untouched since then is not read again.
+        """
+        for path, digest in zip(self.paths(content), content.files.values(), strict=True):
+            try:
+                seen = stamp_of(path.stat()), digest
+                if self._verified.get(path) != seen and sha256(path) != digest:
+                    return False
+            except FileNotFoundError:
+                return False
+            self._verified[path] = seen
+        return True
+
+    def require_intact(self, content: Content, what: object) -> None:
+        if not self.is_intact(content):
+            raise DataError(
+                f"The stored file of {what} is missing or no longer matches its checksum. "
+                "Restore it from a backup, or rebuild it with mspp run --force."
+            )
 
     def scratch(self, holder: str) -> Path:
         """A folder for temporary files. It goes when its holder ends or is found dead."""
@@ -72,7 +96,9 @@ class Store:
             if os.name == "posix":  # Windows cannot remove a read-only file.
                 path.chmod(path.stat().st_mode & ~0o222)
             os.fsync(file.fileno())
-        return Content({f"{path.parent.name}/{path.name}": sha256(path)}, rows)
+        digest = sha256(path)
+        self._verified[path] = stamp_of(path.stat()), digest
+        return Content({f"{path.parent.name}/{path.name}": digest}, rows)
 
     def sync_names(self, collections: Iterable[Collection]) -> None:
         """Make the names of sealed files durable, with one sync for all those of a dataset."""

@@ -77,6 +77,8 @@ class Job:
 
     def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
         """Inputs, in the versions that they had when the run was claimed."""
+        for key in collections:
+            self._store.require_intact(self._heads[key].content, key)
         contents = [(key.period, self._heads[key].content) for key in collections]
         return self._table(contents, with_period)
 

@@ -26,15 +26,15 @@ class Setbacks:
         ]
 
     def on_present_inputs(self, item: Item) -> list[Run]:
-        """Those that had the recipe, files and source versions that a run would have now."""
-        sources = {one: self._board.version(one) for one in item.inputs}
+        return [run for run in self.since_latest_build(item) if had_present_inputs(run, item, self._board)]
 
-        def is_same(run: Run) -> bool:
-            opened = {name: item.digest_of(name) for name in run.deliveries if name.startswith(OPENED)}
-            return (
-                run.recipe == item.recipe.digest
-                and run.deliveries == {**item.deliveries(), **opened}
-                and sources == {Collection(one.dataset, one.period or ""): one.version for one in run.sources}
-            )
 
-        return list(filter(is_same, self.since_latest_build(item)))
+def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
+    """Whether it had the recipe, the files and the source versions that a run would have now."""
+    opened = {name: item.digest_of(name) for name in run.deliveries if name.startswith(OPENED)}
+    used = {Collection(one.dataset, one.period or ""): one.version for one in run.sources}
+    return (
+        run.recipe == item.recipe.digest
+        and run.deliveries == {**item.deliveries(), **opened}
+        and used == {source: board.version(source) for source in item.inputs}
+    )

@@ -237,3 +237,10 @@ def test_an_export_needs_all_the_periods_asked_for_and_an_intact_file(shop, tmp_
     first.write_bytes(second.read_bytes())
     assert "no longer matches its checksum" in shop.cli("show", "sales", "-p", Q1, *export).err
     assert not export[-1].exists()
+
+
+@pytest.mark.parametrize("name", ["mspp.yaml", "2014-Q2.csv"])
+def test_an_export_does_not_overwrite_the_model_or_a_delivery(shop, name):
+    before = (shop.root / name).read_bytes()
+    assert shop.cli("show", "regions", "-o", shop.root / name, "--format", "csv").code == 2
+    assert (shop.root / name).read_bytes() == before

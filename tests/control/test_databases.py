@@ -1,5 +1,6 @@
 """Tables, publishing and procedures, against real PostgreSQL and, for the general path, SQLite."""
 
+import shutil
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -185,7 +186,7 @@ def test_a_publication_that_fails_changes_nothing_and_never_replaces_a_newer_one
     assert release(folder, 2020, "01,2\nnew,2").undelivered == 1
     assert release(folder, 2020, "01,3.25").undelivered == 2
     assert pg("SELECT * FROM figures") == [(date(2020, 1, 1), "01", 1)]
-    assert "which would round 3.25" in project.outbox()[1].error
+    assert "which would alter 3.25" in project.outbox()[1].error
 
     release(folder, 2020, "01,4")
     pg("ALTER TABLE figures DROP CONSTRAINT known")
@@ -244,7 +245,11 @@ def test_its_body_is_part_of_the_recipe_and_an_equal_result_keeps_the_version(fo
 
     define(pg, ending="RAISE EXCEPTION 'no luck';")
     for _ in range(2):
-        assert project.update().failed[0].error.startswith("The database dwh says: no luck.")
+        assert project.update().failed[0].error.startswith("The database dwh says: no luck")
+
+    define(pg, ending="COMMIT; RAISE EXCEPTION 'no luck';")
+    assert len(project.update().failed) == 1
+    assert "may have written to the database" in project.update().waiting[0].reason
 
 
 @pytest.mark.parametrize("idempotent", [False, True])
@@ -288,3 +293,35 @@ def test_a_wrong_use_of_a_database_is_an_error_in_the_model(folder, monkeypatch,
     monkeypatch.setenv("TEST_WAREHOUSE", "sqlite://")
     (error,) = model(folder, text).validate().errors
     assert message in error.message
+
+
+def test_a_publication_keeps_instants_and_replaces_every_day_of_its_period(folder, pg):
+    pg(
+        "CREATE TABLE figures (period date, code text, x timestamptz)",
+        "INSERT INTO figures VALUES ('2020-12-31')",
+    )
+    model(folder, PUBLISHED.replace('"decimal(9,3)"', "timestamp"), timezone="Europe/Warsaw")
+    release(folder, 2020, "01,2020-01-10T12:00:00Z")
+    assert pg("SELECT x FROM figures") == [(datetime(2020, 1, 10, 12, tzinfo=UTC),)]
+
+
+def test_a_restored_project_does_not_take_its_publication_for_delivered(folder, dwh, tmp_path):
+    project = model(folder, PUBLISHED)
+    release(folder, 2020, "01,1")
+    project.close()
+    shutil.copytree(folder.root / ".mspp", tmp_path / "copy")
+    for value in (2, 3):
+        release(folder, 2020, f"01,{value}")
+    project.close()
+    shutil.rmtree(folder.root / ".mspp")
+    shutil.copytree(tmp_path / "copy", folder.root / ".mspp")
+    assert "the table holds version 3" in release(folder, 2020, "01,4").waiting[-1].reason
+    assert folder.cli("update", "figures", "-p", 2020, "--strict").code == 3
+
+
+def test_a_relative_sqlite_path_starts_at_the_project(folder, monkeypatch):
+    warehouse = Warehouse(f"sqlite:///{folder.root}/own.db", monkeypatch)
+    warehouse(*SALES)
+    warehouse.engine.dispose()
+    warehouse.point_at("sqlite:///own.db")
+    assert len(model(folder, BY_COLUMN).update().ran) == 2

@@ -32,7 +32,7 @@ def test_the_files_of_a_pattern_are_one_delivery_and_each_row_knows_its_place(si
         ("b", 2, "in/2020/batch9.csv", 3),
         ("c", 4, "in/2020/batch10.csv", 3),
     ]
-    site.write("in/2020/late.csv", "unit,n\nd,8\n")
+    site.write("in/2020/LATE.CSV", "unit,n\nd,8\n")
     globbed.update()
     assert site.rows("total", 2020) == [(15,)]
 
@@ -176,3 +176,30 @@ def test_a_project_that_cannot_vouch_for_its_data_leaves_nothing_current(folder,
     other.write("mspp.yaml", model)
     assert "current" not in folder.timeliness().values()
     assert "../other" in folder.project.update().waiting[0].reason
+
+
+@pytest.mark.parametrize(
+    ("offset", "rows"), [("+01:00", [None, 1, None]), ("", [None, 1, None]), ("+05:00", [1, None, None])]
+)
+def test_a_time_falls_in_the_period_of_the_projects_time_zone(folder, offset, rows):
+    folder.write("sales.csv", f"when,shop\n2020-04-01T00:30:00{offset},a\n")
+    project = folder.model(SPLIT, timezone="Europe/London")
+    project.update()
+    assert [row.rows for row in project.status()] == rows
+
+
+def test_rows_in_the_file_of_another_period_are_not_dropped(folder):
+    folder.write("2021.csv", "when,n\n2021-01,1\n2020-12,50\n")
+    project = folder.model("""
+        periods: {from: 2020-12, to: 2021-01}
+        datasets: {sales: {file: "{period.year}.csv", period_column: when}}
+    """)
+    assert "it has rows of 2020-12, which is read from 2020.csv" in project.update().failed[0].error
+
+
+def test_finishing_does_not_accept_a_lost_period_unless_forced(site, split):
+    site.edit("processes: {", "processes: {collect: {kind: external, writes: sales}, ")
+    site.write("sales.csv", "when,shop,n\n2020-Q1,a,1\n")
+    split.start("collect", "2020-Q2")
+    assert "mspp finish collect -p 2020-Q2 --force" in split.finish("collect").failed[0].error
+    assert len(split.finish("collect", force=True).ran) == 1

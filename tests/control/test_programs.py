@@ -94,3 +94,20 @@ def test_output_is_streamed_and_a_timeout_ends_the_programs_children(folder):
         ),
         10,
     )
+
+
+def test_a_program_cannot_alter_a_stored_version(folder):
+    script(folder, "shutil.move(os.environ['MSPP_IN_SOURCE'], os.environ['MSPP_OUT_OUT'])").update()
+    assert folder.rows("raw") == folder.rows("out", 2020) == [(9007199254740993,)]
+
+
+@pytest.mark.parametrize("command", [[sys.executable, "-m", "step"], ["./step"], ["{root}/step"]])
+def test_a_script_is_followed_however_it_is_started(folder, command):
+    folder.write("helper.py", "X = 1\n")
+    for name in ("step", "step.py"):
+        folder.write(name, f"#!{sys.executable}\nimport helper\n").chmod(0o755)
+    command = [text.replace("{root}", str(folder.root)) for text in command]
+    project = folder.model(f"processes: {{go: {{command: {json.dumps(command)}}}}}")
+    assert [len(project.update().ran) for _ in range(2)] == [1, 0]
+    folder.write("helper.py", "X = 2\n")
+    assert len(project.update().ran) == 1

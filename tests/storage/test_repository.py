@@ -95,3 +95,16 @@ def test_the_remembered_hash_of_a_large_file_does_not_hide_a_change(tmp_path, mo
         digests += [fingerprints.Fingerprints(tmp_path).of(path).digest for _ in range(2)]
     assert digests[0] == digests[1] != digests[2] == digests[3]
     assert len(list((tmp_path / "cache").iterdir())) == 1
+
+
+def test_nothing_is_built_from_a_damaged_file(folder):
+    project = folder.model("""
+        datasets: {one: {}, two: {}, copy: {}}
+        processes:
+          both: {writes: [one, two], sql: {one: SELECT 1 AS n, two: SELECT 2 AS n}}
+          copy: {reads: one, writes: copy, sql: FROM one}
+    """)
+    project.run("both")
+    one, two = folder.stored_files()
+    two.replace(one)
+    assert "The stored file of one is missing or no longer matches" in project.update().failed[0].error

@@ -57,7 +57,7 @@ class Feed(ABC):
         return []
 
     def refuse_loss(self, target: Collection, job: Job, loss: str) -> DataError:
-        step = command("run", job.item.name, job.item.period)
+        step = command("finish" if job.run.long_term else "run", job.item.name, job.item.period)
         return DataError(f"{loss} Put it back or, if that is right, load what is there with {step} --force.")
 
     def guard_lost_period(self, target: Collection, job: Job, forced: bool) -> None:

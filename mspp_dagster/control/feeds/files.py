@@ -87,8 +87,10 @@ class FileFeed(Feed):
         if not is_pattern(name):
             return [name]
         root = self.model.root
-        # Only * and ? are special. Excel's lock files and folders are no deliveries.
-        found = glob.glob(name.replace("[", "[[]"), root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
+        # Only * and ? are special, and *.csv matches B.CSV. Excel's lock files and folders are no deliveries.
+        folder, slash, last = name.replace("[", "[[]").rpartition("/")
+        any_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", last)
+        found = glob.glob(folder + slash + any_case, root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
         names = [
             Path(one).as_posix()
             for one in found

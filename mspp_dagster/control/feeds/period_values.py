@@ -1,5 +1,6 @@
 """Which period a value of a `period_column` stands for."""
 
+import math
 import re
 from collections.abc import Iterable
 from datetime import date
@@ -7,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from mspp_dagster.errors import DataError
+from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label, parse_period
 
 
@@ -28,7 +30,7 @@ def by_period(values: Iterable[Any], column: str, frequency: Frequency) -> dict[
 def _period(value: Any, frequency: Frequency) -> Period | None:
     if isinstance(value, date):
         return Period.containing(date(value.year, value.month, value.day), frequency)
-    if isinstance(value, float | Decimal) and value == int(value):
+    if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         value = int(value)
     # 201403 and 20140301 are a month and a day. A time of day is left out, if it has no offset.
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)?$", lambda m: "-".join(filter(None, m.groups())), str(value).strip())
@@ -37,3 +39,14 @@ def _period(value: Any, frequency: Frequency) -> Period | None:
     except ValueError:
         return None
     return None if is_coarser(named.frequency, frequency) else Period.containing(named.anchor, frequency)
+
+
+def left_out(periods: Iterable[str], dataset: Dataset) -> str:
+    """A line for the log, or nothing."""
+    beyond = sorted(set(periods) - set(map(str, dataset.periods or ())) - {""})
+    if not beyond:
+        return ""
+    return (
+        f"The rows of {len(beyond):,} periods that the dataset lacks are left out: {beyond[0]} to "
+        f"{beyond[-1]}."
+    )

@@ -30,8 +30,7 @@ class Polls:
         self._state = state
 
     def database(self, name: str) -> Database:
-        settings = self._model.settings
-        return Database(name, settings.connections[name], settings.timezone)
+        return Database.named(name, self._model)
 
     def answer(
         self, name: str, question: Hashable, ask: Callable[[sa.Connection], T], failed: Callable[[str], T]

@@ -67,7 +67,9 @@ class ProjectFeed(Feed):
         assert not isinstance(self._other, str)
         model, board = self._other
         head, engine = board.heads[self._theirs(target)], job.bench.loader
+        store = Store(model.root)
+        store.require_intact(head.content, self.describe(target))
         job.log(f"Copying version {head.version} of {self.describe(target)}.")
         with explained(), about(self.describe(target)):
-            sql = engine.select(Table.of(Store(model.root), [("", head.content)]))
+            sql = engine.select(Table.of(store, [("", head.content)]))
             return Loaded(engine.write(sql, self.dataset.shape, job.path(target)))

@@ -12,20 +12,26 @@ import shutil
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Loaded, about
 from mspp_dagster.control.feeds.files import FileFeed
-from mspp_dagster.control.feeds.period_values import by_period
+from mspp_dagster.control.feeds.period_values import by_period, left_out
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
+from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.store import STATE_FOLDER
 from mspp_dagster.work.jobs import Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.storage.engine import Engine
+
+_OFFSET = r"(?i):\d\d[\d.]*\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,7 @@ class SplitFileFeed(FileFeed):
         self.guard_lost_period(target, job, forced)
         notes = self.member_notes(target, job, forced)
         job.log(f"Loading {target.period} from {self.name(target)}.")
-        if beyond := sorted(set(split.periods) - set(map(str, self.dataset.periods or ()))):
-            job.log(
-                f"It also has {len(beyond):,} periods that the dataset does not, from {beyond[0]} to "
-                f"{beyond[-1]}."
-            )
+        job.log(left_out(split.periods, self.dataset))
         values = ", ".join(map(literal, split.periods.get(target.period, ("", []))[1])) or "NULL"
         sql = f"SELECT * FROM {parquet_scan(folder / 'rows.parquet')} WHERE {split.group} IN ({values})"
         with explained(), about(f"{self.name(target)}, {target.period}"):
@@ -79,6 +81,7 @@ class SplitFileFeed(FileFeed):
             dataset.options,
             self.origin,
             dataset.frequency,
+            self.model.settings.timezone,
         )
         place = hashlib.sha256(f"{dataset.name} {self.name(target)}".encode()).hexdigest()[:24]
         content = hashlib.sha256(repr((reading, sorted(dataset.optional_columns))).encode()).hexdigest()[:24]
@@ -92,6 +95,8 @@ class SplitFileFeed(FileFeed):
             with FileLock(folder.parent.with_suffix(".lock")):
                 try:
                     self._splits[name] = Split(**json.loads((folder / "split.json").read_text()))
+                    if self._splits[name].error is None:
+                        (folder / "rows.parquet").stat()
                 except (OSError, ValueError, TypeError):
                     self._splits[name] = self._make(target, folder)
         return self._splits[name]
@@ -119,6 +124,23 @@ class SplitFileFeed(FileFeed):
                     os.fsync(rows.fileno())
             (folder / "split.json").write_text(json.dumps(asdict(split)))
         return split
+
+    def _has_offsets(self, target: Collection, column: str, engine: "Engine", scratch: Path) -> bool:
+        """Times with offsets are stored as UTC, and only the file can tell them from local ones."""
+        from mspp_dagster.control.feeds.reading import read_files
+
+        if self.model.settings.timezone == "UTC":
+            return False
+        # A declared column comes back under its declared spelling, so this replaces its type.
+        as_text = replace(self.dataset, shape=Shape({**self.dataset.shape.columns, column: "text"}))
+        path = scratch / "text.parquet"
+        read_files(self.model.root, list(self.members(target)), as_text, self.origin, engine, scratch, path)
+        offset = f"regexp_matches({identifier(column)}, {literal(_OFFSET)})"
+        if engine.value(f"SELECT count(DISTINCT {offset}) FROM {parquet_scan(path)}") == 2:
+            raise DataError(
+                f"column {column} has times with and without an offset, so their periods are in doubt."
+            )
+        return bool(engine.value(f"SELECT bool_or({offset}) FROM {parquet_scan(path)}"))
 
     def _read(self, target: Collection, path: Path) -> Split:
         from mspp_dagster.control.feeds.reading import read_files
@@ -148,7 +170,10 @@ class SplitFileFeed(FileFeed):
                         f'there is no column "{column}" to take the period from.{suggest(column, types)}'
                     )
                 value = identifier(name)
-                if types[name] == "TIMESTAMP WITH TIME ZONE":
+                is_instant = types[name] == "TIMESTAMP WITH TIME ZONE"
+                if types[name] == "TIMESTAMP" and self._has_offsets(target, name, engine, Path(scratch)):
+                    value, is_instant = f"timezone('UTC', {value})", True
+                if is_instant:
                     value = f"timezone({literal(self.model.settings.timezone)}, {value})"
                 value = f"CAST({value} AS DATE)" if types[name].startswith("TIMESTAMP") else value
                 # MD5 of JSON, since the engine's own hash may change with a release.
@@ -162,6 +187,12 @@ class SplitFileFeed(FileFeed):
                     one: rest for one, *rest in engine.connection.execute(query).fetchall()
                 }
                 periods = by_period(groups, name, dataset.frequency)
+                for period in periods:
+                    home = self.name(Collection(dataset.name, period))
+                    if home != self.name(target) and has_period(dataset.periods, period_of(period)):
+                        raise DataError(
+                            f"it has rows of {period}, which is read from {home}. Move them there."
+                        )
         return Split(
             None,
             group,

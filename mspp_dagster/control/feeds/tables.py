@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, Loaded, about
-from mspp_dagster.control.feeds.period_values import by_period
+from mspp_dagster.control.feeds.period_values import by_period, left_out
 from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrigin
@@ -78,6 +78,7 @@ class TableFeed(Feed):
         with TemporaryDirectory(dir=bench.scratch) as folder, explained(), about(self.describe(target)):
             with self._database.connect() as connection, bench.tool("statement", Statement).on(connection):
                 contents = look(connection)
+                job.log(left_out(contents.periods, self.dataset))
                 if contents.column is not None and period is not None:
                     values = contents.periods.get(target.period, ("", []))[1]
                     select = extracting.where_in(select, contents.column, values, period.start, period.next_start)

@@ -8,8 +8,7 @@ from typing import Any
 from mspp_dagster.control.python.call import Call
 from mspp_dagster.control.python.importing import is_library, library_folders
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.fingerprints import stamp_of
-from mspp_dagster.storage.store import STATE_FOLDER, sha256
+from mspp_dagster.storage.store import STATE_FOLDER, sha256, stamp_of
 
 
 class OpenedFiles:

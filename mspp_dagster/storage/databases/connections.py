@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mspp_dagster.errors import RunError
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.secrets import passwords_in, redacted
 from mspp_dagster.storage.repository import postgres_url
 
@@ -19,8 +21,14 @@ LOST = "The connection was lost"
 class Database:
     name: str
     url: str = field(repr=False)
+    folder: Path
+    """Where a relative path to a SQLite file starts."""
     timezone: str = "UTC"
     """Decides on which day, and so in which period, an instant falls."""
+
+    @staticmethod
+    def named(name: str, model: Model) -> "Database":
+        return Database(name, model.settings.connections[name], model.root, model.settings.timezone)
 
     @contextmanager
     def connect(self, autocommit: bool = False) -> Iterator[sa.Connection]:
@@ -34,7 +42,8 @@ class Database:
             with connection:
                 if is_postgres(connection):
                     settings = (
-                        "SELECT set_config('TimeZone', :zone, false), set_config('DateStyle', 'ISO', false)"
+                        "SELECT set_config('TimeZone', :zone, false), set_config('DateStyle', 'ISO', false), "
+                        "set_config('extra_float_digits', '3', false)"
                     )
                     connection.execute(sa.text(settings), {"zone": self.timezone})
                 yield connection
@@ -56,6 +65,12 @@ class Database:
             if url.get_backend_name() in ("postgresql", "postgres"):
                 url = postgres_url(self.url)
                 options["connect_args"] = {"connect_timeout": 15, "client_encoding": "utf8"}
+            elif (
+                url.get_backend_name() == "sqlite"
+                and url.database not in (None, "", ":memory:")
+                and "uri" not in url.query
+            ):
+                url = url.set(database=str(self.folder / str(url.database)))
             return sa.create_engine(url, poolclass=sa.NullPool, **options)
         except ImportError as error:
             raise RunError(f"The connection {self.name} needs the Python package {error.name}.") from None
@@ -67,7 +82,8 @@ class Database:
             ) from None
 
     def _error(self, opening: str, cause: BaseException | None) -> RunError:
-        text = redacted(str(cause), passwords_in(self.url)).strip().partition("\n")[0]
+        text = redacted(str(cause), passwords_in(self.url)).strip()
+        text = " ".join(line.strip() for line in text.splitlines()[:6])
         return RunError(f"{opening}: {text.rstrip('.')}.")
 
 

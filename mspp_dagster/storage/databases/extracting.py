@@ -1,6 +1,7 @@
 """Reads rows from a database in bulk, and tells whether they have changed without fetching them."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -28,7 +29,7 @@ _POSTGRES_TYPES = {
 }
 """By the type's OID. Any other is kept as its text."""
 _ROW = "mspp_row"
-_ROW_HASH = f"('x' || substr(md5({_ROW}::text), 1, 16))::bit(64)::bigint"
+_ROW_HASH = f"('x' || substr(md5(ROW({_ROW}.*)::text), 1, 16))::bit(64)::bigint"
 
 Select = sa.Select[Any]
 
@@ -39,7 +40,7 @@ def from_table(name: str) -> Select:
 
 
 def from_query(sql: str) -> Select:
-    text = sa.text(sql.rstrip("; \n").replace(":", r"\:") + "\n")
+    text = sa.text(re.sub(r";\s*(--.*\s*)*\Z", "", sql).replace(":", r"\:") + "\n")
     return sa.select(sa.literal_column("*")).select_from(text.columns().subquery(_ROW))
 
 
@@ -91,9 +92,11 @@ def survey(connection: sa.Connection, select: Select, column: str | None) -> Sur
 
 def where_in(select: Select, column: str, values: Sequence[Any], start: date, next_start: date) -> Select:
     """The rows of one period, which has these of the column's values."""
+    # As literals: SQLite keeps times as text, and a month may have more of them than it takes parameters.
+    listed: sa.BindParameter[Any] = sa.bindparam("values", list(values), expanding=True, literal_execute=True)
     if values and isinstance(values[0], date):
         return select.where(sa.column(column) >= start, sa.column(column) < next_start)
-    return select.where(sa.column(column).in_(values) if values else sa.false())
+    return select.where(sa.column(column).in_(listed) if values else sa.false())
 
 
 def extract(connection: sa.Connection, select: Select, engine: "Engine", scratch: Path) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods import parse_period
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.databases.connections import is_postgres, split_name
 from mspp_dagster.storage.quoting import identifier, literal
@@ -35,6 +36,8 @@ class Publication:
     source: str
     """The repository and the dataset, within which versions can be compared."""
     version: int
+    latest: int
+    """The newest version that the repository has."""
 
 
 def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: Path) -> bool:
@@ -44,6 +47,7 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
         connection.execute(
             sa.text("SELECT pg_advisory_xact_lock(hashtext(:s))"), {"s": f"mspp_published {schema}"}
         )
+        connection.execute(sa.text("SET LOCAL TimeZone = 'UTC'"))  # That of every stored timestamp.
     if not _take_turn(connection, what, schema, name):
         return False
     if what.period and what.period_column.lower() in map(str.lower, rows.columns):
@@ -53,15 +57,18 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
     if lacking := [one for one in _columns(what, rows) if one.lower() not in columns]:
         raise DataError(f"{what.table} has no column {lacking[0]}. Add it to the table.")
     for own, form in rows.columns.items():
-        _check_fit(rows, own, form, columns[own.lower()])
+        _check_fit(rows, own, form, columns[own.lower()], connection.dialect.name)
     delete = sa.delete(table)
     if what.period:
         column = columns[what.period_column.lower()]
         value = _period_value(what.period, column)
-        delete = delete.where(column == value)
+        if isinstance(value, date):
+            delete = delete.where(column >= value, column < parse_period(what.period).next_start)
+        else:
+            delete = delete.where(column == value)
         spelled = (
             f"DATE '{value}'"
-            if hasattr(value, "year")
+            if isinstance(value, date)
             else literal(value)
             if isinstance(value, str)
             else value
@@ -90,7 +97,12 @@ def _take_turn(connection: sa.Connection, what: Publication, schema: str | None,
     not_newer = sa.or_(ledger.c.source != what.source, ledger.c.version <= what.version)
     if connection.execute(sa.update(ledger).where(this, not_newer).values(values)).rowcount:
         return True
-    if connection.execute(sa.select(ledger).where(this)).first():
+    if (held := connection.scalar(sa.select(ledger.c.version).where(this))) is not None:
+        if held > what.latest:
+            raise DataError(
+                f"the table holds version {held}, which this repository does not have: it may be a copy or "
+                "restored. To publish over that, delete the period's row from mspp_published."
+            )
         return False
     connection.execute(sa.insert(ledger).values(key | values))
     return True
@@ -123,14 +135,20 @@ def _column_type(name: str, form: str) -> Any:
     raise DataError(f"column {name} is of the type {form}, which cannot be published. Convert it.")
 
 
-def _check_fit(rows: Rows, name: str, form: str, target: sa.Column[Any]) -> None:
+def _check_fit(rows: Rows, name: str, form: str, target: sa.Column[Any], dialect: str) -> None:
     """A database rounds on inserting, without a word."""
     value, kind = identifier(name), target.type
     if isinstance(kind, sa.Date) and form.startswith("TIMESTAMP"):
         kept = f"CAST({value} AS DATE)"
+    elif form.startswith("TIMESTAMP") and (digits := getattr(kind, "precision", None)) is not None:
+        kept = f"CASE WHEN epoch_us({value}) % {10 ** (6 - min(6, digits))} = 0 THEN {value} END"
+    elif form == "VARCHAR" and isinstance(kind, sa.Integer | sa.Numeric | sa.Float):
+        kept = "NULL"
     elif not is_number(form):
         return
-    elif isinstance(kind, sa.Float):
+    elif isinstance(kind, sa.Float) or (
+        dialect == "sqlite" and isinstance(kind, sa.Numeric) and form != "BIGINT"
+    ):
         width = "FLOAT" if isinstance(kind, sa.REAL) else "DOUBLE"
         kept = f"TRY_CAST(CAST(TRY_CAST({value} AS {width}) AS VARCHAR) AS {form})"
     elif isinstance(kind, sa.Integer) or getattr(kind, "scale", None) is not None:
@@ -141,12 +159,11 @@ def _check_fit(rows: Rows, name: str, form: str, target: sa.Column[Any]) -> None
         f"SELECT {value} FROM ({rows.sql}) WHERE {kept} IS DISTINCT FROM {value} LIMIT 1"
     )
     if altered is not None:
-        raise DataError(f"column {target.name} is {kind} in the table, which would round {altered}.")
+        raise DataError(f"column {target.name} is {kind} in the table, which would alter {altered}.")
 
 
 def _period_value(label: str, column: sa.Column[Any]) -> Any:
-    period = period_of(label)
-    assert period is not None
+    period = parse_period(label)
     if isinstance(column.type, sa.Date | sa.DateTime):
         return period.start
     if isinstance(column.type, sa.Integer | sa.Numeric):
