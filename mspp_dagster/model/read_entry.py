@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.tables import ReadOptions
-from mspp_dagster.model.values import Texts
+from mspp_dagster.model.values import Text, Texts
 
 
 class ReadEntry(Entry):
@@ -21,6 +21,12 @@ class ReadEntry(Entry):
     missing: Texts = Field(default=[], description="Markers that stand for no value.")
     header: values.HeaderRow | None = Field(default=None, description="The header's row, from 1, or false.")
     skip: int = Field(default=0, ge=0, description="Rows to drop above the data.")
+    widths: list[PositiveInt] = Field(
+        default=[], description="Each column's characters, in fixed-width text."
+    )
+    sheet: Text | None = Field(default=None, description="The name of a workbook's sheet.")
+    record: str | None = Field(default=None, description="The XML element that stands for a row.")
+    member: str | None = Field(default=None, description="The file to read inside a zip.")
 
     def options(self) -> ReadOptions:
-        return replace(ReadOptions(**dict(self)), missing=tuple(self.missing))
+        return replace(ReadOptions(**dict(self)), missing=tuple(self.missing), widths=tuple(self.widths))

@@ -40,3 +40,7 @@ class ReadOptions:
     header: int | None = None
     """The header's row number, from 1. Zero stands for `header: false`."""
     skip: int = 0
+    widths: tuple[int, ...] = ()
+    sheet: str | None = None
+    record: str | None = None
+    member: str | None = None

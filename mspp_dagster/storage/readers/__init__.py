@@ -1,29 +1,43 @@
 """Reading a delivered file as a typed table. `docs/files.md` states the rules for users."""
 
+import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import duckdb
 
+from mspp_dagster.storage.readers.archives import gunzipped, unzipped
+from mspp_dagster.storage.readers.dbf import dbf_table
 from mspp_dagster.storage.readers.delimited import read_delimited
 from mspp_dagster.storage.readers.delivery import Delivery
+from mspp_dagster.storage.readers.eurostat import eurostat_table
+from mspp_dagster.storage.readers.fixed_width import fixed_width_table
+from mspp_dagster.storage.readers.formats import Format, format_of
+from mspp_dagster.storage.readers.json_lines import json_lines_table
 from mspp_dagster.storage.readers.parquet import read_parquet
+from mspp_dagster.storage.readers.text_table import TextTable, write_typed
+from mspp_dagster.storage.readers.workbooks import sheet_table
+from mspp_dagster.storage.readers.workbooks.ods import ods_sheets
+from mspp_dagster.storage.readers.workbooks.xls import xls_sheets
+from mspp_dagster.storage.readers.workbooks.xlsx import xlsx_sheets
+from mspp_dagster.storage.readers.xml_records import xml_table
 
 __all__ = ["Delivery", "read"]
 
 T = TypeVar("T")
 
-_UNSUPPORTED_SUFFIXES = "xls xlsx xlsm xlsb ods dbf xml json jsonl ndjson gz bz2 xz zst zip 7z"
-_UNSUPPORTED_OPENINGS = {
-    b"PK\x03\x04": "zip, xlsx or ods",
-    b"\xd0\xcf\x11\xe0": "xls",
-    b"\x1f\x8b": "gz",
-    b"%PDF-": "pdf",
-    b"<?xml": "xml",
-    b"<!DOCTYPE": "html",
-    b"<!doctype": "html",
-    b"<html": "html",
+_UNPACKERS = {Format.GZIP: gunzipped, Format.ZIP: unzipped}
+_TABLES: dict[Format, Callable[[Delivery, Path], TextTable]] = {
+    Format.FIXED_WIDTH: fixed_width_table,
+    Format.EUROSTAT: eurostat_table,
+    Format.XLSX: lambda delivery, folder: sheet_table(xlsx_sheets(delivery), delivery, folder),
+    Format.XLS: lambda delivery, folder: sheet_table(xls_sheets(delivery, folder), delivery, folder),
+    Format.ODS: lambda delivery, folder: sheet_table(ods_sheets(delivery), delivery, folder),
+    Format.DBF: dbf_table,
+    Format.XML: xml_table,
+    Format.JSON_LINES: json_lines_table,
 }
 
 
@@ -34,17 +48,18 @@ def read(
 
     `write` is called again, with another query, if the engine's error shows that the first was a bad guess.
     """
-    suffix = delivery.path.suffix.lower().removeprefix(".")
-    try:
-        with delivery.path.open("rb") as file:
-            opening = file.read(16)
-    except OSError as error:
-        raise delivery.error(f"the file cannot be read: {error.strerror}.") from None
-    if not opening:
-        raise delivery.error("the file is empty (0 bytes). A table without rows still needs its header.")
-    if suffix in ("parquet", "pq") or opening.startswith(b"PAR1\x15"):
-        return read_parquet(delivery, connection, write)
-    named = suffix if suffix in _UNSUPPORTED_SUFFIXES.split() else None
-    if kind := next((k for start, k in _UNSUPPORTED_OPENINGS.items() if opening.startswith(start)), named):
-        raise delivery.error(f"its format ({named or kind}) is not supported. Deliver it as CSV or Parquet.")
-    return read_delimited(delivery, connection, scratch, write)
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder = Path(name)
+        if (kind := format_of(delivery)) in _UNPACKERS:
+            delivery = _UNPACKERS[kind](delivery, folder)
+            if (kind := format_of(delivery)) in _UNPACKERS:
+                raise delivery.error("it is an archive inside an archive. Pack the file only once.")
+        kind.check_options(delivery)
+        if kind in _TABLES:
+            return write_typed(_TABLES[kind](delivery, folder), delivery, connection, write)
+        if kind is Format.PARQUET:
+            return read_parquet(delivery, connection, write)
+        if kind is Format.SDMX_CSV:  # The standard's word for a missing observation.
+            options = replace(delivery.options, missing=(*delivery.options.missing, "NaN"))
+            delivery = replace(delivery, options=options)
+        return read_delimited(delivery, connection, folder, write)

@@ -4,9 +4,7 @@
 long file goes to it first. Whatever it rejects, or would take differently, is split here and rewritten.
 """
 
-import csv
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,24 +16,24 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.storage.quoting import file_literal, literal
+from mspp_dagster.storage.readers import staging
 from mspp_dagster.storage.readers.delivery import Delivery, shown
 from mspp_dagster.storage.readers.headings import column_names
 from mspp_dagster.storage.readers.layout import Layout, extent, find_layout, first_records
-from mspp_dagster.storage.readers.records import MAX_LINE, Record, decoded, encoding_of, split
+from mspp_dagster.storage.readers.limits import MAX_LINE
+from mspp_dagster.storage.readers.records import Record, decoded, encoding_of, split
 from mspp_dagster.storage.readers.text_table import TextTable, write_typed
 
 T = TypeVar("T")
 
-SAMPLE_ROWS = 1_000
-
 
 def read_delimited(
-    delivery: Delivery, connection: duckdb.DuckDBPyConnection, scratch: Path, write: Callable[[str], T]
+    delivery: Delivery, connection: duckdb.DuckDBPyConnection, folder: Path, write: Callable[[str], T]
 ) -> T:
     layout = find_layout(delivery)
     if layout.header and layout.header.fault:
         raise delivery.error(layout.header.fault, layout.header.line)
-    head, whole = first_records(_below_header(delivery, layout), SAMPLE_ROWS)
+    head, whole = first_records(_below_header(delivery, layout), staging.SAMPLE_ROWS)
     headings = _headings(delivery, layout, head)
     line = layout.header.line if layout.header else None
     names = dict(zip(headings, column_names(list(headings.values()), delivery, line), strict=True))
@@ -45,15 +43,17 @@ def read_delimited(
         query="",
         sample=[row.fields for row in sample],
         rows=lambda: _checked(_below_header(delivery, layout), delivery, layout, names),
-        comma_separated=layout.delimiter == ",",
+        point_is_usual=layout.delimiter == ",",
     )
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        copy = Path(folder, "rows.csv")
-        if not (whole or delivery.with_line) and (query := _direct_query(delivery, layout, names, copy)):
-            with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
-                return write_typed(replace(table, query=query), delivery, connection, write)
-        query = _rewritten_query(sample if whole else table.rows(), len(names), copy)
-        return write_typed(replace(table, query=query), delivery, connection, write)
+    copy = folder / "body.csv"
+    if not (whole or delivery.with_line) and (query := _direct_query(delivery, layout, names, copy)):
+        with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
+            return write_typed(replace(table, query=query), delivery, connection, write)
+    copy.unlink(missing_ok=True)
+    staged = staging.stage(partial(iter, sample) if whole else table.rows, delivery, folder)
+    return write_typed(
+        replace(table, query=staged.query(list(range(len(names))))), delivery, connection, write
+    )
 
 
 def _below_header(delivery: Delivery, layout: Layout) -> Iterator[Record]:
@@ -138,17 +138,6 @@ def _misleads_engine(path: Path) -> bool:
                 return True
             tail = block[-2:]
     return False
-
-
-def _rewritten_query(rows: Iterable[Record], width: int, copy: Path) -> str:
-    with copy.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
-            [row.line, *row.fields] for row in rows
-        )
-    # The limit counts characters, and the engine counts bytes. Only one thread can be sure where rows start.
-    size = f"max_line_size = {5 * MAX_LINE}, buffer_size = {10 * MAX_LINE}"
-    scan = _scan(copy, width + 1, ",", f"header = false, new_line = '\\n', parallel = false, {size}")
-    return f"SELECT f0 AS line, {', '.join(f'f{n + 1} AS c{n}' for n in range(width))} FROM {scan}"
 
 
 def _scan(path: Path, width: int, delimiter: str, settings: str) -> str:

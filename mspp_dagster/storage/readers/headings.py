@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from mspp_dagster.errors import suggest
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
-
-MAX_COLUMNS = 2_000
+from mspp_dagster.storage.readers.limits import MAX_COLUMNS, TOO_WIDE
 
 
 def required(shape: Shape) -> list[str]:
@@ -22,7 +21,7 @@ def loosely(heading: str) -> str:
 def column_names(headings: Sequence[str], delivery: Delivery, line: int | None = None) -> list[str]:
     """The name under which each column is stored: the declared spelling, else its own."""
     if len(headings) > MAX_COLUMNS:
-        raise delivery.error(f"there are more than {MAX_COLUMNS:,} columns, which is the limit.", line)
+        raise delivery.error(TOO_WIDE, line)
     names = [heading.strip() for heading in headings]
     # The engine ignores case in names, so headings that differ only in case cannot both be kept.
     unclaimed: dict[str, int] = {}

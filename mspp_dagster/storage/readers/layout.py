@@ -8,10 +8,12 @@ from itertools import islice
 
 from mspp_dagster.storage.readers.delivery import Delivery, shown
 from mspp_dagster.storage.readers.headings import loosely, required
-from mspp_dagster.storage.readers.records import MAX_LINE, Record, decoded, split
+from mspp_dagster.storage.readers.limits import MAX_LINE
+from mspp_dagster.storage.readers.records import Record, decoded, split
+from mspp_dagster.storage.readers.stored_values import STORED_MARK
 
-_ROWS_INSPECTED = 100
-_FIGURE = re.compile(r"[-+]?[0-9][-0-9.,/: ]*")
+ROWS_INSPECTED = 100
+_FIGURE = re.compile(f"[-+]?[0-9][-0-9.,/: {STORED_MARK}]*")
 _PERIOD = re.compile(r"(19|20)[0-9]{2}(-[0-9]{2}){0,2}")
 
 
@@ -78,8 +80,8 @@ def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
         records = islice(split(file, delimiter, delivery), start, None)
         header = next(records, None) if options.header else None
         if options.header is None:
-            top, _ = first_records(records, _ROWS_INSPECTED)
-            position = _header_position(top, wanted)
+            top, _ = first_records(records, ROWS_INSPECTED)
+            position = header_position(top, wanted)
             header = None if position is None else top[position]
             start += position or 0
         if options.header != 0 and not (header and extent(header)):
@@ -91,7 +93,7 @@ def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
         start += bool(header) + options.skip
         file.seek(0)
         below = islice(split(file, delimiter, delivery), start, None)
-        rows, _ = first_records(filter(extent, below), _ROWS_INSPECTED)
+        rows, _ = first_records(filter(extent, below), ROWS_INSPECTED)
     named = extent(header) if header else 0
     widths = Counter(len(row.fields) for row in rows if not row.fault)
     own = len(header.fields) if header else len(delivery.shape.columns)
@@ -106,7 +108,7 @@ def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
     return Layout(delimiter, header, start, width, evidence)
 
 
-def _header_position(top: Sequence[Record], wanted: set[str]) -> int | None:
+def header_position(top: Sequence[Record], wanted: set[str]) -> int | None:
     filled = [n for n, record in enumerate(top) if extent(record)]
     if not filled:
         return None

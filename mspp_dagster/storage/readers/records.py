@@ -8,12 +8,11 @@ from functools import partial
 from typing import NamedTuple, TextIO
 
 from mspp_dagster.storage.readers.delivery import Delivery
-
-MAX_LINE = 1_000_000
-TOO_LONG = f"the row is longer than {MAX_LINE:,} characters, which is the limit."
+from mspp_dagster.storage.readers.limits import MAX_LINE, TOO_LONG
 
 # Exactly what the engine's trim() removes, so that both ways of splitting a file give the same values.
 SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+WHITESPACE = SPACES + "\t\r\n"
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
@@ -30,7 +29,7 @@ class Record(NamedTuple):
     line: int
     fields: list[str]
     fault: str | None = None
-    """What is wrong with its quotes. That is no error in a title, or while a delimiter is being tried."""
+    """What is wrong with its last field. That is no error in a title, or while a delimiter is being tried."""
 
 
 def encoding_of(delivery: Delivery) -> str:
@@ -74,7 +73,7 @@ def split(file: TextIO, delimiter: str, delivery: Delivery) -> Iterator[Record]:
 
     The `csv` module would not do: it allows no spaces around quotes, and its size limit is process-wide.
     """
-    lines = _lines(file, delivery)
+    lines = numbered_lines(file, delivery)
     for number, text in lines:
         if '"' in text:
             fields, fault = _split_quoted(text, lines, delimiter)
@@ -83,7 +82,7 @@ def split(file: TextIO, delimiter: str, delivery: Delivery) -> Iterator[Record]:
         yield Record(number, [field.strip(SPACES) for field in fields], fault)
 
 
-def _lines(file: TextIO, delivery: Delivery) -> Iterator[tuple[int, str]]:
+def numbered_lines(file: TextIO, delivery: Delivery) -> Iterator[tuple[int, str]]:
     for number, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
         if "\0" in text:
             message = "there are NUL bytes, so this is not text. If it is UTF-16, set `encoding: utf-16-le`"

@@ -5,12 +5,13 @@ cast only after it has matched a pattern here. The patterns mean the same to Pyt
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.storage.quoting import literal
+from mspp_dagster.storage.readers.stored_values import STORED_MARK
 
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
 
@@ -48,12 +49,14 @@ NOTHING = Spelling("", "NULL::VARCHAR")
 
 
 @lru_cache(maxsize=256)
-def spellings(declared: str | None, decimal: str | None, date_format: str | None) -> tuple[Spelling, ...]:
-    """The candidates for a column, the preferred first."""
+def spellings(
+    declared: str | None, decimal: str | None, date_format: str | None, stored: bool
+) -> tuple[Spelling, ...]:
+    """The candidates for a column, the preferred first. `stored` admits the numbers of `stored_values`."""
     match declared:
         case None:
             dates = *_times("DATE", date_format, False), *_times("TIMESTAMP", date_format, False)
-            return NOTHING, *_numbers(None, decimal), _boolean("true", "false"), *dates, TEXT
+            return NOTHING, *_numbers(None, decimal, stored), _boolean("true", "false"), *dates, TEXT
         case "text":
             return (TEXT,)
         case "boolean":
@@ -61,7 +64,7 @@ def spellings(declared: str | None, decimal: str | None, date_format: str | None
         case "date" | "timestamp":
             return tuple(_times(sql_type(declared), date_format, True))
         case _:
-            return tuple(_numbers(declared, decimal))
+            return tuple(_numbers(declared, decimal, stored))
 
 
 def date_order(date_format: str | None) -> str | None:
@@ -84,16 +87,21 @@ _GAPS = " \xa0\u2009\u202f'\u2019"
 _MINUS = "\u2212"
 
 
-def _numbers(declared: str | None, decimal: str | None) -> list[Spelling]:
+def _numbers(declared: str | None, decimal: str | None, stored: bool) -> list[Spelling]:
     marks = [decimal] if decimal else [POINT, COMMA]
     whole = [_number(declared, None, fraction=False)]
     if not declared:
         whole += [_number(None, mark, fraction=False) for mark in marks]
-    plain = [] if decimal else [_number(declared, POINT, fraction=True, plain=True)]
-    return whole + plain + [_number(declared, mark, fraction=True) for mark in marks]
+    if stored:
+        whole.append(replace(_number(declared, STORED_MARK, fraction=True), convention=None))
+    plain = [] if decimal else [_number(declared, POINT, fraction=True, plain=True, stored=stored)]
+    return whole + plain + [_number(declared, mark, fraction=True, stored=stored) for mark in marks]
 
 
-def _number(declared: str | None, mark: str | None, fraction: bool, plain: bool = False) -> Spelling:
+def _number(
+    declared: str | None, mark: str | None, fraction: bool, plain: bool = False, stored: bool = False
+) -> Spelling:
+    also = STORED_MARK * stored
     # Without a declaration, what looks like a code is one: a leading zero, more digits than a float holds,
     # a telephone number's plus, or an exponent with neither a sign nor a fraction (1e5).
     digits = "[0-9]+" if declared else "(?:0|[1-9][0-9]{0,14})" if fraction else "(?:0|[1-9][0-9]{0,18})"
@@ -107,13 +115,15 @@ def _number(declared: str | None, mark: str | None, fraction: bool, plain: bool 
     scale = int(found[1]) if (found := re.search(r",\s*(\d+)", target)) else 0
     if fraction:
         part, power = f"[{mark}][0-9]+", "(?:[0-2]?[0-9]{1,2}|30[0-8])"
-        pointed = f"(?:{pattern}|[-+{_MINUS}]?){part}"
+        pointed = f"(?:{pattern}|[-+{_MINUS}]?)[{mark}{also}][0-9]+"
         sign = "?" if declared else ""
         pattern = f"{pattern}(?:[eE][-+]{sign}{power})?|{pointed}(?:[eE][-+]?{power})?"
         if target == "DOUBLE" or scale:
             usual += f"(?:{part})?" if target == "DOUBLE" else f"(?:[{mark}][0-9]{{1,{scale}}})?"
     # translate() deletes the characters that have no counterpart.
-    text = f"translate($v, {literal(_MINUS + (mark or POINT) + '+' + _GAPS + other)}, '-.')"
+    text = (
+        f"translate($v, {literal(_MINUS + (mark or POINT) + also + '+' + _GAPS + other)}, '-.{'.' * stored}')"
+    )
     cast = f"TRY_CAST({text} AS {target})"
     if target != "DOUBLE":
         exact = f"regexp_full_match({text}, '-?[0-9]*([.][0-9]{{0,{scale}}}0*)?')"
@@ -124,7 +134,7 @@ def _number(declared: str | None, mark: str | None, fraction: bool, plain: bool 
         )
     else:
         exact = f"isfinite({cast})"
-    quick = "replace($v, ',', '.')" if fraction and mark == COMMA else "$v"
+    quick = f"replace($v, '{mark}', '.')" if fraction and mark != POINT else "$v"
     shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", _SAME if target == "BIGINT" else _matches(usual))
     return Spelling(pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain)
 

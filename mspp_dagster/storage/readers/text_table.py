@@ -6,8 +6,8 @@ fails, or the first rows are ambiguous, are the remaining spellings tried on all
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import duckdb
@@ -26,6 +26,7 @@ from mspp_dagster.storage.readers.spellings import (
     Spelling,
     spellings,
 )
+from mspp_dagster.storage.readers.stored_values import STORED_MARK, stored_forms
 
 T = TypeVar("T")
 
@@ -46,7 +47,12 @@ class TextTable:
     """The first rows, trimmed."""
     rows: Callable[[], Iterator[Record]]
     """All rows again, with their lines. It is slow, and serves to word an error."""
-    comma_separated: bool = False
+    point_is_usual: bool = False
+    """Whether the format has a usual decimal mark, as comma-separated text, XML and JSON have."""
+    stored_numbers: bool = False
+    """Whether some fields come from `stored_values`."""
+    implied: Mapping[str, str | None] = field(default_factory=dict)
+    """The types that the format gives to columns, by name. A declaration comes first."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +99,14 @@ class _Column:
         )
 
 
-def _column(position: int, name: str, delivery: Delivery) -> _Column:
-    options, declared = delivery.options, delivery.shape.columns.get(name)
-    empty = frozenset(["", *(marker.strip() for marker in options.missing)])
-    return _Column(position, name, declared, empty, spellings(declared, options.decimal, options.date_format))
+def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
+    name, options = table.names[position], delivery.options
+    declared = delivery.shape.columns.get(name) or table.implied.get(name)
+    markers = [marker.strip() for marker in options.missing]
+    if table.stored_numbers:
+        markers += [form for marker in markers for form in stored_forms(marker)]
+    fitting = spellings(declared, options.decimal, options.date_format, table.stored_numbers)
+    return _Column(position, name, declared, frozenset(["", *markers]), fitting)
 
 
 def write_typed(
@@ -106,13 +116,13 @@ def write_typed(
     if options.date_format:
         _check_date_format(options.date_format, delivery, connection)
     columns = [
-        _column(n, name, delivery).narrowed({row[n] for row in table.sample})
-        for n, name in enumerate(table.names)
+        _column(n, table, delivery).narrowed({row[n] for row in table.sample})
+        for n in range(len(table.names))
     ]
     for surveyed in (False, True):
         if hopeless := [column for column in columns if not column.fitting]:
             raise _unreadable(hopeless, table, delivery)
-        chosen = _choose(columns, table.comma_separated)
+        chosen = _choose(columns, table.point_is_usual)
         if len(chosen) == len(columns):
             try:
                 return write(_typed_query(columns, chosen, table, delivery.with_line))
@@ -127,7 +137,7 @@ def write_typed(
     raise _ambiguous(columns[len(chosen)], table, delivery)
 
 
-def _choose(columns: Sequence[_Column], comma_separated: bool) -> list[Spelling]:
+def _choose(columns: Sequence[_Column], point_is_usual: bool) -> list[Spelling]:
     """A spelling for each column, up to the first that is ambiguous."""
     proven = {c for column in columns if len(column.conventions()) == 1 for c in column.conventions()}
     chosen = []
@@ -138,7 +148,7 @@ def _choose(columns: Sequence[_Column], comma_separated: bool) -> list[Spelling]
             # In a comma-separated file, 1.234 is the plain way to write that number. "1,234" could come
             # from a spreadsheet of either convention, and only a declared integer tips the balance.
             plain = any(s.plain for s in column.fitting) or column.declared == "integer"
-            if comma_separated and plain and COMMA not in proven:
+            if point_is_usual and plain and COMMA not in proven:
                 settled = {POINT}
             if not settled:
                 break
@@ -155,10 +165,11 @@ def _typed_query(
     ]
     source = f"SELECT {', '.join(['*', *casts])} FROM ({table.query})"
     line = f", line::BIGINT AS {LINE_COLUMN}" * with_line
-    return f"SELECT {', '.join(map(_typed, columns, chosen))}{line} FROM ({source})"
+    typed = (_typed(column, s, table.stored_numbers) for column, s in zip(columns, chosen, strict=True))
+    return f"SELECT {', '.join(typed)}{line} FROM ({source})"
 
 
-def _typed(column: _Column, spelling: Spelling) -> str:
+def _typed(column: _Column, spelling: Spelling, stored_numbers: bool) -> str:
     raw, misfit = f"c{column.position}", f"error('{_MISFIT}{column.position}')"
     # Trimming costs as much as matching, so the commonest values are recognised without it.
     cases = [f"WHEN {raw} IN {column.markers} THEN NULL"]
@@ -169,6 +180,8 @@ def _typed(column: _Column, spelling: Spelling) -> str:
     elif spelling.shortcut:
         cases.append(spelling.shortcut.when(raw, f"cast{column.position}"))
     value = column.text if spelling == TEXT else f"coalesce({spelling.sql(column.text)}, {misfit})"
+    if spelling == TEXT and stored_numbers:
+        value = f"replace({value}, '{STORED_MARK}', '.')"
     return f"CASE {' '.join(cases)} WHEN NOT {column.is_empty} THEN {value} END AS {identifier(column.name)}"
 
 
@@ -204,7 +217,7 @@ def _check_date_format(date_format: str, delivery: Delivery, connection: duckdb.
 
 def _unreadable(columns: Sequence[_Column], table: TextTable, delivery: Delivery) -> DataError:
     """The error for the first value that leaves one of these columns without a spelling."""
-    fresh = [_column(column.position, column.name, delivery) for column in columns]
+    fresh = [_column(column.position, table, delivery) for column in columns]
     patterns = [[re.compile(s.pattern) for s in column.fitting] for column in fresh]
     for line, fields, _ in table.rows():
         for n, column in enumerate(fresh):
@@ -235,7 +248,7 @@ def _unfit(
 
 
 def _ambiguous(column: _Column, table: TextTable, delivery: Delivery) -> DataError:
-    unlimited = _column(column.position, column.name, delivery)
+    unlimited = _column(column.position, table, delivery)
     for line, fields, _ in table.rows():
         if unlimited.narrowed({value := fields[column.position]}).conventions():
             return delivery.error(ambiguous(value, POINT in column.conventions()), line, column.name)

@@ -7,7 +7,7 @@ import pytest
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.tables import ReadOptions, Shape
 from mspp_dagster.storage.quoting import literal, parquet_scan
-from mspp_dagster.storage.readers import Delivery, delimited, read
+from mspp_dagster.storage.readers import Delivery, read, staging
 
 
 @dataclass
@@ -32,7 +32,7 @@ def connection():
 def load(request, connection, tmp_path, monkeypatch):
     """Reads a path, text or bytes. As "long", all but the first row lie beyond the sample."""
     if request.param == "long":
-        monkeypatch.setattr(delimited, "SAMPLE_ROWS", 1)
+        monkeypatch.setattr(staging, "SAMPLE_ROWS", 1)
     scratch, target = tmp_path / "scratch", tmp_path / "stored.parquet"
     scratch.mkdir()
 

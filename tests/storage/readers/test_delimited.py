@@ -115,7 +115,7 @@ def test_names_and_values_never_become_sql(load):
         ("a,b;c\n1,2;3\n", ', line 1: both ";" and "," could separate'),
         (b"a,b\n1,2\n3,\xbf\n", ", line 3: the text is not utf-8. Set `encoding`"),
         ("a,b\n1,2\n".encode("utf-16-le"), ", line 1: there are NUL bytes"),
-        (b"PK\x03\x04", ": its format (zip, xlsx or ods) is not supported"),
+        (b"PK\x03\x04", ": the file is damaged or cut short"),
     ],
 )
 def test_a_malformed_file_is_refused_at_its_line(refusal, content, expected):
@@ -145,7 +145,8 @@ def test_options_that_do_not_suit_the_file_are_refused(refusal):
 
 
 def test_a_format_without_a_reader_is_refused_by_name(refusal):
-    assert "(jsonl) is not supported" in refusal('{"a": 1}', name="data.jsonl")
+    assert "(7z) is not supported" in refusal("7z", name="data.7z")
+    assert "(html) is not supported" in refusal("<html><table></table></html>", name="data.xls")
 
 
 def test_an_interrupt_passes_through(connection, tmp_path):
