@@ -12,6 +12,8 @@ def wrong_type(value: str, declared: str | None, mixed: bool) -> str:
     problem = f"{shown(value)} is not {_noun(declared)}."
     if not re.search(r"\d", value):
         return f"{problem} If it stands for no value, list it in `missing` under `read:`."
+    if declared in ("date", "timestamp") and re.fullmatch("[0-9]{5}([^0-9][0-9]+)?", value):
+        return f"{problem} If it is a spreadsheet's count of days, format the cells as dates there."
     if declared in ("date", "timestamp"):
         return f'{problem} Give its pattern under `read:`, such as `date_format: "%d/%m/%y"`.'
     if declared != "boolean" and re.fullmatch("[-+0-9 ]*[.,][0-9.,]+", value):

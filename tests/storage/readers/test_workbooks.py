@@ -223,3 +223,7 @@ def test_ods_repeats_cells_and_leaves_comments_out(load):
     comment = "<office:annotation><text:p>check</text:p></office:annotation>"
     text = f'<table:table-cell>{comment}<text:p>a<text:s text:c="2"/>b</text:p></table:table-cell>'
     assert load(ods({"S": [list("abcd"), [repeated, text, 2**62 + 1]]})).rows == [(7, 7, "a  b", 2**62 + 1)]
+
+
+def test_a_count_of_days_is_not_taken_for_a_date(refusal, book):
+    assert "format the cells as dates" in refusal(book([["day"], [45_395]]), {"day": "date"})
