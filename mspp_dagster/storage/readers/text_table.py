@@ -15,6 +15,7 @@ import duckdb
 from mspp_dagster.errors import DataError
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
+from mspp_dagster.storage.readers.memory import bounded_memory
 from mspp_dagster.storage.readers.records import Record
 from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
 from mspp_dagster.storage.readers.spellings import (
@@ -110,6 +111,13 @@ def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
 
 
 def write_typed(
+    table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
+) -> T:
+    with bounded_memory(connection, delivery.path.stat().st_size, len(table.names)):
+        return _write_typed(table, delivery, connection, write)
+
+
+def _write_typed(
     table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
     options = delivery.options

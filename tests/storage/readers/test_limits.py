@@ -64,7 +64,7 @@ def oversized():
         "deep.xml": ("<a>" * 500_000, "100 levels"),
         "entities.xml": (f'<!DOCTYPE a [<!ENTITY e0 "x">{entities}]><a>&e9;</a>', "not expanded"),
         "wide.jsonl": ("\n".join(f'{{"k{n}": 1}}' for n in range(2_001)), "2,000 columns"),
-        "unpacked.csv.gz": (gzip.compress(b"1\n" * 5_000_000) * 500, "200 times"),
+        "unpacked.csv.gz": (gzip.compress(b"1\n" * 5_000_000) * 50, "200 times"),
         "unpacked.xlsx": (repacked(small, sheet, lambda text: text + b" " * 101_000_000), "200 times"),
         "claimed.xlsx": (
             repacked(small, sheet, lambda text: text.replace(b"A1:A2", b"A1:XFD1048576")),
