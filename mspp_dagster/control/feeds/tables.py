@@ -31,7 +31,9 @@ class Contents:
 
 
 class TableFeed(Feed):
-    def __init__(self, model: Model, dataset: Dataset, origin: TableOrigin, templates: Templates, polls: Polls) -> None:
+    def __init__(
+        self, model: Model, dataset: Dataset, origin: TableOrigin, templates: Templates, polls: Polls
+    ) -> None:
         super().__init__(model, dataset)
         self._origin = origin
         self._templates = templates
@@ -62,7 +64,9 @@ class TableFeed(Feed):
 
     def load_as_it_is(self, target: Collection, job: Job) -> Loaded:
         """After a procedure or a program has written the table."""
-        return self._store(target, job, lambda connection: self._look(connection, self._select(target)), lambda *_: None)
+        return self._store(
+            target, job, lambda connection: self._look(connection, self._select(target)), lambda *_: None
+        )
 
     def _store(
         self,
@@ -81,7 +85,9 @@ class TableFeed(Feed):
                 job.log(left_out(contents.periods, self.dataset))
                 if contents.column is not None and period is not None:
                     values = contents.periods.get(target.period, ("", []))[1]
-                    select = extracting.where_in(select, contents.column, values, period.start, period.next_start)
+                    select = extracting.where_in(
+                        select, contents.column, values, period.start, period.next_start
+                    )
                 sql = extracting.extract(connection, select, bench.loader, Path(folder))
                 afterwards(connection, select)
             return Loaded(bench.loader.write(sql, self.dataset.shape, job.path(target)))
@@ -111,7 +117,9 @@ class TableFeed(Feed):
             periods = by_period(found.groups, found.column, self.dataset.frequency)
         else:
             periods = {"": list(found.groups)} if found.groups else {}
-        return Contents(None, found.column, {one: (found.digest(values), values) for one, values in periods.items()})
+        return Contents(
+            None, found.column, {one: (found.digest(values), values) for one, values in periods.items()}
+        )
 
     def _digest(self, contents: Contents, target: Collection) -> str:
         return contents.periods.get("" if contents.column is None else target.period, (NO_ROWS,))[0]
