@@ -73,7 +73,6 @@ def timings(folder: Path, rows: int) -> dict[str, float]:
             "A corrected period, Python": median_of(project.update, correct),
             "A corrected period, Dagster in process": median_of(materialize, correct),
         }
-        time.sleep(3)  # Until then a large file is too new for its hash to be remembered.
         for name, action in {
             "`status`, CLI": cli("status"),
             "`status`, Python": project.status,

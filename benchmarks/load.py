@@ -20,8 +20,11 @@ SELECT range AS id, ['Łódź', 'Kraków', 'Gdańsk', 'Poznań'][1 + range % 4] 
 FROM range(5000000)
 """
 POLISH_ROWS = f"SELECT * REPLACE (replace(amount::TEXT, '.', ',') AS amount) FROM ({ROWS})"
+_MORE = [f"hash(id, {n}) % 100000 AS count{n}, 'unit ' || hash({n}, id) % 5000 AS name{n}" for n in range(8)]
+WIDE_ROWS = f"SELECT *, {', '.join(_MORE)} FROM ({ROWS})"
 CHECK = """
-SELECT count(*), sum(hash(id, city, day::DATE, units, round(amount * 100)::BIGINT)) FROM read_parquet(?)
+SELECT count(*), sum(hash(*COLUMNS(*)))
+FROM (SELECT * REPLACE (day::DATE AS day, round(amount * 100)::BIGINT AS amount) FROM read_parquet(?))
 """
 DUCKDB = {"DuckDB": "import duckdb; duckdb.sql(\"COPY (FROM 'sales.csv') TO 'peer.parquet'\")"}
 FRAMES = {
@@ -32,9 +35,9 @@ FRAMES = {
 }
 
 
-def deliver(path: Path, polish: bool = False) -> None:
-    rows, delimiter = (POLISH_ROWS, ";") if polish else (ROWS, ",")
-    duckdb.sql(rows).write_csv(str(path), sep=delimiter)
+def deliver(path: Path, rows: str = ROWS) -> None:
+    polish = rows == POLISH_ROWS
+    duckdb.sql(rows).write_csv(str(path), sep=";" if polish else ",")
     if polish:
         utf8 = path.rename(path.with_suffix(".utf8"))
         with utf8.open(encoding="utf-8") as source, path.open("w", encoding="cp1250") as file:
@@ -54,8 +57,12 @@ def load(path: Path, options: dict[str, str]) -> tuple[Measure, list[tuple[int, 
 
 def compare(folder: Path, rounds: int) -> None:
     print("| File | mspp | Memory | Peer | Its time | Ratio |\n|---|---|---|---|---|---|")
-    for job, peers, options in ("UTF-8", DUCKDB, {}), ("Windows-1250", FRAMES, {"encoding": "cp1250"}):
-        deliver(folder / "sales.csv", polish=bool(options))
+    for job, rows, peers, options in (
+        ("5 columns", ROWS, DUCKDB, {}),
+        ("21 columns", WIDE_ROWS, DUCKDB, {}),
+        ("5 columns, Windows-1250", POLISH_ROWS, FRAMES, {"encoding": "cp1250"}),
+    ):
+        deliver(folder / "sales.csv", rows)
         ours, theirs = [], {name: [] for name in peers}
         for _ in range(rounds):
             taken, stored = load(folder / "sales.csv", options)
@@ -89,7 +96,7 @@ def huge(folder: Path) -> None:
 if __name__ == "__main__":
     argument = sys.argv[1] if len(sys.argv) > 1 else "5"
     # A child's peak memory starts from its parent's, so this process keeps its own small.
-    duckdb.execute("SET memory_limit = '200MB'; SET enable_progress_bar = false")
+    duckdb.execute("SET memory_limit = '300MB'; SET enable_progress_bar = false")
     with tempfile.TemporaryDirectory() as scratch:
         if argument == "huge":
             huge(Path(scratch))

@@ -13,8 +13,8 @@ from pathlib import Path
 from mspp_dagster.storage.store import sha256, stamp_of
 
 _LARGE = 8_000_000
-_SETTLED_NS = 3_000_000_000
-"""Longer than the coarsest file system's clock tick, within which a second write would go unseen."""
+_TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
+"""Longer than a tick of a file system's clock, within which a second write would go unseen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,9 @@ class Fingerprints:
         try:
             status = path.stat()
             stamp = stamp_of(status)
-            settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+            # A time in whole hundredths of a second suggests a file system such as FAT.
+            tick = _TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
+            settled = time.time_ns() - status.st_ctime_ns > tick
             if status.st_size < _LARGE or os.name != "posix" or not settled:
                 return Fingerprint(sha256(path), stamp)
             return Fingerprint(self._remembered(path, stamp), stamp)
