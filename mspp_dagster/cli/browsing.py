@@ -136,7 +136,7 @@ def versions(context: typer.Context, dataset: Dataset, period: Period = None, as
 def _origin(version: "Version") -> str:
     parts = [f"{named(source.dataset, source.period)} v{source.version}" for source in version.sources]
     if version.dataset in version.deliveries:
-        parts.append(f"a file with SHA-256 {version.deliveries[version.dataset][:12]}")
+        parts.append(f"a file with BLAKE3 {version.deliveries[version.dataset][:12]}")
     return f"made by {version.process}" + (f" from {', '.join(parts)}" if parts else "")
 
 

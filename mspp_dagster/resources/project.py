@@ -1,7 +1,8 @@
 """The resource through which every Dagster object reaches the project."""
 
+import gc
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,9 +53,24 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""
         root = Path(self.folder)
         model, problems = working_model(root)
-        with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
+        with (
+            closing(Repository(Store(root).folder, model.settings.repository)) as repository,
+            _collector_paused() if sensing else nullcontext(),
+        ):
             actor = Actor("dagster", origin=origin)
             session = Session(model, repository, actor, observer or Observer())
             if sensing:
                 session.share_polls()
             yield Autopilot(session, problems)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large board is many small objects, and each collection would also scan all of Dagster's own."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

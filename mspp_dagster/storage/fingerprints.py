@@ -10,7 +10,7 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from mspp_dagster.storage.store import sha256, stamp_of
+from mspp_dagster.storage.store import checksum, stamp_of
 
 _LARGE = 8_000_000
 _TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
@@ -72,7 +72,7 @@ class Fingerprints:
             tick = _TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
             settled = time.time_ns() - status.st_ctime_ns > tick
             if status.st_size < _LARGE or os.name != "posix" or not settled:
-                return Fingerprint(sha256(path), stamp)
+                return Fingerprint(checksum(path), stamp)
             return Fingerprint(self._remembered(path, stamp), stamp)
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -86,7 +86,7 @@ class Fingerprints:
             digest, _, noted = note.read_text().partition(" ")
             if noted == stamp:
                 return digest
-        digest = sha256(path)
+        digest = checksum(path)
         with contextlib.suppress(OSError):
             self._cache.mkdir(exist_ok=True)
             note.write_text(f"{digest} {stamp}")

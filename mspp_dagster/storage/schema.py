@@ -74,7 +74,7 @@ runs = Table(
     Column("on_start", Text, nullable=False),  # JSON: [[dataset, period, version, status, value]]
     Column("sources", Text, nullable=False),  # JSON: [[dataset, period, version]]
     Column("recipe", Text, nullable=False),
-    Column("deliveries", Text, nullable=False),  # JSON: {dataset, or ./name of another file: SHA-256}
+    Column("deliveries", Text, nullable=False),  # JSON: {dataset, or ./name of another file: BLAKE3 checksum}
     Column("outputs", Text),  # JSON: [[dataset, period, version]]
     Column("result", BigInteger),
     Column("error", Text),
@@ -98,7 +98,7 @@ versions = Table(
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("run", BigInteger, nullable=False),
     Column("rows", BigInteger, nullable=False),
-    Column("files", Text, nullable=False),  # JSON: {path in the store: SHA-256}
+    Column("files", Text, nullable=False),  # JSON: {path in the store: BLAKE3 checksum}
     Column("statuses", Text, nullable=False),  # JSON: {status: value}, for those that were set
 )
 

@@ -1,11 +1,12 @@
 """The folder of immutable Parquet files."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from blake3 import blake3
 
 from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection
@@ -18,12 +19,13 @@ class Content:
     """The data of one version."""
 
     files: dict[str, str]
-    """Paths within the store, each with its SHA-256."""
+    """Paths within the store, each with its checksum."""
     rows: int
 
 
-def sha256(path: Path) -> str:
-    digest = hashlib.sha256()
+def checksum(path: Path) -> str:
+    """BLAKE3, as `b3sum` prints it. SHA-256 would add a fifth to the time of a large load."""
+    digest = blake3()
     with path.open("rb", buffering=0) as file:
         while block := file.read(1 << 18):
             digest.update(block)
@@ -61,7 +63,7 @@ class Store:
         for path, digest in zip(self.paths(content), content.files.values(), strict=True):
             try:
                 seen = stamp_of(path.stat()), digest
-                if self._verified.get(path) != seen and sha256(path) != digest:
+                if self._verified.get(path) != seen and checksum(path) != digest:
                     return False
             except FileNotFoundError:
                 return False
@@ -96,7 +98,7 @@ class Store:
             if os.name == "posix":  # Windows cannot remove a read-only file.
                 path.chmod(path.stat().st_mode & ~0o222)
             os.fsync(file.fileno())
-        digest = sha256(path)
+        digest = checksum(path)
         self._verified[path] = stamp_of(path.stat()), digest
         return Content({f"{path.parent.name}/{path.name}": digest}, rows)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.storage.store import Content, Store, sha256
+from mspp_dagster.storage.store import Content, Store, checksum
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
@@ -217,7 +217,7 @@ class Job:
         # A lost or damaged file counts as different, so that a forced run replaces it.
         if not self._store.is_intact(old):
             return False
-        if list(old.files.values()) == [sha256(path)]:
+        if list(old.files.values()) == [checksum(path)]:
             return True
         return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))
 

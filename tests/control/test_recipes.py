@@ -122,6 +122,6 @@ def test_the_digest_of_a_recipe_is_part_of_the_stored_format(project):
     digests = [project.versions(name)[0].recipe for name in ("raw", "scaled", "total")]
     assert digests == [
         "077dd62392afe5ca05512c7a405effc5",
-        "0d94089775a19de0cd5b60b24b6f6669",
+        "19ed0701a497987186cfa272eed47896",
         "5ac754cdecd501e57c19b732521056c4",
     ]

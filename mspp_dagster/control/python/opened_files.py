@@ -8,7 +8,7 @@ from typing import Any
 from mspp_dagster.control.python.call import Call
 from mspp_dagster.control.python.importing import is_library, library_folders
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.store import STATE_FOLDER, sha256, stamp_of
+from mspp_dagster.storage.store import STATE_FOLDER, checksum, stamp_of
 
 
 class OpenedFiles:
@@ -37,7 +37,7 @@ class OpenedFiles:
         found = {}
         for path in [path for path in self._read if path not in self._written and path.is_file()]:
             name = path.relative_to(self._root).as_posix()
-            found[name] = sha256(path)
+            found[name] = checksum(path)
             if stamp_of(path.stat()) != self._read[path]:
                 raise DataError(f"{name} changed while it was being read. Try again once it is complete.")
         return found
