@@ -18,7 +18,6 @@ from benchmarks.chain import deliver, write_mspp
 from benchmarks.hop_by_hop import STEPS
 from benchmarks.measuring import ENVIRONMENT, MSPP, measure
 from benchmarks.scale import MONTHS
-from mspp_dagster.assets.automation import reason_to_hold
 from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
 
 LAST = dg.AssetKey(f"d{STEPS}")
@@ -53,7 +52,7 @@ def ours(folder: Path) -> float:
         def is_idle() -> bool:
             time.sleep(10)
             latest = instance.get_run_records(limit=1)
-            return bool(latest) and not reason_to_hold(instance, {}) and time.time() - latest[0].end_time > 10
+            return bool(latest) and time.time() - (latest[0].end_time or time.time()) > 10
 
         def shown_version() -> int:
             return (
@@ -70,17 +69,20 @@ def ours(folder: Path) -> float:
     return seconds
 
 
-def theirs(home: Path) -> float:
+def theirs(home: Path, definitions: str) -> float:
     """For the last month, since eager() ignores the others, and with the settings of `mspp serve`."""
     settings = {"telemetry": {"enabled": False}, "run_queue": {"dequeue_interval_seconds": 1}}
     (home / "dagster.yaml").write_text(json.dumps(settings | {"compute_logs": NO_COMPUTE_LOGS}))
     daemon = [str(Path(sys.executable).with_name("dagster-daemon")), "run", "-m", "benchmarks.hop_by_hop"]
+    daemon += ["-a", definitions]
     with running(daemon, home) as instance:
         instance.report_runless_asset_event(dg.AssetMaterialization("d0", partition=f"{MONTHS[-1]}-01"))
         return seconds_until(lambda: instance.get_latest_materialization_event(LAST))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        mine, peer = ours(Path(one)), theirs(Path(other))
-    print(f"| Correction through {STEPS} steps | {mine:.0f} s | {peer:.0f} s | {peer / mine:.1f}x |")
+    with tempfile.TemporaryDirectory() as folder:
+        print(f"| Automation | Time |\n|---|---|\n| mspp | {ours(Path(folder)):.0f} s |", flush=True)
+    for name in ("hop_by_hop", "eager"):
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"| {name} | {theirs(Path(folder), name):.0f} s |", flush=True)
