@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mspp_dagster.control import selection
 from mspp_dagster.control.findings import Examiner
 from mspp_dagster.control.impact import trace_impact
 from mspp_dagster.control.plan import Plan
-from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.process_items import is_load
 from mspp_dagster.control.restraint import Restraints, Rule
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.errors import Problem, UsageError
 from mspp_dagster.last_good import edited_processes
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import each_period
 from mspp_dagster.session import Session
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
@@ -32,15 +30,13 @@ class Autopilot:
         self.problems = problems
         """What is wrong with the model on disk, when the session runs on the last good one."""
 
-    def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[ProcessItem]:
+    def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[Item]:
         """What an unattended update would run first."""
         admission, board = self._admission("schedule" if scheduled else "automation"), self.session.board
         return [
             item
             for item in self._scope(datasets)
-            if isinstance(item, ProcessItem)
-            and any(board.verdict(mark).cause for mark in item.marks)
-            and admission.decide(item, board) == []
+            if any(board.verdict(mark).cause for mark in item.marks) and admission.decide(item, board) == []
         ]
 
     def has_delivery(self) -> bool:
@@ -49,7 +45,7 @@ class Autopilot:
         loaded = [
             name for process in model.processes.values() if process.kind == "load" for name in process.writes
         ]
-        return bool(loaded) and any(item.process.kind == "load" for item in self.due(loaded))
+        return bool(loaded) and any(map(is_load, self.due(loaded)))
 
     def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> Report:
         return self.session.run(
@@ -64,7 +60,7 @@ class Autopilot:
         items = [
             item,
             *(check for check in item.follows() if not check.outputs),
-            *self._checks_of(item.outputs),
+            *session.following(item.outputs),
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
 
@@ -78,7 +74,7 @@ class Autopilot:
             for one in trace_impact(session.plan, session.board, changed)
         ]
         writers = [item for one in reached if (item := session.plan.writer(one))]
-        items = [*writers, *self._checks_of(reached)]
+        items = [*writers, *session.following(reached)]
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 
     def examiner(self) -> Examiner:
@@ -108,17 +104,7 @@ class Autopilot:
                     changes.queue(Notice(address, f"[{model.name}] {subject}", body))
 
     def _scope(self, datasets: Sequence[str]) -> list[Item]:
-        return with_upstream(selection.items_to_update(self.session.plan, datasets, None), self.session.board)
-
-    def _checks_of(self, collections: Sequence[Collection]) -> list[Item]:
-        plan, wanted = self.session.plan, set(collections)
-        names = {collection.dataset for collection in wanted}
-        candidates = (
-            plan.item(process, period)
-            for process in selection.checking_processes(plan.model, names)
-            for period in each_period(process.periods)
-        )
-        return [item for item in candidates if not wanted.isdisjoint(item.inputs)]
+        return with_upstream(self.session.items(datasets), self.session.board)
 
     def _admission(self, trigger: Trigger) -> Admission:
         session = self.session

@@ -7,9 +7,9 @@ from pathlib import Path
 import dagster as dg
 
 from mspp_dagster.assets.datasets import dataset_assets
-from mspp_dagster.control.selection import find_dataset
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.loading import project_root
+from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.resources.internals import without_preview_warnings
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from mspp_dagster.control import code_checks, external, leftovers, selection
+from mspp_dagster.control import code_checks, external, leftovers
 from mspp_dagster.control.impact import Reached, trace_impact
 from mspp_dagster.control.publications import waiting_publications
-from mspp_dagster.control.selection import Periods
+from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
+from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import label
+from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
@@ -107,7 +109,7 @@ class Project:
     def update(self, *datasets: str, period: Periods = None, dry_run: bool = False) -> Report:
         """Run all that is due and allowed for these datasets, or for all, with what they need upstream."""
         session = self.session()
-        items = with_upstream(selection.items_to_update(session.plan, datasets, period), session.board)
+        items = with_upstream(session.items(datasets, period), session.board)
         if dry_run:
             code_checks.check_new_code(items, session.board)
             return rehearse(items, session.board, Admission(self.actor))
@@ -124,7 +126,7 @@ class Project:
         """Run one process. `force` reruns a current one, and never skips a requirement."""
         session = self.session()
         definition = selection.find_process(session.model, process)
-        items = selection.items_of(session.plan, definition, period)
+        items = items_of(session.plan, definition, period)
         if definition.kind == "external":
             return external.refuse_run(items)
         return session.run(items, Admission(self.actor, named=True, force=force))
@@ -133,7 +135,7 @@ class Project:
         """Start an external process. Its targets stay locked until it is finished or cancelled."""
         session = self.session()
         return external.start(
-            session.ledger, selection.items_of(session.plan, external.find(session.model, process), period)
+            session.ledger, items_of(session.plan, external.find(session.model, process), period)
         )
 
     def finish(self, process: str, period: Periods = None, *, result: int = 0, force: bool = False) -> Report:

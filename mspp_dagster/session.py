@@ -1,16 +1,18 @@
 """One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.supply import ProcessSupply
 from mspp_dagster.errors import ModelError, Problem
-from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
+from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work import outbox
@@ -23,6 +25,7 @@ from mspp_dagster.work.observers import Observer
 from mspp_dagster.work.records import read_counters
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.runner import Runner
+from mspp_dagster.work.supply import Supply
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,28 @@ class Session:
         self.store = Store(model.root)
         self.history = History(repository)
         self.plan = Plan(model, self.history)
+        self._supplies: list[Supply] = [ProcessSupply(self.plan)]
         self._observer = observer
+
+    def writer(self, collection: Collection) -> Item | None:
+        for supply in self._supplies:
+            if (item := supply.writer(collection)) is not None:
+                return item
+        return None
+
+    def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[Item]:
+        """What an update covers."""
+        return [item for supply in self._supplies for item in supply.items(datasets, periods)]
+
+    def following(self, changed: Iterable[Collection]) -> list[Item]:
+        """The checks, assessments and other work that read these collections and write no dataset."""
+        wanted = set(changed)
+        return [item for supply in self._supplies for item in supply.following(wanted)]
 
     @cached_property
     def ledger(self) -> Ledger:
         """Reading the board is most of what a session costs, and some have no use for it."""
-        return Ledger(self.repository, self.store, self.plan.writer, self.actor)
+        return Ledger(self.repository, self.store, self.writer, self.actor)
 
     @property
     def board(self) -> Board:

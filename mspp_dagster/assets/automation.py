@@ -15,10 +15,11 @@ from typing import Any
 import dagster as dg
 
 from mspp_dagster.assets.failures import RECORDED_TAG
-from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.process_items import ProcessItem, is_load
 from mspp_dagster.resources.internals import instance_of, is_sensor_on
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource
+from mspp_dagster.work.items import Item
 
 DELIVERIES, STALENESS = "mspp_deliveries", "mspp_staleness"
 UNATTENDED = {"mspp/unattended": "true"}
@@ -38,15 +39,15 @@ _UNFINISHED = [
 ]
 
 
-def owner_of(due: Sequence[ProcessItem], instance: dg.DagsterInstance) -> str | None:
+def owner_of(due: Sequence[Item], instance: dg.DagsterInstance) -> str | None:
     """The sensor that must launch a catch-up, or None for the condition."""
-    if any(item.process.kind == "load" for item in due) and is_sensor_on(instance, DELIVERIES):
+    if any(map(is_load, due)) and is_sensor_on(instance, DELIVERIES):
         return DELIVERIES
     return STALENESS if is_long(due) and is_sensor_on(instance, STALENESS) else None
 
 
-def is_long(due: Sequence[ProcessItem]) -> bool:
-    return len(due) > _FEW or any(not item.outputs for item in due)
+def is_long(due: Sequence[Item]) -> bool:
+    return len(due) > _FEW or not all(isinstance(item, ProcessItem) and item.outputs for item in due)
 
 
 def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATTENDED) -> str | None:

@@ -8,7 +8,7 @@ from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.notices import without_values
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.session import deliver_outbox
-from mspp_dagster.work.admission import command
+from mspp_dagster.work.items import command
 from mspp_dagster.work.reports import Failed
 
 RECORDED_TAG = "mspp/failure_recorded"

@@ -15,9 +15,9 @@ from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import STATE_FOLDER, Store
-from mspp_dagster.work.admission import command
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import Version
+from mspp_dagster.work.items import command
 
 if TYPE_CHECKING:
     import pandas as pd

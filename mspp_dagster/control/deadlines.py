@@ -2,13 +2,12 @@
 
 from datetime import datetime
 
-from mspp_dagster.control.selection import select_collections
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods import period_of
-from mspp_dagster.work.admission import command
+from mspp_dagster.model.selection import select_collections
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
-from mspp_dagster.work.items import Notice
+from mspp_dagster.work.items import Notice, command
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.records import read_noted
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.selection import Periods, find_process, is_selected, items_of
+from mspp_dagster.control.selection import items_of
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.work.admission import command, obstacles
+from mspp_dagster.model.selection import Periods, find_process, is_selected
+from mspp_dagster.work.admission import obstacles
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.items import Item, Obstacle, command
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.records import OpenRun
 from mspp_dagster.work.reports import Ran, Report

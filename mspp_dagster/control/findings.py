@@ -8,9 +8,10 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, CURRENT
-from mspp_dagster.work.admission import Admission, command
+from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import command
 from mspp_dagster.work.reports import summarise
 
 _MEANINGS = {

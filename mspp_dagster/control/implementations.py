@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,6 @@ from mspp_dagster.storage.databases import procedures
 from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
-from mspp_dagster.storage.stacking import Strictness
 from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
 
@@ -150,13 +149,7 @@ class Implementation:
             )
 
     def _tables(self) -> dict[str, Table]:
-        model, tables = self.plan.model, {}
-        for read in self.process.reads:
-            source = model.datasets[read.dataset]
-            spans = read.can_span(self.process.frequency, source.frequency)
-            table = self.job.table(model.collections(read, self.period), spans)
-            tables[read.alias] = replace(table, strictness=Strictness(source.name, source.optional_columns))
-        return tables
+        return {read.alias: self.job.read(self.plan.model, read, self.period) for read in self.process.reads}
 
     def _read_files(self, folder: Path) -> dict[str, Path]:
         """Each read as one Parquet file."""

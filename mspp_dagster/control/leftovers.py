@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.work.admission import command, ending_step
+from mspp_dagster.work.admission import ending_step
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import command
 
 
 def stranded_runs(board: Board) -> Iterator[str]:

@@ -3,9 +3,8 @@
 import re
 
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.work.admission import command
 from mspp_dagster.work.holders import now
-from mspp_dagster.work.items import Notice
+from mspp_dagster.work.items import Notice, command
 from mspp_dagster.work.jobs import Ending
 
 _VALUES = re.compile(r"""(?<!\w)(["']).*\1|(?<=\w=).*|(?<= holds )[^,]*""")

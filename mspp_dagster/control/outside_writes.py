@@ -5,10 +5,9 @@ The journal's entry for the start of a run is committed before the call, and so 
 
 from mspp_dagster.model.definitions import Model, Process, TableOrigin
 from mspp_dagster.storage.databases.connections import LOST
-from mspp_dagster.work.admission import command
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
-from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.items import Item, Obstacle, command
 from mspp_dagster.work.jobs import TIMED_OUT
 from mspp_dagster.work.setbacks import had_present_inputs
 

@@ -65,7 +65,7 @@ class Plan:
             process = (
                 self.model.processes.get(name)
                 if name and kind == PROCESS
-                else self.model.writer(kind, period)
+                else self.model.writer(collection.dataset, period)
             )
             item = self._writers[collection] = self.item(process, period) if process else None
             return item

@@ -191,3 +191,7 @@ class ProcessItem(Item):
                 self.reported_value, {target: loaded.rows for target, loaded in loads.items()}, notes
             )
         return implementations.Implementation(self._plan, self.process, self._when, self.method, job).run()
+
+
+def is_load(item: Item) -> bool:
+    return isinstance(item, ProcessItem) and item.process.kind == "load"

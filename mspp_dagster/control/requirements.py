@@ -6,10 +6,10 @@ from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT
-from mspp_dagster.work.admission import command, ending_step
+from mspp_dagster.work.admission import ending_step
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.items import Item, Obstacle, command
 
 PROCESS = "process"
 """The kind of work item that a process is."""

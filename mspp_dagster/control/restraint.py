@@ -8,7 +8,6 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
-from mspp_dagster.work.admission import command
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
@@ -23,7 +22,7 @@ them.
 """
 _LONGEST_WAIT = timedelta(hours=6)
 
-Rule = Callable[[ProcessItem], Iterator[str]]
+Rule = Callable[[Item], Iterator[str]]
 
 
 class Restraints:
@@ -38,22 +37,20 @@ class Restraints:
     @staticmethod
     def applying(rules: list[Rule]) -> Callable[[Item, Board], list[Obstacle]]:
         def obstacles(item: Item, _: Board) -> list[Obstacle]:
-            assert isinstance(item, ProcessItem)
             reason = next((reason for rule in rules for reason in rule(item)), None)
-            return [Obstacle(reason, command("run", item.name, item.period))] if reason else []
+            return [Obstacle(reason, item.step())] if reason else []
 
         return obstacles
 
-    def switched_off(self, item: ProcessItem) -> Iterator[str]:
-        if not item.process.auto:
+    def switched_off(self, item: Item) -> Iterator[str]:
+        if isinstance(item, ProcessItem) and not item.process.auto:
             yield "it has auto: false"
 
-    def unsettled(self, item: ProcessItem) -> Iterator[str]:
-        return (
-            f"{name} may still be being written" for name in item.files() if not self._plan.is_settled(name)
-        )
+    def unsettled(self, item: Item) -> Iterator[str]:
+        files = item.files() if isinstance(item, ProcessItem) else []
+        return (f"{name} may still be being written" for name in files if not self._plan.is_settled(name))
 
-    def failing(self, item: ProcessItem) -> Iterator[str]:
+    def failing(self, item: Item) -> Iterator[str]:
         same = self._setbacks.on_present_inputs(item)
         if any(run.state == "cancelled" for run in same):
             yield "it was cancelled, and nothing that it uses has changed since"
@@ -72,20 +69,20 @@ class Restraints:
     def failed_under(self, origin: str) -> Rule:
         """Each target of a process has its own step, and one failure must not be repeated for each."""
 
-        def rule(item: ProcessItem) -> Iterator[str]:
+        def rule(item: Item) -> Iterator[str]:
             if any((run.origin or "").startswith(origin) for run in self._setbacks.since_latest_build(item)):
                 yield "it has just failed for another of its targets"
 
         return rule
 
-    def older_code(self, item: ProcessItem) -> Iterator[str]:
+    def older_code(self, item: Item) -> Iterator[str]:
         """For the last good model, where a recipe that differs may be the older of the two."""
         if any(
             head.recipe != item.recipe.digest for head in filter(None, map(self._board.heads.get, item.marks))
         ):
             yield "its code was edited, and the model on disk has errors"
 
-    def accepted_and_edited(self, item: ProcessItem) -> Iterator[str]:
+    def accepted_and_edited(self, item: Item) -> Iterator[str]:
         board = self._board
         for output in item.outputs:
             if board.statuses(output).get("acceptance") != ACCEPTED:

@@ -9,10 +9,10 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import reopening_step
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import Timeliness
-from mspp_dagster.work.admission import Admission, command
+from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
-from mspp_dagster.work.items import OPENED, Actor
+from mspp_dagster.work.items import OPENED, Actor, command
 from mspp_dagster.work.records import Head
 from mspp_dagster.work.setbacks import Setbacks
 

@@ -9,6 +9,7 @@ from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.origins import resolve_origin
 from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, parse_period
+from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.model.values import CURRENT_PERIOD
@@ -26,13 +27,11 @@ def last_period(to: str | None, frequency: Frequency, today: date) -> tuple[Peri
     return Period.containing(parse_period(to).end, frequency), False
 
 
-def resolve_periods(
-    own: schema.PeriodsEntry | None, default: schema.PeriodsEntry | None, today: date
-) -> Span | None:
+def resolve_periods(own: PeriodsEntry | None, default: PeriodsEntry | None, today: date) -> Span | None:
     """Lay `own` over the model's default. Raises ValueError with a message for the user."""
-    if own is schema.NO_PERIODS or (own is None and (default is None or default is schema.NO_PERIODS)):
+    if own is NO_PERIODS or (own is None and (default is None or default is NO_PERIODS)):
         return None
-    own, default = own or schema.PeriodsEntry(), default or schema.PeriodsEntry()
+    own, default = own or PeriodsEntry(), default or PeriodsEntry()
     start = own.first or default.first
     if start is None:
         raise ValueError("periods need a start, like {frequency: quarter, from: 2014-Q1}.")
@@ -48,7 +47,7 @@ def resolve_periods(
     return span
 
 
-def check_spelling(entry: schema.PeriodsEntry, frequency: Frequency) -> None:
+def check_spelling(entry: PeriodsEntry, frequency: Frequency) -> None:
     """Refuse a bound that is finer than an inherited frequency: the author forgot to override it."""
     for bound in (entry.first, entry.to):
         if bound and not CURRENT_PERIOD.fullmatch(bound):

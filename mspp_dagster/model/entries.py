@@ -18,6 +18,7 @@ from mspp_dagster.model import schema
 from mspp_dagster.model.document import Place, Steps, read_document
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.periods_entry import PeriodsEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.reads import NAME
 
@@ -26,7 +27,7 @@ MODEL_FILE = "mspp.yaml"
 E = TypeVar("E", bound=Entry)
 
 _NESTED: dict[str | int, type[Entry]] = {
-    "periods": schema.PeriodsEntry,
+    "periods": PeriodsEntry,
     "read": ReadEntry,
     "columns": schema.ColumnEntry,
     "mail": schema.MailEntry,

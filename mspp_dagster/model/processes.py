@@ -16,6 +16,7 @@ from mspp_dagster.model.file_names import argument, file_name
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.origins import connection_problem
 from mspp_dagster.model.periods import Period, Span, is_coarser, parse_period
+from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
 from mspp_dagster.model.reads import Read, parse_read
 from mspp_dagster.model.status_rules import StatusRules
 
@@ -39,7 +40,7 @@ class Surroundings:
 
     files: ModelFiles
     today: date
-    default_periods: schema.PeriodsEntry | None
+    default_periods: PeriodsEntry | None
     datasets: Mapping[str, Dataset]
     declared: Collection[str]
     """The names of all datasets, including those whose entries are unusable."""
@@ -223,7 +224,7 @@ class ProcessResolver:
             raise ValueError(f"its targets must share a frequency, but {' and '.join(sorted(frequencies))}.")
         spans = [target.periods for target in targets if target.periods is not None]
         frequency = targets[0].frequency
-        if own is schema.NO_PERIODS:
+        if own is NO_PERIODS:
             own, agrees = None, frequency is None
         else:
             agrees = own is None or (frequency is not None and own.frequency in (None, frequency))

@@ -10,8 +10,8 @@ import dagster as dg
 from pydantic import Field
 
 from mspp_dagster.autopilot import Autopilot
-from mspp_dagster.control.selection import find_dataset
 from mspp_dagster.last_good import working_model
+from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project import Project
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.session import Session

@@ -86,11 +86,14 @@ class Store:
 
     def reserve(self, collection: Collection, holder: str, run: int) -> Path:
         """Where a run writes. No other run has this name, and no reader knows it until it is committed."""
-        if collection.dataset not in self._made:
-            (self.data / collection.dataset).mkdir(exist_ok=True)
-            _sync_folder(self.data)
-            self._made.add(collection.dataset)
+        self._make(collection.dataset)
         return self.data / _file_name(collection, holder, run)
+
+    def _make(self, name: str) -> None:
+        if name not in self._made:
+            (self.data / name).mkdir(exist_ok=True)
+            _sync_folder(self.data)
+            self._made.add(name)
 
     def seal(self, path: Path, rows: int) -> Content:
         """Make a written file's bytes durable. The repository may name it after `sync_names`."""
@@ -101,6 +104,18 @@ class Store:
         digest = checksum(path)
         self._verified[path] = stamp_of(path.stat()), digest
         return Content({f"{path.parent.name}/{path.name}": digest}, rows)
+
+    def keep(self, path: Path, shelf: str, rows: int) -> Content:
+        """Move a finished file of a scratch folder into the store, durably, under its checksum.
+
+        It is for results that are no dataset's. The repository may name the file at once.
+        """
+        assert "." in shelf, "No dataset may have the shelf's name."
+        (digest,) = self.seal(path, rows).files.values()
+        self._make(shelf)
+        kept = path.replace(self.data / shelf / f"{digest[:32]}{path.suffix}")
+        _sync_folder(kept.parent)
+        return Content({f"{shelf}/{kept.name}": digest}, rows)
 
     def sync_names(self, collections: Iterable[Collection]) -> None:
         """Make the names of sealed files durable, with one sync for all those of a dataset."""

@@ -5,16 +5,11 @@ from dataclasses import dataclass
 
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.items import Actor, Item, Obstacle
+from mspp_dagster.work.items import Actor, Item, Obstacle, command
 from mspp_dagster.work.records import OpenRun
 from mspp_dagster.work.timeliness import Cause
 
 _OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY)
-
-
-def command(verb: str, name: str, period: str) -> str:
-    """A next step, as the user would type it."""
-    return f"mspp {verb} {name}" + (f" -p {period}" if period else "")
 
 
 def ending_step(run: OpenRun, board: Board) -> str:

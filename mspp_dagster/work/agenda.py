@@ -26,7 +26,7 @@ class Agenda:
         self._awaits: dict[Item, int] = dict.fromkeys(items, 0)
         self._next: dict[Item, list[Item]] = {}
         for item in self._awaits:
-            for earlier in dict.fromkeys([*self._writers(item), *item.follows()]):
+            for earlier in dict.fromkeys([*self._writers(item), *item.follows(), *item.after()]):
                 if earlier in self._awaits and earlier is not item:
                     self._awaits[item] += 1
                     self._next.setdefault(earlier, []).append(item)
@@ -35,7 +35,7 @@ class Agenda:
 
     def take(self) -> Item | None:
         if not self._ready and not self._taken and self._awaits:
-            # Only `follows` can form a circle. It is a preference, so it gives way.
+            # Only `follows` and `after` can form a circle. They are preferences, so they give way.
             free = (item for item in self._awaits if self._awaits.keys().isdisjoint(self._writers(item)))
             self._ready.append(next(free))
         if not self._ready:

@@ -38,11 +38,11 @@ _SET_LAST_RUN = sa.update(state).values(last_run=sa.bindparam("last"))
 
 class Changes:
     def __init__(self, connection: sa.Connection, board: Board, actor: Actor, last_run: int) -> None:
-        self._connection = connection
+        self.connection = connection
         self._board = board
-        self._actor = actor
+        self.actor = actor
         self._first_run = self._last_run = last_run
-        self._now = now()
+        self.now = now()
         self._inserts: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
         self._updates: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         self._recipes: dict[str, str] = {}
@@ -55,11 +55,11 @@ class Changes:
             self._last_run,
             item.name,
             item.period,
-            self._actor.name,
-            started=self._now,
+            self.actor.name,
+            started=self.now,
             long_term=holder is None,
             holder=holder,
-            lease_until=self._now + LEASE if holder else None,
+            lease_until=self.now + LEASE if holder else None,
             locks=item.locks(),
             rewrites=not item.terms.always_due,
             on_start=[
@@ -68,7 +68,7 @@ class Changes:
             sources={source: board.version(source) or 0 for source in item.inputs},
         )
         self._inserts[runs].append(
-            {**run.as_row(), "state": "running", "origin": self._actor.origin, **self._recipe_of(item, {})}
+            {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
         )
         self.note(run, "started")
         board.hold(run)
@@ -76,7 +76,7 @@ class Changes:
 
     def hand_over(self, run: OpenRun, holder: Holder | None, **values: Any) -> OpenRun:
         """Renew a run's lease, or give a long-term run to whoever is finishing it, or take it back."""
-        run = replace(run, holder=holder, lease_until=self._now + LEASE if holder else None)
+        run = replace(run, holder=holder, lease_until=self.now + LEASE if holder else None)
         self._set(
             runs, {"id": run.id}, holder=holder and holder.as_json(), lease_until=run.lease_until, **values
         )
@@ -85,7 +85,7 @@ class Changes:
 
     def close(self, run: OpenRun, how: str, error: str | None = None, **values: Any) -> None:
         """End a run and release its locks."""
-        self._set(runs, {"id": run.id}, state=how, ended=self._now, error=error, **values)
+        self._set(runs, {"id": run.id}, state=how, ended=self.now, error=error, **values)
         detail = {"error": error} if error else {"result": values["result"]} if "result" in values else {}
         self.note(run, "finished" if how == "done" else how, **detail)
         if run.id in self._board.runs:
@@ -95,6 +95,7 @@ class Changes:
         item, run = ending.item, ending.run
         if ending.state == "done":
             self._build(ending)
+            item.record(self, ending)
         elif run.long_term:
             # Weeks of work are not thrown away over a bad file: it can be finished again.
             self.hand_over(run, None, log=ending.log, error=ending.error)
@@ -107,7 +108,7 @@ class Changes:
             self.queue(notice)
 
     def queue(self, notice: Notice) -> None:
-        self._inserts[outbox].append({**notice._asdict(), "created": self._now, "attempts": 0})
+        self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
 
     def _build(self, ending: Ending) -> None:
         item, run, board = ending.item, ending.run, self._board
@@ -162,8 +163,8 @@ class Changes:
         """Add to the journal: about a run, about a collection, or both."""
         self._inserts[journal].append(
             {
-                "at": self._now,
-                "actor": self._actor.name,
+                "at": self.now,
+                "actor": self.actor.name,
                 "event": event,
                 "run": run.id if run else None,
                 "process": run.process if run else None,
@@ -174,14 +175,14 @@ class Changes:
         )
 
     def noted(self, event: str) -> set[Collection]:
-        return read_noted(self._connection, event)
+        return read_noted(self.connection, event)
 
     def _set(self, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
         at = {f"at_{name}": value for name, value in key.items()}
         self._updates[table, tuple(values)].append(at | values)
 
     def write(self) -> None:
-        execute = self._connection.execute
+        execute = self.connection.execute
         if self._last_run != self._first_run:
             execute(_SET_LAST_RUN, {"last": self._last_run})
         if self._recipes:

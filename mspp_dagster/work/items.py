@@ -17,10 +17,16 @@ from mspp_dagster.work.timeliness import Change
 
 if TYPE_CHECKING:
     from mspp_dagster.work.board import Board
+    from mspp_dagster.work.changes import Changes
     from mspp_dagster.work.jobs import Ending, Job
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
+
+
+def command(verb: str, name: str, period: str) -> str:
+    """A next step, as the user would type it."""
+    return f"mspp {verb} {name}" + (f" -p {period}" if period else "")
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,8 @@ class Product:
     """For each output, how many rows were written to its path."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """Stored with the build's deliveries, for the next run to look at."""
+    findings: object = None
+    """Handed to the item's `record`."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +153,14 @@ class Item(ABC):
     def perform(self, job: "Job") -> Product:
         """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
 
+    def record(self, changes: "Changes", ending: "Ending") -> None:
+        """Store `ending.findings` in the capability's own tables, in the transaction that commits the run."""
+        return
+
+    def step(self) -> str:
+        """The command with which a person runs it."""
+        return command("run", self.name, self.period)
+
     def locks(self) -> Sequence[Collection]:
         return self.marks
 
@@ -166,6 +182,10 @@ class Item(ABC):
 
     def follows(self) -> Sequence["Item"]:
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
+        return ()
+
+    def after(self) -> Sequence["Item"]:
+        """Items that go first if they are to run anyway. Unlike `follows`, it brings none of them along."""
         return ()
 
     def on_start(self) -> Sequence[StatusChange]:

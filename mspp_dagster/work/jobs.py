@@ -5,12 +5,14 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.periods import Period
+from mspp_dagster.model.reads import Read
 from mspp_dagster.storage.store import Content, Store, checksum
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.board import Board
@@ -41,6 +43,7 @@ class Ending:
     new_content: dict[Collection, Content] = field(default_factory=dict)
     """The outputs whose content changed."""
     opened: Mapping[str, str] = field(default_factory=dict)
+    findings: object = None
     versions: dict[Collection, int] = field(default_factory=dict)
     """Every output's version, known once the run is committed."""
 
@@ -66,7 +69,7 @@ class Job:
         """
         self._token = run.holder.token
         self._heads = {key: board.heads[key] for key in (*item.inputs, *item.outputs) if key in board.heads}
-        self._store = store
+        self.store = store
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
         self._logged = 0
@@ -78,12 +81,21 @@ class Job:
     def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
         """Inputs, in the versions that they had when the run was claimed."""
         for key in collections:
-            self._store.require_intact(self._heads[key].content, key)
+            self.store.require_intact(self._heads[key].content, key)
         contents = [(key.period, self._heads[key].content) for key in collections]
         return self._table(contents, with_period)
 
+    def read(self, model: Model, read: Read, period: Period | None) -> "Table":
+        """One read of an item that has this period, as a table that figures may be computed from."""
+        from mspp_dagster.storage.stacking import Strictness
+
+        source = model.datasets[read.dataset]
+        spans = read.can_span(period and period.frequency, source.frequency)
+        table = self.table(model.collections(read, period), spans)
+        return replace(table, strictness=Strictness(source.name, source.optional_columns))
+
     def path(self, output: Collection) -> Path:
-        return self._store.reserve(output, self._token, self.run.id)
+        return self.store.reserve(output, self._token, self.run.id)
 
     def version(self, collection: Collection) -> int | None:
         """The version that was in place when the run was claimed."""
@@ -129,7 +141,7 @@ class Job:
         started = time.monotonic()
         ending = self._attempts()
         if ending.state != "done":
-            self._store.discard(self.item.outputs, self._token, self.run.id)
+            self.store.discard(self.item.outputs, self._token, self.run.id)
         ending.log, ending.seconds = self.log_text(), time.monotonic() - started
         return ending
 
@@ -145,6 +157,7 @@ class Job:
                     product.value,
                     new_content=self._changes(product),
                     opened={**self.opened, **product.notes},
+                    findings=product.findings,
                 )
             except Exception as failure:
                 if self._cancelled.is_set():
@@ -205,7 +218,7 @@ class Job:
                 path.unlink()
                 self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
             else:
-                changed[output] = self._store.seal(path, rows)
+                changed[output] = self.store.seal(path, rows)
                 self.log(f"{output} has new content: {rows:,} {'row' if rows == 1 else 'rows'}.")
         return changed
 
@@ -215,7 +228,7 @@ class Job:
         if rows != old.rows:
             return False
         # A lost or damaged file counts as different, so that a forced run replaces it.
-        if not self._store.is_intact(old):
+        if not self.store.is_intact(old):
             return False
         if list(old.files.values()) == [checksum(path)]:
             return True
@@ -224,4 +237,4 @@ class Job:
     def _table(self, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
         from mspp_dagster.storage.engine import Table
 
-        return Table.of(self._store, contents, with_period)
+        return Table.of(self.store, contents, with_period)

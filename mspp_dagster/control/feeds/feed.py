@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.work.admission import command
+from mspp_dagster.work.items import command
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.timeliness import Change
 

@@ -1,0 +1,1 @@
+"""Data quality: profiling, measuring, assessing, acting, and exchanging all that as DQME."""

@@ -1,0 +1,35 @@
+"""The `periods` key, which datasets, processes and subjects share."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from mspp_dagster.model import values
+from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.periods import Frequency
+
+
+class PeriodsEntry(Entry):
+    frequency: Frequency | None = None
+    first: values.FirstPeriod | None = Field(default=None, alias="from", description="The first period.")
+    to: values.LastPeriod | None = Field(
+        default=None,
+        description="The last period, or current, or current+1. By default the last that has ended.",
+    )
+
+
+NO_PERIODS = PeriodsEntry.model_construct()
+"""What `periods: none` becomes. Compare by identity: an empty mapping overrides nothing."""
+
+
+def _none_or_mapping(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lower() == "none":
+        return NO_PERIODS
+    raise ValueError("Write none, or a mapping like {frequency: quarter, from: 2014-Q1}.")
+
+
+Periods = Annotated[
+    PeriodsEntry, BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"])
+]

@@ -1,0 +1,1 @@
+"""Quality subjects: what users declare of them, their metrics and their bands."""

@@ -1,0 +1,125 @@
+"""The keys of a quality subject.
+
+A subject has this form whether it comes from the model, a DQME message or a workbook, and the
+repository stores each version of it as this form's JSON.
+"""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.periods_entry import Periods
+from mspp_dagster.model.values import Text, Texts
+
+State = Literal["any", "normal", "warning", "critical", "undefined"]
+
+
+def _number(value: str) -> str:
+    if not re.fullmatch(r"[+-]?(\d{1,40}(\.\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,2})?", value, re.ASCII):
+        raise ValueError(f'"{value}" is not a number. Write one like 0.97.')
+    return value
+
+
+def _ranges(value: Any) -> Any:
+    is_one = isinstance(value, list | tuple) and not any(isinstance(one, list | tuple) for one in value)
+    ranges = [value] if is_one else value
+    if not isinstance(ranges, list) or any(
+        not isinstance(one, list | tuple) or len(one) != 2 for one in ranges
+    ):
+        raise ValueError("Write a range like [0.97, 1], or several like [[0.9, 0.95], [1.05, 1.1]].")
+    return ranges
+
+
+def _samples(value: str) -> str:
+    if not re.fullmatch(r"all|\d{1,9}", value, re.ASCII):
+        raise ValueError(f'"{value}" is neither a number of rows nor all.')
+    return value
+
+
+Number = Annotated[str, AfterValidator(_number), WithJsonSchema({"type": ["number", "string"]})]
+"""Kept as it was written, so that it is exact."""
+Range = tuple[Number, Number]
+Ranges = Annotated[list[Range], BeforeValidator(_ranges, json_schema_input_type=Range | list[Range])]
+Samples = Annotated[str, AfterValidator(_samples), WithJsonSchema({"type": ["integer", "string"]})]
+
+
+class RuleEntry(Entry):
+    sql: str | None = Field(default=None, description="A condition that a good row meets.")
+    unique: Texts = Field(default=[], description="Columns whose values no two rows may share.")
+    english: Text | None = Field(default=None, description="A rule that is evaluated elsewhere.")
+    lang: Text | None = Field(default=None, description="The language of that rule, if it is another.")
+    nulls: Literal["fail", "skip"] = Field(default="fail", description="For a row on which it gives NULL.")
+    description: Text = ""
+
+
+Rule = Annotated[
+    RuleEntry,
+    BeforeValidator(
+        lambda value: {"sql": value} if isinstance(value, str) else value,
+        json_schema_input_type=RuleEntry | str,
+    ),
+]
+
+
+class BandsEntry(Entry):
+    normal: Ranges = []
+    warning: Ranges = []
+    critical: Ranges = []
+
+
+class ActionEntry(Entry):
+    start: State = "any"
+    end: State = "any"
+    type: Text = Field(description="email, alert or report.")
+    params: dict[str, Text] = {}
+    repeat: bool = Field(default=True, description="With start: any, fire for each new version or period.")
+    recovery: bool = Field(default=False, description="Also fire when the end state gives way to a better.")
+
+
+class ContextEntry(Entry):
+    assess: BandsEntry
+    actions: list[ActionEntry] = []
+
+
+class DimensionEntry(Entry):
+    description: Text = ""
+    metric: Text | None = Field(default=None, description="In DQMDL. Without one, it is measured elsewhere.")
+    metric_name: Text | None = None
+    lang: Text | None = Field(default=None, description="For a metric that is not in DQMDL, and is not run.")
+    assess: BandsEntry
+    contexts: dict[str, ContextEntry] = Field(default={}, description="Other bands, for other uses.")
+    actions: list[ActionEntry] = []
+
+
+class ElementEntry(Entry):
+    datasource: Text | None = None
+    database: Text | None = None
+    table: Text | None = None
+    column: Text | None = None
+
+
+class DataItemEntry(Entry):
+    description: Text = ""
+    elements: list[ElementEntry] = Field(default=[], description="Where its values come from.")
+
+
+class SubjectEntry(Entry):
+    description: Text = ""
+    reads: Texts = Field(default=[], description="The first is judged, and the others are lookups.")
+    sql: str | None = Field(
+        default=None, description="A query over the reads, whose rows are judged instead."
+    )
+    periods: Periods | None = Field(default=None, description="Narrows the periods of what it judges.")
+    categories: Texts = []
+    scopes: Texts = Field(default=[], description="Columns by which counts are broken down.")
+    samples: Samples = Field(default="100", description="Violating rows kept per rule, or all.")
+    items: dict[str, DataItemEntry] = Field(default={}, description="By default, what it reads.")
+    rules: dict[str, Rule] = {}
+    dimensions: dict[str, DimensionEntry] = {}
+
+
+def same_name(name: str) -> str:
+    """What is left of a name when letter case, spaces and underscores do not tell names apart."""
+    return "_".join(name.replace("_", " ").split()).casefold()

@@ -1,0 +1,24 @@
+"""How a capability offers its work items, so that one update can interleave those of all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence, Set
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.work.items import Item
+
+
+class Supply(ABC):
+    """Serves one session. Every command makes one, so it must cost nothing where it is not used."""
+
+    @abstractmethod
+    def writer(self, collection: Collection) -> Item | None:
+        """The item that has this mark or output, and the same object each time. None for another's."""
+
+    @abstractmethod
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+        """What an update of these datasets covers, current or not. Without any, of the whole project."""
+
+    @abstractmethod
+    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+        """The items that read any of these collections and write no dataset."""
