@@ -17,6 +17,7 @@ from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.items import Item, Notice
 from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.observers import Observer
 from mspp_dagster.work.reports import Report
 
 Trigger = Literal["person", "their schedule", "schedule", "automation"]
@@ -83,9 +84,10 @@ class Autopilot:
         plan, board = session.plan, session.board
         if self.problems:
             # Work goes on with the last good model, but what the broken edit touches is not called current.
-            plan = Plan(session.model, session.history)
+            doubting = Session(session.model, session.repository, session.actor, Observer())
+            plan = doubting.plan
             plan.polls, plan.in_doubt = session.plan.polls, edited_processes(session.model)
-            board = Ledger(session.repository, session.store, plan.writer, session.actor).board
+            board = doubting.board
         explainer = Explainer(plan, board, session.history, session.actor)
         return Examiner(session.plan, session.board, explainer, self._admission("automation"))
 

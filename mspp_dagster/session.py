@@ -2,20 +2,25 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.supply import ProcessSupply
-from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.errors import ModelError, Problem, UsageError
+from mspp_dagster.dq.catalogue import with_imported
+from mspp_dagster.dq.supply import QualitySupply
+from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.loading import inspect_model
+from mspp_dagster.model.loading import inspect_model, load_model, project_root
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work import outbox
+from mspp_dagster.work import chat, outbox
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
@@ -35,40 +40,74 @@ class Validation:
 
 
 def validate(files: ModelFiles) -> Validation:
+    from mspp_dagster.dq.checks import action_warnings, rule_problems
+
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
         return Validation(error.problems, [])
     items = code_checks.every_item(Plan(model))
-    errors = {*problems, *code_checks.code_problems(items)}
-    return Validation(sorted(errors), sorted(set(code_checks.code_warnings(items))))
+    errors = {*problems, *code_checks.code_problems(items), *rule_problems(model)}
+    warnings = {*code_checks.code_warnings(items), *action_warnings(model)}
+    return Validation(sorted(errors), sorted(warnings))
 
 
 def deliver_outbox(model: Model, repository: Repository) -> int:
     """Try the outbox. Returns how many notifications were tried and are still in it."""
+    settings, waiting = model.settings, {message.channel for message in outbox.read_messages(repository)}
     channels: dict[str, outbox.Channel] = {}
-    if model.settings.connections:
+    if settings.connections:
         channels[publications.CHANNEL] = partial(publications.table_channel, model, repository)
-    if model.settings.mail is not None:
+    if settings.mail is not None and "mail" in waiting:
         from mspp_dagster.work.mail import mail_channel
 
-        channels["mail"] = partial(mail_channel, model.settings.mail, repository.identity)
-    if not channels:
+        channels["mail"] = partial(mail_channel, settings.mail, repository.identity)
+    for name in waiting.intersection(chat.CHANNELS):
+        channels[name] = partial(chat.chat_channel, settings.channels)
+    if REPORT in waiting:
+        from mspp_dagster.dq.report_files import report_channel
+
+        channels[REPORT] = partial(report_channel, model, repository)
+    if waiting.isdisjoint(channels):
         return 0
     outbox.deliver(repository, channels)
     return sum(message.error is not None for message in outbox.read_messages(repository))
 
 
+_MOST_RETURNS = 3
+"""Two projects may read different datasets of each other, but a chain this long is a cycle."""
+
+
 class Session:
-    def __init__(self, model: Model, repository: Repository, actor: Actor, observer: Observer) -> None:
-        self.model = model
+    def __init__(
+        self, model: Model, repository: Repository, actor: Actor, observer: Observer, visitors: tuple[Path, ...] = ()
+    ) -> None:
+        """`visitors` are the projects that are reading this one."""
+        self.model = model = with_imported(model, repository)
         self.repository = repository
         self.actor = actor
         self.store = Store(model.root)
         self.history = History(repository)
-        self.plan = Plan(model, self.history)
-        self._supplies: list[Supply] = [ProcessSupply(self.plan)]
+        self.plan = Plan(model, self.history, self._visit)
+        self.plan.any_writer = self.writer
+        self.quality = QualitySupply(model, repository)
+        self.delivers = True
+        """Whether it tries the outbox after its work. In Dagster, hooks do."""
+        self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
         self._observer = observer
+        self._visitors = (*visitors, model.root)
+        self._visited: dict[Path, tuple[Model, Board]] = {}
+
+    def _visit(self, folder: Path) -> tuple[Model, Board]:
+        root = project_root(folder)
+        if self._visitors.count(root) > _MOST_RETURNS:
+            raise UsageError("Projects read each other in a circle.")
+        if root not in self._visited:
+            model = load_model(ModelFiles(root))
+            with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
+                other = Session(model, repository, self.actor, self._observer, self._visitors)
+                self._visited[root] = other.model, other.board
+        return self._visited[root]
 
     def writer(self, collection: Collection) -> Item | None:
         for supply in self._supplies:
@@ -107,8 +146,14 @@ class Session:
         code_checks.check_new_code(items, self.board)
         for item in items if admission.force else ():
             item.forced = True
-        return self.concluded(self.runner().run(items, admission))
+        try:
+            report = self.runner().run(items, admission)
+        finally:
+            for supply in self._supplies:
+                supply.conclude()
+        return self.concluded(report)
 
     def concluded(self, report: Report) -> Report:
-        report.undelivered = deliver_outbox(self.model, self.repository)
+        if self.delivers:
+            report.undelivered = deliver_outbox(self.model, self.repository)
         return report

@@ -6,7 +6,7 @@ from pathlib import Path
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
-from mspp_dagster.control.feeds.projects import ProjectFeed
+from mspp_dagster.control.feeds.projects import ProjectFeed, Visit
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.recipes import Methods
@@ -22,25 +22,19 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
-from mspp_dagster.work.items import Terms
-
-_MOST_RETURNS = 3
-"""Two projects may read different datasets of each other, but a chain this long is a cycle."""
-
+from mspp_dagster.work.items import Terms, Writers
 
 class Plan:
-    def __init__(self, model: Model, history: History | None = None, visitors: tuple[Path, ...] = ()) -> None:
-        """Without a history, no database is asked anything.
-
-        `visitors` are the projects that are reading this one.
-        """
+    def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:
+        """Without a history, no database is asked anything. Without `visit`, no other project is."""
+        self.any_writer: Writers = self.writer
+        """Also finds the items of other capabilities, once a session has set it."""
         self.model = model
         self.history = history
         self.polls = Polls(model)
         self.in_doubt: set[str] = set()
         """Processes of which a newer definition exists that cannot be used."""
-        self._visitors = (*visitors, model.root)
-        self._visited: dict[Path, tuple[Model, Board]] = {}
+        self._visit = visit
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(model.root / STATE_FOLDER)
@@ -80,6 +74,7 @@ class Plan:
         if isinstance(origin, TableOrigin):
             return TableFeed(model, dataset, origin, self._templates, self.polls)
         if isinstance(origin, ProjectOrigin):
+            assert self._visit is not None
             return ProjectFeed(model, dataset, origin, self._visit)
         assert origin is not None
         if origin.period_column is None:
@@ -87,19 +82,6 @@ class Plan:
         from mspp_dagster.control.feeds.split_files import SplitFileFeed
 
         return SplitFileFeed(model, dataset, origin, self._fingerprints)
-
-    def _visit(self, folder: Path) -> tuple[Model, Board]:
-        root = project_root(folder)
-        if self._visitors.count(root) > _MOST_RETURNS:
-            raise UsageError("Projects read each other in a circle.")
-        if root not in self._visited:
-            model = load_model(ModelFiles(root))
-            with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
-                board = Board(Plan(model, History(repository), self._visitors).writer)
-                with repository.reading() as connection:
-                    board.refresh(connection)
-            self._visited[root] = model, board
-        return self._visited[root]
 
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)

@@ -13,6 +13,7 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.secrets import redacted
+from mspp_dagster.model.statuses import is_quality
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
 from mspp_dagster.work.jobs import Ending, Job
@@ -138,7 +139,14 @@ class ProcessItem(Item):
 
     def follows(self) -> Sequence[Item]:
         model = self._plan.model
-        return [
+        marks = (
+            mark
+            for one in self.process.requirements
+            if one.read.dataset in model.judges and is_quality(one.status)
+            for collection in model.collections(one.read, self._when)
+            for mark in model.assessments(collection)
+        )
+        return [*filter(None, map(self._plan.any_writer, marks))] + [
             self._plan.item(process, period)
             for one in self.process.requirements
             if (one.read.dataset, one.status) in model.setters

@@ -56,7 +56,7 @@ class Methods:
         if process in self._constant:
             return self._constant[process]
         queries = {
-            target: self._templates.render(process.name, query, period)
+            target: self._templates.render(f"process {process.name}", query, period)
             for target, query in process.queries.items()
         }
         patterns = [file_name(pattern, period) for pattern in process.uses]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT
+from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT, is_quality
+from mspp_dagster.work import grades
 from mspp_dagster.work.admission import ending_step
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.board import Board
@@ -18,6 +19,8 @@ PROCESS = "process"
 def status_of(model: Model, board: Board, collection: Collection, status: str) -> str:
     if status == "timeliness":
         return board.verdict(collection).timeliness
+    if is_quality(status):
+        return grades.worst(grades.in_context(grades.all_grades(model, board, collection), status))
     value = board.statuses(collection).get(status)
     if value is None or (value != ARCHIVAL and _outdated_check(model, board, collection, status)):
         return model.statuses[status][0]
@@ -54,15 +57,24 @@ def unmet_requirements(
 ) -> Iterator[Obstacle]:
     for requirement in process.requirements:
         for collection in model.collections(requirement.read, period):
+            if is_quality(requirement.status):
+                if found := grades.objection(model, board, collection, requirement.status, requirement.allowed):
+                    yield found if _stands(board, process, collection) else not_current(board, collection)
+                continue
             value = status_of(model, board, collection, requirement.status)
             if value in requirement.allowed:
                 continue
             if requirement.status == "timeliness" and CURRENT in requirement.allowed:
                 yield not_current(board, collection)
-            elif collection.dataset in process.writes or board.is_current([collection]):
+            elif _stands(board, process, collection):
                 yield wrong_status(model, collection, requirement.status, requirement.allowed, value)
-            else:  # Its statuses are about to be reset anyway.
+            else:
                 yield not_current(board, collection)
+
+
+def _stands(board: Board, process: Process, collection: Collection) -> bool:
+    """The statuses of a stale source are about to be reset anyway."""
+    return collection.dataset in process.writes or board.is_current([collection])
 
 
 def not_current(board: Board, collection: Collection) -> Obstacle:

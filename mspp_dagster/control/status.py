@@ -7,7 +7,8 @@ from functools import partial
 from mspp_dagster.control.deadlines import is_overdue
 from mspp_dagster.control.requirements import status_of
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.statuses import BUILT_IN, Timeliness
+from mspp_dagster.model.statuses import BUILT_IN, QUALITY, Timeliness
+from mspp_dagster.work.grades import all_grades, in_context, worst
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
 
@@ -22,10 +23,12 @@ class Status:
     held_back: bool
     overdue: bool
     """Its deadline has passed and it has no version."""
+    waived: bool
+    """Someone has let this version through in spite of its quality."""
     version: int | None
     rows: int | None
     own: dict[str, str]
-    """The users' own statuses."""
+    """The users' own statuses, and the quality in each context."""
 
     def as_dict(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in _FIELDS} | self.own
@@ -40,15 +43,17 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
     for collection in collections:
         head, verdict = board.heads.get(collection), board.verdict(collection)
         value = partial(status_of, model, board, collection)
+        grades = all_grades(model, board, collection)
         rows.append(
             Status(
                 collection.dataset,
                 collection.period or None,
                 verdict.timeliness,
                 value("acceptance"),
-                value("quality"),
+                worst(in_context(grades, QUALITY)) if grades else "none",
                 verdict.held_back,
                 is_overdue(model, board, collection, moment),
+                any(grade.waived for grade in grades),
                 head.version if head else None,
                 head.rows if head else None,
                 {name: value(name) for name in own},

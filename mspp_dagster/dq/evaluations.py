@@ -14,18 +14,12 @@ The details are three Parquet files. A *cell* is one combination of scope values
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+
+from mspp_dagster.model.quality.dqmdl import Count
+
+__all__ = ["CELL", "FAILED", "RECORD", "RULE", "TOTAL", "Count", "Evaluation"]
 
 RULE, CELL, TOTAL, FAILED, RECORD = "_rule", "_cell", "_total", "_failed", "_record"
-
-
-class Count(NamedTuple):
-    total: int
-    failed: int
-
-    @property
-    def passed(self) -> int:
-        return self.total - self.failed
 
 
 @dataclass(frozen=True)

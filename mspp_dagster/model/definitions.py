@@ -10,7 +10,9 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label
+from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label, period_of
+from mspp_dagster.model.periods_entry import PeriodsEntry
+from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
 from mspp_dagster.model.secrets import passwords_in
@@ -166,6 +168,9 @@ class Model:
     """The built-in ones and the users' own. The first value of each is its default."""
     schedules: Mapping[str, ScheduleEntry]
     settings: SettingsEntry
+    subjects: Mapping[str, Subject] = field(default_factory=dict)
+    """By key. A session adds those that were imported."""
+    default_periods: PeriodsEntry | None = None
 
     @property
     def root(self) -> Path:
@@ -174,7 +179,7 @@ class Model:
     @cached_property
     def passwords(self) -> set[str]:
         settings = self.settings
-        urls = [settings.repository or "", *settings.connections.values()]
+        urls = [settings.repository or "", *settings.connections.values(), *settings.channels.values()]
         return {settings.mail.password if settings.mail else ""}.union(*map(passwords_in, urls)) - {""}
 
     @cached_property
@@ -194,6 +199,23 @@ class Model:
                 for setting in group:
                     setters.setdefault((setting.read.dataset, setting.status), []).append((process, setting))
         return setters
+
+    @cached_property
+    def judges(self) -> Mapping[str, list[Subject]]:
+        """The subjects of each dataset that has any."""
+        judges: dict[str, list[Subject]] = {}
+        for subject in self.subjects.values():
+            if subject.judged:
+                judges.setdefault(subject.judged, []).append(subject)
+        return judges
+
+    def assessments(self, collection: Collection) -> dict[Collection, Subject]:
+        """The marks of the assessments that decide a collection's quality."""
+        return {
+            Collection(subject.mark, collection.period): subject
+            for subject in self.judges.get(collection.dataset, ())
+            if has_period(subject.periods, period_of(collection.period))
+        }
 
     def writer(self, dataset: str, period: Period | None) -> Process | None:
         for process in self.writers.get(dataset, ()):

@@ -18,22 +18,13 @@ from mspp_dagster.model import schema
 from mspp_dagster.model.document import Place, Steps, read_document
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.keys import Entry
-from mspp_dagster.model.periods_entry import PeriodsEntry
-from mspp_dagster.model.read_entry import ReadEntry
+from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.reads import NAME
 
 MODEL_FILE = "mspp.yaml"
 
 E = TypeVar("E", bound=Entry)
 
-_NESTED: dict[str | int, type[Entry]] = {
-    "periods": PeriodsEntry,
-    "read": ReadEntry,
-    "columns": schema.ColumnEntry,
-    "mail": schema.MailEntry,
-    "procedure": schema.ProcedureEntry,
-    "publish": schema.PublishEntry,
-}
 _WORDING = {
     "missing": "is missing.",
     "model_type": "must be a mapping, like {key: value}.",
@@ -70,12 +61,14 @@ class Entries:
     datasets: dict[str, Checked[schema.DatasetEntry]] = field(default_factory=dict)
     processes: dict[str, Checked[schema.ProcessEntry]] = field(default_factory=dict)
     schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
+    quality: dict[str, Checked[SubjectEntry]] = field(default_factory=dict)
 
 
 _SECTIONS: list[tuple[str, str, type[Entry]]] = [
     ("datasets", "dataset", schema.DatasetEntry),
     ("processes", "process", schema.ProcessEntry),
     ("schedules", "schedule", schema.ScheduleEntry),
+    ("quality", "subject", SubjectEntry),
 ]
 
 
@@ -136,7 +129,7 @@ def _add_part(entries: Entries, part: Checked[Any], data: dict[str, Any], proble
             if name.lower() in taken:
                 problems.append(place.problem(f"{noun} {name} is already defined at {taken[name.lower()]}."))
                 continue
-            if not re.fullmatch(NAME, name) or len(name) > 100:
+            if form is not SubjectEntry and (not re.fullmatch(NAME, name) or len(name) > 100):
                 advice = "Use up to 100 ASCII letters, digits and underscores; title takes any text."
                 problems.append(place.problem(f'"{name}" cannot name a {noun}. {advice}'))
             taken[name.lower()] = place
@@ -191,7 +184,7 @@ def _describe(error: Mapping[str, Any], steps: Steps, form: type[Entry], what: s
     keys = [step for step in steps if isinstance(step, str)]
     if error["type"] == "extra_forbidden":
         inside = f" under {'.'.join(keys[:-1])}" if len(keys) > 1 else ""
-        known = (_NESTED.get(keys[0], form) if inside else form).key_names()
+        known = form.at(keys[:-1]).key_names()
         return f'{what} has the unknown key "{keys[-1]}"{inside}.{suggest(keys[-1], known)}'
     subject = f"{what}: {'.'.join(keys)}" if keys else what
     if error["type"] == "value_error":

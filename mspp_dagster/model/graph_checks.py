@@ -1,13 +1,13 @@
-"""Checks of the model as a whole: writers, the reach of reads, and cycles."""
+"""Checks of the model as a whole: writers and the reach of reads."""
 
 from collections.abc import Collection as Names
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
 from mspp_dagster.errors import Problem
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, TableOrigin
-from mspp_dagster.model.periods import Span, each_period, label
+from mspp_dagster.model.periods import Span
+from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import Read
 
 
@@ -84,87 +84,26 @@ def _gaps(periods: Span, writers: list[Process]) -> list[Span]:
 
 def check_reach(model: Model) -> Iterator[Problem]:
     """No read takes a period that its source will never have. One that is yet to come is waited for."""
-    for process in model.processes.values():
-        for read in process.reads:
-            if message := _overreach(process, read, model.datasets[read.dataset].periods):
-                yield (process.place / "reads").problem(f"process {process.name} reads {read}, {message}")
+    readers: list[Process | Subject] = [*model.processes.values(), *model.subjects.values()]
+    for reader in readers:
+        noun = "process" if isinstance(reader, Process) else "subject"
+        for read in reader.reads:
+            if message := _overreach(noun, reader.periods, read, model.datasets[read.dataset].periods):
+                yield (reader.place / "reads").problem(f"{noun} {reader.name} reads {read}, {message}")
 
 
-def _overreach(process: Process, read: Read, source: Span | None) -> str | None:
-    own = process.periods
+def _overreach(noun: str, own: Span | None, read: Read, source: Span | None) -> str | None:
     if source is None or own is None:
         return None
     first, last = read.periods(own.first, source).first, read.periods(own.last, source).last
     if first < source.first:
         return (
             f"which for {own.first} is {read.dataset} {first}, but {read.dataset} starts at {source.first}. "
-            f"Give {read.dataset} periods: {{from: {first}}}, or start the process later."
+            f"Give {read.dataset} periods: {{from: {first}}}, or start the {noun} later with its own periods."
         )
     if len(own) and last > source.last and not source.grows:
         return (
             f"which for {own.last} is {read.dataset} {last}, but {read.dataset} ends at {source.last}. "
-            f"Give {read.dataset} periods: {{to: {last}}}, or end the process earlier."
+            f"Give {read.dataset} periods: {{to: {last}}}, or end the {noun} earlier."
         )
     return None
-
-
-def check_cycles(model: Model) -> Iterator[Problem]:
-    """No collection is built from itself. Datasets may read each other, as long as periods differ."""
-    suspects = _on_dataset_cycles([process for process in model.processes.values() if process.writes], model)
-    sources: dict[Collection, list[Collection]] = {}
-    writer: dict[Collection, Process] = {}
-    for process in suspects:
-        for period in each_period(process.periods):
-            taken = [source for read in process.reads for source in model.collections(read, period)]
-            for name in process.writes:
-                target = Collection(name, label(period))
-                sources[target], writer[target] = taken, process
-    while True:
-        try:
-            TopologicalSorter(sources).prepare()
-            return
-        except CycleError as error:
-            cycle: list[Collection] = error.args[1][::-1]
-        steps = list(map(str, cycle if len(cycle) <= 9 else [*cycle[:7], "...", cycle[-1]]))
-        process = writer[cycle[0]]
-        yield (process.place / "reads").problem(
-            f"process {process.name} is in a cycle: {' needs '.join(steps)}. "
-            f"Remove a read, or read an earlier period, like {cycle[1].dataset}@-1."
-        )
-        guilty = {writer[collection] for collection in cycle}
-        sources = {target: taken for target, taken in sources.items() if writer[target] not in guilty}
-
-
-def _on_dataset_cycles(processes: list[Process], model: Model) -> list[Process]:
-    """Drop the processes that cannot be on a cycle, so that few need expanding into periods."""
-
-    def keeps_time(process: Process, read: Read) -> bool:
-        source = model.datasets[read.dataset].frequency
-        return source == process.frequency and read.unit is None and read.high <= 0
-
-    # Where no read looks ahead, a step into the past can never be undone.
-    monotone = all(
-        keeps_time(process, read) or not any(writer.reads for writer in model.writers[read.dataset])
-        for process in processes
-        for read in process.reads
-    )
-    sorter = TopologicalSorter(
-        {
-            process: [
-                writer
-                for read in process.reads
-                if not (monotone and read.high < 0)
-                for writer in model.writers[read.dataset]
-            ]
-            for process in processes
-        }
-    )
-    try:
-        sorter.prepare()
-        return []
-    except CycleError:
-        cleared: set[Process] = set()
-        while ready := sorter.get_ready():
-            cleared.update(ready)
-            sorter.done(*ready)
-        return [process for process in processes if process not in cleared]

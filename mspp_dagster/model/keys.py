@@ -1,6 +1,7 @@
 """The base of every mapping in a model file."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -11,6 +12,21 @@ class Entry(BaseModel):
     @classmethod
     def key_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def at(cls, keys: Sequence[str]) -> type["Entry"]:
+        """The form of the mapping that these keys lead to."""
+        fields = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
+        if not keys or keys[0] not in fields:
+            return cls
+        pending, rest = [fields[keys[0]]], keys[1:]
+        while pending:
+            form = pending.pop()
+            if isinstance(form, type) and issubclass(form, Entry):
+                return form.at(rest)
+            rest = rest[1:] if get_origin(form) is dict else rest
+            pending += get_args(form)
+        return cls
 
     @model_validator(mode="before")
     @classmethod

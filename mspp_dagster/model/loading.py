@@ -8,12 +8,17 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
 from mspp_dagster.model import graph_checks, statuses
+from mspp_dagster.model.cycles import check_cycles
 from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Model, Process
 from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.processes import ProcessResolver, Surroundings
+from mspp_dagster.model.processes import ProcessResolver
+from mspp_dagster.model.quality.entries import context_statuses, same_name
+from mspp_dagster.model.quality.resolving import SubjectResolver
+from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import NAME
+from mspp_dagster.model.resolving import Surroundings
 from mspp_dagster.model.schema import ModelFile
 
 
@@ -48,8 +53,10 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         top.periods,
         datasets,
         entries.datasets,
-        _statuses(entries, problems),
+        _statuses(entries, problems)
+        | context_statuses(one.entry for one in entries.quality.values() if one.entry),
         entries.settings.connections,
+        entries.settings.channels,
     )
 
     declared: dict[str, Process] = {}
@@ -67,14 +74,33 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     processes = _loads(datasets, declared, doubtful, problems) | declared
     schedules = {name: checked.entry for name, checked in entries.schedules.items() if checked.entry}
     model = Model(
-        top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
+        top.name or files.root.name,
+        files,
+        datasets,
+        processes,
+        around.statuses,
+        schedules,
+        entries.settings,
+        subjects=_subjects(entries, around, problems),
+        default_periods=top.periods,
     )
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)
-    problems += graph_checks.check_cycles(model)
+    problems += check_cycles(model)
     _check_schedules(entries, problems)
     return model, problems
+
+
+def _subjects(entries: Entries, around: Surroundings, problems: list[Problem]) -> dict[str, Subject]:
+    subjects: dict[str, Subject] = {}
+    for name, checked in entries.quality.items():
+        if other := subjects.get(same_name(name)):
+            problems.append(checked.place.problem(f"subject {name} is already defined at {other.place}."))
+        elif checked.entry is not None:
+            resolver = SubjectResolver(name, checked.entry, checked.place, checked.whole, around, problems)
+            subjects[same_name(name)] = resolver.resolve(checked.entry.reads)
+    return subjects
 
 
 def _may_write(names: list[str], datasets: dict[str, Dataset], whole: bool) -> list[str]:

@@ -1,23 +1,17 @@
 """Turns process entries into processes."""
 
-import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from datetime import date
-from functools import reduce
-from pathlib import Path
+from dataclasses import dataclass
 
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model import schema
-from mspp_dagster.model.datasets import check_spelling, last_period, resolve_periods
-from mspp_dagster.model.definitions import Dataset, Kind, Process, Query, Setting, TableOrigin
+from mspp_dagster.model.datasets import resolve_periods
+from mspp_dagster.model.definitions import Kind, Process, Query, Setting, TableOrigin
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.file_names import argument, file_name
-from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.origins import connection_problem
-from mspp_dagster.model.periods import Period, Span, is_coarser, parse_period
-from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
-from mspp_dagster.model.reads import Read, parse_read
+from mspp_dagster.model.periods import Span
+from mspp_dagster.model.reads import Read
+from mspp_dagster.model.resolving import Resolver, Surroundings
 from mspp_dagster.model.status_rules import StatusRules
 
 _IMPLEMENTATIONS: tuple[Kind, ...] = ("sql", "python", "command", "procedure", "publish")
@@ -34,22 +28,8 @@ _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
 }
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """The rest of the model, as far as a process needs it."""
-
-    files: ModelFiles
-    today: date
-    default_periods: PeriodsEntry | None
-    datasets: Mapping[str, Dataset]
-    declared: Collection[str]
-    """The names of all datasets, including those whose entries are unusable."""
-    statuses: Mapping[str, tuple[str, ...]]
-    connections: Collection[str]
-
-
 @dataclass
-class ProcessResolver:
+class ProcessResolver(Resolver):
     name: str
     entry: schema.ProcessEntry
     place: Place
@@ -58,12 +38,14 @@ class ProcessResolver:
     problems: list[Problem]
     targets_known: bool = True
     """Whether it is certain which collections the process writes."""
-    _excused: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        super().__init__("process")
 
     def resolve(self) -> Process:
         entry = self.entry
         kind = self._kind()
-        reads = self._reads()
+        reads = self._reads(entry.reads)
         writes = [] if kind == "virtual" else self._writes(kind)
         targets = self._set_datasets() if kind == "virtual" else writes
         published = [read.dataset for read in reads[:1]] if kind == "publish" else []
@@ -108,13 +90,6 @@ class ProcessResolver:
             all_reads_known=self.whole and len(fitting) == len(entry.reads),
         )
 
-    def _report(self, at: Place, message: str) -> None:
-        self.problems.append(at.problem(f"process {self.name} {message}"))
-
-    def _lacks(self, message: str) -> None:
-        if self.whole:
-            self._report(self.place, message)
-
     def _kind(self) -> Kind:
         entry = self.entry
         given = [kind for kind in _IMPLEMENTATIONS if getattr(entry, kind) is not None]
@@ -125,47 +100,6 @@ class ProcessResolver:
             if key in entry.model_fields_set and getattr(entry, key) and kind not in kinds and self.whole:
                 self._report(self.place / key, f"is a {kind} process, so it cannot have {key}.")
         return kind
-
-    def _is_dataset(self, name: str, at: Place, verb: str) -> bool:
-        if name not in self.around.declared:
-            self._report(at, f'{verb} "{name}", which is not a dataset.{suggest(name, self.around.declared)}')
-        if name not in self.around.datasets:
-            self._excused.add(name)
-        return name in self.around.datasets
-
-    def _reads(self) -> list[Read]:
-        reads: dict[str, Read] = {}
-        for index, text in enumerate(self.entry.reads):
-            at = self.place / "reads" / index
-            try:
-                read = parse_read(text)
-            except ValueError as error:
-                self._report(at, f'reads "{text}". {error}')
-                self._excused.update(re.findall(r"\w+", text))
-                continue
-            if not self._is_dataset(read.dataset, at, "reads"):
-                self._excused.add(read.alias)
-            elif read.alias.lower() in reads:
-                self._report(at, f'reads two tables named {read.alias}. Rename one: "{read} as previous".')
-            else:
-                reads[read.alias.lower()] = read
-        return list(reads.values())
-
-    def _fits(self, read: Read, periods: Span | None) -> bool:
-        source = self.around.datasets[read.dataset].frequency
-        if not read.offset:
-            return True
-        if source is None or periods is None:
-            why = f"{read.dataset if source is None else 'the process'} has no periods. Remove the offset."
-        elif is_coarser(source, periods.frequency) and not (read.unit or read.year_to_date):
-            named = f"{read.dataset}@{source}{read.offset}"
-            why = (
-                f'it runs by {periods.frequency} and {read.dataset} is by {source}. Name the unit: "{named}".'
-            )
-        else:
-            return True
-        self._report(self.place / "reads", f"reads {read}, but {why}")
-        return False
 
     def _writes(self, kind: Kind) -> list[str]:
         names = list(dict.fromkeys(self.entry.writes))
@@ -208,7 +142,7 @@ class ProcessResolver:
             return None
         try:
             if targets:
-                return self._narrowed([self.around.datasets[name] for name in targets])
+                return self._narrowed(self.entry.periods, [self.around.datasets[name] for name in targets])
             if self.entry.periods is None and self.entry.reads:
                 return None
             return resolve_periods(self.entry.periods, self.around.default_periods, self.around.today)
@@ -216,31 +150,6 @@ class ProcessResolver:
             self._report(self.place / "periods", f"has wrong periods: {error}")
             self.targets_known = False
             return None
-
-    def _narrowed(self, targets: list[Dataset]) -> Span | None:
-        own = self.entry.periods
-        frequencies = {f"{target.name} has {target.frequency or 'none'}" for target in targets}
-        if len({target.frequency for target in targets}) > 1:
-            raise ValueError(f"its targets must share a frequency, but {' and '.join(sorted(frequencies))}.")
-        spans = [target.periods for target in targets if target.periods is not None]
-        frequency = targets[0].frequency
-        if own is NO_PERIODS:
-            own, agrees = None, frequency is None
-        else:
-            agrees = own is None or (frequency is not None and own.frequency in (None, frequency))
-        if not agrees:
-            raise ValueError(f"it takes its frequency from its targets, and {min(frequencies)}.")
-        if frequency is None:
-            return None
-        span = reduce(Span.__and__, spans)
-        if own is not None:
-            check_spelling(own, frequency)
-            first = Period.containing(parse_period(own.first).start, frequency) if own.first else span.first
-            last = last_period(own.to, frequency, self.around.today) if own.to else (span.last, span.grows)
-            span &= Span(first, *last)
-        if len(span) == 0 and not any(target.grows for target in spans):
-            raise ValueError(f"none of them is a period of {targets[0].name}, which has {spans[0]}.")
-        return span
 
     def _on_result(self, rules: StatusRules) -> dict[int, tuple[Setting, ...]]:
         entry = self.entry
@@ -271,20 +180,6 @@ class ProcessResolver:
                 self._report(at, f"has no query for its target {target}.")
         queries = {target: self._query(text, place) for target, (text, place) in texts.items()}
         return {target: query for target, query in queries.items() if query is not None}
-
-    def _query(self, text: str, at: Place) -> Query | None:
-        name = text.strip()
-        if not name.lower().endswith(".sql") or "\n" in name:
-            return Query(text, at)
-        try:
-            return Query(self.around.files.text(name), at, name)
-        except OSError as error:
-            nearby = (self.around.files.root / name).parent.glob("*.sql")
-            hint = suggest(name, [Path(name).with_name(path.name).as_posix() for path in nearby])
-            self._report(at, f"cannot read {name}: {error.strerror}.{hint}")
-        except UnicodeDecodeError:
-            self._report(at, f"cannot read {name}. Save it with the encoding UTF-8.")
-        return None
 
     def _python(self) -> str:
         name = self.entry.python or ""

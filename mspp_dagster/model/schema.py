@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import Periods
+from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
 
@@ -125,6 +126,7 @@ class MailEntry(Entry):
     )
     user: Text | None = None
     password: Text = Field(default="", repr=False)
+    allowed_domains: Texts = Field(default=[], description="Where imported subjects may send mail.")
 
 
 class SettingsEntry(Entry):
@@ -140,6 +142,8 @@ class SettingsEntry(Entry):
         description="How long a file must be untouched before it is loaded unattended.",
     )
     mail: MailEntry | None = None
+    channels: dict[str, str] = Field(default={}, repr=False, description="Apprise URLs for alerts, by name.")
+    url: str = Field(default="http://127.0.0.1:8000", description="Where people reach mspp serve, for links.")
     connections: dict[str, str] = Field(default={}, repr=False, description="SQLAlchemy URLs, by name.")
     poll: values.Duration = Field(
         default=timedelta(minutes=1), description="How often sensors look at those databases."
@@ -155,6 +159,7 @@ class PartFile(Entry):
     datasets: dict[str, DatasetEntry | None] = {}
     processes: dict[str, ProcessEntry] = {}
     schedules: dict[str, ScheduleEntry] = {}
+    quality: dict[str, SubjectEntry] = Field(default={}, description="Quality subjects, by name.")
 
 
 class ModelFile(PartFile):

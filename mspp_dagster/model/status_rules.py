@@ -8,7 +8,7 @@ from mspp_dagster.model import schema
 from mspp_dagster.model.definitions import Requirement, Setting
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.statuses import ARCHIVAL, DERIVED, SOURCE_DEFAULTS
+from mspp_dagster.model.statuses import ARCHIVAL, SOURCE_DEFAULTS, is_derived
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class StatusRules:
             for read in self._look_up(name, at / name, "sets"):
                 for status, value in values.items():
                     place = at / name / status
-                    if status in DERIVED:
+                    if is_derived(status):
                         self.report(place, f"cannot set {status}, which follows from the data.")
                     elif status == "acceptance" and on_start and value != "none":
                         self.report(place, f"cannot make {name} {value} before it has run. Use sets.")

@@ -11,20 +11,47 @@ OUT_OF_DATE: Final = "out_of_date"
 ACCEPTED: Final = "accepted"
 ARCHIVAL: Final = "archival"
 
+QUALITY: Final = "quality"
+NORMAL: Final = "normal"
+WARNING: Final = "warning"
+UNDEFINED: Final = "undefined"
+CRITICAL: Final = "critical"
+
 BUILT_IN: dict[str, tuple[str, ...]] = {
     "timeliness": (OUT_OF_DATE, PROBABLY_OUT_OF_DATE, CURRENT),
     "acceptance": ("none", ACCEPTED, ARCHIVAL),
-    "quality": ("none", "normal", "warning", "undefined", "critical"),
+    QUALITY: ("none", NORMAL, WARNING, UNDEFINED, CRITICAL),
 }
 """As with users' own statuses, the first value is the one that a collection starts with."""
 
-DERIVED = ("timeliness", "quality")
-"""These follow from the data, so no process sets them."""
-
 SOURCE_DEFAULTS: dict[str, tuple[str, ...]] = {
     "timeliness": (CURRENT,),
-    "quality": ("none", "normal", "warning"),
+    QUALITY: ("none", NORMAL, WARNING),
 }
 
-RESERVED = (*BUILT_IN, "dataset", "period", "held_back", "overdue", "version", "rows", "requirements")
+RESERVED = (
+    *BUILT_IN,
+    "dataset",
+    "period",
+    "held_back",
+    "overdue",
+    "waived",
+    "version",
+    "rows",
+    "requirements",
+)
 """Users' statuses stand beside these in the board, and among the checks in Dagster."""
+
+
+def is_quality(status: str) -> bool:
+    """Whether it is `quality` or `quality.<context>`."""
+    return status.partition(".")[0] == QUALITY
+
+
+def is_derived(status: str) -> bool:
+    """It follows from the data, so no process sets it."""
+    return status == "timeliness" or is_quality(status)
+
+
+def severity(quality: str) -> int:
+    return BUILT_IN[QUALITY].index(quality)

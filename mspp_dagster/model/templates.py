@@ -48,7 +48,8 @@ class Templates:
     def _macros(self, name: str) -> str | None:
         return None if self._files.find(name) is None else self._files.text(name)
 
-    def render(self, process: str, query: Query, period: Period | None) -> str:
+    def render(self, owner: str, query: Query, period: Period | None) -> str:
+        """`owner` starts a message, like "process prepare_balance"."""
         text = query.template
         if "{{" not in text and "{%" not in text and "{#" not in text:
             return text.strip()
@@ -60,12 +61,12 @@ class Templates:
             cause = str(error).replace("'mspp_dagster.model.periods.Period object'", "period").rstrip(".")
             if "period" in cause:
                 parts = "It has year, quarter, month, start, end, next_start and shift(n)."
-                cause += f". {parts if period else 'This process has no periods.'}"
-            message = f"process {process} has a template that fails ({type(error).__name__}): {cause}"
+                cause += f". {parts if period else 'It has no periods.'}"
+            message = f"{owner} has a template that fails ({type(error).__name__}): {cause}"
             raise ModelError([query_problem(query, getattr(error, "lineno", 1), message)]) from None
         if _MARK in sql and _MARK in _QUOTED.sub("", sql):
             message = (
-                f"process {process} puts a period or a date into SQL without quotes, where 2024-01 is a "
+                f"{owner} puts a period or a date into SQL without quotes, where 2024-01 is a "
                 "subtraction. Write '{{ period }}' or DATE '{{ period.end }}'."
             )
             raise ModelError([query_problem(query, 1, message)])

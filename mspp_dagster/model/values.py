@@ -98,8 +98,12 @@ def _timezone(value: str) -> str:
     return value
 
 
+def is_address(value: str) -> bool:
+    return re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", value, re.ASCII) is not None
+
+
 def _address(value: str) -> str:
-    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", value, re.ASCII):
+    if not is_address(value):
         raise ValueError(f'"{value}" is not a mail address. Write one like team@example.org.')
     return value
 

@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"
@@ -145,4 +145,72 @@ outbox = Table(
     Column("error", Text),
     Column("delivered", Instant),
     Index("mspp_outbox_by_delivered", "delivered"),
+)
+
+# Every version of each quality subject. That of a model's subject is stored when it is first assessed.
+subjects = Table(
+    "mspp_subjects",
+    metadata,
+    Column("subject", Text, primary_key=True),  # the name without letter case and spaces
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("entry", Text),  # JSON, with the model's keys; empty for a deletion
+    Column("created", Instant, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("initiator", Text),  # with time, from the header of the message that brought it
+    Column("time", Instant),
+)
+
+# Evaluations and measurements from elsewhere, and the messages that delete them.
+submissions = Table(
+    "mspp_submissions",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("subject", Text, nullable=False),
+    Column("period", Text, nullable=False),
+    Column("version", Integer),  # of the judged collection, when the message came
+    Column("kind", Text, nullable=False),  # evaluations or measurements
+    Column("change", Text, nullable=False),  # create, update or delete
+    Column("time", Instant, nullable=False),
+    Column("initiator", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("content", Text, nullable=False),  # JSON: {totals, files}, or [[dimension, value, scope]]
+    Column("retired", Boolean, nullable=False),  # its subject was deleted
+    Index("mspp_submissions_by_subject", "subject", "period"),
+)
+
+assessments = Table(
+    "mspp_assessments",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("subject", Text, nullable=False),
+    Column("period", Text, nullable=False),
+    Column("definition", Integer, nullable=False),
+    Column("version", Integer),  # of the judged collection
+    Column("run", BigInteger, nullable=False),
+    Column("time", Instant, nullable=False),
+    Column("only_history", Boolean, nullable=False),  # its message came late, or its subject was deleted
+    Column("results", Text, nullable=False),  # JSON: [[dimension, context, exact value, assessment]]
+    Column("parts", Text, nullable=False),  # JSON: [{totals, files, digest}]
+    Column("measurements", Text, nullable=False),  # JSON: [[dimension, exact value, scope]]
+    Index("mspp_assessments_by_subject", "subject", "period"),
+)
+
+actions = Table(
+    "mspp_actions",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("assessment", BigInteger, nullable=False),
+    Column("dimension", Text, nullable=False),
+    Column("context", Text, nullable=False),
+    Column("state_before", Text, nullable=False),
+    Column("state_after", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("urgent", Boolean, nullable=False),
+    Column("messages", Text, nullable=False),  # JSON: [id in the outbox]
+    Column("undeliverable", Text),
+    Column("acknowledged", Instant),
+    Column("acknowledged_by", Text),
 )

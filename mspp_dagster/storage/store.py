@@ -70,11 +70,11 @@ class Store:
             self._verified[path] = seen
         return True
 
-    def require_intact(self, content: Content, what: object) -> None:
+    def require_intact(self, content: Content, what: object, remedy: str = "rebuild it with mspp run --force") -> None:
         if not self.is_intact(content):
             raise DataError(
                 f"The stored file of {what} is missing or no longer matches its checksum. "
-                "Restore it from a backup, or rebuild it with mspp run --force."
+                f"Restore it from a backup, or {remedy}."
             )
 
     def scratch(self, holder: str) -> Path:

@@ -25,8 +25,12 @@ class Agenda:
         self._board = board
         self._awaits: dict[Item, int] = dict.fromkeys(items, 0)
         self._next: dict[Item, list[Item]] = {}
+        before: dict[Item, list[Item]] = {}
+        latest: dict[str | None, list[Item]] = {}
+        for item in sorted((one for one in self._awaits if one.series()), key=lambda one: one.period):
+            before[item], latest[item.series()] = latest.get(item.series(), []), [item]
         for item in self._awaits:
-            for earlier in dict.fromkeys([*self._writers(item), *item.follows(), *item.after()]):
+            for earlier in dict.fromkeys([*self._writers(item), *item.follows(), *before.get(item, ())]):
                 if earlier in self._awaits and earlier is not item:
                     self._awaits[item] += 1
                     self._next.setdefault(earlier, []).append(item)
@@ -35,7 +39,7 @@ class Agenda:
 
     def take(self) -> Item | None:
         if not self._ready and not self._taken and self._awaits:
-            # Only `follows` and `after` can form a circle. They are preferences, so they give way.
+            # Only `follows` and `series` can form a circle. They are preferences, so they give way.
             free = (item for item in self._awaits if self._awaits.keys().isdisjoint(self._writers(item)))
             self._ready.append(next(free))
         if not self._ready:

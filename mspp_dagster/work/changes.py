@@ -149,10 +149,15 @@ class Changes:
         before = head.statuses.get(status)
         if before == ARCHIVAL and status == "acceptance" and not may_reopen:
             return  # It was archived while this run was under way.
-        statuses = json.dumps(with_status(head.statuses, status, value))
-        self._set(versions, {**collection._asdict(), "version": version}, statuses=statuses)
-        self._set(heads, collection._asdict(), revision=self._board.revision)
         self.note(run, "status", collection, version=version, status=status, before=before, after=value)
+        self.set_status(collection, status, value)
+
+    def set_status(self, collection: Collection, status: str, value: str | None) -> None:
+        """Of the version in place. The caller writes the journal."""
+        head = self._board.heads[collection]
+        statuses = json.dumps(with_status(head.statuses, status, value))
+        self._set(versions, {**collection._asdict(), "version": head.version}, statuses=statuses)
+        self._set(heads, collection._asdict(), revision=self._board.revision)
         self._board.put(collection, head._replace(statuses_json=statuses))
 
     def _recipe_of(self, item: Item, opened: Mapping[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ due, locks it, runs it and commits what it made. What the item does is the capab
 import getpass
 import hashlib
 import json
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +27,7 @@ OPENED = "./"
 
 def command(verb: str, name: str, period: str) -> str:
     """A next step, as the user would type it."""
-    return f"mspp {verb} {name}" + (f" -p {period}" if period else "")
+    return f"mspp {verb} {shlex.quote(name)}" + (f" -p {period}" if period else "")
 
 
 @dataclass(frozen=True)
@@ -184,9 +185,9 @@ class Item(ABC):
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
         return ()
 
-    def after(self) -> Sequence["Item"]:
-        """Items that go first if they are to run anyway. Unlike `follows`, it brings none of them along."""
-        return ()
+    def series(self) -> str | None:
+        """Items that give the same name take their turns in the order of their periods."""
+        return None
 
     def on_start(self) -> Sequence[StatusChange]:
         return ()

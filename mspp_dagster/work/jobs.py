@@ -68,7 +68,7 @@ class Job:
         They are watched from then on.
         """
         self._token = run.holder.token
-        self._heads = {key: board.heads[key] for key in (*item.inputs, *item.outputs) if key in board.heads}
+        self._heads = {key: board.heads[key] for key in (*item.inputs, *item.marks) if key in board.heads}
         self.store = store
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -78,7 +78,7 @@ def _send(repository: Repository, message: Message, holder: Holder, send: Callab
         lease = {"holder": holder.as_json(), "lease_until": now() + 10 * LEASE}
         connection.execute(sa.update(outbox).where(this).values(lease))
     try:
-        send(message)
+        send(replace(message, subject=row.subject, body=row.body))  # A draft may have grown meanwhile.
         outcome = _attempted(None).values(delivered=now())
     except UndeliveredError as error:
         outcome = _attempted(str(error))

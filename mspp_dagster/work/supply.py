@@ -22,3 +22,7 @@ class Supply(ABC):
     @abstractmethod
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
         """The items that read any of these collections and write no dataset."""
+
+    def conclude(self) -> None:
+        """The command has run all its items, and the outbox is about to be tried."""
+        return

@@ -7,7 +7,8 @@ from pathlib import Path
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
-from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.model.statuses import CURRENT, QUALITY, SOURCE_DEFAULTS
+from mspp_dagster.work.grades import objection
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.jobs import Job
@@ -48,9 +49,10 @@ class ProjectFeed(Feed):
         if isinstance(self._other, str):
             # It cannot be shown to be current.
             return Arrival(None, self._other, Change.COMING)
-        theirs, board = self._theirs(target), self._other[1]
+        theirs, (model, board) = self._theirs(target), self._other
         try:
             head, verdict = board.heads.get(theirs), board.verdict(theirs)
+            unfit = objection(model, board, theirs, QUALITY, SOURCE_DEFAULTS[QUALITY])
         except MsppError as error:
             return Arrival(
                 None,
@@ -59,6 +61,8 @@ class ProjectFeed(Feed):
             )
         state = "not built" if head is None else verdict.timeliness.replace("_", " ")
         awaited = None if verdict.timeliness == CURRENT else f"{self.describe(target)} is {state}"
+        if unfit and not awaited:
+            awaited = f"{self.describe(target)} has not passed its quality assessment there"
         return Arrival(" ".join(head.content.files.values()) if head else None, awaited, verdict.passes_on)
 
     def load(self, target: Collection, job: Job, forced: bool) -> Loaded:

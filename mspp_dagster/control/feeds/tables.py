@@ -95,7 +95,7 @@ class TableFeed(Feed):
     def _query(self, target: Collection) -> str | None:
         query = self._origin.query
         period = period_of(target.period)
-        return self._templates.render(f"load_{target.dataset}", query, period) if query else None
+        return self._templates.render(f"process load_{target.dataset}", query, period) if query else None
 
     def _select(self, target: Collection) -> extracting.Select:
         query = self._query(target)

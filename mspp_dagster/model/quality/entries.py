@@ -5,12 +5,14 @@ repository stores each version of it as this form's JSON.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import Periods
+from mspp_dagster.model.statuses import BUILT_IN, QUALITY
 from mspp_dagster.model.values import Text, Texts
 
 State = Literal["any", "normal", "warning", "critical", "undefined"]
@@ -123,3 +125,10 @@ class SubjectEntry(Entry):
 def same_name(name: str) -> str:
     """What is left of a name when letter case, spaces and underscores do not tell names apart."""
     return "_".join(name.replace("_", " ").split()).casefold()
+
+
+def context_statuses(subjects: Iterable[SubjectEntry]) -> dict[str, tuple[str, ...]]:
+    contexts = (
+        name for one in subjects for dimension in one.dimensions.values() for name in dimension.contexts
+    )
+    return {f"{QUALITY}.{name}": BUILT_IN[QUALITY] for name in contexts}

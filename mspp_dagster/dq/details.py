@@ -1,0 +1,105 @@
+"""Drilling down into an assessment: counts and values by scope, and the violating rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from mspp_dagster.dq.assessing import Outcome, by_key
+from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.quality.subjects import Dimension
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.storage.store import Store
+
+Cell = tuple[Any, ...]
+"""A value for each of the scopes that were asked for."""
+
+
+def _rules(evaluation: Evaluation) -> str:
+    return f"{RULE} IN ({', '.join(map(literal, evaluation.totals)) or 'NULL'})"
+
+
+@dataclass(frozen=True)
+class Details:
+    engine: Engine
+    store: Store
+    outcome: Outcome
+
+    def _evaluations(self) -> list[Evaluation]:
+        return [part.open(self.store) for part in self.outcome.parts]
+
+    def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
+        """By rule. One that was not counted by these scopes is left out."""
+        found: dict[str, dict[Cell, Count]] = {}
+        for evaluation in (one for one in self._evaluations() if one.counts):
+            scan = parquet_scan(str(evaluation.counts))
+            with explained():
+                have = {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
+                if all(same_name(scope) in have for scope in scopes):
+                    cell = ", ".join([RULE, *(have[same_name(scope)] for scope in scopes)])
+                    query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) FROM {scan} WHERE {_rules(evaluation)}"
+                    rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
+                    for rule, *values, total, failed in rows:
+                        found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
+        return found
+
+    def values(self, dimension: Dimension, scopes: Sequence[str]) -> dict[Cell, Fraction | None]:
+        """A metric has no value for a scope unless each of its rules was counted by it."""
+        keys = list(map(same_name, scopes))
+        if sent := [one for one in self.outcome.measurements if one.dimension == dimension.name]:
+            named = [({same_name(name): value for name, value in one.scope.items()}, one.value) for one in sent]
+            return {tuple(scope[key] for key in keys): value for scope, value in named if scope.keys() == set(keys)}
+        if dimension.metric is None:
+            return {}
+        counts = {same_name(rule): cells for rule, cells in self.counts(scopes).items()}
+        used = {rule: counts[same_name(rule)] for rule in sorted(dimension.metric.rules) if same_name(rule) in counts}
+        return {
+            cell: dimension.metric.measure({rule: cells.get(cell, Count(0, 0)) for rule, cells in used.items()})
+            for cell in dict.fromkeys(cell for cells in used.values() for cell in cells)
+        }
+
+    def violations(self, rule: str) -> str | None:
+        """A query for the rows that were kept, with `_record` first. None if there are none."""
+        for evaluation in self._evaluations():
+            spelled = next((name for name in evaluation.totals if same_name(name) == same_name(rule)), None)
+            if spelled is not None and evaluation.violations:
+                ids = f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = {literal(spelled)}"
+                if evaluation.records is None:
+                    return ids
+                numbered = f"SELECT *, row_number() OVER () AS _mspp_place FROM {parquet_scan(evaluation.records)}"
+                return (
+                    f"SELECT * EXCLUDE (_mspp_place) FROM ({ids}) LEFT JOIN ({numbered}) USING ({RECORD}) "
+                    f"ORDER BY _mspp_place, {RECORD}"
+                )
+        return None
+
+    def count(self, rule: str) -> Count | None:
+        return by_key(self.outcome.totals).get(same_name(rule))
+
+    def as_one(self, folder: Path) -> Evaluation:
+        """All its parts as one evaluation, with files in `folder`."""
+        selects: dict[str, list[str]] = {"counts": [], "violations": [], "records": []}
+        evaluations = self._evaluations()
+        for number, one in enumerate(evaluations):
+            # Two senders may use the same id for different records.
+            prefix = literal(f"{number + 1}:" if sum(bool(other.violations) for other in evaluations) > 1 else "")
+            cell, record = f"{CELL} * {len(evaluations)} + {number} AS {CELL}", f"{prefix} || {RECORD} AS {RECORD}"
+            for name, changed in (("counts", cell), ("violations", f"{cell}, {record}"), ("records", record)):
+                if path := getattr(one, name):
+                    where = "" if name == "records" else f" WHERE {_rules(one)}"
+                    selects[name].append(f"SELECT * REPLACE ({changed}) FROM {parquet_scan(path)}{where}")
+        files = {name: self._written(parts, folder / f"{name}.parquet") for name, parts in selects.items()}
+        return Evaluation(self.outcome.totals, **files)
+
+    def _written(self, selects: Sequence[str], path: Path) -> Path | None:
+        with explained():
+            union = " UNION ALL BY NAME ".join(selects)
+            return path if selects and self.engine.value(f"COPY ({union}) TO {literal(str(path))} (FORMAT parquet)") else None
+
+
+def _hashable(value: object) -> object:
+    is_plain = not isinstance(value, list | Mapping) and value == value
+    return value if is_plain else str(value)

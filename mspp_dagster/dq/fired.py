@@ -1,0 +1,82 @@
+"""The actions that have fired, and the acknowledging of alerts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.quality.actions import ALERT, REPORT
+from mspp_dagster.storage.schema import actions, assessments, outbox, runs, subjects
+from mspp_dagster.work.changes import Changes
+
+_AS_STORED = ("id", "dimension", "type", "title", "text", "urgent", "acknowledged", "acknowledged_by")
+_FIRED = (
+    sa.select(actions, subjects.c.name, assessments.c.period, runs.c.ended)
+    .join_from(actions, assessments, assessments.c.id == actions.c.assessment)
+    .join(subjects, sa.and_(subjects.c.subject == assessments.c.subject, subjects.c.version == assessments.c.definition))
+    .join(runs, runs.c.id == assessments.c.run)
+    .order_by(actions.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Fired:
+    id: int
+    subject: str
+    dimension: str
+    context: str | None
+    period: str | None
+    start: str
+    end: str
+    type: str
+    delivered: bool
+    undeliverable: bool
+    """It will never be delivered, or not to everyone."""
+    error: str | None
+    to: list[str]
+    """Addresses, a channel, or the file of a report."""
+    at: datetime
+    title: str
+    text: str
+    urgent: bool
+    acknowledged: datetime | None
+    acknowledged_by: str | None
+
+
+def read_fired(connection: sa.Connection) -> list[Fired]:
+    """Oldest first."""
+    query = sa.select(outbox.c.id, outbox.c.recipient, outbox.c.delivered, outbox.c.error)
+    messages = {row.id: row for row in connection.execute(query)}
+    found = []
+    for row in connection.execute(_FIRED).mappings():
+        sent = [messages[number] for number in json.loads(row["messages"])]
+        found.append(
+            Fired(
+                **{name: row[name] for name in _AS_STORED},
+                subject=row["name"],
+                context=row["context"] or None,
+                period=row["period"] or None,
+                start=row["state_before"],
+                end=row["state_after"],
+                delivered=not row["undeliverable"] and all(one.delivered for one in sent),
+                undeliverable=bool(row["undeliverable"]),
+                error=row["undeliverable"] or next((one.error for one in sent if one.error), None),
+                to=[one.recipient for one in sent],
+                at=row["ended"],
+            )
+        )
+    return found
+
+
+def acknowledge(changes: Changes, numbers: Sequence[int], note: str) -> None:
+    alerts = {one.id: one for one in read_fired(changes.connection) if one.type == ALERT}
+    for number in numbers:
+        if number not in alerts:
+            raise UsageError(f"There is no alert {number}. mspp dq alerts lists them.")
+    for alert in (alerts[number] for number in dict.fromkeys(numbers) if not alerts[number].acknowledged):
+        seen = {"acknowledged": changes.now, "acknowledged_by": changes.actor.name}
+        changes.connection.execute(sa.update(actions).where(actions.c.id == alert.id).values(seen))
+        changes.note(None, "acknowledged", alert=alert.id, title=alert.title, note=note)

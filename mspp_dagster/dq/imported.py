@@ -1,0 +1,67 @@
+"""A subject that came in a message, fitted to the model. Nothing in it is trusted."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from mspp_dagster.errors import Problem
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.document import Place
+from mspp_dagster.model.periods import Period
+from mspp_dagster.model.quality.entries import SubjectEntry, same_name
+from mspp_dagster.model.quality.resolving import SubjectResolver
+from mspp_dagster.model.quality.subjects import Subject, runs
+from mspp_dagster.model.reads import parse_read
+from mspp_dagster.model.resolving import Surroundings
+
+_PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_start))?\s*\}\}")
+
+
+def imported_subject(model: Model, name: str, version: int, entry: SubjectEntry) -> Subject:
+    """It judges a dataset if the first of its tables is one. Otherwise it is evaluated elsewhere."""
+    today = datetime.now(ZoneInfo(model.settings.timezone)).date()
+    around = Surroundings(model.files, today, None, model.datasets, model.datasets, model.statuses, (), ())
+    problems: list[Problem] = []
+    resolver = SubjectResolver(name, entry, Place(name, {}), True, around, problems, version)
+    reads = _reads(model, entry)
+    subject = resolver.resolve(reads)
+    if not problems:
+        return subject
+    if reads and not subject.reads:  # What it judges must be held up, not let through unjudged.
+        judged = model.datasets[parse_read(reads[0]).dataset]
+        subject = replace(subject, reads=(parse_read(judged.name),), periods=judged.periods)
+    return replace(subject, fault=problems[0].message)
+
+
+def own_tables(entry: SubjectEntry) -> list[str]:
+    """The names that its SQL may use."""
+    aliases = []
+    for text in entry.reads:
+        with suppress(ValueError):
+            aliases.append(parse_read(text).alias)
+    named = (
+        table
+        for name, item in entry.items.items()
+        for table in [element.table for element in item.elements if element.table] or [name]
+    )
+    return aliases or list(dict.fromkeys(named))
+
+
+def _reads(model: Model, entry: SubjectEntry) -> list[str]:
+    if entry.reads:
+        with suppress(ValueError):
+            return entry.reads if parse_read(entry.reads[0]).dataset in model.datasets else []
+        return []
+    datasets = {same_name(name): name for name in model.datasets}
+    tables = [datasets.get(same_name(table)) for table in own_tables(entry)]
+    is_here = tables and tables[0] and any(map(runs, entry.rules.values()))
+    return list(dict.fromkeys(filter(None, tables))) if is_here else []
+
+
+def with_period(sql: str, period: Period | None) -> str:
+    """A template can run any code, so an imported rule gets only the period and its parts."""
+    if period is None:
+        return sql
+    return _PERIOD.sub(lambda match: str(getattr(period, match[1]) if match[1] else period), sql)

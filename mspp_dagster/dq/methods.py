@@ -1,0 +1,70 @@
+"""What decides the assessment of a subject in one period."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mspp_dagster.dq.evaluations import Check
+from mspp_dagster.dq.imported import with_period
+from mspp_dagster.model.definitions import Model, Query
+from mspp_dagster.model.document import Place
+from mspp_dagster.model.periods import Period
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.templates import Templates
+from mspp_dagster.work.items import Recipe
+
+
+@dataclass(frozen=True)
+class Method:
+    query: str | None
+    checks: Sequence[Check]
+    counting: Mapping[str, str]
+    """The parts of the recipe that decide the counts."""
+    recipe: Recipe
+
+
+class Methods:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._templates = Templates(model.files)
+        self._constant: dict[Subject, Method] = {}
+
+    def of(self, subject: Subject, period: Period | None) -> Method:
+        """Raises ModelError when a template fails."""
+        if subject in self._constant:
+            return self._constant[subject]
+        entry, place = subject.entry, subject.place
+        query = self._render(subject, entry.sql if subject.reads else None, place / "sql", period)
+        checks = [
+            Check(name, self._render(subject, rule.sql, place / "rules" / name, period), rule.unique, rule.nulls == "skip")
+            for name, rule in subject.own_rules.items()
+        ]
+        counting = {
+            "the list of reads": "\n".join(f"{read} as {read.alias}" for read in subject.reads),
+            "the query": query or "",
+            "the rules": json.dumps([[one.name, one.sql, one.unique, one.skips_nulls] for one in checks]),
+            "the scopes": "\n".join(entry.scopes),
+            "the samples": entry.samples,
+            "the key": "\n".join(self._model.datasets[subject.judged].shape.key if subject.judged else ()),
+        }
+        bands = {
+            name: {context: use.bands.text for context, use in dimension.uses.items()}
+            for name, dimension in subject.dimensions.items()
+        }
+        judging = {
+            "the names of the rules": "\n".join(entry.rules),
+            "the metrics": json.dumps({name: [one.metric, one.lang] for name, one in entry.dimensions.items()}),
+            "the bands": json.dumps(bands),
+            "the imported definition": f"{subject.imported} {subject.fault or ''}" if subject.imported else "",
+        }
+        method = Method(query, checks, counting, Recipe(counting | judging))
+        if not any("{" in (sql or "") for sql in (entry.sql, *(rule.sql for rule in entry.rules.values()))):
+            self._constant[subject] = method
+        return method
+
+    def _render(self, subject: Subject, sql: str | None, at: Place, period: Period | None) -> str | None:
+        if not sql:
+            return None
+        if subject.imported:
+            return with_period(sql, period)
+        return self._templates.render(f"subject {subject.name}", Query(sql, at), period)

@@ -1,0 +1,103 @@
+"""The words of a mail or an alert. They hold counts and scope values, and never a record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from urllib.parse import quote
+
+from mspp_dagster.dq.assessing import Outcome, Result
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.quality import actions
+from mspp_dagster.model.quality.bands import Bands
+from mspp_dagster.model.quality.entries import ActionEntry
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.statuses import NORMAL, severity
+from mspp_dagster.work.items import command
+from mspp_dagster.work.jobs import Job, storable
+
+_SCOPES = 5
+_RULES = 10
+_PERIODS = 40
+
+Worst = Mapping[tuple[str, str], Sequence[str]]
+"""For a dimension and a context, lines about the scopes that are furthest from normal."""
+
+
+@dataclass(frozen=True)
+class Firing:
+    period: str
+    version: int | None
+    before: str
+    result: Result
+    details: Sequence[str]
+
+
+def shown(value: Fraction | None, bands: Bands | None = None) -> str:
+    """With as many digits as it takes not to look as if it were in another band."""
+    if value is None:
+        return "no value"
+    texts = (f"{float(value):.{digits}g}" for digits in range(6, 18))
+    return next((text for text in texts if not bands or bands.assess(Fraction(text)) == bands.assess(value)), str(value))
+
+
+def worst_scopes(subject: Subject, outcome: Outcome, job: Job) -> Worst:
+    found = {}
+    for result in outcome.results if subject.entry.scopes else ():
+        dimension = subject.dimensions[result.dimension]
+        bands = dimension.uses[result.context].bands
+        if any(action.end in (actions.ANY, result.state) for action in dimension.uses[result.context].actions):
+            from mspp_dagster.dq.details import Details
+
+            details = Details(job.bench.engine, job.store, outcome)
+            poor = [
+                (-severity(state), -bands.shortfall(value), scope, " ".join(str(cell[0]).split())[:100], value, state)
+                for scope in subject.entry.scopes
+                for cell, value in details.values(dimension, [scope]).items()
+                if value is not None and (state := bands.assess(value)) != NORMAL
+                for cell in [("(empty)",) if cell[0] is None else cell]
+            ]
+            found[result.dimension, result.context] = [
+                f"  {scope} = {storable(name)}: {shown(value, bands)}, {state}"
+                for *_, scope, name, value, state in sorted(poor)[:_SCOPES]
+            ]
+    return found
+
+
+def details_of(subject: Subject, outcome: Outcome, result: Result, worst: Worst) -> list[str]:
+    metric, totals = subject.dimensions[result.dimension].metric, outcome.totals
+    failing = [rule for rule in totals if metric and rule in metric.rules and totals[rule].failed]
+    failing.sort(key=lambda rule: -totals[rule].failed)
+    rules = [f"  {rule}: {totals[rule].failed:,} of {totals[rule].total:,}" for rule in failing[:_RULES]]
+    scopes = worst.get((result.dimension, result.context), [])
+    return [*["Rules that fail:"] * bool(rules), *rules, *["Worst scopes:"] * bool(scopes), *scopes]
+
+
+def compose(
+    model: Model, subject: Subject, action: ActionEntry, is_recovery: bool, firings: Sequence[Firing]
+) -> tuple[str, str]:
+    """The title and the text, for one period or for all those of a backfill."""
+    last = firings[-1]
+    result = last.result
+    bands = subject.dimensions[result.dimension].uses[result.context].bands
+    what = f"{result.dimension} of {subject.name}" + (f" for {result.context}" if result.context else "")
+    periods = list(dict.fromkeys(one.period for one in firings))
+    when = f" in {len(periods):,} periods" if len(periods) > 1 else f" in {last.period}" * bool(last.period)
+    states = " or ".join(dict.fromkeys(one.result.state for one in firings))
+    title = f"[{model.name}] The {what} {'has recovered' if is_recovery else f'is {states}'}{when}"
+    own_title = "" if is_recovery else actions.parameter(action, "subject", "title", "report_name")
+    own_text = "" if is_recovery else actions.parameter(action, "body", "message")
+    lines = [own_text, ""] if own_text else []
+    if len(firings) > _PERIODS:
+        lines += [f"These are the last {_PERIODS} of {len(firings):,}. mspp dq actions lists them all.", ""]
+    for one in firings[-_PERIODS:]:
+        where = ", ".join(filter(None, [one.period, one.version and f"version {one.version} of {subject.judged}"]))
+        change = f"It was {one.before}." if one.before != one.result.state else f"It was {one.before} before too."
+        state = f"{one.result.state} ({shown(one.result.value, bands)})"
+        lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *one.details, ""]
+    link = f"/assets/{quote(subject.judged)}?view=checks" if subject.judged else ""
+    lines += [
+        f"Bands: {bands.text}.",
+        f"{model.settings.url.rstrip('/')}/dagster{link}",
+        f"For the counts: {command('dq rules', subject.name, last.period)}",
+    ]
+    return own_title or title, "\n".join(lines)

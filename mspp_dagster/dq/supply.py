@@ -1,0 +1,81 @@
+"""The items of assessments."""
+
+from bisect import bisect_left
+from collections.abc import Sequence, Set
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from mspp_dagster.dq.submissions import latest_submissions
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
+from mspp_dagster.model.quality.subjects import KIND, Subject
+from mspp_dagster.model.selection import Periods, asked_span, is_selected, within
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.drafts import Drafts
+from mspp_dagster.work.items import Item
+from mspp_dagster.work.supply import Supply
+
+if TYPE_CHECKING:
+    from mspp_dagster.dq.items import AssessmentItem
+    from mspp_dagster.dq.methods import Methods
+    from mspp_dagster.dq.notices import Firing
+
+
+class QualitySupply(Supply):
+    def __init__(self, model: Model, repository: Repository) -> None:
+        self.model = model
+        self.repository = repository
+        self.drafts: Drafts[Firing] = Drafts()
+        self._items: dict[tuple[Subject, Period | None], AssessmentItem] = {}
+
+    @cached_property
+    def methods(self) -> "Methods":
+        from mspp_dagster.dq.methods import Methods
+
+        return Methods(self.model)
+
+    @cached_property
+    def _messages(self) -> dict[str, dict[str, int]]:
+        with self.repository.reading() as connection:
+            return latest_submissions(connection)
+
+    def latest_message(self, subject: Subject, period: str) -> int:
+        return self._messages.get(subject.key, {}).get(period, 0)
+
+    def item(self, subject: Subject, period: Period | None) -> "AssessmentItem":
+        if (subject, period) not in self._items:
+            from mspp_dagster.dq.items import AssessmentItem
+
+            self._items[subject, period] = AssessmentItem(self, subject, period)
+        return self._items[subject, period]
+
+    def of(self, subject: Subject, periods: Periods = None) -> list["AssessmentItem"]:
+        """A subject without a dataset has the periods that messages have named."""
+        if subject.reads:
+            return [self.item(subject, period) for period in within(subject.periods, asked_span(periods))]
+        named = (one for one in self._named(subject) if periods is None or (one and is_selected(one, periods)))
+        return [self.item(subject, period_of(one)) for one in named]
+
+    def _named(self, subject: Subject) -> list[str]:
+        return sorted(self._messages.get(subject.key, ()))
+
+    def writer(self, collection: Collection) -> Item | None:
+        kind, _, key = collection.dataset.partition(":")
+        subject, period = self.model.subjects.get(key) if kind == KIND else None, period_of(collection.period)
+        if subject is None or (subject.reads and not has_period(subject.periods, period)):
+            return None
+        return self.item(subject, period)
+
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+        if not datasets:
+            return [item for subject in self.model.subjects.values() for item in self.of(subject, periods)]
+        judges = (subject for name in datasets for subject in self.model.judges.get(name, ()))
+        return [item for subject in judges for item in self.of(subject, None if subject.periods is None else periods)]
+
+    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+        datasets = {one.dataset for one in changed}
+        readers = (one for one in self.model.subjects.values() if any(read.dataset in datasets for read in one.reads))
+        return [item for subject in readers for item in self.of(subject) if not changed.isdisjoint(item.inputs)]
+
+    def conclude(self) -> None:
+        self.drafts.release(self.repository)

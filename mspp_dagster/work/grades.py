@@ -1,0 +1,88 @@
+"""The `quality` status. Like timeliness it is never stored: it follows from the builds of assessments."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.quality.subjects import DEFAULT, Subject
+from mspp_dagster.model.statuses import NORMAL, UNDEFINED, severity
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Obstacle, command
+
+NOTE = "grades"
+"""Among the notes of an assessment's build: [[dimension, context, assessment, value]], as JSON."""
+WAIVER = "waiver of "
+"""With a subject's key, a status of the judged version: {by, reason, covers: {context: {dimension: state}}}."""
+
+
+class Grade(NamedTuple):
+    subject: Subject
+    dimension: str
+    context: str
+    state: str
+    value: float | None = None
+    assessed: bool = False
+    """Whether the present version has been assessed with the present rules and lookups."""
+    waived: bool = False
+
+
+def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade]:
+    """One for each dimension of each of the collection's subjects, in each context that it has."""
+    found: list[Grade] = []
+    if collection.dataset not in model.judges:
+        return found
+    for mark, subject in model.assessments(collection).items():
+        uses = [(name, context) for name, one in subject.dimensions.items() for context in one.uses]
+        if board.verdict(mark).cause:
+            found += [Grade(subject, *use, UNDEFINED) for use in uses]
+            continue
+        noted = board.heads[mark].deliveries.get(NOTE)
+        # A dry run notes nothing, and supposes that all is well.
+        results = json.loads(noted) if noted else [(*use, NORMAL, None) for use in uses]
+        covers = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}")).get("covers", {})
+        for dimension, context, state, value in results:
+            waived = severity(NORMAL) < severity(state) <= severity(covers.get(context, {}).get(dimension, NORMAL))
+            found.append(Grade(subject, dimension, context, state, value, True, waived))
+    return found
+
+
+def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:
+    """For `quality` or `quality.<context>`. A dimension without that context counts with its own bands."""
+    context = status.partition(".")[2]
+    chosen = {(one.subject, one.dimension): one for one in grades if one.context == DEFAULT}
+    return list((chosen | {(one.subject, one.dimension): one for one in grades if one.context == context}).values())
+
+
+def worst(grades: Iterable[Grade]) -> str:
+    return max((grade.state for grade in grades), key=severity, default="none")
+
+
+def objection(
+    model: Model, board: Board, collection: Collection, status: str, allowed: Sequence[str]
+) -> Obstacle | None:
+    """Why the collection's quality keeps a reader from running."""
+    if collection.dataset not in model.judges and "none" in allowed:
+        return None
+    grades = in_context(all_grades(model, board, collection), status)
+    state = worst(grades)
+    if state in allowed:
+        return None
+    faults = [one for one in grades if one.state not in (NORMAL, *allowed)]
+    if faults and all(one.waived for one in faults):
+        return None
+    reason = f"the {status} of {collection} is {state}, and must be {' or '.join(allowed)}"
+    if not faults:
+        return Obstacle(reason)
+    first = max((one for one in faults if not one.waived), key=lambda one: severity(one.state))
+    name = first.subject.name
+    if not first.assessed:
+        step = command("dq assess", name, collection.period)
+        return Obstacle(f"the {status} of {collection} is {state}: {name} has yet to assess it", step)
+    value = "has no value" if first.value is None else f"is {first.value:.6g}"
+    return Obstacle(
+        f"the {status} of {collection} is {state}: the {first.dimension} of {name} {value}. To read it as it "
+        f"is, waive it with mspp dq waive, or allow it with requires: {{{collection.dataset}: {{{status}: "
+        f"[{', '.join([*allowed, first.state])}]}}}}",
+        command("dq rules", name, collection.period),
+    )
