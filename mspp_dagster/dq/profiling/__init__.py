@@ -1,0 +1,16 @@
+"""Applies a subject's rules to stored data."""
+
+from pathlib import Path
+
+from mspp_dagster.dq.evaluations import Evaluation
+from mspp_dagster.dq.profiling.asked import Check, Profiling
+from mspp_dagster.storage.engine import Engine
+
+__all__ = ["Check", "Profiling", "profile"]
+
+
+def profile(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
+    """The files are written in `folder`. Raises RunError, naming the rule, if one cannot run."""
+    from mspp_dagster.dq.profiling.evaluating import evaluate
+
+    return evaluate(asked, engine, folder)

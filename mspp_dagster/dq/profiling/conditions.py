@@ -1,0 +1,125 @@
+"""A rule's SQL as it is run, and what its form tells about it.
+
+Three traps of SQL would give a wrong count without a word, so they are rewritten:
+
+- One NULL in a lookup makes IN and NOT IN give NULL for every value that is not found.
+- A lookup's misspelt column is taken from the judged row, which then always finds itself.
+- `lag` and `row_number` take tied rows in whatever order they arrive.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mspp_dagster.dq.profiling import functions
+from mspp_dagster.dq.profiling.syntax import (
+    Node,
+    NotAllowedError,
+    enclosed,
+    expression_of,
+    folded,
+    text_of,
+    walk,
+)
+from mspp_dagster.dq.profiling.workspace import ROW
+
+
+@dataclass(frozen=True)
+class Condition:
+    sql: str
+    """In parentheses."""
+    names: frozenset[str]
+    """What it refers to as columns outside its subqueries, folded."""
+    looked_up: tuple[tuple[str, str], ...]
+    """Tables, each with a column that a lookup selects from it."""
+    has_subquery: bool
+    has_window: bool
+    has_call: bool
+    depends_on_order: bool
+
+
+@lru_cache(maxsize=1024)
+def condition_of(sql: str) -> Condition:
+    """For a rule that the guard has passed."""
+    tree = expression_of(sql)
+    own = list(walk(tree, into_subqueries=False))
+    kinds = {node.get("class") for node in own}
+    names = frozenset(folded(node["column_names"][-1]) for node in own if "column_names" in node)
+    lookups = [node for node in walk(tree) if _is_lookup(node)]
+    windows = [node for node in own if _tells_ties_apart(node)]
+    looked_up = tuple(pair for lookup in lookups for pair in _qualify_selected(lookup["subquery"]["node"]))
+    for window in windows:
+        window["orders"] += expression_of(f"rank() OVER (ORDER BY {ROW} ASC)")["orders"]
+    for lookup in reversed(lookups):
+        lookup_without_nulls = _without_nulls(lookup)
+        lookup.clear()
+        lookup.update(lookup_without_nulls)
+    if lookups or windows:
+        sql = text_of(tree)
+        if expression_of(sql) != tree:
+            raise NotAllowedError("has a form that DuckDB does not write back as it read it. Reword it.")
+    return Condition(
+        enclosed(sql),
+        names,
+        looked_up,
+        has_subquery="SUBQUERY" in kinds,
+        has_window="WINDOW" in kinds,
+        has_call="FUNCTION" in kinds,
+        depends_on_order=any(map(_depends_on_order, walk(tree))),
+    )
+
+
+def _is_lookup(node: Node) -> bool:
+    """IN, NOT IN, ANY and ALL all parse to this."""
+    return node.get("subquery_type") == "ANY"
+
+
+def _tells_ties_apart(node: Node) -> bool:
+    return node.get("class") == "WINDOW" and (
+        folded(node["function_name"]) in functions.COUNTING_WINDOWS
+        or node["start"].endswith("_ROWS")
+        or node["end"].endswith("_ROWS")
+    )
+
+
+def _depends_on_order(node: Node) -> bool:
+    return (
+        node.get("class") == "WINDOW"
+        or node.get("type") == "LIMIT_MODIFIER"
+        or bool(node.get("distinct_on_targets"))
+        or folded(node.get("function_name", "")) in functions.ORDERED_AGGREGATES
+    )
+
+
+def _without_nulls(lookup: Node) -> Node:
+    """It gives NULL exactly if what is looked up is NULL, even in an empty lookup."""
+    sought = lookup["child"]
+    parts = [one["expression"] for one in sought["arguments"]] if _is_row(sought) else [sought]
+    filtered = expression_of("(SELECT * FROM (SELECT 1) WHERE COLUMNS(*) IS NOT NULL)")["subquery"]
+    filtered["node"]["from_table"]["subquery"] = lookup["subquery"]
+    found = lookup | {"subquery": filtered, "alias": ""}
+    if any(map(_is_lookup, walk(sought))):  # Repeating it would double the text at every level.
+        return found | {"alias": lookup["alias"]}
+    choice = expression_of(f"CASE {'WHEN 1 IS NULL THEN NULL ' * len(parts)} ELSE 1 END")
+    for branch, part in zip(choice["case_checks"], parts, strict=True):
+        branch["when_expr"]["children"] = [part]
+    return choice | {"else_expr": found, "alias": lookup["alias"]}
+
+
+def _is_row(node: Node) -> bool:
+    return node.get("function_name") == "row" and bool(node["arguments"])
+
+
+def _qualify_selected(select: Node) -> Iterator[tuple[str, str]]:
+    table = select.get("from_table", {})
+    if table.get("type") != "BASE_TABLE":
+        return
+    earlier: set[str] = set()
+    for item in select["select_list"]:
+        nodes = list(walk(item))
+        columns = [node["column_names"] for node in nodes if "column_names" in node]
+        is_plain = not any(node.get("class") in ("LAMBDA", "SUBQUERY") for node in nodes)
+        if is_plain and len(columns) == 1 and len(columns[0]) == 1 and folded(columns[0][0]) not in earlier:
+            yield table["table_name"], columns[0][0]
+            columns[0].insert(0, table["alias"] or table["table_name"])
+        earlier.add(folded(item["alias"]))

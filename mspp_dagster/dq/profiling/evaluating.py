@@ -1,0 +1,92 @@
+"""The steps of a profiling, in order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from mspp_dagster.dq.evaluations import Count, Evaluation
+from mspp_dagster.dq.profiling.asked import Profiling
+from mspp_dagster.dq.profiling.blame import UnboundError, blaming
+from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
+from mspp_dagster.dq.profiling.judged import Judged, open_judged, with_blanks_untyped
+from mspp_dagster.dq.profiling.tally import Tally
+from mspp_dagster.dq.profiling.verdicts import Verdict, verdicts_of
+from mspp_dagster.dq.profiling.violations import write_violations
+from mspp_dagster.dq.profiling.workspace import SMALL, Workspace, workspace_on
+from mspp_dagster.errors import RunError
+from mspp_dagster.storage.engine import Engine, explained
+
+
+def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
+    _guard(asked)
+    folder.mkdir(parents=True, exist_ok=True)
+    with explained(), workspace_on(engine) as workspace:
+        threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
+        judged, verdicts = _bound(asked, threads, workspace)
+        scopes = {name: judged.column(name, "a scope") for name in asked.scopes}
+        totals = {}
+        for verdict in verdicts:
+            if verdict.whole:
+                engine.use_threads(1 if verdict.depends_on_order else threads)
+                totals[verdict.check.name] = _count_of_whole(verdict, workspace)
+        by_row = [verdict for verdict in verdicts if not verdict.whole]
+        if not by_row:
+            return Evaluation(totals)
+        engine.use_threads(1 if any(verdict.depends_on_order for verdict in by_row) else threads)
+        tally = _tally(by_row, judged, scopes, workspace)
+        engine.use_threads(threads)
+        totals |= tally.totals
+        evaluation = Evaluation({check.name: totals[check.name] for check in asked.checks})
+        violations, records = write_violations(tally, asked.samples, folder)
+        return replace(evaluation, counts=tally.write(folder), violations=violations, records=records)
+
+
+def _guard(asked: Profiling) -> None:
+    if not asked.tables:
+        raise RunError("there is nothing to judge. Give the subject reads.")
+    if asked.query is not None and (fault := fault_of_query(asked.query, asked.tables)):
+        raise RunError(f"the query {fault}")
+    for check in asked.checks:
+        if check.sql is not None and (fault := fault_of_rule(check.sql, asked.tables)):
+            raise RunError(f"rule {check.name} {fault}")
+
+
+def _bound(asked: Profiling, threads: int | None, workspace: Workspace) -> tuple[Judged, list[Verdict]]:
+    def over(selects: Mapping[str, str]) -> tuple[Judged, list[Verdict]]:
+        judged = open_judged(asked, selects, workspace)
+        workspace.engine.use_threads(threads)
+        return judged, verdicts_of(asked.checks, judged, workspace)
+
+    selects = {alias: workspace.engine.select(table) for alias, table in asked.tables.items()}
+    try:
+        return over(selects)
+    except UnboundError:
+        untyped = {alias: with_blanks_untyped(select, workspace) for alias, select in selects.items()}
+        if untyped == selects:
+            raise
+    return over(untyped)
+
+
+def _count_of_whole(verdict: Verdict, workspace: Workspace) -> Count:
+    with blaming(verdict.name):
+        [(holds,)] = workspace.rows(str(verdict.whole))
+    return Count(0, 0) if holds is None and verdict.check.skips_nulls else Count(1, int(not holds))
+
+
+def _tally(
+    verdicts: Sequence[Verdict], judged: Judged, scopes: dict[str, str], workspace: Workspace
+) -> Tally:
+    """The engine does not say which expression failed, so then each is tried alone."""
+    try:
+        return Tally(verdicts, judged, scopes, workspace)
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error:
+        for verdict in verdicts:
+            with blaming(verdict.name):
+                workspace.rows(
+                    f"SELECT count_if(holds) FROM (SELECT {verdict.sql} holds FROM {judged.source})"
+                )
+        raise

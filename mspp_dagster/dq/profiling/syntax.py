@@ -1,0 +1,127 @@
+"""Rules and queries as trees. They come from DuckDB's own parser, so what is checked is what runs."""
+
+import json
+import threading
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import duckdb
+
+from mspp_dagster.storage.quoting import literal
+
+Node = dict[str, Any]
+
+_LOCK = threading.Lock()
+_PLACES = ("query_location", "query_location_length")
+_DEEPEST = 200
+"""Of nested JSON values. It keeps every walk of a tree within Python's recursion limit."""
+
+
+class NotAllowedError(Exception):
+    """Its text continues a sentence that starts with the rule or the query."""
+
+
+def enclosed(sql: str) -> str:
+    """In parentheses that a closing comment cannot swallow."""
+    return f"(\n{sql}\n)"
+
+
+def bare_query(sql: str) -> str:
+    return sql.rstrip("; \t\r\n")
+
+
+def folded(name: str) -> str:
+    """As DuckDB compares names: only ASCII letters lose their case."""
+    return name.encode(errors="replace").lower().decode()
+
+
+def expression_of(sql: str) -> Node:
+    """Text that closes a parenthesis of its own accord parses only one of the two ways."""
+    bare = _statement(f"SELECT\n{sql}\n")
+    try:
+        wrapped = _statement(f"SELECT {enclosed(sql)}")
+    except NotAllowedError:
+        wrapped = None
+    if bare != wrapped or len(bare.get("select_list", ())) != 1 or bare["from_table"]["type"] != "EMPTY":
+        raise NotAllowedError("must be one condition, such as births >= 0.")
+    expression: Node = bare["select_list"][0]
+    return expression
+
+
+def query_of(sql: str) -> Node:
+    bare = _statement(bare_query(sql))
+    try:
+        wrapped = _statement(f"FROM {enclosed(bare_query(sql))}")["from_table"]["subquery"]["node"]
+    except (NotAllowedError, KeyError):
+        wrapped = None
+    if bare != wrapped:
+        raise NotAllowedError("must be one SELECT.")
+    return bare
+
+
+def text_of(expression: Node) -> str:
+    statement = _statement("SELECT 1") | {"select_list": [expression]}
+    document = json.dumps({"error": False, "statements": [{"node": statement}]})
+    return _call("json_deserialize_sql", document).removeprefix("SELECT ")
+
+
+def children(node: Node) -> Iterator[Node]:
+    pending = list(node.values())[::-1]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            yield value
+        elif isinstance(value, list):
+            pending += value[::-1]
+
+
+def walk(node: Node, into_subqueries: bool = True) -> Iterator[Node]:
+    """Parents before their children."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        skipped = None if into_subqueries else node.get("subquery")
+        pending += [child for child in children(node) if child is not skipped][::-1]
+
+
+def _statement(sql: str) -> Node:
+    try:
+        parsed = json.loads(_serialized(sql), object_hook=_without_place)
+    except (duckdb.Error, RecursionError):
+        raise NotAllowedError("is nested too deeply, or is not SQL.") from None
+    if parsed["error"] and parsed["error_type"] == "parser":
+        raise NotAllowedError(f"is not valid SQL: {parsed['error_message'].splitlines()[0].rstrip('.')}.")
+    if parsed["error"] or len(parsed["statements"]) != 1:
+        raise NotAllowedError("holds a statement other than one SELECT.")
+    node: Node = parsed["statements"][0]["node"]
+    level = [node]
+    for _ in range(_DEEPEST):
+        if not (level := [child for one in level for child in children(one)]):
+            return node
+    raise NotAllowedError("is nested too deeply. Split it, or use a lookup.")
+
+
+def _without_place(node: Node) -> Node:
+    for key in _PLACES:
+        node.pop(key, None)
+    return node
+
+
+@lru_cache(maxsize=1024)
+def _serialized(sql: str) -> str:
+    if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in sql):
+        raise NotAllowedError("holds a character that is not text.")
+    return _call("json_serialize_sql", sql)
+
+
+def _call(function: str, text: str) -> str:
+    with _LOCK:
+        return str(_parser().execute(f"SELECT {function}({literal(text)})").fetchall()[0][0])
+
+
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    closed = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
+    return duckdb.connect(config={"threads": 1, **dict.fromkeys(closed, False)})

@@ -1,0 +1,89 @@
+"""Counts all row rules for all cells in one scan."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mspp_dagster.dq.evaluations import CELL, FAILED, RULE, TOTAL, Count
+from mspp_dagster.dq.profiling.fields import fields_beside
+from mspp_dagster.dq.profiling.judged import Judged
+from mspp_dagster.dq.profiling.verdicts import Verdict
+from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
+from mspp_dagster.storage.quoting import identifier, literal
+
+
+class Tally:
+    def __init__(
+        self, verdicts: Sequence[Verdict], judged: Judged, scopes: Mapping[str, str], workspace: Workspace
+    ) -> None:
+        """`scopes` has the column of each scope."""
+        self.verdicts, self.judged, self.workspace = verdicts, judged, workspace
+        self._scopes = scopes
+        self._scope_columns = [hidden(f"scope{number}") for number in range(len(scopes))]
+        self._stored: str | None = None
+        # A second reading costs a small table more than keeping the first, and a window could differ in it.
+        if judged.rows < SMALL or any(verdict.depends_on_order for verdict in verdicts):
+            self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
+        self.cells = workspace.create("TABLE", hidden("cells"), self._counts())
+        sums = ", ".join(f"sum(total{one.number}), sum(failed{one.number})" for one in verdicts)
+        [found] = workspace.rows(f"SELECT {sums} FROM {self.cells}")
+        self.totals = {
+            verdict.check.name: Count(total or 0, failed or 0)
+            for verdict, total, failed in zip(verdicts, found[::2], found[1::2], strict=True)
+        }
+
+    def failing_rows(self, verdict: Verdict) -> str:
+        """A query of their numbers, in no order."""
+        source = self._stored or f"({self._select([verdict])})"
+        return f"SELECT {ROW} FROM {source} WHERE {verdict.fails(verdict.column)}"
+
+    def cell_of(self, rows: str) -> tuple[str, str]:
+        """The cell of a row of `rows`, which has the judged columns, and the join that finds it."""
+        same = [
+            f"{rows}.{identifier(column)} IS NOT DISTINCT FROM cells.{scope}"
+            for column, scope in zip(self._scopes.values(), self._scope_columns, strict=True)
+        ]
+        if not same:
+            return "CAST(NULL AS BIGINT)", ""
+        return "cells.cell", f"JOIN {self.cells} AS cells ON {' AND '.join(same)}"
+
+    def write(self, folder: Path) -> Path | None:
+        if not self._scopes or not self.judged.rows:
+            return None
+        scopes = fields_beside(
+            (RULE, CELL, TOTAL, FAILED),
+            [
+                (name, value, self.judged.columns[column])
+                for (name, column), value in zip(self._scopes.items(), self._scope_columns, strict=True)
+            ],
+        )
+        names = ", ".join(literal(one.check.name) for one in self.verdicts)
+        totals, failures = (
+            ", ".join(f"{count}{one.number}" for one in self.verdicts) for count in ("total", "failed")
+        )
+        path = folder / "counts.parquet"
+        self.workspace.write(
+            f"SELECT unnest([{names}]) AS {RULE}, cell AS {CELL}, unnest([{totals}]) AS {TOTAL}, "
+            f"unnest([{failures}]) AS {FAILED}, {scopes} FROM {self.cells}",
+            path,
+        )
+        return path
+
+    def _select(self, verdicts: Sequence[Verdict]) -> str:
+        scopes = zip(map(identifier, self._scopes.values()), self._scope_columns, strict=True)
+        columns = [*scopes, *((verdict.sql, verdict.column) for verdict in verdicts)]
+        listed = ", ".join(f"{value} AS {name}" for value, name in columns)
+        return f"SELECT {ROW}, {listed} FROM {self.judged.source}"
+
+    def _counts(self) -> str:
+        counts = []
+        for one in self.verdicts:
+            total = f"count({one.column})" if one.check.skips_nulls else "count(*)"
+            passed = f"CAST(coalesce(count_if({one.column}), 0) AS BIGINT)"
+            counts.append(f"{total} AS total{one.number}, {total} - {passed} AS failed{one.number}")
+        source = self._stored or f"({self._select(self.verdicts)})"
+        if not (scopes := ", ".join(self._scope_columns)):
+            return f"SELECT {', '.join(counts)} FROM {source}"
+        return (
+            f"SELECT row_number() OVER (ORDER BY {scopes}) AS cell, {scopes}, {', '.join(counts)} "
+            f"FROM {source} GROUP BY {scopes} ORDER BY cell"
+        )

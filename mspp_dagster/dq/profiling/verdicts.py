@@ -1,0 +1,127 @@
+"""Turns each rule into an expression that is true, false or NULL, per row or for the whole table."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import duckdb
+
+from mspp_dagster.dq.profiling.asked import Check
+from mspp_dagster.dq.profiling.blame import blaming
+from mspp_dagster.dq.profiling.conditions import Condition, condition_of
+from mspp_dagster.dq.profiling.judged import Judged
+from mspp_dagster.dq.profiling.syntax import NotAllowedError, folded
+from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
+from mspp_dagster.errors import suggest
+from mspp_dagster.storage.quoting import identifier
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: Check
+    number: int
+    """The rule's place in its subject."""
+    sql: str
+    condition: Condition | None
+    """None for a `unique` rule."""
+    whole: str | None = None
+    """The query of its one value, if it is about the table and not about each row."""
+
+    @property
+    def name(self) -> str:
+        return f"rule {self.check.name}"
+
+    @property
+    def column(self) -> str:
+        return hidden(f"verdict{self.number}")
+
+    @property
+    def depends_on_order(self) -> bool:
+        return self.condition is not None and self.condition.depends_on_order
+
+    def fails(self, value: str) -> str:
+        return f"{value} IS FALSE" if self.check.skips_nulls else f"{value} IS NOT TRUE"
+
+
+def verdicts_of(checks: Sequence[Check], judged: Judged, workspace: Workspace) -> list[Verdict]:
+    verdicts = []
+    for number, check in enumerate(checks):
+        with blaming(f"rule {check.name}"):
+            if check.sql is None:
+                verdicts.append(Verdict(check, number, _is_unique(check, number, judged, workspace), None))
+            else:
+                verdicts.append(_of_condition(check, number, condition_of(check.sql), judged, workspace))
+    by_row = [verdict for verdict in verdicts if verdict.whole is None]
+    if _types(_per_row(by_row, judged), workspace) == ["BIGINT", *["BOOLEAN"] * len(by_row)]:
+        return verdicts
+    return [verdict if verdict.whole else _examined(verdict, judged, workspace) for verdict in verdicts]
+
+
+def _of_condition(
+    check: Check, number: int, condition: Condition, judged: Judged, workspace: Workspace
+) -> Verdict:
+    columns = set(map(folded, judged.columns))
+    if folded(judged.alias) in condition.names - columns:
+        raise NotAllowedError(f"uses the table {judged.alias} as a value. Name its columns.")
+    verdict = Verdict(check, number, condition.sql, condition)
+    if condition.has_subquery and not condition.has_window and not condition.names & columns:
+        # It asks nothing of a row if it has a meaning without one, unless it counts them.
+        alone = f"SELECT {condition.sql}"
+        if _types(alone, workspace) == _types(_per_row([verdict], judged), workspace)[1:] == ["BOOLEAN"]:
+            return replace(verdict, whole=alone)
+    return verdict
+
+
+def _examined(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict:
+    """An aggregate is what can be selected from the table, but not beside a row's number."""
+    select = f"SELECT {verdict.sql} FROM {judged.source}"
+    with blaming(verdict.name):
+        try:
+            [form] = workspace.engine.columns(select).values()
+        except duckdb.BinderException:
+            _check_lookups(verdict, workspace)
+            raise
+        if form != "BOOLEAN":
+            raise NotAllowedError(f"gives {form}, not true or false. Write a condition, such as births >= 0.")
+    return verdict if _types(_per_row([verdict], judged), workspace) else replace(verdict, whole=select)
+
+
+def _check_lookups(verdict: Verdict, workspace: Workspace) -> None:
+    """The engine would say that the table is missing."""
+    for table, name in verdict.condition.looked_up if verdict.condition else ():
+        with suppress(duckdb.Error):  # It is a common table expression.
+            columns = workspace.engine.columns(f"FROM {identifier(table)}")
+            if folded(name) not in map(folded, columns):
+                raise NotAllowedError(
+                    f'looks up "{name}", which {table} does not have.{suggest(name, columns)}'
+                )
+
+
+def _per_row(verdicts: Sequence[Verdict], judged: Judged) -> str:
+    return f"SELECT {', '.join([ROW, *(verdict.sql for verdict in verdicts)])} FROM {judged.source}"
+
+
+def _types(select: str, workspace: Workspace) -> list[str]:
+    """None at all if the query does not bind."""
+    try:
+        return list(map(str, workspace.engine.connection.sql(select).types))
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error:
+        return []
+
+
+def _is_unique(check: Check, number: int, judged: Judged, workspace: Workspace) -> str:
+    if not check.unique:
+        raise NotAllowedError("has neither sql nor unique.")
+    names = [identifier(judged.column(name, f"rule {check.name}")) for name in check.unique]
+    value = names[0] if len(names) == 1 else f"row({', '.join(names)})"
+    empty = " OR ".join(f"{name} IS NULL" for name in names)
+    repeated = workspace.create(
+        "TABLE",
+        hidden(f"repeated{number}"),
+        f"SELECT [{value}] AS repeated FROM {judged.numbered} WHERE NOT ({empty}) "
+        f"GROUP BY {', '.join(names)} HAVING count(*) > 1",
+    )
+    # In a list, several values are compared as one: a lookup by several columns is slow on NULLs.
+    return f"(CASE WHEN {empty} THEN NULL ELSE [{value}] NOT IN (FROM {repeated}) END)"
