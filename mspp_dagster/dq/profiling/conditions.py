@@ -7,14 +7,13 @@ Three traps of SQL would give a wrong count without a word, so they are rewritte
 - `lag` and `row_number` take tied rows in whatever order they arrive.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from mspp_dagster.dq.profiling import functions
 from mspp_dagster.dq.profiling.syntax import (
     Node,
-    NotAllowedError,
     enclosed,
     expression_of,
     folded,
@@ -23,6 +22,8 @@ from mspp_dagster.dq.profiling.syntax import (
 )
 from mspp_dagster.dq.profiling.workspace import ROW
 
+_LISTS = ("COMPARE_IN", "COMPARE_NOT_IN")
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -30,11 +31,14 @@ class Condition:
     """In parentheses."""
     names: frozenset[str]
     """What it refers to as columns outside its subqueries, folded."""
+    all_names: frozenset[str]
+    """The same with its subqueries, and with the tables whose whole rows it uses."""
     looked_up: tuple[tuple[str, str], ...]
     """Tables, each with a column that a lookup selects from it."""
     has_subquery: bool
     has_window: bool
-    has_call: bool
+    is_costly: bool
+    """Whether it calls a function or searches a list."""
     depends_on_order: bool
 
 
@@ -44,7 +48,7 @@ def condition_of(sql: str) -> Condition:
     tree = expression_of(sql)
     own = list(walk(tree, into_subqueries=False))
     kinds = {node.get("class") for node in own}
-    names = frozenset(folded(node["column_names"][-1]) for node in own if "column_names" in node)
+    names, all_names = _names(own), _names(walk(tree))
     lookups = [node for node in walk(tree) if _is_lookup(node)]
     windows = [node for node in own if _tells_ties_apart(node)]
     looked_up = tuple(pair for lookup in lookups for pair in _qualify_selected(lookup["subquery"]["node"]))
@@ -54,19 +58,26 @@ def condition_of(sql: str) -> Condition:
         lookup_without_nulls = _without_nulls(lookup)
         lookup.clear()
         lookup.update(lookup_without_nulls)
-    if lookups or windows:
-        sql = text_of(tree)
-        if expression_of(sql) != tree:
-            raise NotAllowedError("has a form that DuckDB does not write back as it read it. Reword it.")
     return Condition(
-        enclosed(sql),
+        enclosed(text_of(tree) if lookups or windows else sql),
         names,
+        all_names,
         looked_up,
         has_subquery="SUBQUERY" in kinds,
         has_window="WINDOW" in kinds,
-        has_call="FUNCTION" in kinds,
+        is_costly="FUNCTION" in kinds or any(node.get("type") in _LISTS for node in own),
         depends_on_order=any(map(_depends_on_order, walk(tree))),
     )
+
+
+def _names(nodes: Iterable[Node]) -> frozenset[str]:
+    names = []
+    for node in nodes:
+        if node.get("class") == "COLUMN_REF":
+            names.append(node["column_names"][-1])
+        elif node.get("class") == "STAR":
+            names.append(node["relation_name"])
+    return frozenset(map(folded, names))
 
 
 def _is_lookup(node: Node) -> bool:

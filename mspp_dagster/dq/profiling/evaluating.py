@@ -1,6 +1,6 @@
 """The steps of a profiling, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from mspp_dagster.dq.evaluations import Count, Evaluation
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import UnboundError, blaming
 from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
-from mspp_dagster.dq.profiling.judged import Judged, open_judged, with_blanks_untyped
+from mspp_dagster.dq.profiling.judged import Judged, open_judged
 from mspp_dagster.dq.profiling.tally import Tally
 from mspp_dagster.dq.profiling.verdicts import Verdict, verdicts_of
 from mspp_dagster.dq.profiling.violations import write_violations
@@ -24,6 +24,8 @@ def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
     folder.mkdir(parents=True, exist_ok=True)
     with explained(), workspace_on(engine) as workspace:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
+        if threads is None:
+            workspace.remember_footers()
         judged, verdicts = _bound(asked, threads, workspace)
         scopes = {name: judged.column(name, "a scope") for name in asked.scopes}
         totals = {}
@@ -54,19 +56,15 @@ def _guard(asked: Profiling) -> None:
 
 
 def _bound(asked: Profiling, threads: int | None, workspace: Workspace) -> tuple[Judged, list[Verdict]]:
-    def over(selects: Mapping[str, str]) -> tuple[Judged, list[Verdict]]:
-        judged = open_judged(asked, selects, workspace)
+    def attempt(untype_blanks: bool) -> tuple[Judged, list[Verdict]]:
+        judged = open_judged(asked, workspace, untype_blanks)
         workspace.engine.use_threads(threads)
         return judged, verdicts_of(asked.checks, judged, workspace)
 
-    selects = {alias: workspace.engine.select(table) for alias, table in asked.tables.items()}
     try:
-        return over(selects)
+        return attempt(untype_blanks=False)
     except UnboundError:
-        untyped = {alias: with_blanks_untyped(select, workspace) for alias, select in selects.items()}
-        if untyped == selects:
-            raise
-    return over(untyped)
+        return attempt(untype_blanks=True)
 
 
 def _count_of_whole(verdict: Verdict, workspace: Workspace) -> Count:

@@ -5,6 +5,7 @@ parsed text must be of a kind that is listed here.
 """
 
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 
 from mspp_dagster.dq.profiling import functions
 from mspp_dagster.dq.profiling.syntax import (
@@ -39,12 +40,12 @@ _LONGEST_SERIES = 1_000_000
 
 def fault_of_rule(sql: str, tables: Collection[str]) -> str | None:
     """Why the text is not one expression over these tables. It continues "rule x ..."."""
-    return _fault(_rule, sql, tables)
+    return _fault(_rule, sql, tuple(tables))
 
 
 def fault_of_query(sql: str, tables: Collection[str]) -> str | None:
     """Why the text is not one SELECT over these tables. It continues "the query ..."."""
-    return _fault(query_of, sql, tables)
+    return _fault(query_of, sql, tuple(tables))
 
 
 def tables_named(sql: str) -> set[str]:
@@ -55,7 +56,8 @@ def tables_named(sql: str) -> set[str]:
         return set()
 
 
-def _fault(parse: Callable[[str], Node], sql: str, tables: Collection[str]) -> str | None:
+@lru_cache(maxsize=1024)
+def _fault(parse: Callable[[str], Node], sql: str, tables: tuple[str, ...]) -> str | None:
     try:
         tree = parse(sql)
         for node in walk(tree):

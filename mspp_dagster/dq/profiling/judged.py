@@ -13,7 +13,7 @@ from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
 from mspp_dagster.errors import RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.quoting import identifier, parquet_scan
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Judged:
     """Names and types."""
     rows: int
     key: Sequence[str]
+    is_stored: bool = True
+    """False for the result of a query."""
 
     @property
     def source(self) -> str:
@@ -35,7 +37,7 @@ class Judged:
     @property
     def record_id(self) -> str:
         """The values of a key of several columns are joined by |, and stay apart if they hold one."""
-        texts = [f"CAST({name} AS VARCHAR)" for name in map(identifier, self.key or [ROW])]
+        texts = [f"CAST({name} AS VARCHAR)" for name in [*map(identifier, self.key)] or [f"{ROW} + 1"]]
         if len(texts) == 1:
             return texts[0]
         return " || '|' || ".join(rf"replace(replace({text}, '\', '\\'), '|', '\|')" for text in texts)
@@ -44,19 +46,29 @@ class Judged:
         return _column(name, self.columns, role)
 
 
-def open_judged(asked: Profiling, selects: Mapping[str, str], workspace: Workspace) -> Judged:
-    """Also makes a view of each table's select, under its alias."""
+def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = False) -> Judged:
+    """Also makes a view of each table, under its alias."""
     engine = workspace.engine
-    for alias, select in selects.items():
-        workspace.create("VIEW", alias, select)
+
+    def view(name: str, select: str) -> str:
+        return workspace.create("VIEW", name, _blanks_untyped(select, workspace) if untype_blanks else select)
+
+    for alias, table in asked.tables.items():
+        view(alias, engine.select(table))
     alias, table = next(iter(asked.tables.items()))
     if asked.query is not None:
         return _of_query(alias, asked.query, workspace)
-    numbered = shown = workspace.create("VIEW", hidden("judged"), _numbered(identifier(alias)))
-    if table.strictness and len(table.parts) > 1:
-        lenient = engine.select(replace(table, strictness=None))
-        shown = workspace.create("VIEW", hidden("shown"), _numbered(f"({lenient})"))
-    columns = engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {shown}")
+    if len(table.parts) > 1 or table.with_period:
+        numbered = shown = view(hidden("judged"), _numbered(identifier(alias)))
+        if table.strictness:
+            shown = view(hidden("shown"), _numbered(f"({engine.select(replace(table, strictness=None))})"))
+        columns = engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {shown}")
+    else:
+        columns = engine.columns(f"FROM {identifier(alias)}")
+        # By the file's own numbers, a row is found without reading those before it.
+        select = f"SELECT *, file_row_number AS {ROW} FROM {parquet_scan(table.parts[0][1])}"
+        is_hidden = "file_row_number" in map(folded, columns)
+        numbered = shown = view(hidden("judged"), _numbered(identifier(alias)) if is_hidden else select)
     key = [_column(name, columns, "the key") for name in asked.key]
     if key and len({period for period, _ in table.parts}) > 1:  # A key is unique within one period.
         key = list(dict.fromkeys([PERIOD_COLUMN, *key])) if table.with_period else []
@@ -70,10 +82,10 @@ def _of_query(alias: str, query: str, workspace: Workspace) -> Judged:
         name = workspace.create("TABLE", hidden("joined"), _numbered(enclosed(bare_query(query))))
     columns = workspace.engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {name}")
     [(rows,)] = workspace.rows(f"SELECT count(*) FROM {name}")
-    return Judged(alias, name, name, columns, rows, ())
+    return Judged(alias, name, name, columns, rows, (), is_stored=False)
 
 
-def with_blanks_untyped(select: str, workspace: Workspace) -> str:
+def _blanks_untyped(select: str, workspace: Workspace) -> str:
     """A column with no values is stored as text, but `births >= 0` must still be able to judge it."""
     blanks = []
     for name, form in workspace.engine.columns(select).items():
@@ -85,7 +97,7 @@ def with_blanks_untyped(select: str, workspace: Workspace) -> str:
 
 
 def _numbered(source: str) -> str:
-    return f"SELECT *, row_number() OVER () AS {ROW} FROM {source}"
+    return f"SELECT *, row_number() OVER () - 1 AS {ROW} FROM {source}"
 
 
 def _column(name: str, columns: Collection[str], role: str) -> str:

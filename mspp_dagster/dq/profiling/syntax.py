@@ -63,7 +63,25 @@ def query_of(sql: str) -> Node:
 def text_of(expression: Node) -> str:
     statement = _statement("SELECT 1") | {"select_list": [expression]}
     document = json.dumps({"error": False, "statements": [{"node": statement}]})
-    return _call("json_deserialize_sql", document).removeprefix("SELECT ")
+    sql = _call("json_deserialize_sql", document).removeprefix("SELECT ")
+    if _meaning(expression_of(sql)) != _meaning(expression):
+        raise NotAllowedError("has a form that DuckDB does not write back as it read it. Reword it.")
+    return sql
+
+
+def _meaning(value: Any) -> Any:
+    """A tree without what writing it out and reading it again changes."""
+    if isinstance(value, list):
+        return list(map(_meaning, value))
+    if not isinstance(value, dict):
+        return value
+    if value.get("alias") == "valueslist" and value["type"] == "SUBQUERY":
+        select = value["subquery"]["node"]
+        if select == _statement("FROM t") | {"from_table": select.get("from_table")}:
+            return _meaning(select["from_table"])
+    if value.keys() == {"name", "expression"}:
+        value = value | {"expression": value["expression"] | {"alias": value["name"]}}
+    return {key: _meaning(inner) for key, inner in value.items() if key != "is_operator"}
 
 
 def children(node: Node) -> Iterator[Node]:

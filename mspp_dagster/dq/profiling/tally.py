@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mspp_dagster.dq.evaluations import CELL, FAILED, RULE, TOTAL, Count
+from mspp_dagster.dq.profiling.codes import by_code
 from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.judged import Judged
 from mspp_dagster.dq.profiling.verdicts import Verdict
@@ -20,6 +21,8 @@ class Tally:
         self._scopes = scopes
         self._scope_columns = [hidden(f"scope{number}") for number in range(len(scopes))]
         self._stored: str | None = None
+        if judged.rows >= SMALL and judged.is_stored:
+            self.verdicts = verdicts = by_code(verdicts, judged, workspace)
         # A second reading costs a small table more than keeping the first, and a window could differ in it.
         if judged.rows < SMALL or any(verdict.depends_on_order for verdict in verdicts):
             self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
@@ -72,7 +75,8 @@ class Tally:
         scopes = zip(map(identifier, self._scopes.values()), self._scope_columns, strict=True)
         columns = [*scopes, *((verdict.sql, verdict.column) for verdict in verdicts)]
         listed = ", ".join(f"{value} AS {name}" for value, name in columns)
-        return f"SELECT {ROW}, {listed} FROM {self.judged.source}"
+        joins = " ".join(dict.fromkeys(verdict.join for verdict in verdicts))
+        return f"SELECT {ROW}, {listed} FROM {self.judged.source} {joins}"
 
     def _counts(self) -> str:
         counts = []

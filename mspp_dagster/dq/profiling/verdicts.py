@@ -26,6 +26,8 @@ class Verdict:
     """None for a `unique` rule."""
     whole: str | None = None
     """The query of its one value, if it is about the table and not about each row."""
+    join: str = ""
+    """What `sql` needs joined to the judged rows."""
 
     @property
     def name(self) -> str:
@@ -117,11 +119,12 @@ def _is_unique(check: Check, number: int, judged: Judged, workspace: Workspace) 
     names = [identifier(judged.column(name, f"rule {check.name}")) for name in check.unique]
     value = names[0] if len(names) == 1 else f"row({', '.join(names)})"
     empty = " OR ".join(f"{name} IS NULL" for name in names)
-    repeated = workspace.create(
-        "TABLE",
-        hidden(f"repeated{number}"),
-        f"SELECT [{value}] AS repeated FROM {judged.numbered} WHERE NOT ({empty}) "
-        f"GROUP BY {', '.join(names)} HAVING count(*) > 1",
-    )
+    with workspace.bounded(judged.rows, len(names)):
+        repeated = workspace.create(
+            "TABLE",
+            hidden(f"repeated{number}"),
+            f"SELECT [{value}] AS repeated FROM {judged.numbered} WHERE NOT ({empty}) "
+            f"GROUP BY {', '.join(names)} HAVING count(*) > 1",
+        )
     # In a list, several values are compared as one: a lookup by several columns is slow on NULLs.
     return f"(CASE WHEN {empty} THEN NULL ELSE [{value}] NOT IN (FROM {repeated}) END)"

@@ -1,5 +1,6 @@
 """Keeps the first violating rows of each rule."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from mspp_dagster.dq.evaluations import CELL, RECORD, RULE
@@ -13,35 +14,48 @@ from mspp_dagster.storage.quoting import identifier, literal
 
 def write_violations(tally: Tally, samples: int | None, folder: Path) -> tuple[Path | None, Path | None]:
     """Returns the files of the violations and of their records."""
-    judged, workspace = tally.judged, tally.workspace
-    selects, expected = [], 0
-    for place, verdict in enumerate(tally.verdicts, 1):
-        failed = tally.totals[verdict.check.name].failed
-        if wanted := failed if samples is None else min(failed, samples):
-            first = f" ORDER BY {ROW} LIMIT {wanted}" if wanted < failed else ""
-            selects.append(f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict)}{first})")
-            expected += wanted
-    if not selects:
+    failed = [tally.totals[verdict.check.name].failed for verdict in tally.verdicts]
+    wanted = failed if samples is None else [min(count, samples) for count in failed]
+    if not any(wanted):
         return None, None
     violations, records = folder / "violations.parquet", folder / "records.parquet"
-    with blaming("the search for violating rows"):
-        kept = workspace.create("TABLE", hidden("kept"), " UNION ALL ".join(selects))
-    rows = f"(FROM {judged.shown} WHERE {ROW} IN (SELECT {ROW} FROM {kept}))"
-    fields = fields_beside(
-        [RECORD], [(name, identifier(name), form) for name, form in judged.columns.items()]
+    with tally.workspace.bounded(sum(wanted), len(tally.judged.columns)):
+        with blaming("the search for violating rows"):
+            kept = tally.workspace.create("TABLE", hidden("kept"), _first_failures(tally, failed, wanted))
+        found = tally.workspace.write(_violations(tally, kept), violations)
+        if found != sum(wanted):
+            raise RunError(
+                f"{sum(wanted):,} violations were counted and {found:,} found. "
+                "A rule gives other answers from one moment to the next: compare with a fixed time."
+            )
+        tally.workspace.write(_records(tally, kept), records)
+    return violations, records
+
+
+def _first_failures(tally: Tally, failed: Sequence[int], wanted: Sequence[int]) -> str:
+    return " UNION ALL ".join(
+        f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict)}"
+        + (f" ORDER BY {ROW} LIMIT {limit})" if limit < count else ")")
+        for place, (verdict, count, limit) in enumerate(zip(tally.verdicts, failed, wanted, strict=True), 1)
+        if limit
     )
-    workspace.write(f"SELECT {judged.record_id} AS {RECORD}, {fields} FROM {rows} ORDER BY {ROW}", records)
+
+
+def _violations(tally: Tally, kept: str) -> str:
     names = ", ".join(literal(verdict.check.name) for verdict in tally.verdicts)
     cell, join = tally.cell_of("judged")
-    written = workspace.write(
-        f"SELECT [{names}][kept.place] AS {RULE}, {cell} AS {CELL}, judged.{hidden('id')} AS {RECORD} "
-        f"FROM (SELECT *, {judged.record_id} AS {hidden('id')} FROM {judged.shown}) AS judged "
-        f"JOIN {kept} AS kept USING ({ROW}) {join} ORDER BY kept.place, {ROW}",
-        violations,
+    record = hidden("record")
+    return (
+        f"SELECT [{names}][kept.place] AS {RULE}, {cell} AS {CELL}, judged.{record} AS {RECORD} "
+        f"FROM (SELECT *, {tally.judged.record_id} AS {record} FROM {tally.judged.shown}) AS judged "
+        f"JOIN {kept} AS kept USING ({ROW}) {join} ORDER BY kept.place, {ROW}"
     )
-    if written != expected:
-        raise RunError(
-            f"{expected:,} violations were counted and {written:,} found. "
-            "A rule gives other answers from one moment to the next: compare with a fixed time."
-        )
-    return violations, records
+
+
+def _records(tally: Tally, kept: str) -> str:
+    judged = tally.judged
+    fields = [(name, identifier(name), form) for name, form in judged.columns.items()]
+    return (
+        f"SELECT {judged.record_id} AS {RECORD}, {fields_beside([RECORD], fields)} FROM {judged.shown} "
+        f"WHERE {ROW} IN (SELECT {ROW} FROM {kept}) ORDER BY {ROW}"
+    )

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,18 +22,18 @@ def hidden(name: str) -> str:
 
 
 ROW = hidden("row")
-"""The column with a row's number in the data's order, from 1."""
+"""The column with a row's number in the data's order, from 0."""
 
 
 class Workspace:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._made: dict[str, str] = {}
+        self._undoing: list[str] = []
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
         """Returns the name, quoted."""
         name = identifier(name)
-        self._made[name] = kind
+        self._undoing.append(f"DROP {kind} IF EXISTS {name}")
         self.engine.connection.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {select}")
         return name
 
@@ -44,14 +44,24 @@ class Workspace:
         """Returns the number of rows."""
         return int(self.rows(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")[0][0])
 
+    def remember_footers(self) -> None:
+        """Every statement would parse a large file's footer anew. Stored files never change."""
+        self._undoing.append("RESET parquet_metadata_cache")
+        self.engine.connection.execute("SET parquet_metadata_cache = true")
+
+    def bounded(self, rows: int, columns: int) -> AbstractContextManager[None]:
+        """For a step that holds this many rows, and can keep them on disk instead."""
+        if rows < SMALL:
+            return nullcontext()
+        from mspp_dagster.storage.readers.memory import bounded_memory
+
+        return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
+
     def clear(self) -> None:
-        while self._made:
-            name, kind = next(iter(self._made.items()))
-            try:
-                self.engine.connection.execute(f"DROP {kind} IF EXISTS {name}")
-            except duckdb.InterruptException:
-                continue
-            del self._made[name]
+        while self._undoing:
+            with suppress(duckdb.InterruptException):
+                self.engine.connection.execute(self._undoing[-1])
+                self._undoing.pop()
 
 
 @contextmanager
