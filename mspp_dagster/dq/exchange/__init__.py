@@ -1,0 +1,44 @@
+"""Quality metadata in files: DQME messages, the definition workbook and dbt's test results.
+
+Each format's libraries are imported when it is first used.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from mspp_dagster.dq.messages import Message
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.quality.entries import SubjectEntry, same_name
+
+SCHEMA = Path(__file__).with_name("dqme.xsd")
+
+Known = Callable[[str], SubjectEntry | None]
+"""Gives a subject's present definition."""
+
+
+def read_messages(path: Path, folder: Path, known: Known, subject: str | None = None) -> list[Message]:
+    """All the messages in a file, or UsageError. An evaluation's details are left in the empty `folder`.
+
+    `subject` is what dbt's tests are about. The other formats name their own, which must then be the same.
+    """
+    try:
+        with path.open("rb") as file:
+            opening = file.read(4096)
+    except OSError as error:
+        raise UsageError(f"{path.name}: the file cannot be read: {error.strerror}.") from None
+    if not opening:
+        raise UsageError(f"{path.name}: the file is empty.")
+    from mspp_dagster.dq.exchange.dqme.reading import read_dqme
+
+    messages = [read_dqme(path, folder, known)]
+    for message in messages:
+        if subject is not None and same_name(message.subject) != same_name(subject):
+            raise UsageError(f'{message.place}: it is about another subject than "{subject}".')
+    return messages
+
+
+def write_message(message: Message, out: BinaryIO) -> None:
+    from mspp_dagster.dq.exchange.dqme.writing import write_dqme
+
+    write_dqme(message, out)

@@ -1,0 +1,1 @@
+"""DQME messages as XML."""

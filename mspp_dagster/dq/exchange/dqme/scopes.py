@@ -1,0 +1,22 @@
+"""The Scope elements of an evaluation or a measurement."""
+
+from collections.abc import Iterable
+
+from mspp_dagster.dq.exchange.dqme.elements import Elements
+from mspp_dagster.dq.exchange.dqme.nodes import Node
+from mspp_dagster.dq.exchange.names import Names
+from mspp_dagster.storage.readers.delivery import shown
+
+Scope = dict[str, str | None]
+
+
+def add_scope(scope: Scope, node: Node, names: Names) -> None:
+    name = names.spelled(node.attributes["name"], node)
+    if name in scope:
+        raise node.error(f"the scope {shown(name)} is given twice. Send each of its values separately.")
+    scope[name] = node.attributes.get("value")
+
+
+def write_scope(scope: Iterable[tuple[str, str | None]], out: Elements) -> None:
+    for name, value in scope:
+        out.leaf("Scope", {"name": name, "value": value})

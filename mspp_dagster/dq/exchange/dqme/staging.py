@@ -1,0 +1,53 @@
+"""Rows that are too many for memory, put aside in a Parquet file as they come."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mspp_dagster.storage.engine import Engine
+
+BATCH = 20_000
+BATCH_CHARACTERS = 8_000_000
+
+
+class Staged:
+    def __init__(self, path: Path, types: Mapping[str, Any]) -> None:
+        self.path, self.count = path, 0
+        self._schema = pa.schema(types)
+        self._writer = pq.ParquetWriter(path, self._schema)
+        self._rows: list[tuple[Any, ...]] = []
+        self._characters = 0
+
+    def add(self, row: tuple[Any, ...], characters: int) -> None:
+        self._rows.append(row)
+        self.count += 1
+        self._characters += characters
+        if len(self._rows) >= BATCH or self._characters > BATCH_CHARACTERS:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._rows:
+            self._writer.write_table(pa.table(list(zip(*self._rows, strict=True)), schema=self._schema))
+        self._rows, self._characters = [], 0
+
+    def close(self) -> None:
+        self._flush()
+        self._writer.close()
+
+
+def frugal_engine(scratch: Path) -> Engine:
+    """It spills to `scratch` rather than grow with the message."""
+    engine = Engine(scratch)
+    engine.use_threads(1)
+    engine.connection.execute("SET memory_limit = '400MB'")
+    return engine
+
+
+def streamed(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[tuple[Any, ...]]:
+    result = connection.execute(sql)
+    while rows := result.fetchmany(1_000):
+        yield from rows
