@@ -21,7 +21,6 @@ from mspp_dagster.storage.engine import Engine, explained
 
 def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
     _guard(asked)
-    folder.mkdir(parents=True, exist_ok=True)
     with explained(), workspace_on(engine) as workspace:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
         if threads is None:

@@ -42,6 +42,7 @@ class Workspace:
 
     def write(self, select: str, path: Path) -> int:
         """Returns the number of rows."""
+        path.parent.mkdir(parents=True, exist_ok=True)
         return int(self.rows(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")[0][0])
 
     def remember_footers(self) -> None:

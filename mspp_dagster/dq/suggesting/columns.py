@@ -1,0 +1,96 @@
+"""What each column holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mspp_dagster.dq.profiling.workspace import Workspace, hidden
+from mspp_dagster.dq.suggesting.spelling import sql_name, words_of
+from mspp_dagster.storage.conforming import is_number
+from mspp_dagster.storage.quoting import identifier
+
+_ID_WORDS = {"id", "code", "key", "kod", "nr", "no", "ident", "identifier", "fips"}
+_TIME_WORDS = {"year", "quarter", "month", "week", "day", "hour", "minute", "period", "date", "time", "rok"}
+_MOST_CATEGORIES = {"text": 20, "integer": 6}
+_ROWS_PER_CATEGORY = 10
+
+
+def family_of(form: str) -> str | None:
+    if is_number(form):
+        return "integer" if "INT" in form else "fraction"
+    if form == "DATE" or (form.startswith("TIMESTAMP") and not form.endswith("]")):
+        return "date"
+    return "text" if form == "VARCHAR" else None
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: str
+    filled: int
+    empty: int
+    distinct: int
+    min: str | None
+    max: str | None
+    """As the engine spells them."""
+
+    @property
+    def family(self) -> str | None:
+        return family_of(self.type)
+
+    @property
+    def is_named_as_id(self) -> bool:
+        words = words_of(self.name)
+        return bool(_ID_WORDS.intersection(words[:1] + words[-1:]))
+
+    @property
+    def is_named_as_time(self) -> bool:
+        """Its next period will have other values."""
+        return bool(_TIME_WORDS.intersection(words_of(self.name)))
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether its sum may mean something."""
+        is_label = (
+            self.is_named_as_id or self.is_named_as_time or self.distinct <= _MOST_CATEGORIES["integer"]
+        )
+        return is_number(self.type) and not is_label
+
+
+@dataclass(frozen=True)
+class Column:
+    profile: ColumnProfile
+    values: str
+    """A table of each `value` with its number of rows, `n`. It lasts until the next column is read."""
+    workspace: Workspace
+
+    @property
+    def sql(self) -> str | None:
+        return sql_name(self.profile.name)
+
+    @property
+    def is_category(self) -> bool:
+        one = self.profile
+        most = min(_MOST_CATEGORIES.get(one.family or "", 0), one.filled // _ROWS_PER_CATEGORY)
+        return 2 <= one.distinct <= most and not one.is_named_as_time
+
+    def select(self, columns: str, rest: str = "") -> list[tuple[Any, ...]]:
+        return self.workspace.rows(f"SELECT {columns} FROM {self.values} {rest}")
+
+    def share(self, condition: str) -> float:
+        """Of the filled rows, those whose `value` meets it."""
+        [(rows,)] = self.select("coalesce(sum(n), 0)", f"WHERE {condition}")
+        return int(rows) / self.profile.filled
+
+
+def survey(source: str, workspace: Workspace) -> Iterator[Column]:
+    [(rows,)] = workspace.rows(f"SELECT count(*) FROM {source}")
+    for name, form in workspace.engine.columns(f"FROM {source}").items():
+        value = identifier(name)
+        counted = f"SELECT {value} AS value, count(*) AS n FROM {source} WHERE {value} IS NOT NULL GROUP BY 1"
+        with workspace.bounded(rows, 1):
+            values = workspace.create("TABLE", hidden("values"), counted)
+        [(filled, distinct, low, high)] = workspace.rows(
+            f"SELECT coalesce(sum(n), 0), count(*), min(value)::VARCHAR, max(value)::VARCHAR FROM {values}"
+        )
+        yield Column(ColumnProfile(name, form, filled, rows - filled, distinct, low, high), values, workspace)
