@@ -3,7 +3,7 @@
 Each format's libraries are imported when it is first used.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,9 +29,20 @@ def read_messages(path: Path, folder: Path, known: Known, subject: str | None = 
         raise UsageError(f"{path.name}: the file cannot be read: {error.strerror}.") from None
     if not opening:
         raise UsageError(f"{path.name}: the file is empty.")
-    from mspp_dagster.dq.exchange.dqme.reading import read_dqme
+    suffix = path.suffix.lower()
+    messages: list[Message]
+    if suffix == ".json" or opening.lstrip().startswith(b"{"):
+        from mspp_dagster.dq.exchange.dbt.reading import read_run_results
 
-    messages = [read_dqme(path, folder, known)]
+        return read_run_results(path, folder, known, subject)
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods") or opening.startswith((b"PK", b"\xd0\xcf")):
+        from mspp_dagster.dq.exchange.workbook.reading import read_definitions
+
+        messages = read_definitions(path, folder)
+    else:
+        from mspp_dagster.dq.exchange.dqme.reading import read_dqme
+
+        messages = [read_dqme(path, folder, known)]
     for message in messages:
         if subject is not None and same_name(message.subject) != same_name(subject):
             raise UsageError(f'{message.place}: it is about another subject than "{subject}".')
@@ -42,3 +53,10 @@ def write_message(message: Message, out: BinaryIO) -> None:
     from mspp_dagster.dq.exchange.dqme.writing import write_dqme
 
     write_dqme(message, out)
+
+
+def write_workbook(subjects: Mapping[str, SubjectEntry], path: Path) -> None:
+    """Without subjects it is the template."""
+    from mspp_dagster.dq.exchange.workbook.writing import write_definitions
+
+    write_definitions(subjects, path)

@@ -19,4 +19,5 @@ MAX_RECORD = 4_000_000
 MAX_RECORD_VALUES = 500_000_000
 """Records times different fields."""
 
+MAX_SHEET_ROWS = 100_000
 MAX_JSON = 200_000_000

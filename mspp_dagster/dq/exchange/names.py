@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from mspp_dagster.dq.exchange.limits import MAX_NAME
@@ -16,6 +17,16 @@ class Source(Protocol):
     """An element or a row, which knows where it stands."""
 
     def error(self, message: str) -> UsageError: ...
+
+
+@dataclass(frozen=True)
+class Place:
+    """The start of an error: `book.xlsx, sheet Rules, row 5`."""
+
+    place: str
+
+    def error(self, message: str) -> UsageError:
+        return UsageError(f"{self.place}: {message}")
 
 
 def checked_name(name: str, noun: str, source: Source) -> str:

@@ -18,7 +18,9 @@ AWKWARD = [
     "1,5",
     "😀",
 ]
-TEXTS = st.sampled_from([*AWKWARD, "", " a ", "a\n", "\x0b"]) | st.text(max_size=5)
+TEXTS = st.sampled_from([*AWKWARD, "", " a ", "a\n", "\x0b"]) | st.text(
+    st.characters(exclude_categories=["Cs", "Cn"]), max_size=5
+)
 NAMES = st.sampled_from(["a", "B c", " d", "=e", "f,g", '"h"', "<é>", "12", "Subject", "i;j", "_x0041_"])
 NUMBERS = st.sampled_from(
     ["0", "1", "0.97", "0.70", "-.5", "+2.", "1e-3", "0.1234567890123456789012", "1.050"]

@@ -1,0 +1,38 @@
+"""Texts and numbers as cells hold them."""
+
+import re
+from decimal import Decimal
+
+from mspp_dagster.dq.exchange.names import Source
+from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.storage.readers.records import WHITESPACE
+from mspp_dagster.storage.readers.stored_values import STORED_MARK, unmarked
+
+OPEN, CLOSE = "⟦", "⟧"
+
+
+def to_cell(text: str) -> str:
+    """Brackets keep what reading would lose: white space at the ends, or that a text is there but empty."""
+    # XlsxWriter takes a text between <r> and </r> for markup.
+    is_safe = text and text == text.strip(WHITESPACE) and not text.startswith((OPEN, "<r>"))
+    return text if is_safe else f"{OPEN}{text}{CLOSE}"
+
+
+def from_cell(cell: str) -> str:
+    text = unmarked(cell)
+    return text[1:-1] if text.startswith(OPEN) and text.endswith(CLOSE) else text
+
+
+def number_in(cell: str, source: Source) -> str:
+    """In the model's spelling. What is no number is left for the model to refuse."""
+    if STORED_MARK in cell:
+        # A spreadsheet shows 15 digits, so its 0.9299999999999999 from =1-0.07 is meant as 0.93.
+        return f"{Decimal(f'{float(unmarked(cell)):.15g}'):f}"
+    text = cell.removeprefix("'").replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        choices = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise source.error(f"{shown(cell)} has either decimals or thousands. Write {choices}.")
+    if not (found := re.fullmatch(r"([+-]?[0-9]*[.,]?[0-9]+)\s*(%?)", text)):
+        return text
+    number = found[1].replace(",", ".")
+    return f"{Decimal(f'{number}e-2'):f}" if found[2] else number
