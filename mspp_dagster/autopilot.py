@@ -5,18 +5,17 @@ from typing import Literal
 
 from mspp_dagster.control.findings import Examiner
 from mspp_dagster.control.impact import trace_impact
-from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import is_load
 from mspp_dagster.control.restraint import Restraints, Rule
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.errors import Problem, UsageError
 from mspp_dagster.last_good import edited_processes
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import period_of
 from mspp_dagster.session import Session
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.items import Item, Notice
-from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
 from mspp_dagster.work.reports import Report
 
@@ -64,6 +63,15 @@ class Autopilot:
             *session.following(item.outputs),
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
+
+    def assess(self, collection: Collection, trigger: Trigger) -> Report:
+        """Judge the version in place, if that is due."""
+        session = self.session
+        subjects = session.model.assessments(collection).values()
+        items = [session.quality.item(subject, period_of(collection.period)) for subject in subjects]
+        for item in items:
+            item.takes_stale = trigger == "person"
+        return session.run(items, self._admission(trigger))
 
     def follow_through(self, collection: Collection) -> Report:
         """Run what a collection unblocks, all the way down, and nothing beside it."""

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import dagster as dg
 
 from mspp_dagster.assets.datasets import dataset_assets
+from mspp_dagster.dq.catalogue import with_imported
+from mspp_dagster.errors import StorageError
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.loading import project_root
 from mspp_dagster.model.selection import find_dataset
@@ -15,6 +18,8 @@ from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.sensors.schedules import schedules
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
 
 
 def build_definitions(
@@ -23,6 +28,12 @@ def build_definitions(
     """`upstream` names, for a dataset, the assets of your own that deliver its file."""
     root = project_root(Path(folder))
     model, _ = working_model(root)
+    # The location must load while the repository is down, if without the checks of imported subjects.
+    with (
+        suppress(StorageError),
+        closing(Repository(Store(root).folder, model.settings.repository)) as repository,
+    ):
+        model = with_imported(model, repository)
     deliverers = {
         find_dataset(model, name).name: [
             key if isinstance(key, str) else key.to_user_string() for key in keys

@@ -16,6 +16,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import label
+from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
 class Project:
@@ -78,6 +80,13 @@ class Project:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def dq(self) -> "QualityVerbs":
+        """Data quality: `project.dq.assess()`, `project.dq.report()` and so on."""
+        from mspp_dagster.verbs.quality_exchange import QualityVerbs
+
+        return QualityVerbs(self.session, self.reader)
 
     def model(self) -> Model:
         return load_model(ModelFiles(self.root))
@@ -213,11 +222,15 @@ class Project:
         return self._history(model).events(dataset, processes, periods, last)
 
     def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
-        """The latest runs of a process in each period, with their saved logs."""
-        model = self.model()
-        history = self._history(model)
-        periods = selection.periods_of(selection.find_process(model, process), period)
-        return [run for one in periods for run in history.runs(process, label(one), last)]
+        """The latest runs of a process or a subject in each period, with their saved logs."""
+        session = self.session()
+        subject = session.model.subjects.get(same_name(process.removeprefix("assess ")))
+        if subject and process not in session.model.processes:
+            runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
+        else:
+            periods = selection.periods_of(selection.find_process(session.model, process), period)
+            runs = [(process, label(one)) for one in periods]
+        return [run for name, one in runs for run in session.history.runs(name, one, last)]
 
     def outbox(self, *, send: bool = False, everything: bool = False) -> list[Message]:
         """The notifications that are not delivered, after trying them if `send` is set."""

@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from pathlib import Path
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.supply import ProcessSupply
-from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.dq.supply import QualitySupply
-from mspp_dagster.model.quality.actions import REPORT
+from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model, load_model, project_root
+from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
@@ -80,7 +80,12 @@ _MOST_RETURNS = 3
 
 class Session:
     def __init__(
-        self, model: Model, repository: Repository, actor: Actor, observer: Observer, visitors: tuple[Path, ...] = ()
+        self,
+        model: Model,
+        repository: Repository,
+        actor: Actor,
+        observer: Observer,
+        visitors: tuple[Path, ...] = (),
     ) -> None:
         """`visitors` are the projects that are reading this one."""
         self.model = model = with_imported(model, repository)

@@ -8,7 +8,7 @@ import dagster as dg
 
 from mspp_dagster.assets.automation import DueAndAllowed, Survey
 from mspp_dagster.assets.dependencies import Dependencies, dependencies
-from mspp_dagster.assets.failures import failure_hook
+from mspp_dagster.assets.failures import alert_hook, failure_hook
 from mspp_dagster.assets.materializations import code_version
 from mspp_dagster.assets.partitions import freshness_of, partitions_of
 from mspp_dagster.assets.steps import run_step
@@ -47,7 +47,7 @@ def _asset(spec: dg.AssetSpec, checks: Mapping[str, str]) -> dg.AssetsDefinition
             for name, meaning in checks.items()
         ],
         can_subset=True,
-        hooks={failure_hook([dataset])},
+        hooks={alert_hook, failure_hook([dataset])},
     )
     def build(context: dg.AssetExecutionContext, mspp: MsppResource) -> Iterator[Any]:
         yield from run_step(context, mspp, dataset)

@@ -1,4 +1,4 @@
-"""How a failed run reaches people: a Dagster failure, and a hook that mails it."""
+"""How a run reaches people: a Dagster failure, and the hooks that send mail as a step ends."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import dagster as dg
 
 from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.notices import without_values
+from mspp_dagster.dq.items import run_name
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.items import command
@@ -33,6 +34,15 @@ def _describe(failed: Failed) -> str:
     return f"{failed.process} {failed.period or ''}".rstrip() + f" failed: {failed.error}"
 
 
+@dg.success_hook(name="mspp_send_alerts", required_resource_keys={"mspp"})
+def alert_hook(context: dg.HookContext) -> None:
+    """Sends what the step has put in the outbox, such as the mails of quality actions."""
+    mspp: MsppResource = context.resources.mspp
+    with mspp.autopilot() as pilot:
+        if undelivered := deliver_outbox(pilot.session.model, pilot.session.repository):
+            context.log.warning(f"Notifications that stay in the outbox for now: {undelivered:,}.")
+
+
 def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
     """For a step that builds these datasets, or any."""
 
@@ -52,20 +62,19 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
 
 def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) -> None:
     """One mail per process. Its `notify` list has had the runner's own."""
+    model = pilot.session.model
+    judged = {run_name(subject): subject.judged for subject in model.subjects.values() if subject.judged}
     for name in dict.fromkeys(one.process for one in failed):
-        process, own = pilot.session.model.processes.get(name), [one for one in failed if one.process == name]
+        process, own = model.processes.get(name), [one for one in failed if one.process == name]
+        log = command("log", name, own[0].period or "")
+        errors = (without_values(_describe(one)) for one in own[:_LISTED])
+        body = "\n".join([*errors, "", f"Dagster run {run_id}. For the log: {log}"])
+        subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
         if process is not None:
-            log = command("log", name, own[0].period or "")
-            body = "\n".join(
-                [
-                    *(without_values(_describe(one)) for one in own[:_LISTED]),
-                    "",
-                    f"Dagster run {run_id}. For the log: {log}",
-                ]
-            )
-            subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
             datasets = process.writes or [read.dataset for read in process.reads]
             pilot.tell_owners(datasets, f"{subject} failed", body, except_for=process.notify)
+        elif name in judged:
+            pilot.tell_owners([judged[name]], f"{subject} failed", body)
 
 
 def tell_of_run(pilot: Autopilot, datasets: Sequence[str], run_id: str, cause: str) -> None:

@@ -7,22 +7,20 @@ from typing import Any
 
 import dagster as dg
 
-from mspp_dagster.control.findings import Finding
+from mspp_dagster.control.quality_findings import Finding
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.resources.internals import CheckTarget
 from mspp_dagster.resources.periods import partition_of
 
 
 def _fields(collection: Collection, finding: Finding) -> dict[str, Any]:
-    # Stale or late data is an error. Waiting for an approval or a source is a normal state of work.
-    serious = finding.check in ("timeliness", "overdue")
     return {
         "asset_key": dg.AssetKey(collection.dataset),
         "check_name": finding.check,
         "passed": finding.passed,
         "description": finding.text,
-        "severity": dg.AssetCheckSeverity.ERROR if serious else dg.AssetCheckSeverity.WARN,
-        "metadata": {"period": collection.period} if collection.period else {},
+        "severity": dg.AssetCheckSeverity.ERROR if finding.serious else dg.AssetCheckSeverity.WARN,
+        "metadata": ({"period": collection.period} if collection.period else {}) | (finding.facts or {}),
     }
 
 
@@ -73,5 +71,5 @@ class ShownChecks:
 
 
 def _digest(findings: Sequence[Finding]) -> str:
-    text = "\n".join(f"{check} {passed} {description}" for check, passed, description in findings)
+    text = "\n".join(f"{one.check} {one.passed} {one.text}{one.facts or ''}" for one in findings)
     return hashlib.blake2s(text.encode(errors="replace"), digest_size=6).hexdigest()

@@ -32,7 +32,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
         log.warn_of_model(pilot)
         partition = context.partition_key if context.has_partition_key else None
         collection = collection_of(find_dataset(pilot.session.model, dataset), partition)
-        report = pilot.materialize(collection, trigger) if builds else Report()
+        report = pilot.materialize(collection, trigger) if builds else pilot.assess(collection, trigger)
         log.note_waiting(report)
         mirror.report_builds()
         if builds and (_was_built(pilot, collection, report) or pilot.session.board.is_current([collection])):

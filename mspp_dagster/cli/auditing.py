@@ -51,6 +51,13 @@ def _describe(event: "Event") -> str:
         return (
             f"{event.dataset} version {detail['version']}: {detail['status']} is {detail['after'] or 'reset'}"
         )
+    if event.event == "assessed":
+        return ", ".join(f"{dimension} is {state}" for dimension, state in detail["states"].items())
+    if event.run is None and detail:
+        facts = (
+            f"{name}: {value}" for name, value in detail.items() if value and not isinstance(value, dict)
+        )
+        return f"{event.event} {event.dataset or ''}".rstrip() + f" ({'; '.join(facts)})"
     if detail.get("error"):
         return f"{event.event}: {detail['error'].splitlines()[0]}"
     return event.event + (f" with result {detail['result']}" if detail.get("result") else "")

@@ -7,7 +7,17 @@ import typer
 from mspp_dagster.cli.output import print_table, say, terminal_width
 from mspp_dagster.control.status import Status
 from mspp_dagster.model.periods import FREQUENCIES, parse_period
-from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE
+from mspp_dagster.model.statuses import (
+    ACCEPTED,
+    ARCHIVAL,
+    CRITICAL,
+    CURRENT,
+    OUT_OF_DATE,
+    PROBABLY_OUT_OF_DATE,
+    UNDEFINED,
+    WARNING,
+    is_quality,
+)
 
 # Each state has its own shape, so that colour is never the only sign.
 _LIGHTS = {CURRENT: ("●", "green"), PROBABLY_OUT_OF_DATE: ("◐", "yellow"), OUT_OF_DATE: ("○", "red")}
@@ -16,25 +26,25 @@ _LEGEND = (
     "● current  ◐ probably out of date  ○ out of date  · not built\n"
     "✓ accepted  ⚑ archival  * a correction is held back  ! overdue"
 )
+_GRADES = {WARNING: ("w", "yellow"), UNDEFINED: ("?", "red"), CRITICAL: ("X", "red")}
+_GRADES_LEGEND = "quality: w warning  X critical  ? undefined  ~ waived"
 _MOST_BLOCKS = 3
 
 
 def print_details(rows: Sequence[Status]) -> None:
-    own = list(rows[0].own) if rows else []
+    judged = any(row.quality != "none" for row in rows)
+    own = [name for name in rows[0].own if judged or not is_quality(name)] if rows else []
     print_table(
-        ["dataset", "period", "timeliness", "acceptance", *own, "version", "rows", ""],
+        ["dataset", "period", "timeliness", "acceptance", *["quality"] * judged, *own, "version", "rows", ""],
         [
             [
-                *(
-                    row.dataset,
-                    row.period,
-                    row.timeliness,
-                    row.acceptance,
-                    *row.own.values(),
-                    row.version,
-                    row.rows,
+                *(row.dataset, row.period, row.timeliness, row.acceptance),
+                *[row.quality] * judged,
+                *(row.own[name] for name in own),
+                *(row.version, row.rows),
+                ", ".join(
+                    ["held back"] * row.held_back + ["overdue"] * row.overdue + ["waived"] * row.waived
                 ),
-                "held back" if row.held_back else "overdue" if row.overdue else "",
             ]
             for row in rows
         ],
@@ -50,6 +60,8 @@ def print_board(rows: Sequence[Status]) -> None:
     for datasets in filter(None, by_frequency.values()):
         _print_grid(datasets, margin)
     say(_LEGEND)
+    if any(row.version and row.quality in _GRADES for row in rows):
+        say(_GRADES_LEGEND)
     current = sum(row.timeliness == CURRENT for row in rows)
     say(f"{current:,} of {len(rows):,} collections are current.")
     if stale := next((row for row in reversed(rows) if row.timeliness != CURRENT), None):
@@ -88,4 +100,7 @@ def _cell(row: Status | None, width: int) -> str:
     flags = (
         {ACCEPTED: " ✓", ARCHIVAL: " ⚑"}.get(row.acceptance, " ") + "*" * row.held_back + "!" * row.overdue
     )
-    return typer.style(light, fg=colour) + flags.ljust(width - 1)
+    grade, tint = _GRADES.get(row.quality if row.version else "", ("", None))
+    grade += "~" * row.waived
+    padding = " " * (width - 1 - len(flags) - len(grade))
+    return typer.style(light, fg=colour) + flags + (grade and typer.style(grade, fg=tint)) + padding

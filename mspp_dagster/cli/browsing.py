@@ -8,6 +8,7 @@ import typer
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.statuses import WAIVER
 
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff
@@ -75,12 +76,14 @@ def show(
     elif as_json:
         print_json(data.rows)
     else:
-        _print_rows(data.rows, len(data), limit)
+        print_rows(data.rows, len(data), limit)
         if len(data.versions) == 1:
             only = data.versions[0]
             say(f"{named(only.dataset, only.period)}, version {only.version}: {_origin(only)}.")
     if data.caveats:
         tell(f"Warning: {data.caveat_summary}")
+    for doubt in data.doubts[:3]:
+        tell(f"Warning: {doubt}.")
 
 
 @commands.command(epilog="Example: mspp diff balance -p 2014-Q1 --from 1 --to 3")
@@ -125,7 +128,10 @@ def versions(context: typer.Context, dataset: Dataset, period: Period = None, as
             [
                 [
                     *(one.period, one.version, one.rows, moment(one.created), one.actor),
-                    ", ".join(f"{status}: {value}" for status, value in one.statuses.items()),
+                    ", ".join(
+                        status if status.startswith(WAIVER) else f"{status}: {value}"
+                        for status, value in one.statuses.items()
+                    ),
                     _origin(one),
                 ]
                 for one in found
@@ -140,7 +146,7 @@ def _origin(version: "Version") -> str:
     return f"made by {version.process}" + (f" from {', '.join(parts)}" if parts else "")
 
 
-def _print_rows(rows: "Rows", total: int, limit: int) -> None:
+def print_rows(rows: "Rows", total: int, limit: int) -> None:
     print_table(list(rows.columns), [list(row.values()) for row in rows.head(limit)], clip=True)
     if total > limit:
         say(f"... {limit:,} of {counted(total, 'row')}.")
@@ -168,7 +174,7 @@ def _print_diff(diff: "Diff", limit: int) -> None:
     for title, rows in (("Added", found.added), ("Removed", found.removed)):
         if len(rows):
             say(f"\n{title}:")
-            _print_rows(rows, len(rows), limit)
+            print_rows(rows, len(rows), limit)
     if changed := list(found.changed.head(limit)):
         say("\nChanged:")
         print_table(

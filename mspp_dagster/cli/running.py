@@ -32,7 +32,9 @@ def update(
     as_json: Json = False,
 ) -> None:
     """Run all that is due and allowed, with what it needs upstream."""
-    report = _work(context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run))
+    report = run_with_progress(
+        context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run)
+    )
     conclude(report, as_json, "Would run" if dry_run else "Ran", refusal=None, strict=strict)
 
 
@@ -45,7 +47,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one process, an approval for instance."""
-    conclude(_work(context, lambda project: project.run(process, period, force=force)), as_json, "Ran", "run")
+    conclude(
+        run_with_progress(context, lambda project: project.run(process, period, force=force)),
+        as_json,
+        "Ran",
+        "run",
+    )
 
 
 @commands.command(epilog="Example: mspp start collect_migrations -p 2014-Q1")
@@ -66,7 +73,9 @@ def finish(
     as_json: Json = False,
 ) -> None:
     """Finish an external process, and load its targets' files."""
-    report = _work(context, lambda project: project.finish(process, period, result=result, force=force))
+    report = run_with_progress(
+        context, lambda project: project.finish(process, period, result=result, force=force)
+    )
     conclude(report, as_json, "Finished", "finish")
 
 
@@ -76,7 +85,7 @@ def cancel(context: typer.Context, process: Process, period: Period = None, as_j
     conclude(open_project(context).cancel(process, period), as_json, "Cancelled", "be cancelled")
 
 
-def _work(context: typer.Context, verb: Callable[["Project"], "Report"]) -> "Report":
+def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) -> T:
     from mspp_dagster.cli.progress import progress_bars
 
     with progress_bars() as observer:
@@ -90,18 +99,17 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
             {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
             for one in report.waiting
         ]
-        print_json({"ran": report.ran, "failed": report.failed, "waiting": waiting})
+        ran_rows = [
+            {"process": one.process, "period": one.period, "changed": one.changed} for one in report.ran
+        ]
+        print_json({"ran": ran_rows, "failed": report.failed, "waiting": waiting})
     else:
         for ran in _some(report.ran, say):
-            say(f"{did} {named(ran.process, ran.period)}{': new version' if ran.changed else ''}")
-    for failed in _some(report.failed, tell):
-        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+            outcome = "new version" if ran.changed else ran.quality
+            say(f"{did} {named(ran.process, ran.period)}{f': {outcome}' if outcome else ''}")
+    tell_of_trouble(report)
     if refusal or not as_json:
         _print_waiting(report, refusal)
-    for warning in report.warnings:
-        tell(f"Warning: {warning}")
-    if report.undelivered:
-        tell(f"Mails and publications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):
         say(
             f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
@@ -111,6 +119,15 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         say("Nothing to do: it is all current.")
     if report.failed or (report.waiting and (refusal or strict)):
         raise typer.Exit(FAILED if report.failed else REFUSED)
+
+
+def tell_of_trouble(report: "Report") -> None:
+    for failed in _some(report.failed, tell):
+        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+    for warning in report.warnings:
+        tell(f"Warning: {warning}")
+    if report.undelivered:
+        tell(f"Notifications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
 
 
 def _print_waiting(report: "Report", refusal: str | None) -> None:

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import each_period
+from mspp_dagster.model.statuses import QUALITY, SOURCE_DEFAULTS
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export
+from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export, refuse_project_file
 from mspp_dagster.storage.rows import Rows
-from mspp_dagster.storage.store import STATE_FOLDER, Store
+from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.grades import objection
 from mspp_dagster.work.history import Version
 from mspp_dagster.work.items import command
 
@@ -36,6 +35,8 @@ class Data:
     model: Model
     store: Store
     structure: Structure
+    doubts: list[str]
+    """The versions whose quality would stop a process that reads them."""
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -70,8 +71,7 @@ class Data:
             raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
         for version in self.versions:
             self.store.require_intact(version.content, Collection(version.dataset, version.period or ""))
-        if _is_part_of(self.model, Path(path).resolve()):
-            raise UsageError(f"{path} is part of the project, or one of its deliveries. Name another file.")
+        refuse_project_file(self.model, Path(path))
         chosen = replace(self.structure, dataflow=dataflow, dimensions=dimensions, measure=measure, time=time)
         return export(self.rows, Path(path), form, chosen)
 
@@ -104,7 +104,7 @@ def show(
     """With `series`, the rows get the column `_period`. `beyond` are caveats that are known already."""
     if version is not None and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
-    versions, caveats = [], list(beyond)
+    versions, caveats, doubts = [], list(beyond), []
     for collection in asked:
         present = board.version(collection)
         if present is None:
@@ -116,6 +116,8 @@ def show(
         elif not board.is_current([collection]):
             state = board.verdict(collection).timeliness.replace("_", " ")
             caveats.append(f"{collection} is not current: it is {state}")
+        elif unfit := objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]):
+            doubts.append(unfit.reason.partition(". To read")[0])
     if not versions:
         subject = (
             asked[0] if len(asked) == 1 else Collection(asked[0].dataset if asked else "The dataset", "")
@@ -125,7 +127,7 @@ def show(
     dataset = model.datasets[versions[0].dataset]
     structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)
     with explained():
-        return Data(Rows(engine, engine.select(table)), versions, caveats, model, store, structure)
+        return Data(Rows(engine, engine.select(table)), versions, caveats, model, store, structure, doubts)
 
 
 def diff(
@@ -151,21 +153,6 @@ def diff(
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
         found.append(Diff(dataset.name, collection.period or None, before, after, differences))
     return found
-
-
-def _is_part_of(model: Model, path: Path) -> bool:
-    """Only what exists can be lost."""
-    delivered = (
-        (model.root / file_name(dataset.file, period)).resolve().as_posix().replace("[", "[[]")
-        for dataset in model.datasets.values()
-        if dataset.file
-        for period in each_period(dataset.periods)
-    )
-    return path.exists() and (
-        path.is_relative_to(model.root / STATE_FOLDER)
-        or (path.is_relative_to(model.root) and path.suffix in (".yaml", ".yml", ".sql", ".py"))
-        or any(fnmatchcase(path.as_posix(), pattern) for pattern in delivered)
-    )
 
 
 def _numbered(stored: Stored, collection: Collection, number: int) -> Version:

@@ -1,13 +1,13 @@
 """A collection's statuses as checks that pass or fail, each saying why and what to do."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from mspp_dagster.control import deadlines, requirements
 from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.quality_findings import Finding, quality_checks, quality_findings
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.statuses import BUILT_IN, CURRENT
+from mspp_dagster.model.statuses import BUILT_IN, CURRENT, is_quality
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
@@ -22,12 +22,6 @@ _MEANINGS = {
 }
 
 
-class Finding(NamedTuple):
-    check: str
-    passed: bool
-    text: str
-
-
 def checks_of(model: Model) -> dict[str, dict[str, str]]:
     """For each dataset, its checks and what passing means."""
     own = _passing_values(model)
@@ -39,6 +33,10 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
             status: f"The {status} of this version is {' or '.join(values)}."
             for status, values in own[name].items()
             if status not in BUILT_IN
+        }
+        checks[name] |= {
+            check: f"{one} is normal. Bands: {one.bands}."
+            for check, one in quality_checks(model, name).items()
         }
     return checks
 
@@ -52,7 +50,7 @@ def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
     required: dict[tuple[str, str], set[str]] = {}
     for process in model.processes.values():
         for one in process.requirements:
-            if one.status not in BUILT_IN and one.read in process.reads:
+            if one.status not in BUILT_IN and not is_quality(one.status) and one.read in process.reads:
                 required.setdefault((one.read.dataset, one.status), set()).update(one.allowed)
     for (dataset, status), allowed in required.items():
         found[dataset][status] = [value for value in model.statuses[status] if value in allowed]
@@ -66,15 +64,19 @@ class Examiner:
         self._explainer = explainer
         self._admission = admission
         self._passing = _passing_values(plan.model)
+        self._quality = {name: quality_checks(plan.model, name) for name in plan.model.judges}
         self._now = now()
 
     def examine(self, collection: Collection) -> list[Finding]:
-        return [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
+        found = [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
+        if checks := self._quality.get(collection.dataset):
+            found += quality_findings(self._plan.model, self._board, collection, checks)
+        return found
 
     def _timeliness(self, collection: Collection) -> Finding:
         verdict = self._explainer.board.verdict(collection)
         if verdict.timeliness != CURRENT:
-            return Finding("timeliness", False, self._explainer.in_brief(collection))
+            return Finding("timeliness", False, self._explainer.in_brief(collection), serious=True)
         if verdict.held_back:
             text = f"Archival, with a correction held back. For the cause: {command('why', *collection)}"
             return Finding("timeliness", True, text)
@@ -104,7 +106,12 @@ class Examiner:
         if model.datasets[collection.dataset].deadline is not None:
             due = f"{deadlines.due_time(model, collection):%Y-%m-%d at %H:%M %Z}"
             if deadlines.is_overdue(model, board, collection, self._now):
-                yield Finding("overdue", False, f"It was due on {due}. Next: {command('why', *collection)}")
+                yield Finding(
+                    "overdue",
+                    False,
+                    f"It was due on {due}. Next: {command('why', *collection)}",
+                    serious=True,
+                )
             else:
                 yield Finding(
                     "overdue", True, "It has a version." if collection in board.heads else f"Due on {due}."

@@ -1,8 +1,5 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
-from contextlib import closing
-from pathlib import Path
-
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
@@ -11,18 +8,14 @@ from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
-from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
-from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints
-from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import STATE_FOLDER, Store
-from mspp_dagster.work.board import Board
+from mspp_dagster.storage.store import STATE_FOLDER
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Terms, Writers
+
 
 class Plan:
     def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:

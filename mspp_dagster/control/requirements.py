@@ -58,7 +58,9 @@ def unmet_requirements(
     for requirement in process.requirements:
         for collection in model.collections(requirement.read, period):
             if is_quality(requirement.status):
-                if found := grades.objection(model, board, collection, requirement.status, requirement.allowed):
+                if found := grades.objection(
+                    model, board, collection, requirement.status, requirement.allowed
+                ):
                     yield found if _stands(board, process, collection) else not_current(board, collection)
                 continue
             value = status_of(model, board, collection, requirement.status)

@@ -8,8 +8,8 @@ from mspp_dagster.control.deadlines import is_overdue
 from mspp_dagster.control.requirements import status_of
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, Timeliness
-from mspp_dagster.work.grades import all_grades, in_context, worst
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.grades import all_grades, in_context, worst
 from mspp_dagster.work.holders import now
 
 

@@ -97,7 +97,9 @@ def _fire(
     changes.connection.execute(sa.insert(schema.actions), row)
 
 
-def _routes(occasion: Occasion, action: ActionEntry, urgent: bool, faults: list[str]) -> Iterator[tuple[str, str]]:
+def _routes(
+    occasion: Occasion, action: ActionEntry, urgent: bool, faults: list[str]
+) -> Iterator[tuple[str, str]]:
     """The outbox's channels and recipients. What cannot be reached goes to `faults`."""
     model, subject, kind = occasion.model, occasion.subject, actions.kind(action)
     if kind == actions.EMAIL:
@@ -124,7 +126,9 @@ def recipients(model: Model, subject: Subject, action: ActionEntry, faults: list
         domains = [domain.lower().lstrip("@") for domain in (mail.allowed_domains if mail else ())]
         # A relay may take the part before a % or a ! for another address.
         allowed = [
-            one for one in named if is_address(one) and one.partition("@")[2].lower() in domains and not {*"%!"} & {*one}
+            one
+            for one in named
+            if is_address(one) and one.partition("@")[2].lower() in domains and not {*"%!"} & {*one}
         ]
         faults += [f"{one} is outside settings.mail.allowed_domains." for one in named if one not in allowed]
         named = allowed

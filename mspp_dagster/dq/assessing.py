@@ -42,7 +42,9 @@ class _Instance:
 
     time: datetime | None
     sent: list[Submission] = field(default_factory=list)
-    words: dict[str, dict[str, Submission]] = field(default_factory=lambda: {EVALUATIONS: {}, MEASUREMENTS: {}})
+    words: dict[str, dict[str, Submission]] = field(
+        default_factory=lambda: {EVALUATIONS: {}, MEASUREMENTS: {}}
+    )
 
     def apply(self, submission: Submission) -> None:
         self.sent.append(submission)
@@ -63,7 +65,10 @@ def _order(submission: Submission) -> tuple[datetime, int]:
 
 
 def assess_period(subject: Subject, own: Part | None, sent: Sequence[Submission]) -> Outcome:
-    """For a collection, or a period of a subject without a dataset. All its messages describe the same data."""
+    """For a collection, or a period of a subject without a dataset.
+
+    All its messages describe the same data.
+    """
     instance = _Instance(None if subject.reads else max((one.time for one in sent), default=None))
     for submission in sorted(sent, key=_order):
         instance.apply(submission)
@@ -126,7 +131,11 @@ class _Standing:
             rules = dimension.metric.rules if dimension.metric else set()
             evaluated = [_order(counted[rule]) for rule in rules & counted.keys()]
             measured = instance.words[MEASUREMENTS].get(same_name(name))
-            if measured and not is_measured_here(subject, dimension) and all(one < _order(measured) for one in evaluated):
+            if (
+                measured
+                and not is_measured_here(subject, dimension)
+                and all(one < _order(measured) for one in evaluated)
+            ):
                 own = (one for one in measured.measurements if same_name(one.dimension) == same_name(name))
                 self._measured[name] = [replace(one, dimension=name) for one in own]
                 self._values[name] = next((one.value for one in self._measured[name] if not one.scope), None)
@@ -139,7 +148,10 @@ class _Standing:
         for rule, submission in self._counted.items():
             taken.setdefault(submission, set()).add(same_name(rule))
         parts = [
-            replace(one.part, totals={rule: count for rule, count in one.part.totals.items() if same_name(rule) in keys})
+            replace(
+                one.part,
+                totals={rule: count for rule, count in one.part.totals.items() if same_name(rule) in keys},
+            )
             for one, keys in taken.items()
         ]
         results = [

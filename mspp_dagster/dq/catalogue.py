@@ -59,7 +59,9 @@ def with_subjects(model: Model, found: Mapping[str, Subject]) -> Model:
 def read_definitions(connection: sa.Connection, key: str) -> list[Definition]:
     """Oldest first."""
     columns = (subjects.c[name] for name in Definition.__annotations__)
-    rows = connection.execute(sa.select(*columns).where(subjects.c.subject == key).order_by(subjects.c.version))
+    rows = connection.execute(
+        sa.select(*columns).where(subjects.c.subject == key).order_by(subjects.c.version)
+    )
     return [
         Definition(**{**row, "entry": row["entry"] and SubjectEntry.model_validate_json(row["entry"])})
         for row in rows.mappings()
@@ -76,11 +78,15 @@ def _text(entry: SubjectEntry) -> str:
     return entry.model_dump_json(by_alias=True, exclude_defaults=True)
 
 
-def add_definition(changes: Changes, name: str, entry: SubjectEntry | None, header: Header | None = None) -> int:
+def add_definition(
+    changes: Changes, name: str, entry: SubjectEntry | None, header: Header | None = None
+) -> int:
     version = _latest(changes.connection, same_name(name))[0] + 1
     row = {"subject": same_name(name), "version": version, "name": name, "entry": entry and _text(entry)}
     sent = {"initiator": header.initiator, "time": header.time} if header else {}
-    changes.connection.execute(sa.insert(subjects), row | sent | {"created": changes.now, "actor": changes.actor.name})
+    changes.connection.execute(
+        sa.insert(subjects), row | sent | {"created": changes.now, "actor": changes.actor.name}
+    )
     changes.note(None, "defined" if entry else "deleted", subject=name, version=version)
     return version
 
@@ -91,3 +97,12 @@ def version_of(changes: Changes, subject: Subject) -> int:
         return subject.imported
     version, stored = _latest(changes.connection, subject.key)
     return version if stored == _text(subject.entry) else add_definition(changes, subject.name, subject.entry)
+
+
+def as_defined(model: Model, connection: sa.Connection, key: str, version: int) -> Subject:
+    """A subject as it was when an assessment was made, for reading that assessment."""
+    from mspp_dagster.dq.imported import imported_subject
+
+    definition = read_definitions(connection, key)[version - 1]
+    assert definition.entry is not None
+    return imported_subject(model, definition.name, version, definition.entry)

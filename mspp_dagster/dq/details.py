@@ -40,7 +40,9 @@ class Details:
                 have = {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
                 if all(same_name(scope) in have for scope in scopes):
                     cell = ", ".join([RULE, *(have[same_name(scope)] for scope in scopes)])
-                    query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) FROM {scan} WHERE {_rules(evaluation)}"
+                    query = (
+                        f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) FROM {scan} WHERE {_rules(evaluation)}"
+                    )
                     rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
                     for rule, *values, total, failed in rows:
                         found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
@@ -50,14 +52,26 @@ class Details:
         """A metric has no value for a scope unless each of its rules was counted by it."""
         keys = list(map(same_name, scopes))
         if sent := [one for one in self.outcome.measurements if one.dimension == dimension.name]:
-            named = [({same_name(name): value for name, value in one.scope.items()}, one.value) for one in sent]
-            return {tuple(scope[key] for key in keys): value for scope, value in named if scope.keys() == set(keys)}
+            named = [
+                ({same_name(name): value for name, value in one.scope.items()}, one.value) for one in sent
+            ]
+            return {
+                tuple(scope[key] for key in keys): value
+                for scope, value in named
+                if scope.keys() == set(keys)
+            }
         if dimension.metric is None:
             return {}
         counts = {same_name(rule): cells for rule, cells in self.counts(scopes).items()}
-        used = {rule: counts[same_name(rule)] for rule in sorted(dimension.metric.rules) if same_name(rule) in counts}
+        used = {
+            rule: counts[same_name(rule)]
+            for rule in sorted(dimension.metric.rules)
+            if same_name(rule) in counts
+        }
         return {
-            cell: dimension.metric.measure({rule: cells.get(cell, Count(0, 0)) for rule, cells in used.items()})
+            cell: dimension.metric.measure(
+                {rule: cells.get(cell, Count(0, 0)) for rule, cells in used.items()}
+            )
             for cell in dict.fromkeys(cell for cells in used.values() for cell in cells)
         }
 
@@ -66,10 +80,15 @@ class Details:
         for evaluation in self._evaluations():
             spelled = next((name for name in evaluation.totals if same_name(name) == same_name(rule)), None)
             if spelled is not None and evaluation.violations:
-                ids = f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = {literal(spelled)}"
+                ids = (
+                    f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = "
+                    f"{literal(spelled)}"
+                )
                 if evaluation.records is None:
                     return ids
-                numbered = f"SELECT *, row_number() OVER () AS _mspp_place FROM {parquet_scan(evaluation.records)}"
+                numbered = (
+                    f"SELECT *, row_number() OVER () AS _mspp_place FROM {parquet_scan(evaluation.records)}"
+                )
                 return (
                     f"SELECT * EXCLUDE (_mspp_place) FROM ({ids}) LEFT JOIN ({numbered}) USING ({RECORD}) "
                     f"ORDER BY _mspp_place, {RECORD}"
@@ -85,8 +104,13 @@ class Details:
         evaluations = self._evaluations()
         for number, one in enumerate(evaluations):
             # Two senders may use the same id for different records.
-            prefix = literal(f"{number + 1}:" if sum(bool(other.violations) for other in evaluations) > 1 else "")
-            cell, record = f"{CELL} * {len(evaluations)} + {number} AS {CELL}", f"{prefix} || {RECORD} AS {RECORD}"
+            prefix = literal(
+                f"{number + 1}:" if sum(bool(other.violations) for other in evaluations) > 1 else ""
+            )
+            cell, record = (
+                f"{CELL} * {len(evaluations)} + {number} AS {CELL}",
+                f"{prefix} || {RECORD} AS {RECORD}",
+            )
             for name, changed in (("counts", cell), ("violations", f"{cell}, {record}"), ("records", record)):
                 if path := getattr(one, name):
                     where = "" if name == "records" else f" WHERE {_rules(one)}"
@@ -97,7 +121,11 @@ class Details:
     def _written(self, selects: Sequence[str], path: Path) -> Path | None:
         with explained():
             union = " UNION ALL BY NAME ".join(selects)
-            return path if selects and self.engine.value(f"COPY ({union}) TO {literal(str(path))} (FORMAT parquet)") else None
+            return (
+                path
+                if selects and self.engine.value(f"COPY ({union}) TO {literal(str(path))} (FORMAT parquet)")
+                else None
+            )
 
 
 def _hashable(value: object) -> object:

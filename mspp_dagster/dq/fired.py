@@ -8,7 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.quality.actions import ALERT, REPORT
+from mspp_dagster.model.quality.actions import ALERT
 from mspp_dagster.storage.schema import actions, assessments, outbox, runs, subjects
 from mspp_dagster.work.changes import Changes
 
@@ -16,7 +16,10 @@ _AS_STORED = ("id", "dimension", "type", "title", "text", "urgent", "acknowledge
 _FIRED = (
     sa.select(actions, subjects.c.name, assessments.c.period, runs.c.ended)
     .join_from(actions, assessments, assessments.c.id == actions.c.assessment)
-    .join(subjects, sa.and_(subjects.c.subject == assessments.c.subject, subjects.c.version == assessments.c.definition))
+    .join(
+        subjects,
+        sa.and_(subjects.c.subject == assessments.c.subject, subjects.c.version == assessments.c.definition),
+    )
     .join(runs, runs.c.id == assessments.c.run)
     .order_by(actions.c.id)
 )

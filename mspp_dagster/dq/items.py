@@ -1,7 +1,7 @@
 """A subject in one period, as a work item."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,7 +44,9 @@ def run_name(subject: Subject) -> str:
 
 class AssessmentItem(Item):
     def __init__(self, supply: "QualitySupply", subject: Subject, period: Period | None) -> None:
-        inputs = dict.fromkeys(source for read in subject.reads for source in supply.model.collections(read, period))
+        inputs = dict.fromkeys(
+            source for read in subject.reads for source in supply.model.collections(read, period)
+        )
         terms = _IMPORTED_TERMS if subject.imported else _TERMS
         super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), terms)
         self.marks = (Collection(subject.mark, self.period),)
@@ -66,7 +68,11 @@ class AssessmentItem(Item):
         return command("dq assess", self.subject.name, self.period)
 
     def deliveries(self) -> Mapping[str, str]:
-        return {_SENT: str(self._supply.latest_message(self.subject, self.period))} if self.subject.takes_messages else {}
+        return (
+            {_SENT: str(self._supply.latest_message(self.subject, self.period))}
+            if self.subject.takes_messages
+            else {}
+        )
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         """What is about to be replaced is not judged a second time, which could raise a false alarm."""
@@ -87,7 +93,10 @@ class AssessmentItem(Item):
 
         subject, outcomes = self.subject, self._outcomes(job)
         for result in outcomes[-1].results:
-            job.log(f"{result.dimension} {result.context}".rstrip() + f" is {result.state}: {as_float(result.value)}.")
+            job.log(
+                f"{result.dimension} {result.context}".rstrip()
+                + f" is {result.state}: {as_float(result.value)}."
+            )
         noted = [[one.dimension, one.context, one.state, as_float(one.value)] for one in outcomes[-1].results]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
         return Product(notes={grades.NOTE: json.dumps(noted)}, findings=findings)
@@ -100,7 +109,9 @@ class AssessmentItem(Item):
             sent = []
         else:
             with self._supply.repository.reading() as connection:
-                sent = [one for one in read_submissions(connection, subject.key, self.period) if one.id <= latest]
+                sent = [
+                    one for one in read_submissions(connection, subject.key, self.period) if one.id <= latest
+                ]
         if subject.reads:
             of_this_version = [one for one in sent if one.version == job.version(self.inputs[0])]
             return [assess_period(subject, self._counts(job) if subject.own_rules else None, of_this_version)]
@@ -109,10 +120,12 @@ class AssessmentItem(Item):
         return list(assess_series(subject, sent, int(job.notes_in_place(self.marks[0]).get(_SENT, 0))))
 
     def _counts(self, job: Job) -> Part:
-        from mspp_dagster.dq.profiling import Profiling, profile
+        from mspp_dagster.dq.profiling import Check, Profiling, profile
 
         model, subject, method = self._supply.model, self.subject, self._method
-        digest = Recipe({**method.counting, "sources": str([(*one, job.version(one)) for one in self.inputs])}).digest
+        digest = Recipe(
+            {**method.counting, "sources": str([(*one, job.version(one)) for one in self.inputs])}
+        ).digest
         if job.notes_in_place(self.marks[0]) and not self.forced:
             with self._supply.repository.reading() as connection:
                 last = records.latest_of_period(connection, subject.key, self.period)
@@ -123,7 +136,9 @@ class AssessmentItem(Item):
         tables = {read.alias: job.read(model, read, self._when) for read in subject.reads}
         samples = None if subject.entry.samples == "all" else int(subject.entry.samples)
         key = model.datasets[subject.reads[0].dataset].shape.key
-        asked = Profiling(tables, method.query, method.checks, subject.entry.scopes, samples, key)
+        asked = Profiling(
+            tables, method.query, [Check(*one) for one in method.checks], subject.entry.scopes, samples, key
+        )
         with TemporaryDirectory(dir=job.bench.scratch) as folder:
             return Part.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
 
@@ -135,7 +150,11 @@ class AssessmentItem(Item):
         row = {"subject": subject.key, "period": self.period, "version": version, "run": ending.run.id}
         row["definition"] = version_of(changes, subject)
         for outcome, worst in cast(list[_Finding], ending.findings):
-            last = records.latest_of_period(connection, subject.key, self.period) if subject.has_actions else None
+            last = (
+                records.latest_of_period(connection, subject.key, self.period)
+                if subject.has_actions
+                else None
+            )
             number = records.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
             if subject.has_actions and not outcome.only_history:
                 occasion = Occasion(self._supply.model, subject, self.period, version, number, outcome, worst)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mspp_dagster.dq.evaluations import Check
 from mspp_dagster.dq.imported import with_period
 from mspp_dagster.model.definitions import Model, Query
 from mspp_dagster.model.document import Place
@@ -17,7 +16,8 @@ from mspp_dagster.work.items import Recipe
 @dataclass(frozen=True)
 class Method:
     query: str | None
-    checks: Sequence[Check]
+    checks: Sequence[tuple[str, str | None, Sequence[str], bool]]
+    """The fields of each `Check`, whose module loads the engine."""
     counting: Mapping[str, str]
     """The parts of the recipe that decide the counts."""
     recipe: Recipe
@@ -36,13 +36,18 @@ class Methods:
         entry, place = subject.entry, subject.place
         query = self._render(subject, entry.sql if subject.reads else None, place / "sql", period)
         checks = [
-            Check(name, self._render(subject, rule.sql, place / "rules" / name, period), rule.unique, rule.nulls == "skip")
+            (
+                name,
+                self._render(subject, rule.sql, place / "rules" / name, period),
+                rule.unique,
+                rule.nulls == "skip",
+            )
             for name, rule in subject.own_rules.items()
         ]
         counting = {
             "the list of reads": "\n".join(f"{read} as {read.alias}" for read in subject.reads),
             "the query": query or "",
-            "the rules": json.dumps([[one.name, one.sql, one.unique, one.skips_nulls] for one in checks]),
+            "the rules": json.dumps(checks),
             "the scopes": "\n".join(entry.scopes),
             "the samples": entry.samples,
             "the key": "\n".join(self._model.datasets[subject.judged].shape.key if subject.judged else ()),
@@ -53,9 +58,13 @@ class Methods:
         }
         judging = {
             "the names of the rules": "\n".join(entry.rules),
-            "the metrics": json.dumps({name: [one.metric, one.lang] for name, one in entry.dimensions.items()}),
+            "the metrics": json.dumps(
+                {name: [one.metric, one.lang] for name, one in entry.dimensions.items()}
+            ),
             "the bands": json.dumps(bands),
-            "the imported definition": f"{subject.imported} {subject.fault or ''}" if subject.imported else "",
+            "the imported definition": f"{subject.imported} {subject.fault or ''}"
+            if subject.imported
+            else "",
         }
         method = Method(query, checks, counting, Recipe(counting | judging))
         if not any("{" in (sql or "") for sql in (entry.sql, *(rule.sql for rule in entry.rules.values()))):

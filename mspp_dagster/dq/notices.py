@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from heapq import nsmallest
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from mspp_dagster.dq.assessing import Outcome, Result
@@ -10,12 +12,15 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.bands import Bands
 from mspp_dagster.model.quality.entries import ActionEntry
-from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.quality.subjects import Dimension, Subject
 from mspp_dagster.model.statuses import NORMAL, severity
 from mspp_dagster.work.items import command
 from mspp_dagster.work.jobs import Job, storable
 
-_SCOPES = 5
+if TYPE_CHECKING:
+    from mspp_dagster.dq.details import Details
+
+_SCOPES = 6
 _RULES = 10
 _PERIODS = 40
 
@@ -37,28 +42,43 @@ def shown(value: Fraction | None, bands: Bands | None = None) -> str:
     if value is None:
         return "no value"
     texts = (f"{float(value):.{digits}g}" for digits in range(6, 18))
-    return next((text for text in texts if not bands or bands.assess(Fraction(text)) == bands.assess(value)), str(value))
+    return next(
+        (text for text in texts if not bands or bands.assess(Fraction(text)) == bands.assess(value)),
+        str(value),
+    )
+
+
+def poorest(
+    details: "Details", dimension: Dimension, bands: Bands, scopes: Sequence[str]
+) -> list[tuple[str, str, str]]:
+    """The scopes that are not normal, the worst first: each with its value and its state."""
+    found = [
+        (-severity(state), -bands.shortfall(value), f"{scope} = {_name(cell[0])}", value, state)
+        for scope in scopes
+        for cell, value in details.values(dimension, [scope]).items()
+        if value is not None and (state := bands.assess(value)) != NORMAL
+    ]
+    return [(name, shown(value, bands), state) for *_, name, value, state in nsmallest(_SCOPES, found)]
+
+
+def _name(value: object) -> str:
+    return "(empty)" if value is None else storable(" ".join(str(value).split())[:100])
 
 
 def worst_scopes(subject: Subject, outcome: Outcome, job: Job) -> Worst:
+    """Only for the dimensions on which an action may fire."""
     found = {}
     for result in outcome.results if subject.entry.scopes else ():
         dimension = subject.dimensions[result.dimension]
-        bands = dimension.uses[result.context].bands
-        if any(action.end in (actions.ANY, result.state) for action in dimension.uses[result.context].actions):
+        use = dimension.uses[result.context]
+        if any(action.end in (actions.ANY, result.state) for action in use.actions):
             from mspp_dagster.dq.details import Details
 
-            details = Details(job.bench.engine, job.store, outcome)
-            poor = [
-                (-severity(state), -bands.shortfall(value), scope, " ".join(str(cell[0]).split())[:100], value, state)
-                for scope in subject.entry.scopes
-                for cell, value in details.values(dimension, [scope]).items()
-                if value is not None and (state := bands.assess(value)) != NORMAL
-                for cell in [("(empty)",) if cell[0] is None else cell]
-            ]
+            poor = poorest(
+                Details(job.bench.engine, job.store, outcome), dimension, use.bands, subject.entry.scopes
+            )
             found[result.dimension, result.context] = [
-                f"  {scope} = {storable(name)}: {shown(value, bands)}, {state}"
-                for *_, scope, name, value, state in sorted(poor)[:_SCOPES]
+                f"  {name}: {value}, {state}" for name, value, state in poor
             ]
     return found
 
@@ -90,8 +110,12 @@ def compose(
     if len(firings) > _PERIODS:
         lines += [f"These are the last {_PERIODS} of {len(firings):,}. mspp dq actions lists them all.", ""]
     for one in firings[-_PERIODS:]:
-        where = ", ".join(filter(None, [one.period, one.version and f"version {one.version} of {subject.judged}"]))
-        change = f"It was {one.before}." if one.before != one.result.state else f"It was {one.before} before too."
+        where = ", ".join(
+            filter(None, [one.period, f"version {one.version} of {subject.judged}" if one.version else ""])
+        )
+        change = (
+            f"It was {one.before}." if one.before != one.result.state else f"It was {one.before} before too."
+        )
         state = f"{one.result.state} ({shown(one.result.value, bands)})"
         lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *one.details, ""]
     link = f"/assets/{quote(subject.judged)}?view=checks" if subject.judged else ""

@@ -26,7 +26,11 @@ class Part:
     @staticmethod
     def keep(evaluation: Evaluation, store: Store, digest: str = "") -> "Part":
         paths = {name: path for name in _FILES if (path := getattr(evaluation, name))}
-        return Part(evaluation.totals, {name: store.keep(path, _SHELF, 0).files for name, path in paths.items()}, digest)
+        return Part(
+            evaluation.totals,
+            {name: store.keep(path, _SHELF, 0).files for name, path in paths.items()},
+            digest,
+        )
 
     @staticmethod
     def load(stored: Mapping[str, Any]) -> "Part":
@@ -39,7 +43,9 @@ class Part:
         contents = {name: Content(files, 0) for name, files in self.files.items()}
         for content in contents.values():
             store.require_intact(content, "the assessment", "assess again with mspp dq assess --force")
-        return Evaluation(self.totals, **{name: store.paths(content)[0] for name, content in contents.items()})
+        return Evaluation(
+            self.totals, **{name: store.paths(content)[0] for name, content in contents.items()}
+        )
 
 
 def exact(value: Fraction | None) -> str | None:

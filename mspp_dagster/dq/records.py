@@ -35,18 +35,25 @@ class Assessment:
 
 def _assessment(row: Mapping[Any, Any]) -> Assessment:
     outcome = Outcome(
-        [Result(name, context, from_exact(value), state) for name, context, value, state in json.loads(row["results"])],
+        [
+            Result(name, context, from_exact(value), state)
+            for name, context, value, state in json.loads(row["results"])
+        ],
         [Part.load(part) for part in json.loads(row["parts"])],
         load_measurements(row["measurements"]),
         only_history=row["only_history"],
     )
-    return Assessment(**{name: row[name] for name in Assessment.__annotations__.keys() - {"outcome"}}, outcome=outcome)
+    return Assessment(
+        **{name: row[name] for name in Assessment.__annotations__.keys() - {"outcome"}}, outcome=outcome
+    )
 
 
 def add_assessment(connection: sa.Connection, outcome: Outcome, **row: object) -> int:
     stored = {
         "only_history": outcome.only_history,
-        "results": json.dumps([[one.dimension, one.context, exact(one.value), one.state] for one in outcome.results]),
+        "results": json.dumps(
+            [[one.dimension, one.context, exact(one.value), one.state] for one in outcome.results]
+        ),
         "parts": json.dumps([vars(part) for part in outcome.parts]),
         "measurements": dump_measurements(outcome.measurements),
     }
@@ -66,10 +73,18 @@ def latest_before(connection: sa.Connection, key: str, period: str) -> Assessmen
 def read_assessments(connection: sa.Connection, key: str, everything: bool = False) -> list[Assessment]:
     """The latest of each period, or all that were ever made."""
     latest = sa.select(sa.func.max(assessments.c.id)).where(assessments.c.subject == key, _COUNTS)
-    query = _OF_SUBJECT if everything else _OF_SUBJECT.where(assessments.c.id.in_(latest.group_by(assessments.c.period)))
-    rows = connection.execute(query.order_by(assessments.c.period, assessments.c.time, assessments.c.id), {"key": key})
+    query = (
+        _OF_SUBJECT
+        if everything
+        else _OF_SUBJECT.where(assessments.c.id.in_(latest.group_by(assessments.c.period)))
+    )
+    rows = connection.execute(
+        query.order_by(assessments.c.period, assessments.c.time, assessments.c.id), {"key": key}
+    )
     return list(map(_assessment, rows.mappings()))
 
 
 def read_assessment(connection: sa.Connection, number: int) -> Assessment:
-    return _assessment(connection.execute(sa.select(assessments).where(assessments.c.id == number)).mappings().one())
+    return _assessment(
+        connection.execute(sa.select(assessments).where(assessments.c.id == number)).mappings().one()
+    )

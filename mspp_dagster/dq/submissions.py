@@ -59,7 +59,9 @@ def latest_submissions(connection: sa.Connection) -> dict[str, dict[str, int]]:
     return found
 
 
-def is_repeated(earlier: Sequence[Submission], kind: str, change: Change, time: datetime, digest: str) -> bool:
+def is_repeated(
+    earlier: Sequence[Submission], kind: str, change: Change, time: datetime, digest: str
+) -> bool:
     """A message counts once, unless it was undone in between."""
     for one in reversed(earlier):
         if (one.kind, one.time, one.digest) == (kind, time, digest):

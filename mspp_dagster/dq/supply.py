@@ -1,13 +1,12 @@
 """The items of assessments."""
 
-from bisect import bisect_left
 from collections.abc import Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mspp_dagster.dq.submissions import latest_submissions
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
+from mspp_dagster.model.periods import Period, has_period, period_of
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.model.selection import Periods, asked_span, is_selected, within
 from mspp_dagster.storage.repository import Repository
@@ -53,7 +52,9 @@ class QualitySupply(Supply):
         """A subject without a dataset has the periods that messages have named."""
         if subject.reads:
             return [self.item(subject, period) for period in within(subject.periods, asked_span(periods))]
-        named = (one for one in self._named(subject) if periods is None or (one and is_selected(one, periods)))
+        named = (
+            one for one in self._named(subject) if periods is None or (one and is_selected(one, periods))
+        )
         return [self.item(subject, period_of(one)) for one in named]
 
     def _named(self, subject: Subject) -> list[str]:
@@ -70,12 +71,20 @@ class QualitySupply(Supply):
         if not datasets:
             return [item for subject in self.model.subjects.values() for item in self.of(subject, periods)]
         judges = (subject for name in datasets for subject in self.model.judges.get(name, ()))
-        return [item for subject in judges for item in self.of(subject, None if subject.periods is None else periods)]
+        return [
+            item
+            for subject in judges
+            for item in self.of(subject, None if subject.periods is None else periods)
+        ]
 
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
         datasets = {one.dataset for one in changed}
-        readers = (one for one in self.model.subjects.values() if any(read.dataset in datasets for read in one.reads))
-        return [item for subject in readers for item in self.of(subject) if not changed.isdisjoint(item.inputs)]
+        readers = (
+            one for one in self.model.subjects.values() if any(read.dataset in datasets for read in one.reads)
+        )
+        return [
+            item for subject in readers for item in self.of(subject) if not changed.isdisjoint(item.inputs)
+        ]
 
     def conclude(self) -> None:
         self.drafts.release(self.repository)

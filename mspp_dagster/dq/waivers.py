@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.model.statuses import NORMAL
-from mspp_dagster.work.grades import WAIVER, all_grades
+from mspp_dagster.model.statuses import NORMAL, WAIVER
+from mspp_dagster.work.grades import all_grades
 from mspp_dagster.work.items import command
 from mspp_dagster.work.ledger import Ledger
 
@@ -33,18 +33,41 @@ def waive(
         grades = [one for one in all_grades(model, board, collection) if one.subject in subjects]
         for pending in (one.subject for one in grades if not one.assessed):
             step = command("dq assess", pending.name, collection.period)
-            raise UsageError(f"{pending.name} has yet to assess {collection}, so it cannot be waived.\n  Next: {step}")
+            raise UsageError(
+                f"{pending.name} has yet to assess {collection}, so it cannot be waived.\n  Next: {step}"
+            )
         for subject in subjects:
             faults = [one for one in grades if one.subject is subject and one.state != NORMAL]
             covers: dict[str, dict[str, str]] = {}
             for one in faults:
                 covers.setdefault(one.context, {})[one.dimension] = one.state
             if covers:
-                version, names = board.version(collection), list(dict.fromkeys(one.dimension for one in faults))
+                version, names = (
+                    board.version(collection),
+                    list(dict.fromkeys(one.dimension for one in faults)),
+                )
                 terms = {"by": by, "reason": reason, "covers": covers}
                 changes.set_status(collection, WAIVER + subject.key, json.dumps(terms, ensure_ascii=False))
-                changes.note(None, "waived", collection, subject=subject.name, version=version, reason=reason, covers=covers)
-                found.append(Waiver(subject.name, collection.dataset, collection.period or None, version, by, reason, names))
+                changes.note(
+                    None,
+                    "waived",
+                    collection,
+                    subject=subject.name,
+                    version=version,
+                    reason=reason,
+                    covers=covers,
+                )
+                found.append(
+                    Waiver(
+                        subject.name,
+                        collection.dataset,
+                        collection.period or None,
+                        version,
+                        by,
+                        reason,
+                        names,
+                    )
+                )
         if not found:
             raise UsageError(f"There is nothing to waive: no dimension of {collection} is worse than normal.")
     return found
@@ -59,4 +82,6 @@ def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection
         for subject in waived:
             changes.set_status(collection, WAIVER + subject.key, None)
             version = board.version(collection)
-            changes.note(None, "waiver withdrawn", collection, subject=subject.name, version=version, reason=reason)
+            changes.note(
+                None, "waiver withdrawn", collection, subject=subject.name, version=version, reason=reason
+            )

@@ -16,6 +16,8 @@ NORMAL: Final = "normal"
 WARNING: Final = "warning"
 UNDEFINED: Final = "undefined"
 CRITICAL: Final = "critical"
+WAIVER = "waiver of "
+"""With a subject's key, a status of a version: {by, reason, covers: {context: {dimension: state}}}."""
 
 BUILT_IN: dict[str, tuple[str, ...]] = {
     "timeliness": (OUT_OF_DATE, PROBABLY_OUT_OF_DATE, CURRENT),

@@ -59,6 +59,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         ):
             actor = Actor("dagster", origin=origin)
             session = Session(model, repository, actor, observer or Observer())
+            session.delivers = False
             if sensing:
                 session.share_polls()
             yield Autopilot(session, problems)

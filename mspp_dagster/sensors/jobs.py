@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from mspp_dagster.assets.check_results import CheckResults
-from mspp_dagster.assets.failures import fail, failure_hook
+from mspp_dagster.assets.failures import alert_hook, fail, failure_hook
 from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import RunLog
 from mspp_dagster.resources.project import MsppResource
@@ -43,7 +43,7 @@ def catch_up(context: dg.OpExecutionContext, config: CatchUpConfig, mspp: MsppRe
     name="mspp_catch_up",
     description="Runs all that is due and allowed, however long the chain, in one run.",
     executor_def=dg.in_process_executor,
-    hooks={failure_hook()},
+    hooks={alert_hook, failure_hook()},
 )
 def catch_up_job() -> None:
     catch_up()

@@ -70,7 +70,9 @@ class Store:
             self._verified[path] = seen
         return True
 
-    def require_intact(self, content: Content, what: object, remedy: str = "rebuild it with mspp run --force") -> None:
+    def require_intact(
+        self, content: Content, what: object, remedy: str = "rebuild it with mspp run --force"
+    ) -> None:
         if not self.is_intact(content):
             raise DataError(
                 f"The stored file of {what} is missing or no longer matches its checksum. "

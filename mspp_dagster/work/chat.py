@@ -22,7 +22,9 @@ def chat_channel(urls: Mapping[str, str]) -> Iterator[Callable[[Message], None]]
         if not services.add(urls[name]):
             raise UndeliveredError(f"settings.channels.{name} is not a URL that Apprise knows.")
         tone = apprise.NotifyType.FAILURE if message.channel == URGENT_CHAT else apprise.NotifyType.WARNING
-        if name in down or not services.notify(message.body, message.subject, tone, apprise.NotifyFormat.TEXT):
+        if name in down or not services.notify(
+            message.body, message.subject, tone, apprise.NotifyFormat.TEXT
+        ):
             down.add(name)  # Waiting out the timeout once is enough.
             raise UndeliveredError(f"The channel {name} did not take it.")
 

@@ -22,7 +22,9 @@ class Drafts(Generic[T]):
         self._holder = Holder.new().as_json()
         self._open: dict[Hashable, tuple[int, list[T]]] = {}
 
-    def add(self, connection: sa.Connection, key: Hashable, entry: T, compose: Callable[[Sequence[T]], Notice]) -> int:
+    def add(
+        self, connection: sa.Connection, key: Hashable, entry: T, compose: Callable[[Sequence[T]], Notice]
+    ) -> int:
         """Add to the draft that has this key. Returns its id in the outbox."""
         held = {"holder": self._holder, "lease_until": now() + 10 * LEASE}
         if key in self._open:
@@ -34,7 +36,7 @@ class Drafts(Generic[T]):
         row = {**compose([entry])._asdict(), **held, "created": now(), "attempts": 0}
         number = connection.execute(sa.insert(outbox).returning(outbox.c.id), row).scalar_one()
         self._open[key] = number, [entry]
-        return number
+        return int(number)
 
     def release(self, repository: Repository) -> None:
         if self._open:

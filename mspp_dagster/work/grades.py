@@ -1,19 +1,17 @@
 """The `quality` status. Like timeliness it is never stored: it follows from the builds of assessments."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
-from mspp_dagster.model.statuses import NORMAL, UNDEFINED, severity
+from mspp_dagster.model.statuses import NORMAL, UNDEFINED, WAIVER, severity
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Obstacle, command
 
 NOTE = "grades"
 """Among the notes of an assessment's build: [[dimension, context, assessment, value]], as JSON."""
-WAIVER = "waiver of "
-"""With a subject's key, a status of the judged version: {by, reason, covers: {context: {dimension: state}}}."""
 
 
 class Grade(NamedTuple):
@@ -42,7 +40,9 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
         results = json.loads(noted) if noted else [(*use, NORMAL, None) for use in uses]
         covers = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}")).get("covers", {})
         for dimension, context, state, value in results:
-            waived = severity(NORMAL) < severity(state) <= severity(covers.get(context, {}).get(dimension, NORMAL))
+            waived = (
+                severity(NORMAL) < severity(state) <= severity(covers.get(context, {}).get(dimension, NORMAL))
+            )
             found.append(Grade(subject, dimension, context, state, value, True, waived))
     return found
 
@@ -51,11 +51,18 @@ def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:
     """For `quality` or `quality.<context>`. A dimension without that context counts with its own bands."""
     context = status.partition(".")[2]
     chosen = {(one.subject, one.dimension): one for one in grades if one.context == DEFAULT}
-    return list((chosen | {(one.subject, one.dimension): one for one in grades if one.context == context}).values())
+    return list(
+        (chosen | {(one.subject, one.dimension): one for one in grades if one.context == context}).values()
+    )
 
 
 def worst(grades: Iterable[Grade]) -> str:
     return max((grade.state for grade in grades), key=severity, default="none")
+
+
+def noted_quality(notes: Mapping[str, str]) -> str | None:
+    results = json.loads(notes[NOTE]) if NOTE in notes else ()
+    return max((state for _, context, state, _ in results if context == DEFAULT), key=severity, default=None)
 
 
 def objection(

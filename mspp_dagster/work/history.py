@@ -22,7 +22,7 @@ class Event:
     at: datetime
     actor: str
     event: str
-    """started, finished, failed, cancelled, abandoned, version, status or overdue."""
+    """Such as started, finished, failed, cancelled, abandoned, version, status, assessed or waived."""
     run: int | None
     process: str | None
     dataset: str | None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from mspp_dagster.work.grades import noted_quality
 from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.jobs import Ending
 
@@ -15,6 +16,8 @@ class Ran:
     period: str | None
     changed: bool | None
     """Whether it made a new version. None in a dry run, which cannot know."""
+    quality: str | None = None
+    """What an assessment found, at its worst."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,9 @@ class Report:
     def add_ending(self, ending: Ending) -> None:
         item = ending.item
         if ending.state == "done":
-            self.ran.append(Ran(item.name, item.period or None, bool(ending.new_content)))
+            self.ran.append(
+                Ran(item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened))
+            )
         else:
             self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
 

@@ -8,9 +8,9 @@ from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT, QUALITY, SOURCE_DEFAULTS
-from mspp_dagster.work.grades import objection
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.grades import objection
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.timeliness import Change
 

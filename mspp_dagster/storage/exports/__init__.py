@@ -9,10 +9,11 @@ from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.storage.engine import explained
 from mspp_dagster.storage.exports.formulas import defused, defused_heading
 from mspp_dagster.storage.exports.sdmx import Structure, sdmx_query
+from mspp_dagster.storage.exports.targets import refuse_project_file
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.rows import Rows
 
-__all__ = ["SDMX_VERSIONS", "Structure", "choose_format", "export"]
+__all__ = ["SDMX_VERSIONS", "Structure", "choose_format", "export", "refuse_project_file", "replacing"]
 
 SDMX_VERSIONS = {"sdmx-csv": 2, "sdmx-csv-1": 1}
 _SUFFIXES = {
@@ -46,9 +47,7 @@ def choose_format(path: Path, asked: str | None) -> str:
 
 def export(rows: Rows, path: Path, form: str, structure: Structure) -> list[str]:
     """Write the whole file or none of it. Returns what its readers should be warned of."""
-    if not path.parent.is_dir() or path.is_dir():
-        raise UsageError(f"{path} cannot be written: name a file in a folder that exists.")
-    with _replacing(path) as partial, explained():
+    with replacing(path) as partial, explained():
         if form == "xlsx":
             from mspp_dagster.storage.exports.workbook import write_workbook
 
@@ -62,8 +61,10 @@ def export(rows: Rows, path: Path, form: str, structure: Structure) -> list[str]
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """A path in a folder of its own, which also takes a writer's temporary files."""
+    if not path.parent.is_dir() or path.is_dir():
+        raise UsageError(f"{path} cannot be written: name a file in a folder that exists.")
     with TemporaryDirectory(prefix=".mspp-export-", dir=path.absolute().parent) as folder:
         partial = Path(folder, "partial")
         yield partial

@@ -1,0 +1,104 @@
+"""`mspp dq`: definitions, evaluations and measurements in and out."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mspp_dagster.cli import quality
+from mspp_dagster.cli.options import Json, Period, open_project
+from mspp_dagster.cli.output import named, print_json, print_table, say, tell
+from mspp_dagster.cli.quality import By, Stale, Subject
+from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
+
+commands = typer.Typer(help="Data quality: rules, assessments, actions and DQME.", no_args_is_help=True)
+commands.add_typer(quality.commands)
+
+
+@commands.command(epilog="Example: mspp dq subjects")
+def subjects(context: typer.Context, as_json: Json = False) -> None:
+    """List the subjects: those of the model, and those that were imported."""
+    found = open_project(context).dq.subjects()
+    if as_json:
+        print_json(found)
+    elif not found:
+        say("There is no subject yet.\n  Next: mspp dq suggest DATASET")
+    else:
+        print_table(
+            ["subject", "judges", "categories", "rules", "dimensions", "defined"],
+            [
+                [
+                    one.subject,
+                    one.dataset,
+                    ", ".join(one.categories),
+                    len(one.rules),
+                    ", ".join(one.dimensions),
+                    one.defined,
+                ]
+                for one in found
+            ],
+        )
+
+
+@commands.command("import", epilog="Example: mspp dq import definition.xml evaluations.xml -p 2014-Q1")
+def import_files(
+    context: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
+    period: Period = None,
+    subject: Annotated[str | None, typer.Option(help="What dbt's tests are about.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Take DQME messages, a definition workbook or dbt's run_results.json, and assess them."""
+    done = run_with_progress(
+        context, lambda project: project.dq.import_files(*files, period=period, subject=subject)
+    )
+    if as_json:
+        print_json(done.messages)
+    for one in () if as_json else done.messages:
+        did = "Ignored" if not one.stored else "Deleted" if one.action == "delete" else "Stored"
+        say(f"{did} the {one.message} of {named(one.subject, one.period)}. {one.note or ''}".rstrip())
+    tell_of_trouble(done.report)
+    if done.report.failed:
+        raise typer.Exit(FAILED)
+    if done.report.ran and not as_json:
+        say("  Next: mspp dq report")
+
+
+@commands.command(
+    epilog="Example: mspp dq export birth_records --message evaluations -p 2014-Q1 > births.xml"
+)
+def export(
+    context: typer.Context,
+    subject: Subject,
+    message: Annotated[str, typer.Option(help="definition, evaluations or measurements.")] = "definition",
+    period: Period = None,
+    by: By = None,
+    version: Annotated[int | None, typer.Option(min=1, help="An earlier definition.")] = None,
+    stale: Stale = False,
+) -> None:
+    """Print one DQME message."""
+    out = getattr(sys.stdout, "buffer", None) or io.BytesIO()
+    made = open_project(context).dq.export(
+        out, subject, message, period, by=by or (), version=version, stale=stale
+    )
+    if isinstance(out, io.BytesIO):
+        sys.stdout.write(out.getvalue().decode())
+    if period is None and (latest := getattr(made, "period", None)):
+        tell(f"This is {latest}, the latest period with an assessment. -p names another.")
+
+
+@commands.command(epilog="Example: mspp dq workbook definitions.xlsx")
+def workbook(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)],
+    names: Annotated[list[str] | None, typer.Argument(metavar="[SUBJECT]...", show_default=False)] = None,
+    template: Annotated[bool, typer.Option("--template", help="An empty one, to fill in.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write definitions to a workbook, which mspp dq import reads back."""
+    open_project(context).dq.write_workbook(file, *names or [], template=template)
+    if as_json:
+        print_json({"file": str(file)})
+    tell(f"Wrote {file}.")

@@ -1,0 +1,103 @@
+"""Each dimension of a collection's subjects as a check."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.statuses import NORMAL, WARNING
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.grades import Grade, all_grades
+from mspp_dagster.work.items import command
+
+
+class Finding(NamedTuple):
+    check: str
+    passed: bool
+    text: str
+    serious: bool = False
+    """Stale, late or unfit data is an error.
+
+    Waiting for an approval or a source is a normal state of work.
+    """
+    facts: dict[str, Any] | None = None
+
+
+class QualityCheck(NamedTuple):
+    subject: Subject
+    dimension: str
+    context: str
+
+    @property
+    def bands(self) -> str:
+        return self.subject.dimensions[self.dimension].uses[self.context].bands.text
+
+    def __str__(self) -> str:
+        return f"The {self.dimension} of {self.subject.name}" + f" for {self.context}" * bool(self.context)
+
+
+def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
+    """By a name that Dagster takes: `<subject>__<dimension>`, and `__<context>` where it has one."""
+    checks = [
+        QualityCheck(subject, name, context)
+        for subject in model.judges.get(dataset, ())
+        for name, dimension in subject.dimensions.items()
+        for context in dimension.uses
+    ]
+    texts = ["__".join(filter(None, [one.subject.name, one.dimension, one.context])) for one in checks]
+    taken = Counter([*map(_slug, texts), *model.statuses])
+    return {
+        _slug(text) + f"_{hashlib.sha256(text.encode()).hexdigest()[:6]}" * (taken[_slug(text)] > 1): check
+        for text, check in zip(texts, checks, strict=True)
+    }
+
+
+def _slug(text: str) -> str:
+    letters = (one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
+    return re.sub(r"\W", "_", "".join(letters), flags=re.ASCII)
+
+
+def quality_findings(
+    model: Model, board: Board, collection: Collection, checks: dict[str, QualityCheck]
+) -> Iterator[Finding]:
+    grades = {grade[:3]: grade for grade in all_grades(model, board, collection)}
+    for name, check in checks.items():
+        if check not in grades:
+            yield Finding(name, True, f"{check.subject.name} does not judge this period.")
+        elif collection not in board.heads:
+            yield Finding(name, False, "There is no data to judge yet.")
+        else:
+            yield _finding(name, check, grades[check], collection)
+
+
+def _finding(name: str, check: QualityCheck, grade: Grade, collection: Collection) -> Finding:
+    facts = {
+        "value": grade.value,
+        "assessment": grade.state,
+        "bands": check.bands,
+        "waived": grade.waived or None,
+    }
+    if not grade.assessed:
+        step = command("dq assess", check.subject.name, collection.period)
+        text = (
+            f"{check} is undefined: it has yet to be assessed as things stand. Next: run this check, "
+            f"or {step}"
+        )
+    else:
+        value = "no value" if grade.value is None else repr(grade.value)
+        step = f" Next: {command('dq rules', check.subject.name, collection.period)}" * (
+            grade.state != NORMAL
+        )
+        text = f"{check} is {grade.state} ({value}){', and waived' * grade.waived}.{step}"
+    serious = grade.state not in (NORMAL, WARNING) and not grade.waived
+    return Finding(
+        name,
+        grade.state == NORMAL,
+        text,
+        serious,
+        {key: one for key, one in facts.items() if one is not None},
+    )

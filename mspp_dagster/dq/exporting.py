@@ -1,0 +1,63 @@
+"""Subjects and their assessments as DQME messages."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mspp_dagster.dq.catalogue import Definition
+from mspp_dagster.dq.details import Details
+from mspp_dagster.dq.messages import (
+    DefinitionMessage,
+    EvaluationMessage,
+    Header,
+    Measurement,
+    MeasurementMessage,
+)
+from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.work.holders import now
+
+
+def definition_message(
+    sender: str, subject: Subject, versions: Sequence[Definition], version: int | None
+) -> DefinitionMessage:
+    if version is None:
+        stored = next((one for one in versions[-1:] if one.entry == subject.entry), None)
+    elif not (stored := next((one for one in versions if one.version == version and one.entry), None)):
+        raise UsageError(f"{subject.name} has no definition {version}. mspp dq report --history names them.")
+    if stored is None or stored.entry is None:
+        return DefinitionMessage(Header(now(), sender), subject.name, "", subject.entry)
+    return DefinitionMessage(
+        Header(stored.time or stored.created, stored.initiator or sender), stored.name, "", stored.entry
+    )
+
+
+def evaluation_message(sender: str, one: Assessed, details: Details, folder: Path) -> EvaluationMessage:
+    if not one.assessment.outcome.parts:
+        raise UsageError(f"{one.subject.name} has no counts of rules. Export --message measurements.")
+    return EvaluationMessage(
+        Header(one.assessment.time, sender), one.subject.name, "", one.period, details.as_one(folder)
+    )
+
+
+def measurement_message(
+    sender: str, one: Assessed, details: Details, scopes: Sequence[str]
+) -> MeasurementMessage:
+    subject, outcome = one.subject, one.assessment.outcome
+    values = [Measurement(result.dimension, result.value) for result in outcome.results if not result.context]
+    if scopes:
+        values += [
+            Measurement(
+                name,
+                value,
+                {
+                    scope: None if part is None else str(part)
+                    for scope, part in zip(scopes, cell, strict=True)
+                },
+            )
+            for name, dimension in subject.dimensions.items()
+            for cell, value in details.values(dimension, scopes).items()
+        ]
+    else:
+        values += [value for value in outcome.measurements if value.scope]
+    return MeasurementMessage(Header(one.assessment.time, sender), subject.name, "", one.period, values)

@@ -1,0 +1,181 @@
+"""`project.dq`: assessing, and reading what assessments say."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from mspp_dagster.dq import fired, reporting, waivers
+from mspp_dagster.dq.catalogue import as_defined
+from mspp_dagster.dq.reporting import Assessed, Counted, Measured, Selection
+from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of, spelled
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import label
+from mspp_dagster.model.quality.actions import ALERT
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.selection import Periods, periods_of
+from mspp_dagster.session import Session
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.items import command
+from mspp_dagster.work.reports import Report
+
+if TYPE_CHECKING:
+    from mspp_dagster.dq.details import Details
+    from mspp_dagster.dq.violations import Violations
+    from mspp_dagster.storage.engine import Engine
+
+T = TypeVar("T")
+Scopes = str | Sequence[str]
+
+
+class Answer(list[T]):
+    """Rows, with the reasons why some are not current or are missing."""
+
+    def __init__(self, rows: Iterable[T], selection: Selection) -> None:
+        super().__init__(rows)
+        self.caveats = [one.caveat for one in selection.found if one.caveat]
+        self.caveats += [f"{one} has not been assessed" for one in selection.missing]
+
+
+class AssessmentVerbs:
+    """Where a verb takes a subject, a dataset's name stands for its subjects."""
+
+    def __init__(self, session: Callable[[], Session], reader: Callable[[Store], "Engine"]) -> None:
+        self._session = session
+        self._reader = reader
+
+    def assess(self, subject: str | None = None, period: Periods = None, *, force: bool = False) -> Report:
+        """Judge the data that is in place, where it or the rules have changed. It builds nothing."""
+        session = self._session()
+        items = reporting.items_of(session.quality, find_subjects(session.model, subject), period)
+        for item in items:
+            item.takes_stale = True
+        return session.run(items, Admission(session.actor, force=force))
+
+    def report(
+        self, subject: str | None = None, period: Periods = None, *, by: Scopes = (), history: bool = False
+    ) -> Answer[Measured]:
+        """The latest value and state of each dimension in each context, overall or `by` scopes."""
+        session = self._session()
+        subjects = find_subjects(session.model, subject)
+        if by and len(subjects) > 1:
+            raise UsageError("Scopes belong to a subject. Name one.")
+        scopes = scopes_of(subjects[0], by) if subjects else []
+        selection = reporting.select(session.quality, session.board, subjects, period, history)
+        found = [self._as_it_was(session, one) if scopes else one for one in selection.found]
+        rows = (
+            row
+            for one in found
+            for row in reporting.measured(one, scopes, partial(self._details, session, one))
+        )
+        return Answer(rows, Selection([], selection.missing) if history else selection)
+
+    def write_report(
+        self, path: str | os.PathLike[str], subject: str | None = None, period: Periods = None
+    ) -> None:
+        """The latest assessments as one HTML file, with their rules, worst scopes and some violating rows."""
+        from mspp_dagster.dq.report_page import report_page
+        from mspp_dagster.storage.exports import refuse_project_file, replacing
+
+        session = self._session()
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"{path} must end in .html.")
+        refuse_project_file(session.model, Path(path))
+        selection = reporting.select(
+            session.quality, session.board, find_subjects(session.model, subject), period
+        )
+        sections = [(self._as_it_was(session, one), self._details(session, one)) for one in selection.found]
+        with replacing(Path(path)) as partial_file:
+            partial_file.write_text(report_page(f"Data quality of {session.model.name}", sections), "utf-8")
+
+    def rules(self, subject: str, period: Periods = None, *, by: Scopes = ()) -> Answer[Counted]:
+        session = self._session()
+        found = find_subject(session.model, subject)
+        scopes, selection = (
+            scopes_of(found, by),
+            reporting.select(session.quality, session.board, [found], period),
+        )
+        rows = (
+            row
+            for one in selection.found
+            for row in reporting.counted(one, scopes, partial(self._details, session, one))
+        )
+        return Answer(rows, selection)
+
+    def violations(
+        self, subject: str, rule: str, period: Periods = None, *, with_period: bool = False
+    ) -> "Violations":
+        """Unless a single period is named, or with `with_period`, the rows have the column `_period`."""
+        from mspp_dagster.dq.violations import violations_of
+
+        session = self._session()
+        found = find_subject(session.model, subject)
+        rule = spelled(found, "rule", rule, found.entry.rules)
+        assessed = self._assessed(session, found, period)
+        is_one = period is not None and len(assessed) == 1 and ".." not in str(period)
+        series = any(one.period for one in assessed) and (with_period or not is_one)
+        sections = [(one, self._details(session, one)) for one in assessed]
+        return violations_of(session.model, self._reader(session.store), rule, sections, series)
+
+    def actions(self) -> list[fired.Fired]:
+        """All that have fired, oldest first."""
+        with self._session().repository.reading() as connection:
+            return fired.read_fired(connection)
+
+    def alerts(self, everything: bool = False) -> list[fired.Fired]:
+        """Those that nobody has acknowledged."""
+        return [one for one in self.actions() if one.type == ALERT and (everything or not one.acknowledged)]
+
+    def acknowledge(self, *alerts: int, note: str = "") -> None:
+        with self._session().ledger.transaction() as changes:
+            fired.acknowledge(changes, alerts, note)
+
+    def waive(
+        self, subject: str, period: Periods = None, *, reason: str, withdraw: bool = False
+    ) -> list[waivers.Waiver]:
+        """Let the version in place through in spite of its assessment, in the actor's name."""
+        session = self._session()
+        subjects = find_subjects(session.model, subject)
+        if subjects[0].judged is None:
+            raise UsageError(f"{subjects[0].name} judges no dataset, so it holds nothing up.")
+        if not reason.strip():
+            raise UsageError("A waiver needs its reason, for the record.")
+        periods = periods_of(session.model.datasets[subjects[0].judged], period)
+        if len(periods) != 1:
+            raise UsageError("A waiver is for one version. Name its period with -p.")
+        collection = Collection(subjects[0].judged, label(periods[0]))
+        if withdraw:
+            waivers.withdraw(session.ledger, subjects, collection, reason)
+            return []
+        return waivers.waive(session.model, session.ledger, subjects, collection, reason)
+
+    def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
+        found = reporting.select(session.quality, session.board, [subject], period).found
+        if not (found := [one for one in found if one.assessment.outcome.results]):
+            step = (
+                command("dq assess", subject.name, str(period or ""))
+                if subject.reads
+                else "mspp dq import FILE"
+            )
+            raise UsageError(
+                f"{Collection(subject.name, str(period or ''))} has no assessment.\n  Next: {step}"
+            )
+        return found
+
+    def _details(self, session: Session, one: Assessed) -> "Details":
+        from mspp_dagster.dq.details import Details
+
+        return Details(self._reader(session.store), session.store, one.assessment.outcome)
+
+    @staticmethod
+    def _as_it_was(session: Session, one: Assessed) -> Assessed:
+        if one.caveat is None:
+            return one
+        with session.repository.reading() as connection:
+            return replace(
+                one, subject=as_defined(session.model, connection, one.subject.key, one.assessment.definition)
+            )

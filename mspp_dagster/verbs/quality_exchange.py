@@ -1,0 +1,144 @@
+"""`project.dq`: definitions, evaluations and measurements in and out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, BinaryIO
+
+from mspp_dagster.dq.catalogue import read_definitions
+from mspp_dagster.dq.messages import Message
+from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of
+from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.session import Session
+from mspp_dagster.verbs.quality import AssessmentVerbs, Scopes
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.reports import Report
+
+if TYPE_CHECKING:
+    from mspp_dagster.dq.importing import Received
+
+_MESSAGES = ("definition", "evaluations", "measurements")
+
+
+@dataclass(frozen=True)
+class Imported:
+    messages: list["Received"]
+    report: Report
+    """Of the assessments that followed."""
+
+
+@dataclass(frozen=True)
+class SubjectInfo:
+    subject: str
+    dataset: str | None
+    categories: list[str]
+    scopes: list[str]
+    rules: list[str]
+    dimensions: list[str]
+    items: list[str]
+    defined: str
+    """Its place in the model, or which imported version is in place."""
+
+
+class QualityVerbs(AssessmentVerbs):
+    def subjects(self) -> list[SubjectInfo]:
+        return [
+            SubjectInfo(
+                *(one.name, one.judged, one.entry.categories, one.entry.scopes),
+                *(list(one.entry.rules), list(one.dimensions)),
+                list(one.entry.items or dict.fromkeys(read.dataset for read in one.reads)),
+                f"imported, version {one.imported}" if one.imported else str(one.place),
+            )
+            for one in self._session().model.subjects.values()
+        ]
+
+    def import_files(
+        self, *files: str | os.PathLike[str], period: Periods = None, subject: str | None = None
+    ) -> Imported:
+        """Take DQME messages, definition workbooks and dbt's results, and assess what they are about.
+
+        If any is wrong it raises UsageError, and none is stored.
+        """
+        from mspp_dagster.dq.importing import store_messages
+        from mspp_dagster.dq.reading_in import Reception
+
+        session = self._session()
+        reception = Reception(
+            session.model, session.repository, None if period is None else str(period), subject
+        )
+        with _scratch(session) as folder:
+            received = store_messages(session.ledger, reception.read(list(map(Path, files)), Path(folder)))
+        session = self._session()
+        items = [
+            item
+            for one in received
+            if (found := session.model.subjects.get(same_name(one.subject)))
+            for item in session.quality.of(found)
+            if one.message == "definition" or item.period == (one.period or "")
+            if all(source in session.board.heads for source in item.inputs)
+        ]
+        return Imported(received, session.run(list(dict.fromkeys(items)), Admission(session.actor)))
+
+    def export(
+        self,
+        out: BinaryIO,
+        subject: str,
+        message: str,
+        period: Periods = None,
+        *,
+        by: Scopes = (),
+        version: int | None = None,
+        stale: bool = False,
+    ) -> Message:
+        """Write one DQME message. Without a period, it is about the latest that has an assessment."""
+        from mspp_dagster.dq import exporting
+        from mspp_dagster.dq.exchange import write_message
+
+        if message not in _MESSAGES:
+            raise UsageError(f'"{message}" is not a message.{suggest(message, _MESSAGES)}')
+        session = self._session()
+        found, sender = find_subject(session.model, subject), session.model.name
+        made: Message
+        with _scratch(session) as folder:
+            if message == "definition":
+                with session.repository.reading() as connection:
+                    made = exporting.definition_message(
+                        sender, found, read_definitions(connection, found.key), version
+                    )
+            else:
+                *earlier, one = self._assessed(session, found, period)
+                if earlier and period is not None:
+                    raise UsageError(f"A message is about one period. Name one, like -p {one.period}.")
+                if one.caveat and not stale:
+                    raise UsageError(f"{one.caveat}. Nothing was written: add --stale to export it anyway.")
+                one, details = self._as_it_was(session, one), self._details(session, one)
+                made = (
+                    exporting.evaluation_message(sender, one, details, Path(folder))
+                    if message == "evaluations"
+                    else exporting.measurement_message(sender, one, details, scopes_of(one.subject, by))
+                )
+            write_message(made, out)
+        return made
+
+    def write_workbook(self, path: str | os.PathLike[str], *subjects: str, template: bool = False) -> None:
+        """The definitions of these subjects, or of all, as a workbook that can be edited and imported."""
+        from mspp_dagster.dq.exchange import write_workbook
+        from mspp_dagster.storage.exports import refuse_project_file, replacing
+
+        model = self._session().model
+        if Path(path).suffix.lower() != ".xlsx":
+            raise UsageError(f"{path} must end in .xlsx.")
+        refuse_project_file(model, Path(path))
+        found = (
+            [] if template else [one for name in subjects or (None,) for one in find_subjects(model, name)]
+        )
+        with replacing(Path(path)) as partial:
+            write_workbook({one.name: one.entry for one in found}, partial)
+
+
+def _scratch(session: Session) -> TemporaryDirectory[str]:
+    """Beside the store, so that a finished file can be moved into it."""
+    return TemporaryDirectory(prefix="exchange-", dir=session.store.folder)
