@@ -70,10 +70,12 @@ def test_every_model_fragment_fits_the_schema_and_every_link_leads_somewhere(pag
 
 
 def test_every_command_and_key_is_documented():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for name, command in typer.main.get_command(app).commands.items():
         assert f"`mspp {name}" in (DOCS / "cli.md").read_text(encoding="utf-8")
-        assert "Example: mspp" in command.epilog
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+        for verb, inner in getattr(command, "commands", {"": command}).items():
+            assert f"`mspp {name} {verb}".rstrip() in manual
+            assert "Example: mspp" in inner.epilog
     forms = [schema.json_schema(), *schema.json_schema()["$defs"].values()]
     assert [
         key for form in forms for key in form["properties"] if not re.search(rf"`{key}[`:]|\b{key}:", manual)

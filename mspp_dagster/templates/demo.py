@@ -5,7 +5,7 @@ from pathlib import Path
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.project import Project
 from mspp_dagster.templates.copying import template_files, write_files
-from mspp_dagster.templates.synthetic import QUARTERS, synthetic_files
+from mspp_dagster.templates.synthetic import BAD_DELIVERY, QUARTERS, synthetic_files
 
 
 def create_demo(root: Path) -> None:
@@ -15,9 +15,16 @@ def create_demo(root: Path) -> None:
 
 
 def build_demo(project: Project) -> None:
+    delivery = project.root / "deliveries" / f"{BAD_DELIVERY}.csv"
+    good = delivery.read_bytes()
+    delivery.write_bytes((project.root / "faulty" / delivery.name).read_bytes())
     reports = [
         project.start("collect_migrations", QUARTERS),
         project.finish("collect_migrations", QUARTERS),
+        project.update(),
+    ]
+    delivery.write_bytes(good)
+    reports += [
         project.update(),
         project.run("accept_balance", "2013-Q4..2015-Q4"),
         project.run("archive_balance", "2013-Q4..2014-Q4"),

@@ -9,6 +9,7 @@ from random import Random
 from mspp_dagster.model.periods import Period, parse_span
 
 QUARTERS = "2014-Q1..2015-Q4"
+BAD_DELIVERY = "births_2015-Q4"
 
 # Each voivodship, in the order of its code, with an invented population in thousands.
 _VOIVODSHIPS = {
@@ -54,6 +55,10 @@ def synthetic_files() -> dict[str, bytes]:
             files[f"deliveries/{name}.csv"] = _csv(header, rows[: len(rows) - late])
             if late:
                 files[f"corrections/{name}.csv"] = _csv(header, rows)
+            if name == BAD_DELIVERY:
+                # As if a spreadsheet had dropped the leading zero of one region's code.
+                spoilt = [[*row[:2], "2" if row[2] == "02" else row[2], *row[3:]] for row in rows]
+                files[f"faulty/{name}.csv"] = _csv(header, spoilt)
     return files
 
 

@@ -1,0 +1,40 @@
+import dagster as dg
+
+from tests.dq.sites import MAIL, deliver, fired, survey
+from tests.platform import QUIETLY
+
+CHECK = "Sales_records__accuracy"
+
+
+def test_a_dimension_is_a_check_with_its_value_and_the_hook_sends_its_mail(folder, platform, mail_server):
+    survey(folder, bad=(20, 5), actions=[MAIL], mail=mail_server.start().settings).run("load_codes")
+    for month in ("2024-01", "2024-02"):
+        result = platform.materialize("sales", month)
+        assert (result.success, len(mail_server.received)) == (True, 1)
+    assert any(event.event_type_value == "HOOK_COMPLETED" for event in result.all_events)
+    critical, warning = platform.checks("sales", CHECK).values()
+    assert (critical.passed, critical.severity.value, warning.severity.value) == (False, "ERROR", "WARN")
+    assert (critical.metadata["value"].value, critical.metadata["assessment"].value) == (0.8, "critical")
+
+    assert platform.materialize("total", "2024-01").success
+    assert "critical" in platform.checks("total", "requirements")["2024-01"].description
+
+
+def test_running_the_check_alone_assesses_and_fires_the_same_actions(folder, platform, mail_server):
+    project = survey(folder, actions=[MAIL], mail=mail_server.start().settings)
+    project.update()
+    deliver(folder, "2024-02", bad=50)
+    project.run("load_sales")
+    defs = platform.defs
+    job = dg.define_asset_job("check", dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("sales"), CHECK)))
+    resolved = dg.Definitions.merge(defs, dg.Definitions(jobs=[job])).resolve_job_def("check")
+    assert resolved.execute_in_process(QUIETLY, platform.instance, partition_key="2024-02").success
+    assert (fired(folder), len(mail_server.received)) == ([("2024-02", "normal", "critical")], 1)
+    assert platform.checks("sales", CHECK)["2024-02"].metadata["value"].value == 0.5
+
+
+def test_edited_rules_are_assessed_unattended_and_shown(folder, platform):
+    survey(folder, quiet="0s").update()
+    folder.edit("code IN", "id > 20 AND code IN")
+    assert [run.success for run in platform.tick("mspp_staleness")] == [True]
+    assert [one.metadata["value"].value for one in platform.checks("sales", CHECK).values()] == [0.79] * 3
