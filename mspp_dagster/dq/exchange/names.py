@@ -10,7 +10,7 @@ from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.storage.readers.delivery import shown
 
-_LISTED = re.compile(r'\s*(?:"((?:[^"]|"")*+)"[^\S\n]*|([^",;\n]*+))(?:[,;\n]|\Z)')
+_LISTED = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"[^\S\n]*|([^",;\n]*+))(?:[,;\n]|\Z)')
 
 
 class Source(Protocol):

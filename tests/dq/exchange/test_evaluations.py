@@ -160,6 +160,7 @@ def test_an_evaluation_survives_a_round_trip(cells, kept, tmp_path_factory):
     ("lines", "said"),
     [
         ([tally(3, 4)], "3: there are 4 violations in 3 records"),
+        ([tally(3, 1, "r" * 10_001)], "3: the recordId is longer"),
         ([tally(3, -1)], '3: violations is "-1"'),
         ([tally("1.000", 0)], '3: recordCount is "1.000"'),
         ([tally(10**16, 0)], "3: recordCount"),

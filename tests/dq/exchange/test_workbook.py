@@ -136,7 +136,7 @@ def test_a_number_is_read_as_it_was_meant(typed, meant, tmp_path):
     assert read(path)["Births"].dimensions["accuracy"].assess.warning == [(meant, "0.96")]
 
 
-IN_CONTEXT = [None, None, "normal", 0.99, 1, "publication"]
+IN_CONTEXT = ["Births", "accuracy", "normal", 0.99, 1, "publication"]
 
 
 @pytest.mark.parametrize(

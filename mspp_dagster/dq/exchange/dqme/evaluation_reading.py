@@ -12,10 +12,11 @@ import pyarrow as pa
 from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.exchange.digests import digest
 from mspp_dagster.dq.exchange.dqme.nodes import Node
-from mspp_dagster.dq.exchange.dqme.records import Records
+from mspp_dagster.dq.exchange.dqme.records import Records, record_id
 from mspp_dagster.dq.exchange.dqme.scopes import Scope, add_scope
-from mspp_dagster.dq.exchange.dqme.staging import Staged, frugal_engine, streamed
+from mspp_dagster.dq.exchange.dqme.staging import Staged, frugal_connection, streamed
 from mspp_dagster.dq.exchange.dqme.tallies import Cell, Tallies, count_of
+from mspp_dagster.dq.exchange.limits import MAX_SCOPES
 from mspp_dagster.dq.exchange.names import Names
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.storage.quoting import literal, parquet_scan
@@ -28,8 +29,10 @@ def read_evaluation(
     """With its digest."""
     if clashes := [name for name in entry.scopes if name.lower() in (RULE, CELL, TOTAL, FAILED)]:
         raise body.error(f"the name {shown(clashes[0])} is reserved. Rename that scope of the subject.")
-    with tempfile.TemporaryDirectory(dir=folder) as name, closing(frugal_engine(Path(name))) as engine:
-        scratch, connection = Path(name), engine.connection
+    if len(entry.scopes) > MAX_SCOPES:
+        raise body.error(f"the subject has more than {MAX_SCOPES} scopes, which is the limit.")
+    with tempfile.TemporaryDirectory(dir=folder) as name, frugal_connection(Path(name), body) as connection:
+        scratch = Path(name)
         tallies, records = Tallies(body.file, entry.scopes), Records(body.file, scratch)
         types = {"tally": pa.int64(), "record": pa.string(), "position": pa.int64()}
         listed = Staged(scratch / "listed.parquet", types)
@@ -69,7 +72,7 @@ def _sort_out(
                     raise node.parent.error(
                         f"it counts {count.failed:,} violations, but lists more than that."
                     )
-                key = node.attributes["recordId"]
+                key = record_id(node)
                 listed.add((len(tallies.all), key, listed.count), len(key))
             case "Scope":
                 add_scope(scope, node, scopes)

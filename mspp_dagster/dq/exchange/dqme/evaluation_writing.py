@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,8 @@ from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.records import write_records
 from mspp_dagster.dq.exchange.dqme.scopes import write_scope
-from mspp_dagster.dq.exchange.dqme.staging import frugal_engine, streamed
+from mspp_dagster.dq.exchange.dqme.staging import frugal_connection, streamed
+from mspp_dagster.dq.exchange.names import Place
 from mspp_dagster.dq.messages import EvaluationMessage
 from mspp_dagster.storage.quoting import literal, parquet_scan
 
@@ -22,15 +22,15 @@ def write_evaluation(message: EvaluationMessage, out: Elements) -> None:
     evaluation = message.evaluation
     with (
         tempfile.TemporaryDirectory() as scratch,
-        closing(frugal_engine(Path(scratch))) as engine,
+        frugal_connection(Path(scratch), Place(message.subject)) as connection,
         out.parent(
             "BusinessRuleEvaluationSet", {"subject": message.subject, "period": message.period or None}
         ),
     ):
         for rule in evaluation.totals:
-            _write_rule(rule, evaluation, engine.connection, out)
+            _write_rule(rule, evaluation, connection, out)
         if evaluation.records:
-            write_records(evaluation.records, engine.connection, out)
+            write_records(evaluation.records, connection, out)
 
 
 def _write_rule(

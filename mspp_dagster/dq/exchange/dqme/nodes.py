@@ -22,12 +22,14 @@ _TOO_LONG = f"a value is longer than {MAX_TEXT:,} characters, which is the limit
 
 
 class Node:
-    __slots__ = ("attributes", "children", "file", "form", "line", "parent", "raw_text")
+    __slots__ = ("attributes", "children", "file", "form", "line", "parent", "pieces", "size")
 
     def __init__(self, form: Form, attributes: dict[str, str], file: str, line: int, parent: Any) -> None:
         self.form, self.attributes, self.file, self.line = form, attributes, file, line
         self.parent: Node = parent
-        self.raw_text = ""
+        self.pieces: list[str] = []
+        self.size = 0
+        """Of its text, which the parser hands over in pieces."""
         self.children: list[Node] = []
         """Empty unless `gather` fills it."""
 
@@ -40,7 +42,9 @@ class Node:
 
     @property
     def text(self) -> str:
-        text = self.raw_text if self.attributes.get(XML_SPACE) == "preserve" else self.raw_text.strip(BLANKS)
+        text = "".join(self.pieces)
+        if self.attributes.get(XML_SPACE) != "preserve":
+            text = text.strip(BLANKS)
         return unescaped(text) if self.flag("escaped") else text
 
     def flag(self, name: str) -> bool | None:
@@ -66,7 +70,7 @@ def gather(stream: Iterator[Node], limit: int) -> None:
     for count, node in enumerate(stream, 1):
         node.parent.children.append(node)
         # An element's text is whole only once the next has begun.
-        size += sum(map(len, node.attributes.values())) + (len(previous.raw_text) if previous else 0)
+        size += sum(map(len, node.attributes.values())) + (previous.size if previous else 0)
         previous = node
         if count > limit or size > MAX_HELD_CHARACTERS:
             raise node.error(
@@ -102,8 +106,9 @@ class _Target:
     def data(self, text: str) -> None:
         node = self._open
         if node.form.has_text:
-            node.raw_text += text
-            if len(node.raw_text) > MAX_TEXT:
+            node.pieces.append(text)
+            node.size += len(text)
+            if node.size > MAX_TEXT:
                 raise node.error(_TOO_LONG)
         elif not text.isspace():
             raise node.error(f"{node.form.name} may not hold text, but holds {shown(text.strip())}.")

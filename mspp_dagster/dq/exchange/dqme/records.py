@@ -23,6 +23,14 @@ _SENT_NAMES = b"dqme.fields"
 _BATCH_VALUES = 500_000
 
 
+def record_id(node: Node) -> str:
+    if len(key := node.attributes["recordId"]) > limits.MAX_RECORD_ID:
+        raise node.error(
+            f"the recordId is longer than {limits.MAX_RECORD_ID:,} characters, which is the limit."
+        )
+    return key
+
+
 class Records:
     def __init__(self, file: str, scratch: Path) -> None:
         self._file, self._scratch = file, scratch
@@ -61,7 +69,7 @@ class Records:
             )
 
     def _keep(self, node: Node) -> None:
-        key = node.attributes["recordId"]
+        key = record_id(node)
         filled = sorted([pair for pair in self._values.items() if pair[1] is not None])
         content = blake3(json.dumps([key, filled]).encode()).hexdigest(16)
         self.index.add((key, content, node.line, self.index.count), len(key))

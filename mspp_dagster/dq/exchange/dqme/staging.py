@@ -1,6 +1,7 @@
 """Rows that are too many for memory, put aside in a Parquet file as they come."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mspp_dagster.dq.exchange.names import Source
 from mspp_dagster.storage.engine import Engine
 
 BATCH = 20_000
@@ -39,15 +41,21 @@ class Staged:
         self._writer.close()
 
 
-def frugal_engine(scratch: Path) -> Engine:
+@contextmanager
+def frugal_connection(scratch: Path, source: Source) -> Iterator[duckdb.DuckDBPyConnection]:
     """It spills to `scratch` rather than grow with the message."""
-    engine = Engine(scratch)
-    engine.use_threads(1)
-    engine.connection.execute("SET memory_limit = '400MB'")
-    return engine
+    with closing(Engine(scratch)) as engine:
+        engine.use_threads(1)
+        engine.connection.execute("SET memory_limit = '400MB'")
+        try:
+            yield engine.connection
+        except duckdb.OutOfMemoryException:
+            raise source.error(
+                "its details need more than 400 MB to sort, which is the limit. Keep fewer."
+            ) from None
 
 
 def streamed(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[tuple[Any, ...]]:
     result = connection.execute(sql)
-    while rows := result.fetchmany(1_000):
+    while rows := result.fetchmany(100):
         yield from rows

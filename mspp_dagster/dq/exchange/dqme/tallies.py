@@ -68,6 +68,7 @@ class Tallies:
         for amount, limit, noun in (
             (len(self.all), limits.MAX_EVALUATIONS, "evaluations"),
             (len(self._cells) * len(cell), limits.MAX_SCOPE_VALUES, "scope values"),
+            (len(self._breakdowns), limits.MAX_ALL_BREAKDOWNS, "sets of scopes"),
             (self._characters, limits.MAX_HELD_CHARACTERS, "characters in scope values"),
         ):
             if amount > limit:

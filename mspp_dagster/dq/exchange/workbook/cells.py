@@ -32,7 +32,7 @@ def number_in(cell: str, source: Source) -> str:
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         choices = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise source.error(f"{shown(cell)} has either decimals or thousands. Write {choices}.")
-    if not (found := re.fullmatch(r"([+-]?[0-9]*[.,]?[0-9]+)\s*(%?)", text)):
+    if not (found := re.fullmatch(r"([+-]?[0-9]{0,40}[.,]?[0-9]{1,60})\s*(%?)", text)):
         return text
     number = found[1].replace(",", ".")
     return f"{Decimal(f'{number}e-2'):f}" if found[2] else number

@@ -128,15 +128,16 @@ def _dimensions(subject: str, parts: dict[Sheet, list[Row]]) -> dict[str, Any]:
 
 
 def _in_context(rows: list[Row]) -> Iterator[tuple[str, str | None, Row]]:
-    above = None
+    above, dimension = None, ""
     for name, row in _filled_down(rows, "Dimension"):
         context = row.text("Context")
-        if above and context is None and "Dimension" not in row.cells:
+        # A merged cell is empty in all but its first row.
+        if above and context is None and same_name(name) == dimension:
             raise row.error(
                 f"this row may belong to the context {shown(above)} or to general use. "
-                "Fill in Context for the one, or Dimension for the other."
+                "Fill in Context, or move the rows for general use above it."
             )
-        above = context
+        above, dimension = context, same_name(name)
         yield name, context, row
 
 
