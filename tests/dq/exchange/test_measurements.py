@@ -32,7 +32,7 @@ def test_a_decimal_is_read_exactly_and_needs_no_extension(tmp_path):
         ('value="NaN"', "not a number"),
         ('value="1e999999999"', "not a number"),
         ('value="1" undefined="true"', "yet has a value"),
-        ('value="0.5" exact="2/3"', "to 15 digits"),
+        ('value="0.5" exact="2/3"', "to 14 digits"),
         ('value="0.5" exact="1/0"', "Write a fraction"),
         ('value="1"/><DimensionMeasurement name="Accuracy" value="1"', "on line 3 too"),
         ('value="1"/><DimensionMeasurement name="acuracy" value="1"', 'Did you mean "accuracy"'),

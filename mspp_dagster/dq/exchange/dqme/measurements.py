@@ -54,7 +54,7 @@ def _value(node: Node) -> Fraction | None:
     # Someone who corrects `value` and overlooks `exact` must not be overruled in silence.
     if abs(Fraction(exact) - value) > abs(value) / 10**14:
         raise node.error(
-            f"the value {shown(text)} is not {shown(exact)} to 15 digits. Correct it, or drop exact."
+            f"the value {shown(text)} is not {shown(exact)} to 14 digits. Correct it, or drop exact."
         )
     return Fraction(exact)
 
