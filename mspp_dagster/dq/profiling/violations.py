@@ -1,0 +1,61 @@
+"""Keeps the first violating rows of each rule."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mspp_dagster.dq.evaluations import CELL, RECORD, RULE
+from mspp_dagster.dq.profiling.blame import blaming
+from mspp_dagster.dq.profiling.fields import fields_beside
+from mspp_dagster.dq.profiling.tally import Tally
+from mspp_dagster.dq.profiling.workspace import ROW, hidden
+from mspp_dagster.errors import RunError
+from mspp_dagster.storage.quoting import identifier, literal
+
+
+def write_violations(tally: Tally, samples: int | None, folder: Path) -> tuple[Path | None, Path | None]:
+    """Returns the files of the violations and of their records."""
+    failed = [tally.totals[verdict.check.name].failed for verdict in tally.verdicts]
+    wanted = failed if samples is None else [min(count, samples) for count in failed]
+    if not any(wanted):
+        return None, None
+    violations, records = folder / "violations.parquet", folder / "records.parquet"
+    with tally.workspace.bounded(sum(wanted), len(tally.judged.columns)):
+        with blaming("the search for violating rows"):
+            kept = tally.workspace.create("TABLE", hidden("kept"), _first_failures(tally, failed, wanted))
+        found = tally.workspace.write(_violations(tally, kept), violations)
+        if found != sum(wanted):
+            raise RunError(
+                f"{sum(wanted):,} violations were counted and {found:,} found. "
+                "A rule gives other answers from one moment to the next: compare with a fixed time."
+            )
+        tally.workspace.write(_records(tally, kept), records)
+    return violations, records
+
+
+def _first_failures(tally: Tally, failed: Sequence[int], wanted: Sequence[int]) -> str:
+    return " UNION ALL ".join(
+        f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict)}"
+        + (f" ORDER BY {ROW} LIMIT {limit})" if limit < count else ")")
+        for place, (verdict, count, limit) in enumerate(zip(tally.verdicts, failed, wanted, strict=True), 1)
+        if limit
+    )
+
+
+def _violations(tally: Tally, kept: str) -> str:
+    names = ", ".join(literal(verdict.check.name) for verdict in tally.verdicts)
+    cell, join = tally.cell_of("judged")
+    record = hidden("record")
+    return (
+        f"SELECT [{names}][kept.place] AS {RULE}, {cell} AS {CELL}, judged.{record} AS {RECORD} "
+        f"FROM (SELECT *, {tally.judged.record_id} AS {record} FROM {tally.judged.shown}) AS judged "
+        f"JOIN {kept} AS kept USING ({ROW}) {join} ORDER BY kept.place, {ROW}"
+    )
+
+
+def _records(tally: Tally, kept: str) -> str:
+    judged = tally.judged
+    fields = [(name, identifier(name), form) for name, form in judged.columns.items()]
+    return (
+        f"SELECT {judged.record_id} AS {RECORD}, {fields_beside([RECORD], fields)} FROM {judged.shown} "
+        f"WHERE {ROW} IN (SELECT {ROW} FROM {kept}) ORDER BY {ROW}"
+    )
