@@ -2,14 +2,15 @@
 
 import io
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mspp_dagster.cli import quality
-from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import named, print_json, print_table, say, tell
+from mspp_dagster.cli.options import Dataset, Json, Period, open_project
+from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
 from mspp_dagster.cli.quality import By, Stale, Subject
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
 
@@ -40,6 +41,33 @@ def subjects(context: typer.Context, as_json: Json = False) -> None:
                 for one in found
             ],
         )
+
+
+@commands.command(epilog="Example: mspp dq suggest births > quality.yaml")
+def suggest(context: typer.Context, dataset: Dataset, period: Period = None, as_json: Json = False) -> None:
+    """Profile a collection, and print subjects for the model."""
+    found = open_project(context).dq.suggest(dataset, period)
+    columns, rows = found.suggestion.columns, found.suggestion.rows
+    rules = [
+        {"rule": one.check.name, "dimension": one.dimension, **one.count._asdict()}
+        for one in found.suggestion.rules
+    ]
+    if as_json:
+        about = {"dataset": dataset, "period": found.collection.period or None, "rows": rows}
+        print_json(about | {"columns": columns, "rules": rules, "quality": found.quality})
+        return
+    with redirect_stdout(sys.stderr):
+        say(f"{found.collection} has {counted(rows, 'row')}.\n")
+        print_table(
+            ["column", "type", "empty", "distinct", "least", "greatest"],
+            [[one.name, one.type, one.empty, one.distinct, one.min, one.max] for one in columns],
+            clip=True,
+        )
+        if failing := [list(rule.values()) for rule in rules if rule["failed"]]:
+            say("\nThese rules fail today, and the bands take that as normal:")
+            print_table(["rule", "dimension", "total", "failed"], failing)
+        say("\nRead what follows, keep what is true of every period, and put it in the model.\n")
+    say(found.yaml)
 
 
 @commands.command("import", epilog="Example: mspp dq import definition.xml evaluations.xml -p 2014-Q1")

@@ -64,8 +64,9 @@ def is_repeated(
 ) -> bool:
     """A message counts once, unless it was undone in between."""
     for one in reversed(earlier):
-        if (one.kind, one.time, one.digest) == (kind, time, digest):
-            return (one.change == "delete") == (change == "delete")
-        if one.kind == kind and (one.change == "delete") != (change == "delete") and one.digest == digest:
-            return False
+        if (one.kind, one.time) == (kind, time):
+            if (one.change == "delete") != (change == "delete"):
+                return False
+            if one.digest == digest:
+                return True
     return False

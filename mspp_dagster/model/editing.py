@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-_WORD = re.compile(r"[^\W\d][\w./-]*( [\w./-]+)*|\d{4}-[HQW]?\d\d?(-\d\d)?|[1-9]\d{0,8}")
+_WORD = re.compile(r"[^\W\d][\w./-]*( [\w./-]+)*|\d{4}-[HQW]?\d\d?(-\d\d)?|[1-9]\d{0,8}|0|0\.\d*[1-9]")
 # The model takes these as text, but other programs that read YAML do not.
 _NOT_TEXT = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _BREAK = re.compile(r"\r\n|\n|\r")

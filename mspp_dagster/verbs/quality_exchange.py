@@ -11,7 +11,7 @@ from mspp_dagster.dq.messages import Message
 from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.model.selection import Periods
+from mspp_dagster.model.selection import Periods, find_dataset
 from mspp_dagster.session import Session
 from mspp_dagster.verbs.quality import AssessmentVerbs, Scopes
 from mspp_dagster.work.admission import Admission
@@ -19,6 +19,7 @@ from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.importing import Received
+    from mspp_dagster.dq.proposing import Proposed
 
 _MESSAGES = ("definition", "evaluations", "measurements")
 
@@ -54,6 +55,14 @@ class QualityVerbs(AssessmentVerbs):
             )
             for one in self._session().model.subjects.values()
         ]
+
+    def suggest(self, dataset: str, period: Periods = None) -> "Proposed":
+        """Profile a collection, by default the latest, and propose subjects for its dataset."""
+        from mspp_dagster.dq.proposing import propose
+
+        session = self._session()
+        model, engine = session.model, self._reader(session.store)
+        return propose(model, session.board, session.store, engine, find_dataset(model, dataset), period)
 
     def import_files(
         self, *files: str | os.PathLike[str], period: Periods = None, subject: str | None = None
@@ -136,7 +145,8 @@ class QualityVerbs(AssessmentVerbs):
             [] if template else [one for name in subjects or (None,) for one in find_subjects(model, name)]
         )
         with replacing(Path(path)) as partial:
-            write_workbook({one.name: one.entry for one in found}, partial)
+            write_workbook({one.name: one.entry for one in found}, book := partial.with_suffix(".xlsx"))
+            book.replace(partial)
 
 
 def _scratch(session: Session) -> TemporaryDirectory[str]:

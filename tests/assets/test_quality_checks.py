@@ -25,10 +25,11 @@ def test_running_the_check_alone_assesses_and_fires_the_same_actions(folder, pla
     project.update()
     deliver(folder, "2024-02", bad=50)
     project.run("load_sales")
-    defs = platform.defs
-    job = dg.define_asset_job("check", dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("sales"), CHECK)))
-    resolved = dg.Definitions.merge(defs, dg.Definitions(jobs=[job])).resolve_job_def("check")
-    assert resolved.execute_in_process(QUIETLY, platform.instance, partition_key="2024-02").success
+    only = {dg.AssetCheckKey(dg.AssetKey("sales"), CHECK)}
+    job = platform.defs.resolve_implicit_global_asset_job_def().get_subset(
+        asset_selection=set(), asset_check_selection=only
+    )
+    assert job.execute_in_process(QUIETLY, platform.instance, tags={"dagster/partition": "2024-02"}).success
     assert (fired(folder), len(mail_server.received)) == ([("2024-02", "normal", "critical")], 1)
     assert platform.checks("sales", CHECK)["2024-02"].metadata["value"].value == 0.5
 

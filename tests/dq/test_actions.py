@@ -32,20 +32,27 @@ def webhook():
 
 
 def test_mail_arrives_once_also_when_the_server_was_down(site, mail_server):
-    project = survey(site, bad=(0, 20, 0), actions=[MAIL], mail=mail_server.settings, url="https://mspp.example.org/")
+    project = survey(
+        site, bad=(0, 20, 0), actions=[MAIL], mail=mail_server.settings, url="https://mspp.example.org/"
+    )
     assert (project.update().undelivered, project.dq.actions()[0].delivered) == (1, False)
     mail_server.start()
     project.update()
     project.dq.assess(force=True)
     (mail,) = mail_server.received
     assert mail["Subject"] == "[project] The accuracy of Sales records is critical in 2024-02"
-    for words in ("critical (0.8). It was normal.", "normal 0.97 to 1", "shop = north: 0.6", "code known: 20 of 100"):
+    for words in (
+        "critical (0.8). It was normal.",
+        "normal 0.97 to 1",
+        "shop = north: 0.6",
+        "code known: 20 of 100",
+    ):
         assert words in mail.get_content()
     assert "https://mspp.example.org/dagster/assets/sales" in mail.get_content()
     (row,) = site.cli("dq", "actions", "--json").json
-    assert [row[name] for name in ("subject", "dimension", "period", "start", "end", "type", "delivered")] == [
-        *("Sales records", "accuracy", "2024-02", "normal", "critical", "email", True)
-    ]
+    assert [
+        row[name] for name in ("subject", "dimension", "period", "start", "end", "type", "delivered")
+    ] == [*("Sales records", "accuracy", "2024-02", "normal", "critical", "email", True)]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +62,11 @@ def test_mail_arrives_once_also_when_the_server_was_down(site, mail_server):
         ("end: critical", "critical critical", [("undefined", "critical"), ("critical", "critical")]),
         ("end: critical, repeat: false", "critical critical", [("undefined", "critical")]),
         ("start: undefined", "normal warning", [("undefined", "normal")]),
-        ("end: critical, recovery: true", "normal critical warning normal", [("normal", "critical"), ("critical", "warning")]),
+        (
+            "end: critical, recovery: true",
+            "normal critical warning normal",
+            [("normal", "critical"), ("critical", "warning")],
+        ),
     ],
 )
 def test_an_action_fires_on_its_transition(folder, action, deliveries, expected):
@@ -77,14 +88,23 @@ def test_the_state_before_a_new_period_is_that_of_the_latest_earlier_one(folder)
 
 
 def test_a_backfill_is_assessed_in_order_and_sends_one_mail(site, mail_server):
-    own_words = "{end: critical, type: email, params: {email address: 'a@example.org; b@example.org', subject: Look, body: Now.}}"
+    own_words = (
+        "{end: critical, type: email, params: {email address: 'a@example.org; b@example.org', subject: "
+        "Look, body: Now.}}"
+    )
     project = survey(site, actions=[own_words], mail=mail_server.start().settings)
     deliver(site, "2024-01", bad=50_000, rows=100_000)
     deliver(site, "2024-02", bad=50)
     deliver(site, "2024-03", bad=60)
     project.update()
-    assert fired(site) == [("2024-01", "undefined", "critical"), *((month, "critical", "critical") for month in ("2024-02", "2024-03"))]
-    assert [(mail["To"], mail["Subject"]) for mail in mail_server.received] == [("a@example.org", "Look"), ("b@example.org", "Look")]
+    assert fired(site) == [
+        ("2024-01", "undefined", "critical"),
+        *((month, "critical", "critical") for month in ("2024-02", "2024-03")),
+    ]
+    assert [(mail["To"], mail["Subject"]) for mail in mail_server.received] == [
+        ("a@example.org", "Look"),
+        ("b@example.org", "Look"),
+    ]
     text = mail_server.received[0].get_content()
     assert (text.startswith("Now."), text.count("is critical")) == (True, 3)
     assert all(one.delivered for one in project.dq.actions())
@@ -103,7 +123,9 @@ def test_the_mail_of_a_command_that_dies_goes_out_with_the_next(folder, mail_ser
 
 def test_an_alert_reaches_its_channel_and_stays_until_it_is_acknowledged(folder, webhook):
     url, received = webhook
-    alert = "{end: warning, type: alert, params: {channel: team, title: Sales slipped, message: Look, urgent: Y}}"
+    alert = (
+        "{end: warning, type: alert, params: {channel: team, title: Sales slipped, message: Look, urgent: Y}}"
+    )
     project = survey(folder, bad=(5,), actions=[alert], channels={"team": url})
     assert (project.update().undelivered, project.update().undelivered) == (1, 0)
     assert (len(received), received[1]["title"], received[1]["type"]) == (2, "Sales slipped", "failure")
@@ -113,7 +135,10 @@ def test_an_alert_reaches_its_channel_and_stays_until_it_is_acknowledged(folder,
 
 
 def test_a_report_is_a_file_and_an_unknown_type_is_undeliverable(folder):
-    actions = ["{end: critical, type: report, params: {report_name: ../Sales/Detail}}", "{end: critical, type: fax}"]
+    actions = [
+        "{end: critical, type: report, params: {report_name: ../Sales/Detail}}",
+        "{end: critical, type: fax}",
+    ]
     project = survey(folder, bad=(50,), actions=actions)
     assert "fax" in str(project.validate().warnings)
     project.update()

@@ -69,7 +69,11 @@ def test_only_what_changed_is_judged_again(site):
     assert project.update().ran == project.dq.assess().ran == []
 
     deliver(site, "2024-02", bad=5)
-    assert names(project.update().ran) == ["add_up 2024-02", "assess Sales records 2024-02", "load_sales 2024-02"]
+    assert names(project.update().ran) == [
+        "add_up 2024-02",
+        "assess Sales records 2024-02",
+        "load_sales 2024-02",
+    ]
 
     site.write("codes.csv", "code\nA\nX\n")
     project.run("load_codes")
@@ -91,7 +95,10 @@ def test_new_bands_reuse_the_counts_and_an_old_assessment_keeps_its_definition(s
     project.update()
     assert "their counts stand" in project.log("Sales records", "2024-01")[0].log
     history = project.dq.report(history=True)
-    assert [(row.definition, row.assessment, row.current) for row in history] == [(1, "warning", False), (2, "normal", True)]
+    assert [(row.definition, row.assessment, row.current) for row in history] == [
+        (1, "warning", False),
+        (2, "normal", True),
+    ]
     assert 'low="0.97"' in site.cli("dq", "export", "sales", "--version", 1).out
     assert 'low="0.97"' not in site.cli("dq", "export", "sales").out
 
@@ -148,7 +155,10 @@ def test_a_waiver_does_not_cover_a_dimension_that_fails_later(folder):
     project = survey(folder, bad=(50,))
     project.update()
     project.dq.waive("sales", "2024-01", reason="Confirmed")
-    folder.edit("    dimensions:", "    dimensions:\n      size: {metric: code_known.total, assess: {critical: [0, 500]}}")
+    folder.edit(
+        "    dimensions:",
+        "    dimensions:\n      size: {metric: code_known.total, assess: {critical: [0, 500]}}",
+    )
     assert "add_up 2024-01" in names(project.update().waiting)
 
 
@@ -159,7 +169,10 @@ def test_counts_and_metrics_are_given_for_any_scope(folder):
         ("code known", {"shop": "north"}, 50, 10),
         ("code known", {"shop": "south"}, 50, 0),
     ]
-    assert [(row.value, row.assessment) for row in folder.project.dq.report(by="shop")] == [(0.8, "critical"), (1, "normal")]
+    assert [(row.value, row.assessment) for row in folder.project.dq.report(by="shop")] == [
+        (0.8, "critical"),
+        (1, "normal"),
+    ]
     assert 'Did you mean "shop"' in folder.cli("dq", "rules", "sales", "--by", "shops").err
 
 
@@ -186,14 +199,19 @@ def test_a_subject_judges_a_join_and_looks_at_the_period_before(folder):
 """
     project = survey(folder, bad=(0, 2, 2), more=more)
     project.update()
-    assert [(row.period, row.failed) for row in project.dq.rules("growth")] == [("2024-02", 2), ("2024-03", 0)]
+    assert [(row.period, row.failed) for row in project.dq.rules("growth")] == [
+        ("2024-02", 2),
+        ("2024-03", 0),
+    ]
     assert states(folder) == ["normal", "warning", "normal"]
 
 
 def test_critical_data_does_not_reach_another_project(folder, tmp_path):
     survey(folder, bad=(0, 50, 0)).update()
     other = Site(tmp_path / "other")
-    report = other.model(f"periods: {{from: 2024-01, to: 2024-03}}\ndatasets: {{sales: {{project: {folder.root}}}}}").update()
+    report = other.model(
+        f"periods: {{from: 2024-01, to: 2024-03}}\ndatasets: {{sales: {{project: {folder.root}}}}}"
+    ).update()
     assert (names(report.waiting), len(report.ran)) == (["load_sales 2024-02"], 2)
     other.close()
 
@@ -224,7 +242,13 @@ def test_a_wrong_subject_is_an_error_in_the_model(folder, old, new, message):
 
 
 def test_a_subject_may_read_an_earlier_period_of_what_is_built_from_it(folder):
-    project = survey(folder, more="  later: {reads: [sales, total@-1], periods: {from: 2024-02}, rules: {grew: count(*) >= (FROM total)}}")
+    project = survey(
+        folder,
+        more=(
+            "  later: {reads: [sales, total@-1], periods: {from: 2024-02}, rules: {grew: "
+            "count(*) >= (FROM total)}}"
+        ),
+    )
     assert (project.update().waiting, states(folder)) == ([], ["normal"] * len(MONTHS))
 
 
@@ -260,3 +284,14 @@ def test_the_flights_counts(folder):
     ]
     by_scope = folder.project.dq.rules("flight_records", by="carrier,origin")
     assert sum(row.failed for row in by_scope if row.rule == "departed") == 8_255
+
+
+def test_what_is_suggested_can_be_included_as_it_is_and_catches_a_bad_delivery(folder):
+    project = survey(folder)
+    project.update()
+    folder.write("suggested.yaml", folder.cli("dq", "suggest", "sales").out)
+    folder.edit("datasets:", "include: suggested.yaml\ndatasets:")
+    assert (project.update().failed, states(folder)) == ([], ["normal"] * 3)
+    deliver(folder, "2024-03", rows=10)
+    project.update()
+    assert [row.assessment for row in project.dq.report("sales_changes", "2024-03")] == ["warning"]

@@ -31,7 +31,11 @@ def message(site, kind, body, day=1, action="create"):
 
 
 def evaluation(site, failed, day=1, action="create", rule="booked", subject="ledger"):
-    counts = "" if failed is None else f'<BusinessRuleEvaluation name="{rule}" recordCount="100" violations="{failed}"/>'
+    counts = (
+        ""
+        if failed is None
+        else f'<BusinessRuleEvaluation name="{rule}" recordCount="100" violations="{failed}"/>'
+    )
     body = f'<BusinessRuleEvaluationSet subject="{subject}">{counts}</BusinessRuleEvaluationSet>'
     return message(site, "BusinessRuleEvaluationSet", body, day, action)
 
@@ -60,7 +64,9 @@ def values(site, subject=None):
 
 
 def test_the_aircraft_example_fires_its_three_actions_once(site, mail_server):
-    project = site.model("name: aircraft", mail=mail_server.start().settings | {"allowed_domains": ["example.org"]})
+    project = site.model(
+        "name: aircraft", mail=mail_server.start().settings | {"allowed_domains": ["example.org"]}
+    )
     files = sorted(AIRCRAFT.glob("[de]*.xml"), reverse=True)
     for _ in range(2):
         assert site.cli("dq", "import", *files).code == 0
@@ -93,11 +99,16 @@ def test_what_one_project_exports_gives_the_same_assessments_in_another(folder, 
     exported = [folder.cli("dq", "export", "sales", "--message", *one).out for one in asked]
     files = [other.write(f"{number}.xml", text) for number, text in enumerate(exported)]
     assert other.cli("dq", "import", *files).code == folder.cli("dq", "import", *files).code == 0
-    assert [(row.period, row.value, row.assessment) for row in other.project.dq.report()] == [("2024-02", 0.93, "warning")]
-    assert [other.cli("dq", "export", "Sales records", "--message", *one).out for one in asked] == exported
+    assert [(row.period, row.value, row.assessment) for row in other.project.dq.report()] == [
+        ("2024-02", 0.93, "warning")
+    ]
+    again = [other.cli("dq", "export", "Sales records", "--message", *one).out for one in asked]
+    assert [text.replace('initiator="other"', 'initiator="project"') for text in again] == exported
     assert values(folder) == [1, 0.93, 0.99]
     if kind == "evaluations":
-        assert other.project.dq.rules("Sales records", by="shop") == folder.project.dq.rules("sales", "2024-02", by="shop")
+        assert other.project.dq.rules("Sales records", by="shop") == folder.project.dq.rules(
+            "sales", "2024-02", by="shop"
+        )
         assert len(other.project.dq.violations("Sales records", "code_known")) == 7
     other.close()
 
@@ -106,7 +117,10 @@ def test_a_series_is_ordered_by_its_times_and_a_late_message_is_only_history(sit
     project = site.model(OUTSIDE)
     project.dq.import_files(evaluation(site, 50, day=3), evaluation(site, 0, day=1))
     project.dq.import_files(evaluation(site, 1, day=2))
-    assert (values(site), fired(site)) == ([0.5, None], [(None, "undefined", "normal"), (None, "normal", "critical")])
+    assert (values(site), fired(site)) == (
+        [0.5, None],
+        [(None, "undefined", "normal"), (None, "normal", "critical")],
+    )
     project.dq.import_files(measurement(site, "lineage", 1, day=4))
     assert (values(site), len(fired(site))) == ([0.5, 1], 2)
     project.dq.import_files(measurement(site, "accuracy", 0.95, day=5))
@@ -134,7 +148,10 @@ def test_messages_take_a_period_and_new_bands_judge_them_again(folder):
     project = folder.model(OUTSIDE)
     for period, failed in (("2024Q2", 15), ("2024-Q1", 0)):
         assert folder.cli("dq", "import", evaluation(folder, failed), "-p", period).code == 0
-    assert [(row.period, row.assessment) for row in project.dq.report()[::2]] == [("2024-Q1", "normal"), ("2024-Q2", "critical")]
+    assert [(row.period, row.assessment) for row in project.dq.report()[::2]] == [
+        ("2024-Q1", "normal"),
+        ("2024-Q2", "critical"),
+    ]
     folder.edit("normal: [0.9, 1], critical: [0, 0.9]", "normal: [0.8, 1], critical: [0, 0.8]")
     assert len(project.update().ran) == 2
     assert fired(folder)[-1] == ("2024-Q2", "critical", "normal")
@@ -149,7 +166,10 @@ def test_an_evaluation_from_elsewhere_holds_for_the_version_that_was_in_place(si
     assert "Give one with -p" in site.cli("dq", "import", audit).err
     project.dq.import_files(audit, period="2024-01")
     assert (states(site)[0], names(project.update().ran)) == ("normal", ["add_up 2024-01"])
-    assert site.cli("dq", "export", "sales", "--message", "evaluations").out.count("<BusinessRuleEvaluation ") == 3
+    assert (
+        site.cli("dq", "export", "sales", "--message", "evaluations").out.count("<BusinessRuleEvaluation ")
+        == 3
+    )
 
     deliver(site, "2024-01", bad=1)
     project.update()
@@ -159,9 +179,14 @@ def test_an_evaluation_from_elsewhere_holds_for_the_version_that_was_in_place(si
 
 def test_a_message_cannot_overrule_what_is_counted_here(folder):
     survey(folder, bad=(50,)).update()
-    result = folder.cli("dq", "import", evaluation(folder, 0, rule="code_known", subject="Sales records"), "-p", "2024-01")
+    result = folder.cli(
+        "dq", "import", evaluation(folder, 0, rule="code_known", subject="Sales records"), "-p", "2024-01"
+    )
     assert ("is not used" in result.out, states(folder)[0]) == (True, "critical")
-    assert "a message cannot change that" in folder.cli("dq", "import", definition(folder, name="sales_records")).err
+    assert (
+        "a message cannot change that"
+        in folder.cli("dq", "import", definition(folder, name="sales_records")).err
+    )
 
 
 def test_an_imported_sql_rule_judges_its_dataset_until_it_is_deleted(site):
@@ -207,5 +232,8 @@ def test_definitions_go_through_a_workbook_to_another_project(folder, tmp_path):
     other.model("name: other")
     assert folder.cli("dq", "workbook", tmp_path / "subjects.xlsx").code == 0
     assert other.cli("dq", "import", tmp_path / "subjects.xlsx").code == 0
-    assert other.project.session().model.subjects["sales_records"].entry == folder.project.model().subjects["sales_records"].entry
+    assert (
+        other.project.session().model.subjects["sales_records"].entry
+        == folder.project.model().subjects["sales_records"].entry
+    )
     other.close()

@@ -35,7 +35,9 @@ def test_a_metric_is_exact(text, value):
     assert measure(text) == Fraction(value)
 
 
-@pytest.mark.parametrize("text", ["1 / 2nd_check.total", "0 ^ -1", "(-8) ^ 0.5", "9 ^ 9 ^ 9 ^ 9", "round(1, 1e99)", "10 ^ 400"])
+@pytest.mark.parametrize(
+    "text", ["1 / 2nd_check.total", "0 ^ -1", "(-8) ^ 0.5", "9 ^ 9 ^ 9 ^ 9", "round(1, 1e99)", "10 ^ 400"]
+)
 def test_what_has_no_value_is_undefined(text):
     assert measure(text) is None
 
