@@ -21,10 +21,12 @@ from mspp_dagster.storage.engine import Engine, explained
 
 def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
     _guard(asked)
-    with explained(), workspace_on(engine) as workspace:
+    with explained(), workspace_on(engine, folder) as workspace:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
         if threads is None:
             workspace.remember_footers()
+        if len(next(iter(asked.tables.values())).parts) > 1:
+            threads = 1  # Several files are numbered in the order in which their rows arrive.
         judged, verdicts = _bound(asked, threads, workspace)
         scopes = {name: judged.column(name, "a scope") for name in asked.scopes}
         totals = {}

@@ -1,5 +1,6 @@
 """The rows that a subject judges: its first table, or the result of its query."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,11 +10,18 @@ import duckdb
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.syntax import bare_query, enclosed, folded
-from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
+from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
 from mspp_dagster.errors import RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
+from mspp_dagster.storage.engine import Table
 from mspp_dagster.storage.quoting import identifier, parquet_scan
+
+_COUNTED = "row_number() OVER () - 1"
+_EXACT_IN_PARQUET = re.compile(
+    r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|VARCHAR"
+    r"|DATE|TIMESTAMP( WITH TIME ZONE)?"
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Judged:
     rows: int
     key: Sequence[str]
     is_stored: bool = True
-    """False for the result of a query."""
+    """Whether it is read from Parquet."""
 
     @property
     def source(self) -> str:
@@ -57,32 +65,44 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
         view(alias, engine.select(table))
     alias, table = next(iter(asked.tables.items()))
     if asked.query is not None:
-        return _of_query(alias, asked.query, workspace)
-    if len(table.parts) > 1 or table.with_period:
-        numbered = shown = view(hidden("judged"), _numbered(identifier(alias)))
-        if table.strictness:
-            shown = view(hidden("shown"), _numbered(f"({engine.select(replace(table, strictness=None))})"))
-        columns = engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {shown}")
-    else:
-        columns = engine.columns(f"FROM {identifier(alias)}")
-        # By the file's own numbers, a row is found without reading those before it.
-        select = f"SELECT *, file_row_number AS {ROW} FROM {parquet_scan(table.parts[0][1])}"
-        is_hidden = "file_row_number" in map(folded, columns)
-        numbered = shown = view(hidden("judged"), _numbered(identifier(alias)) if is_hidden else select)
+        with blaming("the query"):
+            return _of_query(alias, enclosed(bare_query(asked.query)), table.rows, workspace)
+    numbered = shown = view(hidden("judged"), _numbered(table, workspace))
+    if table.strictness and len(table.parts) > 1:
+        shown = view(hidden("shown"), _numbered(replace(table, strictness=None), workspace))
+    columns = engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {shown}")
     key = [_column(name, columns, "the key") for name in asked.key]
     if key and len({period for period, _ in table.parts}) > 1:  # A key is unique within one period.
         key = list(dict.fromkeys([PERIOD_COLUMN, *key])) if table.with_period else []
     return Judged(alias, numbered, shown, columns, table.rows, key)
 
 
-def _of_query(alias: str, query: str, workspace: Workspace) -> Judged:
-    """It runs once, and on one thread, so that its rows always have the same numbers."""
+def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> Judged:
+    """It runs once, and on one thread, so that its rows always have the same numbers.
+
+    A large result goes to a file, unless Parquet would alter a type or lose a collation.
+    """
     workspace.engine.use_threads(1)
-    with blaming("the query"):
-        name = workspace.create("TABLE", hidden("joined"), _numbered(enclosed(bare_query(query))))
-    columns = workspace.engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {name}")
-    [(rows,)] = workspace.rows(f"SELECT count(*) FROM {name}")
-    return Judged(alias, name, name, columns, rows, (), is_stored=False)
+    select = f"FROM {query}"
+    columns = workspace.engine.columns(select)
+    is_exact = all(map(_EXACT_IN_PARQUET.fullmatch, columns.values())) and "collate" not in query.lower()
+    if is_stored := is_exact and rows_read >= SMALL:
+        path = workspace.scratch_file("joined.parquet")
+        rows = workspace.write(select, path)
+        name = workspace.create("VIEW", hidden("filed"), _numbered(Table([("", path)], rows), workspace))
+    else:
+        name = workspace.create("TABLE", hidden("joined"), f"SELECT *, {_COUNTED} AS {ROW} {select}")
+        [(rows,)] = workspace.rows(f"SELECT count(*) FROM {name}")
+    return Judged(alias, name, name, columns, rows, (), is_stored)
+
+
+def _numbered(table: Table, workspace: Workspace) -> str:
+    if len(table.parts) == 1 and not table.with_period:
+        scan = parquet_scan(table.parts[0][1])
+        # By the file's own numbers, a row is found without reading those before it.
+        if "file_row_number" not in map(folded, workspace.engine.columns(f"FROM {scan}")):
+            return f"SELECT *, file_row_number AS {ROW} FROM {scan}"
+    return f"SELECT *, {_COUNTED} AS {ROW} FROM ({workspace.engine.select(table)})"
 
 
 def _blanks_untyped(select: str, workspace: Workspace) -> str:
@@ -94,10 +114,6 @@ def _blanks_untyped(select: str, workspace: Workspace) -> str:
             if form == "VARCHAR" and not workspace.rows(filled):
                 blanks.append(f"NULL AS {identifier(name)}")
     return f"SELECT * REPLACE ({', '.join(blanks)}) FROM ({select})" if blanks else select
-
-
-def _numbered(source: str) -> str:
-    return f"SELECT *, row_number() OVER () - 1 AS {ROW} FROM {source}"
 
 
 def _column(name: str, columns: Collection[str], role: str) -> str:

@@ -26,8 +26,10 @@ ROW = hidden("row")
 
 
 class Workspace:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, folder: Path) -> None:
         self.engine = engine
+        self._folder = folder
+        self._files: list[Path] = []
         self._undoing: list[str] = []
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
@@ -45,6 +47,11 @@ class Workspace:
         path.parent.mkdir(parents=True, exist_ok=True)
         return int(self.rows(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")[0][0])
 
+    def scratch_file(self, name: str) -> Path:
+        """Its name is never used again, so no remembered footer can be taken for its own."""
+        self._files.append(self._folder / f"{secrets.token_hex(8)}.{name}")
+        return self._files[-1]
+
     def remember_footers(self) -> None:
         """Every statement would parse a large file's footer anew. Stored files never change."""
         self._undoing.append("RESET parquet_metadata_cache")
@@ -59,6 +66,8 @@ class Workspace:
         return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
 
     def clear(self) -> None:
+        for path in self._files:
+            path.unlink(missing_ok=True)
         while self._undoing:
             with suppress(duckdb.InterruptException):
                 self.engine.connection.execute(self._undoing[-1])
@@ -66,8 +75,8 @@ class Workspace:
 
 
 @contextmanager
-def workspace_on(engine: Engine) -> Iterator[Workspace]:
-    workspace = Workspace(engine)
+def workspace_on(engine: Engine, folder: Path = Path()) -> Iterator[Workspace]:
+    workspace = Workspace(engine, folder)
     try:
         yield workspace
     finally:

@@ -106,6 +106,7 @@ def test_every_way_of_running_gives_the_same_counts_and_samples(bench, known, ro
         (whole, None, {}),
         (large, None, {}),
         (large, None, {"window": "count(*) OVER () > 0"}),
+        (whole, "FROM t", {}),
         (large, "FROM t", {}),
         (Table([half.parts[0] for half in halves], SMALL), None, {}),
     ):

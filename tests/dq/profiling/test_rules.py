@@ -142,6 +142,23 @@ def test_a_query_is_judged_instead_of_the_first_table(bench, tables):
     assert bench.rows(result.records) == [("3", "x", 5, 2**71 + 1)]
 
 
+@pytest.mark.parametrize(
+    ("value", "rule"),
+    [
+        ("range % 2 = 0", "v = (range % 2 = 0)"),
+        ("'a' COLLATE nocase", "v = 'A'"),
+        ("(2::HUGEINT << 70) + 1", "v % 2 = 1"),
+        ("INTERVAL 1 MICROSECOND", "v > INTERVAL 0 DAY"),
+    ],
+)
+def test_a_large_query_keeps_its_values_exact_and_leaves_no_file(bench, value, rule):
+    query = f"SELECT range, {value} AS v FROM t ORDER BY range DESC"
+    result = bench.profile({"t": "FROM range(130000)"}, {"it": rule, "last": "range > 0"}, query=query)
+    assert result.totals == {"it": (130_000, 0), "last": (130_000, 1)}
+    assert bench.rows(result.records, "_record, range") == [("130000", 0)]
+    assert set(result.records.parent.iterdir()) == {result.records, result.violations}
+
+
 @pytest.mark.parametrize("query", ["SELECT m FROM births", "FROM 'births.parquet'"])
 def test_a_query_that_cannot_run_is_named(bench, tables, query):
     with pytest.raises(RunError, match=r"^the query "):
