@@ -12,6 +12,8 @@ from mspp_dagster.dq.profiling.verdicts import Verdict
 from mspp_dagster.dq.profiling.workspace import Workspace, hidden
 from mspp_dagster.storage.quoting import identifier
 
+ALWAYS = "true"
+"""The verdict of a rule that every code meets."""
 _HEAD = 50_000
 _MOST_IN_HEAD = 10_000
 """A column with more values than this among its first rows holds names or ids rather than codes."""
@@ -54,6 +56,6 @@ def _looked_up(verdicts: Sequence[Verdict], name: str, judged: Judged, workspace
     )
     join = f"LEFT JOIN {codes} ON {codes}.{code} IS NOT DISTINCT FROM {alias}.{column}"
     return [
-        replace(verdict, sql="true") if always else replace(verdict, sql=answer, join=join)
+        replace(verdict, sql=ALWAYS) if always else replace(verdict, sql=answer, join=join)
         for verdict, answer, always in zip(verdicts, answers, passes, strict=True)
     ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mspp_dagster.dq.evaluations import CELL, FAILED, RULE, TOTAL, Count
-from mspp_dagster.dq.profiling.codes import by_code
+from mspp_dagster.dq.profiling.codes import ALWAYS, by_code
 from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.judged import Judged
 from mspp_dagster.dq.profiling.verdicts import Verdict
@@ -83,6 +83,8 @@ class Tally:
         for one in self.verdicts:
             total = f"count({one.column})" if one.check.skips_nulls else "count(*)"
             passed = f"CAST(coalesce(count_if({one.column}), 0) AS BIGINT)"
+            if one.sql == ALWAYS:
+                total = passed = "count(*)"
             counts.append(f"{total} AS total{one.number}, {total} - {passed} AS failed{one.number}")
         source = self._stored or f"({self._select(self.verdicts)})"
         if not (scopes := ", ".join(self._scope_columns)):
