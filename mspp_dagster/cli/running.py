@@ -1,5 +1,6 @@
 """Commands that run work: update, run, start, finish and cancel."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30
+_ADVICE = re.compile(r"\. To read it as it is, .*?\]\}\}")
+"""Said once is enough."""
 
 T = TypeVar("T")
 
@@ -133,10 +136,11 @@ def tell_of_trouble(report: "Report") -> None:
 def _print_waiting(report: "Report", refusal: str | None) -> None:
     write = tell if refusal else say
     direct = [one for one in report.waiting if refusal or not one.knock_on]
+    advised = False
     for one in _some(direct, write):
-        write(
-            f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {one.reason}."
-        )
+        reason = _ADVICE.sub("", one.reason) if advised else one.reason
+        advised |= _ADVICE.search(reason) is not None
+        write(f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {reason}.")
         if one.next:
             write(f"  Next: {one.next}")
     if behind := len(report.waiting) - len(direct):

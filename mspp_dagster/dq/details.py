@@ -34,8 +34,10 @@ class Details:
     def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
         """By rule. One that was not counted by these scopes is left out."""
         found: dict[str, dict[Cell, Count]] = {}
-        for evaluation in (one for one in self._evaluations() if one.counts):
-            scan = parquet_scan(str(evaluation.counts))
+        for part, evaluation in zip(self.outcome.parts, self._evaluations(), strict=True):
+            if evaluation.counts is None:
+                continue
+            scan = parquet_scan(evaluation.counts)
             with explained():
                 have = {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
                 if all(same_name(scope) in have for scope in scopes):
@@ -46,6 +48,10 @@ class Details:
                     rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
                     for rule, *values, total, failed in rows:
                         found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
+            for rule in () if part.digest else found.keys() & part.totals.keys():
+                # In a message, a scope that a rule never names is one that it was not counted by.
+                if any(all(value is None for value in values) for values in zip(*found[rule], strict=True)):
+                    del found[rule]
         return found
 
     def values(self, dimension: Dimension, scopes: Sequence[str]) -> dict[Cell, Fraction | None]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, WrapSerializer
 
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
@@ -30,6 +30,12 @@ def _none_or_mapping(value: Any) -> Any:
     raise ValueError("Write none, or a mapping like {frequency: quarter, from: 2014-Q1}.")
 
 
+def _as_written(value: PeriodsEntry, usual: SerializerFunctionWrapHandler) -> Any:
+    return "none" if value is NO_PERIODS else usual(value)
+
+
 Periods = Annotated[
-    PeriodsEntry, BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"])
+    PeriodsEntry,
+    BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"]),
+    WrapSerializer(_as_written),
 ]

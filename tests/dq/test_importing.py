@@ -54,7 +54,8 @@ def definition(site, sql="id &gt;= 10", day=1, action="create", name="sent", low
       <BusinessRule name="fine" lang="sql">{sql}</BusinessRule>
       <DataQualityDimension name="accuracy">
         <DataQualityMetric lang="dqmdl">fine.passed / fine.total</DataQualityMetric>
-        <AssessmentRule value="normal" low="{low}" high="1"/><AssessmentRule value="critical" low="0" high="{low}"/>
+        <AssessmentRule value="normal" low="{low}" high="1"/>
+        <AssessmentRule value="critical" low="0" high="{low}"/>
       </DataQualityDimension></DataQualitySubjectDefinition>"""
     return message(site, "DataQualitySubjectDefinition", body, day, action)
 
@@ -237,3 +238,18 @@ def test_definitions_go_through_a_workbook_to_another_project(folder, tmp_path):
         == folder.project.model().subjects["sales_records"].entry
     )
     other.close()
+
+
+def test_a_metric_has_no_value_for_a_scope_by_which_one_of_its_rules_was_not_counted(folder):
+    project = folder.model(
+        OUTSIDE.replace("booked.total", "dated.total").replace("rules:", "scopes: [a, b]\n    rules:")
+    )
+    counts = "".join(
+        f'<BusinessRuleEvaluation name="{rule}" recordCount="9" violations="0"><Scope name="{scope}" '
+        f'value="x"/>'
+        "</BusinessRuleEvaluation>"
+        for rule, scope in (("booked", "b"), ("dated", "a"))
+    )
+    body = f'<BusinessRuleEvaluationSet subject="ledger">{counts}</BusinessRuleEvaluationSet>'
+    project.dq.import_files(message(folder, "BusinessRuleEvaluationSet", body))
+    assert [(row.scope, row.value) for row in project.dq.report(by="a")] == [({"a": "x"}, None)]
