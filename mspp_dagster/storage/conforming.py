@@ -34,7 +34,7 @@ def conforming_columns(
         if form is not None:
             value = converted(value, str(found), form, name)
         else:
-            value = _storable(value, str(found), wide_integer)
+            value = storable(value, str(found), wide_integer)
         altered |= value != identifier(stored_name)
         columns.append(f"{value} AS {identifier(stored_name)}")
     return columns if altered else None
@@ -66,7 +66,7 @@ def _not_finite(value: str, found: Any, depth: int = 0) -> str | None:
     return None
 
 
-def _storable(value: str, found: str, wide_integer: str) -> str:
+def storable(value: str, found: str, wide_integer: str) -> str:
     """Parquet has no 128-bit integer, which is the type of every integer sum: it would get a float."""
     stored = "VARCHAR" if found == '"NULL"' else _WIDE.sub(lambda m: wide_integer if m[1] else m[0], found)
     return value if stored == found else f"CAST({value} AS {stored})"

@@ -96,8 +96,11 @@ class Engine:
             self.connection.execute("RESET threads" if threads is None else f"SET threads = {threads}")
             self._threads = threads
 
-    def select(self, table: Table) -> str:
+    def select(self, table: Table, numbered_as: str | None = None) -> str:
+        """`numbered_as` names an extra column, with each row's place in the table from 0."""
         scans = [parquet_scan(path) for _, path in table.parts]
+        if numbered_as is not None:
+            scans = list(self._numbered(scans, numbered_as))
         if len(scans) == 1 and not table.with_period:
             return f"SELECT * FROM {scans[0]}"
         schemas = [self.columns(f"FROM {scan}") for scan in scans]
@@ -116,6 +119,16 @@ class Engine:
             for (period, _), scan, schema in zip(table.parts, scans, schemas, strict=True)
         ]
         return stacked(layers, table.with_period, table.strictness)
+
+    def _numbered(self, scans: Sequence[str], name: str) -> Iterator[str]:
+        """By a file's own numbers, a row is found without reading those before it."""
+        before = 0
+        for position, scan in enumerate(scans, 1):
+            is_hidden = "file_row_number" in map(str.lower, self.columns(f"FROM {scan}"))
+            number = "row_number() OVER () - 1" if is_hidden else "file_row_number"
+            yield f"(SELECT *, {number}{f' + {before}' if before else ''} AS {identifier(name)} FROM {scan})"
+            if position < len(scans):
+                before += int(str(self.value(f"SELECT count(*) FROM {scan}")))
 
     def columns(self, sql: str) -> dict[str, str]:
         relation = self.connection.sql(sql)

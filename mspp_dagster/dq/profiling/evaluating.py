@@ -25,8 +25,6 @@ def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
         if threads is None:
             workspace.remember_footers()
-        if len(next(iter(asked.tables.values())).parts) > 1:
-            threads = 1  # Several files are numbered in the order in which their rows arrive.
         judged, verdicts = _bound(asked, threads, workspace)
         scopes = {name: judged.column(name, "a scope") for name in asked.scopes}
         totals = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from mspp_dagster.dq.profiling.syntax import folded
-from mspp_dagster.storage.conforming import _storable
+from mspp_dagster.storage.conforming import storable
 from mspp_dagster.storage.quoting import identifier
 
 
@@ -11,7 +11,7 @@ def fields_beside(ours: Iterable[str], fields: Sequence[tuple[str, str, str]]) -
     """A select list of fields, each given by its name, its value and its type."""
     names = names_beside(ours, [name for name, _, _ in fields])
     return ", ".join(
-        f"{_storable(value, form, 'DECIMAL(38,0)')} AS {identifier(name)}"
+        f"{storable(value, form, 'DECIMAL(38,0)')} AS {identifier(name)}"
         for name, (_, value, form) in zip(names, fields, strict=True)
     )
 

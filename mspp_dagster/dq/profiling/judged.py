@@ -15,9 +15,8 @@ from mspp_dagster.errors import RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import identifier, parquet_scan
+from mspp_dagster.storage.quoting import identifier
 
-_COUNTED = "row_number() OVER () - 1"
 _EXACT_IN_PARQUET = re.compile(
     r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|VARCHAR"
     r"|DATE|TIMESTAMP( WITH TIME ZONE)?"
@@ -67,9 +66,9 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
     if asked.query is not None:
         with blaming("the query"):
             return _of_query(alias, enclosed(bare_query(asked.query)), table.rows, workspace)
-    numbered = shown = view(hidden("judged"), _numbered(table, workspace))
+    numbered = shown = view(hidden("judged"), engine.select(table, ROW))
     if table.strictness and len(table.parts) > 1:
-        shown = view(hidden("shown"), _numbered(replace(table, strictness=None), workspace))
+        shown = view(hidden("shown"), engine.select(replace(table, strictness=None), ROW))
     columns = engine.columns(f"SELECT * EXCLUDE ({ROW}) FROM {shown}")
     key = [_column(name, columns, "the key") for name in asked.key]
     if key and len({period for period, _ in table.parts}) > 1:  # A key is unique within one period.
@@ -89,20 +88,15 @@ def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> J
     if is_stored := is_exact and rows_read >= SMALL:
         path = workspace.scratch_file("joined.parquet")
         rows = workspace.write(select, path)
-        name = workspace.create("VIEW", hidden("filed"), _numbered(Table([("", path)], rows), workspace))
+        name = workspace.create(
+            "VIEW", hidden("filed"), workspace.engine.select(Table([("", path)], rows), ROW)
+        )
     else:
-        name = workspace.create("TABLE", hidden("joined"), f"SELECT *, {_COUNTED} AS {ROW} {select}")
+        name = workspace.create(
+            "TABLE", hidden("joined"), f"SELECT *, row_number() OVER () - 1 AS {ROW} {select}"
+        )
         [(rows,)] = workspace.rows(f"SELECT count(*) FROM {name}")
     return Judged(alias, name, name, columns, rows, (), is_stored)
-
-
-def _numbered(table: Table, workspace: Workspace) -> str:
-    if len(table.parts) == 1 and not table.with_period:
-        scan = parquet_scan(table.parts[0][1])
-        # By the file's own numbers, a row is found without reading those before it.
-        if "file_row_number" not in map(folded, workspace.engine.columns(f"FROM {scan}")):
-            return f"SELECT *, file_row_number AS {ROW} FROM {scan}"
-    return f"SELECT *, {_COUNTED} AS {ROW} FROM ({workspace.engine.select(table)})"
 
 
 def _blanks_untyped(select: str, workspace: Workspace) -> str:
