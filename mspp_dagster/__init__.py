@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.errors import DataError, ModelError, MsppError, StorageError, UsageError
+from mspp_dagster.errors import DataError, ModelError, MsppError, RefusedError, StorageError, UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.control.python.context import Context, Result
@@ -22,6 +22,7 @@ __all__ = [
     "MsppResource",
     "Observer",
     "Project",
+    "RefusedError",
     "Result",
     "StorageError",
     "UsageError",

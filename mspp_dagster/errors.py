@@ -13,6 +13,10 @@ class UsageError(MsppError):
     """The arguments are wrong. Nothing changed."""
 
 
+class RefusedError(MsppError):
+    """A role, a lock or the archive does not allow it. Nothing changed."""
+
+
 class StorageError(MsppError):
     """The repository or the store cannot be used."""
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,6 +12,7 @@ from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
+from mspp_dagster.errors import UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
@@ -21,6 +23,8 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
+from mspp_dagster.verbs.corrections import CorrectionVerbs
+from mspp_dagster.verbs.releases import ReleaseVerbs
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.history import Event, History, Run, Version
@@ -34,10 +38,11 @@ if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.trials import Trial
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
-class Project:
+class Project(ReleaseVerbs, CorrectionVerbs):
     """A folder with an `mspp.yaml`.
 
     Every verb reads the model and its files afresh, so an open project never answers from an old
@@ -131,6 +136,24 @@ class Project:
             report.warnings += leftovers.dropped_approvals(session.model, session.board)
         return report
 
+    def trial(
+        self,
+        *datasets: str,
+        period: Periods = None,
+        files: Mapping[str, str | os.PathLike[str]] | None = None,
+        archived: bool = False,
+    ) -> "Trial":
+        """Update aside, past approvals, and say what would move. Nothing is kept.
+
+        `files` are candidates, by dataset. `period` then says which period they are for, and the trial
+        follows them through all. With `archived`, archival collections are rebuilt too.
+        """
+        from mspp_dagster.trials import run_trial
+
+        session = self.session()
+        candidates = {name: Path(file) for name, file in (files or {}).items()}
+        return run_trial(session, self.reader(session.store), datasets, period, candidates, archived)
+
     def run(self, process: str, period: Periods = None, *, force: bool = False) -> Report:
         """Run one process. `force` reruns a current one, and never skips a requirement."""
         session = self.session()
@@ -173,15 +196,38 @@ class Project:
             session.plan, session.board, selection.select_collections(session.model, [dataset], period)
         )
 
-    def show(self, dataset: str, period: Periods = None, *, version: int | None = None) -> "Data":
-        """The rows. Unless a single period is named, they have the column `_period`."""
+    def show(
+        self,
+        dataset: str,
+        period: Periods = None,
+        *,
+        version: int | None = None,
+        release: str | None = None,
+        as_of: str | date | None = None,
+    ) -> "Data":
+        """The rows: as they are, as they were released, or as they stood at a time.
+
+        Unless a single period is named, they have the column `_period`.
+        """
         from mspp_dagster.control import browsing
 
+        if sum(one is not None for one in (version, release, as_of)) > 1:
+            raise UsageError("Give only one of --version, --release and --as-of.")
         session = self.session()
         asked = selection.select_collections(session.model, [dataset], period)
         series = any(one.period for one in asked) and not (
             period and len(asked) == 1 and ".." not in str(period)
         )
+        if vintage := self._vintage(session, dataset, asked, release, as_of):
+            lacking = [
+                f"{one} is left out: it {'was not in that release' if release else 'had no data then'}"
+                for one in asked
+                if period and one not in vintage
+            ]
+            engine = self.reader(session.store)
+            return browsing.data_of(
+                engine, session.store, session.model, list(vintage.values()), series, [], lacking
+            )
         stored = session.history.versions(dataset)
         return browsing.show(
             self.reader(session.store),

@@ -86,12 +86,13 @@ class Session:
         actor: Actor,
         observer: Observer,
         visitors: tuple[Path, ...] = (),
+        store: Store | None = None,
     ) -> None:
         """`visitors` are the projects that are reading this one."""
         self.model = model = with_imported(model, repository)
         self.repository = repository
         self.actor = actor
-        self.store = Store(model.root)
+        self.store = store or Store(model.root)
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
@@ -99,7 +100,7 @@ class Session:
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
         self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
-        self._observer = observer
+        self.observer = observer
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
 
@@ -110,7 +111,7 @@ class Session:
         if root not in self._visited:
             model = load_model(ModelFiles(root))
             with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
-                other = Session(model, repository, self.actor, self._observer, self._visitors)
+                other = Session(model, repository, self.actor, self.observer, self._visitors)
                 self._visited[root] = other.model, other.board
         return self._visited[root]
 
@@ -145,7 +146,7 @@ class Session:
 
     def runner(self) -> Runner:
         workers = self.model.settings.workers or min(8, max(2, os.cpu_count() or 2))
-        return Runner(self.ledger, workers, self._observer)
+        return Runner(self.ledger, workers, self.observer)
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)

@@ -1,12 +1,12 @@
 """A dataset's periods as partitions, and its deadline as a freshness policy."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 
 from mspp_dagster.model.definitions import Dataset, Model
-from mspp_dagster.model.periods import Frequency, Period
+from mspp_dagster.model.periods import Frequency, Period, Span
 from mspp_dagster.resources.periods import KEY_FORMATS, key_of
 
 _STARTS: dict[Frequency, str] = {
@@ -26,7 +26,9 @@ def partitions_of(model: Model, dataset: Dataset) -> dg.TimeWindowPartitionsDefi
         return None
     zone = model.settings.timezone
     last_ended = Period.containing(datetime.now(ZoneInfo(zone)).date(), span.frequency).shift(-1)
-    ahead = span.last.ordinal - last_ended.ordinal
+    # Dagster counts the offset in the partitions that it has.
+    ahead = len(Span(last_ended.shift(1), span.last).within(span.calendar))
+    ahead -= len(Span(span.last.shift(1), last_ended).within(span.calendar))
     return dg.TimeWindowPartitionsDefinition(
         start=key_of(span.first),
         end=None if span.grows else key_of(span.last.shift(1)),
@@ -34,11 +36,27 @@ def partitions_of(model: Model, dataset: Dataset) -> dg.TimeWindowPartitionsDefi
         fmt=KEY_FORMATS[span.frequency],
         cron_schedule=_STARTS[span.frequency],
         timezone=zone,
+        exclusions=_exclusions(span, ZoneInfo(zone)),
     )
 
 
+def _exclusions(span: Span, zone: ZoneInfo) -> list[str | datetime]:
+    if span.calendar is None:
+        return []
+    touched = {Period.containing(day, span.frequency) for day in span.calendar.holidays}
+    closed = sorted(period for period in touched if period > span.first and period not in span.calendar)
+    weekdays = sorted((day + 1) % 7 for day in range(7) if day not in span.calendar.weekdays)
+    weekly = [f"0 0 * * {','.join(map(str, weekdays))}"] if weekdays and span.frequency == "day" else []
+    return [*weekly, *(datetime.combine(period.start, time(), zone) for period in closed)]
+
+
 def freshness_of(dataset: Dataset) -> dg.FreshnessPolicy | None:
-    """A dataset that is always on time goes at most a period and its deadline between two builds."""
-    if dataset.deadline is None or dataset.frequency is None:
+    """A dataset that is always on time goes at most a period and its deadline between two builds.
+
+    Dagster's policy knows no days off, so one with a calendar has none.
+    """
+    if dataset.deadline is None or dataset.frequency is None or dataset.calendar or dataset.optional:
         return None
-    return dg.FreshnessPolicy.time_window(timedelta(days=_MOST_DAYS[dataset.frequency]) + dataset.deadline)
+    return dg.FreshnessPolicy.time_window(
+        timedelta(days=_MOST_DAYS[dataset.frequency]) + abs(dataset.deadline)
+    )

@@ -48,7 +48,9 @@ def why(context: typer.Context, dataset: Dataset, period: Period = None, as_json
             indent = "  " * min(link.depth, 12)
             if index not in skipped:
                 state = (
-                    "held back" if answer.held_back and not link.depth else link.timeliness.replace("_", " ")
+                    "held back"
+                    if answer.held_back and not link.depth and link.timeliness == "current"
+                    else link.timeliness.replace("_", " ")
                 )
                 reasons = "; ".join(link.reasons).rstrip(".")
                 say(f"{indent}{named(link.dataset, link.period)} is {state}: {reasons}.")

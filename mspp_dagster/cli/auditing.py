@@ -53,7 +53,7 @@ def _describe(event: "Event") -> str:
         )
     if event.event == "assessed":
         return ", ".join(f"{dimension} is {state}" for dimension, state in detail["states"].items())
-    if event.run is None and detail:
+    if (event.run is None and detail) or event.event == "released":
         facts = (
             f"{name}: {value}" for name, value in detail.items() if value and not isinstance(value, dict)
         )

@@ -24,7 +24,7 @@ _LIGHTS = {CURRENT: ("●", "green"), PROBABLY_OUT_OF_DATE: ("◐", "yellow"), O
 _UNBUILT = "·", "red"
 _LEGEND = (
     "● current  ◐ probably out of date  ○ out of date  · not built\n"
-    "✓ accepted  ⚑ archival  * a correction is held back  ! overdue"
+    "✓ accepted  ⚑ archival  * a change is held back  ! overdue"
 )
 _GRADES = {WARNING: ("w", "yellow"), UNDEFINED: ("?", "red"), CRITICAL: ("X", "red")}
 _GRADES_LEGEND = "quality: w warning  X critical  ? undefined  ~ waived"
@@ -43,7 +43,10 @@ def print_details(rows: Sequence[Status]) -> None:
                 *(row.own[name] for name in own),
                 *(row.version, row.rows),
                 ", ".join(
-                    ["held back"] * row.held_back + ["overdue"] * row.overdue + ["waived"] * row.waived
+                    ["held back"] * row.held_back
+                    + ["overdue"] * row.overdue
+                    + ["waived"] * row.waived
+                    + [f"absent: {row.absent}"] * bool(row.absent)
                 ),
             ]
             for row in rows
@@ -59,7 +62,7 @@ def print_board(rows: Sequence[Status]) -> None:
     margin = max(len(row.dataset) for row in rows) + 2
     for datasets in filter(None, by_frequency.values()):
         _print_grid(datasets, margin)
-    say(_LEGEND)
+    say(_LEGEND + "  ∅ absent" * any(row.absent for row in rows))
     if any(row.version and row.quality in _GRADES for row in rows):
         say(_GRADES_LEGEND)
     current = sum(row.timeliness == CURRENT for row in rows)
@@ -97,6 +100,7 @@ def _cell(row: Status | None, width: int) -> str:
     if row is None:
         return " " * width
     light, colour = _UNBUILT if row.version is None else _LIGHTS[row.timeliness]
+    light = "∅" if row.absent and row.timeliness == CURRENT else light
     flags = (
         {ACCEPTED: " ✓", ARCHIVAL: " ⚑"}.get(row.acceptance, " ") + "*" * row.held_back + "!" * row.overdue
     )

@@ -26,6 +26,10 @@ def show(
     dataset: Dataset,
     period: Period = None,
     version: Annotated[int | None, typer.Option(min=1, help="An earlier version.")] = None,
+    release: Annotated[str | None, typer.Option(help="As it was released under this name.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="As it stood then: 2024-05-01T10:30.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv, .xlsx, .parquet or .json file.")
     ] = None,
@@ -57,7 +61,7 @@ def show(
     """Browse or export the data."""
     if output is None and (form or dataflow or dimensions or measure or time):
         raise UsageError("--format and the SDMX options describe a file. Name it with -o.")
-    data = open_project(context).show(dataset, period, version=version)
+    data = open_project(context).show(dataset, period, version=version, release=release, as_of=as_of)
     if output is not None:
         warnings = data.export(
             output,

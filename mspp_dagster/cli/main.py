@@ -10,9 +10,20 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster.cli import adding, asking, auditing, browsing, quality_exchange, running, serving, starting
+from mspp_dagster.cli import (
+    adding,
+    asking,
+    auditing,
+    browsing,
+    corrections,
+    quality_exchange,
+    releases,
+    running,
+    serving,
+    starting,
+)
 from mspp_dagster.cli.output import print_json, say, tell
-from mspp_dagster.errors import ModelError, MsppError, UsageError
+from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
 
 app = typer.Typer(
     help="Process control for data that is produced period by period.",
@@ -22,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, browsing, auditing, serving):
+for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, serving):
     app.add_typer(group.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 
@@ -60,6 +71,8 @@ def run(arguments: Sequence[str]) -> int:
             print_json(
                 {"error": str(error), "errors": error.problems if isinstance(error, ModelError) else []}
             )
+        if isinstance(error, RefusedError):
+            return running.REFUSED
         return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED
     return 0
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mspp_dagster.errors import UsageError
+
 if TYPE_CHECKING:
     from mspp_dagster.project import Project
     from mspp_dagster.work.observers import Observer
@@ -14,6 +16,7 @@ Period = Annotated[
     str | None, typer.Option("--period", "-p", metavar="PERIOD", help="2014-Q1, or 2014-Q1..2014-Q4.")
 ]
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", show_default=False)]
+AnyDataset = Annotated[str | None, typer.Argument(metavar="[DATASET]", show_default=False)]
 Process = Annotated[str, typer.Argument(metavar="PROCESS", show_default=False)]
 
 
@@ -28,3 +31,16 @@ def open_project(context: typer.Context, observer: "Observer | None" = None) -> 
     project = Project.open(folder(context), observer=observer)
     context.call_on_close(project.close)
     return project
+
+
+def pairs(option: str, given: list[str] | None, example: str) -> dict[str, str]:
+    """Options like `--key region=02`."""
+    found: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not equals or name.strip() in found:
+            raise UsageError(
+                f'{option} takes each name once, like {option} {example}, and "{text}" is not so.'
+            )
+        found[name.strip()] = value
+    return found

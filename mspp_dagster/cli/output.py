@@ -46,7 +46,9 @@ def terminal_width() -> int:
     return shutil.get_terminal_size((120, 24)).columns
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], clip: bool = False) -> None:
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], clip: bool = False, indent: str = ""
+) -> None:
     """Columns of numbers are set flush right. With `clip`, long cells are cut short."""
     numeric = [
         all(isinstance(row[index], int | float | None) or hasattr(row[index], "quantize") for row in rows)
@@ -59,7 +61,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], clip: b
             " " * (width - _width(cell)) + cell if right else cell + " " * (width - _width(cell))
             for cell, width, right in zip(line, widths, numeric, strict=True)
         )
-        text = "  ".join(padded).rstrip()
+        text = indent + "  ".join(padded).rstrip()
         typer.echo(typer.style(text, bold=True) if number == 0 else text)
 
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.options import Json, Period, Process, open_project, pairs
 from mspp_dagster.cli.output import counted, named, print_json, say, tell
+from mspp_dagster.errors import UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.project import Project
@@ -32,9 +33,40 @@ def update(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 if anything is left waiting.")
     ] = False,
+    trial: Annotated[
+        bool, typer.Option("--trial", help="Build aside, say what would move, and keep nothing.")
+    ] = False,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--file", metavar="DATASET=FILE", help="Trial: a candidate delivery. -p is then its period."
+        ),
+    ] = None,
+    archived: Annotated[
+        bool, typer.Option("--archived", help="Trial: rebuild archival collections too.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=0, help="Trial: figures to print for each collection.")
+    ] = 10,
     as_json: Json = False,
 ) -> None:
     """Run all that is due and allowed, with what it needs upstream."""
+    if (dry_run and trial) or (not trial and (files or archived)):
+        raise UsageError("--file and --archived need --trial, which does not go with --dry-run.")
+    if trial:
+        from mspp_dagster.cli.trials import print_trial
+
+        candidates = pairs("--file", files, "births=new.csv")
+        tried = run_with_progress(
+            context,
+            lambda project: project.trial(
+                *datasets or [], period=period, files=candidates, archived=archived
+            ),
+        )
+        print_trial(tried, limit, as_json)
+        if strict and tried.report.waiting:
+            raise typer.Exit(REFUSED)
+        return
     report = run_with_progress(
         context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run)
     )
@@ -98,21 +130,14 @@ def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) ->
 def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
     """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
     if as_json:
-        waiting = [
-            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
-            for one in report.waiting
-        ]
-        ran_rows = [
-            {"process": one.process, "period": one.period, "changed": one.changed} for one in report.ran
-        ]
-        print_json({"ran": ran_rows, "failed": report.failed, "waiting": waiting})
+        print_json(report_document(report))
     else:
         for ran in _some(report.ran, say):
             outcome = "new version" if ran.changed else ran.quality
             say(f"{did} {named(ran.process, ran.period)}{f': {outcome}' if outcome else ''}")
     tell_of_trouble(report)
     if refusal or not as_json:
-        _print_waiting(report, refusal)
+        print_waiting(report, refusal)
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):
         say(
             f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
@@ -124,6 +149,17 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         raise typer.Exit(FAILED if report.failed else REFUSED)
 
 
+def report_document(report: "Report") -> dict[str, object]:
+    return {
+        "ran": [{"process": one.process, "period": one.period, "changed": one.changed} for one in report.ran],
+        "failed": report.failed,
+        "waiting": [
+            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
+            for one in report.waiting
+        ],
+    }
+
+
 def tell_of_trouble(report: "Report") -> None:
     for failed in _some(report.failed, tell):
         tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
@@ -133,7 +169,7 @@ def tell_of_trouble(report: "Report") -> None:
         tell(f"Notifications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
 
 
-def _print_waiting(report: "Report", refusal: str | None) -> None:
+def print_waiting(report: "Report", refusal: str | None) -> None:
     write = tell if refusal else say
     direct = [one for one in report.waiting if refusal or not one.knock_on]
     advised = False

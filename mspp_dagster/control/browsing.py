@@ -36,7 +36,7 @@ class Data:
     store: Store
     structure: Structure
     doubts: list[str]
-    """The versions whose quality would stop a process that reads them."""
+    """What else its reader should know, such as a quality that would stop a process."""
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -123,6 +123,18 @@ def show(
             asked[0] if len(asked) == 1 else Collection(asked[0].dataset if asked else "The dataset", "")
         )
         raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
+    return data_of(engine, store, model, versions, series, caveats, doubts)
+
+
+def data_of(
+    engine: Engine,
+    store: Store,
+    model: Model,
+    versions: list[Version],
+    series: bool,
+    caveats: list[str],
+    doubts: list[str],
+) -> Data:
     table = Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
     dataset = model.datasets[versions[0].dataset]
     structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.selection import select_collections
@@ -20,9 +21,13 @@ def due_time(model: Model, collection: Collection) -> datetime | None:
 
 def is_overdue(model: Model, board: Board, collection: Collection, moment: datetime) -> bool:
     """A correction to a period that was delivered does not make it late again."""
-    return (
-        collection not in board.heads and (due := due_time(model, collection)) is not None and due <= moment
-    )
+    if model.datasets[collection.dataset].deadline is None:
+        return False
+    head, writer = board.heads.get(collection), board.writer(collection)
+    if isinstance(writer, ProcessItem) and writer.excuse(collection) is not None:
+        return False
+    is_awaited = head is None or (writer is not None and writer.has_lapsed(head))
+    return is_awaited and (due := due_time(model, collection)) is not None and due <= moment
 
 
 def remind(model: Model, ledger: Ledger) -> list[Collection]:
@@ -43,7 +48,7 @@ def remind(model: Model, ledger: Ledger) -> list[Collection]:
         new = [
             collection
             for collection in late
-            if collection not in told and collection not in ledger.board.heads
+            if collection not in told and is_overdue(model, ledger.board, collection, moment)
         ]
         for collection in new:
             changes.note(None, "overdue", collection)

@@ -78,7 +78,10 @@ class Examiner:
         if verdict.timeliness != CURRENT:
             return Finding("timeliness", False, self._explainer.in_brief(collection), serious=True)
         if verdict.held_back:
-            text = f"Archival, with a correction held back. For the cause: {command('why', *collection)}"
+            text = (
+                f"Current, with a change held back by the archive or by a pin. For the cause: "
+                f"{command('why', *collection)}"
+            )
             return Finding("timeliness", True, text)
         return Finding("timeliness", True, "Current.")
 

@@ -43,7 +43,7 @@ def trace_impact(plan: Plan, board: Board, changed: Sequence[Collection]) -> lis
             if process.writes and process not in expanded:
                 expanded.add(process)
                 for item in (plan.item(process, period) for period in each_period(process.periods)):
-                    for source in item.inputs:
+                    for source in board.live_inputs(item):
                         readers.setdefault(source, []).append(item)
         for item in readers.get(collection, ()):
             for target in (output for output in item.outputs if output not in found):

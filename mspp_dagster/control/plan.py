@@ -1,5 +1,11 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from mspp_dagster.control.absences import read_skips
+from mspp_dagster.control.corrections.records import corrections_in_force
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
@@ -9,6 +15,7 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
+from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints
@@ -27,6 +34,8 @@ class Plan:
         self.polls = Polls(model)
         self.in_doubt: set[str] = set()
         """Processes of which a newer definition exists that cannot be used."""
+        self.candidates: dict[Collection, Path] = {}
+        """For a trial, files that are read as if they had been delivered."""
         self._visit = visit
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
@@ -35,6 +44,16 @@ class Plan:
         self._terms = {process: _terms(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}
         self._writers: dict[Collection, ProcessItem | None] = {}
+
+    @cached_property
+    def skips(self) -> Mapping[Collection, str]:
+        """With their reasons."""
+        return read_skips(self.history.repository) if self.history else {}
+
+    @cached_property
+    def corrections(self) -> Mapping[Collection, str]:
+        """For each collection that was ever corrected, the numbers of the corrections in force."""
+        return corrections_in_force(self.history.repository) if self.history else {}
 
     def item(self, process: Process, period: Period | None) -> ProcessItem:
         key = process, period
@@ -70,11 +89,16 @@ class Plan:
             assert self._visit is not None
             return ProjectFeed(model, dataset, origin, self._visit)
         assert origin is not None
+        candidates = {
+            file_name(origin.pattern, period_of(one.period)): path
+            for one, path in self.candidates.items()
+            if one.dataset == dataset.name
+        }
         if origin.period_column is None:
-            return FileFeed(model, dataset, origin, self._fingerprints)
+            return FileFeed(model, dataset, origin, self._fingerprints, candidates)
         from mspp_dagster.control.feeds.split_files import SplitFileFeed
 
-        return SplitFileFeed(model, dataset, origin, self._fingerprints)
+        return SplitFileFeed(model, dataset, origin, self._fingerprints, candidates)
 
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)

@@ -1,9 +1,10 @@
 """A process in one period, as a work item."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from mspp_dagster.control import requirements
+from mspp_dagster.control import absences, releases, requirements
+from mspp_dagster.control.corrections.records import CORRECTIONS, Conflict, note_conflicts
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
 from mspp_dagster.control.notices import completion_notices
 from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside
@@ -14,10 +15,13 @@ from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.secrets import redacted
 from mspp_dagster.model.statuses import is_quality
+from mspp_dagster.storage.store import Content
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
 from mspp_dagster.work.jobs import Ending, Job
-from mspp_dagster.work.timeliness import Change
+from mspp_dagster.work.records import ABSENT, Head
+from mspp_dagster.work.timeliness import Cause, Change
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan
@@ -25,8 +29,21 @@ if TYPE_CHECKING:
 _NOTHING: Mapping[Collection, Arrival] = {}
 
 
+class _Intent(NamedTuple):
+    """What was found when the item was last asked whether it may run, which is also when it is claimed."""
+
+    only_corrects: bool = False
+    """Nothing but its corrections has changed, so the data that was loaded is used again."""
+    absent: Mapping[Collection, Content | None] = {}
+    """The targets for which nothing comes, each with a delivery whose columns it gets."""
+    release: str = ""
+
+
+_USUAL = _Intent()
+
+
 class ProcessItem(Item):
-    __slots__ = ("_arrivals", "_method", "_plan", "_when", "process", "reported_value")
+    __slots__ = ("_arrivals", "_intent", "_method", "_plan", "_when", "process", "reported_value")
 
     def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: Terms) -> None:
         model, text = plan.model, label(period)
@@ -35,12 +52,14 @@ class ProcessItem(Item):
         super().__init__(
             requirements.PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), terms
         )
+        self.pinned = model.pinned(process.reads, period)
         self.process = process
         self.reported_value = 0
         """The result value that a person gives on finishing an external process."""
         self._plan = plan
         self._when = period
         self._method: Method | None = None
+        self._intent = _USUAL
         self._arrivals: Mapping[Collection, Arrival] | None = None
 
     @property
@@ -55,7 +74,7 @@ class ProcessItem(Item):
 
     def feeds(self) -> dict[Collection, Feed]:
         """The source of each target that this process loads."""
-        loaded = self.outputs if self.process.kind in ("load", "external") else ()
+        loaded = self.outputs if self.process.loads else ()
         return {target: self._plan.feed(target.dataset) for target in loaded}
 
     def arrivals(self) -> Mapping[Collection, Arrival]:
@@ -69,7 +88,40 @@ class ProcessItem(Item):
         return [name for target, feed in self.feeds().items() for name in feed.files(target)]
 
     def deliveries(self) -> Mapping[str, str]:
-        return {target.dataset: one.digest for target, one in self.arrivals().items() if one.digest}
+        found = {target.dataset: one.digest for target, one in self.arrivals().items() if one.digest}
+        if corrections := self._plan.corrections:
+            found |= {
+                CORRECTIONS + one.dataset: corrections[one] for one in self.outputs if one in corrections
+            }
+        return found
+
+    def excuse(self, target: Collection) -> str | None:
+        """Why nothing need be delivered for it."""
+        if not self.process.loads:
+            return None
+        is_optional = self._plan.model.datasets[target.dataset].optional
+        return self._plan.skips.get(target, absences.OPTIONAL if is_optional else None)
+
+    def has_lapsed(self, head: Head) -> bool:
+        return ABSENT in head.deliveries_json and any(
+            head.absence(target.dataset) not in (None, absences.INHERITED) and self.excuse(target) is None
+            for target in self.feeds()
+        )
+
+    def _only_corrects(self, board: Board) -> bool:
+        if self.forced or not self.process.loads or self._plan.corrections.keys().isdisjoint(self.outputs):
+            return False
+        causes = {target: board.cause(target, self) for target in self.outputs}
+        if not {Cause.DELIVERY} <= set(causes.values()) <= {Cause.DELIVERY, None}:
+            return False
+        changed = [name for target in self.outputs for name in board.changed_files(target, self)]
+        return bool(changed) and all(name.startswith(CORRECTIONS) for name in changed)
+
+    def needs_person(self, board: Board) -> bool:
+        is_excused = bool(self.outputs) and all(
+            target in self._intent.absent and target in self._plan.skips for target in self.outputs
+        )
+        return self.terms.manual and not self._intent.only_corrects and not is_excused
 
     def outside_change(self) -> Change:
         if self.name in self._plan.in_doubt:
@@ -86,12 +138,25 @@ class ProcessItem(Item):
 
     def awaited(self, board: Board) -> list[Obstacle]:
         """What must arrive before the targets can be loaded."""
-        found = []
+        found, absent = [], {}
         for target, arrival in self.arrivals().items():
-            if arrival.awaited:
+            head = board.heads.get(target)
+            has_had_data = head is not None and head.absence(target.dataset) is None
+            if arrival.digest in (None, NO_ROWS) and not has_had_data and self.excuse(target) is not None:
+                absent[target] = like = absences.nearest_delivery(board, target)
+                if (
+                    like is None
+                    and arrival.digest is None
+                    and not self._plan.model.datasets[target.dataset].shape.columns
+                ):
+                    found.append(
+                        Obstacle(f"the columns of {target.dataset} are unknown until it has had a delivery")
+                    )
+            elif arrival.awaited:
                 found.append(Obstacle(arrival.awaited))
-            elif arrival.digest == NO_ROWS and target not in board.heads and not self.forced:
+            elif arrival.digest == NO_ROWS and not has_had_data and not self.forced:
                 found.append(Obstacle(f"{self.feeds()[target].describe(target)} has no rows for {target}"))
+        self._intent = _Intent(absent=absent) if absent else _USUAL
         return found
 
     def locks(self) -> Sequence[Collection]:
@@ -106,17 +171,26 @@ class ProcessItem(Item):
         return []
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        if self._only_corrects(board):
+            self._intent = _Intent(only_corrects=True)
+            return self.lacking_role(actor)
         return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)]))
 
     def _unready(self, board: Board) -> Iterator[Obstacle]:
         if not self.process.enabled:
             yield Obstacle(f"it is not ready to run: {self.process.place} says enabled: false")
             return
-        if self.process.kind == "load":
-            yield from self.awaited(board)
+        if self.process.barred:
+            yield Obstacle(self.process.barred)
+        if self.process.loads:
+            awaited = self.awaited(board)
+            yield from awaited if self.process.kind == "load" or not self.needs_person(board) else ()
         if self.process.procedure and self.method.fault:
             yield Obstacle(self.method.fault.rstrip("."))
         history = self._plan.history
+        if history and self.process.release:
+            self._intent = _Intent(release=releases.release_name(self._plan.model, self.process.release))
+            yield from releases.taken_labels(history.repository, board, self._intent.release, self.locks())
         if (
             history
             and not (self.process.idempotent or self.forced)
@@ -134,7 +208,7 @@ class ProcessItem(Item):
         if self.process.kind == "virtual":
             stale = [target for target in self.locks() if not board.is_current([target])]
             yield from (requirements.not_current(board, target) for target in stale)
-        yield from requirements.unmet_requirements(model, board, self.process, self._when)
+        yield from requirements.unmet_requirements(model, board, self, self.process, self._when)
         yield from requirements.outdated_verdicts(model, board, self, self.process, self._when)
 
     def follows(self) -> Sequence[Item]:
@@ -156,10 +230,15 @@ class ProcessItem(Item):
         ]
 
     def on_start(self) -> Sequence[StatusChange]:
-        return self._changes(self.process.on_start)
+        return () if self._intent.only_corrects else self._changes(self.process.on_start)
 
     def on_result(self, value: int) -> Sequence[StatusChange]:
-        return self._changes(self.process.on_result.get(value, ()))
+        changes = self._changes(self.process.on_result.get(value, ()))
+        if (
+            self._intent.only_corrects
+        ):  # What people reported still holds, but nobody has approved this version.
+            return [one for one in changes if one.status != "acceptance" and one.collection in self.outputs]
+        return changes
 
     def _changes(self, settings: Iterable[Setting]) -> list[StatusChange]:
         model = self._plan.model
@@ -178,27 +257,30 @@ class ProcessItem(Item):
             *completion_notices(self._plan.model, self.process, ending),
         ]
 
+    def record(self, changes: Changes, ending: Ending) -> None:
+        if self._intent.release:
+            releases.add_release(changes, ending.run, self._intent.release)
+        conflicts = cast(dict[Collection, dict[int, Conflict]], ending.findings or {})
+        for target in conflicts or (one for one in self.outputs if one in self._plan.corrections):
+            note_conflicts(changes, target, conflicts.get(target, {}))
+
     def perform(self, job: Job) -> Product:
+        from mspp_dagster.control.producing import Production
+
         if self.process.kind in ("virtual", "publish"):
             return Product()
+        production = Production(self._plan, self, self._when, job)
+        if self._intent.only_corrects:
+            return production.corrected(production.as_loaded())
         try:
-            return self._implementation(job)
+            return production.corrected(
+                production.load(self._intent.absent) if self.process.loads else production.compute()
+            )
         finally:
             # Also after a failure, which half a file would explain.
             for name in (*self.files(), *self.method.used):
                 if not self._plan.is_unchanged(name):
                     raise DataError(f"{name} changed while it was being read. Try again once it is complete.")
-
-    def _implementation(self, job: Job) -> Product:
-        from mspp_dagster.control import implementations
-
-        if self.process.kind in ("load", "external"):
-            loads = {target: feed.load(target, job, self.forced) for target, feed in self.feeds().items()}
-            notes = {name: note for loaded in loads.values() for name, note in loaded.notes.items()}
-            return Product(
-                self.reported_value, {target: loaded.rows for target, loaded in loads.items()}, notes
-            )
-        return implementations.Implementation(self._plan, self.process, self._when, self.method, job).run()
 
 
 def is_load(item: Item) -> bool:

@@ -45,7 +45,9 @@ def outdated_verdicts(
     """Even a requirement that the default would meet waits, since the verdict may come out otherwise."""
     for requirement in process.requirements:
         if (requirement.read.dataset, requirement.status) in model.setters:
-            for collection in model.collections(requirement.read, period):
+            for collection in (
+                one for one in model.collections(requirement.read, period) if one not in board.pins(item)
+            ):
                 check = _outdated_check(model, board, collection, requirement.status)
                 if check is not None and item not in with_upstream([check], board):
                     reason = f"{check} must judge the {requirement.status} of {collection} again"
@@ -53,10 +55,13 @@ def outdated_verdicts(
 
 
 def unmet_requirements(
-    model: Model, board: Board, process: Process, period: Period | None
+    model: Model, board: Board, item: Item, process: Process, period: Period | None
 ) -> Iterator[Obstacle]:
+    pins = board.pins(item)
     for requirement in process.requirements:
         for collection in model.collections(requirement.read, period):
+            if collection in pins:  # That version met them when it was first read.
+                continue
             if is_quality(requirement.status):
                 if found := grades.objection(
                     model, board, collection, requirement.status, requirement.allowed

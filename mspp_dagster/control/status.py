@@ -23,6 +23,8 @@ class Status:
     held_back: bool
     overdue: bool
     """Its deadline has passed and it has no version."""
+    absent: str | None
+    """Why it is empty, if it was skipped or its optional file has not come."""
     waived: bool
     """Someone has let this version through in spite of its quality."""
     version: int | None
@@ -53,6 +55,7 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
                 worst(in_context(grades, QUALITY)) if grades else "none",
                 verdict.held_back,
                 is_overdue(model, board, collection, moment),
+                head.absence(collection.dataset) if head else None,
                 any(grade.waived for grade in grades),
                 head.version if head else None,
                 head.rows if head else None,

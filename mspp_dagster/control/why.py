@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from mspp_dagster.control.corrections.records import CORRECTIONS
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import reopening_step
@@ -69,7 +70,7 @@ class Explainer:
             elif item is None:
                 reasons = ["its period has not come"]
             else:
-                stale = [source for source in item.inputs if not board.is_current([source])]
+                stale = [source for source in board.live_inputs(item) if not board.is_current([source])]
                 reasons = [
                     *self._own_causes(collection, item),
                     *self._hindrances(collection, item, asked, steps),
@@ -78,8 +79,10 @@ class Explainer:
                 pending += [(source, depth + 1) for source in reversed(stale)]
             timeliness = board.verdict(collection).timeliness
             links.append(Link(collection.dataset, collection.period or None, depth, timeliness, reasons))
-        if verdict.held_back:
+        if verdict.held_back and board.heads[asked].is_archival:
             steps = list(filter(None, [reopening_step(self._plan.model, asked)]))
+        elif verdict.held_back:
+            steps.append(command("repin", *asked))
         self._covered[asked] = steps = list(dict.fromkeys(steps))
         return Explanation(
             asked.dataset, asked.period or None, verdict.timeliness, verdict.held_back, links, steps
@@ -100,7 +103,11 @@ class Explainer:
         while collection not in self._roots:
             chain.append(collection)
             item = self._plan.writer(collection)
-            stale = (source for source in item.inputs if not self.board.is_current([source])) if item else ()
+            stale = (
+                (source for source in self.board.live_inputs(item) if not self.board.is_current([source]))
+                if item
+                else ()
+            )
             if (further := next(iter(stale), None)) is None:
                 self._roots[collection] = collection
             else:
@@ -119,9 +126,19 @@ class Explainer:
                 yield f"{source} is {'now' if was is None else 'no longer'} among its sources"
             else:
                 yield f"{source} went from version {was} to {now}"
+        for source, version in board.passed_pins(item).items():
+            yield (
+                f"it is pinned to version {version} of {source}, "
+                f"which now has version {board.version(source)}"
+            )
+        if item.has_lapsed(head):
+            yield "it was taken as absent, and is now awaited"
         yield from self._edits(head, item)
         described = {target.dataset: feed.describe(target) for target, feed in item.feeds().items()}
         for name in board.changed_files(collection, item):
+            if name.startswith(CORRECTIONS):
+                yield "its corrections have changed"
+                continue
             yield f"{described.get(name) or 'the file ' + name.removeprefix(OPENED)} has changed"
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
@@ -134,7 +151,7 @@ class Explainer:
         self, collection: Collection, item: ProcessItem, asked: Collection, steps: list[str]
     ) -> Iterator[str]:
         """What keeps the writer from running, other than stale sources. Adds to the next steps."""
-        if self.board.verdict(collection).held_back:
+        if self.board.verdict(collection).held_back and self.board.heads[collection].is_archival:
             yield "it is archival, so it stays as it is"
             return
         if item.name in self._plan.in_doubt:

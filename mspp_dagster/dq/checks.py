@@ -32,12 +32,10 @@ def sql_problems(
     from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
 
     if query and (fault := fault_of_query(query, tables)):
-        yield (subject.place / "sql").problem(f"subject {subject.name} has a query that cannot run: {fault}")
+        yield (subject.place / "sql").problem(f"subject {subject.name}: its query {fault}")
     for name, sql in rules.items():
         if fault := fault_of_rule(sql, tables):
-            yield (subject.place / "rules" / name).problem(
-                f"subject {subject.name}: rule {name} cannot run: {fault}"
-            )
+            yield (subject.place / "rules" / name).problem(f"subject {subject.name}: rule {name} {fault}")
 
 
 def action_warnings(model: Model) -> Iterator[Problem]:

@@ -50,6 +50,7 @@ class AssessmentItem(Item):
         terms = _IMPORTED_TERMS if subject.imported else _TERMS
         super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), terms)
         self.marks = (Collection(subject.mark, self.period),)
+        self.pinned = supply.model.pinned(subject.reads, period)
         self.subject = subject
         self.takes_stale = False
         """A person asked for it, so it judges what is in place."""
@@ -81,7 +82,7 @@ class AssessmentItem(Item):
             return []
         if head.sources.get(self.inputs[0]) != board.version(self.inputs[0]):
             return []
-        stale = (source for source in self.inputs if not board.is_current([source]))
+        stale = (source for source in board.live_inputs(self) if not board.is_current([source]))
         return [Obstacle(f"{source} is not current", command("update", *source), source) for source in stale]
 
     def series(self) -> str | None:
@@ -103,6 +104,8 @@ class AssessmentItem(Item):
 
     def _outcomes(self, job: Job) -> list[Outcome]:
         subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))
+        if subject.reads and job.is_absent(self.inputs[0]):
+            return [Outcome()]
         if subject.fault:
             raise RunError(f"The imported {subject.fault} Import a definition that fits the model.")
         if not latest:

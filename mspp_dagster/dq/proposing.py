@@ -86,7 +86,7 @@ def _subjects(model: Model, dataset: Dataset, found: Suggestion) -> dict[str, An
     if STABILITY in dimensions and dataset.periods is not None:
         subjects["changes"] = {
             "reads": [dataset.name, entry["reads"].pop()],
-            "periods": {"from": label(dataset.periods.first.shift(1))},
+            "periods": {"from": label(dataset.periods.shift(dataset.periods.first, 1))},
             "rules": {
                 one.check.name: rules.pop(one.check.name) for one in found.rules if one.dimension == STABILITY
             },

@@ -17,7 +17,9 @@ _INSERT = sa.insert(assessments).returning(assessments.c.id)
 _OF_SUBJECT = sa.select(assessments).where(assessments.c.subject == sa.bindparam("key"))
 _NEWEST = _OF_SUBJECT.where(_COUNTS).order_by(assessments.c.period.desc(), assessments.c.id.desc()).limit(1)
 _OF_PERIOD = _NEWEST.where(assessments.c.period == sa.bindparam("period"))
-_OF_EARLIER = _NEWEST.where(assessments.c.period < sa.bindparam("period"), assessments.c.period != "")
+_OF_EARLIER = _NEWEST.where(
+    assessments.c.period < sa.bindparam("period"), assessments.c.period != "", assessments.c.results != "[]"
+)
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,9 @@ def select(
             elif board.verdict(item.marks[0]).cause:
                 selection.found.append(Assessed(subject, one, f"{name} has changed since it was assessed"))
             else:
-                stale = next((source for source in item.inputs if not board.is_current([source])), None)
+                stale = next(
+                    (source for source in board.live_inputs(item) if not board.is_current([source])), None
+                )
                 grades = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
                 waived = frozenset(
                     (grade.dimension, grade.context)

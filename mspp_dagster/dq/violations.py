@@ -47,10 +47,21 @@ class Violations:
 
 
 def violations_of(
-    model: Model, engine: Engine, rule: str, found: Sequence[tuple[Assessed, Details]], series: bool
+    model: Model,
+    engine: Engine,
+    rule: str,
+    found: Sequence[tuple[Assessed, Details]],
+    series: bool,
+    numbered: bool,
 ) -> Violations:
-    """With `series`, the rows get the column `_period`."""
-    queries = {one.assessment.period: sql for one, details in found if (sql := details.violations(rule))}
+    """With `series`, the rows get the column `_period`, and with `numbered`, `_version`."""
+    queries = {
+        one.assessment.period: f"SELECT {one.assessment.version} AS _version, * FROM ({sql})"
+        if numbered and one.assessment.version
+        else sql
+        for one, details in found
+        if (sql := details.violations(rule))
+    }
     with explained():
         layers = [Layer(period, f"({sql})", engine.columns(sql)) for period, sql in queries.items()]
     sql = stacked(layers, series, None) if layers else f"SELECT NULL::VARCHAR AS {RECORD} WHERE false"

@@ -1,12 +1,14 @@
 """Turns dataset entries into datasets."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 
 from mspp_dagster.errors import Problem
 from mspp_dagster.model import schema
-from mspp_dagster.model.definitions import Dataset
+from mspp_dagster.model.calendars import calendar_of
+from mspp_dagster.model.definitions import Dataset, ProjectOrigin
 from mspp_dagster.model.document import Place
+from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.origins import resolve_origin
 from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, Span, parse_period
 from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
@@ -15,6 +17,15 @@ from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.model.values import CURRENT_PERIOD
 
 MAX_PERIODS = 100_000
+
+_FEWEST_DAYS: dict[Frequency, int] = {
+    "year": 365,
+    "half": 181,
+    "quarter": 90,
+    "month": 28,
+    "week": 7,
+    "day": 1,
+}
 
 
 def last_period(to: str | None, frequency: Frequency, today: date) -> tuple[Period, bool]:
@@ -27,7 +38,13 @@ def last_period(to: str | None, frequency: Frequency, today: date) -> tuple[Peri
     return Period.containing(parse_period(to).end, frequency), False
 
 
-def resolve_periods(own: PeriodsEntry | None, default: PeriodsEntry | None, today: date) -> Span | None:
+def resolve_periods(
+    own: PeriodsEntry | None,
+    default: PeriodsEntry | None,
+    today: date,
+    files: ModelFiles,
+    deadline: timedelta | None = None,
+) -> Span | None:
     """Lay `own` over the model's default. Raises ValueError with a message for the user."""
     if own is NO_PERIODS or (own is None and (default is None or default is NO_PERIODS)):
         return None
@@ -39,11 +56,23 @@ def resolve_periods(own: PeriodsEntry | None, default: PeriodsEntry | None, toda
     if own.frequency is None:
         check_spelling(own, frequency)
     first = Period.containing(parse_period(start).start, frequency)
-    span = Span(first, *last_period(own.to or default.to, frequency, today))
+    to = own.to or default.to
+    if to is None and deadline is not None and deadline < timedelta(0):
+        # What is due before its period ends must be there to deliver.
+        to = f"current+{min(999, -deadline // timedelta(days=_FEWEST_DAYS[frequency]))}"
+    span = Span(first, *last_period(to, frequency, today))
     if not span.grows and len(span) == 0:
         raise ValueError(f"periods end at {span.last}, before they start at {span.first}.")
     if len(span) > MAX_PERIODS:
         raise ValueError(f"periods {span} are more than the limit of {MAX_PERIODS:,}.")
+    # A default for days would turn the deadline of a monthly roll-up into working days, unasked.
+    usual = default.frequency or (default.first and parse_period(default.first).frequency)
+    inherited = default if frequency in ("day", usual) else PeriodsEntry()
+    weekdays = inherited.weekdays if own.weekdays is None else own.weekdays
+    exceptions = inherited.exceptions if own.exceptions is None else own.exceptions
+    span = span.within(calendar_of(weekdays or (), exceptions or (), files))
+    if not span.grows and span.last < span.first:
+        raise ValueError("weekdays and except leave none of its periods.")
     return span
 
 
@@ -84,6 +113,11 @@ def resolve_dataset(
             report(key, f"{key} names a column twice. Letter case does not tell columns apart.")
         if PERIOD_COLUMN in lowered and periods is not None:
             report(key, f"{PERIOD_COLUMN} is added when several periods are read. Choose another name.")
+    if entry.optional and not (entry.columns and origin and not isinstance(origin, ProjectOrigin)):
+        report(
+            "optional",
+            "optional needs a file or a table, and columns, which are those of an absent delivery.",
+        )
     read = entry.read or ReadEntry()
     if read.header == 0 and not entry.columns:
         report("read", "header: false needs columns, to name them in the file's order.")
@@ -97,6 +131,7 @@ def resolve_dataset(
         options=read.options(),
         shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
         deadline=entry.deadline,
+        optional=entry.optional,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),
         group=entry.group,
         owners=tuple(owners if entry.owners is None else entry.owners),

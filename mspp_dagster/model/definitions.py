@@ -1,6 +1,6 @@
 """A model with its names resolved: what the rest of the product works from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from functools import cached_property
@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from mspp_dagster.model.calendars import after_working_time
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.periods import Frequency, Period, Span, has_period, label, period_of
-from mspp_dagster.model.periods_entry import PeriodsEntry
+from mspp_dagster.model.periods import Calendar, Frequency, Period, Span, has_period, label, period_of
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
@@ -74,6 +74,7 @@ class Dataset:
     options: ReadOptions = field(default_factory=ReadOptions)
     shape: Shape = field(default_factory=Shape)
     deadline: timedelta | None = None
+    optional: bool = False
     optional_columns: frozenset[str] = frozenset()
     """In lower case."""
     group: str | None = None
@@ -83,6 +84,10 @@ class Dataset:
     @property
     def frequency(self) -> Frequency | None:
         return None if self.periods is None else self.periods.frequency
+
+    @property
+    def calendar(self) -> Calendar | None:
+        return None if self.periods is None else self.periods.calendar
 
     @property
     def file(self) -> str | None:
@@ -133,9 +138,12 @@ class Process:
     """With the defaults for its sources."""
     on_start: tuple[Setting, ...] = ()
     on_result: Mapping[int, tuple[Setting, ...]] = field(default_factory=dict)
+    release: str | None = None
     roles: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     enabled: bool = True
+    barred: str | None = None
+    """Why it must not run in this session."""
     auto: bool = True
     timeout: timedelta | None = None
     retries: int = 0
@@ -147,6 +155,11 @@ class Process:
     @property
     def frequency(self) -> Frequency | None:
         return None if self.periods is None else self.periods.frequency
+
+    @property
+    def loads(self) -> bool:
+        """Whether its targets are delivered, where those of others are computed."""
+        return self.kind in ("load", "external")
 
     @property
     def is_manual(self) -> bool:
@@ -170,7 +183,6 @@ class Model:
     settings: SettingsEntry
     subjects: Mapping[str, Subject] = field(default_factory=dict)
     """By key. A session adds those that were imported."""
-    default_periods: PeriodsEntry | None = None
 
     @property
     def root(self) -> Path:
@@ -232,9 +244,11 @@ class Model:
             return [Collection(read.dataset, label(period))]
         return [Collection(read.dataset, label(taken)) for taken in read.periods(period, source)]
 
+    def pinned(self, reads: Iterable[Read], period: Period | None) -> tuple[Collection, ...]:
+        return tuple(source for read in reads if read.pinned for source in self.collections(read, period))
+
     def due_time(self, dataset: Dataset, period: Period | None) -> datetime | None:
         if dataset.deadline is None or period is None:
             return None
-        return (
-            datetime.combine(period.next_start, time(), ZoneInfo(self.settings.timezone)) + dataset.deadline
-        )
+        end = datetime.combine(period.next_start, time(), ZoneInfo(self.settings.timezone))
+        return after_working_time(dataset.calendar, end, dataset.deadline)

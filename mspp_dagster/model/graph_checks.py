@@ -75,6 +75,9 @@ def check_publications(model: Model) -> Iterator[Problem]:
 
 
 def _gaps(periods: Span, writers: list[Process]) -> list[Span]:
+    if any(span is not None and span.calendar for span in (periods, *(writer.periods for writer in writers))):
+        unwritten = set(periods).difference(*(writer.periods or () for writer in writers))
+        return [Span(period, period) for period in sorted(unwritten)[:3]]
     gaps, position = [], periods.first
     for span in sorted((writer.periods for writer in writers if writer.periods), key=lambda span: span.first):
         gaps.append(Span(position, span.first.shift(-1)))
@@ -95,6 +98,13 @@ def check_reach(model: Model) -> Iterator[Problem]:
 def _overreach(noun: str, own: Span | None, read: Read, source: Span | None) -> str | None:
     if source is None or own is None:
         return None
+    for period in own if source.calendar else ():
+        if not len(read.periods(period, source)):
+            return (
+                f"which for {period} has no period: the calendar of {read.dataset} leaves it out. "
+                f"Give the {noun} "
+                f"the same weekdays and except, or read the last working day with {read.dataset}@-1..0.last."
+            )
     first, last = read.periods(own.first, source).first, read.periods(own.last, source).last
     if first < source.first:
         return (

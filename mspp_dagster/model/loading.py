@@ -46,7 +46,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     entries = read_entries(files, problems)
     top = entries.top.entry or ModelFile()
     today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
-    datasets = _datasets(entries, top, today, problems)
+    datasets = _datasets(entries, top, today, files, problems)
     around = Surroundings(
         files,
         today,
@@ -82,7 +82,6 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         schedules,
         entries.settings,
         subjects=_subjects(entries, around, problems),
-        default_periods=top.periods,
     )
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
@@ -110,7 +109,9 @@ def _may_write(names: list[str], datasets: dict[str, Dataset], whole: bool) -> l
     return [match for name in names for match in get_close_matches(name, datasets, n=1)]
 
 
-def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Problem]) -> dict[str, Dataset]:
+def _datasets(
+    entries: Entries, top: ModelFile, today: date, files: ModelFiles, problems: list[Problem]
+) -> dict[str, Dataset]:
     if entries.top.lost("periods"):
         return {}
     datasets = {}
@@ -119,7 +120,7 @@ def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Prob
         if entry is None or checked.lost("periods"):
             continue
         try:
-            periods = resolve_periods(entry.periods, top.periods, today)
+            periods = resolve_periods(entry.periods, top.periods, today, files, entry.deadline)
         except ValueError as error:
             at, whose = (
                 (entries.top.place, "the model") if entry.periods is None else (place, f"dataset {name}")

@@ -136,13 +136,55 @@ def nests(inner: Frequency, outer: Frequency) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
+class Calendar:
+    """The days on which work is done. A period is left out if it has none of them."""
+
+    weekdays: frozenset[int] = frozenset(range(7))
+    """Monday is 0."""
+    holidays: frozenset[date] = frozenset()
+
+    def is_open(self, day: date) -> bool:
+        return day.weekday() in self.weekdays and day not in self.holidays
+
+    def __contains__(self, period: Period) -> bool:
+        days = range(period.start.toordinal(), period.next_start.toordinal())
+        return any(self.is_open(date.fromordinal(day)) for day in days)
+
+    def shift(self, period: Period, periods: int) -> Period:
+        """Counting only those that it has."""
+        for _ in range(abs(periods)):
+            while (period := period.shift(1 if periods > 0 else -1)) not in self:
+                pass
+        return period
+
+    def __and__(self, other: "Calendar") -> "Calendar":
+        return Calendar(self.weekdays & other.weekdays, self.holidays | other.holidays)
+
+
+@dataclass(frozen=True, slots=True)
 class Span:
-    """Consecutive periods, both ends included. It is empty when `last` is before `first`."""
+    """The periods from `first` to `last` that its calendar has. It is empty when `last` is before `first`."""
 
     first: Period
     last: Period
     grows: bool = False
     """Whether `last` moves on as time passes."""
+    calendar: Calendar | None = None
+
+    def within(self, calendar: Calendar | None) -> "Span":
+        """Those of its periods that the calendar has too. Its ends are then among them."""
+        if calendar is None:
+            return self
+        both = calendar & self.calendar if self.calendar else calendar
+        first, last = self.first, self.last
+        while first <= last and last not in both:
+            last = last.shift(-1)
+        while first not in both and both.weekdays:
+            first = first.shift(1)
+        return Span(first, last, self.grows, both)
+
+    def shift(self, period: Period, periods: int) -> Period:
+        return self.calendar.shift(period, periods) if self.calendar else period.shift(periods)
 
     @staticmethod
     def covering(start: date, end: date, frequency: Frequency) -> "Span":
@@ -161,17 +203,20 @@ class Span:
     def __and__(self, other: "Span") -> "Span":
         last = min(self.last, other.last)
         grows = all(span.grows or span.last > last for span in (self, other))
-        return Span(max(self.first, other.first), last, grows)
+        return Span(max(self.first, other.first), last, grows).within(self.calendar).within(other.calendar)
 
     def __iter__(self) -> Iterator[Period]:
         frequency = self.frequency
-        return (Period(frequency, ordinal) for ordinal in range(self.first.ordinal, self.last.ordinal + 1))
+        every = (Period(frequency, ordinal) for ordinal in range(self.first.ordinal, self.last.ordinal + 1))
+        return filter(self.calendar.__contains__, every) if self.calendar else every
 
     def __len__(self) -> int:
+        if self.calendar:
+            return sum(1 for _ in self)
         return max(0, self.last.ordinal - self.first.ordinal + 1)
 
     def __contains__(self, period: Period) -> bool:
-        return self.first <= period <= self.last
+        return self.first <= period <= self.last and (self.calendar is None or period in self.calendar)
 
     def __str__(self) -> str:
         return str(self.first) if self.first == self.last else f"{self.first}..{self.last}"

@@ -16,6 +16,10 @@ class PeriodsEntry(Entry):
         default=None,
         description="The last period, or current, or current+1. By default the last that has ended.",
     )
+    weekdays: values.Texts | None = Field(default=None, description="The working days, like mon-fri.")
+    exceptions: values.Texts | None = Field(
+        default=None, alias="except", description="Days, periods and ranges to leave out, or a file of dates."
+    )
 
 
 NO_PERIODS = PeriodsEntry.model_construct()

@@ -1,5 +1,6 @@
 """Turns process entries into processes."""
 
+import re
 from dataclasses import dataclass
 
 from mspp_dagster.errors import Problem, suggest
@@ -19,6 +20,7 @@ _COMPUTING = _IMPLEMENTATIONS[:-1]
 _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
     **{kind: (kind,) for kind in _IMPLEMENTATIONS},
     "threads": ("sql",),
+    "release": ("virtual",),
     "idempotent": ("command", "procedure"),
     "writes": (*_COMPUTING, "external"),
     "uses": (*_COMPUTING, "external"),
@@ -50,6 +52,9 @@ class ProcessResolver(Resolver):
         targets = self._set_datasets() if kind == "virtual" else writes
         published = [read.dataset for read in reads[:1]] if kind == "publish" else []
         periods = self._periods(targets or published or self._set_sources(reads))
+        reads = self._counted_in(reads, periods)
+        if any(read.pinned for read in reads) and kind in ("virtual", "publish"):
+            self._report(self.place / "reads", f"is a {kind} process, so it cannot pin a read.")
         rules = StatusRules(
             self.around.statuses,
             reads,
@@ -76,7 +81,10 @@ class ProcessResolver(Resolver):
             publish=entry.publish if kind == "publish" else None,
             idempotent=entry.idempotent,
             uses=self._uses(periods) if self.targets_known else (),
-            requirements=tuple(rules.requirements(entry.requires, self.place / "requires")),
+            requirements=tuple(
+                rules.requirements(entry.requires, self.place / "requires", bool(entry.release))
+            ),
+            release=self._release(),
             on_start=rules.settings(entry.on_start, self.place / "on_start", on_start=True),
             on_result=self._on_result(rules),
             roles=tuple(entry.roles),
@@ -145,7 +153,9 @@ class ProcessResolver(Resolver):
                 return self._narrowed(self.entry.periods, [self.around.datasets[name] for name in targets])
             if self.entry.periods is None and self.entry.reads:
                 return None
-            return resolve_periods(self.entry.periods, self.around.default_periods, self.around.today)
+            return resolve_periods(
+                self.entry.periods, self.around.default_periods, self.around.today, self.around.files
+            )
         except ValueError as error:
             self._report(self.place / "periods", f"has wrong periods: {error}")
             self.targets_known = False
@@ -180,6 +190,13 @@ class ProcessResolver(Resolver):
                 self._report(at, f"has no query for its target {target}.")
         queries = {target: self._query(text, place) for target, (text, place) in texts.items()}
         return {target: query for target, query in queries.items() if query is not None}
+
+    def _release(self) -> str | None:
+        name = self.entry.release
+        if name is not None and not re.fullmatch(r"\w[\w .-]{0,99}", name.replace("{date}", "0")):
+            advice = "Use letters, digits, spaces, dots and dashes, and {date} for the day of the release."
+            self._report(self.place / "release", f'cannot call a release "{name}". {advice}')
+        return name and name.strip()
 
     def _python(self) -> str:
         name = self.entry.python or ""

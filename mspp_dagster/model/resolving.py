@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 from pathlib import Path
 
 from mspp_dagster.errors import Problem, suggest
+from mspp_dagster.model.calendars import calendar_of
 from mspp_dagster.model.datasets import check_spelling, last_period
 from mspp_dagster.model.definitions import Dataset, Query
 from mspp_dagster.model.document import Place
@@ -71,9 +72,20 @@ class Resolver:
                 self._excused.add(read.alias)
             elif read.alias.lower() in reads:
                 self._report(at, f'reads two tables named {read.alias}. Rename one: "{read} as previous".')
+            elif any(one.dataset == read.dataset and one.pinned != read.pinned for one in reads.values()):
+                self._report(
+                    at, f"pins one read of {read.dataset} and not another. Pin all of them, or none."
+                )
             else:
                 reads[read.alias.lower()] = read
         return list(reads.values())
+
+    @staticmethod
+    def _counted_in(reads: Sequence[Read], periods: Span | None) -> list[Read]:
+        return [
+            replace(read, calendar=periods.calendar) if read.offset and periods is not None else read
+            for read in reads
+        ]
 
     def _fits(self, read: Read, periods: Span | None) -> bool:
         source = self.around.datasets[read.dataset].frequency
@@ -110,7 +122,9 @@ class Resolver:
             check_spelling(own, frequency)
             first = Period.containing(parse_period(own.first).start, frequency) if own.first else span.first
             last = last_period(own.to, frequency, self.around.today) if own.to else (span.last, span.grows)
-            span &= Span(first, *last)
+            span &= Span(first, *last).within(
+                calendar_of(own.weekdays or (), own.exceptions or (), self.around.files)
+            )
         if len(span) == 0 and not any(target.grows for target in spans):
             raise ValueError(f"none of them is a period of {targets[0].name}, which has {spans[0]}.")
         return span

@@ -57,7 +57,10 @@ class DatasetEntry(Entry):
     )
     optional_columns: Texts = Field(default=[], description="Columns that only some periods have.")
     key: Texts = Field(default=[], description="Columns that are filled and, together, unique.")
-    deadline: values.Duration | None = Field(default=None, description="Due this long after the period ends.")
+    deadline: values.SignedDuration | None = Field(
+        default=None, description="Due this long after the period ends or, like -5d, before."
+    )
+    optional: bool = Field(default=False, description="Whether its file may be absent.")
 
 
 Settings = dict[str, dict[str, Text]]
@@ -102,6 +105,7 @@ class ProcessEntry(Entry):
     on_start: Settings = Field(default={}, description="Statuses to set before the run.")
     on_result: dict[int, Settings | None] = Field(default={}, description="Statuses to set, by result value.")
     sets: Settings = Field(default={}, description="Short for on_result: {0: ...}.")
+    release: Text | None = Field(default=None, description="Labels the versions that it sets, for good.")
     roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
     notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
     enabled: bool = True

@@ -72,6 +72,7 @@ def periods_of(owner: Periodic, periods: Periods) -> list[Period | None]:
     found = within(owner.periods, asked)
     if asked is not None and not found:
         has = f"Its periods are {owner.periods}." if len(owner.periods) else "Its first period has not ended."
+        has += " Its calendar leaves some out." * (owner.periods.calendar is not None)
         raise UsageError(f"{owner.name} has no period {asked}. {has}")
     return found
 
@@ -79,7 +80,11 @@ def periods_of(owner: Periodic, periods: Periods) -> list[Period | None]:
 def not_covered(dataset: Dataset, periods: Periods) -> list[str]:
     """A caveat if the asked range reaches past the dataset's own periods."""
     asked, own = asked_span(periods), dataset.periods
-    if asked is None or own is None or within(asked.overlapping(own.frequency), asked) == within(own, asked):
+    if (
+        asked is None
+        or own is None
+        or within(asked.overlapping(own.frequency).within(own.calendar), asked) == within(own, asked)
+    ):
         return []
     return [f"{dataset.name} has only {own & asked.overlapping(own.frequency)} of {asked}"]
 

@@ -8,7 +8,7 @@ from mspp_dagster.model import schema
 from mspp_dagster.model.definitions import Requirement, Setting
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.statuses import ARCHIVAL, SOURCE_DEFAULTS, is_derived
+from mspp_dagster.model.statuses import ARCHIVAL, QUALITY, SOURCE_DEFAULTS, is_derived
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,17 @@ class StatusRules:
     excused: Callable[[str], bool]
     """Whether a name is unusable for a reason that has been reported already."""
 
-    def requirements(self, requires: Mapping[str, Mapping[str, list[str]]], at: Place) -> list[Requirement]:
+    def requirements(
+        self, requires: Mapping[str, Mapping[str, list[str]]], at: Place, releases: bool
+    ) -> list[Requirement]:
         found = [
             Requirement(read, status, allowed)
             for read in self.reads
             for status, allowed in SOURCE_DEFAULTS.items()
         ]
+        if releases:  # What is released must be fit to read, whether the process reads it or not.
+            unread = (Read(name, name) for name in self.targets if Read(name, name) not in self.reads)
+            found += [Requirement(read, QUALITY, SOURCE_DEFAULTS[QUALITY]) for read in unread]
         for name, conditions in requires.items():
             own = [read for read in self.reads if read.alias == name]
             for read in own or self._look_up(name, at / name, "requires"):

@@ -37,6 +37,7 @@ RESERVED = (
     "period",
     "held_back",
     "overdue",
+    "absent",
     "waived",
     "version",
     "rows",

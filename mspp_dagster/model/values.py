@@ -45,6 +45,11 @@ def _duration(value: Any) -> timedelta:
     return timedelta(seconds=sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION_PART, value)))
 
 
+def _signed_duration(value: Any) -> timedelta:
+    is_negative = isinstance(value, str) and value.startswith("-")
+    return -_duration(value[1:]) if is_negative else _duration(value)
+
+
 def _column_type(value: str) -> str:
     name = value.lower().replace(" ", "")
     if name in SQL_TYPES:
@@ -139,6 +144,7 @@ _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Text = Annotated[str, _SCALAR]
 Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
 Duration = Annotated[timedelta, PlainValidator(_duration), WithJsonSchema({"type": "string"})]
+SignedDuration = Annotated[timedelta, PlainValidator(_signed_duration), WithJsonSchema({"type": "string"})]
 ColumnType = Annotated[str, AfterValidator(_column_type)]
 FirstPeriod = Annotated[str, AfterValidator(_first_period), _SCALAR]
 LastPeriod = Annotated[str, AfterValidator(_last_period), _SCALAR]

@@ -82,20 +82,27 @@ def converted(value: str, found: str, form: str, column: str) -> str:
         return value
     if wanted == "VARCHAR" or found == '"NULL"':
         return f"CAST({value} AS {wanted})"
+    result, exact = exact_cast(value, found, wanted)
+    complaint = f", which does not fit the type {form}. Round or convert it, or declare another type."
+    return f"CASE WHEN {value} IS NULL OR {exact} THEN {result} ELSE {_refusal(column, value, complaint)} END"
+
+
+def exact_cast(value: str, found: str, wanted: str) -> tuple[str, str]:
+    """The value in another type, and the condition that nothing of it is lost."""
     result = f"TRY_CAST({value} AS {wanted})"
     if found != "VARCHAR":
         exact = f"TRY_CAST({result} AS {found}) = {value}"
         if wanted == "DOUBLE" and found.startswith("DECIMAL"):
-            exact = (
-                f"(abs({result}) < 1e15 OR {exact})"  # A number keeps 15 digits, which is what was asked for.
-            )
-    elif wanted == "BIGINT" or wanted.startswith("DECIMAL"):
+            # A number keeps 15 digits, which is what was asked for.
+            exact = f"(abs({result}) < 1e15 OR {exact})"
+    elif wanted in ("DOUBLE", "FLOAT"):
+        exact = f"isfinite({result})"
+    elif is_number(wanted):
         exact = f"CAST({result} AS DOUBLE) = TRY_CAST({value} AS DOUBLE)"
     elif wanted in _ISO:
         if wanted == "TIMESTAMP":  # A plain cast would drop an offset.
             result = f"CAST(TRY_CAST({value} AS TIMESTAMPTZ) AS TIMESTAMP)"
         exact = f"({result} IS NOT NULL AND regexp_full_match({value}, {literal(_ISO[wanted])}))"
     else:
-        exact = f"isfinite({result})" if wanted == "DOUBLE" else f"{result} IS NOT NULL"
-    complaint = f", which does not fit the type {form}. Round or convert it, or declare another type."
-    return f"CASE WHEN {value} IS NULL OR {exact} THEN {result} ELSE {_refusal(column, value, complaint)} END"
+        exact = f"{result} IS NOT NULL"
+    return result, exact

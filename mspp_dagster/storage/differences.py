@@ -42,7 +42,7 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
     spelled = {name.lower(): name for name in shared}
     key = [spelled.get(name.lower(), "") for name in key]
     changed = 'SELECT NULL AS "key", NULL AS "before", NULL AS "after" WHERE false'
-    if key and all(key) and all(_is_unique(engine, select, key) for select in (old, new)):
+    if key and all(key) and all(is_unique(engine, select, key) for select in (old, new)):
         match = " AND ".join(f"{value('a', n)} IS NOT DISTINCT FROM {value('b', n)}" for n in key)
         order = "ORDER BY " + ", ".join(f"a.{identifier(name)}" for name in key)
         added, removed = (
@@ -74,7 +74,7 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
     )
 
 
-def _is_unique(engine: Engine, select: str, key: Sequence[str]) -> bool:
+def is_unique(engine: Engine, select: str, key: Sequence[str]) -> bool:
     """An old version may date from before the key was declared."""
     names = ", ".join(map(identifier, key))
     with explained():

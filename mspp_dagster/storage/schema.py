@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0002"
+FORMAT = "0003"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"
@@ -111,6 +111,7 @@ heads = Table(
     Column("version", Integer),
     Column("run", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    Column("repinned", Boolean),  # its next build takes the present versions of its pinned reads
     Index("mspp_heads_by_revision", "revision"),
 )
 
@@ -213,4 +214,44 @@ actions = Table(
     Column("undeliverable", Text),
     Column("acknowledged", Instant),
     Column("acknowledged_by", Text),
+)
+
+# The periods for which someone has said that nothing will come. The journal has who and when.
+skips = Table(
+    "mspp_skips",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+)
+
+releases = Table(
+    "mspp_releases",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("release", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("at", Instant, nullable=False),
+    Column("actor", Text, nullable=False),
+)
+
+# One row per corrected value. Values are text, as the engine spells them.
+corrections = Table(
+    "mspp_corrections",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("period", Text, nullable=False),
+    Column("key", Text, nullable=False),  # JSON: {column: value}
+    Column("column", Text, nullable=False),
+    Column("delivered", Text),  # differs from old where an earlier correction was in force
+    Column("old", Text),
+    Column("new", Text),
+    Column("reason", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("at", Instant, nullable=False),
+    Column("ended", Text),  # withdrawn or replaced
+    Column("conflict", Text),  # JSON: {why, delivered}
+    Index("mspp_corrections_by_dataset", "dataset", "period"),
 )

@@ -1,10 +1,13 @@
 """The folder of immutable Parquet files."""
 
 import os
+import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from blake3 import blake3
 
@@ -12,6 +15,9 @@ from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection
 
 STATE_FOLDER = ".mspp"
+MAX_COPY = 20_000_000
+
+_COPIES = "used.files"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +44,11 @@ def stamp_of(status: os.stat_result) -> str:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, aside: Path | None = None) -> None:
+        """With `aside`, an empty folder within the state folder, it writes there and reads from both."""
         self.folder = root / STATE_FOLDER
-        self.data = self.folder / "data"
+        self._lasting = self.folder / "data"
+        self.data = aside or self._lasting
         self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
         if not self.data.is_dir():
@@ -53,7 +61,11 @@ class Store:
                 raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
 
     def paths(self, content: Content) -> list[Path]:
-        return [self.data / name for name in content.files]
+        return list(map(self._path, content.files))
+
+    def _path(self, name: str) -> Path:
+        is_lasting = self.data is self._lasting or not (self.data / name).exists()
+        return (self._lasting if is_lasting else self.data) / name
 
     def is_intact(self, content: Content) -> bool:
         """Whether the files still have their checksums.
@@ -119,6 +131,23 @@ class Store:
         _sync_folder(kept.parent)
         return Content({f"{shelf}/{kept.name}": digest}, rows)
 
+    def keep_copy(self, path: Path, digest: str) -> None:
+        """Keep a script or another small file that decided a result, so that the result can be reproduced."""
+        kept = self._path(f"{_COPIES}/{digest}") if digest.isalnum() else None
+        if kept is None or kept.exists() or not path.is_file() or path.stat().st_size > MAX_COPY:
+            return
+        self._make(_COPIES)
+        partial = Path(shutil.copyfile(path, self.data / _COPIES / f"{secrets.token_hex(8)}.partial"))
+        if list(self.seal(partial, 0).files.values()) == [digest]:
+            partial.replace(partial.with_name(digest))
+            _sync_folder(partial.parent)
+        else:
+            partial.unlink()
+
+    def copy_of(self, digest: str) -> Path | None:
+        content = Content({f"{_COPIES}/{digest}": digest}, 0)
+        return self.paths(content)[0] if digest.isalnum() and self.is_intact(content) else None
+
     def sync_names(self, collections: Iterable[Collection]) -> None:
         """Make the names of sealed files durable, with one sync for all those of a dataset."""
         for dataset in {collection.dataset for collection in collections}:
@@ -129,6 +158,14 @@ class Store:
         for collection in collections:
             if ":" not in collection.dataset:
                 (self.data / _file_name(collection, holder, run)).unlink(missing_ok=True)
+
+
+@contextmanager
+def aside_of(store: Store) -> Iterator[Store]:
+    """The same store for reading. What is written to it is gone afterwards."""
+    (store.folder / "tmp").mkdir(exist_ok=True)
+    with TemporaryDirectory(prefix="aside-", dir=store.folder / "tmp", ignore_cleanup_errors=True) as folder:
+        yield Store(store.folder.parent, Path(folder))
 
 
 def _file_name(collection: Collection, holder: str, run: int) -> str:

@@ -107,9 +107,12 @@ class AssessmentVerbs:
         return Answer(rows, selection)
 
     def violations(
-        self, subject: str, rule: str, period: Periods = None, *, with_period: bool = False
+        self, subject: str, rule: str, period: Periods = None, *, for_editing: bool = False
     ) -> "Violations":
-        """Unless a single period is named, or with `with_period`, the rows have the column `_period`."""
+        """Unless a single period is named, the rows have the column `_period`.
+
+        `for_editing` always adds it, and `_version`, so that they can come back as corrections.
+        """
         from mspp_dagster.dq.violations import violations_of
 
         session = self._session()
@@ -117,9 +120,9 @@ class AssessmentVerbs:
         rule = spelled(found, "rule", rule, found.entry.rules)
         assessed = self._assessed(session, found, period)
         is_one = period is not None and len(assessed) == 1 and ".." not in str(period)
-        series = any(one.period for one in assessed) and (with_period or not is_one)
+        series = any(one.period for one in assessed) and (for_editing or not is_one)
         sections = [(one, self._details(session, one)) for one in assessed]
-        return violations_of(session.model, self._reader(session.store), rule, sections, series)
+        return violations_of(session.model, self._reader(session.store), rule, sections, series, for_editing)
 
     def actions(self) -> list[fired.Fired]:
         """All that have fired, oldest first."""

@@ -21,7 +21,7 @@ def ending_step(run: OpenRun, board: Board) -> str:
 
 
 def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
-    found = _archival_outputs(item, board)
+    found = archival_outputs(item, board)
     for run in {run.id: run for lock in item.locks() if (run := board.locks.get(lock))}.values():
         since = f"by {run.actor} on {run.started:%Y-%m-%d at %H:%M} UTC"
         if run.long_term:
@@ -37,7 +37,7 @@ def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
     return found or [Obstacle(f"{source} has no data yet", waits_for=source) for source in unbuilt]
 
 
-def _archival_outputs(item: Item, board: Board) -> list[Obstacle]:
+def archival_outputs(item: Item, board: Board) -> list[Obstacle]:
     heads = ((output, board.heads.get(output)) for output in item.outputs)
     return [
         Obstacle(f"{output} is archival", command("why", *output))
@@ -61,14 +61,14 @@ class Admission:
         """None when there is nothing to do, else what stands in the way, if anything."""
         wanted = self.force or item.terms.always_due
         if not wanted and board.is_current(item.marks):
-            return (self.named and _archival_outputs(item, board)) or None
+            return (self.named and archival_outputs(item, board)) or None
         found = obstacles(item, board, self.actor)
         if found:
             return found
-        if item.terms.manual and not self.named:
+        if not self.named and item.needs_person(board):
             return [Obstacle("it is done outside, by people", command("start", item.name, item.period))]
         if wanted or any(board.verdict(mark).cause for mark in item.marks):
             return self.restraint(item, board) if self.restraint else []
         # It may read stale sources, and already has: running again would give the same.
-        stale = [source for source in item.inputs if board.verdict(source).timeliness != CURRENT]
+        stale = [source for source in board.live_inputs(item) if board.verdict(source).timeliness != CURRENT]
         return [Obstacle(f"{source} is not current", waits_for=source) for source in stale]

@@ -16,7 +16,7 @@ def with_upstream(wanted: Iterable[Item], board: Board) -> list[Item]:
         if item not in found and not board.is_current(item.marks):
             found[item] = None
             pending += item.follows()
-            pending += filter(None, map(board.writer, item.inputs))
+            pending += filter(None, map(board.writer, board.live_inputs(item)))
     return list(found)
 
 

@@ -5,7 +5,7 @@ the rows that changed. Verdicts are worked out on demand and forgotten when some
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -81,7 +81,7 @@ class Board:
         old = self.heads.get(collection)
         build = run, item.recipe.digest, dump_versions(sources), deliveries
         if new_content is None:
-            return Head._make((*build, *old[len(build) :])) if old else Head(*build)
+            return Head._make((*build, *old[len(build) : -1], None)) if old else Head(*build)
         version = (self.version(collection) or 0) + 1
         return Head(*build, version, new_content.rows, json.dumps(new_content.files), "{}")
 
@@ -102,6 +102,27 @@ class Board:
     def version(self, collection: Collection) -> int | None:
         head = self.heads.get(collection)
         return head.version if head else None
+
+    def pins(self, item: Item) -> Versions:
+        """The versions that the item's pinned reads keep to."""
+        head = next(filter(None, map(self.heads.get, item.marks)), None) if item.pinned else None
+        used = {} if head is None or head.repinned else head.sources
+        return {source: used[source] for source in item.pinned if source in used}
+
+    def passed_pins(self, item: Item) -> dict[Collection, int]:
+        """Those of which there is a newer version."""
+        return {
+            source: version for source, version in self.pins(item).items() if version != self.version(source)
+        }
+
+    def live_inputs(self, item: Item) -> Sequence[Collection]:
+        """The inputs whose changes and statuses matter to it."""
+        pins = self.pins(item) if item.pinned else None
+        return [source for source in item.inputs if source not in pins] if pins else item.inputs
+
+    def source_versions(self, item: Item) -> dict[Collection, int | None]:
+        """What a run would read now."""
+        return {**{source: self.version(source) for source in item.inputs}, **self.pins(item)}
 
     def statuses(self, collection: Collection) -> Mapping[str, str]:
         """The statuses that are not at their default, with those that open runs set on starting."""
@@ -131,8 +152,9 @@ class Board:
 
     def _judge(self, collection: Collection, item: Item | None) -> Verdict:
         upstream = item.outside_change() if item else Change.NONE
-        for source in item.inputs if item else ():
+        for source in self.live_inputs(item) if item else ():
             upstream = max(upstream, self._verdicts[source].passes_on)
+        for source in item.inputs if item else ():
             self._dependants.setdefault(source, []).append(collection)
         head, lock = self.heads.get(collection), self.locks.get(collection)
         return judge(
@@ -140,6 +162,7 @@ class Board:
             upstream,
             lock is not None and lock.rewrites,
             head is not None and head.is_archival,
+            bool(item and item.pinned and self.passed_pins(item)),
         )
 
     def cause(self, collection: Collection, item: Item | None) -> Cause | None:
@@ -150,7 +173,7 @@ class Board:
             return Cause.SOURCES
         if head.recipe != item.recipe.digest:
             return Cause.RECIPE
-        return Cause.DELIVERY if self.changed_files(collection, item) else None
+        return Cause.DELIVERY if self.changed_files(collection, item) or item.has_lapsed(head) else None
 
     def changed_files(self, collection: Collection, item: Item) -> list[str]:
         """Datasets with a new delivery, and the names of other files that the latest build read."""
@@ -166,7 +189,7 @@ class Board:
         if head.sources_json == f"[{now}]":
             return []
         used = head.sources
-        moved = [source for source in item.inputs if used.get(source, 0) != self.version(source)]
+        moved = [source for source in self.live_inputs(item) if used.get(source, 0) != self.version(source)]
         if not moved and len(used) == len(item.inputs):
             return moved
         if head.recipe != item.recipe.digest:

@@ -39,7 +39,7 @@ _SET_LAST_RUN = sa.update(state).values(last_run=sa.bindparam("last"))
 class Changes:
     def __init__(self, connection: sa.Connection, board: Board, actor: Actor, last_run: int) -> None:
         self.connection = connection
-        self._board = board
+        self.board = board
         self.actor = actor
         self._first_run = self._last_run = last_run
         self.now = now()
@@ -49,7 +49,7 @@ class Changes:
 
     def claim(self, item: Item, holder: Holder | None) -> OpenRun:
         """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
-        board = self._board
+        board = self.board
         self._last_run += 1
         run = OpenRun(
             self._last_run,
@@ -65,7 +65,7 @@ class Changes:
             on_start=[
                 Stamp(key, board.version(key), status, value) for key, status, value in item.on_start()
             ],
-            sources={source: board.version(source) or 0 for source in item.inputs},
+            sources={source: version or 0 for source, version in board.source_versions(item).items()},
         )
         self._inserts[runs].append(
             {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
@@ -80,7 +80,7 @@ class Changes:
         self._set(
             runs, {"id": run.id}, holder=holder and holder.as_json(), lease_until=run.lease_until, **values
         )
-        self._board.hold(run)
+        self.board.hold(run)
         return run
 
     def close(self, run: OpenRun, how: str, error: str | None = None, **values: Any) -> None:
@@ -88,14 +88,13 @@ class Changes:
         self._set(runs, {"id": run.id}, state=how, ended=self.now, error=error, **values)
         detail = {"error": error} if error else {"result": values["result"]} if "result" in values else {}
         self.note(run, "finished" if how == "done" else how, **detail)
-        if run.id in self._board.runs:
-            self._board.release(run)
+        if run.id in self.board.runs:
+            self.board.release(run)
 
     def end(self, ending: Ending) -> None:
         item, run = ending.item, ending.run
         if ending.state == "done":
             self._build(ending)
-            item.record(self, ending)
         elif run.long_term:
             # Weeks of work are not thrown away over a bad file: it can be finished again.
             self.hand_over(run, None, log=ending.log, error=ending.error)
@@ -104,6 +103,8 @@ class Changes:
             self.close(
                 run, ending.state, ending.error, log=ending.log, **self._recipe_of(item, ending.opened)
             )
+        if ending.state == "done" or ending.findings is not None:
+            item.record(self, ending)
         for notice in item.notices(ending):
             self.queue(notice)
 
@@ -111,7 +112,7 @@ class Changes:
         self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
 
     def _build(self, ending: Ending) -> None:
-        item, run, board = ending.item, ending.run, self._board
+        item, run, board = ending.item, ending.run, self.board
         recipe = self._recipe_of(item, ending.opened)
         for stamp in run.on_start:
             self._stamp(run, stamp, may_reopen=False)
@@ -121,7 +122,7 @@ class Changes:
                 mark, run.sources, item, run.id, ending.new_content.get(mark), recipe["deliveries"]
             )
             key = mark._asdict()
-            values = {"version": head.version, "run": run.id, "revision": board.revision}
+            values = {"version": head.version, "run": run.id, "revision": board.revision, "repinned": None}
             if old is None:
                 self._inserts[heads].append(key | values)
             else:
@@ -142,7 +143,7 @@ class Changes:
 
     def _stamp(self, run: OpenRun, stamp: Stamp, may_reopen: bool) -> None:
         collection, version, status, value = stamp
-        head = self._board.heads.get(collection)
+        head = self.board.heads.get(collection)
         # A verdict on a version that has been replaced meanwhile says nothing about its successor.
         if head is None or head.version != version or head.statuses.get(status) == value:
             return
@@ -154,11 +155,16 @@ class Changes:
 
     def set_status(self, collection: Collection, status: str, value: str | None) -> None:
         """Of the version in place. The caller writes the journal."""
-        head = self._board.heads[collection]
+        head = self.board.heads[collection]
         statuses = json.dumps(with_status(head.statuses, status, value))
         self._set(versions, {**collection._asdict(), "version": head.version}, statuses=statuses)
-        self._set(heads, collection._asdict(), revision=self._board.revision)
-        self._board.put(collection, head._replace(statuses_json=statuses))
+        self._set(heads, collection._asdict(), revision=self.board.revision)
+        self.board.put(collection, head._replace(statuses_json=statuses))
+
+    def repin(self, item: Item) -> None:
+        for mark in (mark for mark in item.marks if mark in self.board.heads):
+            self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
+            self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
 
     def _recipe_of(self, item: Item, opened: Mapping[str, str]) -> dict[str, str]:
         self._recipes[item.recipe.digest] = item.recipe.text

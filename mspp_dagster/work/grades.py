@@ -28,7 +28,8 @@ class Grade(NamedTuple):
 def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade]:
     """One for each dimension of each of the collection's subjects, in each context that it has."""
     found: list[Grade] = []
-    if collection.dataset not in model.judges:
+    head = board.heads.get(collection)
+    if collection.dataset not in model.judges or (head and head.absence(collection.dataset) is not None):
         return found
     for mark, subject in model.assessments(collection).items():
         uses = [(name, context) for name, one in subject.dimensions.items() for context in one.uses]
@@ -73,7 +74,8 @@ def objection(
         return None
     grades = in_context(all_grades(model, board, collection), status)
     state = worst(grades)
-    if state in allowed:
+    head = board.heads.get(collection)
+    if state in allowed or (head and head.absence(collection.dataset) is not None):
         return None
     faults = [one for one in grades if one.state not in (NORMAL, *allowed)]
     if faults and all(one.waived for one in faults):

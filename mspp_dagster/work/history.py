@@ -119,7 +119,7 @@ _FINISHED = (
 
 class History:
     def __init__(self, repository: Repository) -> None:
-        self._repository = repository
+        self.repository = repository
 
     def events(
         self,
@@ -178,11 +178,20 @@ class History:
         run = {name: row[name] for name in row.keys() - {"outputs", "period"}}
         return Build(**run, collection=collection, version=Version(**version))
 
+    def targets_of(self, run: int) -> tuple[str, list[str]]:
+        """The name of a build's process, and the datasets that it wrote."""
+        (row,) = self._rows(sa.select(runs.c.process, runs.c.period, runs.c.outputs).where(runs.c.id == run))
+        return row["process"], [output.dataset for output in row["outputs"]]
+
+    def result_of(self, run: int) -> int:
+        with self.repository.reading() as connection:
+            return connection.scalar(sa.select(runs.c.result).where(runs.c.id == run)) or 0
+
     def recipe(self, digest: str) -> dict[str, str]:
-        with self._repository.reading() as connection:
+        with self.repository.reading() as connection:
             parts = connection.scalar(sa.select(recipes.c.parts).where(recipes.c.digest == digest))
         return dict(json.loads(parts or "{}"))
 
     def _rows(self, query: sa.Select[Any]) -> list[dict[str, Any]]:
-        with self._repository.reading() as connection:
+        with self.repository.reading() as connection:
             return [_parsed(row) for row in connection.execute(query).mappings()]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.timeliness import Change
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from mspp_dagster.work.board import Board
     from mspp_dagster.work.changes import Changes
     from mspp_dagster.work.jobs import Ending, Job
+    from mspp_dagster.work.records import Head
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
@@ -104,6 +106,14 @@ class Product:
     """Handed to the item's `record`."""
 
 
+class FindingsError(DataError):
+    """A failure of which the item has something to record."""
+
+    def __init__(self, message: str, findings: object) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
 @dataclass(frozen=True)
 class Terms:
     """How items of one kind are run."""
@@ -118,7 +128,7 @@ class Terms:
 
 
 class Item(ABC):
-    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "terms")
+    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "pinned", "terms")
 
     def __init__(
         self,
@@ -135,6 +145,8 @@ class Item(ABC):
         self.name = name
         self.period = period
         self.inputs = inputs
+        self.pinned: Sequence[Collection] = ()
+        """The inputs that keep the version which its latest build used."""
         self.outputs = outputs
         self.marks = outputs or (Collection(f"{kind}:{name}", period),)
         """Where its builds are recorded: its outputs or, having none, a name that no dataset can have."""
@@ -155,7 +167,10 @@ class Item(ABC):
         """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
 
     def record(self, changes: "Changes", ending: "Ending") -> None:
-        """Store `ending.findings` in the capability's own tables, in the transaction that commits the run."""
+        """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
+
+        After a failure it is called only if the error was a `FindingsError`.
+        """
         return
 
     def step(self) -> str:
@@ -168,6 +183,13 @@ class Item(ABC):
     def deliveries(self) -> Mapping[str, str]:
         """Digests of the delivered files that are there now. One that has gone changes nothing."""
         return {}
+
+    def has_lapsed(self, head: "Head") -> bool:
+        """Whether a build no longer holds, for a reason that its recipe and its deliveries do not show."""
+        return False
+
+    def needs_person(self, board: "Board") -> bool:
+        return self.terms.manual
 
     def outside_change(self) -> Change:
         """What is passed on by sources that are not on this board."""

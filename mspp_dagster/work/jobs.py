@@ -15,11 +15,10 @@ from mspp_dagster.model.periods import Period
 from mspp_dagster.model.reads import Read
 from mspp_dagster.storage.store import Content, Store, checksum
 from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.board import Board
 from mspp_dagster.work.holders import now
-from mspp_dagster.work.items import Item, Product
+from mspp_dagster.work.items import FindingsError, Item, Product
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.records import Head, OpenRun
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Table
@@ -58,7 +57,10 @@ class Job:
 
     bench: Bench
 
-    def __init__(self, item: Item, run: OpenRun, board: Board, store: Store, observer: Observer) -> None:
+    def __init__(
+        self, item: Item, run: OpenRun, heads: Mapping[Collection, Head], store: Store, observer: Observer
+    ) -> None:
+        """`heads` has the inputs in the versions that it is to read."""
         assert run.holder is not None
         self.item = item
         self.run = run
@@ -68,7 +70,7 @@ class Job:
         They are watched from then on.
         """
         self._token = run.holder.token
-        self._heads = {key: board.heads[key] for key in (*item.inputs, *item.marks) if key in board.heads}
+        self._heads = {key: heads[key] for key in (*item.inputs, *item.marks) if key in heads}
         self.store = store
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
@@ -82,7 +84,9 @@ class Job:
         """Inputs, in the versions that they had when the run was claimed."""
         for key in collections:
             self.store.require_intact(self._heads[key].content, key)
-        contents = [(key.period, self._heads[key].content) for key in collections]
+        # An absent period has no rows, and may not know all the columns.
+        present = [key for key in collections if not self.is_absent(key)] or collections[:1]
+        contents = [(key.period, self._heads[key].content) for key in present]
         return self._table(contents, with_period)
 
     def read(self, model: Model, read: Read, period: Period | None) -> "Table":
@@ -100,6 +104,12 @@ class Job:
     def version(self, collection: Collection) -> int | None:
         """The version that was in place when the run was claimed."""
         return self._heads[collection].version if collection in self._heads else None
+
+    def is_absent(self, collection: Collection) -> bool:
+        return self._heads[collection].absence(collection.dataset) is not None
+
+    def head(self, collection: Collection) -> Head | None:
+        return self._heads.get(collection)
 
     def rows_in_place(self, output: Collection) -> int | None:
         return self._heads[output].rows if output in self._heads else None
@@ -166,7 +176,12 @@ class Job:
                 self.log(error)
                 if retries == 0 or isinstance(failure, DataError):
                     return Ending(
-                        self.item, self.run, "failed", error=error + self._what_stays(), opened=self.opened
+                        self.item,
+                        self.run,
+                        "failed",
+                        error=error + self._what_stays(),
+                        opened=self.opened,
+                        findings=failure.findings if isinstance(failure, FindingsError) else None,
                     )
             retries -= 1
             self.log(

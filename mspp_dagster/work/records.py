@@ -17,6 +17,9 @@ from mspp_dagster.work.holders import Holder
 
 Versions = Mapping[Collection, int]
 
+ABSENT = "absence of "
+"""With a dataset's name, a note of a build."""
+
 
 def dump_versions(found: Versions) -> str:
     return json.dumps([[*collection, version] for collection, version in found.items()])
@@ -42,6 +45,7 @@ class Head(NamedTuple):
     rows: int | None = None
     files_json: str | None = None
     statuses_json: str | None = None
+    repinned: bool | None = None
 
     @property
     def sources(self) -> Versions:
@@ -58,6 +62,10 @@ class Head(NamedTuple):
     @property
     def is_archival(self) -> bool:
         return self.statuses.get("acceptance") == ARCHIVAL
+
+    def absence(self, dataset: str) -> str | None:
+        """Why the collection is empty, if that is because nothing came."""
+        return self.deliveries.get(ABSENT + dataset) if ABSENT in self.deliveries_json else None
 
     @property
     def content(self) -> Content:
@@ -129,7 +137,7 @@ _OPEN_RUNS = sa.select(*(runs.c[name] for name in OpenRun.__annotations__)).wher
 _HEADS = (
     sa.select(
         *(heads.c.dataset, heads.c.period, heads.c.run, runs.c.recipe, runs.c.sources, runs.c.deliveries),
-        *(heads.c.version, versions.c.rows, versions.c.files, versions.c.statuses),
+        *(heads.c.version, versions.c.rows, versions.c.files, versions.c.statuses, heads.c.repinned),
     )
     .join_from(heads, runs, runs.c.id == heads.c.run)
     .outerjoin(
@@ -148,6 +156,17 @@ def read_counters(connection: sa.Connection) -> tuple[int, int]:
 def read_heads(connection: sa.Connection, after_revision: int) -> Iterator[tuple[Collection, Head]]:
     for row in connection.execute(_HEADS, {"after": after_revision}):
         yield Collection._make(row[:2]), Head._make(row[2:])
+
+
+def read_old_version(connection: sa.Connection, collection: Collection, version: int) -> Head:
+    """As the head that it once was."""
+    key = {**collection._asdict(), "version": version}
+    build = runs.c.id, runs.c.recipe, runs.c.sources, runs.c.deliveries
+    query = sa.select(*build, versions.c.version, versions.c.rows, versions.c.files, versions.c.statuses)
+    found = query.join_from(versions, runs, runs.c.id == versions.c.run)
+    return Head(
+        *connection.execute(found.where(*(versions.c[name] == one for name, one in key.items()))).one()
+    )
 
 
 def read_open_runs(connection: sa.Connection) -> list[OpenRun]:

@@ -26,7 +26,7 @@ def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Repor
 
 
 def _pretend(item: Item, board: Board) -> None:
-    sources = {source: board.version(source) or 0 for source in item.inputs}
+    sources = {source: version or 0 for source, version in board.source_versions(item).items()}
     for mark in item.marks:
         board.put(
             mark,

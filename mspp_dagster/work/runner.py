@@ -2,9 +2,11 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 
 from mspp_dagster.errors import StorageError
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import Agenda
 from mspp_dagster.work.crew import Crew
@@ -13,7 +15,7 @@ from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.jobs import Ending, Job
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.records import Head, OpenRun, read_old_version
 from mspp_dagster.work.reports import Report
 
 _TICK = 0.1
@@ -96,7 +98,16 @@ class Runner:
 
     def _submit(self, claimed: Sequence[tuple[Item, OpenRun]]) -> None:
         for item, run in claimed:
-            self._crew.submit(Job(item, run, self._board, self._ledger.store, self._observer))
+            self._crew.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
+
+    def _heads_for(self, item: Item, run: OpenRun) -> Mapping[Collection, Head]:
+        kept = [one for one in item.pinned if run.sources.get(one, 0) not in (0, self._board.version(one))]
+        if not kept:
+            return self._board.heads
+        with self._ledger.repository.reading() as connection:
+            return ChainMap(
+                {one: read_old_version(connection, one, run.sources[one]) for one in kept}, self._board.heads
+            )
 
     def _collect(self) -> list[Ending]:
         endings = self._crew.collect(_TICK)

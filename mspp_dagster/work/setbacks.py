@@ -36,5 +36,5 @@ def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
     return (
         run.recipe == item.recipe.digest
         and run.deliveries == {**item.deliveries(), **opened}
-        and used == {source: board.version(source) for source in item.inputs}
+        and used == board.source_versions(item)
     )

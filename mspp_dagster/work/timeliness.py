@@ -33,15 +33,17 @@ class Verdict(NamedTuple):
 
 
 @cache
-def judge(cause: Cause | None, upstream: Change, rewriting: bool, archival: bool) -> Verdict:
-    """`upstream` is the strongest change that any of the collection's sources passes on."""
+def judge(
+    cause: Cause | None, upstream: Change, rewriting: bool, archival: bool, pin_passed: bool
+) -> Verdict:
+    """`upstream` is the strongest change that any source passes on, other than a pinned one."""
     data_moved = cause is Cause.SOURCES or upstream is Change.HAPPENED
     if archival:
-        return Verdict(CURRENT, Change.NONE, None, held_back=data_moved or cause is not None)
+        return Verdict(CURRENT, Change.NONE, None, held_back=data_moved or cause is not None or pin_passed)
     if data_moved:
-        return Verdict(OUT_OF_DATE, Change.HAPPENED, cause)
+        return Verdict(OUT_OF_DATE, Change.HAPPENED, cause, pin_passed)
     if cause is not None:
-        return Verdict(OUT_OF_DATE, Change.COMING, cause)
+        return Verdict(OUT_OF_DATE, Change.COMING, cause, pin_passed)
     if rewriting or upstream is Change.COMING:
-        return Verdict(PROBABLY_OUT_OF_DATE, Change.COMING, None)
-    return Verdict(CURRENT, Change.NONE, None)
+        return Verdict(PROBABLY_OUT_OF_DATE, Change.COMING, None, pin_passed)
+    return Verdict(CURRENT, Change.NONE, None, pin_passed)

@@ -63,6 +63,7 @@ def test_status_gives_every_field_and_the_board_needs_no_colour(shop):
             "quality": "none",
             "held_back": False,
             "overdue": False,
+            "absent": None,
             "waived": False,
             "version": 1,
             "rows": 1,

@@ -56,7 +56,7 @@ def add(
     today = datetime.now(ZoneInfo(text.model.settings.timezone)).date()
     default = None
     with suppress(ValueError):  # A default such as {frequency: year} is completed by each dataset.
-        default = resolve_periods(None, text.default_periods, today)
+        default = resolve_periods(None, text.default_periods, today, text.model.files)
     series, warnings = _series(root / path, period, default, today)
     name = dataset_name(root / path, series) if name is None else name
     periods = periods_entry(series.files, default, text.default_periods, today) if series else "none"

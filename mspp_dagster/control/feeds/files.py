@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
@@ -20,10 +20,17 @@ _MEMBER = "<"
 
 class FileFeed(Feed):
     def __init__(
-        self, model: Model, dataset: Dataset, origin: FileOrigin, fingerprints: Fingerprints
+        self,
+        model: Model,
+        dataset: Dataset,
+        origin: FileOrigin,
+        fingerprints: Fingerprints,
+        candidates: Mapping[str, Path],
     ) -> None:
+        """`candidates` stand in for the deliveries of these names, or join those that are patterns."""
         super().__init__(model, dataset)
         self.origin = origin
+        self.candidates = candidates
         self._fingerprints = fingerprints
         self._members: dict[str, dict[str, str]] = {}
         self._companions: dict[str, list[str]] = {}
@@ -38,7 +45,13 @@ class FileFeed(Feed):
         """The files that are there, with their digests, in the order in which they count as sent."""
         name = self.name(target)
         if name not in self._members:
-            found = ((one, self._digest(one)) for one in self._matching(name))
+            names = self._matching(name)
+            if candidate := self.candidates.get(name):
+                others = [one for one in names if is_pattern(name) and Path(one).name != candidate.name]
+                names = sorted(
+                    [*others, candidate.as_posix()], key=lambda one: _as_people_count(Path(one).name)
+                )
+            found = ((one, self._digest(one)) for one in names)
             self._members[name] = {one: digest for one, digest in found if digest}
         return self._members[name]
 
@@ -50,7 +63,7 @@ class FileFeed(Feed):
         if not members:
             return Arrival(None, f"{self.name(target)} has not arrived")
         if not is_pattern(self.origin.pattern):
-            return Arrival(members[self.name(target)])
+            return Arrival(next(iter(members.values())))
         return Arrival(_combined(f"{name} {digest}" for name, digest in members.items()))
 
     def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
@@ -78,7 +91,7 @@ class FileFeed(Feed):
         lost = [
             name for name, digest in before.items() if name not in members and digest not in members.values()
         ]
-        if lost and not forced:
+        if lost and not forced and self.name(target) not in self.candidates:
             more = f" and {len(lost) - 1:,} more" if lost[1:] else ""
             raise self.refuse_loss(target, job, f"{lost[0]}{more} was loaded before, and is no longer there.")
         return {prefix + name: digest for name, digest in members.items()}

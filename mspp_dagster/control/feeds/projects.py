@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from mspp_dagster.control.absences import INHERITED
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
@@ -12,6 +13,7 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.grades import objection
 from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.records import ABSENT
 from mspp_dagster.work.timeliness import Change
 
 Visit = Callable[[Path], tuple[Model, Board]]
@@ -76,4 +78,6 @@ class ProjectFeed(Feed):
         job.log(f"Copying version {head.version} of {self.describe(target)}.")
         with explained(), about(self.describe(target)):
             sql = engine.select(Table.of(store, [("", head.content)]))
-            return Loaded(engine.write(sql, self.dataset.shape, job.path(target)))
+            absence = head.absence(self._origin.dataset)
+            notes = {} if absence is None else {ABSENT + target.dataset: INHERITED}
+            return Loaded(engine.write(sql, self.dataset.shape, job.path(target)), notes)

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,9 +46,14 @@ class Split:
 
 class SplitFileFeed(FileFeed):
     def __init__(
-        self, model: Model, dataset: Dataset, origin: FileOrigin, fingerprints: Fingerprints
+        self,
+        model: Model,
+        dataset: Dataset,
+        origin: FileOrigin,
+        fingerprints: Fingerprints,
+        candidates: Mapping[str, Path],
     ) -> None:
-        super().__init__(model, dataset, origin, fingerprints)
+        super().__init__(model, dataset, origin, fingerprints, candidates)
         self._splits: dict[str, Split] = {}
 
     def arrival(self, target: Collection) -> Arrival:
@@ -83,7 +89,8 @@ class SplitFileFeed(FileFeed):
             dataset.frequency,
             self.model.settings.timezone,
         )
-        place = hashlib.sha256(f"{dataset.name} {self.name(target)}".encode()).hexdigest()[:24]
+        whose = f"{dataset.name} {self.name(target)}{' candidate' * bool(self.candidates)}"
+        place = hashlib.sha256(whose.encode()).hexdigest()[:24]
         content = hashlib.sha256(repr((reading, sorted(dataset.optional_columns))).encode()).hexdigest()[:24]
         return self.model.root / STATE_FOLDER / "cache" / place / content
 

@@ -15,7 +15,7 @@ from mspp_dagster.errors import RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.quoting import identifier, record_id
 
 _EXACT_IN_PARQUET = re.compile(
     r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|VARCHAR"
@@ -43,11 +43,7 @@ class Judged:
 
     @property
     def record_id(self) -> str:
-        """The values of a key of several columns are joined by |, and stay apart if they hold one."""
-        texts = [f"CAST({name} AS VARCHAR)" for name in [*map(identifier, self.key)] or [f"{ROW} + 1"]]
-        if len(texts) == 1:
-            return texts[0]
-        return " || '|' || ".join(rf"replace(replace({text}, '\', '\\'), '|', '\|')" for text in texts)
+        return record_id([*map(identifier, self.key)] or [f"{ROW} + 1"])
 
     def column(self, name: str, role: str) -> str:
         return _column(name, self.columns, role)

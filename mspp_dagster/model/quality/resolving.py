@@ -52,8 +52,10 @@ class SubjectResolver(Resolver):
         reads = self._reads(read_texts)
         if len(reads) < len(read_texts):
             reads = []
-        elif reads and reads[0].offset:
-            self._report(self.place / "reads", f"judges its first read, so {reads[0]} cannot have an offset.")
+        elif reads and (reads[0].offset or reads[0].pinned):
+            self._report(
+                self.place / "reads", f"judges its first read, so {reads[0]} cannot have an offset or a pin."
+            )
             reads = []
         periods = self._periods(reads)
         if entry.sql and not self.imported and (query := self._query(entry.sql, self.place / "sql")):
@@ -66,7 +68,7 @@ class SubjectResolver(Resolver):
             own = [name for name, rule in entry.rules.items() if reads and runs(rule)]
             metric = share_passed(own or entry.rules)
             dimensions["validity"] = Dimension("validity", metric, {DEFAULT: Use(_ALL_OR_WARNING)})
-        fitting = tuple(read for read in reads if self._fits(read, periods))
+        fitting = tuple(read for read in self._counted_in(reads, periods) if self._fits(read, periods))
         return Subject(self.name, self.place, entry, fitting, periods, dimensions, self.imported)
 
     def _periods(self, reads: list[Read]) -> Span | None:
@@ -75,7 +77,9 @@ class SubjectResolver(Resolver):
                 return self._narrowed(self.entry.periods, [self.around.datasets[reads[0].dataset]])
             if self.entry.periods is None or self.entry.reads:
                 return None
-            return resolve_periods(self.entry.periods, self.around.default_periods, self.around.today)
+            return resolve_periods(
+                self.entry.periods, self.around.default_periods, self.around.today, self.around.files
+            )
         except ValueError as error:
             self._report(self.place / "periods", f"has wrong periods: {error}")
             reads.clear()

@@ -1,0 +1,138 @@
+"""Commands about what was published: releases, revisions, reproduce and repin."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mspp_dagster.cli.browsing import Limit
+from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
+from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.running import FAILED
+
+if TYPE_CHECKING:
+    from mspp_dagster.storage.rows import Rows
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: mspp releases index")
+def releases(
+    context: typer.Context, dataset: AnyDataset = None, period: Period = None, as_json: Json = False
+) -> None:
+    """List the releases, each with its version."""
+    found = open_project(context).releases(dataset, period)
+    if as_json:
+        print_json(found)
+    elif not found:
+        say("Nothing has been released.")
+    else:
+        rows = [
+            [one.dataset, one.period, one.release, one.version, moment(one.at), one.actor] for one in found
+        ]
+        print_table(["dataset", "period", "release", "version", "time (UTC)", "by"], rows)
+
+
+@commands.command(epilog="Example: mspp revisions index --from flash --to final")
+def revisions(
+    context: typer.Context,
+    dataset: Dataset,
+    old: Annotated[str, typer.Option("--from", metavar="RELEASE", show_default=False)],
+    new: Annotated[
+        str | None, typer.Option("--to", metavar="RELEASE", help="By default the present data.")
+    ] = None,
+    period: Period = None,
+    unrevised: Annotated[bool, typer.Option("--all", help="The figures that did not change too.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .xlsx, .parquet or .json file.")
+    ] = None,
+    stale: Annotated[bool, typer.Option("--stale", help="Export present data that is not current.")] = False,
+    limit: Limit = 40,
+    as_json: Json = False,
+) -> None:
+    """Show how each figure changed between two releases."""
+    found = open_project(context).revisions(dataset, period, old=old, new=new, unrevised=unrevised)
+    warnings = found.export(output, stale) if output else []
+    if output:
+        tell(f"Wrote {counted(len(found.figures), 'row')} to {output}.")
+    if as_json:
+        print_json({"figures": found.figures, "totals": found.totals})
+    elif not output and len(found.figures):
+        print_figures(found.figures, limit, {"before": old, "after": new or "present"})
+    elif not output:
+        say(
+            "No figure was revised. The totals are:"
+            if len(found.totals)
+            else "There are no figures to compare."
+        )
+        print_figures(found.totals, limit, {"before": old, "after": new or "present"})
+    for note in (*found.notes, *(f"Warning: {one.rstrip('.')}." for one in (*found.caveats[:3], *warnings))):
+        tell(note)
+
+
+def print_figures(rows: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
+    def cell(name: str, value: object) -> object:
+        if isinstance(value, float):
+            value = (
+                round(value, 2)
+                if name == "percent"
+                else float(f"{value:.10g}")
+                if abs(value) < 1e10
+                else value
+            )
+            return int(value) if value.is_integer() and name != "percent" else value
+        return value
+
+    if shown := [[cell(*one) for one in row.items()] for row in rows.head(limit)]:
+        print_table(
+            [headings.get(name, name.removeprefix("_")) for name in rows.columns],
+            shown,
+            clip=True,
+            indent=indent,
+        )
+    if len(rows) > limit:
+        say(f"{indent}... {limit:,} of {counted(len(rows), 'figure')}. -n lists more.")
+
+
+@commands.command(epilog="Example: mspp reproduce index -p 2024-03 --release flash")
+def reproduce(
+    context: typer.Context,
+    dataset: Dataset,
+    period: Period = None,
+    release: Annotated[str | None, typer.Option(help="By default the versions in place.")] = None,
+    version: Annotated[int | None, typer.Option(min=1, help="An earlier version.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Rebuild a figure from its recorded sources and code, and say whether it matches."""
+    found = open_project(context).reproduce(dataset, period, release=release, version=version)
+    if as_json:
+        print_json(found)
+    for one in () if as_json else found:
+        rebuilt = sum(step.finding != "delivered" for step in one.steps)
+        how = f"{counted(rebuilt, 'step')} rebuilt from {counted(len(one.steps) - rebuilt, 'stored input')}"
+        say(
+            f"{named(one.dataset, one.period)}, version {one.version}, "
+            f"{f'matches: {how}' if one.matches else 'is not reproduced'}."
+        )
+        for step in (step for step in one.steps if step.detail):
+            say(
+                f"  {named(step.dataset, step.period)}, version {step.version}, by {step.process}: "
+                f"{step.detail}"
+            )
+    if not all(one.matches for one in found):
+        raise typer.Exit(FAILED)
+
+
+@commands.command(epilog="Example: mspp repin estimates -p 2024-Q1")
+def repin(context: typer.Context, dataset: Dataset, period: Period = None, as_json: Json = False) -> None:
+    """Let pinned reads take the present versions at the next update."""
+    found = open_project(context).repin(dataset, period)
+    if as_json:
+        print_json(found)
+        return
+    for one in found:
+        say(
+            f"{named(one.process, one.period)} will read version {one.new} of "
+            f"{named(one.source, one.source_period)}, not {one.old}."
+        )
+    say("  Next: mspp update --trial, then mspp update" if found else "No pin holds anything back there.")

@@ -1,0 +1,99 @@
+"""What `mspp update --trial` prints."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from mspp_dagster.cli.output import counted, named, print_json, print_table, say
+from mspp_dagster.cli.releases import print_figures
+from mspp_dagster.cli.running import FAILED, print_waiting, report_document, tell_of_trouble
+
+if TYPE_CHECKING:
+    from mspp_dagster.trials import Move, Trial
+
+_HEADINGS = {"before": "now", "after": "would be"}
+_DETAILED = 40
+
+
+def print_trial(trial: "Trial", limit: int, as_json: bool) -> None:
+    if as_json:
+        held = [{"dataset": one.dataset, "period": one.period or None} for one in trial.held_back]
+        moves = [vars(move) for move in trial.moves]
+        print_json(
+            report_document(trial.report)
+            | {"moves": moves, "assessments": trial.assessments, "held_back": held}
+        )
+    else:
+        _print_text(trial, limit)
+    tell_of_trouble(trial.report)
+    if trial.report.failed:
+        raise typer.Exit(FAILED)
+
+
+def _print_text(trial: "Trial", limit: int) -> None:
+    for place, move in enumerate(trial.moves):
+        say(_headline(move))
+        if place < _DETAILED:
+            _print_move(move, limit)
+    if trial.assessments:
+        say("Assessments that would change:")
+        rows = [
+            [
+                one.subject,
+                one.period,
+                f"{one.dimension} {one.context or ''}".rstrip(),
+                _state(one.before, one.value_before),
+                _state(one.after, one.value_after),
+            ]
+            for one in trial.assessments
+        ]
+        print_table(["subject", "period", "dimension", "now", "would be"], rows, indent="  ")
+    if held := trial.held_back:
+        say(
+            f"The archive would hold back {', '.join(map(str, held[:6]))}{', ...' * (len(held) > 6)}. "
+            f"--archived tries them too."
+        )
+    print_waiting(trial.report, None)
+    lost = sum(move.acceptance != "none" for move in trial.moves)
+    approvals = f", {lost:,} of them approved" * bool(lost)
+    say(
+        f"{counted(len(trial.moves), 'collection')} would change{approvals}. This was a trial: "
+        f"nothing was kept."
+    )
+
+
+def _state(state: str | None, value: float | None) -> str:
+    return "not assessed" if state is None else state if value is None else f"{state} ({value:.6g})"
+
+
+def _headline(move: "Move") -> str:
+    name = named(move.dataset, move.period)
+    if move.version is None:
+        return f"{name} would be new, with {counted(move.rows_after, 'row')}."
+    columns = [f"column {one} added" for one in move.columns_added] + [
+        f"column {one} removed" for one in move.columns_removed
+    ]
+    rows = (
+        f"{counted(len(move.changed), 'row')} changed, {len(move.added):,} added, "
+        f"{len(move.removed):,} removed"
+    )
+    return f"{name}{f' ({move.acceptance})' * (move.acceptance != 'none')}: {'; '.join([rows, *columns])}."
+
+
+def _print_move(move: "Move", limit: int) -> None:
+    from mspp_dagster.storage.rows import Rows
+
+    print_figures(move.figures, limit, _HEADINGS, "  ")
+    if not len(move.figures):
+        for row in move.changed.head(limit):
+            record = ", ".join(f"{name}={value}" for name, value in row["key"].items())
+            moved = (
+                f"{name}: {old} -> {row['after'][name]}"
+                for name, old in row["before"].items()
+                if old != row["after"][name]
+            )
+            say(f"  {record}: {', '.join(moved)}")
+    if max(move.rows_before, move.rows_after) > 1 or not len(move.figures):
+        totals = Rows(move.totals.engine, f'{move.totals.sql} WHERE "before" IS DISTINCT FROM "after"')
+        print_figures(totals, limit, _HEADINGS | {"column": "total of"}, "  ")
+    say()

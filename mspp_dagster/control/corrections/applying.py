@@ -1,0 +1,114 @@
+"""Lays corrections over data, or finds that the data has moved from under them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text, text_rows
+from mspp_dagster.control.corrections.records import Conflict, Correction, record_name
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.tables import Shape
+from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.work.items import FindingsError, command
+
+_LISTED = 3
+
+
+def apply(engine: Engine, source: Path, shape: Shape, corrections: Sequence[Correction], path: Path) -> None:
+    """Write the corrected data, in the same order. Raises FindingsError with the conflicts, by number."""
+    data = KeyedData(engine, source, shape.key)
+    by_column: dict[str, list[Correction]] = {}
+    conflicts: dict[int, Conflict] = {}
+    with explained():
+        for one in corrections:
+            if set(map(str.lower, one.key)) != set(map(str.lower, shape.key)):
+                conflicts[one.id] = Conflict("the dataset now has another key")
+            elif column := data.spelled(one.column):
+                by_column.setdefault(column, []).append(one)
+            else:
+                conflicts[one.id] = Conflict("the column is no longer there")
+        for column, own in by_column.items():
+            conflicts.update(_conflicts(data, column, own))
+        if conflicts:
+            raise _refusal(corrections, conflicts)
+        engine.use_threads(None)
+        engine.write(_corrected(data, by_column), Shape(), path)
+
+
+def _key(data: KeyedData, correction: Correction) -> list[str]:
+    values = {name.lower(): value for name, value in correction.key.items()}
+    return [values[name.lower()] for name in data.key]
+
+
+def _conflicts(
+    data: KeyedData, column: str, corrections: Sequence[Correction]
+) -> Iterator[tuple[int, Conflict]]:
+    value, first = f"data.{identifier(column)}", len(data.key) + 1
+    texts = [f"{GIVEN}[{place}]" for place in range(first, first + 3)]
+    new = texts[0]
+    agrees = " OR ".join(
+        f"({value} = {data.typed(text, column)}) OR coalesce({value}::VARCHAR, {text}) IS NULL"
+        for text in texts
+    )
+    rows = data.beside(
+        ([*_key(data, one), one.new, one.old, one.delivered] for one in corrections),
+        [
+            f"data.{identifier(data.key[0])} IS NOT NULL",
+            as_text(value),
+            agrees,
+            f"{new} IS NULL OR {data.typed(new, column)} IS NOT NULL",
+        ],
+    )
+    for one, (is_there, delivered, agreed, fits) in zip(corrections, rows, strict=True):
+        if not is_there:
+            yield one.id, Conflict("the record is no longer there")
+        elif not fits:
+            yield one.id, Conflict(f"the column is now {data.types[column]}", True, delivered)
+        elif not agreed:
+            yield one.id, Conflict(f"it is now delivered as {shown(delivered)}", True, delivered)
+
+
+def shown(value: str | None) -> str:
+    return "empty" if value is None else f'"{value[:80]}"'
+
+
+def _refusal(corrections: Sequence[Correction], conflicts: dict[int, Conflict]) -> FindingsError:
+    clashing = [one for one in corrections if one.id in conflicts]
+    collection: Collection = clashing[0].collection
+    lines = [
+        f"{len(clashing):,} of the corrections of {collection} "
+        f"{'is' if len(clashing) == 1 else 'are'} in conflict with its data:"
+    ]
+    lines += [
+        f"  {one.id}: {one.column} of {record_name(one.key)} was corrected from {shown(one.old)} to "
+        f"{shown(one.new)}, and "
+        f"{conflicts[one.id].why}."
+        for one in clashing[:_LISTED]
+    ]
+    lines.append(
+        f"  To accept the data, use mspp withdraw {clashing[0].id}. To overrule it, use mspp correct again. "
+        f"{command('corrections', *collection)} lists them."
+    )
+    return FindingsError("\n".join(lines), {collection: conflicts})
+
+
+def _corrected(data: KeyedData, by_column: dict[str, list[Correction]]) -> str:
+    """One join for all columns. A record's list has, for each of them, whether it is set, and to what."""
+    size = len(data.key)
+    records: dict[tuple[str, ...], list[str | None]] = {}
+    values = []
+    for number, (column, corrections) in enumerate(by_column.items()):
+        place = size + 2 * number
+        for one in corrections:
+            key = tuple(_key(data, one))
+            records.setdefault(key, [*key, *[None] * 2 * len(by_column)])[place : place + 2] = "set", one.new
+        new = data.typed(f"{GIVEN}[{place + 2}]", column)
+        values.append(
+            f"CASE WHEN {GIVEN}[{place + 1}] IS NULL THEN data.{identifier(column)} ELSE {new} END AS "
+            f"{identifier(column)}"
+        )
+    numbered = data.engine.select(Table([("", data.path)], 0), numbered_as="_mspp_row")
+    return (
+        f"SELECT data.* EXCLUDE (_mspp_row) REPLACE ({', '.join(values)}) FROM ({numbered}) data "
+        f"LEFT JOIN ({text_rows(records.values())}) ON {data.is_record(GIVEN)} ORDER BY _mspp_row"
+    )

@@ -1,0 +1,33 @@
+"""The step of a run that corrects a target. The data as it came stays in the store beside it."""
+
+import json
+from collections.abc import Mapping
+
+from mspp_dagster.control.corrections.applying import apply
+from mspp_dagster.control.corrections.records import UNCORRECTED, with_numbers
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.tables import Shape
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Content
+from mspp_dagster.work.jobs import Job
+
+_SHELF = "uncorrected.data"
+
+
+def uncorrected(dataset: str, notes: Mapping[str, str], content: Content) -> Content:
+    """A version's data without its corrections, given the notes of its build."""
+    noted = notes.get(UNCORRECTED + dataset)
+    return Content(json.loads(noted), content.rows) if noted else content
+
+
+def correct(
+    repository: Repository, target: Collection, shape: Shape, numbers: str, job: Job
+) -> dict[str, str]:
+    """Replace what the job has written for the target. Returns the notes for its build."""
+    if not numbers:
+        return {}
+    corrections, path = with_numbers(repository, target, numbers), job.path(target)
+    source = path.replace(job.bench.scratch / "uncorrected.parquet")
+    apply(job.bench.engine, source, shape, corrections, path)
+    job.log(f"Applied the corrections of {target}: {len(corrections):,}.")
+    return {UNCORRECTED + target.dataset: json.dumps(job.store.keep(source, _SHELF, 0).files)}

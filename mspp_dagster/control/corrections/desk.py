@@ -1,0 +1,131 @@
+"""Puts corrections on the record, and takes them back."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mspp_dagster.control.corrections import records
+from mspp_dagster.control.corrections.applying import shown
+from mspp_dagster.control.corrections.edits import Wish, edits_of
+from mspp_dagster.control.corrections.keyed import KeyedData
+from mspp_dagster.control.corrections.records import Correction, Edit, cell_of, record_name
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.errors import RefusedError, UsageError
+from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.work.items import command
+from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.records import read_old_version
+
+
+class Desk:
+    def __init__(self, plan: Plan, ledger: Ledger, engine: Engine) -> None:
+        self._plan = plan
+        self._ledger = ledger
+        self._engine = engine
+        self._seen: dict[Collection, int | None] = {}
+
+    def _data(self, collection: Collection, version: int | None = None) -> KeyedData:
+        dataset, head = (
+            self._plan.model.datasets[collection.dataset],
+            self._ledger.board.heads.get(collection),
+        )
+        if not dataset.shape.key:
+            raise UsageError(
+                f"{dataset.name} has no key, so nothing tells what record is meant. Give it one."
+            )
+        if head is None or head.version is None:
+            raise UsageError(f"{collection} has no data to correct.\n  Next: {command('why', *collection)}")
+        self._seen[collection] = head.version
+        if version not in (None, head.version):
+            if version is None or not 0 < version < head.version:
+                raise UsageError(f"{collection} has no version {version}. Its latest is {head.version}.")
+            with self._ledger.repository.reading() as connection:
+                head = read_old_version(connection, collection, version)
+        self._ledger.store.require_intact(head.content, collection)
+        return KeyedData(self._engine, self._ledger.store.paths(head.content)[0], dataset.shape.key)
+
+    def correct(self, collection: Collection, wish: Wish) -> list[Correction]:
+        with explained():
+            return self._add({collection: edits_of(self._data(collection), collection, [wish])})
+
+    def correct_from(
+        self, dataset: Dataset, path: Path, period: str | None, reason: str
+    ) -> tuple[list[Correction], list[str]]:
+        """Also returns the file's columns that were left alone."""
+        from mspp_dagster.control.corrections.workbooks import ReturnedFile
+
+        if not path.is_file():
+            raise UsageError(f"There is no file {path}.")
+        with TemporaryDirectory(dir=self._ledger.store.folder) as folder:
+            returned = ReturnedFile(self._engine, path, Path(folder), dataset, self._data).read(
+                period, reason
+            )
+        edits = {}
+        for collection, wishes in returned.wishes.items():
+            with explained():
+                edits[collection] = edits_of(self._data(collection), collection, [wish for wish, _ in wishes])
+            # Edits come column by column, each in the order of the wishes.
+            columns = dict.fromkeys(edit.column for edit in edits[collection])
+            saw = [(wish, values[name]) for name in columns for wish, values in wishes if name in values]
+            for edit, (wish, old) in zip(edits[collection], saw, strict=True):
+                if edit.old not in (old, edit.new):
+                    raise UsageError(
+                        f"{wish.place}{edit.column} of {record_name(edit.key)} was {shown(old)} when "
+                        f"the file was made, "
+                        f"and is now {shown(edit.old)}. Export the rows again, or remove that line."
+                    )
+        return self._add(edits), returned.ignored
+
+    def _add(self, edits: Mapping[Collection, Sequence[Edit]]) -> list[Correction]:
+        added = []
+        with self._ledger.transaction() as changes:
+            for collection, own in edits.items():
+                self._check_allowed(collection)
+                if self._ledger.board.version(collection) != self._seen[collection]:
+                    raise RefusedError(f"{collection} has just got a new version. Look at it, and try again.")
+                standing = [
+                    one
+                    for one in records.read_corrections(changes.connection, **collection._asdict())
+                    if one.stands
+                ]
+                added += records.add_corrections(changes, collection, _effective(own, standing))
+        return added
+
+    def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
+        with self._ledger.transaction() as changes:
+            known = {one.id: one for one in records.read_corrections(changes.connection)}
+            for number in numbers:
+                if number not in known or not known[number].stands:
+                    raise UsageError(f"No correction {number} is in force. mspp corrections lists them.")
+                self._check_allowed(known[number].collection)
+            ended = [known[number] for number in dict.fromkeys(numbers)]
+            records.end_corrections(changes, ended, "withdrawn")
+            for one in ended:
+                changes.note(None, "correction withdrawn", one.collection, correction=one.id, reason=reason)
+            return [one for one in records.read_corrections(changes.connection) if one.id in numbers]
+
+    def _check_allowed(self, collection: Collection) -> None:
+        head, writer = self._ledger.board.heads.get(collection), self._plan.writer(collection)
+        if head and head.is_archival:
+            raise RefusedError(f"{collection} is archival, so its corrections cannot change.")
+        for obstacle in writer.lacking_role(self._ledger.actor) if writer else ():
+            raise RefusedError(f"{collection} cannot be corrected: {obstacle.reason}.")
+
+
+def _effective(edits: Sequence[Edit], standing: Sequence[Correction]) -> list[Edit]:
+    """Without those that are so already.
+
+    Saying a contested value again is an edit: it settles the conflict.
+    """
+    corrected = {cell_of(one.key, one.column): one for one in standing}
+    found: dict[object, Edit] = {}
+    for edit in edits:
+        if found.setdefault(cell_of(edit.key, edit.column), edit).new != edit.new:
+            raise UsageError(f"{edit.column} of {record_name(edit.key)} is given two values. Keep one.")
+
+    def changes(edit: Edit) -> bool:
+        earlier = corrected.get(cell_of(edit.key, edit.column))
+        return edit.new != edit.old if earlier is None else bool(earlier.conflict) or edit.new != earlier.new
+
+    return list(filter(changes, found.values()))

@@ -1,0 +1,68 @@
+"""From what a clerk types, or sends back in a workbook, to the values that are to change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from mspp_dagster.control.corrections.applying import shown
+from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text
+from mspp_dagster.control.corrections.records import Edit, record_name
+from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.storage.quoting import identifier
+
+Texts = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """The values that one record should have."""
+
+    key: Texts
+    values: Texts
+    reason: str
+    place: str = ""
+    """Starts a message about it."""
+
+
+def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[Wish]) -> list[Edit]:
+    """Every wish as an edit, also one that changes nothing. Raises UsageError for one that cannot be met."""
+    by_column: dict[str, list[tuple[Wish, str | None]]] = {}
+    for wish in wishes:
+        if set(map(str.lower, wish.key)) != set(map(str.lower, data.key)):
+            example = " ".join(f"--key {name}=..." for name in data.key)
+            raise UsageError(
+                f"{wish.place}The key of {collection.dataset} is {', '.join(data.key)}. Give {example}."
+            )
+        for name, value in wish.values.items():
+            if (column := data.spelled(name)) is None:
+                raise UsageError(
+                    f'{wish.place}{collection} has no column "{name}".{suggest(name, data.types)}'
+                )
+            if column in data.key:
+                raise UsageError(
+                    f"{wish.place}{column} is part of the key, which tells what record is meant. "
+                    f"It cannot be set."
+                )
+            by_column.setdefault(column, []).append((wish, value))
+    return [edit for column, own in by_column.items() for edit in _edits(data, collection, column, own)]
+
+
+def _edits(
+    data: KeyedData, collection: Collection, column: str, own: Sequence[tuple[Wish, str | None]]
+) -> Iterator[Edit]:
+    def key_of(wish: Wish) -> list[str | None]:
+        values = {name.lower(): value for name, value in wish.key.items()}
+        return [values[name.lower()] for name in data.key]
+
+    new = data.typed(f"{GIVEN}[{len(data.key) + 1}]", column)
+    columns = [as_text(new), *(as_text(f"data.{identifier(name)}") for name in (column, *data.key))]
+    rows = data.beside(([*key_of(wish), value] for wish, value in own), columns)
+    for (wish, value), (typed, old, *key) in zip(own, rows, strict=True):
+        if None in key:
+            named = record_name({name: text or "" for name, text in wish.key.items()})
+            raise UsageError(f"{wish.place}{collection} has no record with {named}.")
+        if value is not None and typed is None:
+            raise UsageError(
+                f"{wish.place}{column} is {data.types[column]}, which cannot hold {shown(value)}."
+            )
+        yield Edit(dict(zip(data.key, key, strict=True)), column, old, typed, wish.reason)

@@ -1,0 +1,69 @@
+"""Finding keyed records in stored data, from values that are given as text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mspp_dagster.storage.conforming import exact_cast
+from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+
+
+@dataclass(frozen=True)
+class KeyedData:
+    engine: Engine
+    path: Path
+    declared_key: Sequence[str]
+
+    @property
+    def scan(self) -> str:
+        return parquet_scan(self.path)
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return self.engine.columns(f"FROM {self.scan}")
+
+    @cached_property
+    def key(self) -> list[str]:
+        return [self.spelled(name) or name for name in self.declared_key]
+
+    def spelled(self, name: str) -> str | None:
+        return next((one for one in self.types if one.lower() == name.lower()), None)
+
+    def typed(self, text: str, column: str) -> str:
+        """An expression for the text in the column's type. It is NULL if that cannot hold it."""
+        result, exact = exact_cast(text, "VARCHAR", self.types[column])
+        return f"CASE WHEN {exact} THEN {result} END"
+
+    def is_record(self, texts: str) -> str:
+        """The condition that the row `data` has the key with which a list of texts starts."""
+        parts = (
+            f"data.{identifier(name)} = {self.typed(f'{texts}[{n}]', name)}"
+            for n, name in enumerate(self.key, 1)
+        )
+        return " AND ".join(parts)
+
+    def beside(self, rows: Iterable[Sequence[str | None]], columns: Sequence[str]) -> list[tuple[Any, ...]]:
+        """Expressions over each list of texts, `GIVEN`, and the record `data` whose key it starts with."""
+        join = f"FROM ({text_rows(rows)}) LEFT JOIN {self.scan} data ON {self.is_record(GIVEN)}"
+        return self.engine.connection.execute(
+            f"SELECT {', '.join(columns)} {join} ORDER BY _mspp_place"
+        ).fetchall()
+
+
+GIVEN = "_mspp_given"
+
+
+def text_rows(rows: Iterable[Sequence[str | None]]) -> str:
+    listed = f"""from_json({literal(json.dumps(list(rows)))}, '[["VARCHAR"]]')"""
+    return (
+        f"SELECT unnest(rows) AS {GIVEN}, generate_subscripts(rows, "
+        f"1) AS _mspp_place FROM (SELECT {listed} AS rows)"
+    )
+
+
+def as_text(value: str) -> str:
+    return f"CAST({value} AS VARCHAR)"

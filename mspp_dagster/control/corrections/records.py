@@ -1,0 +1,148 @@
+"""Corrections in the repository."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import corrections
+from mspp_dagster.work.changes import Changes
+
+CORRECTIONS = "corrections of "
+"""With a dataset's name, among the deliveries of a build: the numbers of those that it applied."""
+UNCORRECTED = "uncorrected "
+"""With a dataset's name, a note of a build: the files of the data without its corrections, as JSON."""
+
+Key = Mapping[str, str]
+
+
+class Conflict(NamedTuple):
+    why: str
+    has_value: bool = False
+    """Whether the record and the column are there, so that the value can be corrected again."""
+    delivered: str | None = None
+
+
+@dataclass(frozen=True)
+class Correction:
+    id: int
+    dataset: str
+    period: str | None
+    key: Key
+    column: str
+    delivered: str | None
+    old: str | None
+    new: str | None
+    reason: str
+    actor: str
+    at: datetime
+    state: str
+    """in_force, conflict, withdrawn or replaced."""
+    conflict: Conflict | None
+
+    @property
+    def collection(self) -> Collection:
+        return Collection(self.dataset, self.period or "")
+
+    @property
+    def stands(self) -> bool:
+        return self.state in ("in_force", "conflict")
+
+
+def record_name(key: Key) -> str:
+    return ", ".join(f"{name}={value}" for name, value in key.items())
+
+
+def cell_of(key: Key, column: str) -> tuple[frozenset[tuple[str, str]], str]:
+    return frozenset((name.lower(), value) for name, value in key.items()), column.lower()
+
+
+def corrections_in_force(repository: Repository) -> dict[Collection, str]:
+    found: dict[Collection, list[str]] = {}
+    query = sa.select(corrections.c.dataset, corrections.c.period, corrections.c.id, corrections.c.ended)
+    with repository.reading() as connection:
+        for dataset, period, number, ended in connection.execute(query.order_by(corrections.c.id)):
+            found.setdefault(Collection(dataset, period), []).extend([] if ended else [str(number)])
+    return {collection: " ".join(numbers) for collection, numbers in found.items()}
+
+
+def read_corrections(connection: sa.Connection, **where: str) -> list[Correction]:
+    """Oldest first."""
+    found = []
+    for row in connection.execute(
+        sa.select(corrections).filter_by(**where).order_by(corrections.c.id)
+    ).mappings():
+        values = {name: value for name, value in row.items() if name != "ended"}
+        conflict = Conflict(**json.loads(row["conflict"])) if row["conflict"] and not row["ended"] else None
+        state = row["ended"] or ("conflict" if conflict else "in_force")
+        parsed = {"period": row["period"] or None, "key": json.loads(row["key"]), "conflict": conflict}
+        found.append(Correction(**values | parsed, state=state))
+    return found
+
+
+def with_numbers(repository: Repository, collection: Collection, numbers: str) -> list[Correction]:
+    """`numbers` is as a build notes them."""
+    wanted = set(map(int, numbers.split()))
+    with repository.reading() as connection:
+        return [one for one in read_corrections(connection, **collection._asdict()) if one.id in wanted]
+
+
+def _update(changes: Changes, column: str, values: Mapping[int, str | None]) -> None:
+    if values:
+        update = sa.update(corrections).where(corrections.c.id == sa.bindparam("number"))
+        changes.connection.execute(
+            update, [{"number": number, column: value} for number, value in values.items()]
+        )
+
+
+def end_corrections(changes: Changes, ended: Iterable[Correction], how: str) -> None:
+    _update(changes, "ended", {one.id: how for one in ended})
+
+
+def note_conflicts(changes: Changes, collection: Collection, conflicts: Mapping[int, Conflict]) -> None:
+    """They take the place of those that were noted before."""
+    changes.connection.execute(sa.update(corrections).filter_by(**collection._asdict()).values(conflict=None))
+    _update(changes, "conflict", {number: json.dumps(one._asdict()) for number, one in conflicts.items()})
+
+
+class Edit(NamedTuple):
+    key: Key
+    column: str
+    old: str | None
+    new: str | None
+    reason: str
+
+
+def add_corrections(changes: Changes, collection: Collection, edits: Sequence[Edit]) -> list[Correction]:
+    """One replaces an earlier correction of the same value, and so settles its conflict."""
+    before = read_corrections(changes.connection, **collection._asdict())
+    standing = {cell_of(one.key, one.column): one for one in before if one.stands}
+    rows, replaced = [], []
+    for edit in edits:
+        delivered = edit.old
+        if earlier := standing.get(cell_of(edit.key, edit.column)):
+            replaced.append(earlier)
+            settles = earlier.conflict is not None and earlier.conflict.has_value
+            delivered = earlier.conflict.delivered if earlier.conflict and settles else earlier.delivered
+            edit = edit._replace(old=delivered) if settles else edit
+        who = {"actor": changes.actor.name, "at": changes.now, "delivered": delivered}
+        rows.append(collection._asdict() | edit._asdict() | who | {"key": json.dumps(edit.key)})
+        changes.note(
+            None,
+            "corrected",
+            collection,
+            record=record_name(edit.key),
+            column=edit.column,
+            old=edit.old,
+            new=edit.new,
+            reason=edit.reason,
+        )
+    end_corrections(changes, replaced, "replaced")
+    if rows:
+        changes.connection.execute(sa.insert(corrections), rows)
+    return read_corrections(changes.connection, **collection._asdict())[len(before) :]

@@ -1,0 +1,89 @@
+"""What a claimed process does to write its targets: load or compute them, then correct them."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from mspp_dagster.control import absences
+from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import Period
+from mspp_dagster.storage.store import Content
+from mspp_dagster.work.items import OPENED, Product
+from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.records import ABSENT
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.plan import Plan
+    from mspp_dagster.control.process_items import ProcessItem
+
+
+@dataclass(frozen=True)
+class Production:
+    plan: "Plan"
+    item: "ProcessItem"
+    period: Period | None
+    job: Job
+
+    def load(self, absent: Mapping[Collection, Content | None]) -> Product:
+        item, rows, notes = self.item, {}, dict[str, str]()
+        for target, feed in item.feeds().items():
+            if target in absent:
+                notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
+                self.job.log(f"{target} is absent: {reason}")
+            if target in absent and item.arrivals()[target].digest is None:
+                absences.write_empty(feed.dataset, target, absent[target], self.job)
+                rows[target] = 0
+            else:
+                loaded = feed.load(target, self.job, item.forced)
+                rows[target] = loaded.rows
+                notes |= loaded.notes
+        return Product(item.reported_value, rows, notes)
+
+    def compute(self) -> Product:
+        from mspp_dagster.control.implementations import Implementation
+
+        item, job = self.item, self.job
+        product = Implementation(self.plan, item.process, self.period, item.method, job).run()
+        opened = {name.removeprefix(OPENED): digest for name, digest in job.opened.items()}
+        for name, digest in {**item.method.used, **opened}.items():
+            if digest:
+                job.store.keep_copy(self.plan.model.root / name, digest)
+        empty = (
+            target
+            for target, rows in product.rows.items()
+            if absences.inherits_absence(job, item.inputs, target, rows)
+        )
+        return replace(product, notes={ABSENT + target.dataset: absences.INHERITED for target in empty})
+
+    def as_loaded(self) -> Product:
+        """The data of the latest load, whose file may be long gone."""
+        from mspp_dagster.control.corrections.building import uncorrected
+
+        job, rows, notes = self.job, {}, dict[str, str]()
+        for target in self.item.outputs:
+            head = job.head(target)
+            assert head is not None
+            content = uncorrected(target.dataset, head.deliveries, head.content)
+            job.store.require_intact(content, target)
+            shutil.copyfile(job.store.paths(content)[0], job.path(target))
+            rows[target] = content.rows
+            notes |= {
+                name: one
+                for name, one in head.deliveries.items()
+                if not name.startswith((CORRECTIONS, UNCORRECTED))
+            }
+            assert self.plan.history is not None
+            value = self.plan.history.result_of(head.run)
+        return Product(value, rows, notes)
+
+    def corrected(self, product: Product) -> Product:
+        notes, history = dict(product.notes), self.plan.history
+        for target in (one for one in self.item.outputs if one in self.plan.corrections):
+            from mspp_dagster.control.corrections.building import correct
+
+            assert history is not None
+            shape = self.plan.model.datasets[target.dataset].shape
+            notes |= correct(history.repository, target, shape, self.plan.corrections[target], self.job)
+        return replace(product, notes=notes)

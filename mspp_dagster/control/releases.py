@@ -1,0 +1,70 @@
+"""Releases: names that a virtual process gives to versions, for good."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import releases
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import Obstacle
+from mspp_dagster.work.records import OpenRun
+
+
+@dataclass(frozen=True)
+class Release:
+    dataset: str
+    period: str | None
+    release: str
+    version: int
+    at: datetime
+    actor: str
+
+    @property
+    def collection(self) -> Collection:
+        return Collection(self.dataset, self.period or "")
+
+
+def release_name(model: Model, pattern: str) -> str:
+    return pattern.replace("{date}", now().astimezone(ZoneInfo(model.settings.timezone)).date().isoformat())
+
+
+def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
+    query = (
+        sa.select(releases).filter_by(**where).order_by(releases.c.dataset, releases.c.period, releases.c.at)
+    )
+    return [
+        Release(**{**row, "period": row["period"] or None}) for row in connection.execute(query).mappings()
+    ]
+
+
+def taken_labels(
+    repository: Repository, board: Board, name: str, targets: Sequence[Collection]
+) -> Iterator[Obstacle]:
+    with repository.reading() as connection:
+        given = [
+            one for target in targets for one in read_releases(connection, **target._asdict(), release=name)
+        ]
+    for one in given:
+        if one.version != board.version(one.collection):
+            yield Obstacle(
+                f"version {one.version} of {one.collection} was released as {name} on "
+                f"{one.at:%Y-%m-%d}, and a release "
+                "never moves. Release the new version under another name"
+            )
+
+
+def add_release(changes: Changes, run: OpenRun, name: str) -> None:
+    """The run holds the locks of its targets, so their versions are those that it was allowed to release."""
+    for target in run.locks:
+        if not read_releases(changes.connection, **target._asdict(), release=name):
+            row = {"release": name, "version": changes.board.version(target)}
+            who = {"at": changes.now, "actor": changes.actor.name}
+            changes.connection.execute(sa.insert(releases), target._asdict() | row | who)
+            changes.note(run, "released", target, **row)

@@ -1,0 +1,31 @@
+"""A throwaway copy of a repository's present state."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mspp_dagster.storage import schema
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import heads, runs, versions
+
+_WHOLE = (
+    *(heads, versions, schema.subjects, schema.submissions),
+    *(schema.assessments, schema.skips, schema.corrections),
+)
+_BUILDS = sa.select(*(column for column in runs.c if column.name != "log")).where(
+    sa.or_(runs.c.id.in_(sa.select(heads.c.run)), runs.c.id.in_(sa.select(versions.c.run)))
+)
+
+
+def copy_of(repository: Repository, folder: Path) -> Repository:
+    """On SQLite, and without the journal, the outbox or any lock."""
+    copy = Repository(folder)
+    with repository.reading() as source, copy.writing() as target:
+        counters = (
+            source.execute(sa.select(schema.state.c.revision, schema.state.c.last_run)).mappings().one()
+        )
+        target.execute(sa.update(schema.state).values(**counters))
+        for table, query in [(runs, _BUILDS), *((table, sa.select(table)) for table in _WHOLE)]:
+            for rows in source.execute(query).mappings().partitions(5000):
+                target.execute(sa.insert(table), [dict(row) for row in rows])
+    return copy

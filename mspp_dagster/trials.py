@@ -1,0 +1,214 @@
+"""A trial: a whole update on a copy of the repository, compared with what is in place and thrown away."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mspp_dagster.control.outside_writes import writes_outside
+from mspp_dagster.dq.records import read_assessments
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Process
+from mspp_dagster.model.file_names import file_name
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.quality.arithmetic import as_float
+from mspp_dagster.model.selection import Periods, find_dataset, select_collections
+from mspp_dagster.model.statuses import ACCEPTED
+from mspp_dagster.session import Session
+from mspp_dagster.storage.copies import copy_of
+from mspp_dagster.storage.differences import compare
+from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.movements import NO_FIGURES, movements
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.store import aside_of
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.agenda import with_upstream
+from mspp_dagster.work.reports import Report
+
+
+@dataclass(frozen=True)
+class Move:
+    """Its rows are held in memory until the project is closed."""
+
+    dataset: str
+    period: str | None
+    version: int | None
+    """The one in place, if there is any."""
+    acceptance: str
+    """What it would lose."""
+    rows_before: int
+    rows_after: int
+    totals: Rows
+    figures: Rows
+    added: Rows
+    removed: Rows
+    changed: Rows
+    columns_added: list[str]
+    columns_removed: list[str]
+
+
+@dataclass(frozen=True)
+class Reassessed:
+    subject: str
+    period: str | None
+    context: str | None
+    dimension: str
+    value_before: float | None
+    value_after: float | None
+    before: str | None
+    after: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    report: Report
+    moves: list[Move]
+    assessments: list[Reassessed]
+    held_back: list[Collection]
+    """Archival collections that a change would reach and not move."""
+
+
+def run_trial(
+    real: Session,
+    engine: Engine,
+    datasets: Sequence[str],
+    periods: Periods,
+    files: Mapping[str, Path],
+    archived: bool,
+) -> Trial:
+    candidates = {
+        one: path.resolve()
+        for name, path in files.items()
+        for one in _delivered_by(real.model, name, path, periods)
+    }
+    with aside_of(real.store) as store, closing(copy_of(real.repository, store.data)) as repository:
+        trial = Session(_without_approvals(real.model), repository, real.actor, real.observer, store=store)
+        trial.plan.candidates, trial.delivers = candidates, False
+        before = dict(trial.board.heads)
+        if archived:
+            with trial.ledger.transaction() as changes:
+                for collection in (one for one, head in before.items() if head.is_archival):
+                    changes.set_status(collection, "acceptance", ACCEPTED)
+        assessed = dict(_assessments(trial))
+        wanted = trial.items(datasets, None if files else periods)
+        items = with_upstream(wanted, trial.board)
+        items += trial.following(output for item in items for output in item.outputs)
+        report = trial.run(list(dict.fromkeys(items)), Admission(replace(real.actor, roles=None)))
+        order = {name: place for place, name in enumerate(real.model.datasets)}
+        moves = []
+        for collection in sorted(
+            (one for one in trial.board.heads if one.dataset in order),
+            key=lambda one: (one.period, order[one.dataset]),
+        ):
+            old, new = before.get(collection), trial.board.heads[collection]
+            if old is None or old.version != new.version:
+                after = Table.of(store, [("", new.content)])
+                table = Table.of(store, [("", old.content)]) if old else None
+                acceptance = old.statuses.get("acceptance", "none") if old else "none"
+                facts = (
+                    collection.dataset,
+                    collection.period or None,
+                    old.version if old else None,
+                    acceptance,
+                )
+                moves.append(
+                    _move(engine, facts, table, after, real.model.datasets[collection.dataset].shape.key)
+                )
+        reassessed = [
+            Reassessed(
+                *key, assessed.get(key, (None, None))[0], value, assessed.get(key, (None, None))[1], state
+            )
+            for key, (value, state) in _assessments(trial)
+            if assessed.get(key) != (value, state)
+        ]
+        outputs = dict.fromkeys(output for item in wanted for output in item.outputs if output in before)
+        held = [
+            one
+            for one in outputs
+            if trial.board.heads[one].is_archival and trial.board.verdict(one).held_back
+        ]
+        return Trial(report, moves, reassessed, held)
+
+
+def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list[Collection]:
+    """Those of the period that was named, else those whose file has the candidate's name."""
+    dataset = find_dataset(model, name)
+    if not isinstance(dataset.origin, FileOrigin):
+        raise UsageError(f"{name} is not loaded from a file, so it cannot have a candidate.")
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}.")
+    names = {
+        one: file_name(dataset.origin.pattern, period_of(one.period))
+        for one in select_collections(model, [name], periods)
+    }
+    if len(set(names.values())) > 1:
+        names = {one: pattern for one, pattern in names.items() if path.match(Path(pattern).name)}
+    if len(set(names.values())) != 1:
+        raise UsageError(f"Say with -p which one period of {name} {path.name} is for.")
+    return list(names)
+
+
+def _without_approvals(model: Model) -> Model:
+    """Only timeliness holds anything up. Nothing runs that writes to a database, or writes no dataset."""
+
+    def tried(process: Process) -> Process:
+        return replace(
+            process,
+            kind="load" if process.kind == "external" else process.kind,
+            requirements=tuple(one for one in process.requirements if one.status == "timeliness"),
+            on_start=(),
+            barred="it writes to a database, which a trial must not"
+            if writes_outside(model, process)
+            else None,
+        )
+
+    return replace(model, processes={name: tried(one) for name, one in model.processes.items() if one.writes})
+
+
+def _assessments(
+    session: Session,
+) -> Iterator[tuple[tuple[str, str | None, str | None, str], tuple[float | None, str]]]:
+    for subject in session.model.subjects.values():
+        with session.repository.reading() as connection:
+            latest = read_assessments(connection, subject.key)
+        for one in latest:
+            for dimension, context, value, state in one.outcome.results:
+                yield (subject.name, one.period or None, context or None, dimension), (as_float(value), state)
+
+
+def _move(
+    engine: Engine,
+    facts: tuple[str, str | None, int | None, str],
+    before: Table | None,
+    after: Table,
+    key: Sequence[str],
+) -> Move:
+    def held(sql: str) -> Rows:
+        name = f"trial_{secrets.token_hex(8)}"
+        with explained():
+            engine.connection.execute(f"CREATE TABLE {name} AS {sql}")
+        return Rows(engine, f"SELECT * FROM {name}")
+
+    if before is None:
+        nothing = Rows(engine, NO_FIGURES)
+        totals = held(
+            f'SELECT "column", NULL AS "before", "after" FROM ({movements(engine, after, after, key).totals})'
+        )
+        return Move(*facts, 0, after.rows, totals, nothing, nothing, nothing, nothing, [], [])
+    moved = movements(engine, before, after, key)
+    rows = compare(engine, before, after, moved.key or ())
+    tables = map(held, [moved.totals, moved.figures, rows.added.sql, rows.removed.sql, rows.changed.sql])
+    totals, figures, added, removed, changed = tables
+    return Move(
+        *facts,
+        before.rows,
+        after.rows,
+        totals,
+        figures,
+        added,
+        removed,
+        changed,
+        rows.columns_added,
+        rows.columns_removed,
+    )

@@ -1,0 +1,124 @@
+"""The verbs about what was published: releases, revisions, reproducing, and pins."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import TYPE_CHECKING
+
+from mspp_dagster.control.releases import Release, read_releases
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.selection import Periods, find_dataset, is_selected, select_collections
+from mspp_dagster.session import Session
+from mspp_dagster.verbs.base import Verbs
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.pins import Repinned, repin
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.reproducing import Reproduction
+    from mspp_dagster.control.vintages import Revisions, Vintage
+
+
+class ReleaseVerbs(Verbs):
+    def releases(self, dataset: str | None = None, period: Periods = None) -> list[Release]:
+        session = self.session()
+        where = {"dataset": find_dataset(session.model, dataset).name} if dataset else {}
+        with session.repository.reading() as connection:
+            return [
+                one for one in read_releases(connection, **where) if is_selected(one.period or "", period)
+            ]
+
+    def revisions(
+        self,
+        dataset: str,
+        period: Periods = None,
+        *,
+        old: str,
+        new: str | None = None,
+        unrevised: bool = False,
+    ) -> "Revisions":
+        """How each figure changed from one release to another, or to the present data."""
+        from mspp_dagster.control import vintages
+
+        session = self.session()
+        model, asked = session.model, select_collections(session.model, [dataset], period)
+        before = vintages.released(session.history, dataset, asked, old)
+        after = self._vintage(session, dataset, asked, new, None) or self._present(
+            session, dataset, list(before)
+        )
+        stale = [
+            f"{one} is not current" for one in after if new is None and not session.board.is_current([one])
+        ]
+        engine = self.reader(session.store)
+        return vintages.revisions(
+            model, engine, session.store, model.datasets[dataset], before, after, unrevised, stale
+        )
+
+    def reproduce(
+        self, dataset: str, period: Periods = None, *, release: str | None = None, version: int | None = None
+    ) -> list["Reproduction"]:
+        """Rebuild versions, and all that they were built from, with their recorded code. Nothing is kept."""
+        from mspp_dagster.control.reproducing import Reproducer
+
+        session = self.session()
+        asked = select_collections(session.model, [dataset], period)
+        if version is not None and (release is not None or len(asked) != 1):
+            raise UsageError("Versions are numbered per period. Name one period with -p, and no release.")
+        found = self._vintage(session, dataset, asked, release, None) or self._present(
+            session, dataset, asked
+        )
+        if version is not None and not 0 < version <= found[asked[0]].version:
+            raise UsageError(f"{asked[0]} has no version {version}. Its latest is {found[asked[0]].version}.")
+        with Reproducer(session.model, session.history, session.observer) as reproducer:
+            return [reproducer.reproduce(one, version or stored.version) for one, stored in found.items()]
+
+    def repin(self, dataset: str, period: Periods = None) -> list[Repinned]:
+        """Let pinned reads take the present versions at the next update.
+
+        `dataset` is what was built from them or judged with them, or the pinned dataset itself.
+        """
+        session = self.session()
+        model = session.model
+        find_dataset(model, dataset)
+        readers = [
+            *((one.reads, one.writes) for one in model.processes.values()),
+            *((one.reads, (one.judged,)) for one in model.subjects.values()),
+        ]
+        pinning = [(reads, targets) for reads, targets in readers if any(read.pinned for read in reads)]
+        is_reader = any(dataset in targets for _, targets in pinning)
+        if not is_reader and not any(
+            read.pinned and read.dataset == dataset for reads, _ in pinning for read in reads
+        ):
+            raise UsageError(f"{dataset} has no pinned read, and no read of it is pinned.")
+        items = [
+            item
+            for item in (session.items([dataset], period) if is_reader else session.items((), period))
+            if item.pinned and (is_reader or any(source.dataset == dataset for source in item.pinned))
+        ]
+        if period is None and len({item.period for item in items}) > 1:
+            raise UsageError(f"Say which periods are to be built again, like -p {items[-1].period}.")
+        return repin(session.ledger, items)
+
+    @staticmethod
+    def _present(session: Session, dataset: str, asked: Sequence[Collection]) -> "Vintage":
+        stored = session.history.versions(dataset)
+        if not (found := {one: stored[one][-1] for one in asked if one in stored}):
+            raise UsageError(f"{asked[0] if len(asked) == 1 else dataset} has no data yet.")
+        return found
+
+    @staticmethod
+    def _vintage(
+        session: Session,
+        dataset: str,
+        asked: Sequence[Collection],
+        release: str | None,
+        as_of: str | date | None,
+    ) -> "Vintage | None":
+        """None for the present, which a time that is yet to come means too."""
+        if release is None and as_of is None:
+            return None
+        from mspp_dagster.control import vintages
+
+        if release is not None:
+            return vintages.released(session.history, dataset, asked, release)
+        moment = vintages.parse_moment(session.model, as_of or "")
+        return vintages.as_of(session.history, dataset, asked, moment) if moment <= now() else None
