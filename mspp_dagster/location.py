@@ -18,6 +18,7 @@ from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.sensors.schedules import schedules
+from mspp_dagster.sensors.trial_jobs import reproduce_job, trial_job
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 
@@ -52,7 +53,7 @@ def build_definitions(
         ]
         return dg.Definitions(
             assets=assets,
-            jobs=[catch_up_job, checks_job],
+            jobs=[catch_up_job, checks_job, trial_job, reproduce_job],
             sensors=[*sensors, *watching.automation_sensors(assets)],
             schedules=schedules(model),
             resources={"mspp": mspp},

@@ -77,6 +77,8 @@ def _headline(move: "Move") -> str:
         f"{counted(len(move.changed), 'row')} changed, {len(move.added):,} added, "
         f"{len(move.removed):,} removed"
     )
+    if move.rows_before == move.rows_after == len(move.added) == 1:
+        rows = "its one row changed"
     return f"{name}{f' ({move.acceptance})' * (move.acceptance != 'none')}: {'; '.join([rows, *columns])}."
 
 

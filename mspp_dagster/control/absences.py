@@ -1,10 +1,12 @@
 """Periods for which nothing comes. Each is stored as an empty table, so that nothing waits for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
+from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.model.periods import each_period, label, period_of
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.storage.quoting import identifier, parquet_scan
 from mspp_dagster.storage.repository import Repository
@@ -12,10 +14,13 @@ from mspp_dagster.storage.schema import skips
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.items import Obstacle, command
 from mspp_dagster.work.jobs import Job
 
 OPTIONAL = "its optional delivery has not come"
 INHERITED = "its sources are absent"
+
+_NEAR = 15
 
 
 def read_skips(repository: Repository) -> dict[Collection, str]:
@@ -33,15 +38,38 @@ def record_skip(changes: Changes, collection: Collection, reason: str, withdraw:
     changes.note(None, "skip withdrawn" if withdraw else "skipped", collection, reason=reason)
 
 
-def nearest_delivery(board: Board, target: Collection) -> Content | None:
-    """The latest before it, else the first after it."""
-    built = sorted(
-        (one.period, head)
-        for one, head in board.heads.items()
-        if one.dataset == target.dataset and head.absence(one.dataset) is None
-    )
-    earlier = [head for period, head in built if period < target.period]
-    return earlier[-1].content if earlier else built[0][1].content if built else None
+class Likenesses:
+    """Finds the delivery from which an absent period takes the columns that its dataset does not declare."""
+
+    def __init__(self) -> None:
+        self._any: dict[str, Content] = {}
+        self._has_none: dict[str, bool] = {}
+
+    def find(self, board: Board, feed: Feed, target: Collection) -> Content | Obstacle | None:
+        """One shortly before it, else any.
+
+        None if the dataset has had none, and none is about to be loaded.
+        """
+        name, period = target.dataset, period_of(target.period)
+        near = (label(period.shift(-back)) for back in range(1, _NEAR)) if period else ()
+        if found := _first_delivered(board, name, near):
+            return found
+        if name not in self._any and not self._has_none.get(name):
+            periods = list(map(label, each_period(feed.dataset.periods)))
+            if found := _first_delivered(board, name, periods):
+                self._any[name] = found
+            elif name not in self._has_none:
+                self._has_none[name] = not any(feed.arrival(Collection(name, one)).digest for one in periods)
+        if name in self._any or (self._has_none[name] and feed.dataset.shape.columns):
+            return self._any.get(name)
+        return Obstacle(
+            f"it takes its columns from a delivery of {name}, and none is loaded", command("update", name, "")
+        )
+
+
+def _first_delivered(board: Board, dataset: str, periods: Iterable[str]) -> Content | None:
+    heads = filter(None, (board.heads.get(Collection(dataset, period)) for period in periods))
+    return next((head.content for head in heads if head.absence(dataset) is None), None)
 
 
 def write_empty(dataset: Dataset, target: Collection, like: Content | None, job: Job) -> None:

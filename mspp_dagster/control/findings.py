@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mspp_dagster.control import deadlines, requirements
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.quality_findings import Finding, quality_checks, quality_findings
+from mspp_dagster.control.releases import Release, read_releases
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, CURRENT, is_quality
@@ -18,17 +19,19 @@ _MEANINGS = {
     "timeliness": "Nothing that the period was built from has changed, at any distance.",
     "requirements": "The period is current, or nothing keeps it from being brought up to date.",
     "acceptance": "A person has accepted or archived this version.",
+    "in_a_release": "The version in place has been released.",
     "overdue": "The period has a version, or its deadline has not passed.",
 }
 
 
 def checks_of(model: Model) -> dict[str, dict[str, str]]:
     """For each dataset, its checks and what passing means."""
-    own = _passing_values(model)
+    own, released = _passing_values(model), _released(model)
     checks = {}
     for name, dataset in model.datasets.items():
         names = ["timeliness", "requirements"]
         names += ["acceptance"] * ("acceptance" in own[name]) + ["overdue"] * (dataset.deadline is not None)
+        names += ["in_a_release"] * (name in released)
         checks[name] = {check: _MEANINGS[check] for check in names} | {
             status: f"The {status} of this version is {' or '.join(values)}."
             for status, values in own[name].items()
@@ -39,6 +42,15 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
             for check, one in quality_checks(model, name).items()
         }
     return checks
+
+
+def _released(model: Model) -> set[str]:
+    return {
+        one.read.dataset
+        for process in model.processes.values()
+        if process.release
+        for one in process.settings
+    }
 
 
 def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
@@ -65,10 +77,21 @@ class Examiner:
         self._admission = admission
         self._passing = _passing_values(plan.model)
         self._quality = {name: quality_checks(plan.model, name) for name in plan.model.judges}
+        self._released = _released(plan.model)
+        self._releases: dict[Collection, list[Release]] = {}
+        if self._released and plan.history:
+            with plan.history.repository.reading() as connection:
+                for release in read_releases(connection):
+                    self._releases.setdefault(release.collection, []).append(release)
         self._now = now()
 
     def examine(self, collection: Collection) -> list[Finding]:
         found = [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
+        if collection.dataset in self._released:
+            version, given = self._board.version(collection), self._releases.get(collection, [])
+            labels = "".join(f" Version {one.version} is {one.release}." for one in given)
+            text = f"Version {version} is in place.{labels}" if given else "It has not been released."
+            found.append(Finding("in_a_release", any(one.version == version for one in given), text))
         if checks := self._quality.get(collection.dataset):
             found += quality_findings(self._plan.model, self._board, collection, checks)
         return found
@@ -83,7 +106,10 @@ class Examiner:
                 f"{command('why', *collection)}"
             )
             return Finding("timeliness", True, text)
-        return Finding("timeliness", True, "Current.")
+        absence = self._board.heads[collection].absence(collection.dataset)
+        return Finding(
+            "timeliness", True, "Current." if absence is None else f"Current, and empty: {absence}"
+        )
 
     def _requirements(self, collection: Collection) -> Finding:
         item = None if self._board.is_current([collection]) else self._plan.writer(collection)

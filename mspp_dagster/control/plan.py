@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from mspp_dagster.control.absences import read_skips
+from mspp_dagster.control.absences import Likenesses, read_skips
 from mspp_dagster.control.corrections.records import corrections_in_force
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
@@ -36,6 +36,7 @@ class Plan:
         """Processes of which a newer definition exists that cannot be used."""
         self.candidates: dict[Collection, Path] = {}
         """For a trial, files that are read as if they had been delivered."""
+        self.likenesses = Likenesses()
         self._visit = visit
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)

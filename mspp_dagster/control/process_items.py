@@ -143,15 +143,14 @@ class ProcessItem(Item):
             head = board.heads.get(target)
             has_had_data = head is not None and head.absence(target.dataset) is None
             if arrival.digest in (None, NO_ROWS) and not has_had_data and self.excuse(target) is not None:
-                absent[target] = like = absences.nearest_delivery(board, target)
-                if (
-                    like is None
-                    and arrival.digest is None
-                    and not self._plan.model.datasets[target.dataset].shape.columns
-                ):
-                    found.append(
-                        Obstacle(f"the columns of {target.dataset} are unknown until it has had a delivery")
-                    )
+                # A source that is there and has no rows for the period knows its own columns.
+                like = (
+                    None
+                    if arrival.digest
+                    else self._plan.likenesses.find(board, self.feeds()[target], target)
+                )
+                absent[target] = None if isinstance(like, Obstacle) else like
+                found += [like] if isinstance(like, Obstacle) else []
             elif arrival.awaited:
                 found.append(Obstacle(arrival.awaited))
             elif arrival.digest == NO_ROWS and not has_had_data and not self.forced:

@@ -42,6 +42,7 @@ RESERVED = (
     "version",
     "rows",
     "requirements",
+    "in_a_release",
 )
 """Users' statuses stand beside these in the board, and among the checks in Dagster."""
 

@@ -37,11 +37,14 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         model, _ = working_model(Path(self.folder))
         return collection_of(find_dataset(model, dataset), partition).period
 
-    def read(self, dataset: str, partition: str | None = None) -> "pd.DataFrame":
-        """One partition's rows, for an asset of your own. It fails unless they are current."""
+    def read(self, dataset: str, partition: str | None = None, release: str | None = None) -> "pd.DataFrame":
+        """One partition's rows, for an asset of your own.
+
+        It fails unless they are current, or are a release.
+        """
         with Project.open(self.folder) as project:
             collection = collection_of(find_dataset(project.model(), dataset), partition)
-            data = project.show(dataset, collection.period or None)
+            data = project.show(dataset, collection.period or None, release=release)
             if data.caveats:
                 raise dg.Failure(data.caveat_summary, allow_retries=False)
             return data.to_pandas()

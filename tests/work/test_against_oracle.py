@@ -29,6 +29,7 @@ def graphs(draw):
             earlier = st.sampled_from([other.name for other in reversed(nodes)])
             node.reads = draw(st.lists(earlier, min_size=1, max_size=2, unique=True))
             node.gated = draw(st.integers(0, 3)) == 3
+            node.pinned = draw(st.integers(0, 2)) == 2
         else:
             node.external = draw(st.integers(0, 3)) == 3
         nodes.append(node)
@@ -40,6 +41,7 @@ def graphs(draw):
                 one.name for one in (nodes if all_monthly else nodes[: index + 1]) if one.frequency == "month"
             ]
             node.lags = draw(st.lists(st.sampled_from(monthly), max_size=1))
+            node.pinned &= node.reads[-1] not in node.lags
     return nodes
 
 
@@ -53,6 +55,7 @@ def model_of(nodes):
             processes[f"{verb}_{name}"] = {"kind": "virtual", **rules}
         if not node.reads:
             datasets[name]["file"] = name + ("" if node.frequency == "none" else "_{period}") + ".csv"
+            datasets[name] |= {"columns": {"k": "integer", "n": "integer"}, "key": "k"}
             if node.external:
                 processes[f"collect_{name}"] = {"kind": "external", "writes": [name]}
         elif node.lags:
@@ -67,10 +70,14 @@ def model_of(nodes):
 
 def process_of(node, lags):
     tables = [*node.reads, *(f"last_{name}" for name in lags)]
-    total = " + ".join(f"(SELECT sum(n) FROM {table})" for table in tables)
+    total = " + ".join(f"(SELECT coalesce(sum(n), 0) FROM {table})" for table in tables)
     value = "error('broken')" if node.broken else f"({total} + {node.constant}) % 3"
     return {
-        "reads": [*node.reads, *(f"{name}@-1 as last_{name}" for name in lags)],
+        "reads": [
+            *node.reads[:-1],
+            node.reads[-1] + " pinned" * node.pinned,
+            *(f"{name}@-1 as last_{name}" for name in lags),
+        ],
         "requires": {node.reads[0]: {"acceptance": ["accepted", "archival"]}} if node.gated else {},
         "writes": [node.name],
         "sql": f"SELECT {value} AS n -- {node.constant} {node.comment}",
@@ -101,12 +108,14 @@ class Production(RuleBasedStateMachine):
     def file(self, key):
         return self.site.root / ("_".join(filter(None, key)) + ".csv")
 
-    @initialize(nodes=graphs())
-    def describe(self, nodes):
+    @initialize(nodes=graphs(), missing=st.sets(st.integers(0, 12), max_size=3))
+    def describe(self, nodes, missing):
         self.oracle = Oracle(nodes)
         self.project = self.site.model(model_of(nodes))
-        for key in self.oracle.keys:
-            if not self.oracle.nodes[key[0]].reads:
+        for place, key in enumerate(self.oracle.keys):
+            if not self.oracle.nodes[key[0]].reads and (
+                place not in missing or self.oracle.nodes[key[0]].external
+            ):
                 self.put(key, 1)
                 if self.oracle.nodes[key[0]].external:
                     self.collect(key, "start")
@@ -114,12 +123,76 @@ class Production(RuleBasedStateMachine):
         self.update(None)
 
     def put(self, key, value):
-        self.file(key).write_text(f"n\n{value}\n")
+        self.file(key).write_text(f"k,n\n1,{value}\n")
         self.oracle.files[key] = value
 
     @rule(index=choice, value=st.integers(0, 4))
-    def correct(self, index, value):
+    def redeliver(self, index, value):
         self.put(self.pick(index, lambda node, key: not node.reads), value)
+
+    def at_once(self, key, report):
+        """These verbs build their own collection, if that is due and allowed."""
+        oracle = self.oracle
+        by_hand = oracle.nodes[key[0]].external and not oracle.only_corrected(key)
+        runs = oracle.edited(key) and oracle.may_run(key) and key not in oracle.open and not by_hand
+        assert len(report.failed if oracle.fails(key) else report.ran) == runs
+        if runs and not oracle.fails(key):
+            oracle.build(key)
+
+    @rule(index=choice)
+    def skip(self, index):
+        oracle = self.oracle
+        if key := self.pick(index, lambda node, key: not node.reads and not oracle.recipe(key)):
+            oracle.skipped.add(key)
+            self.at_once(key, self.project.skip(*key, reason="Nothing will come"))
+
+    @rule(index=choice, value=st.integers(0, 4))
+    def correct(self, index, value):
+        oracle = self.oracle
+
+        def suits(node, key):
+            has_value = (
+                not node.reads and key in oracle.builds and oracle.builds[key].value not in (None, value)
+            )
+            return (
+                has_value
+                and not oracle.archival(key)
+                and key not in oracle.corrections
+                and not oracle.edited(key)
+            )
+
+        if key := self.pick(index, suits):
+            done = self.project.correct(*key, key={"k": 1}, values={"n": value}, reason="Checked")
+            oracle.corrections[key] = done.corrections[0].id, (oracle.builds[key].value, value), value
+            self.at_once(key, done.report)
+
+    @rule(index=choice)
+    def withdraw(self, index):
+        oracle = self.oracle
+        if key := self.pick(
+            index,
+            lambda node, key: (
+                key in oracle.corrections and not oracle.archival(key) and key not in oracle.open
+            ),
+        ):
+            self.at_once(key, self.project.withdraw(oracle.corrections.pop(key)[0], reason="Mistaken").report)
+
+    @rule(index=choice)
+    def repin(self, index):
+        oracle = self.oracle
+        if key := self.pick(index, lambda node, key: oracle.passed_pin(key) and not oracle.archival(key)):
+            assert self.project.repin(*key)
+            oracle.builds[key].repinned = True
+
+    @rule()
+    def trial(self):
+        """The invariant then shows that it kept nothing."""
+        moves = self.project.trial().moves
+        found = {
+            (one.dataset, one.period): {row["column"]: row["after"] for row in one.totals}["n"]
+            for one in moves
+        }
+        assert found == self.oracle.trial()
 
     @rule(index=choice)
     def remove_a_file(self, index):
@@ -146,9 +219,12 @@ class Production(RuleBasedStateMachine):
     def run(self, index, force):
         if key := self.pick(index, lambda node, key: not node.external):
             oracle = self.oracle
-            runs = oracle.may_run(key) and (force or oracle.timeliness(key) != "current")
+            needs_file = (
+                force and not oracle.nodes[key[0]].reads and oracle.recipe(key) and key not in oracle.files
+            )
+            runs = oracle.may_run(key) and not needs_file and (force or oracle.timeliness(key) != "current")
             report = self.project.run(self.process(key), key[1], force=force)
-            assert len(report.failed if oracle.nodes[key[0]].broken else report.ran) == runs
+            assert len(report.failed if oracle.fails(key) else report.ran) == runs
             if report.ran:
                 oracle.build(key)
 
@@ -173,7 +249,7 @@ class Production(RuleBasedStateMachine):
         oracle = self.oracle
         allowed = {
             "start": key not in oracle.open and not oracle.archival(key),
-            "finish": key in oracle.open and key in oracle.files,
+            "finish": key in oracle.open and key in oracle.files and not oracle.in_conflict(key),
             "cancel": key in oracle.open,
         }[verb]
         assert bool(getattr(self.project, verb)(self.process(key), key[1]).ran) == allowed
@@ -192,10 +268,12 @@ class Production(RuleBasedStateMachine):
             assert (row.version, row.acceptance) == (
                 (build.version, build.acceptance) if build else (None, "none")
             )
-            assert row.held_back == (oracle.archival(key) and oracle.is_stale(key))
+            assert row.held_back == (
+                (oracle.archival(key) and oracle.is_stale(key)) or oracle.passed_pin(key)
+            )
             if build:
                 if (key, row.version) not in self.read:
-                    ((self.read[key, row.version],),) = self.site.rows(*key)
+                    self.read[key, row.version] = next((one[-1] for one in self.site.rows(*key)), None)
                 stored = self.read[key, row.version]
                 assert stored == build.value
                 assert row.timeliness != "current" or stored == oracle.from_scratch(key), "stale, yet current"
