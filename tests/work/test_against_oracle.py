@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
@@ -29,7 +30,7 @@ def graphs(draw):
             earlier = st.sampled_from([other.name for other in reversed(nodes)])
             node.reads = draw(st.lists(earlier, min_size=1, max_size=2, unique=True))
             node.gated = draw(st.integers(0, 3)) == 3
-            node.pinned = draw(st.integers(0, 2)) == 2
+            node.pinned = draw(st.integers(0, 2)) == 0
         else:
             node.external = draw(st.integers(0, 3)) == 3
         nodes.append(node)
@@ -85,8 +86,9 @@ def process_of(node, lags):
 
 
 class Production(RuleBasedStateMachine):
-    def __init__(self, database):
+    def __init__(self, database, done):
         super().__init__()
+        self.done = done
         self.folder = tempfile.TemporaryDirectory()
         self.site = Site(Path(self.folder.name), database)
         self.read = {}
@@ -108,7 +110,7 @@ class Production(RuleBasedStateMachine):
     def file(self, key):
         return self.site.root / ("_".join(filter(None, key)) + ".csv")
 
-    @initialize(nodes=graphs(), missing=st.sets(st.integers(0, 12), max_size=3))
+    @initialize(nodes=graphs(), missing=st.sets(st.integers(0, 9), min_size=1, max_size=2))
     def describe(self, nodes, missing):
         self.oracle = Oracle(nodes)
         self.project = self.site.model(model_of(nodes))
@@ -144,6 +146,7 @@ class Production(RuleBasedStateMachine):
         oracle = self.oracle
         if key := self.pick(index, lambda node, key: not node.reads and not oracle.recipe(key)):
             oracle.skipped.add(key)
+            self.done["skip"] += 1
             self.at_once(key, self.project.skip(*key, reason="Nothing will come"))
 
     @rule(index=choice, value=st.integers(0, 4))
@@ -165,6 +168,7 @@ class Production(RuleBasedStateMachine):
             done = self.project.correct(*key, key={"k": 1}, values={"n": value}, reason="Checked")
             oracle.corrections[key] = done.corrections[0].id, (oracle.builds[key].value, value), value
             self.at_once(key, done.report)
+            self.done["correct"] += 1
 
     @rule(index=choice)
     def withdraw(self, index):
@@ -177,12 +181,24 @@ class Production(RuleBasedStateMachine):
         ):
             self.at_once(key, self.project.withdraw(oracle.corrections.pop(key)[0], reason="Mistaken").report)
 
-    @rule(index=choice)
+    @rule(index=choice, value=st.integers(2, 4), repins=st.booleans())
+    def move_past_a_pin(self, index, value, repins):
+        oracle = self.oracle
+        if reader := self.pick(index, lambda node, key: oracle.pins(key)):
+            source = next(iter(oracle.pins(reader)))
+            while oracle.sources(source):
+                source = oracle.sources(source)[0]
+            self.put(source, value)
+            self.update(None)
+        if repins:
+            self.repin(index)
+
     def repin(self, index):
         oracle = self.oracle
         if key := self.pick(index, lambda node, key: oracle.passed_pin(key) and not oracle.archival(key)):
             assert self.project.repin(*key)
             oracle.builds[key].repinned = True
+            self.done["repin"] += 1
 
     @rule()
     def trial(self):
@@ -193,6 +209,7 @@ class Production(RuleBasedStateMachine):
             for one in moves
         }
         assert found == self.oracle.trial()
+        self.done["trial"] += bool(found)
 
     @rule(index=choice)
     def remove_a_file(self, index):
@@ -281,11 +298,14 @@ class Production(RuleBasedStateMachine):
 
 def check(new_database, examples):
     terms = settings(max_examples=examples, stateful_step_count=25, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(lambda: Production(new_database()), settings=terms)
+    done = Counter()
+    run_state_machine_as_test(lambda: Production(new_database(), done), settings=terms)
+    return done
 
 
 def test_random_histories_agree_with_the_oracle_on_sqlite():
-    check(lambda: None, 40)
+    done = check(lambda: None, 40)
+    assert min(done[verb] for verb in ("skip", "correct", "repin", "trial")) >= 2, done
 
 
 def test_random_histories_agree_with_the_oracle_on_postgresql(postgres):
