@@ -35,6 +35,7 @@ class Occasion:
     assessment: int
     outcome: Outcome
     worst: Worst
+    remarks: Sequence[str] = ()
 
 
 def act(changes: Changes, drafts: Drafts[Firing], occasion: Occasion, last: Assessment | None) -> None:
@@ -49,11 +50,15 @@ def act(changes: Changes, drafts: Drafts[Firing], occasion: Occasion, last: Asse
     is_new_data = last is None or last.version != occasion.version
     for result in outcome.results:
         before = states.get((same_name(result.dimension), result.context), UNDEFINED)
-        for position, action in enumerate(subject.dimensions[result.dimension].uses[result.context].actions):
+        its_actions, left = subject.dimensions[result.dimension].uses[result.context].actions, [before]
+        if before == UNDEFINED != result.state and any(action.recovery for action in its_actions):
+            where = subject.key, occasion.period, occasion.assessment
+            left.append(records.last_defined(changes.connection, *where, result))
+        for position, action in enumerate(its_actions):
             # The very first assessment recovers from nothing.
-            is_recovery = bool(states) and actions.recovers(action, before, result.state)
+            is_recovery = bool(states) and any(actions.recovers(action, one, result.state) for one in left)
             if is_recovery or actions.fires(action, before, result.state, is_new_data):
-                details = details_of(subject, outcome, result, occasion.worst)
+                details = [*occasion.remarks, *details_of(subject, outcome, result, occasion.worst)]
                 firing = Firing(occasion.period, occasion.version, before, result, details)
                 _fire(changes, drafts, occasion, position, action, is_recovery, firing)
 

@@ -1,13 +1,14 @@
 """Drilling down into an assessment: counts and values by scope, and the violating rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from mspp_dagster.dq.assessing import Outcome, by_key
-from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.combining import Share, combined, of_its_rules
+from mspp_dagster.dq.evaluations import FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension
 from mspp_dagster.storage.engine import Engine, explained
@@ -16,10 +17,6 @@ from mspp_dagster.storage.store import Store
 
 Cell = tuple[Any, ...]
 """A value for each of the scopes that were asked for."""
-
-
-def _rules(evaluation: Evaluation) -> str:
-    return f"{RULE} IN ({', '.join(map(literal, evaluation.totals)) or 'NULL'})"
 
 
 @dataclass(frozen=True)
@@ -42,9 +39,8 @@ class Details:
                 have = {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
                 if all(same_name(scope) in have for scope in scopes):
                     cell = ", ".join([RULE, *(have[same_name(scope)] for scope in scopes)])
-                    query = (
-                        f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) FROM {scan} WHERE {_rules(evaluation)}"
-                    )
+                    source = f"FROM {scan} WHERE {of_its_rules(evaluation)}"
+                    query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) {source}"
                     rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
                     for rule, *values, total, failed in rows:
                         found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
@@ -68,7 +64,8 @@ class Details:
             }
         if dimension.metric is None:
             return {}
-        counts = {same_name(rule): cells for rule, cells in self.counts(scopes).items()}
+        own = replace(self, outcome=self.outcome.behind(dimension.name))
+        counts = {same_name(rule): cells for rule, cells in own.counts(scopes).items()}
         used = {
             rule: counts[same_name(rule)]
             for rule in sorted(dimension.metric.rules)
@@ -106,32 +103,7 @@ class Details:
 
     def as_one(self, folder: Path) -> Evaluation:
         """All its parts as one evaluation, with files in `folder`."""
-        selects: dict[str, list[str]] = {"counts": [], "violations": [], "records": []}
-        evaluations = self._evaluations()
-        for number, one in enumerate(evaluations):
-            # Two senders may use the same id for different records.
-            prefix = literal(
-                f"{number + 1}:" if sum(bool(other.violations) for other in evaluations) > 1 else ""
-            )
-            cell, record = (
-                f"{CELL} * {len(evaluations)} + {number} AS {CELL}",
-                f"{prefix} || {RECORD} AS {RECORD}",
-            )
-            for name, changed in (("counts", cell), ("violations", f"{cell}, {record}"), ("records", record)):
-                if path := getattr(one, name):
-                    where = "" if name == "records" else f" WHERE {_rules(one)}"
-                    selects[name].append(f"SELECT * REPLACE ({changed}) FROM {parquet_scan(path)}{where}")
-        files = {name: self._written(parts, folder / f"{name}.parquet") for name, parts in selects.items()}
-        return Evaluation(self.outcome.totals, **files)
-
-    def _written(self, selects: Sequence[str], path: Path) -> Path | None:
-        with explained():
-            union = " UNION ALL BY NAME ".join(selects)
-            return (
-                path
-                if selects and self.engine.value(f"COPY ({union}) TO {literal(str(path))} (FORMAT parquet)")
-                else None
-            )
+        return combined([Share(one) for one in self._evaluations()], self.outcome.totals, self.engine, folder)
 
 
 def _hashable(value: object) -> object:

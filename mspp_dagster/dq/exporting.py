@@ -1,6 +1,8 @@
 """Subjects and their assessments as DQME messages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from mspp_dagster.dq.catalogue import Definition
@@ -35,8 +37,12 @@ def definition_message(
 def evaluation_message(sender: str, one: Assessed, details: Details, folder: Path) -> EvaluationMessage:
     if not one.assessment.outcome.parts:
         raise UsageError(f"{one.subject.name} has no counts of rules. Export --message measurements.")
+    # A message has one time, so the counts of earlier states of the data stay out.
+    outcome = one.assessment.outcome
+    time = max((datetime.fromisoformat(part.time) for part in outcome.parts if part.time), default=None)
+    evaluation = replace(details, outcome=outcome.as_of(time)).as_one(folder)
     return EvaluationMessage(
-        Header(one.assessment.time, sender), one.subject.name, "", one.period, details.as_one(folder)
+        Header(time or one.assessment.time, sender), one.subject.name, "", one.period, evaluation
     )
 
 
@@ -60,4 +66,7 @@ def measurement_message(
         ]
     else:
         values += [value for value in outcome.measurements if value.scope]
-    return MeasurementMessage(Header(one.assessment.time, sender), subject.name, "", one.period, values)
+    # A message has one time, so the values that were carried forward stay out.
+    time = max(outcome.times.values(), default=one.assessment.time)
+    values = [value for value in values if outcome.times.get(value.dimension, time) == time]
+    return MeasurementMessage(Header(time, sender), subject.name, "", one.period, values)

@@ -13,7 +13,7 @@ from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.model.quality.resolving import SubjectResolver
 from mspp_dagster.model.quality.subjects import Subject, runs
-from mspp_dagster.model.reads import parse_read
+from mspp_dagster.model.reads import NAME, parse_read
 from mspp_dagster.model.resolving import Surroundings
 
 _PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_start))?\s*\}\}")
@@ -50,11 +50,16 @@ def own_tables(entry: SubjectEntry) -> list[str]:
 
 
 def _reads(model: Model, entry: SubjectEntry) -> list[str]:
-    if entry.reads:
-        with suppress(ValueError):
-            return entry.reads if parse_read(entry.reads[0]).dataset in model.datasets else []
-        return []
     datasets = {same_name(name): name for name in model.datasets}
+
+    def spelled(name: re.Match[str]) -> str:
+        return name[0] if name[0] in model.datasets else datasets.get(same_name(name[0]), name[0])
+
+    if entry.reads:
+        reads = [re.sub(NAME, spelled, text, count=1) for text in entry.reads]
+        with suppress(ValueError):
+            return reads if parse_read(reads[0]).dataset in model.datasets else []
+        return []
     tables = [datasets.get(same_name(table)) for table in own_tables(entry)]
     is_here = tables and tables[0] and any(map(runs, entry.rules.values()))
     return list(dict.fromkeys(filter(None, tables))) if is_here else []

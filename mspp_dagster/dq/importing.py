@@ -3,19 +3,23 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import sqlalchemy as sa
 
-from mspp_dagster.dq.assessing import is_measured_here
+from mspp_dagster.dq import remarks
 from mspp_dagster.dq.catalogue import add_definition
+from mspp_dagster.dq.cells import Cells
+from mspp_dagster.dq.instances import UnmergeableError, one_instance, series_of
 from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, MeasurementMessage
 from mspp_dagster.dq.parts import Part, dump_measurements
 from mspp_dagster.dq.reading_in import REPEATED, Accepted
-from mspp_dagster.dq.submissions import EVALUATIONS, MEASUREMENTS, is_repeated, read_submissions
+from mspp_dagster.dq.submissions import EVALUATIONS, MEASUREMENTS, about, is_repeated, read_submissions
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.storage.schema import assessments, submissions
+from mspp_dagster.storage.schema import assessments, runs, submissions, versions
+from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.items import Recipe, command
 from mspp_dagster.work.ledger import Ledger
@@ -34,17 +38,13 @@ class Received:
 
 
 def store_messages(ledger: Ledger, accepted: Sequence[Accepted]) -> list[Received]:
-    for one in accepted:
-        if (judged := _judged(one)) and ledger.board.version(judged) is None:
-            raise UsageError(
-                f"{one.message.place}: {judged} has no data yet, "
-                f"so it is unknown which version this is about."
-                f"\n  Next: {command('update', *judged)}"
-            )
+    for judged in filter(None, map(_judged, accepted)):
+        ledger.board.verdict(judged)  # It hashes deliveries, for which no transaction may stay open.
     contents = [_content(one, ledger) for one in accepted]
+    cells = Cells(ledger.store)
     with ledger.transaction() as changes:
         return [
-            _store(changes, ledger, one, *content) for one, content in zip(accepted, contents, strict=True)
+            _store(changes, cells, one, *content) for one, content in zip(accepted, contents, strict=True)
         ]
 
 
@@ -78,25 +78,26 @@ def _content(one: Accepted, ledger: Ledger) -> tuple[str, str, str]:
     return "definition", "", ""
 
 
-def _store(changes: Changes, ledger: Ledger, one: Accepted, kind: str, digest: str, content: str) -> Received:
+def _store(changes: Changes, cells: Cells, one: Accepted, kind: str, digest: str, content: str) -> Received:
     message, header, key = one.message, one.message.header, same_name(one.message.subject)
     execute, ignored, note = changes.connection.execute, one.ignored, None
     if not isinstance(message, DefinitionMessage):
         earlier = read_submissions(changes.connection, key, one.period)
         ignored = REPEATED if is_repeated(earlier, kind, header.change, header.time, digest) else None
-        note = _overruled(one)
     if ignored is None and isinstance(message, DefinitionMessage):
         add_definition(changes, message.subject, message.entry if one.subject else None, header)
         if one.subject is None:
             execute(sa.update(submissions).where(submissions.c.subject == key).values(retired=True))
             execute(sa.update(assessments).where(assessments.c.subject == key).values(only_history=True))
-        elif one.subject.judged:
-            note = f"It judges the dataset {one.subject.judged}."
+        else:
+            note = remarks.on_definition(one.subject)
     elif ignored is None:
         judged = _judged(one)
-        row = {"subject": key, "period": one.period, "version": judged and ledger.board.version(judged)}
+        version = _settled_version(changes.board, judged, message.place) if judged else None
+        row = {"subject": key, "period": one.period, "dataset": judged and judged.dataset, "version": version}
         sent = {"kind": kind, "digest": digest, "content": content, "retired": False}
         execute(sa.insert(submissions), row | sent | vars(header))
+        note = " ".join(_remarks(changes, cells, one, version)) or None
         changes.note(None, "received", judged, subject=message.subject, kind=kind, initiator=header.initiator)
     name = one.subject.name if one.subject else message.subject
     return Received(
@@ -104,17 +105,41 @@ def _store(changes: Changes, ledger: Ledger, one: Accepted, kind: str, digest: s
     )
 
 
-def _overruled(one: Accepted) -> str | None:
-    subject, message = one.subject, one.message
-    assert subject is not None
-    if isinstance(message, EvaluationMessage):
-        own = [rule for rule in message.evaluation.totals if rule in subject.own_rules]
+def _settled_version(board: Board, judged: Collection, place: str) -> int | None:
+    if board.version(judged) is None:
+        trouble = "has no data yet"
+    elif board.verdict(judged).cause or ((run := board.locks.get(judged)) and run.rewrites):
+        trouble = "has a new delivery or another cause to be rebuilt"
     else:
-        assert isinstance(message, MeasurementMessage)
-        named = dict.fromkeys(value.dimension for value in message.measurements)
-        own = [name for name in named if is_measured_here(subject, subject.dimensions[name])]
-    return (
-        f"What it says of {', '.join(own)} is not used: that is worked out here, from the data."
-        if own
-        else None
+        return board.version(judged)
+    raise UsageError(
+        f"{place}: {judged} {trouble}, so it is unknown which version this is about."
+        f"\n  Next: {command('update', *judged)}, and import the message again"
     )
+
+
+def _remarks(changes: Changes, cells: Cells, one: Accepted, version: int | None) -> list[str]:
+    """On the message that has just been stored. It is refused if it cannot be merged with the others."""
+    subject, judged = one.subject, _judged(one)
+    assert subject is not None
+    sent = about(read_submissions(changes.connection, subject.key, one.period), subject.judged, version)
+    try:
+        instances = [one_instance(sent, cells)] if judged or one.period else series_of(sent, cells)
+    except UnmergeableError as error:
+        raise UsageError(f"{one.message.place}: {error}") from None
+    found = list(remarks.on_results(subject, sent[-1], instances))
+    if judged and sent[-1].time < (made := _made(changes.connection, judged, version).replace(microsecond=0)):
+        found.append(
+            f"Its time is before version {version} of {judged} was made, at {made.isoformat()}. "
+            "It is taken for that version: if it is about other data, delete it."
+        )
+    return found
+
+
+def _made(connection: sa.Connection, collection: Collection, version: int | None) -> datetime:
+    key = {**collection._asdict(), "version": version}
+    query = sa.select(runs.c.ended).join_from(versions, runs, runs.c.id == versions.c.run)
+    made: datetime = connection.execute(
+        query.where(*(versions.c[name] == key[name] for name in key))
+    ).scalar_one()
+    return made

@@ -1,18 +1,20 @@
 """A subject in one period, as a work item."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from mspp_dagster.dq import records
-from mspp_dagster.dq.assessing import Outcome, assess_period, assess_series
+from mspp_dagster.dq.assessing import Outcome, assess_period, assess_series, failed, without_rows
 from mspp_dagster.dq.catalogue import version_of
+from mspp_dagster.dq.cells import Cells
+from mspp_dagster.dq.instances import Word
 from mspp_dagster.dq.methods import Method
 from mspp_dagster.dq.parts import Part
-from mspp_dagster.dq.submissions import read_submissions
+from mspp_dagster.dq.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import Period, label
@@ -21,8 +23,9 @@ from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
-from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.items import Actor, FindingsError, Item, Obstacle, Product, Recipe, Terms, command
 from mspp_dagster.work.jobs import Ending, Job
+from mspp_dagster.work.records import Head
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.notices import Worst
@@ -36,6 +39,7 @@ _IMPORTED_TERMS = Terms(timeout=900)
 class _Finding(NamedTuple):
     outcome: Outcome
     worst: "Worst"
+    remarks: Sequence[str] = ()
 
 
 def run_name(subject: Subject) -> str:
@@ -56,6 +60,7 @@ class AssessmentItem(Item):
         """A person asked for it, so it judges what is in place."""
         self._supply = supply
         self._when = period
+        self._was_tried = False
 
     @cached_property
     def _method(self) -> Method:
@@ -75,7 +80,23 @@ class AssessmentItem(Item):
             else {}
         )
 
+    def has_lapsed(self, head: Head) -> bool:
+        """After a failure it is due, even if the rules are put back as they were."""
+        return self._supply.failures.get((self.subject.key, self.period), 0) > head.run
+
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        found = self._stale_sources(board)
+        if self.series() and (earlier := self._supply.turns[self.subject].awaited(self, board)):
+            return found or [Obstacle(f"{earlier} comes first, and another command is at work", self.step())]
+        return found
+
+    def is_ready(self, board: Board) -> bool:
+        """Whether it is due and can run, and has not failed in this command."""
+        has_data = all(source in board.heads for source in self.inputs)
+        is_due = has_data and not self._was_tried and board.verdict(self.marks[0]).cause is not None
+        return is_due and not self._stale_sources(board)
+
+    def _stale_sources(self, board: Board) -> list[Obstacle]:
         """What is about to be replaced is not judged a second time, which could raise a false alarm."""
         head = board.heads.get(self.marks[0])
         if self.takes_stale or head is None or not self.inputs:
@@ -92,7 +113,11 @@ class AssessmentItem(Item):
     def perform(self, job: Job) -> Product:
         from mspp_dagster.dq.notices import worst_scopes
 
-        subject, outcomes = self.subject, self._outcomes(job)
+        self._was_tried = True
+        try:
+            subject, outcomes = self.subject, self._outcomes(job)
+        except RunError as error:
+            raise FindingsError(str(error), [self._failure(job, str(error))]) from error
         for result in outcomes[-1].results:
             job.log(
                 f"{result.dimension} {result.context}".rstrip()
@@ -101,6 +126,17 @@ class AssessmentItem(Item):
         noted = [[one.dimension, one.context, one.state, as_float(one.value)] for one in outcomes[-1].results]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
         return Product(notes={grades.NOTE: json.dumps(noted)}, findings=findings)
+
+    def _failure(self, job: Job, error: str) -> _Finding:
+        """An error may quote the data, so none of its words go into a mail."""
+        subject = self.subject
+        state = {**self.deliveries(), "recipe": self.recipe.digest, "sources": str(job.run.sources)}
+        rule = max(
+            (name for name in subject.own_rules if error.startswith(f"rule {name} ")), key=len, default=""
+        )
+        what = f"The rule {rule} cannot run." if rule else "The assessment failed."
+        remark = f"{what} For the cause: {command('log', subject.name, self.period)}"
+        return _Finding(failed(subject, Recipe(state).digest), {}, [remark])
 
     def _outcomes(self, job: Job) -> list[Outcome]:
         subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))
@@ -115,12 +151,24 @@ class AssessmentItem(Item):
                 sent = [
                     one for one in read_submissions(connection, subject.key, self.period) if one.id <= latest
                 ]
-        if subject.reads:
-            of_this_version = [one for one in sent if one.version == job.version(self.inputs[0])]
-            return [assess_period(subject, self._counts(job) if subject.own_rules else None, of_this_version)]
+        cells = Cells(job.store)
+
+        def merge(word: Word, rule: str) -> Part:
+            from mspp_dagster.dq.combining import merged
+
+            return merged(word, rule, cells, job.bench.engine, job.bench.scratch)
+
+        judged = job.head(self.inputs[0]) if subject.reads else None
+        sent = about(sent, subject.judged, judged.version if judged else None)
+        if judged:
+            outcome = assess_period(
+                subject, self._counts(job) if subject.own_rules else None, sent, cells, merge
+            )
+            return [outcome if judged.rows else without_rows(outcome)]
         if self.period:
-            return [assess_period(subject, None, sent)]
-        return list(assess_series(subject, sent, int(job.notes_in_place(self.marks[0]).get(_SENT, 0))))
+            return [assess_period(subject, None, sent, cells, merge)]
+        handled = int(job.notes_in_place(self.marks[0]).get(_SENT, 0))
+        return list(assess_series(subject, sent, handled, cells, merge))
 
     def _counts(self, job: Job) -> Part:
         from mspp_dagster.dq.profiling import Check, Profiling, profile
@@ -152,15 +200,21 @@ class AssessmentItem(Item):
         version = ending.run.sources[self.inputs[0]] if self.inputs else None
         row = {"subject": subject.key, "period": self.period, "version": version, "run": ending.run.id}
         row["definition"] = version_of(changes, subject)
-        for outcome, worst in cast(list[_Finding], ending.findings):
+        for outcome, worst, remarks in cast(list[_Finding], ending.findings):
             last = (
                 records.latest_of_period(connection, subject.key, self.period)
-                if subject.has_actions
+                if subject.has_actions or outcome.failure
                 else None
             )
+            if outcome.failure:
+                self._supply.failures[subject.key, self.period] = ending.run.id
+                if last and last.outcome.failure == outcome.failure:
+                    return
             number = records.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
             if subject.has_actions and not outcome.only_history:
-                occasion = Occasion(self._supply.model, subject, self.period, version, number, outcome, worst)
+                occasion = Occasion(
+                    self._supply.model, subject, self.period, version, number, outcome, worst, remarks
+                )
                 act(changes, self._supply.drafts, occasion, last)
         states = {one.dimension: one.state for one in outcome.results if not one.context}
         about = self.inputs[0] if self.inputs else None

@@ -84,7 +84,7 @@ def worst_scopes(subject: Subject, outcome: Outcome, job: Job) -> Worst:
 
 
 def details_of(subject: Subject, outcome: Outcome, result: Result, worst: Worst) -> list[str]:
-    metric, totals = subject.dimensions[result.dimension].metric, outcome.totals
+    metric, totals = subject.dimensions[result.dimension].metric, outcome.behind(result.dimension).totals
     failing = [rule for rule in totals if metric and rule in metric.rules and totals[rule].failed]
     failing.sort(key=lambda rule: -totals[rule].failed)
     rules = [f"  {rule}: {totals[rule].failed:,} of {totals[rule].total:,}" for rule in failing[:_RULES]]

@@ -22,6 +22,8 @@ class Part:
     files: Mapping[str, dict[str, str]]
     digest: str = ""
     """For rules that ran here: of all that decided their counts."""
+    time: str | None = None
+    """For a subject without a dataset: of the state of the data that was counted, in ISO 8601."""
 
     @staticmethod
     def keep(evaluation: Evaluation, store: Store, digest: str = "") -> "Part":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -10,16 +11,18 @@ from mspp_dagster.dq.checks import first_period, sql_problems
 from mspp_dagster.dq.exchange import read_messages
 from mspp_dagster.dq.imported import imported_subject, own_tables, with_period
 from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.cycles import check_cycles
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.graph_checks import check_reach
 from mspp_dagster.model.periods import Period, label, parse_period
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
-from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.quality.subjects import Subject, runs
 from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.holders import now
 
 REPEATED = "It was sent before, and counts once."
+_LEEWAY = timedelta(days=1)
 _ANY_PERIOD = parse_period("2000")
 
 
@@ -39,6 +42,8 @@ class Reception:
         self._repository = repository
         self._period = period
         self._subject = subject
+        self._versions: dict[str, list[tuple[datetime | None, SubjectEntry | None]]] = {}
+        """The definitions of each subject, with those that this import adds."""
 
     def read(self, paths: Sequence[Path], scratch: Path) -> list[Accepted]:
         """In the order given, except that a file may come before the definition that it needs."""
@@ -66,6 +71,11 @@ class Reception:
         return read_messages(path, folder, known, self._subject)
 
     def _accept(self, message: Message) -> Accepted:
+        if message.header.time > now() + _LEEWAY:
+            raise UsageError(
+                f"{message.place}: its time, {message.header.time.isoformat()}, is more than a day ahead, "
+                "and would overrule every message until then. Correct it, and send the message again."
+            )
         if isinstance(message, DefinitionMessage):
             return self._define(message)
         assert isinstance(message, EvaluationMessage | MeasurementMessage)
@@ -102,31 +112,51 @@ class Reception:
                 f"and a message cannot change that. "
                 "Edit the model, or give the subject another name."
             )
-        with self._repository.reading() as connection:
-            versions = read_definitions(connection, key)
+        if key not in self._versions:
+            with self._repository.reading() as connection:
+                self._versions[key] = [(one.time, one.entry) for one in read_definitions(connection, key)]
+        versions, deletes = self._versions[key], header.change == "delete"
         others = {name: one for name, one in self._model.subjects.items() if name != key}
-        if header.change == "delete":
-            if present is None and not versions:
+        if deletes and present is None:
+            if not versions:
                 raise UsageError(f'{message.place}: there is no subject "{message.subject}" to delete.')
-            self._model = with_subjects(self._model, others)
-            return Accepted(message, None, ignored=None if present else REPEATED)
-        if present and present.entry == message.entry:
+            return Accepted(message, None, ignored=REPEATED)
+        if present and not deletes and present.entry == message.entry:
             return Accepted(message, present, ignored=REPEATED)
-        if present and versions and (latest := versions[-1].time) and versions[-1].entry:
-            if (
-                any((one.time, one.entry) == (header.time, message.entry) for one in versions)
-                and header.time <= latest
-            ):
+        if present and versions and (latest := versions[-1][0]):
+            if not deletes and (header.time, message.entry) in versions and header.time <= latest:
                 return Accepted(message, present, ignored=REPEATED)
             if header.time < latest:
                 return Accepted(
                     message, present, ignored=f"The definition in place is newer: {latest.isoformat()}."
                 )
-        subject = imported_subject(self._model, message.subject, len(versions) + 1, message.entry)
+        versions.append((header.time, None if deletes else message.entry))
+        if deletes:
+            self._model = with_subjects(self._model, others)
+            return Accepted(message, None)
+        subject = imported_subject(self._model, message.subject, len(versions), message.entry)
         self._model = with_subjects(self._model, others | {key: subject})
-        if fault := self._fault(subject):
+        if fault := self._detachment(present, subject) or self._fault(subject):
             raise UsageError(f"{message.place}: {fault}")
         return Accepted(message, subject)
+
+    def _detachment(self, present: Subject | None, subject: Subject) -> str | None:
+        """A definition that still has reads or SQL rules is hardly meant to leave its dataset unjudged."""
+        entry = subject.entry
+        if not present or not present.judged or subject.judged:
+            return None
+        if not entry.reads and not any(map(runs, entry.rules.values())):
+            return None
+        first = next(iter(entry.reads or own_tables(entry)), None)
+        cause = (
+            f'"{first}" is not a dataset.{suggest(first, self._model.datasets)}'
+            if first
+            else "it names none."
+        )
+        return (
+            f"{present.name} judges the dataset {present.judged}, and would judge nothing: {cause} "
+            "Correct its reads or, if that is meant, delete the subject first."
+        )
 
     def _fault(self, subject: Subject) -> str | None:
         if subject.fault:

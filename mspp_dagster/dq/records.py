@@ -10,6 +10,8 @@ import sqlalchemy as sa
 
 from mspp_dagster.dq.assessing import Outcome, Result
 from mspp_dagster.dq.parts import Part, dump_measurements, exact, from_exact, load_measurements
+from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.statuses import UNDEFINED
 from mspp_dagster.storage.schema import assessments
 
 _COUNTS = ~assessments.c.only_history
@@ -36,14 +38,14 @@ class Assessment:
 
 
 def _assessment(row: Mapping[Any, Any]) -> Assessment:
+    results = json.loads(row["results"])
     outcome = Outcome(
-        [
-            Result(name, context, from_exact(value), state)
-            for name, context, value, state in json.loads(row["results"])
-        ],
+        [Result(name, context, from_exact(value), state) for name, context, value, state, _ in results],
         [Part.load(part) for part in json.loads(row["parts"])],
         load_measurements(row["measurements"]),
         only_history=row["only_history"],
+        failure=row["failure"],
+        times={name: datetime.fromisoformat(time) for name, *_, time in results if time},
     )
     return Assessment(
         **{name: row[name] for name in Assessment.__annotations__.keys() - {"outcome"}}, outcome=outcome
@@ -51,10 +53,15 @@ def _assessment(row: Mapping[Any, Any]) -> Assessment:
 
 
 def add_assessment(connection: sa.Connection, outcome: Outcome, **row: object) -> int:
+    times = {name: time.isoformat() for name, time in outcome.times.items()}
     stored = {
         "only_history": outcome.only_history,
+        "failure": outcome.failure,
         "results": json.dumps(
-            [[one.dimension, one.context, exact(one.value), one.state] for one in outcome.results]
+            [
+                [one.dimension, one.context, exact(one.value), one.state, times.get(one.dimension)]
+                for one in outcome.results
+            ]
         ),
         "parts": json.dumps([vars(part) for part in outcome.parts]),
         "measurements": dump_measurements(outcome.measurements),
@@ -70,6 +77,33 @@ def latest_of_period(connection: sa.Connection, key: str, period: str) -> Assess
 def latest_before(connection: sa.Connection, key: str, period: str) -> Assessment | None:
     row = connection.execute(_OF_EARLIER, {"key": key, "period": period}).mappings().first()
     return None if row is None else _assessment(row)
+
+
+def last_defined(connection: sa.Connection, key: str, period: str, before: int, result: Result) -> str:
+    """The state that a dimension had before it became undefined, looking back from an assessment."""
+    query = (
+        sa.select(assessments.c.results)
+        .where(
+            assessments.c.subject == key, _COUNTS, assessments.c.id < before, assessments.c.period <= period
+        )
+        .where(assessments.c.period != "" if period else sa.true())
+        .order_by(assessments.c.period.desc(), assessments.c.id.desc())
+    )
+    with connection.scalars(query) as found:
+        states = (
+            state
+            for results in found
+            for name, context, _, state, _ in json.loads(results)
+            if (same_name(name), context) == (same_name(result.dimension), result.context)
+        )
+        return next((state for state in states if state != UNDEFINED), UNDEFINED)
+
+
+def latest_failures(connection: sa.Connection) -> dict[tuple[str, str], int]:
+    """For each subject and period, the last run in which its rules could not run."""
+    query = sa.select(assessments.c.subject, assessments.c.period, assessments.c.run)
+    rows = connection.execute(query.where(assessments.c.failure > ""))
+    return {(key, period): run for key, period, run in sorted(map(tuple, rows))}
 
 
 def read_assessments(connection: sa.Connection, key: str, everything: bool = False) -> list[Assessment]:

@@ -93,6 +93,8 @@ def select(
             item, name = items[one.period], f"{subject.name} {one.period}".rstrip()
             if one.period not in latest or one.id != latest[one.period].id:
                 selection.found.append(Assessed(subject, one, f"{name} has a later assessment"))
+            elif one.outcome.failure:
+                selection.found.append(Assessed(subject, one, f"the last assessment of {name} failed"))
             elif board.verdict(item.marks[0]).cause:
                 selection.found.append(Assessed(subject, one, f"{name} has changed since it was assessed"))
             else:
@@ -126,10 +128,11 @@ def measured(one: Assessed, scopes: Sequence[str], details: Callable[[], "Detail
 
     def row(result: Result, scope: dict[str, Any]) -> Measured:
         dimension, context, value, state = result
+        time = stored.outcome.times.get(dimension, stored.time)
         flags = one.caveat is None, (dimension, context) in one.waived
         where = subject.name, one.period, context or None, dimension
         return Measured(
-            *where, as_float(value), state, scope, *flags, stored.definition, stored.version, stored.time
+            *where, as_float(value), state, scope, *flags, stored.definition, stored.version, time
         )
 
     if not scopes:

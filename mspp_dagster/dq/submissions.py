@@ -8,6 +8,7 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
+from mspp_dagster.dq.evaluations import Count
 from mspp_dagster.dq.messages import Change, Measurement
 from mspp_dagster.dq.parts import Part, load_measurements
 from mspp_dagster.model.quality.entries import same_name
@@ -19,6 +20,7 @@ EVALUATIONS, MEASUREMENTS = "evaluations", "measurements"
 @dataclass(frozen=True, eq=False)
 class Submission:
     id: int
+    dataset: str | None
     version: int | None
     kind: str
     change: Change
@@ -34,7 +36,16 @@ class Submission:
     def measurements(self) -> list[Measurement]:
         return load_measurements(self.content)
 
+    @cached_property
+    def counts(self) -> dict[str, Count]:
+        """By the keys of its rules."""
+        return {same_name(rule): count for rule, count in self.part.totals.items()}
+
     @property
+    def order(self) -> tuple[datetime, int]:
+        return self.time, self.id
+
+    @cached_property
     def names(self) -> list[str]:
         """The keys of the rules or dimensions that it speaks of."""
         named = self.part.totals if self.kind == EVALUATIONS else (one.dimension for one in self.measurements)
@@ -47,6 +58,11 @@ def read_submissions(connection: sa.Connection, key: str, period: str) -> list[S
         submissions.c.subject == key, submissions.c.period == period, ~submissions.c.retired
     )
     return [Submission(*row) for row in connection.execute(query.order_by(submissions.c.id))]
+
+
+def about(sent: Sequence[Submission], dataset: str | None, version: int | None) -> list[Submission]:
+    """Those that describe this version of this dataset, or data elsewhere."""
+    return [one for one in sent if (one.dataset, one.version) == (dataset, version)]
 
 
 def latest_submissions(connection: sa.Connection) -> dict[str, dict[str, int]]:

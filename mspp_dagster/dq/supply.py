@@ -1,10 +1,12 @@
 """The items of assessments."""
 
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mspp_dagster.dq.submissions import latest_submissions
+from mspp_dagster.dq.turns import Turns
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods import Period, has_period, period_of
 from mspp_dagster.model.quality.subjects import KIND, Subject
@@ -25,6 +27,7 @@ class QualitySupply(Supply):
         self.model = model
         self.repository = repository
         self.drafts: Drafts[Firing] = Drafts()
+        self.turns: dict[Subject, Turns] = defaultdict(Turns)
         self._items: dict[tuple[Subject, Period | None], AssessmentItem] = {}
 
     @cached_property
@@ -37,6 +40,13 @@ class QualitySupply(Supply):
     def _messages(self) -> dict[str, dict[str, int]]:
         with self.repository.reading() as connection:
             return latest_submissions(connection)
+
+    @cached_property
+    def failures(self) -> dict[tuple[str, str], int]:
+        from mspp_dagster.dq.records import latest_failures
+
+        with self.repository.reading() as connection:
+            return latest_failures(connection)
 
     def latest_message(self, subject: Subject, period: str) -> int:
         return self._messages.get(subject.key, {}).get(period, 0)

@@ -27,7 +27,7 @@ class Waiver:
 def waive(
     model: Model, ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str
 ) -> list[Waiver]:
-    """It covers the dimensions that are not normal now, and no worse state of them."""
+    """It covers the dimensions that are not normal now, and no value of them that is further from normal."""
     found, board, by = [], ledger.board, ledger.actor.name
     with ledger.transaction() as changes:
         grades = [one for one in all_grades(model, board, collection) if one.subject in subjects]
@@ -46,7 +46,8 @@ def waive(
                     board.version(collection),
                     list(dict.fromkeys(one.dimension for one in faults)),
                 )
-                terms = {"by": by, "reason": reason, "covers": covers}
+                values = {one.dimension: one.value for one in faults}
+                terms = {"by": by, "reason": reason, "covers": covers, "values": values}
                 changes.set_status(collection, WAIVER + subject.key, json.dumps(terms, ensure_ascii=False))
                 changes.note(
                     None,
@@ -56,6 +57,7 @@ def waive(
                     version=version,
                     reason=reason,
                     covers=covers,
+                    values=values,
                 )
                 found.append(
                     Waiver(

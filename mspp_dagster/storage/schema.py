@@ -169,7 +169,8 @@ submissions = Table(
     Column("id", Serial, primary_key=True),
     Column("subject", Text, nullable=False),
     Column("period", Text, nullable=False),
-    Column("version", Integer),  # of the judged collection, when the message came
+    Column("dataset", Text),  # with version, the judged collection when the message came
+    Column("version", Integer),
     Column("kind", Text, nullable=False),  # evaluations or measurements
     Column("change", Text, nullable=False),  # create, update or delete
     Column("time", Instant, nullable=False),
@@ -191,10 +192,12 @@ assessments = Table(
     Column("run", BigInteger, nullable=False),
     Column("time", Instant, nullable=False),
     Column("only_history", Boolean, nullable=False),  # its message came late, or its subject was deleted
-    Column("results", Text, nullable=False),  # JSON: [[dimension, context, exact value, assessment]]
-    Column("parts", Text, nullable=False),  # JSON: [{totals, files, digest}]
+    Column("results", Text, nullable=False),  # JSON: [[dimension, context, exact value, assessment, time]]
+    Column("parts", Text, nullable=False),  # JSON: [{totals, files, digest, time}]
     Column("measurements", Text, nullable=False),  # JSON: [[dimension, exact value, scope]]
+    Column("failure", Text),  # if its run failed, a digest of the data and the rules
     Index("mspp_assessments_by_subject", "subject", "period"),
+    Index("mspp_assessments_by_failure", "failure"),
 )
 
 actions = Table(

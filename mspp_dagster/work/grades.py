@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.quality.bands import Bands
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED, WAIVER, severity
 from mspp_dagster.work.board import Board
@@ -39,13 +41,22 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
         noted = board.heads[mark].deliveries.get(NOTE)
         # A dry run notes nothing, and supposes that all is well.
         results = json.loads(noted) if noted else [(*use, NORMAL, None) for use in uses]
-        covers = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}")).get("covers", {})
+        waiver = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}"))
         for dimension, context, state, value in results:
-            waived = (
-                severity(NORMAL) < severity(state) <= severity(covers.get(context, {}).get(dimension, NORMAL))
+            covered = waiver.get("covers", {}).get(context, {}).get(dimension, NORMAL)
+            waived = severity(NORMAL) < severity(state) <= severity(covered) and _is_no_worse(
+                value, waiver["values"][dimension], subject.dimensions[dimension].uses[context].bands
             )
             found.append(Grade(subject, dimension, context, state, value, True, waived))
     return found
+
+
+def _is_no_worse(value: float | None, waived: float | None, bands: Bands) -> bool:
+    if value is None or waived is None or value == waived:
+        return value == waived
+    # Bands that have no normal range cannot order the values within their best one.
+    allowed = bands.shortfall(Fraction(str(waived)))
+    return allowed > 0 and bands.shortfall(Fraction(str(value))) <= allowed
 
 
 def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:

@@ -146,3 +146,37 @@ def test_a_report_is_a_file_and_an_unknown_type_is_undeliverable(folder):
     assert (report.delivered, report.to) == (True, ["reports/Sales_Detail_2024-01_1.html"])
     assert "shop = north" in (folder.root / report.to[0]).read_text()
     assert (fax.type, fax.delivered, fax.undeliverable) == ("fax", False, True)
+
+
+@pytest.mark.parametrize("periods", [["2024-01"] * 3, ["2024-01", "2024-02", "2024-03"]])
+def test_undefined_is_no_recovery_and_the_real_one_is_announced(folder, periods):
+    project = survey(folder, bad=(), actions=["{end: critical, recovery: true, type: alert}"])
+    for period, (bad, rows) in zip(periods, [(50, 100), (0, 0), (0, 100)], strict=True):
+        deliver(folder, period, bad, rows)
+        project.update()
+    assert [(one.end, "recovered" in one.title) for one in project.dq.actions()] == [
+        ("critical", False),
+        ("normal", True),
+    ]
+
+
+def test_a_rule_that_cannot_run_is_announced_once_without_the_data(site, mail_server):
+    action = MAIL.replace("critical", "undefined, recovery: true")
+    project = survey(site, bad=(0,), actions=[action], mail=mail_server.start().settings)
+    project.update()
+    rule, broken = "code IN (SELECT code FROM codes)", "CAST(shop AS INT) > 0"
+    site.edit(rule, broken)
+    for _ in range(2):
+        result = site.cli("update")
+        assert (result.code, "north" in result.err + result.out) == (1, True)
+    (mail,) = mail_server.received
+    assert ("rule code known cannot run" in mail.get_content(), "north" in mail.get_content()) == (
+        True,
+        False,
+    )
+    assert [(row.assessment, row.current) for row in project.dq.report()] == [("undefined", False)]
+    site.edit(broken, rule)
+    assert site.cli("why", "total", "-p", "2024-01").code == 0
+    project.update()
+    assert [(row.assessment, row.current) for row in project.dq.report()] == [("normal", True)]
+    assert fired(site) == [("2024-01", "normal", "undefined"), ("2024-01", "undefined", "normal")]

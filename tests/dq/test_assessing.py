@@ -299,3 +299,25 @@ def test_what_is_suggested_can_be_included_as_it_is_and_catches_a_bad_delivery(f
     deliver(folder, "2024-03", rows=10)
     project.update()
     assert [row.assessment for row in project.dq.report("sales_changes", "2024-03")] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "state"), [("1 - code_known.failed", "undefined"), ("code_known.total", "critical")]
+)
+def test_an_empty_table_is_no_better_than_undefined_whatever_its_metric(folder, metric, state):
+    project = survey(folder, bad=())
+    folder.edit("1 - code_known.failed / code_known.total", metric)
+    deliver(folder, "2024-01", rows=0)
+    assert "add_up 2024-01" in names(project.update().waiting)
+    assert (states(folder)[0], project.dq.report()[0].assessment) == (state, state)
+
+
+@pytest.mark.parametrize(("codes", "waived"), [("A\nB", True), ("X\nB", True), ("B", False)])
+def test_a_waiver_covers_no_value_that_is_further_from_normal(folder, codes, waived):
+    project = survey(folder, bad=(60,))
+    project.update()
+    project.dq.waive("sales", "2024-01", reason="Confirmed")
+    folder.write("codes.csv", f"code\n{codes}\n")
+    project.update()
+    row = folder.status("sales", "2024-01")
+    assert (row.quality, row.waived) == ("critical", waived)

@@ -2,66 +2,13 @@ import shutil
 
 import pytest
 
+from tests.dq.messages import AUDITED, OUTSIDE, definition, evaluation, measurement, message, values
 from tests.dq.sites import deliver, fired, states, survey
 from tests.site import REPOSITORY, Site, names
 from tests.test_docs import blocks, shell
 
 AIRCRAFT = REPOSITORY / "examples" / "aircraft"
 NAME = "G081 TO REMIS AIRCRAFT STATUS COMPARISON"
-OUTSIDE = """
-quality:
-  ledger:
-    rules: {booked: {english: It is in the books}, dated: {english: It has a date}}
-    dimensions:
-      accuracy:
-        metric: booked.passed / booked.total
-        assess: {normal: [0.9, 1], critical: [0, 0.9]}
-        actions: [{type: alert}]
-      lineage: {assess: {normal: [1, 1], critical: [0, 1]}}
-"""
-AUDITED = """\
-      audit: {metric: audited.passed / audited.total, assess: {normal: [1, 1], critical: [0, 1]}}
-"""
-
-
-def message(site, kind, body, day=1, action="create"):
-    header = f'actionType="{action}" initiator="test" txDateTime="2024-01-{day:02}T00:00:00Z"'
-    text = f'<{kind}Message xmlns="http://www.mitre.org/dqme" {header}>\n{body}\n</{kind}Message>'
-    return site.write(f"in/{len(list(site.root.glob('in/*')))}.xml", text)
-
-
-def evaluation(site, failed, day=1, action="create", rule="booked", subject="ledger"):
-    counts = (
-        ""
-        if failed is None
-        else f'<BusinessRuleEvaluation name="{rule}" recordCount="100" violations="{failed}"/>'
-    )
-    body = f'<BusinessRuleEvaluationSet subject="{subject}">{counts}</BusinessRuleEvaluationSet>'
-    return message(site, "BusinessRuleEvaluationSet", body, day, action)
-
-
-def measurement(site, dimension, value, day=1):
-    body = (
-        f'<DataQualitySubjectMeasurement dataQualitySubjectName="ledger">'
-        f'<DimensionMeasurement name="{dimension}" value="{value}"/></DataQualitySubjectMeasurement>'
-    )
-    return message(site, "DataQualitySubjectMeasurement", body, day)
-
-
-def definition(site, sql="id &gt;= 10", day=1, action="create", name="sent", low="0.95"):
-    body = f"""<DataQualitySubjectDefinition name="{name}">
-      <DataItem name="Sales"><DataElementRef table="sales" column="id"/></DataItem>
-      <BusinessRule name="fine" lang="sql">{sql}</BusinessRule>
-      <DataQualityDimension name="accuracy">
-        <DataQualityMetric lang="dqmdl">fine.passed / fine.total</DataQualityMetric>
-        <AssessmentRule value="normal" low="{low}" high="1"/>
-        <AssessmentRule value="critical" low="0" high="{low}"/>
-      </DataQualityDimension></DataQualitySubjectDefinition>"""
-    return message(site, "DataQualitySubjectDefinition", body, day, action)
-
-
-def values(site, subject=None):
-    return [row.value for row in site.project.dq.report(subject)]
 
 
 def test_the_aircraft_example_fires_its_three_actions_once(site, mail_server):

@@ -1,13 +1,12 @@
 """A rule's SQL as it is run, and what its form tells about it.
 
-Three traps of SQL would give a wrong count without a word, so they are rewritten:
+Two traps of SQL would give a wrong count without a word, so they are rewritten:
 
 - One NULL in a lookup makes IN and NOT IN give NULL for every value that is not found.
-- A lookup's misspelt column is taken from the judged row, which then always finds itself.
 - `lag` and `row_number` take tied rows in whatever order they arrive.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -33,8 +32,6 @@ class Condition:
     """What it refers to as columns outside its subqueries, folded."""
     all_names: frozenset[str]
     """The same with its subqueries, and with the tables whose whole rows it uses."""
-    looked_up: tuple[tuple[str, str], ...]
-    """Tables, each with a column that a lookup selects from it."""
     has_subquery: bool
     has_window: bool
     is_costly: bool
@@ -51,7 +48,6 @@ def condition_of(sql: str) -> Condition:
     names, all_names = _names(own), _names(walk(tree))
     lookups = [node for node in walk(tree) if _is_lookup(node)]
     windows = [node for node in own if _tells_ties_apart(node)]
-    looked_up = tuple(pair for lookup in lookups for pair in _qualify_selected(lookup["subquery"]["node"]))
     for window in windows:
         window["orders"] += expression_of(f"rank() OVER (ORDER BY {ROW} ASC)")["orders"]
     for lookup in reversed(lookups):
@@ -62,7 +58,6 @@ def condition_of(sql: str) -> Condition:
         enclosed(text_of(tree) if lookups or windows else sql),
         names,
         all_names,
-        looked_up,
         has_subquery="SUBQUERY" in kinds,
         has_window="WINDOW" in kinds,
         is_costly="FUNCTION" in kinds or any(node.get("type") in _LISTS for node in own),
@@ -119,18 +114,3 @@ def _without_nulls(lookup: Node) -> Node:
 
 def _is_row(node: Node) -> bool:
     return node.get("function_name") == "row" and bool(node["arguments"])
-
-
-def _qualify_selected(select: Node) -> Iterator[tuple[str, str]]:
-    table = select.get("from_table", {})
-    if table.get("type") != "BASE_TABLE":
-        return
-    earlier: set[str] = set()
-    for item in select["select_list"]:
-        nodes = list(walk(item))
-        columns = [node["column_names"] for node in nodes if "column_names" in node]
-        is_plain = not any(node.get("class") in ("LAMBDA", "SUBQUERY") for node in nodes)
-        if is_plain and len(columns) == 1 and len(columns[0]) == 1 and folded(columns[0][0]) not in earlier:
-            yield table["table_name"], columns[0][0]
-            columns[0].insert(0, table["alias"] or table["table_name"])
-        earlier.add(folded(item["alias"]))

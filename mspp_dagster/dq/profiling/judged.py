@@ -9,7 +9,8 @@ import duckdb
 
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import blaming
-from mspp_dagster.dq.profiling.syntax import bare_query, enclosed, folded
+from mspp_dagster.dq.profiling.lookups import check_lookups
+from mspp_dagster.dq.profiling.syntax import bare_query, enclosed, folded, query_of
 from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
 from mspp_dagster.errors import RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
@@ -61,6 +62,7 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
     alias, table = next(iter(asked.tables.items()))
     if asked.query is not None:
         with blaming("the query"):
+            check_lookups(query_of(asked.query), (), workspace.columns_of)
             return _of_query(alias, enclosed(bare_query(asked.query)), table.rows, workspace)
     numbered = shown = view(hidden("judged"), engine.select(table, ROW))
     if table.strictness and len(table.parts) > 1:

@@ -1,7 +1,6 @@
 """Turns each rule into an expression that is true, false or NULL, per row or for the whole table."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import duckdb
@@ -10,9 +9,9 @@ from mspp_dagster.dq.profiling.asked import Check
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.conditions import Condition, condition_of
 from mspp_dagster.dq.profiling.judged import Judged
-from mspp_dagster.dq.profiling.syntax import NotAllowedError, folded
+from mspp_dagster.dq.profiling.lookups import check_lookups
+from mspp_dagster.dq.profiling.syntax import NotAllowedError, expression_of, folded
 from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
-from mspp_dagster.errors import suggest
 from mspp_dagster.storage.quoting import identifier
 
 
@@ -52,6 +51,7 @@ def verdicts_of(checks: Sequence[Check], judged: Judged, workspace: Workspace) -
             if check.sql is None:
                 verdicts.append(Verdict(check, number, _is_unique(check, number, judged, workspace), None))
             else:
+                check_lookups(expression_of(check.sql), judged.columns, workspace.columns_of)
                 verdicts.append(_of_condition(check, number, condition_of(check.sql), judged, workspace))
     by_row = [verdict for verdict in verdicts if verdict.whole is None]
     if _types(_per_row(by_row, judged), workspace) == ["BIGINT", *["BOOLEAN"] * len(by_row)]:
@@ -78,25 +78,10 @@ def _examined(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict
     """An aggregate is what can be selected from the table, but not beside a row's number."""
     select = f"SELECT {verdict.sql} FROM {judged.source}"
     with blaming(verdict.name):
-        try:
-            [form] = workspace.engine.columns(select).values()
-        except duckdb.BinderException:
-            _check_lookups(verdict, workspace)
-            raise
+        [form] = workspace.engine.columns(select).values()
         if form != "BOOLEAN":
             raise NotAllowedError(f"gives {form}, not true or false. Write a condition, such as births >= 0.")
     return verdict if _types(_per_row([verdict], judged), workspace) else replace(verdict, whole=select)
-
-
-def _check_lookups(verdict: Verdict, workspace: Workspace) -> None:
-    """The engine would say that the table is missing."""
-    for table, name in verdict.condition.looked_up if verdict.condition else ():
-        with suppress(duckdb.Error):  # It is a common table expression.
-            columns = workspace.engine.columns(f"FROM {identifier(table)}")
-            if folded(name) not in map(folded, columns):
-                raise NotAllowedError(
-                    f'looks up "{name}", which {table} does not have.{suggest(name, columns)}'
-                )
 
 
 def _per_row(verdicts: Sequence[Verdict], judged: Judged) -> str:

@@ -31,6 +31,7 @@ class Workspace:
         self._folder = folder
         self._files: list[Path] = []
         self._undoing: list[str] = []
+        self._columns: dict[str, list[str]] = {}
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
         """Returns the name, quoted."""
@@ -38,6 +39,11 @@ class Workspace:
         self._undoing.append(f"DROP {kind} IF EXISTS {name}")
         self.engine.connection.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {select}")
         return name
+
+    def columns_of(self, table: str) -> list[str]:
+        if table not in self._columns:
+            self._columns[table] = list(self.engine.columns(f"FROM {identifier(table)}"))
+        return self._columns[table]
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         return self.engine.connection.execute(select).fetchall()

@@ -3,7 +3,7 @@
 import re
 
 from mspp_dagster.model.quality.entries import ActionEntry, same_name
-from mspp_dagster.model.statuses import severity
+from mspp_dagster.model.statuses import UNDEFINED, severity
 
 EMAIL, ALERT, REPORT = TYPES = ("email", "alert", "report")
 ANY = "any"
@@ -37,4 +37,7 @@ def fires(action: ActionEntry, before: str, after: str, is_new_data: bool) -> bo
 
 
 def recovers(action: ActionEntry, before: str, after: str) -> bool:
-    return action.recovery and action.end == before and severity(after) < severity(before)
+    """Undefined is no recovery: nothing is known then."""
+    return (
+        action.recovery and action.end == before and after != UNDEFINED and severity(after) < severity(before)
+    )

@@ -39,9 +39,11 @@ def upgrade() -> None:
         sa.Column("results", sa.Text(), nullable=False),
         sa.Column("parts", sa.Text(), nullable=False),
         sa.Column("measurements", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("mspp_assessments_by_subject", "mspp_assessments", ["subject", "period"], unique=False)
+    op.create_index("mspp_assessments_by_failure", "mspp_assessments", ["failure"], unique=False)
     op.create_table(
         "mspp_subjects",
         sa.Column("subject", sa.Text(), nullable=False),
@@ -59,6 +61,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("period", sa.Text(), nullable=False),
+        sa.Column("dataset", sa.Text(), nullable=True),
         sa.Column("version", sa.Integer(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("change", sa.Text(), nullable=False),
