@@ -1,0 +1,1 @@
+"""Fitness for integration: how well the datasets that share an identifier link."""

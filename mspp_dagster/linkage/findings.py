@@ -1,0 +1,81 @@
+"""What is found out from the records: why rows do not link, routes, and likely identifiers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Reason = Literal["no_identifier", "case_and_spaces", "leading_zeros", "validity_gap", "near_match", "absent"]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Each unlinked row and identifier is counted under one cause, the first that applies."""
+
+    cause: Reason
+    rows: int
+    identifiers: int
+    gain: float | None
+    """What its repair would add to the linkage rate. None where no repair can add to it."""
+    examples: list[str]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    left: str
+    right: str
+    identifier: str
+    left_column: str
+    right_column: str | None
+    period: str | None
+    total: int
+    """Distinct identifiers, as in the linkage rate."""
+    linked: int
+    rate: float | None
+    rows: int
+    linked_rows: int
+    joined_rows: int
+    """How many rows an inner join would give."""
+    causes: list[Cause]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Route:
+    """The left's `identifier` is in the bridge, in a row whose `onward_identifier` is in the right."""
+
+    left: str
+    bridge: str
+    right: str
+    identifier: str
+    onward_identifier: str
+    left_column: str
+    bridge_columns: tuple[str, str]
+    period: str | None
+    total: int
+    bridged: int
+    """How many of the left's identifiers reach the bridge."""
+    linked: int
+    """How many go all the way."""
+    rate: float | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    links: list[Diagnosis]
+    routes: list[Route]
+    caveats: list[str]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The right's column is the more like a key."""
+
+    left: str
+    left_column: str
+    right: str
+    right_column: str
+    shared: int
+    """Distinct values that both have."""
+    left_rate: float
+    right_rate: float
+    concept: str | None
+    """The identifier that one of the two columns already has."""

@@ -1,0 +1,79 @@
+"""The rates of one pair in one period, as a work item."""
+
+import json
+from typing import TYPE_CHECKING
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.linkage import stored
+from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
+from mspp_dagster.model.periods import Period, label
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.jobs import Ending, Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.linkage.supply import LinkageSupply
+
+_TERMS = Terms()
+
+
+class LinkageItem(Item):
+    __slots__ = ("_supply", "pair", "when")
+
+    def __init__(self, supply: "LinkageSupply", pair: Pair, period: Period | None) -> None:
+        inputs = supply.pairs.inputs(pair, period)
+        super().__init__(KIND, pair.name.partition(":")[2], label(period), inputs, (), _TERMS)
+        self.name = pair.name
+        self.pair = pair
+        self.when = period
+        self._supply = supply
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._supply.recipe(self.pair)
+
+    def step(self) -> str:
+        return command("linkage compute", f"{self.pair.left} {self.pair.right}", self.period)
+
+    def after(self) -> list[Item]:
+        return self._supply.writers_during(self.when)
+
+    def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        return [
+            Obstacle(f"{source} is not current", command("why", *source), source)
+            if board.writer(source)
+            else Obstacle(f"{source} is not due yet: its period has not come")
+            for source in self.inputs
+            if not board.is_current([source])
+        ]
+
+    def perform(self, job: Job) -> Product:
+        calculator, pairs = self._supply.calculator(), self._supply.pairs
+        sources = {one: calculator.source(job.store, one, job.content(one)) for one in self.inputs}
+        metrics = calculator.metrics(
+            self.pair,
+            self.when,
+            lambda dataset: [sources[one] for one in pairs.overlapping(dataset, self.when)],
+        )
+        try:
+            return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False))
+        except ValueError:
+            raise DataError(f"a sum of {self.pair.left} is too large for a number.") from None
+
+    def record(self, changes: Changes, ending: Ending) -> None:
+        stored.save(changes, self.pair, self.period, ending.run.id, str(ending.findings))
+
+
+def recipe_of(pairs: Pairs, pair: Pair) -> Recipe:
+    profiles, datasets = pairs.semantics.profiles, pairs.model.datasets
+    tables = dict.fromkeys(key.dataset for link in pair.links for key in (*link.left, *link.right))
+    optional = {name: sorted(datasets[name].optional_columns & profiles[name].tagged) for name in tables}
+    parts = {
+        "links": pair.links,
+        "strata": pair.strata,
+        "measures": pair.measures,
+        "times": {name: profiles[name].timing for name in tables if profiles[name].timing.columns},
+        "optional columns": {name: columns for name, columns in optional.items() if columns},
+    }
+    return Recipe({name: json.dumps(part) for name, part in parts.items() if part})

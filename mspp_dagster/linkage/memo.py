@@ -1,0 +1,51 @@
+"""Keeps what was prepared for one pair, for the next pair and the other threads."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+T = TypeVar("T", bound=Sized)
+
+
+class Memo:
+    """Past `most` entries or `budget` bytes, it forgets what was used longest ago."""
+
+    def __init__(self, most: int, budget: int) -> None:
+        self._most = most
+        self._budget = budget
+        self._bytes = 0
+        self._values: dict[Hashable, Any] = {}
+        self._makers: dict[Hashable, threading.Lock] = {}
+        self._guard = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._guard:
+            if (found := self._used(key)) is not None:
+                return found  # type: ignore[no-any-return]
+            maker = self._makers.setdefault(key, threading.Lock())
+        with maker:
+            with self._guard:
+                found = self._used(key)
+            value: T = make() if found is None else found
+            with self._guard:
+                self._makers.pop(key, None)
+                if key not in self._values:
+                    self._keep(key, value)
+            return value
+
+    def _used(self, key: Hashable) -> Any:
+        if key in self._values:
+            self._values[key] = self._values.pop(key)
+        return self._values.get(key)
+
+    def _keep(self, key: Hashable, value: Sized) -> None:
+        self._values[key] = value
+        self._bytes += value.nbytes
+        while len(self._values) > 1 and (len(self._values) > self._most or self._bytes > self._budget):
+            self._bytes -= self._values.pop(next(iter(self._values))).nbytes

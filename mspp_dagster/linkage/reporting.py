@@ -1,0 +1,103 @@
+"""From stored metrics and the board to a report."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from mspp_dagster.linkage import stored
+from mspp_dagster.linkage.confidentiality import Protection
+from mspp_dagster.linkage.items import LinkageItem
+from mspp_dagster.linkage.metrics import LinkMetrics
+from mspp_dagster.linkage.rates import Rate, Rates, Withheld, rates_of
+from mspp_dagster.linkage.supply import LinkageSupply
+from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.work.board import Board
+
+_NAMED = 3
+
+
+Found = Mapping[tuple[str, str, str], stored.Stored]
+
+
+def stored_for(connection: sa.Connection, items: Sequence[LinkageItem], protected: bool) -> Found:
+    """The protected view also needs the other pairs of both sides, to withhold the same cells in each."""
+    lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
+    periods = {item.period for item in items}
+    if protected:
+        return {one[:3]: one for one in stored.read(connection, lefts | rights, None, periods)}
+    return {one[:3]: one for one in stored.read(connection, lefts, rights, periods)}
+
+
+class Reporter:
+    def __init__(self, supply: LinkageSupply, board: Board, found: Found) -> None:
+        self._supply = supply
+        self._pairs = supply.pairs
+        self._board = board
+        self._found = found
+
+    def report(self, items: Sequence[LinkageItem], by: Container[str] | None, protected: bool) -> Rates:
+        """`by` names the strata to report beside the overall rates. None is all of them."""
+        protections = self._protections() if protected else {}
+        rows: list[Rate] = []
+        missing, stale = [], []
+        for item in items:
+            one = self._found.get((item.pair.left, item.pair.right, item.period))
+            timeliness = self._board.verdict(item.marks[0]).timeliness
+            if one is None:
+                missing.append(item)
+                continue
+            if timeliness != CURRENT:
+                stale.append(item)
+            if not protected or (timeliness == CURRENT and self._is_of_tables(one)):
+                rows += _rates(one, timeliness, by, protections.get(item.period))
+        fate = "are withheld, as they are" if protected else "are"
+        caveats = [
+            *_caveat("These rates have not been computed", missing),
+            *_caveat(f"These rates {fate} not current", stale),
+        ]
+        if protected:
+            minimum = self._pairs.semantics.settings.minimum_identifiers
+            caveats.append(
+                f"This is the protected view. It withholds figures on fewer than {minimum} identifiers, and "
+                "enough others that no subtraction gives them."
+            )
+        return Rates(rows, caveats)
+
+    def _is_of_tables(self, one: stored.Stored) -> bool:
+        """A whole less one of its tables could be any size, so the protected view has the tables alone."""
+        return one.left in self._pairs.model.datasets and one.right in self._pairs.model.datasets
+
+    def _protections(self) -> dict[str, Protection]:
+        current: dict[str, dict[tuple[str, str], list[LinkMetrics]]] = {}
+        for (left, right, period), one in self._found.items():
+            pair, when = self._pairs.all.get((left, right)), period_of(period)
+            is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(one)
+            if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
+                current.setdefault(period, {})[left, right] = one.metrics
+        minimum = self._pairs.semantics.settings.minimum_identifiers
+        return {period: Protection(metrics, minimum) for period, metrics in current.items()}
+
+
+def _rates(
+    one: stored.Stored, timeliness: str, by: Container[str] | None, protection: Protection | None
+) -> Iterator[Rate]:
+    for link in one.metrics:
+        if protection and link["right_column"] is None:
+            continue  # Less the figure for one of the columns, it could leave a single identifier.
+        for number, breakdown in enumerate(link["breakdowns"]):
+            if by is not None and number > 0 and breakdown["stratum"] not in by:
+                continue
+            for measure, weights in [(None, None), *enumerate(breakdown["weights"])]:
+                withheld = (
+                    protection.withheld(one.left, one.right, link, number, measure)
+                    if protection
+                    else Withheld()
+                )
+                yield from rates_of(one, timeliness, link, breakdown, weights, withheld)
+
+
+def _caveat(what: str, items: Sequence[LinkageItem]) -> list[str]:
+    named = [f"{item.pair.left} to {item.pair.right} {item.period}".rstrip() for item in items[:_NAMED]]
+    more = f" and {len(items) - _NAMED:,} more" * (len(items) > _NAMED)
+    return [f"{what}: {', '.join(named)}{more}. Next: mspp linkage compute"] if items else []

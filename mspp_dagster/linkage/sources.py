@@ -1,0 +1,82 @@
+"""The stored version of a collection, read column by column."""
+
+from collections.abc import Container, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mspp_dagster.errors import DataError, suggest
+from mspp_dagster.linkage.arrays import Values, numbers
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import period_of
+
+
+class Source:
+    def __init__(
+        self, collection: Collection, paths: Sequence[Path], rows: int, optional: Container[str]
+    ) -> None:
+        self.collection = collection
+        self.period = period_of(collection.period)
+        self.paths = paths
+        self.rows = rows
+        self._optional = optional
+
+    def __str__(self) -> str:
+        return str(self.collection)
+
+    @cached_property
+    def fields(self) -> dict[str, pa.Field]:
+        """By lower-case name."""
+        with pq.ParquetFile(self.paths[0]) as file:
+            return {field.name.lower(): field for field in file.schema_arrow}
+
+    def field(self, column: str) -> pa.Field:
+        """An optional column that this period lacks has the type null."""
+        if column.lower() in self.fields:
+            return self.fields[column.lower()]
+        if column.lower() in self._optional:
+            return pa.field(column, pa.null())
+        hint = suggest(column, [field.name for field in self.fields.values()])
+        raise DataError(f'{self} has no column "{column}", which linkage needs.{hint}')
+
+    def column(self, column: str) -> pa.Array:
+        chunks = self._read(column, as_dictionary=False)
+        if pa.types.is_string(chunks.type):  # Its offsets would overflow at 2 GB.
+            chunks = chunks.cast(pa.large_string())
+        return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+
+    def coded(self, column: str) -> tuple[Values, list[Any]]:
+        """Each row's place in a list of values. The list ends with None, and may have unused values."""
+        codes, values = self.encoded(column)
+        return codes, [*values.to_pylist(), None]
+
+    def encoded(self, column: str) -> tuple[Values, pa.Array]:
+        """An empty value gets the code after the last."""
+        if pa.types.is_null(self.field(column).type) or self.rows == 0:
+            return np.zeros(self.rows, np.int32), pa.nulls(0)
+        chunks = self._read(column, as_dictionary=True)
+        if not pa.types.is_dictionary(chunks.type):
+            chunks = chunks.dictionary_encode()
+        whole = chunks.unify_dictionaries().combine_chunks()
+        return numbers(whole.indices, missing=len(whole.dictionary)), whole.dictionary
+
+    def is_empty(self, column: str) -> bool:
+        """An empty column that is not declared is stored as text, whatever it would hold."""
+        return bool(self.column(column).null_count == self.rows)
+
+    def _read(self, column: str, as_dictionary: bool) -> pa.ChunkedArray:
+        field = self.field(column)
+        if column.lower() not in self.fields:
+            return pa.chunked_array([pa.nulls(self.rows)])
+        if pa.types.is_nested(field.type):
+            raise DataError(f"column {column} of {self} holds lists or records, which cannot have a concept.")
+        chunks = []
+        for path in self.paths:
+            with pq.ParquetFile(path, read_dictionary=[field.name] * as_dictionary) as file:
+                read = file.read([field.name], use_threads=False).column(field.name)
+            chunks += read.chunks
+        return pa.chunked_array(chunks, read.type)

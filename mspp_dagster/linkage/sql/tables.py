@@ -1,0 +1,162 @@
+"""How a query names a dataset, its identifiers and its time. It is written in DuckDB's dialect."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.linkage.comparing import Kind, are_comparable, kind_of
+from mspp_dagster.linkage.holdings import Holdings
+from mspp_dagster.linkage.matching import coding_for
+from mspp_dagster.linkage.sources import Source
+from mspp_dagster.linkage.times import days_named
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.linkage.definitions import Key
+from mspp_dagster.model.linkage.pairs import Pairs
+from mspp_dagster.model.periods import Period, parse_period
+from mspp_dagster.storage.quoting import identifier, literal
+
+Range = tuple[str, str]
+
+_DECLARED: dict[str, Kind] = {name: name for name in ("integer", "text", "date", "timestamp", "boolean")}
+
+
+@dataclass(frozen=True)
+class Side:
+    """A key, as expressions over `source`."""
+
+    source: str
+    parts: Sequence[str]
+    period: Range | None
+    own_time: Range | None
+    """It ends before it starts in a row that holds at no time."""
+    label: str = "CAST(NULL AS TEXT)"
+    """Its period's."""
+
+    def as_left(self) -> "Side":
+        return replace(self, own_time=None) if self.period else self
+
+    def linking(self, right: "Side") -> str:
+        tests = [f"{one} = {other}" for one, other in zip(self.parts, right.parts, strict=True)]
+        theirs = [one for one in (right.period, right.own_time) if one]
+        if (window := self.period or self.own_time) and theirs:
+            tests += [f"{starts} <= {window[1]} AND {ends} >= {window[0]}" for starts, ends in theirs]
+            tests += [f"{one[0]} <= {one[1]}" for one in (self.own_time, right.own_time) if one]
+        return " AND ".join(tests)
+
+
+class Tables:
+    def __init__(
+        self,
+        pairs: Pairs,
+        holdings: Holdings,
+        periods: Sequence[Period | None],
+        period_column: str,
+        stored_as: Callable[[Sequence[Source]], str] | None,
+    ) -> None:
+        """`stored_as` gives a query over stored files. Without it, tables have the datasets' names."""
+        self._pairs, self._holdings, self._periods = pairs, holdings, periods
+        self._period_column = identifier(period_column)
+        self._stored_as = stored_as
+        self._steps: dict[str, str] = {}
+
+    def take_steps(self) -> dict[str, str]:
+        """The common table expressions that have been needed since the last call."""
+        steps, self._steps = self._steps, {}
+        return steps
+
+    def _collections(self, dataset: str) -> list[Collection]:
+        found = (one for period in self._periods for one in self._pairs.overlapping(dataset, period))
+        return list(dict.fromkeys(found))
+
+    def _sources(self, dataset: str) -> list[Source]:
+        """For types, any built period serves where none of those in hand is built."""
+        built = self._holdings.built(self._collections(dataset))
+        built = built or self._holdings.built(self._pairs.overlapping(dataset, None))[-1:]
+        return [self._holdings.source(one) for one in built]
+
+    def source(self, dataset: str, alias: str) -> Side:
+        """Its rows in the periods in hand."""
+        name = identifier(dataset)
+        if self._stored_as and (sources := self._sources(dataset)):
+            self._steps[name] = self._stored_as(sources)
+        if self._pairs.model.datasets[dataset].periods is None:
+            return Side(f"{name} AS {alias}", [], None, None)
+        periods = [parse_period(one.period) for one in self._collections(dataset)]
+        rows = [f"({literal(str(one))}, {_date(one.start)}, {_date(one.end)})" for one in periods]
+        calendar, own = identifier(f"_periods_{dataset}"), f"{alias}p"
+        self._steps[calendar] = (
+            f"SELECT * FROM (VALUES {', '.join(rows)}) AS p (period, starts, ends)"
+            if rows
+            else f"SELECT '' AS period, {_date(date.max)} AS starts, {_date(date.min)} AS ends"
+        )
+        on = f"{own}.period = {alias}.{self._period_column}"
+        source = f"{name} AS {alias} JOIN {calendar} AS {own} ON {on}"
+        return Side(source, [], (f"{own}.starts", f"{own}.ends"), None, f"{own}.period")
+
+    def side(self, key: Key, alias: str, among: Sequence[Key]) -> Side:
+        """`among` are all the keys that it is compared with, and itself."""
+        if held := [(one, source) for one in among for source in self._sources(one.dataset)]:
+            coding_for(held)
+        parts = []
+        for part, column in enumerate(key.columns):
+            kinds = set().union(*(self.kinds(one.dataset, one.columns[part]) for one in among)) - {"empty"}
+            if not held and not all(are_comparable(one, other) for one in kinds for other in kinds):
+                raise DataError(f"{key.identifier} cannot be compared: it is {' and '.join(sorted(kinds))}.")
+            as_it_is = len(kinds) <= 1 or kinds == {"date", "timestamp"}
+            parts.append((self.column if as_it_is else self.text)(key.dataset, column, alias))
+        return replace(self.source(key.dataset, alias), parts=parts, own_time=self._time(key.dataset, alias))
+
+    def kinds(self, dataset: str, column: str) -> set[Kind]:
+        if sources := self._sources(dataset):
+            return {kind_of(source.field(column).type) for source in sources}
+        declared = self._pairs.model.datasets[dataset].shape.columns.get(column)
+        return {_DECLARED.get(declared, "number")} if declared else set()
+
+    def column(self, dataset: str, column: str, alias: str) -> str:
+        """Spelled as it is stored, which matters to PostgreSQL."""
+        fields = [source.fields.get(column.lower()) for source in self._sources(dataset)]
+        names = [field.name for field in fields if field is not None]
+        return "NULL" if fields and not names else f"{alias}.{identifier(names[0] if names else column)}"
+
+    def text(self, dataset: str, column: str, alias: str) -> str:
+        value, kinds = self.column(dataset, column, alias), self.kinds(dataset, column)
+        if "number" in kinds and "text" not in kinds:
+            whole = f"CAST(CAST({value} AS DECIMAL(38, 0)) AS TEXT)"
+            return f"CASE WHEN {value} = FLOOR({value}) THEN {whole} ELSE CAST({value} AS TEXT) END"
+        return f"CAST({value} AS TEXT)"
+
+    def _time(self, dataset: str, alias: str) -> Range | None:
+        timing = self._pairs.semantics.profiles[dataset].timing
+        if not timing.columns:
+            return None
+        columns = (timing.time, timing.time) if timing.time else (timing.valid_from, timing.valid_to)
+        if_empty = (date.max, date.min) if timing.time else (date.min, date.max)
+        starts, ends = (
+            f"COALESCE({self._day(dataset, column, alias, end)}, {_date(day)})" if column else _date(day)
+            for end, (column, day) in enumerate(zip(columns, if_empty, strict=True))
+        )
+        return starts, ends
+
+    def _day(self, dataset: str, column: str, alias: str, end: int) -> str:
+        """No two databases parse a period alike, so the spellings in the stored data are listed."""
+        value = self.column(dataset, column, alias)
+        spelled = [one for one in self._sources(dataset) if kind_of(one.field(column).type) not in _TEMPORAL]
+        days = {
+            str(named): days_named(named, f"column {column} of {source}")[end]
+            for source in spelled
+            for named in source.coded(column)[1][:-1]
+        }
+        listed = [f"WHEN {literal(text)} THEN {_date(day)}" for text, day in days.items() if text != str(day)]
+        if not spelled:
+            return f"CAST({value} AS DATE)"
+        text = f"CAST({value} AS TEXT)"
+        otherwise = f"CAST({text} AS DATE)"
+        return f"CASE {text} {' '.join(listed)} ELSE {otherwise} END" if listed else otherwise
+
+
+_TEMPORAL = ("date", "timestamp")
+
+
+def _date(day: date) -> str:
+    return f"CAST('{day.isoformat()}' AS DATE)"

@@ -1,0 +1,49 @@
+"""Metrics in the repository. Reports read these, and never the records."""
+
+import json
+from collections.abc import Collection as Group
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mspp_dagster.linkage.metrics import LinkMetrics
+from mspp_dagster.model.linkage.pairs import Pair
+from mspp_dagster.storage.linkage_tables import linkage
+from mspp_dagster.work.changes import Changes
+
+_KEY = [column.name for column in linkage.primary_key]
+_INSERT = sa.insert(linkage)
+_DELETE = sa.delete(linkage).where(*(linkage.c[name] == sa.bindparam(name) for name in _KEY))
+
+
+class Stored(NamedTuple):
+    left: str
+    right: str
+    period: str
+    run: int
+    computed: datetime
+    text: str
+
+    @property
+    def metrics(self) -> list[LinkMetrics]:
+        return json.loads(self.text)  # type: ignore[no-any-return]
+
+
+def save(changes: Changes, pair: Pair, period: str, run: int, text: str) -> None:
+    key = dict(zip(_KEY, (pair.left, pair.right, period), strict=True))
+    changes.connection.execute(_DELETE, key)
+    changes.connection.execute(_INSERT, key | {"run": run, "computed": changes.now, "metrics": text})
+
+
+def read(
+    connection: sa.Connection,
+    lefts: Group[str] | None = None,
+    rights: Group[str] | None = None,
+    periods: Group[str] | None = None,
+) -> list[Stored]:
+    query = sa.select(linkage)
+    for name, wanted in zip(_KEY, (lefts, rights, periods), strict=True):
+        if wanted is not None and len(wanted) <= 1000:  # A longer list may pass the database's limit.
+            query = query.where(linkage.c[name].in_(wanted))
+    return list(map(Stored._make, connection.execute(query)))

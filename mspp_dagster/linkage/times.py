@@ -1,0 +1,85 @@
+"""When a row holds, as a range of days. Days are counted from 1970, and both ends are included."""
+
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.linkage.arrays import Flags, Integers, Values, filled, raw
+from mspp_dagster.linkage.sources import Source
+from mspp_dagster.model.linkage.definitions import Timing
+from mspp_dagster.model.period_spellings import period_named
+from mspp_dagster.model.periods import Period
+
+EVER = 2**29
+"""Further from 1970 than any day."""
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_END_OF_TIME = ("9999-12-31", "99991231", "9999-12", "999912", "9999")
+
+
+class Ranges(NamedTuple):
+    """One for each row. A range that ends before it starts holds at no time."""
+
+    starts: Integers
+    ends: Integers
+
+    def at(self, rows: Values) -> "Ranges":
+        return Ranges(self.starts[rows], self.ends[rows])
+
+    @property
+    def holding(self) -> Flags:
+        return self.starts <= self.ends
+
+    def meeting(self, period: Period) -> Flags:
+        return self.holding & (self.starts <= _day(period.end)) & (self.ends >= _day(period.start))
+
+
+def ranges_of(timing: Timing, source: Source) -> Ranges | None:
+    """An empty bound of a validity range is open. An empty time is unknown, and meets no other."""
+    if timing.time:
+        return _bounds(timing.time, source, Ranges(np.array(EVER), np.array(-EVER)))
+    if not timing.columns:
+        return None
+    always = Ranges(np.full(source.rows, -EVER), np.full(source.rows, EVER))
+    since, until = (
+        _bounds(column, source, always) if column else always
+        for column in (timing.valid_from, timing.valid_to)
+    )
+    return Ranges(since.starts, until.ends)
+
+
+def days_named(value: object, where: str) -> tuple[date, date]:
+    """The first and the last day of what a text or a number spells."""
+    if str(value) in _END_OF_TIME:
+        return date.max, date.max
+    if (period := period_named(value)) is None:
+        raise DataError(
+            f"{where} holds {str(value)[:60]!r}, which is neither a date nor a period like 2014-03. "
+            "Declare the column as a date, with date_format under read if need be."
+        )
+    return period.start, period.end
+
+
+def _bounds(column: str, source: Source, if_empty: Ranges) -> Ranges:
+    form = source.field(column).type
+    if pa.types.is_date32(form) or pa.types.is_timestamp(form):
+        values = source.column(column)
+        days = raw(values, "i4") if pa.types.is_date32(form) else raw(values, "i8") // _TICKS_A_DAY[form.unit]
+        starts = ends = np.clip(days.astype(np.int64), -EVER, EVER)
+        known = filled(values)
+    else:
+        codes, named = source.coded(column)
+        spans = [days_named(value, f"column {column} of {source}") for value in named[:-1]]
+        table = np.array([*([_day(first), _day(last)] for first, last in spans), [0, 0]], np.int64)
+        starts, ends, known = table[codes, 0], table[codes, 1], codes < len(spans)
+    if known is None:
+        return Ranges(starts, ends)
+    return Ranges(np.where(known, starts, if_empty.starts), np.where(known, ends, if_empty.ends))
+
+
+def _day(day: date) -> int:
+    return day.toordinal() - _EPOCH

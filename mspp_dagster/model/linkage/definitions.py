@@ -1,0 +1,66 @@
+"""Concepts as they apply to datasets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry
+
+
+class Key(NamedTuple):
+    """Where a dataset holds an identifier: one column, or one for each part of a composite."""
+
+    dataset: str
+    identifier: str
+    columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.dataset}.{self.label}"
+
+    @property
+    def label(self) -> str:
+        return "+".join(self.columns)
+
+
+class Stratum(NamedTuple):
+    concept: str
+    column: str
+    hierarchy: str | None
+
+
+class Measure(NamedTuple):
+    concept: str
+    column: str
+    aggregates: tuple[str, ...]
+
+
+class Timing(NamedTuple):
+    """The columns that say when a row holds."""
+
+    time: str | None = None
+    valid_from: str | None = None
+    valid_to: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in self if column]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What one dataset's columns mean."""
+
+    keys: tuple[Key, ...]
+    strata: tuple[Stratum, ...]
+    measures: tuple[Measure, ...]
+    timing: Timing
+    tagged: frozenset[str]
+    """Lower-case names of the columns that have a concept."""
+
+
+@dataclass(frozen=True)
+class Semantics:
+    concepts: Mapping[str, ConceptEntry]
+    profiles: Mapping[str, Profile]
+    """For each dataset that has a concept on any column."""
+    settings: LinkageEntry

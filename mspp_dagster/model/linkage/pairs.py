@@ -1,0 +1,118 @@
+"""The ordered pairs that have rates, and the collections behind the rates of each period."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import and_
+
+from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.linkage import integrability
+from mspp_dagster.model.linkage.definitions import Measure, Semantics, Stratum
+from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.periods import Period, Span, label
+
+KIND = "linkage"
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    left: str
+    right: str
+    links: tuple[Link, ...]
+    periods: Span | None
+    """The left's."""
+    strata: tuple[Stratum, ...]
+    measures: tuple[Measure, ...]
+
+    @property
+    def name(self) -> str:
+        """As a work item, and in the journal."""
+        return f"{KIND}:{self.left}.{self.right}"
+
+    @cached_property
+    def datasets(self) -> tuple[str, ...]:
+        """All that it reads: the tables on both sides, then the hierarchies."""
+        tables = (key.dataset for link in self.links for key in (*link.left, *link.right))
+        return tuple(dict.fromkeys([*tables, *(one.hierarchy for one in self.strata if one.hierarchy)]))
+
+
+class Pairs:
+    def __init__(self, model: Model) -> None:
+        if model.semantics is None:
+            raise UsageError(
+                "The model has no concepts, so nothing links. Declare one, like concepts: {lei: identifier}, "
+                "and give it to columns with concept: lei. mspp linkage suggest proposes columns."
+            )
+        self.model = model
+        self.semantics: Semantics = model.semantics
+        keys = (key for profile in self.semantics.profiles.values() for key in profile.keys)
+        self.index = integrability.inverted_index(keys, self.semantics.settings.tables)
+        self._overlapping: dict[tuple[str, Period | None], list[Collection]] = {}
+
+    @cached_property
+    def all(self) -> dict[tuple[str, str], Pair]:
+        links: dict[tuple[str, str], list[Link]] = {}
+        for one, other, identifier in integrability.sharing(self.index):
+            for left, right in ((one, other), (other, one)):
+                links.setdefault((left, right), []).extend(
+                    integrability.links(self.index, left, right, identifier)
+                )
+        place = {name: number for number, name in enumerate(self.names)}
+        ordered = sorted(links, key=lambda names: (place[names[0]], place[names[1]]))
+        return {names: pair for names in ordered if (pair := self._pair(*names, links[names]))}
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What can stand on a side."""
+        return [*self.model.datasets, *self.semantics.settings.tables]
+
+    def _pair(self, left: str, right: str, links: list[Link]) -> Pair | None:
+        tables = [self.model.datasets[key.dataset] for link in links for key in link.left]
+        if len({table.frequency for table in tables}) > 1:
+            return None
+        spans = [table.periods for table in tables if table.periods is not None]
+        own = self.semantics.profiles.get(left)
+        strata, measures = (own.strata, own.measures) if own else ((), ())
+        return Pair(left, right, tuple(links), reduce(and_, spans) if spans else None, strata, measures)
+
+    def check_name(self, name: str) -> None:
+        if name not in self.names:
+            raise UsageError(f'"{name}" is not a dataset.{suggest(name, self.names)}')
+
+    def find(self, left: str, right: str) -> Pair:
+        if reason := self.why_not(left, right):
+            raise UsageError(f"{reason} mspp linkage explain looks for a dataset that bridges two others.")
+        return self.all[left, right]
+
+    def why_not(self, left: str, right: str) -> str | None:
+        """Why two datasets have no rates, if they have none."""
+        self.check_name(left)
+        self.check_name(right)
+        if (left, right) in self.all:
+            return None
+        if left == right:
+            return f"Name two different datasets, not {left} twice."
+        if any({one, other} == {left, right} for one, other, _ in integrability.sharing(self.index)):
+            return f"The tables of {left} differ in frequency, so it has no periods. Name one of its tables."
+        held = (
+            f"{name} has {', '.join(one for one in self.index if name in self.index[one]) or 'none'}"
+            for name in (left, right)
+        )
+        return f"{left} and {right} share no identifier: {', and '.join(held)}."
+
+    def overlapping(self, dataset: str, period: Period | None) -> list[Collection]:
+        """The dataset's collections that share a day with the period. Without one, all of them."""
+        if (dataset, period) not in self._overlapping:
+            own = self.model.datasets[dataset].periods
+            if own is not None and period is not None:
+                window = Span(period, period).overlapping(own.frequency)
+                # A period that is still to come must be waited for: without it the rate would be too low.
+                coming = [one for one in window if own.grows and one > own.last and one >= own.first]
+                labels = [label(one) for one in (*(own & window), *coming)]
+            else:
+                labels = [""] if own is None else [label(one) for one in own]
+            self._overlapping[dataset, period] = [Collection(dataset, text) for text in labels]
+        return self._overlapping[dataset, period]
+
+    def inputs(self, pair: Pair, period: Period | None) -> list[Collection]:
+        return [one for dataset in pair.datasets for one in self.overlapping(dataset, period)]
