@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.verbs.linkage import Linkage
 
 
 class Project:
@@ -225,6 +226,13 @@ class Project:
         if send:
             deliver_outbox(model, self._repository(model))
         return read_messages(self._repository(model), pending_only=not everything)
+
+    @property
+    def linkage(self) -> "Linkage":
+        """Which datasets link, and how well."""
+        from mspp_dagster.verbs.linkage import Linkage
+
+        return Linkage(self.model, self.session)
 
     def session(self) -> Session:
         model = self.model()

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
@@ -26,6 +27,9 @@ from mspp_dagster.work.records import read_counters
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.runner import Runner
 from mspp_dagster.work.supply import Supply
+
+if TYPE_CHECKING:
+    from mspp_dagster.linkage.supply import LinkageSupply
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,16 @@ class Session:
         self.history = History(repository)
         self.plan = Plan(model, self.history)
         self._supplies: list[Supply] = [ProcessSupply(self.plan)]
+        self._workers = model.settings.workers or min(8, max(2, os.cpu_count() or 2))
         self._observer = observer
+        if model.semantics is not None:
+            self._supplies.append(self.linkage)
+
+    @cached_property
+    def linkage(self) -> "LinkageSupply":
+        from mspp_dagster.linkage.supply import LinkageSupply
+
+        return LinkageSupply(self.model, self.plan.writer, self._workers)
 
     def writer(self, collection: Collection) -> Item | None:
         for supply in self._supplies:
@@ -100,8 +113,7 @@ class Session:
             self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
 
     def runner(self) -> Runner:
-        workers = self.model.settings.workers or min(8, max(2, os.cpu_count() or 2))
-        return Runner(self.ledger, workers, self._observer)
+        return Runner(self.ledger, self._workers, self._observer)
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster.cli import adding, asking, auditing, browsing, running, serving, starting
+from mspp_dagster.cli import adding, asking, auditing, browsing, linkage, running, serving, starting
 from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, UsageError
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 for group in (starting, adding, asking, running, browsing, auditing, serving):
     app.add_typer(group.commands)
+app.add_typer(linkage.commands, name="linkage")
 
 
 def _print_version(asked: bool) -> None:

@@ -87,6 +87,10 @@ def resolve_dataset(
     read = entry.read or ReadEntry()
     if read.header == 0 and not entry.columns:
         report("read", "header: false needs columns, to name them in the file's order.")
+    for column, form in entry.columns.items():
+        if form.type is None and (not form.concept or read.header == 0 or read.widths):
+            problems.append((place / "columns" / column).problem(f"dataset {name}: {column} needs a type."))
+    types = {column: form.type for column, form in entry.columns.items() if form.type}
     return Dataset(
         name,
         place,
@@ -95,7 +99,7 @@ def resolve_dataset(
         description=entry.description,
         origin=origin,
         options=read.options(),
-        shape=Shape({column: form.type for column, form in entry.columns.items()}, tuple(entry.key)),
+        shape=Shape(types, tuple(entry.key)),
         deadline=entry.deadline,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),
         group=entry.group,

@@ -18,6 +18,7 @@ from mspp_dagster.model import schema
 from mspp_dagster.model.document import Place, Steps, read_document
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry
 from mspp_dagster.model.periods_entry import PeriodsEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.reads import NAME
@@ -30,6 +31,7 @@ _NESTED: dict[str | int, type[Entry]] = {
     "periods": PeriodsEntry,
     "read": ReadEntry,
     "columns": schema.ColumnEntry,
+    "linkage": LinkageEntry,
     "mail": schema.MailEntry,
     "procedure": schema.ProcedureEntry,
     "publish": schema.PublishEntry,
@@ -67,12 +69,14 @@ class Entries:
     top: Checked[schema.ModelFile]
     settings: schema.SettingsEntry
     statuses: dict[str, tuple[list[str], Place]] = field(default_factory=dict)
+    concepts: dict[str, Checked[ConceptEntry]] = field(default_factory=dict)
     datasets: dict[str, Checked[schema.DatasetEntry]] = field(default_factory=dict)
     processes: dict[str, Checked[schema.ProcessEntry]] = field(default_factory=dict)
     schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
 
 
 _SECTIONS: list[tuple[str, str, type[Entry]]] = [
+    ("concepts", "concept", ConceptEntry),
     ("datasets", "dataset", schema.DatasetEntry),
     ("processes", "process", schema.ProcessEntry),
     ("schedules", "schedule", schema.ScheduleEntry),

@@ -1,6 +1,7 @@
 """From a project folder to a checked model."""
 
 import re
+from dataclasses import replace
 from datetime import date, datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -69,6 +70,11 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     model = Model(
         top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
     )
+    columns = (one for each in entries.datasets.values() if each.entry for one in each.entry.columns.values())
+    if entries.concepts or top.linkage or any(column.concept for column in columns):
+        from mspp_dagster.model.linkage.resolution import resolve_semantics
+
+        model = replace(model, semantics=resolve_semantics(entries, problems))
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)

@@ -7,16 +7,19 @@ from pydantic import BeforeValidator, Field
 
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry, Role
 from mspp_dagster.model.periods_entry import Periods
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
 
 
 class ColumnEntry(Entry):
-    type: values.ColumnType = Field(
-        description="text, integer, number, decimal(p,s), boolean, date or timestamp."
+    type: values.ColumnType | None = Field(
+        default=None, description="text, integer, number, decimal(p,s), boolean, date or timestamp."
     )
     description: Text = ""
+    concept: Texts = Field(default=[], description="What it means, for linkage. It then needs no type.")
+    party: Text | None = Field(default=None, description="Joins the parts of one composite identifier.")
 
 
 Column = Annotated[
@@ -152,6 +155,7 @@ class PartFile(Entry):
     statuses: dict[str, Texts] = Field(
         default={}, description="Your own statuses. The first value is the default."
     )
+    concepts: dict[str, ConceptEntry | Role] = Field(default={}, description="What columns can mean.")
     datasets: dict[str, DatasetEntry | None] = {}
     processes: dict[str, ProcessEntry] = {}
     schedules: dict[str, ScheduleEntry] = {}
@@ -168,6 +172,7 @@ class ModelFile(PartFile):
     )
     periods: Periods | None = Field(default=None, description="The default for every dataset.")
     owners: values.Addresses = Field(default=[], description="The default for every dataset.")
+    linkage: LinkageEntry | None = None
     settings: SettingsEntry | None = Field(default=None, description="${NAME} here reads the environment.")
 
 

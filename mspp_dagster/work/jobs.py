@@ -78,12 +78,15 @@ class Job:
         self._at_work = False
         self._cancelled = threading.Event()
 
+    def content(self, collection: Collection) -> Content:
+        """An input's verified files, in the version that it had when the run was claimed."""
+        content = self._heads[collection].content
+        self.store.require_intact(content, collection)
+        return content
+
     def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
         """Inputs, in the versions that they had when the run was claimed."""
-        for key in collections:
-            self.store.require_intact(self._heads[key].content, key)
-        contents = [(key.period, self._heads[key].content) for key in collections]
-        return self._table(contents, with_period)
+        return self._table([(key.period, self.content(key)) for key in collections], with_period)
 
     def read(self, model: Model, read: Read, period: Period | None) -> "Table":
         """One read of an item that has this period, as a table that figures may be computed from."""

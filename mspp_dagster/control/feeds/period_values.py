@@ -1,15 +1,12 @@
 """Which period a value of a `period_column` stands for."""
 
-import math
-import re
 from collections.abc import Iterable
-from datetime import date
-from decimal import Decimal
 from typing import Any
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label, parse_period
+from mspp_dagster.model.period_spellings import period_named
+from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label
 
 
 def by_period(values: Iterable[Any], column: str, frequency: Frequency) -> dict[str, list[Any]]:
@@ -28,15 +25,7 @@ def by_period(values: Iterable[Any], column: str, frequency: Frequency) -> dict[
 
 
 def _period(value: Any, frequency: Frequency) -> Period | None:
-    if isinstance(value, date):
-        return Period.containing(date(value.year, value.month, value.day), frequency)
-    if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
-        value = int(value)
-    # 201403 and 20140301 are a month and a day. A time of day is left out, if it has no offset.
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)?$", lambda m: "-".join(filter(None, m.groups())), str(value).strip())
-    try:
-        named = parse_period(re.sub(r"[ T]\d\d:\d\d[\d:.]*$", "", text))
-    except ValueError:
+    if (named := period_named(value)) is None:
         return None
     return None if is_coarser(named.frequency, frequency) else Period.containing(named.anchor, frequency)
 
