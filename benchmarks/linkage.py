@@ -86,7 +86,9 @@ def prepare(folder: Path, workload: Workload) -> None:
     rows = math.ceil(workload.rows / len(MONTHS))
     sizes = [workload.datasets, rows, workload.strata, workload.identifier, MONTHS]
     measure([sys.executable, "-c", DELIVER, json.dumps(sizes)], folder)
-    datasets = {f"d{number}": {"file": f"d{number}_{{period}}.parquet"} for number in range(workload.datasets)}
+    datasets = {
+        f"d{number}": {"file": f"d{number}_{{period}}.parquet"} for number in range(workload.datasets)
+    }
     model = {"periods": {"from": MONTHS[0], "to": MONTHS[-1]}, "datasets": datasets}
     (folder / "mspp.yaml").write_text(json.dumps(model))
     measure([*MSPP, "update"], folder)
@@ -108,7 +110,9 @@ def compare(folder: Path, name: str, rounds: int) -> None:
         pairs = workload.datasets * (workload.datasets - 1)
         assert f"{pairs * len(MONTHS):,} ran, 0 failed" in ours[-1].output
         if workload.with_peer:
-            theirs.append(measure([sys.executable, "-c", POLARS, json.dumps([workload.datasets, MONTHS])], folder))
+            theirs.append(
+                measure([sys.executable, "-c", POLARS, json.dumps([workload.datasets, MONTHS])], folder)
+            )
     seconds, peer = median_seconds(ours), " | | "
     if theirs:
         measure([sys.executable, "-c", CHECK], folder)

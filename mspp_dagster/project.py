@@ -16,6 +16,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import label
+from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
-    from mspp_dagster.verbs.linkage import Linkage
+    from mspp_dagster.verbs.linkage import LinkageVerbs
+    from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
 class Project:
@@ -79,6 +81,20 @@ class Project:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def dq(self) -> "QualityVerbs":
+        """Data quality: `project.dq.assess()`, `project.dq.report()` and so on."""
+        from mspp_dagster.verbs.quality_exchange import QualityVerbs
+
+        return QualityVerbs(self.session, self.reader)
+
+    @property
+    def linkage(self) -> "LinkageVerbs":
+        """Which datasets link, and how well: `project.linkage.report()` and so on."""
+        from mspp_dagster.verbs.linkage import LinkageVerbs
+
+        return LinkageVerbs(self.model, self.session)
 
     def model(self) -> Model:
         return load_model(ModelFiles(self.root))
@@ -214,11 +230,15 @@ class Project:
         return self._history(model).events(dataset, processes, periods, last)
 
     def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
-        """The latest runs of a process in each period, with their saved logs."""
-        model = self.model()
-        history = self._history(model)
-        periods = selection.periods_of(selection.find_process(model, process), period)
-        return [run for one in periods for run in history.runs(process, label(one), last)]
+        """The latest runs of a process or a subject in each period, with their saved logs."""
+        session = self.session()
+        subject = session.model.subjects.get(same_name(process.removeprefix("assess ")))
+        if subject and process not in session.model.processes:
+            runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
+        else:
+            periods = selection.periods_of(selection.find_process(session.model, process), period)
+            runs = [(process, label(one)) for one in periods]
+        return [run for name, one in runs for run in session.history.runs(name, one, last)]
 
     def outbox(self, *, send: bool = False, everything: bool = False) -> list[Message]:
         """The notifications that are not delivered, after trying them if `send` is set."""
@@ -226,13 +246,6 @@ class Project:
         if send:
             deliver_outbox(model, self._repository(model))
         return read_messages(self._repository(model), pending_only=not everything)
-
-    @property
-    def linkage(self) -> "Linkage":
-        """Which datasets link, and how well."""
-        from mspp_dagster.verbs.linkage import Linkage
-
-        return Linkage(self.model, self.session)
 
     def session(self) -> Session:
         model = self.model()

@@ -34,7 +34,7 @@ class LinkageItem(Item):
         return self._supply.recipe(self.pair)
 
     def step(self) -> str:
-        return command("linkage compute", f"{self.pair.left} {self.pair.right}", self.period)
+        return command(f"linkage compute {self.pair.left}", self.pair.right, self.period)
 
     def after(self) -> list[Item]:
         return self._supply.writers_during(self.when)

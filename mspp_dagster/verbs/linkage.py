@@ -38,7 +38,7 @@ class _Left(NamedTuple):
     periods: Span | None
 
 
-class Linkage:
+class LinkageVerbs:
     """With `left` alone, a verb covers every pair that has it on the left."""
 
     def __init__(self, model: Callable[[], Model], session: Callable[[], Session]) -> None:

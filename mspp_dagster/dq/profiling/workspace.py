@@ -1,0 +1,74 @@
+"""The temporary views and tables of one profiling."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import duckdb
+
+from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.quoting import identifier, literal
+
+SMALL = 100_000
+"""Fewer rows than this are best read once, by one thread."""
+_PREFIX = f"_{secrets.token_hex(4)}_"
+
+
+def hidden(name: str) -> str:
+    """A name that no data has and no rule can know."""
+    return _PREFIX + name
+
+
+ROW = hidden("row")
+"""The column with a row's number in the data's order, from 0."""
+
+
+class Workspace:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._undoing: list[str] = []
+
+    def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
+        """Returns the name, quoted."""
+        name = identifier(name)
+        self._undoing.append(f"DROP {kind} IF EXISTS {name}")
+        self.engine.connection.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {select}")
+        return name
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        return self.engine.connection.execute(select).fetchall()
+
+    def write(self, select: str, path: Path) -> int:
+        """Returns the number of rows."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return int(self.rows(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")[0][0])
+
+    def remember_footers(self) -> None:
+        """Every statement would parse a large file's footer anew. Stored files never change."""
+        self._undoing.append("RESET parquet_metadata_cache")
+        self.engine.connection.execute("SET parquet_metadata_cache = true")
+
+    def bounded(self, rows: int, columns: int) -> AbstractContextManager[None]:
+        """For a step that holds this many rows, and can keep them on disk instead."""
+        if rows < SMALL:
+            return nullcontext()
+        from mspp_dagster.storage.readers.memory import bounded_memory
+
+        return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
+
+    def clear(self) -> None:
+        while self._undoing:
+            with suppress(duckdb.InterruptException):
+                self.engine.connection.execute(self._undoing[-1])
+                self._undoing.pop()
+
+
+@contextmanager
+def workspace_on(engine: Engine) -> Iterator[Workspace]:
+    workspace = Workspace(engine)
+    try:
+        yield workspace
+    finally:
+        workspace.clear()
