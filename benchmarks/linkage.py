@@ -44,7 +44,8 @@ for dataset in range(datasets):
         duckdb.sql(f'''COPY (
             SELECT {identifier} AS id, 'C' || hash(unit, 1) % {strata} AS country,
                    hash(range, {dataset}) % 1000000 / 100 AS amount
-            FROM (SELECT range, (hash(range, {dataset}, '{month}') % {2 * rows})::BIGINT AS unit FROM range({rows}))
+            FROM (SELECT range, (hash(range, {dataset}, '{month}') % {2 * rows})::BIGINT AS unit
+                  FROM range({rows}))
         ) TO 'd{dataset}_{month}.parquet' ''')
 """
 
@@ -55,7 +56,8 @@ import json, sys, polars as pl
 datasets, months = json.loads(sys.argv[1])
 figures = [pl.col("id").n_unique().alias("count"), pl.col("amount").sum()]
 def cells(frame):
-    return [frame.select(pl.lit(None, pl.String).alias("country"), *figures), frame.group_by("country").agg(figures)]
+    overall = frame.select(pl.lit(None, pl.String).alias("country"), *figures)
+    return [overall, frame.group_by("country").agg(figures)]
 found = []
 for month in months:
     frames = [pl.read_parquet(f"d{dataset}_{month}.parquet").lazy() for dataset in range(datasets)]

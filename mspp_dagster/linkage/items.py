@@ -7,6 +7,7 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.linkage import stored
 from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
 from mspp_dagster.model.periods import Period, label
+from mspp_dagster.work.admission import not_current
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
@@ -40,13 +41,7 @@ class LinkageItem(Item):
         return self._supply.writers_during(self.when)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
-        return [
-            Obstacle(f"{source} is not current", command("why", *source), source)
-            if board.writer(source)
-            else Obstacle(f"{source} is not due yet: its period has not come")
-            for source in self.inputs
-            if not board.is_current([source])
-        ]
+        return [not_current(board, source) for source in self.inputs if not board.is_current([source])]
 
     def perform(self, job: Job) -> Product:
         calculator, pairs = self._supply.calculator(), self._supply.pairs

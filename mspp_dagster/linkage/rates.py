@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics, Weights
@@ -140,6 +141,18 @@ def _figures(breakdown: Breakdown, weights: Weights | None, aggregate: str | Non
         case "mean":
             unit = 10 ** weights.get("scale", 0)
             return (_means(unit, *cell) for cell in zip(*weights["sum"], *counts, strict=True))
+
+
+def exact_rate(overall: Breakdown, weights: Weights | None, aggregate: str | None) -> Fraction | None:
+    """Never rounded, for bands to judge."""
+    is_mean = aggregate is not None and AGGREGATES[aggregate] == "mean"
+    shares = []
+    for name in ("sum", "count") if is_mean else [aggregate]:
+        total, linked, rate = next(_figures(overall, weights, name))
+        if total is None or linked is None or rate is None:
+            return None
+        shares.append(Fraction(linked) / Fraction(total))
+    return (shares[0] / shares[1] if shares[1] else None) if is_mean else shares[0]
 
 
 def _share(total: float, linked: float) -> Figure:

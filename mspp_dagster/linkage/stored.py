@@ -13,8 +13,12 @@ from mspp_dagster.storage.linkage_tables import linkage
 from mspp_dagster.work.changes import Changes
 
 _KEY = [column.name for column in linkage.primary_key]
-_INSERT = sa.insert(linkage)
-_DELETE = sa.delete(linkage).where(*(linkage.c[name] == sa.bindparam(name) for name in _KEY))
+# SQLite and PostgreSQL spell it alike.
+_SAVE = sa.text(
+    f"INSERT INTO {linkage.name} ({', '.join(linkage.c.keys())}) VALUES (:{', :'.join(linkage.c.keys())}) "
+    f"ON CONFLICT ({', '.join(_KEY)}) "
+    "DO UPDATE SET run = excluded.run, computed = excluded.computed, metrics = excluded.metrics"
+).bindparams(sa.bindparam("computed", type_=linkage.c.computed.type))
 
 
 class Stored(NamedTuple):
@@ -31,9 +35,8 @@ class Stored(NamedTuple):
 
 
 def save(changes: Changes, pair: Pair, period: str, run: int, text: str) -> None:
-    key = dict(zip(_KEY, (pair.left, pair.right, period), strict=True))
-    changes.connection.execute(_DELETE, key)
-    changes.connection.execute(_INSERT, key | {"run": run, "computed": changes.now, "metrics": text})
+    row = pair.left, pair.right, period, run, changes.now, text
+    changes.connection.execute(_SAVE, dict(zip(linkage.c.keys(), row, strict=True)))
 
 
 def read(

@@ -65,3 +65,22 @@ class LinkageEntry(Entry):
     minimum_identifiers: int = Field(
         default=5, ge=1, description="Without that right, no figure is built on fewer identifiers."
     )
+
+
+class RateEntry(Entry):
+    """The overall rate of a subject's dataset, as a quality dimension."""
+
+    right: str = Field(description="The dataset in which its identifiers are looked up.")
+    identifier: str | None = Field(default=None, description="Needed if the two share several.")
+    column: str | None = Field(default=None, description="Needed if several of its columns hold that one.")
+    measure: str | None = Field(default=None, description="A concept or a column, for a weighted rate.")
+    aggregate: str | None = Field(default=None, description="Needed if the measure has several.")
+
+
+Rate = Annotated[
+    RateEntry,
+    BeforeValidator(
+        lambda value: {"right": value} if isinstance(value, str) else value,
+        json_schema_input_type=RateEntry | str,
+    ),
+]
