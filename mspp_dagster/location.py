@@ -50,10 +50,15 @@ def build_definitions(
             watching.outbox,
             watching.crashes,
         ]
-        return dg.Definitions(
+        own = dg.Definitions(
             assets=assets,
             jobs=[catch_up_job, checks_job],
             sensors=[*sensors, *watching.automation_sensors(assets)],
             schedules=schedules(model),
             resources={"mspp": mspp},
         )
+        if model.semantics is None:
+            return own
+        from mspp_dagster.assets.linkage import linkage_definitions
+
+        return dg.Definitions.merge(own, linkage_definitions(model))

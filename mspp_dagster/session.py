@@ -16,7 +16,9 @@ from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.loading import inspect_model, load_model, project_root
+from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.repository import Repository
@@ -24,6 +26,7 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.work import chat, outbox
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.ledger import Ledger
@@ -99,7 +102,7 @@ class Session:
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
-        self.quality = QualitySupply(model, repository)
+        self.quality = QualitySupply(model, repository, self._gauge)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
         self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
@@ -115,6 +118,11 @@ class Session:
         from mspp_dagster.linkage.supply import LinkageSupply
 
         return LinkageSupply(self.model, self.plan.writer, self._workers)
+
+    def _gauge(self, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+        from mspp_dagster.linkage.gauges import gauge_of
+
+        return gauge_of(self.linkage, left, entry, period)
 
     def _visit(self, folder: Path) -> tuple[Model, Board]:
         root = project_root(folder)

@@ -14,6 +14,7 @@ from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.secrets import redacted
 from mspp_dagster.model.statuses import is_quality
+from mspp_dagster.work.admission import not_current
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
 from mspp_dagster.work.jobs import Ending, Job
@@ -133,7 +134,7 @@ class ProcessItem(Item):
         yield from requirements.protected_archives(model, board, self.process, self._when)
         if self.process.kind == "virtual":
             stale = [target for target in self.locks() if not board.is_current([target])]
-            yield from (requirements.not_current(board, target) for target in stale)
+            yield from (not_current(board, target) for target in stale)
         yield from requirements.unmet_requirements(model, board, self.process, self._when)
         yield from requirements.outdated_verdicts(model, board, self, self.process, self._when)
 

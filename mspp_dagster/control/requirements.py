@@ -7,7 +7,7 @@ from mspp_dagster.model.periods import Period, each_period, has_period, label, p
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT, is_quality
 from mspp_dagster.work import grades
-from mspp_dagster.work.admission import ending_step
+from mspp_dagster.work.admission import not_current
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Item, Obstacle, command
@@ -77,20 +77,6 @@ def unmet_requirements(
 def _stands(board: Board, process: Process, collection: Collection) -> bool:
     """The statuses of a stale source are about to be reset anyway."""
     return collection.dataset in process.writes or board.is_current([collection])
-
-
-def not_current(board: Board, collection: Collection) -> Obstacle:
-    writer, verdict = board.writer(collection), board.verdict(collection)
-    if writer is None:
-        return Obstacle(f"{collection} is not due yet: its period has not come")
-    lock = board.locks.get(collection)
-    if lock is not None and lock.rewrites:
-        step = ending_step(lock, board) if lock.long_term else None
-        return Obstacle(f"{collection} is being written by {lock.process}", step, collection)
-    state = "not built" if collection not in board.heads else verdict.timeliness.replace("_", " ")
-    by_hand = writer.terms.manual and verdict.cause is not None
-    step = command("start", writer.name, writer.period) if by_hand else command("update", *collection)
-    return Obstacle(f"{collection} is {state}", step, collection)
 
 
 def wrong_status(

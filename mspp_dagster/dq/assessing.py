@@ -64,7 +64,12 @@ def _order(submission: Submission) -> tuple[datetime, int]:
     return submission.time, submission.id
 
 
-def assess_period(subject: Subject, own: Part | None, sent: Sequence[Submission]) -> Outcome:
+def assess_period(
+    subject: Subject,
+    own: Part | None,
+    sent: Sequence[Submission],
+    rates: Mapping[str, Fraction | None] | None = None,
+) -> Outcome:
     """For a collection, or a period of a subject without a dataset.
 
     All its messages describe the same data.
@@ -74,7 +79,7 @@ def assess_period(subject: Subject, own: Part | None, sent: Sequence[Submission]
         instance.apply(submission)
     if instance.is_empty and not subject.reads:
         return Outcome()
-    standing = _Standing(subject, own)
+    standing = _Standing(subject, own, rates)
     standing.take(instance)
     return standing.outcome(instance.time)
 
@@ -113,10 +118,12 @@ def _instances(sent: Sequence[Submission]) -> list[_Instance]:
 class _Standing:
     """The latest word on each dimension. One value never mixes the counts of two states of the data."""
 
-    def __init__(self, subject: Subject, own: Part | None) -> None:
+    def __init__(
+        self, subject: Subject, own: Part | None, rates: Mapping[str, Fraction | None] | None = None
+    ) -> None:
         self._subject = subject
         self._own = own
-        self._values: dict[str, Fraction | None] = dict.fromkeys(subject.dimensions)
+        self._values: dict[str, Fraction | None] = {**dict.fromkeys(subject.dimensions), **(rates or {})}
         self._measured: dict[str, list[Measurement]] = {}
         self._counted: dict[str, Submission] = {}
 
@@ -165,7 +172,8 @@ class _Standing:
 
 def is_measured_here(subject: Subject, dimension: Dimension) -> bool:
     """Then no message can overrule it."""
-    return bool(subject.reads and dimension.metric and dimension.metric.rules <= subject.own_rules.keys())
+    is_counted = subject.reads and dimension.metric and dimension.metric.rules <= subject.own_rules.keys()
+    return bool(is_counted) or dimension.name in subject.rates
 
 
 def _count(part: Part, rule: str) -> Count:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
 from mspp_dagster.work.jobs import Ending, Job
 
@@ -60,9 +62,18 @@ class AssessmentItem(Item):
     def _method(self) -> Method:
         return self._supply.methods.of(self.subject, self._when)
 
-    @property
+    @cached_property
+    def _gauges(self) -> dict[str, Gauge]:
+        judged, rates = self.subject.judged, self.subject.rates
+        return {name: self._supply.gauge(judged, rates[name], self._when) for name in rates if judged}
+
+    @cached_property
     def recipe(self) -> Recipe:
-        return self._method.recipe
+        rates = {f"the rate of {name}": gauge.definition for name, gauge in self._gauges.items()}
+        return Recipe(self._method.recipe.parts | rates) if rates else self._method.recipe
+
+    def follows(self) -> list[Item]:
+        return [gauge.item for gauge in self._gauges.values()]
 
     def step(self) -> str:
         return command("dq assess", self.subject.name, self.period)
@@ -76,6 +87,8 @@ class AssessmentItem(Item):
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         """What is about to be replaced is not judged a second time, which could raise a false alarm."""
+        if awaited := [item for item in self.follows() if not board.is_current(item.marks)]:
+            return [Obstacle(f"{item} is not current", item.step(), item.marks[0]) for item in awaited]
         head = board.heads.get(self.marks[0])
         if self.takes_stale or head is None or not self.inputs:
             return []
@@ -114,10 +127,15 @@ class AssessmentItem(Item):
                 ]
         if subject.reads:
             of_this_version = [one for one in sent if one.version == job.version(self.inputs[0])]
-            return [assess_period(subject, self._counts(job) if subject.own_rules else None, of_this_version)]
+            own = self._counts(job) if subject.own_rules else None
+            return [assess_period(subject, own, of_this_version, self._rates() if self._gauges else None)]
         if self.period:
             return [assess_period(subject, None, sent)]
         return list(assess_series(subject, sent, int(job.notes_in_place(self.marks[0]).get(_SENT, 0))))
+
+    def _rates(self) -> dict[str, Fraction | None]:
+        with self._supply.repository.reading() as connection:
+            return {name: gauge.read(connection) for name, gauge in self._gauges.items()}
 
     def _counts(self, job: Job) -> Part:
         from mspp_dagster.dq.profiling import Check, Profiling, profile

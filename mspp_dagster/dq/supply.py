@@ -1,16 +1,18 @@
 """The items of assessments."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mspp_dagster.dq.submissions import latest_submissions
 from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.periods import Period, has_period, period_of
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.model.selection import Periods, asked_span, is_selected, within
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.drafts import Drafts
+from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Item
 from mspp_dagster.work.supply import Supply
 
@@ -21,7 +23,11 @@ if TYPE_CHECKING:
 
 
 class QualitySupply(Supply):
-    def __init__(self, model: Model, repository: Repository) -> None:
+    def __init__(
+        self, model: Model, repository: Repository, gauge: Callable[[str, RateEntry, Period | None], Gauge]
+    ) -> None:
+        """`gauge` finds a dataset's linkage rate."""
+        self.gauge = gauge
         self.model = model
         self.repository = repository
         self.drafts: Drafts[Firing] = Drafts()

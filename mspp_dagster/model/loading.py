@@ -86,10 +86,13 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         default_periods=top.periods,
     )
     columns = (one for each in entries.datasets.values() if each.entry for one in each.entry.columns.values())
-    if entries.concepts or top.linkage or any(column.concept for column in columns):
+    has_rates = any(subject.rates for subject in model.subjects.values())
+    if entries.concepts or top.linkage or has_rates or any(column.concept for column in columns):
+        from mspp_dagster.model.linkage.dimensions import dimension_problems
         from mspp_dagster.model.linkage.resolution import resolve_semantics
 
         model = replace(model, semantics=resolve_semantics(entries, problems))
+        problems += dimension_problems(model) if has_rates and not problems else []
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)

@@ -54,7 +54,8 @@ class AssessmentVerbs:
         items = reporting.items_of(session.quality, find_subjects(session.model, subject), period)
         for item in items:
             item.takes_stale = True
-        return session.run(items, Admission(session.actor, force=force))
+        rates = dict.fromkeys(rate for item in items for rate in item.follows())
+        return session.run([*rates, *items], Admission(session.actor, force=force))
 
     def report(
         self, subject: str | None = None, period: Periods = None, *, by: Scopes = (), history: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, command
@@ -18,6 +19,20 @@ def ending_step(run: OpenRun, board: Board) -> str:
     if writer is not None and writer.terms.manual:
         return command("finish", writer.name, writer.period)
     return command("cancel", run.process, run.period)
+
+
+def not_current(board: Board, collection: Collection) -> Obstacle:
+    writer, verdict = board.writer(collection), board.verdict(collection)
+    if writer is None:
+        return Obstacle(f"{collection} is not due yet: its period has not come")
+    lock = board.locks.get(collection)
+    if lock is not None and lock.rewrites:
+        step = ending_step(lock, board) if lock.long_term else None
+        return Obstacle(f"{collection} is being written by {lock.process}", step, collection)
+    state = "not built" if collection not in board.heads else verdict.timeliness.replace("_", " ")
+    by_hand = writer.terms.manual and verdict.cause is not None
+    step = command("start", writer.name, writer.period) if by_hand else command("update", *collection)
+    return Obstacle(f"{collection} is {state}", step, collection)
 
 
 def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.linkage.entries import Rate
 from mspp_dagster.model.periods_entry import Periods
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY
 from mspp_dagster.model.values import Text, Texts
@@ -88,6 +89,7 @@ class ContextEntry(Entry):
 class DimensionEntry(Entry):
     description: Text = ""
     metric: Text | None = Field(default=None, description="In DQMDL. Without one, it is measured elsewhere.")
+    linkage: Rate | None = Field(default=None, description="A linkage rate, in place of a metric.")
     metric_name: Text | None = None
     lang: Text | None = Field(default=None, description="For a metric that is not in DQMDL, and is not run.")
     assess: BandsEntry

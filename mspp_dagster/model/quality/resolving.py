@@ -49,6 +49,8 @@ class SubjectResolver(Resolver):
     def resolve(self, read_texts: Sequence[str]) -> Subject:
         entry = self.entry
         self._check_names("subject", [self.name], self.place)
+        linked = [one.linkage.right for one in entry.dimensions.values() if one.linkage and read_texts]
+        read_texts = [*read_texts, *(name for name in dict.fromkeys(linked) if name not in read_texts)]
         reads = self._reads(read_texts)
         if len(reads) < len(read_texts):
             reads = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mspp_dagster.model.document import Place
+from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.periods import Frequency, Span
 from mspp_dagster.model.quality.bands import Bands
 from mspp_dagster.model.quality.dqmdl import Metric
@@ -71,6 +72,11 @@ class Subject:
         return {name: rule for name, rule in self.entry.rules.items() if self.reads and runs(rule)}
 
     @cached_property
+    def rates(self) -> Mapping[str, RateEntry]:
+        """The dimensions that are linkage rates."""
+        return {name: one.linkage for name, one in self.entry.dimensions.items() if one.linkage}
+
+    @cached_property
     def has_actions(self) -> bool:
         return any(use.actions for dimension in self.dimensions.values() for use in dimension.uses.values())
 
@@ -78,7 +84,8 @@ class Subject:
     def takes_messages(self) -> bool:
         """Whether any of its counts or values come from elsewhere."""
         return len(self.own_rules) < len(self.entry.rules) or any(
-            dimension.metric is None or not self.reads for dimension in self.dimensions.values()
+            (one.metric is None and name not in self.rates) or not self.reads
+            for name, one in self.dimensions.items()
         )
 
 
