@@ -63,7 +63,7 @@ def linkage_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> d
     instance = context.instance
     with mspp.autopilot(sensing=True) as pilot:
         session = pilot.session
-        version = _version(session) if session.model.semantics else None
+        version = _version(session)
         state = f"{version} {_not_current(session)}" if version else context.cursor
         if version is None or state == context.cursor:
             return dg.SensorResult(skip_reason="The rates are as they were.")

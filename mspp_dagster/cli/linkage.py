@@ -29,7 +29,7 @@ def pairs(
     dataset: Annotated[str | None, typer.Argument(metavar="[DATASET]", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """List the datasets that share an identifier, from the model alone."""
+    """List the datasets that share an identifier."""
     from mspp_dagster.cli.linkage_output import print_pairs
 
     found = open_project(context).linkage.pairs(dataset)
@@ -45,7 +45,7 @@ def compute(
     force: Annotated[bool, typer.Option("--force", help="Compute current rates too.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Compute the rates that are not current, with what they need upstream."""
+    """Compute the rates that are not current. It first runs what they need upstream."""
     from mspp_dagster.cli.progress import progress_bars
 
     with progress_bars() as observer:
@@ -130,7 +130,7 @@ def explain(
     identifier: Identifier = None,
     as_json: Json = False,
 ) -> None:
-    """Say why rows do not link, what each repair would gain, and which datasets bridge the two."""
+    """Say why rows do not link. It shows what each repair would gain, and routes through a third dataset."""
     from mspp_dagster.cli.linkage_output import print_explanation
 
     found = open_project(context).linkage.explain(left, right, period, identifier=identifier)
@@ -144,7 +144,7 @@ def suggest(
     datasets: Annotated[list[str] | None, typer.Argument(metavar="[DATASET]...", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """Propose shared identifiers among the columns that have no concept."""
+    """Propose identifiers among columns without a concept."""
     from mspp_dagster.cli.linkage_output import print_suggestions
 
     found = open_project(context).linkage.suggest(*datasets or [])
@@ -164,7 +164,7 @@ def import_smcube(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Read an SMCube export, and show which cubes link by the model's concepts."""
+    """Show which cubes of an SMCube export link. The model's concepts give the variables their roles."""
     from mspp_dagster.cli.linkage_output import print_pairs
 
     found = open_project(context).linkage.import_smcube(folder, cubes=cube or (), output=output)

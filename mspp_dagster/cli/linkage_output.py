@@ -9,7 +9,7 @@ from mspp_dagster.linkage.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.integrability import Integrable
 from mspp_dagster.model.statuses import CURRENT
 
-_PAIRS_LISTED = 200
+_PAIRS_LISTED = 60
 _PLACES = Decimal("0.0001")
 _CAUSES: dict[Reason, str] = {
     "no_identifier": "no identifier",

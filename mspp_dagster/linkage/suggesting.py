@@ -19,7 +19,9 @@ _LEAST_SHARE = 0.5
 _KEY_LIKE = 0.9
 """The share of a column's values that must be distinct."""
 _MANY = 50
-_LONG_NUMBER = 6
+_SHORT_NUMBER = r"^-?\d{1,5}$"
+_WORDS = r"\pL\s+\pL|\p{Lu}\p{Ll}{3,}(\s|$)"
+"""A name or an address is shared too, and is no identifier."""
 
 
 class _Column(NamedTuple):
@@ -29,6 +31,7 @@ class _Column(NamedTuple):
     filled: int
     distinct: int
     is_short_number: bool
+    is_words: bool
 
     @property
     def uniqueness(self) -> float:
@@ -52,10 +55,10 @@ def suggest_identifiers(
                         f"INSERT INTO held SELECT {place}, CAST({value} AS VARCHAR), count(*) FROM ({table}) "
                         f"WHERE {value} IS NOT NULL GROUP BY {value}"
                     )
-                    is_short = f"regexp_full_match(value, '-?[0-9]{{1,{_LONG_NUMBER - 1}}}')"
+                    mostly = "avg(regexp_matches(value, ?)::INT) > 0.5"
                     (facts,) = execute(
-                        f"SELECT sum(rows), count(*), avg({is_short}::INT) > 0.5 "
-                        f"FROM held WHERE place = {place}"
+                        f"SELECT sum(rows), count(*), {mostly}, {mostly} FROM held WHERE place = {place}",
+                        [_SHORT_NUMBER, _WORDS],
                     ).fetchall()
                     columns.append(_Column(source.collection.dataset, name, concept, *facts))
             groups = execute(
@@ -84,7 +87,7 @@ def _candidates(source: Source, semantics: Semantics | None) -> Iterator[tuple[s
 def _judge(one: _Column, other: _Column, shared: int) -> Suggestion | None:
     left, right = sorted((one, other), key=lambda column: column.uniqueness)
     fewer = min(left.distinct, right.distinct)
-    if left.dataset == right.dataset or (left.concept and right.concept):
+    if left.dataset == right.dataset or (left.concept and right.concept) or right.is_words:
         return None
     if shared < max(_FEWEST_SHARED, _LEAST_SHARE * fewer):
         return None

@@ -15,7 +15,6 @@ from mspp_dagster.linkage.rates import Rates
 from mspp_dagster.linkage.reporting import Reporter, stored_for
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.linkage.entries import LinkageEntry
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.periods import Period, Span
@@ -31,6 +30,12 @@ if TYPE_CHECKING:
     from mspp_dagster.linkage.holdings import Holdings
     from mspp_dagster.linkage.smcube import Imported
     from mspp_dagster.linkage.sources import Source
+
+
+NOTHING_LINKS = (
+    "There are no rates. They take an identifier, like concepts: {lei: identifier}, on a column of each of "
+    "two datasets, like columns: {debtor: {concept: lei}}. mspp linkage suggest proposes columns."
+)
 
 
 class _Left(NamedTuple):
@@ -66,6 +71,8 @@ class LinkageVerbs:
             session.linkage.pairs.find(left, right)
         items = select_items(session, left, right, period)
         due = with_upstream(items, session.board)
+        if not items:
+            return Report(warnings=[NOTHING_LINKS])
         if not force:
             return session.run(due, Admission(session.actor))
         first = session.run(
@@ -190,7 +197,7 @@ class LinkageVerbs:
         from mspp_dagster.storage.engine import Engine
 
         model = self._model()
-        concepts = model.semantics.concepts if model.semantics else {}
+        concepts = Pairs(model).semantics.concepts
         path = Path(folder) if Path(folder).exists() else model.root / folder
         with TemporaryDirectory() as scratch, closing(Engine(Path(scratch))) as engine:
             export = smcube.Export(path, engine)
@@ -233,7 +240,7 @@ def report(
     order = {pair: number for number, pair in enumerate(pairs.all.values())}
     items = sorted(select_items(session, left, right, period), key=lambda item: order[item.pair])
     if not items:
-        return Rates([], ["No two datasets share an identifier. mspp linkage suggest proposes some."])
+        return Rates([], [NOTHING_LINKS])
     board, protected = Board(session.writer), protected or not has_right_to_data(session)
     with session.repository.reading() as connection:  # One view, so that no old rate passes for a new one.
         board.refresh(connection)
@@ -242,8 +249,7 @@ def report(
 
 
 def has_right_to_data(session: Session) -> bool:
-    semantics = session.model.semantics
-    return session.actor.has_any((semantics.settings if semantics else LinkageEntry()).roles)
+    return session.actor.has_any(session.linkage.pairs.semantics.settings.roles)
 
 
 def _require_right_to_data(session: Session, verb: str) -> None:

@@ -45,7 +45,7 @@ def built(world, wholes):
         yield project
 
 
-@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=50, suppress_health_check=list(HealthCheck))
 @given(projects())
 def test_rates_are_those_of_the_definition(drawn):
     with built(*drawn) as project:

@@ -121,6 +121,8 @@ class Tables:
 
     def text(self, dataset: str, column: str, alias: str) -> str:
         value, kinds = self.column(dataset, column, alias), self.kinds(dataset, column)
+        if kinds == {"text"}:  # A cast would lose SQL Server's Unicode.
+            return value
         if "number" in kinds and "text" not in kinds:
             whole = f"CAST(CAST({value} AS DECIMAL(38, 0)) AS TEXT)"
             return f"CASE WHEN {value} = FLOOR({value}) THEN {whole} ELSE CAST({value} AS TEXT) END"

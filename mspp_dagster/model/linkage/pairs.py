@@ -8,6 +8,7 @@ from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage import integrability
 from mspp_dagster.model.linkage.definitions import Measure, Semantics, Stratum
+from mspp_dagster.model.linkage.entries import LinkageEntry
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.periods import Period, Span, label
 
@@ -38,13 +39,8 @@ class Pair:
 
 class Pairs:
     def __init__(self, model: Model) -> None:
-        if model.semantics is None:
-            raise UsageError(
-                "The model has no concepts, so nothing links. Declare one, like concepts: {lei: identifier}, "
-                "and give it to columns with concept: lei. mspp linkage suggest proposes columns."
-            )
         self.model = model
-        self.semantics: Semantics = model.semantics
+        self.semantics = model.semantics or Semantics({}, {}, LinkageEntry())
         keys = (key for profile in self.semantics.profiles.values() for key in profile.keys)
         self.index = integrability.inverted_index(keys, self.semantics.settings.tables)
         self._overlapping: dict[tuple[str, Period | None], list[Collection]] = {}

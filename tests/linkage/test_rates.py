@@ -1,0 +1,230 @@
+import json
+from decimal import Decimal
+
+import pytest
+import time_machine
+
+from mspp_dagster.linkage import computing
+from tests.linkage.bank import LOANS, MONTHS, bank, linked, overall
+from tests.site import names
+
+
+def test_the_report_has_every_level_and_counts_a_row_once(site):
+    bank(site)
+    assert site.cli("linkage", "compute").code == 0
+    rows = site.cli("linkage", "report", "loans", "entities", "-p", "2024-03", "--json").json
+    assert {name: rows[0][name] for name in list(rows[0])[:11]} == {
+        "left": "loans",
+        "right": "entities",
+        "identifier": "lei",
+        "period": "2024-03",
+        **dict.fromkeys(["stratum", "stratum_value", "measure", "aggregate"]),
+        "total": 3,
+        "linked": 1,
+        "rate": 1 / 3,
+    }
+    cells = {
+        (one["stratum_value"], one["level"], one["measure"]): (one["total"], one["linked"]) for one in rows
+    }
+    assert cells[None, None, "amount"] == (200, 30)
+    assert [cells[*cell, None] for cell in (("DE", 3), ("PT", 3), ("EA", 2), ("EU", 1))] == [
+        (2, 1),
+        (1, 1),
+        (2, 1),
+        (3, 1),
+    ]
+    assert overall(site.project.linkage.report("loans", "entities")) == [(3, 2), (3, 2), (3, 1)]
+    assert overall(site.project.linkage.report("entities", "loans")) == [(3, 2)]
+
+
+def test_only_what_changed_is_computed_again_and_until_then_the_rate_says_so(site):
+    site.write("firms.csv", "lei\nA\n")
+    project = bank(site, "  firms: {periods: none, file: firms.csv, columns: {lei: {concept: lei}}}")
+    project.update()
+    assert (project.update().ran, project.linkage.report().caveats) == ([], [])
+
+    site.write("loans_2024-02.csv", LOANS + "Z,DE,1\n")
+    shown = site.cli("linkage", "report", "loans", "entities", "--by", "none")
+    assert ("out of date" in shown.out, "not current: loans to entities 2024-02" in shown.err) == (True, True)
+    stale = {
+        (one.left, one.right, one.period) for one in project.linkage.report() if one.timeliness != "current"
+    }
+    assert names(project.update().ran) == [
+        *(f"linkage:{left}.{right} {period or ''}".strip() for left, right, period in sorted(stale)),
+        "load_loans 2024-02",
+    ]
+    assert (len(stale), overall(project.linkage.report("loans", "entities", "2024-02"))) == (4, [(4, 3)])
+
+    site.edit("aggregates: [sum]", "aggregates: [sum, mean]")
+    assert {one.process for one in project.update().ran} == {"linkage:loans.entities", "linkage:loans.firms"}
+    assert len(project.linkage.compute(force=True).ran) == 10
+
+
+def test_a_report_never_opens_the_records(folder):
+    project = bank(folder)
+    project.update()
+    before = project.linkage.report()
+    for path in folder.stored_files():
+        path.unlink()
+    assert project.linkage.report() == before
+    assert "no longer matches its checksum" in project.linkage.compute(force=True).failed[0].error
+
+
+def test_a_file_that_has_not_come_holds_up_only_the_rates_that_need_it(folder):
+    project = bank(folder)
+    (folder.root / "loans_2024-03.csv").unlink()
+    result = folder.cli("linkage", "compute", "--json")
+    assert (result.code, {one["period"] for one in result.json}) == (0, set(MONTHS[:2]))
+    assert "not been computed: loans to entities 2024-03, entities to loans" in result.err
+    assert "loans 2024-03 is not built" in project.update().waiting[-1].reason
+
+
+def test_a_month_waits_for_the_quarter_that_has_not_ended(folder):
+    for name in ("m_2024-03", "m_2024-04", "q_2024-Q1"):
+        folder.write(f"{name}.csv", "id\n1\n")
+    project = folder.model("""
+        concepts: {id: identifier}
+        datasets:
+          m: {periods: {from: 2024-03}, file: "m_{period}.csv", columns: {id: {concept: id}}}
+          q: {periods: {from: 2024-Q1}, file: "q_{period}.csv", columns: {id: {concept: id}}}
+    """)
+    with time_machine.travel("2024-05-10"):
+        assert [one.reason for one in project.update().waiting] == [
+            "q 2024-Q2 is not due yet: its period has not come"
+        ]
+        assert [(one.period, one.rate) for one in project.linkage.report("m", "q")] == [("2024-03", 1.0)]
+
+
+def test_an_empty_denominator_has_no_rate(folder):
+    columns = "{id: {type: text, concept: id}, n: {type: integer, concept: n}}"
+    project = linked(folder, "id,n\n,5\n,-5\n", "id\n1\n", columns, more="n: measure")
+    project.update()
+    assert [one[8:11] for one in project.linkage.report("a", "b")] == [(0, 0, None), (0, 0, None)]
+
+
+def test_sums_of_decimals_and_long_integers_stay_exact(folder):
+    rows = f"id,d,n\n1,12345678901234567890.01,{2**63 - 1}\n1,0.10,{2**63 - 1}\n2,0.01,1\n"
+    columns = '{id: {concept: id}, d: {type: "decimal(30,2)", concept: m}, n: {type: integer, concept: m}}'
+    project = linked(folder, rows, "id\n1\n", columns, more="m: measure")
+    project.update()
+    printed = json.loads(folder.cli("linkage", "report", "a", "--json").out, parse_float=Decimal)
+    assert [(one["measure_column"], one["total"], one["linked"]) for one in printed[1:]] == [
+        ("d", Decimal("12345678901234567890.12"), Decimal("12345678901234567890.11")),
+        ("n", 2**64 - 1, 2**64 - 2),
+    ]
+    assert project.linkage.report("a").to_pandas()["total"][2] == 2**64 - 1
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "figures"),
+    [
+        (("text", f"7\n007\n{2**53 + 1}"), ("integer", f"7\n{2**53}"), (3, 1)),
+        (("number", "7.0\n8"), ("text", "7\n8.0"), (2, 1)),
+        (('"decimal(30,1)"', f"7.0\n{10**25}"), ("text", f"7\n{10**25}"), (2, 2)),
+        (("integer", f"{-(2**63)}\n{2**63 - 1}\n0"), ("integer", f"{-(2**63)}\n{2**63 - 1}"), (3, 2)),
+        (
+            ("timestamp", "2024-01-01 00:00:00\n2024-01-02 10:00:00"),
+            ("date", "2024-01-01\n2024-01-02"),
+            (2, 1),
+        ),
+    ],
+)
+def test_identifiers_of_different_types_are_compared_without_loss(folder, left, right, figures):
+    columns = (f"{{id: {{type: {form}, concept: id}}}}" for form, _ in (left, right))
+    project = linked(folder, f"id\n{left[1]}\n", f"id\n{right[1]}\n", *columns)
+    assert project.update().failed == []
+    assert overall(project.linkage.report("a", "b")) == [figures]
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "reason"),
+    [
+        ("number", "1.5", "holds 1.5, which is not a whole number"),
+        ("number", "1e17", "more digits than a floating-point number keeps"),
+        ("date", "2024-01-01", "has the type date"),
+    ],
+)
+def test_identifiers_that_cannot_be_are_refused_with_the_reason(folder, form, value, reason):
+    linked(folder, f"id\n{value}\n", "id\n1\n", f"{{id: {{type: {form}, concept: id}}}}")
+    result = folder.cli("linkage", "compute", "--json")
+    assert (result.code, result.json, reason in result.err, "Traceback" in result.err) == (1, [], True, False)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "reason"),
+    [
+        ("regions.csv", "member,parent\nDE,EU\nEU,DE\n", "the hierarchy regions runs in a circle"),
+        ("regions.csv", "members,parent\nDE,EU\n", 'no column "member", which linkage needs. Did you mean'),
+    ],
+)
+def test_a_bad_hierarchy_fails_its_pair_and_no_other(folder, file, text, reason):
+    project = bank(folder)
+    folder.write(file, text)
+    report = project.update()
+    assert (len(report.failed), reason in report.failed[0].error) == (3, True)
+    assert "linkage:entities.loans" in names(report.ran)
+
+
+def test_a_time_that_is_no_date_is_refused(folder):
+    project = linked(
+        folder,
+        "id\n1\n",
+        "id,at\n1,soon\n",
+        right_columns="{id: {concept: id}, at: {concept: at}}",
+        more="at: time",
+    )
+    assert (
+        "column at of b holds 'soon', which is neither a date nor a period"
+        in project.update().failed[0].error
+    )
+
+
+def test_a_hierarchy_with_periods_applies_as_it_was_then(folder):
+    project = bank(folder)
+    folder.edit("{periods: none, file: regions.csv}", '{file: "regions_{period}.csv"}')
+    for month, parent in zip(MONTHS, ("EU", "EU", "EA"), strict=True):
+        folder.write(f"regions_{month}.csv", f"member,parent\nDE,EA\nPL,{parent}\n")
+    project.update()
+    stored = [(one.period, one.total) for one in project.linkage.report("loans") if one[5:7] == ("EA", None)]
+    assert stored == list(zip(MONTHS, (2, 2, 3), strict=True))
+    rows = (
+        project.reader(project.session().store)
+        .connection.sql(project.linkage.sql("loans", "entities"))
+        .fetchall()
+    )
+    assert [(row[3], row[7]) for row in rows if row[6] == "EA"] == stored
+
+
+def test_starting_the_dictionary_of_text_identifiers_afresh_changes_no_rate(folder, monkeypatch):
+    project = bank(folder)
+    project.update()
+    before = [one[:11] for one in project.linkage.report()]
+    sizes = (9**power for power in range(99))
+    monkeypatch.setattr(computing.Matcher, "texts_seen", property(lambda _: next(sizes)))
+    monkeypatch.setattr(computing, "_MANY_TEXTS", 0)
+    assert len(project.linkage.compute(force=True).ran) == 4
+    assert [one[:11] for one in project.linkage.report()] == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["report", "loan"], '"loan" is not a dataset. Did you mean "loans"?'),
+        (["report", "loans", "entities", "-p", "2025-01"], "loans has no period 2025-01"),
+        (["report", "--by", "county"], 'Did you mean "country"?'),
+        (
+            ["sql", "loans", "regions"],
+            "loans and regions share no identifier: loans has lei, and regions has none",
+        ),
+        (
+            ["sql", "loans", "entities", "--dialect", "oracle"],
+            "Choose from: duckdb, postgresql, spark, sqlserver",
+        ),
+        (["explain", "loans", "loans"], "two different datasets"),
+        (["explain", "loans", "entities", "--identifier", "isin"], "Choose from: lei"),
+    ],
+)
+def test_wrong_arguments_exit_with_2(folder, arguments, message):
+    bank(folder)
+    result = folder.cli("linkage", *arguments)
+    assert (result.code, message in result.err) == (2, True), result.err
