@@ -6,6 +6,7 @@ from decimal import ROUND_DOWN, Decimal
 from mspp_dagster.cli.output import counted, named, print_table, say
 from mspp_dagster.linkage.findings import Diagnosis, Explanation, Reason, Suggestion
 from mspp_dagster.linkage.rates import Number, Rate, Rates
+from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.integrability import Integrable
 from mspp_dagster.model.statuses import CURRENT
 
@@ -50,6 +51,7 @@ def print_rates(rates: Rates) -> None:
         value = "  " * ((one.level or 1) - 1) + (
             "(empty)" if one.stratum_value is None else one.stratum_value
         )
+        digits = 7 if AGGREGATES.get(one.aggregate or "") == "mean" else 13
         way = f"{one.left_column or 'any'} in {one.right_column or 'any'}"
         notes = ["withheld"] * one.suppressed + [one.timeliness.replace("_", " ")] * (
             one.timeliness != CURRENT
@@ -58,7 +60,12 @@ def print_rates(rates: Rates) -> None:
             *(one.left, one.right, concept(one.identifier, way, one.left, one.right), one.period),
             *(concept(one.stratum, one.stratum_column, one.left), one.stratum and value),
             one.measure and f"{one.aggregate} of {concept(one.measure, one.measure_column, one.left)}",
-            *(_amount(one.total), _amount(one.linked), _rate(one.rate), ", ".join(notes) or None),
+            *(
+                _amount(one.total, digits),
+                _amount(one.linked, digits),
+                _rate(one.rate),
+                ", ".join(notes) or None,
+            ),
         ]
 
     header = [
@@ -136,9 +143,9 @@ def _print_filled(header: Sequence[str], rows: Sequence[Sequence[object]]) -> No
         print_table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
 
 
-def _amount(value: Number | None) -> Number | None:
-    """A float keeps the digits that a sum of floats can vouch for."""
-    return Decimal(f"{Decimal(f'{value:.13g}'):f}") if isinstance(value, float) else value
+def _amount(value: Number | None, digits: int) -> Number | None:
+    """A float is shown without the last digits, which are the noise of adding up."""
+    return Decimal(f"{Decimal(f'{value:.{digits}g}'):f}") if isinstance(value, float) else value
 
 
 def _rate(value: float | None) -> Decimal | None:
