@@ -7,6 +7,7 @@ from datetime import timedelta
 from random import Random
 
 from mspp_dagster.model.periods import Period, parse_span
+from mspp_dagster.templates.register import REGISTERED, Register
 
 QUARTERS = "2014-Q1..2015-Q4"
 BAD_DELIVERY = "births_2015-Q4"
@@ -37,7 +38,7 @@ Row = Sequence[object]
 
 
 def synthetic_files() -> dict[str, bytes]:
-    random = Random(2014)
+    random, register = Random(2014), Register()
     opening = [size * 1000 + random.randrange(1000) for size in _VOIVODSHIPS.values()]
     files = {
         "regions.csv": _csv(["region", "name"], zip(_CODES, _VOIVODSHIPS, strict=True)),
@@ -51,6 +52,8 @@ def synthetic_files() -> dict[str, bytes]:
         ):
             name, header = f"{kind}_{period}", ["record", "date", *columns]
             rows = [_record(kind, period, number, random) for number in range(random.randint(1800, 2000))]
+            if kind in REGISTERED:
+                header, rows = [*header, "person"], [register.with_person(kind, row) for row in rows]
             late = _LATE_RECORDS.get(name, 0)
             files[f"deliveries/{name}.csv"] = _csv(header, rows[: len(rows) - late])
             if late:
@@ -59,7 +62,7 @@ def synthetic_files() -> dict[str, bytes]:
                 # As if a spreadsheet had dropped the leading zero of one region's code.
                 spoilt = [[*row[:2], "2" if row[2] == "02" else row[2], *row[3:]] for row in rows]
                 files[f"faulty/{name}.csv"] = _csv(header, spoilt)
-    return files
+    return files | {name: _csv(*table) for name, table in register.tables().items()}
 
 
 def _record(kind: str, period: Period, number: int, random: Random) -> Row:

@@ -2,7 +2,7 @@
 name: population
 periods: {frequency: quarter, from: 2014-Q1, to: 2015-Q4}
 owners: [demography@example.org]
-include: [quality.yaml]
+include: [quality.yaml, linkage.yaml]
 
 statuses:
   completeness: [unknown, complete, incomplete]
@@ -33,7 +33,13 @@ datasets:
     title: Zgony
     group: sources
     file: deliveries/deaths_{period}.csv
-    columns: {record: text, date: date, region: text, sex: text, age: integer}
+    columns:
+      record: text
+      date: {type: date, concept: day}
+      region: {type: text, concept: region}
+      sex: text
+      age: {type: integer, concept: age}
+      person: {type: text, concept: person}
     key: [record]
     deadline: 20d
   migrations:
@@ -41,7 +47,12 @@ datasets:
     group: sources
     description: Moves between voivodships. An empty origin or destination is another country.
     file: deliveries/migrations_{period}.csv
-    columns: {record: text, date: date, origin: text, destination: text}
+    columns:
+      record: text
+      date: {type: date, concept: day}
+      origin: text
+      destination: text
+      person: {type: text, concept: person}
     key: [record]
     deadline: 30d
   balance:
