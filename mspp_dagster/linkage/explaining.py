@@ -117,7 +117,7 @@ class _Inquiry:
 
     def _near_matches(self, left_over: Flags) -> dict[str, str]:
         unlinked = self._values.filter(left_over).unique(maintain_order=True)
-        unlinked = unlinked.filter(unlinked.str.len_chars() >= near_matches.SHORTEST)
+        unlinked = unlinked.filter(unlinked.str.len_chars().is_between(*near_matches.LENGTHS))
         if not self._right or unlinked.is_empty():
             return {}
         held = []
@@ -125,8 +125,8 @@ class _Inquiry:
             records = self._matcher.records(holder, self._coding).during(self._records.period)
             held.append(readable(*holder).gather(records.rows[: len(records.codes)]))
         candidates = pl.concat(held).unique()
-        if len(unlinked) > (most := near_matches.affordable(len(candidates))):
+        if len(unlinked) > (most := near_matches.MOST):
             self._warnings.append(
                 f"Near matches were sought for the first {most:,} of {len(unlinked):,} unlinked identifiers."
             )
-        return near_matches.near_matches(unlinked.head(most).to_list(), candidates.to_list())
+        return near_matches.near_matches(unlinked.head(most), candidates)

@@ -77,10 +77,11 @@ class Matcher:
         """For each code of the left, whether any of the right has it at an overlapping time."""
         found = np.zeros(len(left.codes), np.bool_)
         for holder in right:
-            if left.is_timed_by_row:
-                found |= matches(left, self.records(holder, coding)) > 0
-            else:
-                found |= self._presence(holder, coding, left).holds(left.codes)
+            held = self._presence(holder, coding, left).holds(left.codes)
+            if left.is_timed_by_row:  # The dearer test is for the rows that are still in question.
+                held &= ~found
+                held[held] = matches(left.only(held), self.records(holder, coding)) > 0
+            found |= held
         return found
 
     def _presence(self, holder: Holder, coding: Coding, left: Records) -> Presence:

@@ -1,4 +1,13 @@
+import re
+
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
+
+from mspp_dagster.linkage.near_matches import near_matches
 from tests.linkage.bank import bank, linked
+from tests.site import REPOSITORY
 
 
 def test_each_unlinked_row_has_one_cause_with_the_gain_of_its_repair(folder):
@@ -86,3 +95,19 @@ def test_suggestions_are_keys_and_not_chance_overlaps_or_names(folder):
     assert [(one.left_column, one.concept) for one in project.linkage.suggest("visits")] == [
         ("patient", "code")
     ]
+
+
+@given(*[st.sets(st.text("ABł1", min_size=3, max_size=5), max_size=30)] * 2)
+def test_near_matches_are_those_that_comparing_every_pair_finds(unlinked, candidates):
+    close = {one: [other for other in candidates if OSA.distance(one, other) == 1] for one in unlinked}
+    found = near_matches(*(pl.Series(list(texts), dtype=pl.String) for texts in (unlinked, candidates)))
+    assert found == {one: others[0] for one, others in close.items() if len(others) == 1}
+
+
+def test_the_demo_shows_what_the_manual_says(folder):
+    assert folder.cli("demo", ".", "--no-serve").code == 0
+    page = (REPOSITORY / "docs" / "linkage.md").read_text(encoding="utf-8")
+    command, shown = re.search(r"```sh\nmspp (.*?)\n```\s*```text\n(.*?)```", page, re.DOTALL).groups()
+    assert folder.cli(*command.split()).out == shown
+    (found,) = folder.project.linkage.explain("deaths", "persons", "2015-Q4").links
+    assert {"case_and_spaces", "validity_gap", "near_match"} < {one.cause for one in found.causes}
