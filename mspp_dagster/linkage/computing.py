@@ -41,7 +41,7 @@ class Calculator:
     def __init__(self, pairs: Pairs, workers: int) -> None:
         self._pairs = pairs
         keys = max((len(profile.keys) for profile in pairs.semantics.profiles.values()), default=1)
-        self._prepared = Memo(2 * workers * keys, _TALLIES_BUDGET)
+        self._prepared = Memo(workers * keys, _TALLIES_BUDGET)
         self._sources: dict[tuple[str, ...], Source] = {}
         self._guard = threading.Lock()
         self._matcher = Matcher(pairs.semantics)

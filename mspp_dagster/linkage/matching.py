@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from mspp_dagster.linkage.spelling import Dictionary, Repair
 
 _BUDGET = 2**30
-_ENTRIES_PER_KEY = 8
-"""The records and the presence of the three months of a quarter, and of one more that is being finished."""
+_ENTRIES_PER_KEY = 4
+"""The records and the presence, of one period and of the one before that is being finished."""
 
 Holder = tuple[Key, Source]
 Sources = Callable[[str], Sequence[Source]]

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
+_SMALL = 2**26
+
 
 class Sized(Protocol):
     @property
@@ -14,7 +16,7 @@ T = TypeVar("T", bound=Sized)
 
 
 class Memo:
-    """Past `most` entries or `budget` bytes, it forgets what was used longest ago."""
+    """Past `most` entries or `budget` bytes, it forgets what was used longest ago, unless all is small."""
 
     def __init__(self, most: int, budget: int) -> None:
         self._most = most
@@ -47,5 +49,7 @@ class Memo:
     def _keep(self, key: Hashable, value: Sized) -> None:
         self._values[key] = value
         self._bytes += value.nbytes
-        while len(self._values) > 1 and (len(self._values) > self._most or self._bytes > self._budget):
+        while len(self._values) > 1 and self._bytes > (
+            _SMALL if len(self._values) > self._most else self._budget
+        ):
             self._bytes -= self._values.pop(next(iter(self._values))).nbytes
