@@ -46,7 +46,7 @@ def test_the_readme_prints_what_it_says(tmp_path):
 def test_the_demos_walkthrough_and_the_python_examples_run(tmp_path, monkeypatch):
     site = Site(tmp_path / "demo")
     board = site.cli("demo", ".", "--no-serve", "--json").json
-    assert (len(board), {row["timeliness"] for row in board}, board[-1]["rows"]) == (59, {"current"}, 16)
+    assert (len(board), {row["timeliness"] for row in board}, board[-1]["rows"]) == (61, {"current"}, 16)
     assert site.cli("demo", ".", "--no-serve").code == 2
 
     monkeypatch.chdir(tmp_path)
