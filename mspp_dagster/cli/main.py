@@ -15,14 +15,16 @@ from mspp_dagster.cli import (
     asking,
     auditing,
     browsing,
+    corrections,
     linkage,
     quality_exchange,
+    releases,
     running,
     serving,
     starting,
 )
 from mspp_dagster.cli.output import print_json, say, tell
-from mspp_dagster.errors import ModelError, MsppError, UsageError
+from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
 
 app = typer.Typer(
     help="Process control for data that is produced period by period.",
@@ -32,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, browsing, auditing, serving):
+for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, serving):
     app.add_typer(group.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
@@ -71,6 +73,8 @@ def run(arguments: Sequence[str]) -> int:
             print_json(
                 {"error": str(error), "errors": error.problems if isinstance(error, ModelError) else []}
             )
+        if isinstance(error, RefusedError):
+            return running.REFUSED
         return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED
     return 0
 

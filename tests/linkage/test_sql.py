@@ -55,7 +55,11 @@ def test_spark_gives_the_stored_numbers(folder, tmp_path):
     project = bank(folder)
     folder.edit("aggregates: [sum]", "aggregates: [sum, mean, count_distinct]")
     project.update()
-    settings = {"spark.ui.enabled": False, "spark.sql.shuffle.partitions": 1, "spark.driver.host": "127.0.0.1"}
+    settings = {
+        "spark.ui.enabled": False,
+        "spark.sql.shuffle.partitions": 1,
+        "spark.driver.host": "127.0.0.1",
+    }
     settings["spark.sql.warehouse.dir"] = str(tmp_path)
     with sessions.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
         for name in ("loans", "entities", "regions"):
@@ -67,5 +71,10 @@ def test_spark_gives_the_stored_numbers(folder, tmp_path):
             for one in project.linkage.report(*pair):
                 prefix = f"nominal_{one.aggregate}_" if one.measure else ""
                 row = cells[one.period, one.stratum_value]
-                assert [row[prefix + name] for name in ("total", "linked", "rate")] == pytest.approx(one[8:11])
-        assert spark.sql(project.linkage.sql("loans", "entities", "2024-03", dialect="spark", rows=True)).count() == 7
+                assert [row[prefix + name] for name in ("total", "linked", "rate")] == pytest.approx(
+                    one[8:11]
+                )
+        assert (
+            spark.sql(project.linkage.sql("loans", "entities", "2024-03", dialect="spark", rows=True)).count()
+            == 7
+        )
