@@ -35,10 +35,10 @@ class Source:
             return {field.name.lower(): field for field in file.schema_arrow}
 
     def field(self, column: str) -> pa.Field:
-        """An optional column that this period lacks has the type null."""
+        """A column that is optional, or that a skipped period knows nothing of, has the type null."""
         if column.lower() in self.fields:
             return self.fields[column.lower()]
-        if column.lower() in self._optional:
+        if column.lower() in self._optional or self.rows == 0:
             return pa.field(column, pa.null())
         hint = suggest(column, [field.name for field in self.fields.values()])
         raise DataError(f'{self} has no column "{column}", which linkage needs.{hint}')

@@ -1,6 +1,7 @@
 import json
 from decimal import Decimal
 
+import duckdb
 import pytest
 import time_machine
 
@@ -228,3 +229,29 @@ def test_wrong_arguments_exit_with_2(folder, arguments, message):
     bank(folder)
     result = folder.cli("linkage", *arguments)
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_closed_days_and_skipped_periods_have_nothing_to_link(folder):
+    folder.write("holidays.csv", "date\n2024-01-01\n")
+    folder.write("week_2024-W01.csv", "id\n2\n3\n4\n")
+    for day in (2, 3, 5):
+        folder.write(f"day_2024-01-0{day}.csv", f"id,n\n{day},1\n")
+    project = folder.model("""
+        concepts: {id: identifier}
+        datasets:
+          week:
+            periods: {from: 2024-W01, to: 2024-W01}
+            file: week_{period}.csv
+            columns: {id: {concept: id}}
+          day:
+            periods: {from: 2024-01-01, to: 2024-01-07, weekdays: mon-fri, except: holidays.csv}
+            file: day_{period}.csv
+            columns: {id: {concept: id}, n: integer}
+    """)
+    assert folder.cli("skip", "day", "-p", "2024-01-04", "--reason", "Strike").code == 0
+    assert folder.cli("update", "--trial").code == 0
+    assert len(project.linkage.report()) == 0
+    assert folder.cli("update", "--strict").code == 0
+    assert overall(project.linkage.report()) == [(3, 2), (1, 1), (1, 1), (0, 0), (1, 0)]
+    with duckdb.connect() as database:
+        assert database.sql(project.linkage.sql("week", "day")).select("total, linked").fetchall() == [(3, 2)]

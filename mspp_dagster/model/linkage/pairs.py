@@ -101,7 +101,7 @@ class Pairs:
         if (dataset, period) not in self._overlapping:
             own = self.model.datasets[dataset].periods
             if own is not None and period is not None:
-                window = Span(period, period).overlapping(own.frequency)
+                window = Span(period, period).overlapping(own.frequency).within(own.calendar)
                 # A period that is still to come must be waited for: without it the rate would be too low.
                 coming = [one for one in window if own.grows and one > own.last and one >= own.first]
                 labels = [label(one) for one in (*(own & window), *coming)]
