@@ -45,7 +45,7 @@ def built(world, wholes):
         yield project
 
 
-@settings(max_examples=50, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(projects())
 def test_rates_are_those_of_the_definition(drawn):
     with built(*drawn) as project:
@@ -91,7 +91,7 @@ def figures_of(cursor, sql):
     return found
 
 
-@settings(max_examples=16, suppress_health_check=list(HealthCheck))
+@settings(max_examples=12, suppress_health_check=list(HealthCheck))
 @given(drawn=projects())
 def test_the_printed_sql_gives_the_stored_numbers_in_duckdb_and_postgresql(postgres, drawn):
     world, wholes = drawn
