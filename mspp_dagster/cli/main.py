@@ -16,6 +16,7 @@ from mspp_dagster.cli import (
     auditing,
     browsing,
     corrections,
+    linkage,
     quality_exchange,
     releases,
     running,
@@ -36,6 +37,7 @@ app = typer.Typer(
 for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, serving):
     app.add_typer(group.commands)
 app.add_typer(quality_exchange.commands, name="dq")
+app.add_typer(linkage.commands, name="linkage")
 
 
 def _print_version(asked: bool) -> None:

@@ -77,7 +77,12 @@ def without_rows(outcome: Outcome) -> Outcome:
 
 
 def assess_period(
-    subject: Subject, own: Part | None, sent: Sequence[Submission], cells: Cells, merge: Merge
+    subject: Subject,
+    own: Part | None,
+    sent: Sequence[Submission],
+    cells: Cells,
+    merge: Merge,
+    rates: Mapping[str, Fraction | None] | None = None,
 ) -> Outcome:
     """For a collection, or a period of a subject without a dataset.
 
@@ -88,7 +93,7 @@ def assess_period(
     )
     if instance.is_empty and not subject.reads:
         return Outcome()
-    standing = _Standing(subject, own, cells, merge)
+    standing = _Standing(subject, own, cells, merge, rates)
     standing.take(instance)
     return standing.outcome(instance.time)
 
@@ -115,10 +120,17 @@ def assess_series(
 class _Standing:
     """The latest word on each dimension. One value never mixes the counts of two states of the data."""
 
-    def __init__(self, subject: Subject, own: Part | None, cells: Cells, merge: Merge) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        own: Part | None,
+        cells: Cells,
+        merge: Merge,
+        rates: Mapping[str, Fraction | None] | None = None,
+    ) -> None:
         self._subject = subject
         self._own = own
-        self._values: dict[str, Fraction | None] = dict.fromkeys(subject.dimensions)
+        self._values: dict[str, Fraction | None] = {**dict.fromkeys(subject.dimensions), **(rates or {})}
         self._measured: dict[str, list[Measurement]] = {}
         self._times: dict[str, datetime | None] = {}
         self._counted: dict[str, tuple[Word, datetime | None]] = {}
@@ -172,7 +184,8 @@ class _Standing:
 
 def is_measured_here(subject: Subject, dimension: Dimension) -> bool:
     """Then no message can overrule it."""
-    return bool(subject.reads and dimension.metric and dimension.metric.rules <= subject.own_rules.keys())
+    is_counted = subject.reads and dimension.metric and dimension.metric.rules <= subject.own_rules.keys()
+    return bool(is_counted) or dimension.name in subject.rates
 
 
 def by_key(counts: Mapping[str, Count]) -> dict[str, Count]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.model.calendars import after_working_time
@@ -17,6 +17,9 @@ from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
 from mspp_dagster.model.secrets import passwords_in
 from mspp_dagster.model.tables import ReadOptions, Shape
+
+if TYPE_CHECKING:
+    from mspp_dagster.model.linkage.definitions import Semantics
 
 
 class Collection(NamedTuple):
@@ -183,6 +186,8 @@ class Model:
     settings: SettingsEntry
     subjects: Mapping[str, Subject] = field(default_factory=dict)
     """By key. A session adds those that were imported."""
+    semantics: "Semantics | None" = None
+    """What columns mean. None in a model without concepts."""
 
     @property
     def root(self) -> Path:

@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0003"
+FORMAT = "0004"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"

@@ -30,7 +30,8 @@ class Agenda:
         for item in sorted((one for one in self._awaits if one.series()), key=lambda one: one.period):
             before[item], latest[item.series()] = latest.get(item.series(), []), [item]
         for item in self._awaits:
-            for earlier in dict.fromkeys([*self._writers(item), *item.follows(), *before.get(item, ())]):
+            preferred = *item.follows(), *item.after(), *before.get(item, ())
+            for earlier in dict.fromkeys([*self._writers(item), *preferred]):
                 if earlier in self._awaits and earlier is not item:
                     self._awaits[item] += 1
                     self._next.setdefault(earlier, []).append(item)
@@ -39,7 +40,7 @@ class Agenda:
 
     def take(self) -> Item | None:
         if not self._ready and not self._taken and self._awaits:
-            # Only `follows` and `series` can form a circle. They are preferences, so they give way.
+            # Only `follows`, `after` and `series` can form a circle. They are preferences, so they give way.
             free = (item for item in self._awaits if self._awaits.keys().isdisjoint(self._writers(item)))
             self._ready.append(next(free))
         if not self._ready:
