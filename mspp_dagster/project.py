@@ -14,7 +14,7 @@ from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model import selection
-from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.periods import label
@@ -222,19 +222,21 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         if sum(one is not None for one in (version, release, as_of)) > 1:
             raise UsageError("Give only one of --version, --release and --as-of.")
         session = self.session()
-        asked = selection.select_collections(session.model, [dataset], period)
+        vintage = self._vintage(session, dataset, period, release, as_of)
+        if vintage is None:
+            asked = selection.select_collections(session.model, [dataset], period)
+        else:
+            today = selection.within(session.model.datasets[dataset].periods, selection.asked_span(period))
+            asked = sorted({*vintage, *(Collection(dataset, label(one)) for one in today)})
         series = any(one.period for one in asked) and not (
             period and len(asked) == 1 and ".." not in str(period)
         )
-        if vintage := self._vintage(session, dataset, asked, release, as_of):
-            lacking = [
-                f"{one} is left out: it {'was not in that release' if release else 'had no data then'}"
-                for one in asked
-                if period and one not in vintage
-            ]
-            engine = self.reader(session.store)
+        if vintage is not None:
+            cause = "was not in that release" if release else "had no data then"
+            lacking = [f"{one} is left out: it {cause}" for one in asked if period and one not in vintage]
+            versions = [vintage[one] for one in asked if one in vintage]
             return browsing.data_of(
-                engine, session.store, session.model, list(vintage.values()), series, [], lacking
+                self.reader(session.store), session.store, session.model, versions, series, [], lacking
             )
         stored = session.history.versions(dataset)
         return browsing.show(

@@ -1,6 +1,5 @@
 """A trial: a whole update on a copy of the repository, compared with what is in place and thrown away."""
 
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,8 +17,8 @@ from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.session import Session
 from mspp_dagster.storage.copies import copy_of
 from mspp_dagster.storage.differences import compare
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.movements import NO_FIGURES, movements
+from mspp_dagster.storage.engine import Engine, Table
+from mspp_dagster.storage.movements import NO_FIGURES, hold, movements
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import aside_of
 from mspp_dagster.work.admission import Admission
@@ -185,10 +184,7 @@ def _move(
     key: Sequence[str],
 ) -> Move:
     def held(sql: str) -> Rows:
-        name = f"trial_{secrets.token_hex(8)}"
-        with explained():
-            engine.connection.execute(f"CREATE TABLE {name} AS {sql}")
-        return Rows(engine, f"SELECT * FROM {name}")
+        return Rows(engine, hold(engine, sql))
 
     if before is None:
         nothing = Rows(engine, NO_FIGURES)

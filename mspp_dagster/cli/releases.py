@@ -56,15 +56,13 @@ def revisions(
     if output:
         tell(f"Wrote {counted(len(found.figures), 'row')} to {output}.")
     if as_json:
-        print_json({"figures": found.figures, "totals": found.totals})
+        print_json({"figures": found.figures, "totals": found.totals, "notes": found.notes})
     elif not output and len(found.figures):
         print_figures(found.figures, limit, {"before": old, "after": new or "present"})
+    elif not output and found.is_complete:
+        say("No figure was revised.")
     elif not output:
-        say(
-            "No figure was revised. The totals are:"
-            if len(found.totals)
-            else "There are no figures to compare."
-        )
+        say("Not every figure could be compared." + " The totals are:" * bool(len(found.totals)))
         print_figures(found.totals, limit, {"before": old, "after": new or "present"})
     for note in (*found.notes, *(f"Warning: {one.rstrip('.')}." for one in (*found.caveats[:3], *warnings))):
         tell(note)

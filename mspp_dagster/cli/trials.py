@@ -85,16 +85,15 @@ def _headline(move: "Move") -> str:
 def _print_move(move: "Move", limit: int) -> None:
     from mspp_dagster.storage.rows import Rows
 
+    numbers = {row["column"] for row in move.totals}
     print_figures(move.figures, limit, _HEADINGS, "  ")
-    if not len(move.figures):
-        for row in move.changed.head(limit):
-            record = ", ".join(f"{name}={value}" for name, value in row["key"].items())
-            moved = (
-                f"{name}: {old} -> {row['after'][name]}"
-                for name, old in row["before"].items()
-                if old != row["after"][name]
-            )
-            say(f"  {record}: {', '.join(moved)}")
+    for row in move.changed.head(limit):
+        record = ", ".join(f"{name}={value}" for name, value in row["key"].items())
+        pairs = ((name, old, row["after"][name]) for name, old in row["before"].items())
+        if others := [
+            f"{name}: {old} -> {new}" for name, old, new in pairs if old != new and name not in numbers
+        ]:
+            say(f"  {record}: {', '.join(others)}")
     if max(move.rows_before, move.rows_after) > 1 or not len(move.figures):
         totals = Rows(move.totals.engine, f'{move.totals.sql} WHERE "before" IS DISTINCT FROM "after"')
         print_figures(totals, limit, _HEADINGS | {"column": "total of"}, "  ")

@@ -116,7 +116,13 @@ def show(
         elif not board.is_current([collection]):
             state = board.verdict(collection).timeliness.replace("_", " ")
             caveats.append(f"{collection} is not current: it is {state}")
-        elif unfit := objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]):
+        elif board.verdict(collection).held_back and not board.heads[collection].is_archival:
+            doubts.append(f"{collection} is pinned to a source of which there is a newer version")
+        if (
+            version is None
+            and board.is_current([collection])
+            and (unfit := objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]))
+        ):
             doubts.append(unfit.reason.partition(". To read")[0])
     if not versions:
         subject = (

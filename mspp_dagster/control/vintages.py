@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 from mspp_dagster.control.releases import read_releases
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model
+from mspp_dagster.model.selection import Periods, is_selected
 from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.storage.engine import Engine, Table
+from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import Structure, choose_format, export, refuse_project_file
-from mspp_dagster.storage.movements import movements
-from mspp_dagster.storage.quoting import literal
+from mspp_dagster.storage.movements import NO_FIGURES, hold, movements
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.history import History, Version
@@ -22,8 +22,8 @@ from mspp_dagster.work.history import History, Version
 Vintage = dict[Collection, Version]
 
 
-def released(history: History, dataset: str, asked: Sequence[Collection], release: str) -> Vintage:
-    """Of the periods that have this release."""
+def released(history: History, dataset: str, periods: Periods, release: str) -> Vintage:
+    """Of the periods that have this release, whether the model still has them or not."""
     with history.repository.reading() as connection:
         labels = read_releases(connection, dataset=dataset)
     if release not in (names := dict.fromkeys(one.release for one in labels)):
@@ -34,23 +34,24 @@ def released(history: History, dataset: str, asked: Sequence[Collection], releas
         history.versions(dataset),
         {one.collection: one.version for one in labels if one.release == release},
     )
-    if not (found := {one: stored[one][numbers[one] - 1] for one in asked if one in numbers}):
-        raise UsageError(
-            f"{asked[0] if len(asked) == 1 else dataset} was not released as {release} in that period."
-        )
+    if not (
+        found := {
+            one: stored[one][number - 1]
+            for one, number in numbers.items()
+            if is_selected(one.period, periods)
+        }
+    ):
+        raise UsageError(f"{Collection(dataset, str(periods))} was not released as {release}.")
     return found
 
 
-def as_of(history: History, dataset: str, asked: Sequence[Collection], moment: datetime) -> Vintage:
+def as_of(history: History, dataset: str, periods: Periods, moment: datetime) -> Vintage:
     """Of the periods that had data by then."""
     stored = history.versions(dataset)
-    if not (
-        found := {
-            one: version for one in asked for version in stored.get(one, ()) if version.created <= moment
-        }
-    ):
+    asked = sorted(one for one in stored if is_selected(one.period, periods))
+    if not (found := {one: version for one in asked for version in stored[one] if version.created <= moment}):
         raise UsageError(
-            f"{asked[0] if len(asked) == 1 else dataset} had no data at {moment.isoformat(' ', 'seconds')}."
+            f"{Collection(dataset, str(periods or ''))} had no data at {moment.isoformat(' ', 'seconds')}."
         )
     return found
 
@@ -75,6 +76,8 @@ class Revisions:
     """`_period`, the key, `column`, `before`, `after`, `change` and `percent`."""
     totals: Rows
     """The same for each column's sum."""
+    is_complete: bool
+    """Whether every figure of the periods that both sides have could be compared."""
     notes: list[str]
     caveats: list[str]
     """Why the present data, if it is one side, is not current."""
@@ -100,29 +103,48 @@ def revisions(
 ) -> Revisions:
     if not (both := [one for one in old if one in new]):
         raise UsageError(f"No period of {dataset.name} is on both sides. mspp releases lists them.")
-    figures, totals, notes = [], [], []
+    notes, gaps = [], []
     if lone := sorted(one.period for one in old.keys() ^ new.keys()):
-        notes.append(
-            f"Left out, for being on one side only: {', '.join(lone[:8])}{', ...' * (len(lone) > 8)}."
-        )
-    for collection in both:
-        for version in (old[collection], new[collection]):
-            store.require_intact(version.content, collection)
-        before, after = (Table.of(store, [("", side[collection].content)]) for side in (old, new))
-        moved = movements(engine, before, after, dataset.shape.key, unmoved_too)
-        period = f"{literal(collection.period)} AS {PERIOD_COLUMN}, " * bool(collection.period)
-        figures.append(f"(SELECT {period}* FROM ({moved.figures}))")
-        totals.append(f"(SELECT {period}* FROM ({moved.totals}))")
-        if moved.key is None:
-            notes.append(
-                f"Nothing tells the records of {collection} apart, so it has only totals. Give it a key."
+        notes.append(f"Left out, for being on one side only: {_some(lone)}.")
+    alike: dict[object, list[Collection]] = {}
+    for collection in (one for one in both if unmoved_too or old[one].version != new[one].version):
+        for side in (old, new):
+            store.require_intact(side[collection].content, collection)
+        with explained():
+            tables = (Table.of(store, [("", side[collection].content)]) for side in (old, new))
+            alike.setdefault(str([engine.columns(engine.select(table)) for table in tables]), []).append(
+                collection
             )
-    return Revisions(Rows(engine, _stacked(figures)), Rows(engine, _stacked(totals)), notes, caveats, model)
+    figures, totals = [], []
+    for group in alike.values():
+        series = bool(group[0].period)
+        before, after = (
+            Table.of(store, [(one.period, side[one].content) for one in group], series) for side in (old, new)
+        )
+        moved = movements(engine, before, after, dataset.shape.key, unmoved_too)
+        figures.append(moved.figures)
+        totals.append(moved.totals)
+        where = f"{dataset.name} {_some([one.period for one in group])}".rstrip()
+        if moved.key is None:
+            gaps.append(
+                f"Nothing tells the records of {where} apart, so only totals are compared. Give it a key."
+            )
+        if moved.left_out:
+            gaps.append(f"In {where}, these columns are on one side only: {_some(moved.left_out)}.")
+    return Revisions(
+        _stacked(engine, figures), _stacked(engine, totals), not gaps, notes + gaps, caveats, model
+    )
 
 
-def _stacked(selects: list[str]) -> str:
-    """As a balanced tree, since a flat chain of days passes the parser's depth limit."""
-    half = len(selects) // 2
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+
+
+def _stacked(engine: Engine, selects: list[str]) -> Rows:
+    union = (
+        " UNION ALL BY NAME ".join(f"({select})" for select in selects if select != NO_FIGURES) or NO_FIGURES
+    )
+    rows = Rows(engine, hold(engine, union))
     return (
-        f"({_stacked(selects[:half])}) UNION ALL BY NAME ({_stacked(selects[half:])})" if half else selects[0]
+        Rows(engine, f"{rows.sql} ORDER BY {PERIOD_COLUMN}, rowid") if PERIOD_COLUMN in rows.columns else rows
     )

@@ -17,7 +17,7 @@ WARNING: Final = "warning"
 UNDEFINED: Final = "undefined"
 CRITICAL: Final = "critical"
 WAIVER = "waiver of "
-"""With a subject's key, a status of a version: {by, reason, covers: {context: {dimension: state}}}."""
+"""With a subject's key, a status of a version: who waived it, why, and the states and values."""
 
 BUILT_IN: dict[str, tuple[str, ...]] = {
     "timeliness": (OUT_OF_DATE, PROBABLY_OUT_OF_DATE, CURRENT),

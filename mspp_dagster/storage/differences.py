@@ -76,6 +76,6 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
 
 def is_unique(engine: Engine, select: str, key: Sequence[str]) -> bool:
     """An old version may date from before the key was declared."""
-    names = ", ".join(map(identifier, key))
+    names = ", ".join(map(identifier, key)) or "()"
     with explained():
         return not engine.value(f"SELECT 1 FROM ({select}) GROUP BY {names} HAVING count(*) > 1 LIMIT 1")

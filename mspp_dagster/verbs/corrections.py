@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,6 +77,11 @@ class CorrectionVerbs(Verbs):
         where = {"dataset": find_dataset(session.model, dataset).name} if dataset else {}
         with session.repository.reading() as connection:
             found = read_corrections(connection, **where)
+        # The delivery that was in conflict may have been taken back since.
+        settled = [
+            one.id for one in found if one.conflict and session.board.verdict(one.collection).cause is None
+        ]
+        found = [replace(one, state="in_force", conflict=None) if one.id in settled else one for one in found]
         return [one for one in found if (everything or one.stands) and is_selected(one.period or "", period)]
 
     def withdraw(self, *corrections: int, reason: str) -> Corrected:

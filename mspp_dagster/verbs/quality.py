@@ -112,9 +112,10 @@ class AssessmentVerbs:
     ) -> "Violations":
         """Unless a single period is named, the rows have the column `_period`.
 
-        `for_editing` always adds it, and `_version`, so that they can come back as corrections.
+        `for_editing` always adds it, `_dataset` and `_version`, so that they can come back as corrections.
         """
         from mspp_dagster.dq.violations import violations_of
+        from mspp_dagster.storage.engine import Table
 
         session = self._session()
         found = find_subject(session.model, subject)
@@ -123,7 +124,17 @@ class AssessmentVerbs:
         is_one = period is not None and len(assessed) == 1 and ".." not in str(period)
         series = any(one.period for one in assessed) and (for_editing or not is_one)
         sections = [(one, self._details(session, one)) for one in assessed]
-        return violations_of(session.model, self._reader(session.store), rule, sections, series, for_editing)
+        engine = self._reader(session.store)
+
+        def judged(one: Assessed) -> str | None:
+            collection = Collection(found.judged or "", one.assessment.period)
+            versions = session.history.versions(collection.dataset).get(collection, ())
+            stored = (version for version in versions if version.version == one.assessment.version)
+            return next(
+                (engine.select(Table.of(session.store, [("", version.content)])) for version in stored), None
+            )
+
+        return violations_of(session.model, engine, rule, sections, series, judged if for_editing else None)
 
     def actions(self) -> list[fired.Fired]:
         """All that have fired, oldest first."""

@@ -40,9 +40,9 @@ class ReleaseVerbs(Verbs):
         from mspp_dagster.control import vintages
 
         session = self.session()
-        model, asked = session.model, select_collections(session.model, [dataset], period)
-        before = vintages.released(session.history, dataset, asked, old)
-        after = self._vintage(session, dataset, asked, new, None) or self._present(
+        model = session.model
+        before = vintages.released(session.history, find_dataset(model, dataset).name, period, old)
+        after = self._vintage(session, dataset, period, new, None) or self._present(
             session, dataset, list(before)
         )
         stale = [
@@ -60,14 +60,14 @@ class ReleaseVerbs(Verbs):
         from mspp_dagster.control.reproducing import Reproducer
 
         session = self.session()
-        asked = select_collections(session.model, [dataset], period)
-        if version is not None and (release is not None or len(asked) != 1):
+        found = self._vintage(session, dataset, period, release, None)
+        if found is None:
+            found = self._present(session, dataset, select_collections(session.model, [dataset], period))
+        if version is not None and (release is not None or len(found) != 1):
             raise UsageError("Versions are numbered per period. Name one period with -p, and no release.")
-        found = self._vintage(session, dataset, asked, release, None) or self._present(
-            session, dataset, asked
-        )
-        if version is not None and not 0 < version <= found[asked[0]].version:
-            raise UsageError(f"{asked[0]} has no version {version}. Its latest is {found[asked[0]].version}.")
+        for one, latest in found.items():
+            if version is not None and not 0 < version <= latest.version:
+                raise UsageError(f"{one} has no version {version}. Its latest is {latest.version}.")
         with Reproducer(session.model, session.history, session.observer) as reproducer:
             return [reproducer.reproduce(one, version or stored.version) for one, stored in found.items()]
 
@@ -109,7 +109,7 @@ class ReleaseVerbs(Verbs):
     def _vintage(
         session: Session,
         dataset: str,
-        asked: Sequence[Collection],
+        period: Periods,
         release: str | None,
         as_of: str | date | None,
     ) -> "Vintage | None":
@@ -118,7 +118,8 @@ class ReleaseVerbs(Verbs):
             return None
         from mspp_dagster.control import vintages
 
+        find_dataset(session.model, dataset)
         if release is not None:
-            return vintages.released(session.history, dataset, asked, release)
+            return vintages.released(session.history, dataset, period, release)
         moment = vintages.parse_moment(session.model, as_of or "")
-        return vintages.as_of(session.history, dataset, asked, moment) if moment <= now() else None
+        return vintages.as_of(session.history, dataset, period, moment) if moment <= now() else None

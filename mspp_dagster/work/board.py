@@ -14,6 +14,7 @@ from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.items import OPENED, Item, Writers
 from mspp_dagster.work.records import (
+    UNPINNED,
     Head,
     OpenRun,
     Versions,
@@ -106,8 +107,10 @@ class Board:
     def pins(self, item: Item) -> Versions:
         """The versions that the item's pinned reads keep to."""
         head = next(filter(None, map(self.heads.get, item.marks)), None) if item.pinned else None
-        used = {} if head is None or head.repinned else head.sources
-        return {source: used[source] for source in item.pinned if source in used}
+        if head is None or head.repinned:
+            return {}
+        used, notes = head.sources, head.deliveries
+        return {one: used[one] for one in item.pinned if one in used and f"{UNPINNED}{one}" not in notes}
 
     def passed_pins(self, item: Item) -> dict[Collection, int]:
         """Those of which there is a newer version."""

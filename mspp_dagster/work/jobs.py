@@ -18,7 +18,7 @@ from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import FindingsError, Item, Product
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import Head, OpenRun
+from mspp_dagster.work.records import ABSENT, UNPINNED, Head, OpenRun
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Table
@@ -170,7 +170,7 @@ class Job:
                     "done",
                     product.value,
                     new_content=self._changes(product),
-                    opened={**self.opened, **product.notes},
+                    opened={**self.opened, **product.notes, **self._unpinned()},
                     findings=product.findings,
                 )
             except Exception as failure:
@@ -193,6 +193,12 @@ class Job:
             )
             self._cancelled.wait(self.item.terms.retry_delay)
         return Ending(self.item, self.run, "cancelled", error="It was interrupted.")
+
+    def _unpinned(self) -> dict[str, str]:
+        """A pin waits for the first real version."""
+        return {
+            f"{UNPINNED}{one}": "" for one in self.item.pinned if one in self._heads and self.is_absent(one)
+        }
 
     def _attempt(self) -> Product:
         timeout = self.item.terms.timeout
@@ -233,7 +239,9 @@ class Job:
         changed = {}
         for output in self.item.outputs:
             path, rows = self.path(output), product.rows[output]
-            if output in self._heads and self._is_same(self._heads[output].content, path, rows):
+            was_absent = output in self._heads and self.is_absent(output)
+            is_like = output in self._heads and was_absent == (ABSENT + output.dataset in product.notes)
+            if is_like and self._is_same(self._heads[output].content, path, rows):
                 path.unlink()
                 self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
             else:

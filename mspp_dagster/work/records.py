@@ -19,6 +19,8 @@ Versions = Mapping[Collection, int]
 
 ABSENT = "absence of "
 """With a dataset's name, a note of a build."""
+UNPINNED = "unpinned "
+"""With a source, a note of a build that read it while it was absent."""
 
 
 def dump_versions(found: Versions) -> str:

@@ -18,7 +18,7 @@ from mspp_dagster.control.adding.series import find_series
 from mspp_dagster.model.editing import block, can_be_key
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import parse_period, parse_span
-from mspp_dagster.model.schema import PeriodsEntry
+from mspp_dagster.model.periods_entry import PeriodsEntry
 from tests.site import shared
 
 BIRTHS = "region,births\n01,5\n02,5\n"

@@ -195,3 +195,15 @@ def test_any_kind_of_delivery_can_be_skipped(folder, source, processes):
         ["year", "n"],
         [("2020", 2020, 1)],
     )
+
+
+def test_an_empty_file_that_comes_after_a_skip_is_assessed(folder):
+    project = feed(folder, missing=DAYS[1:2])
+    project.skip("feed", DAYS[1], reason="Outage")
+    project.update()
+    folder.write(f"{DAYS[1]}.csv", "n,note\n")
+    project.update()
+    assert (folder.status("feed", DAYS[1]).quality, folder.status("week").timeliness) == (
+        "undefined",
+        "out_of_date",
+    )

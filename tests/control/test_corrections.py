@@ -182,7 +182,7 @@ def test_the_edited_cells_of_a_workbook_of_violations_become_corrections(site, p
     command = edited_workbook(
         site,
         tmp_path / "bad.xlsx",
-        {"E2": 812, "G5": "b", "H1": "_reason", "H5": "Own", "I1": "Seen", "I2": "y"},
+        {"F2": 812, "H5": "b", "I1": "_reason", "I5": "Own", "J1": "Seen", "J2": "y"},
     )
     # The clerk's copy is of version 1. What was not edited in it must not undo this delivery.
     site.write("2020.csv", "region,births,share,note\n02,8120,0.75,\n01,2001,0.1,a\n")
@@ -204,10 +204,10 @@ def test_the_edited_cells_of_a_workbook_of_violations_become_corrections(site, p
 @pytest.mark.parametrize(
     ("edits", "message"),
     [
-        ({"E2": 812, "E3": "many"}, "line 3"),
-        ({"D2": "04"}, "A key cannot be corrected"),
-        ({"D2": 2}, "A key cannot be corrected"),
-        ({"E4": 812}, 'was "8120" when the file was made, and is now "9000"'),
+        ({"F2": 812, "F3": "many"}, "line 3"),
+        ({"E2": "04"}, "A key cannot be corrected"),
+        ({"E2": 2}, "A key cannot be corrected"),
+        ({"F4": 812}, 'was "8120" when the file was made, and is now "9000"'),
     ],
 )
 def test_a_workbook_in_doubt_is_refused_whole(folder, tmp_path, edits, message):
@@ -228,3 +228,38 @@ def test_an_export_that_comes_back_untouched_corrects_nothing(folder, tmp_path, 
     project.update()
     project.show("births", 2020).export(tmp_path / name)
     assert project.correct_from("births", tmp_path / name, 2020, reason="Checked").corrections == []
+
+
+def test_what_a_subjects_query_has_altered_does_not_come_back_as_a_correction(folder, tmp_path):
+    deliver(folder)
+    project = folder.model(
+        MODEL.replace(
+            "reads: births, rules",
+            "reads: births, sql: SELECT * REPLACE (2 * births AS births) FROM births, rules",
+        )
+    )
+    project.update()
+    command = edited_workbook(folder, tmp_path / "bad.xlsx", {"H2": "seen"})
+    result = folder.cli(*command, "--json")
+    assert ([one["column"] for one in result.json], "births (derived)" in result.err) == (["note"], True)
+    assert "holds rows of births" in folder.cli("correct", "total", *command[2:]).err
+
+
+def test_a_conflict_ends_when_its_delivery_is_taken_back(site, project):
+    site.cli(*FIX)
+    deliver(site, "900")
+    project.update()
+    deliver(site)
+    assert [one.state for one in project.corrections()] == ["in_force"]
+    (again,) = project.correct(
+        "births", 2020, key={"region": "02"}, values={"births": 813}, reason="Again"
+    ).corrections
+    assert (again.delivered, again.old, births(site)) == ("8120", "812", [5, 813, 2000])
+
+
+def test_digits_that_a_spreadsheet_loses_are_no_edit(folder, tmp_path):
+    deliver(folder, "1234567890123456789")
+    project = folder.model(MODEL)
+    project.update()
+    (tmp_path / "back.csv").write_text("region,births\n02,1234567890123450000\n")
+    assert project.correct_from("births", tmp_path / "back.csv", 2020, reason="Checked").corrections == []

@@ -89,3 +89,17 @@ def test_adding_a_pin_rebuilds_nothing_and_removing_one_lets_the_change_through(
     assert project.update().ran == []
     site.edit(" pinned", "")
     assert names(project.update().ran) == ["convert 2020"]
+
+
+def test_an_absent_source_is_not_pinned(folder):
+    project = folder.model("""
+        periods: {from: 2020, to: 2020}
+        datasets: {extra: {file: "extra.csv", optional: true, columns: {n: integer}}, total: {}}
+        processes: {add_up: {reads: extra pinned, writes: total, sql: SELECT sum(n) AS n FROM extra}}
+    """)
+    project.update()
+    for value in (7, 8):
+        folder.write("extra.csv", f"n\n{value}\n")
+        project.update()
+        assert folder.rows("total", 2020) == [(7,)]
+    assert "is pinned" in folder.cli("show", "total").err

@@ -147,3 +147,15 @@ def test_no_run_sees_the_state_that_another_left(folder):
     """
     folder.model(model, workers=1).update()
     assert folder.rows("out") == [("2020", 1, 2), ("2021", 1, 2)]
+
+
+def test_a_file_that_native_code_reads_is_watched_by_its_name(folder):
+    import pandas as pd
+
+    folder.write("fx.py", "import pandas as pd\ndef read(ctx):\n    return pd.read_parquet('rates.parquet')")
+    project = folder.model("datasets: {rates: {}}\nprocesses: {read: {writes: rates, python: 'fx:read'}}")
+    for rate in (1, 2):
+        pd.DataFrame({"rate": [rate]}).to_parquet(folder.root / "rates.parquet")
+        project.update()
+        assert folder.rows("rates") == [(rate,)]
+    assert project.reproduce("rates", version=1)[0].matches

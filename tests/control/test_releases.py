@@ -146,3 +146,34 @@ def test_a_roll_up_is_reproduced_after_its_calendar_has_changed(folder):
     project.update()
     folder.edit("except: 2024-01-03", "except: 2024-01-02")
     assert (folder.status("week").timeliness, project.reproduce("week")[0].matches) == ("out_of_date", True)
+
+
+def test_a_release_keeps_a_period_that_the_model_has_dropped(folder):
+    project = released(folder)
+    folder.edit("from: 2020", "from: 2021")
+    assert len(folder.rows("total", release="flash")) == len(folder.rows("total", 2020, release="flash")) == 2
+    assert project.reproduce("total", 2020, release="flash")[0].matches
+
+
+def test_a_column_that_turns_to_text_is_still_compared_and_one_that_goes_is_named(folder):
+    project = released(folder, "sql: 'SELECT *, 7::UINTEGER AS m FROM sales'")
+    folder.write("2020.csv", "shop,n\na,:\nb,180\n")
+    folder.edit("AS m", "AS k")
+    project.update()
+    found = project.revisions("total", old="flash")
+    assert [(row["before"], row["after"]) for row in found.figures] == [(10, None), (20, 180)]
+    assert "these columns are on one side only: m, k" in found.notes[0]
+
+
+def test_an_unsigned_figure_may_fall_and_records_without_a_key_give_totals(folder):
+    project = released(folder, "sql: 'SELECT shop, n::UINTEGER AS n FROM sales'")
+    folder.write("2020.csv", "shop,n\na,5\nb,20\n")
+    project.update()
+    assert [row["change"] for row in project.revisions("total", old="flash").figures] == [-5]
+    folder.edit("{key: shop}", "{}")
+    folder.write("2020.csv", "shop,n\na,5\na,20\n")
+    project.update()
+    assert (
+        "Not every figure could be compared. The totals are"
+        in folder.cli("revisions", "total", "--from", "flash").out
+    )

@@ -182,8 +182,16 @@ def test_violations_go_to_a_workbook_and_a_report_to_a_page_as_text(folder, tmp_
     project.update()
     assert folder.cli("dq", "violations", "sales", "code known", "-o", tmp_path / "bad.xlsx").code == 0
     sheet = openpyxl.load_workbook(tmp_path / "bad.xlsx").active
-    assert [[cell.value for cell in row] for row in sheet][1] == ["2024-02", 1, "1", 1, "<script>", "=1+1"]
-    assert sheet["F2"].data_type == "s"
+    assert [[cell.value for cell in row] for row in sheet][1] == [
+        "2024-02",
+        "sales",
+        1,
+        "1",
+        1,
+        "<script>",
+        "=1+1",
+    ]
+    assert sheet["G2"].data_type == "s"
     assert folder.cli("dq", "report", "-o", tmp_path / "quality.html").code == 0
     page = (tmp_path / "quality.html").read_text()
     assert ("shop = &lt;script&gt;" in page, "<script>" in page) == (True, False)

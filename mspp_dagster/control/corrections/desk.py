@@ -84,6 +84,8 @@ class Desk:
                 self._check_allowed(collection)
                 if self._ledger.board.version(collection) != self._seen[collection]:
                     raise RefusedError(f"{collection} has just got a new version. Look at it, and try again.")
+                if self._ledger.board.verdict(collection).cause is None:
+                    records.note_conflicts(changes, collection, {})
                 standing = [
                     one
                     for one in records.read_corrections(changes.connection, **collection._asdict())

@@ -18,8 +18,9 @@ from mspp_dagster.storage.exports.formulas import defused
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan, record_id
 from mspp_dagster.storage.readers import Delivery, read
 
-_VERSION, _RECORD, _REASON, _LINE = "_version", "_record", "_reason", "_line"
-_OURS = (PERIOD_COLUMN, _VERSION, _RECORD, _REASON)
+_DATASET, _VERSION, _RECORD, _REASON, _LINE = "_dataset", "_version", "_record", "_reason", "_line"
+_OURS = (PERIOD_COLUMN, _DATASET, _VERSION, _RECORD, _REASON)
+_SPACES = " \t\r\n\xa0"
 _DECLARED = {sql: name for name, sql in SQL_TYPES.items()} | {"FLOAT": "number"}
 
 Versions = Callable[[Collection, int | None], KeyedData]
@@ -52,7 +53,11 @@ class ReturnedFile:
             with explained():
                 headings = self._engine.columns(f"FROM {self._read({})}")
                 ours = {name: "text" for name in _OURS if name in map(str.lower, headings)}
-                for collection, version, where in list(self._groups(self._read(ours), ours, period)):
+                as_text = self._read(ours)
+                other = f"SELECT {_DATASET} FROM {as_text} WHERE {_DATASET} <> {literal(self._dataset.name)}"
+                if _DATASET in ours and (name := self._engine.value(other)):
+                    raise UsageError(f"{self._path.name} holds rows of {name}, not of {self._dataset.name}.")
+                for collection, version, where in list(self._groups(as_text, ours, period)):
                     data = self._versions(collection, version)
                     types = self._types(data, headings, returned)
                     rows = f"(FROM {self._read(ours | types, where)})"
@@ -164,9 +169,13 @@ def _is_untouched(column: str, form: str) -> str:
     sent, stored = f"sent.{identifier(column)}", f"data.{identifier(column)}"
     same = f"{sent} IS NOT DISTINCT FROM {stored}"
     if form == "VARCHAR":
-        same += (
-            f" OR {sent} IS NOT DISTINCT FROM nullif(trim({stored}), '') OR {sent} = trim({defused(stored)})"
+        bare, bare_stored, defused_stored = (
+            f"nullif(trim({one}, {literal(_SPACES)}), '')" for one in (sent, stored, defused(stored))
         )
-    elif form in ("DOUBLE", "FLOAT"):  # A spreadsheet keeps 15 digits.
-        same += f" OR abs({sent} - {stored}) <= abs({stored}) * {'1e-14' if form == 'DOUBLE' else '1e-6'}"
+        same += f" OR {bare} IS NOT DISTINCT FROM {bare_stored} OR {bare} = {defused_stored}"
+    elif is_number(form):  # A spreadsheet keeps 15 digits.
+        same += (
+            f" OR abs({sent}::DOUBLE - {stored}::DOUBLE) <= abs({stored}::DOUBLE) * "
+            f"{1e-6 if form == 'FLOAT' else 1e-14}"
+        )
     return f"coalesce({same}, false)"
