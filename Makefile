@@ -24,6 +24,9 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ticks
 	$(BIN)/python -m benchmarks.catch_up
 	$(BIN)/python -m benchmarks.load
+	$(BIN)/python -m benchmarks.rules
+	$(BIN)/python -m benchmarks.messages
+	$(BIN)/python -m benchmarks.production
 	$(BIN)/python -m benchmarks.linkage
 
 # Pins what is installed now.

@@ -11,13 +11,14 @@ from pathlib import Path
 import duckdb
 
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.model.tables import Shape
+from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
 from mspp_dagster.storage.stacking import Layer, Strictness, stacked
 from mspp_dagster.storage.store import Content, Store
 
+_FEW_FILES = 12
 _SMALL = 100_000
 """Fewer rows than this fit one row group, which one thread reads anyway."""
 
@@ -103,6 +104,8 @@ class Engine:
             scans = list(self._numbered(scans, numbered_as))
         if len(scans) == 1 and not table.with_period:
             return f"SELECT * FROM {scans[0]}"
+        if len(scans) > _FEW_FILES and numbered_as is None and (alike := self._alike(table)):
+            return alike
         schemas = [self.columns(f"FROM {scan}") for scan in scans]
         typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
 
@@ -119,6 +122,27 @@ class Engine:
             for (period, _), scan, schema in zip(table.parts, scans, schemas, strict=True)
         ]
         return stacked(layers, table.with_period, table.strictness)
+
+    def _alike(self, table: Table) -> str | None:
+        """One scan for all the files, if they have one schema.
+
+        A scan for each takes a millisecond to plan.
+        """
+        files = f"[{', '.join(file_literal(path) for _, path in table.parts)}]"
+        schema = (
+            "list((name, type, repetition_type, num_children, converted_type, scale, precision, "
+            "logical_type) ORDER BY column_id)"
+        )
+        kinds = self.value(
+            f"SELECT count(DISTINCT s) FROM (SELECT {schema} AS s FROM parquet_schema({files}) GROUP "
+            f"BY file_name)"
+        )
+        names = set(map(str.lower, self.columns(f"FROM {parquet_scan(table.parts[0][1])}")))
+        if kinds != 1 or names & {"file_index", PERIOD_COLUMN}:
+            return None
+        labels = ", ".join(literal(period) for period, _ in table.parts)
+        period = f"[{labels}][file_index::BIGINT + 1] AS {PERIOD_COLUMN}, " * table.with_period
+        return f"SELECT {period}* FROM read_parquet({files}, hive_partitioning = false)"
 
     def _numbered(self, scans: Sequence[str], name: str) -> Iterator[str]:
         """By a file's own numbers, a row is found without reading those before it."""

@@ -110,3 +110,16 @@ def test_a_column_that_differs_between_periods_is_refused_where_it_is_used(drift
 def test_other_columns_and_optional_ones_can_be_used(folder, drifting):
     assert drifting("sum(n), sum(births)", "optional_columns: births").failed == []
     assert folder.rows("out") == [(4.5, 30)]
+
+
+def test_many_periods_are_stacked_in_order_whether_their_columns_agree_or_not(folder):
+    years = range(2000, 2020)
+    for year in years:
+        folder.write(f"{year}.csv", f"n\n{year}\n{-year}\n")
+    project = folder.model("periods: {from: 2000, to: 2019}\ndatasets: {feed: {file: '{period}.csv'}}")
+    expected = [(str(year), n) for year in years for n in (year, -year)]
+    project.update()
+    assert folder.rows("feed") == expected
+    folder.write("2019.csv", "n\n2019.5\n")
+    project.update()
+    assert folder.rows("feed") == [*expected[:-2], ("2019", 2019.5)]
