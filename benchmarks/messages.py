@@ -1,19 +1,17 @@
-"""Reads and writes a DQME evaluation set that lists every violation and its record.
+"""Imports and exports a DQME evaluation set that lists every violation and its record.
 
 Usage: python -m benchmarks.messages [violations ...]. Each step is a process of its own, start-up included.
 """
 
-import pickle
+import json
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measuring import measure
-from mspp_dagster.dq.exchange import read_messages, write_message
-from mspp_dagster.model.quality.entries import SubjectEntry
+from benchmarks.measuring import MSPP, measure
 
 RULES, REGIONS = 10, 100
-SUBJECT = SubjectEntry(scopes=["region"], rules={f"rule_{n}": {"english": "x"} for n in range(RULES)})
+SUBJECT = {"scopes": ["region"], "rules": {f"rule_{n}": {"english": "x"} for n in range(RULES)}}
 
 
 def write_sample(path: Path, violations: int) -> None:
@@ -44,17 +42,6 @@ def write_sample(path: Path, violations: int) -> None:
         file.write("</BusinessRuleEvaluationSet>\n</BusinessRuleEvaluationSetMessage>\n")
 
 
-def read(folder: Path) -> None:
-    (folder / "details").mkdir()
-    [message] = read_messages(folder / "in.xml", folder / "details", lambda _: SUBJECT)
-    (folder / "message").write_bytes(pickle.dumps(message))
-
-
-def write(folder: Path) -> None:
-    with (folder / "out.xml").open("wb") as out:
-        write_message(pickle.loads((folder / "message").read_bytes()), out)
-
-
 def listed(path: Path) -> tuple[int, int]:
     violations = records = 0
     with path.open("rb") as file:
@@ -72,17 +59,24 @@ def main(sizes: list[int]) -> None:
             print(
                 f"{size:,} violations and records, {(folder / 'in.xml').stat().st_size / 1e6:.0f} MB of XML"
             )
-            for step in ("read", "write"):
-                done = measure([sys.executable, "-m", "benchmarks.messages", step, name], Path.cwd())
-                print(f"  {step:5} {done.seconds:5.1f} s {done.megabytes:5.0f} MB")
+            (folder / "mspp.yaml").write_text(json.dumps({"quality": {"s": SUBJECT}}))
+            export = [
+                "sh",
+                "-c",
+                'exec "$@" > out.xml',
+                "-",
+                *MSPP,
+                "dq",
+                "export",
+                "s",
+                "--message",
+                "evaluations",
+            ]
+            for step, command in (("import", [*MSPP, "dq", "import", "in.xml"]), ("export", export)):
+                done = measure(command, folder)
+                print(f"  {step} {done.seconds:5.1f} s {done.megabytes:5.0f} MB")
             assert listed(folder / "out.xml") == listed(folder / "in.xml")
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["read", name]:
-            read(Path(name))
-        case ["write", name]:
-            write(Path(name))
-        case sizes:
-            main(list(map(int, sizes)) or [100_000, 1_000_000])
+    main(list(map(int, sys.argv[1:])) or [100_000, 1_000_000])

@@ -64,11 +64,14 @@ class Autopilot:
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
 
-    def assess(self, collection: Collection, trigger: Trigger) -> Report:
-        """Judge the version in place, if that is due."""
+    def assess(self, collections: Sequence[Collection], trigger: Trigger) -> Report:
+        """Judge the versions in place, where that is due."""
         session = self.session
-        subjects = session.model.assessments(collection).values()
-        items = [session.quality.item(subject, period_of(collection.period)) for subject in subjects]
+        items = [
+            session.quality.item(subject, period_of(collection.period))
+            for collection in collections
+            for subject in session.model.assessments(collection).values()
+        ]
         for item in items:
             item.takes_stale = trigger == "person"
         return session.run(items, self._admission(trigger))

@@ -5,7 +5,7 @@ partition fails a check, one of them, its witness, is always shown last.
 """
 
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 import dagster as dg
 
@@ -73,14 +73,25 @@ class CheckResults:
 
 
 def own_results(
-    mirror: Mirror, collection: Collection, selected: Container[str]
+    mirror: Mirror, collections: Sequence[Collection], selected: Container[str]
 ) -> Iterator[dg.AssetCheckResult]:
-    """For the step of the collection's asset.
+    """For the step of their asset: one result per check, that of the latest which fails it, if any does.
 
     Dagster files them under the time at which the run was launched, so later results may hide them,
     and they may displace the witnesses. The job that shows checks therefore follows up.
     """
-    findings = [one for one in mirror.pilot.examiner().examine(collection) if one.check in selected]
+    examiner = mirror.pilot.examiner()
+    found = [
+        (one, finding)
+        for one in collections
+        for finding in examiner.examine(one)
+        if finding.check in selected
+    ]
+    shown = {
+        finding.check: (one, finding) for one, finding in sorted(found, key=lambda pair: not pair[1].passed)
+    }
     with mirror.lock:
-        yield from (check_result(collection, finding) for finding in findings)
-        mirror.shown_checks.note({collection: [], Collection(collection.dataset, _SUMMARY): []})
+        yield from (check_result(*pair) for pair in shown.values())
+        mirror.shown_checks.note(
+            {one: [] for one in (*collections, Collection(collections[0].dataset, _SUMMARY))}
+        )

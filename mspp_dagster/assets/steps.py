@@ -11,7 +11,7 @@ from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
 from mspp_dagster.assets.run_log import RunLog
 from mspp_dagster.autopilot import Autopilot, Trigger
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.selection import find_dataset
+from mspp_dagster.model.selection import find_dataset, select_collections
 from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.resources.project import MsppResource
@@ -31,18 +31,28 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
     ):
         log.warn_of_model(pilot)
         partition = context.partition_key if context.has_partition_key else None
-        collection = collection_of(find_dataset(pilot.session.model, dataset), partition)
-        report = pilot.materialize(collection, trigger) if builds else pilot.assess(collection, trigger)
+        found = find_dataset(pilot.session.model, dataset)
+        # The UI's "Execute all" names no partition.
+        is_for_all = not builds and partition is None
+        asked = (
+            select_collections(pilot.session.model, [dataset], None)
+            if is_for_all
+            else [collection_of(found, partition)]
+        )
+        if not asked:
+            return
+        collection = asked[0]
+        report = pilot.materialize(collection, trigger) if builds else pilot.assess(asked, trigger)
         log.note_waiting(report)
         mirror.report_builds()
         if builds and (_was_built(pilot, collection, report) or pilot.session.board.is_current([collection])):
             yield _result(pilot, mirror, collection)
         elif builds and not report.failed:
             context.log.warning(f"{collection} was not built. Its requirements check says why.")
-        yield from own_results(mirror, collection, {key.name for key in context.selected_asset_check_keys})
+        yield from own_results(mirror, asked, {key.name for key in context.selected_asset_check_keys})
         mirror.report_builds()  # The process's other targets.
     failed = report.failed
-    if trigger == "automation" and report.ran:
+    if trigger == "automation" and builds and report.ran:
         # Under no step's origin: these builds are the mirror's to show.
         with mspp.autopilot(observer=log) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
             further = pilot.follow_through(collection)

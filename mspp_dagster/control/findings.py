@@ -38,7 +38,7 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
             if status not in BUILT_IN
         }
         checks[name] |= {
-            check: f"{one} is normal. Bands: {one.bands}."
+            check: f"{one} must be normal. Bands: {one.bands}."
             for check, one in quality_checks(model, name).items()
         }
     return checks

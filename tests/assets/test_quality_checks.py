@@ -1,4 +1,5 @@
 import dagster as dg
+import pytest
 
 from tests.dq.sites import MAIL, deliver, fired, survey
 from tests.platform import QUIETLY
@@ -20,7 +21,10 @@ def test_a_dimension_is_a_check_with_its_value_and_the_hook_sends_its_mail(folde
     assert "critical" in platform.checks("total", "requirements")["2024-01"].description
 
 
-def test_running_the_check_alone_assesses_and_fires_the_same_actions(folder, platform, mail_server):
+@pytest.mark.parametrize("partition", ["2024-02", None])
+def test_running_the_check_alone_assesses_and_fires_the_same_actions(
+    folder, platform, mail_server, partition
+):
     project = survey(folder, actions=[MAIL], mail=mail_server.start().settings)
     project.update()
     deliver(folder, "2024-02", bad=50)
@@ -29,8 +33,11 @@ def test_running_the_check_alone_assesses_and_fires_the_same_actions(folder, pla
     job = platform.defs.resolve_implicit_global_asset_job_def().get_subset(
         asset_selection=set(), asset_check_selection=only
     )
-    assert job.execute_in_process(QUIETLY, platform.instance, tags={"dagster/partition": "2024-02"}).success
+    assert job.execute_in_process(
+        QUIETLY, platform.instance, tags=partition and {"dagster/partition": partition}
+    ).success
     assert (fired(folder), len(mail_server.received)) == ([("2024-02", "normal", "critical")], 1)
+    platform.tick("mspp_staleness")
     assert platform.checks("sales", CHECK)["2024-02"].metadata["value"].value == 0.5
 
 
