@@ -5,11 +5,12 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 import sqlalchemy as sa
 
 from mspp_dagster.linkage import stored
-from mspp_dagster.linkage.confidentiality import Protection
+from mspp_dagster.linkage.confidentiality import Place, Protection
 from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.metrics import LinkMetrics
 from mspp_dagster.linkage.rates import Rate, Rates, Withheld, rates_of
 from mspp_dagster.linkage.supply import LinkageSupply
+from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.work.board import Board
@@ -20,13 +21,22 @@ _NAMED = 3
 Found = Mapping[tuple[str, str, str], stored.Stored]
 
 
-def stored_for(connection: sa.Connection, items: Sequence[LinkageItem], protected: bool) -> Found:
+def stored_for(connection: sa.Connection, pairs: Pairs, items: Sequence[LinkageItem], protected: bool) -> Found:
     """The protected view also needs the other pairs of both sides, to withhold the same cells in each."""
     lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
     periods = {item.period for item in items}
     if protected:
+        places = (Place(item.pair.left, item.pair.right, item.period) for item in items)
+        periods |= {mirror.period for place in places for mirror in _mirrors(pairs, place)}
         return {one[:3]: one for one in stored.read(connection, lefts | rights, None, periods)}
     return {one[:3]: one for one in stored.read(connection, lefts, rights, periods)}
+
+
+def _mirrors(pairs: Pairs, place: Place) -> list[Place]:
+    if place.right not in pairs.model.datasets:
+        return []
+    overlapping = pairs.overlapping(place.right, period_of(place.period))
+    return [Place(place.right, place.left, one.period) for one in overlapping]
 
 
 class Reporter:
@@ -38,7 +48,7 @@ class Reporter:
 
     def report(self, items: Sequence[LinkageItem], by: Container[str] | None, protected: bool) -> Rates:
         """`by` names the strata to report beside the overall rates. None is all of them."""
-        protections = self._protections() if protected else {}
+        protection = self._protection() if protected else None
         rows: list[Rate] = []
         missing, stale = [], []
         for item in items:
@@ -50,7 +60,7 @@ class Reporter:
             if timeliness != CURRENT:
                 stale.append(item)
             if not protected or (timeliness == CURRENT and self._is_of_tables(one)):
-                rows += _rates(one, timeliness, by, protections.get(item.period))
+                rows += _rates(one, timeliness, by, protection)
         fate = "are withheld, as they are" if protected else "are"
         caveats = [
             *_caveat("These rates have not been computed", missing),
@@ -68,15 +78,15 @@ class Reporter:
         """A whole less one of its tables could be any size, so the protected view has the tables alone."""
         return one.left in self._pairs.model.datasets and one.right in self._pairs.model.datasets
 
-    def _protections(self) -> dict[str, Protection]:
-        current: dict[str, dict[tuple[str, str], list[LinkMetrics]]] = {}
+    def _protection(self) -> Protection:
+        current: dict[Place, list[LinkMetrics]] = {}
         for (left, right, period), one in self._found.items():
             pair, when = self._pairs.all.get((left, right)), period_of(period)
             is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(one)
             if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
-                current.setdefault(period, {})[left, right] = one.metrics
+                current[Place(left, right, period)] = one.metrics
         minimum = self._pairs.semantics.settings.minimum_identifiers
-        return {period: Protection(metrics, minimum) for period, metrics in current.items()}
+        return Protection(current, minimum, lambda place: _mirrors(self._pairs, place))
 
 
 def _rates(
@@ -90,7 +100,7 @@ def _rates(
                 continue
             for measure, weights in [(None, None), *enumerate(breakdown["weights"])]:
                 withheld = (
-                    protection.withheld(one.left, one.right, link, number, measure)
+                    protection.withheld(Place(*one[:3]), link, number, measure)
                     if protection
                     else Withheld()
                 )

@@ -244,7 +244,7 @@ def report(
     board, protected = Board(session.writer), protected or not has_right_to_data(session)
     with session.repository.reading() as connection:  # One view, so that no old rate passes for a new one.
         board.refresh(connection)
-        found = stored_for(connection, items, protected)
+        found = stored_for(connection, pairs, items, protected)
     return Reporter(session.linkage, board, found).report(items, by, protected)
 
 

@@ -155,3 +155,51 @@ def test_no_sum_or_difference_of_visible_figures_isolates_fewer_than_the_minimum
         for union in derivable(visible, groups) if visible else ():
             behind = {row[0] for row in counted if (row[column], row[0] in held[right]) in union}
             assert not behind or len(behind - {""}) >= MINIMUM
+
+
+def two_registers(site, old, new, periods="none"):
+    """Each side is a list of (id, country). `periods` are those of the old one."""
+    for name, rows in (("old", old), ("new", new)):
+        site.write(f"{name}.csv", "id,country\n" + "".join(f"{one},{country}\n" for one, country in rows))
+    columns = "columns: {id: {concept: id}, country: {concept: country}}"
+    file = "old.csv" if periods == "none" else "old{period}.csv"
+    site.write("old2024.csv", (site.root / "old.csv").read_text())
+    project = site.model(f"""
+        concepts: {{id: identifier, country: stratum}}
+        datasets:
+          old: {{periods: {periods}, file: "{file}", {columns}}}
+          new: {{file: new.csv, {columns}}}
+    """)
+    assert project.update().failed == []
+    return [
+        {one.stratum_value: (one.total, one.linked) for one in viewed(site, *names)}
+        for names in (("old", "new"), ("new", "old"))
+    ]
+
+
+EITHER_PERIODS = pytest.mark.parametrize("periods", ["none", "{frequency: year, from: 2024, to: 2024}"])
+
+
+@EITHER_PERIODS
+def test_the_other_direction_does_not_give_away_one_that_left(folder, periods):
+    old, new = ([(number, "DE") for number in numbers] for numbers in (range(20), range(1, 40)))
+    there, back = two_registers(folder, old, new, periods)
+    assert (there[None], back[None]) == ((20, None), (39, None))
+
+
+@EITHER_PERIODS
+def test_the_other_direction_does_not_give_away_a_cell_of_a_shared_stratum(folder, periods):
+    # For each country, how many are in both, in the old alone and in the new alone. One left Germany.
+    sizes = {"DE": (30, 1, 9), "FR": (20, 6, 20), "PT": (10, 12, 7), "PL": (40, 15, 15)}
+    old, new = (
+        [
+            (f"{country}{group}{number}", country)
+            for country, counts in sizes.items()
+            for group in (0, side)
+            for number in range(counts[group])
+        ]
+        for side in (1, 2)
+    )
+    there, back = two_registers(folder, old, new, periods)
+    assert there == {None: (134, 100), "DE": (31, None), "FR": (26, None), "PL": (55, 40), "PT": (22, 10)}
+    assert back == {None: (151, 100), "DE": (39, None), "FR": (40, None), "PL": (55, 40), "PT": (17, 10)}
