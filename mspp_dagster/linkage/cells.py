@@ -59,12 +59,30 @@ class Cells:
 
 def stratified(stratum: Stratum, source: Source, rows: Integers, hierarchy: Sequence[Source]) -> Cells:
     """Within a cell, the rows keep the order that `rows` gives them."""
-    codes, named = source.coded(stratum.column)
+    return _cells(stratum, stratum.column, *source.coded(stratum.column), rows, hierarchy)
+
+
+def pooled(tables: Sequence[tuple[Stratum, Source]], rows: Integers, hierarchy: Sequence[Source]) -> Cells:
+    """For the rows of several tables, one after the other. Values that are reported alike are one."""
+    numbers: dict[str | None, int] = {}
+    parts = []
+    for stratum, source in tables:
+        codes, named = source.coded(stratum.column)
+        parts.append(np.array([numbers.setdefault(text(one), len(numbers)) for one in named]).take(codes))
+    return _cells(tables[0][0], None, np.concatenate(parts), list(numbers), rows, hierarchy)
+
+
+def _cells(
+    stratum: Stratum,
+    column: str | None,
+    codes: Values,
+    named: Sequence[Any],
+    rows: Integers,
+    hierarchy: Sequence[Source],
+) -> Cells:
     sizes = np.bincount(codes, minlength=len(named))
     used = sorted(np.flatnonzero(sizes).tolist(), key=lambda code: (named[code] is None, named[code]))
-    heading = Heading(
-        stratum=stratum.concept, column=stratum.column, values=[text(named[one]) for one in used]
-    )
+    heading = Heading(stratum=stratum.concept, column=column, values=[text(named[one]) for one in used])
     if stratum.hierarchy is None:
         cell_of = np.zeros(len(named), np.min_scalar_type(len(used)))
         cell_of[used] = range(len(used))

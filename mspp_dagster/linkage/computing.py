@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mspp_dagster.linkage.arrays import run_starts
-from mspp_dagster.linkage.cells import Cells, stratified
+from mspp_dagster.linkage.cells import Cells, pooled, stratified
 from mspp_dagster.linkage.matching import Coding, Holder, Matcher, Sources, coding_for, holders
 from mspp_dagster.linkage.measures import read_amounts
 from mspp_dagster.linkage.memo import Memo
-from mspp_dagster.linkage.metrics import Breakdown, Figures, LinkMetrics
+from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics
 from mspp_dagster.linkage.records import Records
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.tallies import Tally
@@ -73,10 +72,10 @@ class Calculator:
         for link in pair.links:
             left, right = holders(link.left, sources), holders(link.right, sources)
             coding = coding_for([*left, *right])
-            if pair.left in self._pairs.model.datasets:
+            if pair.is_of_table:
                 breakdowns = self._of_table(pair, left[0], right, sources, matcher, coding)
             else:
-                breakdowns = [_of_whole(left, right, matcher, coding)]
+                breakdowns = _of_whole(pair, left, right, sources, matcher, coding)
             found.append(
                 LinkMetrics(
                     identifier=link.identifier,
@@ -98,15 +97,16 @@ class Calculator:
         coding: Coding,
     ) -> list[Breakdown]:
         source = left[1]
-        hierarchies = tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
+        hierarchies = _hierarchies(pair, sources)
 
         def prepare() -> _Prepared:
             records = matcher.records(left, coding)
             amounts = [read_amounts(measure, source, records.rows) for measure in pair.measures]
             strata = zip(pair.strata, hierarchies, strict=True)
             cells = [stratified(stratum, source, records.rows, hierarchy) for stratum, hierarchy in strata]
+            every = Cells.overall(source.rows), *cells
             return _Prepared(
-                records, [Tally(one, records, amounts) for one in (Cells.overall(source.rows), *cells)]
+                records, [Tally(one, records, amounts, records.is_timed_by_row) for one in every]
             )
 
         prepared = self._prepared.get((left, coding, hierarchies, matcher.token), prepare)
@@ -126,15 +126,27 @@ class Calculator:
         return "+".join(dict.fromkeys(one for key in link.right for one in bases(key.dataset))) or "always"
 
 
-def _of_whole(left: Sequence[Holder], right: Sequence[Holder], matcher: Matcher, coding: Coding) -> Breakdown:
-    """Several tables have identifiers in common, and neither strata nor measures."""
+def _hierarchies(pair: Pair, sources: Sources) -> tuple[tuple[Source, ...], ...]:
+    return tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
+
+
+def _of_whole(
+    pair: Pair,
+    left: Sequence[Holder],
+    right: Sequence[Holder],
+    sources: Sources,
+    matcher: Matcher,
+    coding: Coding,
+) -> list[Breakdown]:
+    """The rows of all its tables, once for each key. That suits distinct counts, and no measure."""
     tables = [matcher.records(holder, coding) for holder in left]
-    every = np.concatenate([records.codes for records in tables])
-    linked = np.concatenate([one.codes[matcher.linked(one, right, coding)] for one in tables])
-    total, found = (int(np.count_nonzero(run_starts(np.sort(codes)))) for codes in (every, linked))
-    rows = Figures([sum(len(records.rows) for records in tables)], [len(linked)])
-    return {
-        **Cells.overall(0).heading,
-        "support": {"rows": rows, "identifiers": Figures([total], [found])},
-        "weights": [],
-    }
+    codes = np.concatenate([one.by_row(one.codes) for one in tables])
+    known = np.concatenate([one.by_row(np.ones(len(one.codes), np.bool_)) for one in tables])
+    records = Records.of(codes, known, None, None)
+    linked = np.concatenate([one.by_row(matcher.linked(one, right, coding)) for one in tables])[records.rows]
+    cells = [Cells.overall(len(codes))]
+    for number, hierarchy in enumerate(_hierarchies(pair, sources)):
+        columns = [(pair.strata_by_table[key.dataset][number], source) for key, source in left]
+        cells.append(pooled(columns, records.rows, hierarchy))
+    by_row = any(one.is_timed_by_row for one in tables)
+    return [Tally(one, records, (), by_row).of(linked) for one in cells]

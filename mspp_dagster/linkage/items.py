@@ -66,7 +66,7 @@ def recipe_of(pairs: Pairs, pair: Pair) -> Recipe:
     optional = {name: sorted(datasets[name].optional_columns & profiles[name].tagged) for name in tables}
     parts = {
         "links": pair.links,
-        "strata": pair.strata,
+        "strata": pair.strata if pair.is_of_table else pair.strata and pair.strata_by_table,
         "measures": pair.measures,
         "times": {name: profiles[name].timing for name in tables if profiles[name].timing.columns},
         "optional columns": {name: columns for name, columns in optional.items() if columns},

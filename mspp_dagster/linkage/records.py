@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mspp_dagster.linkage.arrays import Flags, Integers, run_starts
+from mspp_dagster.linkage.arrays import Flags, Integers, Values, run_starts
 from mspp_dagster.linkage.times import EVER, Ranges
 from mspp_dagster.model.periods import Period
 
@@ -45,10 +45,10 @@ class Records:
         """On the left a period comes before a row's own time, since rates are given by period."""
         return self.period is None and self.ranges is not None
 
-    def by_row(self, flags: Flags) -> Flags:
-        """From a flag for each code to one for each row of the file."""
-        found = np.zeros(len(self.rows), np.bool_)
-        found[self.rows[: len(self.codes)]] = flags
+    def by_row(self, values: Values) -> Values:
+        """From a value for each code to one for each row of the file. The other rows get zero, or False."""
+        found = np.zeros(len(self.rows), values.dtype)
+        found[self.rows[: len(self.codes)]] = values
         return found
 
     def by_code(self, flags: Flags) -> Flags:

@@ -21,7 +21,9 @@ _NAMED = 3
 Found = Mapping[tuple[str, str, str], stored.Stored]
 
 
-def stored_for(connection: sa.Connection, pairs: Pairs, items: Sequence[LinkageItem], protected: bool) -> Found:
+def stored_for(
+    connection: sa.Connection, pairs: Pairs, items: Sequence[LinkageItem], protected: bool
+) -> Found:
     """The protected view also needs the other pairs of both sides, to withhold the same cells in each."""
     lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
     periods = {item.period for item in items}
@@ -100,9 +102,7 @@ def _rates(
                 continue
             for measure, weights in [(None, None), *enumerate(breakdown["weights"])]:
                 withheld = (
-                    protection.withheld(Place(*one[:3]), link, number, measure)
-                    if protection
-                    else Withheld()
+                    protection.withheld(Place(*one[:3]), link, number, measure) if protection else Withheld()
                 )
                 yield from rates_of(one, timeliness, link, breakdown, weights, withheld)
 

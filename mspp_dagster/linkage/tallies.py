@@ -15,12 +15,12 @@ from mspp_dagster.linkage.records import Records
 class Tally:
     """The left's rows in the cells of one stratum."""
 
-    def __init__(self, cells: Cells, records: Records, amounts: Sequence[Amounts]) -> None:
+    def __init__(self, cells: Cells, records: Records, amounts: Sequence[Amounts], by_row: bool) -> None:
+        """`by_row` says that rows of one identifier may differ in whether they link."""
         self._cells = cells
         rows, named = len(records.rows), len(records.codes)
         codes = cells.arranged(np.pad(records.codes, (0, rows - named)) if named < rows else records.codes)
         has_code = cells.arranged(np.arange(rows) < named) if named < rows else None
-        by_row = records.is_timed_by_row
         self._support = _Support(cells, codes, has_code, None, by_row)
         self._weights = [_Weights(cells, one, codes, has_code, by_row) for one in amounts]
         self.nbytes = codes.nbytes * (1 + len(amounts))

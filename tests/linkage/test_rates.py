@@ -255,3 +255,28 @@ def test_closed_days_and_skipped_periods_have_nothing_to_link(folder):
     assert overall(project.linkage.report()) == [(3, 2), (1, 1), (1, 1), (0, 0), (1, 0)]
     with duckdb.connect() as database:
         assert database.sql(project.linkage.sql("week", "day")).select("total, linked").fetchall() == [(3, 2)]
+
+
+def test_a_dataset_of_several_tables_is_broken_down_by_the_strata_that_all_have(folder):
+    for month in MONTHS:
+        folder.write(f"pledges_{month}.csv", "pledger,seat,kind\nA,DE,x\nB,PL,x\nD,DE,y\n")
+    project = bank(
+        folder,
+        """  pledges:
+    file: pledges_{period}.csv
+    columns: {pledger: {concept: lei}, seat: {concept: country}, kind: {concept: kind}}
+linkage: {tables: {credit: [loans, pledges]}}""",
+    )
+    folder.edit("  lei: identifier", "  lei: identifier\n  kind: stratum")
+    project.update()
+    wanted = {None: (4, 2), "EU": (4, 2), "EA": (3, 2), "DE": (3, 2), "PT": (1, 1), "PL": (2, 1)}
+    rates = project.linkage.report("credit", "entities", "2024-01")
+    assert {one.stratum_value: (one.total, one.linked) for one in rates} == wanted
+    assert {(one.stratum_column, one.measure) for one in rates} == {(None, None)}
+    with duckdb.connect() as database:
+        rows = database.sql(project.linkage.sql("credit", "entities", "2024-01")).fetchall()
+    assert {row[6]: row[7:9] for row in rows} == wanted
+    folder.edit(
+        "seat: {concept: country}, kind: {concept: kind}", "seat: {concept: kind}, kind: {concept: country}"
+    )
+    assert {one.timeliness for one in project.linkage.report("credit", "entities")} == {"out_of_date"}

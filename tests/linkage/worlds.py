@@ -177,7 +177,8 @@ def _cells(mine, others, is_table):
             for table, key in mine
             for row in table.rows[period]
         ]
-        columns = mine[0][0].types if is_table else ()
+        columns = set.intersection(*(set(table.types) for table, _ in mine))
+        columns -= set() if is_table else {"amount"}
         cells = {(None, None): rows}
         for row in rows:
             for value in _above(row["country"]) if "country" in columns else ():

@@ -46,7 +46,8 @@ def rate_query(tables: Tables, pair: Pair, links: Sequence[Link]) -> tuple[dict[
     steps["_joined"] = _union(flagged)
 
     def cells(stratum: Stratum | None, value: str, source: str = "_joined") -> str:
-        concept, column = stratum[:2] if stratum else (None, None)
+        concept = stratum.concept if stratum else None
+        column = stratum.column if stratum and pair.is_of_table else None
         names = [
             f"{_text(concept)} AS stratum",
             f"{_text(column)} AS stratum_column",
@@ -78,7 +79,7 @@ def _flagged(
     left, matched = f"_left_{number}", f"_matched_{number}"
     side = tables.side(key, "t", among).as_left()
     values = [
-        *(tables.text(key.dataset, one.column, "t") for one in pair.strata),
+        *(tables.text(key.dataset, one.column, "t") for one in pair.strata_by_table[key.dataset]),
         *(tables.column(key.dataset, one.column, "t") for one in pair.measures),
     ]
     named, own = _named(side, "l")
@@ -121,7 +122,7 @@ def _ancestors(tables: Tables, pair: Pair, hierarchy: str, stratum: str, steps: 
     member, parent = (tables.text(hierarchy, name, "t") for name in ("member", "parent"))
     source, during, same = side.source, "''", ""
     if side.period and pair.periods is not None:
-        calendar = identifier(f"_periods_{pair.left}")
+        calendar = identifier(f"_periods_{pair.links[0].left[0].dataset}")
         source += f" JOIN {calendar} AS p ON p.starts <= {side.period[1]} AND p.ends >= {side.period[0]}"
         during, same = "p.period", " AND a.during = period"
     steps[edges] = (

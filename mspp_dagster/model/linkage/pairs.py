@@ -1,5 +1,6 @@
 """The ordered pairs that have rates, and the collections behind the rates of each period."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import and_
@@ -22,8 +23,19 @@ class Pair:
     links: tuple[Link, ...]
     periods: Span | None
     """The left's."""
-    strata: tuple[Stratum, ...]
+    strata_by_table: Mapping[str, tuple[Stratum, ...]]
+    """For each table of the left, the same concepts in the same order."""
     measures: tuple[Measure, ...]
+
+    @property
+    def is_of_table(self) -> bool:
+        """Whether the left is one table, and not a dataset made of several."""
+        return self.left in self.strata_by_table
+
+    @property
+    def strata(self) -> tuple[Stratum, ...]:
+        """With the columns of the left's first table."""
+        return next(iter(self.strata_by_table.values()))
 
     @property
     def name(self) -> str:
@@ -67,9 +79,22 @@ class Pairs:
         if len({table.frequency for table in tables}) > 1:
             return None
         spans = [table.periods for table in tables if table.periods is not None]
-        own = self.semantics.profiles.get(left)
-        strata, measures = (own.strata, own.measures) if own else ((), ())
+        if own := self.semantics.profiles.get(left):
+            strata, measures = {left: own.strata}, own.measures
+        else:
+            strata, measures = self._common_strata([table.name for table in tables]), ()
         return Pair(left, right, tuple(links), reduce(and_, spans) if spans else None, strata, measures)
+
+    def _common_strata(self, tables: Sequence[str]) -> dict[str, tuple[Stratum, ...]]:
+        """Those that each table has in exactly one column."""
+
+        def held(table: str, concept: str) -> list[Stratum]:
+            return [one for one in self.semantics.profiles[table].strata if one.concept == concept]
+
+        common = [
+            name for name in self.semantics.concepts if all(len(held(one, name)) == 1 for one in tables)
+        ]
+        return {table: tuple(held(table, concept)[0] for concept in common) for table in tables}
 
     def check_name(self, name: str) -> None:
         if name not in self.names:
