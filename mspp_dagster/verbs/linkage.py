@@ -17,7 +17,7 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
-from mspp_dagster.model.periods import Period, Span
+from mspp_dagster.model.periods import Period, Span, label
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.session import Session
@@ -219,6 +219,15 @@ def select_items(session: Session, left: str | None, right: str | None, period: 
     if chosen and not items and period is not None:
         raise UsageError(f"No pair has the period {period}. Rates have the periods of the left dataset.")
     return items
+
+
+def runs_named(session: Session, name: str, period: Periods) -> list[tuple[str, str]]:
+    """The process and the period of each run that a name like `linkage:loans.entities` stands for."""
+    left, _, right = name.partition(":")[2].partition(".")
+    if not right:
+        raise UsageError(f'"{name}" names no pair. Write it like linkage:LEFT.RIGHT.')
+    pair = session.linkage.pairs.find(left, right)
+    return [(pair.name, label(one)) for one in _periods(pair, period)]
 
 
 def report(
