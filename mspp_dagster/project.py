@@ -278,10 +278,14 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         return self._history(model).events(dataset, processes, periods, last)
 
     def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
-        """The latest runs of a process or a subject in each period, with their saved logs."""
+        """The latest runs of a process, a subject or a linkage pair in each period, with their saved logs."""
         session = self.session()
         subject = session.model.subjects.get(same_name(process.removeprefix("assess ")))
-        if subject and process not in session.model.processes:
+        if process.startswith("linkage:"):
+            from mspp_dagster.verbs.linkage import runs_named
+
+            runs = runs_named(session, process, period)
+        elif subject and process not in session.model.processes:
             runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
         else:
             periods = selection.periods_of(selection.find_process(session.model, process), period)
