@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import counted, print_json, print_table, say, tell
+from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED, conclude
 
 commands = typer.Typer(
@@ -57,7 +57,10 @@ def compute(
     rates = linkage.report(left, right, period)
     print_json(rates)
     for failed in done.failed:
-        tell(f"{failed.process} {failed.period or ''}".rstrip() + f" failed: {failed.error}")
+        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+    for one in done.waiting:
+        if not one.knock_on:
+            tell(f"{named(one.process, one.period)} waits: {one.reason}.")
     _warn(rates.caveats)
     if done.failed:
         raise typer.Exit(FAILED)
