@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -114,4 +115,8 @@ def text(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float | Decimal) and value == int(value):
         return str(int(value))
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, datetime) and value.microsecond and not value.tzinfo:
+        return str(value).rstrip("0")
     return None if value is None else str(value)

@@ -11,6 +11,9 @@ from mspp_dagster.linkage.sources import Source
 from mspp_dagster.model.linkage.definitions import Measure
 from mspp_dagster.model.linkage.entries import AGGREGATES
 
+NOISE = 1e-15
+"""A sum of floating-point numbers is zero if it is at most this share of the sum of their sizes."""
+
 
 @dataclass(frozen=True)
 class Amounts:

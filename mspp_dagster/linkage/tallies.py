@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mspp_dagster.linkage.arrays import Flags, Integers
+from mspp_dagster.linkage.arrays import Flags, Integers, Values
 from mspp_dagster.linkage.cells import Cells
-from mspp_dagster.linkage.measures import Amounts
+from mspp_dagster.linkage.measures import NOISE, Amounts
 from mspp_dagster.linkage.metrics import Breakdown, Figures, Support, Weights
 from mspp_dagster.linkage.records import Records
 
@@ -65,13 +65,23 @@ class _Weights:
         self._known = known = None if amounts.known is None else cells.arranged(amounts.known)
         self._support = None if known is None else _Support(cells, codes, has_code, known, by_row)
         self._addends = None if amounts.addends is None else cells.arranged(amounts.addends)
-        self._sums = [] if self._addends is None else cells.sums(self._addends)
+        addends = amounts.addends
+        self._may_cancel = addends is not None and addends.dtype.kind == "f" and addends.min(initial=0) < 0
+        self._sums = [] if self._addends is None else self._summed(self._addends)
         self._order: Integers | None = None
         if amounts.codes is not None:
             values = cells.arranged(amounts.codes)
             self._order = cells.order_within(values)
             self._values = values[self._order]
             self._distinct = self._count_distinct(known)
+
+    def _summed(self, addends: Values) -> list[Any]:
+        """What is left of 0.1 + 0.2 - 0.3 must not become a denominator."""
+        sums = self._cells.sums(addends)
+        if not self._may_cancel:
+            return sums
+        noises = self._cells.sums(np.abs(addends) * NOISE)
+        return [0.0 if abs(one) <= noise else one for one, noise in zip(sums, noises, strict=True)]
 
     def _count_distinct(self, chosen: Flags | None) -> list[Any]:
         chosen = None if chosen is None else chosen[self._order]
@@ -83,7 +93,7 @@ class _Weights:
         if self._support is not None:
             found["support"] = self._support.of(linked)
         if self._addends is not None:
-            found["sum"] = Figures(self._sums, self._cells.sums(self._addends * linked))
+            found["sum"] = Figures(self._sums, self._summed(self._addends * linked))
         if self._scale is not None:
             found["scale"] = self._scale
         if self._order is not None:

@@ -1,5 +1,6 @@
 """When a row holds, as a range of days. Days are counted from 1970, and both ends are included."""
 
+import re
 from datetime import date
 from typing import NamedTuple
 
@@ -18,7 +19,12 @@ EVER = 2**29
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
-_END_OF_TIME = ("9999-12-31", "99991231", "9999-12", "999912", "9999")
+_TIME_OF_DAY = r"([ T]\d\d:\d\d[\d:.]*)?"
+_OPEN_ENDS = {
+    date.min: re.compile(rf"(0001-01-01|00010101){_TIME_OF_DAY}"),
+    date.max: re.compile(rf"9999(-?\d\d){{0,2}}{_TIME_OF_DAY}"),
+}
+"""What registers write for "since ever" and "for ever"."""
 
 
 class Ranges(NamedTuple):
@@ -54,8 +60,9 @@ def ranges_of(timing: Timing, source: Source) -> Ranges | None:
 
 def days_named(value: object, where: str) -> tuple[date, date]:
     """The first and the last day of what a text or a number spells."""
-    if str(value) in _END_OF_TIME:
-        return date.max, date.max
+    for day, spelling in _OPEN_ENDS.items():
+        if spelling.fullmatch(str(value)):
+            return day, day
     if (period := period_named(value)) is None:
         raise DataError(
             f"{where} holds {str(value)[:60]!r}, which is neither a date nor a period like 2014-03. "

@@ -280,3 +280,52 @@ linkage: {tables: {credit: [loans, pledges]}}""",
         "seat: {concept: country}, kind: {concept: kind}", "seat: {concept: kind}, kind: {concept: country}"
     )
     assert {one.timeliness for one in project.linkage.report("credit", "entities")} == {"out_of_date"}
+
+
+def test_amounts_that_cancel_give_no_rate(folder):
+    left = "id,g,n\n1,x,0.1\n2,x,0.2\n3,x,-0.3\n4,y,1e-20\n5,y,-4e-20\n"
+    columns = "{id: {concept: id}, g: {concept: g}, n: {type: number, concept: n}}"
+    more = "g: stratum, n: {role: measure, aggregates: [sum, mean]}"
+    project = linked(folder, left, "id\n1\n4\n", columns, more=more)
+    project.update()
+    rates = {(one.stratum_value, one.aggregate): one for one in project.linkage.report("a", "b")}
+    assert rates["x", "sum"][8:11] == (0, 0.1, None)
+    assert (rates["x", "mean"].rate, rates["y", "sum"].rate) == (None, pytest.approx(-1 / 3))
+    with duckdb.connect() as database:
+        found = database.sql(project.linkage.sql("a", "b")).select("n_sum_rate, n_mean_rate").fetchall()
+    assert found == [(None, None), (None, None), pytest.approx((-1 / 3, -2 / 3))]
+
+
+@pytest.mark.parametrize(
+    ("form", "value"), [('"decimal(9,8)"', "0.00000001"), ("timestamp", "2024-01-01 10:00:00.5")]
+)
+def test_a_stratum_is_spelled_as_in_the_data_and_in_sql(folder, form, value):
+    columns = f"{{id: {{concept: id}}, g: {{type: {form}, concept: g}}}}"
+    project = linked(folder, f"id,g\n1,{value}\n", "id\n1\n", columns, more="g: stratum")
+    project.update()
+    assert [one.stratum_value for one in project.linkage.report("a", "b")] == [None, value]
+    with duckdb.connect() as database:
+        assert [row[6] for row in database.sql(project.linkage.sql("a", "b")).fetchall()] == [None, value]
+
+
+def test_the_ends_of_time_are_open_among_periods(folder):
+    project = linked(
+        folder,
+        "id,f,t\n1,0001-01-01,2024-01\n2,2024-03,9999-12-31 23:59:59\n3,0001-01-01,2023\n4,2025,99991231\n",
+        "id,at\n1,2024\n2,2024\n3,2024\n4,2024\n",
+        "{id: {concept: id}, f: {concept: f}, t: {concept: t}}",
+        "{id: {concept: id}, at: {concept: at}}",
+        "f: valid_from, t: valid_to, at: time",
+    )
+    project.update()
+    assert overall(project.linkage.report()) == [(4, 2), (4, 2)]
+    with duckdb.connect() as database:
+        assert database.sql(project.linkage.sql("a", "b")).select("total, linked").fetchall() == [(4, 2)]
+
+
+def test_computing_with_json_says_what_it_waits_for(folder):
+    bank(folder)
+    (folder.root / "loans_2024-03.csv").unlink()
+    result = folder.cli("linkage", "compute", "loans", "--json")
+    assert (result.code, {one["period"] for one in result.json}) == (0, {"2024-01", "2024-02"})
+    assert "load_loans 2024-03 waits: loans_2024-03.csv has not arrived" in result.err

@@ -78,3 +78,9 @@ def test_spark_gives_the_stored_numbers(folder, tmp_path):
             spark.sql(project.linkage.sql("loans", "entities", "2024-03", dialect="spark", rows=True)).count()
             == 7
         )
+
+
+def test_identifiers_that_the_rates_refuse_get_no_query_over_the_stored_files(folder):
+    linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n").update()
+    result = folder.cli("linkage", "sql", "a", "b")
+    assert (result.code, result.out, "is not a whole number" in result.err) == (1, "", True)

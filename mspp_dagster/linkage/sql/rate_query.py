@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from mspp_dagster.linkage.measures import NOISE
 from mspp_dagster.linkage.sql.tables import Range, Side, Tables
 from mspp_dagster.model.linkage.definitions import Key, Stratum
 from mspp_dagster.model.linkage.entries import AGGREGATES
@@ -61,12 +62,13 @@ def rate_query(tables: Tables, pair: Pair, links: Sequence[Link]) -> tuple[dict[
         if stratum.hierarchy:
             every.append(cells(stratum, "ancestor", _ancestors(tables, pair, stratum.hierarchy, name, steps)))
     steps["_cells"] = _union(every)
-    figures = [*_figures("count_distinct", "id", "")]
+    figures = [*_figures("count_distinct", "id", "", False)]
     for name, measure in zip(measures, pair.measures, strict=True):
         repeated = sum(one.column == measure.column for one in pair.measures) > 1
+        is_floating = tables.is_floating(pair.left, measure.column)
         for aggregate in measure.aggregates:
             prefix = f"{measure.concept}_" * repeated + f"{measure.column}_{aggregate}_"
-            figures += _figures(AGGREGATES[aggregate], name, prefix)
+            figures += _figures(AGGREGATES[aggregate], name, prefix, is_floating)
     order = ", ".join(f"{name} NULLS FIRST" for name in _CELL.split(", "))
     return steps, f"SELECT {_CELL}, {', '.join(figures)} FROM _cells GROUP BY {_CELL} ORDER BY {order}"
 
@@ -138,10 +140,12 @@ def _ancestors(tables: Tables, pair: Pair, hierarchy: str, stratum: str, steps: 
     return f"_joined JOIN ({pairs}) AS a ON a.member = {stratum}{same}"
 
 
-def _figures(function: str, value: str, prefix: str) -> Iterator[str]:
+def _figures(function: str, value: str, prefix: str, is_floating: bool) -> Iterator[str]:
     total = _AGGREGATES[function].format(value)
     linked = _AGGREGATES[function].format(f"CASE WHEN linked = 1 THEN {value} END")
     rate = f"CAST({linked} AS DOUBLE) / NULLIF({total}, 0)"
+    if is_floating and function in ("sum", "mean"):
+        rate = f"CASE WHEN ABS(SUM({value})) > SUM(ABS({value}) * {NOISE}) THEN {rate} END"
     for name, figure in (("total", total), ("linked", linked), ("rate", rate)):
         yield f"{figure} AS {identifier(prefix + name)}"
 

@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
+import pyarrow as pa
+
 from mspp_dagster.errors import DataError
-from mspp_dagster.linkage.comparing import Kind, are_comparable, kind_of
+from mspp_dagster.linkage.comparing import Kind, are_comparable, kind_of, kinds_of
 from mspp_dagster.linkage.holdings import Holdings
 from mspp_dagster.linkage.matching import coding_for
 from mspp_dagster.linkage.sources import Source
+from mspp_dagster.linkage.spelling import spelled_parts
 from mspp_dagster.linkage.times import days_named
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.definitions import Key
@@ -98,6 +101,9 @@ class Tables:
         """`among` are all the keys that it is compared with, and itself."""
         if held := [(one, source) for one in among for source in self._sources(one.dataset)]:
             coding_for(held)
+        for source in self._sources(key.dataset) if self._stored_as else ():
+            if "number" in kinds_of(key, source):
+                spelled_parts(key, source)  # It refuses numbers that cannot be compared without loss.
         parts = []
         for part, column in enumerate(key.columns):
             kinds = set().union(*(self.kinds(one.dataset, one.columns[part]) for one in among)) - {"empty"}
@@ -112,6 +118,11 @@ class Tables:
             return {kind_of(source.field(column).type) for source in sources}
         declared = self._pairs.model.datasets[dataset].shape.columns.get(column)
         return {_DECLARED.get(declared, "number")} if declared else set()
+
+    def is_floating(self, dataset: str, column: str) -> bool:
+        if sources := self._sources(dataset):
+            return any(pa.types.is_floating(source.field(column).type) for source in sources)
+        return self._pairs.model.datasets[dataset].shape.columns.get(column) == "number"
 
     def column(self, dataset: str, column: str, alias: str) -> str:
         """Spelled as it is stored, which matters to PostgreSQL."""
