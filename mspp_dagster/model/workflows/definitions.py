@@ -1,0 +1,58 @@
+"""A workflow with its defaults filled in."""
+
+from dataclasses import dataclass
+
+from mspp_dagster.model.document import Place
+from mspp_dagster.model.tables import ReadOptions
+from mspp_dagster.model.workflows.entries import EventsEntry, LogEntry, SourceEntry, WorkflowEntry
+
+BUILT_IN = "mspp"
+"""The workflow that the journal feeds."""
+
+INSTANCE = "instance"
+"""Stands for the instance itself among the tasks that a mapping starts or ends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Workflow:
+    name: str
+    place: Place
+    entry: WorkflowEntry
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether its events are raw IT events, which go through the two phases."""
+        return bool(self.entry.mappings or self.entry.entities or self.entry.events)
+
+    @property
+    def log(self) -> LogEntry:
+        return self.entry.log or LogEntry()
+
+    @property
+    def events(self) -> EventsEntry:
+        return self.entry.events or EventsEntry()
+
+    def source(self, name: str) -> SourceEntry:
+        """With the workflow's defaults. The empty name is that of events which are handed over directly."""
+        own = self.entry.sources.get(name) or SourceEntry()
+        form = self.events if self.is_mapped else self.log
+        defaults = {"read": self.entry.read, "timezone": form.timezone}
+        if not own.key:  # A row of a snapshot is no event, so it lacks their fields.
+            defaults |= {"time": form.time, "id": form.id, "type": self.events.type}
+        return own.model_copy(update={k: v for k, v in defaults.items() if getattr(own, k) is None})
+
+    def options(self, source: str) -> ReadOptions:
+        read = self.source(source).read
+        return read.options() if read else ReadOptions()
+
+    @property
+    def mapped_tasks(self) -> list[str]:
+        named = (task for one in self.entry.mappings.values() for task in (*one.starts, *one.ends))
+        return [task for task in dict.fromkeys(named) if task != INSTANCE]
+
+    @property
+    def final_steps(self) -> list[str]:
+        """The tasks or phases that terminate an instance."""
+        flow = self.entry.flow
+        steps = dict.fromkeys([*flow, *(step for following in flow.values() for step in following or ())])
+        return self.entry.ends_with or [step for step in steps if not flow.get(step)]
