@@ -22,7 +22,6 @@ workflow_files = Table(
     Column("path", Text, primary_key=True),  # in the store
     Column("checksum", Text, nullable=False),
     Column("rows", BigInteger, nullable=False),
-    Column("batch", BigInteger, nullable=False),
 )
 
 # How far each source has been read, and each destination written.

@@ -18,6 +18,8 @@ class Workflow:
     name: str
     place: Place
     entry: WorkflowEntry
+    is_sound: bool = True
+    """False only in a model with errors."""
 
     @property
     def is_mapped(self) -> bool:
@@ -51,8 +53,31 @@ class Workflow:
         return [task for task in dict.fromkeys(named) if task != INSTANCE]
 
     @property
-    def final_steps(self) -> list[str]:
-        """The tasks or phases that terminate an instance."""
+    def steps(self) -> list[str]:
+        """The tasks and phases that the flow names."""
         flow = self.entry.flow
-        steps = dict.fromkeys([*flow, *(step for following in flow.values() for step in following or ())])
-        return self.entry.ends_with or [step for step in steps if not flow.get(step)]
+        return list(
+            dict.fromkeys([*flow, *(step for following in flow.values() for step in following or ())])
+        )
+
+    @property
+    def first_steps(self) -> list[str]:
+        """The first in the flow, and any that follows nothing."""
+        following = {step for steps in self.entry.flow.values() for step in steps or ()}
+        return [step for number, step in enumerate(self.steps) if number == 0 or step not in following]
+
+    @property
+    def final_steps(self) -> list[str]:
+        """Those whose completion terminates an instance."""
+        if self.entry.ends_with or self._maps_end:
+            return self.entry.ends_with
+        return [step for step in self.steps if not self.entry.flow.get(step)]
+
+    @property
+    def has_end(self) -> bool:
+        """Whether the model says when an instance is over."""
+        return self._maps_end or bool(self.final_steps)
+
+    @property
+    def _maps_end(self) -> bool:
+        return any(INSTANCE in mapping.ends for mapping in self.entry.mappings.values())

@@ -107,7 +107,6 @@ class SlaEntry(Entry):
 class WarehouseEntry(Entry):
     connection: str = Field(description="A PostgreSQL database under settings.connections.")
     schema_name: Name = Field(default="process_warehouse", alias="schema")
-    every: values.Duration | None = Field(default=None, description="The least time between two refreshes.")
 
 
 class WorkflowEntry(Entry):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -24,8 +25,8 @@ def resolve_workflows(entries: Entries, problems: list[Problem]) -> dict[str, Wo
     workflows = {}
     for name, checked in entries.workflows.items():
         if checked.entry is not None and checked.whole:
-            workflows[name] = workflow = Workflow(name, checked.place, checked.entry)
-            faults = _faults(workflow, entries.settings)
+            faults = list(_faults(Workflow(name, checked.place, checked.entry), entries.settings))
+            workflows[name] = Workflow(name, checked.place, checked.entry, is_sound=not faults)
             problems += [place.problem(f"workflow {name}: {message}") for place, message in faults]
     return workflows
 
@@ -48,7 +49,9 @@ def _faults(workflow: Workflow, settings: SettingsEntry) -> Faults:
     for name, sla in entry.slas.items():
         yield from _sla(workflow, sla, place / "slas" / name, settings)
     if entry.publish:
-        yield from _unknown(place / "publish", [entry.publish.connection], settings.connections, "a connection")
+        yield from _unknown(
+            place / "publish", [entry.publish.connection], settings.connections, "a connection"
+        )
 
 
 def _mapped(workflow: Workflow) -> Faults:
@@ -66,8 +69,7 @@ def _mapped(workflow: Workflow) -> Faults:
     for name, mapping in entry.mappings.items():
         yield from _mapping(workflow, mapping, place / "mappings" / name)
     steps = [*workflow.mapped_tasks, *entry.phases]
-    named = [*entry.flow, *(step for following in entry.flow.values() for step in following or ())]
-    yield from _unknown(place / "flow", named, steps, "a task or a phase")
+    yield from _unknown(place / "flow", workflow.steps, steps, "a task or a phase")
     yield from _unknown(place / "ends_with", entry.ends_with, steps, "a task or a phase")
 
 
@@ -83,9 +85,12 @@ def _mapping(workflow: Workflow, mapping: MappingEntry, place: Place) -> Faults:
     given, entities = mapping.model_fields_set, workflow.entry.entities
     first, second = sorted(given & _FIRST_PHASE), sorted(given & _SECOND_PHASE)
     if first and second:
-        yield place, (
-            f"a mapping has {first[0]}, to change an entity, or {second[0]}, to start or end something. "
-            "Split this one in two."
+        yield (
+            place,
+            (
+                f"a mapping has {first[0]}, to change an entity, or {second[0]}, to start or end something. "
+                "Split this one in two."
+            ),
         )
     elif second:
         if not mapping.starts and not mapping.ends:
@@ -145,15 +150,19 @@ def _source(workflow: Workflow, source: SourceEntry, place: Place, settings: Set
 def _sla(workflow: Workflow, sla: SlaEntry, place: Place, settings: SettingsEntry) -> Faults:
     if (sla.within is None) == (sla.silent is None):
         yield place, "an SLA has either within or silent."
-    if (sla.task or sla.silent) and (sla.after or sla.until) or (sla.task and sla.silent):
+    if ((sla.task or sla.silent) and (sla.after or sla.until)) or (sla.task and sla.silent):
         yield place, "an SLA has only one of silent, task, and after or until."
+    if not (workflow.has_end or sla.task or sla.until):
+        yield place, "this SLA must know when an instance is over. Name its last tasks under ends_with."
     if workflow.is_mapped:
         yield from _unknown(place, [sla.task, sla.after, sla.until], workflow.mapped_tasks, "a task")
     others = [name for name in sla.notify if not _fits(values.Address, name)]
-    yield from _unknown(place / "notify", others, getattr(settings, "channels", ()), "an address or a channel")
+    yield from _unknown(
+        place / "notify", others, getattr(settings, "channels", ()), "an address or a channel"
+    )
 
 
-def _fits(form: object, text: str) -> bool:
+def _fits(form: Any, text: str) -> bool:
     try:
         TypeAdapter(form).validate_python(text)
     except ValidationError:

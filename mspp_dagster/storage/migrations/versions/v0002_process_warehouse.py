@@ -23,7 +23,6 @@ def upgrade() -> None:
         sa.Column("path", sa.Text(), primary_key=True),
         sa.Column("checksum", sa.Text(), nullable=False),
         sa.Column("rows", sa.BigInteger(), nullable=False),
-        sa.Column("batch", sa.BigInteger(), nullable=False),
     )
     op.create_table(
         "mspp_workflow_offsets",

@@ -1,0 +1,1 @@
+"""The process warehouse: from events to facts about instances and tasks."""

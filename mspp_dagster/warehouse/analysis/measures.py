@@ -1,0 +1,159 @@
+"""Measures of instances and their steps, rolled up or drilled down by any of the dimensions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.storage.quoting import literal
+from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.warehouse.star import Star, schema_of
+
+_OF_STEPS = {"task": "t.task", "phase": "t.phase", "resource": "r.resource"}
+_OF_INSTANCES = {
+    "workflow": "w.workflow",
+    "instance": "i.instance",
+    "state": "i.state",
+    "variant": "i.variant",
+}
+_OF_TIME = {
+    "year": "strftime($, '%Y')",
+    "quarter": "strftime($, '%Y-Q') || quarter($)",
+    "month": "strftime($, '%Y-%m')",
+    "week": "strftime($, '%G-W%V')",
+    "day": "strftime($, '%Y-%m-%d')",
+    "weekday": "isodow($)",
+    "hour": "hour($)",
+}
+
+
+def _spread(name: str, value: str, percentiles: bool = False) -> list[str]:
+    measures = [
+        f"{function}({value}) AS {word}_{name}"
+        for word, function in (("mean", "avg"), ("min", "min"), ("max", "max"))
+    ]
+    shares = {"median": 0.5, "p90": 0.9, "p95": 0.95} if percentiles else {}
+    return measures + [f"quantile_cont({value}, {share}) AS {word}_{name}" for word, share in shares.items()]
+
+
+_COUNTS = {"instances": "TRUE", "active": "state = 'active'", "terminated": "state = 'terminated'"}
+_INSTANCE_MEASURES = [
+    *(f"count(*) FILTER ({wanted}) AS {name}" for name, wanted in _COUNTS.items()),
+    *(
+        f"count(*) FILTER ({wanted}) / (max(day) - min(day) + 1) AS {name}_per_day"
+        for name, wanted in _COUNTS.items()
+    ),
+    *_spread("seconds", "seconds"),
+    *_spread("seconds_to_completion", "CASE WHEN state = 'terminated' THEN seconds END", percentiles=True),
+    "avg(working_seconds) AS mean_working_seconds",
+    "avg(waiting_seconds) AS mean_waiting_seconds",
+    *(
+        measure
+        for name in ("steps", "active_steps", "terminated_steps")
+        for measure in (f"coalesce(sum({name}), 0)::BIGINT AS {name}", *_spread(name, f"own.{name}"))
+    ),
+]
+_STEP_MEASURES = [
+    "count(*) FILTER (step_state = 'aborted') AS aborted_steps",
+    "count(*) FILTER (is_rework) AS rework_steps",
+    *_spread("step_seconds", "step_seconds"),
+    *_spread("step_seconds_to_completion", "CASE WHEN step_state = 'completed' THEN step_seconds END", True),
+    "sum(step_seconds) AS total_step_seconds",
+    "avg(step_waiting) AS mean_step_waiting_seconds",
+    "sum(step_waiting) AS total_step_waiting_seconds",
+]
+
+
+class Selection:
+    """The steps of the instances, joined to what some levels need and narrowed by `where`.
+
+    Time is that of a step's start where a task, phase or resource is asked about, else the instance's.
+    """
+
+    def __init__(self, star: Star, by: Sequence[str], where: Mapping[str, str]) -> None:
+        self._star, self._joins = star, list[str]()
+        self._of_steps = not _OF_STEPS.keys().isdisjoint([*by, *where])
+        self.time = f"local_time({'coalesce(e.started, e.ended)' if self._of_steps else 'i.started'})"
+        self.levels = [self._level(name) for name in by]
+        conditions = [f"({self._level(name)})::VARCHAR = {literal(value)}" for name, value in where.items()]
+        self.sql = (
+            f"FROM fact_instance AS i {'' if self._of_steps else 'LEFT '}JOIN fact_execution AS e USING (instance_key) "
+            "JOIN dim_workflow AS w ON w.workflow_key = i.workflow_key "
+            "LEFT JOIN dim_task AS t ON t.task_key = e.task_key "
+            "LEFT JOIN dim_resource AS r ON r.resource_key = e.resource_key "
+            f"{' '.join(self._joins)} WHERE {' AND '.join(conditions) or 'TRUE'}"
+        )
+
+    def _level(self, name: str) -> str:
+        if name in _OF_TIME:
+            return _OF_TIME[name].replace("$", self.time)
+        return _OF_STEPS.get(name) or _OF_INSTANCES.get(name) or self._attribute(name)
+
+    def _attribute(self, asked: str) -> str:
+        known = _attribute_names(self._star)
+        short = [name for name in known if name.endswith((f":{asked}", f".{asked}"))]
+        if asked not in known and len(short) != 1:
+            hint = suggest(asked, map(printable, short or [*_OF_STEPS, *_OF_INSTANCES, *_OF_TIME, *known]))
+            raise UsageError(f'"{asked}" is no level, and not the name of one attribute.{hint}')
+        name, alias = literal(asked if asked in known else short[0]), f"a{len(self._joins)}"
+        self._joins.append(
+            f"LEFT JOIN instance_attribute AS {alias} ON {alias}.instance_key = i.instance_key AND {alias}.name = {name}"
+        )
+        if not self._of_steps:
+            return f"{alias}.value"
+        self._joins.append(
+            f"LEFT JOIN event_attribute AS e{alias} ON e{alias}.instance_key = i.instance_key "
+            f"AND e{alias}.position = e.event_position AND e{alias}.name = {name}"
+        )
+        return f"coalesce(e{alias}.value, {alias}.value)"
+
+
+def _attribute_names(star: Star) -> list[str]:
+    names = []
+    for workflow in star.shelves:
+        names += [row["name"] for row in star.records(f"FROM {schema_of(workflow)}.attribute_names")]
+        names += [
+            f"{name}.{one}" for name, entity in workflow.entry.entities.items() for one in entity.attributes
+        ]
+    return list(dict.fromkeys(names))
+
+
+def chosen(star: Star, where: Mapping[str, str]) -> str:
+    """A condition on `instance_key`."""
+    return f"instance_key IN (SELECT i.instance_key {Selection(star, (), where).sql})" if where else "TRUE"
+
+
+def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bool) -> list[dict[str, Any]]:
+    """With `rollup`, each group is preceded by the totals of those above it, whose `by` has fewer levels."""
+    selection = Selection(star, by, where)
+    levels = "".join(f"{level} AS level{n}, " for n, level in enumerate(selection.levels))
+    star.records(
+        f"""CREATE OR REPLACE TEMP TABLE cells AS
+        SELECT {levels} i.instance_key, i.state, i.seconds, i.working_seconds, i.waiting_seconds,
+               ({selection.time})::DATE AS day, e.state AS step_state, e.is_rework,
+               seconds(e.started, coalesce(e.ended, i.last_event)) AS step_seconds, e.waiting_seconds AS step_waiting
+        {selection.sql}"""
+    )
+    found = [
+        row for depth in range(0 if rollup else len(by), len(by) + 1) for row in _grouped(star, by[:depth])
+    ]
+    return sorted(found, key=lambda row: [(value is None, value) for value in row["by"].values()])
+
+
+def _grouped(star: Star, by: Sequence[str]) -> list[dict[str, Any]]:
+    levels = [f"level{n}" for n in range(len(by))]
+    keys, grouped = "".join(f"{level}, " for level in levels), f"GROUP BY ({', '.join(levels)})"
+    same = " AND ".join(f"one.{level} IS NOT DISTINCT FROM other.{level}" for level in levels) or "TRUE"
+    rows = star.records(
+        f"""WITH own AS (
+            SELECT {keys} state, seconds, working_seconds, waiting_seconds, min(day) AS day,
+                   count(step_state) AS steps, count(*) FILTER (step_state = 'open') AS active_steps,
+                   count(*) FILTER (step_state <> 'open') AS terminated_steps
+            FROM cells GROUP BY {keys} instance_key, state, seconds, working_seconds, waiting_seconds
+        )
+        SELECT one.*, other.* {f"EXCLUDE ({', '.join(levels)})" if levels else ""}
+        FROM (SELECT {keys} {", ".join(_INSTANCE_MEASURES)} FROM own {grouped}) AS one
+        JOIN (SELECT {keys} {", ".join(_STEP_MEASURES)} FROM cells {grouped}) AS other ON {same}"""
+    )
+    return [
+        {"by": {name: row.pop(level) for name, level in zip(by, levels, strict=True)}, **row} for row in rows
+    ]

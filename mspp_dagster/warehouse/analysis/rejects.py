@@ -1,0 +1,29 @@
+"""The events that are kept aside, with the reasons."""
+
+import json
+from typing import Any
+
+from mspp_dagster.warehouse.relations import Relations
+
+
+def read_rejects(relations: Relations, limit: int | None) -> list[dict[str, Any]]:
+    found = []
+    if (rejects := relations.read("rejects")).height:
+        for row in rejects.sort("arrival")[:limit].iter_rows(named=True):
+            found.append(_reject(row, row["reason"]))
+    if (waiting := relations.read("uncorrelated")).height:
+        waiting = waiting.sort("_arrival")[:limit]
+        raw = {
+            row["arrival"]: row
+            for row in relations.find("raw", "arrival", waiting["_arrival"]).iter_rows(named=True)
+        }
+        for row in waiting.iter_rows(named=True):
+            found.append(
+                _reject(raw[row["_arrival"]], f"the instance of its {row['_entity']} is not known yet")
+            )
+    return found[:limit]
+
+
+def _reject(row: dict[str, Any], reason: str) -> dict[str, Any]:
+    where = {"source": row["source"] or None, "file": row["origin"], "record": row["record"]}
+    return where | {"reason": reason, "fields": json.loads(row["fields"])}

@@ -1,0 +1,127 @@
+"""Service level agreements: which are breached by now, and the one alert about each breach."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.model.workflows.entries import SlaEntry
+from mspp_dagster.storage.quoting import literal, parquet_scan
+from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.warehouse.relations import Relations
+from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.star import Star
+from mspp_dagster.work.items import Notice
+
+_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Standing:
+    sla: str
+    met: int
+    running: int
+    """Not over yet, and still in time."""
+    breached: int
+    breaches: list[dict[str, Any]]
+    """The latest. One without `stopped` is still going on."""
+
+
+def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
+    """When each clock of the SLA started, and when it stopped if it has."""
+
+    def done(task: str) -> str:
+        return f"fact_execution AS e JOIN dim_task AS t ON t.task_key = e.task_key AND task = {literal(task)}"
+
+    if sla.silent:
+        return "SELECT instance_key, instance, last_event AS started, NULL::TIMESTAMP AS stopped FROM fact_instance WHERE state = 'active'"
+    if sla.task:
+        return (
+            f"SELECT instance_key, instance, e.started, coalesce(e.ended, i.ended) AS stopped FROM {done(sla.task)} "
+            "JOIN fact_instance AS i USING (instance_key) WHERE e.started IS NOT NULL"
+        )
+    # Without a declared end an instance only seems to be over, which stops no clock.
+    end = "ended" if workflow.has_end else "NULL::TIMESTAMP"
+    sql = f"SELECT instance_key, instance, started, {end} AS stopped FROM fact_instance"
+    if sla.after:
+        sql = (
+            f"SELECT instance_key, instance, min(e.ended) AS started, stopped FROM {done(sla.after)} "
+            f"JOIN ({sql}) AS i USING (instance_key) WHERE e.state = 'completed' GROUP BY ALL"
+        )
+    if sla.until:
+        sql = (
+            f"SELECT i.instance_key, instance, i.started, coalesce(min(e.ended), i.stopped) AS stopped FROM ({sql}) AS i "
+            f"LEFT JOIN ({done(sla.until)}) ON e.instance_key = i.instance_key AND e.state = 'completed' "
+            "AND e.ended >= i.started GROUP BY i.instance_key, instance, i.started, i.stopped"
+        )
+    return sql
+
+
+def _judged(workflow: Workflow, sla: SlaEntry, at: datetime) -> str:
+    limit = (sla.within or sla.silent or timedelta()) // timedelta(microseconds=1)
+    moment = f"TIMESTAMP '{at.astimezone(UTC).replace(tzinfo=None)}'"
+
+    return (
+        f"SELECT *, started + to_microseconds({limit}) AS due, seconds(due, coalesce(stopped, {moment})) AS seconds_late "
+        f"FROM ({_clocks(workflow, sla)})"
+    )
+
+
+def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[Standing]:
+    found = []
+    for name, sla in workflow.entry.slas.items():
+        star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")
+        (counts,) = star.records(
+            "SELECT count(stopped) FILTER (seconds_late <= 0) AS met, count(*) FILTER (seconds_late > 0) AS breached, "
+            "count(*) - met - breached AS running FROM clocks"
+        )
+        latest = star.records(
+            "SELECT instance, started, due, stopped, seconds_late FROM clocks WHERE seconds_late > 0 "
+            f"ORDER BY due DESC, instance_key LIMIT {limit:d}"
+        )
+        found.append(Standing(name, **counts, breaches=latest))
+    return found
+
+
+def alert(star: Star, workflow: Workflow, shelf: Shelf, at: datetime) -> int:
+    """Queues one notice per SLA and recipient about the breaches not told of before. Returns their number."""
+    import polars as pl
+
+    relations, notices, count = Relations(shelf), list[Notice](), 0
+    told = " UNION ALL ".join(f"FROM {parquet_scan(shelf.path(file))}" for file in shelf.of("alerts"))
+    for name, sla in workflow.entry.slas.items():
+        if not sla.notify:
+            continue
+        # A late event can move an instance's clock, and it is still the same breach.
+        which = "epoch_us(started)" if sla.task or sla.silent else "0::BIGINT"
+        sql = f"SELECT *, {literal(name)} AS sla, {which} AS clock FROM ({_judged(workflow, sla, at)}) WHERE seconds_late > 0"
+        if told:
+            sql = f"FROM ({sql}) ANTI JOIN ({told}) USING (sla, instance_key, clock)"
+        new = pl.DataFrame(
+            star.engine.connection.sql(f"FROM ({sql}) ORDER BY due DESC, instance_key").to_arrow_table()
+        )
+        if new.height:
+            relations.add("alerts", new.select("sla", "instance_key", "clock"))
+            notices += _notices(star.model, workflow, name, new.head(_LISTED).to_dicts(), new.height)
+            count += new.height
+    if count:
+        relations.merge_small_files()
+        shelf.commit(notices, is_load=False)
+    return count
+
+
+def _notices(
+    model: Model, workflow: Workflow, name: str, listed: list[dict[str, Any]], count: int
+) -> list[Notice]:
+    lines = [
+        f"Instance {printable(one['instance'])} was due at {one['due']:%Y-%m-%d %H:%M} UTC, and "
+        + (f"got there at {one['stopped']:%Y-%m-%d %H:%M}." if one["stopped"] else "has not got there.")
+        for one in listed
+    ]
+    if count > len(listed):
+        lines.append(f"There are {count - len(listed):,} more.")
+    times = "" if count == 1 else f" {count:,} times"
+    subject = f"[{model.name}] {workflow.name}: the SLA {name} is breached{times}"
+    body = "\n".join([*lines, "", f"For all of them: mspp events slas {workflow.name}"])
+    return [Notice(one, subject, body) for one in workflow.entry.slas[name].notify]

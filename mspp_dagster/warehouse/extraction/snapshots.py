@@ -1,0 +1,71 @@
+"""Turns states of rows into inserts, updates and deletes, by comparing them with the stored image.
+
+A whole snapshot is joined with the whole image (Diff). A part of a stream is joined with those rows of the
+image that have its keys (mDiff), so its cost does not follow the image's size.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from mspp_dagster.errors import DataError
+from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.relations import Relations, stacked
+
+_IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
+"""The latest row of a key holds. Its state is NULL after a delete."""
+
+
+def compared(
+    relations: Relations, extract: Extract, chunks: Iterable[Records], key: Sequence[str]
+) -> pl.DataFrame:
+    """The rows that differ, with their `type`. A delete has the fields that were last seen, and no arrival."""
+    if not (frames := [one.about.with_columns(fields=one.fields(), key=_key(one, key)) for one in chunks]):
+        return pl.DataFrame()
+    rows = pl.concat(frames)
+    relation, keyed = f"image.{extract.source}", rows.drop_nulls("key")
+    if extract.is_whole and not keyed["key"].is_unique().all():
+        twice = printable(keyed.filter(pl.col("key").is_duplicated())["key"][0])
+        raise DataError(f"{extract.name}: a snapshot has each key once, but this has {twice} more often.")
+    if extract.is_whole and keyed.height < rows.height:
+        raise DataError(f"{extract.name}: some rows lack {' or '.join(key)}, so they would count as deleted.")
+    image = relations.read(relation) if extract.is_whole else relations.find(relation, "key", keyed["key"])
+    image = image if image.height else pl.DataFrame(schema=_IMAGE)
+    image = image.sort("arrival").unique("key", keep="last", maintain_order=True).drop("arrival")
+    before = pl.coalesce(pl.col("fields").shift().over("key"), "state")
+    changes = (
+        keyed.join(image, "key", "left", maintain_order="left")
+        .with_columns(state=pl.col("state") if extract.is_whole else before)
+        .filter(pl.col("fields").ne_missing(pl.col("state")))
+        .with_columns(
+            type=pl.when(pl.col("state").is_null()).then(pl.lit("insert")).otherwise(pl.lit("update"))
+        )
+    )
+    gone = (
+        image.drop_nulls("state").join(keyed, "key", "anti", maintain_order="left")
+        if extract.is_whole
+        else image.clear()
+    )
+    deletes = gone.select("key", fields="state", type=pl.lit("delete"))
+    return stacked(
+        [
+            changes.drop("state"),
+            rows.filter(pl.col("key").is_null()).with_columns(type=pl.lit("insert")),
+            deletes,
+        ]
+    )
+
+
+def remember(relations: Relations, source: str, changes: pl.DataFrame) -> None:
+    state = pl.when(pl.col("type") != "delete").then("fields")
+    image = changes.drop_nulls("key").select("key", state.alias("state"), "arrival")
+    relations.add(f"image.{source}", image.sort("key"))
+
+
+def _key(records: Records, key: Sequence[str]) -> pl.Series:
+    parts = {name: records.text(name) for name in key}
+    filled = pl.all_horizontal(part.is_not_null() for part in parts.values())
+    return pl.select(
+        pl.when(filled).then(Records(parts, records.about.select("record")).fields())
+    ).to_series()

@@ -1,0 +1,85 @@
+"""What a declared source has that is new. Each extract comes with the offset to commit with it."""
+
+import glob
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.tables import ReadOptions
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.warehouse.extraction.files import read_file
+from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
+from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.shelf import Shelf
+
+News = Iterator[tuple[Extract, dict[str, Any]]]
+"""Extracts, each with the offsets that hold once it is loaded."""
+
+
+class Sources:
+    def __init__(
+        self, model: Model, workflow: Workflow, shelf: Shelf, expected: Callable[[str], list[str]]
+    ) -> None:
+        self._model, self._workflow, self._shelf, self._expected = model, workflow, shelf, expected
+
+    def file(self, source: str, path: Path, name: str) -> Extract:
+        options = self._workflow.options(source)
+        chunks = read_file(path, name, options, self._shelf.scratch, self._expected(source))
+        return Extract(source, name, chunks, is_whole=True)
+
+    def recorded(self, source: str, path: Path, is_whole: bool) -> Extract:
+        """Events that a program has handed over, as JSON Lines."""
+        name = "the recorded events"
+        if path.stat().st_size:
+            chunks = read_file(
+                path, name, ReadOptions(missing=self._workflow.options(source).missing), path.parent
+            )
+        else:
+            chunks = iter([Records({}, pl.DataFrame(schema={"record": pl.Int64}))] * is_whole)
+        return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False)
+
+    def new_files(self, source: str, quiet: timedelta | None) -> News:
+        """In the order of their names. Unattended, a file waits until it has been `quiet`."""
+        entry, root = self._workflow.source(source), self._model.root
+        fingerprints = Fingerprints(self._shelf.store.folder)
+        for name in sorted(glob.glob(entry.file or "", root_dir=root, recursive=True)):  # noqa: PTH207
+            offset, found = f"file {source} {name}", (root / name).is_file() and fingerprints.of(root / name)
+            if found and self._shelf.offsets.get(offset) != found.digest:
+                if quiet is not None and not fingerprints.is_settled(root / name, quiet):
+                    if entry.key:
+                        return  # Snapshots must not overtake each other.
+                    continue
+                yield self.file(source, root / name, name), {offset: found.digest}
+
+    def appended(self, source: str) -> News:
+        entry, shelf, offset = self._workflow.source(source), self._shelf, f"follow {source}"
+        name = entry.follow or ""
+        while True:
+            stored = dict(shelf.offsets.get(offset, {}))
+            stream = stored.pop("stream", None)
+            tail = read_tail(self._model.root / name, Position(**stored), is_table=entry.pattern is None)
+            if tail is None:
+                return
+            stream = stream if tail.start.offset else shelf.batch
+            records = tail_records(tail, name, self._workflow.options(source), entry.pattern, shelf.scratch)
+            chunks = [records] if records.about.height else []
+            yield (
+                Extract(source, name, chunks, stream, checks_columns=False),
+                {offset: asdict(tail.end) | {"stream": stream}},
+            )
+
+    def polled(self, source: str) -> News:
+        from mspp_dagster.storage.databases.connections import Database
+        from mspp_dagster.warehouse.extraction.tables import poll_table
+
+        entry = self._workflow.source(source)
+        offset = f"cursor {source} {entry.connection} {entry.table or entry.query} {entry.cursor}"[:500]
+        database = Database.named(entry.connection or "", self._model)
+        chunks, cursor = poll_table(database, entry, self._shelf.offsets.get(offset), self._shelf.scratch)
+        yield Extract(source, entry.table or source, chunks, is_whole=not entry.cursor), {offset: cursor}

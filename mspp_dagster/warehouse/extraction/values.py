@@ -1,0 +1,53 @@
+"""Gives text a type by the spellings that datasets accept, value by value."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.readers.spellings import Spelling
+
+
+def converted(
+    texts: pl.Series, choices: Sequence[Sequence[Spelling]], form: pl.DataType, engine: Engine | None = None
+) -> list[pl.Series]:
+    """For each choice of spellings, what the first that fits makes of each text, else NULL."""
+    if engine is None:
+        with closing(Engine(Path(tempfile.gettempdir()))) as own:
+            return converted(texts, choices, form, own)
+    # Planning a spelling costs more than trying it, so those that fit no value are left out.
+    fitting = [[one for one in choice if _fits_any(texts, one)] for choice in choices]
+    columns = [
+        f"coalesce({', '.join([*(one.sql('text') for one in choice), 'NULL'])}) AS choice{number}"
+        for number, choice in enumerate(fitting)
+    ]
+    try:
+        found = queried(engine, f"SELECT {', '.join(columns)} FROM texts", texts=texts.to_frame("text"))
+    except RunError as error:
+        raise DataError(str(error)) from None
+    return [column.cast(form) for column in found.iter_columns()]
+
+
+def _fits_any(texts: pl.Series, spelling: Spelling) -> bool:
+    pattern = re.sub(r"\\([^\w.*+?()\[\]{}|^$\\])", r"\1", spelling.pattern)  # Python escapes more than Rust.
+    return texts.str.contains(f"^(?:{pattern})$").any()
+
+
+def queried(engine: Engine, sql: str, **tables: pl.DataFrame) -> pl.DataFrame:
+    connection = engine.connection
+    with explained():
+        for name, frame in tables.items():
+            connection.register(name, frame.to_arrow())
+        return pl.DataFrame(connection.sql(sql).to_arrow_table())
+
+
+def frame_type(sql_type: str) -> pl.DataType:
+    if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", sql_type):
+        return pl.Decimal(int(decimal[1]), int(decimal[2]))
+    others = {"BIGINT": pl.Int64(), "DOUBLE": pl.Float64(), "BOOLEAN": pl.Boolean(), "DATE": pl.Date()}
+    return others.get(sql_type, pl.String())

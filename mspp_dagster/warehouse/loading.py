@@ -1,0 +1,120 @@
+"""Loads of one workflow. Each extract commits by itself, together with its offset."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+from mspp_dagster.errors import RunError, UsageError
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
+from mspp_dagster.warehouse.definition import outdated_log
+from mspp_dagster.warehouse.extraction.journal import journal_after
+from mspp_dagster.warehouse.extraction.records import Extract
+from mspp_dagster.warehouse.extraction.sources import Sources
+from mspp_dagster.warehouse.intake import Intake
+from mspp_dagster.warehouse.logs import LogIntake
+from mspp_dagster.warehouse.relations import Relations
+from mspp_dagster.warehouse.report import Loaded
+from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.work.holders import now
+
+
+class Loader:
+    def __init__(self, model: Model, workflow: Workflow, shelf: Shelf) -> None:
+        self.model, self.workflow, self.shelf = model, workflow, shelf
+        self.loaded = Loaded()
+        relations = Relations(shelf)
+        self.intake: Intake
+        if workflow.is_mapped:
+            from mspp_dagster.warehouse.mappings.program import Program
+            from mspp_dagster.warehouse.mappings.raw_events import RawIntake
+
+            self.intake = RawIntake(Program(model, workflow), relations)
+        else:
+            self.intake = LogIntake(workflow, relations, needs_task=workflow.name != BUILT_IN)
+        self.sources = Sources(model, workflow, shelf, self.intake.expected)
+
+    def adopt_model(self) -> None:
+        """Brings what is stored into line with an edited model, where that can be done."""
+        shelf, definition = self.shelf, self.intake.definition()
+        if shelf.state.get("definition") == definition:
+            return
+        if outdated := outdated_log(self.workflow, shelf):
+            raise UsageError(outdated)
+        self._step(self.intake.rebuild, {}, definition)
+
+    def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
+        self._step(lambda: self.intake.take(extract), offsets)
+
+    def try_to_take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> bool:
+        try:
+            self.take(extract, offsets)
+        except RunError as error:
+            self.loaded.failed.append(str(error))
+            return False
+        return True
+
+    def replay(self) -> None:
+        self._step(self.intake.replay, {})
+
+    def follow_journal(self) -> None:
+        has_periods = any(dataset.periods for dataset in self.model.datasets.values())
+        while found := journal_after(
+            self.shelf.repository, self.shelf.offsets.get("journal", 0), has_periods
+        ):
+            self.take(found[0], {"journal": found[1]})
+
+    def alert(self, since: int) -> None:
+        """About the instances that postings after `since` have touched."""
+        if self.shelf.state.get("postings", 0) > since and any(
+            sla.notify for sla in self.workflow.entry.slas.values()
+        ):
+            from mspp_dagster.warehouse.analysis.slas import alert
+            from mspp_dagster.warehouse.star import Star
+
+            with closing(Star(self.model, {self.workflow: self.shelf}, since)) as star:
+                self.loaded.alerts += alert(star, self.workflow, self.shelf, now())
+
+    def poll(self, quiet: timedelta | None, with_files: bool, with_tables: bool) -> None:
+        if self.workflow.name == BUILT_IN:
+            self.follow_journal()
+        for name, source in self.workflow.entry.sources.items():
+            if source.file and with_files:
+                news = self.sources.new_files(name, quiet)
+            elif source.follow or (source.connection and with_tables):
+                news = self.sources.appended(name) if source.follow else self.sources.polled(name)
+            else:
+                continue
+            try:
+                for extract, offsets in news:
+                    # Only files of events are independent of each other.
+                    if not self.try_to_take(extract, offsets) and (source.key or not source.file):
+                        break
+            except (RunError, OSError) as error:
+                self.loaded.failed.append(f"The source {name} cannot be read. {error}")
+
+    def _step(
+        self, change: Callable[[], None], offsets: Mapping[str, Any], definition: str | None = None
+    ) -> None:
+        shelf = self.shelf
+        tally = self.intake.begin()
+        files, arrivals = set(shelf.files), shelf.state.get("arrivals", 0)
+        try:
+            change()
+            shelf.offsets |= offsets
+            if set(shelf.files) == files:  # A poll that finds nothing new commits nothing.
+                shelf.state["arrivals"] = arrivals
+            if definition:
+                shelf.state["definition"] = definition
+            self.intake.relations.merge_small_files()
+            shelf.commit(is_load=bool(tally.read) and not definition)
+        except BaseException:
+            shelf.roll_back()
+            raise
+        if definition:
+            return
+        loaded = self.loaded
+        loaded.read, loaded.added = loaded.read + tally.read, loaded.added + tally.added
+        loaded.known, loaded.rejected = loaded.known + tally.known, loaded.rejected + tally.rejected
+        loaded.warnings += tally.warnings

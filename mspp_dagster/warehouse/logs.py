@@ -1,0 +1,169 @@
+"""Takes in an event log, whose rows name their instance and task themselves."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from mspp_dagster.errors import DataError, suggest
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.warehouse.definition import log_definition
+from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.extraction.xes import XES_NAMES
+from mspp_dagster.warehouse.facts import ATTRIBUTE
+from mspp_dagster.warehouse.identity import by_id, is_new
+from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason
+from mspp_dagster.warehouse.lifecycles import standard
+from mspp_dagster.warehouse.posting import post, stored_events
+from mspp_dagster.warehouse.relations import Relations, recoded, stacked
+
+_REQUIRED = ("instance", "task", "time")
+_NAMED = ("instance", "task", "resource", "lifecycle")
+_CONTENT = ("instance_key", "task_key", "time", "lifecycle_key", "resource_key", "started")
+_RUNNING = " running"
+"""Ends the id of a row that has a start time and no end yet. The finished row will have the same id."""
+
+
+class LogIntake(Intake):
+    def __init__(self, workflow: Workflow, relations: Relations, needs_task: bool) -> None:
+        super().__init__(workflow, relations)
+        self._needs_task = needs_task
+
+    def definition(self) -> str:
+        return log_definition(self.workflow)
+
+    def _declared(self, source: str) -> dict[str, str | None]:
+        log, own = self.workflow.log, self.workflow.source(source)
+        return {role: getattr(log, role) for role in XES_NAMES} | {"time": own.time, "id": own.id}
+
+    def expected(self, source: str) -> list[str]:
+        return [name for name in self._declared(source).values() if name]
+
+    def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None:
+        events = stacked([self._interpret(extract, records, clock) for records in chunks])
+        if not events.height:
+            return
+        events = events.with_columns(
+            self.relations.keys(name, events[name]).alias(f"{name}_key") for name in _NAMED
+        ).drop(_NAMED)
+        former = stored_events(self.relations, events["instance_key"])
+        events = self._new_ones(extract, events, former).drop("record", strict=False)
+        if not events.height:
+            return
+        if former.height:
+            former = former.filter(pl.col("instance_key").is_in(events["instance_key"].unique().implode()))
+        current, is_added = stacked([former, events]), pl.int_range(pl.len()) >= former.height
+        if "started" in current and (start := self._start_key()) is not None:
+            stands = ~_is_finished(current, start)
+            self.tally.added += current.select((is_added & stands).sum()).item()
+            current = current.filter(stands)
+        else:
+            self.tally.added += events.height
+        post(self.relations, current, former)
+
+    def _start_key(self) -> int | None:
+        return next((key for key, name in self.relations.names("lifecycle").items() if name == "start"), None)
+
+    def _columns(self, extract: Extract, records: Records) -> dict[str, str | None]:
+        """The column that has each role: the declared one, else that with its XES name."""
+        found = {}
+        for role, declared in self._declared(extract.source).items():
+            names = (records.name_of(name) for name in (declared, XES_NAMES.get(role)) if name)
+            found[role] = next(filter(None, names), None)
+            is_needed = role in _REQUIRED or (declared and not records.is_sparse)
+            if found[role] is None and is_needed and extract.checks_columns:
+                name = declared or XES_NAMES[role]
+                advice = "" if declared else f" Or name the column of the {role} under `log:`."
+                hint = suggest(name, map(printable, records.columns))
+                raise DataError(f'{extract.name}: there is no column "{name}".{hint}{advice}')
+        return found
+
+    def _interpret(self, extract: Extract, records: Records, clock: Clock) -> pl.DataFrame:
+        columns = self._columns(extract, records)
+        label = {role: name or self._declared(extract.source)[role] or role for role, name in columns.items()}
+        texts = {
+            role: records.column(columns[role])
+            for role in ("time", "started")
+            if role == "time" or columns[role]
+        }
+        times = dict(zip(texts, clock.read(list(texts.values())), strict=True))
+        events = records.about.select(pl.selectors.by_name("record", "arrival", "stream", require_all=False))
+        events = events.with_columns(
+            **times, **{role: records.text(columns[role]).cast(pl.Categorical) for role in _NAMED}
+        )
+        events = events.with_columns(lifecycle=self._lifecycles(events["lifecycle"]))
+        if columns["id"]:
+            events = events.with_columns(id=records.text(columns["id"]))
+        if "started" in times:
+            events = _with_running_tasks(events, texts["time"].is_null() & times["started"].is_not_null())
+
+        checks = {f"{label['instance']} is empty": events["instance"].is_null()}
+        if self._needs_task:
+            checks[f"{label['task']} is empty"] = events["task"].is_null()
+        for role, text in texts.items():
+            checks[f"{label[role]} is not a time"] = text.is_not_null() & times[role].is_null()
+        checks[f"{label['time']} is empty"] = events["time"].is_null()
+        if "started" in times:
+            checks["it ends before it starts"] = times["started"] > times["time"]
+        reasons = first_reason(checks)
+        self.reject(extract, records, reasons)
+        events = events.with_columns(self._attributes(records, set(columns.values())))
+        return events if reasons.null_count() == reasons.len() else events.filter(reasons.is_null())
+
+    def _lifecycles(self, values: pl.Series) -> pl.Series:
+        own = {name.lower(): meaning for name, meaning in self.workflow.log.lifecycles.items()}
+
+        def translate(names: pl.Series) -> pl.Series:
+            return pl.Series(
+                [own.get(name.lower()) or standard(name) for name in names], dtype=pl.Categorical
+            )
+
+        return recoded(values.fill_null("complete"), translate)
+
+    def _attributes(self, records: Records, used: set[str | None]) -> list[pl.Series]:
+        listed = self.workflow.log.attributes
+        kept = records.columns.keys() - used if listed is None else set(map(records.name_of, listed))
+        names = [name for name, column in records.columns.items() if name in kept and column.count()]
+        keys = self.relations.keys("attribute", pl.Series(names, dtype=pl.String))
+        return [records.text(name).alias(f"{ATTRIBUTE}{key}") for name, key in zip(names, keys, strict=True)]
+
+    def _new_ones(self, extract: Extract, events: pl.DataFrame, former: pl.DataFrame) -> pl.DataFrame:
+        if "id" not in events:
+            return events.filter(is_new(events, former, _CONTENT)) if former.height else events
+        unnamed, named = events.filter(pl.col("id").is_null()), events.drop_nulls("id")
+        new, conflicts = by_id(named, self.relations.find("events", "id", named["id"]), _CONTENT)
+        if conflicts.any():
+            self._reject_conflicts(extract, named.filter(conflicts))
+        return stacked([named.filter(new), unnamed.filter(is_new(unnamed, former, _CONTENT))])
+
+    def _reject_conflicts(self, extract: Extract, events: pl.DataFrame) -> None:
+        """Their text has been let go by now, so it is put together again."""
+        declared, columns = self._declared(extract.source), {}
+        for role in (*_NAMED, "time", "started", "id"):
+            if role in _NAMED:
+                column = events[f"{role}_key"].replace_strict(self.relations.names(role), default=None)
+            elif role not in events:
+                continue
+            else:
+                column = events[role] if role == "id" else events[role].dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+            columns[declared[role] or XES_NAMES[role]] = column
+        records = Records(columns, events.select("record", "arrival"))
+        self.reject(extract, records, pl.repeat(ID_TAKEN, events.height, eager=True))
+
+
+def _with_running_tasks(events: pl.DataFrame, is_running: pl.Series) -> pl.DataFrame:
+    """A row with a start time and no end is a start."""
+    changed = {"time": pl.col("started"), "lifecycle": pl.lit("start", pl.Categorical)}
+    if "id" in events:
+        changed["id"] = pl.col("id") + _RUNNING
+    return events.with_columns(
+        pl.when(is_running).then(new).otherwise(name).alias(name) for name, new in changed.items()
+    )
+
+
+def _is_finished(events: pl.DataFrame, start_key: int) -> pl.Series:
+    """Marks the rows of running tasks whose finished row has come since, and takes their place."""
+    task, is_start = ["instance_key", "task_key", "started"], events["lifecycle_key"] == start_key
+    finished = events.filter(~is_start).select(task).unique().with_columns(finished=True)
+    return events.join(finished, task, "left", maintain_order="left")["finished"].is_not_null() & is_start

@@ -1,0 +1,64 @@
+"""A workflow's mappings at both levels, for people to read and for other databases to run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlglot
+from sqlglot import ErrorLevel, exp
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.warehouse.mappings.program import Program
+
+DIALECTS = {"duckdb": "duckdb", "postgresql": "postgres"}
+
+
+@dataclass(frozen=True)
+class ExplainedMapping:
+    mapping: str
+    type: str
+    entity: str
+    task: str | None
+    logical: list[dict[str, Any]]
+    physical: dict[str, str]
+    """Its query, by dialect."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    mappings: list[ExplainedMapping]
+    scripts: dict[str, str]
+    """By dialect: creates the table `it_events`, and every view from there to the facts."""
+
+
+def explain(program: Program, only: str | None) -> Explanation:
+    mappings = [
+        ExplainedMapping(
+            one.mapping,
+            one.type,
+            one.entity,
+            one.task,
+            [dict([step]) for step in one.steps],
+            {dialect: translated(program.query(one), dialect) for dialect in DIALECTS},
+        )
+        for one in program.logical
+        if only in (None, one.mapping)
+    ]
+    statements = [
+        program.staging,
+        *(f"CREATE VIEW {identifier(n)} AS {sql}" for n, sql in program.views.items()),
+    ]
+    scripts = {name: "\n\n".join(f"{translated(one, name)};" for one in statements) for name in DIALECTS}
+    return Explanation(mappings, scripts)
+
+
+def translated(sql: str, dialect: str) -> str:
+    try:
+        tree = sqlglot.parse_one(sql, read="duckdb")
+        # DuckDB ignores case even within quotes, and PostgreSQL only outside them.
+        for name in tree.find_all(exp.Identifier) if dialect == "postgresql" else ():
+            name.set("this", name.name.lower())
+        return tree.sql(DIALECTS[dialect], pretty=True, unsupported_level=ErrorLevel.RAISE)
+    except sqlglot.errors.SqlglotError as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(f"The mappings cannot be written for {dialect}: {cause}") from None

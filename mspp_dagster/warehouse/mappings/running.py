@@ -1,0 +1,105 @@
+"""Runs the two phases on what a load brings, and on no more of the past than that touches."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from mspp_dagster.errors import RunError
+from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.warehouse.extraction.values import queried
+from mspp_dagster.warehouse.mappings import physical
+from mspp_dagster.warehouse.mappings.program import Program
+from mspp_dagster.warehouse.posting import post, stored_events
+from mspp_dagster.warehouse.relations import Relations, stacked
+
+Changes = Mapping[str, pl.DataFrame]
+"""By entity."""
+
+_LINK = ["_entity", "_key", "instance"]
+
+
+def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple[Changes, pl.Series]:
+    """The changes that the events cause, and for each event the reason why it is of no use, if any."""
+
+    def run(usable: pl.DataFrame) -> dict[str, pl.DataFrame]:
+        return {
+            name: queried(engine, program.views[f"{name}_changes"], it_events=usable)
+            for name in program.entities
+        }
+
+    arrival, faults = events["_arrival"], {}
+    try:
+        changes = run(events)
+    except RunError:
+        for one in program.first_phase:
+            failed = queried(engine, physical.failures(program.workflow, one), it_events=events)["_arrival"]
+            faults[f"mapping {one.mapping} fails on its values"] = arrival.is_in(failed.implode())
+        changes = run(events.filter(~pl.any_horizontal(*faults.values())))
+    for name, frame in changes.items():
+        keyless = frame.filter(pl.col("_key").is_null())["_arrival"]
+        faults[f"it gives no key of {name}"] = arrival.is_in(keyless.implode())
+    matched = pl.concat([frame["_arrival"] for frame in changes.values()])
+    faults["no mapping matches it"] = ~arrival.is_in(matched.implode())
+    reasons = pl.select(
+        pl.coalesce(pl.when(found).then(pl.lit(why)) for why, found in faults.items())
+    ).to_series()
+    usable = pl.col("_arrival").is_in(arrival.filter(reasons.is_null()).implode())
+    return {name: frame.filter(usable) for name, frame in changes.items()}, reasons
+
+
+def second_phase(engine: Engine, program: Program, relations: Relations, changes: Changes) -> None:
+    """Stores the changes, and works out anew every instance that their entities have or had a part in."""
+    pasts = {}
+    for name, frame in changes.items():
+        past = relations.find(f"changes.{name}", "_key", frame["_key"])
+        pasts[name] = pl.concat([past, frame]) if past.height else frame
+        relations.add(f"changes.{name}", frame.sort("_key"))
+    changed = pl.concat(
+        frame.select("_key", _entity=pl.lit(name)) for name, frame in changes.items()
+    ).unique()
+    signals = _signals(engine, program, pasts)
+    _keep_uncorrelated(relations, changed, signals.filter(pl.col("instance").is_null()))
+
+    links = signals.select(_LINK).drop_nulls().unique()
+    known = stacked([links.clear(), relations.find("links", "_key", changed["_key"])])
+    known = known.join(changed, ["_entity", "_key"], "semi") if known.height else links.clear()
+    relations.add("links", links.join(known, _LINK, "anti").sort("_key"))
+    instances = pl.concat([links["instance"], known["instance"]]).unique()
+    if not instances.len():
+        return
+    others = relations.find("links", "instance", instances).join(changed, ["_entity", "_key"], "anti")
+    if others.height:
+        for name, frame in changes.items():
+            past = relations.find(f"changes.{name}", "_key", others.filter(_entity=name)["_key"])
+            pasts[name] = past if past.height else frame.clear()
+        signals = pl.concat([signals, _signals(engine, program, pasts)])
+
+    touched = signals.filter(pl.col("instance").is_in(instances.implode()))
+    progress = queried(engine, program.views["progress"], signals=touched).sort(
+        "arrival", "instance", "position"
+    )
+    named = ("instance", "task", "resource", "lifecycle")
+    events = progress.select(
+        "time", "arrival", *(relations.keys(n, progress[n]).alias(f"{n}_key") for n in named)
+    )
+    keys = relations.find("names.instance", "name", instances)
+    post(relations, events, stored_events(relations, keys["key"]) if keys.height else pl.DataFrame())
+
+
+def _signals(engine: Engine, program: Program, changes: Changes) -> pl.DataFrame:
+    histories = (
+        f"{identifier(f'{name}_history')} AS ({program.views[f'{name}_history']})" for name in changes
+    )
+    tables = {f"{name}_changes": frame for name, frame in changes.items()}
+    return queried(engine, f"WITH {', '.join(histories)} {program.views['signals']}", **tables)
+
+
+def _keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.DataFrame) -> None:
+    """Changes whose instance is not known yet. They count as soon as a later event names it."""
+    waiting = signals.select("_entity", "_key", "_time", "_arrival").unique()
+    before = relations.read("uncorrelated")
+    others = before.join(changed, ["_entity", "_key"], "anti") if before.height else before
+    if waiting.height or others.height < before.height:
+        relations.shelf.drop(relations.shelf.of("uncorrelated"))
+        relations.add("uncorrelated", stacked([others, waiting]))

@@ -1,0 +1,4 @@
+{% extends "change.yaml" %}
+{% block progress %}
+    lifecycle: "'instance_start'"
+{% endblock %}

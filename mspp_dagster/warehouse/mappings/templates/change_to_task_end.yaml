@@ -1,0 +1,5 @@
+{% extends "change.yaml" %}
+{% block progress %}
+    task: {{ text(task) | tojson }}
+    lifecycle: "'complete'"
+{% endblock %}

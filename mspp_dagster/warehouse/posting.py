@@ -1,0 +1,114 @@
+"""Replaces the facts of the instances that a load touches, and moves the totals by the difference."""
+
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+
+from mspp_dagster.warehouse.facts import Facts, derive
+from mspp_dagster.warehouse.relations import Relations, stacked
+
+_PART = 500_000
+"""Events to a file. This many are worked on at a time, by each thread."""
+
+
+def stored_events(relations: Relations, instance_keys: pl.Series) -> pl.DataFrame:
+    instances = relations.find("instances", "instance_key", instance_keys)
+    if not instances.height:
+        return pl.DataFrame()
+    latest = instances.group_by("instance_key").agg(pl.col("posting").max())
+    events = relations.find("events", "instance_key", latest["instance_key"])
+    if not events.height:
+        return events
+    current = events.join(latest, on=["instance_key", "posting"], how="semi", maintain_order="left")
+    return current.drop("posting", "position")
+
+
+def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> None:
+    """`events` are all that some instances have now, and `former` all that they had."""
+    shelf, lifecycles = relations.shelf, relations.names("lifecycle")
+    shelf.state["postings"] = shelf.state.get("postings", 0) + 1
+    posting = pl.lit(shelf.state["postings"], pl.Int64).alias("posting")
+
+    def count(part: pl.DataFrame, sign: int) -> tuple[dict[str, int], pl.DataFrame]:
+        facts = derive(part, lifecycles)
+        for relation, frame in vars(facts).items() if sign > 0 else ():
+            relations.add(relation, frame.with_columns(posting))
+        variants = facts.instances.group_by("variant").agg(instances=pl.len().cast(pl.Int64) * sign)
+        return {name: sign * amount for name, amount in _totals(facts).items()}, variants
+
+    work = [(part, sign) for frame, sign in ((events, 1), (former, -1)) for part in _parts(frame)]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        counted = list(pool.map(lambda job: count(*job), work))
+    if former.height:
+        gone = former.select("instance_key").unique()
+        gone = gone.join(events, on="instance_key", how="anti") if events.height else gone
+        relations.add("instances", gone.with_columns(posting, events=pl.lit(0, pl.Int32)))
+
+    totals = Counter[str](shelf.state.get("totals", {}))
+    for amounts, _ in counted:
+        totals.update(amounts)
+    if counted:
+        totals["variants"] += _post_variants(
+            relations, stacked([variants for _, variants in counted]), posting
+        )
+    shelf.state["totals"] = {name: amount for name, amount in sorted(totals.items()) if amount}
+    shelf.state["tasks"] = {str(key): name for key, name in sorted(relations.names("task").items())}
+
+
+def _parts(events: pl.DataFrame) -> list[pl.DataFrame]:
+    """Each with whole instances, of neighbouring keys."""
+    if events.height <= _PART:
+        return [events] if events.height else []
+    keys = events["instance_key"].to_numpy()
+    part = (np.cumsum(np.bincount(keys)) // _PART).astype(np.uint16)[keys]
+    return events.with_columns(part=part).partition_by("part", include_key=False)
+
+
+def _post_variants(relations: Relations, moves: pl.DataFrame, posting: pl.Expr) -> int:
+    """Returns by how much the number of variants grows."""
+    moves = moves.group_by("variant").agg(pl.col("instances").sum()).filter(pl.col("instances") != 0)
+    earlier = relations.find("variants", "variant", moves["variant"])
+    relations.add("variants", moves.with_columns(posting))
+
+    def in_use(frame: pl.DataFrame) -> int:
+        return int(frame.group_by("variant").agg(pl.col("instances").sum())["instances"].gt(0).sum())
+
+    return in_use(stacked([earlier, moves])) - in_use(earlier) if earlier.height else moves.height
+
+
+def _totals(facts: Facts) -> dict[str, int]:
+    """Whole numbers that add up over instances, so that no order of loading changes a mean."""
+
+    def between(start: pl.Expr, end: pl.Expr) -> pl.Expr:
+        return end.to_physical() - start.to_physical()
+
+    started, ended, time = pl.col("started"), pl.col("ended"), pl.col("time")
+    sums = {"timed": time.count(), "microseconds": time.cast(pl.Int128).sum()}
+    completed = ended.is_not_null() & ~pl.col("aborted")
+    tasks = (
+        facts.executions.lazy()
+        .with_columns(completed=completed, time=pl.when(completed).then(between(started, ended)))
+        .group_by("task_key")
+        .agg(executions=pl.len(), completed=pl.col("completed").sum(), open=ended.null_count(), **sums)
+    )
+    edges = (
+        facts.executions.lazy()
+        .with_columns(
+            source=pl.col("task_key").shift(), time=between(ended.shift(), started.fill_null(ended)).clip(0)
+        )
+        .filter(pl.col("position") > 1)
+        .group_by("source", "task_key")
+        .agg(count=pl.len(), **sums)
+    )
+    lasted = facts.instances.select(between(started, pl.col("last_event")).cast(pl.Int128).sum()).item()
+    totals = {"instances": facts.instances.height, "events": facts.events.height, "microseconds": lasted}
+    for row in tasks.collect().iter_rows(named=True):
+        task = row.pop("task_key")
+        totals |= {f"task {task} {name}": amount for name, amount in row.items()}
+    for row in edges.collect().iter_rows(named=True):
+        source, target = row.pop("source"), row.pop("task_key")
+        totals |= {f"edge {source} {target} {name}": amount for name, amount in row.items()}
+    return totals

@@ -1,0 +1,106 @@
+"""A workflow's relations, each a set of immutable files that only ever gains new ones.
+
+A file is sorted by the column that it is searched by, so a search reads few of its row groups. Small files
+are merged as they pile up, which keeps their number logarithmic.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from mspp_dagster.warehouse.shelf import File, Shelf
+
+FACTS = ("instances", "events", "executions")
+"""A load writes all rows of each instance that it touches. They replace those of earlier postings."""
+
+_ROW_GROUP = 16_384
+_FAN_IN = 8
+_TIERS = (4_096, 32_768, 262_144)
+"""Files below the same number of rows are merged with each other, and larger ones never."""
+
+
+class Relations:
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+
+    def read(self, relation: str) -> pl.DataFrame:
+        """Without rows it has no columns either."""
+        return self._read(self.shelf.of(relation), pl.lit(True))
+
+    def find(self, relation: str, column: str, values: pl.Series) -> pl.DataFrame:
+        """The rows that have one of the values."""
+        if not (files := self.shelf.of(relation)) or not (values := values.drop_nulls()).len():
+            return pl.DataFrame()
+        return self._read(files, pl.col(column).is_in(values.unique().implode()), column)
+
+    def _read(self, files: Sequence[File], wanted: pl.Expr, column: str | None = None) -> pl.DataFrame:
+        scans = [
+            pl.scan_parquet(self.shelf.path(file), glob=False, hive_partitioning=False) for file in files
+        ]
+        searched = [
+            scan.filter(wanted) for scan in scans if column is None or column in scan.collect_schema()
+        ]
+        return stacked(pl.collect_all(searched))
+
+    def add(self, relation: str, frame: pl.DataFrame) -> None:
+        if frame.height:
+            path = self.shelf.new_file()
+            frame.write_parquet(path, compression="zstd", compression_level=1, row_group_size=_ROW_GROUP)
+            self.shelf.keep(relation, path, frame.height)
+
+    def keys(self, dimension: str, names: pl.Series) -> pl.Series:
+        """Surrogate keys. A new name gets the next one, in order of appearance, and keeps it for good."""
+
+        def look_up(distinct: pl.Series) -> pl.Series:
+            relation = f"names.{dimension}"
+            known = self.find(relation, "name", distinct)
+            new = distinct.filter(~distinct.is_in(known["name"].implode())) if known.height else distinct
+            first = self.shelf.rows(relation) + 1
+            added = new.to_frame("name").with_row_index("key", first)
+            self.add(relation, added)
+            if not known.height:
+                return added["key"]
+            both = pl.concat([known, added])
+            return distinct.to_frame("name").join(both, on="name", how="left", maintain_order="left")["key"]
+
+        return recoded(names, look_up)
+
+    def names(self, dimension: str) -> dict[int, str]:
+        return dict(self.read(f"names.{dimension}").iter_rows())
+
+    def merge_small_files(self) -> None:
+        for relation in dict.fromkeys(file.relation for file in self.shelf.files):
+            for floor, ceiling in zip((0, *_TIERS), _TIERS, strict=False):
+                files = [file for file in self.shelf.of(relation) if floor <= file.rows < ceiling]
+                if len(files) >= _FAN_IN:
+                    merged = _condensed(relation, self._read(files, pl.lit(True)))
+                    self.shelf.drop(files)
+                    self.add(relation, merged)
+
+
+def _condensed(relation: str, frame: pl.DataFrame) -> pl.DataFrame:
+    if relation in FACTS:
+        latest = frame.filter(pl.col("posting") == pl.col("posting").max().over("instance_key"))
+        return latest.sort("instance_key", maintain_order=True)
+    if relation == "variants":
+        summed = frame.group_by("variant").agg(pl.col("instances").sum(), pl.col("posting").max())
+        return summed.filter(pl.col("instances") != 0)
+    return frame
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """A column that some lack is empty in their rows."""
+    filled = [frame for frame in frames if frame.height]
+    return pl.concat(filled, how="diagonal") if filled else pl.DataFrame()
+
+
+def recoded(texts: pl.Series, translate: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Translates each distinct text once. They are handed over in order of appearance, without NULL."""
+    coded = texts.cast(pl.Categorical)
+    distinct = coded.unique(maintain_order=True).drop_nulls()
+    translated = translate(distinct.cast(pl.String))
+    codes = distinct.to_physical().to_numpy()
+    places = np.zeros(codes.max(initial=0) + 1, np.uint32)
+    places[codes] = np.arange(len(codes))
+    return translated.gather(pl.Series(places).gather(coded.to_physical())).alias(texts.name)

@@ -1,0 +1,87 @@
+"""The report, from the totals that each load leaves in the repository. It reads no file."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from mspp_dagster.warehouse.shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Task:
+    task: str
+    completed: int
+    open: int
+    aborted: int
+    mean_seconds: float | None
+    """Of the completed executions that have a start."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    count: int
+    mean_seconds: float | None
+    """From the source's end to the target's start, else its end. An overlap counts as none."""
+
+
+@dataclass
+class Loaded:
+    read: int = 0
+    added: int = 0
+    known: int = 0
+    """Records that had been loaded before, or that change nothing in a snapshot."""
+    rejected: int = 0
+    alerts: int = 0
+    failed: list[str] = field(default_factory=list)
+    """Why a file or a source was refused. Nothing of it was kept, and the others were still loaded."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Report:
+    workflow: str
+    instances: int
+    events: int
+    variants: int
+    mean_instance_seconds: float | None
+    tasks: list[Task]
+    edges: list[Edge]
+    rejected: int
+    """Events that are kept aside, and are in none of the figures."""
+    loaded: datetime | None
+    load: Loaded | None = None
+    """What the load did that led to this report."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_report(shelf: Shelf) -> Report:
+    totals, names = Counter[str](shelf.state.get("totals", {})), shelf.state.get("tasks", {})
+
+    def mean(microseconds: int, count: int) -> float | None:
+        return microseconds / (1_000_000 * count) if count else None
+
+    tasks, edges = [], []
+    for name, amount in totals.items():
+        about = name.rpartition(" ")[0]
+        seconds = mean(totals[f"{about} microseconds"], totals[f"{about} timed"])
+        match name.split():
+            case ["task", key, "executions"]:
+                completed, still_open = totals[f"{about} completed"], totals[f"{about} open"]
+                tasks.append(
+                    Task(names[key], completed, still_open, amount - completed - still_open, seconds)
+                )
+            case ["edge", source, target, "count"]:
+                edges.append(Edge(names[source], names[target], amount, seconds))
+    return Report(
+        shelf.workflow,
+        totals["instances"],
+        totals["events"],
+        totals["variants"],
+        mean(totals["microseconds"], totals["instances"]),
+        sorted(tasks, key=lambda task: task.task),
+        sorted(edges, key=lambda edge: (edge.source, edge.target)),
+        shelf.rows("rejects") + shelf.rows("uncorrelated"),
+        shelf.loaded,
+    )

@@ -1,0 +1,175 @@
+"""All that is stored for one workflow: its files, its offsets and its totals, which commit together."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import outbox
+from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.warehouse_tables import workflow_files, workflow_offsets, workflows
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import Notice
+
+_GRACE_SECONDS = 3600
+"""How long a file outlives its name, for those who are still reading it."""
+
+
+class File(NamedTuple):
+    relation: str
+    path: str
+    checksum: str
+    rows: int
+
+
+class Shelf:
+    """As of one commit. Changes to it are seen by nobody else until `commit`."""
+
+    def __init__(self, repository: Repository, store: Store, workflow: str) -> None:
+        self.repository, self.store, self.workflow = repository, store, workflow
+        self._fingerprints = Fingerprints(store.folder)
+        with repository.reading() as connection:
+            row = connection.execute(sa.select(workflows).where(workflows.c.name == workflow)).first()
+            files = sa.select(*(workflow_files.c[name] for name in File._fields))
+            found = connection.execute(files.where(workflow_files.c.workflow == workflow))
+            self.files = sorted(File(*one) for one in found)
+            offsets = sa.select(workflow_offsets.c.name, workflow_offsets.c.position)
+            self._offsets = dict(
+                connection.execute(offsets.where(workflow_offsets.c.workflow == workflow)).all()
+            )
+        self.key: int = row.key if row else 0
+        self.batch: int = row.batch if row else 0
+        self.loaded: datetime | None = row.loaded if row else None
+        self.state: dict[str, Any] = json.loads(row.state) if row else {}
+        self.offsets: dict[str, Any] = {}
+        self._named, self._state = set(self.files), json.dumps(self.state)
+        self.roll_back()
+
+    @property
+    def scratch(self) -> Path:
+        """For the holder of the workflow's lock."""
+        return _scratch(self.store, self.workflow)
+
+    def of(self, relation: str) -> list[File]:
+        return [file for file in self.files if file.relation == relation]
+
+    def rows(self, relation: str) -> int:
+        return sum(file.rows for file in self.of(relation))
+
+    def path(self, file: File) -> Path:
+        path = self.store.data / file.path
+        if (found := self._fingerprints.of(path)) is None or found.digest != file.checksum:
+            raise StorageError(
+                f"The stored file {path} is missing or no longer matches its checksum. Restore it from "
+                f"a backup, or run mspp events reset {self.workflow} and load the events again."
+            )
+        return path
+
+    def new_file(self) -> Path:
+        descriptor, name = tempfile.mkstemp(".parquet", dir=self.scratch)
+        os.close(descriptor)
+        Path(name).unlink()  # Only the name is wanted: its writer gives it the usual permissions.
+        return Path(name)
+
+    def keep(self, relation: str, path: Path, rows: int) -> None:
+        ((name, checksum),) = self.store.keep(path, f"events.{self.workflow}", rows).files.items()
+        self.files.append(File(relation, name, checksum, rows))
+
+    def drop(self, files: Sequence[File]) -> None:
+        self.files = [file for file in self.files if file not in files]
+
+    def clear(self) -> None:
+        self.files, self.offsets = [], {}
+        self.state = {"reset": self.batch}
+
+    def roll_back(self) -> None:
+        self.files, self.state = sorted(self._named), json.loads(self._state)
+        self.offsets = {name: json.loads(text) for name, text in self._offsets.items()}
+
+    def commit(self, notices: Sequence[Notice] = (), is_load: bool = True) -> None:
+        offsets = {name: json.dumps(position) for name, position in self.offsets.items()}
+        state, files = json.dumps(self.state), set(self.files)
+        if (files, state, offsets) == (self._named, self._state, self._offsets):
+            return
+        retired = self._named - files
+        for file in retired:
+            with suppress(OSError):
+                os.utime(self.store.data / file.path)
+        loaded = now() if is_load else self.loaded
+        with self.repository.writing() as connection:
+            self._advance(connection, loaded=loaded, state=state)
+            gone = [{"relation": file.relation, "path": file.path} for file in retired]
+            self._replace(connection, workflow_files, gone, [one._asdict() for one in files - self._named])
+            self._replace(
+                connection,
+                workflow_offsets,
+                [{"name": name} for name, _ in self._offsets.items() - offsets.items()],
+                [{"name": name, "position": text} for name, text in offsets.items() - self._offsets.items()],
+            )
+            for notice in notices:
+                connection.execute(sa.insert(outbox).values(**notice._asdict(), created=now(), attempts=0))
+        self.batch, self.loaded = self.batch + 1, loaded
+        self._named, self._state, self._offsets = files, state, offsets
+        if retired:
+            self._sweep()
+
+    def _advance(self, connection: sa.Connection, **values: Any) -> None:
+        this = workflows.c.name == self.workflow
+        if (connection.scalar(sa.select(workflows.c.batch).where(this)) or 0) != self.batch:
+            raise StorageError(
+                f"Another load of {self.workflow} got in between, so this one kept nothing. Run it again."
+            )
+        if self.batch:
+            connection.execute(sa.update(workflows).where(this).values(batch=self.batch + 1, **values))
+        else:
+            self.key = (connection.scalar(sa.select(sa.func.max(workflows.c.key))) or 0) + 1
+            connection.execute(
+                sa.insert(workflows).values(name=self.workflow, key=self.key, batch=1, **values)
+            )
+
+    def _replace(
+        self, connection: sa.Connection, table: sa.Table, old: list[dict[str, Any]], new: list[dict[str, Any]]
+    ) -> None:
+        if old:
+            same = (table.c[name] == sa.bindparam(name) for name in old[0])
+            connection.execute(sa.delete(table).where(table.c.workflow == self.workflow, *same), old)
+        if new:
+            connection.execute(sa.insert(table).values(workflow=self.workflow), new)
+
+    def _sweep(self) -> None:
+        """Remove what was merged away, or left by a load that died, long enough ago."""
+        named = {self.store.data / file.path for file in self.files}
+        for path in set((self.store.data / f"events.{self.workflow}").iterdir()) - named:
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
+                    path.unlink()
+
+
+def _scratch(store: Store, workflow: str) -> Path:
+    return store.scratch(f"events.{workflow}")
+
+
+@contextmanager
+def turn(store: Store, workflow: str) -> Iterator[None]:
+    """Loads of one workflow wait for each other. Where file locks fail, `commit` still admits only one."""
+    from filelock import FileLock
+
+    scratch = _scratch(store, workflow)
+    scratch.parent.mkdir(exist_ok=True)
+    with FileLock(store.folder / f"events.{workflow}.lock"):
+        store.remove_scratch(scratch.name)
+        scratch.mkdir()
+        try:
+            yield
+        finally:
+            store.remove_scratch(scratch.name)

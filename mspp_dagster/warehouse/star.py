@@ -1,0 +1,152 @@
+"""The star schema, as views over the stored files. Edits to phases and flows show at once."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from mspp_dagster.errors import RunError, UsageError
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.tables import sql_type
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.quoting import file_literal, identifier, literal
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.warehouse.mappings.logical import environment
+from mspp_dagster.warehouse.mappings.program import Program
+from mspp_dagster.warehouse.shelf import Shelf
+
+KEYS_PER_WORKFLOW = 10**10
+"""A surrogate key is its workflow's key times this, plus its number within the workflow."""
+
+DIMENSIONS = ("dim_workflow", "dim_task", "dim_resource")
+FACTS = ("fact_instance", "fact_execution", "fact_event", "fact_phase", "fact_stray")
+ATTRIBUTES = ("instance_attribute", "event_attribute")
+
+_COLUMNS = {
+    "instances": "started TIMESTAMP, last_event TIMESTAMP, events INT, closed BOOL, variant BLOB",
+    "events": "position INT, task_key UINT32, resource_key UINT32, lifecycle_key UINT32, time TIMESTAMP, "
+    "started TIMESTAMP, id TEXT",
+    "executions": "position INT, task_key UINT32, resource_key UINT32, started TIMESTAMP, ended TIMESTAMP, "
+    "aborted BOOL, event INT",
+}
+_TIME = """
+CREATE VIEW dim_time AS
+WITH used AS (
+    SELECT DISTINCT time_key(hour) AS time_key
+    FROM (SELECT DISTINCT time_bucket(INTERVAL 15 MINUTE, unnest([time, started])) AS hour FROM fact_event)
+    WHERE hour IS NOT NULL
+), dated AS (
+    SELECT time_key, make_date(time_key // 1000000, time_key // 10000 % 100, time_key // 100 % 100) AS day FROM used
+)
+SELECT time_key, time_key % 100 AS hour, day, isodow(day) AS weekday, strftime(day, '%G-W%V') AS week,
+       strftime(day, '%Y-%m') AS month, strftime(day, '%Y-Q') || quarter(day) AS quarter, strftime(day, '%Y') AS year
+FROM dated
+"""
+
+
+class Star:
+    """Each workflow has a schema of its own, and the default schema unites them.
+
+    With `since`, the facts are those of the instances that later postings have touched.
+    """
+
+    def __init__(self, model: Model, shelves: Mapping[Workflow, Shelf], since: int = 0) -> None:
+        self.model, self.shelves = model, shelves
+        store = next(iter(shelves.values())).store
+        self.engine = Engine(store.folder / "tmp", only_within=store.folder)
+        self.entity_tables: list[str] = []
+        zone = model.settings.timezone
+        local = "moment" if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', moment))"
+        self._execute(
+            f"""CREATE MACRO local_time(moment) AS {local};
+            CREATE MACRO hour_key(t) AS year(t) * 1000000 + month(t) * 10000 + day(t) * 100 + hour(t);
+            CREATE MACRO time_key(moment) AS hour_key(local_time(moment));
+            CREATE MACRO seconds(earlier, later) AS (epoch_us(later) - epoch_us(earlier)) / 1e6"""
+        )
+        for workflow, shelf in shelves.items():
+            self._add(workflow, shelf, since)
+        for name in (*DIMENSIONS, *FACTS, *ATTRIBUTES):
+            parts = (f"FROM {schema_of(workflow)}.{name}" for workflow in shelves)
+            self._execute(f"CREATE VIEW {name} AS {' UNION ALL '.join(parts)}")
+        self._execute(_TIME)
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _execute(self, sql: str) -> None:
+        with explained():
+            self.engine.connection.execute(sql)
+
+    def _add(self, workflow: Workflow, shelf: Shelf, since: int) -> None:
+        schema = schema_of(workflow)
+        self._execute(f"CREATE SCHEMA {schema}; SET search_path = {literal(schema + ',main')}")
+        attributes = {key: f"attribute_{key}" for key in range(1, shelf.rows("names.attribute") + 1)}
+        for dimension in ("instance", "task", "resource", "lifecycle", "attribute"):
+            self._view(f"{dimension}_names", shelf, f"names.{dimension}", ["key UINT32", "name TEXT"])
+        for relation, listed in _COLUMNS.items():
+            columns = ["instance_key UINT32", "posting BIGINT", *listed.split(", ")]
+            columns += [f"{column} TEXT" for column in attributes.values()]
+            self._view(f"stored_{relation}", shelf, relation, columns, f"posting > {since:d}")
+        program = Program(self.model, workflow) if workflow.is_mapped else None
+        entities = {name: workflow.entry.entities[name] for name in program.entities} if program else {}
+        for name, entity in entities.items():
+            columns = ["_key TEXT", "_deletes BOOL", "_time TIMESTAMP", "_arrival BIGINT", "_rank INT"]
+            for attribute, form in entity.attributes.items():
+                columns += [f'"{attribute}" {sql_type(form)}', f"_sets_{attribute} BOOL"]
+            self._view(f"{name}_changes", shelf, f"changes.{name}", columns)
+            self._execute(f'CREATE VIEW "{name}_history" AS {program and program.views[f"{name}_history"]}')
+        values = {"workflow": workflow, "attributes": attributes, "entities": entities}
+        template = environment(self.model.files, workflow).get_template("mspp/star.sql")
+        self._execute(template.render(values, key=shelf.key, base=f"{shelf.key * KEYS_PER_WORKFLOW}::BIGINT"))
+        self._execute("RESET search_path")
+        for name in entities:
+            table, versions = f"{workflow.name}_{name}".lower(), f'{schema}."{name}_versions"'
+            self.entity_tables += [table, f"{table}_history"]
+            self._execute(
+                f'CREATE VIEW "{table}_history" AS FROM {versions}; CREATE VIEW "{table}" AS '
+                f"SELECT * EXCLUDE (operation, valid_to) FROM {versions} WHERE valid_to IS NULL AND operation <> 'delete'"
+            )
+
+    def _view(
+        self, name: str, shelf: Shelf, relation: str, columns: Sequence[str], wanted: str = "TRUE"
+    ) -> None:
+        """It has these columns even if no file does."""
+        empty = ", ".join(f"NULL::{form} AS {column}" for column, form in (one.split(" ") for one in columns))
+        sql = f"SELECT {empty} WHERE FALSE"
+        if files := shelf.of(relation):
+            sql += f" UNION ALL BY NAME FROM {_scan([shelf.path(file) for file in files])} WHERE {wanted}"
+        self._execute(f"CREATE VIEW {identifier(name)} AS {sql}")
+
+    def query(self, sql: str) -> Rows:
+        """A user's query. It can read the warehouse, and change nothing."""
+        try:
+            with explained():
+                statements = self.engine.connection.extract_statements(sql)
+                if [one.type for one in statements] != [duckdb.StatementType.SELECT]:
+                    raise UsageError("Give one query, like SELECT * FROM fact_instance.")
+                rows = Rows(self.engine, f"{statements[0].query.rstrip().rstrip(';')}\n")
+                _ = rows.columns
+        except RunError as error:
+            raise UsageError(str(error)) from None
+        return rows
+
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        with explained():
+            result = self.engine.connection.execute(sql)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, map(_aware, row), strict=True)) for row in result.fetchall()]
+
+
+def schema_of(workflow: Workflow) -> str:
+    return f"workflow_{workflow.name}"
+
+
+def _scan(paths: Sequence[Path]) -> str:
+    return f"read_parquet([{', '.join(map(file_literal, paths))}], union_by_name = true, hive_partitioning = false)"
+
+
+def _aware(value: object) -> object:
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
