@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.verbs.events import Events
 
 
 class Project:
@@ -225,6 +226,13 @@ class Project:
         if send:
             deliver_outbox(model, self._repository(model))
         return read_messages(self._repository(model), pending_only=not everything)
+
+    @property
+    def events(self) -> "Events":
+        """The process warehouse."""
+        from mspp_dagster.verbs.events import Events
+
+        return Events(self.session)
 
     def session(self) -> Session:
         model = self.model()

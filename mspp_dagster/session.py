@@ -41,6 +41,10 @@ def validate(files: ModelFiles) -> Validation:
         return Validation(error.problems, [])
     items = code_checks.every_item(Plan(model))
     errors = {*problems, *code_checks.code_problems(items)}
+    if any(workflow.is_mapped for workflow in model.workflows.values()):
+        from mspp_dagster.warehouse.mappings.program import mapping_problems
+
+        errors.update(mapping_problems(model))
     return Validation(sorted(errors), sorted(set(code_checks.code_warnings(items))))
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster.cli import adding, asking, auditing, browsing, running, serving, starting
+from mspp_dagster.cli import adding, asking, auditing, browsing, events, running, serving, starting
 from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, UsageError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, browsing, auditing, serving):
+for group in (starting, adding, asking, running, browsing, auditing, events, serving):
     app.add_typer(group.commands)
 
 

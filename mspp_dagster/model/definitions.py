@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.model.document import Place
@@ -15,6 +15,9 @@ from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
 from mspp_dagster.model.secrets import passwords_in
 from mspp_dagster.model.tables import ReadOptions, Shape
+
+if TYPE_CHECKING:
+    from mspp_dagster.model.workflows.definitions import Workflow
 
 
 class Collection(NamedTuple):
@@ -166,6 +169,7 @@ class Model:
     """The built-in ones and the users' own. The first value of each is its default."""
     schedules: Mapping[str, ScheduleEntry]
     settings: SettingsEntry
+    workflows: Mapping[str, "Workflow"] = field(default_factory=dict)
 
     @property
     def root(self) -> Path:

@@ -21,6 +21,7 @@ from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import PeriodsEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.reads import NAME
+from mspp_dagster.model.workflows.entries import WorkflowEntry, nested_form
 
 MODEL_FILE = "mspp.yaml"
 
@@ -70,12 +71,14 @@ class Entries:
     datasets: dict[str, Checked[schema.DatasetEntry]] = field(default_factory=dict)
     processes: dict[str, Checked[schema.ProcessEntry]] = field(default_factory=dict)
     schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
+    workflows: dict[str, Checked[WorkflowEntry]] = field(default_factory=dict)
 
 
 _SECTIONS: list[tuple[str, str, type[Entry]]] = [
     ("datasets", "dataset", schema.DatasetEntry),
     ("processes", "process", schema.ProcessEntry),
     ("schedules", "schedule", schema.ScheduleEntry),
+    ("workflows", "workflow", WorkflowEntry),
 ]
 
 
@@ -192,6 +195,8 @@ def _describe(error: Mapping[str, Any], steps: Steps, form: type[Entry], what: s
     if error["type"] == "extra_forbidden":
         inside = f" under {'.'.join(keys[:-1])}" if len(keys) > 1 else ""
         known = (_NESTED.get(keys[0], form) if inside else form).key_names()
+        if inside and form is WorkflowEntry:
+            known = nested_form(keys[:-1]).key_names()
         return f'{what} has the unknown key "{keys[-1]}"{inside}.{suggest(keys[-1], known)}'
     subject = f"{what}: {'.'.join(keys)}" if keys else what
     if error["type"] == "value_error":

@@ -1,6 +1,7 @@
 """From a project folder to a checked model."""
 
 import re
+from dataclasses import replace
 from datetime import date, datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -69,6 +70,10 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     model = Model(
         top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
     )
+    if entries.workflows:
+        from mspp_dagster.model.workflows.resolution import resolve_workflows
+
+        model = replace(model, workflows=resolve_workflows(entries, problems))
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)

@@ -10,6 +10,7 @@ from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import Periods
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
+from mspp_dagster.model.workflows.entries import WorkflowEntry
 
 
 class ColumnEntry(Entry):
@@ -155,6 +156,7 @@ class PartFile(Entry):
     datasets: dict[str, DatasetEntry | None] = {}
     processes: dict[str, ProcessEntry] = {}
     schedules: dict[str, ScheduleEntry] = {}
+    workflows: dict[str, WorkflowEntry | None] = {}
 
 
 class ModelFile(PartFile):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Query
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.macros import macro_source
 from mspp_dagster.model.periods import Period
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Templates:
         )
 
     def _macros(self, name: str) -> str | None:
-        return None if self._files.find(name) is None else self._files.text(name)
+        return macro_source(self._files, name)
 
     def render(self, process: str, query: Query, period: Period | None) -> str:
         text = query.template

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mspp_dagster.errors import StorageError
-from mspp_dagster.storage import schema
+from mspp_dagster.storage import schema, warehouse_tables  # noqa: F401 (adds to the metadata)
 
 _WAIT_SECONDS = 120
 

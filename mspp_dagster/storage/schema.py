@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"

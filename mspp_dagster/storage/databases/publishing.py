@@ -75,7 +75,7 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
         )
         rows = Rows(rows.engine, f"SELECT {spelled} AS {identifier(column.name)}, * FROM ({rows.sql})")
     connection.execute(delete)
-    _insert(connection, table, [columns[one.lower()] for one in rows.columns], rows, scratch)
+    insert_rows(connection, table, [columns[one.lower()] for one in rows.columns], rows, scratch)
     return True
 
 
@@ -116,16 +116,16 @@ def _table(
     connection: sa.Connection, what: Publication, rows: Rows, schema: str | None, name: str
 ) -> sa.Table:
     for column, form in rows.columns.items():
-        _column_type(column, form)
+        column_type(column, form)
     if not sa.inspect(connection).has_table(name, schema):
         columns = [
-            sa.Column(column, _column_type(column, form)) for column, form in _columns(what, rows).items()
+            sa.Column(column, column_type(column, form)) for column, form in _columns(what, rows).items()
         ]
         sa.Table(name, sa.MetaData(), *columns, schema=schema).create(connection)
     return sa.Table(name, sa.MetaData(), schema=schema, autoload_with=connection, resolve_fks=False)
 
 
-def _column_type(name: str, form: str) -> Any:
+def column_type(name: str, form: str) -> Any:
     if form in _TYPES:
         return _TYPES[form]
     if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", form):
@@ -173,7 +173,7 @@ def _period_value(label: str, column: sa.Column[Any]) -> Any:
     return label
 
 
-def _insert(
+def insert_rows(
     connection: sa.Connection, table: sa.Table, columns: list[sa.Column[Any]], rows: Rows, scratch: Path
 ) -> None:
     if not is_postgres(connection):

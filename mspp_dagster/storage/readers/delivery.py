@@ -19,6 +19,8 @@ class Delivery:
     options: ReadOptions
     with_line: bool = False
     """Whether the rows get a last column `_line`, with the place in the file where each starts."""
+    as_text: bool = False
+    """Whether no column of text gets a type, declared or not."""
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> DataError:
         place = [self.name, line and f"line {line}", column and f"column {printable(column)}"]

@@ -102,7 +102,7 @@ class _Column:
 
 def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
     name, options = table.names[position], delivery.options
-    declared = delivery.shape.columns.get(name) or table.implied.get(name)
+    declared = "text" if delivery.as_text else delivery.shape.columns.get(name) or table.implied.get(name)
     markers = [marker.strip() for marker in options.missing]
     if table.stored_numbers:
         markers += [form for marker in markers for form in stored_forms(marker)]
