@@ -1,5 +1,6 @@
 """The process warehouse in Python, as `project.events`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,7 @@ from mspp_dagster.model.workflows.entries import WorkflowEntry
 from mspp_dagster.session import Session, deliver_outbox
 from mspp_dagster.warehouse.definition import log_definition, outdated_log
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
-from mspp_dagster.warehouse.shelf import Shelf, turn
+from mspp_dagster.warehouse.shelf import Shelf, is_taken, turn
 from mspp_dagster.work.holders import now
 
 if TYPE_CHECKING:
@@ -99,6 +100,22 @@ class Events:
         session = self._session()
         chosen = [_find(session, workflow)] if workflow else session.model.workflows.values()
         return {one.name: _poll(session, one, doing or Round()) for one in chosen}
+
+    def is_loading(self, workflow: str) -> bool:
+        """Whether a load is under way, for which another would wait."""
+        session = self._session()
+        return is_taken(session.store, _find(session, workflow).name)
+
+    def delivery(self, workflow: str) -> str | None:
+        """If files of its sources wait to be loaded, a mark that changes with them and with the model."""
+        from mspp_dagster.warehouse.extraction.deliveries import waiting_files
+
+        session = self._session()
+        found, model = _find(session, workflow), session.model
+        shelf = _shelf(session, found)
+        waiting = [one for name in found.entry.sources for one in waiting_files(model, found, name, shelf, model.settings.quiet)]
+        mark = repr((waiting, found.entry, shelf.state.get("reset")))
+        return hashlib.sha256(mark.encode()).hexdigest()[:32] if waiting else None
 
     def replay(self, workflow: str) -> Loaded:
         """Try the rejected events again, with the model as it is now."""

@@ -173,3 +173,13 @@ def turn(store: Store, workflow: str) -> Iterator[None]:
             yield
         finally:
             store.remove_scratch(scratch.name)
+
+
+def is_taken(store: Store, workflow: str) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(store.folder / f"events.{workflow}.lock", blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -12,7 +12,7 @@ import polars as pl
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.tables import ReadOptions
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
 from mspp_dagster.warehouse.extraction.records import Extract, Records
@@ -45,17 +45,8 @@ class Sources:
         return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
-        """In the order of their names. Unattended, a file waits until it has been `quiet`."""
-        entry, root = self._workflow.source(source), self._model.root
-        fingerprints = Fingerprints(self._shelf.store.folder)
-        for name in sorted(glob.glob(entry.file or "", root_dir=root, recursive=True)):  # noqa: PTH207
-            offset, found = f"file {source} {name}", (root / name).is_file() and fingerprints.of(root / name)
-            if found and self._shelf.offsets.get(offset) != found.digest:
-                if quiet is not None and not fingerprints.is_settled(root / name, quiet):
-                    if entry.key:
-                        return  # Snapshots must not overtake each other.
-                    continue
-                yield self.file(source, root / name, name), {offset: found.digest}
+        for name, offset, digest in waiting_files(self._model, self._workflow, source, self._shelf, quiet):
+            yield self.file(source, self._model.root / name, name), {offset: digest}
 
     def appended(self, source: str) -> News:
         entry, shelf, offset = self._workflow.source(source), self._shelf, f"follow {source}"

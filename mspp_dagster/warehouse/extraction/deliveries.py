@@ -1,0 +1,26 @@
+"""The files of a source that are new or changed since they were loaded."""
+
+import glob
+from collections.abc import Iterator
+from datetime import timedelta
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.warehouse.shelf import Shelf
+
+
+def waiting_files(
+    model: Model, workflow: Workflow, source: str, shelf: Shelf, quiet: timedelta | None
+) -> Iterator[tuple[str, str, str]]:
+    """By name: each with the name of its offset, and its digest. Unattended, a file must have been `quiet`."""
+    entry, fingerprints = workflow.source(source), Fingerprints(shelf.store.folder)
+    for name in sorted(glob.glob(entry.file or "", root_dir=model.root, recursive=True)):  # noqa: PTH207
+        path, offset = model.root / name, f"file {source} {name}"
+        found = fingerprints.of(path) if path.is_file() else None
+        if found is None or shelf.offsets.get(offset) == found.digest:
+            continue
+        if quiet is None or fingerprints.is_settled(path, quiet):
+            yield name, offset, found.digest
+        elif entry.key:
+            return  # Snapshots must not overtake each other.
