@@ -7,6 +7,8 @@ from pathlib import Path
 import dagster as dg
 
 from mspp_dagster.assets.datasets import dataset_assets
+from mspp_dagster.assets.workflows import workflow_assets
+from mspp_dagster.sensors.workflows import events_sensor
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.loading import project_root
 from mspp_dagster.model.selection import find_dataset
@@ -39,6 +41,9 @@ def build_definitions(
             watching.outbox,
             watching.crashes,
         ]
+        if model.workflows:
+            assets += workflow_assets(model)
+            sensors.append(events_sensor(model))
         return dg.Definitions(
             assets=assets,
             jobs=[catch_up_job, checks_job],

@@ -5,13 +5,14 @@ from pathlib import Path
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.project import Project
 from mspp_dagster.templates.copying import template_files, write_files
+from mspp_dagster.templates.supply_chain import supply_chain_files
 from mspp_dagster.templates.synthetic import QUARTERS, synthetic_files
 
 
 def create_demo(root: Path) -> None:
     if root.is_dir() and any(root.iterdir()):
         raise UsageError(f"{root} is not empty. Name a new folder for the demo. Nothing was changed.")
-    write_files(root, template_files("population") | synthetic_files())
+    write_files(root, template_files("population") | synthetic_files() | supply_chain_files())
 
 
 def build_demo(project: Project) -> None:
@@ -23,5 +24,6 @@ def build_demo(project: Project) -> None:
         project.run("archive_balance", "2013-Q4..2014-Q4"),
         project.update(),
     ]
+    project.events.poll()
     for failed in (failed for report in reports for failed in report.failed):
         raise MsppError(f"The demo could not be built: {failed.process} failed: {failed.error}")

@@ -2,6 +2,7 @@
 name: population
 periods: {frequency: quarter, from: 2014-Q1, to: 2015-Q4}
 owners: [demography@example.org]
+include: [ordering.yaml]
 
 statuses:
   completeness: [unknown, complete, incomplete]
