@@ -37,7 +37,9 @@ def events_sensor(model: Model) -> dg.SensorDefinition:
                         metadata = figures(events.report(name), loaded)
                         loads.append(dg.AssetMaterialization(workflow_key(name), metadata=metadata))
                     if waiting := events.delivery(name):
-                        requests.append(dg.RunRequest(f"{name} {waiting}", asset_selection=[workflow_key(name)]))
+                        requests.append(
+                            dg.RunRequest(f"{name} {waiting}", asset_selection=[workflow_key(name)])
+                        )
                     notes += loaded.failed
                 except MsppError as error:
                     notes.append(str(error))

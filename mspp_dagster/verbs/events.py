@@ -113,7 +113,11 @@ class Events:
         session = self._session()
         found, model = _find(session, workflow), session.model
         shelf = _shelf(session, found)
-        waiting = [one for name in found.entry.sources for one in waiting_files(model, found, name, shelf, model.settings.quiet)]
+        waiting = [
+            one
+            for name in found.entry.sources
+            for one in waiting_files(model, found, name, shelf, model.settings.quiet)
+        ]
         mark = repr((waiting, found.entry, shelf.state.get("reset")))
         return hashlib.sha256(mark.encode()).hexdigest()[:32] if waiting else None
 

@@ -60,7 +60,9 @@ def _differs(values: Numbers) -> Numbers:
 
 def _positions(firsts: Numbers, count: int) -> Numbers:
     """Counts from 1 again at each of `firsts`."""
-    return np.asarray(np.arange(1, count + 1) - np.repeat(firsts, np.diff(firsts, append=count)), np.int32)
+    steps = np.ones(count, np.int32)
+    steps[firsts[1:]] = 1 - np.diff(firsts)
+    return np.cumsum(steps, dtype=np.int32)
 
 
 def pair(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
@@ -71,12 +73,13 @@ def pair(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
     order = np.argsort(task.astype(np.uint16) if task.max(initial=0) < 2**16 else task, kind="stable")
     starting = is_start[order]
     is_first = _differs(task[order]) | _differs(instance[order])
-    group, firsts = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
+    firsts = np.flatnonzero(is_first)
+    group = np.cumsum(is_first) - 1
 
     def before_group(flags: Numbers, counted: Numbers) -> Numbers:
         return np.asarray((counted[firsts] - flags[firsts])[group])
 
-    starts = np.cumsum(starting)
+    starts = np.cumsum(starting, dtype=np.int32)
     earlier_starts = before_group(starting, starts)
     balance = 2 * (starts - earlier_starts) - _positions(firsts, len(order))
     # A close finds no start exactly when it takes its group's balance to a new low below zero. Each group is
@@ -84,7 +87,7 @@ def pair(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
     floor = group * -(len(order) + 1)
     low = np.minimum.accumulate(np.minimum(balance, 0) + floor)
     found = ~starting & ~is_first & ~_differs(low)
-    closes = np.cumsum(found)
+    closes = np.cumsum(found, dtype=np.int32)
     rank = earlier_starts + closes - before_group(found, closes) - 1
     opening, closing = order[np.flatnonzero(starting)[rank[found]]], order[found]
     partner = np.full(len(order), -1)

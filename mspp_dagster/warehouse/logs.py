@@ -1,6 +1,7 @@
 """Takes in an event log, whose rows name their instance and task themselves."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -44,9 +45,9 @@ class LogIntake(Intake):
         events = stacked([self._interpret(extract, records, clock) for records in chunks])
         if not events.height:
             return
-        events = events.with_columns(
-            self.relations.keys(name, events[name]).alias(f"{name}_key") for name in _NAMED
-        ).drop(_NAMED)
+        with ThreadPoolExecutor(2) as pool:
+            keys = list(pool.map(self.relations.keys, _NAMED, events.select(_NAMED).iter_columns()))
+        events = events.drop(_NAMED).with_columns(one.alias(f"{one.name}_key") for one in keys)
         former = stored_events(self.relations, events["instance_key"])
         events = self._new_ones(extract, events, former).drop("record", strict=False)
         if not events.height:
@@ -89,9 +90,8 @@ class LogIntake(Intake):
         }
         times = dict(zip(texts, clock.read(list(texts.values())), strict=True))
         events = records.about.select(pl.selectors.by_name("record", "arrival", "stream", require_all=False))
-        events = events.with_columns(
-            **times, **{role: records.text(columns[role]).cast(pl.Categorical) for role in _NAMED}
-        )
+        events = events.with_columns(**times, **{role: records.text(columns[role]) for role in _NAMED})
+        events = events.cast({role: _coded(role) for role in _NAMED})
         events = events.with_columns(lifecycle=self._lifecycles(events["lifecycle"]))
         if columns["id"]:
             events = events.with_columns(id=records.text(columns["id"]))
@@ -116,7 +116,7 @@ class LogIntake(Intake):
 
         def translate(names: pl.Series) -> pl.Series:
             return pl.Series(
-                [own.get(name.lower()) or standard(name) for name in names], dtype=pl.Categorical
+                [own.get(name.lower()) or standard(name) for name in names], dtype=_coded("lifecycle")
             )
 
         return recoded(values.fill_null("complete"), translate)
@@ -152,9 +152,14 @@ class LogIntake(Intake):
         self.reject(extract, records, pl.repeat(ID_TAKEN, events.height, eager=True))
 
 
+def _coded(role: str) -> pl.Categorical:
+    """Columns that shared their codes could not be encoded side by side."""
+    return pl.Categorical(pl.Categories(role, "mspp"))
+
+
 def _with_running_tasks(events: pl.DataFrame, is_running: pl.Series) -> pl.DataFrame:
     """A row with a start time and no end is a start."""
-    changed = {"time": pl.col("started"), "lifecycle": pl.lit("start", pl.Categorical)}
+    changed = {"time": pl.col("started"), "lifecycle": pl.lit("start", _coded("lifecycle"))}
     if "id" in events:
         changed["id"] = pl.col("id") + _RUNNING
     return events.with_columns(

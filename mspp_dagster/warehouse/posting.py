@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -32,39 +33,51 @@ def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> No
     shelf.state["postings"] = shelf.state.get("postings", 0) + 1
     posting = pl.lit(shelf.state["postings"], pl.Int64).alias("posting")
 
-    def count(part: pl.DataFrame, sign: int) -> tuple[dict[str, int], pl.DataFrame]:
+    def count(part: pl.DataFrame, is_current: bool) -> tuple[dict[str, int], pl.DataFrame]:
         facts = derive(part, lifecycles)
-        for relation, frame in vars(facts).items() if sign > 0 else ():
-            relations.add(relation, frame.with_columns(posting))
-        variants = facts.instances.group_by("variant").agg(instances=pl.len().cast(pl.Int64) * sign)
-        return {name: sign * amount for name, amount in _totals(facts).items()}, variants
+        if is_current:
+            relations.add("events", facts.events.with_columns(posting))
+            relations.add("executions", facts.executions.with_columns(posting))
+        return _totals(facts), facts.instances
 
-    work = [(part, sign) for frame, sign in ((events, 1), (former, -1)) for part in _parts(frame)]
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        counted = list(pool.map(lambda job: count(*job), work))
-    if former.height:
-        gone = former.select("instance_key").unique()
-        gone = gone.join(events, on="instance_key", how="anti") if events.height else gone
-        relations.add("instances", gone.with_columns(posting, events=pl.lit(0, pl.Int32)))
+        new = list(pool.map(partial(count, is_current=True), _parts(events, pool)))
+        old = list(pool.map(partial(count, is_current=False), _parts(former, pool)))
+    instances, replaced = (stacked([frame for _, frame in counted]) for counted in (new, old))
+    # An instance that has lost all its events is replaced by a row that says so.
+    gone = replaced.join(instances, "instance_key", "anti") if instances.height and old else replaced
+    marks = [gone.select("instance_key", events=pl.lit(0, pl.Int32))] if gone.height else []
+    if new or marks:
+        relations.add("instances", stacked([instances, *marks]).sort("instance_key").with_columns(posting))
 
     totals = Counter[str](shelf.state.get("totals", {}))
-    for amounts, _ in counted:
+    for amounts, _ in new:
         totals.update(amounts)
-    if counted:
-        totals["variants"] += _post_variants(
-            relations, stacked([variants for _, variants in counted]), posting
-        )
+    for amounts, _ in old:
+        totals.subtract(amounts)
+    if moves := [
+        frame.select("variant", instances=pl.lit(sign, pl.Int64))
+        for frame, sign in ((instances, 1), (replaced, -1))
+        if frame.height
+    ]:
+        totals["variants"] += _post_variants(relations, pl.concat(moves), posting)
     shelf.state["totals"] = {name: amount for name, amount in sorted(totals.items()) if amount}
     shelf.state["tasks"] = {str(key): name for key, name in sorted(relations.names("task").items())}
 
 
-def _parts(events: pl.DataFrame) -> list[pl.DataFrame]:
+def _parts(events: pl.DataFrame, pool: ThreadPoolExecutor) -> list[pl.DataFrame]:
     """Each with whole instances, of neighbouring keys."""
     if events.height <= _PART:
         return [events] if events.height else []
-    keys = events["instance_key"].to_numpy()
-    part = (np.cumsum(np.bincount(keys)) // _PART).astype(np.uint16)[keys]
-    return events.with_columns(part=part).partition_by("part", include_key=False)
+    part_of = (np.cumsum(np.bincount(events["instance_key"].to_numpy())) // _PART).astype(np.uint32)
+
+    def split(some: pl.DataFrame) -> dict[tuple[object, ...], pl.DataFrame]:
+        placed = some.with_columns(part=part_of[some["instance_key"].to_numpy()])
+        return placed.partition_by("part", include_key=False, as_dict=True)
+
+    pieces = list(pool.map(split, events.iter_slices(_PART)))
+    parts = dict.fromkeys(part for piece in pieces for part in piece)
+    return [pl.concat(piece[part] for piece in pieces if part in piece) for part in parts]
 
 
 def _post_variants(relations: Relations, moves: pl.DataFrame, posting: pl.Expr) -> int:

@@ -5,18 +5,21 @@ are merged as they pile up, which keeps their number logarithmic.
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 
 from mspp_dagster.warehouse.shelf import File, Shelf
 
 FACTS = ("instances", "events", "executions")
 """A load writes all rows of each instance that it touches. They replace those of earlier postings."""
 
+_SEARCHED = ("instance_key", "posting", "id", "time", "arrival", "name", "key", "_key", "instance")
 _ROW_GROUP = 16_384
 _FAN_IN = 8
-_TIERS = (4_096, 32_768, 262_144)
+_TIERS = (2_048, 16_384, 131_072)
 """Files below the same number of rows are merged with each other, and larger ones never."""
 
 
@@ -46,7 +49,7 @@ class Relations:
     def add(self, relation: str, frame: pl.DataFrame) -> None:
         if frame.height:
             path = self.shelf.new_file()
-            frame.write_parquet(path, compression="zstd", compression_level=1, row_group_size=_ROW_GROUP)
+            _write(frame, path)
             self.shelf.keep(relation, path, frame.height)
 
     def keys(self, dimension: str, names: pl.Series) -> pl.Series:
@@ -79,6 +82,21 @@ class Relations:
                     self.add(relation, merged)
 
 
+def _write(frame: pl.DataFrame, path: Path) -> None:
+    """Numbers that are split into streams of bytes pack as well as in a dictionary, in half the time."""
+    numbers = [name for name, form in frame.schema.items() if form.is_integer() or form == pl.Datetime]
+    pq.write_table(
+        frame.to_arrow(),
+        path,
+        row_group_size=_ROW_GROUP,
+        write_batch_size=_ROW_GROUP,
+        compression="lz4",
+        use_dictionary=[name for name in frame.columns if name not in (*numbers, "fields", "id", "name")],
+        column_encoding=dict.fromkeys(numbers, "BYTE_STREAM_SPLIT"),
+        write_statistics=[name for name in frame.columns if name in _SEARCHED],
+    )
+
+
 def _condensed(relation: str, frame: pl.DataFrame) -> pl.DataFrame:
     if relation in FACTS:
         latest = frame.filter(pl.col("posting") == pl.col("posting").max().over("instance_key"))
@@ -97,10 +115,11 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def recoded(texts: pl.Series, translate: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Translates each distinct text once. They are handed over in order of appearance, without NULL."""
-    coded = texts.cast(pl.Categorical)
+    coded = texts if isinstance(texts.dtype, pl.Categorical) else texts.cast(pl.Categorical)
     distinct = coded.unique(maintain_order=True).drop_nulls()
     translated = translate(distinct.cast(pl.String))
     codes = distinct.to_physical().to_numpy()
     places = np.zeros(codes.max(initial=0) + 1, np.uint32)
     places[codes] = np.arange(len(codes))
-    return translated.gather(pl.Series(places).gather(coded.to_physical())).alias(texts.name)
+    by_code = translated.gather(places) if len(codes) else translated.extend_constant(None, 1)
+    return by_code.gather(coded.to_physical()).alias(texts.name)

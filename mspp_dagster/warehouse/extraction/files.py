@@ -1,23 +1,25 @@
 """A file of events as records of text, in chunks. Tables are left to the readers that datasets use."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from mspp_dagster.model.tables import ReadOptions, Shape
+from mspp_dagster.storage import readers
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.storage.readers.archives import gunzipped, unzipped
 from mspp_dagster.storage.readers.delivery import Delivery
 from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.storage.store import stamp_of
 from mspp_dagster.warehouse.extraction.records import Records
 from mspp_dagster.warehouse.extraction.xes import is_xes, read_xes
-
-if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine
 
 _CHUNK = 1_000_000
 
@@ -41,7 +43,7 @@ def read_file(
             frames = _parquet_frames(delivery)
         else:
             frames = _table_frames(replace(delivery, shape=Shape()) if is_sparse else delivery, Path(folder))
-        yield from numbered(frames, is_sparse)
+        yield from _ahead(numbered(frames, is_sparse))
     if stamp_of(path.stat()) != before:
         raise delivery.error("the file changed while it was read. To keep up with a log, follow it.")
 
@@ -53,47 +55,35 @@ def numbered(frames: Iterator[pl.DataFrame], is_sparse: bool = False) -> Iterato
         first += frame.height
 
 
-def query_frames(engine: "Engine", sql: str, folder: Path) -> Iterator[pl.DataFrame]:
-    _copy(engine, sql, folder / "rows.parquet")
-    return _frames(folder / "rows.parquet")
+def _ahead(chunks: Iterator[Records]) -> Iterator[Records]:
+    """Reads the next chunk while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (records := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield records
 
 
-def _copy(engine: "Engine", sql: str, path: Path) -> None:
-    from mspp_dagster.storage.quoting import identifier, literal
-
+def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
+    """The query runs at once. There is at least one frame, so that an empty table's columns are checked too."""
     columns = [
-        identifier(name) if form.startswith(("TIMESTAMP", "DOUBLE")) else f"{identifier(name)}::VARCHAR"
+        identifier(name)
+        if form.startswith(("TIMESTAMP", "DOUBLE"))
+        else f"{identifier(name)}::VARCHAR AS {identifier(name)}"
         for name, form in engine.columns(sql).items()
     ]
-    named = (f"{column} AS {column.removesuffix('::VARCHAR')}" for column in columns)
-    options = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
-    engine.connection.execute(
-        f"COPY (SELECT {', '.join(named)} FROM ({sql})) TO {literal(str(path))} ({options})"
-    )
+    table = engine.connection.sql(f"SELECT {', '.join(columns)} FROM ({sql})").to_arrow_table(_CHUNK)
+    batches = deque(table.to_batches() or [table])
+    return (pl.DataFrame(batches.popleft()) for _ in range(len(batches)))
 
 
 def _table_frames(delivery: Delivery, folder: Path) -> Iterator[pl.DataFrame]:
-    from mspp_dagster.storage import readers
-    from mspp_dagster.storage.engine import Engine, explained
-
-    engine, path = Engine(folder), folder / "rows.parquet"
-    try:
-        with explained():
-            readers.read(delivery, engine.connection, folder, lambda sql: _copy(engine, sql, path))
-    finally:
-        engine.close()
-    return _frames(path)
+    with closing(Engine(folder)) as engine, explained():
+        return readers.read(delivery, engine.connection, folder, lambda sql: query_frames(engine, sql))
 
 
 def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-
-
-def _frames(path: Path) -> Iterator[pl.DataFrame]:
-    """At least one, so that the columns of a file without rows are checked too."""
-    scan = _scan(path)
-    for first in range(0, scan.select(pl.len()).collect().item() or 1, _CHUNK):
-        yield scan.slice(first, _CHUNK).collect()
 
 
 def _is_flat(delivery: Delivery) -> bool:
@@ -106,6 +96,8 @@ def _is_flat(delivery: Delivery) -> bool:
 
 def _parquet_frames(delivery: Delivery) -> Iterator[pl.DataFrame]:
     try:
-        yield from _frames(delivery.path)
+        scan = _scan(delivery.path)
+        for first in range(0, scan.select(pl.len()).collect().item() or 1, _CHUNK):
+            yield scan.slice(first, _CHUNK).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise delivery.error("this is not a Parquet file, or it is damaged or cut short.") from None

@@ -1,6 +1,5 @@
 """What a declared source has that is new. Each extract comes with the offset to commit with it."""
 
-import glob
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import timedelta

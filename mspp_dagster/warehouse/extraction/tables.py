@@ -39,7 +39,7 @@ def poll_table(
                 select = select.where(sa.or_(column >= _floor(cursor, source.lookback), column.is_(None)))
             select, cursor = select.order_by(column), reached
         sql = extract(connection, select, engine, scratch)
-        return list(numbered(query_frames(engine, sql, scratch))), cursor
+        return list(numbered(query_frames(engine, sql))), cursor
 
 
 def _cursor(value: object, column: str) -> Cursor:
