@@ -8,7 +8,6 @@ import dagster as dg
 
 from mspp_dagster.assets.datasets import dataset_assets
 from mspp_dagster.assets.workflows import workflow_assets
-from mspp_dagster.sensors.workflows import events_sensor
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.loading import project_root
 from mspp_dagster.model.selection import find_dataset
@@ -17,6 +16,7 @@ from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.sensors.schedules import schedules
+from mspp_dagster.sensors.workflows import events_sensor
 
 
 def build_definitions(
