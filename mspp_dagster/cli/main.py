@@ -10,9 +10,21 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster.cli import adding, asking, auditing, browsing, events, running, serving, starting
+from mspp_dagster.cli import (
+    adding,
+    asking,
+    auditing,
+    browsing,
+    corrections,
+    events,
+    quality_exchange,
+    releases,
+    running,
+    serving,
+    starting,
+)
 from mspp_dagster.cli.output import print_json, say, tell
-from mspp_dagster.errors import ModelError, MsppError, UsageError
+from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
 
 app = typer.Typer(
     help="Process control for data that is produced period by period.",
@@ -22,8 +34,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, browsing, auditing, events, serving):
+for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
+app.add_typer(quality_exchange.commands, name="dq")
 
 
 def _print_version(asked: bool) -> None:
@@ -59,6 +72,8 @@ def run(arguments: Sequence[str]) -> int:
             print_json(
                 {"error": str(error), "errors": error.problems if isinstance(error, ModelError) else []}
             )
+        if isinstance(error, RefusedError):
+            return running.REFUSED
         return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED
     return 0
 

@@ -1,12 +1,14 @@
 """Commands that run work: update, run, start, finish and cancel."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.options import Json, Period, Process, open_project, pairs
 from mspp_dagster.cli.output import counted, named, print_json, say, tell
+from mspp_dagster.errors import UsageError
 
 if TYPE_CHECKING:
     from mspp_dagster.project import Project
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30
+_ADVICE = re.compile(r"\. To read it as it is, .*?\]\}\}")
+"""Said once is enough."""
 
 T = TypeVar("T")
 
@@ -29,10 +33,43 @@ def update(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 if anything is left waiting.")
     ] = False,
+    trial: Annotated[
+        bool, typer.Option("--trial", help="Build aside, say what would move, and keep nothing.")
+    ] = False,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--file", metavar="DATASET=FILE", help="Trial: a candidate delivery. -p is then its period."
+        ),
+    ] = None,
+    archived: Annotated[
+        bool, typer.Option("--archived", help="Trial: rebuild archival collections too.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=0, help="Trial: figures to print for each collection.")
+    ] = 10,
     as_json: Json = False,
 ) -> None:
     """Run all that is due and allowed, with what it needs upstream."""
-    report = _work(context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run))
+    if (dry_run and trial) or (not trial and (files or archived)):
+        raise UsageError("--file and --archived need --trial, which does not go with --dry-run.")
+    if trial:
+        from mspp_dagster.cli.trials import print_trial
+
+        candidates = pairs("--file", files, "births=new.csv")
+        tried = run_with_progress(
+            context,
+            lambda project: project.trial(
+                *datasets or [], period=period, files=candidates, archived=archived
+            ),
+        )
+        print_trial(tried, limit, as_json)
+        if strict and tried.report.waiting:
+            raise typer.Exit(REFUSED)
+        return
+    report = run_with_progress(
+        context, lambda project: project.update(*datasets or [], period=period, dry_run=dry_run)
+    )
     conclude(report, as_json, "Would run" if dry_run else "Ran", refusal=None, strict=strict)
 
 
@@ -45,7 +82,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one process, an approval for instance."""
-    conclude(_work(context, lambda project: project.run(process, period, force=force)), as_json, "Ran", "run")
+    conclude(
+        run_with_progress(context, lambda project: project.run(process, period, force=force)),
+        as_json,
+        "Ran",
+        "run",
+    )
 
 
 @commands.command(epilog="Example: mspp start collect_migrations -p 2014-Q1")
@@ -66,7 +108,9 @@ def finish(
     as_json: Json = False,
 ) -> None:
     """Finish an external process, and load its targets' files."""
-    report = _work(context, lambda project: project.finish(process, period, result=result, force=force))
+    report = run_with_progress(
+        context, lambda project: project.finish(process, period, result=result, force=force)
+    )
     conclude(report, as_json, "Finished", "finish")
 
 
@@ -76,7 +120,7 @@ def cancel(context: typer.Context, process: Process, period: Period = None, as_j
     conclude(open_project(context).cancel(process, period), as_json, "Cancelled", "be cancelled")
 
 
-def _work(context: typer.Context, verb: Callable[["Project"], "Report"]) -> "Report":
+def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) -> T:
     from mspp_dagster.cli.progress import progress_bars
 
     with progress_bars() as observer:
@@ -86,22 +130,14 @@ def _work(context: typer.Context, verb: Callable[["Project"], "Report"]) -> "Rep
 def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
     """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
     if as_json:
-        waiting = [
-            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
-            for one in report.waiting
-        ]
-        print_json({"ran": report.ran, "failed": report.failed, "waiting": waiting})
+        print_json(report_document(report))
     else:
         for ran in _some(report.ran, say):
-            say(f"{did} {named(ran.process, ran.period)}{': new version' if ran.changed else ''}")
-    for failed in _some(report.failed, tell):
-        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+            outcome = "new version" if ran.changed else ran.quality
+            say(f"{did} {named(ran.process, ran.period)}{f': {outcome}' if outcome else ''}")
+    tell_of_trouble(report)
     if refusal or not as_json:
-        _print_waiting(report, refusal)
-    for warning in report.warnings:
-        tell(f"Warning: {warning}")
-    if report.undelivered:
-        tell(f"Mails and publications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
+        print_waiting(report, refusal)
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):
         say(
             f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
@@ -113,13 +149,34 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         raise typer.Exit(FAILED if report.failed else REFUSED)
 
 
-def _print_waiting(report: "Report", refusal: str | None) -> None:
+def report_document(report: "Report") -> dict[str, object]:
+    return {
+        "ran": [{"process": one.process, "period": one.period, "changed": one.changed} for one in report.ran],
+        "failed": report.failed,
+        "waiting": [
+            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
+            for one in report.waiting
+        ],
+    }
+
+
+def tell_of_trouble(report: "Report") -> None:
+    for failed in _some(report.failed, tell):
+        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+    for warning in report.warnings:
+        tell(f"Warning: {warning}")
+    if report.undelivered:
+        tell(f"Notifications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
+
+
+def print_waiting(report: "Report", refusal: str | None) -> None:
     write = tell if refusal else say
     direct = [one for one in report.waiting if refusal or not one.knock_on]
+    advised = False
     for one in _some(direct, write):
-        write(
-            f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {one.reason}."
-        )
+        reason = _ADVICE.sub("", one.reason) if advised else one.reason
+        advised |= _ADVICE.search(reason) is not None
+        write(f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {reason}.")
         if one.next:
             write(f"  Next: {one.next}")
     if behind := len(report.waiting) - len(direct):

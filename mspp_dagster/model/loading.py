@@ -9,12 +9,17 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
 from mspp_dagster.model import graph_checks, statuses
+from mspp_dagster.model.cycles import check_cycles
 from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Model, Process
 from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.processes import ProcessResolver, Surroundings
+from mspp_dagster.model.processes import ProcessResolver
+from mspp_dagster.model.quality.entries import context_statuses, same_name
+from mspp_dagster.model.quality.resolving import SubjectResolver
+from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import NAME
+from mspp_dagster.model.resolving import Surroundings
 from mspp_dagster.model.schema import ModelFile
 
 
@@ -42,15 +47,17 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     entries = read_entries(files, problems)
     top = entries.top.entry or ModelFile()
     today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
-    datasets = _datasets(entries, top, today, problems)
+    datasets = _datasets(entries, top, today, files, problems)
     around = Surroundings(
         files,
         today,
         top.periods,
         datasets,
         entries.datasets,
-        _statuses(entries, problems),
+        _statuses(entries, problems)
+        | context_statuses(one.entry for one in entries.quality.values() if one.entry),
         entries.settings.connections,
+        entries.settings.channels,
     )
 
     declared: dict[str, Process] = {}
@@ -68,7 +75,14 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     processes = _loads(datasets, declared, doubtful, problems) | declared
     schedules = {name: checked.entry for name, checked in entries.schedules.items() if checked.entry}
     model = Model(
-        top.name or files.root.name, files, datasets, processes, around.statuses, schedules, entries.settings
+        top.name or files.root.name,
+        files,
+        datasets,
+        processes,
+        around.statuses,
+        schedules,
+        entries.settings,
+        subjects=_subjects(entries, around, problems),
     )
     if entries.workflows:
         from mspp_dagster.model.workflows.resolution import resolve_workflows
@@ -77,9 +91,20 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)
-    problems += graph_checks.check_cycles(model)
+    problems += check_cycles(model)
     _check_schedules(entries, problems)
     return model, problems
+
+
+def _subjects(entries: Entries, around: Surroundings, problems: list[Problem]) -> dict[str, Subject]:
+    subjects: dict[str, Subject] = {}
+    for name, checked in entries.quality.items():
+        if other := subjects.get(same_name(name)):
+            problems.append(checked.place.problem(f"subject {name} is already defined at {other.place}."))
+        elif checked.entry is not None:
+            resolver = SubjectResolver(name, checked.entry, checked.place, checked.whole, around, problems)
+            subjects[same_name(name)] = resolver.resolve(checked.entry.reads)
+    return subjects
 
 
 def _may_write(names: list[str], datasets: dict[str, Dataset], whole: bool) -> list[str]:
@@ -89,7 +114,9 @@ def _may_write(names: list[str], datasets: dict[str, Dataset], whole: bool) -> l
     return [match for name in names for match in get_close_matches(name, datasets, n=1)]
 
 
-def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Problem]) -> dict[str, Dataset]:
+def _datasets(
+    entries: Entries, top: ModelFile, today: date, files: ModelFiles, problems: list[Problem]
+) -> dict[str, Dataset]:
     if entries.top.lost("periods"):
         return {}
     datasets = {}
@@ -98,7 +125,7 @@ def _datasets(entries: Entries, top: ModelFile, today: date, problems: list[Prob
         if entry is None or checked.lost("periods"):
             continue
         try:
-            periods = resolve_periods(entry.periods, top.periods, today)
+            periods = resolve_periods(entry.periods, top.periods, today, files, entry.deadline)
         except ValueError as error:
             at, whose = (
                 (entries.top.place, "the model") if entry.periods is None else (place, f"dataset {name}")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, WrapSerializer
 
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
@@ -15,6 +15,10 @@ class PeriodsEntry(Entry):
     to: values.LastPeriod | None = Field(
         default=None,
         description="The last period, or current, or current+1. By default the last that has ended.",
+    )
+    weekdays: values.Texts | None = Field(default=None, description="The working days, like mon-fri.")
+    exceptions: values.Texts | None = Field(
+        default=None, alias="except", description="Days, periods and ranges to leave out, or a file of dates."
     )
 
 
@@ -30,6 +34,12 @@ def _none_or_mapping(value: Any) -> Any:
     raise ValueError("Write none, or a mapping like {frequency: quarter, from: 2014-Q1}.")
 
 
+def _as_written(value: PeriodsEntry, usual: SerializerFunctionWrapHandler) -> Any:
+    return "none" if value is NO_PERIODS else usual(value)
+
+
 Periods = Annotated[
-    PeriodsEntry, BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"])
+    PeriodsEntry,
+    BeforeValidator(_none_or_mapping, json_schema_input_type=PeriodsEntry | Literal["none"]),
+    WrapSerializer(_as_written),
 ]

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from mspp_dagster.model import values
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import Periods
+from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
 from mspp_dagster.model.workflows.entries import WorkflowEntry
@@ -57,7 +58,10 @@ class DatasetEntry(Entry):
     )
     optional_columns: Texts = Field(default=[], description="Columns that only some periods have.")
     key: Texts = Field(default=[], description="Columns that are filled and, together, unique.")
-    deadline: values.Duration | None = Field(default=None, description="Due this long after the period ends.")
+    deadline: values.SignedDuration | None = Field(
+        default=None, description="Due this long after the period ends or, like -5d, before."
+    )
+    optional: bool = Field(default=False, description="Whether its file may be absent.")
 
 
 Settings = dict[str, dict[str, Text]]
@@ -102,6 +106,7 @@ class ProcessEntry(Entry):
     on_start: Settings = Field(default={}, description="Statuses to set before the run.")
     on_result: dict[int, Settings | None] = Field(default={}, description="Statuses to set, by result value.")
     sets: Settings = Field(default={}, description="Short for on_result: {0: ...}.")
+    release: Text | None = Field(default=None, description="Labels the versions that it sets, for good.")
     roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
     notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
     enabled: bool = True
@@ -126,6 +131,7 @@ class MailEntry(Entry):
     )
     user: Text | None = None
     password: Text = Field(default="", repr=False)
+    allowed_domains: Texts = Field(default=[], description="Where imported subjects may send mail.")
 
 
 class SettingsEntry(Entry):
@@ -141,6 +147,8 @@ class SettingsEntry(Entry):
         description="How long a file must be untouched before it is loaded unattended.",
     )
     mail: MailEntry | None = None
+    channels: dict[str, str] = Field(default={}, repr=False, description="Apprise URLs for alerts, by name.")
+    url: str = Field(default="http://127.0.0.1:8000", description="Where people reach mspp serve, for links.")
     connections: dict[str, str] = Field(default={}, repr=False, description="SQLAlchemy URLs, by name.")
     poll: values.Duration = Field(
         default=timedelta(minutes=1), description="How often sensors look at those databases."
@@ -156,6 +164,7 @@ class PartFile(Entry):
     datasets: dict[str, DatasetEntry | None] = {}
     processes: dict[str, ProcessEntry] = {}
     schedules: dict[str, ScheduleEntry] = {}
+    quality: dict[str, SubjectEntry] = Field(default={}, description="Quality subjects, by name.")
     workflows: dict[str, WorkflowEntry | None] = {}
 
 

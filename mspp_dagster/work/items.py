@@ -7,11 +7,13 @@ due, locks it, runs it and commits what it made. What the item does is the capab
 import getpass
 import hashlib
 import json
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.timeliness import Change
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from mspp_dagster.work.board import Board
     from mspp_dagster.work.changes import Changes
     from mspp_dagster.work.jobs import Ending, Job
+    from mspp_dagster.work.records import Head
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
@@ -26,7 +29,7 @@ OPENED = "./"
 
 def command(verb: str, name: str, period: str) -> str:
     """A next step, as the user would type it."""
-    return f"mspp {verb} {name}" + (f" -p {period}" if period else "")
+    return f"mspp {verb} {shlex.quote(name)}" + (f" -p {period}" if period else "")
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,14 @@ class Product:
     """Handed to the item's `record`."""
 
 
+class FindingsError(DataError):
+    """A failure of which the item has something to record."""
+
+    def __init__(self, message: str, findings: object) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
 @dataclass(frozen=True)
 class Terms:
     """How items of one kind are run."""
@@ -117,7 +128,7 @@ class Terms:
 
 
 class Item(ABC):
-    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "terms")
+    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "pinned", "terms")
 
     def __init__(
         self,
@@ -134,6 +145,8 @@ class Item(ABC):
         self.name = name
         self.period = period
         self.inputs = inputs
+        self.pinned: Sequence[Collection] = ()
+        """The inputs that keep the version which its latest build used."""
         self.outputs = outputs
         self.marks = outputs or (Collection(f"{kind}:{name}", period),)
         """Where its builds are recorded: its outputs or, having none, a name that no dataset can have."""
@@ -154,7 +167,10 @@ class Item(ABC):
         """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
 
     def record(self, changes: "Changes", ending: "Ending") -> None:
-        """Store `ending.findings` in the capability's own tables, in the transaction that commits the run."""
+        """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
+
+        After a failure it is called only if the error was a `FindingsError`.
+        """
         return
 
     def step(self) -> str:
@@ -167,6 +183,13 @@ class Item(ABC):
     def deliveries(self) -> Mapping[str, str]:
         """Digests of the delivered files that are there now. One that has gone changes nothing."""
         return {}
+
+    def has_lapsed(self, head: "Head") -> bool:
+        """Whether a build no longer holds, for a reason that its recipe and its deliveries do not show."""
+        return False
+
+    def needs_person(self, board: "Board") -> bool:
+        return self.terms.manual
 
     def outside_change(self) -> Change:
         """What is passed on by sources that are not on this board."""
@@ -184,9 +207,9 @@ class Item(ABC):
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
         return ()
 
-    def after(self) -> Sequence["Item"]:
-        """Items that go first if they are to run anyway. Unlike `follows`, it brings none of them along."""
-        return ()
+    def series(self) -> str | None:
+        """Items that give the same name take their turns in the order of their periods."""
+        return None
 
     def on_start(self) -> Sequence[StatusChange]:
         return ()

@@ -124,19 +124,3 @@ class WorkflowEntry(Entry):
     ends_with: Texts = Field(default=[], description="Tasks whose completion terminates an instance.")
     slas: dict[Name, SlaEntry] = {}
     publish: WarehouseEntry | None = None
-
-
-def nested_form(keys: list[str]) -> type[Entry]:
-    """The form of the mapping that these keys of a workflow lead to."""
-    forms: dict[str, type[Entry]] = {
-        "log": LogEntry,
-        "events": EventsEntry,
-        "read": ReadEntry,
-        "sources": SourceEntry,
-        "entities": EntityEntry,
-        "mappings": MappingEntry,
-        "all": TriggerEntry,
-        "slas": SlaEntry,
-        "publish": WarehouseEntry,
-    }
-    return forms.get(keys[2] if len(keys) > 2 else keys[0], WorkflowEntry)
