@@ -157,9 +157,7 @@ def _sla(workflow: Workflow, sla: SlaEntry, place: Place, settings: SettingsEntr
     if workflow.is_mapped:
         yield from _unknown(place, [sla.task, sla.after, sla.until], workflow.mapped_tasks, "a task")
     others = [name for name in sla.notify if not _fits(values.Address, name)]
-    yield from _unknown(
-        place / "notify", others, getattr(settings, "channels", ()), "an address or a channel"
-    )
+    yield from _unknown(place / "notify", others, settings.channels, "an address or a channel")
 
 
 def _fits(form: Any, text: str) -> bool:

@@ -94,7 +94,7 @@ class _Tracer:
         return legs
 
     def _predecessor(self, run: Any) -> Any:
-        """The last to end of the runs that made its sources or set a status that it requires."""
+        """The last to end of the runs that made its sources or gave them a status that it requires."""
         found: set[Any] = set()
         sources = load_versions(run.sources)
         sources |= {
@@ -108,13 +108,9 @@ class _Tracer:
                 *this, *([versions.c.version == version] if version else [])
             )
             found.update(self._connection.scalars(made))
-            if self._requires_status(run, source):
-                about = (journal.c.dataset == source.dataset, journal.c.period == source.period)
-                found.update(
-                    self._connection.scalars(
-                        sa.select(journal.c.run).where(*about, journal.c.event == "status")
-                    )
-                )
+            about = (journal.c.dataset == source.dataset, journal.c.period == source.period)
+            awaited = journal.c.event.in_(self._awaited(run, source))
+            found.update(self._connection.scalars(sa.select(journal.c.run).where(*about, awaited)))
         earlier = [
             one
             for one in map(self.run, found - {None})
@@ -122,12 +118,17 @@ class _Tracer:
         ]
         return max(earlier, key=lambda one: (one.ended, one.id), default=None)
 
-    def _requires_status(self, run: Any, source: Collection) -> bool:
+    def _awaited(self, run: Any, source: Collection) -> list[str]:
+        """The kinds of journal entry about a source that can have held the run up."""
         process = self._model.processes.get(run.process)
-        return process is None or any(
-            one.read.dataset == source.dataset and one.status not in ("timeliness", "quality")
-            for one in process.requirements
+        required = (
+            {one.status for one in process.requirements if one.read.dataset == source.dataset}
+            if process
+            else set()
         )
+        return [
+            "assessed" if status.startswith("quality") else "status" for status in required - {"timeliness"}
+        ]
 
     def _legs(self, run: Any, since: datetime) -> list[Leg]:
         process = self._model.processes.get(run.process)

@@ -12,6 +12,7 @@ from mspp_dagster.storage.readers.delivery import printable
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import Star
+from mspp_dagster.work.chat import CHAT
 from mspp_dagster.work.items import Notice
 
 _LISTED = 50
@@ -124,4 +125,7 @@ def _notices(
     times = "" if count == 1 else f" {count:,} times"
     subject = f"[{model.name}] {workflow.name}: the SLA {name} is breached{times}"
     body = "\n".join([*lines, "", f"For all of them: mspp events slas {workflow.name}"])
-    return [Notice(one, subject, body) for one in workflow.entry.slas[name].notify]
+    return [
+        Notice(one, subject, body, CHAT if one in model.settings.channels else "mail")
+        for one in workflow.entry.slas[name].notify
+    ]

@@ -63,6 +63,8 @@ class Records:
         """Each record as JSON. The order of columns and the presence of empty ones make no difference."""
         if "fields" in self.about.columns:
             return self.about["fields"]
+        if not self.columns:
+            return pl.repeat("{}", self.about.height, dtype=pl.String, eager=True)
         members = [
             pl.when(column.is_not_null()).then(
                 pl.lit(json.dumps(name) + ":")

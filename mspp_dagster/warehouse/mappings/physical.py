@@ -51,7 +51,7 @@ def _rows(logical: Logical, end: int, guard: str = "") -> str:
             added = ", ".join(f"{guard}({value}\n) AS {identifier(name)}" for name, value in operand.items())
             sql = f"SELECT *, {added} FROM {table}"
         else:
-            sql = f"WITH input AS (SELECT * FROM {table}) SELECT * FROM ({operand}\n) AS output"
+            sql = f"WITH incoming AS (SELECT * FROM {table}) SELECT * FROM ({operand}\n) AS outgoing"
         table = f"({sql}) AS step_{number}"
     return table
 

@@ -1,0 +1,176 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+
+from mspp_dagster.storage.repository import postgres_url
+from tests.warehouse.logs import HEADER, LOG, csv, rows
+from tests.warehouse.test_batches import append
+
+ORDERS = """
+workflows:
+  w:
+    events: {fields: {id: text, status: text, note: text}}
+    sources: {erp: %s}
+    entities: {purchase: {key: id, attributes: {status: text, note: text}}}
+    mappings:
+      seen: {event: [insert, update], changes: purchase, take: {status: status, note: note}}
+      gone: {event: delete, deletes: purchase}
+      opened: {entity: purchase, operation: insert, starts: Handle}
+      closed: {entity: purchase, when: status = 'done', ends: Handle}
+"""
+HISTORY = "SELECT id, operation, status, note FROM w_purchase_history ORDER BY id, version"
+
+
+def watching(folder, source, log=LOG, **settings):
+    return folder.model(f"workflows: {{w: {{log: {log}, sources: {{s: {source}}}}}}}", **settings).events
+
+
+def line(second):
+    return csv([("1", "A", second, "complete")]).removeprefix(HEADER)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """Its URL, and a function that runs a statement."""
+    url = (
+        request.getfixturevalue("postgres").new_database()
+        if request.param == "postgresql"
+        else f"sqlite:///{tmp_path}/erp.db"
+    )
+    engine = sa.create_engine(
+        postgres_url(url) if request.param == "postgresql" else url, poolclass=sa.NullPool
+    )
+
+    def execute(sql):
+        with engine.begin() as connection:
+            connection.exec_driver_sql(sql)
+
+    return url, execute
+
+
+def test_a_followed_file_is_read_by_whole_lines_through_rotation_and_truncation(folder):
+    events, path, counts = watching(folder, "{follow: live.csv}"), folder.root / "live.csv", []
+
+    def poll():
+        counts.append(events.poll("w")["w"].added)
+
+    poll()
+    append(path, HEADER + line(1) + line(2)[:9])
+    poll()
+    append(path, line(2)[9:] + line(2))
+    poll()
+    append(path, line(2) + line(3).rstrip())
+    path.rename(folder.root / "live.csv.1")
+    append(path, HEADER + line(4))
+    poll()
+    path.write_text(HEADER + line(4) + line(5) + line(6))
+    poll()
+    poll()
+    assert counts == [0, 1, 2, 3, 2, 0]
+    assert events.load("w", "live.csv.1", "live.csv").load.added == 0
+
+
+def test_a_broken_line_holds_up_no_other_and_a_quoted_one_waits_for_its_end(folder):
+    events = watching(folder, "{follow: live.csv}")
+    folder.write("live.csv", HEADER + line(1) + "1,A,too,many,fields,here\n\n" + line(2) + '1,"two\n')
+    assert events.load("w").events == 2
+    append(folder.root / "live.csv", 'lines",2024-01-02,,\n')
+    assert [task.task for task in events.load("w").tasks] == ["A", "two\nlines"]
+    assert [(one["record"], one["reason"]) for one in events.rejects("w")] == [(2, "the line cannot be read")]
+
+
+def test_json_lines_and_plain_text_can_be_followed(folder):
+    events = watching(folder, "{follow: live.log}")
+    event = {"case": 1, "task": "A", "at": "2024-01-01T00:00:00Z"}
+    folder.write("live.log", f'{json.dumps(event)}\n{{"case": \n{{"case": 2}}\n')
+    assert (events.load("w").events, events.report("w").rejected) == (1, 2)
+
+    pattern = r"'\[(?P<at>.+?)\] GET /(?P<task>\w+)/(?P<case>\d+)'"
+    options = '{date_format: "%d/%b/%Y:%H:%M:%S %z"}'
+    events = watching(folder, f"{{follow: web.log, pattern: {pattern}, read: {options}}}")
+    folder.write("web.log", "[01/Jan/2024:02:00:30 +0200] GET /B/1 200\nrestarting\n")
+    report = events.load("w")
+    assert (report.mean_instance_seconds, report.rejected) == (30, 3)
+
+
+def test_delivered_files_are_loaded_when_they_are_new_or_changed(folder):
+    events = watching(folder, '{file: "in/*.csv"}')
+    folder.write("in/a.csv", HEADER + line(1))
+    folder.write("in/b.csv", "what\nis this\n")
+    first = folder.cli("events", "poll", "--json")
+    assert (first.code, first.json["w"]["added"], "in/b.csv" in first.err) == (1, 1, True)
+    folder.write("in/b.csv", HEADER + line(1) + line(2))
+    assert [(one.read, one.added) for one in (events.poll()["w"], events.poll()["w"])] == [(2, 1), (0, 0)]
+
+
+@pytest.mark.parametrize(("cursor", "lookback", "reread"), [("n", "5", 1), ("at", "1m", 1)])
+def test_a_polled_table_is_read_from_its_cursor_and_loses_no_late_commit(
+    folder, database, cursor, lookback, reread
+):
+    url, execute = database
+    execute("CREATE TABLE log (n INTEGER, c TEXT, t TEXT, at TIMESTAMP)")
+    source = f"{{connection: erp, table: log, cursor: {cursor}, lookback: {lookback}}}"
+    events = watching(folder, source, "{instance: c, task: t, time: at}", connections={"erp": url})
+    assert events.load("w").load.failed == []
+    execute(
+        "INSERT INTO log VALUES (1, 'x', 'A', '2024-01-01 00:00:00'), (20, 'x', 'C', '2024-01-01 01:00:00')"
+    )
+    events.poll()
+    execute(
+        "INSERT INTO log VALUES (19, 'x', 'B', '2024-01-01 00:59:30'), (21, 'x', 'D', '2024-01-01 01:00:00')"
+    )
+    loaded = events.poll()["w"]
+    assert (loaded.added, loaded.known, events.variants("w")[0]["tasks"]) == (2, reread, ["A", "B", "C", "D"])
+    execute("DROP TABLE log")
+    assert "The source s cannot be read" in events.poll()["w"].failed[0]
+
+
+def test_snapshots_in_files_are_compared_by_key(folder):
+    events = folder.model(ORDERS % "{key: id}").events
+    days = ["1,new,call\n2,new,\n", "2,new,\n1,done,\n3,new,\n", "1,done,\n3,new,\n"]
+    for day, body in enumerate(days, 1):
+        folder.write("s.csv", "id,status,note\n" + body)
+        assert folder.cli("events", "load", "w", "s.csv", "--at", f"2024-01-0{day}").code == 0
+    assert rows(events, HISTORY) == [
+        ("1", "insert", "new", "call"),
+        ("1", "update", "done", None),
+        ("2", "insert", "new", None),
+        ("2", "delete", "new", None),
+        ("3", "insert", "new", None),
+    ]
+    assert (
+        events.report("w").tasks[0].mean_seconds,
+        rows(events, "SELECT id FROM w_purchase ORDER BY 1"),
+    ) == (86_400, [("1",), ("3",)])
+    for body, message in (("1,new,\n1,done,\n", "each key once"), (",new,\n", "would count as deleted")):
+        assert message in events.load("w", folder.write("s.csv", "id,status,note\n" + body)).load.failed[0]
+    assert events.record("w", [], whole=True).added == 2
+
+
+def test_a_polled_snapshot_and_a_stream_of_states_give_the_same_history(folder, database):
+    url, execute = database
+    execute("CREATE TABLE orders (id INTEGER, status TEXT, note TEXT, changed TIMESTAMP)")
+    events = folder.model(
+        ORDERS % "{key: id, time: changed, connection: erp, table: orders}", connections={"erp": url}
+    ).events
+    states = [("new", 1), ("new", 1), ("held", 2), ("new", 3), ("done", 4)]
+    for status, day in states:
+        execute("DELETE FROM orders")
+        execute(f"INSERT INTO orders VALUES (1, '{status}', NULL, '2024-01-0{day} 00:00:00')")
+        assert events.poll()["w"].failed == []
+    polled = rows(events, "SELECT status, valid_from, valid_to FROM w_purchase_history ORDER BY version")
+    events.reset("w")
+    stream = [
+        {"id": 1, "status": status, "changed": datetime(2024, 1, day, tzinfo=UTC)} for status, day in states
+    ]
+    assert [events.record("w", part).added for part in (stream[:3], stream[2:], [{"status": "new"}])] == [
+        2,
+        2,
+        0,
+    ]
+    assert (
+        rows(events, "SELECT status, valid_from, valid_to FROM w_purchase_history ORDER BY version") == polled
+    )
+    assert (len(polled), events.rejects("w")[0]["reason"]) == (4, "id is empty")
