@@ -1,6 +1,6 @@
 """The process warehouse beside pm4py and pygrametl, and the cost of adding to a large one.
 
-Usage: python -m benchmarks.warehouse [bulk | incremental | stream] [rounds]
+Usage: python -m benchmarks.warehouse [bulk | incremental | stream | real] [rounds]
 """
 
 import json
@@ -65,6 +65,40 @@ def bulk(folder: Path, rounds: int) -> None:
         )
 
 
+def real(folder: Path, rounds: int) -> None:
+    python = str(peer(*PM4PY) / "python")
+    print(
+        "| Log | mspp | pm4py | Instances and their mean | Equal task means | Equal edges |\n|---|---|---|---|---|---|"
+    )
+    for path in sorted((Path(__file__).parents[2] / "shared/data/eventlogs").glob("*")):
+        (new_project(folder) / "mspp.yaml").write_text("workflows: {orders: {}}")
+        mine, other = (
+            load(folder / "project", path),
+            measure([python, str(PEERS / "pm4py_figures.py"), str(path)], folder),
+        )
+        ours, theirs = json.loads(mine.output), json.loads(other.output.splitlines()[-1])
+        whole = all(
+            math.isclose(ours[name], theirs[name])
+            for name in ("instances", "events", "mean_instance_seconds")
+        )
+        tasks = [
+            math.isclose(one["mean_seconds"] or 0, theirs["tasks"].get(one["task"], 0))
+            for one in ours["tasks"]
+        ]
+        own = {
+            f"{one['source']}>{one['target']}": [one["count"], one["mean_seconds"] or 0]
+            for one in ours["edges"]
+        }
+        edges = [
+            all(map(math.isclose, own.get(name, [0, 0]), theirs["edges"].get(name, [0, 0])))
+            for name in own | theirs["edges"]
+        ]
+        cells = [f"{mine.seconds:.1f} s", f"{other.seconds:.1f} s", "equal" if whole else "DIFFERENT"]
+        print(
+            f"| {path.name} | {' | '.join(cells)} | {sum(tasks)} of {len(tasks)} | {sum(edges)} of {len(edges)} |"
+        )
+
+
 def incremental(folder: Path, rounds: int) -> None:
     from mspp_dagster import Project
 
@@ -125,7 +159,7 @@ def stream(folder: Path, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (bulk, incremental, stream)}
+    jobs = {job.__name__: job for job in (bulk, incremental, stream, real)}
     # A child's peak memory starts from its parent's, so this process keeps its own small.
     duckdb.execute("SET memory_limit = '500MB'; SET enable_progress_bar = false")
     for name in sys.argv[1:2] or jobs:

@@ -139,7 +139,7 @@ class Events:
             elif found.is_mapped or not shelf.state.get("definition", "log ").startswith("log "):
                 raise UsageError("Only the events of a log can be kept, and only for another log.")
             else:
-                shelf.state["definition"] = log_definition(found)
+                shelf.state |= {"definition": log_definition(found), "times": {}}
             shelf.commit(is_load=False)
 
     def report(self, workflow: str) -> Report:

@@ -14,23 +14,30 @@ def log_definition(workflow: Workflow) -> str:
     return f"log {json.dumps(log, sort_keys=True)}"
 
 
+def time_reading(workflow: Workflow, source: str) -> list[str | None]:
+    return [workflow.source(source).timezone, workflow.options(source).date_format]
+
+
 def outdated_log(workflow: Workflow, shelf: Shelf) -> str | None:
-    """A log's rows are not kept as they came, so another mapping cannot be run on them."""
-    stored, present, name = shelf.state.get("definition", ""), log_definition(workflow), workflow.name
-    were_mapped = not stored.startswith("log ")
-    if (
-        not (shelf.of("events") or shelf.of("raw"))
-        or stored == present
-        or (were_mapped and workflow.is_mapped)
-    ):
+    """A log's rows are not kept as they came. Loaded again under another mapping, they would count twice."""
+    stored, name = shelf.state.get("definition", ""), workflow.name
+    was_log = stored.startswith("log ")
+    if not (shelf.of("events") or shelf.of("raw")) or (workflow.is_mapped and not was_log):
         return None
-    return (
-        f"The stored events of {name} were read with {'mappings' if were_mapped else 'the ' + stored}, "
-        "which the model no longer says.\n"
-        f"  To load them again: mspp events reset {name}\n"
-        + (
-            f"  If only the files to come differ: mspp events reset {name} --keep-events"
-            if present and not were_mapped
-            else ""
-        )
-    ).rstrip()
+    edited = None if stored == log_definition(workflow) else f"the {stored}" if was_log else "mappings"
+    for source, used in shelf.state.get("times", {}).items():
+        if source in ("", *workflow.entry.sources):
+            # A format that is added reads what was rejected, and leaves the other times as they were.
+            changed = (
+                old for old, new in zip(used, time_reading(workflow, source), strict=True) if old != new
+            )
+            edited = edited or next(filter(None, changed), None)
+    if edited is None:
+        return None
+    lines = [
+        f"The stored events of {name} were read with {edited}, which the model no longer says.",
+        f"  To load them again: mspp events reset {name}",
+    ]
+    if was_log and not workflow.is_mapped:
+        lines.append(f"  If only the files to come differ: mspp events reset {name} --keep-events")
+    return "\n".join(lines)

@@ -38,11 +38,10 @@ class Loader:
     def adopt_model(self) -> None:
         """Brings what is stored into line with an edited model, where that can be done."""
         shelf, definition = self.shelf, self.intake.definition()
-        if shelf.state.get("definition") == definition:
-            return
         if outdated := outdated_log(self.workflow, shelf):
             raise UsageError(outdated)
-        self._step(self.intake.rebuild, {}, definition)
+        if shelf.state.get("definition") != definition:
+            self._step(self.intake.rebuild, {}, definition)
 
     def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
         self._step(lambda: self.intake.take(extract), offsets)

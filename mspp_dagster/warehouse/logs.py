@@ -8,7 +8,7 @@ import polars as pl
 from mspp_dagster.errors import DataError, suggest
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.readers.delivery import printable
-from mspp_dagster.warehouse.definition import log_definition
+from mspp_dagster.warehouse.definition import log_definition, time_reading
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock
 from mspp_dagster.warehouse.extraction.xes import XES_NAMES
@@ -61,6 +61,7 @@ class LogIntake(Intake):
             current = current.filter(stands)
         else:
             self.tally.added += events.height
+        self.shelf.state.setdefault("times", {})[extract.source] = time_reading(self.workflow, extract.source)
         post(self.relations, current, former)
 
     def _start_key(self) -> int | None:
@@ -78,6 +79,9 @@ class LogIntake(Intake):
                 advice = "" if declared else f" Or name the column of the {role} under `log:`."
                 hint = suggest(name, map(printable, records.columns))
                 raise DataError(f'{extract.name}: there is no column "{name}".{hint}{advice}')
+            lack = f'{extract.name}: no record has "{declared}", which is declared as the {role}.'
+            if found[role] is None and declared and not extract.is_replay and lack not in self.tally.warnings:
+                self.tally.warnings.append(lack)
         return found
 
     def _interpret(self, extract: Extract, records: Records, clock: Clock) -> pl.DataFrame:

@@ -158,6 +158,23 @@ def test_dates_that_could_be_read_two_ways_are_not_guessed(folder, events):
     assert events.slowest("w")[0]["started"] == datetime(2024, 2, 1, 10, tzinfo=UTC)
 
 
+def test_a_corrected_date_format_cannot_double_the_events(folder):
+    events = folder.model(f'workflows: {{w: {{read: {{date_format: "%d/%m/%Y"}}, log: {LOG}}}}}').events
+    events.load("w", folder.write("a.csv", HEADER + "1,A,01/02/2024,,\n"))
+    folder.edit("%d/%m", "%m/%d")
+    with pytest.raises(UsageError, match="were read with %d/%m/%Y"):
+        events.load("w", "a.csv")
+
+
+def test_a_declared_field_that_no_record_has_is_pointed_out(events):
+    loaded = events.record(
+        "w", [{"case": 1, "task": "A", "at": "2024-01-01", "who": "ann", "stage": "start"}]
+    )
+    assert loaded.warnings == [
+        'the recorded events: no record has "step", which is declared as the lifecycle.'
+    ]
+
+
 def test_unusable_rows_are_kept_once_with_the_reason_and_can_be_replayed(folder, events):
     folder.write(
         "a.csv", HEADER + "1,A,2024-01-01,,\n,A,2024-01-01,,\n1,,2024-01-01,,\n1,B,,,\n1,B,1704153600,,\n"

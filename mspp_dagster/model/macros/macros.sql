@@ -54,7 +54,7 @@ WHERE o.{{ key[0] }} IS NULL OR {{ _differ("n", "o", columns) }}
 
 {% macro scd3(dimension, rows, key, columns) -%}
 SELECT {{ _of("n", key + columns) }}{% for column in columns %},
-       CASE WHEN n.{{ column }} IS DISTINCT FROM o.{{ column }} THEN o.{{ column }} ELSE o.previous_{{ column }} END AS previous_{{ column }}{% endfor %}
+       CASE WHEN n.{{ column }} IS DISTINCT FROM o.{{ column }} THEN o.{{ column }} ELSE o.previous_{{ column }} END AS previous_{{ column }}{% endfor +%}
 FROM {{ rows }} AS n LEFT JOIN {{ dimension }} AS o ON {{ _same("n", "o", key) }}
 UNION ALL
 SELECT {{ _of("o", key + columns) }}{% for column in columns %}, o.previous_{{ column }}{% endfor %} FROM {{ dimension }} AS o
@@ -63,7 +63,7 @@ WHERE NOT EXISTS (SELECT 1 FROM {{ rows }} AS n WHERE {{ _same("n", "o", key) }}
 
 {% macro pivot(rows, key, names, value, columns, aggregate="sum") -%}
 SELECT {{ key | join(", ") }}{% for column in columns %},
-       {{ aggregate }}(CASE WHEN CAST({{ names }} AS VARCHAR) = {{ text(column) }} THEN {{ value }} END) AS {{ name(column) }}{% endfor %}
+       {{ aggregate }}(CASE WHEN CAST({{ names }} AS VARCHAR) = {{ text(column) }} THEN {{ value }} END) AS {{ name(column) }}{% endfor +%}
 FROM {{ rows }} GROUP BY {{ key | join(", ") }}
 {%- endmacro %}
 
@@ -77,7 +77,7 @@ SELECT {{ key | join(", ") }}, {{ text(column) }} AS {{ names }}, {{ name(column
 {#- A subquery, unlike a join, fails on a second match and cannot multiply rows. #}
 {% macro lookup(rows, table, key, columns) -%}
 SELECT n.*{% for column in columns %},
-       (SELECT o.{{ column }} FROM {{ table }} AS o WHERE {{ _same("n", "o", key) }}) AS {{ column }}{% endfor %}
+       (SELECT o.{{ column }} FROM {{ table }} AS o WHERE {{ _same("n", "o", key) }}) AS {{ column }}{% endfor +%}
 FROM {{ rows }} AS n
 {%- endmacro %}
 

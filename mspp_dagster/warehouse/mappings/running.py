@@ -1,6 +1,6 @@
 """Runs the two phases on what a load brings, and on no more of the past than that touches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
@@ -16,7 +16,8 @@ from mspp_dagster.warehouse.relations import Relations, stacked
 Changes = Mapping[str, pl.DataFrame]
 """By entity."""
 
-_LINK = ["_entity", "_key", "instance"]
+_ENTITY = ["_entity", "_key"]
+_LINK = [*_ENTITY, "instance"]
 
 
 def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple[Changes, pl.Series]:
@@ -50,30 +51,41 @@ def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple
 
 def second_phase(engine: Engine, program: Program, relations: Relations, changes: Changes) -> None:
     """Stores the changes, and works out anew every instance that their entities have or had a part in."""
-    pasts = {}
-    for name, frame in changes.items():
-        past = relations.find(f"changes.{name}", "_key", frame["_key"])
-        pasts[name] = pl.concat([past, frame]) if past.height else frame
-        relations.add(f"changes.{name}", frame.sort("_key"))
-    changed = pl.concat(
-        frame.select("_key", _entity=pl.lit(name)) for name, frame in changes.items()
-    ).unique()
-    signals = _signals(engine, program, pasts)
-    _keep_uncorrelated(relations, changed, signals.filter(pl.col("instance").is_null()))
 
-    links = signals.select(_LINK).drop_nulls().unique()
-    known = stacked([links.clear(), relations.find("links", "_key", changed["_key"])])
-    known = known.join(changed, ["_entity", "_key"], "semi") if known.height else links.clear()
-    relations.add("links", links.join(known, _LINK, "anti").sort("_key"))
+    def linked(column: str, values: pl.Series) -> pl.DataFrame:
+        found = relations.find("links", column, values)
+        return found if found.height else pl.DataFrame(schema=dict.fromkeys(_LINK, pl.String))
+
+    def pasts(entities: pl.DataFrame) -> dict[str, pl.DataFrame]:
+        found = {
+            name: relations.find(f"changes.{name}", "_key", entities.filter(_entity=name)["_key"])
+            for name in changes
+        }
+        return {name: past if past.height else changes[name].clear() for name, past in found.items()}
+
+    changed = pl.concat(
+        frame.select(_entity=pl.lit(name), _key="_key") for name, frame in changes.items()
+    ).unique()
+    known = linked("_key", changed["_key"]).join(changed, _ENTITY, "semi")
+    # Planning the query costs more than a small batch does, so the instances' other entities go along with
+    # the changed ones, as far as they can be foreseen.
+    foreseen = linked("instance", pl.concat([known["instance"], *_likely_instances(program, changes)]))
+    wanted = pl.concat([changed, foreseen.select(_ENTITY)])
+    signals = _signals(
+        engine, program, {name: pl.concat([past, changes[name]]) for name, past in pasts(wanted).items()}
+    )
+    for name, frame in changes.items():
+        relations.add(f"changes.{name}", frame.sort("_key"))
+
+    own = signals.join(changed, _ENTITY, "semi")
+    _keep_uncorrelated(relations, changed, own.filter(pl.col("instance").is_null()))
+    links = own.select(_LINK).drop_nulls().unique()
     instances = pl.concat([links["instance"], known["instance"]]).unique()
     if not instances.len():
         return
-    others = relations.find("links", "instance", instances).join(changed, ["_entity", "_key"], "anti")
-    if others.height:
-        for name, frame in changes.items():
-            past = relations.find(f"changes.{name}", "_key", others.filter(_entity=name)["_key"])
-            pasts[name] = past if past.height else frame.clear()
-        signals = pl.concat([signals, _signals(engine, program, pasts)])
+    if (others := linked("instance", instances).join(wanted, _ENTITY, "anti")).height:
+        signals = pl.concat([signals, _signals(engine, program, pasts(others))])
+    relations.add("links", links.join(known, _LINK, "anti").sort("_key"))
 
     touched = signals.filter(pl.col("instance").is_in(instances.implode()))
     progress = queried(engine, program.views["progress"], signals=touched).sort(
@@ -85,6 +97,12 @@ def second_phase(engine: Engine, program: Program, relations: Relations, changes
     )
     keys = relations.find("names.instance", "name", instances)
     post(relations, events, stored_events(relations, keys["key"]) if keys.height else pl.DataFrame())
+
+
+def _likely_instances(program: Program, changes: Changes) -> Iterator[pl.Series]:
+    for name, frame in changes.items():
+        if (column := program.workflow.entry.entities[name].instance or "_key") in frame:
+            yield frame[column].cast(pl.String)
 
 
 def _signals(engine: Engine, program: Program, changes: Changes) -> pl.DataFrame:
@@ -99,7 +117,7 @@ def _keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.
     """Changes whose instance is not known yet. They count as soon as a later event names it."""
     waiting = signals.select("_entity", "_key", "_time", "_arrival").unique()
     before = relations.read("uncorrelated")
-    others = before.join(changed, ["_entity", "_key"], "anti") if before.height else before
+    others = before.join(changed, _ENTITY, "anti") if before.height else before
     if waiting.height or others.height < before.height:
         relations.shelf.drop(relations.shelf.of("uncorrelated"))
         relations.add("uncorrelated", stacked([others, waiting]))
