@@ -24,6 +24,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ticks
 	$(BIN)/python -m benchmarks.catch_up
 	$(BIN)/python -m benchmarks.load
+	$(BIN)/python -m benchmarks.warehouse
 
 # Pins what is installed now.
 constraints:
