@@ -18,7 +18,10 @@ from benchmarks.measuring import MSPP, measure, median_seconds, peer
 
 PEERS = Path(__file__).with_name("warehouse_peers")
 PM4PY = ("pm4py", "pm4py==2.7.23.11", "polars", "pyarrow")
-MODEL = "workflows: {orders: {log: {instance: case_id, task: activity, time: ts, lifecycle: lifecycle, resource: resource}}}"
+MODEL = (
+    "workflows: {orders: {log: {instance: case_id, task: activity, time: ts, lifecycle: lifecycle, "
+    "resource: resource}}}"
+)
 
 # Instances of seven tasks, each with a start and a completion. One begins every 40 seconds.
 EVENTS = """
@@ -61,14 +64,16 @@ def bulk(folder: Path, rounds: int) -> None:
             f"{median_seconds(m):.2f} s | {max(one.megabytes for one in m):,.0f} MB" for m in (ours, theirs)
         ]
         print(
-            f"| {path.suffix[1:]} | {' | '.join(cells)} | {median_seconds(theirs) / median_seconds(ours):.1f}x |"
+            f"| {path.suffix[1:]} | {' | '.join(cells)} | "
+            f"{median_seconds(theirs) / median_seconds(ours):.1f}x |"
         )
 
 
 def real(folder: Path, rounds: int) -> None:
     python = str(peer(*PM4PY) / "python")
     print(
-        "| Log | mspp | pm4py | Instances and their mean | Equal task means | Equal edges |\n|---|---|---|---|---|---|"
+        "| Log | mspp | pm4py | Instances and their mean | Equal task means | Equal edges "
+        "|\n|---|---|---|---|---|---|"
     )
     for path in sorted((Path(__file__).parents[2] / "shared/data/eventlogs").glob("*")):
         (new_project(folder) / "mspp.yaml").write_text("workflows: {orders: {}}")
@@ -95,7 +100,8 @@ def real(folder: Path, rounds: int) -> None:
         ]
         cells = [f"{mine.seconds:.1f} s", f"{other.seconds:.1f} s", "equal" if whole else "DIFFERENT"]
         print(
-            f"| {path.name} | {' | '.join(cells)} | {sum(tasks)} of {len(tasks)} | {sum(edges)} of {len(edges)} |"
+            f"| {path.name} | {' | '.join(cells)} | {sum(tasks)} of {len(tasks)} | {sum(edges)} of "
+            f"{len(edges)} |"
         )
 
 
@@ -116,9 +122,11 @@ def incremental(folder: Path, rounds: int) -> None:
                     rows = f"FROM '{everything}' LIMIT 1000 OFFSET {size + 1000 * number}"
                     if kind != "the next":
                         rows = (
-                            f"SELECT 'case-' || hash(n, {number}) % {size // 15} AS case_id, 'Task 1' AS activity, "
+                            f"SELECT 'case-' || hash(n, {number}) % {size // 15} AS case_id, "
+                            "'Task 1' AS activity, "
                             f"'complete' AS lifecycle, 'user 1' AS resource, "
-                            f"TIMESTAMP '2024-06-01' + to_seconds(n + 1000 * {number}) AS ts FROM range(1000) AS t(n)"
+                            f"TIMESTAMP '2024-06-01' + to_seconds(n + 1000 * {number}) AS ts "
+                            "FROM range(1000) AS t(n)"
                         )
                     duckdb.sql(f"COPY ({rows}) TO '{folder}/more.parquet'")
                     started = time.perf_counter()

@@ -17,7 +17,8 @@ lines, batch, folder = Path(sys.argv[1]).read_text().splitlines(), int(sys.argv[
 database = sqlite3.connect(folder / "warehouse.db")
 database.executescript("""
     PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    CREATE TABLE orders (id INTEGER PRIMARY KEY, po_number, status, vendor, amount, handler, in_stock, confirmed_by, version, valid_from, valid_to);
+    CREATE TABLE orders (id INTEGER PRIMARY KEY, po_number, status, vendor, amount, handler, in_stock,
+                         confirmed_by, version, valid_from, valid_to);
     CREATE INDEX orders_by_key ON orders (po_number, version);
     CREATE TABLE shipments (id INTEGER PRIMARY KEY, parcel, po_number, status, version, valid_from, valid_to);
     CREATE INDEX shipments_by_key ON shipments (parcel, version);

@@ -129,7 +129,8 @@ def reset(
     """Forget all of a workflow's events and offsets."""
     if not (yes or keep_events):
         raise UsageError(
-            f"This deletes every stored event of {workflow}, also those that no file has. To go on, add --yes."
+            f"This deletes every stored event of {workflow}, also those that no file has. To go on, "
+            "add --yes."
         )
     open_project(context).events.reset(workflow, keep_events=keep_events)
     if as_json:
@@ -207,7 +208,8 @@ def _tell_of(workflow: str, loaded: "Loaded") -> None:
         tell(message)
     alerts = f" New SLA breaches: {loaded.alerts:,}." if loaded.alerts else ""
     tell(
-        f"{workflow}: {counted(loaded.added, 'event')} added, {loaded.known:,} known, {loaded.rejected:,} rejected.{alerts}"
+        f"{workflow}: {counted(loaded.added, 'event')} added, {loaded.known:,} known, "
+        f"{loaded.rejected:,} rejected.{alerts}"
     )
 
 
@@ -229,7 +231,8 @@ def _print_report(found: "Report", as_json: bool) -> None:
         )
         as_of = f" Last loaded at {moment(found.loaded)} UTC." if found.loaded else ""
         say(
-            f"{', '.join(counts)}. An instance lasts {lasting(found.mean_instance_seconds)} on average.{as_of}\n"
+            f"{', '.join(counts)}. An instance lasts {lasting(found.mean_instance_seconds)} on "
+            f"average.{as_of}\n"
         )
         print_rows([vars(task) for task in found.tasks], False)
         if edges := sorted(found.edges, key=lambda edge: -edge.count)[:_EDGES]:

@@ -20,7 +20,7 @@ def events_sensor(model: Model) -> dg.SensorDefinition:
         target=dg.AssetSelection.assets(*map(workflow_key, names)),
         minimum_interval_seconds=4,
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Follows logs and the journal, polls tables, loads new files of events, and watches SLAs.",
+        description="Follows logs and the journal, polls tables, loads new files, and watches SLAs.",
     )
     def sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SensorResult:
         loads, requests, notes = list[dg.AssetMaterialization](), list[dg.RunRequest](), list[str]()

@@ -19,15 +19,19 @@ _EXTENSIONS = {
 _MACROS = r"""
 CREATE MACRO escaped(text) AS regexp_replace(
     replace(replace(replace(replace(replace(replace(replace(
-        text, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'), chr(9), '&#9;'), chr(10), '&#10;'), chr(13), '&#13;'),
+        text, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'), '"', '&quot;'),
+        chr(9), '&#9;'), chr(10), '&#10;'), chr(13), '&#13;'),
     '[\x00-\x1f\x{fffe}\x{ffff}]', chr(65533), 'g');
 CREATE MACRO string(name, text) AS '<string key="' || escaped(name) || '" value="' || escaped(text) || '"/>';
-CREATE MACRO instant(name, moment) AS '<date key="' || name || '" value="' || strftime(moment, '%Y-%m-%dT%H:%M:%S.%f+00:00') || '"/>'
+CREATE MACRO instant(name, moment) AS
+    '<date key="' || name || '" value="' || strftime(moment, '%Y-%m-%dT%H:%M:%S.%f+00:00') || '"/>'
 """
 _LINES = """
 WITH of_traces AS (
-    SELECT instance_key, string_agg(string(regexp_replace(name, '^case:', ''), value), '' ORDER BY name) AS more
-    FROM instance_attribute WHERE name LIKE 'case:%' OR name NOT IN (SELECT name FROM event_attribute) GROUP BY ALL
+    SELECT instance_key,
+           string_agg(string(regexp_replace(name, '^case:', ''), value), '' ORDER BY name) AS more
+    FROM instance_attribute
+    WHERE name LIKE 'case:%' OR name NOT IN (SELECT name FROM event_attribute) GROUP BY ALL
 ), of_events AS (
     SELECT instance_key, position, string_agg(string(name, value), '' ORDER BY name) AS more
     FROM event_attribute WHERE name NOT LIKE 'case:%' GROUP BY ALL
@@ -36,8 +40,9 @@ WITH of_traces AS (
     FROM fact_instance LEFT JOIN of_traces USING (instance_key)
     UNION ALL
     SELECT instance_key, position, concat(
-        '  <event>', string('concept:name', coalesce(task, lifecycle)), string('lifecycle:transition', lifecycle),
-        instant('time:timestamp', time), instant('start_timestamp', started), string('org:resource', resource),
+        '  <event>', string('concept:name', coalesce(task, lifecycle)),
+        string('lifecycle:transition', lifecycle), instant('time:timestamp', time),
+        instant('start_timestamp', started), string('org:resource', resource),
         string('identity:id', id), more, '</event>')
     FROM fact_event LEFT JOIN dim_task USING (task_key) LEFT JOIN dim_resource USING (resource_key)
     LEFT JOIN of_events USING (instance_key, position)

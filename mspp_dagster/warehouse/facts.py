@@ -39,7 +39,7 @@ def derive(events: pl.DataFrame, lifecycles: Mapping[int, str]) -> Facts:
 
 
 def _in_order(events: pl.DataFrame) -> pl.DataFrame:
-    """By instance, time and arrival. Most logs are in order within an instance, which spares the full sort."""
+    """By instance, time and arrival. Most logs are in order within an instance, which spares a sort."""
     packed = events["instance_key"].to_numpy().astype(np.uint64) << np.uint64(32)
     packed |= np.arange(events.height, dtype=np.uint64)
     packed.sort()

@@ -11,7 +11,7 @@ import polars as pl
 from mspp_dagster.warehouse.facts import Facts, derive
 from mspp_dagster.warehouse.relations import Relations, stacked
 
-_PART = 500_000
+_PART = 1_100_000
 """Events to a file. This many are worked on at a time, by each thread."""
 
 

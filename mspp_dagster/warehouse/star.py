@@ -39,10 +39,12 @@ WITH used AS (
     FROM (SELECT DISTINCT time_bucket(INTERVAL 15 MINUTE, unnest([time, started])) AS hour FROM fact_event)
     WHERE hour IS NOT NULL
 ), dated AS (
-    SELECT time_key, make_date(time_key // 1000000, time_key // 10000 % 100, time_key // 100 % 100) AS day FROM used
+    SELECT time_key, make_date(time_key // 1000000, time_key // 10000 % 100, time_key // 100 % 100) AS day
+    FROM used
 )
 SELECT time_key, time_key % 100 AS hour, day, isodow(day) AS weekday, strftime(day, '%G-W%V') AS week,
-       strftime(day, '%Y-%m') AS month, strftime(day, '%Y-Q') || quarter(day) AS quarter, strftime(day, '%Y') AS year
+       strftime(day, '%Y-%m') AS month, strftime(day, '%Y-Q') || quarter(day) AS quarter,
+       strftime(day, '%Y') AS year
 FROM dated
 """
 
@@ -107,7 +109,8 @@ class Star:
             self.entity_tables += [table, f"{table}_history"]
             self._execute(
                 f'CREATE VIEW "{table}_history" AS FROM {versions}; CREATE VIEW "{table}" AS '
-                f"SELECT * EXCLUDE (operation, valid_to) FROM {versions} WHERE valid_to IS NULL AND operation <> 'delete'"
+                f"SELECT * EXCLUDE (operation, valid_to) FROM {versions} WHERE valid_to IS NULL "
+                "AND operation <> 'delete'"
             )
 
     def _view(
@@ -145,7 +148,10 @@ def schema_of(workflow: Workflow) -> str:
 
 
 def _scan(paths: Sequence[Path]) -> str:
-    return f"read_parquet([{', '.join(map(file_literal, paths))}], union_by_name = true, hive_partitioning = false)"
+    return (
+        f"read_parquet([{', '.join(map(file_literal, paths))}], union_by_name = true, "
+        "hive_partitioning = false)"
+    )
 
 
 def _aware(value: object) -> object:

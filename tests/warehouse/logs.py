@@ -31,9 +31,12 @@ def facts(events, workflow="w"):
     named = f"JOIN dim_workflow USING (workflow_key) WHERE workflow = '{workflow}'"
     return rows(
         events,
-        "SELECT instance, i.started, i.last_event, i.events, i.state, position, task, resource, e.started AS s, "
-        f"e.ended, e.state AS step FROM (SELECT * FROM fact_instance {named}) AS i LEFT JOIN fact_execution AS e "
-        "USING (instance_key) LEFT JOIN dim_task USING (task_key) LEFT JOIN dim_resource USING (resource_key) ORDER BY ALL",
+        "SELECT instance, i.started, i.last_event, i.events, i.state, position, task, resource, "
+        "e.started AS s, "
+        f"e.ended, e.state AS step FROM (SELECT * FROM fact_instance {named}) AS i LEFT "
+        "JOIN fact_execution AS e "
+        "USING (instance_key) LEFT JOIN dim_task USING (task_key) LEFT "
+        "JOIN dim_resource USING (resource_key) ORDER BY ALL",
     )
 
 

@@ -108,7 +108,8 @@ def test_measures_roll_up_and_drill_down(folder):
     assert steps("task", where={"instance": "2"}) == [("Check form", 1, 2), ("Check id", 1, 1)]
     assert rows(
         events,
-        "SELECT day::TEXT, count(*) FROM fact_instance JOIN dim_time ON time_key = start_time_key GROUP BY 1 ORDER BY 1",
+        "SELECT day::TEXT, count(*) FROM fact_instance JOIN dim_time ON time_key = start_time_key "
+        "GROUP BY 1 ORDER BY 1",
     ) == [("2023-12-31", 1), ("2024-01-01", 2)]
     with pytest.raises(UsageError, match='Did you mean "region"'):
         steps("regoin")
@@ -205,7 +206,8 @@ def test_the_copy_in_postgresql_stays_equal_to_the_warehouse(folder, postgres):
             ):
                 own = star.execute(f"FROM {table}")
                 cursor.execute(
-                    f"SELECT {', '.join(column[0] for column in own.description)} FROM process_warehouse.{table}"
+                    f"SELECT {', '.join(column[0] for column in own.description)} "
+                    f"FROM process_warehouse.{table}"
                 )
                 assert sorted(cursor.fetchall(), key=repr) == sorted(own.fetchall(), key=repr), table
 
@@ -217,7 +219,7 @@ def test_the_copy_in_postgresql_stays_equal_to_the_warehouse(folder, postgres):
         "w", folder.write("b.csv", csv([("2", "Pay", DAY + 90, "complete"), ("4", "New", 5, "start")]))
     )
     assert_equal()
-    events.record("ordering", raw(ORDER_123[1:2]) + [raw(ORDER_123)[1] | {"po_number": "9"}])
+    events.record("ordering", [raw(ORDER_123)[1] | {"po_number": number} for number in ("123", "9")])
     assert_equal()
     folder.edit("flow: {Check: [Pay]}", "flow: {Pay: [Check]}")
     folder.edit("in_stock: boolean", "in_stock: boolean\n          note: text", "ordering.yaml")

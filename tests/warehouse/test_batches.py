@@ -153,7 +153,8 @@ def test_the_sql_for_other_databases_finds_the_same_executions(log):
         f"SELECT *, NULL AS resource FROM (VALUES {values}) AS t(instance, task, time, lifecycle, position)"
     )
     found = duckdb.sql(
-        f"WITH progress AS ({progress}) SELECT instance, task, started, ended, state FROM ({sql}) ORDER BY instance, position"
+        f"WITH progress AS ({progress}) SELECT instance, task, started, ended, state FROM ({sql}) "
+        "ORDER BY instance, position"
     )
     assert found.fetchall() == [
         (case, *one) for case, own in sorted(executions_by_hand(log).items()) for one in own

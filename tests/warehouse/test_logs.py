@@ -238,7 +238,8 @@ def test_xes_takes_only_the_attributes_of_traces_and_events_themselves(folder):
         <?xml version="1.0"?>
         <log xes.version="2.0"><global scope="event"><string key="org:resource" value="UNKNOWN"/></global>
           <trace>
-            <event><string key="concept:name" value="R&amp;D"><string key="concept:name" value="nested"/></string>
+            <event><string key="concept:name" value="R&amp;D">
+                <string key="concept:name" value="nested"/></string>
               <date key="time:timestamp" value="2024-01-01T01:00:00.000+01:00"/></event>
             <string key="concept:name" value="007"/><int key="amount" value="5"/>
           </trace>

@@ -183,7 +183,10 @@ def test_an_edited_mapping_is_applied_to_the_stored_events_before_any_answer(fol
 
 
 def test_ids_of_raw_events_and_deletions_of_entities(folder):
-    more = "      gone: {event: purged, deletes: ticket}\n      over: {entity: ticket, operation: delete, ends: instance}\n"
+    more = (
+        "      gone: {event: purged, deletes: ticket}\n      over: {entity: ticket, operation: delete, "
+        "ends: instance}\n"
+    )
     events = folder.model(TICKETS.replace("time: at,", "time: at, id: n,") + more).events
     batch = [event | {"n": n} for n, event in enumerate(moves("open", None, "open"))]
     batch[1]["kind"] = "purged"
@@ -214,7 +217,8 @@ def test_templates_can_be_overridden_and_added(folder):
         {% extends "change_to_task_end.yaml" %}
         {% block steps %}
         {% import "mspp/macros.sql" as mspp %}
-        - sql: {{ mspp.lookup("incoming", "(SELECT 'T' AS ticket, 3 AS factor)", ["ticket"], ["factor"]) | tojson }}
+        {% set factors = "(SELECT 'T' AS ticket, 3 AS factor)" %}
+        - sql: {{ mspp.lookup("incoming", factors, ["ticket"], ["factor"]) | tojson }}
         - filter: cost * factor >= {{ parameters.least }}
         {% endblock %}""",
     )

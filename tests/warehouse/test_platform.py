@@ -88,7 +88,8 @@ def test_the_journal_is_a_workflow_that_is_caught_up_before_every_report(site):
 
 def test_a_long_term_run_stays_open_through_a_failed_finish(folder):
     project = folder.model(
-        "datasets: {a: {file: a.csv, columns: {n: integer}}}\nprocesses: {collect: {kind: external, writes: a}}"
+        "datasets: {a: {file: a.csv, columns: {n: integer}}}\nprocesses: {collect: {kind: external, "
+        "writes: a}}"
     )
     project.start("collect")
     folder.write("a.csv", "n\nx\n")

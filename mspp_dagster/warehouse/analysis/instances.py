@@ -11,7 +11,10 @@ from mspp_dagster.warehouse.star import Star
 
 Found = list[dict[str, Any]]
 
-_INSTANCE = "instance, state, started, last_event, seconds, working_seconds, waiting_seconds, executions, open, rework"
+_INSTANCE = (
+    "instance, state, started, last_event, seconds, working_seconds, waiting_seconds, executions, open, "
+    "rework"
+)
 _NAMED = "LEFT JOIN dim_task USING (task_key) LEFT JOIN dim_resource USING (resource_key)"
 
 
@@ -76,7 +79,9 @@ def variants(star: Star, where: Mapping[str, str], limit: int) -> Found:
 def strays(star: Star, where: Mapping[str, str]) -> Found:
     """Each instance that leaves the flow, at the first step that does."""
     return star.records(
-        f"""SELECT instance, time, previous_step, step, count(*) OVER (PARTITION BY instance_key) AS departures
+        f"""SELECT instance, time, previous_step, step,
+                   count(*) OVER (PARTITION BY instance_key) AS departures
         FROM fact_stray JOIN fact_instance USING (instance_key) WHERE {chosen(star, where)}
-        QUALIFY row_number() OVER (PARTITION BY instance_key ORDER BY position) = 1 ORDER BY time, instance_key"""
+        QUALIFY row_number() OVER (PARTITION BY instance_key ORDER BY position) = 1
+        ORDER BY time, instance_key"""
     )

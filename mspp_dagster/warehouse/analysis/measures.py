@@ -76,7 +76,8 @@ class Selection:
         self.levels = [self._level(name) for name in by]
         conditions = [f"({self._level(name)})::VARCHAR = {literal(value)}" for name, value in where.items()]
         self.sql = (
-            f"FROM fact_instance AS i {'' if self._of_steps else 'LEFT '}JOIN fact_execution AS e USING (instance_key) "
+            f"FROM fact_instance AS i {'' if self._of_steps else 'LEFT '}JOIN fact_execution AS e "
+            "USING (instance_key) "
             "JOIN dim_workflow AS w ON w.workflow_key = i.workflow_key "
             "LEFT JOIN dim_task AS t ON t.task_key = e.task_key "
             "LEFT JOIN dim_resource AS r ON r.resource_key = e.resource_key "
@@ -96,7 +97,8 @@ class Selection:
             raise UsageError(f'"{asked}" is no level, and not the name of one attribute.{hint}')
         name, alias = literal(asked if asked in known else short[0]), f"a{len(self._joins)}"
         self._joins.append(
-            f"LEFT JOIN instance_attribute AS {alias} ON {alias}.instance_key = i.instance_key AND {alias}.name = {name}"
+            f"LEFT JOIN instance_attribute AS {alias} ON {alias}.instance_key = i.instance_key "
+            f"AND {alias}.name = {name}"
         )
         if not self._of_steps:
             return f"{alias}.value"
@@ -130,7 +132,8 @@ def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bo
         f"""CREATE OR REPLACE TEMP TABLE cells AS
         SELECT {levels} i.instance_key, i.state, i.seconds, i.working_seconds, i.waiting_seconds,
                ({selection.time})::DATE AS day, e.state AS step_state, e.is_rework,
-               seconds(e.started, coalesce(e.ended, i.last_event)) AS step_seconds, e.waiting_seconds AS step_waiting
+               seconds(e.started, coalesce(e.ended, i.last_event)) AS step_seconds,
+               e.waiting_seconds AS step_waiting
         {selection.sql}"""
     )
     found = [

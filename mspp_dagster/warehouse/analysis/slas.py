@@ -36,10 +36,14 @@ def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
         return f"fact_execution AS e JOIN dim_task AS t ON t.task_key = e.task_key AND task = {literal(task)}"
 
     if sla.silent:
-        return "SELECT instance_key, instance, last_event AS started, NULL::TIMESTAMP AS stopped FROM fact_instance WHERE state = 'active'"
+        return (
+            "SELECT instance_key, instance, last_event AS started, NULL::TIMESTAMP AS stopped "
+            "FROM fact_instance WHERE state = 'active'"
+        )
     if sla.task:
         return (
-            f"SELECT instance_key, instance, e.started, coalesce(e.ended, i.ended) AS stopped FROM {done(sla.task)} "
+            "SELECT instance_key, instance, e.started, coalesce(e.ended, i.ended) AS stopped "
+            f"FROM {done(sla.task)} "
             "JOIN fact_instance AS i USING (instance_key) WHERE e.started IS NOT NULL"
         )
     # Without a declared end an instance only seems to be over, which stops no clock.
@@ -52,7 +56,8 @@ def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
         )
     if sla.until:
         sql = (
-            f"SELECT i.instance_key, instance, i.started, coalesce(min(e.ended), i.stopped) AS stopped FROM ({sql}) AS i "
+            "SELECT i.instance_key, instance, i.started, coalesce(min(e.ended), "
+            f"i.stopped) AS stopped FROM ({sql}) AS i "
             f"LEFT JOIN ({done(sla.until)}) ON e.instance_key = i.instance_key AND e.state = 'completed' "
             "AND e.ended >= i.started GROUP BY i.instance_key, instance, i.started, i.stopped"
         )
@@ -64,7 +69,8 @@ def _judged(workflow: Workflow, sla: SlaEntry, at: datetime) -> str:
     moment = f"TIMESTAMP '{at.astimezone(UTC).replace(tzinfo=None)}'"
 
     return (
-        f"SELECT *, started + to_microseconds({limit}) AS due, seconds(due, coalesce(stopped, {moment})) AS seconds_late "
+        f"SELECT *, started + to_microseconds({limit}) AS due, seconds(due, coalesce(stopped, "
+        f"{moment})) AS seconds_late "
         f"FROM ({_clocks(workflow, sla)})"
     )
 
@@ -74,7 +80,8 @@ def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[
     for name, sla in workflow.entry.slas.items():
         star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")
         (counts,) = star.records(
-            "SELECT count(stopped) FILTER (seconds_late <= 0) AS met, count(*) FILTER (seconds_late > 0) AS breached, "
+            "SELECT count(stopped) FILTER (seconds_late <= 0) AS met, "
+            "count(*) FILTER (seconds_late > 0) AS breached, "
             "count(*) - met - breached AS running FROM clocks"
         )
         latest = star.records(
@@ -96,7 +103,10 @@ def alert(star: Star, workflow: Workflow, shelf: Shelf, at: datetime) -> int:
             continue
         # A late event can move an instance's clock, and it is still the same breach.
         which = "epoch_us(started)" if sla.task or sla.silent else "0::BIGINT"
-        sql = f"SELECT *, {literal(name)} AS sla, {which} AS clock FROM ({_judged(workflow, sla, at)}) WHERE seconds_late > 0"
+        sql = (
+            f"SELECT *, {literal(name)} AS sla, {which} AS clock FROM ({_judged(workflow, sla, at)}) "
+            "WHERE seconds_late > 0"
+        )
         if told:
             sql = f"FROM ({sql}) ANTI JOIN ({told}) USING (sla, instance_key, clock)"
         new = pl.DataFrame(

@@ -13,7 +13,7 @@ from mspp_dagster.warehouse.shelf import Shelf
 def waiting_files(
     model: Model, workflow: Workflow, source: str, shelf: Shelf, quiet: timedelta | None
 ) -> Iterator[tuple[str, str, str]]:
-    """By name: each with the name of its offset, and its digest. Unattended, a file must have been `quiet`."""
+    """In the order of names, each with its offset's name and its digest, once it has been `quiet`."""
     entry, fingerprints = workflow.source(source), Fingerprints(shelf.store.folder)
     for name in sorted(glob.glob(entry.file or "", root_dir=model.root, recursive=True)):  # noqa: PTH207
         path, offset = model.root / name, f"file {source} {name}"

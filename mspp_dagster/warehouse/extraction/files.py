@@ -65,7 +65,7 @@ def _ahead(chunks: Iterator[Records]) -> Iterator[Records]:
 
 
 def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
-    """The query runs at once. There is at least one frame, so that an empty table's columns are checked too."""
+    """The query runs at once. Even without rows there is a frame, whose columns can be checked."""
     columns = [
         identifier(name)
         if form.startswith(("TIMESTAMP", "DOUBLE"))

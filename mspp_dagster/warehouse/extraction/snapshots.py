@@ -20,7 +20,7 @@ _IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
 def compared(
     relations: Relations, extract: Extract, chunks: Iterable[Records], key: Sequence[str]
 ) -> pl.DataFrame:
-    """The rows that differ, with their `type`. A delete has the fields that were last seen, and no arrival."""
+    """The rows that differ, with their `type`. A delete has its last known fields, and no arrival."""
     if not (frames := [one.about.with_columns(fields=one.fields(), key=_key(one, key)) for one in chunks]):
         return pl.DataFrame()
     rows = pl.concat(frames)

@@ -89,7 +89,8 @@ class Clock:
             if len(fitting) != 1:
                 raise DataError(
                     f"{self._name}: the times do not show whether the day or the month comes first in "
-                    f'{shown(texts.filter(in_doubt)[0])}. Set `date_format` under `read:`, like "%d/%m/%Y %H:%M".'
+                    f"{shown(texts.filter(in_doubt)[0])}. Set `date_format` under `read:`, "
+                    'like "%d/%m/%Y %H:%M".'
                 )
             ((self._order, times),) = fitting.items()
             plain = plain.fill_null(times)
