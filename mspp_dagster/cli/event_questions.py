@@ -38,7 +38,7 @@ _OF_STEPS = {
     "rework": "rework_steps",
 }
 
-commands = typer.Typer()
+commands = typer.Typer(rich_markup_mode=None)
 
 
 def lasting(seconds: float | None) -> str:

@@ -300,7 +300,11 @@ def _json_line(event: Mapping[str, Any]) -> str:
     filled = {
         name: value for name, value in event.items() if not (isinstance(value, float) and value != value)
     }
-    return json.dumps(filled, default=str) + "\n"
+    return json.dumps(filled, default=_text) + "\n"
+
+
+def _text(value: object) -> str | None:
+    return None if type(value).__name__ in ("NAType", "NaTType") else str(value)  # pandas' missing values
 
 
 def _shelf(session: Session, workflow: Workflow) -> Shelf:

@@ -166,6 +166,14 @@ def test_a_corrected_date_format_cannot_double_the_events(folder):
         events.load("w", "a.csv")
 
 
+def test_recorded_events_may_come_from_pandas(events):
+    frame = pd.DataFrame(
+        {"case": pd.array([1, pd.NA], "Int64"), "task": "A", "at": pd.Timestamp("2024-01-01")}
+    )
+    loaded = events.record("w", [row._asdict() for row in frame.itertuples(index=False)])
+    assert (loaded.added, events.rejects("w")[0]["reason"]) == (1, "case is empty")
+
+
 def test_a_declared_field_that_no_record_has_is_pointed_out(events):
     loaded = events.record(
         "w", [{"case": 1, "task": "A", "at": "2024-01-01", "who": "ann", "stage": "start"}]
