@@ -20,7 +20,7 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.reads import NAME
-from mspp_dagster.model.workflows.entries import WorkflowEntry
+from mspp_dagster.model.workflows import workflow_form
 
 MODEL_FILE = "mspp.yaml"
 
@@ -63,15 +63,15 @@ class Entries:
     processes: dict[str, Checked[schema.ProcessEntry]] = field(default_factory=dict)
     schedules: dict[str, Checked[schema.ScheduleEntry]] = field(default_factory=dict)
     quality: dict[str, Checked[SubjectEntry]] = field(default_factory=dict)
-    workflows: dict[str, Checked[WorkflowEntry]] = field(default_factory=dict)
+    workflows: dict[str, Checked[Any]] = field(default_factory=dict)
 
 
-_SECTIONS: list[tuple[str, str, type[Entry]]] = [
+_SECTIONS: list[tuple[str, str, type[Entry] | None]] = [
     ("datasets", "dataset", schema.DatasetEntry),
     ("processes", "process", schema.ProcessEntry),
     ("schedules", "schedule", schema.ScheduleEntry),
     ("quality", "subject", SubjectEntry),
-    ("workflows", "workflow", WorkflowEntry),
+    ("workflows", "workflow", None),
 ]
 
 
@@ -136,7 +136,7 @@ def _add_part(entries: Entries, part: Checked[Any], data: dict[str, Any], proble
                 advice = "Use up to 100 ASCII letters, digits and underscores; title takes any text."
                 problems.append(place.problem(f'"{name}" cannot name a {noun}. {advice}'))
             taken[name.lower()] = place
-            known[name] = _check(form, body, place, f"{noun} {name}", problems)
+            known[name] = _check(form or workflow_form(), body, place, f"{noun} {name}", problems)
 
 
 def _from_environment(value: Any, place: Place, problems: list[Problem]) -> Any:

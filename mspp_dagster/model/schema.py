@@ -11,7 +11,7 @@ from mspp_dagster.model.periods_entry import Periods
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.model.values import Text, Texts
-from mspp_dagster.model.workflows.entries import WorkflowEntry
+from mspp_dagster.model.workflows import DescribedOnly
 
 
 class ColumnEntry(Entry):
@@ -165,7 +165,7 @@ class PartFile(Entry):
     processes: dict[str, ProcessEntry] = {}
     schedules: dict[str, ScheduleEntry] = {}
     quality: dict[str, SubjectEntry] = Field(default={}, description="Quality subjects, by name.")
-    workflows: dict[str, WorkflowEntry | None] = {}
+    workflows: dict[str, Annotated[Any, DescribedOnly()]] = {}
 
 
 class ModelFile(PartFile):
