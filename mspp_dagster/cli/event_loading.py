@@ -193,13 +193,13 @@ def publish(
 
 
 def _tell_of(workflow: str, loaded: "Loaded") -> None:
-    for message in (*loaded.failed, *loaded.warnings):
-        tell(message)
     alerts = f" New SLA breaches: {loaded.alerts:,}." if loaded.alerts else ""
     tell(
         f"{workflow}: {counted(loaded.added, 'event')} added, {loaded.known:,} known, "
         f"{loaded.rejected:,} rejected.{alerts}"
     )
+    for message in (*loaded.warnings, *loaded.failed):
+        tell(message)
 
 
 def _print_report(found: "Report", as_json: bool) -> None:

@@ -25,6 +25,7 @@ ABORTS = (
     "failed",
 )
 
+_NEUTRAL = ("schedule", "assign", "reassign", "suspend", "resume", "autoskip", "manualskip", "instance_start")
 _KINDS = {
     **dict.fromkeys(STARTS, Kind.START),
     **dict.fromkeys(COMPLETIONS, Kind.COMPLETE),
@@ -41,3 +42,7 @@ def standard(lifecycle: str) -> str:
     """The one spelling under which a value is stored."""
     value = lifecycle.strip().lower()
     return {Kind.START: "start", Kind.COMPLETE: "complete"}.get(kind_of(value), value or "complete")
+
+
+def is_standard(lifecycle: str) -> bool:
+    return lifecycle in _KINDS or lifecycle in _NEUTRAL

@@ -32,7 +32,7 @@ class Loader:
 
             self.intake = RawIntake(Program(model, workflow), relations)
         else:
-            self.intake = LogIntake(workflow, relations, needs_task=workflow.name != BUILT_IN)
+            self.intake = LogIntake(workflow, relations, is_journal=workflow.name == BUILT_IN)
         self.sources = Sources(model, workflow, shelf, self.intake.expected)
 
     def adopt_model(self) -> None:
@@ -52,6 +52,10 @@ class Loader:
         except RunError as error:
             self.loaded.failed.append(str(error))
             return False
+        tally = self.intake.tally
+        if extract.is_whole and not self.workflow.is_mapped and 0 < tally.read == tally.rejected:
+            cause = f"For the reasons: mspp events rejects {self.workflow.name}"
+            self.loaded.failed.append(f"{extract.name}: none of its events can be used. {cause}")
         return True
 
     def replay(self) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import polars as pl
 
 from mspp_dagster.errors import DataError, suggest
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.storage.readers.delivery import printable, shown
 from mspp_dagster.warehouse.definition import log_definition, time_reading
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock
@@ -15,7 +16,7 @@ from mspp_dagster.warehouse.extraction.xes import XES_NAMES
 from mspp_dagster.warehouse.facts import ATTRIBUTE
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason
-from mspp_dagster.warehouse.lifecycles import standard
+from mspp_dagster.warehouse.lifecycles import is_standard, standard
 from mspp_dagster.warehouse.posting import post, stored_events
 from mspp_dagster.warehouse.relations import Relations, recoded, stacked
 
@@ -27,9 +28,9 @@ _RUNNING = " running"
 
 
 class LogIntake(Intake):
-    def __init__(self, workflow: Workflow, relations: Relations, needs_task: bool) -> None:
+    def __init__(self, workflow: Workflow, relations: Relations, is_journal: bool) -> None:
         super().__init__(workflow, relations)
-        self._needs_task = needs_task
+        self._is_journal = is_journal
 
     def definition(self) -> str:
         return log_definition(self.workflow)
@@ -45,9 +46,16 @@ class LogIntake(Intake):
         events = stacked([self._interpret(extract, records, clock) for records in chunks])
         if not events.height:
             return
+        lifecycles = self.shelf.rows("names.lifecycle")
         with ThreadPoolExecutor(2) as pool:
-            keys = list(pool.map(self.relations.keys, _NAMED, events.select(_NAMED).iter_columns()))
+            keys = list(
+                pool.map(
+                    partial(self.relations.keys, tidy=True), _NAMED, events.select(_NAMED).iter_columns()
+                )
+            )
         events = events.drop(_NAMED).with_columns(one.alias(f"{one.name}_key") for one in keys)
+        if self.shelf.rows("names.lifecycle") > lifecycles and not self._is_journal:
+            self._warn_of_lifecycles(extract, after=lifecycles)
         former = stored_events(self.relations, events["instance_key"])
         events = self._new_ones(extract, events, former).drop("record", strict=False)
         if not events.height:
@@ -63,6 +71,14 @@ class LogIntake(Intake):
             self.tally.added += events.height
         self.shelf.state.setdefault("times", {})[extract.source] = time_reading(self.workflow, extract.source)
         post(self.relations, current, former)
+
+    def _warn_of_lifecycles(self, extract: Extract, after: int) -> None:
+        new = [name for key, name in self.relations.names("lifecycle").items() if key > after]
+        if odd := [shown(name) for name in new if not is_standard(name)]:
+            self.tally.warnings.append(
+                f"{extract.name}: these lifecycle values start and end no task: {', '.join(odd[:10])}. "
+                "If they should, give their meaning under `lifecycles`."
+            )
 
     def _start_key(self) -> int | None:
         return next((key for key, name in self.relations.names("lifecycle").items() if name == "start"), None)
@@ -103,7 +119,7 @@ class LogIntake(Intake):
             events = _with_running_tasks(events, texts["time"].is_null() & times["started"].is_not_null())
 
         checks = {f"{label['instance']} is empty": events["instance"].is_null()}
-        if self._needs_task:
+        if not self._is_journal:  # Some of its entries are about no run.
             checks[f"{label['task']} is empty"] = events["task"].is_null()
         for role, text in texts.items():
             checks[f"{label[role]} is not a time"] = text.is_not_null() & times[role].is_null()

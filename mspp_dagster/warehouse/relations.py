@@ -52,10 +52,15 @@ class Relations:
             _write(frame, path)
             self.shelf.keep(relation, path, frame.height)
 
-    def keys(self, dimension: str, names: pl.Series) -> pl.Series:
-        """Surrogate keys. A new name gets the next one, in order of appearance, and keeps it for good."""
+    def keys(self, dimension: str, names: pl.Series, tidy: bool = False) -> pl.Series:
+        """Surrogate keys. A new name gets the next one, in order of appearance, and keeps it for good.
+
+        With `tidy`, padding and the way in which accents are composed make no other name.
+        """
 
         def look_up(distinct: pl.Series) -> pl.Series:
+            if tidy and not (plain := distinct.str.strip_chars().str.normalize("NFC")).equals(distinct):
+                return self.keys(dimension, plain)
             relation = f"names.{dimension}"
             known = self.find(relation, "name", distinct)
             new = distinct.filter(~distinct.is_in(known["name"].implode())) if known.height else distinct

@@ -35,7 +35,7 @@ class Loaded:
     rejected: int = 0
     alerts: int = 0
     failed: list[str] = field(default_factory=list)
-    """Why a file or a source was refused. Nothing of it was kept, and the others were still loaded."""
+    """Why a file or a source was refused. None of it is in the facts, and the others were still loaded."""
     warnings: list[str] = field(default_factory=list)
 
 

@@ -174,6 +174,21 @@ def test_recorded_events_may_come_from_pandas(events):
     assert (loaded.added, events.rejects("w")[0]["reason"]) == (1, "case is empty")
 
 
+def test_a_file_without_a_usable_event_fails_and_an_unknown_lifecycle_is_pointed_out(folder, events):
+    output = folder.cli("events", "load", "w", folder.write("a.csv", HEADER + "1,A,45364.375,,\n"))
+    assert (output.code, len(events.rejects("w"))) == (1, 1)
+    folder.write("b.csv", csv([("1", "A", 0, "Begin"), ("1", "A", 1, "suspend"), ("1", "A", 9, "")]))
+    assert 'end no task: "begin".' in events.load("w", "b.csv").load.warnings[0]
+    events.reset("w")
+    folder.edit("resource: who", "resource: who, lifecycles: {begin: start}")
+    assert events.load("w", "b.csv").tasks[0].mean_seconds == 9
+
+
+def test_the_composition_of_accents_makes_no_other_task(folder, events):
+    log = [("1", "Pr\u00fcfen", 0, "start"), ("1", "Pru\u0308fen", 5, "complete")]
+    assert as_tuple(events.load("w", folder.write("a.csv", csv(log))))[4] == [("Pr\u00fcfen", 1, 0, 0, 5)]
+
+
 def test_a_declared_field_that_no_record_has_is_pointed_out(events):
     loaded = events.record(
         "w", [{"case": 1, "task": "A", "at": "2024-01-01", "who": "ann", "stage": "start"}]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import GetJsonSchemaHandler, TypeAdapter
+from pydantic import GetJsonSchemaHandler
 
 from mspp_dagster.model.keys import Entry
 
