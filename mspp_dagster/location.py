@@ -56,10 +56,15 @@ def build_definitions(
         if model.workflows:
             assets += workflow_assets(model)
             sensors.append(events_sensor(model))
-        return dg.Definitions(
+        own = dg.Definitions(
             assets=assets,
             jobs=[catch_up_job, checks_job, trial_job, reproduce_job],
             sensors=[*sensors, *watching.automation_sensors(assets)],
             schedules=schedules(model),
             resources={"mspp": mspp},
         )
+        if model.semantics is None:
+            return own
+        from mspp_dagster.assets.linkage import linkage_definitions
+
+        return dg.Definitions.merge(own, linkage_definitions(model))

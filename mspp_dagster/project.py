@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Engine
     from mspp_dagster.trials import Trial
     from mspp_dagster.verbs.events import Events
+    from mspp_dagster.verbs.linkage import LinkageVerbs
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
@@ -93,6 +94,13 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
         return QualityVerbs(self.session, self.reader)
+
+    @property
+    def linkage(self) -> "LinkageVerbs":
+        """Which datasets link, and how well: `project.linkage.report()` and so on."""
+        from mspp_dagster.verbs.linkage import LinkageVerbs
+
+        return LinkageVerbs(self.model, self.session)
 
     def model(self) -> Model:
         return load_model(ModelFiles(self.root))

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.plan import Plan
@@ -15,7 +16,9 @@ from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.loading import inspect_model, load_model, project_root
+from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.repository import Repository
@@ -23,6 +26,7 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.work import chat, outbox
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.ledger import Ledger
@@ -31,6 +35,9 @@ from mspp_dagster.work.records import read_counters
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.runner import Runner
 from mspp_dagster.work.supply import Supply
+
+if TYPE_CHECKING:
+    from mspp_dagster.linkage.supply import LinkageSupply
 
 
 @dataclass(frozen=True)
@@ -100,13 +107,27 @@ class Session:
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
-        self.quality = QualitySupply(model, repository)
+        self.quality = QualitySupply(model, repository, self._gauge)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
         self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
         self.observer = observer
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
+        self._workers = model.settings.workers or min(8, max(2, os.cpu_count() or 2))
+        if model.semantics is not None:
+            self._supplies.append(self.linkage)
+
+    @cached_property
+    def linkage(self) -> "LinkageSupply":
+        from mspp_dagster.linkage.supply import LinkageSupply
+
+        return LinkageSupply(self.model, self.plan.writer, self._workers)
+
+    def _gauge(self, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+        from mspp_dagster.linkage.gauges import gauge_of
+
+        return gauge_of(self.linkage, left, entry, period)
 
     def _visit(self, folder: Path) -> tuple[Model, Board]:
         root = project_root(folder)
@@ -149,8 +170,7 @@ class Session:
             self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
 
     def runner(self) -> Runner:
-        workers = self.model.settings.workers or min(8, max(2, os.cpu_count() or 2))
-        return Runner(self.ledger, workers, self.observer)
+        return Runner(self.ledger, self._workers, self.observer)
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)

@@ -17,6 +17,7 @@ from mspp_dagster.cli import (
     browsing,
     corrections,
     events,
+    linkage,
     quality_exchange,
     releases,
     running,
@@ -37,6 +38,7 @@ app = typer.Typer(
 for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
 app.add_typer(quality_exchange.commands, name="dq")
+app.add_typer(linkage.commands, name="linkage")
 
 
 def _print_version(asked: bool) -> None:

@@ -19,6 +19,7 @@ from mspp_dagster.model.secrets import passwords_in
 from mspp_dagster.model.tables import ReadOptions, Shape
 
 if TYPE_CHECKING:
+    from mspp_dagster.model.linkage.definitions import Semantics
     from mspp_dagster.model.workflows.definitions import Workflow
 
 
@@ -186,6 +187,8 @@ class Model:
     settings: SettingsEntry
     subjects: Mapping[str, Subject] = field(default_factory=dict)
     """By key. A session adds those that were imported."""
+    semantics: "Semantics | None" = None
+    """What columns mean. None in a model without concepts."""
     workflows: Mapping[str, "Workflow"] = field(default_factory=dict)
 
     @property

@@ -84,6 +84,14 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         entries.settings,
         subjects=_subjects(entries, around, problems),
     )
+    columns = (one for each in entries.datasets.values() if each.entry for one in each.entry.columns.values())
+    has_rates = any(subject.rates for subject in model.subjects.values())
+    if entries.concepts or top.linkage or has_rates or any(column.concept for column in columns):
+        from mspp_dagster.model.linkage.dimensions import dimension_problems
+        from mspp_dagster.model.linkage.resolution import resolve_semantics
+
+        model = replace(model, semantics=resolve_semantics(entries, problems))
+        problems += dimension_problems(model) if has_rates and not problems else []
     if entries.workflows:
         from mspp_dagster.model.workflows.resolution import resolve_workflows
 

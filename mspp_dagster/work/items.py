@@ -207,6 +207,10 @@ class Item(ABC):
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
         return ()
 
+    def after(self) -> Sequence["Item"]:
+        """Items that go first if they are to run anyway. Unlike `follows`, it brings none of them along."""
+        return ()
+
     def series(self) -> str | None:
         """Items that give the same name take their turns in the order of their periods."""
         return None
