@@ -41,7 +41,7 @@ ORDER = ("po_number", "status", "vendor", "amount", "handler", "in_stock", "conf
 orders, shipments = history("orders", *ORDER), history("shipments", "parcel", "po_number", "status")
 tasks = CachedDimension("tasks", "task_key", ["task"])
 instances = CachedDimension("instances", "instance_key", ["instance"], size=0)
-executions = AccumulatingSnapshotFactTable("executions", ["instance_key", "task_key"], ["started", "ended"])
+executions = AccumulatingSnapshotFactTable("executions", ("instance_key", "task_key"), ("started", "ended"))
 CHANGES = {
     "page_visited": lambda e: {
         "status": "received",

@@ -173,7 +173,7 @@ class Events:
     def timeline(self, workflow: str, instance: str) -> "Timeline":
         from mspp_dagster.warehouse.analysis.instances import timeline
 
-        with closing(self._star(workflow)) as star:
+        with closing(self._star(workflow, instance=str(instance))) as star:
             return timeline(star, str(instance))
 
     def slowest(self, workflow: str, *, where: Where = None, limit: int = 10) -> Found:
@@ -252,7 +252,7 @@ class Events:
             )
         return found
 
-    def _star(self, workflow: str | None, with_built_in: bool = False) -> "Star":
+    def _star(self, workflow: str | None, with_built_in: bool = False, instance: str | None = None) -> "Star":
         from mspp_dagster.warehouse.star import Star
 
         session = self._session()
@@ -261,7 +261,7 @@ class Events:
         shelves = {one: _caught_up(session, one) for one in chosen}
         for outdated in filter(None, (outdated_log(*pair) for pair in shelves.items())):
             raise UsageError(outdated)
-        return Star(session.model, shelves)
+        return Star(session.model, shelves, instance=instance)
 
 
 def _find(session: Session, name: str) -> Workflow:

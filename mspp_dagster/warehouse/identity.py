@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+_MANY = 100_000
+
 
 def is_new(offered: pl.DataFrame, stored: pl.DataFrame, content: Sequence[str]) -> pl.Series:
     """The n-th of some identical events is new if fewer than n are stored.
@@ -21,11 +23,27 @@ def is_new(offered: pl.DataFrame, stored: pl.DataFrame, content: Sequence[str]) 
         for frame in both
     )
     on = [name for name in content if name in types]
+    if offered.height < _MANY or "stream" in types:
+        return _counted(offered, stored, on)
+    # An event that comes once is settled by finding one like it, through a hash and a comparison.
+    own, others = (frame.select(on).hash_rows().to_frame("hash") for frame in (offered, stored))
+    match = own.join(others.with_row_index().unique("hash"), "hash", "left", maintain_order="left")["index"]
+    is_same = pl.all_horizontal(offered[name].eq_missing(stored[name].gather(match)) for name in on)
+    is_single = own["hash"].is_unique()
+    new = match.is_null()
+    in_doubt = pl.select(~(pl.lit(is_single) & (pl.lit(new) | is_same))).to_series()
+    if in_doubt.any():
+        rivals = stored.filter(others["hash"].is_in(own["hash"].filter(in_doubt).implode()))
+        new.scatter(in_doubt.arg_true(), _counted(offered.filter(in_doubt), rivals, on))
+    return new
+
+
+def _counted(offered: pl.DataFrame, stored: pl.DataFrame, on: list[str]) -> pl.Series:
     joined = offered.join(
         stored.group_by(on).len("stored"), on, "left", nulls_equal=True, maintain_order="left"
     )
     due = pl.col("stored").fill_null(0).cast(pl.Int64)
-    if "stream" in types:
+    if "stream" in offered:
         own = stored.drop_nulls("stream").group_by(*on, "stream").len("own")
         joined = joined.join(own, [*on, "stream"], "left", nulls_equal=True, maintain_order="left")
         due -= pl.col("own").fill_null(0)

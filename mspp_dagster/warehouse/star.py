@@ -52,10 +52,13 @@ FROM dated
 class Star:
     """Each workflow has a schema of its own, and the default schema unites them.
 
-    With `since`, the facts are those of the instances that later postings have touched.
+    With `since`, the facts are those of the instances that later postings have touched. With `instance`,
+    they are those of that one.
     """
 
-    def __init__(self, model: Model, shelves: Mapping[Workflow, Shelf], since: int = 0) -> None:
+    def __init__(
+        self, model: Model, shelves: Mapping[Workflow, Shelf], since: int = 0, instance: str | None = None
+    ) -> None:
         self.model, self.shelves = model, shelves
         store = next(iter(shelves.values())).store
         self.engine = Engine(store.folder / "tmp", only_within=store.folder)
@@ -69,7 +72,7 @@ class Star:
             CREATE MACRO seconds(earlier, later) AS (epoch_us(later) - epoch_us(earlier)) / 1e6"""
         )
         for workflow, shelf in shelves.items():
-            self._add(workflow, shelf, since)
+            self._add(workflow, shelf, since, instance)
         for name in (*DIMENSIONS, *FACTS, *ATTRIBUTES):
             parts = (f"FROM {schema_of(workflow)}.{name}" for workflow in shelves)
             self._execute(f"CREATE VIEW {name} AS {' UNION ALL '.join(parts)}")
@@ -82,16 +85,20 @@ class Star:
         with explained():
             self.engine.connection.execute(sql)
 
-    def _add(self, workflow: Workflow, shelf: Shelf, since: int) -> None:
+    def _add(self, workflow: Workflow, shelf: Shelf, since: int, instance: str | None) -> None:
         schema = schema_of(workflow)
         self._execute(f"CREATE SCHEMA {schema}; SET search_path = {literal(schema + ',main')}")
         attributes = {key: f"attribute_{key}" for key in range(1, shelf.rows("names.attribute") + 1)}
         for dimension in ("instance", "task", "resource", "lifecycle", "attribute"):
             self._view(f"{dimension}_names", shelf, f"names.{dimension}", ["key UINT32", "name TEXT"])
+        wanted = f"posting > {since:d}"
+        if instance is not None:
+            key = self.engine.value(f"SELECT key FROM instance_names WHERE name = {literal(instance)}")
+            wanted += f" AND instance_key = {key or 0}"
         for relation, listed in _COLUMNS.items():
             columns = ["instance_key UINT32", "posting BIGINT", *listed.split(", ")]
             columns += [f"{column} TEXT" for column in attributes.values()]
-            self._view(f"stored_{relation}", shelf, relation, columns, f"posting > {since:d}")
+            self._view(f"stored_{relation}", shelf, relation, columns, wanted)
         program = Program(self.model, workflow) if workflow.is_mapped else None
         entities = {name: workflow.entry.entities[name] for name in program.entities} if program else {}
         for name, entity in entities.items():

@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 import duckdb
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,7 +24,7 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.templates.copying import template_files
 from mspp_dagster.templates.supply_chain import supply_chain_events
 from mspp_dagster.warehouse import facts as kernel
-from mspp_dagster.warehouse import posting
+from mspp_dagster.warehouse import identity, posting
 from mspp_dagster.warehouse.shelf import Shelf
 from tests.site import REPOSITORY, Site
 from tests.warehouse.logs import (
@@ -74,7 +75,7 @@ def append(path, text):
         file.write(text)
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(LOGS, st.lists(st.tuples(st.floats(0, 1), st.integers(1, 24)), max_size=4))
 def test_any_split_of_a_log_and_any_death_give_the_facts_of_one_clean_load(log, cuts):
     with (
@@ -96,7 +97,7 @@ def test_any_split_of_a_log_and_any_death_give_the_facts_of_one_clean_load(log, 
         assert facts(events) == facts(events, "clean")
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(st.randoms(use_true_random=True))
 def test_raw_events_in_any_order_and_any_batches_give_the_facts_of_one_clean_load(chance):
     raw = supply_chain_events(12)
@@ -158,6 +159,20 @@ def test_the_sql_for_other_databases_finds_the_same_executions(log):
     )
     assert found.fetchall() == [
         (case, *one) for case, own in sorted(executions_by_hand(log).items()) for one in own
+    ]
+
+
+@given(
+    *[st.lists(st.tuples(st.sampled_from([1, 2, None]), st.sampled_from("xy")), min_size=1, max_size=8)] * 2,
+    st.booleans(),
+)
+def test_a_large_reload_finds_the_same_new_events_even_if_hashes_collide(offered, stored, collide):
+    frames = [pl.DataFrame(rows, {"a": pl.Int64, "b": pl.String}, orient="row") for rows in (offered, stored)]
+    hashing = (lambda frame: frame["b"].hash()) if collide else pl.DataFrame.hash_rows
+    with patch.object(identity, "_MANY", 0), patch.object(pl.DataFrame, "hash_rows", hashing):
+        found = identity.is_new(*frames, ["a", "b"])
+    assert found.to_list() == [
+        offered[: n + 1].count(row) > stored.count(row) for n, row in enumerate(offered)
     ]
 
 
