@@ -89,9 +89,17 @@ def rejects(
     context: typer.Context,
     workflow: Workflow,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="20, or all with --json.")] = None,
+    discard: Annotated[bool, typer.Option("--discard", help="Delete them all, for good.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the events that are kept aside, with the reasons."""
+    if discard:
+        count = open_project(context).events.discard_rejects(workflow)
+        if as_json:
+            print_json({"discarded": count})
+        else:
+            say(f"Deleted {counted(count, 'rejected event')}.")
+        return
     limit = limit or (None if as_json else 20)
     found = open_project(context).events.rejects(workflow, limit=limit)
     print_rows(found, as_json, ["file", "record", "reason", "fields"], "No event is kept aside.")

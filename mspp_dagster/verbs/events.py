@@ -18,6 +18,7 @@ from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.model.workflows.entries import WorkflowEntry
 from mspp_dagster.session import Session, deliver_outbox
 from mspp_dagster.warehouse.definition import log_definition, outdated_log
+from mspp_dagster.warehouse.extraction.deliveries import unread_sources, waiting_files
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
 from mspp_dagster.warehouse.shelf import Shelf, is_taken, turn
 from mspp_dagster.work.holders import now
@@ -107,9 +108,7 @@ class Events:
         return is_taken(session.store, _find(session, workflow).name)
 
     def delivery(self, workflow: str) -> str | None:
-        """If files of its sources wait to be loaded, a mark that changes with them and with the model."""
-        from mspp_dagster.warehouse.extraction.deliveries import waiting_files
-
+        """If files of its sources wait to be loaded, a mark that changes with them, the model and the hour."""
         session = self._session()
         found, model = _find(session, workflow), session.model
         shelf = _shelf(session, found)
@@ -118,7 +117,9 @@ class Events:
             for name in found.entry.sources
             for one in waiting_files(model, found, name, shelf, model.settings.quiet)
         ]
-        mark = repr((waiting, found.entry, shelf.state.get("reset")))
+        mark = repr(
+            (waiting, found.entry, shelf.state.get("reset"), shelf.offsets.get("files"), f"{now():%F %H}")
+        )
         return hashlib.sha256(mark.encode()).hexdigest()[:32] if waiting else None
 
     def replay(self, workflow: str) -> Loaded:
@@ -127,6 +128,17 @@ class Events:
         with _loading(session, _find(session, workflow)) as loader:
             loader.replay()
         return loader.loaded
+
+    def discard_rejects(self, workflow: str) -> int:
+        """Delete the rejected events for good. Returns their number."""
+        session = self._session()
+        found = _find(session, workflow)
+        with turn(session.store, found.name):
+            shelf = _shelf(session, found)
+            count = shelf.rows("rejects")
+            shelf.drop(shelf.of("rejects"))
+            shelf.commit(is_load=False)
+        return count
 
     def reset(self, workflow: str, *, keep_events: bool = False) -> None:
         """Forget a workflow's events and offsets or, with `keep_events`, only how its log was mapped."""
@@ -359,7 +371,11 @@ def _caught_up(session: Session, workflow: Workflow) -> Shelf:
 
 def _report(session: Session, workflow: Workflow) -> Report:
     shelf = _caught_up(session, workflow)
-    return replace(read_report(shelf), warnings=list(filter(None, [outdated_log(workflow, shelf)])))
+    warnings = [
+        f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
+        for name in unread_sources(session.model, workflow, shelf)
+    ]
+    return replace(read_report(shelf), warnings=[*filter(None, [outdated_log(workflow, shelf)]), *warnings])
 
 
 def _publish(session: Session, workflow: Workflow, connection: str | None, schema: str | None) -> bool:

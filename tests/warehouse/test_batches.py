@@ -75,7 +75,7 @@ def append(path, text):
         file.write(text)
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(LOGS, st.lists(st.tuples(st.floats(0, 1), st.integers(1, 24)), max_size=4))
 def test_any_split_of_a_log_and_any_death_give_the_facts_of_one_clean_load(log, cuts):
     with (

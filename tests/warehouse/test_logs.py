@@ -224,6 +224,12 @@ def test_unusable_rows_are_kept_once_with_the_reason_and_can_be_replayed(folder,
     )
 
 
+def test_rejects_can_be_discarded(folder, events):
+    events.load("w", folder.write("a.csv", HEADER + "1,A,2024-01-01,,\n1,B,,,\n"))
+    assert folder.cli("events", "rejects", "w", "--discard", "--json").json == {"discarded": 1}
+    assert (events.report("w").events, events.report("w").rejected) == (1, 0)
+
+
 def test_a_row_with_a_start_time_is_a_whole_execution_and_replaces_its_running_self(folder):
     events = folder.model("workflows: {w: {log: {instance: c, task: t, time: to, started: since}}}").events
     folder.write(

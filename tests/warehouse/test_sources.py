@@ -81,6 +81,16 @@ def test_a_broken_line_holds_up_no_other_and_a_quoted_one_waits_for_its_end(fold
     assert [(one["record"], one["reason"]) for one in events.rejects("w")] == [(2, "the line cannot be read")]
 
 
+def test_a_report_says_when_a_source_has_more(folder):
+    events = watching(folder, '{follow: live.csv}, t: {file: "in/*"}')
+    folder.write("live.csv", HEADER)
+    assert events.report("w").warnings == []
+    append(folder.root / "live.csv", line(1))
+    folder.write("in/a.csv", HEADER + line(2))
+    assert [warning[:12] for warning in events.report("w").warnings] == ["The source s", "The source t"]
+    assert events.load("w").warnings == []
+
+
 def test_json_lines_and_plain_text_can_be_followed(folder):
     events = watching(folder, "{follow: live.log}")
     event = {"case": 1, "task": "A", "at": "2024-01-01T00:00:00Z"}

@@ -1,7 +1,8 @@
-"""The files of a source that are new or changed since they were loaded."""
+"""What the files of a workflow's sources hold that has not been loaded."""
 
 import glob
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 
 from mspp_dagster.model.definitions import Model
@@ -24,3 +25,18 @@ def waiting_files(
             yield name, offset, found.digest
         elif entry.key:
             return  # Snapshots must not overtake each other.
+
+
+def unread_sources(model: Model, workflow: Workflow, shelf: Shelf) -> Iterator[str]:
+    """Those whose files hold more than has been loaded. A database is not asked."""
+    for name, source in workflow.entry.sources.items():
+        if source.file and any(waiting_files(model, workflow, name, shelf, None)):
+            yield name
+        elif source.follow and (path := model.root / source.follow).is_file():
+            offset = shelf.offsets.get(f"follow {name}", {}).get("offset", 0)
+            with suppress(OSError), path.open("rb") as file:
+                file.seek(offset)
+                lines = file.read(1 << 16).count(b"\n")
+                # A file's first line may be only its header.
+                if lines > (offset == 0) or path.stat().st_size < offset:
+                    yield name

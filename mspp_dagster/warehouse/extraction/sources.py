@@ -45,7 +45,10 @@ class Sources:
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
         for name, offset, digest in waiting_files(self._model, self._workflow, source, self._shelf, quiet):
-            yield self.file(source, self._model.root / name, name), {offset: digest}
+            yield (
+                self.file(source, self._model.root / name, name),
+                {offset: digest, "files": self._shelf.offsets.get("files", 0) + 1},
+            )
 
     def appended(self, source: str) -> News:
         entry, shelf, offset = self._workflow.source(source), self._shelf, f"follow {source}"
