@@ -64,7 +64,7 @@ def poll(
     as_json: Json = False,
 ) -> None:
     """Load what the sources have that is new, raise the alerts that are due, and publish."""
-    from mspp_dagster.verbs.events import Round
+    from mspp_dagster.verbs.workflows import Round
 
     events, before = open_project(context).events, dict[str, list[str]]()
     while True:
