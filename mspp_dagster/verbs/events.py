@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
@@ -26,9 +26,6 @@ from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.report import Loaded, Report
 from mspp_dagster.warehouse.shelf import is_taken, turn
 from mspp_dagster.work.holders import now
-
-if TYPE_CHECKING:
-    pass
 
 
 class Events(EventQuestions):
