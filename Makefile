@@ -28,6 +28,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.messages
 	$(BIN)/python -m benchmarks.production
 	$(BIN)/python -m benchmarks.linkage
+	$(BIN)/python -m benchmarks.warehouse
 
 # Pins what is installed now.
 constraints:

@@ -8,6 +8,7 @@ from pathlib import Path
 import dagster as dg
 
 from mspp_dagster.assets.datasets import dataset_assets
+from mspp_dagster.assets.workflows import workflow_assets
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.errors import StorageError
 from mspp_dagster.last_good import working_model
@@ -19,6 +20,7 @@ from mspp_dagster.sensors import watching
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.sensors.schedules import schedules
 from mspp_dagster.sensors.trial_jobs import reproduce_job, trial_job
+from mspp_dagster.sensors.workflows import events_sensor
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 
@@ -51,6 +53,9 @@ def build_definitions(
             watching.outbox,
             watching.crashes,
         ]
+        if model.workflows:
+            assets += workflow_assets(model)
+            sensors.append(events_sensor(model))
         own = dg.Definitions(
             assets=assets,
             jobs=[catch_up_job, checks_job, trial_job, reproduce_job],

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
     from mspp_dagster.trials import Trial
+    from mspp_dagster.verbs.events import Events
     from mspp_dagster.verbs.linkage import LinkageVerbs
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
@@ -298,6 +299,13 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         if send:
             deliver_outbox(model, self._repository(model))
         return read_messages(self._repository(model), pending_only=not everything)
+
+    @property
+    def events(self) -> "Events":
+        """The process warehouse."""
+        from mspp_dagster.verbs.events import Events
+
+        return Events(self.session)
 
     def session(self) -> Session:
         model = self.model()

@@ -16,6 +16,7 @@ from mspp_dagster.cli import (
     auditing,
     browsing,
     corrections,
+    events,
     linkage,
     quality_exchange,
     releases,
@@ -34,7 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, serving):
+for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")

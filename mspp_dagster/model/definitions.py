@@ -20,6 +20,7 @@ from mspp_dagster.model.tables import ReadOptions, Shape
 
 if TYPE_CHECKING:
     from mspp_dagster.model.linkage.definitions import Semantics
+    from mspp_dagster.model.workflows.definitions import Workflow
 
 
 class Collection(NamedTuple):
@@ -188,6 +189,7 @@ class Model:
     """By key. A session adds those that were imported."""
     semantics: "Semantics | None" = None
     """What columns mean. None in a model without concepts."""
+    workflows: Mapping[str, "Workflow"] = field(default_factory=dict)
 
     @property
     def root(self) -> Path:

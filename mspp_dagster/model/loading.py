@@ -92,6 +92,10 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
 
         model = replace(model, semantics=resolve_semantics(entries, problems))
         problems += dimension_problems(model) if has_rates and not problems else []
+    if entries.workflows:
+        from mspp_dagster.model.workflows.resolution import resolve_workflows
+
+        model = replace(model, workflows=resolve_workflows(entries, problems))
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)

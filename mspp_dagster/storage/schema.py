@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0004"
+FORMAT = "0005"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"

@@ -50,6 +50,7 @@ def test_the_demo_has_this_asset_graph(folder, platform):
         "persons": ("sources", [], [], True),
         "macroregions": ("sources", [], [], True),
         "mspp": ("linkage", ["deaths", "macroregions", "migrations", "persons"], [], False),
+        "workflows": ("process_warehouse", [], [], False),
         "migrations": ("sources", [], ["overdue"], False),
         "balance": (
             "population",

@@ -1,0 +1,42 @@
+"""What the files of a workflow's sources hold that has not been loaded."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.warehouse.shelf import Shelf
+
+
+def waiting_files(
+    model: Model, workflow: Workflow, source: str, shelf: Shelf, quiet: timedelta | None
+) -> Iterator[tuple[str, str, str]]:
+    """In the order of names, each with its offset's name and its digest, once it has been `quiet`."""
+    entry, fingerprints = workflow.source(source), Fingerprints(shelf.store.folder)
+    for name in sorted(glob.glob(entry.file or "", root_dir=model.root, recursive=True)):  # noqa: PTH207
+        path, offset = model.root / name, f"file {source} {name}"
+        found = fingerprints.of(path) if path.is_file() else None
+        if found is None or shelf.offsets.get(offset) == found.digest:
+            continue
+        if quiet is None or fingerprints.is_settled(path, quiet):
+            yield name, offset, found.digest
+        elif entry.key:
+            return  # Snapshots must not overtake each other.
+
+
+def unread_sources(model: Model, workflow: Workflow, shelf: Shelf) -> Iterator[str]:
+    """Those whose files hold more than has been loaded. A database is not asked."""
+    for name, source in workflow.entry.sources.items():
+        if source.file and any(waiting_files(model, workflow, name, shelf, None)):
+            yield name
+        elif source.follow and (path := model.root / source.follow).is_file():
+            offset = shelf.offsets.get(f"follow {name}", {}).get("offset", 0)
+            with suppress(OSError), path.open("rb") as file:
+                file.seek(offset)
+                lines = file.read(1 << 16).count(b"\n")
+                # A file's first line may be only its header.
+                if lines > (offset == 0) or path.stat().st_size < offset:
+                    yield name

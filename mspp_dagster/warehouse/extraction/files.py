@@ -1,0 +1,103 @@
+"""A file of events as records of text, in chunks. Tables are left to the readers that datasets use."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from mspp_dagster.model.tables import ReadOptions, Shape
+from mspp_dagster.storage import readers
+from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.readers.archives import gunzipped, unzipped
+from mspp_dagster.storage.readers.delivery import Delivery
+from mspp_dagster.storage.readers.formats import Format, format_of
+from mspp_dagster.storage.store import stamp_of
+from mspp_dagster.warehouse.extraction.records import Records
+from mspp_dagster.warehouse.extraction.xes import is_xes, read_xes
+
+_CHUNK = 1_000_000
+
+
+def read_file(
+    path: Path, name: str, options: ReadOptions, scratch: Path, expected: Sequence[str] = ()
+) -> Iterator[Records]:
+    """Raises DataError. The `expected` columns help to find the header of a table, and must be in it."""
+    shape = Shape(dict.fromkeys(expected, "text"))
+    delivery = Delivery(path, name, shape, replace(options, date_format=None), as_text=True)
+    kind, before = format_of(delivery), stamp_of(path.stat())
+    with TemporaryDirectory(dir=scratch) as folder:
+        if kind in (Format.GZIP, Format.ZIP):
+            delivery = (gunzipped if kind is Format.GZIP else unzipped)(delivery, Path(folder))
+            kind = format_of(delivery)
+        is_sparse = kind is Format.JSON_LINES
+        if is_xes(delivery.path):
+            is_sparse = True
+            frames = read_xes(delivery)
+        elif kind is Format.PARQUET and _is_flat(delivery):
+            frames = _parquet_frames(delivery)
+        else:
+            frames = _table_frames(replace(delivery, shape=Shape()) if is_sparse else delivery, Path(folder))
+        yield from _ahead(numbered(frames, is_sparse))
+    if stamp_of(path.stat()) != before:
+        raise delivery.error("the file changed while it was read. To keep up with a log, follow it.")
+
+
+def numbered(frames: Iterator[pl.DataFrame], is_sparse: bool = False) -> Iterator[Records]:
+    first = 1
+    for frame in frames:
+        yield Records.of(frame, first, is_sparse)
+        first += frame.height
+
+
+def _ahead(chunks: Iterator[Records]) -> Iterator[Records]:
+    """Reads the next chunk while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (records := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield records
+
+
+def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
+    """The query runs at once. Even without rows there is a frame, whose columns can be checked."""
+    columns = [
+        identifier(name)
+        if form.startswith(("TIMESTAMP", "DOUBLE"))
+        else f"{identifier(name)}::VARCHAR AS {identifier(name)}"
+        for name, form in engine.columns(sql).items()
+    ]
+    table = engine.connection.sql(f"SELECT {', '.join(columns)} FROM ({sql})").to_arrow_table(_CHUNK)
+    batches = deque(table.to_batches() or [table])
+    return (pl.DataFrame(batches.popleft()) for _ in range(len(batches)))
+
+
+def _table_frames(delivery: Delivery, folder: Path) -> Iterator[pl.DataFrame]:
+    with closing(Engine(folder)) as engine, explained():
+        return readers.read(delivery, engine.connection, folder, lambda sql: query_frames(engine, sql))
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
+def _is_flat(delivery: Delivery) -> bool:
+    try:
+        types = _scan(delivery.path).collect_schema().dtypes()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return False  # The general reader words the error.
+    return not any(form.is_nested() or form in (pl.Binary, pl.Duration) for form in types)
+
+
+def _parquet_frames(delivery: Delivery) -> Iterator[pl.DataFrame]:
+    try:
+        scan = _scan(delivery.path)
+        for first in range(0, scan.select(pl.len()).collect().item() or 1, _CHUNK):
+            yield scan.slice(first, _CHUNK).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise delivery.error("this is not a Parquet file, or it is damaged or cut short.") from None
