@@ -257,9 +257,9 @@ def test_a_conflict_ends_when_its_delivery_is_taken_back(site, project):
     assert (again.delivered, again.old, births(site)) == ("8120", "812", [5, 813, 2000])
 
 
-def test_digits_that_a_spreadsheet_loses_are_no_edit(folder, tmp_path):
-    deliver(folder, "1234567890123456789")
+def test_lost_digits_and_another_spelling_of_an_accent_are_no_edit(folder, tmp_path):
+    folder.write("2020.csv", "region,births,name\n02,1234567890123456789,Krak\xf3w\n")
     project = folder.model(MODEL)
     project.update()
-    (tmp_path / "back.csv").write_text("region,births\n02,1234567890123450000\n")
+    (tmp_path / "back.csv").write_text("region,births,name\n02,1234567890123450000,Krako\u0301w\n", "utf-8")
     assert project.correct_from("births", tmp_path / "back.csv", 2020, reason="Checked").corrections == []
