@@ -1,5 +1,6 @@
 """Commands about what was published: releases, revisions, reproduce and repin."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,16 +71,12 @@ def revisions(
 
 def print_figures(rows: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
     def cell(name: str, value: object) -> object:
-        if isinstance(value, float):
-            value = (
-                round(value, 2)
-                if name == "percent"
-                else float(f"{value:.10g}")
-                if abs(value) < 1e10
-                else value
-            )
-            return int(value) if value.is_integer() and name != "percent" else value
-        return value
+        if not isinstance(value, float):
+            return value
+        if name == "percent":
+            return Decimal(f"{value:z.2f}")
+        value = float(f"{value:.10g}") if abs(value) < 1e10 else value
+        return int(value) if value.is_integer() else value
 
     if shown := [[cell(*one) for one in row.items()] for row in rows.head(limit)]:
         print_table(

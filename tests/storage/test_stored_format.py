@@ -1,4 +1,4 @@
-"""A project as format 0001 stored it. Never edit the fixture: write a migration instead."""
+"""Projects as each format stored them. Never edit a fixture: write a migration instead."""
 
 import shutil
 import sqlite3
@@ -6,14 +6,17 @@ from contextlib import closing
 from pathlib import Path
 
 
-def test_a_stored_project_opens_whole_and_nothing_in_it_looks_changed(folder):
-    shutil.copytree(Path(__file__).with_name("format_0001"), folder.root, dirs_exist_ok=True)
-    (folder.root / ".mspp").mkdir()
-    (folder.root / "data").rename(folder.root / ".mspp" / "data")
-    with closing(sqlite3.connect(folder.root / ".mspp" / "repository.db")) as database:
-        database.executescript((folder.root / "repository.sql").read_text())
+def restored(site, fixture):
+    shutil.copytree(Path(__file__).with_name(fixture), site.root, dirs_exist_ok=True)
+    (site.root / ".mspp").mkdir()
+    (site.root / "data").rename(site.root / ".mspp" / "data")
+    with closing(sqlite3.connect(site.root / ".mspp" / "repository.db")) as database:
+        database.executescript((site.root / "repository.sql").read_text("utf-8"))
+    return site.project
 
-    project = folder.project
+
+def test_a_stored_project_opens_whole_and_nothing_in_it_looks_changed(folder):
+    project = restored(folder, "format_0001")
     assert [(row.version, row.acceptance, row.held_back) for row in project.status("total")] == [
         (1, "archival", True),
         (2, "none", False),
@@ -25,3 +28,28 @@ def test_a_stored_project_opens_whole_and_nothing_in_it_looks_changed(folder):
     assert (folder.status("flow", 2021).own, len(project.outbox())) == ({"checked": "good"}, 3)
     assert len(project.finish("collect").ran) == 1
     assert (set(folder.timeliness().values()), project.update().ran) == ({"current"}, [])
+
+
+def test_so_does_one_with_assessments_corrections_releases_rates_and_events(folder):
+    project = restored(folder, "format_0005")
+    assert (set(folder.timeliness().values()), project.update().ran) == ({"current"}, [])
+    assert [(row.quality, row.waived, row.absent) for row in project.status("returns")] == [
+        ("normal", False, None),
+        ("critical", True, None),
+        ("none", False, "Not held"),
+    ]
+    assert (folder.rows("total", 2020), folder.rows("total", 2020, release="flash")) == ([(82,)], [(80,)])
+    assert (folder.status("total", 2020).held_back, project.reproduce("total", 2020)[0].matches) == (
+        True,
+        True,
+    )
+    assert [(one.old, one.new) for one in project.corrections()] == [("10", "11")]
+    assert [row["firm"] for row in project.dq.violations("returns", "plausible", 2021)] == ["A"]
+    assert [(one.subject, one.value) for one in project.dq.report() if one.dimension == "precision"] == [
+        ("G081 TO REMIS AIRCRAFT STATUS COMPARISON", 0.98)
+    ]
+    assert [one.period for one in project.dq.alerts()] == ["2021"]
+    rate = folder.cli("linkage", "report", "returns", "register", "-p", 2020, "--json").json[0]
+    assert (rate["total"], rate["linked"]) == (3, 2)
+    events = folder.cli("events", "load", "visits", folder.root / "visits.csv", "--json").json
+    assert (events["instances"], events["events"], events["mean_instance_seconds"]) == (2, 3, 3600)
