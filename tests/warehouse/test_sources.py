@@ -184,3 +184,21 @@ def test_a_polled_snapshot_and_a_stream_of_states_give_the_same_history(folder, 
         rows(events, "SELECT status, valid_from, valid_to FROM w_purchase_history ORDER BY version") == polled
     )
     assert (len(polled), events.rejects("w")[0]["reason"]) == (4, "id is empty")
+
+
+def test_the_latest_snapshot_holds_whatever_the_times_of_its_rows_say(folder):
+    model = ORDERS % "{key: id, time: modified}"
+    events, header = folder.model(model).events, "id,status,modified\n"
+    for body in (
+        "1,new,2024-01-01\n2,done,2024-01-05\n3,new,2999-01-01\n",
+        "2,new,2024-01-02\n",
+        "1,new,2024-01-01\n2,new,2024-01-02\n",
+    ):
+        events.load("w", folder.write("s.csv", header + body))
+    present = "SELECT id, status FROM w_purchase ORDER BY id"
+    assert rows(events, present) == [("1", "new"), ("2", "new")]
+    edited = folder.model(model.replace("Handle", "Process")).events
+    assert rows(edited, present) == [("1", "new"), ("2", "new")]
+    edited.record("w", [{"id": 2, "status": "new", "modified": "2024-01-02"}], whole=True)
+    edited.record("w", [{"id": 1, "status": "done", "modified": "2024-01-03"}])
+    assert rows(edited, present) == [("1", "done"), ("2", "new")]

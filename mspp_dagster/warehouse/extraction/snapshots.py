@@ -10,7 +10,7 @@ import polars as pl
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.storage.readers.delivery import printable
-from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
 from mspp_dagster.warehouse.relations import Relations, stacked
 
 _IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
@@ -20,7 +20,10 @@ _IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
 def compared(
     relations: Relations, extract: Extract, chunks: Iterable[Records], key: Sequence[str]
 ) -> pl.DataFrame:
-    """The rows that differ, with their `type`. A delete has its last known fields, and no arrival."""
+    """The rows that differ, with their `type`. A delete has its last known fields, and no arrival.
+
+    `not_before` is the time of the change that a row is known to follow, whatever its own time says.
+    """
     if not (frames := [one.about.with_columns(fields=one.fields(), key=_key(one, key)) for one in chunks]):
         return pl.DataFrame()
     rows = pl.concat(frames)
@@ -32,7 +35,10 @@ def compared(
         raise DataError(f"{extract.name}: some rows lack {' or '.join(key)}, so they would count as deleted.")
     image = relations.read(relation) if extract.is_whole else relations.find(relation, "key", keyed["key"])
     image = image if image.height else pl.DataFrame(schema=_IMAGE)
-    image = image.sort("arrival").unique("key", keep="last", maintain_order=True).drop("arrival")
+    image = image.sort("arrival").unique("key", keep="last", maintain_order=True)
+    image = image.rename({"arrival": "follows"})
+    if not extract.is_whole:  # The states of a stream may come in any order, but none precedes a delete.
+        image = image.with_columns(follows=pl.when(pl.col("state").is_null()).then("follows"))
     before = pl.coalesce(pl.col("fields").shift().over("key"), "state")
     changes = (
         keyed.join(image, "key", "left", maintain_order="left")
@@ -47,14 +53,23 @@ def compared(
         if extract.is_whole
         else image.clear()
     )
-    deletes = gone.select("key", fields="state", type=pl.lit("delete"))
-    return stacked(
+    deletes = gone.select("key", "follows", fields="state", type=pl.lit("delete"))
+    found = stacked(
         [
             changes.drop("state"),
             rows.filter(pl.col("key").is_null()).with_columns(type=pl.lit("insert")),
             deletes,
         ]
     )
+    return _with_former_times(relations, found) if "follows" in found else found
+
+
+def _with_former_times(relations: Relations, changes: pl.DataFrame) -> pl.DataFrame:
+    former = relations.find("raw", "arrival", changes["follows"])
+    if former.height:
+        times = pl.col("follows").replace_strict(former["arrival"], former["time"], default=None)
+        changes = changes.with_columns(not_before=times.cast(TIME))
+    return changes.drop("follows")
 
 
 def remember(relations: Relations, source: str, changes: pl.DataFrame) -> None:

@@ -116,6 +116,11 @@ class RawIntake(Intake):
         if "time" in about:
             time = about["time"].zip_with(about["type"].eq_missing("delete") & bool(source.key), time)
             time, kind = time.fill_null(about["time"]), kind.fill_null(about["type"])
+        if "not_before" in about:
+            is_early = (time < about["not_before"]).fill_null(False)
+            time = about["not_before"].zip_with(is_early, time)
+            # It is kept only where it counts, so that an edited time zone still moves all other changes.
+            records = records.noting(not_before=pl.when(is_early).then("not_before"))
         records = records.noting(time=time, type=kind, fields=records.fields())
 
         typed = dict(zip(instants, times, strict=True))
