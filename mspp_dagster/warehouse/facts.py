@@ -102,6 +102,7 @@ def _executions(events: pl.DataFrame, instance: Numbers, kind: Numbers) -> pl.Da
     is_whole = np.zeros(len(kind), bool)
     if "started" in events.columns:
         is_whole = is_close & events["started"].is_not_null().to_numpy()
+        is_start[_restated_starts(events, is_start, is_whole)] = False
     paired = np.flatnonzero(is_start | (is_close & ~is_whole))
     partner = np.full(len(kind), -1)
     found = pair(instance[paired], task[paired], is_start[paired])
@@ -124,6 +125,21 @@ def _executions(events: pl.DataFrame, instance: Numbers, kind: Numbers) -> pl.Da
         order = ["instance_key", pl.coalesce("started", "ended"), events["arrival"].gather(first)]
         executions = executions.sort(order, maintain_order=True)
     return executions.with_columns(position=_positions(np.flatnonzero(_differs(instance[first])), len(first)))
+
+
+def _restated_starts(events: pl.DataFrame, is_start: Numbers, is_whole: Numbers) -> Numbers:
+    """The indices of the starts that a row with both times gives again. It is their execution."""
+    is_start = is_start & events["started"].is_null().to_numpy()
+    if not (is_start.any() and is_whole.any()):
+        return np.empty(0, np.intp)
+    same = ["instance_key", "task_key", "at"]
+    at = pl.coalesce("started", "time").alias("at")
+    placed = events.select("instance_key", "task_key", at).with_row_index()
+    starts, wholes = (
+        placed.filter(wanted).with_columns(nth=pl.int_range(pl.len()).over(same))
+        for wanted in (is_start, is_whole)
+    )
+    return starts.join(wholes, [*same, "nth"], "semi")["index"].to_numpy()
 
 
 def _instances(

@@ -16,7 +16,7 @@ from mspp_dagster.warehouse.extraction.xes import XES_NAMES
 from mspp_dagster.warehouse.facts import ATTRIBUTE
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason
-from mspp_dagster.warehouse.lifecycles import is_standard, standard
+from mspp_dagster.warehouse.lifecycles import Kind, is_standard, kind_of, standard
 from mspp_dagster.warehouse.posting import post, stored_events
 from mspp_dagster.warehouse.relations import Relations, recoded, stacked
 
@@ -63,8 +63,8 @@ class LogIntake(Intake):
         if former.height:
             former = former.filter(pl.col("instance_key").is_in(events["instance_key"].unique().implode()))
         current, is_added = stacked([former, events]), pl.int_range(pl.len()) >= former.height
-        if "started" in current and (start := self._start_key()) is not None:
-            stands = ~_is_finished(current, start)
+        if "started" in current:
+            stands = ~_is_finished(current, self.relations.names("lifecycle"))
             self.tally.added += current.select((is_added & stands).sum()).item()
             current = current.filter(stands)
         else:
@@ -79,9 +79,6 @@ class LogIntake(Intake):
                 f"{extract.name}: these lifecycle values start and end no task: {', '.join(odd[:10])}. "
                 "If they should, give their meaning under `lifecycles`."
             )
-
-    def _start_key(self) -> int | None:
-        return next((key for key, name in self.relations.names("lifecycle").items() if name == "start"), None)
 
     def _columns(self, extract: Extract, records: Records) -> dict[str, str | None]:
         """The column that has each role: the declared one, else that with its XES name."""
@@ -187,8 +184,28 @@ def _with_running_tasks(events: pl.DataFrame, is_running: pl.Series) -> pl.DataF
     )
 
 
-def _is_finished(events: pl.DataFrame, start_key: int) -> pl.Series:
-    """Marks the rows of running tasks whose finished row has come since, and takes their place."""
-    task, is_start = ["instance_key", "task_key", "started"], events["lifecycle_key"] == start_key
-    finished = events.filter(~is_start).select(task).unique().with_columns(finished=True)
-    return events.join(finished, task, "left", maintain_order="left")["finished"].is_not_null() & is_start
+def _is_finished(events: pl.DataFrame, lifecycles: dict[int, str]) -> pl.Series:
+    """Marks the rows of running tasks whose finished row has come since, and takes their place.
+
+    That is the row with the same id or, where either has none, with the same task and start time.
+    """
+
+    def of_kind(*kinds: Kind) -> pl.Series:
+        return events["lifecycle_key"].is_in([k for k, name in lifecycles.items() if kind_of(name) in kinds])
+
+    is_running = of_kind(Kind.START) & events["started"].is_not_null()
+    if not is_running.any():
+        return is_running
+    finished = events.filter(of_kind(Kind.COMPLETE, Kind.ABORT))
+
+    def is_like(others: pl.DataFrame) -> pl.Series:
+        task = ["instance_key", "task_key", "started"]
+        marked = others.select(task).unique().with_columns(like=True)
+        return events.select(task).join(marked, task, "left", maintain_order="left")["like"].is_not_null()
+
+    found = is_like(finished)
+    if "id" in events:
+        is_same = events["id"].str.strip_suffix(_RUNNING).is_in(finished["id"].implode())
+        is_named = events["id"].str.ends_with(_RUNNING).fill_null(False)
+        found = (is_same | is_like(finished.filter(pl.col("id").is_null()))).zip_with(is_named, found)
+    return found & is_running

@@ -323,3 +323,26 @@ def test_a_workflow_without_events_answers_every_question(folder, events):
     for verb in ("measures", "slowest", "variants", "slas", "rejects", "report"):
         assert json.loads(folder.cli("events", verb, "w", "--json").out) is not None
         assert folder.cli("events", verb, "w").code == 0
+
+
+def test_a_running_row_with_an_id_is_replaced_by_the_row_of_that_id_alone(folder):
+    events = folder.model("workflows: {w: {log: {instance: c, task: t, time: to, started: s, id: i}}}").events
+    first = "i,c,t,s,to\n1,1,A,2024-01-01,\n2,1,A,2024-01-01,2024-01-02\n3,2,B,2024-01-01,\n"
+    events.load("w", folder.write("a.csv", first))
+    events.load("w", folder.write("b.csv", "i,c,t,s,to\n3,2,B,2024-01-02,2024-01-04\n"))
+    assert as_tuple(events.load("w", "a.csv"))[4] == [("A", 1, 1, 0, 86_400), ("B", 1, 0, 0, 172_800)]
+
+
+def test_a_start_and_a_completion_that_repeats_its_time_are_one_execution(folder):
+    log = "{instance: c, task: t, time: to, started: s, lifecycle: l}"
+    events = folder.model(f"workflows: {{w: {{log: {log}}}}}").events
+    lines = [
+        "c,t,s,to,l",
+        "1,A,,2024-01-01,start",
+        "1,A,,2024-01-01,start",
+        "1,A,2024-01-01,2024-01-02,complete",
+        "2,B,2024-01-01,2024-01-01,start",
+        "2,B,2024-01-01,2024-01-02,suspend",
+    ]
+    report = events.load("w", folder.write("a.csv", "\n".join(lines)))
+    assert (report.events, as_tuple(report)[4]) == (5, [("A", 1, 1, 0, 86_400), ("B", 0, 1, 0, None)])
