@@ -64,6 +64,7 @@ class Intake(ABC):
         )
         self._take(extract, (self._arrived(records, extract) for records in extract.chunks), clock)
         self._keep_rejects()
+        self.tally.warnings += extract.warnings
         if clock.repeated:
             self.tally.warnings.append(
                 f"{extract.name} has times in the hour that came twice in {source.timezone}, when the clocks "

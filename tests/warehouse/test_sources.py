@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -202,3 +203,33 @@ def test_the_latest_snapshot_holds_whatever_the_times_of_its_rows_say(folder):
     edited.record("w", [{"id": 2, "status": "new", "modified": "2024-01-02"}], whole=True)
     edited.record("w", [{"id": 1, "status": "done", "modified": "2024-01-03"}])
     assert rows(edited, present) == [("1", "done"), ("2", "new")]
+
+
+def test_no_rotation_between_two_polls_is_lost_and_one_that_is_gone_is_pointed_out(folder):
+    events = watching(folder, "{follow: live.csv}")
+    folder.write("live.csv.4", HEADER + line(0))
+    folder.write("live.csv", HEADER + line(1))
+    events.load("w")
+    (folder.root / "live.csv.3.gz").write_bytes(gzip.compress((HEADER + line(1) + line(2)).encode()))
+    folder.write("live.csv.2", HEADER)
+    folder.write("live.csv.1", HEADER + line(3))
+    folder.write("live_other.csv", HEADER + line(9))
+    folder.write("live.csv", HEADER + line(4))
+    assert events.load("w").load.warnings == []
+    assert rows(events, "SELECT second(time) FROM fact_event ORDER BY 1") == [(1,), (2,), (3,), (4,)]
+    folder.write("live.csv", HEADER + line(5))
+    assert "are missed" in events.load("w").load.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rejected"),
+    [
+        ("a.log", '\n{"case": 1, "task": "A", "at": "2024-01-01"}\n', 0),
+        ("a.jsonl", 'cut"}\n{"case": 1, "task": "A", "at": "2024-01-01"}\n', 1),
+        ("a.csv", "\r\n" + HEADER + line(1), 0),
+    ],
+)
+def test_an_odd_first_line_is_not_taken_for_the_header_of_a_followed_file(folder, name, text, rejected):
+    folder.write(name, text)
+    report = watching(folder, f"{{follow: {name}}}").load("w")
+    assert (report.events, report.rejected) == (1, rejected)

@@ -1,12 +1,14 @@
 """Reads what has been appended to a log file since its offset, through rotation and truncation."""
 
 import codecs
+import gzip
 import hashlib
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -20,6 +22,7 @@ _MOST_BYTES = 64_000_000
 _MARK_BYTES = 1_024
 _QUOTED_LINES = 50
 _MOST_BROKEN = 200
+_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,61 @@ class Tail:
     lines: list[bytes]
     start: Position
     end: Position
+    follows_gap: bool = False
+    """Whether the file that was being read is gone, with whatever it had gained since."""
 
 
 def read_tail(path: Path, position: Position, is_table: bool) -> Tail | None:
-    """Whole lines only. After a rotation, the rest of the old file comes first."""
-    candidates = [path, *sorted(one for one in path.parent.glob("*") if _is_rotated(one, path))]
-    for candidate in candidates if position.offset else ():
-        if candidate.is_file():
-            with candidate.open("rb") as file:
-                if _mark(file, position.offset) == position.mark:
-                    tail = _tail(file, position, is_table, is_final=candidate != path)
-                    if tail or candidate == path:
-                        return tail
-    if not path.is_file():
+    """Whole lines only. After rotations, the rest of the old file comes first, then those in between."""
+    is_table = is_table and path.suffix.lower() not in (".jsonl", ".ndjson")
+
+    def read(one: Path, start: Position) -> Tail | None:
+        is_final = one != path
+        try:
+            with _opened(one) if is_final else one.open("rb") as file:
+                return _tail(file, start, is_table, is_final)
+        except _DAMAGED:
+            raise DataError(f"{one} is damaged or cut short. Mend it, or move it away.") from None
+
+    live = [path] if path.is_file() else []
+    if live and (not position.offset or _has(path, position)):
+        return read(path, position)
+    if not position.offset:
         return None
-    with path.open("rb") as file:
-        return _tail(file, Position(), is_table, is_final=False)
+    rotated = sorted((one for one in path.parent.glob("*") if _is_rotated(one, path)), key=_age)
+    old = next((one for one in reversed(rotated) if _has(one, position)), None)
+    if old and (tail := read(old, position)):
+        return tail
+    between = [one for one in rotated[rotated.index(old) + 1 :] if _form(one) == _form(old)] if old else []
+    tail = next(filter(None, (read(one, Position()) for one in [*between, *live])), None)
+    return tail and replace(tail, follows_gap=old is None)
 
 
 def _is_rotated(other: Path, path: Path) -> bool:
-    return other != path and other.name.startswith(path.stem)
+    return other != path and other.name.startswith(path.stem) and other.is_file()
+
+
+def _form(path: Path) -> str:
+    """The same for all rotations of one log, and not for another log whose name starts alike."""
+    return re.sub(r"\d+", "0", path.name.removesuffix(".gz"))
+
+
+def _age(path: Path) -> tuple[int, int, str]:
+    """Oldest first. Of those written within one tick of the clock, log.2 is older than log.1."""
+    number = re.search(r"\.(\d{1,3})(?:\.\D+)?$", path.name)
+    return path.stat().st_mtime_ns, -int(number[1]) if number else 0, path.name
+
+
+def _opened(path: Path) -> IO[bytes]:
+    return cast("IO[bytes]", gzip.open(path)) if path.suffix == ".gz" else path.open("rb")
+
+
+def _has(path: Path, position: Position) -> bool:
+    try:
+        with _opened(path) as file:
+            return _mark(file, position.offset) == position.mark
+    except _DAMAGED:
+        return False
 
 
 def _mark(file: IO[bytes], offset: int) -> str:
@@ -69,12 +107,15 @@ def _mark(file: IO[bytes], offset: int) -> str:
 def _tail(file: IO[bytes], position: Position, is_table: bool, is_final: bool) -> Tail | None:
     file.seek(0)
     first = file.readline(_MOST_BYTES)
+    while not first.removeprefix(codecs.BOM_UTF8).strip() and (more := file.readline(_MOST_BYTES)):
+        first = more
+    after_first = file.tell()
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b", b"PAR1")):
         raise DataError(
             f"{file.name}: only plain text can be followed, and not in UTF-16. Load it as a file."
         )
     header = first if is_table and not first.lstrip(codecs.BOM_UTF8 + b" \t").startswith(b"{") else b""
-    start = file.seek(max(position.offset, len(header)))
+    start = file.seek(max(position.offset, after_first if header else 0))
     lines = file.readlines(_MOST_BYTES)
     if lines and not lines[-1].endswith(b"\n") and not is_final:
         lines.pop()

@@ -93,6 +93,7 @@ class Extract:
     checks_columns: bool = True
     """Whether it is refused for lacking a column. In a stream that would hold up all that follows."""
     is_replay: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 def _plain(column: pl.Series) -> pl.Series:

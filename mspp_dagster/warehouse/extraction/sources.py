@@ -62,8 +62,15 @@ class Sources:
             stream = stream if tail.start.offset else shelf.batch
             records = tail_records(tail, name, self._workflow.options(source), entry.pattern, shelf.scratch)
             chunks = [records] if records.about.height else []
+            gap = (
+                f"{name} was replaced, and the file that was being read is not beside it. Lines that it "
+                f"gained since the last poll are missed.\n  Next: mspp events load {shelf.workflow} "
+                f"OLD_FILE --source {source}"
+            )
             yield (
-                Extract(source, name, chunks, stream, checks_columns=False),
+                Extract(
+                    source, name, chunks, stream, checks_columns=False, warnings=(gap,) * tail.follows_gap
+                ),
                 {offset: asdict(tail.end) | {"stream": stream}},
             )
 
