@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster.cli.event_questions import Workflow, lasting, print_rows
+from mspp_dagster.cli.event_questions import Workflow, asking, lasting, print_rows
 from mspp_dagster.cli.options import Json, open_project
 from mspp_dagster.cli.output import counted, moment, print_json, say, tell
 from mspp_dagster.cli.running import FAILED
@@ -175,7 +175,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the events as XES, for process mining tools."""
-    open_project(context).events.export(workflow, output)
+    asking(context, workflow).export(workflow, output)
     if as_json:
         print_json({"file": str(output)})
     else:
@@ -211,11 +211,10 @@ def _tell_of(workflow: str, loaded: "Loaded") -> None:
 
 
 def _print_report(found: "Report", as_json: bool) -> None:
-    for warning in found.warnings:
+    from mspp_dagster.warehouse.report import left_out
+
+    for warning in (*found.warnings, *left_out(found)):
         tell(warning)
-    if found.rejected:
-        tell(f"The figures leave out {counted(found.rejected, 'rejected event')}.")
-        tell(f"  Next: mspp events rejects {found.workflow}")
     if as_json:
         print_json(found)
     elif not found.events:

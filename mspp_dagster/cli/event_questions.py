@@ -3,13 +3,16 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mspp_dagster.cli.options import Json, open_project
 from mspp_dagster.cli.output import moment, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
+
+if TYPE_CHECKING:
+    from mspp_dagster.verbs.events import Events
 
 Workflow = Annotated[str, typer.Argument(metavar="WORKFLOW", show_default=False)]
 Where = Annotated[
@@ -77,6 +80,14 @@ def print_rows(
         print_table(header, [[_cell(name, row[name]) for name in columns] for row in rows])
 
 
+def asking(context: typer.Context, workflow: str | None) -> "Events":
+    """The verbs, after saying what their answers leave out."""
+    events = open_project(context).events
+    for warning in events.warnings(workflow):
+        tell(warning)
+    return events
+
+
 def _conditions(where: list[str] | None) -> dict[str, str]:
     pairs = [one.partition("=") for one in where or ()]
     conditions = {name: value for name, _, value in pairs}
@@ -101,7 +112,7 @@ def measures(
 ) -> None:
     """Counts, durations, waiting and rework, rolled up or drilled down. --json has every measure."""
     levels, conditions = [level.strip() for one in by or () for level in one.split(",")], _conditions(where)
-    found = open_project(context).events.measures(workflow, by=levels, where=conditions, rollup=rollup)
+    found = asking(context, workflow).measures(workflow, by=levels, where=conditions, rollup=rollup)
     if as_json or not found:
         print_rows(found, as_json)
         return
@@ -125,7 +136,7 @@ def timeline(
     as_json: Json = False,
 ) -> None:
     """Show one instance, step by step. Times are in UTC."""
-    found = open_project(context).events.timeline(workflow, instance)
+    found = asking(context, workflow).timeline(workflow, instance)
     if as_json:
         print_json(found)
         return
@@ -140,7 +151,7 @@ def slowest(
     context: typer.Context, workflow: Workflow, where: Where = None, limit: Limit = 10, as_json: Json = False
 ) -> None:
     """List the instances that have taken longest."""
-    print_rows(open_project(context).events.slowest(workflow, where=_conditions(where), limit=limit), as_json)
+    print_rows(asking(context, workflow).slowest(workflow, where=_conditions(where), limit=limit), as_json)
 
 
 @commands.command(epilog="Example: mspp events variants ordering -n 5")
@@ -148,29 +159,31 @@ def variants(
     context: typer.Context, workflow: Workflow, where: Where = None, limit: Limit = 10, as_json: Json = False
 ) -> None:
     """List the commonest sequences of tasks."""
-    found = open_project(context).events.variants(workflow, where=_conditions(where), limit=limit)
+    found = asking(context, workflow).variants(workflow, where=_conditions(where), limit=limit)
     print_rows(found, as_json, ["instances", "share", "mean_seconds", "tasks"])
 
 
 @commands.command(epilog="Example: mspp events strays ordering")
 def strays(context: typer.Context, workflow: Workflow, where: Where = None, as_json: Json = False) -> None:
     """List the instances that leave the declared flow, and where they first do."""
-    found = open_project(context).events.strays(workflow, where=_conditions(where))
+    found = asking(context, workflow).strays(workflow, where=_conditions(where))
     print_rows(found, as_json, nothing="Every instance keeps to the flow.")
 
 
 @commands.command(epilog="Example: mspp events slas ordering")
 def slas(context: typer.Context, workflow: Workflow, limit: Limit = 10, as_json: Json = False) -> None:
     """Show how each SLA stands now, with its latest breaches."""
-    found = open_project(context).events.slas(workflow, limit=limit)
+    found = asking(context, workflow).slas(workflow, limit=limit)
     print_rows(
         [vars(one) for one in found],
         as_json,
         ["sla", "met", "running", "breached"],
         f"{workflow} has no SLA.",
     )
-    for one in () if as_json else found:
-        if one.breaches:
+    for one in found:
+        for task in one.unseen_tasks:
+            tell(f'The SLA {one.sla} names the task "{task}", which no event has. Check its spelling.')
+        if one.breaches and not as_json:
             say(f"\nThe latest breaches of {one.sla}:")
             print_rows(one.breaches, False)
 
@@ -185,7 +198,7 @@ def sql(
     as_json: Json = False,
 ) -> None:
     """Query the star schema, in DuckDB's dialect."""
-    rows = open_project(context).events.sql(query)
+    rows = asking(context, None).sql(query)
     if as_json:
         print_json(rows)
         return

@@ -11,9 +11,9 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.periods import parse_period
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.session import Session
-from mspp_dagster.verbs.workflows import caught_up, find_workflow, report_of
+from mspp_dagster.verbs.workflows import caught_up, find_workflow, report_of, source_warnings
 from mspp_dagster.warehouse.definition import outdated_log
-from mspp_dagster.warehouse.report import Report
+from mspp_dagster.warehouse.report import Report, left_out, read_report
 from mspp_dagster.work.holders import now
 
 if TYPE_CHECKING:
@@ -35,6 +35,14 @@ class EventQuestions:
     def report(self, workflow: str) -> Report:
         session = self._session()
         return report_of(session, find_workflow(session, workflow))
+
+    def warnings(self, workflow: str | None = None) -> list[str]:
+        """What the answers about a workflow, or about all, leave out: unread sources and rejected events."""
+        session, found = self._session(), list[str]()
+        for one in [find_workflow(session, workflow)] if workflow else session.model.workflows.values():
+            shelf = caught_up(session, one)
+            found += [*source_warnings(session, one, shelf), *left_out(read_report(shelf))]
+        return found
 
     def rejects(self, workflow: str, *, limit: int | None = None) -> Found:
         from mspp_dagster.warehouse.analysis.rejects import read_rejects

@@ -92,11 +92,16 @@ def caught_up(session: Session, workflow: Workflow) -> Shelf:
 
 def report_of(session: Session, workflow: Workflow) -> Report:
     shelf = caught_up(session, workflow)
-    warnings = [
-        f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
-        for name in unread_sources(session.model, workflow, shelf)
-    ]
-    return replace(read_report(shelf), warnings=[*filter(None, [outdated_log(workflow, shelf)]), *warnings])
+    warnings = [*filter(None, [outdated_log(workflow, shelf)]), *source_warnings(session, workflow, shelf)]
+    return replace(read_report(shelf), warnings=warnings)
+
+
+def source_warnings(session: Session, workflow: Workflow, shelf: Shelf) -> Iterator[str]:
+    for name in unread_sources(session.model, workflow, shelf):
+        yield f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
+    for name, source in workflow.entry.sources.items():
+        if source.follow and not (session.model.root / source.follow).is_file():
+            yield f"The source {name} of {workflow.name} follows {source.follow}, and there is no such file."
 
 
 def publish_copy(session: Session, workflow: Workflow, connection: str | None, schema: str | None) -> bool:

@@ -56,6 +56,13 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
+def left_out(report: Report) -> list[str]:
+    """A warning, if events are kept aside."""
+    count = f"{report.rejected:,} rejected event{'' if report.rejected == 1 else 's'}"
+    warning = f"The figures leave out {count}.\n  Next: mspp events rejects {report.workflow}"
+    return [warning] if report.rejected else []
+
+
 def read_report(shelf: Shelf) -> Report:
     totals, names = Counter[str](shelf.state.get("totals", {})), shelf.state.get("tasks", {})
 

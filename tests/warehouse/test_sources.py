@@ -233,3 +233,19 @@ def test_an_odd_first_line_is_not_taken_for_the_header_of_a_followed_file(folder
     folder.write(name, text)
     report = watching(folder, f"{{follow: {name}}}").load("w")
     assert (report.events, report.rejected) == (1, rejected)
+
+
+def test_every_answer_says_what_it_leaves_out(folder):
+    model = "{log: %s, sources: {s: {follow: live.csv}}, flow: {A: []}, slas: {x: {task: B, within: 1h}}}"
+    events = folder.model(f"workflows: {{w: {model % LOG}}}").events
+    assert "no such file" in events.load("w").warnings[0]
+    folder.write("live.csv", HEADER + line(1) + "1,A,never,,\n")
+    events.load("w")
+    append(folder.root / "live.csv", line(2))
+    questions = [[verb, "w"] for verb in ("measures", "slowest", "variants", "strays", "slas")]
+    questions += [["timeline", "w", "1"], ["measures"], ["sql", "SELECT 1"]]
+    for question in [*questions, ["export", "w", "-o", str(folder.root / "w.xes")]]:
+        told = folder.cli("events", *question, "--json").err
+        assert "The source s has more" in told, question
+        assert "1 rejected event" in told, question
+    assert 'the task "B", which no event has' in folder.cli("events", "slas", "w").err

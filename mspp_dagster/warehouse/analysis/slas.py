@@ -27,6 +27,8 @@ class Standing:
     breached: int
     breaches: list[dict[str, Any]]
     """The latest. One without `stopped` is still going on."""
+    unseen_tasks: list[str]
+    """Those that it names and no event has, which may be a slip."""
 
 
 def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
@@ -76,7 +78,7 @@ def _judged(workflow: Workflow, sla: SlaEntry, at: datetime) -> str:
 
 
 def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[Standing]:
-    found = []
+    found, seen = [], {row["task"] for row in star.records("SELECT task FROM dim_task")}
     for name, sla in workflow.entry.slas.items():
         star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")
         (counts,) = star.records(
@@ -88,7 +90,8 @@ def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[
             "SELECT instance, started, due, stopped, seconds_late FROM clocks WHERE seconds_late > 0 "
             f"ORDER BY due DESC, instance_key LIMIT {limit:d}"
         )
-        found.append(Standing(name, **counts, breaches=latest))
+        unseen = [task for task in (sla.task, sla.after, sla.until) if task and seen and task not in seen]
+        found.append(Standing(name, **counts, breaches=latest, unseen_tasks=unseen))
     return found
 
 
