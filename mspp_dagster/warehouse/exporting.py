@@ -23,18 +23,23 @@ CREATE MACRO escaped(text) AS regexp_replace(
         chr(9), '&#9;'), chr(10), '&#10;'), chr(13), '&#13;'),
     '[\x00-\x1f\x{fffe}\x{ffff}]', chr(65533), 'g');
 CREATE MACRO string(name, text) AS '<string key="' || escaped(name) || '" value="' || escaped(text) || '"/>';
+CREATE MACRO attribute(name, text, is_taken) AS string(if(is_taken, 'attribute:', '') || name, text);
 CREATE MACRO instant(name, moment) AS
     '<date key="' || name || '" value="' || strftime(moment, '%Y-%m-%dT%H:%M:%S.%f+00:00') || '"/>'
 """
 _LINES = """
 WITH of_traces AS (
     SELECT instance_key,
-           string_agg(string(regexp_replace(name, '^case:', ''), value), '' ORDER BY name) AS more
+           string_agg(
+               attribute(regexp_replace(name, '^case:', ''), value, name = 'case:concept:name'), ''
+               ORDER BY name) AS more
     FROM instance_attribute
     WHERE name LIKE 'case:%' OR name NOT IN (SELECT name FROM event_attribute) GROUP BY ALL
 ), of_events AS (
-    SELECT instance_key, position, string_agg(string(name, value), '' ORDER BY name) AS more
-    FROM event_attribute WHERE name NOT LIKE 'case:%' GROUP BY ALL
+    SELECT instance_key, position, string_agg(attribute(name, value, name IN (
+               'concept:name', 'lifecycle:transition', 'time:timestamp', 'start_timestamp', 'org:resource'
+           ) OR (name = 'identity:id' AND id IS NOT NULL)), '' ORDER BY name) AS more
+    FROM event_attribute JOIN fact_event USING (instance_key, position) WHERE name NOT LIKE 'case:%' GROUP BY ALL
 ), lines AS (
     SELECT instance_key, 0 AS position, concat('<trace>', string('concept:name', instance), more) AS line
     FROM fact_instance LEFT JOIN of_traces USING (instance_key)

@@ -224,3 +224,21 @@ def test_the_copy_in_postgresql_stays_equal_to_the_warehouse(folder, postgres):
     folder.edit("flow: {Check: [Pay]}", "flow: {Pay: [Check]}")
     folder.edit("in_stock: boolean", "in_stock: boolean\n          note: text", "ordering.yaml")
     assert_equal()
+
+
+def test_an_attribute_with_a_name_of_xes_does_not_displace_a_mapped_column_in_an_export(folder):
+    events = folder.model("workflows: {w: {log: {instance: c, task: t, time: at}}, copy: {}}").events
+    header = "c,t,at,case:concept:name,concept:name,time:timestamp\n"
+    events.load("w", folder.write("a.csv", header + "1,A,2024-01-01,9,B,2020-01-01\n"))
+    events.export("w", folder.root / "w.xes")
+    events.load("copy", "w.xes")
+    found = events.timeline("copy", "1")
+    assert [(event["task"], event["time"].year) for event in found.events] == [("A", 2024)]
+    assert found.attributes["attribute:concept:name"] == "B"
+
+
+def test_a_time_that_is_spelled_otherwise_is_no_empty_selection(folder, events):
+    events.load("w", folder.write("a.csv", csv([("1", "A", 9 * 3600, "")])))
+    assert events.measures("w", where={"hour": "09"})[0]["instances"] == 1
+    for condition in ("month=2024-1", "quarter=2024Q1", "weekday=Monday"):
+        assert folder.cli("events", "measures", "w", "--where", condition).code == 2

@@ -1,5 +1,6 @@
 """Measures of instances and their steps, rolled up or drilled down by any of the dimensions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,15 @@ _OF_TIME = {
     "day": "strftime($, '%Y-%m-%d')",
     "weekday": "isodow($)",
     "hour": "hour($)",
+}
+_SPELLINGS = {
+    "year": (r"\d{4}", "2024"),
+    "quarter": (r"\d{4}-Q[1-4]", "2024-Q1"),
+    "month": (r"\d{4}-\d\d", "2024-03"),
+    "week": (r"\d{4}-W\d\d", "2024-W09"),
+    "day": (r"\d{4}-\d\d-\d\d", "2024-03-01"),
+    "weekday": ("[1-7]", "1, for Monday"),
+    "hour": (r"1?\d|2[0-3]", "14"),
 }
 
 
@@ -63,6 +73,15 @@ _STEP_MEASURES = [
 ]
 
 
+def _wanted(level: str, value: str) -> str:
+    """A time that is spelled otherwise than its level's would match nothing, and pass for a true zero."""
+    if level in ("hour", "weekday") and value.isdecimal():
+        value = str(int(value))
+    if level in _SPELLINGS and not re.fullmatch(_SPELLINGS[level][0], value):
+        raise UsageError(f'"{printable(value)}" is no {level}. Write it like {level}={_SPELLINGS[level][1]}.')
+    return value
+
+
 class Selection:
     """The steps of the instances, joined to what some levels need and narrowed by `where`.
 
@@ -74,7 +93,10 @@ class Selection:
         self._of_steps = not _OF_STEPS.keys().isdisjoint([*by, *where])
         self.time = f"local_time({'coalesce(e.started, e.ended)' if self._of_steps else 'i.started'})"
         self.levels = [self._level(name) for name in by]
-        conditions = [f"({self._level(name)})::VARCHAR = {literal(value)}" for name, value in where.items()]
+        conditions = [
+            f"({self._level(name)})::VARCHAR = {literal(_wanted(name, str(value)))}"
+            for name, value in where.items()
+        ]
         self.sql = (
             f"FROM fact_instance AS i {'' if self._of_steps else 'LEFT '}JOIN fact_execution AS e "
             "USING (instance_key) "
