@@ -39,7 +39,8 @@ WITH of_traces AS (
     SELECT instance_key, position, string_agg(attribute(name, value, name IN (
                'concept:name', 'lifecycle:transition', 'time:timestamp', 'start_timestamp', 'org:resource'
            ) OR (name = 'identity:id' AND id IS NOT NULL)), '' ORDER BY name) AS more
-    FROM event_attribute JOIN fact_event USING (instance_key, position) WHERE name NOT LIKE 'case:%' GROUP BY ALL
+    FROM event_attribute JOIN fact_event USING (instance_key, position)
+    WHERE name NOT LIKE 'case:%' GROUP BY ALL
 ), lines AS (
     SELECT instance_key, 0 AS position, concat('<trace>', string('concept:name', instance), more) AS line
     FROM fact_instance LEFT JOIN of_traces USING (instance_key)

@@ -259,3 +259,26 @@ def test_a_slip_in_a_workflow_is_named_with_its_line(folder, old, new, message):
         output = folder.cli(*command)
         assert (output.code, output.err[:10]) == (2, "mspp.yaml:")
         assert message in output.err
+
+
+@pytest.mark.parametrize("key", ["", "id: k,"])
+def test_raw_events_in_another_format_are_the_same_events(folder, key):
+    events = folder.model(
+        f"""
+workflows:
+  w:
+    events: {{time: at, type: e, {key} fields: {{po: text, total: "decimal(9,2)"}}}}
+    entities: {{purchase: {{key: po, attributes: {{status: text}}}}}}
+    mappings:
+      seen: {{changes: purchase, take: {{status: _type}}}}
+      opened: {{entity: purchase, when: status = 'open', starts: Handle}}
+      closed: {{entity: purchase, when: status = 'close', ends: Handle}}
+"""
+    ).events
+    table = "k,at,e,po,total\n1,2024-01-01 10:00:00,open,1,12.50\n2,2024-01-01 10:00:00,close,1,10.00\n"
+    events.load("w", folder.write("a.csv", table))
+    at = "2024-01-01T11:00:00+01:00"
+    again = [{"k": 1, "e": "open", "total": 12.5}, {"k": 2, "e": "close", "total": 10}]
+    loaded = events.record("w", [one | {"at": at, "po": 1} for one in again])
+    assert (loaded.added, loaded.known, events.report("w").events) == (0, 2, 2)
+    assert events.record("w", [again[1] | {"at": at, "po": 1, "total": 1}]).known == 0

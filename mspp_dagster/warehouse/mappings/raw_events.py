@@ -1,5 +1,6 @@
 """Takes in raw IT events. They are kept as they came, so that edited mappings can be run on them again."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -166,15 +167,35 @@ class RawIntake(Intake):
         new = pl.repeat(True, about.height, eager=True)
         if self.workflow.source(extract.source).key:
             return new  # The comparison has left only what is new.
+        offered = self._comparable(extract, about)
         named, unnamed = about["id"].is_not_null().arg_true(), about["id"].is_null().arg_true()
         if unnamed.len():
             stored = self.relations.find("raw", "time", about["time"].gather(unnamed))
-            new.scatter(unnamed, is_new(about[unnamed], stored, _CONTENT))
+            new.scatter(unnamed, is_new(offered[unnamed], self._comparable(extract, stored), _CONTENT))
         if named.len():
-            first, conflicts = by_id(about[named], self.relations.find("raw", "id", about["id"]), _CONTENT)
+            stored = self._comparable(extract, self.relations.find("raw", "id", about["id"]))
+            first, conflicts = by_id(offered[named], stored, _CONTENT)
             new.scatter(named, first)
             self.reject(extract, Records({}, about[named].drop("id")), first_reason({ID_TAKEN: conflicts}))
         return new
+
+    def _comparable(self, extract: Extract, events: pl.DataFrame) -> pl.DataFrame:
+        """Without what differs between formats: the spelling of the time, and zeros that end a number."""
+        if not events.height:
+            return events
+
+        def member(name: str) -> str:
+            return f'[{{,]{pl.escape_regex(json.dumps(_field(name)))}:"'
+
+        fields = pl.col("fields")
+        if time := self.workflow.source(extract.source).time:
+            fields = fields.str.replace(f'({member(time)})[^"]*', "${1}")
+        if self.workflow.options(extract.source).decimal != ",":
+            for name, form in self.workflow.events.fields.items():
+                if frame_type(sql_type(form)).is_numeric():
+                    number = rf'({member(name)}-?\d+)(?:(\.\d*[1-9])0+|\.0+)"'
+                    fields = fields.str.replace(number, '${1}${2}"')
+        return events.with_columns(fields)
 
 
 def _field(name: str) -> str:
