@@ -70,9 +70,10 @@ def poll(
     while True:
         polled = events.poll(workflow, doing=Round(unattended=every is not None))
         for name, loaded in polled.items():
-            if every is None or loaded.added or loaded.alerts or loaded.failed != before.get(name, []):
+            trouble = [*loaded.failed, *loaded.warnings, *["rejected"] * bool(loaded.rejected)]
+            if every is None or loaded.added or loaded.alerts or trouble != before.get(name, []):
                 _tell_of(name, loaded)
-            before[name] = loaded.failed
+            before[name] = trouble
         if every is None:
             break
         time.sleep(every)

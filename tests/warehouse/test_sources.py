@@ -249,3 +249,13 @@ def test_every_answer_says_what_it_leaves_out(folder):
         assert "The source s has more" in told, question
         assert "1 rejected event" in told, question
     assert 'the task "B", which no event has' in folder.cli("events", "slas", "w").err
+
+
+def test_a_followed_table_that_lacks_a_declared_column_waits_for_the_model(folder):
+    folder.write("live.csv", csv([("1", "A", 0, "start"), ("1", "A", 5, "complete")]))
+    report = watching(folder, "{follow: live.csv}", LOG.replace("step", "stage")).load("w")
+    assert (report.events, 'no column "stage"' in report.load.failed[0]) == (0, True)
+    events = watching(folder, "{follow: live.csv}")
+    assert events.load("w").tasks[0].mean_seconds == 5
+    append(folder.root / "live.csv", "too,few\n")
+    assert (events.load("w").load.failed, len(events.rejects("w"))) == ([], 1)

@@ -14,7 +14,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
-from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, Records
 from mspp_dagster.warehouse.shelf import Shelf
 
 News = Iterator[tuple[Extract, dict[str, Any]]]
@@ -62,6 +62,8 @@ class Sources:
             stream = stream if tail.start.offset else shelf.batch
             records = tail_records(tail, name, self._workflow.options(source), entry.pattern, shelf.scratch)
             chunks = [records] if records.about.height else []
+            # A table that lacks a column lacks it in every line, so it waits until the model is mended.
+            is_table = not records.is_sparse and records.columns.keys() != {BROKEN}
             gap = (
                 f"{name} was replaced, and the file that was being read is not beside it. Lines that it "
                 f"gained since the last poll are missed.\n  Next: mspp events load {shelf.workflow} "
@@ -69,7 +71,7 @@ class Sources:
             )
             yield (
                 Extract(
-                    source, name, chunks, stream, checks_columns=False, warnings=(gap,) * tail.follows_gap
+                    source, name, chunks, stream, checks_columns=is_table, warnings=(gap,) * tail.follows_gap
                 ),
                 {offset: asdict(tail.end) | {"stream": stream}},
             )
