@@ -157,7 +157,7 @@ def tail_records(tail: Tail, name: str, options: ReadOptions, pattern: str | Non
         for text in (line.decode(encoding, "replace").rstrip("\r\n") for line in lines):
             rows.append(found.groupdict() if (found := match(text)) else {BROKEN: text})
         frame = pl.DataFrame(rows, schema=dict.fromkeys([*re.compile(pattern).groupindex, BROKEN], pl.String))
-    return Records.of(frame, tail.start.records + 1, is_sparse=not (tail.header or pattern))
+    return Records.of(frame, tail.start.records + 1, is_sparse=not tail.header)
 
 
 def _split(
