@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 import time_machine
 
 from mspp_dagster.model.definitions import Collection
@@ -122,3 +123,52 @@ def test_the_sensor_follows_streams_and_launches_a_run_for_a_file(folder, platfo
     folder.write("in/b.csv", HEADER.replace("case", "box"))
     assert tick().run_requests[0].run_key != request.run_key
     assert not platform.materialize(request.asset_selection, defs=defs).success
+
+
+JUDGED = """
+periods: {frequency: quarter, from: 2014-Q1, to: 2014-Q1}
+datasets:
+  births: {file: "births_{period}.csv", columns: {r: text, n: integer}, key: [r]}
+  deaths: {file: "deaths_{period}.csv", columns: {n: integer}}
+  balance: {}
+processes:
+  prepare: {reads: [births, deaths], writes: balance, sql: FROM births}
+quality:
+  records:
+    reads: births
+    rules: {positive: n > 0}
+    dimensions: {accuracy: {metric: positive.failed, assess: {normal: [0, 0], critical: [1, 100]}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("remedy", "days"),
+    [
+        ("waiver", {"delivery": 2, "approval": 7, "idle": 2}),
+        ("correction", {"delivery": 9, "idle": 2}),
+        ("skip", {"delivery": 9, "idle": 2}),
+    ],
+)
+def test_the_wait_for_a_remedy_is_not_idle_time(folder, remedy, days):
+    def on(day):
+        return time_machine.travel(datetime(2014, 4, day, tzinfo=UTC), tick=False)
+
+    project, quarter = folder.model(JUDGED), ("-p", "2014-Q1", "--reason", "Confirmed")
+    with on(3):
+        folder.write("births_2014-Q1.csv", f"r,n\na,{1 if remedy == 'skip' else -1}\n")
+        if remedy != "skip":
+            folder.write("deaths_2014-Q1.csv", "n\n1\n")
+        project.update()
+    with on(10):
+        command = {
+            "waiver": ("dq", "waive", "births"),
+            "correction": ("correct", "births", "--key", "r=a", "--set", "n=1"),
+            "skip": ("skip", "deaths"),
+        }[remedy]
+        assert folder.cli(*command, *quarter).code == 0
+        project.dq.assess()
+    with on(12):
+        project.update()
+    found = project.events.why("2014-Q1")
+    assert {cause: seconds / DAY for cause, seconds in found.seconds.items() if seconds} == days
+    assert (found.dataset, project.events.report("mspp").rejected) == ("balance", 0)

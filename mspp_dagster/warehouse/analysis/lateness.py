@@ -70,6 +70,12 @@ def explain_period(
     return Lateness(label(period), end.dataset, ended, due, ready, late, seconds, path, unbuilt)
 
 
+def _sources(run: Any) -> dict[Collection, int]:
+    """With their versions. Those of the collections that a run only gives a status are not known, and 0."""
+    locked = () if run.rewrites else json.loads(run.locks)
+    return {Collection(*lock): 0 for lock in locked} | load_versions(run.sources)
+
+
 class _Tracer:
     def __init__(self, model: Model, connection: sa.Connection) -> None:
         self._model, self._connection = model, connection
@@ -96,13 +102,7 @@ class _Tracer:
     def _predecessor(self, run: Any) -> Any:
         """The last to end of the runs that made its sources or gave them a status that it requires."""
         found: set[Any] = set()
-        sources = load_versions(run.sources)
-        sources |= {
-            Collection(*lock): 0
-            for lock in json.loads(run.locks)
-            if not run.rewrites and Collection(*lock) not in sources
-        }
-        for source, version in sources.items():
+        for source, version in _sources(run).items():
             this = (versions.c.dataset == source.dataset, versions.c.period == source.period)
             made = sa.select(versions.c.run).where(
                 *this, *([versions.c.version == version] if version else [])
@@ -130,6 +130,15 @@ class _Tracer:
             "assessed" if status.startswith("quality") else "status" for status in required - {"timeliness"}
         ]
 
+    def _waived(self, run: Any, since: datetime, until: datetime) -> datetime:
+        """When the last waiver of a source came, else `since`. It is an approval that is no run."""
+        given = sa.select(journal.c.dataset, journal.c.period, journal.c.at).where(
+            journal.c.event == "waived", journal.c.at.between(since, until)
+        )
+        sources = _sources(run)
+        rows = self._connection.execute(given.where(journal.c.dataset.in_({one.dataset for one in sources})))
+        return max((row.at for row in rows if Collection(row.dataset, row.period) in sources), default=since)
+
     def _legs(self, run: Any, since: datetime) -> list[Leg]:
         process = self._model.processes.get(run.process)
         kind = process.kind if process else None
@@ -150,7 +159,12 @@ class _Tracer:
                 cause, run.process, run.period or None, start, end, (end - start).total_seconds(), rows
             )
 
-        waits = [leg(wait, since, first_try), leg("failure", first_try, run.started)]
+        waived = self._waived(run, since, first_try)
+        waits = [
+            leg("approval", since, waived),
+            leg(wait, waived, first_try),
+            leg("failure", first_try, run.started),
+        ]
         own = leg(
             "delivery" if kind == "external" else "work",
             run.started,
