@@ -41,7 +41,7 @@ def events_sensor(model: Model) -> dg.SensorDefinition:
                         requests.append(
                             dg.RunRequest(f"{name} {waiting}", asset_selection=[workflow_key(name)])
                         )
-                    notes += loaded.failed
+                    notes += [*loaded.failed, *loaded.warnings]
                 except MsppError as error:
                     notes.append(str(error))
         for note in notes:
