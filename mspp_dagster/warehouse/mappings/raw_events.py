@@ -167,22 +167,23 @@ class RawIntake(Intake):
         new = pl.repeat(True, about.height, eager=True)
         if self.workflow.source(extract.source).key:
             return new  # The comparison has left only what is new.
-        offered = self._comparable(extract, about)
         named, unnamed = about["id"].is_not_null().arg_true(), about["id"].is_null().arg_true()
         if unnamed.len():
             stored = self.relations.find("raw", "time", about["time"].gather(unnamed))
-            new.scatter(unnamed, is_new(offered[unnamed], self._comparable(extract, stored), _CONTENT))
+            new.scatter(unnamed, is_new(*self._comparable(extract, about[unnamed], stored), _CONTENT))
         if named.len():
-            stored = self._comparable(extract, self.relations.find("raw", "id", about["id"]))
-            first, conflicts = by_id(offered[named], stored, _CONTENT)
+            stored = self.relations.find("raw", "id", about["id"])
+            first, conflicts = by_id(*self._comparable(extract, about[named], stored), _CONTENT)
             new.scatter(named, first)
             self.reject(extract, Records({}, about[named].drop("id")), first_reason({ID_TAKEN: conflicts}))
         return new
 
-    def _comparable(self, extract: Extract, events: pl.DataFrame) -> pl.DataFrame:
+    def _comparable(
+        self, extract: Extract, offered: pl.DataFrame, stored: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Without what differs between formats: the spelling of the time, and zeros that end a number."""
-        if not events.height:
-            return events
+        if not stored.height and offered["id"].drop_nulls().is_unique().all():
+            return offered, stored  # Nothing will be compared.
 
         def member(name: str) -> str:
             return f'[{{,]{pl.escape_regex(json.dumps(_field(name)))}:"'
@@ -195,7 +196,7 @@ class RawIntake(Intake):
                 if frame_type(sql_type(form)).is_numeric():
                     number = rf'({member(name)}-?\d+)(?:(\.\d*[1-9])0+|\.0+)"'
                     fields = fields.str.replace(number, '${1}${2}"')
-        return events.with_columns(fields)
+        return offered.with_columns(fields), stored.with_columns(fields) if stored.height else stored
 
 
 def _field(name: str) -> str:
