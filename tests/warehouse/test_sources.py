@@ -259,3 +259,15 @@ def test_a_followed_table_that_lacks_a_declared_column_waits_for_the_model(folde
     assert events.load("w").tasks[0].mean_seconds == 5
     append(folder.root / "live.csv", "too,few\n")
     assert (events.load("w").load.failed, len(events.rejects("w"))) == ([], 1)
+
+
+def test_a_snapshot_that_is_older_than_the_last_is_refused(folder):
+    events = folder.model(ORDERS % "{key: id}").events
+    folder.write("1.csv", "id,status\n1,new\n")
+    folder.write("2.csv", "id,status\n1,done\n")
+    codes = [
+        folder.cli("events", "load", "w", f"{day}.csv", "--at", f"2024-01-0{day}").code
+        for day in (1, 2, 2, 1)
+    ]
+    assert codes == [0, 0, 0, 1]
+    assert rows(events, HISTORY) == [("1", "insert", "new", None), ("1", "update", "done", None)]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -94,6 +94,9 @@ class RawIntake(Intake):
         source = self.workflow.source(extract.source)
         changes = snapshots.compared(self.relations, extract, chunks, source.key)
         if changes.height:
+            moment = (extract.at or now()).astimezone(UTC)
+            if extract.is_whole:
+                self._advance_snapshot(extract, moment)
             deletes = changes.filter(type="delete")
             deletes = deletes.with_columns(
                 arrival=self._arrivals(deletes.height), record=pl.lit(None, pl.Int64)
@@ -101,10 +104,21 @@ class RawIntake(Intake):
             changes = stacked([changes.filter(pl.col("type") != "delete"), deletes])
             snapshots.remember(self.relations, extract.source, changes)
             self.tally.read += deletes.height
-            taken = pl.lit((extract.at or now()).astimezone(UTC).replace(tzinfo=None), TIME)
+            taken = pl.lit(moment.replace(tzinfo=None), TIME)
             is_undated = pl.col("type") == "delete" if source.time else pl.col("key").is_not_null()
             about = changes.with_columns(time=pl.when(is_undated).then(taken)).drop("key")
             yield Records.stored(about, self._needed(extract.source))
+
+    def _advance_snapshot(self, extract: Extract, taken: datetime) -> None:
+        """An older snapshot would undo the changes since, and pass for the present state."""
+        latest = self.shelf.state.setdefault("snapshots", {})
+        last = datetime.fromisoformat(latest.get(extract.source, taken.isoformat()))
+        if extract.at and taken < last:
+            raise DataError(
+                f"{extract.name}: a snapshot of {last:%Y-%m-%d %H:%M:%S} UTC is loaded, and this one is older. "
+                f"To load them all again in order: mspp events reset {self.workflow.name}"
+            )
+        latest[extract.source] = taken.isoformat()
 
     def _interpret(
         self, engine: Engine, extract: Extract, records: Records, clock: Clock
