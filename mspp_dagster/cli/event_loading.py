@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster.cli.event_questions import Workflow, lasting, print_rows
+from mspp_dagster.cli.event_questions import Workflow, asking, lasting, print_rows
 from mspp_dagster.cli.options import Json, open_project
 from mspp_dagster.cli.output import counted, moment, print_json, say, tell
 from mspp_dagster.cli.running import FAILED
@@ -70,9 +70,10 @@ def poll(
     while True:
         polled = events.poll(workflow, doing=Round(unattended=every is not None))
         for name, loaded in polled.items():
-            if every is None or loaded.added or loaded.alerts or loaded.failed != before.get(name, []):
+            trouble = [*loaded.failed, *loaded.warnings, *["rejected"] * bool(loaded.rejected)]
+            if every is None or loaded.added or loaded.alerts or trouble != before.get(name, []):
                 _tell_of(name, loaded)
-            before[name] = loaded.failed
+            before[name] = trouble
         if every is None:
             break
         time.sleep(every)
@@ -175,7 +176,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the events as XES, for process mining tools."""
-    open_project(context).events.export(workflow, output)
+    asking(context, workflow).export(workflow, output)
     if as_json:
         print_json({"file": str(output)})
     else:
@@ -211,11 +212,10 @@ def _tell_of(workflow: str, loaded: "Loaded") -> None:
 
 
 def _print_report(found: "Report", as_json: bool) -> None:
-    for warning in found.warnings:
+    from mspp_dagster.warehouse.report import left_out
+
+    for warning in (*found.warnings, *left_out(found)):
         tell(warning)
-    if found.rejected:
-        tell(f"The figures leave out {counted(found.rejected, 'rejected event')}.")
-        tell(f"  Next: mspp events rejects {found.workflow}")
     if as_json:
         print_json(found)
     elif not found.events:

@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -184,3 +185,89 @@ def test_a_polled_snapshot_and_a_stream_of_states_give_the_same_history(folder, 
         rows(events, "SELECT status, valid_from, valid_to FROM w_purchase_history ORDER BY version") == polled
     )
     assert (len(polled), events.rejects("w")[0]["reason"]) == (4, "id is empty")
+
+
+def test_the_latest_snapshot_holds_whatever_the_times_of_its_rows_say(folder):
+    model = ORDERS % "{key: id, time: modified}"
+    events, header = folder.model(model).events, "id,status,modified\n"
+    for body in (
+        "1,new,2024-01-01\n2,done,2024-01-05\n3,new,2999-01-01\n",
+        "2,new,2024-01-02\n",
+        "1,new,2024-01-01\n2,new,2024-01-02\n",
+    ):
+        events.load("w", folder.write("s.csv", header + body))
+    present = "SELECT id, status FROM w_purchase ORDER BY id"
+    assert rows(events, present) == [("1", "new"), ("2", "new")]
+    edited = folder.model(model.replace("Handle", "Process")).events
+    assert rows(edited, present) == [("1", "new"), ("2", "new")]
+    edited.record("w", [{"id": 2, "status": "new", "modified": "2024-01-02"}], whole=True)
+    edited.record("w", [{"id": 1, "status": "done", "modified": "2024-01-03"}])
+    assert rows(edited, present) == [("1", "done"), ("2", "new")]
+
+
+def test_no_rotation_between_two_polls_is_lost_and_one_that_is_gone_is_pointed_out(folder):
+    events = watching(folder, "{follow: live.csv}")
+    folder.write("live.csv.4", HEADER + line(0))
+    folder.write("live.csv", HEADER + line(1))
+    events.load("w")
+    (folder.root / "live.csv.3.gz").write_bytes(gzip.compress((HEADER + line(1) + line(2)).encode()))
+    folder.write("live.csv.2", HEADER)
+    folder.write("live.csv.1", HEADER + line(3))
+    folder.write("live_other.csv", HEADER + line(9))
+    folder.write("live.csv", HEADER + line(4))
+    assert events.load("w").load.warnings == []
+    assert rows(events, "SELECT second(time) FROM fact_event ORDER BY 1") == [(1,), (2,), (3,), (4,)]
+    folder.write("live.csv", HEADER + line(5))
+    assert "are missed" in events.load("w").load.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rejected"),
+    [
+        ("a.log", '\n{"case": 1, "task": "A", "at": "2024-01-01"}\n', 0),
+        ("a.jsonl", 'cut"}\n{"case": 1, "task": "A", "at": "2024-01-01"}\n', 1),
+        ("a.csv", "\r\n" + HEADER + line(1), 0),
+    ],
+)
+def test_an_odd_first_line_is_not_taken_for_the_header_of_a_followed_file(folder, name, text, rejected):
+    folder.write(name, text)
+    report = watching(folder, f"{{follow: {name}}}").load("w")
+    assert (report.events, report.rejected) == (1, rejected)
+
+
+def test_every_answer_says_what_it_leaves_out(folder):
+    model = "{log: %s, sources: {s: {follow: live.csv}}, flow: {A: []}, slas: {x: {task: B, within: 1h}}}"
+    events = folder.model(f"workflows: {{w: {model % LOG}}}").events
+    assert "no such file" in events.load("w").warnings[0]
+    folder.write("live.csv", HEADER + line(1) + "1,A,never,,\n")
+    events.load("w")
+    append(folder.root / "live.csv", line(2))
+    questions = [[verb, "w"] for verb in ("measures", "slowest", "variants", "strays", "slas")]
+    questions += [["timeline", "w", "1"], ["measures"], ["sql", "SELECT 1"]]
+    for question in [*questions, ["export", "w", "-o", str(folder.root / "w.xes")]]:
+        told = folder.cli("events", *question, "--json").err
+        assert "The source s has more" in told, question
+        assert "1 rejected event" in told, question
+    assert 'the task "B", which no event has' in folder.cli("events", "slas", "w").err
+
+
+def test_a_followed_table_that_lacks_a_declared_column_waits_for_the_model(folder):
+    folder.write("live.csv", csv([("1", "A", 0, "start"), ("1", "A", 5, "complete")]))
+    report = watching(folder, "{follow: live.csv}", LOG.replace("step", "stage")).load("w")
+    assert (report.events, 'no column "stage"' in report.load.failed[0]) == (0, True)
+    events = watching(folder, "{follow: live.csv}")
+    assert events.load("w").tasks[0].mean_seconds == 5
+    append(folder.root / "live.csv", "too,few\n")
+    assert (events.load("w").load.failed, len(events.rejects("w"))) == ([], 1)
+
+
+def test_a_snapshot_that_is_older_than_the_last_is_refused(folder):
+    events = folder.model(ORDERS % "{key: id}").events
+    folder.write("1.csv", "id,status\n1,new\n")
+    folder.write("2.csv", "id,status\n1,done\n")
+    codes = [
+        folder.cli("events", "load", "w", f"{day}.csv", "--at", f"2024-01-0{day}").code
+        for day in (1, 2, 2, 1)
+    ]
+    assert codes == [0, 0, 0, 1]
+    assert rows(events, HISTORY) == [("1", "insert", "new", None), ("1", "update", "done", None)]

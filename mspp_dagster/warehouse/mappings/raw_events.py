@@ -1,9 +1,10 @@
 """Takes in raw IT events. They are kept as they came, so that edited mappings can be run on them again."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -93,6 +94,9 @@ class RawIntake(Intake):
         source = self.workflow.source(extract.source)
         changes = snapshots.compared(self.relations, extract, chunks, source.key)
         if changes.height:
+            moment = (extract.at or now()).astimezone(UTC)
+            if extract.is_whole:
+                self._advance_snapshot(extract, moment)
             deletes = changes.filter(type="delete")
             deletes = deletes.with_columns(
                 arrival=self._arrivals(deletes.height), record=pl.lit(None, pl.Int64)
@@ -100,10 +104,21 @@ class RawIntake(Intake):
             changes = stacked([changes.filter(pl.col("type") != "delete"), deletes])
             snapshots.remember(self.relations, extract.source, changes)
             self.tally.read += deletes.height
-            taken = pl.lit((extract.at or now()).astimezone(UTC).replace(tzinfo=None), TIME)
+            taken = pl.lit(moment.replace(tzinfo=None), TIME)
             is_undated = pl.col("type") == "delete" if source.time else pl.col("key").is_not_null()
             about = changes.with_columns(time=pl.when(is_undated).then(taken)).drop("key")
             yield Records.stored(about, self._needed(extract.source))
+
+    def _advance_snapshot(self, extract: Extract, taken: datetime) -> None:
+        """An older snapshot would undo the changes since, and pass for the present state."""
+        latest = self.shelf.state.setdefault("snapshots", {})
+        last = datetime.fromisoformat(latest.get(extract.source, taken.isoformat()))
+        if extract.at and taken < last:
+            raise DataError(
+                f"{extract.name}: a snapshot of {last:%Y-%m-%d %H:%M:%S} UTC is loaded, and this one is older. "
+                f"To load them all again in order: mspp events reset {self.workflow.name}"
+            )
+        latest[extract.source] = taken.isoformat()
 
     def _interpret(
         self, engine: Engine, extract: Extract, records: Records, clock: Clock
@@ -116,6 +131,11 @@ class RawIntake(Intake):
         if "time" in about:
             time = about["time"].zip_with(about["type"].eq_missing("delete") & bool(source.key), time)
             time, kind = time.fill_null(about["time"]), kind.fill_null(about["type"])
+        if "not_before" in about:
+            is_early = (time < about["not_before"]).fill_null(False)
+            time = about["not_before"].zip_with(is_early, time)
+            # It is kept only where it counts, so that an edited time zone still moves all other changes.
+            records = records.noting(not_before=pl.when(is_early).then("not_before"))
         records = records.noting(time=time, type=kind, fields=records.fields())
 
         typed = dict(zip(instants, times, strict=True))
@@ -164,12 +184,33 @@ class RawIntake(Intake):
         named, unnamed = about["id"].is_not_null().arg_true(), about["id"].is_null().arg_true()
         if unnamed.len():
             stored = self.relations.find("raw", "time", about["time"].gather(unnamed))
-            new.scatter(unnamed, is_new(about[unnamed], stored, _CONTENT))
+            new.scatter(unnamed, is_new(*self._comparable(extract, about[unnamed], stored), _CONTENT))
         if named.len():
-            first, conflicts = by_id(about[named], self.relations.find("raw", "id", about["id"]), _CONTENT)
+            stored = self.relations.find("raw", "id", about["id"])
+            first, conflicts = by_id(*self._comparable(extract, about[named], stored), _CONTENT)
             new.scatter(named, first)
             self.reject(extract, Records({}, about[named].drop("id")), first_reason({ID_TAKEN: conflicts}))
         return new
+
+    def _comparable(
+        self, extract: Extract, offered: pl.DataFrame, stored: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Without what differs between formats: the spelling of the time, and zeros that end a number."""
+        if not stored.height and offered["id"].drop_nulls().is_unique().all():
+            return offered, stored  # Nothing will be compared.
+
+        def member(name: str) -> str:
+            return f'[{{,]{pl.escape_regex(json.dumps(_field(name)))}:"'
+
+        fields = pl.col("fields")
+        if time := self.workflow.source(extract.source).time:
+            fields = fields.str.replace(f'({member(time)})[^"]*', "${1}")
+        if self.workflow.options(extract.source).decimal != ",":
+            for name, form in self.workflow.events.fields.items():
+                if frame_type(sql_type(form)).is_numeric():
+                    number = rf'({member(name)}-?\d+)(?:(\.\d*[1-9])0+|\.0+)"'
+                    fields = fields.str.replace(number, '${1}${2}"')
+        return offered.with_columns(fields), stored.with_columns(fields) if stored.height else stored
 
 
 def _field(name: str) -> str:
