@@ -115,7 +115,7 @@ class RawIntake(Intake):
         last = datetime.fromisoformat(latest.get(extract.source, taken.isoformat()))
         if extract.at and taken < last:
             raise DataError(
-                f"{extract.name}: a snapshot of {last:%Y-%m-%d %H:%M:%S} UTC is loaded, and this one is older. "
+                f"{extract.name}: a snapshot of {last:%Y-%m-%d %H:%M:%S} UTC is loaded, and this is older. "
                 f"To load them all again in order: mspp events reset {self.workflow.name}"
             )
         latest[extract.source] = taken.isoformat()
