@@ -168,7 +168,7 @@ def violations(
     as_json: Json = False,
 ) -> None:
     """List or export the rows that fail a rule."""
-    found = open_project(context).dq.violations(subject, rule, period, for_editing=output is not None)
+    found = open_project(context).dq.violations(subject, rule, period)
     if output is not None:
         warnings = found.export(output, stale)
         tell(

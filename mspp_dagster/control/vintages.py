@@ -13,7 +13,7 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.selection import Periods, is_selected
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.exports import Structure, choose_format, export, refuse_project_file
+from mspp_dagster.storage.exports import export_table
 from mspp_dagster.storage.movements import NO_FIGURES, hold, movements
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
@@ -84,11 +84,7 @@ class Revisions:
     model: Model
 
     def export(self, path: str | Path, stale: bool = False) -> list[str]:
-        form = choose_format(Path(path), None)
-        if self.caveats and not stale:
-            raise UsageError(f"{self.caveats[0]}. Nothing was written: add --stale to export it anyway.")
-        refuse_project_file(self.model, Path(path))
-        return export(self.figures, Path(path), form, Structure(self.model.name, "", (), None))
+        return export_table(self.model, self.figures, Path(path), self.caveats, stale)
 
 
 def revisions(

@@ -1,6 +1,6 @@
 """The violating rows of one rule, over one or more periods."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 from mspp_dagster.dq.details import Details
 from mspp_dagster.dq.evaluations import RECORD
 from mspp_dagster.dq.reporting import Assessed
-from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.exports import Structure, choose_format, export, refuse_project_file
+from mspp_dagster.storage.exports import export_table
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.stacking import Layer, stacked
@@ -28,6 +27,8 @@ class Violations:
     """How many there are in all."""
     caveats: list[str]
     model: Model
+    editable: Callable[[], Rows]
+    """The same, in the form in which they can come back as corrections."""
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -40,11 +41,7 @@ class Violations:
 
     def export(self, path: str | Path, stale: bool = False) -> list[str]:
         """Write a .xlsx, .csv, .parquet or .json file, and return warnings about it."""
-        form = choose_format(Path(path), None)
-        if self.caveats and not stale:
-            raise UsageError(f"{self.caveats[0]}. Nothing was written: add --stale to export it anyway.")
-        refuse_project_file(self.model, Path(path))
-        return export(self.rows, Path(path), form, Structure(self.model.name, "", (), None))
+        return export_table(self.model, self.editable(), Path(path), self.caveats, stale)
 
 
 def violations_of(
@@ -53,23 +50,25 @@ def violations_of(
     rule: str,
     found: Sequence[tuple[Assessed, Details]],
     series: bool,
-    judged: Callable[[Assessed], str | None] | None,
+    judged: Callable[[Assessed], str | None],
 ) -> Violations:
-    """With `series`, the rows get the column `_period`.
-
-    With `judged`, which gives a query for the data behind an assessment, they are made fit to be edited.
-    """
+    """With `series`, the rows get the column `_period`. `judged` gives a query for an assessment's data."""
     kept = [(one, sql) for one, details in found if (sql := details.violations(rule))]
-    queries = (
-        _for_editing(model, engine, kept, judged)
-        if judged
-        else {one.assessment.period: sql for one, sql in kept}
+    return Violations(
+        _rows(engine, {one.assessment.period: sql for one, sql in kept}, series),
+        sum(count.failed for _, details in found if (count := details.count(rule))),
+        [one.caveat for one, _ in found if one.caveat],
+        model,
+        lambda: _rows(engine, _for_editing(model, engine, kept, judged), any(one.period for one, _ in found)),
     )
+
+
+def _rows(engine: Engine, queries: Mapping[str, str], series: bool) -> Rows:
     with explained():
         layers = [Layer(period, f"({sql})", engine.columns(sql)) for period, sql in queries.items()]
-    sql = stacked(layers, series, None) if layers else f"SELECT NULL::VARCHAR AS {RECORD} WHERE false"
-    failed = sum(count.failed for _, details in found if (count := details.count(rule)))
-    return Violations(Rows(engine, sql), failed, [one.caveat for one, _ in found if one.caveat], model)
+    return Rows(
+        engine, stacked(layers, series, None) if layers else f"SELECT NULL::VARCHAR AS {RECORD} WHERE false"
+    )
 
 
 def _for_editing(

@@ -107,12 +107,10 @@ class AssessmentVerbs:
         )
         return Answer(rows, selection)
 
-    def violations(
-        self, subject: str, rule: str, period: Periods = None, *, for_editing: bool = False
-    ) -> "Violations":
+    def violations(self, subject: str, rule: str, period: Periods = None) -> "Violations":
         """Unless a single period is named, the rows have the column `_period`.
 
-        `for_editing` always adds it, `_dataset` and `_version`, so that they can come back as corrections.
+        An export always has it, with `_dataset` and `_version`, so that they can come back as corrections.
         """
         from mspp_dagster.dq.violations import violations_of
         from mspp_dagster.storage.engine import Table
@@ -122,7 +120,7 @@ class AssessmentVerbs:
         rule = spelled(found, "rule", rule, found.entry.rules)
         assessed = self._assessed(session, found, period)
         is_one = period is not None and len(assessed) == 1 and ".." not in str(period)
-        series = any(one.period for one in assessed) and (for_editing or not is_one)
+        series = any(one.period for one in assessed) and not is_one
         sections = [(one, self._details(session, one)) for one in assessed]
         engine = self._reader(session.store)
 
@@ -134,7 +132,7 @@ class AssessmentVerbs:
                 (engine.select(Table.of(session.store, [("", version.content)])) for version in stored), None
             )
 
-        return violations_of(session.model, engine, rule, sections, series, judged if for_editing else None)
+        return violations_of(session.model, engine, rule, sections, series, judged)
 
     def actions(self) -> list[fired.Fired]:
         """All that have fired, oldest first."""

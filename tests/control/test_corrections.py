@@ -242,6 +242,8 @@ def test_what_a_subjects_query_has_altered_does_not_come_back_as_a_correction(fo
     command = edited_workbook(folder, tmp_path / "bad.xlsx", {"H2": "seen"})
     result = folder.cli(*command, "--json")
     assert ([one["column"] for one in result.json], "births (derived)" in result.err) == (["note"], True)
+    project.dq.violations("records", "small", 2020).export(tmp_path / "same.xlsx")
+    assert project.correct_from("births", tmp_path / "same.xlsx", reason="Checked").corrections == []
     assert "holds rows of births" in folder.cli("correct", "total", *command[2:]).err
 
 

@@ -1,11 +1,12 @@
 """Stored rows as a file for someone else. `docs/cli.md` states the rules for users."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.engine import explained
 from mspp_dagster.storage.exports.formulas import defused, defused_heading
 from mspp_dagster.storage.exports.sdmx import Structure, sdmx_query
@@ -13,7 +14,15 @@ from mspp_dagster.storage.exports.targets import refuse_project_file
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.rows import Rows
 
-__all__ = ["SDMX_VERSIONS", "Structure", "choose_format", "export", "refuse_project_file", "replacing"]
+__all__ = [
+    "SDMX_VERSIONS",
+    "Structure",
+    "choose_format",
+    "export",
+    "export_table",
+    "refuse_project_file",
+    "replacing",
+]
 
 SDMX_VERSIONS = {"sdmx-csv": 2, "sdmx-csv-1": 1}
 _SUFFIXES = {
@@ -43,6 +52,15 @@ def choose_format(path: Path, asked: str | None) -> str:
     if suffix in known and suffix != _SUFFIXES[form]:
         raise UsageError(f"{path.name} would not open as {form}. End its name in {_SUFFIXES[form]}.")
     return form
+
+
+def export_table(model: Model, rows: Rows, path: Path, caveats: Sequence[str], stale: bool) -> list[str]:
+    """Rows that are no dataset's, in the format that the name ends in. With caveats, that takes `stale`."""
+    form = choose_format(path, None)
+    if caveats and not stale:
+        raise UsageError(f"{caveats[0]}. Nothing was written: add --stale to export it anyway.")
+    refuse_project_file(model, path)
+    return export(rows, path, form, Structure(model.name, "", (), None))
 
 
 def export(rows: Rows, path: Path, form: str, structure: Structure) -> list[str]:
