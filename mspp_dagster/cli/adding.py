@@ -48,7 +48,7 @@ def add(
         added = project.add(file, name=name, period=period, read=options, columns=columns, dry_run=dry_run)
     if as_json:
         with redirect_stdout(io.StringIO()) as document:
-            print_json(vars(added))
+            print_json(added)
         # JSON lets through C1 controls and the marks that reorder a line.
         say(
             "".join(

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, named, print_json, print_table, say
 
@@ -24,7 +25,7 @@ def status(
 
     rows = open_project(context).status(dataset, period)
     if as_json:
-        print_json([row.as_dict() for row in rows])
+        print_json(documents.statuses(rows))
     elif not rows:
         say("There are no collections yet: no dataset has a period that has ended.")
     elif dataset or len({row.period for row in rows}) == 1:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
@@ -103,14 +104,7 @@ def diff(
     """List the rows added, removed and changed between two versions."""
     diffs = open_project(context).diff(dataset, period, old=old, new=new)
     if as_json:
-        print_json(
-            [
-                {"dataset": one.dataset, "period": one.period, "from": one.old.version, "to": one.new.version}
-                | vars(one.differences)
-                | {"sources_from": one.old.sources, "sources_to": one.new.sources}
-                for one in diffs
-            ]
-        )
+        print_json(documents.diffs(diffs))
     elif not diffs:
         say(f"{named(dataset, period)} has no earlier version to compare with.")
     else:

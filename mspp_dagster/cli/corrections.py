@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project, pairs
 from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say
 from mspp_dagster.cli.running import FAILED, conclude, print_waiting, run_with_progress, tell_of_trouble
@@ -70,7 +71,7 @@ def withdraw(
 
 def _conclude(done: "Corrected", as_json: bool) -> None:
     if as_json:
-        print_json(_documents(done.corrections))
+        print_json(documents.corrections(done.corrections))
     elif done.corrections:
         _print(done.corrections)
         for ran in done.report.ran:
@@ -99,15 +100,11 @@ def corrections(
     """List the corrections that are in force, or in conflict with a new delivery."""
     found = open_project(context).corrections(dataset, period, everything=everything)
     if as_json:
-        print_json(_documents(found))
+        print_json(documents.corrections(found))
     elif found:
         _print(found)
     else:
         say("No correction is in force.")
-
-
-def _documents(found: "list[Correction]") -> list[dict[str, object]]:
-    return [vars(one) | {"conflict": one.conflict and one.conflict.why} for one in found]
 
 
 def _print(found: "list[Correction]") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.event_questions import Workflow, asking, lasting, print_rows
 from mspp_dagster.cli.options import Json, open_project
 from mspp_dagster.cli.output import counted, moment, print_json, say, tell
@@ -97,7 +98,7 @@ def rejects(
     if discard:
         count = open_project(context).events.discard_rejects(workflow)
         if as_json:
-            print_json({"discarded": count})
+            print_json(documents.discarded(count))
         else:
             say(f"Deleted {counted(count, 'rejected event')}.")
         return
@@ -135,7 +136,7 @@ def reset(
         )
     open_project(context).events.reset(workflow, keep_events=keep_events)
     if as_json:
-        print_json({"workflow": workflow, "kept_events": keep_events})
+        print_json(documents.reset(workflow, keep_events))
     else:
         say(f"The events of {workflow} are kept." if keep_events else f"{workflow} is empty.")
 
@@ -196,7 +197,7 @@ def publish(
     """Bring the copy of the star schema in PostgreSQL up to date."""
     changed = open_project(context).events.publish(workflow, connection=connection, schema=schema)
     if as_json:
-        print_json({"workflow": workflow, "changed": changed})
+        print_json(documents.published(workflow, changed))
     else:
         say(f"{workflow} is published." if changed else f"The copy of {workflow} was up to date.")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, Period, open_project
 from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED, conclude
@@ -119,7 +120,7 @@ def sql(
         period_column=period_column,
     )
     if as_json:
-        print_json({"left": left, "right": right, "dialect": dialect, "sql": text})
+        print_json(documents.linkage_sql(left, right, dialect, text))
     else:
         say(text)
 

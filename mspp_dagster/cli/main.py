@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli import (
     adding,
     asking,
@@ -71,9 +72,7 @@ def run(arguments: Sequence[str]) -> int:
     except (MsppError, OSError) as error:
         tell(error)
         if "--json" in arguments:
-            print_json(
-                {"error": str(error), "errors": error.problems if isinstance(error, ModelError) else []}
-            )
+            print_json(documents.error(error))
         if isinstance(error, RefusedError):
             return running.REFUSED
         return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED

@@ -1,16 +1,15 @@
 """Everything that reaches the terminal. Results go to standard output and messages to standard error."""
 
-import dataclasses
-import json
 import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime
 
 import typer
+
+from mspp_dagster.documents import spell
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CELL_WIDTH = 60
@@ -77,41 +76,5 @@ def _width(text: str) -> int:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.writelines(_json(value))
+    sys.stdout.writelines(spell(value))
     sys.stdout.write("\n")
-
-
-def _json(value: Any) -> Iterator[str]:
-    """Stored rows are streamed as the engine spells them, so that decimals stay exact numbers."""
-    if hasattr(value, "as_json"):
-        yield from _joined("[]", ([row] for row in value.as_json()))
-        return
-    try:
-        yield json.dumps(value, default=_jsonable, ensure_ascii=False)
-    except _HoldsRowsError:
-        if isinstance(value, dict):
-            yield from _joined("{}", ([json.dumps(key), ": ", *_json(inner)] for key, inner in value.items()))
-        else:
-            yield from _joined("[]", map(_json, value))
-
-
-class _HoldsRowsError(Exception):
-    pass
-
-
-def _joined(brackets: str, members: Iterator[Any]) -> Iterator[str]:
-    yield brackets[0]
-    for index, member in enumerate(members):
-        yield ",\n" if index else ""
-        yield from member
-    yield brackets[1]
-
-
-def _jsonable(value: Any) -> object:
-    if hasattr(value, "as_json"):
-        raise _HoldsRowsError
-    if isinstance(value, date):
-        return value.isoformat()
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return str(value)

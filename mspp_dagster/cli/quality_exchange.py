@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli import quality
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
@@ -48,13 +49,9 @@ def suggest(context: typer.Context, dataset: Dataset, period: Period = None, as_
     """Profile a collection, and print subjects for the model."""
     found = open_project(context).dq.suggest(dataset, period)
     columns, rows = found.suggestion.columns, found.suggestion.rows
-    rules = [
-        {"rule": one.check.name, "dimension": one.dimension, **one.count._asdict()}
-        for one in found.suggestion.rules
-    ]
+    document = documents.proposed(found)
     if as_json:
-        about = {"dataset": dataset, "period": found.collection.period or None, "rows": rows}
-        print_json(about | {"columns": columns, "rules": rules, "quality": found.quality})
+        print_json(document)
         return
     with redirect_stdout(sys.stderr):
         say(f"{found.collection} has {counted(rows, 'row')}.\n")
@@ -63,7 +60,7 @@ def suggest(context: typer.Context, dataset: Dataset, period: Period = None, as_
             [[one.name, one.type, one.empty, one.distinct, one.min, one.max] for one in columns],
             clip=True,
         )
-        if failing := [list(rule.values()) for rule in rules if rule["failed"]]:
+        if failing := [list(rule.values()) for rule in document["rules"] if rule["failed"]]:
             say("\nThese rules fail today, and the bands take that as normal:")
             print_table(["rule", "dimension", "total", "failed"], failing)
         say("\nRead what follows, keep what is true of every period, and put it in the model.\n")

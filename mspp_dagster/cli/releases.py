@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.browsing import Limit
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
 from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
@@ -57,7 +58,7 @@ def revisions(
     if output:
         tell(f"Wrote {counted(len(found.figures), 'row')} to {output}.")
     if as_json:
-        print_json({"figures": found.figures, "totals": found.totals, "notes": found.notes})
+        print_json(documents.revisions(found))
     elif not output and len(found.figures):
         print_figures(found.figures, limit, {"before": old, "after": new or "present"})
     elif not output and found.is_complete:

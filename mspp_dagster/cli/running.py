@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, Period, Process, open_project, pairs
 from mspp_dagster.cli.output import counted, named, print_json, say, tell
 from mspp_dagster.errors import UsageError
@@ -130,7 +131,7 @@ def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) ->
 def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
     """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
     if as_json:
-        print_json(report_document(report))
+        print_json(documents.report(report))
     else:
         for ran in _some(report.ran, say):
             outcome = "new version" if ran.changed else ran.quality
@@ -147,17 +148,6 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         say("Nothing to do: it is all current.")
     if report.failed or (report.waiting and (refusal or strict)):
         raise typer.Exit(FAILED if report.failed else REFUSED)
-
-
-def report_document(report: "Report") -> dict[str, object]:
-    return {
-        "ran": [{"process": one.process, "period": one.period, "changed": one.changed} for one in report.ran],
-        "failed": report.failed,
-        "waiting": [
-            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
-            for one in report.waiting
-        ],
-    }
 
 
 def tell_of_trouble(report: "Report") -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, folder, open_project
 from mspp_dagster.cli.output import counted, print_json, say, tell
 from mspp_dagster.cli.serving import HOST, PORT, Port, serve_project
@@ -37,7 +38,7 @@ def demo(
         project = open_project(context, observer)
         build_demo(project)
     if as_json:
-        print_json([row.as_dict() for row in project.status()])
+        print_json(documents.statuses(project.status()))
     else:
         print_board(project.status())
     tell(f"\nThe demo is in {root}. Its README.md walks through a correction.")
@@ -72,7 +73,7 @@ def validate(context: typer.Context, as_json: Json = False) -> None:
     for problem in found.warnings:
         tell(f"{problem.file}:{problem.line}: warning: {problem.message}")
     if as_json:
-        print_json({"valid": not found.errors, "errors": found.errors, "warnings": found.warnings})
+        print_json(documents.validation(found))
     elif found.errors:
         tell(f"{counted(len(found.errors), 'error')}.")
     else:

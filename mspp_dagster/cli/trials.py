@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mspp_dagster import documents
 from mspp_dagster.cli.output import counted, named, print_json, print_table, say
 from mspp_dagster.cli.releases import print_figures
-from mspp_dagster.cli.running import FAILED, print_waiting, report_document, tell_of_trouble
+from mspp_dagster.cli.running import FAILED, print_waiting, tell_of_trouble
 
 if TYPE_CHECKING:
     from mspp_dagster.trials import Move, Trial
@@ -17,12 +18,7 @@ _DETAILED = 40
 
 def print_trial(trial: "Trial", limit: int, as_json: bool) -> None:
     if as_json:
-        held = [{"dataset": one.dataset, "period": one.period or None} for one in trial.held_back]
-        moves = [vars(move) for move in trial.moves]
-        print_json(
-            report_document(trial.report)
-            | {"moves": moves, "assessments": trial.assessments, "held_back": held}
-        )
+        print_json(documents.trial(trial))
     else:
         _print_text(trial, limit)
     tell_of_trouble(trial.report)

@@ -1,0 +1,140 @@
+"""Results as JSON. `--json` and the HTTP API both spell them here, so that they cannot differ.
+
+A result that has no function of its own is its fields. Nothing heavy is imported: the CLI starts with this.
+"""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from mspp_dagster.errors import ModelError
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.browsing import Diff
+    from mspp_dagster.control.corrections.records import Correction
+    from mspp_dagster.control.status import Status
+    from mspp_dagster.control.vintages import Revisions
+    from mspp_dagster.dq.proposing import Proposed
+    from mspp_dagster.session import Validation
+    from mspp_dagster.trials import Trial
+    from mspp_dagster.work.reports import Report
+
+Document = dict[str, Any]
+
+
+def spell(value: Any) -> Iterator[str]:
+    """JSON, in pieces. Stored rows are streamed as the engine spells them, so that decimals stay exact."""
+    if hasattr(value, "as_json"):
+        yield from _joined("[]", ([row] for row in value.as_json()))
+        return
+    try:
+        yield json.dumps(value, default=_jsonable, ensure_ascii=False)
+    except _HoldsRowsError:
+        if isinstance(value, list | tuple):
+            yield from _joined("[]", map(spell, value))
+        else:
+            fields = value if isinstance(value, dict) else _fields(value)
+            members = (chain([json.dumps(key), ": "], spell(inner)) for key, inner in fields.items())
+            yield from _joined("{}", members)
+
+
+class _HoldsRowsError(Exception):
+    pass
+
+
+def _joined(brackets: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield brackets[0]
+    for index, member in enumerate(members):
+        yield ",\n" if index else ""
+        yield from member
+    yield brackets[1]
+
+
+def _jsonable(value: Any) -> object:
+    if hasattr(value, "as_json"):
+        raise _HoldsRowsError
+    if isinstance(value, date):
+        return value.isoformat()
+    return _fields(value) if dataclasses.is_dataclass(value) else str(value)
+
+
+def _fields(value: Any) -> Document:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def error(raised: Exception) -> Document:
+    return {"error": str(raised), "errors": raised.problems if isinstance(raised, ModelError) else []}
+
+
+def validation(found: "Validation") -> Document:
+    return {"valid": not found.errors, "errors": found.errors, "warnings": found.warnings}
+
+
+def statuses(rows: Iterable["Status"]) -> list[Document]:
+    return [row.as_dict() for row in rows]
+
+
+def report(done: "Report") -> Document:
+    return {
+        "ran": [{"process": one.process, "period": one.period, "changed": one.changed} for one in done.ran],
+        "failed": done.failed,
+        "waiting": [
+            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
+            for one in done.waiting
+        ],
+    }
+
+
+def trial(tried: "Trial") -> Document:
+    held = [{"dataset": one.dataset, "period": one.period or None} for one in tried.held_back]
+    return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
+
+
+def diffs(found: Sequence["Diff"]) -> list[Document]:
+    return [
+        {"dataset": one.dataset, "period": one.period, "from": one.old.version, "to": one.new.version}
+        | _fields(one.differences)
+        | {"sources_from": one.old.sources, "sources_to": one.new.sources}
+        for one in found
+    ]
+
+
+def corrections(found: Sequence["Correction"]) -> list[Document]:
+    return [_fields(one) | {"conflict": one.conflict and one.conflict.why} for one in found]
+
+
+def revisions(found: "Revisions") -> Document:
+    return {"figures": found.figures, "totals": found.totals, "notes": found.notes}
+
+
+def proposed(found: "Proposed") -> Document:
+    return {
+        "dataset": found.collection.dataset,
+        "period": found.collection.period or None,
+        "rows": found.suggestion.rows,
+        "columns": found.suggestion.columns,
+        "rules": [
+            {"rule": one.check.name, "dimension": one.dimension, **one.count._asdict()}
+            for one in found.suggestion.rules
+        ],
+        "quality": found.quality,
+    }
+
+
+def linkage_sql(left: str, right: str, dialect: str, sql: str) -> Document:
+    return {"left": left, "right": right, "dialect": dialect, "sql": sql}
+
+
+def discarded(events: int) -> Document:
+    return {"discarded": events}
+
+
+def reset(workflow: str, kept_events: bool) -> Document:
+    return {"workflow": workflow, "kept_events": kept_events}
+
+
+def published(workflow: str, changed: bool) -> Document:
+    return {"workflow": workflow, "changed": changed}
