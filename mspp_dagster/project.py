@@ -17,6 +17,7 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
@@ -57,7 +58,9 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         self.actor = actor
         self.observer = observer
         self._repositories: dict[str | None, Repository] = {}
-        self._engine: Engine | None = None
+        self._engines: dict[int | None, Engine] = {}
+        """By their share of memory. Rows that were handed out go on reading from an earlier one."""
+        self._share: int | None = None
 
     @classmethod
     def open(
@@ -78,9 +81,8 @@ class Project(ReleaseVerbs, CorrectionVerbs):
     def close(self) -> None:
         while self._repositories:
             self._repositories.popitem()[1].close()
-        if self._engine is not None:
-            self._engine.close()
-            self._engine = None
+        while self._engines:
+            self._engines.popitem()[1].close()
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +105,9 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         return LinkageVerbs(self.model, self.session)
 
     def model(self) -> Model:
-        return load_model(ModelFiles(self.root))
+        model = load_model(ModelFiles(self.root))
+        self._share = share_of(model.settings)
+        return model
 
     def validate(self) -> Validation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
@@ -323,6 +327,6 @@ class Project(ReleaseVerbs, CorrectionVerbs):
     def reader(self, store: Store) -> "Engine":
         from mspp_dagster.storage.engine import Engine
 
-        if self._engine is None:
-            self._engine = Engine(store.folder)
-        return self._engine
+        if (share := self._share) not in self._engines:
+            self._engines[share] = Engine(store.folder, share=share)
+        return self._engines[share]

@@ -1,6 +1,5 @@
 """One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.loading import inspect_model, load_model, project_root
+from mspp_dagster.model.memory import share_of, workers_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
@@ -114,7 +114,7 @@ class Session:
         self.observer = observer
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
-        self._workers = model.settings.workers or min(8, max(2, os.cpu_count() or 2))
+        self._workers = workers_of(model.settings)
         if model.semantics is not None:
             self._supplies.append(self.linkage)
 
@@ -170,7 +170,7 @@ class Session:
             self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
 
     def runner(self) -> Runner:
-        return Runner(self.ledger, self._workers, self.observer)
+        return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.history import History
@@ -76,7 +77,7 @@ def table_channel(model: Model, repository: Repository) -> Iterator[Callable[[Me
         try:
             with (
                 TemporaryDirectory(dir=store.folder) as scratch,
-                closing(Engine(Path(scratch))) as engine,
+                closing(Engine(Path(scratch), share=share_of(model.settings))) as engine,
                 explained(),
             ):
                 rows = Rows(engine, engine.select(Table.of(store, [("", content)])))

@@ -13,6 +13,7 @@ from mspp_dagster.control.implementations import Implementation
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.recorded import Recorded
 from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.storage.store import Store, aside_of
 from mspp_dagster.work.benches import Bench
@@ -100,7 +101,7 @@ class Reproducer:
         self._closing = ExitStack()
         self._store = self._closing.enter_context(aside_of(Store(self._model.root)))
         self._bench = self._closing.enter_context(
-            closing(Bench(self._store, self._store.data / "bench.scratch"))
+            closing(Bench(self._store, self._store.data / "bench.scratch", share_of(self._model.settings)))
         )
         return self
 

@@ -12,6 +12,7 @@ from mspp_dagster.dq.report_page import report_page
 from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.engine import Engine
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
@@ -41,5 +42,5 @@ def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[M
         except (RunError, OSError) as error:
             raise UndeliveredError(f"The report cannot be written: {error}") from error
 
-    with closing(Engine(store.folder)) as engine:
+    with closing(Engine(store.folder, share=share_of(model.settings))) as engine:
         yield send

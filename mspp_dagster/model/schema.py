@@ -145,6 +145,9 @@ class SettingsEntry(Entry):
     workers: int | None = Field(
         default=None, ge=1, le=256, description="Runs at a time. By default one per core."
     )
+    memory: values.Memory | None = Field(
+        default=None, description="Like 4GB. The workers share it, and spill what does not fit to disk."
+    )
     quiet: values.Duration = Field(
         default=timedelta(seconds=10),
         description="How long a file must be untouched before it is loaded unattended.",

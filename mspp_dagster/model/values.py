@@ -16,6 +16,7 @@ CURRENT_PERIOD = re.compile(r"current\s*(?:([+-])\s*(\d{1,3}))?")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION_PART = r"(\d{1,5}(?:\.\d+)?)\s*([smhdw])\s*"
+_LEAST_MEMORY = 500 * 10**6
 _CRON_WORDS = ("@hourly", "@daily", "@weekly", "@monthly")
 _CRON_FIELDS = [
     (range(60), ""),
@@ -48,6 +49,16 @@ def _duration(value: Any) -> timedelta:
 def _signed_duration(value: Any) -> timedelta:
     is_negative = isinstance(value, str) and value.startswith("-")
     return -_duration(value[1:]) if is_negative else _duration(value)
+
+
+def _memory(value: Any) -> int:
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([mgt])(i?)b?", str(value), re.IGNORECASE | re.ASCII)
+    if not found:
+        raise ValueError(f'"{value}" is not an amount of memory. Write one like 800MB, 4GB or 1.5GiB.')
+    size = int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "mgt".index(found[2].lower())))
+    if size < _LEAST_MEMORY:
+        raise ValueError(f'"{value}" is too little memory to work in. Allow at least 500MB.')
+    return size
 
 
 def _column_type(value: str) -> str:
@@ -145,6 +156,7 @@ Text = Annotated[str, _SCALAR]
 Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
 Duration = Annotated[timedelta, PlainValidator(_duration), WithJsonSchema({"type": "string"})]
 SignedDuration = Annotated[timedelta, PlainValidator(_signed_duration), WithJsonSchema({"type": "string"})]
+Memory = Annotated[int, PlainValidator(_memory), WithJsonSchema({"type": "string"})]
 ColumnType = Annotated[str, AfterValidator(_column_type)]
 FirstPeriod = Annotated[str, AfterValidator(_first_period), _SCALAR]
 LastPeriod = Annotated[str, AfterValidator(_last_period), _SCALAR]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import duckdb
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
+from mspp_dagster.storage.memory import keep_within
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
 from mspp_dagster.storage.stacking import Layer, Strictness, stacked
@@ -42,7 +44,8 @@ class Table:
 class Engine:
     """One thread's DuckDB. It has its own, since the number of threads is a setting of the database."""
 
-    def __init__(self, scratch: Path, only_within: Path | None = None) -> None:
+    def __init__(self, scratch: Path, only_within: Path | None = None, share: int | None = None) -> None:
+        """`share` is the memory that it may use, in bytes. The rest spills into `scratch`."""
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -50,7 +53,7 @@ class Engine:
                 "python_enable_replacements": False,
                 # A delivery may be rewritten within one tick of the clock that this cache trusts.
                 "enable_external_file_cache": False,
-                "temp_directory": str(scratch / f"spill-{id(self)}"),
+                "temp_directory": str(scratch / f"spill-{secrets.token_hex(8)}"),
             }
         )
         self.connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
@@ -59,7 +62,10 @@ class Engine:
             folder = str(only_within) + os.sep
             self.connection.execute(f"SET allowed_directories = [{literal(folder)}, {file_literal(folder)}]")
             self.connection.execute("SET enable_external_access = false")
+        self.share = share
         self._threads: int | None = None
+        self._most_threads = None if share is None else keep_within(self.connection, share)
+        self.use_threads(None)
 
     def interrupt(self) -> None:
         self.connection.interrupt()
@@ -92,7 +98,9 @@ class Engine:
                 self.connection.execute(f"DROP {kind} IF EXISTS {identifier(name)}")
 
     def use_threads(self, threads: int | None) -> None:
-        """None is one per core."""
+        """None is one per core. It uses no more than fit in its memory."""
+        if self._most_threads is not None:
+            threads = min(threads or self._most_threads, self._most_threads)
         if threads != self._threads:
             self.connection.execute("RESET threads" if threads is None else f"SET threads = {threads}")
             self._threads = threads
@@ -239,6 +247,11 @@ def explained() -> Iterator[None]:
     """Turn DuckDB's errors into the product's."""
     try:
         yield
+    except duckdb.OutOfMemoryException as error:
+        raise RunError(
+            f"{str(error).splitlines()[0]}\nIt needs more memory than it has, even by spilling to disk. "
+            "Raise settings.memory, lower settings.workers so that each has more, or free some disk."
+        ) from error
     except duckdb.Error as error:
         text = re.split(r"\n\s*LINE \d+:", str(error))[0].strip()
         text = text.rpartition(REFUSAL)[2]

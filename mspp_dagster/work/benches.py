@@ -22,7 +22,9 @@ T = TypeVar("T", bound=Tool)
 
 
 class Bench:
-    def __init__(self, store: Store, scratch: Path) -> None:
+    def __init__(self, store: Store, scratch: Path, share: int | None = None) -> None:
+        self.share = share
+        """The bytes of memory that one job may use. None without a limit."""
         self._store = store
         self._scratch = scratch
         self._tools: dict[str, Any] = {}
@@ -43,14 +45,14 @@ class Bench:
         """For queries. It can reach no file outside the project's state folder."""
         from mspp_dagster.storage.engine import Engine
 
-        return self.tool("engine", lambda: Engine(self.scratch, only_within=self._store.folder))
+        return self.tool("engine", lambda: Engine(self.scratch, self._store.folder, self.share))
 
     @property
     def loader(self) -> "Engine":
         """For delivered files, wherever they are. It never runs a user's SQL."""
         from mspp_dagster.storage.engine import Engine
 
-        return self.tool("loader", lambda: Engine(self.scratch))
+        return self.tool("loader", lambda: Engine(self.scratch, share=self.share))
 
     def interrupt(self) -> None:
         for tool in list(self._tools.values()):

@@ -14,10 +14,11 @@ _LINGER = 0.03
 
 
 class Crew:
-    def __init__(self, workers: int, store: Store, token: str) -> None:
+    def __init__(self, workers: int, share: int | None, store: Store, token: str) -> None:
         self.jobs: dict[int, Job] = {}
         """Handed out and not yet collected, by run."""
         self._workers = workers
+        self._share = share
         self._store = store
         self._token = token
         self._threads: list[threading.Thread] = []
@@ -38,7 +39,9 @@ class Crew:
         self.jobs[job.run.id] = job
         self._todo.put(job)
         if len(self._threads) < min(self._workers, len(self.jobs)):
-            bench = Bench(self._store, self._store.scratch(self._token) / str(len(self._threads)))
+            bench = Bench(
+                self._store, self._store.scratch(self._token) / str(len(self._threads)), self._share
+            )
             self._threads.append(threading.Thread(target=self._work, args=(bench,), daemon=True))
             self._threads[-1].start()
 

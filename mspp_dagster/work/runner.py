@@ -25,11 +25,11 @@ _LOST = "It lost its lock, by a cancellation or by being taken for dead, so its 
 class Runner:
     """Serves one command. Only the calling thread touches the repository and the board."""
 
-    def __init__(self, ledger: Ledger, workers: int, observer: Observer) -> None:
+    def __init__(self, ledger: Ledger, workers: int, observer: Observer, share: int | None = None) -> None:
         self._ledger = ledger
         self._board = ledger.board
         self._observer = observer
-        self._crew = Crew(workers, ledger.store, ledger.holder.token)
+        self._crew = Crew(workers, share, ledger.store, ledger.holder.token)
         self._report = Report()
         self._renewed = time.monotonic()
 

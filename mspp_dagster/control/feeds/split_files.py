@@ -22,6 +22,7 @@ from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.period_values import by_period, left_out
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.fingerprints import Fingerprints
@@ -164,7 +165,7 @@ class SplitFileFeed(FileFeed):
         whole = replace(dataset, shape=Shape(dataset.shape.columns, key))
         with (
             TemporaryDirectory(dir=path.parent) as scratch,
-            contextlib.closing(Engine(Path(scratch))) as engine,
+            contextlib.closing(Engine(Path(scratch), share=share_of(self.model.settings))) as engine,
         ):
             read_files(
                 self.model.root, list(self.members(target)), whole, self.origin, engine, Path(scratch), path

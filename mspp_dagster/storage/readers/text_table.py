@@ -13,9 +13,9 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.errors import DataError
+from mspp_dagster.storage.memory import bounded_memory
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
-from mspp_dagster.storage.readers.memory import bounded_memory
 from mspp_dagster.storage.readers.records import Record
 from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
 from mspp_dagster.storage.readers.spellings import (

@@ -1,0 +1,45 @@
+"""How much memory the query engine may use.
+
+Past that it spills to disk, and left alone it grows with the data.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from mspp_dagster.storage.quoting import literal
+
+LARGE = 500_000_000
+"""The size in bytes from which a file is worth a limit of its own."""
+
+_COUNTED = 0.7
+"""The engine does not count all that it allocates."""
+_PER_THREAD = 150_000_000
+
+
+def keep_within(connection: duckdb.DuckDBPyConnection, share: int) -> int:
+    """Limit the engine to a worker's share, in bytes. Returns how many threads fit in it."""
+    limit = int(_COUNTED * share)
+    connection.execute(
+        f"SET memory_limit = '{limit}B'; SET allocator_flush_threshold = '{limit // 64}B'; "
+        f"SET allocator_bulk_deallocation_flush_threshold = '{limit // 16}B'; SET VARIABLE has_share = true"
+    )
+    return max(1, min(os.cpu_count() or 1, limit // _PER_THREAD))
+
+
+@contextmanager
+def bounded_memory(connection: duckdb.DuckDBPyConnection, size: int, columns: int) -> Iterator[None]:
+    """Keeps the memory of a large streaming step flat. An engine with a share is bounded already."""
+    if size < LARGE or connection.execute("SELECT getvariable('has_share')").fetchall() == [(True,)]:
+        yield
+        return
+    settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
+    [(before, threads)] = connection.execute(settings).fetchall()
+    # Each thread needs its read buffers, and a row group of every column.
+    connection.execute(f"SET memory_limit = '{max(1_000, threads * (64 + 8 * columns))}MB'")
+    try:
+        yield
+    finally:
+        connection.execute(f"SET memory_limit = {literal(before)}")
