@@ -12,9 +12,11 @@ from tempfile import TemporaryDirectory
 from blake3 import blake3
 
 from mspp_dagster.errors import DataError, StorageError
-from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault, make_final, sync_folder
 
 STATE_FOLDER = ".mspp"
+DATA = "data"
 MAX_COPY = 20_000_000
 
 _COPIES = "used.files"
@@ -47,18 +49,46 @@ class Store:
     def __init__(self, root: Path, aside: Path | None = None) -> None:
         """With `aside`, an empty folder within the state folder, it writes there and reads from both."""
         self.folder = root / STATE_FOLDER
-        self._lasting = self.folder / "data"
+        self._lasting = self.folder / DATA
         self.data = aside or self._lasting
         self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
+        self._vault: Vault = FolderVault(self.folder)
         if not self.data.is_dir():
             try:
                 self.data.mkdir(parents=True, exist_ok=True)
                 (self.folder / ".gitignore").write_text("*\n")
                 for folder in (self.folder, root):
-                    _sync_folder(folder)
+                    sync_folder(folder)
             except OSError as error:
                 raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
+
+    @staticmethod
+    def of(model: Model) -> "Store":
+        """The project's store, wherever its settings put it."""
+        return Store(model.root)
+
+    def files(self, shelf: str = "") -> list[StoredFile]:
+        """All that lies in the store, or in one of its folders, whether the repository names it or not."""
+        found = self._vault.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
+        return [one._replace(name=one.name.removeprefix(f"{DATA}/")) for one in found]
+
+    @contextmanager
+    def fetch(self, name: str) -> Iterator[Path | None]:
+        """A file as the store has it now, never a cached copy, to read within the block. None without one."""
+        path = self.folder / lasting_name(name)
+        yield path if path.is_file() else None
+
+    def put(self, name: str, source: Path) -> None:
+        """Copy a file into the store under this name, whole or not at all, and durably."""
+        self._vault.put(lasting_name(name), source)
+
+    def touch(self, name: str) -> None:
+        self._vault.touch(lasting_name(name))
+
+    def remove(self, name: str) -> None:
+        """Remove a file for good. It need not exist."""
+        self._vault.remove(lasting_name(name))
 
     def paths(self, content: Content) -> list[Path]:
         return list(map(self._path, content.files))
@@ -106,15 +136,12 @@ class Store:
     def _make(self, name: str) -> None:
         if name not in self._made:
             (self.data / name).mkdir(exist_ok=True)
-            _sync_folder(self.data)
+            sync_folder(self.data)
             self._made.add(name)
 
     def seal(self, path: Path, rows: int) -> Content:
         """Make a written file's bytes durable. The repository may name it after `sync_names`."""
-        with path.open("r+b", buffering=0) as file:
-            if os.name == "posix":  # Windows cannot remove a read-only file.
-                path.chmod(path.stat().st_mode & ~0o222)
-            os.fsync(file.fileno())
+        make_final(path)
         digest = checksum(path)
         self._verified[path] = stamp_of(path.stat()), digest
         return Content({f"{path.parent.name}/{path.name}": digest}, rows)
@@ -128,7 +155,7 @@ class Store:
         (digest,) = self.seal(path, rows).files.values()
         self._make(shelf)
         kept = path.replace(self.data / shelf / f"{digest[:32]}{path.suffix}")
-        _sync_folder(kept.parent)
+        sync_folder(kept.parent)
         return Content({f"{shelf}/{kept.name}": digest}, rows)
 
     def keep_copy(self, path: Path, digest: str) -> None:
@@ -140,7 +167,7 @@ class Store:
         partial = Path(shutil.copyfile(path, self.data / _COPIES / f"{secrets.token_hex(8)}.partial"))
         if list(self.seal(partial, 0).files.values()) == [digest]:
             partial.replace(partial.with_name(digest))
-            _sync_folder(partial.parent)
+            sync_folder(partial.parent)
         else:
             partial.unlink()
 
@@ -151,7 +178,7 @@ class Store:
     def sync_names(self, collections: Iterable[Collection]) -> None:
         """Make the names of sealed files durable, with one sync for all those of a dataset."""
         for dataset in {collection.dataset for collection in collections}:
-            _sync_folder(self.data / dataset)
+            sync_folder(self.data / dataset)
 
     def discard(self, collections: Iterable[Collection], holder: str, run: int) -> None:
         """Remove what a run wrote, once it is certain that it will not be committed."""
@@ -168,14 +195,12 @@ def aside_of(store: Store) -> Iterator[Store]:
         yield Store(store.folder.parent, Path(folder))
 
 
+def lasting_name(name: str) -> str:
+    """A name may come from a backup, and must not lead out of the store."""
+    if "\\" in name or "\0" in name or not {"", ".", ".."}.isdisjoint(name.split("/")):
+        raise StorageError(f"{name!r} cannot be the name of a stored file.")
+    return f"{DATA}/{name}"
+
+
 def _file_name(collection: Collection, holder: str, run: int) -> str:
     return f"{collection.dataset}/{collection.period or 'all'}.{run}.{holder}.parquet"
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

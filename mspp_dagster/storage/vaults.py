@@ -1,0 +1,124 @@
+"""Where stored files last: a folder here, or S3-compatible storage in `bucket.py`."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from mspp_dagster.errors import StorageError
+
+PARTIAL = ".partial"
+
+
+class StoredFile(NamedTuple):
+    name: str
+    size: int
+    modified: float
+    """In seconds since 1970, by the clock of whatever holds the file."""
+
+
+class Vault(Protocol):
+    """Files by name, such as `data/births/2014.7.a1.parquet`. Out of reach, it raises StorageError."""
+
+    def files(self, prefix: str) -> Iterator[StoredFile]:
+        """Those whose names start so."""
+
+    def has(self, name: str) -> bool: ...
+
+    def get(self, name: str, target: Path) -> bool:
+        """Copy a file out. False when there is none."""
+
+    def put(self, name: str, source: Path) -> None:
+        """Copy a file in, whole or not at all. It is durable when this returns."""
+
+    def touch(self, name: str) -> None:
+        """Make it count as modified now."""
+
+    def remove(self, name: str) -> None:
+        """It need not exist."""
+
+
+class FolderVault:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __str__(self) -> str:
+        return str(self._folder)
+
+    def files(self, prefix: str) -> Iterator[StoredFile]:
+        with self._explained():
+            yield from self._below(self._folder / prefix.rpartition("/")[0], prefix)
+
+    def _below(self, folder: Path, prefix: str) -> Iterator[StoredFile]:
+        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+            name = path.relative_to(self._folder).as_posix()
+            if name.startswith(prefix) and path.is_dir():
+                yield from self._below(path, prefix)
+            elif name.startswith(prefix):
+                with suppress(FileNotFoundError):
+                    status = path.stat()
+                    yield StoredFile(name, status.st_size, status.st_mtime)
+
+    def has(self, name: str) -> bool:
+        with self._explained():
+            return (self._folder / name).is_file()
+
+    def get(self, name: str, target: Path) -> bool:
+        with self._explained():
+            try:
+                shutil.copyfile(self._folder / name, target)
+            except FileNotFoundError:
+                if not target.parent.is_dir():
+                    raise
+                return False
+        return True
+
+    def put(self, name: str, source: Path) -> None:
+        target = self._folder / name
+        partial = target.with_name(secrets.token_hex(8) + PARTIAL)
+        with self._explained():
+            if not target.parent.is_dir():
+                target.parent.mkdir(exist_ok=True)
+                sync_folder(target.parent.parent)
+            try:
+                shutil.copyfile(source, partial)
+                make_final(partial)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+            sync_folder(target.parent)
+
+    def touch(self, name: str) -> None:
+        with self._explained():
+            os.utime(self._folder / name)
+
+    def remove(self, name: str) -> None:
+        with self._explained():
+            (self._folder / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"The store {self} cannot be used: {error.strerror}.") from None
+
+
+def make_final(path: Path) -> None:
+    """Read-only, with its bytes on the disk."""
+    with path.open("r+b", buffering=0) as file:
+        if os.name == "posix":  # Windows cannot remove a read-only file.
+            path.chmod(path.stat().st_mode & ~0o222)
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
