@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from mspp_dagster import documents
+from mspp_dagster.cli.folding import folded
 from mspp_dagster.cli.options import Json, Period, Process, open_project, pairs
 from mspp_dagster.cli.output import counted, named, print_json, say, tell
 from mspp_dagster.errors import UsageError
@@ -151,8 +152,8 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
 
 
 def tell_of_trouble(report: "Report") -> None:
-    for failed in _some(report.failed, tell):
-        tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
+    for fold in _some(list(folded(report.failed, lambda one: one.error)), tell):
+        tell(f"{named(fold.first.process, fold.first.period)} failed: {fold.first.error}{fold.remark}")
     for warning in report.warnings:
         tell(f"Warning: {warning}")
     if report.undelivered:
@@ -163,12 +164,14 @@ def print_waiting(report: "Report", refusal: str | None) -> None:
     write = tell if refusal else say
     direct = [one for one in report.waiting if refusal or not one.knock_on]
     advised = False
-    for one in _some(direct, write):
+    for fold in _some(list(folded(direct, lambda one: f"{one.reason} {one.next}")), write):
+        one = fold.first
         reason = _ADVICE.sub("", one.reason) if advised else one.reason
         advised |= _ADVICE.search(reason) is not None
-        write(f"{named(one.process, one.period)} {f'cannot {refusal}' if refusal else 'waits'}: {reason}.")
+        verb = f"cannot {refusal}" if refusal else "waits"
+        write(f"{named(one.process, one.period)} {verb}: {reason}.{fold.remark}")
         if one.next:
-            write(f"  Next: {one.next}")
+            write(f"  Next: {fold.widen(one.next)}")
     if behind := len(report.waiting) - len(direct):
         write(f"{counted(behind, 'more run')} must wait for sources that are not current.")
 

@@ -1,0 +1,52 @@
+"""One line for a trouble that many periods share, so that the others are not scrolled out of sight."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from mspp_dagster.work.reports import Failed, Waiting
+
+Trouble = TypeVar("Trouble", "Failed", "Waiting")
+
+_FEWEST = 4
+
+
+@dataclass(frozen=True)
+class Fold(Generic[Trouble]):
+    first: Trouble
+    periods: Sequence[str] = ()
+    """All that it stands for, if they are several."""
+
+    @property
+    def remark(self) -> str:
+        if not self.periods:
+            return ""
+        return f"\n  Likewise in {len(self.periods) - 1:,} more periods, up to {self.periods[-1]}."
+
+    def widen(self, step: str) -> str:
+        """A range over a gap would reach a period that was not named, and the step may be an approval."""
+        from mspp_dagster.model.periods import parse_period
+
+        periods = list(map(parse_period, self.periods))
+        is_unbroken = periods and all(one.shift(1) == later for one, later in pairwise(periods))
+        return f"{step}..{periods[-1]}" if is_unbroken and step.endswith(f" -p {periods[0]}") else step
+
+
+def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Iterator[Fold[Trouble]]:
+    """Those of one process are alike if their texts differ only in their own period and the one before."""
+    from mspp_dagster.model.periods import parse_period
+
+    groups: dict[tuple[str, str], list[Trouble]] = {}
+    for one in troubles:
+        form = text(one)
+        if one.period:
+            form = form.replace(one.period, "\0").replace(str(parse_period(one.period).shift(-1)), "\1")
+        groups.setdefault((one.process, form), []).append(one)
+    for group in groups.values():
+        group.sort(key=lambda one: one.period or "")
+        if len(group) < _FEWEST:
+            yield from map(Fold, group)
+        else:
+            yield Fold(group[0], [str(one.period) for one in group])
