@@ -42,6 +42,10 @@ class ModelFiles:
             self._matches[pattern] = sorted(found)
         return self._matches[pattern]
 
+    def names(self) -> list[str]:
+        """Of all that has been read or looked for."""
+        return list(self._contents)
+
     def record(self) -> str:
         return json.dumps({"contents": self._contents, "matches": self._matches}, sort_keys=True)
 

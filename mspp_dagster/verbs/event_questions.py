@@ -105,8 +105,10 @@ class EventQuestions:
         return self._star(None, with_built_in=True).query(query)
 
     def export(self, workflow: str, file: str | os.PathLike[str]) -> None:
+        from mspp_dagster.storage.exports import refuse_project_file
         from mspp_dagster.warehouse.exporting import export_xes
 
+        refuse_project_file(self._session().model, Path(file))
         with closing(self._star(workflow)) as star:
             export_xes(star, Path(file))
 
