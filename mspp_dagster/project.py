@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from mspp_dagster.control import code_checks, external, leftovers
-from mspp_dagster.control.impact import Reached, trace_impact
+from mspp_dagster.control.impact import Reached, whole_impact
 from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
@@ -205,9 +205,8 @@ class Project(ReleaseVerbs, CorrectionVerbs):
 
     def impact(self, dataset: str, period: Periods = None) -> list[Reached]:
         session = self.session()
-        return trace_impact(
-            session.plan, session.board, selection.select_collections(session.model, [dataset], period)
-        )
+        changed = selection.select_collections(session.model, [dataset], period)
+        return whole_impact(session.plan, session.board, changed, session.following)
 
     def show(
         self,
@@ -247,7 +246,7 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         return browsing.show(
             self.reader(session.store),
             session.store,
-            session.model,
+            session.plan,
             session.board,
             stored,
             asked,

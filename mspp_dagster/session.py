@@ -47,7 +47,7 @@ class Validation:
 
 
 def validate(files: ModelFiles) -> Validation:
-    from mspp_dagster.dq.checks import action_warnings, rule_problems
+    from mspp_dagster.dq.checks import rule_problems, subject_warnings
 
     try:
         model, problems = inspect_model(files)
@@ -59,7 +59,7 @@ def validate(files: ModelFiles) -> Validation:
         from mspp_dagster.warehouse.mappings.program import mapping_problems
 
         errors.update(mapping_problems(model))
-    warnings = {*code_checks.code_warnings(items), *action_warnings(model)}
+    warnings = {*code_checks.code_warnings(items), *subject_warnings(model)}
     return Validation(sorted(errors), sorted(warnings))
 
 

@@ -57,6 +57,8 @@ def why(context: typer.Context, dataset: Dataset, period: Period = None, as_json
                 say(f"{indent}{named(link.dataset, link.period)} is {state}: {reasons}.")
             elif index == skipped.start:
                 say(f"{indent}... {len(skipped):,} more. --json lists them all.")
+        for doubt in answer.doubts:
+            say(f"  But {doubt}.")
         for step in answer.next[:5]:
             say(f"  Next: {step}")
 
@@ -71,19 +73,9 @@ def impact(context: typer.Context, dataset: Dataset, period: Period = None, as_j
     if not reached:
         say(f"Nothing is built from {named(dataset, period)}.")
         return
-    effects = {
-        "accepted": "out of date, and needs approval again if it changes",
-        "archival": "held back: archival",
-    }
     print_table(
         ["dataset", "period", "process", "steps", "effect"],
-        [
-            [
-                *(one.dataset, one.period, one.process, one.distance),
-                effects.get(one.acceptance, "out of date") if one.version else "not built yet",
-            ]
-            for one in reached
-        ],
+        [[one.dataset, one.period, one.process, one.distance, one.effect] for one in reached],
     )
     redone = sum(one.version is not None and not one.held_back for one in reached)
     say(f"{counted(redone, 'collection')} would be out of date.")

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mspp_dagster.control.doubts import Doubts
+from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.model.statuses import QUALITY, SOURCE_DEFAULTS
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export, refuse_project_file
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import objection
 from mspp_dagster.work.history import Version
 from mspp_dagster.work.items import command
 
@@ -93,7 +93,7 @@ class Diff:
 def show(
     engine: Engine,
     store: Store,
-    model: Model,
+    plan: Plan,
     board: Board,
     stored: Stored,
     asked: Sequence[Collection],
@@ -104,7 +104,7 @@ def show(
     """With `series`, the rows get the column `_period`. `beyond` are caveats that are known already."""
     if version is not None and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
-    versions, caveats, doubts = [], list(beyond), []
+    versions, caveats, doubts, doubter = [], list(beyond), [], Doubts(plan, board)
     for collection in asked:
         present = board.version(collection)
         if present is None:
@@ -118,18 +118,14 @@ def show(
             caveats.append(f"{collection} is not current: it is {state}")
         elif board.verdict(collection).held_back and not board.heads[collection].is_archival:
             doubts.append(f"{collection} is pinned to a source of which there is a newer version")
-        if (
-            version is None
-            and board.is_current([collection])
-            and (unfit := objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]))
-        ):
-            doubts.append(unfit.reason.partition(". To read")[0])
+        if version in (None, present):
+            doubts += [doubt.reason for doubt in doubter.about(collection)]
     if not versions:
         subject = (
             asked[0] if len(asked) == 1 else Collection(asked[0].dataset if asked else "The dataset", "")
         )
         raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
-    return data_of(engine, store, model, versions, series, caveats, doubts)
+    return data_of(engine, store, plan.model, versions, series, caveats, doubts)
 
 
 def data_of(

@@ -1,16 +1,29 @@
 """What a change to some collections would reach."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.requirements import status_of
+from mspp_dagster.control.requirements import PROCESS, status_of
 from mspp_dagster.model.definitions import Collection, Process
+from mspp_dagster.model.linkage import pairs
 from mspp_dagster.model.periods import each_period
-from mspp_dagster.model.statuses import ARCHIVAL
+from mspp_dagster.model.quality import subjects
+from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Item
+
+COLLECTION = "collection"
+_EFFECTS = {
+    "none": "out of date",
+    ACCEPTED: "out of date, and needs approval again if it changes",
+    ARCHIVAL: "held back: archival",
+    PROCESS: "run again",
+    subjects.KIND: "assessed again",
+    pairs.KIND: "rates computed again",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +38,43 @@ class Reached:
     """An acceptance is lost if the content changes."""
     held_back: bool
     """It is archival: the change would stop here."""
+    kind: str = COLLECTION
+    """Or work that writes no dataset: a `process`, `quality` or `linkage`.
+
+    `dataset` is then its first read.
+    """
+
+    @property
+    def effect(self) -> str:
+        if self.kind != COLLECTION:
+            return _EFFECTS[self.kind]
+        return _EFFECTS[self.acceptance] if self.version else "not built yet"
+
+
+def whole_impact(
+    plan: Plan,
+    board: Board,
+    changed: Sequence[Collection],
+    following: Callable[[Iterable[Collection]], list[Item]],
+) -> list[Reached]:
+    """The collections, then the checks, publications, assessments and rates that read what would change."""
+    reached = trace_impact(plan, board, changed)
+    distances = {
+        Collection(one.dataset, one.period or ""): one.distance for one in reached if not one.held_back
+    }
+    distances |= dict.fromkeys(changed, 0)
+    others = []
+    for item in following(distances):
+        if steps := [distances[source] for source in board.live_inputs(item) if source in distances]:
+            dataset, kind = item.inputs[0].dataset, item.marks[0].dataset.partition(":")[0]
+            others.append(
+                Reached(dataset, item.period or None, item.name, min(steps) + 1, None, "none", False, kind)
+            )
+    return reached + sorted(others, key=lambda one: one.distance)
 
 
 def trace_impact(plan: Plan, board: Board, changed: Sequence[Collection]) -> list[Reached]:
-    """Nearest first."""
+    """The collections, nearest first."""
     reading: dict[str, dict[Process, None]] = {}
     for process in plan.model.processes.values():
         for read in process.reads:

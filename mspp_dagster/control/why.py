@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mspp_dagster.control.corrections.records import CORRECTIONS
+from mspp_dagster.control.doubts import Doubts
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import reopening_step
@@ -38,6 +39,8 @@ class Explanation:
     causes: list[Link]
     """The collection itself, then depth first what is not current upstream. Empty when all is well."""
     next: list[str]
+    doubts: list[str]
+    """For one that is current: a quality, its own or upstream, that would stop a process."""
 
 
 class Explainer:
@@ -48,6 +51,7 @@ class Explainer:
         self.board = board
         self._admission = Admission(actor)
         self._setbacks = Setbacks(history, board)
+        self._doubts = Doubts(plan, board)
         self._roots: dict[Collection, Collection] = {}
         self._recipe = cache(history.recipe)
         self._covered: dict[Collection, list[str]] = {}
@@ -83,9 +87,17 @@ class Explainer:
             steps = list(filter(None, [reopening_step(self._plan.model, asked)]))
         elif verdict.held_back:
             steps.append(command("repin", *asked))
+        doubts = self._doubts.about(asked)
+        steps += [doubt.next_step for doubt in doubts if doubt.next_step]
         self._covered[asked] = steps = list(dict.fromkeys(steps))
         return Explanation(
-            asked.dataset, asked.period or None, verdict.timeliness, verdict.held_back, links, steps
+            asked.dataset,
+            asked.period or None,
+            verdict.timeliness,
+            verdict.held_back,
+            links,
+            steps,
+            [doubt.reason for doubt in doubts],
         )
 
     def in_brief(self, asked: Collection) -> str:

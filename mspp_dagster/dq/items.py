@@ -25,8 +25,8 @@ from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.items import Actor, FindingsError, Item, Obstacle, Product, Recipe, Terms, command
-from mspp_dagster.work.jobs import Ending, Job
+from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.jobs import TIMED_OUT, Ending, Job
 from mspp_dagster.work.records import Head
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _SENT = "the messages"
 _TERMS = Terms()
-_IMPORTED_TERMS = Terms(timeout=900)
+_IMPORTED_TERMS = Terms(timeout=900, if_slow="Simplify its rules, or move the subject into the model.")
 
 
 class _Finding(NamedTuple):
@@ -127,10 +127,7 @@ class AssessmentItem(Item):
         from mspp_dagster.dq.notices import worst_scopes
 
         self._was_tried = True
-        try:
-            subject, outcomes = self.subject, self._outcomes(job)
-        except RunError as error:
-            raise FindingsError(str(error), [self._failure(job, str(error))]) from error
+        subject, outcomes = self.subject, self._outcomes(job)
         for result in outcomes[-1].results:
             job.log(
                 f"{result.dimension} {result.context}".rstrip()
@@ -140,16 +137,17 @@ class AssessmentItem(Item):
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
         return Product(notes={grades.NOTE: json.dumps(noted)}, findings=findings)
 
-    def _failure(self, job: Job, error: str) -> _Finding:
+    def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
         subject = self.subject
         state = {**self.deliveries(), "recipe": self.recipe.digest, "sources": str(job.run.sources)}
         rule = max(
             (name for name in subject.own_rules if error.startswith(f"rule {name} ")), key=len, default=""
         )
-        what = f"The rule {rule} cannot run." if rule else "The assessment failed."
+        cause = "timed out" if error.startswith(TIMED_OUT) else "failed"
+        what = f"The rule {rule} cannot run." if rule else f"The assessment {cause}."
         remark = f"{what} For the cause: {command('log', subject.name, self.period)}"
-        return _Finding(failed(subject, Recipe(state).digest), {}, [remark])
+        return [_Finding(failed(subject, Recipe(state).digest), {}, [remark])]
 
     def _outcomes(self, job: Job) -> list[Outcome]:
         subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))

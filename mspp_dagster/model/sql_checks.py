@@ -10,6 +10,7 @@ from sqlglot.errors import SqlglotError
 
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model.definitions import Process, Query
+from mspp_dagster.model.keywords import keyword_hint
 from mspp_dagster.model.templates import query_problem
 
 _ROW_MAKERS = {"generate_series", "range", "unnest", "repeat", "repeat_row", "json_each", "json_tree"}
@@ -23,7 +24,10 @@ _VOLATILE_NODES = (
     exp.Rand,
     exp.Uuid,
 )
-_VOLATILE_NAMES = {"now", "today", "get_current_timestamp", "transaction_timestamp", "uuidv4", "uuidv7"}
+_VOLATILE_NAMES = {
+    *("now", "today", "get_current_timestamp", "transaction_timestamp", "uuidv4", "uuidv7"),
+    *("current_localtime", "current_localtimestamp"),
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,11 @@ def warn_of_query(process: Process, query: Query, sql: str) -> Iterator[Problem]
         yield query_problem(query, line, f"process {process.name} uses {name}, {effect}.")
 
 
+def volatile_parts(sql: str) -> list[str]:
+    """What makes a query's result depend on when it runs."""
+    return list(dict.fromkeys(name for name, _ in _analyse(sql).volatile))
+
+
 @lru_cache(maxsize=4096)
 def _analyse(sql: str) -> Findings:
     if error := _syntax_error(sql):
@@ -77,13 +86,18 @@ def _analyse(sql: str) -> Findings:
                     functions.append((_function_name(node.this), _line(node)))
             elif node.name and (node.db or not _is_local(node)):
                 tables.append((".".join(part.name for part in node.parts), _line(node)))
-        elif isinstance(node, _VOLATILE_NODES) or (
-            isinstance(node, exp.Anonymous) and node.name.lower() in _VOLATILE_NAMES
-        ):
+        elif _is_volatile(node):
             volatile.append((node.sql("duckdb").lower(), _line(node)))
         elif isinstance(node, exp.TableSample) and not node.args.get("seed"):
             volatile.append(("a sample without a seed", _line(node)))
     return Findings(None, tuple(tables), tuple(functions), tuple(volatile))
+
+
+def _is_volatile(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        name = node.name.lower()
+        return name in _VOLATILE_NAMES or (name == "age" and len(node.expressions) == 1)  # From today.
+    return isinstance(node, _VOLATILE_NODES)
 
 
 def _syntax_error(sql: str) -> tuple[str, int] | None:
@@ -95,7 +109,9 @@ def _syntax_error(sql: str) -> tuple[str, int] | None:
     except duckdb.Error as error:
         first, _, rest = str(error).partition("\n")
         line = rest.partition("LINE ")[2].partition(":")[0]
-        return f"the SQL is not valid: {first.removeprefix('Parser Error: ')}.", int(line or 1)
+        return f"the SQL is not valid: {first.removeprefix('Parser Error: ')}.{keyword_hint(sql)}", int(
+            line or 1
+        )
     # A PIVOT is parsed into several steps.
     queries = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
     if len(statements) != 1 or statements[0].type not in queries:

@@ -78,19 +78,24 @@ def noted_quality(notes: Mapping[str, str]) -> str | None:
 
 
 def objection(
-    model: Model, board: Board, collection: Collection, status: str, allowed: Sequence[str]
+    model: Model,
+    board: Board,
+    collection: Collection,
+    status: str,
+    allowed: Sequence[str],
+    advise: bool = True,
 ) -> Obstacle | None:
-    """Why the collection's quality keeps a reader from running."""
+    """Why the collection's quality keeps a reader from running. `advise` adds the ways round it."""
     if collection.dataset not in model.judges and "none" in allowed:
         return None
     grades = in_context(all_grades(model, board, collection), status)
     state = worst(grades)
     head = board.heads.get(collection)
-    if state in allowed or (head and head.absence(collection.dataset) is not None):
+    if head and head.absence(collection.dataset) is not None:
         return None
     faults = [one for one in grades if one.state not in (NORMAL, *allowed)]
-    if faults and all(one.waived for one in faults):
-        return None
+    if state in allowed or (faults and all(one.waived for one in faults)):
+        return None if UNDEFINED in allowed else _awaited_lookup(model, board, collection)
     reason = f"the {status} of {collection} is {state}, and must be {' or '.join(allowed)}"
     if not faults:
         return Obstacle(reason)
@@ -100,9 +105,22 @@ def objection(
         step = command("dq assess", name, collection.period)
         return Obstacle(f"the {status} of {collection} is {state}: {name} has yet to assess it", step)
     value = "has no value" if first.value is None else f"is {first.value:.6g}"
+    advice = (
+        ". To read it as it is, waive it with mspp dq waive, or allow it with requires: "
+        f"{{{collection.dataset}: {{{status}: [{', '.join([*allowed, first.state])}]}}}}"
+    )
     return Obstacle(
-        f"the {status} of {collection} is {state}: the {first.dimension} of {name} {value}. To read it as it "
-        f"is, waive it with mspp dq waive, or allow it with requires: {{{collection.dataset}: {{{status}: "
-        f"[{', '.join([*allowed, first.state])}]}}}}",
+        f"the {status} of {collection} is {state}: the {first.dimension} of {name} {value}{advice * advise}",
         command("dq rules", name, collection.period),
     )
+
+
+def _awaited_lookup(model: Model, board: Board, collection: Collection) -> Obstacle | None:
+    """A good assessment does not stand while one of its lookups is about to change."""
+    for mark, subject in model.assessments(collection).items():
+        item = None if board.is_current([mark]) or not board.is_current([collection]) else board.writer(mark)
+        for lookup in board.live_inputs(item) if item else ():
+            if not board.is_current([lookup]):
+                reason = f"{subject.name} must judge {collection} again: its lookup {lookup} is not current"
+                return Obstacle(reason, command("update", *collection))
+    return None

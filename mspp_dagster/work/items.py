@@ -123,6 +123,7 @@ class Terms:
     always_due: bool = False
     """It leaves no build behind, so it has no timeliness: an approval."""
     timeout: float | None = None
+    if_slow: str = "Raise the process's timeout if it needs longer."
     retries: int = 0
     retry_delay: float = 0.0
 
@@ -169,9 +170,13 @@ class Item(ABC):
     def record(self, changes: "Changes", ending: "Ending") -> None:
         """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
 
-        After a failure it is called only if the error was a `FindingsError`.
+        After a failure it is called only if a `FindingsError` or `findings_of_failure` gave some.
         """
         return
+
+    def findings_of_failure(self, job: "Job", error: str) -> object:
+        """What to record of a run that failed for any cause, a timeout included."""
+        return None
 
     def step(self) -> str:
         """The command with which a person runs it."""

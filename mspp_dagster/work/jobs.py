@@ -185,7 +185,9 @@ class Job:
                         "failed",
                         error=error + self._what_stays(),
                         opened=self.opened,
-                        findings=failure.findings if isinstance(failure, FindingsError) else None,
+                        findings=failure.findings
+                        if isinstance(failure, FindingsError)
+                        else self.item.findings_of_failure(self, error),
                     )
             retries -= 1
             self.log(
@@ -214,9 +216,7 @@ class Job:
                 self._at_work = False
         if self._is_late():
             self.bench.close()  # An interrupt may have hit a tool's own cleaning up.
-            raise RunError(
-                f"{TIMED_OUT} after {timeout:g} s. Raise the process's timeout if it needs longer."
-            )
+            raise RunError(f"{TIMED_OUT} after {timeout:g} s. {self.item.terms.if_slow}")
         return product
 
     def _is_late(self) -> bool:

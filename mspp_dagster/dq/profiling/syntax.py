@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from mspp_dagster.model.keywords import keyword_hint
 from mspp_dagster.storage.quoting import literal
 
 Node = dict[str, Any]
@@ -110,7 +111,8 @@ def _statement(sql: str) -> Node:
     except (duckdb.Error, RecursionError):
         raise NotAllowedError("is nested too deeply, or is not SQL.") from None
     if parsed["error"] and parsed["error_type"] == "parser":
-        raise NotAllowedError(f"is not valid SQL: {parsed['error_message'].splitlines()[0].rstrip('.')}.")
+        fault = parsed["error_message"].splitlines()[0].rstrip(".")
+        raise NotAllowedError(f"is not valid SQL: {fault}.{keyword_hint(sql)}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise NotAllowedError("holds a statement other than one SELECT.")
     node: Node = parsed["statements"][0]["node"]
