@@ -8,7 +8,8 @@ from typing import Any
 
 from mspp_dagster.dq.assessing import Outcome, by_key
 from mspp_dagster.dq.combining import Share, combined, of_its_rules
-from mspp_dagster.dq.evaluations import FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.profiling.asked import Within, has_values
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension
 from mspp_dagster.storage.engine import Engine, explained
@@ -24,9 +25,14 @@ class Details:
     engine: Engine
     store: Store
     outcome: Outcome
+    as_text: bool = False
+    """Whether the values of scopes are spelled as `Within` takes them."""
 
     def _evaluations(self) -> list[Evaluation]:
         return [part.open(self.store) for part in self.outcome.parts]
+
+    def _scopes(self, scan: str) -> dict[str, str]:
+        return {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
 
     def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
         """By rule. One that was not counted by these scopes is left out."""
@@ -36,9 +42,10 @@ class Details:
                 continue
             scan = parquet_scan(evaluation.counts)
             with explained():
-                have = {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
+                have = self._scopes(scan)
                 if all(same_name(scope) in have for scope in scopes):
-                    cell = ", ".join([RULE, *(have[same_name(scope)] for scope in scopes)])
+                    form = "::VARCHAR" * self.as_text
+                    cell = ", ".join([RULE, *(have[same_name(scope)] + form for scope in scopes)])
                     source = f"FROM {scan} WHERE {of_its_rules(evaluation)}"
                     query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) {source}"
                     rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
@@ -78,7 +85,7 @@ class Details:
             for cell in dict.fromkeys(cell for cells in used.values() for cell in cells)
         }
 
-    def violations(self, rule: str) -> str | None:
+    def violations(self, rule: str, within: Within | None = None) -> str | None:
         """A query for the rows that were kept, with `_record` first. None if there are none."""
         for evaluation in self._evaluations():
             spelled = next((name for name in evaluation.totals if same_name(name) == same_name(rule)), None)
@@ -87,6 +94,8 @@ class Details:
                     f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = "
                     f"{literal(spelled)}"
                 )
+                if within:
+                    ids += f" AND {self._is_within(evaluation, within)}"
                 if evaluation.records is None:
                     return ids
                 numbered = (
@@ -97,6 +106,17 @@ class Details:
                     f"ORDER BY _mspp_place, {RECORD}"
                 )
         return None
+
+    def _is_within(self, evaluation: Evaluation, within: Within) -> str:
+        if evaluation.counts is None:
+            return "false"
+        scan = parquet_scan(evaluation.counts)
+        with explained():
+            have = self._scopes(scan)
+        if not all(same_name(scope) in have for scope in within):
+            return "false"
+        wanted = has_values({have[same_name(scope)]: value for scope, value in within.items()})
+        return f"{CELL} IN (SELECT {CELL} FROM {scan} WHERE {wanted})"
 
     def count(self, rule: str) -> Count | None:
         return by_key(self.outcome.totals).get(same_name(rule))

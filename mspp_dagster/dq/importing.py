@@ -15,7 +15,7 @@ from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, Measu
 from mspp_dagster.dq.parts import Part, dump_measurements
 from mspp_dagster.dq.reading_in import REPEATED, Accepted
 from mspp_dagster.dq.submissions import EVALUATIONS, MEASUREMENTS, about, is_repeated, read_submissions
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.storage.schema import assessments, runs, submissions, versions
@@ -94,6 +94,11 @@ def _store(changes: Changes, cells: Cells, one: Accepted, kind: str, digest: str
     elif ignored is None:
         judged = _judged(one)
         version = _settled_version(changes.board, judged, message.place) if judged else None
+        if one.version not in (None, version):
+            raise RefusedError(
+                f"{message.place} is about version {one.version} of {judged}, and version {version} is in "
+                "place now. Nothing was stored."
+            )
         row = {"subject": key, "period": one.period, "dataset": judged and judged.dataset, "version": version}
         sent = {"kind": kind, "digest": digest, "content": content, "retired": False}
         execute(sa.insert(submissions), row | sent | vars(header))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from heapq import nsmallest
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 from mspp_dagster.dq.assessing import Outcome, Result
 from mspp_dagster.model.definitions import Model
@@ -118,10 +118,10 @@ def compose(
         )
         state = f"{one.result.state} ({shown(one.result.value, bands)})"
         lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *one.details, ""]
-    link = f"/assets/{quote(subject.judged)}?view=checks" if subject.judged else ""
+    view = {"name": subject.name, "period": last.period, "dimension": result.dimension, "context": result.context}
     lines += [
         f"Bands: {bands.text}.",
-        f"{model.settings.url.rstrip('/')}/dagster{link}",
+        f"{model.settings.url.rstrip('/')}/quality/subject?{urlencode({k: v for k, v in view.items() if v})}",
         f"For the counts: {command('dq rules', subject.name, last.period)}",
     ]
     return own_title or title, "\n".join(lines)

@@ -34,6 +34,8 @@ class Accepted:
     period: str = ""
     ignored: str | None = None
     """Why it changes nothing."""
+    version: int | None = None
+    """Of the judged collection, if the sender knows which it is about."""
 
 
 class Reception:
@@ -59,7 +61,7 @@ class Reception:
                         raise
                     put_off.append(path)
                 else:
-                    accepted += map(self._accept, messages)
+                    accepted += map(self.accept, messages)
         return accepted
 
     def _messages(self, path: Path, folder: Path, unknown: list[str]) -> list[Message]:
@@ -70,7 +72,7 @@ class Reception:
 
         return read_messages(path, folder, known, self._subject)
 
-    def _accept(self, message: Message) -> Accepted:
+    def accept(self, message: Message) -> Accepted:
         if message.header.time > now() + _LEEWAY:
             raise UsageError(
                 f"{message.place}: its time, {message.header.time.isoformat()}, is more than a day ahead, "

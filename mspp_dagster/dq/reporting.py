@@ -78,6 +78,17 @@ def items_of(supply: QualitySupply, subjects: Sequence[Subject], periods: Period
     return [item for subject in subjects for item in supply.of(subject, periods)]
 
 
+def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | None:
+    """Why the latest assessment does not describe the present data under the present rules."""
+    name = Collection(item.subject.name, item.period)
+    if has_failed:
+        return f"the last assessment of {name} failed"
+    if board.verdict(item.marks[0]).cause:
+        return f"{name} has changed since it was assessed"
+    stale = next((source for source in board.live_inputs(item) if not board.is_current([source])), None)
+    return stale and f"{name} was assessed on {stale}, which is not current"
+
+
 def select(
     supply: QualitySupply, board: Board, subjects: Sequence[Subject], periods: Periods, history: bool = False
 ) -> Selection:
@@ -93,28 +104,15 @@ def select(
             item, name = items[one.period], f"{subject.name} {one.period}".rstrip()
             if one.period not in latest or one.id != latest[one.period].id:
                 selection.found.append(Assessed(subject, one, f"{name} has a later assessment"))
-            elif one.outcome.failure:
-                selection.found.append(Assessed(subject, one, f"the last assessment of {name} failed"))
-            elif board.verdict(item.marks[0]).cause:
-                selection.found.append(Assessed(subject, one, f"{name} has changed since it was assessed"))
             else:
-                stale = next(
-                    (source for source in board.live_inputs(item) if not board.is_current([source])), None
-                )
+                caveat = caveat_of(board, item, bool(one.outcome.failure))
                 grades = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
                 waived = frozenset(
                     (grade.dimension, grade.context)
                     for grade in grades
                     if grade.waived and grade.subject is subject
                 )
-                selection.found.append(
-                    Assessed(
-                        subject,
-                        one,
-                        stale and f"{name} was assessed on {stale}, which is not current",
-                        waived,
-                    )
-                )
+                selection.found.append(Assessed(subject, one, caveat, waived))
         selection.missing.extend(
             Collection(subject.name, period)
             for period, item in items.items()

@@ -4,10 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mspp_dagster.errors import UsageError
+from mspp_dagster.dq.records import latest_of_period
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.statuses import NORMAL, WAIVER
+from mspp_dagster.work.board import Board
 from mspp_dagster.work.grades import all_grades
 from mspp_dagster.work.items import command
 from mspp_dagster.work.ledger import Ledger
@@ -25,9 +27,12 @@ class Waiver:
 
 
 def waive(
-    model: Model, ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str
+    model: Model, ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str, seen: int | None
 ) -> list[Waiver]:
-    """It covers the dimensions that are not normal now, and no value of them that is further from normal."""
+    """It covers the dimensions that are not normal now, and no value of them that is further from normal.
+
+    `seen` is the number of the assessment that the person looked at.
+    """
     found, board, by = [], ledger.board, ledger.actor.name
     with ledger.transaction() as changes:
         grades = [one for one in all_grades(model, board, collection) if one.subject in subjects]
@@ -36,6 +41,12 @@ def waive(
             raise UsageError(
                 f"{pending.name} has yet to assess {collection}, so it cannot be waived.\n  Next: {step}"
             )
+        if seen is not None:
+            latest = (latest_of_period(changes.connection, one.key, collection.period) for one in subjects)
+            if seen not in (one.id for one in latest if one):
+                raise RefusedError(
+                    f"{collection} has been assessed again since you looked. Nothing was waived: look at it again."
+                )
         for subject in subjects:
             faults = [one for one in grades if one.subject is subject and one.state != NORMAL]
             covers: dict[str, dict[str, str]] = {}
@@ -73,6 +84,18 @@ def waive(
         if not found:
             raise UsageError(f"There is nothing to waive: no dimension of {collection} is worse than normal.")
     return found
+
+
+def given(model: Model, board: Board) -> list[Waiver]:
+    """Those on the versions in place, the latest period first."""
+    found = []
+    for collection, head in board.heads.items():
+        if WAIVER in (head.statuses_json or ""):
+            for subject in model.judges.get(collection.dataset, ()):
+                if terms := json.loads(head.statuses.get(WAIVER + subject.key, "{}")):
+                    where = subject.name, collection.dataset, collection.period or None, head.version
+                    found.append(Waiver(*where, terms["by"], terms["reason"], list(terms["values"])))
+    return sorted(found, key=lambda one: (one.period or "", one.subject), reverse=True)
 
 
 def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str) -> None:

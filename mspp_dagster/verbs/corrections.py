@@ -18,7 +18,7 @@ from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.corrections.desk import Desk
+    from mspp_dagster.control.corrections.desk import Desk, Record
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,24 @@ class CorrectionVerbs(Verbs):
         key: Mapping[str, object],
         values: Mapping[str, object],
         reason: str,
+        version: int | None = None,
     ) -> Corrected:
-        """Change values of the record that has this key, in the actor's name. None empties one."""
+        """Change values of the record that has this key, in the actor's name. None empties one.
+
+        With `version`, it is refused if the data has changed since that version, or is about to.
+        """
         from mspp_dagster.control.corrections.edits import Wish
 
         session = self.session()
         if not values:
             raise UsageError("Say what is to change, like --set births=812.")
         wish = Wish(_texts(key), _texts(values), _reason(reason))
-        return self._applied(self._desk(session).correct(_one_collection(session, dataset, period), wish))
+        return self._applied(self._desk(session).correct(_one_collection(session, dataset, period), wish, version))
+
+    def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "Record":
+        """The record that has this key, with its corrections."""
+        session = self.session()
+        return self._desk(session).record(_one_collection(session, dataset, period), _texts(key))
 
     def correct_from(
         self, dataset: str, file: str | os.PathLike[str], period: Periods = None, *, reason: str

@@ -148,9 +148,12 @@ class AssessmentVerbs:
             fired.acknowledge(changes, alerts, note)
 
     def waive(
-        self, subject: str, period: Periods = None, *, reason: str, withdraw: bool = False
+        self, subject: str, period: Periods = None, *, reason: str, withdraw: bool = False, seen: int | None = None
     ) -> list[waivers.Waiver]:
-        """Let the version in place through in spite of its assessment, in the actor's name."""
+        """Let the version in place through in spite of its assessment, in the actor's name.
+
+        With `seen`, the number of an assessment, it is refused if there has been another since.
+        """
         session = self._session()
         subjects = find_subjects(session.model, subject)
         if subjects[0].judged is None:
@@ -164,7 +167,12 @@ class AssessmentVerbs:
         if withdraw:
             waivers.withdraw(session.ledger, subjects, collection, reason)
             return []
-        return waivers.waive(session.model, session.ledger, subjects, collection, reason)
+        return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen)
+
+    def waivers(self) -> list[waivers.Waiver]:
+        """Those on the versions in place."""
+        session = self._session()
+        return waivers.given(session.model, session.board)
 
     def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
         found = reporting.select(session.quality, session.board, [subject], period).found

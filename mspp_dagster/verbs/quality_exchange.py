@@ -1,7 +1,8 @@
 """`project.dq`: definitions, evaluations and measurements in and out."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
@@ -13,7 +14,8 @@ from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods, find_dataset
 from mspp_dagster.session import Session
-from mspp_dagster.verbs.quality import AssessmentVerbs, Scopes
+from mspp_dagster.verbs.quality import Scopes
+from mspp_dagster.verbs.quality_analysis import AnalysisVerbs
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.reports import Report
 
@@ -44,7 +46,7 @@ class SubjectInfo:
     """Its place in the model, or which imported version is in place."""
 
 
-class QualityVerbs(AssessmentVerbs):
+class QualityVerbs(AnalysisVerbs):
     def subjects(self) -> list[SubjectInfo]:
         return [
             SubjectInfo(
@@ -80,6 +82,34 @@ class QualityVerbs(AssessmentVerbs):
         )
         with _scratch(session) as folder:
             received = store_messages(session.ledger, reception.read(list(map(Path, files)), Path(folder)))
+        return self._assess_received(received)
+
+    def audit(
+        self,
+        subject: str,
+        period: Periods = None,
+        *,
+        counts: Mapping[str, tuple[object, object]] | None = None,
+        values: Mapping[str, object] | None = None,
+        version: int | None = None,
+    ) -> Imported:
+        """Store what the actor counted or measured, as messages of this moment would be, and assess it.
+
+        `counts` has for each rule the records checked and those that failed, and `values` has the value of
+        each dimension. With `version`, it is refused unless that version of the judged data is in place.
+        """
+        from mspp_dagster.dq.audits import audit_messages
+        from mspp_dagster.dq.importing import store_messages
+        from mspp_dagster.dq.reading_in import Reception
+
+        session = self._session()
+        found, when = find_subject(session.model, subject), None if period is None else str(period)
+        messages = audit_messages(found, when, session.actor.name, counts or {}, values or {})
+        reception = Reception(session.model, session.repository, None, None)
+        accepted = [replace(reception.accept(one), version=version) for one in messages]
+        return self._assess_received(store_messages(session.ledger, accepted))
+
+    def _assess_received(self, received: Sequence["Received"]) -> Imported:
         session = self._session()
         items = [
             item
@@ -89,7 +119,7 @@ class QualityVerbs(AssessmentVerbs):
             if one.message == "definition" or item.period == (one.period or "")
             if all(source in session.board.heads for source in item.inputs)
         ]
-        return Imported(received, session.run(list(dict.fromkeys(items)), Admission(session.actor)))
+        return Imported(list(received), session.run(list(dict.fromkeys(items)), Admission(session.actor)))
 
     def export(
         self,

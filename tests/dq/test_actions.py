@@ -48,7 +48,8 @@ def test_mail_arrives_once_also_when_the_server_was_down(site, mail_server):
         "code known: 20 of 100",
     ):
         assert words in mail.get_content()
-    assert "https://mspp.example.org/dagster/assets/sales" in mail.get_content()
+    link = "https://mspp.example.org/quality/subject?name=Sales+records&period=2024-02&dimension=accuracy"
+    assert link in mail.get_content().splitlines()
     (row,) = site.cli("dq", "actions", "--json").json
     assert [
         row[name] for name in ("subject", "dimension", "period", "start", "end", "type", "delivered")

@@ -1,12 +1,13 @@
 """Puts corrections on the record, and takes them back."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.corrections import records
 from mspp_dagster.control.corrections.applying import shown
-from mspp_dagster.control.corrections.edits import Wish, edits_of
+from mspp_dagster.control.corrections.edits import Wish, edits_of, values_of
 from mspp_dagster.control.corrections.keyed import KeyedData
 from mspp_dagster.control.corrections.records import Correction, Edit, cell_of, record_name
 from mspp_dagster.control.plan import Plan
@@ -16,6 +17,20 @@ from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.work.items import command
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.records import read_old_version
+
+
+@dataclass(frozen=True)
+class Record:
+    """One record of the version in place."""
+
+    version: int | None
+    key: Mapping[str, str]
+    values: Mapping[str, str | None]
+    """As the engine spells them."""
+    types: Mapping[str, str]
+    corrections: list[Correction]
+    obstacle: str | None
+    """Why the actor cannot correct it now."""
 
 
 class Desk:
@@ -45,9 +60,43 @@ class Desk:
         self._ledger.store.require_intact(head.content, collection)
         return KeyedData(self._engine, self._ledger.store.paths(head.content)[0], dataset.shape.key)
 
-    def correct(self, collection: Collection, wish: Wish) -> list[Correction]:
+    def correct(self, collection: Collection, wish: Wish, seen: int | None = None) -> list[Correction]:
+        """`seen` is the version that the clerk looked at."""
         with explained():
-            return self._add({collection: edits_of(self._data(collection), collection, [wish])})
+            data = self._data(collection)
+            self._ledger.board.verdict(collection)  # It hashes deliveries, which no transaction may wait for.
+            self._check_unchanged(collection, seen)
+            return self._add({collection: edits_of(data, collection, [wish])}, seen)
+
+    def record(self, collection: Collection, key: Mapping[str, str | None]) -> Record:
+        with explained():
+            data = self._data(collection)
+            values = values_of(data, collection, key)
+        with self._ledger.repository.reading() as connection:
+            made = records.read_corrections(connection, **collection._asdict())
+        own = {name: values[name] or "" for name in data.key}
+        try:
+            self._check_allowed(collection)
+            self._check_unchanged(collection, self._seen[collection])
+            obstacle = None
+        except RefusedError as refusal:
+            obstacle = str(refusal)
+        standing = [one for one in made if one.stands and cell_of(one.key, "") == cell_of(own, "")]
+        return Record(self._seen[collection], own, values, data.types, standing, obstacle)
+
+    def _check_unchanged(self, collection: Collection, seen: int | None) -> None:
+        """A delivery or a correction that is yet to be applied is a change too."""
+        board = self._ledger.board
+        if seen is not None and board.version(collection) != seen:
+            raise RefusedError(
+                f"{collection} has changed since you saw version {seen}. Nothing was corrected: "
+                f"look at version {board.version(collection)}, and try again."
+            )
+        if seen is not None and board.verdict(collection).cause:
+            raise RefusedError(
+                f"{collection} is due to be rebuilt, so version {seen} may not have its present values. "
+                "Update it before you correct it."
+            )
 
     def correct_from(
         self, dataset: Dataset, path: Path, period: str | None, reason: str
@@ -77,11 +126,12 @@ class Desk:
                     )
         return self._add(edits), returned.ignored
 
-    def _add(self, edits: Mapping[Collection, Sequence[Edit]]) -> list[Correction]:
+    def _add(self, edits: Mapping[Collection, Sequence[Edit]], seen: int | None = None) -> list[Correction]:
         added = []
         with self._ledger.transaction() as changes:
             for collection, own in edits.items():
                 self._check_allowed(collection)
+                self._check_unchanged(collection, seen)
                 if self._ledger.board.version(collection) != self._seen[collection]:
                     raise RefusedError(f"{collection} has just got a new version. Look at it, and try again.")
                 if self._ledger.board.verdict(collection).cause is None:

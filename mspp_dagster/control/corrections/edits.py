@@ -8,7 +8,8 @@ from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text
 from mspp_dagster.control.corrections.records import Edit, record_name
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.rows import Rows
 
 Texts = Mapping[str, str | None]
 
@@ -28,11 +29,7 @@ def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[Wish]) ->
     """Every wish as an edit, also one that changes nothing. Raises UsageError for one that cannot be met."""
     by_column: dict[str, list[tuple[Wish, str | None]]] = {}
     for wish in wishes:
-        if set(map(str.lower, wish.key)) != set(map(str.lower, data.key)):
-            example = " ".join(f"--key {name}=..." for name in data.key)
-            raise UsageError(
-                f"{wish.place}The key of {collection.dataset} is {', '.join(data.key)}. Give {example}."
-            )
+        _key_of(data, collection, wish.key, wish.place)
         for name, value in wish.values.items():
             if (column := data.spelled(name)) is None:
                 raise UsageError(
@@ -47,20 +44,37 @@ def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[Wish]) ->
     return [edit for column, own in by_column.items() for edit in _edits(data, collection, column, own)]
 
 
+def values_of(data: KeyedData, collection: Collection, key: Texts) -> dict[str, str | None]:
+    """Of the record that has this key."""
+    given = zip(data.key, _key_of(data, collection, key), strict=True)
+    same = (f"{identifier(name)} = {data.typed(literal(text or ''), name)}" for name, text in given)
+    for row in list(Rows(data.engine, f"FROM {data.scan} WHERE {' AND '.join(same)}").as_text()):
+        return dict(zip(data.types, row, strict=True))
+    raise _no_record(collection, key)
+
+
+def _key_of(data: KeyedData, collection: Collection, key: Texts, place: str = "") -> list[str | None]:
+    values = {name.lower(): value for name, value in key.items()}
+    if values.keys() != set(map(str.lower, data.key)):
+        example = " ".join(f"--key {name}=..." for name in data.key)
+        raise UsageError(f"{place}The key of {collection.dataset} is {', '.join(data.key)}. Give {example}.")
+    return [values[name.lower()] for name in data.key]
+
+
+def _no_record(collection: Collection, key: Texts, place: str = "") -> UsageError:
+    named = record_name({name: text or "" for name, text in key.items()})
+    return UsageError(f"{place}{collection} has no record with {named}.")
+
+
 def _edits(
     data: KeyedData, collection: Collection, column: str, own: Sequence[tuple[Wish, str | None]]
 ) -> Iterator[Edit]:
-    def key_of(wish: Wish) -> list[str | None]:
-        values = {name.lower(): value for name, value in wish.key.items()}
-        return [values[name.lower()] for name in data.key]
-
     new = data.typed(f"{GIVEN}[{len(data.key) + 1}]", column)
     columns = [as_text(new), *(as_text(f"data.{identifier(name)}") for name in (column, *data.key))]
-    rows = data.beside(([*key_of(wish), value] for wish, value in own), columns)
+    rows = data.beside(([*_key_of(data, collection, wish.key), value] for wish, value in own), columns)
     for (wish, value), (typed, old, *key) in zip(own, rows, strict=True):
         if None in key:
-            named = record_name({name: text or "" for name, text in wish.key.items()})
-            raise UsageError(f"{wish.place}{collection} has no record with {named}.")
+            raise _no_record(collection, wish.key, wish.place)
         if value is not None and typed is None:
             raise UsageError(
                 f"{wish.place}{column} is {data.types[column]}, which cannot hold {shown(value)}."

@@ -1,9 +1,22 @@
 """What is to be profiled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mspp_dagster.storage.engine import Table
+from mspp_dagster.storage.quoting import literal
+
+Within = Mapping[str, str | None]
+"""A value for some of the scopes, as the engine spells it. None is an empty one."""
+
+
+def has_values(columns: Within) -> str:
+    """The condition that these columns, which are quoted, have these values."""
+    each = (
+        f"{column} IS NULL" if value is None else f"{column}::VARCHAR = {literal(value)}"
+        for column, value in columns.items()
+    )
+    return " AND ".join(each) or "true"
 
 
 @dataclass(frozen=True)
@@ -27,3 +40,5 @@ class Profiling:
     """Violating rows to keep per rule. None is all."""
     key: Sequence[str] = ()
     """The key of the first table, from which records get their ids."""
+    within: Within = field(default_factory=dict)
+    """Only violating rows of these scopes are kept. All are counted."""

@@ -40,7 +40,7 @@ def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
         engine.use_threads(threads)
         totals |= tally.totals
         evaluation = Evaluation({check.name: totals[check.name] for check in asked.checks})
-        violations, records = write_violations(tally, asked.samples, folder)
+        violations, records = write_violations(tally, asked.samples, asked.within, folder)
         return replace(evaluation, counts=tally.write(folder), violations=violations, records=records)
 
 

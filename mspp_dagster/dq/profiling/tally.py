@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mspp_dagster.dq.evaluations import CELL, FAILED, RULE, TOTAL, Count
+from mspp_dagster.dq.profiling.asked import Within, has_values
 from mspp_dagster.dq.profiling.codes import ALWAYS, by_code
 from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.judged import Judged
@@ -34,10 +35,21 @@ class Tally:
             for verdict, total, failed in zip(verdicts, found[::2], found[1::2], strict=True)
         }
 
-    def failing_rows(self, verdict: Verdict) -> str:
+    def failures(self, within: Within) -> list[int]:
+        """For each verdict."""
+        if not within:
+            return [self.totals[one.check.name].failed for one in self.verdicts]
+        sums = ", ".join(f"coalesce(sum(failed{one.number}), 0)" for one in self.verdicts)
+        return list(self.workspace.rows(f"SELECT {sums} FROM {self.cells} WHERE {self._is_within(within)}")[0])
+
+    def _is_within(self, within: Within) -> str:
+        columns = dict(zip(self._scopes, self._scope_columns, strict=True))
+        return has_values({columns[scope]: value for scope, value in within.items()})
+
+    def failing_rows(self, verdict: Verdict, within: Within) -> str:
         """A query of their numbers, in no order."""
         source = self._stored or f"({self._select([verdict])})"
-        return f"SELECT {ROW} FROM {source} WHERE {verdict.fails(verdict.column)}"
+        return f"SELECT {ROW} FROM {source} WHERE ({verdict.fails(verdict.column)}) AND {self._is_within(within)}"
 
     def cell_of(self, rows: str) -> tuple[str, str]:
         """The cell of a row of `rows`, which has the judged columns, and the join that finds it."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mspp_dagster.dq.evaluations import CELL, RECORD, RULE
+from mspp_dagster.dq.profiling.asked import Within
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.tally import Tally
@@ -12,16 +13,16 @@ from mspp_dagster.errors import RunError
 from mspp_dagster.storage.quoting import identifier, literal
 
 
-def write_violations(tally: Tally, samples: int | None, folder: Path) -> tuple[Path | None, Path | None]:
+def write_violations(tally: Tally, samples: int | None, within: Within, folder: Path) -> tuple[Path | None, Path | None]:
     """Returns the files of the violations and of their records."""
-    failed = [tally.totals[verdict.check.name].failed for verdict in tally.verdicts]
+    failed = tally.failures(within)
     wanted = failed if samples is None else [min(count, samples) for count in failed]
     if not any(wanted):
         return None, None
     violations, records = folder / "violations.parquet", folder / "records.parquet"
     with tally.workspace.bounded(sum(wanted), len(tally.judged.columns)):
         with blaming("the search for violating rows"):
-            kept = tally.workspace.create("TABLE", hidden("kept"), _first_failures(tally, failed, wanted))
+            kept = tally.workspace.create("TABLE", hidden("kept"), _first_failures(tally, within, failed, wanted))
         found = tally.workspace.write(_violations(tally, kept), violations)
         if found != sum(wanted):
             raise RunError(
@@ -32,9 +33,9 @@ def write_violations(tally: Tally, samples: int | None, folder: Path) -> tuple[P
     return violations, records
 
 
-def _first_failures(tally: Tally, failed: Sequence[int], wanted: Sequence[int]) -> str:
+def _first_failures(tally: Tally, within: Within, failed: Sequence[int], wanted: Sequence[int]) -> str:
     return " UNION ALL ".join(
-        f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict)}"
+        f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict, within)}"
         + (f" ORDER BY {ROW} LIMIT {limit})" if limit < count else ")")
         for place, (verdict, count, limit) in enumerate(zip(tally.verdicts, failed, wanted, strict=True), 1)
         if limit

@@ -19,7 +19,7 @@ from mspp_dagster.model.values import Text, Texts
 State = Literal["any", "normal", "warning", "critical", "undefined"]
 
 
-def _number(value: str) -> str:
+def as_number(value: str) -> str:
     if not re.fullmatch(r"[+-]?(\d{1,40}(\.\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,2})?", value, re.ASCII):
         raise ValueError(f'"{value}" is not a number. Write one like 0.97.')
     return value
@@ -41,7 +41,7 @@ def _samples(value: str) -> str:
     return value
 
 
-Number = Annotated[str, AfterValidator(_number), WithJsonSchema({"type": ["number", "string"]})]
+Number = Annotated[str, AfterValidator(as_number), WithJsonSchema({"type": ["number", "string"]})]
 """Kept as it was written, so that it is exact."""
 Range = tuple[Number, Number]
 Ranges = Annotated[list[Range], BeforeValidator(_ranges, json_schema_input_type=Range | list[Range])]

@@ -1,0 +1,100 @@
+"""How each subject stands. It is read from the board alone, so a thousand subjects cost no query."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from typing import NamedTuple
+
+from mspp_dagster.dq.notices import shown
+from mspp_dagster.dq.reporting import caveat_of
+from mspp_dagster.dq.supply import QualitySupply
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import Period, label, period_of
+from mspp_dagster.model.quality.subjects import DEFAULT, Subject
+from mspp_dagster.model.selection import Periods, asked_span, within
+from mspp_dagster.model.statuses import NORMAL, UNDEFINED
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.grades import NOTE, Grade, all_grades, in_context, worst
+
+
+class Level(NamedTuple):
+    dimension: str
+    state: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    subject: Subject
+    period: str | None
+    state: str
+    """The worst of its dimensions, as in the `quality` status. It is `none` without data."""
+    levels: list[Level]
+    """What the latest assessment that succeeded found."""
+    caveat: str | None = None
+    """Why they do not describe the present data under the present rules."""
+    waived: bool = False
+    """Whether a waiver covers all that falls short."""
+
+
+def periods_with_data(supply: QualitySupply, board: Board, subject: Subject, asked: Periods) -> Iterator[str]:
+    """The latest first. A period that was skipped has none."""
+    if subject.judged is None:
+        yield from (item.period for item in reversed(supply.of(subject, asked)))
+        return
+    span = subject.periods
+    periods = [None] if span is None else within(span, asked_span(asked)) if asked else None
+    for period in reversed(periods) if periods is not None else _backwards(subject):
+        head = board.heads.get(Collection(subject.judged, label(period)))
+        if head and head.absence(subject.judged) is None:
+            yield label(period)
+
+
+def _backwards(subject: Subject) -> Iterator[Period]:
+    span = subject.periods
+    assert span is not None
+    period = span.last
+    while period >= span.first:
+        if period in span:
+            yield period
+        period = period.shift(-1)
+
+
+def standing(supply: QualitySupply, board: Board, subject: Subject, period: str, context: str) -> Standing:
+    item = supply.item(subject, period_of(period))
+    head, name = board.heads.get(item.marks[0]), Collection(subject.name, period)
+    has_failed = supply.failures.get((subject.key, period), 0) > (head.run if head else 0)
+    if head is None:
+        caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
+        return Standing(subject, period or None, UNDEFINED, [], caveat)
+    noted = [Grade(subject, *one) for one in json.loads(head.deliveries.get(NOTE, "[]"))]
+    grades = in_context(noted, f"quality.{context}")
+    judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
+    faults = [
+        one for one in in_context(judged, f"quality.{context}") if one.subject is subject and one.state != NORMAL
+    ]
+    return Standing(
+        subject,
+        period or None,
+        UNDEFINED if board.verdict(item.marks[0]).cause else worst(grades),
+        [Level(one.dimension, one.state, _value(one)) for one in grades],
+        caveat_of(board, item, has_failed),
+        bool(faults) and all(one.waived for one in faults),
+    )
+
+
+def _value(grade: Grade) -> str:
+    dimension = grade.subject.dimensions.get(grade.dimension)
+    use = dimension.uses.get(grade.context) if dimension else None
+    return shown(None if grade.value is None else Fraction(str(grade.value)), use.bands if use else None)
+
+
+def standings(
+    supply: QualitySupply, board: Board, subject: Subject, asked: Periods, context: str = DEFAULT, last: int = 1
+) -> list[Standing]:
+    """In the last periods that have data, oldest first. Without any, there is one whose state is `none`."""
+    periods = list(islice(periods_with_data(supply, board, subject, asked), last))
+    found = [standing(supply, board, subject, period, context) for period in reversed(periods)]
+    return found or [Standing(subject, None, "none", [])]
