@@ -90,20 +90,8 @@ class Details:
         for evaluation in self._evaluations():
             spelled = next((name for name in evaluation.totals if same_name(name) == same_name(rule)), None)
             if spelled is not None and evaluation.violations:
-                ids = (
-                    f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = "
-                    f"{literal(spelled)}"
-                )
-                if within:
-                    ids += f" AND {self._is_within(evaluation, within)}"
-                if evaluation.records is None:
-                    return ids
-                numbered = (
-                    f"SELECT *, row_number() OVER () AS _mspp_place FROM {parquet_scan(evaluation.records)}"
-                )
-                return (
-                    f"SELECT * EXCLUDE (_mspp_place) FROM ({ids}) LEFT JOIN ({numbered}) USING ({RECORD}) "
-                    f"ORDER BY _mspp_place, {RECORD}"
+                return violating_rows(
+                    evaluation, spelled, self._is_within(evaluation, within) if within else "true"
                 )
         return None
 
@@ -124,6 +112,22 @@ class Details:
     def as_one(self, folder: Path) -> Evaluation:
         """All its parts as one evaluation, with files in `folder`."""
         return combined([Share(one) for one in self._evaluations()], self.outcome.totals, self.engine, folder)
+
+
+def violating_rows(evaluation: Evaluation, rule: str, condition: str = "true") -> str | None:
+    if evaluation.violations is None:
+        return None
+    ids = (
+        f"SELECT {RECORD} FROM {parquet_scan(evaluation.violations)} WHERE {RULE} = {literal(rule)} AND "
+        f"{condition}"
+    )
+    if evaluation.records is None:
+        return ids
+    numbered = f"SELECT *, row_number() OVER () AS _mspp_place FROM {parquet_scan(evaluation.records)}"
+    return (
+        f"SELECT * EXCLUDE (_mspp_place) FROM ({ids}) LEFT JOIN ({numbered}) USING ({RECORD}) "
+        f"ORDER BY _mspp_place, {RECORD}"
+    )
 
 
 def _hashable(value: object) -> object:

@@ -1,6 +1,7 @@
 """A subject that came in a message, fitted to the model. Nothing in it is trusted."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -21,18 +22,27 @@ _PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_star
 
 def imported_subject(model: Model, name: str, version: int, entry: SubjectEntry) -> Subject:
     """It judges a dataset if the first of its tables is one. Otherwise it is evaluated elsewhere."""
-    today = datetime.now(ZoneInfo(model.settings.timezone)).date()
-    around = Surroundings(model.files, today, None, model.datasets, model.datasets, model.statuses, (), ())
-    problems: list[Problem] = []
-    resolver = SubjectResolver(name, entry, Place(name, {}), True, around, problems, version)
     reads = _reads(model, entry)
-    subject = resolver.resolve(reads)
+    subject, problems = fitted(model, name, entry, reads, version)
     if not problems:
         return subject
     if reads and not subject.reads:  # What it judges must be held up, not let through unjudged.
         judged = model.datasets[parse_read(reads[0]).dataset]
         subject = replace(subject, reads=(parse_read(judged.name),), periods=judged.periods)
     return replace(subject, fault=problems[0].message)
+
+
+def fitted(
+    model: Model, name: str, entry: SubjectEntry, reads: Sequence[str], imported: int = 0
+) -> tuple[Subject, list[Problem]]:
+    """A subject that is in none of the model's files, and what is wrong with it."""
+    today, channels = datetime.now(ZoneInfo(model.settings.timezone)).date(), model.settings.channels
+    around = Surroundings(
+        model.files, today, None, model.datasets, model.datasets, model.statuses, (), channels
+    )
+    problems: list[Problem] = []
+    resolver = SubjectResolver(name, entry, Place(name, {}), True, around, problems, imported)
+    return resolver.resolve(reads), problems
 
 
 def own_tables(entry: SubjectEntry) -> list[str]:

@@ -118,7 +118,12 @@ def compose(
         )
         state = f"{one.result.state} ({shown(one.result.value, bands)})"
         lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *one.details, ""]
-    view = {"name": subject.name, "period": last.period, "dimension": result.dimension, "context": result.context}
+    view = {
+        "name": subject.name,
+        "period": last.period,
+        "dimension": result.dimension,
+        "context": result.context,
+    }
     lines += [
         f"Bands: {bands.text}.",
         f"{model.settings.url.rstrip('/')}/quality/subject?{urlencode({k: v for k, v in view.items() if v})}",

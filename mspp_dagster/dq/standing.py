@@ -1,7 +1,7 @@
 """How each subject stands. It is read from the board alone, so a thousand subjects cost no query."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -11,7 +11,7 @@ from mspp_dagster.dq.notices import shown
 from mspp_dagster.dq.reporting import caveat_of
 from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import Period, label, period_of
+from mspp_dagster.model.periods import Period, Span, label, period_of
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED
@@ -44,22 +44,17 @@ def periods_with_data(supply: QualitySupply, board: Board, subject: Subject, ask
     if subject.judged is None:
         yield from (item.period for item in reversed(supply.of(subject, asked)))
         return
-    span = subject.periods
-    periods = [None] if span is None else within(span, asked_span(asked)) if asked else None
-    for period in reversed(periods) if periods is not None else _backwards(subject):
+    for period in _backwards(subject.periods, asked):
         head = board.heads.get(Collection(subject.judged, label(period)))
         if head and head.absence(subject.judged) is None:
             yield label(period)
 
 
-def _backwards(subject: Subject) -> Iterator[Period]:
-    span = subject.periods
-    assert span is not None
-    period = span.last
-    while period >= span.first:
-        if period in span:
-            yield period
-        period = period.shift(-1)
+def _backwards(span: Span | None, asked: Periods) -> Iterable[Period | None]:
+    if span is None or asked is not None:
+        return reversed(within(span, asked_span(asked))) if span is not None else [None]
+    every = (span.last.shift(-back) for back in range(span.last.ordinal - span.first.ordinal + 1))
+    return filter(span.__contains__, every)
 
 
 def standing(supply: QualitySupply, board: Board, subject: Subject, period: str, context: str) -> Standing:
@@ -73,7 +68,9 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
     faults = [
-        one for one in in_context(judged, f"quality.{context}") if one.subject is subject and one.state != NORMAL
+        one
+        for one in in_context(judged, f"quality.{context}")
+        if one.subject is subject and one.state != NORMAL
     ]
     return Standing(
         subject,
@@ -92,7 +89,12 @@ def _value(grade: Grade) -> str:
 
 
 def standings(
-    supply: QualitySupply, board: Board, subject: Subject, asked: Periods, context: str = DEFAULT, last: int = 1
+    supply: QualitySupply,
+    board: Board,
+    subject: Subject,
+    asked: Periods,
+    context: str = DEFAULT,
+    last: int = 1,
 ) -> list[Standing]:
     """In the last periods that have data, oldest first. Without any, there is one whose state is `none`."""
     periods = list(islice(periods_with_data(supply, board, subject, asked), last))

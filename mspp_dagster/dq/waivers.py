@@ -27,7 +27,12 @@ class Waiver:
 
 
 def waive(
-    model: Model, ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str, seen: int | None
+    model: Model,
+    ledger: Ledger,
+    subjects: Sequence[Subject],
+    collection: Collection,
+    reason: str,
+    seen: int | None,
 ) -> list[Waiver]:
     """It covers the dimensions that are not normal now, and no value of them that is further from normal.
 
@@ -45,7 +50,8 @@ def waive(
             latest = (latest_of_period(changes.connection, one.key, collection.period) for one in subjects)
             if seen not in (one.id for one in latest if one):
                 raise RefusedError(
-                    f"{collection} has been assessed again since you looked. Nothing was waived: look at it again."
+                    f"{collection} has been assessed again since you looked. Nothing was waived: "
+                    f"look at it again."
                 )
         for subject in subjects:
             faults = [one for one in grades if one.subject is subject and one.state != NORMAL]

@@ -52,7 +52,9 @@ class CorrectionVerbs(Verbs):
         if not values:
             raise UsageError("Say what is to change, like --set births=812.")
         wish = Wish(_texts(key), _texts(values), _reason(reason))
-        return self._applied(self._desk(session).correct(_one_collection(session, dataset, period), wish, version))
+        return self._applied(
+            self._desk(session).correct(_one_collection(session, dataset, period), wish, version)
+        )
 
     def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "Record":
         """The record that has this key, with its corrections."""

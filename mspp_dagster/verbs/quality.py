@@ -148,7 +148,13 @@ class AssessmentVerbs:
             fired.acknowledge(changes, alerts, note)
 
     def waive(
-        self, subject: str, period: Periods = None, *, reason: str, withdraw: bool = False, seen: int | None = None
+        self,
+        subject: str,
+        period: Periods = None,
+        *,
+        reason: str,
+        withdraw: bool = False,
+        seen: int | None = None,
     ) -> list[waivers.Waiver]:
         """Let the version in place through in spite of its assessment, in the actor's name.
 

@@ -20,6 +20,16 @@ quality:
         assess: {normal: [0.97, 1], warning: [0.93, 0.96], critical: [0, 0.92]}
         actions: ACTIONS
 """
+AUDITED = """
+  visits:
+    reads: [sales]
+    categories: [Field work]
+    rules:
+      signed: {english: The paper form is signed.}
+    dimensions:
+      paperwork: {metric: signed.passed / signed.total, assess: {normal: [0.9, 1], critical: [0, 0.9]}}
+      courtesy: {assess: {normal: [0.8, 1], critical: [0, 0.8]}}
+"""
 MONTHS = ["2024-01", "2024-02", "2024-03"]
 MAIL = "{end: critical, type: email, params: {email_address: steward@example.org}}"
 

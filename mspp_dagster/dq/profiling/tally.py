@@ -40,7 +40,9 @@ class Tally:
         if not within:
             return [self.totals[one.check.name].failed for one in self.verdicts]
         sums = ", ".join(f"coalesce(sum(failed{one.number}), 0)" for one in self.verdicts)
-        return list(self.workspace.rows(f"SELECT {sums} FROM {self.cells} WHERE {self._is_within(within)}")[0])
+        return list(
+            self.workspace.rows(f"SELECT {sums} FROM {self.cells} WHERE {self._is_within(within)}")[0]
+        )
 
     def _is_within(self, within: Within) -> str:
         columns = dict(zip(self._scopes, self._scope_columns, strict=True))
@@ -49,7 +51,10 @@ class Tally:
     def failing_rows(self, verdict: Verdict, within: Within) -> str:
         """A query of their numbers, in no order."""
         source = self._stored or f"({self._select([verdict])})"
-        return f"SELECT {ROW} FROM {source} WHERE ({verdict.fails(verdict.column)}) AND {self._is_within(within)}"
+        return (
+            f"SELECT {ROW} FROM {source} WHERE ({verdict.fails(verdict.column)}) AND "
+            f"{self._is_within(within)}"
+        )
 
     def cell_of(self, rows: str) -> tuple[str, str]:
         """The cell of a row of `rows`, which has the judged columns, and the join that finds it."""

@@ -13,7 +13,9 @@ from mspp_dagster.errors import RunError
 from mspp_dagster.storage.quoting import identifier, literal
 
 
-def write_violations(tally: Tally, samples: int | None, within: Within, folder: Path) -> tuple[Path | None, Path | None]:
+def write_violations(
+    tally: Tally, samples: int | None, within: Within, folder: Path
+) -> tuple[Path | None, Path | None]:
     """Returns the files of the violations and of their records."""
     failed = tally.failures(within)
     wanted = failed if samples is None else [min(count, samples) for count in failed]
@@ -22,7 +24,9 @@ def write_violations(tally: Tally, samples: int | None, within: Within, folder: 
     violations, records = folder / "violations.parquet", folder / "records.parquet"
     with tally.workspace.bounded(sum(wanted), len(tally.judged.columns)):
         with blaming("the search for violating rows"):
-            kept = tally.workspace.create("TABLE", hidden("kept"), _first_failures(tally, within, failed, wanted))
+            kept = tally.workspace.create(
+                "TABLE", hidden("kept"), _first_failures(tally, within, failed, wanted)
+            )
         found = tally.workspace.write(_violations(tally, kept), violations)
         if found != sum(wanted):
             raise RunError(

@@ -1,0 +1,153 @@
+"""From one assessment down to its dimensions, rules and scopes, for all the data or within some scopes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from mspp_dagster.dq.assessing import by_key
+from mspp_dagster.dq.details import Cell, Details
+from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.notices import shown
+from mspp_dagster.dq.profiling.asked import Within
+from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.dq.selection import spelled
+from mspp_dagster.model.quality.bands import Bands
+from mspp_dagster.model.quality.entries import RuleEntry, same_name
+from mspp_dagster.model.quality.subjects import DEFAULT, Subject
+from mspp_dagster.model.statuses import severity
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What someone is looking at.
+
+    A name that the subject lacks gives way to a default, but not in `within`.
+    """
+
+    context: str = DEFAULT
+    dimension: str = ""
+    """By default the worst."""
+    rule: str = ""
+    by: str = ""
+    """By default the first scope that is not in `within`."""
+    within: Within = field(default_factory=dict)
+
+
+class Reading(NamedTuple):
+    dimension: str
+    value: Fraction | None
+    state: str
+    bands: Bands
+    waived: bool = False
+
+    @property
+    def text(self) -> str:
+        return shown(self.value, self.bands)
+
+    @property
+    def badness(self) -> tuple[int, Fraction]:
+        return severity(self.state), Fraction(0) if self.value is None else self.bands.shortfall(self.value)
+
+
+class RuleCount(NamedTuple):
+    name: str
+    entry: RuleEntry
+    tally: Count | None
+    """None if it was not counted, or not by these scopes."""
+    is_used: bool
+    """By the metric of the dimension in focus."""
+
+
+class Slice(NamedTuple):
+    """One value of a scope."""
+
+    value: str | None
+    reading: Reading
+    tally: Count | None
+    """Of the rule in focus."""
+
+
+def resolved(subject: Subject, within: Within) -> dict[str, str | None]:
+    return {spelled(subject, "scope", name, subject.entry.scopes): value for name, value in within.items()}
+
+
+class Drill:
+    """`assessed` has the subject as it was then, and `details` spells scopes as text."""
+
+    def __init__(self, assessed: Assessed, details: Details, focus: Focus) -> None:
+        self.assessed, self._details, self._focus = assessed, details, focus
+        self.subject = subject = assessed.subject
+        self.within = resolved(subject, focus.within)
+        self.scopes = [name for name in subject.entry.scopes if name not in self.within]
+        self.by = _named(focus.by, self.scopes) or next(iter(self.scopes), None)
+        self.rule = _named(focus.rule, list(subject.entry.rules))
+
+    def reading(self, dimension: str) -> Reading | None:
+        """None if the assessment has no such dimension."""
+        name, outcome = _named(dimension, list(self.subject.dimensions)), self.assessed.assessment.outcome
+        if name is None:
+            return None
+        uses = self.subject.dimensions[name].uses
+        context = self._focus.context if self._focus.context in uses else DEFAULT
+        stored = (one for one in outcome.results if same_name(one.dimension) == same_name(name))
+        result, bands = next((one for one in stored if one.context == context), None), uses[context].bands
+        if result is None:
+            return None
+        if not self.within:
+            return Reading(name, result.value, result.state, bands, (name, context) in self.assessed.waived)
+        value = self._inside(self._details.values(self.subject.dimensions[name], [*self.within])).get(())
+        return Reading(name, value, bands.assess(value), bands)
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        return [one for one in map(self.reading, self.subject.dimensions) if one]
+
+    @cached_property
+    def chosen(self) -> Reading:
+        named = (one for one in self.readings if same_name(one.dimension) == same_name(self._focus.dimension))
+        return next(named, None) or max(self.readings, key=lambda one: severity(one.state))
+
+    def rules(self) -> list[RuleCount]:
+        """Those of the dimension first, and among them those that fail most."""
+        metric = self.subject.dimensions[self.chosen.dimension].metric
+        if self.within:
+            cells = {rule: self._inside(one) for rule, one in self._details.counts([*self.within]).items()}
+            counts = by_key({rule: one.get((), Count(0, 0)) for rule, one in cells.items()})
+        else:
+            counts = by_key(self.assessed.assessment.outcome.totals)
+        found = [
+            RuleCount(name, entry, counts.get(same_name(name)), bool(metric and name in metric.rules))
+            for name, entry in self.subject.entry.rules.items()
+        ]
+        return sorted(found, key=lambda one: (not one.is_used, -(one.tally.failed if one.tally else 0)))
+
+    def slices(self) -> list[Slice]:
+        """The worst first: by the failures of the rule in focus, else by the dimension."""
+        if self.by is None:
+            return []
+        scopes, chosen = [*self.within, self.by], self.chosen
+        values = self._inside(self._details.values(self.subject.dimensions[chosen.dimension], scopes))
+        counted = self._details.counts(scopes) if self.rule else {}
+        own = (cells for rule, cells in counted.items() if same_name(rule) == same_name(self.rule or ""))
+        counts = self._inside(next(own, {}))
+        found = []
+        for cell in {**values, **counts}:
+            value = values.get(cell)
+            reading = Reading(chosen.dimension, value, chosen.bands.assess(value), chosen.bands)
+            found.append(Slice(cell[0], reading, counts.get(cell)))
+        return sorted(
+            found, key=lambda one: (one.tally.failed if one.tally else 0, one.reading.badness), reverse=True
+        )
+
+    def _inside(self, cells: Mapping[Cell, T]) -> dict[Cell, T]:
+        """Of cells that start with the scopes of `within`: those that match, by their other scopes."""
+        wanted = tuple(self.within.values())
+        return {cell[len(wanted) :]: one for cell, one in cells.items() if cell[: len(wanted)] == wanted}
+
+
+def _named(name: str, known: list[str]) -> str | None:
+    return next((one for one in known if same_name(one) == same_name(name)), None)

@@ -1,0 +1,176 @@
+from fractions import Fraction
+
+import pytest
+
+from mspp_dagster.dq import trying
+from mspp_dagster.dq.drilling import Focus
+from mspp_dagster.errors import RefusedError, RunError, UsageError
+from mspp_dagster.model.quality.entries import SubjectEntry
+from tests.dq.sites import AUDITED, MONTHS, deliver, states, survey
+
+SALES = "Sales records"
+
+
+def assessed(site, **options):
+    project = survey(site, **options)
+    project.update()
+    return project
+
+
+def latest(project, **options):
+    [[one]] = project.dq.overview(SALES, **options)
+    return one
+
+
+def test_the_overview_has_the_latest_period_with_data_and_tells_what_is_stale(site):
+    project = assessed(site, bad=(0, 20))
+    one = latest(project)
+    assert (one.period, one.state, one.levels, one.caveat) == (
+        *("2024-02", "critical", [("accuracy", "critical", "0.8")], None),
+    )
+    assert [one.state for one in project.dq.overview(last=6)[0]] == ["normal", "critical"]
+    assert latest(project, period="2024-03").state == "none"
+    project.dq.waive(SALES, "2024-02", reason="Known")
+    assert latest(project).waived
+    deliver(site, "2024-02", 1)
+    assert "sales 2024-02, which is not current" in latest(project).caveat
+    site.edit("[0.97, 1]", "[0.98, 1]")
+    one = latest(project)
+    assert (one.state, one.waived, states(site)[1]) == ("undefined", False, "undefined")
+    assert "has changed since" in one.caveat
+
+
+def test_drilling_narrows_values_counts_and_trends_to_a_scope(site):
+    dq = assessed(site, bad=(0, 60, 10)).dq
+    drill = dq.drill(SALES, "2024-02", Focus(rule="CODE_known"))
+    assert [(one.value, one.reading.text, one.tally) for one in drill.slices()] == [
+        ("north", "0", (50, 50)),
+        ("south", "0.8", (50, 10)),
+    ]
+    south = Focus(dimension="accuracy", within={"SHOP": "south"})
+    drill = dq.drill(SALES, "2024-02", south)
+    assert (drill.chosen.value, drill.rules()[0].tally, drill.slices()) == (Fraction(4, 5), (50, 10), [])
+    assert [one.reading.text for one in dq.trend(SALES, MONTHS, south, 12)] == ["1", "0.8", "1"]
+    with pytest.raises(UsageError, match="not a scope"):
+        dq.drill(SALES, "2024-02", Focus(within={"town": "x"}))
+
+
+def test_records_that_were_not_kept_are_found_in_the_data(site):
+    project = survey(site, bad=(60,))
+    site.edit("scopes: [shop]", "scopes: [shop]\n    samples: 52")
+    project.update()
+
+    def ids(part, **options):
+        found = project.dq.failing(SALES, "code known", "2024-01", {"shop": "south"}, part, **options)
+        assert found.key == ["id"]
+        return [row[0] for row in found.sample.rows], found.listed
+
+    assert ids(range(20)) == (["50", "51"], 2)
+    assert ids(range(4, 7), search=True) == (["54", "55", "56"], 10)
+    site.edit("SELECT code FROM codes", "SELECT 'X'")
+    assert ids(range(20), search=True) == (["50", "51"], 2), "Another rule's rows must not pass for its own."
+
+
+def test_an_empty_scope_is_not_the_text_none(site):
+    project = survey(site, bad=())
+    site.write("sales_2024-01.csv", "id,shop,code\n1,,X\n2,None,X\n3,it's,X\n")
+    project.update()
+    for search in (False, True):
+        for value, expected in ((None, "1"), ("None", "2"), ("it's", "3")):
+            found = project.dq.failing(
+                SALES, "code known", "2024-01", {"shop": value}, range(9), search=search
+            )
+            assert [row[0] for row in found.sample.rows] == [expected]
+
+
+def test_a_correction_of_a_version_that_was_seen_is_refused_after_any_change(site):
+    project = assessed(site, bad=(2,))
+
+    def correct(version, record=0):
+        project.correct(
+            "sales", "2024-01", key={"id": record}, values={"code": "A"}, reason="r", version=version
+        )
+
+    correct(1)
+    record = project.record("sales", "2024-01", key={"ID": "0"})
+    assert (record.version, record.values["code"], len(record.corrections), record.obstacle) == (
+        2,
+        "A",
+        1,
+        None,
+    )
+    with pytest.raises(RefusedError, match="changed since you saw version 1"):
+        correct(1, 1)
+    deliver(site, "2024-01", 3)
+    with pytest.raises(RefusedError, match="due to be rebuilt"):
+        correct(2, 1)
+    assert len(project.corrections()) == 1
+    with pytest.raises(UsageError, match="no record with id=x"):
+        project.record("sales", "2024-01", key={"id": "x"})
+
+
+def test_a_waiver_is_for_the_assessment_that_was_seen(site):
+    project = assessed(site, bad=(10,))
+    seen = project.dq.drill(SALES, "2024-01", Focus()).assessed.assessment.id
+    deliver(site, "2024-01", 90)
+    project.update()
+    with pytest.raises(RefusedError, match="assessed again"):
+        project.dq.waive(SALES, "2024-01", reason="Ten are known", seen=seen)
+    assert project.dq.waivers() == []
+    given = project.dq.waive(SALES, "2024-01", reason="Ninety are known", seen=seen + 1)
+    assert project.dq.waivers() == given
+
+
+def test_an_audit_is_assessed_and_exported_as_a_message_would_be(site):
+    dq = assessed(site, bad=(0,), more=AUDITED).dq
+    dq.audit("visits", "2024-01", counts={"signed": (40, "2")}, values={"courtesy": "0.5"}, version=1)
+    assert [(one.value, one.assessment) for one in dq.report("visits")] == [
+        (0.95, "normal"),
+        (0.5, "critical"),
+    ]
+    exported = site.cli("dq", "export", "visits", "--message", "evaluations").out
+    assert 'name="signed" recordCount="40" violations="2"' in exported
+    deliver(site, "2024-01", 1)
+    site.project.update()
+    with pytest.raises(RefusedError, match="version 2 is in place"):
+        dq.audit("visits", "2024-01", values={"courtesy": 1}, version=1)
+
+
+@pytest.mark.parametrize(
+    ("subject", "given", "words"),
+    [
+        ("visits", {}, "is empty"),
+        ("visits", {"counts": {"signed": (3, 4)}}, "4 records cannot fail of 3"),
+        ("visits", {"counts": {"signed": ("1,000", "")}}, "two whole numbers"),
+        ("visits", {"counts": {"signed": (9, 1)}, "values": {"courtesy": "0,5"}}, "not a number"),
+        (SALES, {"counts": {"code known": (3, 0)}}, "runs here"),
+        (SALES, {"values": {"accuracy": 1}}, "worked out here"),
+    ],
+)
+def test_a_wrong_audit_stores_nothing(site, subject, given, words):
+    project = assessed(site, bad=(0,), more=AUDITED)
+    before = len(project.history())
+    with pytest.raises(UsageError, match=words):
+        project.dq.audit(subject, "2024-01", **given)
+    assert len(project.history()) == before
+
+
+def test_a_draft_is_tried_on_the_latest_data_and_leaves_nothing(site, monkeypatch):
+    project = assessed(site, bad=(0, 7))
+    before = site.stored_files(), len(project.history())
+    rules = {"known": "code = 'A' AND {{ period.month }} = 2", "wrong": "cod = 1"}
+    entry = SubjectEntry(reads=["sales"], rules=rules)
+    trial = project.dq.try_subject("draft", entry, rule="known", rows=2)
+    assert (str(trial.collection), trial.tried.counts) == ("sales 2024-02", {"known": (100, 7)})
+    assert trial.tried.sample.rows == [("0", "0", "north", "X"), ("1", "1", "north", "X")]
+    with pytest.raises(RunError, match="rule wrong cannot run"):
+        project.dq.try_subject("draft", entry)
+    monkeypatch.setattr(trying, "PATIENCE", 0.2)
+    slow = "id < (SELECT sum(a.id * b.id + c.id * d.id + e.id * f.id) FROM {})"
+    entry = SubjectEntry(
+        reads=["sales"], rules={"slow": slow.format(", ".join(f"sales {n}" for n in "abcdef"))}
+    )
+    with pytest.raises(RunError, match="stopped after"):
+        project.dq.try_subject("draft", entry)
+    assert (site.stored_files(), len(project.history())) == before
+    assert not list((site.root / ".mspp").glob("trial-*"))
