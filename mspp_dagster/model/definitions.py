@@ -199,7 +199,9 @@ class Model:
     def passwords(self) -> set[str]:
         settings = self.settings
         urls = [settings.repository or "", *settings.connections.values(), *settings.channels.values()]
-        return {settings.mail.password if settings.mail else ""}.union(*map(passwords_in, urls)) - {""}
+        plain = {settings.mail.password if settings.mail else ""}
+        plain.add(settings.store.secret_key if settings.store else "")
+        return plain.union(*map(passwords_in, [*urls, settings.broker or ""])) - {""}
 
     @cached_property
     def writers(self) -> Mapping[str, list[Process]]:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
 from mspp_dagster.model import graph_checks, statuses
+from mspp_dagster.model.cluster import cluster_faults
 from mspp_dagster.model.cycles import check_cycles
 from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Model, Process
@@ -100,6 +101,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     problems += graph_checks.check_publications(model)
     problems += graph_checks.check_reach(model)
     problems += check_cycles(model)
+    problems += _check_cluster(entries, files.root)
     _check_schedules(entries, problems)
     return model, problems
 
@@ -176,6 +178,14 @@ def _loads(
                     )
                 )
     return loads
+
+
+def _check_cluster(entries: Entries, root: Path) -> list[Problem]:
+    settings, place = entries.settings, entries.top.place / "settings"
+    faults = cluster_faults(
+        root, settings.store, settings.broker is not None, settings.repository is not None
+    )
+    return [(place / key).problem(f"settings: {text}") for key, text in faults]
 
 
 def _check_schedules(entries: Entries, problems: list[Problem]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from mspp_dagster.model import values
+from mspp_dagster.model.cluster import Broker, StoreEntry
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry, Role
 from mspp_dagster.model.periods_entry import Periods
@@ -141,6 +142,10 @@ class SettingsEntry(Entry):
     timezone: values.Timezone = Field(default="UTC", description="For periods, deadlines and schedules.")
     repository: str | None = Field(
         default=None, repr=False, description="postgresql://... By default SQLite."
+    )
+    store: StoreEntry | None = Field(default=None, description="Where the data lies. By default in .mspp/.")
+    broker: Broker | None = Field(
+        default=None, repr=False, description="redis://... With it, Dagster's runs go to mspp worker."
     )
     workers: int | None = Field(
         default=None, ge=1, le=256, description="Runs at a time. By default one per core."

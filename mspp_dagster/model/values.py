@@ -51,11 +51,15 @@ def _signed_duration(value: Any) -> timedelta:
     return -_duration(value[1:]) if is_negative else _duration(value)
 
 
-def _memory(value: Any) -> int:
+def _size(value: Any, of: str = "disk space") -> int:
     found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([mgt])(i?)b?", str(value), re.IGNORECASE | re.ASCII)
     if not found:
-        raise ValueError(f'"{value}" is not an amount of memory. Write one like 800MB, 4GB or 1.5GiB.')
-    size = int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "mgt".index(found[2].lower())))
+        raise ValueError(f'"{value}" is not an amount of {of}. Write one like 800MB, 4GB or 1.5GiB.')
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "mgt".index(found[2].lower())))
+
+
+def _memory(value: Any) -> int:
+    size = _size(value, "memory")
     if size < _LEAST_MEMORY:
         raise ValueError(f'"{value}" is too little memory to work in. Allow at least 500MB.')
     return size
@@ -156,6 +160,7 @@ Text = Annotated[str, _SCALAR]
 Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
 Duration = Annotated[timedelta, PlainValidator(_duration), WithJsonSchema({"type": "string"})]
 SignedDuration = Annotated[timedelta, PlainValidator(_signed_duration), WithJsonSchema({"type": "string"})]
+Size = Annotated[int, PlainValidator(lambda value: _size(value)), WithJsonSchema({"type": "string"})]
 Memory = Annotated[int, PlainValidator(_memory), WithJsonSchema({"type": "string"})]
 ColumnType = Annotated[str, AfterValidator(_column_type)]
 FirstPeriod = Annotated[str, AfterValidator(_first_period), _SCALAR]

@@ -1,10 +1,11 @@
-"""The folder of immutable Parquet files."""
+"""The immutable Parquet files, in the state folder. `shared_store.py` keeps them elsewhere."""
 
+import copy
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,10 @@ from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault, make_fin
 
 STATE_FOLDER = ".mspp"
 DATA = "data"
+PAIRED = "repository-"
+"""With a repository's identity, it names the empty file that ties a store to it."""
 MAX_COPY = 20_000_000
+PROJECT_VARIABLE, STATE_VARIABLE = "MSPP_PROJECT", "MSPP_WORKER_STATE"
 
 _COPIES = "used.files"
 
@@ -45,12 +49,18 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
+def state_folder(root: Path) -> Path:
+    """What this machine keeps for a project. A worker has one of its own, outside the shared project."""
+    own = os.environ.get(STATE_VARIABLE)
+    return Path(own) if own and os.environ.get(PROJECT_VARIABLE) == str(root) else root / STATE_FOLDER
+
+
 class Store:
-    def __init__(self, root: Path, aside: Path | None = None) -> None:
-        """With `aside`, an empty folder within the state folder, it writes there and reads from both."""
-        self.folder = root / STATE_FOLDER
-        self._lasting = self.folder / DATA
-        self.data = aside or self._lasting
+    def __init__(self, root: Path) -> None:
+        """For stored files use `Store.of`: they may be elsewhere."""
+        self.folder = state_folder(root)
+        self.data = self._lasting = self.folder / DATA
+        self._is_aside = False
         self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
         self._vault: Vault = FolderVault(self.folder)
@@ -58,7 +68,7 @@ class Store:
             try:
                 self.data.mkdir(parents=True, exist_ok=True)
                 (self.folder / ".gitignore").write_text("*\n")
-                for folder in (self.folder, root):
+                for folder in (self.folder, self.folder.parent):
                     sync_folder(folder)
             except OSError as error:
                 raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
@@ -66,7 +76,17 @@ class Store:
     @staticmethod
     def of(model: Model) -> "Store":
         """The project's store, wherever its settings put it."""
-        return Store(model.root)
+        if model.settings.store is None:
+            return Store(model.root)
+        from mspp_dagster.storage.shared_store import SharedStore
+
+        return SharedStore(model.root, model.settings.store, model.settings.repository)
+
+    def writing_to(self, aside: Path) -> "Store":
+        """It writes to this empty folder within the state folder, and reads from both."""
+        other = copy.copy(self)
+        other.data, other._is_aside, other._made = aside, True, set()
+        return other
 
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""
@@ -94,13 +114,13 @@ class Store:
         return list(map(self._path, content.files))
 
     def _path(self, name: str) -> Path:
-        is_lasting = self.data is self._lasting or not (self.data / name).exists()
+        is_lasting = not self._is_aside or not (self.data / name).exists()
         return (self._lasting if is_lasting else self.data) / name
 
-    def is_intact(self, content: Content) -> bool:
+    def is_intact(self, content: Content, afresh: bool = False) -> bool:
         """Whether the files still have their checksums.
 
-        One that is untouched since then is not read again.
+        One that is untouched since then is not read again. `afresh` passes over a shared store's cache.
         """
         for path, digest in zip(self.paths(content), content.files.values(), strict=True):
             try:
@@ -120,6 +140,21 @@ class Store:
                 f"The stored file of {what} is missing or no longer matches its checksum. "
                 f"Restore it from a backup, or {remedy}."
             )
+
+    def hold(self, contents: Iterable[Content]) -> None:
+        """Say that their paths are still in use. Whoever reads for long does so every minute."""
+
+    @contextmanager
+    def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
+        """Keep out everyone else who asks for this name, on any machine. Gives whether it is this one's turn."""
+        from filelock import FileLock, Timeout
+
+        try:
+            held = FileLock(self.folder / f"{name}.lock").acquire(blocking=wait)
+        except Timeout:
+            held = None
+        with held or nullcontext():
+            yield held is not None
 
     def scratch(self, holder: str) -> Path:
         """A folder for temporary files. It goes when its holder ends or is found dead."""
@@ -141,10 +176,25 @@ class Store:
 
     def seal(self, path: Path, rows: int) -> Content:
         """Make a written file's bytes durable. The repository may name it after `sync_names`."""
+        name = f"{path.parent.name}/{path.name}"
+        content = Content({name: self._finish(path)}, rows)
+        self._lodge(name)
+        return content
+
+    def _finish(self, path: Path) -> str:
         make_final(path)
         digest = checksum(path)
         self._verified[path] = stamp_of(path.stat()), digest
-        return Content({f"{path.parent.name}/{path.name}": digest}, rows)
+        return digest
+
+    def _lodge(self, name: str) -> None:
+        """Take a finished file to where it lasts. Here it is there already."""
+
+    def _has(self, name: str) -> bool:
+        return self._path(name).exists()
+
+    def _withdraw(self, name: str) -> None:
+        (self.data / name).unlink(missing_ok=True)
 
     def keep(self, path: Path, shelf: str, rows: int) -> Content:
         """Move a finished file of a scratch folder into the store, durably, under its checksum.
@@ -152,22 +202,24 @@ class Store:
         It is for results that are no dataset's. The repository may name the file at once.
         """
         assert "." in shelf, "No dataset may have the shelf's name."
-        (digest,) = self.seal(path, rows).files.values()
+        digest = self._finish(path)
         self._make(shelf)
         kept = path.replace(self.data / shelf / f"{digest[:32]}{path.suffix}")
         sync_folder(kept.parent)
+        self._lodge(f"{shelf}/{kept.name}")
         return Content({f"{shelf}/{kept.name}": digest}, rows)
 
     def keep_copy(self, path: Path, digest: str) -> None:
         """Keep a script or another small file that decided a result, so that the result can be reproduced."""
-        kept = self._path(f"{_COPIES}/{digest}") if digest.isalnum() else None
-        if kept is None or kept.exists() or not path.is_file() or path.stat().st_size > MAX_COPY:
+        name = f"{_COPIES}/{digest}"
+        if not digest.isalnum() or self._has(name) or not path.is_file() or path.stat().st_size > MAX_COPY:
             return
         self._make(_COPIES)
         partial = Path(shutil.copyfile(path, self.data / _COPIES / f"{secrets.token_hex(8)}.partial"))
-        if list(self.seal(partial, 0).files.values()) == [digest]:
+        if self._finish(partial) == digest:
             partial.replace(partial.with_name(digest))
             sync_folder(partial.parent)
+            self._lodge(name)
         else:
             partial.unlink()
 
@@ -184,7 +236,7 @@ class Store:
         """Remove what a run wrote, once it is certain that it will not be committed."""
         for collection in collections:
             if ":" not in collection.dataset:
-                (self.data / _file_name(collection, holder, run)).unlink(missing_ok=True)
+                self._withdraw(_file_name(collection, holder, run))
 
 
 @contextmanager
@@ -192,7 +244,7 @@ def aside_of(store: Store) -> Iterator[Store]:
     """The same store for reading. What is written to it is gone afterwards."""
     (store.folder / "tmp").mkdir(exist_ok=True)
     with TemporaryDirectory(prefix="aside-", dir=store.folder / "tmp", ignore_cleanup_errors=True) as folder:
-        yield Store(store.folder.parent, Path(folder))
+        yield store.writing_to(Path(folder))
 
 
 def lasting_name(name: str) -> str:

@@ -1,0 +1,176 @@
+"""A store that several machines share. Each reads and writes local copies, as the engines need files."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from blake3 import blake3
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.model.cluster import StoreEntry
+from mspp_dagster.storage.bucket import Bucket
+from mspp_dagster.storage.cache import Cache
+from mspp_dagster.storage.mutex import advisory_lock
+from mspp_dagster.storage.store import DATA, PAIRED, Content, Store, checksum, lasting_name, stamp_of
+from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile, sync_folder
+
+
+class SharedFolder(FolderVault):
+    """An empty mount point must not pass for a store whose files are gone, nor be written to."""
+
+    def files(self, prefix: str) -> Iterator[StoredFile]:
+        self._check(prefix)
+        return super().files(prefix)
+
+    def get(self, name: str, target: Path) -> bool:
+        self._check(name)
+        return super().get(name, target)
+
+    def put(self, name: str, source: Path) -> None:
+        self._check(name)
+        super().put(name, source)
+
+    def _check(self, name: str) -> None:
+        if name.startswith(DATA) and not (self._folder / DATA).is_dir():
+            raise StorageError(f"The store {self} has no folder {DATA}. Check that it is mounted.")
+
+    def prepare(self) -> None:
+        if not self._folder.is_dir():
+            raise StorageError(f"The store {self} is not a folder. Create it, or check that it is mounted.")
+        try:
+            (self._folder / DATA).mkdir(exist_ok=True)
+            sync_folder(self._folder)
+        except OSError as error:
+            raise StorageError(f"The store {self} cannot be used: {error.strerror}.") from None
+
+
+class SharedStore(Store):
+    def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
+        super().__init__(root)
+        self._database = database
+        self._vault = SharedFolder(root / entry.folder) if entry.folder else Bucket(entry)
+        place = blake3(str(self._vault).encode()).hexdigest(8)
+        self.data = self._lasting = self.folder / "cache" / f"store-{place}"
+        self._cache = Cache(self.data, entry.cache)
+        self._held: set[str] = set()
+        with self._locally():
+            self.data.mkdir(parents=True, exist_ok=True)
+
+    def __str__(self) -> str:
+        return str(self._vault)
+
+    def pair(self, identity: str, is_used: bool) -> None:
+        """Tie the store to one repository for good. Either would lose data under another."""
+        marker, seen = PAIRED + identity, self.data / (PAIRED + identity)
+        if seen.exists():
+            return
+        markers = [one.name for one in self._vault.files(PAIRED)]
+        if markers and marker not in markers:
+            raise StorageError(
+                f"The store {self} belongs to another repository. Check settings.repository, "
+                "or give this project a folder of its own there."
+            )
+        if not markers:
+            if is_used:
+                raise StorageError(
+                    f"The repository describes data that is not in the store {self}. Check settings.store, "
+                    "and that it is mounted. To move a project's data there, restore a backup of it."
+                )
+            if isinstance(self._vault, SharedFolder):
+                self._vault.prepare()
+            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+                (Path(folder) / marker).touch()
+                self._vault.put(marker, Path(folder) / marker)
+        seen.touch()
+
+    @contextmanager
+    def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
+        with super().turn(name, wait) as is_first_here:
+            if is_first_here and self._database is not None and not self._is_aside:
+                with advisory_lock(self._database, name, wait) as is_first:
+                    yield is_first
+            else:
+                yield is_first_here
+
+    @contextmanager
+    def fetch(self, name: str) -> Iterator[Path | None]:
+        with TemporaryDirectory(prefix="fetch-", dir=self.folder) as folder:
+            path = Path(folder) / Path(name).name
+            yield path if self._vault.get(lasting_name(name), path) else None
+
+    def put(self, name: str, source: Path) -> None:
+        super().put(name, source)
+        self._cache.drop(self._lasting / name)
+
+    def remove(self, name: str) -> None:
+        super().remove(name)
+        self._cache.drop(self._lasting / name)
+
+    def paths(self, content: Content) -> list[Path]:
+        """A file that the store has lost or damaged gets a path with nothing there."""
+        for name, digest in content.files.items():
+            if (path := self._path(name)).is_relative_to(self._lasting):
+                with self._locally():
+                    path.parent.mkdir(exist_ok=True)
+                    self._cache.note_use(path)
+                    if not path.exists():
+                        self._download(name, digest)
+        return super().paths(content)
+
+    def is_intact(self, content: Content, afresh: bool = False) -> bool:
+        if not afresh and super().is_intact(content):
+            return True
+        # A damaged local copy says nothing about the store.
+        with self._locally():
+            lasting = (
+                one for one in content.files.items() if self._path(one[0]).is_relative_to(self._lasting)
+            )
+            return all(self._download(*one) for one in lasting) and super().is_intact(content)
+
+    def hold(self, contents: Iterable[Content]) -> None:
+        for name in (name for content in contents for name in content.files):
+            with suppress(OSError):
+                if (self._lasting / name).exists():
+                    self._cache.note_use(self._lasting / name)
+
+    def _download(self, name: str, digest: str) -> bool:
+        path = self._lasting / name
+        path.parent.mkdir(exist_ok=True)
+        partial = path.with_name(secrets.token_hex(8) + PARTIAL)
+        try:
+            if not self._vault.get(lasting_name(name), partial) or checksum(partial) != digest:
+                self._cache.drop(path)
+                return False
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        self._verified[path] = stamp_of(path.stat()), digest
+        self._cache.add(path)
+        return True
+
+    def _lodge(self, name: str) -> None:
+        if not self._is_aside:
+            self._vault.put(lasting_name(name), self.data / name)
+            self._cache.add(self.data / name)
+
+    def _has(self, name: str) -> bool:
+        if name not in self._held and (self._is_aside or self._vault.has(lasting_name(name))):
+            self._held.add(name)
+        return name in self._held
+
+    def _withdraw(self, name: str) -> None:
+        if self._is_aside:
+            super()._withdraw(name)
+        else:
+            self._cache.drop(self.data / name)
+            with suppress(StorageError):  # Nothing names it, so mspp prune will take it.
+                self.remove(name)
+
+    @contextmanager
+    def _locally(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"The cache in {self.folder} cannot be used: {error.strerror}.") from None
