@@ -1,6 +1,6 @@
 """Arranges rows by cell, so that a figure for every cell takes one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -22,6 +22,8 @@ class Cells:
     """The rows, cell after cell. A hierarchy repeats a row at each level. None leaves them as they are."""
     bounds: Integers
     """Where each cell starts, and where the last ends."""
+    named: Sequence[Any] = ()
+    """The stratum's values that its rows have."""
 
     @staticmethod
     def overall(rows: int) -> "Cells":
@@ -73,6 +75,15 @@ def pooled(tables: Sequence[tuple[Stratum, Source]], rows: Integers, hierarchy: 
     return _cells(tables[0][0], None, np.concatenate(parts), list(numbers), rows, hierarchy)
 
 
+def heading_of(
+    stratum: Stratum, column: str | None, named: Iterable[Any], hierarchy: Sequence[Source]
+) -> Heading:
+    """Of any rows that have just these values."""
+    values = list(named)
+    each = np.arange(len(values))
+    return _cells(stratum, column, each, [*values, None], each, hierarchy).heading
+
+
 def _cells(
     stratum: Stratum,
     column: str | None,
@@ -83,12 +94,13 @@ def _cells(
 ) -> Cells:
     sizes = np.bincount(codes, minlength=len(named))
     used = sorted(np.flatnonzero(sizes).tolist(), key=lambda code: (named[code] is None, named[code]))
-    heading = Heading(stratum=stratum.concept, column=column, values=[text(named[one]) for one in used])
+    present = [named[one] for one in used]
+    heading = Heading(stratum=stratum.concept, column=column, values=list(map(text, present)))
     if stratum.hierarchy is None:
         cell_of = np.zeros(len(named), np.min_scalar_type(len(used)))
         cell_of[used] = range(len(used))
         picks = np.argsort(cell_of.take(codes).take(rows), kind="stable")
-        return Cells(heading, picks, np.cumulative_sum(sizes[used], include_initial=True))
+        return Cells(heading, picks, np.cumulative_sum(sizes[used], include_initial=True), present)
     rolled = roll_up(heading["values"], read_parents(stratum.hierarchy, hierarchy))
     heading["values"], heading["tree"] = rolled.cells, rolled.tree
     targets = [rolled.counts_in.get(text(value), []) for value in named]
@@ -100,7 +112,7 @@ def _cells(
     offsets = (np.cumsum(lengths) - lengths)[codes] - (np.cumsum(repeats) - repeats)
     cell = flat[offsets[copies] + np.arange(len(copies))]
     bounds = np.cumulative_sum(np.bincount(cell, minlength=len(rolled.cells)), include_initial=True)
-    return Cells(heading, copies[np.argsort(cell, kind="stable")], bounds)
+    return Cells(heading, copies[np.argsort(cell, kind="stable")], bounds, present)
 
 
 def read_parents(dataset: str, sources: Sequence[Source]) -> Parents:

@@ -1,37 +1,25 @@
 """The metrics of one pair in one period."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
-
-from mspp_dagster.linkage.cells import Cells, pooled, stratified
-from mspp_dagster.linkage.matching import Coding, Holder, Matcher, Sources, coding_for, holders
-from mspp_dagster.linkage.measures import read_amounts
-from mspp_dagster.linkage.memo import Memo
+from mspp_dagster.linkage.matching import Matcher, Sources, coding_for, holders
+from mspp_dagster.linkage.memo import BUDGET, Memo
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics
-from mspp_dagster.linkage.records import Records
 from mspp_dagster.linkage.sources import Source
-from mspp_dagster.linkage.tallies import Tally
+from mspp_dagster.linkage.spilling.sizing import pieces_for
+from mspp_dagster.linkage.tallying import Sides, tallied
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.storage.store import Content, Store
+from mspp_dagster.work.benches import Bench
 
-_TALLIES_BUDGET = 2**30
 _MANY_TEXTS = 5_000_000
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    records: Records
-    tallies: list[Tally]
-
-    @property
-    def nbytes(self) -> int:
-        return sum(tally.nbytes for tally in self.tallies)
+_BYTES_PER_TEXT = 100
+_KEPT = 16
+"""Under a memory limit, each thing that is kept for the next pair gets one part in so many of a share."""
 
 
 class Calculator:
@@ -40,10 +28,12 @@ class Calculator:
     def __init__(self, pairs: Pairs, workers: int) -> None:
         self._pairs = pairs
         keys = max((len(profile.keys) for profile in pairs.semantics.profiles.values()), default=1)
-        self._prepared = Memo(workers * keys, _TALLIES_BUDGET)
+        self._share = share_of(pairs.model.settings)
+        self._budget = BUDGET if self._share is None else min(BUDGET, self._share // _KEPT)
+        self._prepared = Memo(workers * keys, self._budget)
         self._sources: dict[tuple[str, ...], Source] = {}
         self._guard = threading.Lock()
-        self._matcher = Matcher(pairs.semantics)
+        self._matcher = Matcher(pairs.semantics, self._budget)
         self._periods: set[Period | None] = set()
         self._text_limit = _MANY_TEXTS
 
@@ -58,61 +48,43 @@ class Calculator:
     def matcher(self, period: Period | None) -> Matcher:
         """Text identifiers pile up from period to period, so a new period may start with a clean slate."""
         with self._guard:
+            if self._share is not None and self._matcher.texts_seen * _BYTES_PER_TEXT > self._budget:
+                self._matcher = Matcher(self._pairs.semantics, self._budget)
             if period not in self._periods:
                 seen = self._matcher.texts_seen
                 if len(self._periods) == 1:
                     self._text_limit = max(_MANY_TEXTS, seen + seen // 2)
                 if seen > self._text_limit:
-                    self._matcher, self._periods = Matcher(self._pairs.semantics), set()
+                    self._matcher, self._periods = Matcher(self._pairs.semantics, self._budget), set()
                 self._periods.add(period)
             return self._matcher
 
-    def metrics(self, pair: Pair, period: Period | None, sources: Sources) -> list[LinkMetrics]:
-        matcher, found = self.matcher(period), []
+    def metrics(self, pair: Pair, period: Period | None, sources: Sources, bench: Bench) -> list[LinkMetrics]:
+        hierarchies = tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
+        found = []
         for link in pair.links:
             left, right = holders(link.left, sources), holders(link.right, sources)
-            coding = coding_for([*left, *right])
-            if pair.is_of_table:
-                breakdowns = self._of_table(pair, left[0], right, sources, matcher, coding)
-            else:
-                breakdowns = _of_whole(pair, left, right, sources, matcher, coding)
+            sides = Sides(pair, left, right, hierarchies, coding_for([*left, *right]))
             found.append(
                 LinkMetrics(
                     identifier=link.identifier,
                     left_column=link.left_column,
                     right_column=link.right_column,
                     time=self._time_basis(link),
-                    breakdowns=breakdowns,
+                    breakdowns=self._breakdowns(sides, period, bench),
                 )
             )
         return found
 
-    def _of_table(
-        self,
-        pair: Pair,
-        left: Holder,
-        right: Sequence[Holder],
-        sources: Sources,
-        matcher: Matcher,
-        coding: Coding,
-    ) -> list[Breakdown]:
-        source = left[1]
-        hierarchies = _hierarchies(pair, sources)
+    def _breakdowns(self, sides: Sides, period: Period | None, bench: Bench) -> list[Breakdown]:
+        semantics = self._pairs.semantics
+        if self._share is not None and (count := pieces_for(sides, semantics, self._share)) > 1:
+            from mspp_dagster.linkage.spilling.piecework import Piecework
 
-        def prepare() -> _Prepared:
-            records = matcher.records(left, coding)
-            amounts = [read_amounts(measure, source, records.rows) for measure in pair.measures]
-            strata = zip(pair.strata, hierarchies, strict=True)
-            cells = [stratified(stratum, source, records.rows, hierarchy) for stratum, hierarchy in strata]
-            every = Cells.overall(source.rows), *cells
-            return _Prepared(
-                records, [Tally(one, records, amounts, records.is_timed_by_row) for one in every]
+            return bench.tool("piecework", lambda: Piecework(bench.scratch, semantics)).breakdowns(
+                sides, count
             )
-
-        prepared = self._prepared.get((left, coding, hierarchies, matcher.token), prepare)
-        linked = matcher.linked(prepared.records, right, coding)
-        if len(linked) < source.rows:
-            linked = np.concatenate([linked, np.zeros(source.rows - len(linked), np.bool_)])
+        prepared, linked = tallied(sides, self.matcher(period), self._prepared)
         return [tally.of(linked) for tally in prepared.tallies]
 
     def _time_basis(self, link: Link) -> str:
@@ -124,29 +96,3 @@ class Calculator:
         if not any(bases(key.dataset) for key in link.left):
             return "always"
         return "+".join(dict.fromkeys(one for key in link.right for one in bases(key.dataset))) or "always"
-
-
-def _hierarchies(pair: Pair, sources: Sources) -> tuple[tuple[Source, ...], ...]:
-    return tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
-
-
-def _of_whole(
-    pair: Pair,
-    left: Sequence[Holder],
-    right: Sequence[Holder],
-    sources: Sources,
-    matcher: Matcher,
-    coding: Coding,
-) -> list[Breakdown]:
-    """The rows of all its tables, once for each key. That suits distinct counts, and no measure."""
-    tables = [matcher.records(holder, coding) for holder in left]
-    codes = np.concatenate([one.by_row(one.codes) for one in tables])
-    known = np.concatenate([one.by_row(np.ones(len(one.codes), np.bool_)) for one in tables])
-    records = Records.of(codes, known, None, None)
-    linked = np.concatenate([one.by_row(matcher.linked(one, right, coding)) for one in tables])[records.rows]
-    cells = [Cells.overall(len(codes))]
-    for number, hierarchy in enumerate(_hierarchies(pair, sources)):
-        columns = [(pair.strata_by_table[key.dataset][number], source) for key, source in left]
-        cells.append(pooled(columns, records.rows, hierarchy))
-    by_row = any(one.is_timed_by_row for one in tables)
-    return [Tally(one, records, (), by_row).of(linked) for one in cells]

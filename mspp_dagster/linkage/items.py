@@ -50,6 +50,7 @@ class LinkageItem(Item):
             self.pair,
             self.when,
             lambda dataset: [sources[one] for one in pairs.overlapping(dataset, self.when)],
+            job.bench,
         )
         try:
             return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False))

@@ -8,7 +8,7 @@ import numpy as np
 
 from mspp_dagster.linkage import comparing
 from mspp_dagster.linkage.arrays import Flags, Integers, filled, numbers
-from mspp_dagster.linkage.memo import Memo
+from mspp_dagster.linkage.memo import BUDGET, Memo
 from mspp_dagster.linkage.records import Presence, Records, matches
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.times import ranges_of
@@ -17,7 +17,6 @@ from mspp_dagster.model.linkage.definitions import Key, Semantics
 if TYPE_CHECKING:
     from mspp_dagster.linkage.spelling import Dictionary, Repair
 
-_BUDGET = 2**30
 _ENTRIES_PER_KEY = 4
 """The records and the presence, of one period and of the one before that is being finished."""
 
@@ -51,10 +50,10 @@ def coding_for(held: Sequence[Holder]) -> Coding:
 
 
 class Matcher:
-    def __init__(self, semantics: Semantics) -> None:
+    def __init__(self, semantics: Semantics, budget: int = BUDGET) -> None:
         self._profiles = semantics.profiles
         keys = sum(len(profile.keys) for profile in semantics.profiles.values())
-        self._memo = Memo(_ENTRIES_PER_KEY * keys, _BUDGET)
+        self._memo = Memo(_ENTRIES_PER_KEY * keys, budget)
         self.token = object()
         """Marks what was coded with its dictionary, without keeping that alive."""
         self._dictionary: Dictionary | None = None

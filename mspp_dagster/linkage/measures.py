@@ -1,6 +1,8 @@
 """A measure's column, in the form that its aggregates need."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,11 @@ class Amounts:
     scale: int | None
     codes: Values | None
     """For a distinct count."""
+
+
+def without_noise(sums: Iterable[Any], noises: Iterable[Any]) -> list[Any]:
+    """What is left of 0.1 + 0.2 - 0.3 must not become a denominator."""
+    return [0.0 if abs(one) <= noise else one for one, noise in zip(sums, noises, strict=True)]
 
 
 def read_amounts(measure: Measure, source: Source, rows: Integers) -> Amounts:

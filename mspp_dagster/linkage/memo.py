@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
 _SMALL = 2**26
+BUDGET = 2**30
+"""For each memo, where memory has no limit."""
 
 
 class Sized(Protocol):
@@ -50,6 +52,6 @@ class Memo:
         self._values[key] = value
         self._bytes += value.nbytes
         while len(self._values) > 1 and self._bytes > (
-            _SMALL if len(self._values) > self._most else self._budget
+            min(_SMALL, self._budget) if len(self._values) > self._most else self._budget
         ):
             self._bytes -= self._values.pop(next(iter(self._values))).nbytes

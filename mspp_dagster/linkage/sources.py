@@ -1,6 +1,6 @@
 """The stored version of a collection, read column by column."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from mspp_dagster.errors import DataError, suggest
 from mspp_dagster.linkage.arrays import Values, numbers
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
+
+_BATCH = 2**17
 
 
 class Source:
@@ -66,17 +68,44 @@ class Source:
 
     def is_empty(self, column: str) -> bool:
         """An empty column that is not declared is stored as text, whatever it would hold."""
-        return bool(self.column(column).null_count == self.rows)
+        return all(part.column(column).null_count == part.rows for part in self.batches([column], _BATCH))
+
+    def batches(self, columns: Iterable[str], rows: int) -> Iterator["Part"]:
+        """These columns, so many rows at a time. Without rows there is one empty part."""
+        names = list(dict.fromkeys(self._readable(name).name for name in columns))
+        stored = [name for name in names if name.lower() in self.fields]
+        if self.rows == 0:
+            yield Part(self, pa.schema([self.field(name) for name in names]).empty_table())
+        for path in self.paths if self.rows else ():
+            with pq.ParquetFile(path, pre_buffer=False) as file:
+                for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                    given = (batch[name] if name in stored else pa.nulls(len(batch)) for name in names)
+                    yield Part(self, pa.table(list(given), names))
+
+    def _readable(self, column: str) -> pa.Field:
+        if pa.types.is_nested((field := self.field(column)).type):
+            raise DataError(f"column {column} of {self} holds lists or records, which cannot have a concept.")
+        return field
 
     def _read(self, column: str, as_dictionary: bool) -> pa.ChunkedArray:
-        field = self.field(column)
+        field = self._readable(column)
         if column.lower() not in self.fields:
             return pa.chunked_array([pa.nulls(self.rows)])
-        if pa.types.is_nested(field.type):
-            raise DataError(f"column {column} of {self} holds lists or records, which cannot have a concept.")
         chunks = []
         for path in self.paths:
             with pq.ParquetFile(path, read_dictionary=[field.name] * as_dictionary) as file:
                 read = file.read([field.name], use_threads=False).column(field.name)
             chunks += read.chunks
         return pa.chunked_array(chunks, read.type)
+
+
+class Part(Source):
+    """Some rows and columns of a source, in memory."""
+
+    def __init__(self, whole: Source, table: pa.Table) -> None:
+        super().__init__(whole.collection, (), table.num_rows, ())
+        self.table = table
+        self.fields = {field.name.lower(): field for field in table.schema}
+
+    def _read(self, column: str, as_dictionary: bool) -> pa.ChunkedArray:
+        return self.table.column(self.field(column).name)

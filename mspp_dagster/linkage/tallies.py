@@ -7,7 +7,7 @@ import numpy as np
 
 from mspp_dagster.linkage.arrays import Flags, Integers, Values
 from mspp_dagster.linkage.cells import Cells
-from mspp_dagster.linkage.measures import NOISE, Amounts
+from mspp_dagster.linkage.measures import NOISE, Amounts, without_noise
 from mspp_dagster.linkage.metrics import Breakdown, Figures, Support, Weights
 from mspp_dagster.linkage.records import Records
 
@@ -17,7 +17,7 @@ class Tally:
 
     def __init__(self, cells: Cells, records: Records, amounts: Sequence[Amounts], by_row: bool) -> None:
         """`by_row` says that rows of one identifier may differ in whether they link."""
-        self._cells = cells
+        self.cells = cells
         rows, named = len(records.rows), len(records.codes)
         codes = cells.arranged(np.pad(records.codes, (0, rows - named)) if named < rows else records.codes)
         has_code = cells.arranged(np.arange(rows) < named) if named < rows else None
@@ -27,9 +27,13 @@ class Tally:
 
     def of(self, linked: Flags) -> Breakdown:
         """`linked` has a flag for each row, in the order of the records."""
-        linked = self._cells.arranged(linked)
+        linked = self.cells.arranged(linked)
         weights = [one.of(linked) for one in self._weights]
-        return {**self._cells.heading, "support": self._support.of(linked), "weights": weights}
+        return {**self.cells.heading, "support": self._support.of(linked), "weights": weights}
+
+    def noises(self, linked: Flags) -> list[Figures | None]:
+        """For each measure that adds floating-point numbers, up to what size its sums mean zero."""
+        return [one.noises(self.cells.arranged(linked)) for one in self._weights]
 
 
 class _Support:
@@ -76,12 +80,16 @@ class _Weights:
             self._distinct = self._count_distinct(known)
 
     def _summed(self, addends: Values) -> list[Any]:
-        """What is left of 0.1 + 0.2 - 0.3 must not become a denominator."""
         sums = self._cells.sums(addends)
-        if not self._may_cancel:
-            return sums
-        noises = self._cells.sums(np.abs(addends) * NOISE)
-        return [0.0 if abs(one) <= noise else one for one, noise in zip(sums, noises, strict=True)]
+        return without_noise(sums, self._noise(addends)) if self._may_cancel else sums
+
+    def _noise(self, addends: Values) -> list[Any]:
+        return self._cells.sums(np.abs(addends) * NOISE)
+
+    def noises(self, linked: Flags) -> Figures | None:
+        if self._addends is None or self._addends.dtype.kind != "f":
+            return None
+        return Figures(self._noise(self._addends), self._noise(self._addends * linked))
 
     def _count_distinct(self, chosen: Flags | None) -> list[Any]:
         chosen = None if chosen is None else chosen[self._order]

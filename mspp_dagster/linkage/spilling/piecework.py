@@ -1,0 +1,126 @@
+"""The breakdowns of one link, piece by piece."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from mspp_dagster.errors import RunError
+from mspp_dagster.linkage.arrays import Flags
+from mspp_dagster.linkage.cells import Cells, heading_of
+from mspp_dagster.linkage.matching import Holder, Matcher
+from mspp_dagster.linkage.measures import read_amounts
+from mspp_dagster.linkage.metrics import Breakdown
+from mspp_dagster.linkage.records import Records
+from mspp_dagster.linkage.sources import Part
+from mspp_dagster.linkage.spelling import spelled_parts
+from mspp_dagster.linkage.spilling.pieces import Pieces
+from mspp_dagster.linkage.spilling.sizing import columns_of
+from mspp_dagster.linkage.spilling.totals import Totals
+from mspp_dagster.linkage.tallies import Tally
+from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
+from mspp_dagster.model.linkage.definitions import Measure, Semantics
+from mspp_dagster.model.linkage.entries import AGGREGATES
+
+_BATCH = 2**17
+_LINKED = "_mspp_linked"
+
+
+class Piecework:
+    """A tool of one worker."""
+
+    def __init__(self, scratch: Path, semantics: Semantics) -> None:
+        self._scratch = scratch
+        self._semantics = semantics
+        self._interrupted = threading.Event()
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        """It keeps nothing between two calls."""
+
+    def breakdowns(self, sides: Sides, count: int) -> list[Breakdown]:
+        pair = sides.pair
+        totals = [Totals() for _ in range(1 + len(pair.strata))]
+        with self._folder() as folder:
+            left = [self._cut(holder, sides, True, Pieces(folder, count)) for holder in sides.left]
+            right = [self._cut(holder, sides, False, Pieces(folder, count)) for holder in sides.right]
+            # Distinct values of a measure add up only over pieces that are cut by those values.
+            by_value = {
+                number: Pieces(folder, count)
+                for number, measure in enumerate(pair.measures)
+                if _distinct_only(measure).aggregates
+            }
+            for number in self._each(count):
+                taken = (
+                    [(key, pieces.take(number)) for (key, _), pieces in zip(held, cut, strict=True)]
+                    for held, cut in ((sides.left, left), (sides.right, right))
+                )
+                self._add(sides._replace(left=next(taken), right=next(taken)), totals, by_value)
+            for place, pieces in by_value.items():
+                for number in self._each(count):
+                    _add_distinct(sides, pieces.take(number), place, totals)
+        headings = [
+            heading_of(stratum, stratum.column if pair.is_of_table else None, one.named, hierarchy)
+            for stratum, one, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
+        ]
+        return list(map(Totals.breakdown, totals, [Cells.overall(0).heading, *headings]))
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        self._interrupted.clear()
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            yield Path(folder)
+
+    def _each(self, count: int) -> Iterator[int]:
+        for number in range(count):
+            self._check()
+            yield number
+            pa.default_memory_pool().release_unused()
+
+    def _check(self) -> None:
+        if self._interrupted.is_set():
+            raise RunError("It was interrupted.")
+
+    def _cut(self, holder: Holder, sides: Sides, is_left: bool, pieces: Pieces) -> Pieces:
+        key, source = holder
+        for part in source.batches(columns_of(holder, sides, self._semantics, is_left), _BATCH):
+            self._check()
+            pieces.add(part, spelled_parts(key, part))
+        return pieces
+
+    def _add(self, piece: Sides, totals: Sequence[Totals], by_value: dict[int, Pieces]) -> None:
+        prepared, linked = tallied(piece, Matcher(self._semantics))
+        for total, tally in zip(totals, prepared.tallies, strict=True):
+            total.add(tally, linked)
+        for place, pieces in by_value.items():
+            by_row = np.empty_like(linked)
+            by_row[prepared.records.rows] = linked
+            _pass_on(piece, piece.pair.measures[place], by_row, pieces)
+
+
+def _distinct_only(measure: Measure) -> Measure:
+    names = (name for name in measure.aggregates if AGGREGATES[name] == "count_distinct")
+    return measure._replace(aggregates=tuple(names))
+
+
+def _pass_on(piece: Sides, measure: Measure, linked: Flags, pieces: Pieces) -> None:
+    """Without repeats, so that a measure with few values makes no large piece."""
+    source = piece.left[0][1]
+    names = [source.field(name).name for name in (*(one.column for one in piece.pair.strata), measure.column)]
+    frame = pl.DataFrame({**{name: source.column(name) for name in names}, _LINKED: linked}).unique()
+    pieces.add(Part(source, frame.to_arrow()), [frame[source.field(measure.column).name]])
+
+
+def _add_distinct(sides: Sides, part: Part, place: int, totals: Sequence[Totals]) -> None:
+    records = Records(np.arange(0), np.arange(part.rows), None, None)
+    amounts = read_amounts(_distinct_only(sides.pair.measures[place]), part, records.rows)
+    linked = pl.Series(part.column(_LINKED)).to_numpy()
+    for total, cells in zip(totals, cells_of_table(sides, part, records), strict=True):
+        total.add_distinct(place, Tally(cells, records, [amounts], False).of(linked))

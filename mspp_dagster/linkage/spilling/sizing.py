@@ -1,0 +1,60 @@
+"""Into how many pieces the sides of a link must be cut for each to fit."""
+
+import math
+from collections.abc import Sequence
+
+from mspp_dagster.linkage.cells import read_parents
+from mspp_dagster.linkage.hierarchies import roll_up
+from mspp_dagster.linkage.matching import Holder
+from mspp_dagster.linkage.sources import Source
+from mspp_dagster.linkage.tallying import Sides
+from mspp_dagster.model.linkage.definitions import Semantics
+
+_USABLE = 0.6
+"""Of a worker's share. The rest is for what other pairs have left, and for pieces that are above the mean."""
+_MOST = 2**16
+"""Their numbers have 16 bits."""
+_PLAINLY_SMALL = 2_000
+"""With this many bytes for each row, it is not worth looking at the rows."""
+
+# The bytes of the kernel's arrays for one row, at their peak.
+_RECORD, _TEXT, _TIME, _CELL, _LEVEL, _MEASURE = 48, 64, 64, 24, 56, 24
+
+
+def columns_of(holder: Holder, sides: Sides, semantics: Semantics, is_left: bool) -> list[str]:
+    key, pair = holder[0], sides.pair
+    columns = [*key.columns, *semantics.profiles[key.dataset].timing.columns]
+    if is_left:
+        columns += [one.column for one in pair.strata_by_table[key.dataset]]
+        columns += [one.column for one in pair.measures]
+    return columns
+
+
+def pieces_for(sides: Sides, semantics: Semantics, share: int) -> int:
+    if _PLAINLY_SMALL * sum(source.rows for _, source in (*sides.left, *sides.right)) < share:
+        return 1
+    measures = _MEASURE * len(sides.pair.measures)
+    tallies = _CELL + measures
+    for stratum, sources in zip(sides.pair.strata, sides.hierarchies, strict=True):
+        levels = _levels(stratum.hierarchy, sources) if stratum.hierarchy else 0
+        tallies += levels * (_LEVEL + measures) or _CELL + measures
+    needed = 0.0
+    for is_left, held in ((True, sides.left), (False, sides.right)):
+        for key, source in held:
+            row = _RECORD + tallies * is_left + _TIME * bool(semantics.profiles[key.dataset].timing.columns)
+            row += _width(source, columns_of((key, source), sides, semantics, is_left))
+            row += _TEXT + 2 * _width(source, key.columns) if sides.coding.as_text else 0
+            needed += row * source.rows
+    return min(_MOST, max(1, math.ceil(needed / (_USABLE * share))))
+
+
+def _width(source: Source, columns: Sequence[str]) -> int:
+    """Going by the first rows."""
+    head = next(source.batches(columns, 10_000))
+    return int(head.table.nbytes) // max(1, head.rows)
+
+
+def _levels(dataset: str, sources: Sequence[Source]) -> int:
+    """The most cells in which one row counts."""
+    parents = read_parents(dataset, sources)
+    return max(map(len, roll_up(list(parents), parents).counts_in.values()), default=1)
