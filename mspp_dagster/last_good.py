@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from mspp_dagster.control.plan import Plan
@@ -19,8 +20,7 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
     Building with the older model is safe: each build records its recipe, so it turns out of date
     when the edit is mended. Raises ModelError if the model has never been right.
     """
-    kept = Store(root).folder / "last-good-model.json"
-    last_good = ModelFiles(root, kept.read_text()) if kept.exists() else None
+    kept, last_good = _kept(root)
     if last_good is not None and last_good.is_as_on_disk():
         return load_model(last_good), []
     files = ModelFiles(root)
@@ -36,6 +36,19 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
             os.fsync(descriptor)
         Path(name).replace(kept)
     return load_model(last_good if problems and last_good else files), problems
+
+
+def last_good_model(root: Path) -> Model | None:
+    """None if unattended work has never seen one."""
+    files = _kept(root)[1]
+    with suppress(ModelError):
+        return load_model(files) if files else None
+    return None
+
+
+def _kept(root: Path) -> tuple[Path, ModelFiles | None]:
+    path = Store(root).folder / "last-good-model.json"
+    return path, ModelFiles(root, path.read_text()) if path.exists() else None
 
 
 def edited_processes(last_good: Model) -> set[str]:

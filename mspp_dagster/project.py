@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
     from mspp_dagster.trials import Trial
+    from mspp_dagster.verbs.editing import Editor
     from mspp_dagster.verbs.events import Events
     from mspp_dagster.verbs.linkage import LinkageVerbs
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
@@ -103,6 +104,15 @@ class Project(ReleaseVerbs, CorrectionVerbs):
         from mspp_dagster.verbs.linkage import LinkageVerbs
 
         return LinkageVerbs(self.model, self.session)
+
+    @property
+    def editor(self) -> "Editor":
+        """The model's files as they are now, to propose changes to and save them."""
+        from mspp_dagster.verbs.editing import Editor
+
+        return Editor(
+            self.root, lambda model: Session(model, self._repository(model), self.actor, self.observer)
+        )
 
     def model(self) -> Model:
         model = load_model(ModelFiles(self.root))

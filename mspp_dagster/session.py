@@ -1,6 +1,6 @@
 """One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -47,13 +47,18 @@ class Validation:
 
 
 def validate(files: ModelFiles) -> Validation:
-    from mspp_dagster.dq.checks import rule_problems, subject_warnings
-
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
         return Validation(error.problems, [])
-    items = code_checks.every_item(Plan(model))
+    return check_model(model, problems)
+
+
+def check_model(model: Model, problems: Iterable[Problem], only: Container[str] | None = None) -> Validation:
+    """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
+    from mspp_dagster.dq.checks import rule_problems, subject_warnings
+
+    items = code_checks.every_item(Plan(model), only)
     errors = {*problems, *code_checks.code_problems(items), *rule_problems(model)}
     if any(workflow.is_mapped for workflow in model.workflows.values()):
         from mspp_dagster.warehouse.mappings.program import mapping_problems

@@ -1,7 +1,7 @@
 """Checks of the queries and Python code that a model names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
@@ -28,11 +28,12 @@ def code_warnings(items: Iterable[ProcessItem]) -> Iterator[Problem]:
         yield from warn_of_query(item.process, item.process.queries[target], sql)
 
 
-def every_item(plan: Plan) -> list[ProcessItem]:
+def every_item(plan: Plan, only: Container[str] | None = None) -> list[ProcessItem]:
     return [
         plan.item(process, period)
         for process in plan.model.processes.values()
         if process.queries or process.python or process.command
+        if only is None or process.name in only
         for period in each_period(process.periods)
     ]
 

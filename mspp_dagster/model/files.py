@@ -46,6 +46,13 @@ class ModelFiles:
         """Of all that has been read or looked for."""
         return list(self._contents)
 
+    def replaced(self, name: str, content: bytes) -> "ModelFiles":
+        """A draft: the files as they were read here, with other content in one."""
+        draft = ModelFiles(self.root)
+        draft._contents = self._contents | {name: content.decode("latin-1")}
+        draft._matches = dict(self._matches)
+        return draft
+
     def record(self) -> str:
         return json.dumps({"contents": self._contents, "matches": self._matches}, sort_keys=True)
 

@@ -97,7 +97,7 @@ def test_a_dry_run_previews_and_leaves_no_trace(folder):
         ("datasets: {a: {file: a.csv}}  # c\n", f"datasets: {{a: {{file: a.csv}}, {FLOW}}}  # c\n"),
         (
             "datasets: {\n  a: {file: a.csv},  # c\n}\n",
-            f"datasets: {{\n  a: {{file: a.csv}}, {FLOW}  # c\n}}\n",
+            f"datasets: {{\n  a: {{file: a.csv}}, {FLOW},  # c\n}}\n",
         ),
         ("{name: x}", f"{{name: x, datasets: {{{FLOW}}}}}"),
         ("{datasets: {}}", f"{{datasets: {{{FLOW}}}}}"),
@@ -126,7 +126,7 @@ def test_the_rest_of_the_model_file_keeps_every_byte(folder, before, after, mark
         ("name: x", ["--column", "births=int"], 'Did you mean "integer"'),
         ("name: x", ["-p", "2014"], "does not spell 2014"),
         ("processes: {load_births: {python: 'a:b'}}", [], "built-in load"),
-        ("processes: &none {}\ndatasets: *none", [], "Put this under datasets"),
+        ("datasets: &none {}\nprocesses: *none", [], "Put this under datasets"),
         ("datasets: [a", [], "not valid YAML"),
         ("- a", [], "is a mapping"),
     ],

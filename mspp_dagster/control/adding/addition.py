@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from mspp_dagster.control.adding.arguments import as_typed, locate
+from mspp_dagster.control.adding.arguments import locate
 from mspp_dagster.control.adding.columns import declarations, has_same_columns
 from mspp_dagster.control.adding.model_file import ModelText, save_dataset
 from mspp_dagster.control.adding.naming import dataset_name, file_pattern, periods_entry
@@ -18,7 +18,7 @@ from mspp_dagster.control.adding.series import Series, find_series
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.model.datasets import resolve_periods
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.model.editing import block
+from mspp_dagster.model.editing import as_typed, block
 from mspp_dagster.model.periods import Span, parse_period
 from mspp_dagster.model.read_entry import ReadEntry
 from mspp_dagster.storage.readers import Delivery

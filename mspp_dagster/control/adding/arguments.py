@@ -1,7 +1,7 @@
 """What the user gave to `add`, in the forms that a model file has."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +56,3 @@ def column_types(pairs: Sequence[str]) -> dict[str, str]:
         if not pair.rpartition("=")[0]:
             raise UsageError(f'--column takes a column and its type, like region=text, not "{pair}".')
     return {name: form for name, _, form in (pair.rpartition("=") for pair in pairs)}
-
-
-def as_typed(value: Any) -> Any:
-    """A Python value as the text that a model file would have for it."""
-    if isinstance(value, Mapping):
-        return {str(key): as_typed(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list | tuple):
-        return [as_typed(inner) for inner in value]
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,133 @@
+"""What an edit of the model would do to the data that is in place."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.requirements import unmet_requirements
+from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.periods import each_period, has_period, label, period_of
+from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.statuses import ARCHIVAL, CURRENT
+from mspp_dagster.work.board import Board
+
+Kind = Literal["dropped", "out_of_date", "probably_out_of_date", "held_back", "reassessed", "current"]
+_TRACED = ("datasets", "processes", "quality")
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    dataset: str
+    period: str | None
+    effect: Kind
+    """`dropped` leaves the model, and `reassessed` loses its quality until it is assessed again."""
+    acceptance: str
+
+    @property
+    def risks_approval(self) -> bool:
+        """An approval belongs to a version, so it goes if the rebuild gives other content."""
+        return self.acceptance != "none" and self.effect in ("dropped", "out_of_date", "probably_out_of_date")
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """A run whose requirements are met on one side of the edit only."""
+
+    process: str
+    period: str | None
+    reason: str
+    opens: bool
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What an edit can affect. Looking no further keeps a large model quick."""
+
+    datasets: Set[str]
+    processes: Set[str]
+    """Those that are edited, or that read or write an edited dataset."""
+
+
+def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> Reach | None:
+    """From a file's data on each side. None when it can affect anything."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return None
+    edited: dict[str, set[str]] = {section: set() for section in _TRACED}
+    for section in before.keys() | after.keys():
+        old, new = before.get(section) or {}, after.get(section) or {}
+        if section in _TRACED and isinstance(old, dict) and isinstance(new, dict):
+            edited[section] = {name for name in old | new if repr(old.get(name, 0)) != repr(new.get(name, 0))}
+        elif old != new:
+            return None
+    datasets, processes = set(edited["datasets"]), set(edited["processes"])
+    onward: dict[str, set[str]] = {}
+    for model in models:
+        subjects = (model.subjects.get(same_name(name)) for name in edited["quality"])
+        datasets.update(subject.judged for subject in subjects if subject and subject.judged)
+        for process in model.processes.values():
+            sources = {read.dataset for read in process.reads}
+            if not edited["datasets"].isdisjoint([*sources, *process.writes]):
+                processes.add(process.name)
+            if process.name in processes:
+                datasets.update(process.writes)
+            for source in sources:
+                onward.setdefault(source, set()).update(process.writes)
+        for subject in model.subjects.values():
+            for read in subject.reads:
+                onward.setdefault(read.dataset, set()).update(filter(None, [subject.judged]))
+    pending = list(datasets)
+    while pending:
+        pending += (reached := onward.get(pending.pop(), set()) - datasets)
+        datasets |= reached
+    return Reach(datasets, processes)
+
+
+Side = tuple[Plan, Board]
+
+
+def effects(before: Side, after: Side, reach: Reach | None) -> Iterator[Effect]:
+    (old, old_board), (new, new_board) = ((plan.model, board) for plan, board in (before, after))
+    built = sorted(
+        one for one in old_board.heads if (reach is None or one.dataset in reach.datasets) and _has(old, one)
+    )
+    kept = [one for one in built if _has(new, one)]
+    then = dict(zip(kept, read_statuses(new, new_board, kept), strict=True))
+    for collection, was in zip(built, read_statuses(old, old_board, built), strict=True):
+        if kind := _change(was, then.get(collection)):
+            yield Effect(was.dataset, was.period, kind, was.acceptance)
+
+
+def _has(model: Model, collection: Collection) -> bool:
+    dataset = model.datasets.get(collection.dataset)
+    return dataset is not None and has_period(dataset.periods, period_of(collection.period))
+
+
+def _change(was: Status, then: Status | None) -> Kind | None:
+    if then is None:
+        return "dropped"
+    if then.timeliness != was.timeliness and CURRENT in (was.timeliness, then.timeliness):
+        return then.timeliness
+    if then.held_back and not was.held_back and then.acceptance == ARCHIVAL:
+        return "held_back"
+    return "reassessed" if then.quality != was.quality else None
+
+
+def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:
+    """For the processes whose requirements are edited."""
+    for name, new in after[0].model.processes.items():
+        old = before[0].model.processes.get(name)
+        if (
+            old is None
+            or (reach and name not in reach.processes)
+            or set(map(repr, old.requirements)) == set(map(repr, new.requirements))
+        ):
+            continue
+        for period in (one for one in each_period(new.periods) if has_period(old.periods, one)):
+            was, then = (
+                next(unmet_requirements(plan.model, board, plan.item(process, period), process, period), None)
+                for (plan, board), process in ((before, old), (after, new))
+            )
+            if (unmet := was or then) and not (was and then):
+                yield Gate(name, label(period) or None, unmet.reason, opens=then is None)

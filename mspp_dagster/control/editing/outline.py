@@ -1,0 +1,77 @@
+"""The model as it is written, as far as it can be read. An editor needs that of a broken one too."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from mspp_dagster.errors import ModelError, UsageError, suggest
+from mspp_dagster.model.document import read_document
+from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.files import ModelFiles
+
+NOUNS = {
+    "datasets": "dataset",
+    "processes": "process",
+    "quality": "subject",
+    "concepts": "concept",
+    "schedules": "schedule",
+    "workflows": "workflow",
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    """An entry as plain data, in which every scalar is text."""
+
+    section: str
+    name: str
+    value: Any
+    file: str
+    line: int
+
+
+class Outline:
+    def __init__(self, files: ModelFiles) -> None:
+        self.files = files
+        self.parts: dict[str, Any] = {}
+        """The data of `mspp.yaml` and of what it includes. None for a file that is not YAML."""
+        self.entries: dict[str, dict[str, Written]] = {section: {} for section in NOUNS}
+        top = self._read(MODEL_FILE)
+        included = top.get("include") or []
+        seen = {(files.root / MODEL_FILE).resolve()}
+        for pattern in included if isinstance(included, list) else [included]:
+            for name in files.matching(pattern) if isinstance(pattern, str) else ():
+                if (path := (files.root / name).resolve()) not in seen and path.is_file():
+                    seen.add(path)
+                    self._read(name)
+
+    def _read(self, name: str) -> dict[str, Any]:
+        self.parts[name] = None
+        with suppress(ModelError):
+            data, place = read_document(self.files, name, [])
+            self.parts[name] = data = {} if data is None else data
+            for section, known in self.entries.items() if isinstance(data, dict) else ():
+                for key, value in data[section].items() if isinstance(data.get(section), dict) else ():
+                    line = (place / section / key).line
+                    known.setdefault(key, Written(section, key, {} if value is None else value, name, line))
+        return self.parts[name] if isinstance(self.parts[name], dict) else {}
+
+    def section(self, section: str) -> dict[str, Written]:
+        if section not in NOUNS:
+            raise UsageError(f'"{section}" is not a section of the model.{suggest(section, NOUNS)}')
+        return self.entries[section]
+
+    def entry(self, section: str, name: str) -> Written:
+        if name not in (known := self.section(section)):
+            raise UsageError(f'The model\'s files have no {NOUNS[section]} "{name}".{suggest(name, known)}')
+        return known[name]
+
+    def home(self, section: str) -> str:
+        """Where a new entry goes by default: the first of the files with most of its kind."""
+        files = [one.file for one in self.section(section).values()]
+        return max(self.parts, key=files.count)
+
+    def mark(self, file: str) -> str:
+        """Changes with the file."""
+        return sha256(self.files.find(file) or b"").hexdigest()[:32]

@@ -1,0 +1,50 @@
+"""Whether a draft of a model file may be saved, and saving it whole or not at all."""
+
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from mspp_dagster.errors import Problem, UsageError
+from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.vaults import sync_folder
+
+# Line numbers and suggestions move with an edit, and the error is still the old one.
+_INCIDENTAL = re.compile(r"(?::|line )\d+| (?:Did you mean|Choose from).*")
+
+
+def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
+    known, counts = Counter(map(_gist, before)), Counter(map(_gist, after))
+    return [one for one in after if counts[_gist(one)] > known[_gist(one)]]
+
+
+def _gist(problem: Problem) -> tuple[str, str]:
+    return problem.file, _INCIDENTAL.sub("", problem.message)
+
+
+def model_lock(root: Path) -> FileLock:
+    return FileLock(Store(root).folder / "model.lock")
+
+
+def write_file(root: Path, name: str, content: bytes) -> None:
+    """The caller holds the lock."""
+    # Through a link, so that it stays one.
+    path = (root / name).resolve()
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise UsageError(f"{name} is read-only. Nothing was changed.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+        sync_folder(path.parent)
+    finally:
+        partial.unlink(missing_ok=True)
