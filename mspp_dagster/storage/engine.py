@@ -77,7 +77,7 @@ class Engine:
         self, sql: str, tables: Mapping[str, Table], shape: Shape, path: Path, threads: int | None = None
     ) -> int:
         """Store a user's query, which sees `tables` and nothing else. Returns the number of rows."""
-        sql = _without_semicolon(sql)
+        sql = without_semicolon(sql)
         with explained():
             selects = {name: self.select(table) for name, table in tables.items()}
             if threads is None:
@@ -114,6 +114,10 @@ class Engine:
             return f"SELECT * FROM {scans[0]}"
         if len(scans) > _FEW_FILES and numbered_as is None and (alike := self._alike(table)):
             return alike
+        return stacked(self.layers(table, scans), table.with_period, table.strictness)
+
+    def layers(self, table: Table, scans: Sequence[str]) -> list[Layer]:
+        """`scans` has one for each of its parts."""
         schemas = [self.columns(f"FROM {scan}") for scan in scans]
         typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
 
@@ -121,7 +125,7 @@ class Engine:
             in_doubt = form == "VARCHAR" and name.lower() in typed
             return in_doubt and not self.value(f"SELECT count({identifier(name)}) FROM {scan}")
 
-        layers = [
+        return [
             Layer(
                 period,
                 scan,
@@ -129,7 +133,6 @@ class Engine:
             )
             for (period, _), scan, schema in zip(table.parts, scans, schemas, strict=True)
         ]
-        return stacked(layers, table.with_period, table.strictness)
 
     def _alike(self, table: Table) -> str | None:
         """One scan for all the files, if they have one schema.
@@ -260,7 +263,7 @@ def explained() -> Iterator[None]:
         raise RunError(text) from error
 
 
-def _without_semicolon(sql: str) -> str:
+def without_semicolon(sql: str) -> str:
     if ";" not in sql:
         return sql
     encoded = sql.encode()  # Token positions count bytes.

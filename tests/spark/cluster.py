@@ -1,0 +1,28 @@
+"""The one Spark application of the tests: a driver and two executors, each a Java process of its own."""
+
+import os
+
+import pytest
+
+from mspp_dagster.storage.spark import cluster
+
+# Java's first compiler alone, and few tasks, since the data is small and the processes are short-lived.
+_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+SPARK = {
+    "master": "local-cluster[2,1,1024]",
+    "config": {
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.driver.extraJavaOptions": _JAVA,
+        "spark.executor.extraJavaOptions": _JAVA,
+        "spark.locality.wait": "0",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.cores.max": "2",
+    },
+}
+
+
+def require_spark():
+    if (lacking := cluster.lack()) and not os.environ.get("CI"):
+        pytest.skip(lacking)
