@@ -1,8 +1,9 @@
 """A collection's statuses as checks that pass or fail, each saying why and what to do."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from mspp_dagster.control import deadlines, requirements
+from mspp_dagster.control import deadlines, releases, requirements
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.quality_findings import Finding, quality_checks, quality_findings
 from mspp_dagster.control.releases import Release, read_releases
@@ -122,6 +123,7 @@ class Examiner:
 
     def _statuses(self, collection: Collection) -> Iterator[Finding]:
         model, board = self._plan.model, self._board
+        is_spent = partial(releases.is_spent, model, self._plan.history, board)
         for status, passing in self._passing[collection.dataset].items():
             value = requirements.status_of(model, board, collection, status)
             if value in passing:
@@ -129,7 +131,9 @@ class Examiner:
                     status, True, f"The {status} of version {board.version(collection)} is {value}."
                 )
             else:
-                reason, step, _ = requirements.wrong_status(model, collection, status, passing, value)
+                reason, step, _ = requirements.wrong_status(
+                    model, collection, status, passing, value, is_spent
+                )
                 step = step if board.is_current([collection]) else command("why", *collection)
                 yield Finding(status, False, f"{reason}." + (f" Next: {step}" if step else ""))
         if model.datasets[collection.dataset].deadline is not None:

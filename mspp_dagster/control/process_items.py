@@ -1,6 +1,7 @@
 """A process in one period, as a work item."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from mspp_dagster.control import absences, releases, requirements
@@ -208,7 +209,14 @@ class ProcessItem(Item):
         if self.process.kind == "virtual":
             stale = [target for target in self.locks() if not board.is_current([target])]
             yield from (not_current(board, target) for target in stale)
-        yield from requirements.unmet_requirements(model, board, self, self.process, self._when)
+        yield from requirements.unmet_requirements(
+            model,
+            board,
+            self,
+            self.process,
+            self._when,
+            partial(releases.is_spent, model, self._plan.history, board),
+        )
         yield from requirements.outdated_verdicts(model, board, self, self.process, self._when)
 
     def follows(self) -> Sequence[Item]:

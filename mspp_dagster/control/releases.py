@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Obstacle
 from mspp_dagster.work.records import OpenRun
@@ -58,6 +59,14 @@ def taken_labels(
                 f"{one.at:%Y-%m-%d}, and a release "
                 "never moves. Release the new version under another name"
             )
+
+
+def is_spent(
+    model: Model, history: History | None, board: Board, process: Process, target: Collection
+) -> bool:
+    if history is None or process.release is None:
+        return False
+    return any(taken_labels(history.repository, board, release_name(model, process.release), [target]))
 
 
 def add_release(changes: Changes, run: OpenRun, name: str) -> None:

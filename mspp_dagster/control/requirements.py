@@ -1,6 +1,6 @@
 """Whether the statuses allow a process to run, and what would change them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
@@ -14,6 +14,9 @@ from mspp_dagster.work.items import Item, Obstacle, command
 
 PROCESS = "process"
 """The kind of work item that a process is."""
+
+Spent = Callable[[Process, Collection], bool]
+"""Whether the process has given its release to another version of the collection, and so would be refused."""
 
 
 def status_of(model: Model, board: Board, collection: Collection, status: str) -> str:
@@ -55,7 +58,12 @@ def outdated_verdicts(
 
 
 def unmet_requirements(
-    model: Model, board: Board, item: Item, process: Process, period: Period | None
+    model: Model,
+    board: Board,
+    item: Item,
+    process: Process,
+    period: Period | None,
+    is_spent: Spent | None = None,
 ) -> Iterator[Obstacle]:
     pins = board.pins(item)
     for requirement in process.requirements:
@@ -74,7 +82,9 @@ def unmet_requirements(
             if requirement.status == "timeliness" and CURRENT in requirement.allowed:
                 yield not_current(board, collection)
             elif _stands(board, process, collection):
-                yield wrong_status(model, collection, requirement.status, requirement.allowed, value)
+                yield wrong_status(
+                    model, collection, requirement.status, requirement.allowed, value, is_spent
+                )
             else:
                 yield not_current(board, collection)
 
@@ -85,7 +95,12 @@ def _stands(board: Board, process: Process, collection: Collection) -> bool:
 
 
 def wrong_status(
-    model: Model, collection: Collection, status: str, allowed: Sequence[str], value: str
+    model: Model,
+    collection: Collection,
+    status: str,
+    allowed: Sequence[str],
+    value: str,
+    is_spent: Spent | None,
 ) -> Obstacle:
     if status == "acceptance" and value == "none":
         reason = f"{collection} is not {ACCEPTED if ACCEPTED in allowed else ARCHIVAL}"
@@ -94,7 +109,10 @@ def wrong_status(
     if value == ARCHIVAL:
         return Obstacle(reason, reopening_step(model, collection))
     for wanted in allowed:
-        for process, period in setters_of(model, collection, status, wanted):
+        setters = list(setters_of(model, collection, status, wanted))
+        if is_spent and len(setters) > 1:
+            setters.sort(key=lambda setter: is_spent(setter[0], collection))
+        for process, period in setters:
             if process.is_manual or value == model.statuses[status][0]:
                 verb = "start" if process.kind == "external" else "run"
                 if not reopens(process, collection.dataset) or status != "acceptance":
