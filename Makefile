@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint benchmark constraints
+.PHONY: demo test lint docs benchmark constraints
 
 demo: $(INSTALLED)
 	test -f demo/mspp.yaml || $(BIN)/mspp demo demo --no-serve
@@ -16,6 +16,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes the pages that are generated from the code.
+docs: $(INSTALLED)
+	$(BIN)/python -m docs.generators
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chain

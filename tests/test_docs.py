@@ -8,15 +8,13 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-import typer.main
 import yaml
 
-from mspp_dagster.cli.main import app
 from mspp_dagster.model import schema
 from tests.site import REPOSITORY, Site
 
 DOCS = REPOSITORY / "docs"
-PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(path, language):
@@ -61,22 +59,9 @@ def test_the_first_model_in_the_manual_is_valid(folder):
     assert folder.model(blocks(DOCS / "model.md", "yaml")[0]).validate().errors == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix())
 def test_every_model_fragment_fits_the_schema_and_every_link_leads_somewhere(page):
     for fragment in blocks(page, "yaml"):
         jsonschema.validate(yaml.safe_load(fragment), schema.json_schema())
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()
-
-
-def test_every_command_and_key_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    for name, command in typer.main.get_command(app).commands.items():
-        assert f"`mspp {name}" in (DOCS / "cli.md").read_text(encoding="utf-8")
-        for verb, inner in getattr(command, "commands", {"": command}).items():
-            assert f"`mspp {name} {verb}".rstrip() in manual
-            assert "Example: mspp" in inner.epilog
-    forms = [schema.json_schema(), *schema.json_schema()["$defs"].values()]
-    assert [
-        key for form in forms for key in form["properties"] if not re.search(rf"`{key}[`:]|\b{key}:", manual)
-    ] == []

@@ -39,7 +39,9 @@ def releases(
 def revisions(
     context: typer.Context,
     dataset: Dataset,
-    old: Annotated[str, typer.Option("--from", metavar="RELEASE", show_default=False)],
+    old: Annotated[
+        str, typer.Option("--from", metavar="RELEASE", show_default=False, help="The earlier release.")
+    ],
     new: Annotated[
         str | None, typer.Option("--to", metavar="RELEASE", help="By default the present data.")
     ] = None,

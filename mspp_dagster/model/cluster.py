@@ -54,9 +54,13 @@ class StoreEntry(Entry):
     endpoint: Annotated[str, AfterValidator(_endpoint)] | None = Field(
         default=None, description="The S3-compatible server. By default Amazon's."
     )
-    region: str = Field(default="us-east-1", pattern=r"^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$")
-    access_key: str = Field(default="", repr=False)
-    secret_key: str = Field(default="", repr=False)
+    region: str = Field(
+        default="us-east-1",
+        pattern=r"^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$",
+        description="The region of the bucket.",
+    )
+    access_key: str = Field(default="", repr=False, description="The id of the key that opens the bucket.")
+    secret_key: str = Field(default="", repr=False, description="The secret of that key.")
     aws_credentials: bool = Field(
         default=False, description="Look for credentials as AWS's tools do, the instance's role included."
     )

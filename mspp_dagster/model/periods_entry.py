@@ -10,7 +10,7 @@ from mspp_dagster.model.periods import Frequency
 
 
 class PeriodsEntry(Entry):
-    frequency: Frequency | None = None
+    frequency: Frequency | None = Field(default=None, description="The length of a period.")
     first: values.FirstPeriod | None = Field(default=None, alias="from", description="The first period.")
     to: values.LastPeriod | None = Field(
         default=None,

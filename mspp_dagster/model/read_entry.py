@@ -15,7 +15,7 @@ class ReadEntry(Entry):
     encoding: values.Encoding | None = Field(
         default=None, description="For a file that is not UTF-8 and has no BOM."
     )
-    delimiter: values.Delimiter | None = None
+    delimiter: values.Delimiter | None = Field(default=None, description="The character between fields.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
     missing: Texts = Field(default=[], description="Markers that stand for no value.")

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
+from pydantic.json_schema import GenerateJsonSchema
 
 from mspp_dagster.model import values
 from mspp_dagster.model.cluster import Broker, StoreEntry
@@ -20,7 +21,7 @@ class ColumnEntry(Entry):
     type: values.ColumnType | None = Field(
         default=None, description="text, integer, number, decimal(p,s), boolean, date or timestamp."
     )
-    description: Text = ""
+    description: Text = Field(default="", description="A longer text for people.")
     concept: Texts = Field(default=[], description="What it means, for linkage. It then needs no type.")
     party: Text | None = Field(default=None, description="Joins the parts of one composite identifier.")
 
@@ -35,15 +36,20 @@ Column = Annotated[
 
 
 class DatasetEntry(Entry):
-    title: Text = ""
-    description: Text = ""
+    title: Text = Field(default="", description="A name for people, in any text.")
+    description: Text = Field(default="", description="A longer text for people.")
     group: values.Name | None = Field(default=None, description="Its group of assets in Dagster.")
-    owners: values.Addresses | None = Field(default=None, description="Who hears when it is late or fails.")
+    owners: values.Addresses | None = Field(
+        default=None, description="Mail addresses that hear when it is overdue, or fails in Dagster."
+    )
     periods: Periods | None = Field(
         default=None, description="Overrides the model's periods in what it names."
     )
-    file: str | None = Field(default=None, description="The delivered file. {period} stands for the period.")
-    read: ReadEntry | None = None
+    file: str | None = Field(
+        default=None,
+        description="The delivered file, or a pattern for several. {period} stands for the period.",
+    )
+    read: ReadEntry | None = Field(default=None, description="Options for reading the file.")
     period_column: Text | None = Field(default=None, description="Splits one file or table into periods.")
     resubmitted: Literal["refuse", "first", "last"] | None = Field(
         default=None, description="Which of several files with the same key counts, by their names."
@@ -60,10 +66,16 @@ class DatasetEntry(Entry):
     columns: dict[str, Column] = Field(
         default={}, description="Columns that must be there, with their types."
     )
-    optional_columns: Texts = Field(default=[], description="Columns that only some periods have.")
-    key: Texts = Field(default=[], description="Columns that are filled and, together, unique.")
+    optional_columns: Texts = Field(
+        default=[], description="Columns that only some periods or files have. They read as NULL elsewhere."
+    )
+    key: Texts = Field(
+        default=[],
+        description="Columns that are filled and, together, unique. Diffs and corrections find rows by them.",
+    )
     deadline: values.SignedDuration | None = Field(
-        default=None, description="Due this long after the period ends or, like -5d, before."
+        default=None,
+        description="It is overdue without a version this long after the period ends or, like -5d, before.",
     )
     optional: bool = Field(default=False, description="Whether its file may be absent.")
 
@@ -72,27 +84,32 @@ Settings = dict[str, dict[str, Text]]
 
 
 class ProcedureEntry(Entry):
-    connection: str
-    name: str
+    connection: str = Field(description="A name under settings.connections.")
+    name: str = Field(description="The procedure's name in that database.")
 
 
 class PublishEntry(Entry):
-    connection: str
-    table: str
-    period_column: str = "period"
+    connection: str = Field(description="A name under settings.connections.")
+    table: str = Field(description="The table that gets the rows.")
+    period_column: str = Field(default="period", description="The column that gets their period.")
 
 
 class ProcessEntry(Entry):
-    title: Text = ""
-    description: Text = ""
-    kind: Literal["automatic", "virtual", "external"] = "automatic"
+    title: Text = Field(default="", description="A name for people, in any text.")
+    description: Text = Field(default="", description="A longer text for people.")
+    kind: Literal["automatic", "virtual", "external"] = Field(
+        default="automatic",
+        description="A virtual one only sets statuses. People start and finish an external one.",
+    )
     periods: Periods | None = Field(
         default=None, description="Narrows the periods of what the process writes."
     )
     reads: Texts = Field(
         default=[], description="Sources: name, name@-1, name@-3..0, name@year-1.last, name@ytd."
     )
-    writes: Texts = []
+    writes: Texts = Field(
+        default=[], description="Targets. Several share a frequency and are committed together."
+    )
     sql: str | dict[str, str] | None = Field(
         default=None, description="A query or a .sql file, or one per target."
     )
@@ -105,50 +122,66 @@ class ProcessEntry(Entry):
         default=None, description="Copies what the process reads to a table."
     )
     idempotent: bool = Field(default=False, description="Whether an interrupted call may be made again.")
-    uses: Texts = Field(default=[], description="Other files that decide the result.")
-    requires: dict[str, dict[str, Texts]] = Field(default={}, description="The allowed values of statuses.")
+    uses: Texts = Field(
+        default=[],
+        description="Other files, folders or patterns that decide the result. {period} works here.",
+    )
+    requires: dict[str, dict[str, Texts]] = Field(
+        default={}, description="The allowed values of statuses, by dataset and status."
+    )
     on_start: Settings = Field(default={}, description="Statuses to set before the run.")
     on_result: dict[int, Settings | None] = Field(default={}, description="Statuses to set, by result value.")
     sets: Settings = Field(default={}, description="Short for on_result: {0: ...}.")
     release: Text | None = Field(default=None, description="Labels the versions that it sets, for good.")
     roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
     notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
-    enabled: bool = True
-    auto: bool = Field(default=True, description="Whether Dagster may run it as soon as it is due.")
+    enabled: bool = Field(
+        default=True, description="With false it is not ready to run, and may lack an implementation."
+    )
+    auto: bool = Field(
+        default=True, description="With false, Dagster's sensors and automation leave it alone."
+    )
     timeout: values.Duration | None = Field(default=None, description="How long one attempt may take.")
-    retries: int = Field(default=0, ge=0, le=100, description="Further attempts after a failure.")
+    retries: int = Field(
+        default=0,
+        ge=0,
+        le=100,
+        description="Further attempts after a failure, but not after an unfit result.",
+    )
     retry_delay: values.Duration = Field(default=timedelta(0), description="The wait before each of them.")
     threads: int | None = Field(default=None, ge=1, le=1024, description="Threads for a query.")
 
 
 class ScheduleEntry(Entry):
-    cron: values.Cron
-    datasets: Texts = []
+    cron: values.Cron = Field(description="When it updates, like 0 6 * * 1-5.")
+    datasets: Texts = Field(default=[], description="What it updates. By default everything.")
 
 
 class MailEntry(Entry):
-    host: str
-    port: int = Field(default=25, ge=1, le=65535)
-    sender: values.Address
+    host: str = Field(description="The SMTP server.")
+    port: int = Field(default=25, ge=1, le=65535, description="Its port.")
+    sender: values.Address = Field(description="The address that mail comes from.")
     security: Literal["none", "starttls", "tls"] | None = Field(
         default=None, description="By default tls on port 465, starttls when there is a user, else none."
     )
-    user: Text | None = None
-    password: Text = Field(default="", repr=False)
+    user: Text | None = Field(default=None, description="For a server that wants a login.")
+    password: Text = Field(default="", repr=False, description="That user's password.")
     allowed_domains: Texts = Field(default=[], description="Where imported subjects may send mail.")
 
 
 class SettingsEntry(Entry):
     timezone: values.Timezone = Field(default="UTC", description="For periods, deadlines and schedules.")
     repository: str | None = Field(
-        default=None, repr=False, description="postgresql://... By default SQLite."
+        default=None,
+        repr=False,
+        description="postgresql://user:password@host/database. By default SQLite in .mspp/.",
     )
     store: StoreEntry | None = Field(default=None, description="Where the data lies. By default in .mspp/.")
     broker: Broker | None = Field(
         default=None, repr=False, description="redis://... With it, Dagster's runs go to mspp worker."
     )
     workers: int | None = Field(
-        default=None, ge=1, le=256, description="Runs at a time. By default one per core."
+        default=None, ge=1, le=256, description="Runs at a time. By default one per core, from 2 to 8."
     )
     memory: values.Memory | None = Field(
         default=None, description="Like 4GB. The workers share it, and spill what does not fit to disk."
@@ -157,7 +190,9 @@ class SettingsEntry(Entry):
         default=timedelta(seconds=10),
         description="How long a file must be untouched before it is loaded unattended.",
     )
-    mail: MailEntry | None = None
+    mail: MailEntry | None = Field(
+        default=None, description="The mail server. Without one, mail waits in the outbox."
+    )
     channels: dict[str, str] = Field(default={}, repr=False, description="Apprise URLs for alerts, by name.")
     url: str = Field(default="http://127.0.0.1:8000", description="Where people reach mspp serve, for links.")
     connections: dict[str, str] = Field(default={}, repr=False, description="SQLAlchemy URLs, by name.")
@@ -173,27 +208,45 @@ class PartFile(Entry):
         default={}, description="Your own statuses. The first value is the default."
     )
     concepts: dict[str, ConceptEntry | Role] = Field(default={}, description="What columns can mean.")
-    datasets: dict[str, DatasetEntry | None] = {}
-    processes: dict[str, ProcessEntry] = {}
-    schedules: dict[str, ScheduleEntry] = {}
+    datasets: dict[str, DatasetEntry | None] = Field(
+        default={}, description="The tables that are delivered or computed."
+    )
+    processes: dict[str, ProcessEntry] = Field(
+        default={}, description="What computes, checks and approves them."
+    )
+    schedules: dict[str, ScheduleEntry] = Field(default={}, description="When Dagster updates.")
     quality: dict[str, SubjectEntry] = Field(default={}, description="Quality subjects, by name.")
-    workflows: dict[str, Annotated[Any, DescribedOnly()]] = {}
+    workflows: dict[str, Annotated[Any, DescribedOnly()]] = Field(
+        default={}, description="What the process warehouse watches."
+    )
 
 
 class ModelFile(PartFile):
     """An mspp-dagster model."""
 
-    name: Text | None = Field(default=None, description="By default the folder's name.")
-    title: Text = ""
-    description: Text = ""
+    name: Text | None = Field(
+        default=None, description="Starts the subject of mails. By default the folder's name."
+    )
+    title: Text = Field(default="", description="A name for people, in any text.")
+    description: Text = Field(default="", description="A longer text for people.")
     include: Texts = Field(
         default=[], description="Files or patterns with more datasets, processes and so on."
     )
     periods: Periods | None = Field(default=None, description="The default for every dataset.")
     owners: values.Addresses = Field(default=[], description="The default for every dataset.")
-    linkage: LinkageEntry | None = None
+    linkage: LinkageEntry | None = Field(
+        default=None, description="Datasets of several tables, and confidentiality."
+    )
     settings: SettingsEntry | None = Field(default=None, description="${NAME} here reads the environment.")
 
 
+class _AsTyped(GenerateJsonSchema):
+    """An editor offers a default as the value, and a model takes no PT10S."""
+
+    def encode_default(self, dft: Any) -> Any:
+        return f"{dft.total_seconds():.0f}s" if isinstance(dft, timedelta) else super().encode_default(dft)
+
+
 def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **ModelFile.model_json_schema()}
+    schema = ModelFile.model_json_schema(schema_generator=_AsTyped)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -38,8 +38,8 @@ Aggregates = Annotated[
 
 
 class ConceptEntry(Entry):
-    role: Role
-    description: str = ""
+    role: Role = Field(description="What linkage does with its columns.")
+    description: str = Field(default="", description="A longer text for people.")
     parts: Texts = Field(default=[], description="For a composite identifier, the concepts that make it up.")
     hierarchy: str | None = Field(
         default=None, description="For a stratum, a dataset with the columns member and parent."

@@ -54,7 +54,7 @@ class RuleEntry(Entry):
     english: Text | None = Field(default=None, description="A rule that is evaluated elsewhere.")
     lang: Text | None = Field(default=None, description="The language of that rule, if it is another.")
     nulls: Literal["fail", "skip"] = Field(default="fail", description="For a row on which it gives NULL.")
-    description: Text = ""
+    description: Text = Field(default="", description="A longer text for people.")
 
 
 Rule = Annotated[
@@ -67,61 +67,65 @@ Rule = Annotated[
 
 
 class BandsEntry(Entry):
-    normal: Ranges = []
-    warning: Ranges = []
-    critical: Ranges = []
+    normal: Ranges = Field(default=[], description="The values that are normal.")
+    warning: Ranges = Field(default=[], description="The values that are a warning.")
+    critical: Ranges = Field(default=[], description="The values that are critical.")
 
 
 class ActionEntry(Entry):
-    start: State = "any"
-    end: State = "any"
+    start: State = Field(default="any", description="The state that the dimension leaves.")
+    end: State = Field(default="any", description="The state that it enters.")
     type: Text = Field(description="email, alert or report.")
-    params: dict[str, Text] = {}
+    params: dict[str, Text] = Field(default={}, description="What the type takes, such as email_address.")
     repeat: bool = Field(default=True, description="With start: any, fire for each new version or period.")
     recovery: bool = Field(default=False, description="Also fire when the end state gives way to a better.")
 
 
 class ContextEntry(Entry):
-    assess: BandsEntry
-    actions: list[ActionEntry] = []
+    assess: BandsEntry = Field(description="The bands for this use.")
+    actions: list[ActionEntry] = Field(default=[], description="What a change of state in this use fires.")
 
 
 class DimensionEntry(Entry):
-    description: Text = ""
+    description: Text = Field(default="", description="A longer text for people.")
     metric: Text | None = Field(default=None, description="In DQMDL. Without one, it is measured elsewhere.")
     linkage: Rate | None = Field(default=None, description="A linkage rate, in place of a metric.")
-    metric_name: Text | None = None
+    metric_name: Text | None = Field(default=None, description="The metric's name in DQME.")
     lang: Text | None = Field(default=None, description="For a metric that is not in DQMDL, and is not run.")
-    assess: BandsEntry
+    assess: BandsEntry = Field(description="The bands that turn a value into a state.")
     contexts: dict[str, ContextEntry] = Field(default={}, description="Other bands, for other uses.")
-    actions: list[ActionEntry] = []
+    actions: list[ActionEntry] = Field(default=[], description="What a change of state fires.")
 
 
 class ElementEntry(Entry):
-    datasource: Text | None = None
-    database: Text | None = None
-    table: Text | None = None
-    column: Text | None = None
+    datasource: Text | None = Field(default=None, description="The source system.")
+    database: Text | None = Field(default=None, description="A database of it.")
+    table: Text | None = Field(default=None, description="A table in that.")
+    column: Text | None = Field(default=None, description="A column of that.")
 
 
 class DataItemEntry(Entry):
-    description: Text = ""
+    description: Text = Field(default="", description="A longer text for people.")
     elements: list[ElementEntry] = Field(default=[], description="Where its values come from.")
 
 
 class SubjectEntry(Entry):
-    description: Text = ""
+    description: Text = Field(default="", description="A longer text for people.")
     reads: Texts = Field(default=[], description="The first is judged, and the others are lookups.")
     sql: str | None = Field(
         default=None, description="A query over the reads, whose rows are judged instead."
     )
     periods: Periods | None = Field(default=None, description="Narrows the periods of what it judges.")
-    categories: Texts = []
+    categories: Texts = Field(default=[], description="Groups that it belongs to.")
     scopes: Texts = Field(default=[], description="Columns by which counts are broken down.")
     samples: Samples = Field(default="100", description="Violating rows kept per rule, or all.")
     items: dict[str, DataItemEntry] = Field(default={}, description="By default, what it reads.")
-    rules: dict[str, Rule] = {}
-    dimensions: dict[str, DimensionEntry] = {}
+    rules: dict[str, Rule] = Field(
+        default={}, description="What good rows meet. Text alone is short for sql."
+    )
+    dimensions: dict[str, DimensionEntry] = Field(
+        default={}, description="By default validity, the share of rows that pass."
+    )
 
 
 def same_name(name: str) -> str:

@@ -18,11 +18,13 @@ Operations = Annotated[
 class LogEntry(Entry):
     """The columns of an event log. Those left out are looked for under their XES names."""
 
-    instance: Text | None = None
-    task: Text | None = None
-    time: Text | None = None
-    lifecycle: Text | None = None
-    resource: Text | None = None
+    instance: Text | None = Field(default=None, description="The case that an event belongs to.")
+    task: Text | None = Field(default=None, description="What was done.")
+    time: Text | None = Field(default=None, description="When it happened.")
+    lifecycle: Text | None = Field(
+        default=None, description="Such as start. Without one, it is a completion."
+    )
+    resource: Text | None = Field(default=None, description="Who did it.")
     started: Text | None = Field(default=None, description="The start time, where a row is a whole task.")
     id: Text | None = Field(default=None, description="Identifies an event. By default its content does.")
     timezone: values.Timezone = Field(default="UTC", description="For times without an offset.")
@@ -35,7 +37,7 @@ class LogEntry(Entry):
 class EventsEntry(Entry):
     """The form of raw IT events."""
 
-    time: Text | None = None
+    time: Text | None = Field(default=None, description="The field that says when it happened.")
     type: Text | None = Field(default=None, description="The field that a mapping's event is compared with.")
     id: Text | None = Field(default=None, description="Identifies an event. By default its content does.")
     timezone: values.Timezone = Field(default="UTC", description="For times without an offset.")
@@ -47,30 +49,32 @@ class SourceEntry(Entry):
     follow: str | None = Field(default=None, description="A log file that is appended to.")
     pattern: str | None = Field(default=None, description="Splits a followed line by its named groups.")
     connection: str | None = Field(default=None, description="A name under settings.connections.")
-    table: str | None = None
-    query: str | None = None
+    table: str | None = Field(default=None, description="A table or view in that database.")
+    query: str | None = Field(default=None, description="A query in that database's own dialect.")
     cursor: Text | None = Field(default=None, description="A column that grows with each new row.")
     lookback: Text | None = Field(
         default=None, description="How far behind the cursor a row may be committed: 1000, or 5m."
     )
     key: Texts = Field(default=[], description="Its rows are states, which are compared by these columns.")
-    read: ReadEntry | None = None
-    time: Text | None = None
-    type: Text | None = None
-    id: Text | None = None
-    timezone: values.Timezone | None = None
+    read: ReadEntry | None = Field(default=None, description="Overrides the workflow's.")
+    time: Text | None = Field(default=None, description="Overrides the workflow's.")
+    type: Text | None = Field(default=None, description="Overrides the workflow's.")
+    id: Text | None = Field(default=None, description="Overrides the workflow's.")
+    timezone: values.Timezone | None = Field(default=None, description="Overrides the workflow's.")
 
 
 class EntityEntry(Entry):
     key: Name = Field(description="The name of its identifier, which is text.")
-    attributes: dict[Name, values.ColumnType] = {}
+    attributes: dict[Name, values.ColumnType] = Field(
+        default={}, description="What is kept of it, with the types."
+    )
     instance: Text | None = Field(default=None, description="The instance it belongs to. By default its key.")
 
 
 class TriggerEntry(Entry):
     """A change of business data."""
 
-    entity: str | None = None
+    entity: str | None = Field(default=None, description="The entity whose versions it looks at.")
     operation: Operations = Field(default=[], description="By default insert and update.")
     changed: Texts = Field(default=[], description="Attributes of which one must have changed.")
     when: Text | None = Field(default=None, description="A condition in SQL.")
@@ -106,21 +110,27 @@ class SlaEntry(Entry):
 
 class WarehouseEntry(Entry):
     connection: str = Field(description="A PostgreSQL database under settings.connections.")
-    schema_name: Name = Field(default="process_warehouse", alias="schema")
+    schema_name: Name = Field(
+        default="process_warehouse", alias="schema", description="The schema that gets the tables."
+    )
 
 
 class WorkflowEntry(Entry):
-    title: Text = ""
-    description: Text = ""
-    log: LogEntry | None = None
-    events: EventsEntry | None = None
-    read: ReadEntry | None = None
-    sources: dict[Name, SourceEntry] = {}
-    entities: dict[Name, EntityEntry] = {}
-    mappings: dict[Name, MappingEntry] = {}
+    title: Text = Field(default="", description="A name for people, in any text.")
+    description: Text = Field(default="", description="A longer text for people.")
+    log: LogEntry | None = Field(default=None, description="For events that name instances and tasks.")
+    events: EventsEntry | None = Field(default=None, description="For raw IT events, which need mappings.")
+    read: ReadEntry | None = Field(default=None, description="Options for reading its files.")
+    sources: dict[Name, SourceEntry] = Field(default={}, description="Where a poll finds events.")
+    entities: dict[Name, EntityEntry] = Field(
+        default={}, description="The business data that raw events change."
+    )
+    mappings: dict[Name, MappingEntry] = Field(
+        default={}, description="From events to changes, and on to tasks."
+    )
     templates: str = Field(default="mappings", description="The folder of your own mapping templates.")
     phases: dict[str, Texts] = Field(default={}, description="The tasks of each business phase. * matches.")
     flow: dict[str, Texts | None] = Field(default={}, description="What may follow each task or phase.")
     ends_with: Texts = Field(default=[], description="Tasks whose completion terminates an instance.")
-    slas: dict[Name, SlaEntry] = {}
-    publish: WarehouseEntry | None = None
+    slas: dict[Name, SlaEntry] = Field(default={}, description="Limits on how long things may take.")
+    publish: WarehouseEntry | None = Field(default=None, description="A copy of the star schema.")
