@@ -29,6 +29,13 @@ class DataError(RunError):
     """A delivered file or a computed result is not fit to be stored. Trying again cannot help."""
 
 
+class PrunedError(DataError):
+    """The data of a version is gone for good."""
+
+    def __init__(self, version: str) -> None:
+        super().__init__(f"{version} was pruned, so its data is gone. mspp history says when and by whom.")
+
+
 @dataclass(frozen=True, order=True)
 class Problem:
     """One finding about a model, at a line of one of its files."""

@@ -26,6 +26,7 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.verbs.corrections import CorrectionVerbs
 from mspp_dagster.verbs.releases import ReleaseVerbs
+from mspp_dagster.verbs.upkeep import UpkeepVerbs
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.history import Event, History, Run, Version
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
-class Project(ReleaseVerbs, CorrectionVerbs):
+class Project(ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
     """A folder with an `mspp.yaml`.
 
     Every verb reads the model and its files afresh, so an open project never answers from an old

@@ -103,7 +103,7 @@ def run_trial(
             old, new = before.get(collection), trial.board.heads[collection]
             if old is None or old.version != new.version:
                 after = Table.of(store, [("", new.content)])
-                table = Table.of(store, [("", old.content)]) if old else None
+                table = Table.of(store, [("", old.content)]) if old and not old.is_pruned else None
                 acceptance = old.statuses.get("acceptance", "none") if old else "none"
                 facts = (
                     collection.dataset,

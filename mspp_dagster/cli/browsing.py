@@ -125,7 +125,13 @@ def versions(context: typer.Context, dataset: Dataset, period: Period = None, as
             ["period", "version", "rows", "made (UTC)", "by", "statuses", "origin"],
             [
                 [
-                    *(one.period, one.version, one.rows, moment(one.created), one.actor),
+                    *(
+                        one.period,
+                        one.version,
+                        "pruned" if one.pruned else one.rows,
+                        moment(one.created),
+                        one.actor,
+                    ),
                     ", ".join(
                         status if status.startswith(WAIVER) else f"{status}: {value}"
                         for status, value in one.statuses.items()

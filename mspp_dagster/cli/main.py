@@ -24,6 +24,7 @@ from mspp_dagster.cli import (
     running,
     serving,
     starting,
+    upkeep,
 )
 from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
@@ -38,6 +39,7 @@ app = typer.Typer(
 )
 for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
+app.add_typer(upkeep.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
 

@@ -69,7 +69,9 @@ class Likenesses:
 
 def _first_delivered(board: Board, dataset: str, periods: Iterable[str]) -> Content | None:
     heads = filter(None, (board.heads.get(Collection(dataset, period)) for period in periods))
-    return next((head.content for head in heads if head.absence(dataset) is None), None)
+    return next(
+        (head.content for head in heads if head.absence(dataset) is None and not head.is_pruned), None
+    )
 
 
 def write_empty(dataset: Dataset, target: Collection, like: Content | None, job: Job) -> None:

@@ -128,6 +128,9 @@ class Reproducer:
             head = read_old_version(connection, collection, version)
             heads = {one: read_old_version(connection, one, number) for one, number in head.sources.items()}
         process, targets = history.targets_of(head.run)
+        if gone := [(one, found) for one, found in {collection: head, **heads}.items() if found.is_pruned]:
+            lost = f"Version {gone[0][1].version} of {gone[0][0]} was pruned."
+            return Step(collection.dataset, collection.period or None, version, process, "failed", lost), head
         period = period_of(collection.period)
         recorded = Recorded(
             process, period, history.recipe(head.recipe), head.deliveries, list(head.sources), targets

@@ -4,7 +4,7 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage import linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
+from mspp_dagster.storage.formats import MOVED, create_tables, migrate, require_known, stored_format
 
 _WAIT_SECONDS = 120
 
-_format = sa.Table(
-    schema.FORMAT_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
-)
+SQLITE_FILE = "repository.db"
+
 _NEXT_REVISION = sa.update(schema.state).values(revision=schema.state.c.revision + 1)
 
 
@@ -38,11 +38,14 @@ def postgres_url(setting: str) -> sa.URL:
 
 
 class Repository:
-    def __init__(self, folder: Path, setting: str | None = None) -> None:
-        """`folder` is the project's state folder. It holds the database unless `setting` names one."""
+    def __init__(self, folder: Path, setting: str | None = None, paired: bool = True) -> None:
+        """`folder` is the project's state folder. It holds the database unless `setting` names one.
+
+        Without `paired`, the database need not be the one that goes with this folder.
+        """
         self.is_sqlite = setting is None
         if setting is None:
-            url = sa.URL.create("sqlite", database=str(folder / "repository.db"))
+            url = sa.URL.create("sqlite", database=str(folder / SQLITE_FILE))
             self._engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
         else:
@@ -51,9 +54,9 @@ class Repository:
             sa.event.listen(self._engine, "connect", _prepare_postgres)
         self._name = url.database if setting is None else f"{url.database} on {url.host or 'this machine'}"
         try:
-            self.identity = self._open()
-            if setting is not None:
-                self._pair_with(folder)
+            self.identity = self._open(folder)
+            if setting is not None and paired:
+                self._require_pair(folder)
         except BaseException:
             self.close()
             raise
@@ -86,31 +89,40 @@ class Repository:
             cause = str(error.orig).strip().partition("\n")[0]
             raise StorageError(f"The repository {self._name} cannot be used: {cause}") from error
 
-    def _open(self) -> str:
+    def _open(self, folder: Path) -> str:
         with self.reading() as connection:
-            if _stored_format(connection) == schema.FORMAT:
+            if self._known_format(connection) == schema.FORMAT:
                 return _identity(connection)
         only_one = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1836281968)"
         with self._transaction(only_one) as connection:
-            stored = _stored_format(connection)
+            stored = self._known_format(connection)
             if stored is None:
-                # Importing Alembic costs more than a whole small update. A test holds the two ways equal.
-                schema.metadata.create_all(connection)
-                _format.create(connection)
-                connection.execute(sa.insert(_format).values(version_num=schema.FORMAT))
+                create_tables(connection)
                 connection.execute(
                     sa.insert(schema.state).values(identity=uuid.uuid4().hex, revision=0, last_run=0)
                 )
-            elif stored > schema.FORMAT:
-                raise StorageError(
-                    f"The repository {self._name} has format {stored}, from a newer release than this one "
-                    f"(format {schema.FORMAT}). Upgrade mspp-dagster. Nothing was changed."
-                )
-            elif stored < schema.FORMAT:
+            elif stored != schema.FORMAT:
+                from mspp_dagster.storage.backup_files import keep_repository
+
+                if not self.is_sqlite:
+                    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                    connection.execute(sa.select(schema.state.c.identity).with_for_update())
+                keep_repository(connection, folder, f"format-{stored}")
                 migrate(connection)
             return _identity(connection)
 
-    def _pair_with(self, folder: Path) -> None:
+    def _known_format(self, connection: sa.Connection) -> str | None:
+        stored = stored_format(connection)
+        if stored not in (None, schema.FORMAT):
+            require_known(str(stored), f"The repository {self._name}")
+        return stored
+
+    def pair_with(self, folder: Path) -> None:
+        """Note that this folder's store has the data that the database describes."""
+        if not self.is_sqlite:
+            (folder / f"repository-{self.identity}").touch()
+
+    def _require_pair(self, folder: Path) -> None:
         """Refuse a database whose versions are in another project's store."""
         marker = folder / f"repository-{self.identity}"
         if marker.exists():
@@ -122,22 +134,26 @@ class Repository:
                 f"The repository {self._name} describes data that is not in {folder}. "
                 "Give each project a database of its own, or bring this project's .mspp folder along."
             )
-        marker.touch()
+        if not used and has_sqlite_history(folder):
+            raise StorageError(
+                f"The repository {self._name} is empty, "
+                f"and this project's history is in {folder / SQLITE_FILE}.\n"
+                "  Next: mspp move"
+            )
+        self.pair_with(folder)
 
 
-def migrate(connection: sa.Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "mspp_dagster.storage:migrations")
-    command.upgrade(config, "head")
-
-
-def _stored_format(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table(schema.FORMAT_TABLE):
-        return None
-    return str(connection.scalar(sa.select(_format.c.version_num)))
+def has_sqlite_history(folder: Path) -> bool:
+    """Whether the folder has an SQLite repository that has been written to, and was not moved."""
+    if not (folder / SQLITE_FILE).exists():
+        return False
+    query = f"SELECT revision > 0 AND version_num != ? FROM {schema.state.name}, {schema.FORMAT_TABLE}"
+    with (
+        suppress(sqlite3.DatabaseError),
+        closing(sqlite3.connect(folder / SQLITE_FILE, _WAIT_SECONDS)) as database,
+    ):
+        return (1,) in database.execute(query, [MOVED]).fetchall()
+    return False
 
 
 def _identity(connection: sa.Connection) -> str:
@@ -146,6 +162,11 @@ def _identity(connection: sa.Connection) -> str:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # The driver would not begin a transaction for reads or DDL.
+    with suppress(sqlite3.OperationalError):  # A new file has no such table.
+        if connection.execute(
+            f"SELECT 1 FROM {schema.FORMAT_TABLE} WHERE version_num > ?", [schema.FORMAT]
+        ).fetchall():
+            return  # It is about to be refused, and even its journal mode must stay.
     give_up = time.monotonic() + _WAIT_SECONDS
     while True:
         try:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.store import Content
+from mspp_dagster.work.epochs import require_same_epoch
 from mspp_dagster.work.items import OPENED, Item, Writers
 from mspp_dagster.work.records import (
     UNPINNED,
@@ -46,6 +47,7 @@ class Board:
 
     def refresh(self, connection: sa.Connection, own_token: str | None = None) -> None:
         revision, _ = read_counters(connection)
+        require_same_epoch(self.revision, revision)
         for collection, head in read_heads(connection, self.revision):
             if self.revision >= 0 and (
                 collection not in self.heads or self.heads[collection].run != head.run
@@ -170,7 +172,8 @@ class Board:
 
     def cause(self, collection: Collection, item: Item | None) -> Cause | None:
         head = self.heads.get(collection)
-        if head is None or item is None:
+        # Only a dataset that was out of the model can have lost the version in place.
+        if head is None or item is None or head.is_pruned:
             return Cause.NEVER_BUILT
         if self.moved_sources(head, item):
             return Cause.SOURCES

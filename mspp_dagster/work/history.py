@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mspp_dagster.errors import PrunedError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, recipes, runs, versions
@@ -72,9 +73,13 @@ class Version:
     sources: list[Source]
     deliveries: dict[str, str]
     files: dict[str, str]
+    pruned: bool = False
 
     @property
     def content(self) -> Content:
+        """Raises DataError if it was pruned."""
+        if self.pruned:
+            raise PrunedError(f"Version {self.version} of {Collection(self.dataset, self.period or '')}")
         return Content(self.files, self.rows)
 
 
@@ -98,6 +103,8 @@ def _parsed(row: Mapping[Any, Any]) -> dict[str, Any]:
     values: dict[str, Any] = dict(row) | {"period": row["period"] or None}
     for name in values.keys() & {"detail", "deliveries", "statuses", "files"}:
         values[name] = json.loads(values[name])
+    if "files" in values:
+        values["pruned"] = not values["files"]
     for name in values.keys() & {"sources", "outputs"}:
         found = load_versions(values[name]).items()
         values[name] = [Source(key.dataset, key.period or None, version) for key, version in found]

@@ -241,7 +241,7 @@ class Job:
             path, rows = self.path(output), product.rows[output]
             was_absent = output in self._heads and self.is_absent(output)
             is_like = output in self._heads and was_absent == (ABSENT + output.dataset in product.notes)
-            if is_like and self._is_same(self._heads[output].content, path, rows):
+            if is_like and self._is_same(self._heads[output], path, rows):
                 path.unlink()
                 self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
             else:
@@ -249,11 +249,12 @@ class Job:
                 self.log(f"{output} has new content: {rows:,} {'row' if rows == 1 else 'rows'}.")
         return changed
 
-    def _is_same(self, old: Content, path: Path, rows: int) -> bool:
+    def _is_same(self, head: Head, path: Path, rows: int) -> bool:
         from mspp_dagster.storage.engine import Table
 
-        if rows != old.rows:
+        if rows != head.rows or head.is_pruned:
             return False
+        old = head.content
         # A lost or damaged file counts as different, so that a forced run replaces it.
         if not self.store.is_intact(old):
             return False

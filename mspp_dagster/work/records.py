@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mspp_dagster.errors import PrunedError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, runs, state, versions
@@ -70,7 +71,13 @@ class Head(NamedTuple):
         return self.deliveries.get(ABSENT + dataset) if ABSENT in self.deliveries_json else None
 
     @property
+    def is_pruned(self) -> bool:
+        return self.files_json == "{}"
+
+    @property
     def content(self) -> Content:
+        if self.is_pruned:
+            raise PrunedError(f"Version {self.version}, which run {self.run} built,")
         return Content(json.loads(self.files_json or "{}"), self.rows or 0)
 
 

@@ -65,7 +65,8 @@ class ProjectFeed(Feed):
         awaited = None if verdict.timeliness == CURRENT else f"{self.describe(target)} is {state}"
         if unfit and not awaited:
             awaited = f"{self.describe(target)} has not passed its quality assessment there"
-        return Arrival(" ".join(head.content.files.values()) if head else None, awaited, verdict.passes_on)
+        files = head.content.files.values() if head and not head.is_pruned else ()
+        return Arrival(" ".join(files) or None, awaited, verdict.passes_on)
 
     def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
         from mspp_dagster.storage.engine import Table, explained

@@ -1,0 +1,175 @@
+"""The file of a backup: a zip that is laid out like a project's folder, with a list of checksums."""
+
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Annotated, Literal
+
+import sqlalchemy as sa
+from blake3 import blake3
+from pydantic import AwareDatetime, BaseModel, StringConstraints, ValidationError
+
+from mspp_dagster.errors import StorageError, UsageError
+from mspp_dagster.storage import schema
+from mspp_dagster.storage.snapshots import adopt_snapshot, open_snapshot, take_snapshot
+from mspp_dagster.storage.store import STATE_FOLDER
+from mspp_dagster.storage.vaults import sync_folder
+
+REPOSITORY = f"{STATE_FOLDER}/repository.db"
+DATA = f"{STATE_FOLDER}/data/"
+"""Starts the members that are files of the store."""
+
+_MANIFEST = "mspp-backup.json"
+_MOST_MANIFEST_BYTES = 1 << 29
+_BLOCK = 1 << 20
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OverflowError)
+
+
+class Manifest(BaseModel):
+    layout: Literal[1] = 1
+    created: AwareDatetime
+    identity: str
+    revision: int
+    checksums: dict[str, Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]]
+    """Of every other member."""
+
+
+def is_inside(name: str) -> bool:
+    """Whether a path stays within the folder that it is joined to, on any system."""
+    return all(part.strip(". ") and not re.search(r"[\\:\x00-\x1f]", part) for part in name.split("/"))
+
+
+def _pour(source: IO[bytes], target: IO[bytes]) -> str:
+    digest = blake3()
+    while block := source.read(_BLOCK):
+        digest.update(block)
+        target.write(block)
+    return digest.hexdigest()
+
+
+class BackupWriter:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._checksums: dict[str, str] = {}
+
+    def add(self, name: str, source: IO[bytes], digest: str = "", mode: int = 0o644) -> bool:
+        """False if it does not have a checksum that starts so. It is then no part of the backup."""
+        member = zipfile.ZipInfo(name, datetime.now(UTC).timetuple()[:6])
+        member.external_attr = (0o100000 | mode) << 16
+        # Parquet is compressed already.
+        member.compress_type = zipfile.ZIP_STORED if name.startswith(DATA) else zipfile.ZIP_DEFLATED
+        with self._archive.open(member, "w", force_zip64=True) as target:
+            found = _pour(source, target)
+        if found.startswith(digest):
+            self._checksums[name] = found
+        return found.startswith(digest)
+
+    def finish(self, snapshot: Path, created: datetime) -> None:
+        with open_snapshot(snapshot) as connection:
+            state = connection.execute(sa.select(schema.state.c.identity, schema.state.c.revision)).one()
+        with snapshot.open("rb") as source:
+            self.add(REPOSITORY, source, mode=0o600)
+        manifest = Manifest(created=created, checksums=self._checksums, **state._asdict())
+        self._archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+
+
+@contextmanager
+def new_backup(path: Path) -> Iterator[BackupWriter]:
+    """The file gets its name only when it is whole and durable. Only its owner can read it."""
+    descriptor, name = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                yield BackupWriter(archive)
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+        sync_folder(path.parent)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def keep_repository(connection: sa.Connection, folder: Path, occasion: str) -> Path:
+    """A backup in the state folder, without the store's files: whatever follows leaves those alone."""
+    created = datetime.now(UTC)
+    path = folder / "backups" / f"{created:%Y%m%dT%H%M%S%fZ}-{occasion}.zip"
+    try:
+        path.parent.mkdir(exist_ok=True)
+        sync_folder(folder)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch, new_backup(path) as backup:
+            take_snapshot(connection, snapshot := Path(scratch) / "snapshot.db")
+            backup.finish(snapshot, created)
+    except OSError as error:
+        raise StorageError(
+            f"The repository must be backed up first, and {path} cannot be written: {error.strerror}. "
+            "Nothing was changed."
+        ) from error
+    return path
+
+
+class BackupReader:
+    """Nothing in the file is trusted. No name from it is ever used to unpack: the caller gives each path."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise UsageError(f"There is no file {path}.")
+        try:
+            self._archive = zipfile.ZipFile(path)
+        except _BROKEN:
+            raise UsageError(f"{path} is not a backup, or was cut short. Nothing was changed.") from None
+        try:
+            with self._member(_MANIFEST, _MOST_MANIFEST_BYTES) as source:
+                text = source.read()
+            self.manifest = Manifest.model_validate_json(text)
+        except (StorageError, ValidationError):
+            self.close()
+            raise UsageError(
+                f"{path} is not a backup that this release can read. Nothing was changed."
+            ) from None
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def damaged(self, cause: str) -> StorageError:
+        return StorageError(f"The backup {self.path} is damaged: {cause}. Use another backup.")
+
+    def is_program(self, name: str) -> bool:
+        return bool(self._archive.getinfo(name).external_attr >> 16 & 0o100)
+
+    def unpack(self, name: str, path: Path | None) -> None:
+        """Raises StorageError unless it has its checksum. Without a path, that is all that it does."""
+        room = None if path is None else shutil.disk_usage(path.parent).free
+        with self._member(name, room) as source, Path(path or os.devnull).open("wb") as target:
+            if _pour(source, target) != self.manifest.checksums.get(name):
+                raise self.damaged(f"{name} does not match its checksum")
+
+    def unpack_repository(self, scratch: Path) -> Path:
+        self.unpack(REPOSITORY, foreign := scratch / "foreign.db")
+        adopt_snapshot(foreign, snapshot := scratch / "snapshot.db", f"The repository in {self.path}")
+        foreign.unlink()
+        return snapshot
+
+    @contextmanager
+    def _member(self, name: str, room: int | None) -> Iterator[IO[bytes]]:
+        try:
+            member = self._archive.getinfo(name)
+            is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            if not is_usual or member.header_offset < 0:
+                raise ValueError(name)
+            # zipfile gives no more than the size that is declared.
+            if room is not None and member.file_size > room:
+                raise StorageError(
+                    f"{name} in {self.path} takes {member.file_size:,} bytes: there is no room."
+                )
+            with self._archive.open(member) as source:
+                yield source
+        except _BROKEN as error:
+            raise self.damaged(f"{name} is missing or cannot be read") from error

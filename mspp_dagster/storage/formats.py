@@ -1,0 +1,51 @@
+"""The format of a repository: which one it has, and bringing it to a later one."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.storage import schema
+
+MOVED = "moved"
+"""In place of a format: this SQLite file was left behind by a move to PostgreSQL."""
+
+format_table = sa.Table(
+    schema.FORMAT_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
+
+
+def stored_format(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(schema.FORMAT_TABLE):
+        return None
+    return str(connection.scalar(sa.select(format_table.c.version_num)))
+
+
+def require_known(stored: str, what: str) -> None:
+    """`what` starts a sentence."""
+    if stored == MOVED:
+        raise StorageError(f"{what} was moved to PostgreSQL. Name that database in settings.repository.")
+    if stored > schema.FORMAT and stored.isdigit():
+        raise StorageError(
+            f"{what} has format {stored}, from a newer release than this one "
+            f"(format {schema.FORMAT}). Upgrade mspp-dagster. Nothing was changed."
+        )
+    migrations = (Path(__file__).with_name("migrations") / "versions").glob("v*.py")
+    if stored not in {path.name[1:5] for path in migrations}:
+        raise StorageError(f"{what} has a format that no release writes. Nothing was changed.")
+
+
+def create_tables(connection: sa.Connection) -> None:
+    """Importing Alembic costs more than a whole small update. A test holds the two ways equal."""
+    schema.metadata.create_all(connection)
+    format_table.create(connection)
+    connection.execute(sa.insert(format_table).values(version_num=schema.FORMAT))
+
+
+def migrate(connection: sa.Connection, to: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "mspp_dagster.storage:migrations")
+    command.upgrade(config, to)

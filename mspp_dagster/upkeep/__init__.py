@@ -1,0 +1,1 @@
+"""Backing up, restoring, verifying and pruning what the four capabilities store."""

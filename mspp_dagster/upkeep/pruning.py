@@ -1,0 +1,134 @@
+"""Frees the space of versions that nothing needs. Their rows stay, so the history has no holes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from mspp_dagster.errors import StorageError, UsageError, suggest
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.session import Session
+from mspp_dagster.storage.schema import heads, runs, versions
+from mspp_dagster.upkeep.contents import Contents, VersionKey
+from mspp_dagster.upkeep.keeping import kept_versions
+from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
+from mspp_dagster.upkeep.verifying import damaged_rows
+from mspp_dagster.work.epochs import note_upkeep, require_same_epoch
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.records import read_counters
+
+
+@dataclass(frozen=True)
+class PrunedVersion:
+    dataset: str
+    period: str | None
+    version: int
+
+
+@dataclass(frozen=True)
+class KeptVersion(PrunedVersion):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Pruning:
+    pruned: list[PrunedVersion]
+    kept: list[KeptVersion]
+    """Those that are not in place, or no longer in the model, and must stay all the same."""
+    files: int
+    bytes: int
+    removed_datasets: list[str]
+    """They are no longer in the model, and keep their data until they are named."""
+    unnamed: int
+    """Files that the repository knows nothing of, and that were left."""
+    dry_run: bool
+
+
+class _Choice:
+    def __init__(
+        self, connection: sa.Connection, session: Session, named: Sequence[str], older_than: timedelta
+    ) -> None:
+        self.revision = read_counters(connection)[0]
+        self.contents = contents = Contents(connection)
+        if damage := damaged_rows(connection, contents):
+            raise StorageError(
+                f"The repository is damaged ({damage[0]}), so nothing was pruned.\n  Next: mspp verify"
+            )
+        declared, stored = session.model.datasets.keys(), {key.dataset for key in contents.versions}
+        for name in set(named) - stored - declared:
+            raise UsageError(f'"{name}" is not a dataset.{suggest(name, sorted(stored | declared))}')
+        marks = map(Collection._make, connection.execute(sa.select(heads.c.dataset, heads.c.period)))
+        judging = {one.dataset for one in marks if ":" in one.dataset and session.writer(one)}
+        left = stored - declared - set(named)
+        kept = kept_versions(connection, contents, {*declared, *judging, *left})
+        young = self._young(connection, older_than)
+        asked = sorted(key for key in contents.versions if contents.is_stored(key))
+        self.removed = sorted({key.dataset for key in asked} & left)
+        asked = [key for key in asked if key.dataset in (named or declared) and key not in young]
+        self.pruned = [key for key in asked if key not in kept]
+        self.kept = [
+            KeptVersion(key.dataset, key.period or None, key.version, f"it {kept[key].text}")
+            for key in asked
+            if key in kept
+            and (key.dataset not in declared or key._replace(version=key.version + 1) in contents.versions)
+        ]
+
+    def _young(self, connection: sa.Connection, age: timedelta) -> set[VersionKey]:
+        """Those that were in place within that time, and all that they were built from."""
+        since = now() - min(age, timedelta(days=36500))
+        made = sa.select(versions.c.dataset, versions.c.period, versions.c.version)
+        recent = made.join_from(versions, runs, runs.c.id == versions.c.run).where(runs.c.ended > since)
+        found = [VersionKey(*row) for row in connection.execute(recent)] if age else []
+        found += [key._replace(version=key.version - 1) for key in found]
+        young = set(found)
+        for key in found:
+            if key in self.contents.versions:
+                sources = set(self.contents.runs[self.contents.versions[key].run].sources) - young
+                young |= sources
+                found += sources
+        return young
+
+
+def prune(
+    session: Session, named: Sequence[str], older_than: timedelta, unnamed: bool, dry_run: bool
+) -> Pruning:
+    repository, store = session.repository, session.store
+    present = store.files()  # Before the view, so that the view knows the run of each.
+    # A version that has been replaced and that nothing needs cannot come to be needed: no lock for this.
+    with repository.reading() as connection:
+        choice = _Choice(connection, session, named, older_than)
+    if choice.pruned and not dry_run:
+        with repository.writing() as connection:
+            require_same_epoch(choice.revision, revision := read_counters(connection)[0])
+            if revision != choice.revision + 1 and not set(named) <= session.model.datasets.keys():
+                choice = _Choice(connection, session, named, older_than)
+            _forget(connection, session, choice, revision)
+    sweep = Sweep(repository, store, present, unnamed, choice.pruned if dry_run else ())
+    removed = sweep.files if dry_run else sweep.remove()
+    if not dry_run:
+        sweep_scratch(store)
+    return Pruning(
+        [PrunedVersion(key.dataset, key.period or None, key.version) for key in choice.pruned],
+        choice.kept,
+        len(removed),
+        sum(file.size for file in removed),
+        choice.removed,
+        sweep.left,
+        dry_run,
+    )
+
+
+def _forget(connection: sa.Connection, session: Session, choice: _Choice, revision: int) -> None:
+    by_collection = defaultdict(list)
+    for key in choice.pruned:
+        by_collection[Collection(key.dataset, key.period)].append(key)
+    for collection, keys in by_collection.items():
+        this = collection._asdict()
+        for key in keys:
+            connection.execute(sa.update(versions).filter_by(**key._asdict()).values(files="{}"))
+            detail = {"version": key.version, "files": choice.contents.versions[key].files}
+            note_upkeep(connection, session.actor, "pruned", detail, collection)
+        if collection.dataset not in session.model.datasets:
+            connection.execute(sa.update(heads).filter_by(**this).values(revision=revision))

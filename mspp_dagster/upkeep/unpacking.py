@@ -1,0 +1,130 @@
+"""A backup, checked before anything is taken from it."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mspp_dagster.control.publications import CHANNEL
+from mspp_dagster.errors import RefusedError, StorageError
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.quality.actions import REPORT
+from mspp_dagster.storage.backup_files import DATA, BackupReader, is_inside
+from mspp_dagster.storage.schema import outbox, runs
+from mspp_dagster.storage.snapshots import open_snapshot
+from mspp_dagster.storage.store import Store, checksum
+from mspp_dagster.storage.vaults import sync_folder
+from mspp_dagster.upkeep.backing_up import is_model_file
+from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
+from mspp_dagster.upkeep.references import broken_references, malformed_rows
+from mspp_dagster.upkeep.verifying import Verification, verification, wanted_files
+from mspp_dagster.work.holders import now
+
+NOT_HELD = "its file is not in the backup"
+
+
+class Unpacked:
+    """The backup's repository in a scratch folder, in the present format."""
+
+    def __init__(self, backup: BackupReader, scratch: Path) -> None:
+        self.backup, self._scratch = backup, scratch
+        self.snapshot = backup.unpack_repository(scratch)
+        with open_snapshot(self.snapshot) as connection:
+            self.contents = Contents(connection)
+            if malformed := malformed_rows(connection, self.contents):
+                raise backup.damaged(str(malformed[0]))
+            self.damage = list(broken_references(connection, self.contents))
+        self.files = wanted_files(self.contents, held_files(backup))
+
+    def verify(self) -> Verification:
+        damage = list(self.damage)
+        for name, file in self.files.items():
+            if not holds(self.backup, name, file):
+                damage.append(Damage(file.owner, NOT_HELD, name))
+        for member in self.backup.manifest.checksums:
+            try:
+                self.backup.unpack(member, None)
+            except StorageError:
+                name = member.removeprefix(DATA)
+                owner = self.files[name].owner if name in self.files else member
+                damage.append(Damage(owner, "its file in the backup does not match its checksum", name))
+        return verification(self.contents, len(self.files), damage, ())
+
+    def settle(self, model: Model) -> list[str]:
+        """End what was under way when the backup was made. Returns warnings."""
+        with open_snapshot(self.snapshot) as connection:
+            is_open, unheld = runs.c.state == "running", {"holder": None, "lease_until": None}
+            connection.execute(sa.update(runs).where(is_open).values(unheld))
+            ended = {
+                "state": "abandoned",
+                "ended": now(),
+                "error": "It was under way when the backup was made.",
+            }
+            connection.execute(sa.update(runs).where(is_open, ~runs.c.long_term).values(ended))
+            connection.execute(sa.update(outbox).values(unheld))
+            waiting = connection.execute(sa.select(outbox).where(outbox.c.delivered.is_(None))).all()
+            strange = [message for message in waiting if not _is_expected(model, message)]
+            for message in strange:
+                held = {"channel": f"held {message.channel}", "error": "The model does not write there."}
+                connection.execute(sa.update(outbox).where(outbox.c.id == message.id).values(held))
+        warnings = [
+            f"Nothing will be sent to {one.recipient}: the model does not write there." for one in strange
+        ]
+        if count := len(waiting) - len(strange):
+            warnings.append(
+                f"The next update sends what waits in the outbox: {count:,}. mspp outbox lists it."
+            )
+        return warnings
+
+
+def _is_expected(model: Model, message: sa.Row[tuple[object, ...]]) -> bool:
+    """A waiting message is an order to write somewhere, and must not choose the place."""
+    if message.channel == REPORT:
+        folder, _, name = message.recipient.partition("/")
+        return folder == "reports" and is_inside(name) and "/" not in name and name.endswith(".html")
+    if message.channel == CHANNEL:
+        order = json.loads(message.body).items()
+        return any(
+            one.publish and one.publish.model_dump().items() <= order for one in model.processes.values()
+        )
+    return True
+
+
+def held_files(backup: BackupReader) -> Iterator[str]:
+    return (name.removeprefix(DATA) for name in backup.manifest.checksums if name.startswith(DATA))
+
+
+def holds(backup: BackupReader, name: str, file: NamedFile) -> bool:
+    return backup.manifest.checksums.get(DATA + name, "").startswith(file.checksum)
+
+
+def put_back(backup: BackupReader, name: str, store: Store, scratch: Path) -> None:
+    backup.unpack(DATA + name, path := scratch / "file")
+    store.put(name, path)
+
+
+def unpack_model(backup: BackupReader, root: Path, scratch: Path) -> list[str]:
+    """Into a folder without a model. No file is replaced, and mspp.yaml comes last."""
+    names = sorted(filter(is_model_file, backup.manifest.checksums), key=lambda name: name == MODEL_FILE)
+    if MODEL_FILE not in names:
+        raise RefusedError(f"{backup.path} holds no model. Restore it in the project's own folder.")
+    new = {}
+    for number, name in enumerate(names):
+        backup.unpack(name, unpacked := scratch / f"model.{number}")
+        path = root / name
+        if not path.resolve().is_relative_to(root) or (
+            path.exists() and not (path.is_file() and checksum(path) == backup.manifest.checksums[name])
+        ):
+            raise RefusedError(f"{path} is in the way of the backup's model. Restore into an empty folder.")
+        new[name] = unpacked
+    for name, unpacked in new.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with unpacked.open("r+b") as file:
+            os.fsync(file.fileno())
+        if backup.is_program(name):
+            unpacked.chmod(unpacked.stat().st_mode | 0o100)
+        sync_folder(unpacked.replace(root / name).parent)
+    return sorted(names)

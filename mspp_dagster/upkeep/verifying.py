@@ -1,0 +1,81 @@
+"""Checks every stored file against its checksum, and every reference between rows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store, checksum
+from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile, self_named
+from mspp_dagster.upkeep.references import broken_references, malformed_rows
+
+MISSING = "its file is missing"
+ALTERED = "its file no longer matches its checksum"
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    damage: list[Damage]
+    files: int
+    versions: int
+    pruned: int
+    """How many of the versions have no data any more."""
+    unnamed: list[str]
+    """Files that nothing refers to, such as those of a run that is under way or died. They do no harm."""
+
+
+def verification(
+    contents: Contents, files: int, damage: list[Damage], unnamed: Iterable[str]
+) -> Verification:
+    pruned = sum(not one.files for one in contents.versions.values())
+    return Verification(not damage, damage, files, len(contents.versions), pruned, sorted(unnamed))
+
+
+def damaged_rows(connection: sa.Connection, contents: Contents) -> list[Damage]:
+    return malformed_rows(connection, contents) or list(broken_references(connection, contents))
+
+
+def wanted_files(contents: Contents, present: Iterable[str]) -> dict[str, NamedFile]:
+    return {name: file for name in present if (file := self_named(name))} | contents.files
+
+
+def damaged_files(store: Store, files: Mapping[str, NamedFile]) -> Iterator[Damage]:
+    for name, file in files.items():
+        try:
+            with store.fetch(name) as path:
+                found = checksum(path) if path else None
+        except FileNotFoundError:
+            found = None
+        except OSError as error:
+            yield Damage(file.owner, f"its file cannot be read: {error.strerror}", name)
+            continue
+        if found is None or not found.startswith(file.checksum):
+            yield Damage(file.owner, MISSING if found is None else ALTERED, name)
+
+
+def verify(repository: Repository, store: Store) -> Verification:
+    present = [file.name for file in store.files()]
+    try:
+        with repository.reading() as connection:
+            pages = (
+                connection.exec_driver_sql("PRAGMA integrity_check").scalar()
+                if repository.is_sqlite
+                else "ok"
+            )
+            if pages != "ok":
+                damage = [Damage("the repository", f"its file is damaged: {' '.join(str(pages).split())}")]
+                return Verification(False, damage, 0, 0, 0, [])
+            contents = Contents(connection)
+            damage = damaged_rows(connection, contents)
+    except ValueError as error:
+        raise StorageError(f"The repository holds a value that cannot be read: {error}") from error
+    files = wanted_files(contents, present)
+    if lost := list(damaged_files(store, files)):
+        # A load or a prune may have retired some since.
+        with repository.reading() as connection:
+            named = wanted_files(Contents(connection), present)
+        damage += [one for one in lost if one.file in named]
+    return verification(contents, len(files), damage, set(present) - files.keys())
