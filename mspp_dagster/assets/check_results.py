@@ -64,7 +64,7 @@ class CheckResults:
         self, dataset: str, results: list[tuple[Collection, Finding]], settled: list[Collection]
     ) -> Iterator[dg.AssetCheckEvaluation]:
         mirror = self._mirror
-        with mirror.lock:
+        with mirror.lock():
             partitions = list({partition_of(collection) for collection, _ in results})
             latest = latest_materializations(mirror.instance, dg.AssetKey(dataset), partitions)
             for collection, finding in results:
@@ -90,7 +90,7 @@ def own_results(
     shown = {
         finding.check: (one, finding) for one, finding in sorted(found, key=lambda pair: not pair[1].passed)
     }
-    with mirror.lock:
+    with mirror.lock():
         yield from (check_result(*pair) for pair in shown.values())
         mirror.shown_checks.note(
             {one: [] for one in (*collections, Collection(collections[0].dataset, _SUMMARY))}

@@ -8,9 +8,9 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import dagster as dg
-from filelock import FileLock
 
 from mspp_dagster.assets.materializations import Describer
 from mspp_dagster.assets.shown_checks import ShownChecks
@@ -48,7 +48,7 @@ class Mirror:
         self._memory = instance.daemon_cursor_storage
         self._name = f"mspp/{self._session.repository.identity}"
         self.shown_checks = ShownChecks(instance, self._name)
-        self.lock = FileLock(self._session.store.folder / "mirror.lock")
+        self.lock = partial(self._session.store.turn, "mirror")
 
     def report_builds(self, seconds: float = math.inf) -> int:
         """Store the new builds as materializations without a run. Returns how many there were."""
@@ -62,7 +62,7 @@ class Mirror:
         """In the order of their commits. It stops before one that a running step is about to show."""
         until, cursor = time.monotonic() + seconds, f"{self._name}/builds"
         while time.monotonic() < until:
-            with self.lock:
+            with self.lock():
                 after = int(self._memory.get_cursor_values({cursor}).get(cursor, 0))
                 builds, reached = self._session.history.builds(after, _BATCH)
                 known = (one for one in builds if one.collection.dataset in self._session.model.datasets)

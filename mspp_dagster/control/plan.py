@@ -19,7 +19,7 @@ from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints
-from mspp_dagster.storage.store import STATE_FOLDER
+from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Terms, Writers
 
@@ -40,7 +40,7 @@ class Plan:
         self._visit = visit
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
-        self._fingerprints = Fingerprints(model.root / STATE_FOLDER)
+        self._fingerprints = Fingerprints(state_folder(model.root))
         self.methods = Methods(model, self._fingerprints, self._templates, self.polls if history else None)
         self._terms = {process: _terms(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}

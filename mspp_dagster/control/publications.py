@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mspp_dagster.errors import RunError
+from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.repository import Repository
@@ -56,7 +56,7 @@ def table_channel(model: Model, repository: Repository) -> Iterator[Callable[[Me
     from mspp_dagster.storage.engine import Engine, Table, explained
     from mspp_dagster.storage.rows import Rows
 
-    store, down = Store(model.root), dict[str, str]()
+    store, down = Store.of(model), dict[str, str]()
 
     def send(message: Message) -> None:
         order = json.loads(message.body)
@@ -72,7 +72,11 @@ def table_channel(model: Model, repository: Repository) -> Iterator[Callable[[Me
             order["table"], order["period_column"], collection.period, source, order["version"], len(versions)
         )
         database, connected = Database.named(name, model), False
-        if not store.is_intact(content):
+        try:
+            is_intact = store.is_intact(content)
+        except StorageError as error:
+            raise UndeliveredError(str(error)) from error
+        if not is_intact:
             raise UndeliveredError(f"The stored file of {collection} no longer matches its checksum.")
         try:
             with (

@@ -10,7 +10,7 @@ from mspp_dagster.dq.details import Details
 from mspp_dagster.dq.records import read_assessment
 from mspp_dagster.dq.report_page import report_page
 from mspp_dagster.dq.reporting import Assessed
-from mspp_dagster.errors import RunError
+from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.engine import Engine
@@ -21,7 +21,7 @@ from mspp_dagster.work.outbox import Message, UndeliveredError
 
 @contextmanager
 def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[Message], None]]:
-    store = Store(model.root)
+    store = Store.of(model)
 
     def send(message: Message) -> None:
         with repository.reading() as connection:
@@ -39,7 +39,7 @@ def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[M
                 file.write(page)
                 file.flush()
                 os.fsync(file.fileno())
-        except (RunError, OSError) as error:
+        except (RunError, StorageError, OSError) as error:
             raise UndeliveredError(f"The report cannot be written: {error}") from error
 
     with closing(Engine(store.folder, share=share_of(model.settings))) as engine:

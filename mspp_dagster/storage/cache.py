@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-IN_USE_SECONDS = 300
+IN_USE_SECONDS = 600
 """A file that was asked for this recently may be about to be opened, and stays whatever the limit."""
 
 _ABANDONED_SECONDS = 7 * 86400

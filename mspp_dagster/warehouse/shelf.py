@@ -16,7 +16,7 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.storage.warehouse_tables import workflow_files, workflow_offsets, workflows
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Notice
@@ -67,10 +67,12 @@ class Shelf:
         return sum(file.rows for file in self.of(relation))
 
     def path(self, file: File) -> Path:
-        path = self.store.data / file.path
-        if (found := self._fingerprints.of(path)) is None or found.digest != file.checksum:
+        content = Content({file.path: file.checksum}, file.rows)
+        (path,) = self.store.paths(content)
+        found = self._fingerprints.of(path)
+        if (found is None or found.digest != file.checksum) and not self.store.is_intact(content):
             raise StorageError(
-                f"The stored file {path} is missing or no longer matches its checksum. Restore it from "
+                f"The stored file {file.path} is missing or no longer matches its checksum. Restore it from "
                 f"a backup, or run mspp events reset {self.workflow} and load the events again."
             )
         return path
@@ -103,8 +105,10 @@ class Shelf:
             return
         retired = self._named - files
         for file in retired:
-            with suppress(OSError):
-                os.utime(self.store.data / file.path)
+            with suppress(StorageError):
+                self.store.touch(file.path)
+        # Taken before the commit: a load that stalls after it knows nothing of the files named since.
+        long_ago = time.time() - _GRACE_SECONDS
         loaded = now() if is_load else self.loaded
         with self.repository.writing() as connection:
             self._advance(connection, loaded=loaded, state=state)
@@ -121,7 +125,7 @@ class Shelf:
         self.batch, self.loaded = self.batch + 1, loaded
         self._named, self._state, self._offsets = files, state, offsets
         if retired:
-            self._sweep()
+            self._sweep(long_ago)
 
     def _advance(self, connection: sa.Connection, **values: Any) -> None:
         this = workflows.c.name == self.workflow
@@ -146,13 +150,13 @@ class Shelf:
         if new:
             connection.execute(sa.insert(table).values(workflow=self.workflow), new)
 
-    def _sweep(self) -> None:
+    def _sweep(self, long_ago: float) -> None:
         """Remove what was merged away, or left by a load that died, long enough ago."""
-        named = {self.store.data / file.path for file in self.files}
-        for path in set((self.store.data / f"events.{self.workflow}").iterdir()) - named:
-            with suppress(OSError):
-                if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
-                    path.unlink()
+        named = {file.path for file in self.files}
+        with suppress(StorageError):
+            for file in self.store.files(f"events.{self.workflow}"):
+                if file.name not in named and file.modified < long_ago:
+                    self.store.remove(file.name)
 
 
 def _scratch(store: Store, workflow: str) -> Path:
@@ -161,12 +165,10 @@ def _scratch(store: Store, workflow: str) -> Path:
 
 @contextmanager
 def turn(store: Store, workflow: str) -> Iterator[None]:
-    """Loads of one workflow wait for each other. Where file locks fail, `commit` still admits only one."""
-    from filelock import FileLock
-
+    """Loads of one workflow wait for each other. Where locks fail, `commit` still admits only one."""
     scratch = _scratch(store, workflow)
     scratch.parent.mkdir(exist_ok=True)
-    with FileLock(store.folder / f"events.{workflow}.lock"):
+    with store.turn(f"events.{workflow}"):
         store.remove_scratch(scratch.name)
         scratch.mkdir()
         try:
@@ -176,10 +178,5 @@ def turn(store: Store, workflow: str) -> Iterator[None]:
 
 
 def is_taken(store: Store, workflow: str) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(store.folder / f"events.{workflow}.lock", blocking=False):
-            return False
-    except Timeout:
-        return True
+    with store.turn(f"events.{workflow}", wait=False) as is_free:
+        return not is_free

@@ -27,7 +27,7 @@ from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
-from mspp_dagster.storage.store import STATE_FOLDER
+from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class SplitFileFeed(FileFeed):
         whose = f"{dataset.name} {self.name(target)}{' candidate' * bool(self.candidates)}"
         place = hashlib.sha256(whose.encode()).hexdigest()[:24]
         content = hashlib.sha256(repr((reading, sorted(dataset.optional_columns))).encode()).hexdigest()[:24]
-        return self.model.root / STATE_FOLDER / "cache" / place / content
+        return state_folder(self.model.root) / "cache" / place / content
 
     def _split(self, target: Collection) -> Split:
         name = self.name(target)

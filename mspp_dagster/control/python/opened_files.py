@@ -10,7 +10,7 @@ from typing import Any
 from mspp_dagster.control.python.call import Call
 from mspp_dagster.control.python.importing import is_library, library_folders
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.store import STATE_FOLDER, checksum, stamp_of
+from mspp_dagster.storage.store import checksum, stamp_of, state_folder
 
 
 class OpenedFiles:
@@ -21,7 +21,7 @@ class OpenedFiles:
 
     def __init__(self, call: Call) -> None:
         self._root = call.root
-        self._known = [*library_folders(call.root), call.root / STATE_FOLDER, *call.uses, *call.sources]
+        self._known = [*library_folders(call.root), state_folder(call.root), *call.uses, *call.sources]
         self._read: dict[Path, str] = {}
         self._written: set[Path] = set()
         named = (Path(os.path.abspath(name)) for text in call.sources.values() for name in _names_in(text))  # noqa: PTH100
