@@ -6,8 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 MSPP = [sys.executable, "-m", "mspp_dagster"]
 PEERS = Path(os.environ.get("MSPP_BENCHMARK_PEERS", Path(__file__).with_name(".peers")))
@@ -23,11 +26,12 @@ class Measure:
     output: str
 
 
-def measure(command: list[str], folder: Path, **environment: str) -> Measure:
+def measure(command: list[str], folder: Path, whole_tree: bool = False, **environment: str) -> Measure:
     """Wall time and peak resident memory. Linux only, for the unit of the latter."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | environment, stdout=out, stderr=err)
+        tree = _peak_of_tree(process.pid) if whole_tree else 0
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -35,7 +39,17 @@ def measure(command: list[str], folder: Path, **environment: str) -> Measure:
         err.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(command)} failed:\n{out.read()[-2000:]}{err.read()[-2000:]}")
-        return Measure(seconds, usage.ru_maxrss / 1024, out.read())
+        return Measure(seconds, max(usage.ru_maxrss / 1024, tree / 2**20), out.read())
+
+
+def _peak_of_tree(pid: int) -> int:
+    """The most bytes that a process and all under it held together, sampled until it ends."""
+    root, peak = psutil.Process(pid), 0
+    while root.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(one.memory_info().rss for one in (root, *root.children(recursive=True))))
+        time.sleep(0.05)
+    return peak
 
 
 def median_seconds(measures: list[Measure]) -> float:

@@ -146,7 +146,10 @@ class Store:
 
     @contextmanager
     def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
-        """Keep out everyone else who asks for this name, on any machine. Gives whether it is this one's turn."""
+        """Keep out everyone else who asks for this name, on any machine.
+
+        Gives whether it is this one's turn.
+        """
         from filelock import FileLock, Timeout
 
         try:
