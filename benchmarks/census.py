@@ -62,7 +62,7 @@ def steps(project: Path, expected: dict) -> Iterator[tuple[str, Measure]]:
     check_rates("corrected")
     check_aggregates("corrected")
     yield "Diff", (diff := mspp("diff", "persons", "--json"))
-    differences = json.loads(diff.output)
+    [differences] = json.loads(diff.output)
     assert (differences["added"], differences["removed"]) == ([], [])
     assert [(one["key"]["person"], one["after"]["income"]) for one in differences["changed"]] == [
         (CORRECTED, INCOME)
