@@ -5,20 +5,18 @@ layouts can defeat a splice, so each is tried in one way after another until the
 """
 
 import codecs
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.document import Steps, read_document
-from mspp_dagster.model.editing import as_typed, block, flow
+from mspp_dagster.model.editing import as_typed
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.layout import Member, Node, layout
+from mspp_dagster.model.layout import Node
+from mspp_dagster.model.splices import Splices
 
-_BREAK = re.compile(r"\r\n|\n|\r")
-_COMMA = re.compile(r" *, *")
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _ORDERED = "columns"
 """The one mapping whose order has a meaning."""
@@ -46,10 +44,6 @@ class Spelling(NamedTuple):
         return self.mark + text.encode(self.encoding)
 
 
-def line_end(text: str) -> str:
-    return found[0] if (found := _BREAK.search(text)) else "\n"
-
-
 def parsed(text: str, name: str = "YAML") -> Any:
     """As the model reads it. Raises ModelError, also for a key that is given twice."""
     twice: list[Any] = []
@@ -63,19 +57,12 @@ def rewritten(text: str, steps: tuple[str, ...], value: Any) -> str:
     """The text with this value at these keys. None removes the key. Raises LayoutError."""
     rewriter = _Rewriter(text)
     rewriter.put(steps, None if value is None else as_typed(value))
-    return rewriter.text
+    return rewriter.now.text
 
 
 class _Rewriter:
     def __init__(self, text: str) -> None:
-        self.text, self.data = text, self._read(text)
-        self.root = layout(text)
-        self.ending = line_end(text)
-        nested = (one for one in (self.root.members if self.root else ()) if one.value.members)
-        inner = next((one for one in nested if not one.value.is_flow), None)
-        self.step = (
-            max(2, self._column(inner.value.members[0].start) - self._column(inner.start)) if inner else 2
-        )
+        self.now, self.data = Splices(text), self._read(text)
 
     @staticmethod
     def _read(text: str) -> Any:
@@ -84,7 +71,7 @@ class _Rewriter:
     def put(self, steps: Steps, new: Any, after: int | None = None) -> None:
         """A new key goes after so many others, by default last."""
         if not steps:
-            self._accept(steps, new, self._documents(new))
+            self._accept(steps, new, self.now.documents(new))
             return
         around, key = _at(self.data, steps[:-1]), steps[-1]
         if not around:
@@ -98,17 +85,17 @@ class _Rewriter:
         if new is None and list(around) == [key]:
             self.put(steps[:-1], {})
         elif new is None and key in around:
-            self._accept(steps, None, self._removals(parent, member) if member else ())
+            self._accept(steps, None, self.now.removals(parent, member) if member else ())
         elif new is None or repr(_filled(old)) == repr(new):
             return
         elif member is None:
-            self._accept(steps, new, self._insertions(parent, after, {key: new}, len(steps)))
+            self._accept(steps, new, self.now.insertions(parent, after, {key: new}, len(steps)))
         elif member.value.members and new and isinstance(old, dict) and isinstance(new, dict):
             self._put_keys(steps, old, new)
         elif member.value.members and new and isinstance(old, list) and isinstance(new, list):
             self._put_items(steps, old, new)
         elif old is not None or new != {}:
-            self._accept(steps, new, self._replacements(parent, member, new, len(steps)))
+            self._accept(steps, new, self.now.replacements(parent, member, new, len(steps)))
 
     def _put_keys(self, steps: Steps, old: dict[str, Any], new: dict[str, Any]) -> None:
         if steps[-1] == _ORDERED:
@@ -138,13 +125,13 @@ class _Rewriter:
                 place = start + min(offset, last - first)
                 if offset >= last - first:
                     del items[place]
-                    ways = self._removals(node, node.members[place])
+                    ways = self.now.removals(node, node.members[place])
                 elif offset >= end - start:
                     items.insert(place, new[first + offset])
-                    ways = self._insertions(node, place, [items[place]], len(steps))
+                    ways = self.now.insertions(node, place, [items[place]], len(steps))
                 else:
                     items[place] = new[first + offset]
-                    ways = self._replacements(node, node.members[place], items[place], len(steps))
+                    ways = self.now.replacements(node, node.members[place], items[place], len(steps))
                 self._accept(steps, list(items), ways)
 
     def _accept(self, steps: Steps, new: Any, ways: Iterable[str]) -> None:
@@ -155,104 +142,16 @@ class _Rewriter:
             except ModelError:
                 continue
             if data == wanted:
-                self.text, self.data, self.root = text, data, layout(text)
+                self.now, self.data = Splices(text), data
                 return
         raise LayoutError
 
     def _node(self, steps: Steps) -> Node | None:
-        node = self.root
+        node = self.now.root
         for step in steps:
             member = node.find(step) if node else None
             node = member.value if member else None
         return node
-
-    def _documents(self, new: Any) -> Iterator[str]:
-        text, root = self.text, self.root
-        if root and root.end > root.start:
-            text = text[: root.start] + text[root.end :].removeprefix(self.ending)
-        yield self._with_lines(text, len(text), block(new, levels=2, literal=True) or ["{}"])
-
-    def _renderings(self, member: Any, column: int, depth: int) -> Iterator[list[str]]:
-        if isinstance(member, list):
-            yield [f"{' ' * column}- {flow(member[0])}"]
-            return
-        for literal in (True, False):
-            # Sections and entries have a line for each key.
-            yield block(member, column, self.step, 3 - depth, literal)
-
-    def _insertions(self, parent: Node, after: int | None, member: Any, depth: int) -> Iterator[str]:
-        text, members = self.text, parent.members
-        after = len(members) if after is None else after
-        first = members[0].start
-        if parent.is_flow:
-            at, spelled = members[after - 1].value.end, flow(member)[1:-1]
-            yield (
-                f"{text[:at]}, {spelled}{text[at:]}" if after else f"{text[:first]}{spelled}, {text[first:]}"
-            )
-            return
-        column = self._column(first)
-        places = [first - column]
-        if after:
-            least = max(1, column) if after == len(members) else column + 1
-            places.insert(0, self._past_comments(members[after - 1].value.end, least))
-        for at in places:
-            yield from (
-                self._with_lines(text, at, lines) for lines in self._renderings(member, column, depth)
-            )
-
-    def _replacements(self, parent: Node, member: Member, new: Any, depth: int) -> Iterator[str]:
-        text, old = self.text, member.value
-        if parent.is_flow or isinstance(member.step, int):
-            yield text[: old.start] + " " * (old.start == old.end) + flow(new) + text[old.end :]
-            return
-        column, key_line_end = self._column(member.start), self._next_line(member.opened)
-        if old.start >= key_line_end and old.start < old.end:
-            kept = text[member.opened : old.start - self._column(old.start)]
-        elif old.is_literal:
-            kept = text[old.start : key_line_end].lstrip("|>+-0123456789")
-        else:
-            kept = text[old.end : self._next_line(old.end)]
-        for head, *lines in self._renderings({"key": new}, column, depth):
-            before = text[: member.opened] + head.partition(":")[2] + kept
-            whole = before + text[self._next_line(old.end) :]
-            yield self._with_lines(whole, len(before), lines) if lines else whole
-
-    def _removals(self, parent: Node, member: Member) -> Iterator[str]:
-        text, start, end = self.text, member.start, member.value.end
-        if not parent.is_flow:
-            yield text[: start - self._column(start)] + text[self._next_line(end) :]
-            return
-        if comma := _COMMA.match(text, end):
-            end = comma.end()
-        elif earlier := parent.members[: parent.members.index(member)]:
-            gap = earlier[-1].value.end
-            start = start if "#" in text[gap:start] else gap
-        line = text[start - self._column(start) : start] + text[end : self._next_line(end)]
-        if not line.strip():
-            start, end = start - self._column(start), self._next_line(end)
-        yield text[:start] + text[end:]
-
-    def _column(self, position: int) -> int:
-        return position - 1 - max(self.text.rfind(ending, 0, position) for ending in "\r\n")
-
-    def _next_line(self, position: int) -> int:
-        found = _BREAK.search(self.text, position)
-        return found.end() if found else len(self.text)
-
-    def _past_comments(self, position: int, least: int) -> int:
-        """The line after a value, and after the comments that are indented as its own."""
-        position = found = self._next_line(position)
-        while position < len(self.text):
-            line = self.text[position : (position := self._next_line(position))]
-            if line.startswith(" " * least) and line.lstrip().startswith("#"):
-                found = position
-            elif line.strip():
-                break
-        return found
-
-    def _with_lines(self, text: str, position: int, lines: list[str]) -> str:
-        opening = "" if position == 0 or text[position - 1] in "\r\n" else self.ending
-        return text[:position] + opening + "".join(line + self.ending for line in lines) + text[position:]
 
 
 def _at(data: Any, steps: Steps) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from mspp_dagster.control.editing.effects import Effect, Gate, Reach, effects, gates, reach_of
 from mspp_dagster.control.editing.outline import NOUNS, Outline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
+from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
 from mspp_dagster.last_good import last_good_model
 from mspp_dagster.model.definitions import Model
@@ -19,7 +20,8 @@ from mspp_dagster.model.editing import as_typed, flow
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model, load_model
-from mspp_dagster.model.rewriting import LayoutError, Spelling, line_end, rewritten
+from mspp_dagster.model.rewriting import LayoutError, Spelling, rewritten
+from mspp_dagster.model.splices import line_end
 from mspp_dagster.session import Session, Validation, check_model
 
 _UNREADABLE = "\ufffd"
@@ -92,7 +94,11 @@ class Editor:
     @cached_property
     def files(self) -> list[str]:
         """Those that can be edited: the YAML, and the queries, calendars and Python that the model reads."""
-        _ = self.validation
+        if model := self._now.model:
+            plan = Plan(model)
+            for process in model.processes.values():
+                with suppress(ModelError):  # Code is read when it is first needed.
+                    plan.methods.of(process, process.periods.first if process.periods else None)
         others = (name for name in self._files.names() if name not in self.outline.parts)
         return [*self.outline.parts, *sorted(name for name in others if self._files.find(name) is not None)]
 

@@ -1,14 +1,14 @@
 """`project.dq`: definitions, evaluations and measurements in and out."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
 
 from mspp_dagster.dq.catalogue import read_definitions
-from mspp_dagster.dq.messages import Message
+from mspp_dagster.dq.messages import DefinitionMessage, Message
 from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
@@ -67,11 +67,16 @@ class QualityVerbs(AnalysisVerbs):
         return propose(model, session.board, session.store, engine, find_dataset(model, dataset), period)
 
     def import_files(
-        self, *files: str | os.PathLike[str], period: Periods = None, subject: str | None = None
+        self,
+        *files: str | os.PathLike[str],
+        period: Periods = None,
+        subject: str | None = None,
+        before_defining: Callable[[], None] | None = None,
     ) -> Imported:
         """Take DQME messages, definition workbooks and dbt's results, and assess what they are about.
 
-        If any is wrong it raises UsageError, and none is stored.
+        If any is wrong it raises UsageError, and none is stored. `before_defining` is called if one would
+        change a definition, and may refuse them all by raising.
         """
         from mspp_dagster.dq.importing import store_messages
         from mspp_dagster.dq.reading_in import Reception
@@ -81,7 +86,11 @@ class QualityVerbs(AnalysisVerbs):
             session.model, session.repository, None if period is None else str(period), subject
         )
         with _scratch(session) as folder:
-            received = store_messages(session.ledger, reception.read(list(map(Path, files)), Path(folder)))
+            accepted = reception.read(list(map(Path, files)), Path(folder))
+            changing = (one.message for one in accepted if one.ignored is None)
+            if before_defining and any(isinstance(message, DefinitionMessage) for message in changing):
+                before_defining()
+            received = store_messages(session.ledger, accepted)
         return self._assess_received(received)
 
     def audit(
@@ -130,9 +139,12 @@ class QualityVerbs(AnalysisVerbs):
         *,
         by: Scopes = (),
         version: int | None = None,
-        stale: bool = False,
+        stale: bool | Callable[[str], None] = False,
     ) -> Message:
-        """Write one DQME message. Without a period, it is about the latest that has an assessment."""
+        """Write one DQME message. Without a period, it is about the latest that has an assessment.
+
+        One that is not current takes `stale`. A function there is told why, and may refuse by raising.
+        """
         from mspp_dagster.dq import exporting
         from mspp_dagster.dq.exchange import write_message
 
@@ -151,6 +163,8 @@ class QualityVerbs(AnalysisVerbs):
                 *earlier, one = self._assessed(session, found, period)
                 if earlier and period is not None:
                     raise UsageError(f"A message is about one period. Name one, like -p {one.period}.")
+                if one.caveat and callable(stale):
+                    stale(one.caveat)
                 if one.caveat and not stale:
                     raise UsageError(f"{one.caveat}. Nothing was written: add --stale to export it anyway.")
                 one, details = self._as_it_was(session, one), self._details(session, one)

@@ -52,7 +52,7 @@ def publish(model: Model, workflow: Workflow, shelf: Shelf, connection_name: str
             return False
         since = held.posting if held and held.form == form and held.batch < shelf.batch else 0
         with (
-            closing(Star(model, {workflow: shelf}, since)) as star,
+            closing(Star(model, {workflow: shelf}, since, writes=True)) as star,
             explained(),
             TemporaryDirectory(dir=shelf.store.folder) as folder,
         ):

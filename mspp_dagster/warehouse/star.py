@@ -57,11 +57,17 @@ class Star:
     """
 
     def __init__(
-        self, model: Model, shelves: Mapping[Workflow, Shelf], since: int = 0, instance: str | None = None
+        self,
+        model: Model,
+        shelves: Mapping[Workflow, Shelf],
+        since: int = 0,
+        instance: str | None = None,
+        writes: bool = False,
     ) -> None:
         self.model, self.shelves = model, shelves
         store = next(iter(shelves.values())).store
-        self.engine = Engine(store.folder / "tmp", only_within=store.folder)
+        # A user's query must not reach the state folder, which has the repository and the model's passwords.
+        self.engine = Engine(store.folder / "tmp", only_within=store.folder if writes else store.data)
         self.entity_tables: list[str] = []
         zone = model.settings.timezone
         local = "moment" if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', moment))"
