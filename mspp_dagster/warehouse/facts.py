@@ -66,10 +66,23 @@ def _positions(firsts: Numbers, count: int) -> Numbers:
 
 
 def pair(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
-    """For events in order that start or close a task: the index of each one's partner, or -1.
+    """For events in order that start or close a task: the index of each one's partner, or -1."""
+    # In many instances each start is closed by the very next event, which spares them the search.
+    opens = np.zeros(len(task), np.int8)
+    opens[:-1] = is_start[:-1] & ~is_start[1:] & (task[:-1] == task[1:]) & (instance[:-1] == instance[1:])
+    step = np.diff(opens, prepend=np.int8(0))
+    partner = np.arange(len(task)) + step
+    is_tangled = np.zeros(int(instance.max(initial=0)) + 1, bool)
+    is_tangled[instance[(step == 0) & is_start]] = True
+    partner[step == 0] = -1
+    rest = np.flatnonzero(is_tangled[instance])
+    found = _searched(instance[rest], task[rest], is_start[rest])
+    partner[rest] = np.where(found < 0, -1, rest[found])
+    return partner
 
-    A close takes the oldest open start, so the n-th close that finds one belongs to the n-th start.
-    """
+
+def _searched(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
+    """A close takes the oldest open start, so the n-th close that finds one belongs to the n-th start."""
     order = np.argsort(task.astype(np.uint16) if task.max(initial=0) < 2**16 else task, kind="stable")
     starting = is_start[order]
     is_first = _differs(task[order]) | _differs(instance[order])

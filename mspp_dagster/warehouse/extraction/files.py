@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +18,7 @@ from mspp_dagster.storage.readers.archives import gunzipped, unzipped
 from mspp_dagster.storage.readers.delivery import Delivery
 from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.storage.store import stamp_of
+from mspp_dagster.warehouse.extraction.plain import NotPlain, plain_frames
 from mspp_dagster.warehouse.extraction.records import Records
 from mspp_dagster.warehouse.extraction.xes import is_xes, read_xes
 
@@ -42,7 +43,8 @@ def read_file(
         elif kind is Format.PARQUET and _is_flat(delivery):
             frames = _parquet_frames(delivery)
         else:
-            frames = _table_frames(replace(delivery, shape=Shape()) if is_sparse else delivery, Path(folder))
+            delivery = replace(delivery, shape=Shape()) if is_sparse else delivery
+            frames = _table_frames(delivery, kind, Path(folder))
         yield from _ahead(numbered(frames, is_sparse))
     if stamp_of(path.stat()) != before:
         raise delivery.error("the file changed while it was read. To keep up with a log, follow it.")
@@ -77,7 +79,20 @@ def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
     return (pl.DataFrame(batches.popleft()) for _ in range(len(batches)))
 
 
-def _table_frames(delivery: Delivery, folder: Path) -> Iterator[pl.DataFrame]:
+def _table_frames(delivery: Delivery, kind: Format, folder: Path) -> Iterator[pl.DataFrame]:
+    given = 0
+    with suppress(NotPlain):
+        for frame in plain_frames(delivery, kind, _CHUNK):
+            yield frame
+            given += frame.height
+        return
+    for frame in _general_frames(delivery, folder):
+        if given < frame.height or not given:
+            yield frame.slice(given)
+        given = max(0, given - frame.height)
+
+
+def _general_frames(delivery: Delivery, folder: Path) -> Iterator[pl.DataFrame]:
     with closing(Engine(folder)) as engine, explained():
         return readers.read(delivery, engine.connection, folder, lambda sql: query_frames(engine, sql))
 
