@@ -65,6 +65,10 @@ def check_model(model: Model, problems: Iterable[Problem], only: Container[str] 
 
         errors.update(mapping_problems(model))
     warnings = {*code_checks.code_warnings(items), *subject_warnings(model)}
+    if model.semantics is not None:
+        from mspp_dagster.linkage.maps import map_warnings
+
+        warnings.update(map_warnings(model.root, model.semantics))
     return Validation(sorted(errors), sorted(warnings))
 
 

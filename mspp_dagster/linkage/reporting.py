@@ -54,11 +54,10 @@ class Reporter:
         rows: list[Rate] = []
         missing, stale = [], []
         for item in items:
-            one = self._found.get((item.pair.left, item.pair.right, item.period))
-            timeliness = self._board.verdict(item.marks[0]).timeliness
-            if one is None:
+            if (timeliness := self.timeliness(item)) is None:
                 missing.append(item)
                 continue
+            one = self._found[item.pair.left, item.pair.right, item.period]
             if timeliness != CURRENT:
                 stale.append(item)
             if not protected or (timeliness == CURRENT and self._is_of_tables(one)):
@@ -75,6 +74,11 @@ class Reporter:
                 "enough others that no subtraction gives them."
             )
         return Rates(rows, caveats)
+
+    def timeliness(self, item: LinkageItem) -> str | None:
+        """None until it has been computed."""
+        is_stored = (item.pair.left, item.pair.right, item.period) in self._found
+        return self._board.verdict(item.marks[0]).timeliness if is_stored else None
 
     def _is_of_tables(self, one: stored.Stored) -> bool:
         """A whole less one of its tables could be any size, so the protected view has the tables alone."""

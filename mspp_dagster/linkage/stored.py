@@ -45,8 +45,20 @@ def read(
     rights: Group[str] | None = None,
     periods: Group[str] | None = None,
 ) -> list[Stored]:
-    query = sa.select(linkage)
-    for name, wanted in zip(_KEY, (lefts, rights, periods), strict=True):
-        if wanted is not None and len(wanted) <= 1000:  # A longer list may pass the database's limit.
-            query = query.where(linkage.c[name].in_(wanted))
-    return list(map(Stored._make, connection.execute(query)))
+    return list(
+        map(Stored._make, connection.execute(sa.select(linkage).where(*_among(lefts, rights, periods))))
+    )
+
+
+def places(connection: sa.Connection, lefts: Group[str], rights: Group[str]) -> list[tuple[str, ...]]:
+    """The left, the right and the period of what is stored."""
+    query = sa.select(*linkage.primary_key).where(*_among(lefts, rights, None))
+    return list(map(tuple, connection.execute(query)))
+
+
+def _among(*values: Group[str] | None) -> list[sa.ColumnElement[bool]]:
+    return [
+        linkage.c[name].in_(wanted)
+        for name, wanted in zip(_KEY, values, strict=True)
+        if wanted is not None and len(wanted) <= 1000  # A longer list may pass the database's limit.
+    ]

@@ -8,6 +8,7 @@ from random import Random
 
 from mspp_dagster.model.periods import Period, parse_span
 from mspp_dagster.templates.register import REGISTERED, Register
+from mspp_dagster.templates.tiles import tile_map
 
 QUARTERS = "2014-Q1..2015-Q4"
 BAD_DELIVERY = "births_2015-Q4"
@@ -42,6 +43,7 @@ def synthetic_files() -> dict[str, bytes]:
     opening = [size * 1000 + random.randrange(1000) for size in _VOIVODSHIPS.values()]
     files = {
         "regions.csv": _csv(["region", "name"], zip(_CODES, _VOIVODSHIPS, strict=True)),
+        "regions.geojson": tile_map(dict(zip(_CODES, _VOIVODSHIPS, strict=True))),
         "opening.csv": _csv(["region", "population"], zip(_CODES, opening, strict=True)),
     }
     for period in parse_span(QUARTERS):

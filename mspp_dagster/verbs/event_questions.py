@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mspp_dagster.storage.rows import Rows
     from mspp_dagster.warehouse.analysis.instances import Timeline
     from mspp_dagster.warehouse.analysis.lateness import Lateness
+    from mspp_dagster.warehouse.analysis.measures import Drill
     from mspp_dagster.warehouse.analysis.slas import Standing
     from mspp_dagster.warehouse.mappings.explaining import Explanation
     from mspp_dagster.warehouse.star import Star
@@ -67,6 +68,29 @@ class EventQuestions:
         )
         with closing(self._star(workflow)) as star:
             return measures(star, levels, where or {}, rollup)
+
+    def drill(
+        self,
+        workflow: str,
+        level: str,
+        *,
+        where: Where = None,
+        order: str | None = None,
+        start: int = 0,
+        limit: int = 50,
+    ) -> "Drill":
+        """The total and some groups of one level: in their order, or from the greatest of a measure."""
+        from mspp_dagster.warehouse.analysis.measures import drill
+
+        with closing(self._star(workflow)) as star:
+            return drill(star, level, where or {}, order, start, limit)
+
+    def levels(self, workflow: str) -> list[str]:
+        """What `by` and `where` take."""
+        from mspp_dagster.warehouse.analysis.measures import levels_of
+
+        with closing(self._star(workflow)) as star:
+            return levels_of(star)
 
     def timeline(self, workflow: str, instance: str) -> "Timeline":
         from mspp_dagster.warehouse.analysis.instances import timeline

@@ -250,11 +250,18 @@ def report(
     items = sorted(select_items(session, left, right, period), key=lambda item: order[item.pair])
     if not items:
         return Rates([], [NOTHING_LINKS])
+    return rates_of_items(session, items, by, protected)[1]
+
+
+def rates_of_items(
+    session: Session, items: Sequence[LinkageItem], by: Sequence[str] | None, protected: bool
+) -> tuple[Reporter, Rates]:
     board, protected = Board(session.writer), protected or not has_right_to_data(session)
     with session.repository.reading() as connection:  # One view, so that no old rate passes for a new one.
         board.refresh(connection)
-        found = stored_for(connection, pairs, items, protected)
-    return Reporter(session.linkage, board, found).report(items, by, protected)
+        found = stored_for(connection, session.linkage.pairs, items, protected)
+    reporter = Reporter(session.linkage, board, found)
+    return reporter, reporter.report(items, by, protected)
 
 
 def has_right_to_data(session: Session) -> bool:

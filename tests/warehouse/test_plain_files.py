@@ -59,7 +59,9 @@ def test_csv_is_read_as_datasets_read_it(tmp_path, rows, newline, end):
 @given(
     st.lists(
         st.lists(
-            st.tuples(st.sampled_from([*"acdefgh", "a_b", "A", "^.*$"]), st.sampled_from(VALUES * 6 + ODD_VALUES)),
+            st.tuples(
+                st.sampled_from([*"acdefgh", "a_b", "A", "^.*$"]), st.sampled_from(VALUES * 6 + ODD_VALUES)
+            ),
             max_size=3,
         ),
         min_size=1,

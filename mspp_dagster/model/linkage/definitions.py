@@ -1,9 +1,10 @@
 """Concepts as they apply to datasets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mspp_dagster.model.document import Place
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry
 
 
@@ -64,3 +65,5 @@ class Semantics:
     profiles: Mapping[str, Profile]
     """For each dataset that has a concept on any column."""
     settings: LinkageEntry
+    maps: Mapping[str, Place] = field(default_factory=dict)
+    """The concepts that name a map, and where."""

@@ -44,6 +44,10 @@ class ConceptEntry(Entry):
     hierarchy: str | None = Field(
         default=None, description="For a stratum, a dataset with the columns member and parent."
     )
+    map: str | None = Field(default=None, description="For a stratum, a GeoJSON file of its values' areas.")
+    map_key: str | None = Field(
+        default=None, description="The property of a feature that holds the value. By default its id does."
+    )
     aggregates: Aggregates = Field(
         default=[], description="For a measure: sum, which is the default, count, count_distinct or mean."
     )

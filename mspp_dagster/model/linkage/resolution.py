@@ -10,7 +10,7 @@ from mspp_dagster.model.linkage.definitions import Key, Measure, Profile, Semant
 from mspp_dagster.model.linkage.entries import AGGREGATES, ConceptEntry, LinkageEntry
 from mspp_dagster.model.schema import DatasetEntry
 
-_OWN_KEYS = {"parts": "identifier", "hierarchy": "stratum", "aggregates": "measure"}
+_OWN_KEYS = {"parts": "identifier", "hierarchy": "stratum", "map": "stratum", "aggregates": "measure"}
 
 Complaint = Callable[[str, str], None]
 """Takes a column and what is wrong with it."""
@@ -33,7 +33,8 @@ def resolve_semantics(entries: Entries, problems: list[Problem]) -> Semantics:
             profiles[name] = _profile(name, checked.entry, checked.place, concepts, known, problems)
     settings = (entries.top.entry and entries.top.entry.linkage) or LinkageEntry()
     problems += _table_problems(settings, entries)
-    return Semantics(concepts, profiles, settings)
+    maps = {name: entries.concepts[name].place / "map" for name, concept in concepts.items() if concept.map}
+    return Semantics(concepts, profiles, settings, maps)
 
 
 def _concept_problems(name: str, concept: ConceptEntry, entries: Entries) -> Iterator[Problem]:
@@ -46,6 +47,8 @@ def _concept_problems(name: str, concept: ConceptEntry, entries: Entries) -> Ite
     if concept.hierarchy and concept.hierarchy not in entries.datasets:
         hint = suggest(concept.hierarchy, entries.datasets)
         yield problem("hierarchy", f'its hierarchy "{concept.hierarchy}" is not a dataset.{hint}')
+    if concept.map_key and not concept.map:
+        yield problem("map_key", "map_key goes with a map. Name a GeoJSON file, like map: regions.geojson.")
     if concept.parts and not 2 <= len(set(concept.parts)) == len(concept.parts):
         yield problem("parts", "a composite identifier needs two or more different parts.")
     for part in concept.parts:

@@ -1,7 +1,7 @@
 # The person register, and what the columns mean. Datasets that share an identifier get linkage rates.
 concepts:
   person: identifier
-  region: {role: stratum, hierarchy: macroregions}
+  region: {role: stratum, hierarchy: macroregions, map: regions.geojson}
   age: {role: measure, aggregates: [mean]}
   day: time
   since: valid_from

@@ -1,7 +1,8 @@
 """Measures of instances and their steps, rolled up or drilled down by any of the dimensions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from mspp_dagster.errors import UsageError, suggest
@@ -25,6 +26,9 @@ _OF_TIME = {
     "weekday": "isodow($)",
     "hour": "hour($)",
 }
+AGGREGATE_LEVELS = ("workflow", "phase", "task", "state", *_OF_TIME)
+"""Those whose values name no instance or person, and quote no attribute."""
+
 _SPELLINGS = {
     "year": (r"\d{4}", "2024"),
     "quarter": (r"\d{4}-Q[1-4]", "2024-Q1"),
@@ -82,6 +86,19 @@ def _wanted(level: str, value: str) -> str:
     return value
 
 
+@dataclass(frozen=True)
+class Drill:
+    total: dict[str, Any]
+    groups: list[dict[str, Any]]
+    count: int
+    """Of all the groups."""
+    is_of_steps: bool
+
+
+def is_of_steps(levels: Iterable[str]) -> bool:
+    return not _OF_STEPS.keys().isdisjoint(levels)
+
+
 class Selection:
     """The steps of the instances, joined to what some levels need and narrowed by `where`.
 
@@ -90,7 +107,7 @@ class Selection:
 
     def __init__(self, star: Star, by: Sequence[str], where: Mapping[str, str]) -> None:
         self._star, self._joins = star, list[str]()
-        self._of_steps = not _OF_STEPS.keys().isdisjoint([*by, *where])
+        self._of_steps = is_of_steps([*by, *where])
         self.time = f"local_time({'coalesce(e.started, e.ended)' if self._of_steps else 'i.started'})"
         self.levels = [self._level(name) for name in by]
         conditions = [
@@ -115,7 +132,7 @@ class Selection:
         known = _attribute_names(self._star)
         short = [name for name in known if name.endswith((f":{asked}", f".{asked}"))]
         if asked not in known and len(short) != 1:
-            hint = suggest(asked, map(printable, short or [*_OF_STEPS, *_OF_INSTANCES, *_OF_TIME, *known]))
+            hint = suggest(asked, map(printable, short or levels_of(self._star)))
             raise UsageError(f'"{asked}" is no level, and not the name of one attribute.{hint}')
         name, alias = literal(asked if asked in known else short[0]), f"a{len(self._joins)}"
         self._joins.append(
@@ -146,8 +163,34 @@ def chosen(star: Star, where: Mapping[str, str]) -> str:
     return f"instance_key IN (SELECT i.instance_key {Selection(star, (), where).sql})" if where else "TRUE"
 
 
+def levels_of(star: Star) -> list[str]:
+    return list(dict.fromkeys([*_OF_STEPS, *_OF_INSTANCES, *_OF_TIME, *_attribute_names(star)]))
+
+
 def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bool) -> list[dict[str, Any]]:
     """With `rollup`, each group is preceded by the totals of those above it, whose `by` has fewer levels."""
+    _select_cells(star, by, where)
+    found = [
+        row for depth in range(0 if rollup else len(by), len(by) + 1) for row in _grouped(star, by[:depth])
+    ]
+    return sorted(found, key=lambda row: [(value is None, value) for value in row["by"].values()])
+
+
+def drill(
+    star: Star, level: str, where: Mapping[str, str], order: str | None, start: int, limit: int
+) -> Drill:
+    """Some of a level's groups: in their own order, or from the greatest of the measure `order`."""
+    _select_cells(star, [level], where)
+    (total,) = _grouped(star, ())
+    if order is not None and order not in (known := total.keys() - {"by"}):
+        raise UsageError(f'"{printable(order)}" is no measure.{suggest(order, known)}')
+    count = star.records("SELECT count(*) AS groups FROM (SELECT DISTINCT level0 FROM cells)")[0]["groups"]
+    first = f"{order} DESC NULLS LAST, " if order else ""
+    ending = f"ORDER BY {first} one.level0 NULLS LAST LIMIT {limit:d} OFFSET {start:d}"
+    return Drill(total, _grouped(star, [level], ending), count, is_of_steps([level, *where]))
+
+
+def _select_cells(star: Star, by: Sequence[str], where: Mapping[str, str]) -> None:
     selection = Selection(star, by, where)
     levels = "".join(f"{level} AS level{n}, " for n, level in enumerate(selection.levels))
     star.records(
@@ -158,13 +201,9 @@ def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bo
                e.waiting_seconds AS step_waiting
         {selection.sql}"""
     )
-    found = [
-        row for depth in range(0 if rollup else len(by), len(by) + 1) for row in _grouped(star, by[:depth])
-    ]
-    return sorted(found, key=lambda row: [(value is None, value) for value in row["by"].values()])
 
 
-def _grouped(star: Star, by: Sequence[str]) -> list[dict[str, Any]]:
+def _grouped(star: Star, by: Sequence[str], ending: str = "") -> list[dict[str, Any]]:
     levels = [f"level{n}" for n in range(len(by))]
     keys, grouped = "".join(f"{level}, " for level in levels), f"GROUP BY ({', '.join(levels)})"
     same = " AND ".join(f"one.{level} IS NOT DISTINCT FROM other.{level}" for level in levels) or "TRUE"
@@ -177,7 +216,7 @@ def _grouped(star: Star, by: Sequence[str]) -> list[dict[str, Any]]:
         )
         SELECT one.*, other.* {f"EXCLUDE ({', '.join(levels)})" if levels else ""}
         FROM (SELECT {keys} {", ".join(_INSTANCE_MEASURES)} FROM own {grouped}) AS one
-        JOIN (SELECT {keys} {", ".join(_STEP_MEASURES)} FROM cells {grouped}) AS other ON {same}"""
+        JOIN (SELECT {keys} {", ".join(_STEP_MEASURES)} FROM cells {grouped}) AS other ON {same} {ending}"""
     )
     return [
         {"by": {name: row.pop(level) for name, level in zip(by, levels, strict=True)}, **row} for row in rows

@@ -26,9 +26,7 @@ from mspp_dagster.storage.readers.stored_values import STORED_MARK
 _BLOCK = 1 << 23
 _CACHED = 1 << 18
 _SHAPES = 64
-_VALUE = (
-    r'("(?:[^"\\\x00-\x1f]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?|true|false|null)'
-)
+_VALUE = r'("(?:[^"\\\x00-\x1f]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?|true|false|null)'
 
 
 class NotPlain(Exception):  # noqa: N818
@@ -70,7 +68,10 @@ def _handing_over() -> Iterator[None]:
 
 
 def _blocks(file: BinaryIO, heading: bytes) -> Iterator[bytes]:
-    """Whole lines that end in a line feed. The heading keeps Polars from taking the first for a file's mark."""
+    """Whole lines that end in a line feed.
+
+    The heading keeps Polars from taking the first for a file's mark.
+    """
     while start := file.read(_BLOCK):
         block = b"".join((heading, start, file.readline(MAX_LINE)))
         if b"\r" in block:
@@ -127,7 +128,8 @@ def _are_bare_rows(block: bytes, delimiter: str, width: int) -> bool:
     for at in range(0, len(codes) - 1, _CACHED):
         some = codes[at : at + _CACHED + 1]
         is_end, is_mark, is_space = (some == ord(one) for one in ("\n", delimiter, " "))
-        lines, marks = lines + np.count_nonzero(is_end[1:]), marks + np.count_nonzero(is_mark[1:])
+        lines += int(np.count_nonzero(is_end[1:]))
+        marks += int(np.count_nonzero(is_mark[1:]))
         is_end |= is_mark
         if (is_end[1:] & is_space[:-1]).any() or (is_end[:-1] & is_space[1:]).any():
             return False
