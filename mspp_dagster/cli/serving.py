@@ -21,7 +21,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = HOST,
     port: Port = PORT,
 ) -> None:
-    """Serve Dagster at /dagster behind a login link, and run its daemon."""
+    """Serve the console, the API at /api and Dagster at /dagster, and run Dagster's daemon."""
     if host not in (HOST, "localhost", "::1"):
         tell("Warning: the connection is not encrypted. Off this machine, put a TLS proxy in front.")
     serve_project(folder(context), host, port)

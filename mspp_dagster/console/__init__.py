@@ -1,1 +1,1 @@
-"""The web server behind `mspp serve`."""
+"""The web server behind `mspp serve`: the console, the API, and Dagster."""

@@ -1,4 +1,4 @@
-"""`mspp serve`: Dagster's UI and daemon behind the gate, on one port."""
+"""`mspp serve`: the console, the API, and Dagster's UI and daemon, on one port."""
 
 import contextlib
 import logging
@@ -13,10 +13,11 @@ import psutil
 import uvicorn
 from filelock import FileLock, Timeout
 
-from mspp_dagster.console.gate import Gate
+from mspp_dagster.console.app import gated, open_desk
+from mspp_dagster.console.edits import Edits
+from mspp_dagster.console.gate import DAGSTER
 from mspp_dagster.console.instance import close_lost_runs, open_instance
 from mspp_dagster.console.process import kill_runs, no_child_left, output_to, trim
-from mspp_dagster.console.site import PREFIX, Site
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.last_good import working_model
 from mspp_dagster.resources.internals import running_dagster
@@ -49,22 +50,26 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
 
         def look_around() -> None:
             dagster.check_daemons()
-            site.follow_edits()
+            edits.follow()
             trim(log)
 
         close_lost_runs(instance)
         port = listener.getsockname()[1]
         address = f"http://{_reachable_name(host)}:{port}"
-        with running_dagster(instance, "mspp", str(home), PREFIX) as dagster:
-            site = Site(dagster, model, say)
-            gate = Gate(site, port, lambda path: say(f"For another browser: {address}{path}"))
+        with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster, open_desk(model) as desk:
+            edits = Edits(dagster, desk, say)
+            names = {host, _reachable_name(host), socket.gethostname()}
+            gate = gated(desk, dagster.app, port, names, lambda path: say(f"For another browser: {address}{path}"))
             server = uvicorn.Server(
                 uvicorn.Config(
                     gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
                 )
             )
-            say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
-            say(f"  {address}{gate.login_path}")
+            if gate.visitors.has_link():
+                say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
+                say(f"  {address}{gate.visitors.login_path}")
+            else:
+                say(f"Serving {model.name}. Stop with Ctrl-C. Log in at {address}/login")
             try:
                 with _repeating(look_around, server, log):
                     server.run([listener])

@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0005"
+FORMAT = "0006"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"
@@ -257,4 +257,24 @@ corrections = Table(
     Column("ended", Text),  # withdrawn or replaced
     Column("conflict", Text),  # JSON: {why, delivered}
     Index("mspp_corrections_by_dataset", "dataset", "period"),
+)
+
+users = Table(
+    "mspp_users",
+    metadata,
+    Column("name", Text, primary_key=True),  # in lower case
+    Column("roles", Text, nullable=False),  # JSON: [role]
+    Column("password", Text),  # an Argon2 hash; empty for one who has only tokens or comes through a proxy
+    Column("created", Instant, nullable=False),
+)
+
+# API tokens, and the cookies of those who are logged in.
+tokens = Table(
+    "mspp_tokens",
+    metadata,
+    Column("digest", Text, primary_key=True),  # SHA-256 of the secret
+    Column("user", Text, nullable=False),
+    Column("label", Text),  # empty for a login
+    Column("created", Instant, nullable=False),
+    Column("expires", Instant),
 )

@@ -1,41 +1,24 @@
-"""What is behind the gate. It follows edits of the model."""
+"""Keeps Dagster on the model as it is edited, and says what is wrong with it."""
 
 from collections.abc import Callable, Sequence
 
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import Receive, Scope, Send
-
+from mspp_dagster.console.visits import Desk
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.last_good import working_model
-from mspp_dagster.model.definitions import Model
 from mspp_dagster.resources.internals import Running
 
-PREFIX = "/dagster"
 
-
-class Site:
-    def __init__(self, dagster: Running, model: Model, say: Callable[[str], None]) -> None:
+class Edits:
+    def __init__(self, dagster: Running, desk: Desk, say: Callable[[str], None]) -> None:
         self._dagster = dagster
-        self._model = model
+        self._desk = desk
+        self._model = desk.model
         self._say = say
-        self._trouble = ""
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"]
-        answer: Response
-        if path == PREFIX or path.startswith(f"{PREFIX}/"):
-            # Unstripped: Dagster adds the prefix to its own routes.
-            await self._dagster.app(scope, receive, send)
+    def follow(self) -> None:
+        if not self._desk.trouble and self._model.files.is_as_on_disk():
+            self._report("Dagster cannot load the model:", self._dagster.load_errors())
             return
-        if path != "/":
-            answer = PlainTextResponse(f"There is nothing here. Dagster is at {PREFIX}.", 404)
-        elif self._trouble:
-            answer = PlainTextResponse(f"{self._trouble}\n\nDagster is at {PREFIX}.")
-        else:
-            answer = RedirectResponse(f"{PREFIX}/asset-groups", 303)
-        await answer(scope, receive, send)
-
-    def follow_edits(self) -> None:
         try:
             model, problems = working_model(self._model.root)
         except ModelError as error:  # The passing of time can make even the last good model wrong.
@@ -44,6 +27,8 @@ class Site:
         if model.files.record() != self._model.files.record():
             if model.settings.repository != self._model.settings.repository:
                 self._say("The repository has changed. Restart mspp serve to move Dagster's storage with it.")
+            if model.settings.console != self._model.settings.console:
+                self._say("settings.console has changed. Restart mspp serve for that to count.")
             self._model = model
             self._dagster.reload()
             if not self._dagster.load_errors():
@@ -55,6 +40,6 @@ class Site:
 
     def _report(self, heading: str, errors: Sequence[Problem | str]) -> None:
         trouble = "\n".join([heading, *map(str, errors)]) if errors else ""
-        if trouble != self._trouble:
+        if trouble != self._desk.trouble:
             self._say(trouble or "The model is right again.")
-        self._trouble = trouble
+        self._desk.trouble = trouble

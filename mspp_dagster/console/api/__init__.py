@@ -1,0 +1,5 @@
+"""The HTTP API."""
+
+from mspp_dagster.console.routes import Routes
+
+ROUTES: list[Routes] = []

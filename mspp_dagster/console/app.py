@@ -1,0 +1,114 @@
+"""The console and the API as one application, behind the gate."""
+
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable, Iterator, Set
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from mspp_dagster.access.accounts import Accounts
+from mspp_dagster.console import api
+from mspp_dagster.console.gate import Gate, is_under
+from mspp_dagster.console.login import login_routes
+from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
+from mspp_dagster.console.routes import Declared
+from mspp_dagster.console.tasks import Tasks
+from mspp_dagster.console.visitors import ForbiddenError, Visitors
+from mspp_dagster.console.visits import Desk, Visiting
+from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
+from mspp_dagster.live import Live
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.work.items import Actor
+
+DECLARED = [
+    one
+    for section in (control, quality, editor, linkage, workflows, api)
+    for routes in section.ROUTES
+    for one in routes
+]
+
+_STATUS: dict[type[Exception], int] = {
+    ForbiddenError: 403,
+    RefusedError: 409,
+    UsageError: 400,
+    ModelError: 409,
+    RunError: 422,
+    StorageError: 503,
+}
+
+
+@contextlib.contextmanager
+def open_desk(model: Model) -> Iterator[Desk]:
+    with contextlib.closing(Live(model.root)) as live, contextlib.closing(Tasks(live)) as tasks:
+        yield Desk(live, tasks, model)
+
+
+def gated(desk: Desk, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]) -> Gate:
+    model = desk.model
+    visitors = Visitors(Accounts(model, desk.live.repository(model), Actor.local()), desk.settings, port, announce)
+    names = {*hosts, *desk.settings.hosts, urlsplit(model.settings.url).hostname or ""}
+    return Gate(_console(desk, visitors), dagster, visitors, names - {""})
+
+
+def _console(desk: Desk, visitors: Visitors) -> FastAPI:
+    app = FastAPI(title="mspp-dagster", openapi_url=None, redirect_slashes=False)
+    app.state.desk = desk
+    app.include_router(login_routes(visitors))
+    for one in DECLARED:
+        options = {"response_model": None, "include_in_schema": is_under(one.path, "/api"), **one.options}
+        options["openapi_extra"] = {"x-right": one.right.value, **options.get("openapi_extra", {})}
+        app.router.add_api_route(
+            one.path, one.handler, methods=[one.method], route_class_override=_guarded(one), **options
+        )
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for kind in (MsppError, OSError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _guarded(declared: Declared) -> type[APIRoute]:
+    """FastAPI reads the body before it looks at dependencies, so the right cannot be one."""
+
+    class Guarded(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
+            handle = super().get_route_handler()
+
+            async def guard(request: Request) -> Response:
+                request.state.visitor.need(declared.right)
+                if declared.large:
+                    request.state.largest_body = request.app.state.desk.settings.upload_megabytes * 1_000_000
+                return await handle(request)
+
+            return guard
+
+    return Guarded
+
+
+def status_of(error: Exception) -> int:
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, text = status_of(error), str(error)
+    if isinstance(error, HTTPException):
+        status, text = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, text = 400, "\n".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors())
+    elif not isinstance(error, MsppError | OSError):
+        logging.error("A request for %r failed", request.scope["path"], exc_info=error)
+        text = "Something went wrong that should not have. The server's log has the details."
+    text = text.encode(errors="replace").decode()
+    if is_under(request.scope["path"], "/api"):
+        problems = error.problems if isinstance(error, ModelError) else []
+        return JSONResponse({"error": text, "errors": [vars(one) for one in problems]}, status)
+    if request.state.visitor is None:
+        return PlainTextResponse(text, status)
+    return Visiting(request).page("error.html", status, code=status, text=text, in_model=isinstance(error, ModelError))

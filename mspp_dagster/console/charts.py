@@ -1,0 +1,50 @@
+"""Charts: a Vega-Lite specification drawn on the server, as SVG that needs no script."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from lxml import etree
+from markupsafe import Markup
+
+ACCENT, MUTED = "#2456c4", "#8b94a3"
+STATE_COLOURS = {"normal": "#1a7f4b", "warning": "#b97a00", "undefined": "#6b7280", "critical": "#c22f2f"}
+
+_SVG = "{http://www.w3.org/2000/svg}"
+_TEXT = {"labelColor": "#4b5565", "titleColor": "#4b5565", "labelFontSize": 12, "titleFontSize": 12}
+_LOOK = {
+    "background": "transparent",
+    "font": "sans-serif",
+    "view": {"stroke": None},
+    "mark": {"color": ACCENT},
+    "axis": {**_TEXT, "gridColor": "#e9ecf1", "domainColor": "#c9cfd9", "tickColor": "#c9cfd9"},
+    "legend": _TEXT,
+    "range": {"category": [ACCENT, "#e07b1a", "#12897f", "#8a4fc7", "#c2407a", "#6b7280", "#8a6d1f"]},
+}
+
+
+def chart(specification: Mapping[str, Any], description: str) -> Markup:
+    """Users' text belongs in `data.values` only: a field's name or an expression is code to Vega.
+
+    A mark's `description` channel, by default its values, becomes its tooltip. The `href` channel is
+    not drawn, so put links in a table beside the chart.
+    """
+    return _drawn(json.dumps({"config": _LOOK, **specification}, allow_nan=False), description)
+
+
+@lru_cache(maxsize=256)
+def _drawn(specification: str, description: str) -> Markup:
+    import vl_convert
+
+    text = vl_convert.vegalite_to_svg(specification, allowed_base_urls=[])
+    # Data can hold characters that XML cannot.
+    svg = etree.fromstring(text.encode(), etree.XMLParser(recover=True, resolve_entities=False, huge_tree=True))
+    for element in svg.iter(f"{_SVG}*"):
+        element.attrib.pop("style", "")
+    for element in svg.iter(f"{_SVG}path", f"{_SVG}line"):
+        if label := element.get("aria-label"):
+            etree.SubElement(element, f"{_SVG}title").text = label
+    svg.set("class", "chart")
+    drawn = Markup(etree.tostring(svg, encoding="unicode"))
+    return Markup('<figure role="img" aria-label="{}">{}</figure>').format(description, drawn)

@@ -1,0 +1,94 @@
+"""Pages from templates. Everything is escaped unless it is Markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+import jinja2
+from starlette.responses import HTMLResponse
+
+T = TypeVar("T")
+
+
+def url(path: str, /, **parameters: object) -> str:
+    """Parameters that are None or empty are left out, and a list repeats its name."""
+    given = {name: value for name, value in parameters.items() if value is not None and value != ""}
+    return f"{path}?{urlencode(given, doseq=True)}".rstrip("?")
+
+
+@dataclass(frozen=True)
+class Slice(Generic[T]):
+    """One page of a list, for the macro `pager`."""
+
+    rows: Sequence[T]
+    page: int
+    size: int
+    total: int
+
+    @staticmethod
+    def of(everything: Sequence[T], page: int, size: int = 50) -> "Slice[T]":
+        page = max(1, min(page, -(-len(everything) // size)))
+        return Slice(everything[(page - 1) * size : page * size], page, size, len(everything))
+
+
+def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:
+    """Whole numbers in full. Others to `digits` places, or more where they would look whole."""
+    if value is None:
+        return "–"  # noqa: RUF001
+    if value == int(value):
+        return f"{int(value):,}"
+    for places in range(digits, 18):
+        if "." in (text := f"{float(value):,.{places}f}".rstrip("0").rstrip(".")):
+            break
+    return text
+
+
+def percent(share: float | Fraction | None) -> str:
+    """Never 100% or 0% for what is not."""
+    if share is None:
+        return number(None)
+    text = f"{float(share):.1%}"
+    return {"100.0%": ">99.9%" if share < 1 else text, "0.0%": "<0.1%" if share else text}.get(text, text)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return number(None)
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if abs(seconds) >= length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.1f} s" if abs(seconds) >= 1 else f"{seconds * 1000:.0f} ms"
+
+
+@jinja2.pass_context
+def moment(context: jinja2.runtime.Context, at: datetime | None) -> str:
+    """In the project's time zone."""
+    zone = ZoneInfo(context["visit"].desk.model.settings.timezone)
+    return number(None) if at is None else f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals["url"] = url
+TEMPLATES.filters |= {one.__name__: one for one in (number, percent, duration, moment, counted)}
+
+
+def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    text = TEMPLATES.get_template(template).render(values)
+    return HTMLResponse(text.encode(errors="replace"), status)

@@ -1,0 +1,42 @@
+"""How a page or an API call is declared: each with the right that it needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mspp_dagster.model.access import Right
+
+__all__ = ["Declared", "Right", "Routes"]
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Declared:
+    method: str
+    path: str
+    right: Right
+    large: bool
+    """Whether its body may be an upload."""
+    handler: Callable[..., Any]
+    options: dict[str, Any]
+    """For FastAPI's `add_api_route`."""
+
+
+class Routes(list[Declared]):
+    def get(self, path: str, right: Right, **options: Any) -> Callable[[Handler], Handler]:
+        return self.route("GET", path, right, **options)
+
+    def post(
+        self, path: str, right: Right, *, large: bool = False, **options: Any
+    ) -> Callable[[Handler], Handler]:
+        return self.route("POST", path, right, large=large, **options)
+
+    def route(
+        self, method: str, path: str, right: Right, *, large: bool = False, **options: Any
+    ) -> Callable[[Handler], Handler]:
+        def declare(handler: Handler) -> Handler:
+            self.append(Declared(method, path, right, large, handler, options))
+            return handler
+
+        return declare

@@ -1,0 +1,54 @@
+// Every page works without this. It saves a click here and there, and keeps pages up to date.
+"use strict";
+
+let byPointer = false;
+addEventListener("pointerdown", () => (byPointer = true));
+addEventListener("keydown", () => (byPointer = false));
+
+// A list that is being walked with the arrow keys must not reload the page at each step.
+addEventListener("change", ({ target }) => {
+  if (byPointer && target.matches("form.filters select")) target.form.requestSubmit();
+});
+
+addEventListener("click", ({ target }) => {
+  if (target.closest("[data-back]")) history.back();
+  if (target.closest("[data-print]")) print();
+});
+
+// A page with data-live="SECONDS" is fetched again, unless someone is typing in it.
+async function refresh() {
+  const page = document.getElementById("page");
+  const typed = [...page.querySelectorAll("input:not([type=hidden]), textarea")].some(
+    (field) => field.value !== field.defaultValue,
+  );
+  if (document.hidden || typed || document.activeElement.matches("select, input, textarea")) return;
+  let fresh = null;
+  try {
+    const answer = await fetch(location.href);
+    if (answer.ok) fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("page");
+  } catch {
+    // Told below.
+  }
+  document.body.classList.toggle("out-of-touch", !fresh);
+  if (!fresh || fresh.innerHTML === shown) return;
+  shown = fresh.innerHTML;
+  const stops = () => [...page.querySelectorAll("a, button, summary, [tabindex]")];
+  const scrollers = () => [...page.querySelectorAll(".scroll")];
+  const name = (stop) => stop.getAttribute("aria-label") ?? stop.getAttribute("href") ?? stop.textContent;
+  const focus = page.contains(document.activeElement) && name(document.activeElement);
+  const scrolled = scrollers().map((one) => [one.scrollLeft, one.scrollTop]);
+  const open = [...page.querySelectorAll("details")].map((one) => one.open);
+  page.replaceChildren(...fresh.childNodes);
+  page.querySelectorAll("details").forEach((one, index) => (one.open = open[index] ?? one.open));
+  scrollers().forEach((one, index) => one.scrollTo(...(scrolled[index] ?? [0, 0])));
+  if (focus) stops().find((stop) => name(stop) === focus)?.focus({ preventScroll: true });
+}
+
+let shown = document.getElementById("page")?.innerHTML;
+
+(function keepLive() {
+  const seconds = document.querySelector("[data-live]")?.dataset.live;
+  if (seconds) setTimeout(() => refresh().finally(keepLive), seconds * 1000);
+})();
+
+addEventListener("visibilitychange", () => document.querySelector("[data-live]") && refresh());

@@ -1,0 +1,128 @@
+"""Work that goes on after the request that asked for it."""
+
+import contextlib
+import logging
+import secrets
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from mspp_dagster.errors import MsppError, RefusedError
+from mspp_dagster.live import Live
+from mspp_dagster.project import Project
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.items import Actor, Item
+from mspp_dagster.work.jobs import Ending
+from mspp_dagster.work.observers import Observer
+
+_AT_ONCE, _MOST_OPEN, _MOST_KEPT, _LINES_KEPT = 6, 100, 300, 500
+
+
+class _StoppedError(BaseException):
+    """Ends the work as Ctrl-C would, with its locks released."""
+
+
+@dataclass(eq=False)
+class Task(Observer):
+    """What it did is in the journal. This is for following it, and is gone after a restart."""
+
+    title: str
+    actor: Actor
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    created: datetime = field(default_factory=now)
+    state: Literal["queued", "running", "done", "failed", "stopped"] = "queued"
+    """`done` means that the verb returned. Its report may still list failures."""
+    total: int = 0
+    settled: int = 0
+    running: dict[str, tuple[float | None, str]] = field(default_factory=dict)
+    """What is under way, each with its share done and its last words."""
+    lines: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
+    """The end of the log, numbered from 1. Lines may quote records."""
+    result: Any = None
+    error: Exception | None = None
+    over: threading.Event = field(default_factory=threading.Event)
+    must_stop: bool = False
+    _writing: threading.Lock = field(default_factory=threading.Lock)
+
+    def log_after(self, number: int) -> list[tuple[int, str]]:
+        with self._writing:
+            return [line for line in self.lines if line[0] > number]
+
+    def planned(self, items: int) -> None:
+        self.total += items
+
+    def passed(self, item: Item) -> None:
+        self.settled = min(self.settled + 1, self.total)
+
+    def started(self, item: Item) -> None:
+        self.running[str(item)] = None, ""
+
+    def logged(self, item: Item, line: str) -> None:
+        with self._writing:
+            self.lines.append((self.lines[-1][0] + 1 if self.lines else 1, f"{item}: {line}"))
+
+    def progressed(self, item: Item, share: float, text: str) -> None:
+        self.running[str(item)] = share, text
+
+    def ended(self, ending: Ending) -> None:
+        self.running.pop(str(ending.item), None)
+        self.passed(ending.item)
+        self.logged(ending.item, ending.error or ending.state)
+
+    def waited(self) -> None:
+        if self.must_stop:
+            raise _StoppedError
+
+
+class Tasks:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._pool = ThreadPoolExecutor(_AT_ONCE, "task")
+        self._tasks: dict[str, Task] = {}
+        self._lock = threading.Lock()
+
+    def all(self) -> list[Task]:
+        """Newest first."""
+        return list(self._tasks.values())[::-1]
+
+    def find(self, task: str) -> Task | None:
+        return self._tasks.get(task)
+
+    def start(self, title: str, actor: Actor, work: Callable[[Project], Any]) -> Task:
+        task = Task(title, actor)
+        with self._lock:
+            ended = [one for one in self._tasks.values() if one.over.is_set()]
+            if len(self._tasks) - len(ended) >= _MOST_OPEN:
+                raise RefusedError(f"{_MOST_OPEN} tasks are under way or waiting. Try again later.")
+            for one in ended[:-_MOST_KEPT]:
+                del self._tasks[one.id]
+            self._tasks[task.id] = task
+        self._pool.submit(self._perform, task, work)
+        return task
+
+    def close(self) -> None:
+        for task in self.all():
+            task.must_stop = True
+        self._pool.shutdown()
+
+    def _perform(self, task: Task, work: Callable[[Project], Any]) -> None:
+        task.state = "running"
+        with contextlib.ExitStack() as after:
+            after.callback(task.over.set)
+            after.callback(task.running.clear)
+            try:
+                task.waited()
+                with self._live.project(task.actor, task) as project:
+                    task.result = work(project)
+                task.state = "done"
+            except _StoppedError:
+                task.state = "stopped"
+            except (MsppError, OSError) as error:
+                task.state, task.error = "failed", error
+            except Exception:
+                logging.exception("The task %s failed", task.title)
+                task.state, task.error = "failed", MsppError("It failed unexpectedly. The server's log has why.")

@@ -1,0 +1,96 @@
+"""Who is behind a request: by a token, a cookie, a proxy's word, or a login link."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from starlette.requests import HTTPConnection
+
+from mspp_dagster.access.accounts import Accounts, User
+from mspp_dagster.errors import RefusedError
+from mspp_dagster.model.access import ADMIN, ConsoleEntry, Right
+from mspp_dagster.work.items import Actor
+
+Way = Literal["token", "cookie", "proxy"]
+
+
+class ForbiddenError(RefusedError):
+    """The user lacks a right."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    actor: Actor
+    rights: frozenset[Right]
+    way: Way
+
+    def need(self, right: Right) -> None:
+        if right not in self.rights:
+            raise ForbiddenError(
+                f"{self.actor.name} may not {right.meaning}. Ask for a role with the right {right}."
+            )
+
+
+class Visitors:
+    def __init__(
+        self, accounts: Accounts, settings: ConsoleEntry, port: int, announce: Callable[[str], None]
+    ) -> None:
+        """`announce` is given each new login link's path. A link works once, and using it makes the next."""
+        self.accounts = accounts
+        self.settings = settings
+        # A browser sends a host's cookies to all its ports.
+        self.cookie = f"mspp_session_{port}"
+        self._announce = announce
+        self._link = secrets.token_urlsafe(32)
+        self._linked: list[str] = []
+
+    @property
+    def login_path(self) -> str:
+        return f"/login?token={self._link}"
+
+    def has_link(self) -> bool:
+        """The link names nobody, so it ends with the first user."""
+        return self.settings.proxy is None and not self.accounts.all()
+
+    def use_link(self, token: str) -> str | None:
+        """The secret of a new login."""
+        if not _same(token, self._link) or not self.has_link():
+            return None
+        self._link, secret = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        self._linked.append(secret)
+        self._announce(self.login_path)
+        return secret
+
+    def log_out(self, request: HTTPConnection) -> None:
+        secret = request.cookies.get(self.cookie, "")
+        self._linked = [one for one in self._linked if not _same(secret, one)]
+        self.accounts.log_out(secret)
+
+    def identify(self, request: HTTPConnection) -> Visitor | None:
+        """Asks the repository each time, so that a removal or a new role counts at once."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and (user := self.accounts.holder_of(token.strip())):
+            return self._visitor(user, "token")
+        proxy = self.settings.proxy
+        if proxy and _same(request.headers.get("x-proxy-secret", ""), proxy.secret):
+            # Two would mean that the proxy added its own to one that the client sent.
+            names = request.headers.getlist(proxy.header)
+            if len(names) == 1 and (user := self.accounts.find(names[0])):
+                return self._visitor(user, "proxy")
+            if names:
+                return None
+        if not (secret := request.cookies.get(self.cookie)):
+            return None
+        if any(_same(secret, one) for one in self._linked) and self.has_link():
+            return Visitor(Actor.local(), frozenset(Right), "cookie")
+        user = self.accounts.holder_of(secret)
+        return user and self._visitor(user, "cookie")
+
+    def _visitor(self, user: User, way: Way) -> Visitor:
+        roles = None if ADMIN in user.roles else frozenset(user.roles)
+        return Visitor(Actor(user.name, roles), self.settings.rights_of(user.roles), way)
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())

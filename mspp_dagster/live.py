@@ -1,0 +1,175 @@
+"""A project that stays open and answers many people at once, never from an old state.
+
+Loading a large model and reading its board cost seconds. Both are kept here, and checked against the
+files and the repository before each use.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import load_model
+from mspp_dagster.project import Project
+from mspp_dagster.session import Session
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import journal
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Actor
+from mspp_dagster.work.observers import Observer
+
+T = TypeVar("T")
+
+_MOST_ANSWERS = 300
+_LAST_ENTRY = sa.select(sa.func.coalesce(sa.func.max(journal.c.id), 0))
+_BEYOND_THE_BOARD = (
+    sa.select(journal.c.id)
+    .where(journal.c.id > sa.bindparam("after"), sa.or_(journal.c.run.is_(None), journal.c.event == "failed"))
+    .limit(1)
+)
+"""A correction, a skip, a message or the like, of which a session reads only once."""
+
+
+class Live:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._loading = threading.RLock()
+        self._model: tuple[Model, date] | None = None
+        self._repositories: dict[str | None, Repository] = {}
+
+        self._reading_heads = threading.Lock()
+        self._heads: tuple[Repository, Board, int] | None = None
+
+        self._viewing = threading.RLock()
+        self._session: Session | None = None
+        self._basis: Model | None = None
+        self._entry = 0
+        self._opened = self._checked = 0.0
+        self._state: Hashable = None
+        self._answers: dict[Hashable, Any] = {}
+
+    def close(self) -> None:
+        while self._repositories:
+            self._repositories.popitem()[1].close()
+
+    def project(self, actor: Actor, observer: Observer | None = None) -> "WarmProject":
+        """For one thread. Close it after use."""
+        return WarmProject(self, actor, observer or Observer())
+
+    def model(self) -> Model:
+        with self._loading:
+            if self._model is not None:
+                model, day = self._model
+                if day == _today(model) and model.files.is_as_on_disk():
+                    return model
+            self._model = None
+            model = load_model(ModelFiles(self.root))
+            self._model = model, _today(model)
+            return model
+
+    def repository(self, model: Model) -> Repository:
+        setting = model.settings.repository
+        if setting not in self._repositories:
+            with self._loading:
+                if setting not in self._repositories:
+                    self._repositories[setting] = Repository(Store(self.root).folder, setting)
+        return self._repositories[setting]
+
+    def session(self, model: Model, actor: Actor, observer: Observer) -> Session:
+        """A new one, whose board has only the latest changes left to read."""
+        session = Session(model, self.repository(model), actor, observer)
+        session.head_start = lambda board: self._fill(session.repository, board)
+        return session
+
+    def remembered(self, actor: Actor, key: Hashable, ask: Callable[[Project], T]) -> T:
+        """An answer that is worked out once, and again after any change. `ask` must only read.
+
+        One is worked out at a time, on verdicts that are kept too.
+        """
+        asked = time.monotonic()
+        with self._viewing:
+            # A check that began after the question is as good as its own, so a crowd shares one.
+            if self._checked <= asked or self._session is None:
+                began = time.monotonic()
+                self._bring_up_to_date(actor)
+                self._checked = began
+            assert self._session is not None
+            key = key, actor.roles
+            if key not in self._answers:
+                self._session.actor = actor
+                with WarmProject(self, actor, Observer(), self._session) as project:
+                    answer = ask(project)
+                if len(self._answers) >= _MOST_ANSWERS:
+                    del self._answers[next(iter(self._answers))]
+                self._answers[key] = answer
+            found: T = self._answers[key]
+            return found
+
+    def _bring_up_to_date(self, actor: Actor) -> None:
+        kept, self._session = self._session, None
+        model = self.model()
+        with self.repository(model).reading() as connection:
+            is_disturbed, entry = _news(connection, self._entry)
+        is_due = time.monotonic() - self._opened > model.settings.poll.total_seconds()
+        if (
+            kept is None
+            or model is not self._basis
+            or is_disturbed
+            or (kept.plan.polls.were_asked and is_due)
+            or not kept.is_as_seen()
+        ):
+            kept, self._state = self.session(model, actor, Observer()), None
+            self._basis, self._opened = model, time.monotonic()
+        kept.ledger.catch_up()
+        # A holder can die, and a deadline pass, with nothing written.
+        state = kept.board.revision, frozenset(kept.board.runs), time.time() // 60
+        if state != self._state:
+            self._answers.clear()
+        self._session, self._state, self._entry = kept, state, entry
+
+    def _fill(self, repository: Repository, board: Board) -> None:
+        with self._reading_heads, repository.reading() as connection:
+            source, kept, entry = self._heads or (None, None, 0)
+            self._heads = None
+            is_disturbed, entry = _news(connection, entry)
+            if kept is None or source is not repository or is_disturbed:
+                kept = Board(lambda _: None)
+            kept.refresh(connection)
+            self._heads = repository, kept, entry
+            board.heads, board.revision = dict(kept.heads), kept.revision
+
+
+class WarmProject(Project):
+    """The same verbs, on what a `Live` keeps."""
+
+    def __init__(self, live: Live, actor: Actor, observer: Observer, shared: Session | None = None) -> None:
+        super().__init__(live.root, actor, observer)
+        self._live = live
+        self._shared = shared
+
+    def model(self) -> Model:
+        return self._live.model()
+
+    def session(self) -> Session:
+        return self._shared or self._live.session(self.model(), self.actor, self.observer)
+
+    def _repository(self, model: Model) -> Repository:
+        return self._live.repository(model)
+
+
+def _news(connection: sa.Connection, after: int) -> tuple[bool, int]:
+    """Whether more than runs has happened since a journal entry, and the last entry now."""
+    last = connection.scalar(_LAST_ENTRY) or 0
+    return last < after or connection.scalar(_BEYOND_THE_BOARD, {"after": after}) is not None, last
+
+
+def _today(model: Model) -> date:
+    return datetime.now(ZoneInfo(model.settings.timezone)).date()
