@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -17,6 +18,8 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model
+from mspp_dagster.model.memory import share_of
+from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.project import Project
 from mspp_dagster.session import Session
 from mspp_dagster.storage.repository import Repository
@@ -49,7 +52,7 @@ class Live:
         self._heads: tuple[Repository, Board, int] | None = None
 
         self._viewing = threading.RLock()
-        self._session: Session | None = None
+        self._session: _WarmSession | None = None
         self._basis: Model | None = None
         self._entry = 0
         self._opened = self._checked = 0.0
@@ -83,10 +86,10 @@ class Live:
                     self._repositories[setting] = Repository(Store(self.root).folder, setting)
         return self._repositories[setting]
 
-    def session(self, model: Model, actor: Actor, observer: Observer) -> Session:
+    def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":
         """A new one, whose board has only the latest changes left to read."""
-        session = Session(model, self.repository(model), actor, observer)
-        session.head_start = lambda board: self._fill(session.repository, board)
+        session = _WarmSession(model, self.repository(model), actor, observer)
+        session.fill = self._fill
         return session
 
     def remembered(self, actor: Actor, key: Hashable, ask: Callable[[Project], T]) -> T:
@@ -147,6 +150,20 @@ class Live:
             board.heads, board.revision = dict(kept.heads), kept.revision
 
 
+class _WarmSession(Session):
+    fill: Callable[[Repository, Board], None]
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        board = Board(self.writer)
+        self.fill(self.repository, board)
+        return Ledger(self.repository, self.store, self.writer, self.actor, board)
+
+    def is_as_seen(self) -> bool:
+        """Whether its deliveries are. Another project that it reads has to be asked again."""
+        return not self._visited and self.plan.files_are_as_seen()
+
+
 class WarmProject(Project):
     """The same verbs, on what a `Live` keeps."""
 
@@ -154,9 +171,12 @@ class WarmProject(Project):
         super().__init__(live.root, actor, observer)
         self._live = live
         self._shared = shared
+        self._share = shared and share_of(shared.model.settings)
 
     def model(self) -> Model:
-        return self._live.model()
+        model = self._live.model()
+        self._share = share_of(model.settings)
+        return model
 
     def session(self) -> Session:
         return self._shared or self._live.session(self.model(), self.actor, self.observer)

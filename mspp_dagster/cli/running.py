@@ -81,11 +81,15 @@ def run(
     process: Process,
     period: Period = None,
     force: Annotated[bool, typer.Option("--force", help="Run it even if it is current.")] = False,
+    comment: Annotated[str, typer.Option(help="Goes into the journal.")] = "",
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Approve only if this is still the version in place.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run one process, an approval for instance."""
     conclude(
-        run_with_progress(context, lambda project: project.run(process, period, force=force)),
+        run_with_progress(context, lambda project: project.run(process, period, force=force, comment=comment, seen=version)),
         as_json,
         "Ran",
         "run",

@@ -104,6 +104,9 @@ class Plan:
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)
 
+    def files_are_as_seen(self) -> bool:
+        return self._fingerprints.are_as_seen()
+
     def is_settled(self, name: str) -> bool:
         return self._fingerprints.is_settled(self.model.root / name, self.model.settings.quiet)
 

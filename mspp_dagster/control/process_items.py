@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from mspp_dagster.control import absences, releases, requirements
 from mspp_dagster.control.corrections.records import CORRECTIONS, Conflict, note_conflicts
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
+from mspp_dagster.control.four_eyes import own_work
 from mspp_dagster.control.notices import completion_notices
 from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside
 from mspp_dagster.control.publications import publication_notices
@@ -175,7 +176,11 @@ class ProcessItem(Item):
         if self._only_corrects(board):
             self._intent = _Intent(only_corrects=True)
             return self.lacking_role(actor)
-        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)]))
+        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)])) or self._own_work(board, actor)
+
+    def _own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
+        history = self._plan.history if self.process.four_eyes else None
+        return list(own_work(history.repository, board, actor, self.locks())) if history else []
 
     def _unready(self, board: Board) -> Iterator[Obstacle]:
         if not self.process.enabled:

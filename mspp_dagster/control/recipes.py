@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.util import decode_source
+from functools import partial
 from pathlib import Path
 
 from mspp_dagster.control.feeds.polling import Polls
@@ -110,10 +111,7 @@ class Methods:
     def _used(self, patterns: list[str]) -> dict[str, str | None]:
         root, used = self._model.root, {}
         for pattern in patterns:
-            within = f"{glob.escape(pattern)}/**" if (root / pattern).is_dir() else pattern
-            matches = glob.glob(within, root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
-            files = [name for name in matches if (root / name).is_file() and "__pycache__" not in name]
-            for name in sorted(files) or [pattern]:
+            for name in self._fingerprints.listed(partial(_files_matching, root, pattern)) or [pattern]:
                 found = self._fingerprints.of(root / name)
                 used[Path(name).as_posix()] = found.digest if found else None
         return used
@@ -131,7 +129,7 @@ class Methods:
                 inside = path.is_relative_to(root) and not any(
                     part.endswith("venv") for part in path.relative_to(root).parts
                 )
-                if (inside or position) and os.path.isfile(path):  # noqa: PTH113 (an argument may be too long for a path)
+                if (inside or position) and self._fingerprints.listed(partial(os.path.isfile, path)):
                     names.append((path.relative_to(root) if inside else path).as_posix())
         for script in [name for name in names if _is_python(root / name)]:
             folder = script.rpartition("/")[0]
@@ -194,3 +192,9 @@ def _source(origin: Origin) -> str:
 
 def _text(mapping: Mapping[str, object]) -> str:
     return json.dumps(mapping, sort_keys=True) if mapping else ""
+
+
+def _files_matching(root: Path, pattern: str) -> list[str]:
+    within = f"{glob.escape(pattern)}/**" if (root / pattern).is_dir() else pattern
+    matches = glob.glob(within, root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
+    return sorted(name for name in matches if (root / name).is_file() and "__pycache__" not in name)

@@ -144,6 +144,7 @@ class Process:
     on_result: Mapping[int, tuple[Setting, ...]] = field(default_factory=dict)
     release: str | None = None
     roles: tuple[str, ...] = ()
+    four_eyes: bool = False
     notify: tuple[str, ...] = ()
     enabled: bool = True
     barred: str | None = None

@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from mspp_dagster.model import values
 from mspp_dagster.model.cluster import Broker, StoreEntry
+from mspp_dagster.model.access import ConsoleEntry
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry, Role
 from mspp_dagster.model.periods_entry import Periods
@@ -134,6 +135,7 @@ class ProcessEntry(Entry):
     sets: Settings = Field(default={}, description="Short for on_result: {0: ...}.")
     release: Text | None = Field(default=None, description="Labels the versions that it sets, for good.")
     roles: Texts = Field(default=[], description="Whoever runs the process needs one of these.")
+    four_eyes: bool = Field(default=False, description="Whoever produced the data cannot run this approval.")
     notify: values.Addresses = Field(default=[], description="Who gets a mail when a run ends.")
     enabled: bool = Field(
         default=True, description="With false it is not ready to run, and may lack an implementation."
@@ -192,6 +194,9 @@ class SettingsEntry(Entry):
     )
     mail: MailEntry | None = Field(
         default=None, description="The mail server. Without one, mail waits in the outbox."
+    )
+    console: ConsoleEntry = Field(
+        default_factory=ConsoleEntry.model_construct, description="Rights and limits of mspp serve."
     )
     channels: dict[str, str] = Field(default={}, repr=False, description="Apprise URLs for alerts, by name.")
     url: str = Field(default="http://127.0.0.1:8000", description="Where people reach mspp serve, for links.")

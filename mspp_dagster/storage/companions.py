@@ -5,9 +5,13 @@ from pathlib import Path
 COMPANION_SUFFIXES = ("cpg", "dbt", "fpt")
 
 
+def may_have_companions(name: str) -> bool:
+    return name.lower().endswith(".dbf")
+
+
 def companions(path: Path) -> list[Path]:
     """A DBF's code page and memo files, with their suffixes in any letter case."""
-    if path.suffix.lower() != ".dbf":
+    if not may_have_companions(path.name):
         return []
     try:
         names = sorted(entry.name for entry in path.parent.iterdir())

@@ -5,12 +5,16 @@ import hashlib
 import os
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from mspp_dagster.storage.store import checksum, stamp_of
+
+T = TypeVar("T")
 
 _LARGE = 8_000_000
 _TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
@@ -33,12 +37,30 @@ class Fingerprints:
     def __init__(self, state_folder: Path) -> None:
         self._cache = state_folder / "cache"
         self._seen: dict[Path, Fingerprint | None] = {}
+        self._unsettled: set[Path] = set()
+        self._listings: list[tuple[Callable[[], object], object]] = []
 
     def of(self, path: Path) -> Fingerprint | None:
         """None when there is no such file."""
         if path not in self._seen:
             self._seen[path] = self._take(path)
         return self._seen[path]
+
+    def listed(self, look: Callable[[], T]) -> T:
+        """For any other look at the disk that decides a status, so that `are_as_seen` covers it."""
+        self._listings.append((look, found := look()))
+        return found
+
+    def are_as_seen(self) -> bool:
+        """Whether every answer given so far still holds. It reads only files that were new at the time."""
+        unsettled, self._unsettled = self._unsettled, set()
+        for path, seen in self._seen.items():
+            if path in unsettled or (seen and not seen.stamp):
+                if not self.is_unchanged(path):
+                    return False
+            elif _stamp(path) != (seen and seen.stamp):
+                return False
+        return all(look() == found for look, found in self._listings)
 
     def is_unchanged(self, path: Path) -> bool:
         """Whether nothing has touched the file since `of` first saw it."""
@@ -71,6 +93,8 @@ class Fingerprints:
             # A time in whole hundredths of a second suggests a file system such as FAT.
             tick = _TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
             settled = time.time_ns() - status.st_ctime_ns > tick
+            if not settled or os.name != "posix":
+                self._unsettled.add(path)
             if status.st_size < _LARGE or os.name != "posix" or not settled:
                 return Fingerprint(checksum(path), stamp)
             return Fingerprint(self._remembered(path, stamp), stamp)
@@ -91,3 +115,12 @@ class Fingerprints:
             self._cache.mkdir(exist_ok=True)
             note.write_text(f"{digest} {stamp}")
         return digest
+
+
+def _stamp(path: Path) -> str | None:
+    try:
+        return stamp_of(path.stat())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return ""

@@ -1,6 +1,6 @@
 """The one answer to "is this due, and may it run now?"."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from mspp_dagster.model.definitions import Collection
@@ -71,13 +71,16 @@ class Admission:
     force: bool = False
     restraint: Callable[[Item, Board], list[Obstacle]] | None = None
     """What further holds back work that nobody is watching."""
+    seen: Mapping[Collection, int | None] | None = None
+    """The versions that a person looked at. Nothing runs on others."""
+    comment: str = ""
 
     def decide(self, item: Item, board: Board) -> list[Obstacle] | None:
         """None when there is nothing to do, else what stands in the way, if anything."""
         wanted = self.force or item.terms.always_due
         if not wanted and board.is_current(item.marks):
             return (self.named and archival_outputs(item, board)) or None
-        found = obstacles(item, board, self.actor)
+        found = self._unseen(item, board) or obstacles(item, board, self.actor)
         if found:
             return found
         if not self.named and item.needs_person(board):
@@ -87,3 +90,10 @@ class Admission:
         # It may read stale sources, and already has: running again would give the same.
         stale = [source for source in board.live_inputs(item) if board.verdict(source).timeliness != CURRENT]
         return [Obstacle(f"{source} is not current", waits_for=source) for source in stale]
+
+    def _unseen(self, item: Item, board: Board) -> list[Obstacle]:
+        return [
+            Obstacle(f"{one} has changed since you saw it: it has version {board.version(one)} now")
+            for one, version in (self.seen or {}).items()
+            if board.version(one) != version and (one in item.inputs or one in item.locks())
+        ]

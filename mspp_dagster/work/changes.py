@@ -47,7 +47,7 @@ class Changes:
         self._updates: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         self._recipes: dict[str, str] = {}
 
-    def claim(self, item: Item, holder: Holder | None) -> OpenRun:
+    def claim(self, item: Item, holder: Holder | None, comment: str = "") -> OpenRun:
         """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
         board = self.board
         self._last_run += 1
@@ -70,7 +70,7 @@ class Changes:
         self._inserts[runs].append(
             {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
         )
-        self.note(run, "started")
+        self.note(run, "started", **({"comment": comment} if comment else {}))
         board.hold(run)
         return run
 

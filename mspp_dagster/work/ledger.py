@@ -13,15 +13,19 @@ from mspp_dagster.work.records import OpenRun, read_counters
 
 
 class Ledger:
-    def __init__(self, repository: Repository, store: Store, writer: Writers, actor: Actor) -> None:
+    def __init__(
+        self, repository: Repository, store: Store, writer: Writers, actor: Actor, board: Board | None = None
+    ) -> None:
+        """`board` may have been read in part already."""
         self.repository = repository
         self.store = store
         self.actor = actor
         self.holder = Holder.new()
-        self.board = Board(writer)
+        self.board = board or Board(writer)
         self.foreign_changes = 0
         """How often another command was seen to have written."""
         self.catch_up()
+        self.board.overtaken.clear()
 
     def catch_up(self) -> None:
         seen = self.board.revision

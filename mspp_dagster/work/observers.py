@@ -28,3 +28,6 @@ class Observer:
 
     def ended(self, ending: "Ending") -> None:
         """Its end is committed."""
+
+    def waited(self) -> None:
+        """Called several times a second while runs are under way. What it raises stops them as Ctrl-C does."""

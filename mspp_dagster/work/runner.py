@@ -87,7 +87,7 @@ class Runner:
                 with self._ledger.transaction() as changes:
                     # Asked again, now that nobody else can change the answer.
                     claimed = [
-                        (item, changes.claim(item, self._ledger.holder)) for item in ready if admits(item)
+                        (item, changes.claim(item, self._ledger.holder, admission.comment)) for item in ready if admits(item)
                     ]
                 self._submit(claimed)
             elif not self._crew.jobs:
@@ -110,6 +110,7 @@ class Runner:
             )
 
     def _collect(self) -> list[Ending]:
+        self._observer.waited()
         endings = self._crew.collect(_TICK)
         must_renew = time.monotonic() - self._renewed > LEASE.total_seconds() / 12
         if endings or must_renew:

@@ -10,8 +10,10 @@ import pytest
 import requests
 
 from mspp_dagster.storage.repository import postgres_url
+from mspp_dagster.templates.demo import build_demo, create_demo
+from tests.console.clients import running_console
 from tests.servers import require
-from tests.site import wait_until
+from tests.site import Site, wait_until
 
 
 class Server:
@@ -73,6 +75,30 @@ def serve(monkeypatch):
             return server
 
         yield start
+
+
+@pytest.fixture
+def console():
+    """Starts the console of a site, without Dagster."""
+    with contextlib.ExitStack() as running:
+        yield lambda site: running.enter_context(running_console(site))
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("built") / "demo")
+    create_demo(site.root)
+    build_demo(site.project)
+    site.close()
+    return site.root
+
+
+@pytest.fixture
+def demo(demo_folder, tmp_path):
+    """The built demo as a site of the test's own."""
+    site = Site(shutil.copytree(demo_folder, tmp_path / "demo"))
+    yield site
+    site.close()
 
 
 @pytest.fixture

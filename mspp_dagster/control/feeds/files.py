@@ -4,13 +4,14 @@ import glob
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.file_names import file_name, is_pattern
 from mspp_dagster.model.periods import period_of
-from mspp_dagster.storage.companions import companions
+from mspp_dagster.storage.companions import companions, may_have_companions
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.work.jobs import Job
 
@@ -45,7 +46,7 @@ class FileFeed(Feed):
         """The files that are there, with their digests, in the order in which they count as sent."""
         name = self.name(target)
         if name not in self._members:
-            names = self._matching(name)
+            names = self._fingerprints.listed(lambda: self._matching(name)) if is_pattern(name) else [name]
             if candidate := self.candidates.get(name):
                 others = [one for one in names if is_pattern(name) and Path(one).name != candidate.name]
                 names = sorted(
@@ -97,8 +98,6 @@ class FileFeed(Feed):
         return {prefix + name: digest for name, digest in members.items()}
 
     def _matching(self, name: str) -> list[str]:
-        if not is_pattern(name):
-            return [name]
         root = self.model.root
         # Only * and ? are special, and *.csv matches B.CSV. Excel's lock files and folders are no deliveries.
         folder, slash, last = name.replace("[", "[[]").rpartition("/")
@@ -114,9 +113,8 @@ class FileFeed(Feed):
 
     def _digest(self, name: str) -> str | None:
         root = self.model.root
-        self._companions[name] = [
-            Path(name).with_name(path.name).as_posix() for path in companions(root / name)
-        ]
+        beside = self._fingerprints.listed(partial(companions, root / name)) if may_have_companions(name) else []
+        self._companions[name] = [Path(name).with_name(path.name).as_posix() for path in beside]
         own, *others = (self._fingerprints.of(root / one) for one in (name, *self._companions[name]))
         if own is None:
             return None

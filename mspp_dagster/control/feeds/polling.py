@@ -29,6 +29,10 @@ class Polls:
         """
         self._state = state
 
+    @property
+    def were_asked(self) -> bool:
+        return bool(self._answers)
+
     def database(self, name: str) -> Database:
         return Database.named(name, self._model)
 

@@ -1,0 +1,80 @@
+"""Putting an uploaded file where its dataset expects it."""
+
+import fnmatch
+import os
+import re
+import secrets
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection, FileOrigin, Model
+from mspp_dagster.model.file_names import file_name, is_pattern
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.selection import Periods, find_dataset, select_collections
+from mspp_dagster.storage.store import checksum
+from mspp_dagster.storage.vaults import sync_folder
+from mspp_dagster.work.holders import now
+
+_REPLACED = ".replaced"
+
+
+@dataclass(frozen=True)
+class Destination:
+    file: str
+    """From the project's folder."""
+    collections: list[Collection]
+    """All that are loaded from it: one file may hold many periods."""
+
+
+def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Destination:
+    """`sent_as` is untrusted. It becomes the file's name only where the dataset takes many, by a pattern."""
+    origin = find_dataset(model, name).origin
+    if not isinstance(origin, FileOrigin):
+        raise UsageError(f"{name} is not loaded from a file, so nothing can be delivered for it.")
+    asked = {file_name(origin.pattern, period_of(one.period)) for one in select_collections(model, [name], periods)}
+    if len(asked) != 1:
+        raise UsageError(f"Say which one period of {name} the file is for.")
+    (expected,) = asked
+    everything = select_collections(model, [name], None)
+    collections = [one for one in everything if file_name(origin.pattern, period_of(one.period)) == expected]
+    place = Path(expected)
+    if not is_pattern(expected):
+        if Path(sent_as).suffix.lower() != place.suffix.lower():
+            raise UsageError(f"{name} is delivered as {place.name}, and {sent_as} is another kind of file.")
+        return Destination(expected, collections)
+    if is_pattern(str(place.parent)):
+        raise UsageError(f"{name} is read from several folders, {expected}. Put the file in one of them.")
+    fits = fnmatch.fnmatchcase(sent_as.lower(), place.name.lower().replace("[", "[[]"))
+    if not fits or not re.fullmatch(r"\w[\w .,()+-]{0,150}", sent_as):
+        raise UsageError(f"A file for {name} needs a plain name that fits {place.name}, and {sent_as} is none.")
+    # A pattern such as * may reach a file that is code.
+    if place.with_name(sent_as).as_posix() in model.files.names() or sent_as.lower().endswith(_CODE):
+        raise UsageError(f"{sent_as} would be part of the model, and cannot be delivered.")
+    return Destination(place.with_name(sent_as).as_posix(), collections)
+
+
+_CODE = (".py", ".pyc", ".pth", ".so", ".sql", ".yaml", ".yml", ".r", ".sh")
+
+
+def put_in_place(source: Path, target: Path) -> None:
+    """Whole or not at all. The file that it replaces is kept in a hidden folder beside it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        _copy(source, partial)
+        if target.is_file() and checksum(target) != checksum(partial):
+            (target.parent / _REPLACED).mkdir(exist_ok=True)
+            _copy(target, target.parent / _REPLACED / f"{now():%Y%m%dT%H%M%S.%f}_{target.name}")
+            sync_folder(target.parent / _REPLACED)
+        partial.replace(target)
+        sync_folder(target.parent)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    shutil.copyfile(source, target)
+    with target.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,54 @@
+"""Who had a hand in a collection, and so cannot be the one to approve it."""
+
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import journal, runs, versions
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Actor, Obstacle
+
+DELIVERED = "delivered"
+
+_DEEDS = {DELIVERED: "delivered", "corrected": "corrected", "correction withdrawn": "corrected", "skipped": "skipped"}
+
+
+def own_work(
+    repository: Repository, board: Board, actor: Actor, targets: Sequence[Collection]
+) -> Iterator[Obstacle]:
+    """Building a target counts, and so does supplying what went into it, up to data that is approved."""
+    behind = _unapproved_behind(board, targets)
+    by_actor = sa.func.lower(journal.c.actor) == actor.name.lower()
+    entries = sa.select(journal.c.dataset, journal.c.period, journal.c.event).where(
+        by_actor, journal.c.event.in_(_DEEDS)
+    )
+    # The journal names whoever finished a long-term run, who need not have started it.
+    made = (
+        sa.select(versions.c.dataset, versions.c.period, versions.c.version, runs.c.long_term)
+        .join_from(versions, runs, runs.c.id == versions.c.run)
+        .join(journal, sa.and_(journal.c.run == runs.c.id, journal.c.event.in_(["started", "finished"])))
+        .where(by_actor, sa.or_(runs.c.long_term, versions.c.dataset.in_({one.dataset for one in targets})))
+    )
+    with repository.reading() as connection:
+        deeds = {Collection(*row[:2]): _DEEDS[row.event] for row in connection.execute(entries)}
+        for dataset, period, version, long_term in connection.execute(made):
+            one = Collection(dataset, period)
+            if version == board.version(one) and (long_term or one in targets):
+                deeds[one] = "collected" if long_term else "built"
+    for one in behind:
+        if one in deeds:
+            yield Obstacle(f"{actor.name} {deeds[one]} {one}, so someone else must approve it")
+            return
+
+
+def _unapproved_behind(board: Board, targets: Sequence[Collection]) -> list[Collection]:
+    found, known = list(targets), set(targets)
+    for collection in found:
+        head = board.heads.get(collection)
+        for source in head.sources if head else ():
+            if source not in known and "acceptance" not in board.statuses(source):
+                known.add(source)
+                found.append(source)
+    return found

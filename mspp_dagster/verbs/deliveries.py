@@ -1,0 +1,84 @@
+"""The verb for a delivery that arrives by upload."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from mspp_dagster.control.four_eyes import DELIVERED
+from mspp_dagster.control.impact import Reached, whole_impact
+from mspp_dagster.errors import DataError, RefusedError, UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.storage.store import checksum
+from mspp_dagster.verbs.base import Verbs
+
+if TYPE_CHECKING:
+    from mspp_dagster.trials import Trial
+
+
+@dataclass(frozen=True)
+class Delivery:
+    dataset: str
+    file: str
+    """Where it goes, from the project's folder."""
+    changed: list[Collection]
+    """The collections that it gives new content."""
+    held_back: list[Collection]
+    """Those that it would change, but for the archive."""
+    impact: list[Reached]
+    """What that makes out of date."""
+    trial: "Trial"
+    """How the dataset's own figures and quality move."""
+
+
+class DeliveryVerbs(Verbs):
+    def deliver(
+        self,
+        dataset: str,
+        period: Periods = None,
+        *,
+        file: str | os.PathLike[str],
+        sent_as: str | None = None,
+        dry_run: bool = False,
+    ) -> Delivery:
+        """Try a file and, if it loads, put it where the dataset expects it. An update then loads it.
+
+        `sent_as` is its own name, if `file` is a temporary copy. A file that is refused raises DataError.
+        """
+        from mspp_dagster.control.deliveries import destination, put_in_place
+        from mspp_dagster.trials import run_trial
+
+        session, source = self.session(), Path(file)
+        if not source.is_file():
+            raise UsageError(f"There is no file {source}.")
+        goal = destination(session.model, dataset, period, sent_as or source.name)
+        for writer in filter(None, map(session.plan.writer, goal.collections)):
+            for obstacle in writer.lacking_role(session.actor):
+                raise RefusedError(f"{writer} loads this file, and {obstacle.reason}.")
+        with TemporaryDirectory(prefix="delivery-", dir=session.store.folder) as folder:
+            candidate = Path(shutil.copyfile(source, Path(folder, Path(goal.file).name)))
+            files: Mapping[str, Path] = {dataset: candidate}
+            trial = run_trial(session, self.reader(session.store), [dataset], period, files, archived=True)
+            for failure in trial.report.failed:
+                # Other periods may have troubles of their own.
+                writer = session.plan.writer(one := Collection(dataset, failure.period or ""))
+                if one in goal.collections and writer is not None and writer.name == failure.process:
+                    cause = failure.error.replace(f"{candidate.parent.resolve().as_posix()}/", "")
+                    raise DataError(f"{cause} The file was not delivered.")
+            moved = [Collection(one.dataset, one.period or "") for one in trial.moves]
+            moved = [one for one in moved if one in goal.collections]
+            heads = session.board.heads
+            held_back = [one for one in moved if one in heads and heads[one].is_archival]
+            changed = [one for one in moved if one not in held_back]
+            impact = whole_impact(session.plan, session.board, changed, session.following)
+            if not dry_run:
+                # Noted first: a file in place must never lack the name of whoever sent it.
+                with session.ledger.transaction() as changes:
+                    for one in moved or goal.collections[:1]:
+                        changes.note(None, DELIVERED, one, file=goal.file, checksum=checksum(candidate))
+                put_in_place(candidate, session.model.root / goal.file)
+        return Delivery(dataset, goal.file, changed, held_back, impact, trial)
