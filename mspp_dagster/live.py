@@ -19,7 +19,6 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.project import Project
 from mspp_dagster.session import Session
 from mspp_dagster.storage.repository import Repository
@@ -27,6 +26,7 @@ from mspp_dagster.storage.schema import journal
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
 
 T = TypeVar("T")
@@ -171,7 +171,7 @@ class WarmProject(Project):
         super().__init__(live.root, actor, observer)
         self._live = live
         self._shared = shared
-        self._share = shared and share_of(shared.model.settings)
+        self._share = share_of(shared.model.settings) if shared else None
 
     def model(self) -> Model:
         model = self._live.model()

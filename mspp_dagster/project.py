@@ -25,6 +25,7 @@ from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.verbs.corrections import CorrectionVerbs
+from mspp_dagster.verbs.deliveries import DeliveryVerbs
 from mspp_dagster.verbs.releases import ReleaseVerbs
 from mspp_dagster.verbs.upkeep import UpkeepVerbs
 from mspp_dagster.work.admission import Admission
@@ -37,6 +38,7 @@ from mspp_dagster.work.rehearsal import rehearse
 from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
+    from mspp_dagster.access.accounts import Accounts
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
-class Project(ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
+class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
     """A folder with an `mspp.yaml`.
 
     Every verb reads the model and its files afresh, so an open project never answers from an old
@@ -115,6 +117,14 @@ class Project(ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
             self.root, lambda model: Session(model, self._repository(model), self.actor, self.observer)
         )
 
+    @property
+    def users(self) -> "Accounts":
+        """The users of the console and the API."""
+        from mspp_dagster.access.accounts import Accounts
+
+        model = self.model()
+        return Accounts(model, self._repository(model), self.actor)
+
     def model(self) -> Model:
         model = load_model(ModelFiles(self.root))
         self._share = share_of(model.settings)
@@ -178,14 +188,31 @@ class Project(ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         candidates = {name: Path(file) for name, file in (files or {}).items()}
         return run_trial(session, self.reader(session.store), datasets, period, candidates, archived)
 
-    def run(self, process: str, period: Periods = None, *, force: bool = False) -> Report:
-        """Run one process. `force` reruns a current one, and never skips a requirement."""
+    def run(
+        self,
+        process: str,
+        period: Periods = None,
+        *,
+        force: bool = False,
+        comment: str = "",
+        seen: int | Mapping[Collection, int | None] | None = None,
+    ) -> Report:
+        """Run one process. `force` reruns a current one, and never skips a requirement.
+
+        With `seen` it is refused unless these are still the versions in place. A plain number is the
+        version of the one collection that an approval sets.
+        """
         session = self.session()
         definition = selection.find_process(session.model, process)
         items = items_of(session.plan, definition, period)
         if definition.kind == "external":
             return external.refuse_run(items)
-        return session.run(items, Admission(self.actor, named=True, force=force))
+        if isinstance(seen, int):
+            targets = [target for item in items for target in item.locks()]
+            if definition.kind != "virtual" or len(targets) != 1:
+                raise UsageError("A version can be given only for the approval of one collection.")
+            seen = {targets[0]: seen}
+        return session.run(items, Admission(self.actor, named=True, force=force, seen=seen, comment=comment))
 
     def start(self, process: str, period: Periods = None) -> Report:
         """Start an external process. Its targets stay locked until it is finished or cancelled."""

@@ -15,8 +15,8 @@ from mspp_dagster.access import passwords
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.access import ROLES
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.schema import tokens, users
 from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import tokens, users
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.notes import note
@@ -134,7 +134,9 @@ class Accounts:
             connection.execute(sa.delete(tokens).where(tokens.c.label.is_(None), tokens.c.expires < now()))
             # The password may have been changed while it was being checked.
             still = sa.select(users).filter_by(name=row.name, password=row.password)
-            return _issue(connection, row.name, None, LOGIN_LASTS) if connection.execute(still).first() else None
+            return (
+                _issue(connection, row.name, None, LOGIN_LASTS) if connection.execute(still).first() else None
+            )
 
     def log_out(self, secret: str) -> None:
         with self._repository.writing() as connection:
@@ -186,6 +188,8 @@ def _issue(connection: sa.Connection, name: str, label: str | None, lasts: timed
     secret = f"mspp_{secrets.token_urlsafe(32)}"
     expires = None if lasts is None else now() + lasts
     connection.execute(
-        sa.insert(tokens).values(digest=_digest(secret), user=name, label=label, created=now(), expires=expires)
+        sa.insert(tokens).values(
+            digest=_digest(secret), user=name, label=label, created=now(), expires=expires
+        )
     )
     return secret

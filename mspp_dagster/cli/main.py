@@ -25,6 +25,7 @@ from mspp_dagster.cli import (
     serving,
     starting,
     upkeep,
+    users,
 )
 from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
@@ -42,6 +43,7 @@ for group in (starting, adding, asking, running, corrections, browsing, releases
 app.add_typer(upkeep.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
+app.add_typer(users.commands, name="user")
 
 
 def _print_version(asked: bool) -> None:

@@ -89,7 +89,9 @@ def run(
 ) -> None:
     """Run one process, an approval for instance."""
     conclude(
-        run_with_progress(context, lambda project: project.run(process, period, force=force, comment=comment, seen=version)),
+        run_with_progress(
+            context, lambda project: project.run(process, period, force=force, comment=comment, seen=version)
+        ),
         as_json,
         "Ran",
         "run",

@@ -53,7 +53,9 @@ def open_desk(model: Model) -> Iterator[Desk]:
 
 def gated(desk: Desk, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]) -> Gate:
     model = desk.model
-    visitors = Visitors(Accounts(model, desk.live.repository(model), Actor.local()), desk.settings, port, announce)
+    visitors = Visitors(
+        Accounts(model, desk.live.repository(model), Actor.local()), desk.settings, port, announce
+    )
     names = {*hosts, *desk.settings.hosts, urlsplit(model.settings.url).hostname or ""}
     return Gate(_console(desk, visitors), dagster, visitors, names - {""})
 
@@ -111,4 +113,6 @@ def _explain(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": text, "errors": [vars(one) for one in problems]}, status)
     if request.state.visitor is None:
         return PlainTextResponse(text, status)
-    return Visiting(request).page("error.html", status, code=status, text=text, in_model=isinstance(error, ModelError))
+    return Visiting(request).page(
+        "error.html", status, code=status, text=text, in_model=isinstance(error, ModelError)
+    )

@@ -1,6 +1,7 @@
 """Charts: a Vega-Lite specification drawn on the server, as SVG that needs no script."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -8,10 +9,13 @@ from typing import Any
 from lxml import etree
 from markupsafe import Markup
 
+from mspp_dagster.console.easel import as_svg
+
 ACCENT, MUTED = "#2456c4", "#8b94a3"
 STATE_COLOURS = {"normal": "#1a7f4b", "warning": "#b97a00", "undefined": "#6b7280", "critical": "#c22f2f"}
 
 _SVG = "{http://www.w3.org/2000/svg}"
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _TEXT = {"labelColor": "#4b5565", "titleColor": "#4b5565", "labelFontSize": 12, "titleFontSize": 12}
 _LOOK = {
     "background": "transparent",
@@ -30,16 +34,26 @@ def chart(specification: Mapping[str, Any], description: str) -> Markup:
     A mark's `description` channel, by default its values, becomes its tooltip. The `href` channel is
     not drawn, so put links in a table beside the chart.
     """
-    return _drawn(json.dumps({"config": _LOOK, **specification}, allow_nan=False), description)
+    text = json.dumps(_printable({"config": _LOOK, **specification}), allow_nan=False)
+    try:
+        return _drawn(text, description)
+    except LookupError:
+        return Markup('<p class="empty">The chart "{}" could not be drawn.</p>').format(description)
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _printable(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_printable, value))
+    return _NOT_XML.sub("\ufffd", value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=256)
 def _drawn(specification: str, description: str) -> Markup:
-    import vl_convert
-
-    text = vl_convert.vegalite_to_svg(specification, allowed_base_urls=[])
-    # Data can hold characters that XML cannot.
-    svg = etree.fromstring(text.encode(), etree.XMLParser(recover=True, resolve_entities=False, huge_tree=True))
+    if (text := as_svg(specification)) is None:
+        raise LookupError  # Which is not cached.
+    svg = etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, huge_tree=True))
     for element in svg.iter(f"{_SVG}*"):
         element.attrib.pop("style", "")
     for element in svg.iter(f"{_SVG}path", f"{_SVG}line"):

@@ -20,7 +20,11 @@ USUAL_BODY = 2_000_000
 
 _PUBLIC = ("/login", "/static/console.css", "/static/icon.svg")
 _HEALTH = ("/health", "/api/health")
-_EVERYWHERE = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "X-Frame-Options": "DENY"}
+_EVERYWHERE = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "X-Frame-Options": "DENY",
+}
 _OWN_PAGES = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -97,7 +101,9 @@ class Gate:
 
         async def checked() -> Message:
             message = await receive()
-            if message["type"] == "websocket.receive" and await run_in_threadpool(self._answer, request, True):
+            if message["type"] == "websocket.receive" and await run_in_threadpool(
+                self._answer, request, True
+            ):
                 await send({"type": "websocket.close", "code": 1008})
                 return {"type": "websocket.disconnect", "code": 1008}
             return message

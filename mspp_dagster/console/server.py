@@ -59,7 +59,9 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
         with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster, open_desk(model) as desk:
             edits = Edits(dagster, desk, say)
             names = {host, _reachable_name(host), socket.gethostname()}
-            gate = gated(desk, dagster.app, port, names, lambda path: say(f"For another browser: {address}{path}"))
+            gate = gated(
+                desk, dagster.app, port, names, lambda path: say(f"For another browser: {address}{path}")
+            )
             server = uvicorn.Server(
                 uvicorn.Config(
                     gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2

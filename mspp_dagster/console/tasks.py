@@ -125,4 +125,7 @@ class Tasks:
                 task.state, task.error = "failed", error
             except Exception:
                 logging.exception("The task %s failed", task.title)
-                task.state, task.error = "failed", MsppError("It failed unexpectedly. The server's log has why.")
+                task.state, task.error = (
+                    "failed",
+                    MsppError("It failed unexpectedly. The server's log has why."),
+                )

@@ -85,7 +85,7 @@ class Visitors:
         if any(_same(secret, one) for one in self._linked) and self.has_link():
             return Visitor(Actor.local(), frozenset(Right), "cookie")
         user = self.accounts.holder_of(secret)
-        return user and self._visitor(user, "cookie")
+        return self._visitor(user, "cookie") if user else None
 
     def _visitor(self, user: User, way: Way) -> Visitor:
         roles = None if ADMIN in user.roles else frozenset(user.roles)

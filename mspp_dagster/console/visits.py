@@ -94,7 +94,9 @@ class Visiting:
         return RedirectResponse(to, 303)
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        said = self.desk.messages.pop((self.actor.name, self.request.scope["raw_path"].decode("latin-1")), None)
+        said = self.desk.messages.pop(
+            (self.actor.name, self.request.scope["raw_path"].decode("latin-1")), None
+        )
         outcome, message = (said, "") if isinstance(said, Task) else (None, said)
         return render(template, status, visit=self, outcome=outcome, message=message, **values)
 

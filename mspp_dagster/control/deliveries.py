@@ -33,7 +33,9 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
     origin = find_dataset(model, name).origin
     if not isinstance(origin, FileOrigin):
         raise UsageError(f"{name} is not loaded from a file, so nothing can be delivered for it.")
-    asked = {file_name(origin.pattern, period_of(one.period)) for one in select_collections(model, [name], periods)}
+    asked = {
+        file_name(origin.pattern, period_of(one.period)) for one in select_collections(model, [name], periods)
+    }
     if len(asked) != 1:
         raise UsageError(f"Say which one period of {name} the file is for.")
     (expected,) = asked
@@ -48,7 +50,9 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
         raise UsageError(f"{name} is read from several folders, {expected}. Put the file in one of them.")
     fits = fnmatch.fnmatchcase(sent_as.lower(), place.name.lower().replace("[", "[[]"))
     if not fits or not re.fullmatch(r"\w[\w .,()+-]{0,150}", sent_as):
-        raise UsageError(f"A file for {name} needs a plain name that fits {place.name}, and {sent_as} is none.")
+        raise UsageError(
+            f"A file for {name} needs a plain name that fits {place.name}, and {sent_as} is none."
+        )
     # A pattern such as * may reach a file that is code.
     if place.with_name(sent_as).as_posix() in model.files.names() or sent_as.lower().endswith(_CODE):
         raise UsageError(f"{sent_as} would be part of the model, and cannot be delivered.")

@@ -12,7 +12,12 @@ from mspp_dagster.work.items import Actor, Obstacle
 
 DELIVERED = "delivered"
 
-_DEEDS = {DELIVERED: "delivered", "corrected": "corrected", "correction withdrawn": "corrected", "skipped": "skipped"}
+_DEEDS = {
+    DELIVERED: "delivered",
+    "corrected": "corrected",
+    "correction withdrawn": "corrected",
+    "skipped": "skipped",
+}
 
 
 def own_work(

@@ -176,7 +176,9 @@ class ProcessItem(Item):
         if self._only_corrects(board):
             self._intent = _Intent(only_corrects=True)
             return self.lacking_role(actor)
-        return list(dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)])) or self._own_work(board, actor)
+        return list(
+            dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)])
+        ) or self._own_work(board, actor)
 
     def _own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
         history = self._plan.history if self.process.four_eyes else None

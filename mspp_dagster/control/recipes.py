@@ -8,8 +8,8 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from importlib.util import decode_source
 from functools import partial
+from importlib.util import decode_source
 from pathlib import Path
 
 from mspp_dagster.control.feeds.polling import Polls

@@ -49,7 +49,9 @@ class ProxyEntry(Entry):
         default="X-Remote-User", description="The header in which the proxy names the user it has logged in."
     )
     secret: Text = Field(
-        min_length=16, repr=False, description="What the proxy sends as X-Proxy-Secret, so that nobody else can."
+        min_length=16,
+        repr=False,
+        description="What the proxy sends as X-Proxy-Secret, so that nobody else can.",
     )
 
 

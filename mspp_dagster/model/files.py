@@ -59,8 +59,8 @@ class ModelFiles:
     def is_as_on_disk(self) -> bool:
         disk = ModelFiles(self.root)
         try:
-            return all(disk.find(name) == self.find(name) for name in self._contents) and all(
-                disk.matching(pattern) == found for pattern, found in self._matches.items()
+            return all(disk.find(name) == self.find(name) for name in self.names()) and all(
+                disk.matching(pattern) == found for pattern, found in list(self._matches.items())
             )
         except OSError:
             return False

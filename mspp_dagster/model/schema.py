@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 from pydantic.json_schema import GenerateJsonSchema
 
 from mspp_dagster.model import values
-from mspp_dagster.model.cluster import Broker, StoreEntry
 from mspp_dagster.model.access import ConsoleEntry
+from mspp_dagster.model.cluster import Broker, StoreEntry
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry, Role
 from mspp_dagster.model.periods_entry import Periods

@@ -56,9 +56,9 @@ class DeliveryVerbs(Verbs):
         if not source.is_file():
             raise UsageError(f"There is no file {source}.")
         goal = destination(session.model, dataset, period, sent_as or source.name)
-        for writer in filter(None, map(session.plan.writer, goal.collections)):
-            for obstacle in writer.lacking_role(session.actor):
-                raise RefusedError(f"{writer} loads this file, and {obstacle.reason}.")
+        for loader in filter(None, map(session.plan.writer, goal.collections)):
+            for obstacle in loader.lacking_role(session.actor):
+                raise RefusedError(f"{loader} loads this file, and {obstacle.reason}.")
         with TemporaryDirectory(prefix="delivery-", dir=session.store.folder) as folder:
             candidate = Path(shutil.copyfile(source, Path(folder, Path(goal.file).name)))
             files: Mapping[str, Path] = {dataset: candidate}

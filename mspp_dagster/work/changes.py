@@ -70,7 +70,7 @@ class Changes:
         self._inserts[runs].append(
             {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
         )
-        self.note(run, "started", **({"comment": comment} if comment else {}))
+        self.note(run, "started", None, **({"comment": comment} if comment else {}))
         board.hold(run)
         return run
 

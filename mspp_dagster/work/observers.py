@@ -30,4 +30,7 @@ class Observer:
         """Its end is committed."""
 
     def waited(self) -> None:
-        """Called several times a second while runs are under way. What it raises stops them as Ctrl-C does."""
+        """Called several times a second while runs are under way.
+
+        What it raises stops them as Ctrl-C does.
+        """

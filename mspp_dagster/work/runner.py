@@ -87,7 +87,9 @@ class Runner:
                 with self._ledger.transaction() as changes:
                     # Asked again, now that nobody else can change the answer.
                     claimed = [
-                        (item, changes.claim(item, self._ledger.holder, admission.comment)) for item in ready if admits(item)
+                        (item, changes.claim(item, self._ledger.holder, admission.comment))
+                        for item in ready
+                        if admits(item)
                     ]
                 self._submit(claimed)
             elif not self._crew.jobs:

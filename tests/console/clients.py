@@ -45,7 +45,12 @@ class Console:
 
     def stranger(self, **headers):
         client = httpx.Client(
-            base_url=self.url, headers=headers, trust_env=False, follow_redirects=True, timeout=60, verify=False
+            base_url=self.url,
+            headers=headers,
+            trust_env=False,
+            follow_redirects=True,
+            timeout=60,
+            verify=False,
         )
         return self._stack.enter_context(client)
 

@@ -113,7 +113,9 @@ class FileFeed(Feed):
 
     def _digest(self, name: str) -> str | None:
         root = self.model.root
-        beside = self._fingerprints.listed(partial(companions, root / name)) if may_have_companions(name) else []
+        beside = (
+            self._fingerprints.listed(partial(companions, root / name)) if may_have_companions(name) else []
+        )
         self._companions[name] = [Path(name).with_name(path.name).as_posix() for path in beside]
         own, *others = (self._fingerprints.of(root / one) for one in (name, *self._companions[name]))
         if own is None:
