@@ -11,7 +11,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model, load_model
 from mspp_dagster.session import validate
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
 
 
 def working_model(root: Path) -> tuple[Model, list[Problem]]:
@@ -27,7 +27,7 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
     problems = validate(files).errors
     if problems and last_good is None:
         raise ModelError(problems)
-    if not problems:
+    if not problems and state_folder(root) == kept.parent:
         # The model may hold a password, so the copy is for its owner alone.
         descriptor, name = tempfile.mkstemp(dir=kept.parent, suffix=".partial")
         with os.fdopen(descriptor, "w") as file:
@@ -47,7 +47,9 @@ def last_good_model(root: Path) -> Model | None:
 
 
 def _kept(root: Path) -> tuple[Path, ModelFiles | None]:
-    path = Store(root).folder / "last-good-model.json"
+    """A worker reads the server's. One of its own could be older, and would undo what the others built."""
+    Store(root)
+    path = root / STATE_FOLDER / "last-good-model.json"
     return path, ModelFiles(root, path.read_text()) if path.exists() else None
 
 

@@ -21,8 +21,7 @@ from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.sensors.schedules import schedules
 from mspp_dagster.sensors.trial_jobs import reproduce_job, trial_job
 from mspp_dagster.sensors.workflows import events_sensor
-from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.opening import open_repository
 
 
 def build_definitions(
@@ -34,7 +33,7 @@ def build_definitions(
     # The location must load while the repository is down, if without the checks of imported subjects.
     with (
         suppress(StorageError),
-        closing(Repository(Store(root).folder, model.settings.repository)) as repository,
+        closing(open_repository(model)) as repository,
     ):
         model = with_imported(model, repository)
     deliverers = {

@@ -22,6 +22,7 @@ from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.verbs.corrections import CorrectionVerbs
@@ -61,7 +62,7 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         self.root = root
         self.actor = actor
         self.observer = observer
-        self._repositories: dict[str | None, Repository] = {}
+        self._repositories: dict[object, Repository] = {}
         self._engines: dict[int | None, Engine] = {}
         """By their share of memory. Rows that were handed out go on reading from an earlier one."""
         self._share: int | None = None
@@ -299,7 +300,7 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         """Rows added, removed and changed between two versions: by default the latest two."""
         from mspp_dagster.control import browsing
 
-        model, store = self.model(), Store(self.root)
+        store = Store.of(model := self.model())
         asked = selection.select_collections(model, [dataset], period)
         stored = self._history(model).versions(dataset)
         return browsing.diff(self.reader(store), store, model.datasets[dataset], stored, asked, old, new)
@@ -353,9 +354,9 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         return Session(model, self._repository(model), self.actor, self.observer)
 
     def _repository(self, model: Model) -> Repository:
-        setting = model.settings.repository
+        setting = model.settings.repository, model.settings.store
         if setting not in self._repositories:
-            self._repositories[setting] = Repository(Store(self.root).folder, setting)
+            self._repositories[setting] = open_repository(model)
         return self._repositories[setting]
 
     def _history(self, model: Model) -> History:

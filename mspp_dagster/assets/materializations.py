@@ -10,7 +10,7 @@ import dagster as dg
 
 from mspp_dagster.assets.dependencies import Dependencies, dependencies
 from mspp_dagster.control.plan import Plan
-from mspp_dagster.errors import RunError
+from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.periods import partition_of
@@ -123,7 +123,7 @@ class Describer:
             first = [
                 json.loads(row, parse_float=str, parse_int=str) for row in rows.head(_PREVIEW_ROWS).as_json()
             ]
-        except RunError as error:
+        except (RunError, StorageError) as error:
             return {"preview": str(error)}
         # A table, since Markdown would take the data for markup; and text, since a browser rounds long ids.
         shown = columns[:_PREVIEW_COLUMNS]

@@ -26,6 +26,7 @@ from mspp_dagster.cli import (
     starting,
     upkeep,
     users,
+    working,
 )
 from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
@@ -41,6 +42,7 @@ app = typer.Typer(
 for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
 app.add_typer(upkeep.commands)
+app.add_typer(working.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
 app.add_typer(users.commands, name="user")

@@ -1,6 +1,7 @@
-"""The Dagster instance that `mspp serve` keeps in the project's state folder."""
+"""The Dagster instance that `mspp serve` and `mspp worker` keep in their state folder."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
 from mspp_dagster.storage.repository import postgres_url
 
 _URL_VARIABLE = "MSPP_DAGSTER_STORAGE"
+_OF_THE_CLUSTER = {"run_launcher", "run_monitoring", "storage", "run_storage", "event_log_storage"}
 _TICKS_KEPT = {"purge_after_days": {"skipped": 1, "failure": 30, "success": 90}}
 
 
@@ -46,12 +48,18 @@ def open_instance(model: Model, home: Path) -> dg.DagsterInstance:
         )
         config["storage"] = {"postgres": {"postgres_url": {"env": _URL_VARIABLE}}}
     own = _own_settings(model.root / "dagster.yaml")
+    if model.settings.broker is not None:
+        if clash := sorted(own.keys() & _OF_THE_CLUSTER):
+            raise UsageError(
+                f"dagster.yaml sets {clash[0]}, which settings.broker decides. Remove one of them."
+            )
+        from mspp_dagster.console.broker import launcher_settings
+
+        config["run_launcher"] = launcher_settings(model)
     if "run_coordinator" in own:  # Dagster refuses both ways of saying this at once.
         del config["concurrency"], config["run_queue"]
     config |= own
-    (home / "dagster.yaml").write_text(
-        f"# mspp serve writes this file on starting.\n{yaml.safe_dump(config)}"
-    )
+    (home / "dagster.yaml").write_text(f"# mspp writes this file on starting.\n{yaml.safe_dump(config)}")
     os.environ.update(DAGSTER_HOME=str(home), MSPP_PROJECT=str(model.root), DAGSTER_DISABLE_TELEMETRY="1")
     try:
         return dg.DagsterInstance.from_config(str(home))
@@ -64,6 +72,15 @@ def _own_settings(path: Path) -> dict[str, Any]:
         return dict(yaml.safe_load(path.read_bytes()) or {}) if path.is_file() else {}
     except (yaml.YAMLError, TypeError, ValueError) as error:
         raise UsageError(f"{path.name} is not a mapping of Dagster's settings: {error}") from None
+
+
+def run_watch(model: Model, instance: dg.DagsterInstance) -> Callable[[], None]:
+    """To be called every few seconds. It ends the runs of workers that have died."""
+    if model.settings.broker is None:
+        return lambda: None
+    from mspp_dagster.console.broker import RunWatch
+
+    return RunWatch(instance).look
 
 
 def close_lost_runs(instance: dg.DagsterInstance) -> None:

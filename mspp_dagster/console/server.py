@@ -16,12 +16,12 @@ from filelock import FileLock, Timeout
 from mspp_dagster.console.app import gated, open_desk
 from mspp_dagster.console.edits import Edits
 from mspp_dagster.console.gate import DAGSTER
-from mspp_dagster.console.instance import close_lost_runs, open_instance
+from mspp_dagster.console.instance import close_lost_runs, open_instance, run_watch
 from mspp_dagster.console.process import kill_runs, no_child_left, output_to, trim
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.last_good import working_model
 from mspp_dagster.resources.internals import running_dagster
-from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
 
 _WATCH_SECONDS = 2
@@ -31,7 +31,7 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
     """Until interrupted. It takes over this process's working folder, environment and output."""
     model, _ = working_model(root)
     store = Store(root)
-    Repository(store.folder, model.settings.repository).close()  # Its errors are clearer than Dagster's.
+    open_repository(model).close()  # Its errors are clearer than Dagster's.
     home = store.folder / "dagster"
     home.mkdir(exist_ok=True)
     log = home / "serve.log"
@@ -52,8 +52,10 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
             dagster.check_daemons()
             edits.follow()
             trim(log)
+            watch_runs()
 
         close_lost_runs(instance)
+        watch_runs = run_watch(model, instance)
         port = listener.getsockname()[1]
         address = f"http://{_reachable_name(host)}:{port}"
         with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster, open_desk(model) as desk:

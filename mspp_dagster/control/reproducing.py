@@ -99,7 +99,7 @@ class Reproducer:
 
     def __enter__(self) -> Self:
         self._closing = ExitStack()
-        self._store = self._closing.enter_context(aside_of(Store(self._model.root)))
+        self._store = self._closing.enter_context(aside_of(Store.of(self._model)))
         self._bench = self._closing.enter_context(
             closing(Bench(self._store, self._store.data / "bench.scratch", share_of(self._model.settings)))
         )

@@ -15,8 +15,7 @@ from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project import Project
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.session import Session
-from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.observers import Observer
 
@@ -57,7 +56,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         root = Path(self.folder)
         model, problems = working_model(root)
         with (
-            closing(Repository(Store(root).folder, model.settings.repository)) as repository,
+            closing(open_repository(model)) as repository,
             _collector_paused() if sensing else nullcontext(),
         ):
             actor = Actor("dagster", origin=origin)

@@ -14,6 +14,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage import linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
 from mspp_dagster.storage.formats import MOVED, create_tables, migrate, require_known, stored_format
+from mspp_dagster.storage.store import PAIRED
 
 _WAIT_SECONDS = 120
 
@@ -120,27 +121,38 @@ class Repository:
     def pair_with(self, folder: Path) -> None:
         """Note that this folder's store has the data that the database describes."""
         if not self.is_sqlite:
-            (folder / f"repository-{self.identity}").touch()
+            (folder / (PAIRED + self.identity)).touch()
+
+    def is_used(self) -> bool:
+        with self.reading() as connection:
+            return any(
+                connection.execute(sa.select(table).limit(1)).first()
+                for table in (schema.runs.c.id, warehouse_tables.workflows.c.name)
+            )
 
     def _require_pair(self, folder: Path) -> None:
         """Refuse a database whose versions are in another project's store."""
-        marker = folder / f"repository-{self.identity}"
+        marker = folder / (PAIRED + self.identity)
         if marker.exists():
             return
-        with self.reading() as connection:
-            used = connection.execute(sa.select(schema.runs.c.id).limit(1)).first()
+        used = self.is_used()
         if used and not marker.exists():
             raise StorageError(
                 f"The repository {self._name} describes data that is not in {folder}. "
                 "Give each project a database of its own, or bring this project's .mspp folder along."
             )
-        if not used and has_sqlite_history(folder):
+        if not used:
+            self.require_none_left_in(folder)
+        marker.touch()
+
+    def require_none_left_in(self, folder: Path) -> None:
+        """An empty database must not start afresh beside the project's history."""
+        if not self.is_sqlite and has_sqlite_history(folder):
             raise StorageError(
                 f"The repository {self._name} is empty, "
                 f"and this project's history is in {folder / SQLITE_FILE}.\n"
                 "  Next: mspp move"
             )
-        self.pair_with(folder)
 
 
 def has_sqlite_history(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 """A store that several machines share. Each reads and writes local copies, as the engines need files."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,6 +47,8 @@ class SharedFolder(FolderVault):
 
 
 class SharedStore(Store):
+    is_shared = True
+
     def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
         super().__init__(root)
         self._database = database
@@ -58,32 +60,27 @@ class SharedStore(Store):
         with self._locally():
             self.data.mkdir(parents=True, exist_ok=True)
 
-    def __str__(self) -> str:
-        return str(self._vault)
+    def is_paired(self, identity: str) -> bool:
+        """Once seen, it is remembered here, so that a status needs no word with the store."""
+        seen = self._lasting / (PAIRED + identity)
+        if not seen.exists() and super().is_paired(identity):
+            seen.touch()
+        return seen.exists()
 
-    def pair(self, identity: str, is_used: bool) -> None:
-        """Tie the store to one repository for good. Either would lose data under another."""
-        marker, seen = PAIRED + identity, self.data / (PAIRED + identity)
-        if seen.exists():
-            return
-        markers = [one.name for one in self._vault.files(PAIRED)]
-        if markers and marker not in markers:
+    def prepare_for(self, identities: Set[str]) -> None:
+        owners = {one.name.removeprefix(PAIRED) for one in self._vault.files(PAIRED)}
+        if owners and owners.isdisjoint(identities):
             raise StorageError(
                 f"The store {self} belongs to another repository. Check settings.repository, "
                 "or give this project a folder of its own there."
             )
-        if not markers:
-            if is_used:
-                raise StorageError(
-                    f"The repository describes data that is not in the store {self}. Check settings.store, "
-                    "and that it is mounted. To move a project's data there, restore a backup of it."
-                )
-            if isinstance(self._vault, SharedFolder):
-                self._vault.prepare()
-            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
-                (Path(folder) / marker).touch()
-                self._vault.put(marker, Path(folder) / marker)
-        seen.touch()
+        if isinstance(self._vault, SharedFolder):
+            self._vault.prepare()
+
+    def pair(self, identity: str) -> None:
+        with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+            (empty := Path(folder) / "empty").touch()
+            self._vault.put(PAIRED + identity, empty)
 
     @contextmanager
     def turn(self, name: str, wait: bool = True) -> Iterator[bool]:

@@ -4,7 +4,7 @@ import copy
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +56,8 @@ def state_folder(root: Path) -> Path:
 
 
 class Store:
+    is_shared = False
+
     def __init__(self, root: Path) -> None:
         """For stored files use `Store.of`: they may be elsewhere."""
         self.folder = state_folder(root)
@@ -87,6 +89,18 @@ class Store:
         other = copy.copy(self)
         other.data, other._is_aside, other._made = aside, True, set()
         return other
+
+    def __str__(self) -> str:
+        return str(self._vault)
+
+    def is_paired(self, identity: str) -> bool:
+        return self._vault.has(PAIRED + identity)
+
+    def prepare_for(self, identities: Set[str]) -> None:
+        """Before the first file is put. A shared store refuses if it is paired, and with none of these."""
+
+    def pair(self, identity: str) -> None:
+        (self.folder / (PAIRED + identity)).touch()
 
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""

@@ -1,0 +1,38 @@
+"""Copies the data in the state folder to the shared store that the settings now name."""
+
+from contextlib import closing
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.storage.repository import Repository, has_sqlite_history
+from mspp_dagster.storage.store import DATA, PAIRED, Store
+from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile
+from mspp_dagster.work.epochs import require_idle
+
+
+def move_data(store: Store, setting: str | None) -> int | None:
+    """Returns how many files it copied, or None if the store has the repository's data already."""
+    local, copied = FolderVault(store.folder), set[StoredFile]()
+
+    def copy_the_rest() -> None:
+        for file in set(local.files(f"{DATA}/")) - copied:
+            if not file.name.endswith(PARTIAL):
+                store.put(file.name.removeprefix(f"{DATA}/"), store.folder / file.name)
+                copied.add(file)
+
+    database = None if has_sqlite_history(store.folder) else setting
+    with closing(Repository(store.folder, database, paired=False)) as repository:
+        marker = PAIRED + repository.identity
+        if store.is_paired(repository.identity):
+            return None
+        if not (repository.is_sqlite or local.has(marker)) or not any(local.files(f"{DATA}/")):
+            raise UsageError(
+                f"There is nothing to move: {store.folder} does not hold this repository's data."
+            )
+        store.prepare_for({repository.identity})
+        copy_the_rest()  # It can take hours, for which no transaction may stay open.
+        with repository.writing() as connection:
+            require_idle(connection)
+            copy_the_rest()
+            store.pair(repository.identity)
+            local.remove(marker)  # Whoever still has the old settings is refused from now on.
+    return len(copied)
