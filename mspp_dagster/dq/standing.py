@@ -37,6 +37,8 @@ class Standing:
     """Why they do not describe the present data under the present rules."""
     waived: bool = False
     """Whether a waiver covers all that falls short."""
+    is_due: bool = False
+    """Whether assessing it again would help."""
 
 
 def periods_with_data(supply: QualitySupply, board: Board, subject: Subject, asked: Periods) -> Iterator[str]:
@@ -63,7 +65,7 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
     has_failed = supply.failures.get((subject.key, period), 0) > (head.run if head else 0)
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
-        return Standing(subject, period or None, UNDEFINED, [], caveat)
+        return Standing(subject, period or None, UNDEFINED, [], caveat, is_due=True)
     noted = [Grade(subject, *one) for one in json.loads(head.deliveries.get(NOTE, "[]"))]
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
@@ -72,13 +74,15 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
         for one in in_context(judged, f"quality.{context}")
         if one.subject is subject and one.state != NORMAL
     ]
+    is_due = board.verdict(item.marks[0]).cause is not None
     return Standing(
         subject,
         period or None,
-        UNDEFINED if board.verdict(item.marks[0]).cause else worst(grades),
+        UNDEFINED if is_due else worst(grades),
         [Level(one.dimension, one.state, _value(one)) for one in grades],
         caveat_of(board, item, has_failed),
         bool(faults) and all(one.waived for one in faults),
+        is_due,
     )
 
 

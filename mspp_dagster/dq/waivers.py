@@ -1,7 +1,7 @@
 """A person lets one version through in spite of its assessment. The assessment stays as it is."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mspp_dagster.dq.records import latest_of_period
@@ -9,10 +9,10 @@ from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.statuses import NORMAL, WAIVER
-from mspp_dagster.work.board import Board
 from mspp_dagster.work.grades import all_grades
 from mspp_dagster.work.items import command
 from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.records import Head
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ def waive(
     return found
 
 
-def given(model: Model, board: Board) -> list[Waiver]:
+def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
     """Those on the versions in place, the latest period first."""
     found = []
-    for collection, head in board.heads.items():
+    for collection, head in heads.items():
         if WAIVER in (head.statuses_json or ""):
             for subject in model.judges.get(collection.dataset, ()):
                 if terms := json.loads(head.statuses.get(WAIVER + subject.key, "{}")):

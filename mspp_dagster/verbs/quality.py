@@ -175,10 +175,16 @@ class AssessmentVerbs:
             return []
         return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen)
 
-    def waivers(self) -> list[waivers.Waiver]:
-        """Those on the versions in place."""
+    def waivers(self, subject: str | None = None, period: str = "") -> list[waivers.Waiver]:
+        """Those on the versions in place: all of them, or that of one subject in one period."""
         session = self._session()
-        return waivers.given(session.model, session.board)
+        model, heads = session.model, session.board.heads
+        if subject is None:
+            return waivers.given(model, heads)
+        found = find_subject(model, subject)
+        judged = Collection(found.judged or "", period)
+        given = waivers.given(model, {judged: heads[judged]} if judged in heads else {})
+        return [one for one in given if one.subject == found.name]
 
     def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
         found = reporting.select(session.quality, session.board, [subject], period).found

@@ -65,6 +65,16 @@ class AnalysisVerbs(AssessmentVerbs):
         found = [find_subject(session.model, name) for name in subjects] or session.model.subjects.values()
         return [standings(session.quality, session.board, one, period, context, last) for one in found]
 
+    def standing(self, subject: str, period: str, context: str = DEFAULT) -> "Standing":
+        """In exactly this period."""
+        from mspp_dagster.dq.standing import Standing, periods_with_data, standing
+
+        session = self._session()
+        found = find_subject(session.model, subject)
+        if period not in periods_with_data(session.quality, session.board, found, period or None):
+            return Standing(found, period or None, "none", [])
+        return standing(session.quality, session.board, found, period, context)
+
     def periods(self, subject: str) -> list[str]:
         """Those that have data, oldest first. A subject without periods has the empty one."""
         from mspp_dagster.dq.standing import periods_with_data
@@ -111,6 +121,9 @@ class AnalysisVerbs(AssessmentVerbs):
             rule = spelled(drill.subject, "rule", rule, drill.subject.entry.rules)
             item = session.quality.item(present, period_of(period))
             can_search = rule in present.own_rules and not session.board.verdict(item.marks[0]).cause
+            if present.entry.samples != "0":  # A rule that fails and names no row judges the table as a whole.
+                engine, kept = self._reader(session.store), self._details(session, one).violations(rule)
+                can_search = can_search and kept is not None and len(Rows(engine, kept).head(1)) > 0
             tally = next(counted.tally for counted in drill.rules() if counted.name == rule)
             if search and can_search and tally:
                 heads = {source: session.board.heads[source] for source in item.inputs}
