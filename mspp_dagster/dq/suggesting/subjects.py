@@ -33,7 +33,7 @@ def subject_of(
     for check, dimension, count in rules:
         counts.setdefault(dimension, {})[check.name] = count
     dimensions = {
-        name: {"metric": _metric(list(own), name), "assess": _bands(list(own.values()), name)}
+        name: {"metric": metric_of(list(own), name), "assess": _bands(list(own.values()), name)}
         for name, own in counts.items()
     }
     entries = {check.name: _entry(check) for check, _, _ in rules}
@@ -46,7 +46,7 @@ def _entry(check: Check) -> dict[str, object]:
     return entry | {"nulls": "skip"} if check.skips_nulls else entry
 
 
-def _metric(rules: Sequence[str], dimension: str) -> str:
+def metric_of(rules: Sequence[str], dimension: str) -> str:
     def added(part: str) -> str:
         terms = " + ".join(f"{rule}.{part}" for rule in rules)
         return terms if len(rules) == 1 else f"({terms})"

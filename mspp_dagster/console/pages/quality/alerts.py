@@ -1,0 +1,63 @@
+"""Alerts and waivers: what people take upon themselves."""
+
+from typing import Annotated
+
+from fastapi import Form
+from starlette.responses import Response
+
+from mspp_dagster.console.rendering import Slice, counted
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.errors import UsageError
+
+routes = Routes()
+
+Text = Annotated[str, Form()]
+
+
+@routes.get("/quality/alerts", Right.VIEW)
+def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Response:
+    every = visit.remembered("quality alerts", lambda project: project.dq.alerts(everything=True))
+    found = [
+        one
+        for one in reversed(every)
+        if show == "all" or bool(one.acknowledged) == (show == "acknowledged")
+        if q.strip().casefold() in f"{one.title} {one.subject} {one.dimension} {one.period or ''}".casefold()
+    ]
+    found.sort(key=lambda one: bool(one.acknowledged) or not one.urgent)
+    return visit.page("quality/alerts.html", listed=Slice.of(found, page, 25), show=show, q=q)
+
+
+@routes.post("/quality/acknowledge", Right.RUN)
+def acknowledge(
+    visit: Visit, alert: Annotated[list[int] | None, Form()] = None, note: Text = "", back: Text = "/quality/alerts"
+) -> Response:
+    if not alert:
+        raise UsageError("Name the alerts that you have seen to.")
+    visit.project.dq.acknowledge(*alert, note=note)
+    return visit.redirect(back, f"Acknowledged {counted(len(set(alert)), 'alert')}.")
+
+
+@routes.get("/quality/waivers", Right.VIEW)
+def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
+    every = visit.remembered("quality waivers", lambda project: project.dq.waivers())
+    found = [
+        one
+        for one in every
+        if q.strip().casefold() in f"{one.subject} {one.dataset} {one.period or ''} {one.by} {one.reason}".casefold()
+    ]
+    return visit.page("quality/waivers.html", listed=Slice.of(found, page), q=q)
+
+
+@routes.post("/quality/waive", Right.APPROVE)
+def waive(
+    visit: Visit, name: Text, seen: Annotated[int, Form()], period: Text = "", reason: Text = "", back: Text = "/quality"
+) -> Response:
+    [waiver] = visit.project.dq.waive(visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen)
+    return visit.redirect(back, f"Version {waiver.version} is let through. The next update builds on it.")
+
+
+@routes.post("/quality/unwaive", Right.APPROVE)
+def unwaive(visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality") -> Response:
+    visit.project.dq.waive(name, period or None, reason=reason, withdraw=True)
+    return visit.redirect(back, "The waiver is withdrawn. What was built meanwhile stays as it is.")

@@ -1,0 +1,128 @@
+"""The analysis view: one subject, from its dimensions down to the records that fail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from fastapi import Form, Query
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.quality.trends import trend_chart
+from mspp_dagster.console.pages.quality.views import SPANS, View
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.dq import drilling
+from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.dq.standing import Standing
+from mspp_dagster.dq.waivers import Waiver
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.project import Project
+from mspp_dagster.verbs.quality_analysis import Failing, Point
+
+routes = Routes()
+
+_ROWS, _SLICES, _RULES = 20, 10, 15
+
+
+@dataclass(frozen=True)
+class Findings:
+    assessed: Assessed
+    readings: list[drilling.Reading]
+    chosen: drilling.Reading
+    rules: list[drilling.RuleCount]
+    scopes: list[str]
+    slices: list[drilling.Slice]
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    subject: Subject
+    view: View
+    """With its defaults filled in."""
+    periods: list[str]
+    standing: Standing
+    waiver: Waiver | None
+    findings: Findings | None
+
+
+def _analysis(project: Project, view: View) -> Analysis:
+    dq = project.dq
+    subject = dq.subject(view.name)
+    periods = dq.periods(subject.name)
+    if view.period and subject.periods is None and periods in ([], [""]):
+        view = replace(view, period="")
+    view = replace(view, name=subject.name, period=view.period or next(reversed(periods), ""))
+    standing = dq.standing(subject.name, view.period, view.context)
+    waiver = next(iter(dq.waivers(subject.name, view.period)), None)
+    drill = dq.drill(subject.name, view.period, view.focus) if view.period in periods else None
+    if drill is None:
+        return Analysis(subject, view, periods, standing, waiver, None)
+    chosen = drill.chosen
+    view = replace(
+        view, dimension=chosen.dimension, rule=drill.rule or "", by=drill.by or "", within=tuple(drill.within.items())
+    )
+    recent = periods[-view.last :]
+    if view.period not in recent:
+        recent = periods[: periods.index(view.period) + 1][-view.last :]
+    points = dq.trend(subject.name, [one for one in recent if bool(one) == bool(view.period)], view.focus, view.last)
+    findings = Findings(drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points)
+    return Analysis(subject, view, periods, standing, waiver, findings)
+
+
+def _failing(visit: Visit, view: View, page: int, search: bool) -> Failing:
+    def ask(project: Project) -> Failing:
+        part = range((page - 1) * _ROWS, page * _ROWS)
+        return project.dq.failing(view.name, view.rule, view.period, dict(view.within), part, search=search)
+
+    # A search reads all the data, and nobody else must wait for that.
+    return ask(visit.project) if search else visit.remembered(("quality records", view, page), ask)
+
+
+def _key_of(failing: Failing, row: Sequence[str | None]) -> dict[str, list[str]]:
+    values = dict(zip(failing.sample.columns, row, strict=True))
+    return {f"key.{name}": [values[name] or ""] for name in failing.key}
+
+
+@routes.get("/quality/subject", Right.VIEW)
+def subject(
+    visit: Visit,
+    name: str,
+    page: Annotated[int, Query(ge=1, le=10**9)] = 1,
+    scope_page: int = 1,
+    rule_page: int = 1,
+    search: bool = False,
+) -> Response:
+    asked = View.of(name, visit.request.query_params)
+    found = visit.remembered(("quality subject", asked), lambda project: _analysis(project, asked))
+    view, findings = found.view, found.findings
+    values = {"of": found, "view": view, "subject": found.subject, "spans": SPANS}
+    if findings is None:
+        return visit.page("quality/subject.html", **values)
+    zone = ZoneInfo(visit.desk.model.settings.timezone)
+    labels = [one.period or f"{one.time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for one in findings.points]
+    rule = next((one for one in findings.rules if one.name == view.rule), None)
+    has_rows = rule and rule.tally and rule.tally.failed and visit.may(Right.RECORDS)
+    failing = _failing(visit, view, page, search) if has_rows else None
+    return visit.page(
+        "quality/subject.html",
+        **values,
+        chart=trend_chart(findings.points, labels, findings.chosen.bands, view.period),
+        labels=labels,
+        rule=rule,
+        rules=Slice.of(findings.rules, rule_page, _RULES),
+        slices=Slice.of(findings.slices, scope_page, _SLICES),
+        failing=failing,
+        key_of=_key_of,
+        records=failing and Slice(failing.sample.rows, page, _ROWS, failing.listed),
+    )
+
+
+@routes.post("/quality/assess", Right.RUN)
+def assess(
+    visit: Visit, name: Annotated[str, Form()], period: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/quality"
+) -> Response:
+    task = visit.start(f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, period or None))
+    return visit.follow(task, back)

@@ -1,0 +1,80 @@
+"""The form for what a person counted or measured."""
+
+from starlette.datastructures import FormData
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
+from mspp_dagster.console.pages.quality.views import View
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.dq.audits import audited_dimensions, audited_rules
+from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+
+@routes.get("/quality/audits", Right.VIEW)
+def audits(visit: Visit, q: str = "", page: int = 1) -> Response:
+    def ask(project: Project) -> list[Subject]:
+        return [one for one in project.session().model.subjects.values() if one.takes_messages]
+
+    found = [one for one in visit.remembered("quality audits", ask) if q.strip().casefold() in one.name.casefold()]
+    return visit.page("quality/audits.html", listed=Slice.of(found, page), q=q, rules=audited_rules, dimensions=audited_dimensions)
+
+
+def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppError | None = None) -> Response:
+    dq = visit.project.dq
+    subject = dq.subject(name)
+    periods = dq.periods(subject.name)
+    if subject.judged:
+        period = period or next(reversed(periods), "")
+    elif subject.periods is not None:
+        periods = list(map(str, subject.periods))
+        period = period or next(reversed(periods), "")
+    data = visit.project.status(subject.judged, period or None)[0] if subject.judged and period in periods else None
+    return visit.page(
+        "quality/audit.html",
+        status_of(error),
+        subject=subject,
+        period=period,
+        periods=periods,
+        data=data,
+        rules=audited_rules(subject),
+        dimensions=audited_dimensions(subject),
+        typed=typed,
+        error=error,
+    )
+
+
+@routes.get("/quality/audit", Right.RUN)
+def audit(visit: Visit, name: str, period: str = "") -> Response:
+    return _form(visit, name, period, FormData())
+
+
+@routes.post("/quality/audit", Right.RUN)
+def submit(visit: Visit, fields: Fields, name: str) -> Response:
+    def given(prefix: str) -> dict[str, str]:
+        return {key: text.strip() for key, text in named(fields, prefix).items()}
+
+    period, version = str(fields.get("period", "")).strip(), str(fields.get("version", ""))
+    totals, failures = given("total."), given("failed.")
+    counts = {rule: pair for rule in totals if any(pair := (totals[rule], failures.get(rule, "")))}
+    values = {dimension: text for dimension, text in given("value.").items() if text}
+    if visit.project.dq.subject(name).judged and not (version.isdecimal() and len(version) < 10):
+        raise UsageError("An audit of a dataset names the version that it is about.")
+    task = visit.start(
+        f"Audit of {name} {period}".rstrip(),
+        lambda project: project.dq.audit(
+            name, period or None, counts=counts, values=values, version=int(version) if version.isdecimal() else None
+        ),
+    )
+    if error := refusal_of(task):
+        return _form(visit, name, period, fields, error)
+    if task.state != "done" or task.result.report.failed or task.result.report.waiting:
+        return visit.follow(task, View(name, period).link())
+    notes = " ".join(one.note for one in task.result.messages if one.note)
+    stored = task.result.messages[0].period or ""
+    return visit.redirect(View(name, stored).link(), f"The audit is stored and assessed. {notes}")

@@ -1,0 +1,120 @@
+"""The leadership view: how categories and subjects stand."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from starlette.responses import Response
+
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.dq.standing import Standing
+from mspp_dagster.model.statuses import BUILT_IN, QUALITY, severity
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+_NO_CATEGORY = "Other"
+_STALE = "stale"
+_SUBJECTS, _CATEGORIES, _RECENT, _PERIODS = 20, 12, 8, 120
+
+
+@dataclass
+class Tally:
+    """Of some subjects."""
+
+    states: Counter[str] = field(default_factory=Counter)
+    stale: int = 0
+
+    def add(self, one: Standing) -> None:
+        self.states[one.state] += 1
+        self.stale += one.caveat is not None
+
+    @property
+    def worst(self) -> str:
+        return max(self.states, key=severity, default="none")
+
+    @property
+    def parts(self) -> list[tuple[str, int]]:
+        return [(state, self.states[state]) for state in reversed(BUILT_IN[QUALITY]) if self.states[state]]
+
+
+@dataclass(frozen=True)
+class Overview:
+    standings: list[Standing]
+    """The worst first."""
+    total: Tally
+    categories: dict[str, Tally]
+    dimensions: list[str]
+    contexts: list[str]
+    periods: list[str]
+
+
+def _categories(one: Standing) -> Sequence[str]:
+    return one.subject.entry.categories or [_NO_CATEGORY]
+
+
+def _overview(project: Project, period: str, context: str) -> Overview:
+    found = [one for (one,) in project.dq.overview(period=period or None, context=context)]
+    found.sort(key=lambda one: (-severity(one.state), one.caveat is None, one.subject.key))
+    total, categories = Tally(), dict[str, Tally]()
+    for one in found:
+        for tally in (total, *(categories.setdefault(name, Tally()) for name in set(_categories(one)))):
+            tally.add(one)
+    dimensions = [dimension for one in found for dimension in one.subject.dimensions.values()]
+    spans = {one.subject.periods for one in found}
+    periods = {str(period) for span in spans if span is not None for period in list(span)[-_PERIODS:]}
+    elsewhere = (one.subject.name for one in found if not one.subject.reads)
+    periods.update(period for name in elsewhere for period in project.dq.periods(name)[-_PERIODS:])
+    return Overview(
+        found,
+        total,
+        dict(sorted(categories.items(), key=lambda pair: (-severity(pair[1].worst), pair[0]))),
+        sorted({one.name for one in dimensions}),
+        sorted({context for one in dimensions for context in one.uses} - {""}),
+        sorted({*periods, period} - {""}, reverse=True),
+    )
+
+
+def _matches(one: Standing, category: str, dimension: str, state: str, text: str) -> bool:
+    subject = one.subject
+    states = [level.state for level in one.levels if level.dimension == dimension] if dimension else [one.state]
+    return (
+        (not category or category in _categories(one))
+        and (not dimension or dimension in subject.dimensions)
+        and (not state or state in states or (state == _STALE and one.caveat is not None))
+        and text.casefold() in f"{subject.name} {subject.judged or ''} {subject.entry.description}".casefold()
+    )
+
+
+@routes.get("/quality", Right.VIEW)
+def overview(
+    visit: Visit,
+    period: str = "",
+    context: str = "",
+    category: str = "",
+    dimension: str = "",
+    state: str = "",
+    q: str = "",
+    page: int = 1,
+) -> Response:
+    def ask(project: Project) -> Overview:
+        return _overview(project, period, context)
+
+    whole = visit.remembered(("quality", period, context), ask)
+    matching = [one for one in whole.standings if _matches(one, category, dimension, state, q.strip())]
+    listed = Slice.of(matching, page, _SUBJECTS)
+    names = tuple(one.subject.name for one in listed.rows)
+    recent = visit.remembered(
+        ("quality recent", names, context),
+        lambda project: project.dq.overview(*names, context=context, last=_RECENT) if names else [],
+    )
+    return visit.page(
+        "quality/overview.html",
+        whole=whole,
+        tiles=list(whole.categories.items())[:_CATEGORIES],
+        listed=listed,
+        recent=recent,
+        asked={"period": period, "context": context, "category": category, "dimension": dimension, "state": state, "q": q},
+    )

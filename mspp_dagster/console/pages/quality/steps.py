@@ -1,0 +1,91 @@
+"""The wizard's state, which travels in its form, and what its fields and buttons do to it."""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel
+from starlette.datastructures import FormData
+
+from mspp_dagster.console.pages.quality.drafts import ActionPart, DimensionPart, Draft, RulePart, UsePart
+from mspp_dagster.console.pages.quality.forms import named
+from mspp_dagster.console.pages.quality.suggestions import Offer
+from mspp_dagster.dq.suggesting.subjects import metric_of
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.quality.dqmdl import parse_metric
+
+STEPS = {"data": "Data", "rules": "Rules", "dimensions": "Dimensions", "review": "Review"}
+_NEW = {"rules": RulePart, "dimensions": DimensionPart, "contexts": UsePart, "actions": ActionPart}
+_BROKEN = "The form is not as the wizard made it. Open the wizard again."
+
+
+class State(BaseModel):
+    draft: Draft
+    step: str = "data"
+    offers: list[Offer] = []
+    removes: bool = False
+    """Whether the review is of taking the subject out of the model."""
+
+    @staticmethod
+    def of(fields: FormData) -> "State":
+        """A field is named by its path in the draft, like `draft.rules.0.text`."""
+        try:
+            data = State.model_validate_json(str(fields.get("state", ""))).model_dump()
+            for path, text in named(fields, "draft.").items():
+                *way, key = path.split(".")
+                holder = _at(data["draft"], way)
+                if key == "scopes":
+                    holder[key] = list(dict.fromkeys(filter(None, fields.getlist("draft.scopes"))))
+                elif holder[key] != (text := text.replace("\r\n", "\n")):
+                    holder[key] = text.strip() if key == "name" else text
+            return State.model_validate(data)
+        except (LookupError, TypeError, ValueError):
+            raise UsageError(_BROKEN) from None
+
+    def add(self, path: list[str]) -> None:
+        if (parts := self._parts(path)) is self.draft.dimensions:
+            parts.append(DimensionPart(metric=_share_passed(self.draft)))
+        else:
+            parts.append(_NEW[path[-1]]())
+
+    def remove(self, path: list[str]) -> None:
+        parts = self._parts(path[:-1])
+        del parts[self.index(path[-1], parts)]
+
+    @staticmethod
+    def index(text: str, parts: list[Any]) -> int:
+        if text not in map(str, range(len(parts))):
+            raise UsageError(_BROKEN)
+        return int(text)
+
+    def _parts(self, path: list[str]) -> list[Any]:
+        found: Any = self.draft
+        for step in path:
+            if isinstance(found, list):
+                found = found[self.index(step, found)]
+            elif step in _NEW and hasattr(found, step):
+                found = getattr(found, step)
+            else:
+                raise UsageError(_BROKEN)
+        if not isinstance(found, list):
+            raise UsageError(_BROKEN)
+        return found
+
+
+def _at(data: Any, way: list[str]) -> Any:
+    for step in way:
+        data = data[int(step) if isinstance(data, list) else step]
+    return data
+
+
+def unused_rules(draft: Draft) -> list[str]:
+    """Those that no metric names. A metric that cannot be read names none."""
+    names, used = [one.name for one in draft.rules if one.name], set[str]()
+    for dimension in draft.dimensions:
+        with suppress(ValueError):
+            used |= parse_metric(dimension.metric, names).rules
+    return [name for name in names if name not in used]
+
+
+def _share_passed(draft: Draft) -> str:
+    rules = unused_rules(draft) or [one.name for one in draft.rules if one.name]
+    return metric_of([name.replace(" ", "_") for name in rules], "") if rules else ""
