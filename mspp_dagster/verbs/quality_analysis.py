@@ -121,7 +121,9 @@ class AnalysisVerbs(AssessmentVerbs):
             rule = spelled(drill.subject, "rule", rule, drill.subject.entry.rules)
             item = session.quality.item(present, period_of(period))
             can_search = rule in present.own_rules and not session.board.verdict(item.marks[0]).cause
-            if present.entry.samples != "0":  # A rule that fails and names no row judges the table as a whole.
+            if (
+                present.entry.samples != "0"
+            ):  # A rule that fails and names no row judges the table as a whole.
                 engine, kept = self._reader(session.store), self._details(session, one).violations(rule)
                 can_search = can_search and kept is not None and len(Rows(engine, kept).head(1)) > 0
             tally = next(counted.tally for counted in drill.rules() if counted.name == rule)

@@ -4,24 +4,23 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import Period
-from mspp_dagster.model.reads import Read
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.store import Content, Store, checksum
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.holders import now
+from mspp_dagster.work.inputs import Inputs
 from mspp_dagster.work.items import FindingsError, Item, Product
 from mspp_dagster.work.observers import Observer
 from mspp_dagster.work.records import ABSENT, UNPINNED, Head, OpenRun
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Table
+    pass
 
 LOG_LINES = 10_000
 LOG_WIDTH = 4_000
@@ -52,7 +51,7 @@ def storable(text: str) -> str:
     return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
-class Job:
+class Job(Inputs):
     """What an item gets to do its work with."""
 
     bench: Bench
@@ -70,8 +69,7 @@ class Job:
         They are watched from then on.
         """
         self._token = run.holder.token
-        self._heads = {key: heads[key] for key in (*item.inputs, *item.marks) if key in heads}
-        self.store = store
+        super().__init__({key: heads[key] for key in (*item.inputs, *item.marks) if key in heads}, store)
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
         self._logged = 0
@@ -80,37 +78,12 @@ class Job:
         self._at_work = False
         self._cancelled = threading.Event()
 
-    def content(self, collection: Collection) -> Content:
-        """An input's verified files, in the version that it had when the run was claimed."""
-        content = self._heads[collection].content
-        self.store.require_intact(content, collection)
-        return content
-
-    def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
-        """Inputs, in the versions that they had when the run was claimed."""
-        contents = {key: self.content(key) for key in collections}
-        # An absent period has no rows, and may not know all the columns.
-        present = [key for key in collections if not self.is_absent(key)] or collections[:1]
-        return self._table([(key.period, contents[key]) for key in present], with_period)
-
-    def read(self, model: Model, read: Read, period: Period | None) -> "Table":
-        """One read of an item that has this period, as a table that figures may be computed from."""
-        from mspp_dagster.storage.stacking import Strictness
-
-        source = model.datasets[read.dataset]
-        spans = read.can_span(period and period.frequency, source.frequency)
-        table = self.table(model.collections(read, period), spans)
-        return replace(table, strictness=Strictness(source.name, source.optional_columns))
-
     def path(self, output: Collection) -> Path:
         return self.store.reserve(output, self._token, self.run.id)
 
     def version(self, collection: Collection) -> int | None:
         """The version that was in place when the run was claimed."""
         return self._heads[collection].version if collection in self._heads else None
-
-    def is_absent(self, collection: Collection) -> bool:
-        return self._heads[collection].absence(collection.dataset) is not None
 
     def head(self, collection: Collection) -> Head | None:
         return self._heads.get(collection)
@@ -261,8 +234,3 @@ class Job:
         if list(old.files.values()) == [checksum(path)]:
             return True
         return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))
-
-    def _table(self, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
-        from mspp_dagster.storage.engine import Table
-
-        return Table.of(self.store, contents, with_period)

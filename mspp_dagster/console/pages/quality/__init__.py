@@ -1,5 +1,6 @@
 """The pages of data quality."""
 
+from mspp_dagster.console.pages.quality import alerts, analysis, audits, overview, records, wizard
 from mspp_dagster.console.routes import Routes
 
-ROUTES: list[Routes] = []
+ROUTES: list[Routes] = [one.routes for one in (overview, analysis, records, alerts, audits, wizard)]

@@ -30,7 +30,10 @@ def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Resp
 
 @routes.post("/quality/acknowledge", Right.RUN)
 def acknowledge(
-    visit: Visit, alert: Annotated[list[int] | None, Form()] = None, note: Text = "", back: Text = "/quality/alerts"
+    visit: Visit,
+    alert: Annotated[list[int] | None, Form()] = None,
+    note: Text = "",
+    back: Text = "/quality/alerts",
 ) -> Response:
     if not alert:
         raise UsageError("Name the alerts that you have seen to.")
@@ -44,20 +47,30 @@ def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
     found = [
         one
         for one in every
-        if q.strip().casefold() in f"{one.subject} {one.dataset} {one.period or ''} {one.by} {one.reason}".casefold()
+        if q.strip().casefold()
+        in f"{one.subject} {one.dataset} {one.period or ''} {one.by} {one.reason}".casefold()
     ]
     return visit.page("quality/waivers.html", listed=Slice.of(found, page), q=q)
 
 
 @routes.post("/quality/waive", Right.APPROVE)
 def waive(
-    visit: Visit, name: Text, seen: Annotated[int, Form()], period: Text = "", reason: Text = "", back: Text = "/quality"
+    visit: Visit,
+    name: Text,
+    seen: Annotated[int, Form()],
+    period: Text = "",
+    reason: Text = "",
+    back: Text = "/quality",
 ) -> Response:
-    [waiver] = visit.project.dq.waive(visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen)
+    [waiver] = visit.project.dq.waive(
+        visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen
+    )
     return visit.redirect(back, f"Version {waiver.version} is let through. The next update builds on it.")
 
 
 @routes.post("/quality/unwaive", Right.APPROVE)
-def unwaive(visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality") -> Response:
+def unwaive(
+    visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality"
+) -> Response:
     visit.project.dq.waive(name, period or None, reason=reason, withdraw=True)
     return visit.redirect(back, "The waiver is withdrawn. What was built meanwhile stays as it is.")

@@ -62,13 +62,21 @@ def _analysis(project: Project, view: View) -> Analysis:
         return Analysis(subject, view, periods, standing, waiver, None)
     chosen = drill.chosen
     view = replace(
-        view, dimension=chosen.dimension, rule=drill.rule or "", by=drill.by or "", within=tuple(drill.within.items())
+        view,
+        dimension=chosen.dimension,
+        rule=drill.rule or "",
+        by=drill.by or "",
+        within=tuple(drill.within.items()),
     )
     recent = periods[-view.last :]
     if view.period not in recent:
         recent = periods[: periods.index(view.period) + 1][-view.last :]
-    points = dq.trend(subject.name, [one for one in recent if bool(one) == bool(view.period)], view.focus, view.last)
-    findings = Findings(drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points)
+    points = dq.trend(
+        subject.name, [one for one in recent if bool(one) == bool(view.period)], view.focus, view.last
+    )
+    findings = Findings(
+        drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points
+    )
     return Analysis(subject, view, periods, standing, waiver, findings)
 
 
@@ -122,7 +130,12 @@ def subject(
 
 @routes.post("/quality/assess", Right.RUN)
 def assess(
-    visit: Visit, name: Annotated[str, Form()], period: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/quality"
+    visit: Visit,
+    name: Annotated[str, Form()],
+    period: Annotated[str, Form()] = "",
+    back: Annotated[str, Form()] = "/quality",
 ) -> Response:
-    task = visit.start(f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, period or None))
+    task = visit.start(
+        f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, period or None)
+    )
     return visit.follow(task, back)

@@ -21,8 +21,16 @@ def audits(visit: Visit, q: str = "", page: int = 1) -> Response:
     def ask(project: Project) -> list[Subject]:
         return [one for one in project.session().model.subjects.values() if one.takes_messages]
 
-    found = [one for one in visit.remembered("quality audits", ask) if q.strip().casefold() in one.name.casefold()]
-    return visit.page("quality/audits.html", listed=Slice.of(found, page), q=q, rules=audited_rules, dimensions=audited_dimensions)
+    found = [
+        one for one in visit.remembered("quality audits", ask) if q.strip().casefold() in one.name.casefold()
+    ]
+    return visit.page(
+        "quality/audits.html",
+        listed=Slice.of(found, page),
+        q=q,
+        rules=audited_rules,
+        dimensions=audited_dimensions,
+    )
 
 
 def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppError | None = None) -> Response:
@@ -34,7 +42,11 @@ def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppErro
     elif subject.periods is not None:
         periods = list(map(str, subject.periods))
         period = period or next(reversed(periods), "")
-    data = visit.project.status(subject.judged, period or None)[0] if subject.judged and period in periods else None
+    data = (
+        visit.project.status(subject.judged, period or None)[0]
+        if subject.judged and period in periods
+        else None
+    )
     return visit.page(
         "quality/audit.html",
         status_of(error),
@@ -68,7 +80,11 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
     task = visit.start(
         f"Audit of {name} {period}".rstrip(),
         lambda project: project.dq.audit(
-            name, period or None, counts=counts, values=values, version=int(version) if version.isdecimal() else None
+            name,
+            period or None,
+            counts=counts,
+            values=values,
+            version=int(version) if version.isdecimal() else None,
         ),
     )
     if error := refusal_of(task):

@@ -19,7 +19,11 @@ from mspp_dagster.model.quality.entries import (
 )
 
 _STATES = tuple(BandsEntry.model_fields)
-_TARGETS = {actions.EMAIL: ("email_address", "to"), actions.ALERT: ("channel",), actions.REPORT: ("report_name",)}
+_TARGETS = {
+    actions.EMAIL: ("email_address", "to"),
+    actions.ALERT: ("channel",),
+    actions.REPORT: ("report_name",),
+}
 
 
 class Part(BaseModel):
@@ -72,11 +76,18 @@ class RulePart(Part):
     def _fields(cls, written: Any) -> dict[str, Any]:
         rule = TypeAdapter(Rule).validate_python(written)
         kind = "sql" if rule.sql else "unique" if rule.unique else "english"
-        return {"kind": kind, "text": rule.sql or ", ".join(rule.unique) or rule.english or "", "nulls": rule.nulls}
+        return {
+            "kind": kind,
+            "text": rule.sql or ", ".join(rule.unique) or rule.english or "",
+            "nulls": rule.nulls,
+        }
 
     def _keys(self) -> dict[str, Any]:
         said = _listed(self.text, ",") if self.kind == "unique" else self.text
-        return dict.fromkeys(["sql", "unique", "english"]) | {self.kind: said, "nulls": self.nulls.replace("fail", "")}
+        return dict.fromkeys(["sql", "unique", "english"]) | {
+            self.kind: said,
+            "nulls": self.nulls.replace("fail", ""),
+        }
 
     def value(self) -> Any:
         value = super().value()
@@ -100,7 +111,10 @@ class ActionPart(Part):
         params = {key: value for key, value in params.items() if same_name(key) not in own}
         params |= {own[0]: self.to.strip()} if own and self.to.strip() else {}
         states = {"start": self.start, "end": self.end}
-        return {key: one.replace("any", "") for key, one in states.items()} | {"type": self.type, "params": params}
+        return {key: one.replace("any", "") for key, one in states.items()} | {
+            "type": self.type,
+            "params": params,
+        }
 
 
 class UsePart(Part):
@@ -124,7 +138,9 @@ class UsePart(Part):
     def _ranges(self, state: str) -> list[Any]:
         ranges = [re.split(r"\s+to\s+", one) for one in _listed(getattr(self, state), ";")]
         if any(len(one) != 2 for one in ranges):
-            raise UsageError(f"Write the {state} band of {self.name} like 0.97 to 1, and put ; between several.")
+            raise UsageError(
+                f"Write the {state} band of {self.name} like 0.97 to 1, and put ; between several."
+            )
         return ranges[0] if len(ranges) == 1 else ranges
 
 

@@ -79,7 +79,9 @@ def _overview(project: Project, period: str, context: str) -> Overview:
 
 def _matches(one: Standing, category: str, dimension: str, state: str, text: str) -> bool:
     subject = one.subject
-    states = [level.state for level in one.levels if level.dimension == dimension] if dimension else [one.state]
+    states = (
+        [level.state for level in one.levels if level.dimension == dimension] if dimension else [one.state]
+    )
     return (
         (not category or category in _categories(one))
         and (not dimension or dimension in subject.dimensions)
@@ -116,5 +118,12 @@ def overview(
         tiles=list(whole.categories.items())[:_CATEGORIES],
         listed=listed,
         recent=recent,
-        asked={"period": period, "context": context, "category": category, "dimension": dimension, "state": state, "q": q},
+        asked={
+            "period": period,
+            "context": context,
+            "category": category,
+            "dimension": dimension,
+            "state": state,
+            "q": q,
+        },
     )

@@ -16,7 +16,9 @@ from mspp_dagster.errors import MsppError, UsageError
 routes = Routes()
 
 
-def _page(visit: Visit, dataset: str, period: str, typed: FormData, error: MsppError | None = None) -> Response:
+def _page(
+    visit: Visit, dataset: str, period: str, typed: FormData, error: MsppError | None = None
+) -> Response:
     query = visit.request.query_params
     record = visit.project.record(dataset, period or None, key=named(query, "key."))
     return visit.page(
@@ -40,21 +42,31 @@ def record(visit: Visit, dataset: str, period: str = "") -> Response:
 
 
 @routes.post("/quality/record", Right.RUN)
-def correct(visit: Visit, fields: Fields, dataset: str, version: Annotated[int, Form()], period: str = "") -> Response:
+def correct(
+    visit: Visit, fields: Fields, dataset: str, version: Annotated[int, Form()], period: str = ""
+) -> Response:
     """A field that is left blank changes nothing, so no value is ever rewritten as a browser spells it."""
     visit.need(Right.RECORDS)
     query = visit.request.query_params
     key, back = named(query, "key."), query.get("back", "/quality")
-    values: dict[str, str | None] = {name: text for name, text in named(fields, "new.").items() if text.strip()}
+    values: dict[str, str | None] = {
+        name: text for name, text in named(fields, "new.").items() if text.strip()
+    }
     emptied = dict.fromkeys(named(fields, "empty."))
     if both := values.keys() & emptied.keys():
-        return _page(visit, dataset, period, fields, UsageError(f"Give {min(both)} a value or empty it, not both."))
+        return _page(
+            visit, dataset, period, fields, UsageError(f"Give {min(both)} a value or empty it, not both.")
+        )
     if not (values := values | emptied):
-        return _page(visit, dataset, period, fields, UsageError("Type a new value beside the one that is wrong."))
+        return _page(
+            visit, dataset, period, fields, UsageError("Type a new value beside the one that is wrong.")
+        )
     reason = str(fields.get("reason", ""))
     task = visit.start(
         f"Correct {dataset} {period}".rstrip(),
-        lambda project: project.correct(dataset, period or None, key=key, values=values, reason=reason, version=version),
+        lambda project: project.correct(
+            dataset, period or None, key=key, values=values, reason=reason, version=version
+        ),
     )
     if error := refusal_of(task):
         return _page(visit, dataset, period, fields, error)
@@ -63,4 +75,6 @@ def correct(visit: Visit, fields: Fields, dataset: str, version: Annotated[int, 
     if not (made := task.result.corrections):
         return _page(visit, dataset, period, fields, UsageError("The record has these values already."))
     changes = ", and ".join(f"{one.column} from {shown(one.old)} to {shown(one.new)}" for one in made)
-    return visit.redirect(back, f"Corrected {record_name(key)}: {changes}. What is built from it waits for an update.")
+    return visit.redirect(
+        back, f"Corrected {record_name(key)}: {changes}. What is built from it waits for an update."
+    )

@@ -35,10 +35,14 @@ def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
                 rule.name += "_suggested"
             names.add(same_name(rule.name))
             lookups = [
-                read for read in subject["reads"][1:] if re.search(rf"\b{parse_read(read).alias}\b", one.check.sql or "")
+                read
+                for read in subject["reads"][1:]
+                if re.search(rf"\b{parse_read(read).alias}\b", one.check.sql or "")
             ]
             first = subject.get("periods", {}).get("from", "")
-            found.append(Offer(rule=rule, dimension=one.dimension, tally=one.count, lookups=lookups, first=first))
+            found.append(
+                Offer(rule=rule, dimension=one.dimension, tally=one.count, lookups=lookups, first=first)
+            )
     return found
 
 
@@ -47,7 +51,9 @@ def take(draft: Draft, chosen: Sequence[Offer]) -> str:
     if not chosen:
         return "No suggestion was ticked."
     draft.rules = [*(one for one in draft.rules if one.name or one.text), *(one.rule for one in chosen)]
-    draft.lookups = ", ".join(dict.fromkeys([*draft.reads[1:], *(read for one in chosen for read in one.lookups)]))
+    draft.lookups = ", ".join(
+        dict.fromkeys([*draft.reads[1:], *(read for one in chosen for read in one.lookups)])
+    )
     counted = [(Check(one.rule.name, "true"), one.dimension, one.tally) for one in chosen]
     own, told = {same_name(one.name) for one in draft.dimensions}, ["The rules are added."]
     for name, entry in subject_of([], [], counted).dimensions.items():

@@ -83,13 +83,22 @@ def trend_chart(points: Sequence[Point], labels: Sequence[str], bands: Bands, ch
             "encoding": {"y": y, "text": {"field": "state"}, "color": colour},
         },
         {
-            "mark": {"type": "line", "color": "#39435a", "invalid": "break-paths-show-domains", "aria": False},
+            "mark": {
+                "type": "line",
+                "color": "#39435a",
+                "invalid": "break-paths-show-domains",
+                "aria": False,
+            },
             "encoding": {"x": x, "y": y},
         },
         {
             "mark": {"type": "point", "filled": True, "opacity": 1},
             "encoding": {
-                **{"x": x, "y": y, "color": colour, "shape": by_state(_SHAPES), "description": tip},
+                "x": x,
+                "y": y,
+                "color": colour,
+                "shape": by_state(_SHAPES),
+                "description": tip,
                 "size": {"field": "size", "type": "quantitative", "scale": None},
             },
         },
@@ -99,4 +108,6 @@ def trend_chart(points: Sequence[Point], labels: Sequence[str], bands: Bands, ch
         },
     ]
     specification = {"width": 1150, "height": 200, "data": {"values": rows}, "layer": layers}
-    return chart(specification, f"The {points[0].reading.dimension} over its bands. The table below has the values.")
+    return chart(
+        specification, f"The {points[0].reading.dimension} over its bands. The table below has the values."
+    )

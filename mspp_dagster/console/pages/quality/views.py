@@ -40,7 +40,9 @@ class View:
         return Focus(self.context, self.dimension, self.rule, self.by, dict(self.within))
 
     def parameters(self, *without: str) -> dict[str, object]:
-        found: dict[str, object] = {key: value for key, value in vars(self).items() if value and key != "within"}
+        found: dict[str, object] = {
+            key: value for key, value in vars(self).items() if value and key != "within"
+        }
         found |= {_SCOPE + scope: [value] for scope, value in self.within if value is not None}
         found["empty"] = [scope for scope, value in self.within if value is None]
         left_out = {*without, "last"} if self.last == SPANS[0] else without

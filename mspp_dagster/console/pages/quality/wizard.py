@@ -55,7 +55,9 @@ def step(visit: Visit, fields: Fields) -> Response:
             case "remove", [_, *_]:
                 state.remove(path)
             case "try", [number]:
-                shown["trials"] = {int(number): _trial(visit, draft, draft.rules[state.index(number, draft.rules)])}
+                shown["trials"] = {
+                    int(number): _trial(visit, draft, draft.rules[state.index(number, draft.rules)])
+                }
             case "measure", []:
                 shown["whole"] = _trial(visit, draft, None)
             case "suggest", []:
@@ -64,7 +66,9 @@ def step(visit: Visit, fields: Fields) -> Response:
                 state.offers = suggestions.offers(proposed, draft)
                 shown["told"] = "" if state.offers else f"{proposed.collection} suggests no further rule."
             case "take", []:
-                ticked = (state.offers[state.index(str(one), state.offers)] for one in fields.getlist("offer"))
+                ticked = (
+                    state.offers[state.index(str(one), state.offers)] for one in fields.getlist("offer")
+                )
                 shown["told"], state.offers = suggestions.take(draft, list(ticked)), []
             case "save", []:
                 return _save(visit, state, str(fields.get("comment", "")))
@@ -93,9 +97,14 @@ def _trial(visit: Visit, draft: Draft, rule: RulePart | None) -> object:
         draft = draft.model_copy(update={"rules": [rule], "dimensions": []})
     try:
         entry = SubjectEntry.model_validate(draft.value())
-        return visit.project.dq.try_subject(draft.name or "new", entry, rule=rule.name if rule else None, rows=5)
+        return visit.project.dq.try_subject(
+            draft.name or "new", entry, rule=rule.name if rule else None, rows=5
+        )
     except ValidationError as error:
-        return "\n".join(f"{' / '.join(map(str, one['loc']))}: {one['msg'].removeprefix('Value error, ')}" for one in error.errors())
+        return "\n".join(
+            f"{' / '.join(map(str, one['loc']))}: {one['msg'].removeprefix('Value error, ')}"
+            for one in error.errors()
+        )
     except ModelError as error:
         return "\n".join(one.message for one in error.problems)
     except UsageError as error:
