@@ -10,6 +10,7 @@ from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import Period
 from mspp_dagster.storage.store import Content
+from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.work.items import OPENED, Product
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import ABSENT
@@ -55,7 +56,11 @@ class Production:
             for target, rows in product.rows.items()
             if absences.inherits_absence(job, item.inputs, target, rows)
         )
-        return replace(product, notes={ABSENT + target.dataset: absences.INHERITED for target in empty})
+        notes = {ABSENT + target.dataset: absences.INHERITED for target in empty}
+        shapes = (self.plan.model.datasets[target.dataset].shape for target in product.rows)
+        if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
+            notes[KEPT_OFFSETS] = ""
+        return replace(product, notes=notes)
 
     def as_loaded(self) -> Product:
         """The data of the latest load, whose file may be long gone."""

@@ -16,6 +16,7 @@ from mspp_dagster.model.periods import Calendar, Period, Span, period_of
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.store import Store, checksum
+from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.work.items import OPENED, Recipe
 
 _QUERY = "the query for "
@@ -47,7 +48,8 @@ class Recorded:
 
     def shape(self, target: str) -> Shape:
         columns = json.loads(self.parts.get(f"the declared columns of {target}", "{}"))
-        return Shape(columns, tuple(self.parts.get(f"the key of {target}", "").splitlines()))
+        key = tuple(self.parts.get(f"the key of {target}", "").splitlines())
+        return Shape(columns, key, keeps_offsets=KEPT_OFFSETS in self.notes)
 
     def restore(self, present: Model, store: Store, root: Path) -> tuple[Model, Process, Method]:
         """Writes its code and its files into the empty folder `root`. Raises RunError if any is lost."""

@@ -42,7 +42,8 @@ class Calculator:
         name = tuple(content.files)
         if name not in self._sources:
             optional = self._pairs.model.datasets[collection.dataset].optional_columns
-            self._sources.setdefault(name, Source(collection, store.paths(content), content.rows, optional))
+            paths, zone = store.paths(content), self._pairs.model.settings.timezone
+            self._sources.setdefault(name, Source(collection, paths, content.rows, optional, zone))
         return self._sources[name]
 
     def matcher(self, period: Period | None) -> Matcher:

@@ -35,7 +35,8 @@ class Holdings:
             content = self._board.heads[collection].content
             self.store.require_intact(content, collection)
             optional = self._model.datasets[collection.dataset].optional_columns
-            self._sources[collection] = Source(collection, self.store.paths(content), content.rows, optional)
+            paths, zone = self.store.paths(content), self._model.settings.timezone
+            self._sources[collection] = Source(collection, paths, content.rows, optional, zone)
         return self._sources[collection]
 
     def during(self, pairs: Pairs, period: Period | None) -> Sources:

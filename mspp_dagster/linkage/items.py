@@ -12,11 +12,14 @@ from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
 from mspp_dagster.work.jobs import Ending, Job
+from mspp_dagster.work.records import Head
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.supply import LinkageSupply
 
 _TERMS = Terms()
+_ZONE = "zone:"
+"""Among the notes of a build that counted instants by their day in it."""
 
 
 class LinkageItem(Item):
@@ -43,6 +46,10 @@ class LinkageItem(Item):
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         return [not_current(board, source) for source in self.inputs if not board.is_current([source])]
 
+    def has_lapsed(self, head: Head) -> bool:
+        zone = self._supply.pairs.model.settings.timezone
+        return _ZONE in head.deliveries_json and head.deliveries.get(_ZONE, zone) != zone
+
     def perform(self, job: Job) -> Product:
         calculator, pairs = self._supply.calculator(), self._supply.pairs
         sources = {one: calculator.source(job.store, one, job.content(one)) for one in self.inputs}
@@ -52,8 +59,11 @@ class LinkageItem(Item):
             lambda dataset: [sources[one] for one in pairs.overlapping(dataset, self.when)],
             job.bench,
         )
+        timed = ((one, pairs.semantics.profiles.get(one.collection.dataset)) for one in sources.values())
+        by_zone = any(one.has_instants(name) for one, profile in timed if profile for name in profile.timing.columns)
+        notes = {_ZONE: pairs.model.settings.timezone} if by_zone else {}
         try:
-            return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False))
+            return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False), notes=notes)
         except ValueError:
             raise DataError(f"a sum of {self.pair.left} is too large for a number.") from None
 

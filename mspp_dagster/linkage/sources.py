@@ -19,8 +19,10 @@ _BATCH = 2**17
 
 class Source:
     def __init__(
-        self, collection: Collection, paths: Sequence[Path], rows: int, optional: Container[str]
+        self, collection: Collection, paths: Sequence[Path], rows: int, optional: Container[str], zone: str
     ) -> None:
+        self.zone = zone
+        """The project's, in which an instant has its day."""
         self.collection = collection
         self.period = period_of(collection.period)
         self.paths = paths
@@ -66,6 +68,10 @@ class Source:
         whole = chunks.unify_dictionaries().combine_chunks()
         return numbers(whole.indices, missing=len(whole.dictionary)), whole.dictionary
 
+    def has_instants(self, column: str) -> bool:
+        form = self.field(column).type
+        return bool(pa.types.is_timestamp(form) and form.tz)
+
     def is_empty(self, column: str) -> bool:
         """An empty column that is not declared is stored as text, whatever it would hold."""
         return all(part.column(column).null_count == part.rows for part in self.batches([column], _BATCH))
@@ -103,7 +109,7 @@ class Part(Source):
     """Some rows and columns of a source, in memory."""
 
     def __init__(self, whole: Source, table: pa.Table) -> None:
-        super().__init__(whole.collection, (), table.num_rows, ())
+        super().__init__(whole.collection, (), table.num_rows, (), whole.zone)
         self.table = table
         self.fields = {field.name.lower(): field for field in table.schema}
 

@@ -18,6 +18,8 @@ EVER = 2**29
 """Further from 1970 than any day."""
 
 _EPOCH = date(1970, 1, 1).toordinal()
+_CALENDAR = 3_000_000
+"""Further from 1970 than the year 9999. Beyond it lie only the infinities of databases."""
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _TIME_OF_DAY = r"([ T]\d\d:\d\d[\d:.]*)?"
 _OPEN_ENDS = {
@@ -76,6 +78,8 @@ def _bounds(column: str, source: Source, if_empty: Ranges) -> Ranges:
     if pa.types.is_date32(form) or pa.types.is_timestamp(form):
         values = source.column(column)
         days = raw(values, "i4") if pa.types.is_date32(form) else raw(values, "i8") // _TICKS_A_DAY[form.unit]
+        if source.has_instants(column) and source.zone != "UTC":
+            days = np.where(np.abs(days) < _CALENDAR, _local_days(raw(values, "i8"), form.unit, source.zone), days)
         starts = ends = np.clip(days.astype(np.int64), -EVER, EVER)
         known = filled(values)
     else:
@@ -86,6 +90,14 @@ def _bounds(column: str, source: Source, if_empty: Ranges) -> Ranges:
     if known is None:
         return Ranges(starts, ends)
     return Ranges(np.where(known, starts, if_empty.starts), np.where(known, ends, if_empty.ends))
+
+
+def _local_days(ticks: Values, unit: str, zone: str) -> Values:
+    import polars as pl
+
+    seconds = np.clip(ticks // (_TICKS_A_DAY[unit] // 86_400), -_CALENDAR * 86_400, _CALENDAR * 86_400)
+    instants = pl.Series(seconds * 1000).cast(pl.Datetime("ms", "UTC"))
+    return instants.dt.convert_time_zone(zone).dt.date().to_physical().to_numpy()
 
 
 def _day(day: date) -> int:

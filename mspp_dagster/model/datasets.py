@@ -98,13 +98,16 @@ def resolve_dataset(
     place: Place,
     periods: Span | None,
     owners: list[str],
-    connections: Collection[str],
+    settings: schema.SettingsEntry,
+    identifiers: Collection[str],
     problems: list[Problem],
 ) -> Dataset:
+    """`identifiers` are the concepts that name an identifier or a part of one."""
+
     def report(key: str, message: str) -> None:
         problems.append((place / key).problem(f"dataset {name}: {message}"))
 
-    origin = resolve_origin(name, entry, place, periods, connections, report)
+    origin = resolve_origin(name, entry, place, periods, settings.connections, report)
     if entry.deadline is not None and periods is None:
         report("deadline", "a deadline counts from the end of a period, and this dataset has no periods.")
     for key, columns in (("columns", list(entry.columns)), ("key", entry.key)):
@@ -125,6 +128,8 @@ def resolve_dataset(
         if form.type is None and (not form.concept or read.header == 0 or read.widths):
             problems.append((place / "columns" / column).problem(f"dataset {name}: {column} needs a type."))
     types = {column: form.type for column, form in entry.columns.items() if form.type}
+    untyped = (one for one in entry.columns.items() if one[0] not in types)
+    compared = tuple(column.lower() for column, form in untyped if any(one in identifiers for one in form.concept))
     return Dataset(
         name,
         place,
@@ -133,7 +138,7 @@ def resolve_dataset(
         description=entry.description,
         origin=origin,
         options=read.options(),
-        shape=Shape(types, tuple(entry.key)),
+        shape=Shape(types, tuple(entry.key), compared, settings.timezone != "UTC"),
         deadline=entry.deadline,
         optional=entry.optional,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),

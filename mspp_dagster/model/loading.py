@@ -129,6 +129,10 @@ def _datasets(
 ) -> dict[str, Dataset]:
     if entries.top.lost("periods"):
         return {}
+    concepts = {name: checked.entry for name, checked in entries.concepts.items() if checked.entry}
+    identifiers = {
+        one for name, entry in concepts.items() if entry.role == "identifier" for one in (name, *entry.parts)
+    }
     datasets = {}
     for name, checked in entries.datasets.items():
         entry, place = checked.entry, checked.place
@@ -143,7 +147,7 @@ def _datasets(
             problems.append((at / "periods").problem(f"{whose}: {error}"))
             continue
         datasets[name] = resolve_dataset(
-            name, entry, place, periods, top.owners, entries.settings.connections, problems
+            name, entry, place, periods, top.owners, entries.settings, identifiers, problems
         )
     return datasets
 

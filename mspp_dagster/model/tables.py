@@ -12,6 +12,8 @@ SQL_TYPES = {
     "timestamp": "TIMESTAMP",
 }
 
+INSTANT = "TIMESTAMP WITH TIME ZONE"
+
 PERIOD_COLUMN = "_period"
 
 
@@ -26,6 +28,10 @@ class Shape:
 
     columns: Mapping[str, str] = field(default_factory=dict)
     key: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+    """Lower-case names of the columns without a type that linkage compares. They keep their spelling."""
+    keeps_offsets: bool = False
+    """Whether times with an offset are stored as instants. Where the zone is UTC, nothing is lost without."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import duckdb
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
+from mspp_dagster.storage.instants import with_instants
 from mspp_dagster.storage.memory import keep_within
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
@@ -191,6 +192,9 @@ class Engine:
         source = f"(\n{sql}\n)"
         if len({name.lower() for name in relation.columns}) < len(relation.columns):
             relation = self.connection.sql(f"FROM {source}")  # Numbers the repeated names.
+        if shape.keeps_offsets:
+            found = dict(zip(relation.columns, map(str, relation.types), strict=True))
+            shape = with_instants(shape, found, source, self.value)
         columns = conforming_columns(relation.columns, relation.types, shape, wide_integer) or ["*"]
         try:
             rows = self.value(

@@ -3,13 +3,18 @@
 Past that it spills to disk, and left alone it grows with the data.
 """
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import duckdb
+from typing import TYPE_CHECKING
 
 from mspp_dagster.storage.quoting import literal
+
+if TYPE_CHECKING:
+    import duckdb
 
 LARGE = 500_000_000
 """The size in bytes from which a file is worth a limit of its own."""
@@ -19,7 +24,7 @@ _COUNTED = 0.7
 _PER_THREAD = 150_000_000
 
 
-def keep_within(connection: duckdb.DuckDBPyConnection, share: int) -> int:
+def keep_within(connection: "duckdb.DuckDBPyConnection", share: int) -> int:
     """Limit the engine to a worker's share, in bytes. Returns how many threads fit in it."""
     limit = int(_COUNTED * share)
     connection.execute(
@@ -29,8 +34,16 @@ def keep_within(connection: duckdb.DuckDBPyConnection, share: int) -> int:
     return max(1, min(os.cpu_count() or 1, limit // _PER_THREAD))
 
 
+def give_back() -> None:
+    """Return freed memory to the system. One library's allocator cannot use what another's keeps."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 @contextmanager
-def bounded_memory(connection: duckdb.DuckDBPyConnection, size: int, columns: int) -> Iterator[None]:
+def bounded_memory(connection: "duckdb.DuckDBPyConnection", size: int, columns: int) -> Iterator[None]:
     """Keeps the memory of a large streaming step flat. An engine with a share is bounded already."""
     if size < LARGE or connection.execute("SELECT getvariable('has_share')").fetchall() == [(True,)]:
         yield

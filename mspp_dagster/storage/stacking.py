@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from mspp_dagster.model.tables import PERIOD_COLUMN
+from mspp_dagster.model.tables import INSTANT, PERIOD_COLUMN
 from mspp_dagster.storage.conforming import REFUSAL, converted, is_number
 from mspp_dagster.storage.quoting import identifier, literal
 
@@ -65,7 +65,7 @@ def _value(
         )
     if found is None:
         return "NULL"
-    if len(types) == 1 or types.keys() <= {"DATE", "TIMESTAMP"}:
+    if len(types) == 1 or types.keys() <= {"DATE", "TIMESTAMP", INSTANT}:
         return column
     if all(map(is_number, types)):
         return converted(column, found, "number", name) if types.keys() & {"DOUBLE", "FLOAT"} else column

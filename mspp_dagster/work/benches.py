@@ -54,6 +54,15 @@ class Bench:
 
         return self.tool("loader", lambda: Engine(self.scratch, share=self.share))
 
+    def make_room(self) -> None:
+        """Between two jobs. An idle engine keeps much of what it last used, and the next job may need another."""
+        if self.share is not None:
+            from mspp_dagster.storage.memory import give_back
+
+            for name in self._tools.keys() & {"engine", "loader"}:
+                self._tools.pop(name).close()
+            give_back()
+
     def interrupt(self) -> None:
         for tool in list(self._tools.values()):
             tool.interrupt()

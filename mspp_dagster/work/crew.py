@@ -11,6 +11,8 @@ from mspp_dagster.work.jobs import Ending, Job
 _QUICK = 0.05
 _QUICK_BACKLOG = 32
 _LINGER = 0.03
+_WEIGHTY = 0.25
+"""A job that takes fewer seconds has had no time to fill much memory."""
 
 
 class Crew:
@@ -73,7 +75,10 @@ class Crew:
         try:
             while job := self._todo.get():
                 try:
-                    self._done.put(job.carry_out(bench))
+                    ending = job.carry_out(bench)
+                    if ending.seconds > _WEIGHTY:
+                        bench.make_room()
+                    self._done.put(ending)
                 except BaseException as error:  # The runner must hear of every job, or it waits forever.
                     self._done.put(
                         Ending(job.item, job.run, "failed", error=f"{type(error).__name__}: {error}")

@@ -24,7 +24,7 @@ from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import has_period, period_of
-from mspp_dagster.model.tables import Shape
+from mspp_dagster.model.tables import INSTANT
 from mspp_dagster.storage.fingerprints import Fingerprints
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.store import state_folder
@@ -32,8 +32,6 @@ from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Engine
-
-_OFFSET = r"(?i):\d\d[\d.]*\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 
 
 @dataclass(frozen=True)
@@ -133,23 +131,6 @@ class SplitFileFeed(FileFeed):
             (folder / "split.json").write_text(json.dumps(asdict(split)))
         return split
 
-    def _has_offsets(self, target: Collection, column: str, engine: "Engine", scratch: Path) -> bool:
-        """Times with offsets are stored as UTC, and only the file can tell them from local ones."""
-        from mspp_dagster.control.feeds.reading import read_files
-
-        if self.model.settings.timezone == "UTC":
-            return False
-        # A declared column comes back under its declared spelling, so this replaces its type.
-        as_text = replace(self.dataset, shape=Shape({**self.dataset.shape.columns, column: "text"}))
-        path = scratch / "text.parquet"
-        read_files(self.model.root, list(self.members(target)), as_text, self.origin, engine, scratch, path)
-        offset = f"regexp_matches({identifier(column)}, {literal(_OFFSET)})"
-        if engine.value(f"SELECT count(DISTINCT {offset}) FROM {parquet_scan(path)}") == 2:
-            raise DataError(
-                f"column {column} has times with and without an offset, so their periods are in doubt."
-            )
-        return bool(engine.value(f"SELECT bool_or({offset}) FROM {parquet_scan(path)}"))
-
     def _read(self, target: Collection, path: Path) -> Split:
         from mspp_dagster.control.feeds.reading import read_files
         from mspp_dagster.storage.engine import Engine, explained
@@ -162,7 +143,7 @@ class SplitFileFeed(FileFeed):
             if dataset.shape.key
             else ()
         )
-        whole = replace(dataset, shape=Shape(dataset.shape.columns, key))
+        whole = replace(dataset, shape=replace(dataset.shape, key=key))
         with (
             TemporaryDirectory(dir=path.parent) as scratch,
             contextlib.closing(Engine(Path(scratch), share=share_of(self.model.settings))) as engine,
@@ -178,10 +159,7 @@ class SplitFileFeed(FileFeed):
                         f'there is no column "{column}" to take the period from.{suggest(column, types)}'
                     )
                 value = identifier(name)
-                is_instant = types[name] == "TIMESTAMP WITH TIME ZONE"
-                if types[name] == "TIMESTAMP" and self._has_offsets(target, name, engine, Path(scratch)):
-                    value, is_instant = f"timezone('UTC', {value})", True
-                if is_instant:
+                if types[name] == INSTANT:
                     value = f"timezone({literal(self.model.settings.timezone)}, {value})"
                 value = f"CAST({value} AS DATE)" if types[name].startswith("TIMESTAMP") else value
                 # MD5 of JSON, since the engine's own hash may change with a release.

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from mspp_dagster.errors import RunError
 from mspp_dagster.linkage.arrays import Flags
@@ -26,6 +25,7 @@ from mspp_dagster.linkage.tallies import Tally
 from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
+from mspp_dagster.storage.memory import give_back
 
 _BATCH = 2**17
 _LINKED = "_mspp_linked"
@@ -82,7 +82,7 @@ class Piecework:
         for number in range(count):
             self._check()
             yield number
-            pa.default_memory_pool().release_unused()
+            give_back()
 
     def _check(self) -> None:
         if self._interrupted.is_set():

@@ -12,6 +12,8 @@ from mspp_dagster.model.linkage.definitions import Semantics
 
 _USABLE = 0.6
 """Of a worker's share. The rest is for what other pairs have left, and for pieces that are above the mean."""
+_LIBRARIES = 100_000_000
+"""NumPy, Arrow and Polars, which other work does without."""
 _MOST = 2**16
 """Their numbers have 16 bits."""
 _PLAINLY_SMALL = 2_000
@@ -45,7 +47,7 @@ def pieces_for(sides: Sides, semantics: Semantics, share: int) -> int:
             row += _width(source, columns_of((key, source), sides, semantics, is_left))
             row += _TEXT + 2 * _width(source, key.columns) if sides.coding.as_text else 0
             needed += row * source.rows
-    return min(_MOST, max(1, math.ceil(needed / (_USABLE * share))))
+    return min(_MOST, max(1, math.ceil(needed / (_USABLE * (share - _LIBRARIES)))))
 
 
 def _width(source: Source, columns: Sequence[str]) -> int:

@@ -162,10 +162,22 @@ class Tables:
         }
         listed = [f"WHEN {literal(text)} THEN {_date(day)}" for text, day in days.items() if text != str(day)]
         if not spelled:
-            return f"CAST({value} AS DATE)"
+            return self._day_of_time(dataset, column, alias)
         text = f"CAST({value} AS TEXT)"
         otherwise = f"CAST({text} AS DATE)"
         return f"CASE {text} {' '.join(listed)} ELSE {otherwise} END" if listed else otherwise
+
+    def _day_of_time(self, dataset: str, column: str, alias: str) -> str:
+        """An instant has its day in the project's zone."""
+        value, sources = self.column(dataset, column, alias), self._sources(dataset)
+        zoned = [one for one in sources if one.zone != "UTC" and one.has_instants(column)]
+        if not zoned:
+            return f"CAST({value} AS DATE)"
+        local = f"CAST({value} AT TIME ZONE {literal(zoned[0].zone)} AS DATE)"
+        if len(zoned) == len(sources):
+            return local
+        periods = ", ".join(literal(one.collection.period) for one in zoned)
+        return f"CASE WHEN {alias}.{self._period_column} IN ({periods}) THEN {local} ELSE CAST({value} AS DATE) END"
 
 
 _TEMPORAL = ("date", "timestamp")

@@ -1,6 +1,6 @@
 """A file to read, and how a message points into it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mspp_dagster.errors import DataError
@@ -21,6 +21,8 @@ class Delivery:
     """Whether the rows get a last column `_line`, with the place in the file where each starts."""
     as_text: bool = False
     """Whether no column of text gets a type, declared or not."""
+    respelled: set[str] = field(default_factory=set, compare=False)
+    """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> DataError:
         place = [self.name, line and f"line {line}", column and f"column {printable(column)}"]

@@ -36,6 +36,8 @@ class Spelling:
     shortcut: Shortcut | None = None
     plain: bool = False
     """Whether it is a number with a decimal point and no commas."""
+    respells: bool = False
+    """Whether its values may lose something that tells them from others: an offset, a plus, a gap."""
 
     def sql(self, column: str) -> str:
         """The typed value, or NULL where the text does not fit."""
@@ -50,19 +52,27 @@ NOTHING = Spelling("", "NULL::VARCHAR")
 
 @lru_cache(maxsize=256)
 def spellings(
-    declared: str | None, decimal: str | None, date_format: str | None, stored: bool
+    declared: str | None,
+    decimal: str | None,
+    date_format: str | None,
+    stored: bool,
+    is_identifier: bool = False,
+    keeps_offsets: bool = False,
 ) -> tuple[Spelling, ...]:
     """The candidates for a column, the preferred first. `stored` admits the numbers of `stored_values`."""
     match declared:
         case None:
-            dates = *_times("DATE", date_format, False), *_times("TIMESTAMP", date_format, False)
-            return NOTHING, *_numbers(None, decimal, stored), _boolean("true", "false"), *dates, TEXT
+            dates = *_dates(date_format, False), *_timestamps(date_format, False, keeps_offsets)
+            numbers = _bare(decimal, stored) if is_identifier else _numbers(None, decimal, stored)
+            return NOTHING, _DIGITS, *numbers, _boolean("true", "false"), *dates, TEXT
         case "text":
             return (TEXT,)
         case "boolean":
             return (_boolean("true|t|yes|y|1", "false|f|no|n|0"),)
-        case "date" | "timestamp":
-            return tuple(_times(sql_type(declared), date_format, True))
+        case "date":
+            return tuple(_dates(date_format, True))
+        case "timestamp":
+            return tuple(_timestamps(date_format, True, keeps_offsets))
         case _:
             return tuple(_numbers(declared, decimal, stored))
 
@@ -87,6 +97,17 @@ _GAPS = " \xa0\u2009\u202f'\u2019"
 _MINUS = "\u2212"
 
 
+_DIGITS = Spelling(
+    "(?:0|-?[1-9][0-9]{0,18})", "TRY_CAST($v AS BIGINT)", shortcut=Shortcut("TRY_CAST($v AS BIGINT)", _SAME)
+)
+
+
+def _bare(decimal: str | None, stored: bool) -> list[Spelling]:
+    """For identifiers that went through floating point on their way, as in 12.0."""
+    marks = [decimal] if decimal else [POINT, COMMA]
+    return [_number(None, mark, True, plain=mark == POINT, stored=stored, bare=True) for mark in marks]
+
+
 def _numbers(declared: str | None, decimal: str | None, stored: bool) -> list[Spelling]:
     marks = [decimal] if decimal else [POINT, COMMA]
     whole = [_number(declared, None, fraction=False)]
@@ -99,8 +120,9 @@ def _numbers(declared: str | None, decimal: str | None, stored: bool) -> list[Sp
 
 
 def _number(
-    declared: str | None, mark: str | None, fraction: bool, plain: bool = False, stored: bool = False
+    declared: str | None, mark: str | None, fraction: bool, plain: bool = False, stored: bool = False, bare: bool = False
 ) -> Spelling:
+    """`bare` is without a plus and without thousands."""
     also = STORED_MARK * stored
     # Without a declaration, what looks like a code is one: a leading zero, more digits than a float holds,
     # a telephone number's plus, or an exponent with neither a sign nor a fraction (1e5).
@@ -110,12 +132,14 @@ def _number(
     grouped = f"[1-9][0-9]{{0,2}}(?:[{_GAPS}{other}][0-9]{{3}}){groups}"
     size = f"(?:{digits}|{grouped})"
     plus = size if declared else "(?:0|[1-9][0-9]{0,6})"
-    pattern, usual = f"(?:[-{_MINUS}]?{size}|[+]{plus})", "-?(?:0|[1-9][0-9]{0,14})"
+    usual = "-?(?:0|[1-9][0-9]{0,14})"
+    pattern = usual if bare else f"(?:[-{_MINUS}]?{size}|[+]{plus})"
     target = sql_type(declared or ("number" if fraction else "integer"))
     scale = int(found[1]) if (found := re.search(r",\s*(\d+)", target)) else 0
     if fraction:
         part, power = f"[{mark}][0-9]+", "(?:[0-2]?[0-9]{1,2}|30[0-8])"
-        pointed = f"(?:{pattern}|[-+{_MINUS}]?)[{mark}{also}][0-9]+"
+        lone = "-" if bare else f"[-+{_MINUS}]"
+        pointed = f"(?:{pattern}|{lone}?)[{mark}{also}][0-9]+"
         sign = "?" if declared else ""
         pattern = f"{pattern}(?:[eE][-+]{sign}{power})?|{pointed}(?:[eE][-+]?{power})?"
         if target == "DOUBLE" or scale:
@@ -136,7 +160,7 @@ def _number(
         exact = f"isfinite({cast})"
     quick = f"replace($v, '{mark}', '.')" if fraction and mark != POINT else "$v"
     shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", _SAME if target == "BIGINT" else _matches(usual))
-    return Spelling(pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain)
+    return Spelling(pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain, respells=not (declared or bare))
 
 
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
@@ -145,11 +169,47 @@ _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}
 _CLOCK = "(?:[01]?[0-9]|2[0-3]):[0-5][0-9]"
 _TIME = f"{_CLOCK}(?::[0-5][0-9](?:[.,][0-9]{{1,9}})?)?"
 _OFFSET = "(?:Z|UTC|[-+](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)"
-_TIME_OF_DAY = f"(?:(?:T|,? +)(?:{_TIME}(?: ?{_OFFSET})?|{_MONTH}(?::[0-5][0-9]){{1,2}} ?[AaPp][Mm]))?"
+_BY_HALF_DAY = f"{_MONTH}(?::[0-5][0-9]){{1,2}} ?[AaPp][Mm]"
 _MIDNIGHT = "(?:[T ]0?0:00(?::00(?:[.]0+)?)?)?"
 
 
-def _times(target: str, date_format: str | None, declared: bool) -> list[Spelling]:
+class _Clock(NamedTuple):
+    """What follows the date, and how the commonest such values end."""
+
+    pattern: str
+    ending: str = ""
+
+
+_LOCAL = _Clock(f"(?:(?:T|,? +)(?:{_TIME}|{_BY_HALF_DAY}))?")
+_INSTANT = _Clock(f"(?:T|,? +){_TIME} ?{_OFFSET}", "Z")
+_EITHER = _Clock(f"(?:{_INSTANT.pattern}|{_LOCAL.pattern})", "Z?")
+
+
+def _timestamps(date_format: str | None, declared: bool, keeps_offsets: bool) -> list[Spelling]:
+    """Where offsets are kept, a column has them in every row or in none."""
+
+    def with_offsets(spelling: Spelling) -> Spelling:
+        return _as_instant(spelling) if keeps_offsets else replace(spelling, respells=True)
+
+    own = _formatted("TIMESTAMP", date_format, declared)
+    return [
+        *(map(with_offsets, own) if re.search("%[zZ]", date_format or "") else own),
+        *_times("TIMESTAMP", date_format, declared),
+        *map(with_offsets, _times("TIMESTAMP", date_format, declared, _INSTANT if keeps_offsets else _EITHER)),
+    ]
+
+
+def _dates(date_format: str | None, declared: bool) -> list[Spelling]:
+    return _formatted("DATE", date_format, declared) + _times("DATE", date_format, declared)
+
+
+def _as_instant(spelling: Spelling) -> Spelling:
+    """The engine's own zone is UTC."""
+    quick = spelling.shortcut and spelling.shortcut._replace(cast=f"{spelling.shortcut.cast}::TIMESTAMPTZ")
+    return replace(spelling, conversion=f"({spelling.conversion})::TIMESTAMPTZ", shortcut=quick)
+
+
+def _times(target: str, date_format: str | None, declared: bool, clock: _Clock = _LOCAL) -> list[Spelling]:
     same = "|".join(f"0?{n}[-/]0?{n}" for n in range(1, 13))
     dates = [
         (f"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}", "%Y %m %d", None),
@@ -166,13 +226,10 @@ def _times(target: str, date_format: str | None, declared: bool) -> list[Spellin
         dates.append((f"{_DAY}[.] ?{_MONTH}[.] ?{_YEAR}", "%d %m %Y", None))
     if declared:
         dates.append((f"{_YEAR}[0-9]{{4}}", "%Y%m%d", None))
-    found = [_time(target, declared, *date) for date in dates if not order or date[2] in (None, order)]
-    if date_format and (declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))):
-        found.insert(0, _formatted(target, date_format))
-    return found
+    return [_time(target, declared, clock, *date) for date in dates if not order or date[2] in (None, order)]
 
 
-def _time(target: str, declared: bool, date: str, formats: str, convention: str | None) -> Spelling:
+def _time(target: str, declared: bool, clock: _Clock, date: str, formats: str, convention: str | None) -> Spelling:
     words = f"regexp_replace(regexp_extract($v, '^(?:{date})(?:$|[T, ])'), '[-/., ]+', ' ', 'g')"
     value = f"try_strptime(rtrim({words}, 'T '), {formats.split('|')})"
     if target == "DATE":
@@ -180,8 +237,9 @@ def _time(target: str, declared: bool, date: str, formats: str, convention: str 
         proof = f"{_SAME} AND strlen($v) = 10"
     else:
         rest = f"upper(regexp_replace($v, '^(?:{date})(?:$|T|,? +)', ''))"
-        pattern, conversion = date + _TIME_OF_DAY, f"{value} + {_since_midnight(rest)}"
-        proof = _matches(f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}:[0-5][0-9](?:[.][0-9]{{1,6}})?Z?")
+        pattern, conversion = date + clock.pattern, f"{value} + {_since_midnight(rest)}"
+        usual = f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}:[0-5][0-9](?:[.][0-9]{{1,6}})?"
+        proof = _matches(usual + clock.ending)
     shortcut = Shortcut(f"TRY_CAST($v AS {target})", proof) if formats == "%Y %m %d" else None
     return Spelling(pattern, conversion, convention, shortcut)
 
@@ -200,7 +258,9 @@ def _since_midnight(time: str) -> str:
     return f"to_microseconds(1000000 * (60 * ({minutes}) + {part('^[0-9]+:..:(..)')})::BIGINT + {micros})"
 
 
-def _formatted(target: str, date_format: str) -> Spelling:
+def _formatted(target: str, date_format: str | None, declared: bool) -> list[Spelling]:
+    if not date_format or not (declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))):
+        return []
     # The engine would take "24" for the year 24 under %Y.
     parts = {"%Y": _YEAR, **dict.fromkeys(["%d", "%m", "%y", "%H", "%I", "%M", "%S"], "[0-9]{1,2}")}
     pieces = re.findall("%-?.|.", date_format)
@@ -210,4 +270,4 @@ def _formatted(target: str, date_format: str) -> Spelling:
     value = f"try_strptime($v, {literal(date_format)})::TIMESTAMP"
     if target == "DATE":
         value = f"CASE WHEN {value} = {value}::DATE THEN {value}::DATE END"
-    return Spelling(pattern, value)
+    return [Spelling(pattern, value)]
