@@ -17,16 +17,18 @@ def with_instants(shape: Shape, found: Mapping[str, str], source: str, value: Ca
     """The shape in which to store the rows of `source`, whose columns have the types `found`."""
     types, columns = {name.lower(): form for name, form in found.items()}, dict(shape.columns)
     for name in (name for name, form in shape.columns.items() if form == "timestamp"):
-        is_instant = types.get(name.lower()) == INSTANT
-        if types.get(name.lower()) == "VARCHAR":
-            has_offset = f"regexp_matches({identifier(name)}, {literal(_OFFSET)})"
-            share = value(f"SELECT avg({has_offset}::INT) FROM {source}")
-            if share not in (None, 0, 1):
-                raise in_doubt(name)
-            is_instant = share == 1
-        if is_instant:
+        form = types.get(name.lower())
+        if form == INSTANT or (form == "VARCHAR" and has_offsets(name, source, value)):
             columns[name] = INSTANT
     return replace(shape, columns=columns)
+
+
+def has_offsets(column: str, source: str, value: Callable[[str], object]) -> bool:
+    """Of a column of text. Raises DataError if only some of its values do."""
+    share = value(f"SELECT avg(regexp_matches({identifier(column)}, {literal(_OFFSET)})::INT) FROM {source}")
+    if share not in (None, 0, 1):
+        raise in_doubt(column)
+    return share == 1
 
 
 def in_doubt(column: str) -> DataError:

@@ -79,7 +79,7 @@ def test_instants_survive_several_files_a_process_and_a_correction(folder):
     assert visitors(project) == [10, 1]
     project.correct("raw", key={"id": 3}, values={"at": "2024-02-01T00:10:00+01:00"}, reason="Found")
     assert visitors(project) == [10, 101]
-    assert [one.outcome for one in project.reproduce("visits")] == ["same"]
+    assert [one.matches for one in project.reproduce("visits")] == [True]
 
 
 def test_a_period_of_local_times_can_be_read_with_one_of_instants(folder):

@@ -26,6 +26,7 @@ from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.tables import INSTANT
 from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.instants import has_offsets
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.jobs import Job
@@ -159,6 +160,8 @@ class SplitFileFeed(FileFeed):
                         f'there is no column "{column}" to take the period from.{suggest(column, types)}'
                     )
                 value = identifier(name)
+                if types[name] == "VARCHAR" and dataset.shape.keeps_offsets:
+                    has_offsets(name, parquet_scan(path), engine.value)  # It names a mixture as the cause.
                 if types[name] == INSTANT:
                     value = f"timezone({literal(self.model.settings.timezone)}, {value})"
                 value = f"CAST({value} AS DATE)" if types[name].startswith("TIMESTAMP") else value
