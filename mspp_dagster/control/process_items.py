@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from mspp_dagster.control import absences, releases, requirements
 from mspp_dagster.control.corrections.records import CORRECTIONS, Conflict, note_conflicts
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
+from mspp_dagster.control.feeds.respelling import RESPELLED, needs_its_spelling
 from mspp_dagster.control.four_eyes import own_work
 from mspp_dagster.control.notices import completion_notices
 from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside
@@ -106,6 +107,16 @@ class ProcessItem(Item):
         return self._plan.skips.get(target, absences.OPTIONAL if is_optional else None)
 
     def has_lapsed(self, head: Head) -> bool:
+        return self._is_awaited_again(head) or self.needs_spelling(head)
+
+    def needs_spelling(self, head: Head) -> bool:
+        """Whether the model now needs something that the load dropped, from a file that is still there."""
+        return RESPELLED in head.deliveries_json and any(
+            needs_its_spelling(feed.dataset, head.deliveries) and self.arrivals()[target].digest
+            for target, feed in self.feeds().items()
+        )
+
+    def _is_awaited_again(self, head: Head) -> bool:
         return ABSENT in head.deliveries_json and any(
             head.absence(target.dataset) not in (None, absences.INHERITED) and self.excuse(target) is None
             for target in self.feeds()

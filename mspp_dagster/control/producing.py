@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from mspp_dagster.control import absences
 from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
+from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import Period
 from mspp_dagster.storage.store import Content
-from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.work.items import OPENED, Product
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import ABSENT

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Kind, Model, Process
@@ -16,7 +17,6 @@ from mspp_dagster.model.periods import Calendar, Period, Span, period_of
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.store import Store, checksum
-from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.work.items import OPENED, Recipe
 
 _QUERY = "the query for "

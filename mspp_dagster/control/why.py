@@ -143,7 +143,9 @@ class Explainer:
                 f"it is pinned to version {version} of {source}, "
                 f"which now has version {board.version(source)}"
             )
-        if item.has_lapsed(head):
+        if item.needs_spelling(head):
+            yield "it was loaded without offsets or an identifier's spelling, which the model now needs"
+        elif item.has_lapsed(head):
             yield "it was taken as absent, and is now awaited"
         yield from self._edits(head, item)
         described = {target.dataset: feed.describe(target) for target, feed in item.feeds().items()}

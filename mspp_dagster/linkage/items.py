@@ -60,7 +60,9 @@ class LinkageItem(Item):
             job.bench,
         )
         timed = ((one, pairs.semantics.profiles.get(one.collection.dataset)) for one in sources.values())
-        by_zone = any(one.has_instants(name) for one, profile in timed if profile for name in profile.timing.columns)
+        by_zone = any(
+            one.has_instants(name) for one, profile in timed if profile for name in profile.timing.columns
+        )
         notes = {_ZONE: pairs.model.settings.timezone} if by_zone else {}
         try:
             return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False), notes=notes)

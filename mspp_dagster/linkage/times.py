@@ -79,7 +79,9 @@ def _bounds(column: str, source: Source, if_empty: Ranges) -> Ranges:
         values = source.column(column)
         days = raw(values, "i4") if pa.types.is_date32(form) else raw(values, "i8") // _TICKS_A_DAY[form.unit]
         if source.has_instants(column) and source.zone != "UTC":
-            days = np.where(np.abs(days) < _CALENDAR, _local_days(raw(values, "i8"), form.unit, source.zone), days)
+            days = np.where(
+                np.abs(days) < _CALENDAR, _local_days(raw(values, "i8"), form.unit, source.zone), days
+            )
         starts = ends = np.clip(days.astype(np.int64), -EVER, EVER)
         known = filled(values)
     else:

@@ -129,7 +129,9 @@ def resolve_dataset(
             problems.append((place / "columns" / column).problem(f"dataset {name}: {column} needs a type."))
     types = {column: form.type for column, form in entry.columns.items() if form.type}
     untyped = (one for one in entry.columns.items() if one[0] not in types)
-    compared = tuple(column.lower() for column, form in untyped if any(one in identifiers for one in form.concept))
+    compared = tuple(
+        column.lower() for column, form in untyped if any(one in identifiers for one in form.concept)
+    )
     return Dataset(
         name,
         place,

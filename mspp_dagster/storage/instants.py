@@ -13,7 +13,9 @@ from mspp_dagster.storage.quoting import identifier, literal
 _OFFSET = r"(?i):\d\d[\d.]*\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 
 
-def with_instants(shape: Shape, found: Mapping[str, str], source: str, value: Callable[[str], object]) -> Shape:
+def with_instants(
+    shape: Shape, found: Mapping[str, str], source: str, value: Callable[[str], object]
+) -> Shape:
     """The shape in which to store the rows of `source`, whose columns have the types `found`."""
     types, columns = {name.lower(): form for name, form in found.items()}, dict(shape.columns)
     for name in (name for name, form in shape.columns.items() if form == "timestamp"):

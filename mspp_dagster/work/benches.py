@@ -55,7 +55,10 @@ class Bench:
         return self.tool("loader", lambda: Engine(self.scratch, share=self.share))
 
     def make_room(self) -> None:
-        """Between two jobs. An idle engine keeps much of what it last used, and the next job may need another."""
+        """Between two jobs.
+
+        An idle engine keeps much of what it last used, and the next job may need another.
+        """
         if self.share is not None:
             from mspp_dagster.storage.memory import give_back
 

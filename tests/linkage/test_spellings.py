@@ -38,14 +38,21 @@ def visitors(project):
     assert project.update().failed == []
     stored = [one.linked for one in project.linkage.report("people", "visits") if one.measure]
     rows = duckdb.connect().execute("SET TimeZone = 'UTC'").sql(project.linkage.sql("people", "visits"))
-    assert [one or 0 for (one,) in rows.order("period").select("weight_sum_linked").fetchall()] == [one or 0 for one in stored]
+    assert [one or 0 for (one,) in rows.order("period").select("weight_sum_linked").fetchall()] == [
+        one or 0 for one in stored
+    ]
     return [one or 0 for one in stored]
 
 
 @pytest.mark.parametrize("columns", [TIMED, DECLARED])
 def test_a_time_with_an_offset_counts_in_the_projects_zone_whichever_that_becomes(folder, columns):
     folder.write("visits.csv", AROUND_MIDNIGHT)
-    for zone, expected in (("UTC", [11, 0]), ("Europe/Warsaw", [10, 1]), ("Asia/Tokyo", [0, 11]), ("UTC", [11, 0])):
+    for zone, expected in (
+        ("UTC", [11, 0]),
+        ("Europe/Warsaw", [10, 1]),
+        ("Asia/Tokyo", [0, 11]),
+        ("UTC", [11, 0]),
+    ):
         project = model(folder, {"file": "visits.csv", "columns": columns}, zone)
         assert visitors(project) == expected, zone
     assert project.update().ran == []
@@ -85,15 +92,25 @@ def test_instants_survive_several_files_a_process_and_a_correction(folder):
 def test_a_period_of_local_times_can_be_read_with_one_of_instants(folder):
     folder.write("visits_2024-01.csv", "id,at\n2,2024-01-31 23:30\n")
     folder.write("visits_2024-02.csv", "id,at\n1,2024-01-31T23:30:00Z\n")
-    visits = {"file": "visits_{period}.csv", "periods": {"from": "2024-01", "to": "2024-02"}, "columns": DECLARED}
+    visits = {
+        "file": "visits_{period}.csv",
+        "periods": {"from": "2024-01", "to": "2024-02"},
+        "columns": DECLARED,
+    }
     assert visitors(model(folder, visits)) == [10, 1]
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["1,2024-02-01T00:30:00Z\n2,2024-02-01 00:30\n"], 'line 3, column at: "2024-02-01 00:30" is not written like'),
-        (["1,2024-02-01T00:30:00Z\n", "2,2024-02-01 00:30\n"], "column at has times with and without an offset"),
+        (
+            ["1,2024-02-01T00:30:00Z\n2,2024-02-01 00:30\n"],
+            'line 3, column at: "2024-02-01 00:30" is not written like',
+        ),
+        (
+            ["1,2024-02-01T00:30:00Z\n", "2,2024-02-01 00:30\n"],
+            "column at has times with and without an offset",
+        ),
     ],
 )
 def test_times_with_and_without_an_offset_are_refused(folder, files, message):
@@ -105,7 +122,9 @@ def test_times_with_and_without_an_offset_are_refused(folder, files, message):
 
 @pytest.mark.parametrize("spelled", ["+12", "123 456", '"1,234,567"'])
 def test_an_identifier_keeps_its_spelling_even_if_it_gets_its_concept_later(folder, spelled):
-    folder.write("a.csv", "id,n\n" + "".join(f"{number},1\n" for number in range(2000, 4000)) + f"{spelled},1\n")
+    folder.write(
+        "a.csv", "id,n\n" + "".join(f"{number},1\n" for number in range(2000, 4000)) + f"{spelled},1\n"
+    )
     folder.write("b.csv", f"id,n\n{spelled},1\nX,1\n")
     datasets = {"a": {"file": "a.csv"}, "b": {"file": "b.csv"}}
     project = folder.model(json.dumps({"datasets": datasets}))

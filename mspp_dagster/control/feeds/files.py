@@ -74,10 +74,10 @@ class FileFeed(Feed):
         names = list(self.members(target))
         job.log(f"Loading {names[0]}" + (f" and {len(names) - 1:,} more." if names[1:] else "."))
         bench, path = job.bench, job.path(target)
-        return Loaded(
-            read_files(self.model.root, names, self.dataset, self.origin, bench.loader, bench.scratch, path),
-            notes,
+        read = read_files(
+            self.model.root, names, self.dataset, self.origin, bench.loader, bench.scratch, path
         )
+        return Loaded(read.rows, {**notes, **read.notes})
 
     def member_notes(self, target: Collection, job: Job, forced: bool) -> dict[str, str]:
         """Raises DataError if a file that was loaded before has gone. One that was only renamed has not."""

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.feeds.feed import Loaded, about
 from mspp_dagster.control.feeds.respelling import respelling_notes
-from mspp_dagster.storage.instants import in_doubt
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.instants import in_doubt
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.readers import Delivery, read
 from mspp_dagster.storage.stacking import Strictness
@@ -67,7 +67,14 @@ class _Reader:
             columns={column: form for column, form in shape.columns.items() if column not in (FILE, LINE)},
             key=tuple(column for column in shape.key if column not in (FILE, LINE)),
         )
-        delivery = Delivery(self._root / name, name, in_file, self._dataset.options, LINE in shape.columns, respelled=self._respelled)
+        delivery = Delivery(
+            self._root / name,
+            name,
+            in_file,
+            self._dataset.options,
+            LINE in shape.columns,
+            respelled=self._respelled,
+        )
         return read(delivery, self._engine.connection, self._scratch, write)
 
     def agree_on_text(self, parts: Sequence[tuple[str, Path]]) -> None:
@@ -88,7 +95,9 @@ class _Reader:
                 raise in_doubt(name)
         for (file, part), schema in zip(parts, schemas, strict=True):
             mixed = [
-                name for name, form in schema.items() if form != "VARCHAR" and len(kinds.get(name.lower(), ())) > 1
+                name
+                for name, form in schema.items()
+                if form != "VARCHAR" and len(kinds.get(name.lower(), ())) > 1
             ]
             if mixed:
                 self.read(

@@ -29,4 +29,6 @@ def needs_its_spelling(dataset: Dataset, notes: Mapping[str, str]) -> bool:
     if not (shape.identifiers or shape.keeps_offsets) or RESPELLED + dataset.name not in notes:
         return False
     noted = json.loads(notes[RESPELLED + dataset.name])
-    return bool(shape.keeps_offsets and noted["times"]) or not set(shape.identifiers).isdisjoint(noted["numbers"])
+    return bool(shape.keeps_offsets and noted["times"]) or not set(shape.identifiers).isdisjoint(
+        noted["numbers"]
+    )

@@ -32,7 +32,7 @@ from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine
+    pass
 
 
 @dataclass(frozen=True)

@@ -177,7 +177,10 @@ class Tables:
         if len(zoned) == len(sources):
             return local
         periods = ", ".join(literal(one.collection.period) for one in zoned)
-        return f"CASE WHEN {alias}.{self._period_column} IN ({periods}) THEN {local} ELSE CAST({value} AS DATE) END"
+        return (
+            f"CASE WHEN {alias}.{self._period_column} IN ({periods}) THEN {local} ELSE CAST({value} AS "
+            f"DATE) END"
+        )
 
 
 _TEMPORAL = ("date", "timestamp")

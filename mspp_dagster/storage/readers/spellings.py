@@ -120,7 +120,12 @@ def _numbers(declared: str | None, decimal: str | None, stored: bool) -> list[Sp
 
 
 def _number(
-    declared: str | None, mark: str | None, fraction: bool, plain: bool = False, stored: bool = False, bare: bool = False
+    declared: str | None,
+    mark: str | None,
+    fraction: bool,
+    plain: bool = False,
+    stored: bool = False,
+    bare: bool = False,
 ) -> Spelling:
     """`bare` is without a plus and without thousands."""
     also = STORED_MARK * stored
@@ -160,7 +165,9 @@ def _number(
         exact = f"isfinite({cast})"
     quick = f"replace($v, '{mark}', '.')" if fraction and mark != POINT else "$v"
     shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", _SAME if target == "BIGINT" else _matches(usual))
-    return Spelling(pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain, respells=not (declared or bare))
+    return Spelling(
+        pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain, respells=not (declared or bare)
+    )
 
 
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
@@ -195,7 +202,9 @@ def _timestamps(date_format: str | None, declared: bool, keeps_offsets: bool) ->
     return [
         *(map(with_offsets, own) if re.search("%[zZ]", date_format or "") else own),
         *_times("TIMESTAMP", date_format, declared),
-        *map(with_offsets, _times("TIMESTAMP", date_format, declared, _INSTANT if keeps_offsets else _EITHER)),
+        *map(
+            with_offsets, _times("TIMESTAMP", date_format, declared, _INSTANT if keeps_offsets else _EITHER)
+        ),
     ]
 
 
@@ -229,7 +238,9 @@ def _times(target: str, date_format: str | None, declared: bool, clock: _Clock =
     return [_time(target, declared, clock, *date) for date in dates if not order or date[2] in (None, order)]
 
 
-def _time(target: str, declared: bool, clock: _Clock, date: str, formats: str, convention: str | None) -> Spelling:
+def _time(
+    target: str, declared: bool, clock: _Clock, date: str, formats: str, convention: str | None
+) -> Spelling:
     words = f"regexp_replace(regexp_extract($v, '^(?:{date})(?:$|[T, ])'), '[-/., ]+', ' ', 'g')"
     value = f"try_strptime(rtrim({words}, 'T '), {formats.split('|')})"
     if target == "DATE":
@@ -259,7 +270,9 @@ def _since_midnight(time: str) -> str:
 
 
 def _formatted(target: str, date_format: str | None, declared: bool) -> list[Spelling]:
-    if not date_format or not (declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))):
+    if not date_format or not (
+        declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))
+    ):
         return []
     # The engine would take "24" for the year 24 under %Y.
     parts = {"%Y": _YEAR, **dict.fromkeys(["%d", "%m", "%y", "%H", "%I", "%M", "%S"], "[0-9]{1,2}")}

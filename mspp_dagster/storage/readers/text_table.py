@@ -107,7 +107,9 @@ def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
     if table.stored_numbers:
         markers += [form for marker in markers for form in stored_forms(marker)]
     is_identifier, keeps_offsets = name.lower() in delivery.shape.identifiers, delivery.shape.keeps_offsets
-    fitting = spellings(declared, options.decimal, options.date_format, table.stored_numbers, is_identifier, keeps_offsets)
+    fitting = spellings(
+        declared, options.decimal, options.date_format, table.stored_numbers, is_identifier, keeps_offsets
+    )
     return _Column(position, name, declared, frozenset(["", *markers]), fitting)
 
 
@@ -133,7 +135,9 @@ def _write_typed(
             raise _unreadable(hopeless, table, delivery)
         chosen = _choose(columns, table.point_is_usual)
         if len(chosen) == len(columns):
-            delivery.respelled.update(c.name.lower() for c, s in zip(columns, chosen, strict=True) if s.respells)
+            delivery.respelled.update(
+                c.name.lower() for c, s in zip(columns, chosen, strict=True) if s.respells
+            )
             try:
                 return write(_typed_query(columns, chosen, table, delivery.with_line))
             except duckdb.InvalidInputException as error:
