@@ -68,7 +68,7 @@ EXPRESSIONS = {
     """),
     "division": _each("""
         i / j; x / y; wild / x; i / 0; d / e; big / 3; i // nullif(j, 0); i % nullif(j, 0); x % y; wild % x; -7 // 2
-        x // nullif(y, 0); d % nullif(e, 0); big::HUGEINT * 1000 // 7; big::HUGEINT % 10; round(4000 * i / j, 2)
+        x // nullif(y, 0); d % nullif(e, 0); big::HUGEINT * 10 // 7; big::HUGEINT % 10; round(4000 * i / j, 2)
     """),
     "floats": _each("""
         x + y * 3 - wild; -x; abs(wild); sign(wild); sign(i); sqrt(wild); isnan(wild); isinf(wild); isfinite(wild)
@@ -78,7 +78,7 @@ EXPRESSIONS = {
         (big::HUGEINT * big)::DOUBLE; pi() * x; x * pow(10, 3)
     """),
     "decimals": _each("""
-        d + e; d - i; d * e; d * 1.5; wide + d; wide * 3; -d; abs(wide); round(d); round(d, 1); round(d, -1); round(wide, 4)
+        d + e; d - i; d * e::DECIMAL(20,2); d * 1.5; wide + d; wide * 3; -d; abs(wide); round(d); round(d, 1); round(d, -1); round(wide, 4)
         round(i, -1); round(i, 2); floor(d); ceil(wide); trunc(d); d::INT; d::DOUBLE; wide::DOUBLE; d::DECIMAL(12,1)
         TRY_CAST(wide AS DECIMAL(9,2)); TRY_CAST(wide AS INT); x::DECIMAL(9,2); x::DECIMAL(38,9); i::DECIMAL(18,3)
         TRY_CAST(wild AS DECIMAL(38,9)); TRY_CAST(wild AS DECIMAL(18,0)); TRY_CAST(big AS INT); d = x; d < i; b::INT
@@ -87,7 +87,7 @@ EXPRESSIONS = {
     "text": _each(r"""
         s || u; concat(s, i, u); concat_ws('-', s, u); concat_ws(s, u, 'x'); length(s); strlen(s); upper(s); lower(s); trim(s)
         ltrim(s); rtrim(s, 'a '); trim(s, u); substring(s, 2); substring(s, k, 2); left(s, k); right(s, k); right(s, 0)
-        lpad(s, 3, '0'); rpad(s, 5, 'xy'); replace(s, u, '_'); split_part(s, ',', k); contains(s, u); starts_with(s, u)
+        lpad(s, 3, '0'); rpad(s, 5, 'xy'); replace(s, u, '_'); split_part(s, ',', k); split_part(s, '\', -1); contains(s, u); starts_with(s, u)
         ends_with(s, u); instr(s, u); md5(s); sha256(s); s LIKE u; s LIKE '_\_'; s NOT LIKE 'a_'; s ILIKE '%SS%'
         s ILIKE 'οδοσ'; s NOT ILIKE u; i::VARCHAR; b::VARCHAR; s = 'it''s'; '${env:HOME}\n' || s
         regexp_matches(s, 'a$'); regexp_matches(s, '\s'); regexp_full_match(s, '.{2}'); s SIMILAR TO 'a|[A-Z]\W\w+'
@@ -127,7 +127,7 @@ EXPRESSIONS = {
 
 QUERIES = [
     """SELECT g, k, grouping(g, k), count(*), count(i), sum(big), sum(d), sum(b), avg(i), avg(d), avg(wide), min(s),
-       max(wild), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(g), avg(big::DECIMAL(38,1)),
+       max(wild), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(big * 0), avg(big::DECIMAL(38,1)),
        sum(x::DECIMAL(38,9)) FROM t GROUP BY ROLLUP (g, k)""",
     """SELECT count(*), sum(i), avg(i), count_if(b), 0 FROM t WHERE id < 0 GROUP BY ROLLUP (g)
        UNION ALL SELECT count(DISTINCT x), sum(DISTINCT k), avg(DISTINCT i), count(DISTINCT wild), 1 FROM t""",

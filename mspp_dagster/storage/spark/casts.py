@@ -41,7 +41,7 @@ def converted(value: Value, form: str, is_tried: bool) -> str:
     if source + wanted == "fd":
         return numbers.as_decimal(value, form, cast)
     if source + wanted == "fi":
-        return f"{cast}({once(value, lambda x: f'IF(abs({x}) = {2**63}D, {x} * 2, rint({x}))')} AS {target})"
+        return f"{cast}({once(value, lambda x: f'IF({x} = {2**63}D, {x} * 2, rint({x}))')} AS {target})"
     if source == "d" and wanted in "ih":
         return f"{cast}(round({value}, 0) AS {target})"
     if (

@@ -72,8 +72,12 @@ def _start(settings: SparkEntry) -> "SparkSession":
     from pyspark import SparkConf, SparkContext
     from pyspark.find_spark_home import _find_spark_home
     from pyspark.java_gateway import launch_gateway
+    from pyspark.logger import PySparkLogger
     from pyspark.sql import SparkSession
 
+    # It would print every failure's Java stack.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).disabled = True
     folder = Path(tempfile.mkdtemp(prefix="mspp-spark-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     config = {**_DEFAULTS, "spark.master": settings.master, "spark.sql.warehouse.dir": str(folder)}

@@ -81,7 +81,7 @@ class Expressions:
                 return Value(f"(CASE {' '.join(checks)} ELSE {otherwise} END)", form, "CASE ... END")
             if node["type"] not in _OPERATORS:
                 raise UntranslatableError
-            parts = [self.of(child, columns) for child in node["children"]]
+            parts = [self.key(child, columns) for child in node["children"]]
             spell = _OPERATORS[node["type"]]
             return Value(f"({spell(*map(str, parts))})", form, spell(*(one.label for one in parts)))
 
@@ -115,7 +115,8 @@ class Expressions:
                 return self._folded(f"{identifier(name)}({', '.join(map(_for_duckdb, arguments))})", form, label)
             if not all(node.get("function_data", {}).get(f"{end}_inclusive", True) for end in ("lower", "upper")):
                 raise UntranslatableError
-            return Value(f"CAST({functions.spelled(name, arguments)} AS {spark_type(form)})", form, label)
+            sql = functions.spelled(name, arguments)
+            return Value(sql if kind_of(form) == "L" else f"CAST({sql} AS {spark_type(form)})", form, label)
 
     def _cast(self, node: Node, value: Value, form: str) -> Value:
         if value.type == form:

@@ -89,7 +89,7 @@ _SPELLINGS: dict[str, dict[str, Spelling]] = {
     "lpad": {"sis": partial(texts.padded, "lpad")},
     "rpad": {"sis": partial(texts.padded, "rpad")},
     "replace": {"sss": _listed("replace")},
-    "split_part": {"ssi": texts.part},
+    "string_split": {"ss": texts.split},
     "contains": {"ss": _listed("contains")},
     "starts_with prefix ^@": {"ss": _listed("startswith")},
     "ends_with suffix": {"ss": _listed("endswith")},

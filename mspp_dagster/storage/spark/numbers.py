@@ -79,9 +79,15 @@ def as_decimal(value: Value, form: str, cast: str) -> str:
         raise UntranslatableError(f"Keep at most {_MOST_DIGITS} digits after the point.")
 
     def digits(whole: str) -> str:
-        high = f"{cast}({cast}({whole} / {double(word)} AS BIGINT) AS DECIMAL(19,0))"
-        low = f"{cast}({whole} % {double(word)} AS BIGINT)"
-        return f"try_add({high} * {word}BD, {low})" if cast != "CAST" else f"{high} * {word}BD + {low}"
+        def high(unit: int) -> str:
+            return f"{cast}({whole} / {double(unit)} AS BIGINT) * {unit}BD"
+
+        in_two_words = f"{high(word)} + {cast}({whole} % {double(word)} AS BIGINT)"
+        too_large = f"{cast}({whole} * 2 AS DECIMAL(38,0))"
+        return (
+            f"CASE WHEN abs({whole}) < {double(2**120)} THEN {in_two_words} "
+            f"WHEN abs({whole}) <= 1E38D THEN {high(4 * word)} ELSE {too_large} END"
+        )
 
     whole = once(half_away(f"({value} * {double(10.0**scale)})"), digits)
     return f"{cast}(({whole}) * 1E-{scale}BD AS {form})"

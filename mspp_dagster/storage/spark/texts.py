@@ -25,7 +25,7 @@ def java_pattern(pattern: str, for_groups: bool = False) -> str:
         token = _TOKEN.match(pattern, end)
         if token is None or (token["repeat"] and last in ("", "repeat", "^", "$")):
             raise UntranslatableError(_PLAIN_PATTERNS)
-        if token["repeat"] and last == ")" and for_groups:
+        if token["repeat"] and last == ")" and for_groups and token[0] != "?":
             raise UntranslatableError("They differ on what a repeated group has matched.")
         found, end, last = token[0], token.end(), token.lastgroup or token[0]
         if token["set"]:
@@ -84,8 +84,8 @@ def trimmed(side: str, value: Value, characters: Value | None = None) -> str:
 def _changed_by(function: str) -> tuple[str, str]:
     with duckdb.connect(config={"threads": 1}) as connection:
         rows = connection.execute(
-            f"SELECT c, {function}(c) FROM (SELECT chr(n::INTEGER) AS c FROM range(1, 131072) AS t(n) "
-            f"WHERE n NOT BETWEEN 55296 AND 57343) WHERE c <> {function}(c)"
+            f"SELECT c, {function}(c) FROM (SELECT chr((n + 2048 * (n >= 55296)::INTEGER)::INTEGER) AS c "
+            f"FROM range(1, 131072) AS t(n)) WHERE c <> {function}(c)"
         ).fetchall()
     return "".join(row[0] for row in rows), "".join(row[1] for row in rows)
 
@@ -111,7 +111,8 @@ def padded(function: str, value: Value, length: Value, filling: Value) -> str:
     return f"{function}({value}, {at_least(0, length, function)}, {filling})"
 
 
-def part(value: Value, separator: Value, number: Value) -> str:
+def split(value: Value, separator: Value) -> str:
     if not separator.fixed:
         raise UntranslatableError("Split at one character or more.")
-    return f"split_part({value}, {separator}, {at_least(1, number, 'split_part')})"
+    pattern = "".join(rf"\x{{{ord(one):x}}}" for one in separator.fixed)
+    return f"split({value}, {text(pattern)}, -1)"

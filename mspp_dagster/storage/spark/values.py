@@ -24,6 +24,7 @@ _TYPES = {
     "DOUBLE": ("f", "DOUBLE"),
     "FLOAT": ("r", "FLOAT"),
     "VARCHAR": ("s", "STRING"),
+    "BLOB": ("x", "BINARY"),
     "BOOLEAN": ("b", "BOOLEAN"),
     "DATE": ("D", "DATE"),
     "TIMESTAMP": ("T", "TIMESTAMP_NTZ"),
