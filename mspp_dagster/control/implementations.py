@@ -21,6 +21,8 @@ from mspp_dagster.storage.databases import procedures
 from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.model.engines import PROCESSES
+from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
 
@@ -60,10 +62,11 @@ class Implementation:
 
     def _run_queries(self) -> Product:
         job, tables, rows = self.job, self._tables(), {}
+        engine = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES) or job.bench.engine
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
             with about(f"The result for {name}"):
-                rows[target] = job.bench.engine.run_query(
+                rows[target] = engine.run_query(
                     sql, tables, shape, job.path(target), self.process.threads
                 )
         return Product(0, rows)

@@ -25,6 +25,8 @@ from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
 from mspp_dagster.work.gauges import Gauge
+from mspp_dagster.model.engines import QUALITY
+from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
 from mspp_dagster.work.jobs import TIMED_OUT, Ending, Job
 from mspp_dagster.work.records import Head
@@ -211,6 +213,10 @@ class AssessmentItem(Item):
             tables, method.query, [Check(*one) for one in method.checks], subject.entry.scopes, samples, key
         )
         with TemporaryDirectory(dir=job.bench.scratch) as folder:
+            if spark := spark_for(job, model.settings, subject.name, QUALITY):
+                from mspp_dagster.dq.spark import profile_on_spark
+
+                return Part.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)
             return Part.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
 
     def record(self, changes: Changes, ending: Ending) -> None:

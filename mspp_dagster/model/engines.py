@@ -1,17 +1,20 @@
 """Which engine does a piece of work. That is no part of any recipe, since both give the same result."""
 
 import re
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.values import Text
 
+if TYPE_CHECKING:
+    from mspp_dagster.model.schema import SettingsEntry
+
 EngineName = Literal["embedded", "spark"]
 
-LINKAGE = "linkage"
-"""Under `engines`, it stands for all the rates."""
+PROCESSES, QUALITY, LINKAGE, WORKFLOWS = KINDS = "processes", "quality", "linkage", "workflows"
+"""Under `engines`, each stands for all the work of its kind."""
 
 FIXED_CONFIG = {
     "spark.sql.ansi.enabled": "true",
@@ -29,6 +32,15 @@ FIXED_CONFIG = {
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 }
 """The results rest on these."""
+
+
+def runs_on_spark(settings: "SettingsEntry", *names: str) -> bool:
+    """`names` are the work's own, if it has one, and then that of its kind."""
+    return next((settings.engines[name] for name in names if name in settings.engines), settings.engine) == "spark"
+
+
+def uses_spark(settings: "SettingsEntry") -> bool:
+    return "spark" in (settings.engine, *settings.engines.values())
 
 
 def _master(value: str) -> str:

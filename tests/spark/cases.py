@@ -114,7 +114,7 @@ EXPRESSIONS = {
         percent_rank() OVER (ORDER BY s); cume_dist() OVER (ORDER BY s); ntile(7) OVER (PARTITION BY g ORDER BY i, id)
         lag(d) OVER (PARTITION BY g ORDER BY i, id); lead(s, 2, 'none') OVER (PARTITION BY g ORDER BY i, id)
         last_value(d IGNORE NULLS) OVER (PARTITION BY g ORDER BY i, id); first_value(s) OVER (PARTITION BY g ORDER BY i, id)
-        sum(big) OVER (PARTITION BY g ORDER BY i, id ROWS 2 PRECEDING); avg(d) OVER (ORDER BY s); count(*) OVER ()
+        sum(big) OVER (PARTITION BY g ORDER BY i, id ROWS 2 PRECEDING); sum(d) OVER (ORDER BY s); count(*) OVER ()
         count(i) FILTER (b) OVER (PARTITION BY k)
     """),
     "subqueries": _each("""
@@ -126,11 +126,11 @@ EXPRESSIONS = {
 }
 
 QUERIES = [
-    """SELECT g, k, grouping(g, k), count(*), count(i), sum(big), sum(d), sum(b), avg(i), avg(d), avg(wide), min(s),
-       max(wild), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(big * 0), avg(big::DECIMAL(38,1)),
+    """SELECT g, k, grouping(g, k), count(*), count(i), sum(big), sum(d), sum(b), sum(i) / count(i), sum(wide) / count(wide), min(s),
+       max(wild), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(big * 0),
        sum(x::DECIMAL(38,9)) FROM t GROUP BY ROLLUP (g, k)""",
-    """SELECT count(*), sum(i), avg(i), count_if(b), 0 FROM t WHERE id < 0 GROUP BY ROLLUP (g)
-       UNION ALL SELECT count(DISTINCT x), sum(DISTINCT k), avg(DISTINCT i), count(DISTINCT wild), 1 FROM t""",
+    """SELECT count(*), sum(i), max(i), count_if(b), 0 FROM t WHERE id < 0 GROUP BY ROLLUP (g)
+       UNION ALL SELECT count(DISTINCT x), sum(DISTINCT k), min(DISTINCT i), count(DISTINCT wild), 1 FROM t""",
     "SELECT id, i FROM t ORDER BY i DESC, id LIMIT 30 OFFSET 3",
     "SELECT s, k FROM (SELECT DISTINCT s, k FROM t) ORDER BY s, k DESC NULLS FIRST",
     "SELECT k FROM t EXCEPT ALL SELECT i FROM t UNION ALL (SELECT i FROM t INTERSECT SELECT * FROM (VALUES (1), (NULL)))",

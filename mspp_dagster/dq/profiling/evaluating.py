@@ -19,9 +19,9 @@ from mspp_dagster.errors import RunError
 from mspp_dagster.storage.engine import Engine, explained
 
 
-def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
-    _guard(asked)
-    with explained(), workspace_on(engine, folder) as workspace:
+def evaluate(asked: Profiling, engine: Engine, folder: Path, kind: type[Workspace] = Workspace) -> Evaluation:
+    guard(asked)
+    with explained(), workspace_on(engine, folder, kind) as workspace:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
         if threads is None:
             workspace.remember_footers()
@@ -44,7 +44,7 @@ def evaluate(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
         return replace(evaluation, counts=tally.write(folder), violations=violations, records=records)
 
 
-def _guard(asked: Profiling) -> None:
+def guard(asked: Profiling) -> None:
     if not asked.tables:
         raise RunError("there is nothing to judge. Give the subject reads.")
     if asked.query is not None and (fault := fault_of_query(asked.query, asked.tables)):

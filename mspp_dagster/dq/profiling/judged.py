@@ -12,7 +12,7 @@ from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.lookups import check_lookups
 from mspp_dagster.dq.profiling.syntax import bare_query, enclosed, folded, query_of
 from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
-from mspp_dagster.errors import RunError, suggest
+from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.engine import Table
@@ -83,17 +83,14 @@ def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> J
     select = f"FROM {query}"
     columns = workspace.engine.columns(select)
     is_exact = all(map(_EXACT_IN_PARQUET.fullmatch, columns.values())) and "collate" not in query.lower()
-    if is_stored := is_exact and rows_read >= SMALL:
+    if is_stored := is_exact and rows_read >= SMALL and not workspace.is_spread:
         path = workspace.scratch_file("joined.parquet")
         rows = workspace.write(select, path)
         name = workspace.create(
             "VIEW", hidden("filed"), workspace.engine.select(Table([("", path)], rows), ROW)
         )
     else:
-        name = workspace.create(
-            "TABLE", hidden("joined"), f"SELECT *, row_number() OVER () - 1 AS {ROW} {select}"
-        )
-        [(rows,)] = workspace.rows(f"SELECT count(*) FROM {name}")
+        name, rows = workspace.numbered(select)
     return Judged(alias, name, name, columns, rows, (), is_stored)
 
 
@@ -101,9 +98,9 @@ def _blanks_untyped(select: str, workspace: Workspace) -> str:
     """A column with no values is stored as text, but `births >= 0` must still be able to judge it."""
     blanks = []
     for name, form in workspace.engine.columns(select).items():
-        filled = f"SELECT 1 FROM ({select}) WHERE {identifier(name)} IS NOT NULL LIMIT 1"
-        with suppress(duckdb.InvalidInputException):  # Periods disagree on it, so it is not blank.
-            if form == "VARCHAR" and not workspace.rows(filled):
+        filled = f"SELECT count(*) FROM (FROM ({select}) WHERE {identifier(name)} IS NOT NULL LIMIT 1)"
+        with suppress(duckdb.InvalidInputException, DataError):  # Periods disagree on it, so it is not blank.
+            if form == "VARCHAR" and workspace.rows(filled) == [(0,)]:
                 blanks.append(f"NULL AS {identifier(name)}")
     return f"SELECT * REPLACE ({', '.join(blanks)}) FROM ({select})" if blanks else select
 

@@ -22,14 +22,14 @@ class Tally:
         self._scopes = scopes
         self._scope_columns = [hidden(f"scope{number}") for number in range(len(scopes))]
         self._stored: str | None = None
-        if judged.rows >= SMALL and judged.is_stored:
+        if judged.rows >= SMALL and judged.is_stored and not workspace.is_spread:
             self.verdicts = verdicts = by_code(verdicts, judged, workspace)
         # A second reading costs a small table more than keeping the first, and a window could differ in it.
-        if judged.rows < SMALL or any(verdict.depends_on_order for verdict in verdicts):
+        if judged.rows < SMALL or workspace.is_spread or any(verdict.depends_on_order for verdict in verdicts):
             self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
         self.cells = workspace.create("TABLE", hidden("cells"), self._counts())
         sums = ", ".join(f"sum(total{one.number}), sum(failed{one.number})" for one in verdicts)
-        [found] = workspace.rows(f"SELECT {sums} FROM {self.cells}")
+        [found] = workspace.at_hand.rows(f"SELECT {sums} FROM {self.cells}")
         self.totals = {
             verdict.check.name: Count(total or 0, failed or 0)
             for verdict, total, failed in zip(verdicts, found[::2], found[1::2], strict=True)
@@ -81,7 +81,7 @@ class Tally:
             ", ".join(f"{count}{one.number}" for one in self.verdicts) for count in ("total", "failed")
         )
         path = folder / "counts.parquet"
-        self.workspace.write(
+        self.workspace.at_hand.write(
             f"SELECT unnest([{names}]) AS {RULE}, cell AS {CELL}, unnest([{totals}]) AS {TOTAL}, "
             f"unnest([{failures}]) AS {FAILED}, {scopes} FROM {self.cells}",
             path,

@@ -26,12 +26,25 @@ ROW = hidden("row")
 
 
 class Workspace:
+    is_spread = False
+    """Whether its tables lie on a cluster."""
+
     def __init__(self, engine: Engine, folder: Path) -> None:
         self.engine = engine
         self._folder = folder
         self._files: list[Path] = []
         self._undoing: list[str] = []
         self._columns: dict[str, list[str]] = {}
+
+    @property
+    def at_hand(self) -> "Workspace":
+        """For queries on the small tables that it has made."""
+        return self
+
+    def numbered(self, select: str) -> tuple[str, int]:
+        """The name of a table of the query's rows with `ROW`, and how many they are."""
+        name = self.create("TABLE", hidden("joined"), f"SELECT *, row_number() OVER () - 1 AS {ROW} {select}")
+        return name, self.rows(f"SELECT count(*) FROM {name}")[0][0]
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
         """Returns the name, quoted."""
@@ -81,8 +94,8 @@ class Workspace:
 
 
 @contextmanager
-def workspace_on(engine: Engine, folder: Path = Path()) -> Iterator[Workspace]:
-    workspace = Workspace(engine, folder)
+def workspace_on(engine: Engine, folder: Path = Path(), kind: type[Workspace] = Workspace) -> Iterator[Workspace]:
+    workspace = kind(engine, folder)
     try:
         yield workspace
     finally:

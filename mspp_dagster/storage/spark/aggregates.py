@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from mspp_dagster.storage.spark.expressions import Expressions, label_of, name_of, naming
+from mspp_dagster.storage.spark.functions import advice_on
 from mspp_dagster.storage.spark.values import (
     WAY_OUT,
     Node,
@@ -16,7 +17,7 @@ from mspp_dagster.storage.spark.values import (
 )
 
 AGGREGATES = frozenset(
-    "count count_star count_if countif min max bool_and bool_or sum avg mean median first any_value".split()
+    "count count_star count_if countif min max bool_and bool_or sum median first any_value".split()
 )
 _EXACT = 2**53
 """Up to here a DOUBLE holds every integer."""
@@ -40,7 +41,7 @@ def aggregate(node: Node, columns: Sequence[Value], expressions: Expressions, ov
 
     with naming(label, node, arguments):
         if name not in AGGREGATES or node.get("order_bys") or node.get("arg_orders") or (distinct and over):
-            raise UntranslatableError
+            raise UntranslatableError(advice_on(name))
         sql = _spelled(name, arguments[0], label, call) if arguments else call("count")
         return Value(f"CAST({sql} AS {spark_type(form)})", form, label)
 
@@ -63,10 +64,4 @@ def _spelled(name: str, value: Value, label: str, call: Callable[..., str]) -> s
     if name == "median":
         small = f"IF(abs({value}) > {_EXACT // 4}, {in_doubt(label, value.sql)}, {value})"
         return call("percentile", small, ", 0.5D")
-    total = call("sum", f"CAST({value} AS DECIMAL(28,0))" if value.kind in "ib" else value)
-    if name == "sum":
-        return total
-    if value.kind != "d":
-        doubt = in_doubt(f"the sum within {label}", total, "Cast it to DECIMAL(38,1).")
-        total = f"IF(abs({total}) > {_EXACT}, {doubt}, {total})"
-    return f"try_divide(CAST({total} AS DOUBLE), {call('count', value)})"
+    return call("sum", f"CAST({value} AS DECIMAL(28,0))" if value.kind in "ib" else value)

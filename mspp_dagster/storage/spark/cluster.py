@@ -9,8 +9,10 @@ import signal
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +33,8 @@ _DEFAULTS = {
     # A translated query nests a step in each other.
     "spark.driver.defaultJavaOptions": "-Xss16m",
     "spark.executor.defaultJavaOptions": "-Xss16m",
+    # Spark runs a Python process for each core.
+    "spark.executorEnv.POLARS_MAX_THREADS": "1",
 }
 _ON_THIS_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _OF_THE_DATA = re.compile(r"\[(ARITHMETIC_OVERFLOW|CAST_|DIVIDE_BY|NUMERIC_VALUE|REMAINDER_BY|BINARY_ARITH|DATETIME_)")
@@ -75,16 +79,19 @@ def _start(settings: SparkEntry) -> "SparkSession":
     from pyspark.logger import PySparkLogger
     from pyspark.sql import SparkSession
 
+    with warnings.catch_warnings():  # Its first call would import this, which warns of pandas. None is used.
+        warnings.simplefilter("ignore", FutureWarning)
+        import_module("pyspark.testing.utils")
     # It would print every failure's Java stack.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).disabled = True
     folder = Path(tempfile.mkdtemp(prefix="mspp-spark-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     config = {**_DEFAULTS, "spark.master": settings.master, "spark.sql.warehouse.dir": str(folder)}
-    environment = {}
+    environment = {"PYSPARK_PYTHON": settings.config.get("spark.pyspark.python", sys.executable)}
     if settings.master.startswith("local"):
         config |= _ON_THIS_MACHINE
-        environment = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+        environment["SPARK_LOCAL_IP"] = "127.0.0.1"
     if settings.master.startswith("local-cluster"):
         # Its workers look for Spark in the environment, and keep their folders in its home.
         (home := folder / "home").mkdir()

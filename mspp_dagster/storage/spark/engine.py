@@ -89,6 +89,15 @@ class SparkEngine(Engine):
                 with suppress(duckdb.InterruptException):
                     self.connection.execute(f"DROP TABLE IF EXISTS {self._stand_ins.popitem()[0]}")
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """For that long it is as without settings."""
+        jobs, self.jobs = self.jobs, None
+        try:
+            yield
+        finally:
+            self.jobs = jobs
+
     def run_query(
         self, sql: str, tables: Mapping[str, Table], shape: Shape, path: Path, threads: int | None = None
     ) -> int:

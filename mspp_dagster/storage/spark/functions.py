@@ -130,6 +130,7 @@ OF_CONSTANTS = frozenset(
 """Allowed where no argument depends on the row, since DuckDB then works out the value."""
 
 _ADVICE = {
+    "avg mean": "Its last digit depends on the plan that DuckDB picks. Write sum(x) / count(x).",
     "pow power ** ^": "The last digit differs. For a square, write x * x.",
     "ln log log10 log2 exp": "The last digit differs.",
     "-": "For the time between two timestamps, use date_diff or epoch_us.",
