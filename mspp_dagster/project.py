@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,7 +14,7 @@ from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
@@ -24,7 +26,7 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.verbs.corrections import CorrectionVerbs
 from mspp_dagster.verbs.deliveries import DeliveryVerbs
 from mspp_dagster.verbs.releases import ReleaseVerbs
@@ -133,7 +135,14 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
 
     def validate(self) -> Validation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
-        return validate(ModelFiles(self.root))
+        session = cache(self.session)
+
+        def stored(dataset: str) -> Path | None:
+            with suppress(MsppError):
+                return session().latest_file(dataset) if (self.root / STATE_FOLDER).is_dir() else None
+            return None
+
+        return validate(ModelFiles(self.root), stored)
 
     def add(
         self,

@@ -1,6 +1,6 @@
 """One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -46,15 +46,24 @@ class Validation:
     warnings: list[Problem]
 
 
-def validate(files: ModelFiles) -> Validation:
+Stored = Callable[[str], Path | None]
+"""Gives a file of a dataset's latest version."""
+
+
+def validate(files: ModelFiles, stored: Stored | None = None) -> Validation:
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
         return Validation(error.problems, [])
-    return check_model(model, problems)
+    return check_model(model, problems, stored=stored)
 
 
-def check_model(model: Model, problems: Iterable[Problem], only: Container[str] | None = None) -> Validation:
+def check_model(
+    model: Model,
+    problems: Iterable[Problem],
+    only: Container[str] | None = None,
+    stored: Stored | None = None,
+) -> Validation:
     """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
     from mspp_dagster.dq.checks import rule_problems, subject_warnings
 
@@ -69,6 +78,11 @@ def check_model(model: Model, problems: Iterable[Problem], only: Container[str] 
         from mspp_dagster.linkage.maps import map_warnings
 
         warnings.update(map_warnings(model.root, model.semantics))
+    if model.settings.engine != "embedded" or model.settings.engines:
+        from mspp_dagster.spark_checks import spark_problems
+
+        for problem, is_error in spark_problems(model, items, stored or (lambda _: None), not errors):
+            (errors if is_error else warnings).add(problem)
     return Validation(sorted(errors), sorted(warnings))
 
 
@@ -172,6 +186,13 @@ class Session:
     @property
     def board(self) -> Board:
         return self.ledger.board
+
+    def latest_file(self, dataset: str) -> Path | None:
+        heads = [head for key, head in self.board.heads.items() if key.dataset == dataset and head.rows]
+        if not heads:
+            return None
+        content = max(heads, key=lambda head: head.run).content
+        return self.store.paths(content)[0] if self.store.is_intact(content) else None
 
     def share_polls(self) -> None:
         """Let recent answers of other databases stand, as long as nothing has happened in the repository."""

@@ -16,7 +16,7 @@ from mspp_dagster.storage.spark.rehearsal import rehearsal_of
 
 
 def spark_problems(
-    model: Model, items: Sequence[ProcessItem], stored: Callable[[str], Path | None]
+    model: Model, items: Sequence[ProcessItem], stored: Callable[[str], Path | None], is_sound: bool
 ) -> Iterator[tuple[Problem, bool]]:
     """Each with whether it is an error. `stored` gives a file of a dataset's latest version."""
     place = read_entries(model.files, []).top.place / "settings"
@@ -25,10 +25,18 @@ def spark_problems(
         process, at = model.processes.get(name), place / "engines" / name
         if name not in named:
             hint = suggest(name, named)
-            yield at.problem(f'settings: engines names "{name}", which is no process, subject or workflow.{hint}'), True
+            yield (
+                at.problem(
+                    f'settings: engines names "{name}", which is no process, subject or workflow.{hint}'
+                ),
+                True,
+            )
         elif engine == "spark" and process and process.kind != "sql" and named.count(name) == 1:
-            yield at.problem(f"settings: {name} is a {process.kind} process, and only SQL runs on Spark."), True
-    if not uses_spark(model.settings):
+            yield (
+                at.problem(f"settings: {name} is a {process.kind} process, and only SQL runs on Spark."),
+                True,
+            )
+    if not (is_sound and uses_spark(model.settings)):
         return
     if lacking := lack():
         yield place.problem(f"This machine cannot run the work that is set for Spark. {lacking}"), False
@@ -38,7 +46,3 @@ def spark_problems(
     with rehearsal_of(model, writers, stored) as rehearsal:
         yield from query_refusals(model, queries, rehearsal)
         yield from rule_refusals(model, rehearsal)
-        if model.semantics is not None and runs_on_spark(model.settings, LINKAGE):
-            from mspp_dagster.linkage.spark import linkage_refusals
-
-            yield from ((problem, True) for problem in linkage_refusals(model, rehearsal))

@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"\b\d+\b")
 
 
 def code_problems(items: Iterable[ProcessItem]) -> Iterator[Problem]:
-    for item, target, sql in _distinct_queries(items, failures := list[Problem]()):
+    for item, target, sql in distinct_queries(items, failures := list[Problem]()):
         from mspp_dagster.model.sql_checks import check_query
 
         yield from check_query(item.process, item.process.queries[target], sql)
@@ -24,7 +24,7 @@ def code_problems(items: Iterable[ProcessItem]) -> Iterator[Problem]:
 def code_warnings(items: Iterable[ProcessItem]) -> Iterator[Problem]:
     from mspp_dagster.model.sql_checks import warn_of_query
 
-    for item, target, sql in _distinct_queries(items, []):
+    for item, target, sql in distinct_queries(items, []):
         yield from warn_of_query(item.process, item.process.queries[target], sql)
 
 
@@ -51,7 +51,7 @@ def check_new_code(items: Iterable[Item], board: Board) -> None:
         raise ModelError(problems)
 
 
-def _distinct_queries(
+def distinct_queries(
     items: Iterable[ProcessItem], failures: list[Problem]
 ) -> Iterator[tuple[ProcessItem, str, str]]:
     """One rendering of each query for all the periods in which only its numbers differ."""

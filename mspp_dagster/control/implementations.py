@@ -15,13 +15,13 @@ from mspp_dagster.control.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
+from mspp_dagster.model.engines import PROCESSES
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.databases import procedures
 from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
-from mspp_dagster.model.engines import PROCESSES
 from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
@@ -66,9 +66,7 @@ class Implementation:
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
             with about(f"The result for {name}"):
-                rows[target] = engine.run_query(
-                    sql, tables, shape, job.path(target), self.process.threads
-                )
+                rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
         return Product(0, rows)
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:

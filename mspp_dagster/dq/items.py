@@ -18,15 +18,15 @@ from mspp_dagster.dq.parts import Part
 from mspp_dagster.dq.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.engines import QUALITY
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
-from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.model.engines import QUALITY
 from mspp_dagster.work.engines import spark_for
+from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
 from mspp_dagster.work.jobs import TIMED_OUT, Ending, Job
 from mspp_dagster.work.records import Head

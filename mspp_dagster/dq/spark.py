@@ -23,7 +23,10 @@ from mspp_dagster.storage.spark.values import UntranslatableError
 if TYPE_CHECKING:
     from mspp_dagster.storage.spark.rehearsal import Rehearsal
 
-_TIES = "It takes tied rows in their order, which the result of a query does not have on Spark. Make the query a process."
+_TIES = (
+    "It takes tied rows in their order, which the result of a query does not have on Spark. "
+    "Make the query a process."
+)
 
 Finding = tuple[str | None, RunError]
 """A rule's name, or None for the rows that are judged, with a refusal or with why it does not bind."""
@@ -50,7 +53,9 @@ class _Spread(Workspace):
 
     def numbered(self, select: str) -> tuple[str, int]:
         files = self.engine.run(select)
-        return self.create("VIEW", hidden("joined"), f"FROM {self.engine.stand_in(files, ROW)}"), sum(files.rows)
+        return self.create("VIEW", hidden("joined"), f"FROM {self.engine.stand_in(files, ROW)}"), sum(
+            files.rows
+        )
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
         return self.engine.rows(select)
@@ -120,7 +125,7 @@ def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Proble
             key = model.datasets[subject.reads[0].dataset].shape.key
             tables = rehearsal.tables(subject.reads, subject.periods)
             guard(asked := Profiling(tables, method.query, checks, (), 0, key))
-            queries = {None: method.query, **{one.name: one.sql and f"SELECT {one.sql}" for one in checks}}
+            queries: dict[str | None, str | None] = {None: method.query, **{one.name: one.sql and f"SELECT {one.sql}" for one in checks}}
             found = dict(_findings(asked, rehearsal.engine, rehearsal.folder)[::-1])
             for name, sql in queries.items():
                 refusal = found.get(name)
@@ -128,6 +133,9 @@ def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Proble
                     refusal = rehearsal.refusal_by_name(sql) if sql and found.keys() & {name, None} else None
                 if refusal:
                     place = subject.place / "rules" / name if name else subject.place
-                    yield place.problem(f"subject {subject.name}: {f'rule {name}: ' * bool(name)}{refusal}"), True
+                    yield (
+                        place.problem(f"subject {subject.name}: {f'rule {name}: ' * bool(name)}{refusal}"),
+                        True,
+                    )
             if not all(isinstance(one, UntranslatableError) for one in found.values()):
                 yield subject.place.problem(f"subject {subject.name} {UNTYPED}"), False

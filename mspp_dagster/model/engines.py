@@ -36,7 +36,10 @@ FIXED_CONFIG = {
 
 def runs_on_spark(settings: "SettingsEntry", *names: str) -> bool:
     """`names` are the work's own, if it has one, and then that of its kind."""
-    return next((settings.engines[name] for name in names if name in settings.engines), settings.engine) == "spark"
+    return (
+        next((settings.engines[name] for name in names if name in settings.engines), settings.engine)
+        == "spark"
+    )
 
 
 def uses_spark(settings: "SettingsEntry") -> bool:

@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from mspp_dagster.model import values
 from mspp_dagster.model.access import ConsoleEntry
 from mspp_dagster.model.cluster import Broker, StoreEntry
+from mspp_dagster.model.engines import EngineName, SparkEntry
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry, Role
 from mspp_dagster.model.periods_entry import Periods
@@ -188,6 +189,11 @@ class SettingsEntry(Entry):
     memory: values.Memory | None = Field(
         default=None, description="Like 4GB. The workers share it, and spill what does not fit to disk."
     )
+    engine: EngineName = Field(default="embedded", description="For SQL, rules, linkage and event files.")
+    engines: dict[str, EngineName] = Field(
+        default={}, description="Exceptions, by the name of a process, subject, workflow or kind of work."
+    )
+    spark: SparkEntry = Field(default_factory=SparkEntry.model_construct, description="Where Spark runs.")
     quiet: values.Duration = Field(
         default=timedelta(seconds=10),
         description="How long a file must be untouched before it is loaded unattended.",

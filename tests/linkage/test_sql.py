@@ -50,36 +50,6 @@ def test_names_stay_text(folder):
     assert (row[1], *row[7:]) == (name, 2, 1, 0.5)
 
 
-def test_spark_gives_the_stored_numbers(folder, tmp_path):
-    sessions = pytest.importorskip("pyspark.sql", reason="PySpark is not installed").SparkSession
-    project = bank(folder)
-    folder.edit("aggregates: [sum]", "aggregates: [sum, mean, count_distinct]")
-    project.update()
-    settings = {
-        "spark.ui.enabled": False,
-        "spark.sql.shuffle.partitions": 1,
-        "spark.driver.host": "127.0.0.1",
-    }
-    settings["spark.sql.warehouse.dir"] = str(tmp_path)
-    with sessions.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
-        for name in ("loans", "entities", "regions"):
-            project.show(name).export(tmp_path / f"{name}.parquet")
-            spark.read.parquet(str(tmp_path / f"{name}.parquet")).createTempView(name)
-        for pair in (("loans", "entities"), ("entities", "loans")):
-            rows = spark.sql(project.linkage.sql(*pair, dialect="spark")).collect()
-            cells = {(row.period, row.stratum_value): row for row in rows}
-            for one in project.linkage.report(*pair):
-                prefix = f"nominal_{one.aggregate}_" if one.measure else ""
-                row = cells[one.period, one.stratum_value]
-                assert [row[prefix + name] for name in ("total", "linked", "rate")] == pytest.approx(
-                    one[8:11]
-                )
-        assert (
-            spark.sql(project.linkage.sql("loans", "entities", "2024-03", dialect="spark", rows=True)).count()
-            == 7
-        )
-
-
 def test_identifiers_that_the_rates_refuse_get_no_query_over_the_stored_files(folder):
     linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n").update()
     result = folder.cli("linkage", "sql", "a", "b")

@@ -25,7 +25,11 @@ class Tally:
         if judged.rows >= SMALL and judged.is_stored and not workspace.is_spread:
             self.verdicts = verdicts = by_code(verdicts, judged, workspace)
         # A second reading costs a small table more than keeping the first, and a window could differ in it.
-        if judged.rows < SMALL or workspace.is_spread or any(verdict.depends_on_order for verdict in verdicts):
+        if (
+            judged.rows < SMALL
+            or workspace.is_spread
+            or any(verdict.depends_on_order for verdict in verdicts)
+        ):
             self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
         self.cells = workspace.create("TABLE", hidden("cells"), self._counts())
         sums = ", ".join(f"sum(total{one.number}), sum(failed{one.number})" for one in verdicts)

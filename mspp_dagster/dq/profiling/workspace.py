@@ -94,7 +94,9 @@ class Workspace:
 
 
 @contextmanager
-def workspace_on(engine: Engine, folder: Path = Path(), kind: type[Workspace] = Workspace) -> Iterator[Workspace]:
+def workspace_on(
+    engine: Engine, folder: Path = Path(), kind: type[Workspace] = Workspace
+) -> Iterator[Workspace]:
     workspace = kind(engine, folder)
     try:
         yield workspace

@@ -17,7 +17,20 @@ from mspp_dagster.storage.spark.values import (
 )
 
 AGGREGATES = frozenset(
-    "count count_star count_if countif min max bool_and bool_or sum median first any_value".split()
+    [
+        "count",
+        "count_star",
+        "count_if",
+        "countif",
+        "min",
+        "max",
+        "bool_and",
+        "bool_or",
+        "sum",
+        "median",
+        "first",
+        "any_value",
+    ]
 )
 _EXACT = 2**53
 """Up to here a DOUBLE holds every integer."""

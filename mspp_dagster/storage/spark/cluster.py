@@ -37,7 +37,9 @@ _DEFAULTS = {
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
 }
 _ON_THIS_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
-_OF_THE_DATA = re.compile(r"\[(ARITHMETIC_OVERFLOW|CAST_|DIVIDE_BY|NUMERIC_VALUE|REMAINDER_BY|BINARY_ARITH|DATETIME_)")
+_OF_THE_DATA = re.compile(
+    r"\[(ARITHMETIC_OVERFLOW|CAST_|DIVIDE_BY|NUMERIC_VALUE|REMAINDER_BY|BINARY_ARITH|DATETIME_)"
+)
 
 _LOCK = threading.Lock()
 _started: list[tuple[SparkEntry, "SparkSession"]] = []
@@ -67,7 +69,7 @@ def session_for(settings: SparkEntry) -> "SparkSession":
 def _is_alive(session: Any) -> bool:
     context = session.sparkContext
     process = context._gateway.proc
-    return (process is None or process.poll() is None) and context._jsc and not context._jsc.sc().isStopped()  # type: ignore[no-any-return]
+    return (process is None or process.poll() is None) and context._jsc and not context._jsc.sc().isStopped()
 
 
 def _start(settings: SparkEntry) -> "SparkSession":
@@ -96,9 +98,13 @@ def _start(settings: SparkEntry) -> "SparkSession":
         # Its workers look for Spark in the environment, and keep their folders in its home.
         (home := folder / "home").mkdir()
         for name in ("jars", "bin", "python"):
-            (home / name).symlink_to(Path(_find_spark_home()) / name)  # type: ignore[no-untyped-call]
+            (home / name).symlink_to(Path(_find_spark_home()) / name)
         (home / "RELEASE").touch()
-        environment |= {"SPARK_HOME": str(home), "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_HOSTNAME": "localhost"}
+        environment |= {
+            "SPARK_HOME": str(home),
+            "SPARK_SCALA_VERSION": "2.13",
+            "SPARK_LOCAL_HOSTNAME": "localhost",
+        }
     conf = SparkConf(loadDefaults=False).setAll(list((config | settings.config | FIXED_CONFIG).items()))
     log, on_interrupt = folder / "driver.log", signal.getsignal(signal.SIGINT)
     try:
@@ -140,7 +146,9 @@ def _forget_gateway() -> None:
     from pyspark.sql import SparkSession
 
     gateway, SparkContext._gateway, SparkContext._jvm = SparkContext._gateway, None, None
-    SparkContext._active_spark_context = SparkSession._instantiatedSession = SparkSession._activeSession = None
+    SparkContext._active_spark_context = SparkSession._instantiatedSession = SparkSession._activeSession = (
+        None
+    )
     if gateway is not None:
         gateway.shutdown()
         if gateway.proc is not None:
@@ -190,5 +198,7 @@ def _first_line(error: Exception) -> str:
     own = re.search(rf"{re.escape(REFUSAL)}.*?(?= SQLSTATE|$)", whole, re.MULTILINE)
     named = re.findall(r"\[[A-Z_.]{8,}\] .*", whole)
     causes = re.findall(r"(?m)^(?:Caused by)?: (.*)|^(\w+Error: .*)", whole)
-    line = own[0] if own else named[-1] if named else "".join(causes[-1]) if causes else whole.partition("\n")[0]
+    line = (
+        own[0] if own else named[-1] if named else "".join(causes[-1]) if causes else whole.partition("\n")[0]
+    )
     return line if own else re.split(r" (?:Use [`']try_|If necessary set|SQLSTATE)", line)[0][:500]

@@ -60,13 +60,16 @@ class Files:
 
 
 class SparkEngine(Engine):
-    """Its `connection` only binds. Without settings it translates, runs nothing, and every result is empty."""
+    """Its `connection` only binds.
+
+    Without settings it translates, runs nothing, and every result is empty.
+    """
 
     def __init__(self, scratch: Path, embedded: Engine, settings: SparkEntry | None) -> None:
         super().__init__(scratch, only_within=scratch)
         self.embedded = embedded
         """Reads footers and small results, and streams a result into the store."""
-        self.jobs = settings and Jobs(settings)
+        self.jobs = None if settings is None else Jobs(settings)
         self._scratch = scratch
         self._stand_ins: dict[str, tuple[Files, int | None]] = {}
         self._folders: list[Path] = []
@@ -212,7 +215,11 @@ def _read(session: "SparkSession", files: Files, before: int | None) -> "DataFra
     parts = []
     for pattern, rows in zip(patterns, files.rows or [0], strict=True):
         part = reader.parquet(pattern)
-        parts.append(part.select(part.metadataColumn("_metadata")["row_index"].alias(name := f"n{secrets.token_hex(4)}"), "*").selectExpr(*listed, f"{name} + {before}L AS number"))
+        parts.append(
+            part.select(
+                part.metadataColumn("_metadata")["row_index"].alias(name := f"n{secrets.token_hex(4)}"), "*"
+            ).selectExpr(*listed, f"{name} + {before}L AS number")
+        )
         before += rows
     whole = parts[0]
     for part in parts[1:]:

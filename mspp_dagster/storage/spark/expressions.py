@@ -1,6 +1,6 @@
 """A bound expression of DuckDB as one of Spark."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -21,7 +21,7 @@ from mspp_dagster.storage.spark.values import (
     type_of,
 )
 
-_OPERATORS = {
+_OPERATORS: dict[str, Callable[..., str]] = {
     "CONJUNCTION_AND": lambda *parts: " AND ".join(parts),
     "CONJUNCTION_OR": lambda *parts: " OR ".join(parts),
     "OPERATOR_NOT": "NOT {}".format,
@@ -40,7 +40,11 @@ def name_of(node: Node) -> str:
 
 def label_of(name: str, arguments: Sequence[Value]) -> str:
     labels = [one.label if len(one.label) < _LONGEST_LABEL else "..." for one in arguments]
-    return f" {name} ".join(labels) if len(labels) == 2 and not name.isidentifier() else f"{name}({', '.join(labels)})"
+    return (
+        f" {name} ".join(labels)
+        if len(labels) == 2 and not name.isidentifier()
+        else f"{name}({', '.join(labels)})"
+    )
 
 
 @contextmanager
@@ -52,7 +56,9 @@ def naming(what: str, node: Node, arguments: Sequence[Value] = ()) -> Iterator[N
         if error.what:
             raise
         types = " and ".join(dict.fromkeys(one.type for one in arguments))
-        raise UntranslatableError(error.advice, what + f", on {types}" * bool(types), node.get("query_location")) from None
+        raise UntranslatableError(
+            error.advice, what + f", on {types}" * bool(types), node.get("query_location")
+        ) from None
 
 
 class Expressions:
@@ -111,9 +117,17 @@ class Expressions:
         label = label_of(name, arguments)
         with naming(label, node, arguments):
             is_known = (name in functions.FUNCTIONS and name != "error") or name in functions.OF_CONSTANTS
-            if is_known and all(one.constant is not None for one in arguments) and name[:2] not in ("__", "IS"):
-                return self._folded(f"{identifier(name)}({', '.join(map(_for_duckdb, arguments))})", form, label)
-            if not all(node.get("function_data", {}).get(f"{end}_inclusive", True) for end in ("lower", "upper")):
+            if (
+                is_known
+                and all(one.constant is not None for one in arguments)
+                and name[:2] not in ("__", "IS")
+            ):
+                return self._folded(
+                    f"{identifier(name)}({', '.join(map(_for_duckdb, arguments))})", form, label
+                )
+            if not all(
+                node.get("function_data", {}).get(f"{end}_inclusive", True) for end in ("lower", "upper")
+            ):
                 raise UntranslatableError
             sql = functions.spelled(name, arguments)
             return Value(sql if kind_of(form) == "L" else f"CAST({sql} AS {spark_type(form)})", form, label)
@@ -176,7 +190,9 @@ def _literal(spelled: str | None, form: str, label: str) -> Value:
         return Value(UntranslatableError("Add it to a date or a time.", "an INTERVAL"), form, label, spelled)
     if spelled is not None and form == "VARCHAR":
         return Value(text(spelled), form, label, spelled)
-    return Value(f"CAST({'NULL' if spelled is None else text(spelled)} AS {spark_type(form)})", form, label, spelled)
+    return Value(
+        f"CAST({'NULL' if spelled is None else text(spelled)} AS {spark_type(form)})", form, label, spelled
+    )
 
 
 def _for_duckdb(value: Value) -> str:

@@ -120,7 +120,9 @@ _SPELLINGS: dict[str, dict[str, Spelling]] = {
     "timezone": {"s[TZ]": times.in_zone},
 }
 FUNCTIONS = {
-    name: forms for names, forms in _SPELLINGS.items() for name in (names.split() if names.islower() else [names])
+    name: forms
+    for names, forms in _SPELLINGS.items()
+    for name in (names.split() if names.islower() else [names])
 }
 OF_CONSTANTS = frozenset(
     {"current_date", "today", "now", "get_current_timestamp", "pi", "strptime", "make_timestamp"}

@@ -92,4 +92,6 @@ def _marked(left: Relation, right: Relation, comparisons: Sequence[_Comparison])
         rows, (present,) = look_up(rows, comparisons, "true")
         found = present.sql
     unknown = f"{size} > 0 AND ({value} IS NULL OR {filled} < {size})"
-    return rows.adding(Value(f"CASE WHEN {found} THEN true WHEN {unknown} THEN NULL ELSE false END", "BOOLEAN"))
+    return rows.adding(
+        Value(f"CASE WHEN {found} THEN true WHEN {unknown} THEN NULL ELSE false END", "BOOLEAN")
+    )

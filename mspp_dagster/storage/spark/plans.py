@@ -67,7 +67,11 @@ class _Steps:
         self._named: dict[int, Relation] = {}
 
     def of(self, node: Node) -> Relation:
-        kind, children, expressions = node["type"].removeprefix("LOGICAL_"), node.get("children", []), self._expressions
+        kind, children, expressions = (
+            node["type"].removeprefix("LOGICAL_"),
+            node.get("children", []),
+            self._expressions,
+        )
         match kind:
             case "GET":
                 return self._table(node)
@@ -75,7 +79,9 @@ class _Steps:
                 return _ONE_ROW.selecting(_ONE_ROW.columns)
             case "EMPTY_RESULT":
                 forms = map(type_of, node["return_types"])
-                return _ONE_ROW.selecting((Value(f"CAST(NULL AS {spark_type(one)})", one) for one in forms), "WHERE false")
+                return _ONE_ROW.selecting(
+                    (Value(f"CAST(NULL AS {spark_type(one)})", one) for one in forms), "WHERE false"
+                )
             case "EXPRESSION_GET":
                 return self._values(node)
             case "MATERIALIZED_CTE":
@@ -97,7 +103,11 @@ class _Steps:
             case "LIMIT":
                 is_sorted = children[0]["type"] == "LOGICAL_ORDER_BY"
                 child = self.of(children[0]["children"][0] if is_sorted else children[0])
-                return windows.limited(node, child, expressions.order(children[0]["orders"], child.columns) if is_sorted else None)
+                return windows.limited(
+                    node,
+                    child,
+                    expressions.order(children[0]["orders"], child.columns) if is_sorted else None,
+                )
             case "DISTINCT":
                 return self._distinct(node, self.of(children[0]))
             case "AGGREGATE_AND_GROUP_BY":
@@ -117,11 +127,15 @@ class _Steps:
         table = self._scan(node["function_data"]["table"])
         unknown = Value(UntranslatableError(what="rowid"), "BIGINT")
         indexes = (one["index"] for one in node.get("column_indexes", ()))
-        return table.selecting(table.columns[index] if index < len(table.columns) else unknown for index in indexes)
+        return table.selecting(
+            table.columns[index] if index < len(table.columns) else unknown for index in indexes
+        )
 
     def _values(self, node: Node) -> Relation:
         rows = [[self._expressions.of(one, []) for one in row] for row in node["expressions"]]
-        listed = ", ".join(f"struct({', '.join(f'{one} AS v{n}' for n, one in enumerate(row))})" for row in rows)
+        listed = ", ".join(
+            f"struct({', '.join(f'{one} AS v{n}' for n, one in enumerate(row))})" for row in rows
+        )
         table = Relation(f"(SELECT inline(array({listed})))", [])
         return table.selecting(Value(f"v{number}", one.type) for number, one in enumerate(rows[0]))
 
@@ -134,7 +148,13 @@ class _Steps:
                 value = Value(error, type_of(one.get("return_type", {"id": "BOOLEAN"})))
             # Beyond an outer join or a union, a constant is one no longer.
             alias = one.get("alias", "")
-            values.append(replace(value, constant=None, label=alias if alias.isidentifier() and alias != "SUBQUERY" else value.label))
+            values.append(
+                replace(
+                    value,
+                    constant=None,
+                    label=alias if alias.isidentifier() and alias != "SUBQUERY" else value.label,
+                )
+            )
         if all(one["expression_class"] == "BOUND_REF" for one in node["expressions"]):
             return replace(child, columns=values)
         return child.selecting(values)
@@ -149,7 +169,9 @@ class _Steps:
     def _grouped(self, node: Node) -> Relation:
         below, calls = node["children"][0], node.get("expressions", [])
         if below["type"] == "LOGICAL_LIMIT" and not node.get("groups") and _only_counts(calls, below):
-            child = self.of(below["children"][0]).followed_by(f"LIMIT {below['limit_val']['constant_integer']}")
+            child = self.of(below["children"][0]).followed_by(
+                f"LIMIT {below['limit_val']['constant_integer']}"
+            )
         else:
             child = self.of(below)
         width = len(child.columns)

@@ -34,7 +34,14 @@ Writers = Mapping[str, Sequence[tuple[Process, str]]]
 
 
 class Rehearsal:
-    def __init__(self, model: Model, writers: Writers, stored: Callable[[str], Path | None], engine: SparkEngine, folder: Path) -> None:
+    def __init__(
+        self,
+        model: Model,
+        writers: Writers,
+        stored: Callable[[str], Path | None],
+        engine: SparkEngine,
+        folder: Path,
+    ) -> None:
         self.engine, self.folder = engine, folder
         self._model, self._writers, self._stored = model, writers, stored
         self._files: dict[str, Path] = {}
@@ -42,7 +49,9 @@ class Rehearsal:
 
     def tables(self, reads: Sequence[Read], periods: Span | None) -> dict[str, Table]:
         def table(read: Read) -> Table:
-            spans = read.can_span(periods.frequency if periods else None, self._model.datasets[read.dataset].frequency)
+            spans = read.can_span(
+                periods.frequency if periods else None, self._model.datasets[read.dataset].frequency
+            )
             return Table([("", self._file(read.dataset))], 0, spans)
 
         return {read.alias: table(read) for read in reads}
@@ -65,7 +74,9 @@ class Rehearsal:
         return None
 
     def refusal_by_name(self, sql: str) -> UntranslatableError | None:
-        pending: list[Any] = [json.loads(str(self.engine.value(f"SELECT json_serialize_sql({literal(sql)})")))]
+        pending: list[Any] = [
+            json.loads(str(self.engine.value(f"SELECT json_serialize_sql({literal(sql)})")))
+        ]
         while pending:
             node = pending.pop()
             if isinstance(node, dict) and (name := str(node.get("function_name")).lower()) in self._unlisted:
@@ -76,14 +87,19 @@ class Rehearsal:
     @cached_property
     def _unlisted(self) -> set[str]:
         """A macro is judged by what it stands for."""
-        query = "SELECT function_name FROM duckdb_functions() GROUP BY ALL HAVING NOT bool_or(function_type = 'macro')"
+        query = (
+            "SELECT function_name FROM duckdb_functions() GROUP BY ALL HAVING NOT bool_or(function_type "
+            "= 'macro')"
+        )
         names = {name for (name,) in self.engine.connection.execute(query).fetchall()}
         return names - {*FUNCTIONS, *OF_CONSTANTS, *AGGREGATES, *WINDOWS, *_REWRITTEN}
 
     def _file(self, dataset: str) -> Path:
         """With the declared columns, and those that its query gives or else its latest version has."""
         if dataset not in self._files:
-            declared = {name: sql_type(form) for name, form in self._model.datasets[dataset].shape.columns.items()}
+            declared = {
+                name: sql_type(form) for name, form in self._model.datasets[dataset].shape.columns.items()
+            }
             found: dict[str, str] = {}
             with suppress(RunError), explained():
                 if stored := self._stored(dataset):
@@ -93,14 +109,18 @@ class Rehearsal:
             for process, sql in self._writers.get(dataset, ()):  # One may read the dataset's earlier periods.
                 with suppress(RunError):
                     tables, path = self.tables(process.reads, process.periods), next(self._paths)
-                    self.engine.embedded.run_query(f"FROM (\n{sql.rstrip().rstrip(';')}\n) LIMIT 0", tables, Shape(), path)
+                    self.engine.embedded.run_query(
+                        f"FROM (\n{sql.rstrip().rstrip(';')}\n) LIMIT 0", tables, Shape(), path
+                    )
                     self._files[dataset] = self._empty(dict(self.engine.files(path).columns), declared)
         return self._files[dataset]
 
     def _empty(self, found: Mapping[str, str], declared: Mapping[str, str]) -> Path:
         columns = {name.lower(): (name, form) for name, form in (*found.items(), *declared.items())}
         listed = ", ".join(f"CAST(NULL AS {form}) AS {identifier(name)}" for name, form in columns.values())
-        self.engine.embedded.write(f"SELECT {listed or '1 AS _unknown'} WHERE false", Shape(), path := next(self._paths))
+        self.engine.embedded.write(
+            f"SELECT {listed or '1 AS _unknown'} WHERE false", Shape(), path := next(self._paths)
+        )
         return path
 
 
@@ -109,5 +129,8 @@ def rehearsal_of(model: Model, writers: Writers, stored: Callable[[str], Path | 
     """`stored` gives a file of a dataset's latest version."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with closing(Engine(folder, folder)) as embedded, closing(SparkEngine(folder, embedded, None)) as engine:
+        with (
+            closing(Engine(folder, folder)) as embedded,
+            closing(SparkEngine(folder, embedded, None)) as engine,
+        ):
             yield Rehearsal(model, writers, stored, engine, folder)

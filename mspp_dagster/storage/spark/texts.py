@@ -57,7 +57,9 @@ def replaced(value: Value, pattern: Value, by: Value, flags: Value | None = None
     plain = by.fixed.replace("$", r"\$")
     if not flags:
         first = rf"\A([\s\S]*?)(?:{found})"
-        return f"regexp_replace({value}, {text(first)}, {text('$1' + re.sub('^(?=[0-9])', chr(92) * 2, plain))})"
+        return (
+            f"regexp_replace({value}, {text(first)}, {text('$1' + re.sub('^(?=[0-9])', chr(92) * 2, plain))})"
+        )
     if re.fullmatch(pattern.fixed, ""):
         raise UntranslatableError("They differ on a pattern that matches nothing at all: write + for *.")
     return f"regexp_replace({value}, {text(found)}, {text(plain)})"

@@ -111,4 +111,7 @@ def _steps(zone: str, to_local: bool) -> list[tuple[int, int]]:
             tried = [min(last + 2**power, days[day + 1]) for last, day in zip(lasts, changes, strict=True)]
             found = zip(lasts, tried, offsets(tried), changes, strict=True)
             lasts = [new if offset == daily[day] else last for last, new, offset, day in found]
-    return [(_FIRST, daily[0]), *((last + 1, daily[day + 1]) for last, day in zip(lasts, changes, strict=True))]
+    return [
+        (_FIRST, daily[0]),
+        *((last + 1, daily[day + 1]) for last, day in zip(lasts, changes, strict=True)),
+    ]

@@ -57,7 +57,11 @@ def _window(
     label = label_of(name, arguments[:1])
     clause = f"{partition} ORDER BY {order or 'NULL'}"
     with naming("this window" if name == "aggregate" else label, node):
-        if node["exclude_clause"] != "NO_OTHER" or node.get("arg_orders") or name not in {*WINDOWS, "aggregate"}:
+        if (
+            node["exclude_clause"] != "NO_OTHER"
+            or node.get("arg_orders")
+            or name not in {*WINDOWS, "aggregate"}
+        ):
             raise UntranslatableError
         frame, counts_rows = _frame(node, columns, expressions)
         if name == "aggregate":
@@ -94,7 +98,9 @@ def limited(node: Node, child: Relation, order: str | None) -> Relation:
     skipped = offset.get("constant_integer", 0)
     last = skipped + limit.get("constant_integer", 0)
     over = f"OVER (ORDER BY {order})"
-    top = child.followed_by(f"ORDER BY {order} LIMIT {last + 1}").adding(f"row_number() {over}", f"rank() {over}")
+    top = child.followed_by(f"ORDER BY {order} LIMIT {last + 1}").adding(
+        f"row_number() {over}", f"rank() {over}"
+    )
     number, rank = top.columns[-2:]
     top = top.adding(f"max({number} IN ({skipped + 1}, {last + 1}) AND {rank} < {number}) OVER ()")
     top = top.stopping(top.columns[-1], _TIED.format("a LIMIT"))
