@@ -125,7 +125,10 @@ def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Proble
             key = model.datasets[subject.reads[0].dataset].shape.key
             tables = rehearsal.tables(subject.reads, subject.periods)
             guard(asked := Profiling(tables, method.query, checks, (), 0, key))
-            queries: dict[str | None, str | None] = {None: method.query, **{one.name: one.sql and f"SELECT {one.sql}" for one in checks}}
+            queries: dict[str | None, str | None] = {
+                None: method.query,
+                **{one.name: one.sql and f"SELECT {one.sql}" for one in checks},
+            }
             found = dict(_findings(asked, rehearsal.engine, rehearsal.folder)[::-1])
             for name, sql in queries.items():
                 refusal = found.get(name)
