@@ -29,8 +29,10 @@ def require(found, what):
 
 
 class Postgres:
-    def __init__(self, port):
+    def __init__(self, port, restart):
         self.port = port
+        self.restart = restart
+        """As after a crash."""
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
@@ -56,9 +58,10 @@ def postgres_server():
 
         call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
-        call("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+        starting = "pg_ctl", "-o", options, "-l", f"{folder}/log", "-w"
+        call(*starting, "start")
         try:
-            yield Postgres(port)
+            yield Postgres(port, lambda: call(*starting, "-m", "immediate", "restart"))
         finally:
             call("pg_ctl", "-m", "immediate", "stop")
 

@@ -13,7 +13,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.storage.backup_files import DATA, BackupReader, is_inside
-from mspp_dagster.storage.schema import outbox, runs
+from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.snapshots import open_snapshot
 from mspp_dagster.storage.store import Store, checksum
 from mspp_dagster.storage.vaults import sync_folder
@@ -21,7 +21,7 @@ from mspp_dagster.upkeep.backing_up import is_model_file
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 from mspp_dagster.upkeep.verifying import Verification, verification, wanted_files
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.epochs import end_held_runs
 
 NOT_HELD = "its file is not in the backup"
 
@@ -56,15 +56,8 @@ class Unpacked:
     def settle(self, model: Model) -> list[str]:
         """End what was under way when the backup was made. Returns warnings."""
         with open_snapshot(self.snapshot) as connection:
-            is_open, unheld = runs.c.state == "running", {"holder": None, "lease_until": None}
-            connection.execute(sa.update(runs).where(is_open).values(unheld))
-            ended = {
-                "state": "abandoned",
-                "ended": now(),
-                "error": "It was under way when the backup was made.",
-            }
-            connection.execute(sa.update(runs).where(is_open, ~runs.c.long_term).values(ended))
-            connection.execute(sa.update(outbox).values(unheld))
+            end_held_runs(connection, "It was under way when the backup was made.")
+            connection.execute(sa.update(outbox).values(holder=None, lease_until=None))
             waiting = connection.execute(sa.select(outbox).where(outbox.c.delivered.is_(None))).all()
             strange = [message for message in waiting if not _is_expected(model, message)]
             for message in strange:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.storage.schema import journal, state
+from mspp_dagster.storage.schema import journal, runs, state
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.records import read_open_runs
@@ -28,10 +28,19 @@ def require_same_epoch(seen: int, revision: int) -> None:
         )
 
 
-def require_idle(connection: sa.Connection) -> None:
+def require_idle(connection: sa.Connection, opening: str = "") -> None:
     for run in read_open_runs(connection):
         if run.holder is not None and not run.is_orphan:
-            raise RefusedError(f"{run} is running. Stop all work, mspp serve included, and try again.")
+            raise RefusedError(f"{opening}{run} is running. Try again once all work has ended.")
+
+
+def end_held_runs(connection: sa.Connection, why: str) -> None:
+    """Whoever held one can no longer commit it. An external process stays open, to be finished."""
+    is_open = runs.c.state == "running"
+    connection.execute(sa.update(runs).where(is_open).values(holder=None, lease_until=None))
+    connection.execute(
+        sa.update(runs).where(is_open, ~runs.c.long_term).values(state="abandoned", ended=now(), error=why)
+    )
 
 
 def note_upkeep(
