@@ -204,7 +204,17 @@ def test_help_imports_no_engine():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"duckdb", "sqlalchemy", "pandas", "dagster", "pydantic"}
+    engines = {"duckdb", "polars", "pyarrow", "numpy", "pandas", "pyspark", "sqlalchemy", "sqlglot"}
+    assert not imported & {
+        *engines,
+        "dagster",
+        "pydantic",
+        "jinja2",
+        "fastapi",
+        "starlette",
+        "celery",
+        "boto3",
+    }
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
