@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -60,6 +61,8 @@ class RuleCount(NamedTuple):
     """None if it was not counted, or not by these scopes."""
     is_used: bool
     """By the metric of the dimension in focus."""
+    time: datetime | None
+    """For a subject without a dataset: of the state of the data that was counted."""
 
 
 class Slice(NamedTuple):
@@ -119,8 +122,10 @@ class Drill:
             counts = by_key({rule: one.get((), Count(0, 0)) for rule, one in cells.items()})
         else:
             counts = by_key(self.assessed.assessment.outcome.totals)
+        parts, used = self.assessed.assessment.outcome.parts, metric.rules if metric else ()
+        times = {same_name(rule): datetime.fromisoformat(one.time) for one in parts if one.time for rule in one.totals}
         found = [
-            RuleCount(name, entry, counts.get(same_name(name)), bool(metric and name in metric.rules))
+            RuleCount(name, entry, counts.get(same_name(name)), name in used, times.get(same_name(name)))
             for name, entry in self.subject.entry.rules.items()
         ]
         return sorted(found, key=lambda one: (not one.is_used, -(one.tally.failed if one.tally else 0)))

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
 from itertools import islice
 from typing import NamedTuple
 
 from mspp_dagster.dq.notices import shown
+from mspp_dagster.dq.records import latest_of_period
 from mspp_dagster.dq.reporting import caveat_of
 from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.model.definitions import Collection
@@ -39,6 +41,8 @@ class Standing:
     """Whether a waiver covers all that falls short."""
     is_due: bool = False
     """Whether assessing it again would help."""
+    as_of: datetime | None = None
+    """With neither a dataset nor a period, the time of its oldest value."""
 
 
 def periods_with_data(supply: QualitySupply, board: Board, subject: Subject, asked: Periods) -> Iterator[str]:
@@ -83,7 +87,14 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
         caveat_of(board, item, has_failed),
         bool(faults) and all(one.waived for one in faults),
         is_due,
+        None if subject.reads or period else _as_of(supply, subject),
     )
+
+
+def _as_of(supply: QualitySupply, subject: Subject) -> datetime | None:
+    with supply.repository.reading() as connection:
+        latest = latest_of_period(connection, subject.key, "")
+    return min(latest.outcome.times.values(), default=latest.time) if latest else None
 
 
 def _value(grade: Grade) -> str:

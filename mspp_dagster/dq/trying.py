@@ -20,6 +20,7 @@ from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.storage.engine import Engine
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
+from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.inputs import Inputs
 from mspp_dagster.work.items import command
 from mspp_dagster.work.records import Head
@@ -75,9 +76,10 @@ def try_rules(
     )
     with (
         TemporaryDirectory(prefix="trial-", dir=store.folder) as folder,
-        closing(Engine(Path(folder), store.folder, share_of(model.settings))) as engine,
-        _limited(engine),
+        closing(Bench(store, Path(folder), share_of(model.settings))) as bench,
+        _limited(bench.engine),
     ):
+        engine = bench.engine
         found = profile(
             replace(asked, samples=part.stop, within=within) if rule else asked, engine, Path(folder)
         )

@@ -141,8 +141,15 @@ class Desk:
                     for one in records.read_corrections(changes.connection, **collection._asdict())
                     if one.stands
                 ]
+                if seen is not None and {str(one.id) for one in standing} != self._applied(collection):
+                    raise RefusedError(f"{collection} has just been corrected. Look at it, and try again.")
                 added += records.add_corrections(changes, collection, _effective(own, standing))
         return added
+
+    def _applied(self, collection: Collection) -> set[str]:
+        """The numbers of the corrections that the version in place has."""
+        notes = self._ledger.board.heads[collection].deliveries
+        return set(notes.get(records.CORRECTIONS + collection.dataset, "").split())
 
     def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
         with self._ledger.transaction() as changes:

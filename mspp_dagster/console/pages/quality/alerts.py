@@ -5,14 +5,13 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.rendering import Slice, counted
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 
 routes = Routes()
-
-Text = Annotated[str, Form()]
 
 
 @routes.get("/quality/alerts", Right.VIEW)
@@ -65,7 +64,7 @@ def waive(
     [waiver] = visit.project.dq.waive(
         visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen
     )
-    return visit.redirect(back, f"Version {waiver.version} is let through. The next update builds on it.")
+    return visit.redirect(back, f"{waiver.subject} no longer holds up version {waiver.version} of {waiver.dataset}.")
 
 
 @routes.post("/quality/unwaive", Right.APPROVE)

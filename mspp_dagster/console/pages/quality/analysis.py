@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import Form, Query
+from fastapi import Query
 from starlette.responses import Response
 
+from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.pages.quality.trends import trend_chart
-from mspp_dagster.console.pages.quality.views import SPANS, View
+from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
@@ -45,21 +46,34 @@ class Analysis:
     periods: list[str]
     standing: Standing
     waiver: Waiver | None
+    error: str | None
+    """Of the last assessment, if it failed. It may quote records."""
     findings: Findings | None
+
+
+def _period(project: Project, subject: Subject, periods: list[str], asked: str) -> str:
+    """By default the latest. A link for a quarter leads to the latest of its months."""
+    if not any(periods) and subject.periods is None:
+        return ""
+    if asked == NO_PERIOD or (asked and asked in periods):
+        return asked
+    [[latest]] = project.dq.overview(subject.name, period=asked or None)
+    return latest.period or asked
 
 
 def _analysis(project: Project, view: View) -> Analysis:
     dq = project.dq
     subject = dq.subject(view.name)
     periods = dq.periods(subject.name)
-    if view.period and subject.periods is None and periods in ([], [""]):
-        view = replace(view, period="")
-    view = replace(view, name=subject.name, period=view.period or next(reversed(periods), ""))
-    standing = dq.standing(subject.name, view.period, view.context)
-    waiver = next(iter(dq.waivers(subject.name, view.period)), None)
-    drill = dq.drill(subject.name, view.period, view.focus) if view.period in periods else None
+    view = replace(view, name=subject.name, period=_period(project, subject, periods, view.period))
+    standing = dq.standing(subject.name, view.when, view.context)
+    waiver = next(iter(dq.waivers(subject.name, view.when)), None)
+    drill = dq.drill(subject.name, view.when, view.focus) if view.when in periods else None
+    has_failed = drill and drill.assessed.assessment.outcome.failure
+    runs = project.log(f"assess {subject.name}", view.when or None) if has_failed else []
+    error = next((one.error for one in runs if one.error), None)
     if drill is None:
-        return Analysis(subject, view, periods, standing, waiver, None)
+        return Analysis(subject, view, periods, standing, waiver, error, None)
     chosen = drill.chosen
     view = replace(
         view,
@@ -68,22 +82,20 @@ def _analysis(project: Project, view: View) -> Analysis:
         by=drill.by or "",
         within=tuple(drill.within.items()),
     )
-    recent = periods[-view.last :]
-    if view.period not in recent:
-        recent = periods[: periods.index(view.period) + 1][-view.last :]
-    points = dq.trend(
-        subject.name, [one for one in recent if bool(one) == bool(view.period)], view.focus, view.last
-    )
+    alike = [one for one in periods if bool(one) == bool(view.when)]
+    if view.when not in (recent := alike[-view.last :]):
+        recent = alike[: alike.index(view.when) + 1][-view.last :]
+    points = dq.trend(subject.name, recent, view.focus, view.last)
     findings = Findings(
         drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points
     )
-    return Analysis(subject, view, periods, standing, waiver, findings)
+    return Analysis(subject, view, periods, standing, waiver, error, findings)
 
 
 def _failing(visit: Visit, view: View, page: int, search: bool) -> Failing:
     def ask(project: Project) -> Failing:
         part = range((page - 1) * _ROWS, page * _ROWS)
-        return project.dq.failing(view.name, view.rule, view.period, dict(view.within), part, search=search)
+        return project.dq.failing(view.name, view.rule, view.when, dict(view.within), part, search=search)
 
     # A search reads all the data, and nobody else must wait for that.
     return ask(visit.project) if search else visit.remembered(("quality records", view, page), ask)
@@ -131,9 +143,9 @@ def subject(
 @routes.post("/quality/assess", Right.RUN)
 def assess(
     visit: Visit,
-    name: Annotated[str, Form()],
-    period: Annotated[str, Form()] = "",
-    back: Annotated[str, Form()] = "/quality",
+    name: Text,
+    period: Text = "",
+    back: Text = "/quality",
 ) -> Response:
     task = visit.start(
         f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, period or None)

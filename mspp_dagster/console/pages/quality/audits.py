@@ -4,7 +4,7 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
-from mspp_dagster.console.pages.quality.views import View
+from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
@@ -92,5 +92,5 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, View(name, period).link())
     notes = " ".join(one.note for one in task.result.messages if one.note)
-    stored = task.result.messages[0].period or ""
+    stored = task.result.messages[0].period or NO_PERIOD
     return visit.redirect(View(name, stored).link(), f"The audit is stored and assessed. {notes}")

@@ -42,6 +42,15 @@ class Part(BaseModel):
         """What its fields say. A key whose value is empty is left out of the model."""
         raise NotImplementedError
 
+    def check(self) -> None:
+        """Raises unless what it and its parts were written as can be read."""
+        if self.written is not None:
+            self._fields(self.written)
+        for field in vars(self).values():
+            for part in field if isinstance(field, list) else ():
+                if isinstance(part, Part):
+                    part.check()
+
     def value(self) -> Any:
         """As it goes into the model."""
         was = {} if self.written is None else self.of(self.name, self.written)._keys()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Form, Request
 from starlette.datastructures import FormData
 
 from mspp_dagster.console.tasks import Task
@@ -18,6 +18,7 @@ async def _fields(request: Request) -> FormData:
 
 
 Fields = Annotated[FormData, Depends(_fields)]
+Text = Annotated[str, Form()]
 
 
 def named(fields: Mapping[str, object], prefix: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from fastapi import Form
 from starlette.datastructures import FormData
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
+from mspp_dagster.console.pages.quality.forms import Fields, Text, named, refusal_of, status_of
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit, local_path
 from mspp_dagster.control.corrections.applying import shown
@@ -29,7 +29,6 @@ def _page(
         record=record,
         subject=visit.project.dq.subject(query["subject"]) if "subject" in query else None,
         rule=query.get("rule"),
-        title=record_name(record.key),
         back=local_path(query.get("back", "/quality")),
         typed=typed,
         error=error,
@@ -78,3 +77,9 @@ def correct(
     return visit.redirect(
         back, f"Corrected {record_name(key)}: {changes}. What is built from it waits for an update."
     )
+
+
+@routes.post("/quality/record/withdraw", Right.RUN)
+def withdraw(visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality") -> Response:
+    task = visit.start("Withdraw the correction", lambda project: project.withdraw(correction, reason=reason))
+    return visit.follow(task, back)

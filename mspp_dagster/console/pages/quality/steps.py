@@ -1,7 +1,7 @@
 """The wizard's state, which travels in its form, and what its fields and buttons do to it."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from starlette.datastructures import FormData
@@ -20,7 +20,7 @@ _BROKEN = "The form is not as the wizard made it. Open the wizard again."
 
 class State(BaseModel):
     draft: Draft
-    step: str = "data"
+    step: Literal["data", "rules", "dimensions", "review"] = "data"
     offers: list[Offer] = []
     removes: bool = False
     """Whether the review is of taking the subject out of the model."""
@@ -37,9 +37,16 @@ class State(BaseModel):
                     holder[key] = list(dict.fromkeys(filter(None, fields.getlist("draft.scopes"))))
                 elif holder[key] != (text := text.replace("\r\n", "\n")):
                     holder[key] = text.strip() if key == "name" else text
-            return State.model_validate(data)
-        except (LookupError, TypeError, ValueError):
+            state = State.model_validate(data)
+            state.draft.check()
+            return state
+        except (AttributeError, LookupError, TypeError, ValueError):
             raise UsageError(_BROKEN) from None
+
+    def go(self, step: str, removes: bool = False) -> "State":
+        if step not in STEPS:
+            raise UsageError(_BROKEN)
+        return self.model_copy(update={"step": step, "removes": removes, "offers": []})
 
     def add(self, path: list[str]) -> None:
         if (parts := self._parts(path)) is self.draft.dimensions:

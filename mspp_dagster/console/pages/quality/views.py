@@ -11,6 +11,8 @@ from mspp_dagster.dq.drilling import Focus
 
 SPANS = (12, 36, 120)
 """How many periods a trend can cover."""
+NO_PERIOD = "none"
+"""Asks for results without a period, of a subject that may also have some with one."""
 _SCOPE = "in."
 
 
@@ -34,6 +36,11 @@ class View:
         period, context, dimension, rule, by = texts
         last = next((one for one in SPANS if str(one) == query.get("last")), SPANS[0])
         return View(name, period, context, dimension, rule, by, last, tuple(within.items()))
+
+    @property
+    def when(self) -> str:
+        """The period as the verbs take it."""
+        return "" if self.period == NO_PERIOD else self.period
 
     @property
     def focus(self) -> Focus:

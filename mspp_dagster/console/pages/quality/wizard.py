@@ -45,10 +45,10 @@ def step(visit: Visit, fields: Fields) -> Response:
     draft.name = draft.name or (draft.judged and f"{draft.judged}_records")
     try:
         match verb, path:
-            case "go", [name] if name in STEPS:
-                state.step, state.removes = name, False
+            case "go", [name]:
+                state = state.go(name)
             case "drop", []:
-                state.step, state.removes = "review", True
+                state = state.go("review", removes=True)
             case "add", _:
                 state.add(path)
                 shown["added"] = ".".join(path)
@@ -115,6 +115,9 @@ def _trial(visit: Visit, draft: Draft, rule: RulePart | None) -> object:
 
 def _proposal(editor: Editor, state: State) -> Proposal:
     draft = state.draft
+    now = editor.outline.entries["quality"].get(draft.name)
+    if draft.seen is not None and now and now.value == draft.written:
+        draft.seen = editor.outline.mark(now.file)  # Others may have edited the rest of its file.
     entry = None if state.removes else draft.value()
     return editor.propose("quality", draft.name, entry, new=draft.seen is None, seen=draft.seen)
 
@@ -136,8 +139,10 @@ def _columns(project: Project, dataset: str) -> dict[str, str]:
 
 
 def _page(visit: Visit, state: State, error: MsppError | None = None, **shown: Any) -> Response:
-    draft, model = state.draft, visit.project.model()
-    has_columns = state.step == "rules" and draft.judged in model.datasets and not draft.query.strip()
+    draft, datasets = state.draft, set[str]()
+    with suppress(ModelError):  # Someone else's mistake must not cost the draft.
+        datasets.update(visit.project.model().datasets)
+    has_columns = state.step == "rules" and draft.judged in datasets and not draft.query.strip()
     return visit.page(
         "quality/wizard.html",
         status_of(error),
@@ -145,7 +150,7 @@ def _page(visit: Visit, state: State, error: MsppError | None = None, **shown: A
         draft=draft,
         steps=STEPS,
         error=error,
-        datasets=sorted({*model.datasets, draft.judged} - {""}),
+        datasets=sorted({*datasets, draft.judged} - {""}),
         columns=_columns(visit.project, draft.judged) if has_columns else {},
         unused=unused_rules(draft),
         **{"added": "", "told": "", "trials": {}, "whole": None, "proposal": None} | shown,
