@@ -23,6 +23,7 @@ from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.renames.following import follow_renames
 from mspp_dagster.session import Session, Validation, deliver_outbox, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
@@ -369,7 +370,8 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         return self._repositories[setting]
 
     def _history(self, model: Model) -> History:
-        return History(self._repository(model))
+        follow_renames(model, repository := self._repository(model), self.actor)
+        return History(repository)
 
     def reader(self, store: Store) -> "Engine":
         from mspp_dagster.storage.engine import Engine

@@ -21,6 +21,7 @@ from mspp_dagster.model.memory import share_of, workers_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.renames.following import follow_renames
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work import chat, outbox
@@ -123,6 +124,7 @@ class Session:
         store: Store | None = None,
     ) -> None:
         """`visitors` are the projects that are reading this one."""
+        follow_renames(model, repository, actor)
         self.model = model = with_imported(model, repository)
         self.repository = repository
         self.actor = actor

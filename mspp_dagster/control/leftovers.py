@@ -24,5 +24,5 @@ def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
     for name in sorted(dropped):
         yield (
             f"{name} has accepted or archival data, but is no longer in the model. Its data is kept "
-            "under that name. A renamed dataset starts afresh, without its approvals."
+            f"under that name. If it was renamed, give the new dataset renamed_from: {name}."
         )

@@ -145,6 +145,7 @@ def resolve_dataset(
         optional=entry.optional,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),
         group=entry.group,
+        renamed_from=tuple(entry.renamed_from),
         owners=tuple(owners if entry.owners is None else entry.owners),
         column_notes={column: form.description for column, form in entry.columns.items()},
     )

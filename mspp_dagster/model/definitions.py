@@ -84,6 +84,7 @@ class Dataset:
     group: str | None = None
     owners: tuple[str, ...] = ()
     column_notes: Mapping[str, str] = field(default_factory=dict)
+    renamed_from: tuple[str, ...] = ()
 
     @property
     def frequency(self) -> Frequency | None:

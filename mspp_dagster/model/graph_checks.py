@@ -1,5 +1,6 @@
 """Checks of the model as a whole: writers and the reach of reads."""
 
+import re
 from collections.abc import Collection as Names
 from collections.abc import Iterator
 from itertools import combinations
@@ -8,7 +9,7 @@ from mspp_dagster.errors import Problem
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, TableOrigin
 from mspp_dagster.model.periods import Span
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.model.reads import Read
+from mspp_dagster.model.reads import NAME, Read
 
 
 def check_writers(model: Model, excused: Names[str]) -> Iterator[Problem]:
@@ -53,6 +54,24 @@ def _origin_fault(dataset: Dataset, writer: Process, writers: list[Process]) -> 
             "external."
         )
     return None
+
+
+def check_renames(model: Model) -> Iterator[Problem]:
+    """A history goes to one dataset."""
+    heirs: dict[str, str] = {}
+    for name, dataset in model.datasets.items():
+        for old in dataset.renamed_from:
+            if not re.fullmatch(NAME, old):
+                fault = "that is not the name of a dataset"
+            elif old in model.datasets:
+                fault = f"{old} is still a dataset. Remove one of the two"
+            elif heirs.setdefault(old, name) != name:
+                fault = f"so is {heirs[old]}. Only one can have its history"
+            else:
+                continue
+            yield (dataset.place / "renamed_from").problem(
+                f"dataset {name} is renamed from {old}, but {fault}."
+            )
 
 
 def check_publications(model: Model) -> Iterator[Problem]:

@@ -99,6 +99,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         model = replace(model, workflows=resolve_workflows(entries, problems))
     problems += graph_checks.check_writers(model, doubtful)
     problems += graph_checks.check_publications(model)
+    problems += graph_checks.check_renames(model)
     problems += graph_checks.check_reach(model)
     problems += check_cycles(model)
     problems += _check_cluster(entries, files.root)

@@ -80,6 +80,7 @@ class DatasetEntry(Entry):
         description="It is overdue without a version this long after the period ends or, like -5d, before.",
     )
     optional: bool = Field(default=False, description="Whether its file may be absent.")
+    renamed_from: Texts = Field(default=[], description="Its earlier name, whose history it takes over.")
 
 
 Settings = dict[str, dict[str, Text]]

@@ -1,0 +1,1 @@
+"""Lets the history of a dataset follow it to a new name."""
