@@ -33,6 +33,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.production
 	$(BIN)/python -m benchmarks.linkage
 	$(BIN)/python -m benchmarks.warehouse
+	$(BIN)/python -m benchmarks.faults
 
 # Pins what is installed now.
 constraints:
