@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mspp_dagster.control import code_checks, publications
+from mspp_dagster.control.doubts import doubts_raised
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.supply import ProcessSupply
 from mspp_dagster.dq.catalogue import with_imported
@@ -213,6 +214,7 @@ class Session:
         finally:
             for supply in self._supplies:
                 supply.conclude()
+        report.warnings += doubts_raised(self.plan, self.board, items, report)
         return self.concluded(report)
 
     def concluded(self, report: Report) -> Report:

@@ -1,15 +1,18 @@
 """What speaks against relying on a current collection: its quality, or that of what it is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from mspp_dagster.control.impact import trace_impact
 from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
-from mspp_dagster.model.statuses import QUALITY, SOURCE_DEFAULTS, is_quality
+from mspp_dagster.model.statuses import QUALITY, SOURCE_DEFAULTS, UNDEFINED, is_quality, severity
 from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.items import Obstacle
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.reports import Report
 
 _MOST = 5
 
@@ -27,7 +30,10 @@ class Doubts:
         if not model.judges or not board.is_current([collection]):
             return []
         own = grades.objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY], advise=False)
-        return [*filter(None, [own])] + [
+        return [*filter(None, [own]), *self.inherited(collection)]
+
+    def inherited(self, collection: Collection) -> list[Obstacle]:
+        return [
             found._replace(reason=f"{collection} is built from {source}, and {found.reason}")
             for source, found in self._upstream(collection)
         ]
@@ -41,7 +47,9 @@ class Doubts:
             if unknown := [source for source in sources if source not in self._behind]:
                 pending += unknown
             elif pending.pop() not in self._behind:
-                found = dict(chain(self._unfit(nearest, sources), *map(self._behind.__getitem__, sources)))
+                found = dict(
+                    chain(self._unfit(nearest, set(sources)), *map(self._behind.__getitem__, sources))
+                )
                 self._behind[nearest] = list(islice(found.items(), _MOST))
         return self._behind[asked]
 
@@ -54,7 +62,7 @@ class Doubts:
         return [source for source in item.inputs if used.get(source, 0) == self._board.version(source)]
 
     def _unfit(
-        self, collection: Collection, sources: list[Collection]
+        self, collection: Collection, sources: set[Collection]
     ) -> Iterator[tuple[Collection, Obstacle]]:
         """The sources that its process would refuse today.
 
@@ -70,3 +78,21 @@ class Doubts:
                         )
                     ):
                         yield source, found
+
+
+def doubts_raised(plan: Plan, board: Board, items: Sequence[Item], report: Report) -> list[str]:
+    """A warning, if a command has condemned the source of current data, or has approved data that has one."""
+    if not plan.model.judges:
+        return []
+    ran = {(one.process, one.period or ""): one.quality for one in report.ran}
+    condemned, touched = list[Collection](), list[Collection]()
+    for item in (one for one in items if (one.name, one.period) in ran):
+        if (quality := ran[item.name, item.period]) and severity(quality) >= severity(UNDEFINED):
+            condemned += item.inputs[:1]
+        elif isinstance(item, ProcessItem) and item.process.kind == "virtual":
+            touched += item.locks()
+    touched += [Collection(one.dataset, one.period or "") for one in trace_impact(plan, board, condemned)]
+    doubts = Doubts(plan, board)
+    found = [doubt for one in touched if board.is_current([one]) for doubt in doubts.inherited(one)[:1]]
+    more = f" There is such a doubt about {len(found) - 1:,} more." * (len(found) > 1)
+    return [f"{doubt.reason}. It stays current.{more}" for doubt in found[:1]]

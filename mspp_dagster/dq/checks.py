@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, Problem, suggest
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods import Period, each_period
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.subjects import Subject
 
@@ -14,6 +14,8 @@ def rule_problems(model: Model) -> Iterator[Problem]:
     methods = Methods(model)
     for subject in (one for one in model.subjects.values() if one.reads):
         try:
+            for period in each_period(subject.periods):  # A template can fail in one period alone.
+                methods.of(subject, period)
             method = methods.of(subject, first_period(subject))
         except ModelError as error:
             yield from error.problems

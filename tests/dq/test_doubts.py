@@ -48,7 +48,9 @@ def test_a_lookup_that_cannot_be_loaded_holds_back_an_update_too_unless_it_is_pi
 def test_why_and_show_tell_of_a_source_that_has_since_turned_critical(built):
     assert built.project.why("summary", "2024-01")[0].doubts == []
     built.write("codes.csv", "code\nB\n")
-    built.project.update()
+    (warning,) = built.project.update().warnings
+    assert warning.startswith("total 2024-01 is built from sales 2024-01, and the quality")
+    assert warning.endswith("It stays current. There is such a doubt about 5 more.")
     doubt = (
         "summary 2024-01 is built from sales 2024-01, and the quality of sales 2024-01 is critical: "
         "the accuracy of Sales records is 0"
@@ -62,6 +64,23 @@ def test_why_and_show_tell_of_a_source_that_has_since_turned_critical(built):
 
     built.project.dq.waive("sales", "2024-01", reason="The list is wrong")
     assert [len(one.doubts) for one in built.project.why("summary")] == [0, 1, 1]
+
+
+def test_approving_what_was_built_from_such_a_source_warns(built):
+    built.edit("quality:", "  approve: {kind: virtual, sets: {summary: {acceptance: accepted}}}\nquality:")
+    assert built.project.run("approve", "2024-02").warnings == []
+    built.write("codes.csv", "code\nB\n")
+    built.project.update()
+    assert "summary 2024-01 is built from sales 2024-01" in built.cli("run", "approve", "-p", "2024-01").err
+
+
+def test_a_rules_template_that_fails_in_one_period_is_an_error_and_no_crash(folder):
+    project = survey(folder)
+    folder.edit("code IN (SELECT code FROM codes)", '"id > {{ 1 // (period.month - 2) }} - 9"')
+    assert "ZeroDivisionError" in project.validate().errors[0].message
+    output = folder.cli("update")
+    assert (output.code, "ZeroDivisionError" in output.err) == (2, True)
+    assert folder.status("sales", "2024-02").quality == "undefined"
 
 
 def test_a_process_that_may_read_critical_data_raises_no_doubt(built):
