@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from mspp_dagster.control.status import Status
     from mspp_dagster.control.vintages import Revisions
     from mspp_dagster.dq.proposing import Proposed
+    from mspp_dagster.model.definitions import Collection
     from mspp_dagster.session import Validation
     from mspp_dagster.trials import Trial
+    from mspp_dagster.verbs.deliveries import Delivery
     from mspp_dagster.work.reports import Report
 
 Document = dict[str, Any]
@@ -89,8 +91,17 @@ def report(done: "Report") -> Document:
 
 
 def trial(tried: "Trial") -> Document:
-    held = [{"dataset": one.dataset, "period": one.period or None} for one in tried.held_back]
+    held = _collections(tried.held_back)
     return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
+
+
+def delivery(done: "Delivery", with_trial: bool) -> Document:
+    named = {"changed": _collections(done.changed), "held_back": _collections(done.held_back)}
+    return _fields(done) | named | {"trial": trial(done.trial) if with_trial else None}
+
+
+def _collections(found: Iterable["Collection"]) -> list[Document]:
+    return [{"dataset": one.dataset, "period": one.period or None} for one in found]
 
 
 def diffs(found: Sequence["Diff"]) -> list[Document]:

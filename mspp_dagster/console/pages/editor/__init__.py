@@ -1,5 +1,5 @@
-"""The editor of the model."""
+"""The editor: forms for the model's entries, and its files as text."""
 
-from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.pages.editor import changing, listing
 
-ROUTES: list[Routes] = []
+ROUTES = [listing.routes, changing.routes]

@@ -1,0 +1,171 @@
+"""The API's description of itself: OpenAPI, and a page and a reference that are made from that."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.responses import Response
+
+from mspp_dagster.console.api import shapes
+from mspp_dagster.console.api.answers import answer
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+
+Json = dict[str, Any]
+
+NOT_OFFERED = {
+    "demo": "It makes a project, and a server serves one that exists.",
+    "init": "It makes a project, and a server serves one that exists.",
+    "serve": "It is the server.",
+    "restore": "It replaces the repository, with the users, under the running server.",
+    "move": "It moves the repository from under the running server.",
+    "user": "No right covers accounts, so that a token that leaks cannot make others.",
+}
+"""The commands that have no route, and why."""
+
+_FORM = "multipart/form-data"
+_HEALTH = {
+    "tags": ["Upkeep"],
+    "summary": "health",
+    "operationId": "health",
+    "description": "200 while the server answers and reaches its repository, else 503.",
+    "security": [],
+    "responses": {
+        "200": {"description": "Done."},
+        "503": {"description": "The repository cannot be reached."},
+    },
+}
+_RESPONSES = {
+    "default": {"model": shapes.Error, "description": "Refused or failed. Work that ran gives its result."}
+}
+_STARTED = {
+    "description": "The task goes on.",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Task"}}},
+}
+
+
+def openapi(calls: Sequence[Routes]) -> Json:
+    app = FastAPI(title="mspp-dagster", version=version("mspp-dagster"))
+    for one in (one for routes in calls for one in routes):
+        options: dict[str, Any] = one.options | {
+            "responses": one.options["responses"] | _RESPONSES,
+            "openapi_extra": {"x-right": one.right.value, **one.options.get("openapi_extra", {})},
+        }
+        app.add_api_route(one.path, one.handler, methods=[one.method], response_model=None, **options)
+    document = app.openapi()
+    for operation in (one for methods in document["paths"].values() for one in methods.values()):
+        if any(one["name"] == "wait" for one in operation.get("parameters", ())):
+            operation["responses"]["202"] = _STARTED
+        # FastAPI does not notice the files within a form's model.
+        content = operation.get("requestBody", {}).get("content", {})
+        if form := content.pop("application/x-www-form-urlencoded", None):
+            content[_FORM] = form
+    document["paths"]["/api/health"] = {"get": _HEALTH}
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return document | {"security": [{"token": []}]}
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    place: str
+    type: str
+    is_required: bool
+    description: str
+
+
+@dataclass(frozen=True)
+class Operation:
+    id: str
+    method: str
+    path: str
+    right: str | None
+    description: str
+    is_task: bool
+    arguments: list[Argument]
+    fields: list[str]
+    """Of the answer, or of each of its rows."""
+
+
+def operations(document: Json) -> dict[str, list[Operation]]:
+    """By topic."""
+
+    def resolved(schema: Json) -> Json:
+        schema = next((one for one in schema.get("anyOf", ()) if one.get("type") != "null"), schema)
+        return (
+            document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+            if "$ref" in schema
+            else schema
+        )
+
+    def kind(schema: Json) -> str:
+        schema = resolved(schema)
+        if "items" in schema:
+            return f"list of {kind(schema['items'])}"
+        is_file = "contentMediaType" in schema or schema.get("format") == "binary"
+        return "file" if is_file else " | ".join(schema.get("enum", ())) or schema.get("type", "any")
+
+    def arguments(operation: Json) -> Iterator[Argument]:
+        for one in sorted(operation.get("parameters", ()), key=lambda one: not one["required"]):
+            yield Argument(
+                one["name"], one["in"], kind(one["schema"]), one["required"], one.get("description", "")
+            )
+        for media, content in operation.get("requestBody", {}).get("content", {}).items():
+            body = resolved(content.get("schema", {}))
+            for name, one in body.get("properties", {}).items():
+                place, is_required = "form" if media == _FORM else "JSON", name in body.get("required", ())
+                yield Argument(name, place, kind(one), is_required, one.get("description", ""))
+
+    topics: dict[str, list[Operation]] = {}
+    for path, methods in document["paths"].items():
+        for method, one in methods.items():
+            gives = resolved(
+                one["responses"]["200"].get("content", {}).get("application/json", {}).get("schema", {})
+            )
+            topics.setdefault(one["tags"][0], []).append(
+                Operation(
+                    *(one["operationId"], method.upper(), path, one.get("x-right")),
+                    description=" ".join(one["description"].split()),
+                    is_task=method == "post" and "202" in one["responses"],
+                    arguments=list(arguments(one)),
+                    fields=list(resolved(gives.get("items", gives)).get("properties", ())),
+                )
+            )
+    return topics
+
+
+def reference(document: Json) -> str:
+    """The last part of docs/api.md."""
+    lines = []
+    for topic, found in operations(document).items():
+        lines += [f"### {topic}", "", "| Call | Right | Arguments | What it does |", "|---|---|---|---|"]
+        for one in found:
+            given = [each for each in one.arguments if each.place in ("query", "JSON", "form")]
+            names = [
+                f"**`{each.name}`**" if each.is_required else f"`{each.name}`"
+                for each in given
+                if not (one.is_task and each.name == "wait")
+            ]
+            notes = ["task"] * one.is_task + ["form"] * any(each.place == "form" for each in given)
+            call = f"`{one.method} {one.path}`" + f" ({', '.join(notes)})" * bool(notes)
+            lines.append(f"| {call} | {one.right or 'none'} | {', '.join(names)} | {one.description} |")
+        lines.append("")
+    lines += ["### Commands without a route", "", "| Command | Why |", "|---|---|"]
+    return "\n".join([*lines, *(f"| `mspp {name}` | {why} |" for name, why in NOT_OFFERED.items()), ""])
+
+
+def routes_about(calls: Sequence[Routes]) -> Routes:
+    routes, document = Routes(), cache(lambda: openapi(calls))
+
+    @routes.get("/api/openapi.json", Right.VIEW)
+    def as_json() -> Response:
+        return answer(document())
+
+    @routes.get("/api", Right.VIEW)
+    def as_page(visit: Visit) -> Response:
+        return visit.page("api.html", topics=operations(document()), not_offered=NOT_OFFERED)
+
+    return routes

@@ -1,0 +1,90 @@
+"""Answers that no verb has a class for. A test holds real answers against these."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from mspp_dagster.errors import Problem
+from mspp_dagster.model.statuses import Timeliness
+from mspp_dagster.work.reports import Failed
+
+Rows = list[dict[str, Any]]
+
+
+@dataclass
+class Error:
+    error: str
+    errors: list[Problem] | None = None
+
+
+@dataclass
+class Step:
+    name: str
+    share: float | None
+    text: str
+
+
+@dataclass
+class Task:
+    id: str
+    title: str
+    actor: str
+    created: datetime
+    state: Literal["queued", "running", "done", "failed", "stopped"]
+    total: int
+    settled: int
+    running: list[Step]
+    error: str | None
+    result: str
+
+
+@dataclass
+class Status:
+    """Your own statuses are further fields."""
+
+    dataset: str
+    period: str | None
+    timeliness: Timeliness
+    acceptance: str
+    quality: str
+    held_back: bool
+    overdue: bool
+    absent: str | None
+    waived: bool
+    version: int | None
+    rows: int | None
+
+
+@dataclass
+class Ran:
+    process: str
+    period: str | None
+    changed: bool | None
+
+
+@dataclass
+class Waiting:
+    process: str
+    period: str | None
+    reason: str
+    next: str | None
+
+
+@dataclass
+class Work:
+    ran: list[Ran]
+    failed: list[Failed]
+    waiting: list[Waiting]
+
+
+@dataclass
+class Validation:
+    valid: bool
+    errors: list[Problem]
+    warnings: list[Problem]
+
+
+@dataclass
+class User:
+    name: str
+    rights: list[str]

@@ -1,0 +1,168 @@
+"""Changing an entry or a file: first a check that shows the impact, then the saving of just that."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.editor.fields import Posted
+from mspp_dagster.console.pages.editor.forms import FORMS, OTHER, REQUIREMENTS, Form
+from mspp_dagster.console.pages.editor.written import parties, seen
+from mspp_dagster.console.rendering import counted, url
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit, Visiting
+from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.verbs.editing import Editor, Proposal
+
+routes = Routes()
+
+
+async def _posted(request: Request) -> Posted:
+    async with request.form(max_fields=50_000, max_part_size=60_000_000) as form:
+        return {name: [one for one in form.getlist(name) if isinstance(one, str)] for name in form}
+
+
+Sent = Annotated[Posted, Depends(_posted)]
+
+
+def _one(form: Posted, name: str) -> str:
+    return (form.get(name) or [""])[-1]
+
+
+@dataclass
+class Attempt:
+    """How far a posted form got. What was typed stays on the page whatever went wrong."""
+
+    proposal: Proposal | None = None
+    trouble: str = ""
+    ticket: str = ""
+    """Stands for the very change and impact that are shown, on the file as it is now."""
+    is_saved: bool = False
+
+    @property
+    def status(self) -> int:
+        return 422 if self.trouble or (self.proposal and self.proposal.errors) else 200
+
+
+def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> Attempt:
+    attempt = Attempt()
+    try:
+        proposal = attempt.proposal = propose()
+        attempt.ticket = sha256(repr((proposal.mark, proposal.diff, proposal.effects)).encode()).hexdigest()
+        if _one(form, "mark") not in ("", proposal.mark):
+            attempt.trouble = (
+                f"{proposal.file} was changed by someone else meanwhile, so nothing was saved. "
+                "This is what your change would do to the file as it is now."
+            )
+        elif _one(form, "do").startswith("save") and proposal.can_be_saved:
+            if _one(form, "ticket") == attempt.ticket:
+                editor.save(proposal, _one(form, "comment").strip())
+                attempt.is_saved = True
+            else:
+                attempt.trouble = (
+                    "Nothing was saved yet: the change or its impact differs from what was shown."
+                )
+    except MsppError as error:
+        attempt.trouble = str(error)
+    return attempt
+
+
+def _saved(visit: Visiting, proposal: Proposal, show: str) -> Response:
+    stale = sum(one.effect.endswith("out_of_date") for one in proposal.effects or ())
+    message = f"Saved {proposal.what}{' in ' * bool(proposal.what)}{proposal.file}."
+    message += f" That leaves {counted(stale, 'collection')} to be updated." * bool(stale)
+    return visit.redirect(url("/editor", show=show), message)
+
+
+def _entry_page(visit: Visiting, form: Form, name: str | None, sent: Posted, attempt: Attempt) -> Response:
+    model = seen(visit)
+    written = model.outline.section(form.section).get(name or "")
+    if sent:
+        base = _base(sent)
+        states = form.posted(sent, base)
+    else:
+        base = {} if name is None else model.outline.entry(form.section, name).value
+        states = form.states(base)
+    mark = model.outline.mark(written.file) if written else ""
+    return visit.page(
+        "editor/entry.html",
+        attempt.status,
+        form=form,
+        name=name,
+        written=written,
+        model=model,
+        states=states,
+        other=OTHER,
+        base=json.dumps(base),
+        parties=parties(base, states.get("requires", []), model.statuses) if form is REQUIREMENTS else [],
+        mark=(attempt.proposal.mark if attempt.proposal else _one(sent, "mark") or mark) * (name is not None),
+        typed={key: _one(sent, key) for key in ("new", "into", "comment")},
+        is_removal=_one(sent, "do").endswith("removal"),
+        attempt=attempt,
+    )
+
+
+def _base(sent: Posted) -> Any:
+    try:
+        return json.loads(_one(sent, "base"))
+    except (ValueError, RecursionError):
+        raise UsageError("The form came incomplete. Open it again.") from None
+
+
+def _declare(form: Form) -> None:
+    @routes.get(f"/editor/{form.name}", Right.EDIT)
+    def show(visit: Visit, name: str | None = None) -> Response:
+        """Without a name, for a new entry."""
+        return _entry_page(visit, form, name or "" if form is REQUIREMENTS else name, {}, Attempt())
+
+    @routes.post(f"/editor/{form.name}", Right.EDIT)
+    def change(visit: Visit, sent: Sent, name: str | None = None) -> Response:
+        editor, base = visit.project.editor, _base(sent)
+
+        def propose() -> Proposal:
+            if name is None:
+                entry = form.applied(form.posted(sent, base), base, {})
+                return editor.propose(
+                    form.section, _one(sent, "new").strip(), entry, new=True, file=_one(sent, "into")
+                )
+            if _one(sent, "do").endswith("removal"):
+                return editor.propose(form.section, name, None)
+            present = editor.outline.entry(form.section, name).value
+            return editor.propose(form.section, name, form.applied(form.posted(sent, base), base, present))
+
+        attempt = _attempt(editor, sent, propose)
+        if attempt.proposal and attempt.is_saved:
+            return _saved(visit, attempt.proposal, form.name if form is REQUIREMENTS else form.section)
+        return _entry_page(visit, form, name, sent, attempt)
+
+
+for _form in FORMS.values():
+    _declare(_form)
+
+
+def _file_page(visit: Visiting, name: str, text: str, mark: str, sent: Posted, attempt: Attempt) -> Response:
+    typed = {"comment": _one(sent, "comment")}
+    return visit.page(
+        "editor/file.html", attempt.status, name=name, text=text, mark=mark, typed=typed, attempt=attempt
+    )
+
+
+@routes.get("/editor/file", Right.EDIT)
+def show_file(visit: Visit, name: str) -> Response:
+    editor = visit.project.editor
+    return _file_page(visit, name, editor.text(name), editor.outline.mark(name), {}, Attempt())
+
+
+@routes.post("/editor/file", Right.EDIT, large=True)
+def change_file(visit: Visit, sent: Sent, name: str) -> Response:
+    editor, text = visit.project.editor, _one(sent, "text")
+    attempt = _attempt(editor, sent, lambda: editor.propose_text(name, text))
+    if attempt.proposal and attempt.is_saved:
+        return _saved(visit, attempt.proposal, "files")
+    return _file_page(
+        visit, name, text, attempt.proposal.mark if attempt.proposal else _one(sent, "mark"), sent, attempt
+    )

@@ -1,0 +1,90 @@
+"""The model as it is written, for pages that only look at it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from mspp_dagster.console.visits import Visiting
+from mspp_dagster.control.editing.outline import Outline
+from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.reads import parse_read
+from mspp_dagster.model.statuses import SOURCE_DEFAULTS, is_derived
+
+_TYPES = ["text", "integer", "number", "decimal(18,2)", "boolean", "date", "timestamp"]
+
+
+@dataclass(frozen=True)
+class Seen:
+    outline: Outline
+    statuses: Mapping[str, tuple[str, ...]]
+    problems: list[Problem] = field(default_factory=list)
+    """In its structure. Its code is not looked at."""
+
+    @property
+    def offers(self) -> dict[str, list[str]]:
+        settable = {name: values for name, values in self.statuses.items() if not is_derived(name)}
+        return {
+            "datasets": list(self.outline.entries["datasets"]),
+            "concepts": list(self.outline.entries["concepts"]),
+            "types": _TYPES,
+            "statuses": list(settable),
+            "values": list(dict.fromkeys(value for values in settable.values() for value in values)),
+        }
+
+
+def seen(visit: Visiting) -> Seen:
+    try:
+        return _of_sound(visit.project.model())
+    except ModelError as error:
+        return Seen(visit.project.editor.outline, visit.desk.model.statuses, error.problems)
+
+
+@lru_cache(maxsize=1)
+def _of_sound(model: Model) -> Seen:
+    """The server keeps one model until a file changes."""
+    return Seen(Outline(model.files), model.statuses)
+
+
+def listed(entry: Any, key: str) -> list[str]:
+    """The names under a key of an entry that may be in any state."""
+    value = entry.get(key) if isinstance(entry, dict) else None
+    return [value] if isinstance(value, str) else [one for one in value or () if isinstance(one, str)]
+
+
+@dataclass(frozen=True)
+class Party:
+    """Something that a process can require statuses of."""
+
+    name: str
+    part: str
+    statuses: dict[str, list[str]]
+    defaults: Mapping[str, tuple[str, ...]]
+
+
+def parties(entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...]]) -> list[Party]:
+    """With what is ticked among them even if it is wrong, so that it can be unticked."""
+    parts: dict[str, str] = {}
+    for text in listed(entry, "reads"):
+        with suppress(ValueError):
+            read = parse_read(text)
+            parts[read.alias] = "source" if read.alias == text else f"source, {text}"
+    sources, boxes = set(parts), [one.split("|", 2) for one in ticked]
+    parts = parts | {
+        name: "target" for name in (*listed(entry, "writes"), *listed(entry, "sets")) if name not in parts
+    }
+    found = {
+        name: Party(
+            name,
+            parts.get(name, ""),
+            {status: list(values) for status, values in statuses.items()},
+            SOURCE_DEFAULTS if name in sources else {},
+        )
+        for name in (*parts, *(box[0] for box in boxes))
+    }
+    for name, status, value in boxes:
+        if value not in (values := found[name].statuses.setdefault(status, [])):
+            values.append(value)
+    return list(found.values())
