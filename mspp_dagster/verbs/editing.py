@@ -120,6 +120,7 @@ class Editor:
     ) -> Proposal:
         """Give an entry this whole value, where it stands. None removes it. A `new` one goes into `file`.
 
+        A process brings its new targets along, and takes away those that nothing else fills.
         `seen` is the mark of the file as its reader saw it. If it has changed since, RefusedError is raised.
         """
         outline = self.outline
@@ -138,6 +139,10 @@ class Editor:
         self._require_unchanged(file, seen)
         try:
             text = rewritten(self.text(file), (section, name), entry)
+            for dataset, value in (
+                outline.companions(name, entry, file).items() if section == "processes" else ()
+            ):
+                text = rewritten(text, ("datasets", dataset), value)
         except LayoutError:
             raise UsageError(
                 f"{name} shares text with another entry of {file}, through an anchor or an unusual layout, "

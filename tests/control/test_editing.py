@@ -108,6 +108,28 @@ def test_a_model_that_works_cannot_be_broken(project, section, name, entry, mess
     assert (proposal.can_be_saved, project.validate().errors) == (False, [])
 
 
+def test_a_process_and_its_target_come_and_go_together(folder, project):
+    before, editor = (folder.root / "mspp.yaml").read_text(), project.editor
+    copy = {"reads": ["sales"], "writes": ["copies"], "sql": "FROM sales"}
+    editor.save(editor.propose("processes", "copy", copy, new=True))
+    assert len(project.update().ran) == 2
+    editor = project.editor
+    editor.save(proposal := editor.propose("processes", "copy", None))
+    assert (told(proposal)["copies 2020"], (folder.root / "mspp.yaml").read_text()) == (
+        ("dropped", False),
+        before,
+    )
+
+
+def test_editing_a_check_shows_the_acceptance_that_it_gave(folder, project):
+    folder.write("checks.py", "def run(ctx): pass\ndef other(ctx): pass\n")
+    check = {"reads": ["shares"], "python": "checks:run", "sets": {"shares": {"acceptance": "accepted"}}}
+    project.editor.save(project.editor.propose("processes", "check", check, new=True))
+    project.update()
+    proposal = project.editor.propose("processes", "check", check | {"python": "checks:other"})
+    assert told(proposal) == {"shares 2020": ("unapproved", True), "shares 2021": ("unapproved", True)}
+
+
 def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):
     editor = project.editor
     proposal = editor.propose("processes", "total", DOUBLED)

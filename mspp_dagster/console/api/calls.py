@@ -60,7 +60,8 @@ async def _only_known(request: Request) -> None:
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if kind not in ("multipart/form-data", "application/x-www-form-urlencoded"):
             raise UsageError("This call takes a multipart form, as curl -F sends it.")
-        _check(await request.form(), route.body_field.field_info.annotation.model_fields)
+        form: Any = route.body_field.field_info.annotation
+        _check(await request.form(), form.model_fields)
 
 
 def _check(given: ImmutableMultiDict[str, Any], known: Mapping[str, FieldInfo], hint: str = "") -> None:

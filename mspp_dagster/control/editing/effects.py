@@ -10,10 +10,20 @@ from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods import each_period, has_period, label, period_of
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.model.statuses import ARCHIVAL, CURRENT
+from mspp_dagster.model.statuses import ARCHIVAL, CURRENT, is_quality
 from mspp_dagster.work.board import Board
 
-Kind = Literal["dropped", "out_of_date", "probably_out_of_date", "held_back", "reassessed", "current"]
+Kind = Literal[
+    "dropped",
+    "unapproved",
+    "out_of_date",
+    "probably_out_of_date",
+    "held_back",
+    "reassessed",
+    "rechecked",
+    "current",
+]
+_ENDANGERING = ("dropped", "unapproved", "out_of_date", "probably_out_of_date")
 _TRACED = ("datasets", "processes", "quality")
 
 
@@ -22,13 +32,16 @@ class Effect:
     dataset: str
     period: str | None
     effect: Kind
-    """`dropped` leaves the model, and `reassessed` loses its quality until it is assessed again."""
+    """`dropped` leaves the model, and `reassessed` loses its quality until it is assessed again.
+
+    `unapproved` and `rechecked` lose their acceptance, or another status, until a check has run again.
+    """
     acceptance: str
 
     @property
     def risks_approval(self) -> bool:
         """An approval belongs to a version, so it goes if the rebuild gives other content."""
-        return self.acceptance != "none" and self.effect in ("dropped", "out_of_date", "probably_out_of_date")
+        return self.acceptance != "none" and self.effect in _ENDANGERING
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +83,14 @@ def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> Reach | No
             sources = {read.dataset for read in process.reads}
             if not edited["datasets"].isdisjoint([*sources, *process.writes]):
                 processes.add(process.name)
+            targets = {*process.writes, *(setting.read.dataset for setting in process.settings)}
             if process.name in processes:
-                datasets.update(process.writes)
+                datasets.update(targets)
             for source in sources:
-                onward.setdefault(source, set()).update(process.writes)
+                onward.setdefault(source, set()).update(targets)
         for subject in model.subjects.values():
+            if subject.rates and subject.judged:  # It also depends on the other side of each pair.
+                datasets.add(subject.judged)
             for read in subject.reads:
                 onward.setdefault(read.dataset, set()).update(filter(None, [subject.judged]))
     pending = list(datasets)
@@ -111,7 +127,12 @@ def _change(was: Status, then: Status | None) -> Kind | None:
         return then.timeliness
     if then.held_back and not was.held_back and then.acceptance == ARCHIVAL:
         return "held_back"
-    return "reassessed" if then.quality != was.quality else None
+    if then.acceptance == "none" != was.acceptance:
+        return "unapproved"
+    moved = {name for name in was.own.keys() & then.own.keys() if was.own[name] != then.own[name]}
+    if then.quality != was.quality or any(map(is_quality, moved)):
+        return "reassessed"
+    return "rechecked" if moved else None
 
 
 def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:

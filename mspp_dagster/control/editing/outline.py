@@ -10,6 +10,7 @@ from mspp_dagster.model.document import read_document
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 
+_ORIGINS = ("file", "connection", "project")
 NOUNS = {
     "datasets": "dataset",
     "processes": "process",
@@ -29,6 +30,12 @@ class Written:
     value: Any
     file: str
     line: int
+
+
+def listed(entry: Any, key: str) -> list[str]:
+    """The names under a key of an entry that may be in any state."""
+    value = entry.get(key) if isinstance(entry, dict) else None
+    return [value] if isinstance(value, str) else [one for one in value or () if isinstance(one, str)]
 
 
 class Outline:
@@ -71,6 +78,28 @@ class Outline:
         """Where a new entry goes by default: the first of the files with most of its kind."""
         files = [one.file for one in self.section(section).values()]
         return max(self.parts, key=files.count)
+
+    def companions(self, process: str, entry: Any, file: str) -> dict[str, Any]:
+        """The datasets that come or go with a process of this file, since neither is valid alone.
+
+        They are its new targets or, if it is removed, those that nothing else would fill. None removes one.
+        """
+        datasets, processes = self.entries["datasets"], self.entries["processes"]
+        written = listed(processes[process].value, "writes") if process in processes else []
+        if None in self.parts.values():
+            return {}
+        if entry is not None:
+            return {name: {} for name in listed(entry, "writes") if name not in (*datasets, *written)}
+        others = {
+            name for one in processes.values() if one.name != process for name in listed(one.value, "writes")
+        }
+        return {
+            one.name: None
+            for one in filter(None, map(datasets.get, written))
+            if one.file == file
+            and one.name not in others
+            and not any(listed(one.value, key) for key in _ORIGINS)
+        }
 
     def mark(self, file: str) -> str:
         """Changes with the file."""

@@ -43,10 +43,6 @@ class Attempt:
     """Stands for the very change and impact that are shown, on the file as it is now."""
     is_saved: bool = False
 
-    @property
-    def status(self) -> int:
-        return 422 if self.trouble or (self.proposal and self.proposal.errors) else 200
-
 
 def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> Attempt:
     attempt = Attempt()
@@ -90,7 +86,6 @@ def _entry_page(visit: Visiting, form: Form, name: str | None, sent: Posted, att
     mark = model.outline.mark(written.file) if written else ""
     return visit.page(
         "editor/entry.html",
-        attempt.status,
         form=form,
         name=name,
         written=written,
@@ -146,8 +141,9 @@ for _form in FORMS.values():
 
 def _file_page(visit: Visiting, name: str, text: str, mark: str, sent: Posted, attempt: Attempt) -> Response:
     typed = {"comment": _one(sent, "comment")}
+    errors = [] if sent else [one for one in seen(visit).problems if one.file == name]
     return visit.page(
-        "editor/file.html", attempt.status, name=name, text=text, mark=mark, typed=typed, attempt=attempt
+        "editor/file.html", name=name, text=text, mark=mark, errors=errors, typed=typed, attempt=attempt
     )
 
 

@@ -41,8 +41,7 @@ class Field:
     """With dots between the levels."""
     label: str
     hint: str = ""
-    offers: str = ""
-    """The name of a list to suggest values from."""
+    is_wide: bool = False
     widget: ClassVar[str] = "line"
 
     def state(self, value: Any) -> Any:

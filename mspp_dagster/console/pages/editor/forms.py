@@ -77,7 +77,7 @@ class Form:
                 except UnfitError:
                     raise UsageError(f"{field.label}: this does not go with the rest of the entry.") from None
         periods = entry.get("periods")
-        if isinstance(periods, dict) and periods.get("frequency", "").lower() == _NO_PERIODS:
+        if isinstance(periods, dict) and str(periods.get("frequency")).lower() == _NO_PERIODS:
             if len(periods) > 1:
                 raise UsageError("With no periods, there is no first or last one. Empty those fields.")
             entry["periods"] = periods["frequency"]
@@ -147,7 +147,7 @@ def _periods(default: str) -> list[Field]:
     ]
 
 
-_ABOUT = [Field("title", "Title"), Text("description", "Description")]
+_ABOUT = [Field("title", "Title", is_wide=True), Text("description", "Description")]
 _STATUS = [("Dataset", "datasets"), ("Status", "statuses"), ("Value", "values")]
 _COLUMN = [("Name", ""), ("Type", "types"), ("Concept", "concepts"), ("Description", "")]
 _KINDS = [
@@ -164,12 +164,17 @@ DATASET = Form(
         Group("About", _ABOUT),
         Group(
             "Periods",
-            [*_periods("as in the model"), Field("deadline", "Deadline", "After the period ends, like 20d.")],
+            [*_periods("as in the model"), Field("deadline", "Deadline", "Like 20d after its end.")],
         ),
         Group(
             "Delivery",
             [
-                Field("file", "File", "Like deliveries/births_{period}.csv. Empty if a process computes it."),
+                Field(
+                    "file",
+                    "File",
+                    "Like deliveries/births_{period}.csv. Empty if a process computes it.",
+                    is_wide=True,
+                ),
                 Choice("optional", "May be absent", options=[("", "no"), ("true", "yes")]),
             ],
         ),
@@ -177,7 +182,7 @@ DATASET = Form(
             "Columns",
             [
                 Columns("columns", "Required columns", "Others are kept as they come.", columns=_COLUMN),
-                Names("key", "Key", "Columns that together are unique, with commas."),
+                Names("key", "Key", "Columns that together are unique, with commas.", is_wide=True),
             ],
         ),
         Group(
@@ -198,7 +203,10 @@ DATASET = Form(
         ),
         Group(
             "Who looks after it",
-            [Names("owners", "Owners", "Mail addresses, with commas."), Field("group", "Group")],
+            [
+                Names("owners", "Owners", "Mail addresses, with commas.", is_wide=True),
+                Field("group", "Group"),
+            ],
             is_rare=True,
         ),
     ],
@@ -208,7 +216,7 @@ PROCESS = Form(
     "process",
     "processes",
     [
-        Group("About", [_ABOUT[0], Choice("kind", "Kind", options=_KINDS), _ABOUT[1]]),
+        Group("About", [_ABOUT[0], Choice("kind", "Kind", options=_KINDS, is_wide=True), _ABOUT[1]]),
         Group(
             "Data",
             [
@@ -218,21 +226,26 @@ PROCESS = Form(
                     "Like births, or balance@-1 as previous.",
                     columns=[("Source", "datasets")],
                 ),
-                Lines("writes", "Writes", columns=[("Target", "datasets")]),
+                Lines(
+                    "writes", "Writes", "A dataset that is new is added.", columns=[("Target", "datasets")]
+                ),
             ],
         ),
         Group(
             "Code, for an automatic process",
             [
                 Code("sql", "SQL", "A query with its sources as tables, or the name of a .sql file."),
-                Field("python", "Or Python", "module:function, in the project's folder."),
+                Field("python", "Or Python", "module:function, in the project's folder.", is_wide=True),
             ],
         ),
         Group(
             "Statuses and roles",
             [
                 Tree("sets", "Sets on success", columns=_STATUS),
-                Names("roles", "Roles", "Whoever runs it needs one of these."),
+                Names("roles", "Roles", "Whoever runs it needs one of these.", is_wide=True),
+                Choice(
+                    "four_eyes", "Who may approve", options=[("", "anyone"), ("true", "not its producer")]
+                ),
                 Field("release", "Release", "Labels the versions that it sets."),
             ],
         ),
@@ -252,7 +265,7 @@ PROCESS = Form(
                 Choice("auto", "Runs as soon as it is due", options=_YES),
                 Field("timeout", "Time limit", "Like 30m."),
                 Field("retries", "Retries"),
-                Names("notify", "Mail when it ends", "Addresses, with commas."),
+                Names("notify", "Mail when it ends", "Addresses, with commas.", is_wide=True),
             ],
             is_rare=True,
         ),

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.editor.written import listed, seen
+from mspp_dagster.console.pages.editor.written import seen
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
-from mspp_dagster.control.editing.outline import Outline
+from mspp_dagster.control.editing.outline import Outline, listed
 from mspp_dagster.errors import Problem
 
 routes = Routes()

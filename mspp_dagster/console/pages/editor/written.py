@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from mspp_dagster.console.visits import Visiting
-from mspp_dagster.control.editing.outline import Outline
+from mspp_dagster.control.editing.outline import Outline, listed
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.reads import parse_read
@@ -46,12 +46,6 @@ def seen(visit: Visiting) -> Seen:
 def _of_sound(model: Model) -> Seen:
     """The server keeps one model until a file changes."""
     return Seen(Outline(model.files), model.statuses)
-
-
-def listed(entry: Any, key: str) -> list[str]:
-    """The names under a key of an entry that may be in any state."""
-    value = entry.get(key) if isinstance(entry, dict) else None
-    return [value] if isinstance(value, str) else [one for one in value or () if isinstance(one, str)]
 
 
 @dataclass(frozen=True)
