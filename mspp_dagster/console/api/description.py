@@ -20,6 +20,7 @@ NOT_OFFERED = {
     "demo": "It makes a project, and a server serves one that exists.",
     "init": "It makes a project, and a server serves one that exists.",
     "serve": "It is the server.",
+    "worker": "It is a server of its own, on another machine.",
     "restore": "It replaces the repository, with the users, under the running server.",
     "move": "It moves the repository from under the running server.",
     "user": "No right covers accounts, so that a token that leaks cannot make others.",
