@@ -23,6 +23,7 @@ from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.renames.following import follow_renames
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work import chat, outbox
@@ -129,7 +130,7 @@ class Session:
         self.model = model = with_imported(model, repository)
         self.repository = repository
         self.actor = actor
-        self.store = store or Store(model.root)
+        self.store = store or Store.of(model)
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
@@ -161,7 +162,7 @@ class Session:
             raise UsageError("Projects read each other in a circle.")
         if root not in self._visited:
             model = load_model(ModelFiles(root))
-            with closing(Repository(Store(root).folder, model.settings.repository)) as repository:
+            with closing(open_repository(model)) as repository:
                 other = Session(model, repository, self.actor, self.observer, self._visitors)
                 self._visited[root] = other.model, other.board
         return self._visited[root]

@@ -163,9 +163,14 @@ def _age(text: str) -> timedelta:
 
 @commands.command(epilog="Example: mspp move")
 def move(context: typer.Context, as_json: Json = False) -> None:
-    """Move the repository from SQLite to the PostgreSQL database in settings.repository."""
+    """Move what is in .mspp to the PostgreSQL in settings.repository, and to settings.store."""
     moved = open_project(context).move()
     if as_json:
         print_json(moved)
     else:
-        say(f"Moved {counted(sum(moved.rows.values()), 'row')} to PostgreSQL. The data stays where it is.")
+        if moved.rows:
+            say(f"Moved {counted(sum(moved.rows.values()), 'row')} to PostgreSQL.")
+        if moved.files or not moved.rows:
+            say(f"Copied {counted(moved.files, 'file')} to the store. After mspp verify, .mspp/data can go.")
+        else:
+            say("The data stays where it is.")

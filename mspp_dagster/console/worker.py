@@ -1,5 +1,6 @@
 """`mspp worker`: carries out the runs that `mspp serve` hands to the broker."""
 
+import json
 import logging
 import os
 import secrets
@@ -75,7 +76,8 @@ def _celery_worker(instance: dg.DagsterInstance, runs: int, on_ready: Callable[[
 
     class WatchedRun(Task):  # type: ignore[misc]
         def __call__(self, execute_job_args_packed: dict[str, Any]) -> None:
-            _carry_out(execute_job_args_packed["run_id"], lambda: self.run(execute_job_args_packed))
+            order: Any = dg.deserialize_value(json.dumps(execute_job_args_packed))
+            _carry_out(order.run_id, lambda: self.run(execute_job_args_packed))
 
     launcher = instance.run_launcher
     assert isinstance(launcher, Launcher)

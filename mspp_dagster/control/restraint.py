@@ -12,6 +12,7 @@ from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.jobs import NO_STORAGE
 from mspp_dagster.work.setbacks import Setbacks
 
 _DEATHS = 3
@@ -51,7 +52,12 @@ class Restraints:
         return (f"{name} may still be being written" for name in files if not self._plan.is_settled(name))
 
     def failing(self, item: Item) -> Iterator[str]:
-        same = self._setbacks.on_present_inputs(item)
+        # A store that was out of reach says nothing of the process.
+        same = [
+            run
+            for run in self._setbacks.on_present_inputs(item)
+            if not (run.error or "").startswith(NO_STORAGE)
+        ]
         if any(run.state == "cancelled" for run in same):
             yield "it was cancelled, and nothing that it uses has changed since"
         elif len(same) >= _DEATHS or any(run.state == "failed" for run in same):

@@ -24,11 +24,6 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
     key = int.from_bytes(blake3(name.encode()).digest(8), signed=True)
     done = threading.Event()
 
-    def keep_alive() -> None:
-        with suppress(DBAPIError):
-            while not done.wait(SILENCE_SECONDS / 6):
-                connection.exec_driver_sql("SELECT 1")
-
     with _explained(name):
         connection = engine.connect()
     with closing(connection):
@@ -39,7 +34,7 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
                 )
                 take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
                 is_held = connection.scalar(sa.select(take(key))) is not False
-            thread = threading.Thread(target=keep_alive, daemon=True)
+            thread = threading.Thread(target=_keep_alive, args=(connection, done), daemon=True)
             thread.start()
             try:
                 yield is_held
@@ -49,6 +44,12 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
         finally:
             with suppress(DBAPIError):
                 connection.rollback()
+
+
+def _keep_alive(connection: sa.Connection, done: threading.Event) -> None:
+    with suppress(DBAPIError):
+        while not done.wait(SILENCE_SECONDS / 6):
+            connection.exec_driver_sql("SELECT 1")
 
 
 @contextmanager

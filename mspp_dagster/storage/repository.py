@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage import linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
 from mspp_dagster.storage.formats import MOVED, create_tables, migrate, require_known, stored_format
-from mspp_dagster.storage.store import PAIRED
+from mspp_dagster.storage.store import PAIRED, Store
 
 _WAIT_SECONDS = 120
 
@@ -118,10 +118,10 @@ class Repository:
             require_known(str(stored), f"The repository {self._name}")
         return stored
 
-    def pair_with(self, folder: Path) -> None:
-        """Note that this folder's store has the data that the database describes."""
-        if not self.is_sqlite:
-            (folder / (PAIRED + self.identity)).touch()
+    def pair_with(self, store: Store) -> None:
+        """Note that this store has the data that the database describes."""
+        if store.is_shared or not self.is_sqlite:
+            store.pair(self.identity)
 
     def is_used(self) -> bool:
         with self.reading() as connection:

@@ -52,7 +52,7 @@ class SharedStore(Store):
     def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
         super().__init__(root)
         self._database = database
-        self._vault = SharedFolder(root / entry.folder) if entry.folder else Bucket(entry)
+        self._vault = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
         place = blake3(str(self._vault).encode()).hexdigest(8)
         self.data = self._lasting = self.folder / "cache" / f"store-{place}"
         self._cache = Cache(self.data, entry.cache)

@@ -14,6 +14,7 @@ from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_
 from mspp_dagster.storage.snapshots import replace_rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.storage.vaults import sync_folder
+from mspp_dagster.upkeep.moving_data import move_data
 from mspp_dagster.work.epochs import note_upkeep, require_idle
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
@@ -23,6 +24,8 @@ from mspp_dagster.work.items import Actor
 class Moved:
     rows: dict[str, int]
     """By table."""
+    files: int = 0
+    """How many went to a shared store."""
 
 
 def _counts(connection: sa.Connection) -> dict[str, int]:
@@ -42,6 +45,9 @@ def left_behind(folder: Path) -> Repository | None:
 
 
 def move(store: Store, setting: str | None, actor: Actor) -> Moved:
+    files = move_data(store, setting) if store.is_shared else None
+    if files is not None and (setting is None or not has_sqlite_history(store.folder)):
+        return Moved({}, files)
     if setting is None:
         raise UsageError(
             "First name an empty database in settings.repository: postgresql://user@host/database."
@@ -66,9 +72,9 @@ def move(store: Store, setting: str | None, actor: Actor) -> Moved:
             replace_rows(source, target)
             note_upkeep(target, actor, "moved", {})
             remote.identity = local.identity
-            remote.pair_with(store.folder)
+            remote.pair_with(store)
         retire(source)
-    return Moved(rows)
+    return Moved(rows, files or 0)
 
 
 def retire(connection: sa.Connection) -> None:

@@ -43,6 +43,7 @@ def restore_files(backup: BackupReader, repository: Repository, store: Store, sc
     with repository.reading() as connection:
         files = wanted_files(Contents(connection), held_files(backup))
     restored = Restored(backup.manifest.created)
+    store.prepare_for({repository.identity})
     for damage in damaged_files(store, files):
         name = str(damage.file)
         try:
@@ -53,7 +54,7 @@ def restore_files(backup: BackupReader, repository: Repository, store: Store, sc
             restored.damage.append(Damage(damage.what, str(error), name))
         if not is_held:
             restored.damage.append(Damage(damage.what, f"{damage.problem}, and is not in the backup", name))
-    repository.pair_with(store.folder)
+    repository.pair_with(store)
     return restored
 
 
@@ -73,6 +74,7 @@ def restore(
         for repository in present:
             with repository.reading() as connection:
                 _check_loss(connection, unpacked, replace)
+        store.prepare_for({backup.manifest.identity, target.identity})
         for damage in damaged_files(store, unpacked.files):
             if holds(backup, name := str(damage.file), unpacked.files[name]):
                 put_back(backup, name, store, scratch)
@@ -92,7 +94,7 @@ def restore(
                 connection, actor, "restored", {"made": restored.created.isoformat()}, after=last_entry
             )
             target.identity = str(connection.scalar(sa.select(schema.state.c.identity)))
-            target.pair_with(store.folder)
+            target.pair_with(store)
         if local:
             retire(leaving)
     return restored

@@ -12,6 +12,7 @@ from mspp_dagster.errors import ModelError, UsageError
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.verbs.base import Verbs
@@ -41,7 +42,7 @@ class UpkeepVerbs(Verbs):
 
         model = self._usable_model()
         store = Store.of(model)
-        with closing(Repository(store.folder, model.settings.repository)) as repository:
+        with closing(open_repository(model)) as repository:
             return back_up(model, repository, store, Path(file))
 
     def verify(self, file: str | os.PathLike[str] | None = None) -> "Verification":
@@ -55,7 +56,7 @@ class UpkeepVerbs(Verbs):
                 return Unpacked(backup, Path(scratch)).verify()
         model = self._usable_model()
         store = Store.of(model)
-        with closing(Repository(store.folder, model.settings.repository)) as repository:
+        with closing(open_repository(model)) as repository:
             return verify(repository, store)
 
     def restore(

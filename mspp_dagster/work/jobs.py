@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.errors import DataError, RunError, StorageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.store import Content, Store, checksum
 from mspp_dagster.work.benches import Bench
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 LOG_LINES = 10_000
 LOG_WIDTH = 4_000
 TIMED_OUT = "It timed out"
+NO_STORAGE = "It could not reach its storage."
+_HOLD_SECONDS = 60
 
 
 @dataclass
@@ -76,6 +78,7 @@ class Job(Inputs):
         self._guard = threading.Lock()
         self._deadline: float | None = None
         self._at_work = False
+        self._held = time.monotonic()
         self._cancelled = threading.Event()
 
     def path(self, output: Collection) -> Path:
@@ -121,6 +124,9 @@ class Job(Inputs):
         with self._guard:
             if self._at_work and (self._cancelled.is_set() or self._is_late()):
                 self.bench.interrupt()
+        if time.monotonic() - self._held > _HOLD_SECONDS:
+            self._held = time.monotonic()
+            self.store.hold(head.content for head in self._heads.values())
 
     def carry_out(self, bench: Bench) -> Ending:
         self.bench = bench
@@ -196,6 +202,8 @@ class Job(Inputs):
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def _describe(self, failure: Exception) -> str:
+        if isinstance(failure, StorageError):
+            return f"{NO_STORAGE} {failure}"
         if isinstance(failure, RunError):
             return str(failure)
         if not isinstance(failure, OSError):
@@ -229,7 +237,7 @@ class Job(Inputs):
             return False
         old = head.content
         # A lost or damaged file counts as different, so that a forced run replaces it.
-        if not self.store.is_intact(old):
+        if not self.store.is_intact(old, afresh=self.item.forced):
             return False
         if list(old.files.values()) == [checksum(path)]:
             return True
