@@ -10,6 +10,9 @@ from mspp_dagster.work.board import Board, with_status
 from mspp_dagster.work.items import Item
 from mspp_dagster.work.reports import Ran, Report
 
+_UNWRITTEN = Content({"unwritten": ""}, 0)
+"""A version without any file would count as pruned."""
+
 
 def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Report:
     """Supposes that every run succeeds with the value 0 and changes its outputs."""
@@ -35,7 +38,7 @@ def _pretend(item: Item, board: Board) -> None:
                 sources,
                 item,
                 0,
-                Content({}, 0) if item.outputs else None,
+                _UNWRITTEN if item.outputs else None,
                 json.dumps(item.deliveries()),
             ),
         )
