@@ -1,0 +1,136 @@
+"""A pair's charts. Each draws only the rates that it is given, and none if they have no figure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from mspp_dagster.console.charts import ACCENT, chart
+from mspp_dagster.console.rendering import percent
+from mspp_dagster.linkage.maps import Map
+from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.verbs.linkage_survey import Reading
+
+_BARS = 16
+_LABELLED = 30
+_RATE = {"field": "rate", "type": "quantitative", "title": None}
+_AXIS = {"format": ".2~%", "tickCount": 5}
+_TOLD = {"description": {"field": "told"}}
+_INK = "#182030"
+
+
+def _point(name: str, rate: Rate | None) -> dict[str, Any]:
+    share = None if rate is None else rate.rate
+    text = "no figure" if share is None else percent(share)
+    if rate is not None and rate.timeliness != CURRENT:
+        text += " (not current)"
+    return {"name": name, "rate": share, "text": text, "told": f"{name}: {text}"}
+
+
+def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: str) -> Markup | None:
+    """A period without a figure is a gap in the line."""
+    points = [
+        _point(str(reading.period), rate)
+        | {"line": line, "state": "current" if reading.timeliness in (None, CURRENT) else "not current"}
+        for reading, *rates in history
+        for line, rate in list(zip(("overall", f"only {value}"), rates, strict=True))[: 1 + bool(value)]
+    ]
+    if all(one["rate"] is None for one in points):
+        return None
+    is_stale = any(one["state"] != "current" for one in points)
+    legend = {"orient": "top", "title": None}
+    lines = {"field": "line", "sort": None, "legend": legend if value else None}
+    shapes = {"domain": ["current", "not current"], "range": ["circle", "cross"]}
+    specification = {
+        "width": 560,
+        "height": 190,
+        "data": {"values": points},
+        "encoding": {
+            "x": {
+                "field": "name",
+                "type": "ordinal",
+                "title": None,
+                "scale": {"domain": [reading.period for reading, _, _ in history]},
+                "axis": {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 8, "ticks": False},
+            },
+            "y": _RATE | {"scale": {"zero": False, "padding": 12, "nice": False}, "axis": _AXIS},
+            "color": lines,
+        },
+        "layer": [
+            {"mark": {"type": "line", "aria": False}, "encoding": {"strokeDash": lines}},
+            {
+                "mark": {"type": "point", "filled": True, "opacity": 1, "size": 70 if len(history) < 60 else 14},
+                "encoding": _TOLD | {"shape": {"field": "state", "scale": shapes, "legend": legend if is_stale else None}},
+            },
+        ],
+    }
+    return chart(specification, "The rate in each period. The table under it has the figures.")
+
+
+def bars(cells: Sequence[Rate]) -> Markup | None:
+    """Of the lowest rates."""
+    lowest = sorted((one for one in cells if one.rate is not None), key=lambda one: one.rate or 0)[:_BARS]
+    points = [_point("(empty)" if one.stratum_value is None else one.stratum_value, one) for one in lowest]
+    if not points:
+        return None
+    specification = {
+        "width": 430,
+        "height": {"step": 23},
+        "data": {"values": points},
+        "encoding": {
+            "y": {"field": "name", "sort": None, "title": None, "axis": {"ticks": False, "labelPadding": 6}},
+            "x": _RATE | {"stack": None, "axis": _AXIS, "scale": {"domain": {"unionWith": [0, 1]}}},
+        },
+        "layer": [
+            {"mark": {"type": "bar", "cornerRadiusEnd": 3, "height": {"band": 0.75}}, "encoding": _TOLD},
+            {
+                "mark": {"type": "text", "align": "left", "dx": 5, "fontSize": 12, "color": _INK},
+                "encoding": {"text": {"field": "text"}},
+            },
+        ],
+    }
+    return chart(specification, "The lowest rates, as bars. The table under them has every figure.")
+
+
+def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup | None:
+    """Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath."""
+    rates = {one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None}
+    ordered = sorted(areas.areas, key=lambda one: (is_one_level and one.value in rates, -one.size))
+    features = [
+        _point(" ".join(filter(None, (one.value, one.name))), rates.get(one.value or ""))
+        | {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": one.rings}}
+        | {"x": one.middle[0], "y": one.middle[1], "value": one.value}
+        for one in ordered
+        if one.rings
+    ]
+    if all(one["rate"] is None for one in features):
+        return None
+    scale = min(470 / max(areas.width, 1), 380 / max(areas.height, 1))
+    colour = _RATE | {
+        "scale": {"range": ["#f1f5fe", "#7da2ee" if len(features) <= _LABELLED else ACCENT]},
+        "legend": {"format": _AXIS["format"], "gradientLength": 140},
+        "condition": {"test": "datum.rate === null", "value": "#d5d8de"},
+    }
+    layers: list[dict[str, Any]] = [
+        {
+            "mark": {"type": "geoshape", "stroke": "#5f6b80", "strokeWidth": 0.5, "invalid": "show"},
+            "encoding": _TOLD | {"color": colour},
+        }
+    ]
+    if len(features) <= _LABELLED:
+        layers.append(
+            {
+                "transform": [{"calculate": "[datum.value, datum.text]", "as": "label"}],
+                "mark": {"type": "text", "fontSize": 11, "color": _INK, "dy": -6, "limit": 120},
+                "encoding": {"longitude": {"field": "x"}, "latitude": {"field": "y"}, "text": {"field": "label"}},
+            }
+        )
+    specification = {
+        "width": round(areas.width * scale),
+        "height": round(areas.height * scale),
+        "projection": {"type": "identity", "scale": scale, "translate": [0, 0]},
+        "data": {"values": features},
+        "layer": layers,
+    }
+    return chart(specification, "The rates on a map. The table under it has every figure.")

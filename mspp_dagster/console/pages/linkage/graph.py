@@ -1,0 +1,57 @@
+"""The integrability graph: datasets, joined by the identifiers that they share."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from mspp_dagster.console.graphs import Layout, lay_out
+from mspp_dagster.verbs.linkage_survey import Names
+
+_MOST_EDGES = 15
+_LETTERS = 28
+
+
+class Node(NamedTuple):
+    name: str
+    is_dataset: bool = True
+
+
+class Edge(NamedTuple):
+    source: Node
+    target: Node
+    text: str = ""
+
+
+class Graph(NamedTuple):
+    layout: Layout[Node]
+    edges: list[Edge]
+    has_hubs: bool
+    """With a line for each pair it would be a tangle, so each identifier is drawn once, as a node."""
+    letters: int = _LETTERS
+
+
+def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence[str]]) -> Graph:
+    pairs: dict[Names, Sequence[str]] = {}
+    for (left, right), identifiers in shared.items():
+        if (right, left) not in pairs:
+            pairs[left, right] = identifiers
+    edges = [Edge(Node(left), Node(right), ", ".join(some)) for (left, right), some in pairs.items()]
+    if has_hubs := len(edges) > _MOST_EDGES:
+        names = list(dict.fromkeys(name for pair in pairs for name in pair))
+        spokes = dict.fromkeys((name, one) for pair, some in pairs.items() for name in pair for one in some)
+        # Half of the datasets stand on either side of the identifiers.
+        edges = [
+            Edge(*(Node(name), Node(one, False))[:: 1 if 2 * names.index(name) < len(names) else -1])
+            for name, one in spokes
+        ]
+    nodes = [*map(Node, datasets), *(node for edge in edges for node in edge[:2])]
+    layout = lay_out(
+        {node: (_width(node.name) + 28, 30 if has_hubs else 40) for node in nodes},
+        [edge[:2] for edge in edges],
+        [(_width(edge.text), 24) if edge.text else None for edge in edges],
+        gap=90 if has_hubs else 44,
+    )
+    return Graph(layout, edges, has_hubs)
+
+
+def _width(text: str) -> float:
+    return 8.2 * min(len(text), _LETTERS)

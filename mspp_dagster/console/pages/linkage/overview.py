@@ -1,0 +1,123 @@
+"""Which datasets link, and how well: all of them, and one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.linkage.graph import integrability_graph
+from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.status import Status
+from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.model import selection
+from mspp_dagster.model.periods import label
+from mspp_dagster.project import Project
+from mspp_dagster.verbs.linkage_survey import Reading, Survey, end_of
+
+routes = Routes()
+
+_SIDE = 10
+"""Of the heat map."""
+_PERIODS = 400
+
+
+class Cell(NamedTuple):
+    """A pair's linkage rate, by the first of its ways to link."""
+
+    reading: Reading
+    rate: Rate | None
+    ways: int
+    way: str | None
+    """Where there is a choice."""
+
+
+def _cell(reading: Reading, identifier: str | None = None) -> Cell:
+    rates = [one for one in reading.rates if one.measure is None and identifier in (None, one.identifier)]
+    way = way_of(rates[0]) if rates and (identifier or len(rates) > 1) else None
+    return Cell(reading, rates[0] if rates else None, len(rates), way)
+
+
+@routes.get("/linkage", Right.VIEW)
+def overview(
+    visit: Visit, search: str = "", identifier: str = "", period: str = "", page: int = 1, across: int = 1
+) -> Response:
+    def ask(survey: Survey) -> Values:
+        held, asked = survey.identifiers(), selection.asked_span(period or None)
+        names = [
+            name
+            for name, identifiers in held.items()
+            if search.casefold() in name.casefold() and (not identifier or identifier in identifiers)
+        ]
+        lefts = Slice.of(names, page, _SIDE)
+        shared = survey.shared(lefts.rows, identifier or None)
+        partners = {right for _, right in shared}
+        rights = Slice.of([name for name in held if name in partners], across, _SIDE)
+        shared = {pair: identifiers for pair, identifiers in shared.items() if pair[1] in rights.rows}
+        computed = survey.computed(shared)
+        readings = survey.latest(computed, asked.last if asked else None)
+        periods = sorted({one for some in computed.values() for one in some if one}, key=end_of, reverse=True)
+        return {
+            "identifiers": list(survey.pairs.index),
+            "periods": list(dict.fromkeys(filter(None, [*map(label, periods[:_PERIODS]), period]))),
+            "lefts": lefts,
+            "rights": rights,
+            "shared": shared,
+            "cells": {pair: _cell(reading, identifier or None) for pair, reading in readings.items()},
+        }
+
+    found = surveyed(visit, (search, identifier, period, page, across), ask)
+    graph = integrability_graph(found["lefts"].rows, found["shared"])
+    return visit.page(
+        "linkage/overview.html", **found, graph=graph, search=search, identifier=identifier, period=period
+    )
+
+
+@routes.get("/linkage/dataset", Right.VIEW)
+def dataset(visit: Visit, name: str, page: int = 1) -> Response:
+    def ask(survey: Survey) -> Values:
+        survey.pairs.check_name(name)
+        model, semantics = survey.pairs.model, survey.pairs.semantics
+        shared = survey.shared([name])
+        partners = Slice.of([right for _, right in shared], page, 20)
+        both = [pair for other in partners.rows for pair in ((name, other), (other, name))]
+        tables = semantics.settings.tables.get(name, [name])
+        return {
+            "dataset": model.datasets.get(name),
+            "tables": tables,
+            "meanings": [one for table in tables for one in _meanings(survey, table)],
+            "partners": partners,
+            "shared": shared,
+            "cells": {pair: _cell(one) for pair, one in survey.latest(survey.computed(both)).items()},
+        }
+
+    found = surveyed(visit, ("dataset", name, page), ask)
+    status = found["dataset"] and visit.remembered(("linkage volume", name), lambda one: _latest(one, name))
+    return visit.page("linkage/dataset.html", **found, name=name, status=status)
+
+
+def _meanings(survey: Survey, table: str) -> Sequence[tuple[str, str, str, str, str]]:
+    """The table, the column, the role, the concept and what the model says of them."""
+    semantics, notes = survey.pairs.semantics, survey.pairs.model.datasets[table].column_notes
+    if (profile := semantics.profiles.get(table)) is None:
+        return []
+    named = [
+        *((one.label, "identifier", one.identifier) for one in profile.keys),
+        *((one.column, "stratum", one.concept) for one in profile.strata),
+        *((one.column, "measure", one.concept) for one in profile.measures),
+    ]
+    return [
+        *((table, *one, notes.get(one[0]) or semantics.concepts[one[2]].description) for one in named),
+        *(
+            (table, column, role.replace("_", " "), "", notes.get(column, ""))
+            for role, column in profile.timing._asdict().items()
+            if column
+        ),
+    ]
+
+
+def _latest(project: Project, name: str) -> Status | None:
+    """Of the last collection that has a version."""
+    return next((one for one in reversed(project.status(name)) if one.version), None)

@@ -1,0 +1,174 @@
+"""How well one dataset links to another, and the query behind that."""
+
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal
+
+from fastapi import Form, Query
+from pydantic import BaseModel, ConfigDict
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.linkage import figures
+from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.errors import DataError, UsageError
+from mspp_dagster.linkage.maps import read_map
+from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.model.linkage.pairs import Pair
+from mspp_dagster.model.periods import Period, each_period, has_period, label
+from mspp_dagster.verbs.linkage import periods_of_pair
+from mspp_dagster.verbs.linkage_survey import Reading, Survey, last_year
+
+routes = Routes()
+
+_NEARBY = 200
+_ORDERS: dict[str, Callable[[Rate], tuple[bool, float]]] = {
+    "value": lambda one: (False, 0),
+    "rate": lambda one: (one.rate is None, one.rate or 0),
+    "total": lambda one: (one.total is None, -float(one.total or 0)),
+}
+
+
+class Asked(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    left: str
+    right: str
+    period: str = ""
+    way: str = ""
+    weight: str = ""
+    stratum: str = ""
+    value: str = ""
+    """Of the stratum, to follow over time."""
+    level: int = 0
+    search: str = ""
+    order: Literal["value", "rate", "total"] = "value"
+    page: int = 1
+
+
+def _named(concept: str | None, column: str | None) -> str:
+    return f"{concept}" if column in (None, concept) else f"{concept} ({column})"
+
+
+def _weight(aggregate: str | None, measure: str | None, column: str | None) -> str:
+    return f"{aggregate} of {_named(measure, column)}" if measure else ""
+
+
+def _chosen(wanted: str, options: Iterable[str], what: str) -> str:
+    """By default the first."""
+    known = list(options)
+    if wanted and wanted not in known:
+        raise UsageError(f'This pair has no {what} "{wanted}". Open it again from the Linkage page.')
+    return wanted or next(iter(known), "")
+
+
+def _period(survey: Survey, pair: Pair, wanted: str) -> Period | None:
+    """By default the last that has rates."""
+    if wanted and pair.periods is not None:
+        return periods_of_pair(pair, wanted)[-1]
+    computed = survey.computed([(pair.left, pair.right)])[pair.left, pair.right]
+    if not (periods := computed or each_period(pair.periods)):
+        raise UsageError(f"{pair.left} has no period yet, so there are no rates.")
+    return periods[-1]
+
+
+def _view(survey: Survey, asked: Asked) -> Values:
+    pair = survey.pairs.find(asked.left, asked.right)
+    period, periods = _period(survey, pair, asked.period), each_period(pair.periods)
+    links = [one for one in pair.links if one.right_column or not survey.protected] or pair.links
+    ways = {way_of(one): one.identifier for one in links}
+    weights = [_weight(each, one.concept, one.column) for one in pair.measures for each in one.aggregates]
+    strata = {_named(one.concept, one.column): one for one in pair.strata}
+    way, weight = _chosen(asked.way, ways, "way to link"), _chosen(asked.weight, ["", *weights], "weight")
+    stratum = strata.get(stratum_name := _chosen(asked.stratum, strata, "stratum"))
+
+    def told(rate: Rate) -> tuple[str, str]:
+        return (
+            way_of(rate),
+            _weight(rate.aggregate, rate.measure, rate.measure_column),
+        )
+
+    def overall(reading: Reading) -> Rate | None:
+        return next((one for one in reading.rates if not one.stratum and told(one) == (way, weight)), None)
+
+    def cells(reading: Reading) -> list[Rate]:
+        return [
+            one
+            for one in reading.rates
+            if stratum
+            and one.stratum == stratum.concept
+            and (one.stratum_column == stratum.column or not pair.is_of_table)
+            and told(one) == (way, weight)
+        ]
+
+    def followed(reading: Reading) -> Rate | None:
+        return next((one for one in cells(reading) if one.stratum_value == asked.value), None)
+
+    by = [stratum.concept] if stratum else []
+    (reading,) = survey.readings(pair, [period], by)
+    history = survey.readings(pair, last_year(pair, period), by * bool(asked.value)) if period else []
+    every, at = cells(reading), periods.index(period)
+    shown = [one for one in every if asked.level in (0, one.level)]
+    found = [one for one in shown if asked.search.casefold() in (one.stratum_value or "").casefold()]
+    reverse = survey.pairs.all.get((pair.right, pair.left))
+    return {
+        "periods": [label(one) for one in reversed(periods[max(0, at - _NEARBY) : at + _NEARBY]) if one],
+        "has_reverse": reverse is not None,
+        "has_same_periods": reverse is not None and has_period(reverse.periods, period),
+        "is_of_tables": {pair.left, pair.right} <= survey.pairs.model.datasets.keys(),
+        "ways": list(ways),
+        "way": way,
+        "identifier": ways[way],
+        "weights": weights,
+        "strata": list(strata),
+        "stratum": stratum_name,
+        "concept": stratum and survey.pairs.semantics.concepts[stratum.concept],
+        "reading": reading,
+        "rate": overall(reading),
+        "overall": [(*told(one), one) for one in reading.rates if not one.stratum],
+        "history": [(one, overall(one), followed(one)) for one in history],
+        "levels": sorted({one.level for one in every if one.level}),
+        "shown": shown,
+        "cells": Slice.of(sorted(found, key=_ORDERS[asked.order]), asked.page, 25),
+    }
+
+
+@routes.get("/linkage/pair", Right.VIEW)
+def pair(visit: Visit, asked: Annotated[Asked, Query()]) -> Response:
+    found = surveyed(visit, asked, lambda survey: _view(survey, asked))
+    drawn = {"series": figures.series(found["history"], asked.value), "bars": figures.bars(found["shown"])}
+    areas, fault = None, ""
+    if found["concept"] and found["concept"].map and found["shown"]:
+        try:
+            areas = read_map(visit.project.root, found["concept"])
+        except DataError as error:
+            fault = str(error)
+    drawn["map"] = areas and figures.choropleth(areas, found["shown"], bool(asked.level))
+    names = {one.value: one.name for one in areas.areas} if areas else {}
+    return visit.page("linkage/pair.html", **found, asked=asked, names=names, drawn=drawn, areas=areas, fault=fault)
+
+
+@routes.get("/linkage/sql", Right.VIEW)
+def sql(
+    visit: Visit, left: str, right: str, period: str = "", dialect: str = "duckdb", gives: Literal["rates", "rows"] = "rates"
+) -> Response:
+    def ask(survey: Survey) -> Values:
+        return {"period": label(_period(survey, survey.pairs.find(left, right), period))}
+
+    found = surveyed(visit, ("sql", left, right, period), ask)
+    text = visit.project.linkage.sql(
+        left, right, found["period"] or None, dialect=dialect, rows=gives == "rows", tables=found["protected"]
+    )
+    return visit.page("linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text)
+
+
+@routes.post("/linkage/compute", Right.RUN)
+def compute(
+    visit: Visit,
+    back: Annotated[str, Form()] = "/linkage",
+    left: Annotated[str, Form()] = "",
+    right: Annotated[str, Form()] = "",
+) -> Response:
+    title = f"Link {left} to {right}" if left and right else "Compute the linkage rates"
+    return visit.follow(visit.start(title, lambda one: one.linkage.compute(left or None, right or None)), back)

@@ -1,0 +1,29 @@
+"""The one way in which these pages get at rates, so that none can miss the protected view."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from mspp_dagster.console.routes import Right
+from mspp_dagster.console.visits import Visiting
+from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.verbs.linkage_survey import Survey
+
+Values = dict[str, Any]
+
+
+def way_of(link: Link | Rate) -> str:
+    """How a page and its address name one of a pair's ways to link."""
+    return f"{link.identifier}: {link.left_column or 'any column'} in {link.right_column or 'any column'}"
+
+
+def surveyed(visit: Visiting, key: Hashable, ask: Callable[[Survey], Values]) -> Values:
+    """A page's values. Without the right to records they are protected, whatever `linkage.roles` says."""
+    protected = not visit.may(Right.RECORDS)
+
+    def values(survey: Survey) -> Values:
+        return {"protected": survey.protected, "settings": survey.pairs.semantics.settings, **ask(survey)}
+
+    return visit.remembered(
+        ("linkage", key, protected), lambda project: values(Survey(project.session(), protected))
+    )
