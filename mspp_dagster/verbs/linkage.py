@@ -125,7 +125,7 @@ class LinkageVerbs:
         session, dialect = self._session(), sql.dialect_named(dialect)
         pairs, holdings = session.linkage.pairs, _holdings(session)
         pair = pairs.find(left, right)
-        links, periods = _links(pair, identifier), _periods(pair, period)
+        links, periods = _links(pair, identifier), periods_of_pair(pair, period)
         is_local = dialect == "duckdb" and period_column == PERIOD_COLUMN
         from_files = is_local and not tables and has_right_to_data(session)
         if from_files:
@@ -160,7 +160,7 @@ class LinkageVerbs:
             raise UsageError(reason)
         links = []
         if pair := pairs.all.get((left, right)):
-            periods = _periods(pair, period)
+            periods = periods_of_pair(pair, period)
             links = list(diagnose(pairs, holdings, pair, _links(pair, identifier), periods))
         routes = list(find_routes(pairs, holdings, left, right, period))
         return Explanation(links, routes, [*filter(None, [reason]), *holdings.caveats()])
@@ -214,7 +214,7 @@ def select_items(session: Session, left: str | None, right: str | None, period: 
         pairs.check_name(name)
     chosen = [one for one in pairs.all.values() if left in (None, one.left) and right in (None, one.right)]
     if left and right and chosen:
-        return [session.linkage.item(chosen[0], one) for one in _periods(chosen[0], period)]
+        return [session.linkage.item(chosen[0], one) for one in periods_of_pair(chosen[0], period)]
     items = session.linkage.items_of(chosen, period)
     if chosen and not items and period is not None:
         raise UsageError(f"No pair has the period {period}. Rates have the periods of the left dataset.")
@@ -227,7 +227,7 @@ def runs_named(session: Session, name: str, period: Periods) -> list[tuple[str, 
     if not right:
         raise UsageError(f'"{name}" names no pair. Write it like linkage:LEFT.RIGHT.')
     pair = session.linkage.pairs.find(left, right)
-    return [(pair.name, label(one)) for one in _periods(pair, period)]
+    return [(pair.name, label(one)) for one in periods_of_pair(pair, period)]
 
 
 def report(
@@ -281,7 +281,7 @@ def _holdings(session: Session) -> "Holdings":
     return Holdings(session.model, session.board, session.store)
 
 
-def _periods(pair: Pair, period: Periods) -> list[Period | None]:
+def periods_of_pair(pair: Pair, period: Periods) -> list[Period | None]:
     return selection.periods_of(_Left(pair.left, pair.periods), period)
 
 

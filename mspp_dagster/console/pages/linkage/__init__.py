@@ -1,5 +1,5 @@
 """The pages of linkage."""
 
-from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.pages.linkage import overview, pair
 
-ROUTES: list[Routes] = []
+ROUTES = [overview.routes, pair.routes]

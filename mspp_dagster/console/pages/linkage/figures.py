@@ -1,6 +1,6 @@
 """A pair's charts. Each draws only the rates that it is given, and none if they have no figure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -18,6 +18,10 @@ _RATE = {"field": "rate", "type": "quantitative", "title": None}
 _AXIS = {"format": ".2~%", "tickCount": 5}
 _TOLD = {"description": {"field": "told"}}
 _INK = "#182030"
+
+
+def _called(value: str | None, name: str | None) -> str:
+    return " ".join(filter(None, (value, name)))
 
 
 def _point(name: str, rate: Rate | None) -> dict[str, Any]:
@@ -58,7 +62,7 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
             "color": lines,
         },
         "layer": [
-            {"mark": {"type": "line", "aria": False}, "encoding": {"strokeDash": lines}},
+            {"mark": {"type": "line", "aria": False}, "encoding": {"strokeDash": lines | {"legend": None}}},
             {
                 "mark": {"type": "point", "filled": True, "opacity": 1, "size": 70 if len(history) < 60 else 14},
                 "encoding": _TOLD | {"shape": {"field": "state", "scale": shapes, "legend": legend if is_stale else None}},
@@ -68,10 +72,10 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
     return chart(specification, "The rate in each period. The table under it has the figures.")
 
 
-def bars(cells: Sequence[Rate]) -> Markup | None:
+def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Markup | None:
     """Of the lowest rates."""
     lowest = sorted((one for one in cells if one.rate is not None), key=lambda one: one.rate or 0)[:_BARS]
-    points = [_point("(empty)" if one.stratum_value is None else one.stratum_value, one) for one in lowest]
+    points = [_point(_called(one.stratum_value, names.get(one.stratum_value)) if one.stratum_value else "(empty)", one) for one in lowest]
     if not points:
         return None
     specification = {
@@ -98,7 +102,7 @@ def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup 
     rates = {one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None}
     ordered = sorted(areas.areas, key=lambda one: (is_one_level and one.value in rates, -one.size))
     features = [
-        _point(" ".join(filter(None, (one.value, one.name))), rates.get(one.value or ""))
+        _point(_called(one.value, one.name), rates.get(one.value or ""))
         | {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": one.rings}}
         | {"x": one.middle[0], "y": one.middle[1], "value": one.value}
         for one in ordered
@@ -109,7 +113,7 @@ def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup 
     scale = min(470 / max(areas.width, 1), 380 / max(areas.height, 1))
     colour = _RATE | {
         "scale": {"range": ["#f1f5fe", "#7da2ee" if len(features) <= _LABELLED else ACCENT]},
-        "legend": {"format": _AXIS["format"], "gradientLength": 140},
+        "legend": {"format": ".1%", "gradientLength": 140},
         "condition": {"test": "datum.rate === null", "value": "#d5d8de"},
     }
     layers: list[dict[str, Any]] = [

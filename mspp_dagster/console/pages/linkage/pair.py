@@ -137,15 +137,18 @@ def _view(survey: Survey, asked: Asked) -> Values:
 @routes.get("/linkage/pair", Right.VIEW)
 def pair(visit: Visit, asked: Annotated[Asked, Query()]) -> Response:
     found = surveyed(visit, asked, lambda survey: _view(survey, asked))
-    drawn = {"series": figures.series(found["history"], asked.value), "bars": figures.bars(found["shown"])}
     areas, fault = None, ""
     if found["concept"] and found["concept"].map and found["shown"]:
         try:
             areas = read_map(visit.project.root, found["concept"])
         except DataError as error:
             fault = str(error)
-    drawn["map"] = areas and figures.choropleth(areas, found["shown"], bool(asked.level))
     names = {one.value: one.name for one in areas.areas} if areas else {}
+    drawn = {
+        "series": figures.series(found["history"], asked.value),
+        "bars": figures.bars(found["shown"], names),
+        "map": areas and figures.choropleth(areas, found["shown"], bool(asked.level)),
+    }
     return visit.page("linkage/pair.html", **found, asked=asked, names=names, drawn=drawn, areas=areas, fault=fault)
 
 

@@ -14,7 +14,9 @@ Values = dict[str, Any]
 
 def way_of(link: Link | Rate) -> str:
     """How a page and its address name one of a pair's ways to link."""
-    return f"{link.identifier}: {link.left_column or 'any column'} in {link.right_column or 'any column'}"
+    if link.identifier == link.left_column == link.right_column:
+        return link.identifier
+    return f"{link.identifier}: {link.left_column or 'any column'} = {link.right_column or 'any column'}"
 
 
 def surveyed(visit: Visiting, key: Hashable, ask: Callable[[Survey], Values]) -> Values:

@@ -1,0 +1,58 @@
+"""Single instances: the slowest, those that breach an SLA, and the timeline of one."""
+
+import time
+from typing import Annotated, Literal
+
+from fastapi import Query
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.workflows.watched import Watched
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+
+routes = Routes()
+
+_BREACHES = 200
+
+
+@routes.get("/workflows/slowest", Right.RECORDS)
+def slowest(
+    visit: Visit,
+    workflow: str,
+    where: Annotated[list[str], Query(default_factory=list)],
+    state: Literal["", "active", "terminated"] = "",
+) -> Response:
+    watched = Watched(visit, workflow)
+    conditions = watched.conditions(where)
+    narrowed = conditions | ({"state": state} if state else {})
+    found = watched.kept(("slowest", *narrowed.items()), lambda events: events.slowest(workflow, where=narrowed))
+    return watched.page("slowest", instances=found, conditions=conditions, where=where, state=state)
+
+
+@routes.get("/workflows/instance", Right.RECORDS)
+def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: int = 1) -> Response:
+    watched = Watched(visit, workflow)
+    found = watched.kept(("timeline", instance), lambda one: one.timeline(workflow, instance))
+    executions, last = Slice.of(found.executions, page), found.instance["last_event"]
+    # A completion without a start is a point, and an open execution reaches as far as anything is known.
+    spans = [(one["started"] or one["ended"], one["ended"] or last) for one in executions.rows]
+    start = spans[0][0] if executions.page > 1 else found.instance["started"]
+    end = max(stop for _, stop in spans) if executions.page * executions.size < executions.total else last
+    return watched.page(
+        "instance",
+        found=found,
+        executions=executions,
+        spans=spans,
+        window=(start, end),
+        events=Slice.of(found.events, events),
+    )
+
+
+@routes.get("/workflows/slas", Right.VIEW)
+def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
+    watched = Watched(visit, workflow)
+    # Clocks run whether or not events come.
+    found = watched.kept(("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES))
+    standings = [(one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5)) for one in found]
+    return watched.page("slas", standings=standings, chosen=sla)

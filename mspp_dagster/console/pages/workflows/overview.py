@@ -1,0 +1,62 @@
+"""The workflows, and the process map of one."""
+
+from typing import Annotated, Literal
+
+from fastapi import Form
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.workflows.process_map import executions, process_map
+from mspp_dagster.console.pages.workflows.watched import Watched
+from mspp_dagster.console.rendering import Slice, counted
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.errors import RunError
+from mspp_dagster.model.workflows.definitions import BUILT_IN
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+_DETAIL = {"less": (12, 0), "more": (25, 40), "most": (50, 100)}
+"""The most tasks to draw, and the most steps beside each task's commonest."""
+
+
+@routes.get("/workflows", Right.VIEW)
+def workflows(visit: Visit, page: int = 1) -> Response:
+    declared = [name for name in visit.project.model().workflows if name != BUILT_IN]
+    names = Slice.of([*declared, BUILT_IN], page, 12)
+    watched = [Watched(visit, name) for name in names.rows]
+    return visit.page("workflows/index.html", names=names, workflows=watched, has_own=bool(declared))
+
+
+@routes.get("/workflows/map", Right.VIEW)
+def map_of(
+    visit: Visit,
+    workflow: str,
+    detail: Literal["less", "more", "most"] = "less",
+    search: str = "",
+    page: int = 1,
+    steps: int = 1,
+) -> Response:
+    watched, wanted = Watched(visit, workflow), search.casefold()
+    report = watched.report
+    tasks = [one for one in report.tasks if wanted in one.task.casefold()]
+    edges = [one for one in report.edges if wanted in one.source.casefold() or wanted in one.target.casefold()]
+    return watched.page(
+        "map",
+        drawn=process_map(report, {one.task for one in tasks} if search else set(), *_DETAIL[detail]),
+        detail=detail,
+        search=search,
+        tasks=Slice.of(sorted(tasks, key=executions, reverse=True), page, 12),
+        edges=Slice.of(sorted(edges, key=lambda one: -one.count), steps, 12),
+    )
+
+
+@routes.post("/workflows/load", Right.RUN)
+def load(visit: Visit, workflow: Annotated[str, Form()], back: Annotated[str, Form()] = "/workflows") -> Response:
+    def poll(project: Project) -> str:
+        loaded = project.events.poll(workflow)[workflow]
+        if loaded.failed:
+            raise RunError("\n".join(loaded.failed))
+        return f"Added {counted(loaded.added, 'event')}."
+
+    return visit.follow(visit.start(f"Load the events of {workflow}", poll), back)

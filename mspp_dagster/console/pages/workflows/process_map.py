@@ -1,0 +1,71 @@
+"""The task graph, cut down to what can be read."""
+
+import math
+import textwrap
+from collections.abc import Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mspp_dagster.console.graphs import Layout, lay_out
+from mspp_dagster.warehouse.report import Edge, Report, Task
+
+_LETTERS = 24
+_WIDEST = 1320
+
+
+class Node(NamedTuple):
+    task: Task
+    lines: list[str]
+    executions: int
+    shade: int
+    """From 0 to 3, by its mean time beside the longest."""
+
+
+@dataclass(frozen=True)
+class ProcessMap:
+    layout: Layout[str]
+    nodes: dict[str, Node]
+    edges: list[tuple[Edge, float]]
+    """With the width of each line."""
+    slowest: Edge | None
+    """The step that takes the most time in all."""
+
+
+def executions(task: Task) -> int:
+    return task.completed + task.open + task.aborted
+
+
+def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
+    """The commonest tasks or, where some are `wanted`, those and their neighbours."""
+    near = {name for one in report.edges if {one.source, one.target} & wanted for name in (one.source, one.target)} if wanted else set()
+    eligible = [one for one in report.tasks if not wanted or one.task in wanted or one.task in near]
+    tasks = sorted(eligible, key=lambda one: (one.task not in wanted, -executions(one)))[:most_tasks]
+    longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1
+    nodes = {
+        one.task: Node(
+            one,
+            textwrap.wrap(one.task, _LETTERS, max_lines=2, placeholder="…") or [""],
+            executions(one),
+            round(3 * (one.mean_seconds or 0) / longest),
+        )
+        for one in tasks
+    }
+    among = sorted(
+        (one for one in report.edges if one.source in nodes and one.target in nodes), key=lambda one: -one.count
+    )
+    onward = [one for one in reversed(among) if one.source != one.target]
+    # The commonest way into each task, and out of it, so that none stands alone.
+    kept = {*{one.source: one for one in onward}.values(), *{one.target: one for one in onward}.values()}
+    kept.update(among[: max(further_edges, len(nodes) + 2)])
+    edges = [one for one in among if one in kept]
+    sizes = {name: (max(130, 24 + 7.8 * max(map(len, one.lines))), 34 + 17 * len(one.lines)) for name, one in nodes.items()}
+    ends, labels = [(one.source, one.target) for one in edges], [(58.0, 30.0)] * len(edges)
+    layout = lay_out(sizes, ends, labels, "LR", gap=24)
+    if layout.width > _WIDEST:
+        layout = lay_out(sizes, ends, labels, "TB", gap=24)
+    return ProcessMap(
+        layout,
+        nodes,
+        [(one, round(1 + 3 * math.sqrt(one.count / edges[0].count), 1)) for one in edges],
+        max((one for one in edges if one.mean_seconds), key=lambda one: one.count * (one.mean_seconds or 0), default=None),
+    )

@@ -1,0 +1,88 @@
+"""A workflow as a page sees it: its report, and answers that are kept until its next load."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from starlette.responses import Response
+
+from mspp_dagster.console.routes import Right
+from mspp_dagster.console.visits import Visiting
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.workflows.definitions import BUILT_IN
+from mspp_dagster.verbs.workflows import find_workflow
+from mspp_dagster.warehouse.report import left_out
+
+if TYPE_CHECKING:
+    from mspp_dagster.verbs.events import Events
+
+T = TypeVar("T")
+
+_SCANS = threading.Semaphore(2)
+"""Each takes all cores, and memory in step with the facts."""
+
+
+@dataclass
+class _Answer:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    found: list[Any] = field(default_factory=list)
+
+
+@lru_cache(maxsize=128)
+def _answer(question: Hashable) -> _Answer:
+    return _Answer()
+
+
+class Watched:
+    def __init__(self, visit: Visiting, name: str) -> None:
+        self._visit = visit
+        session = visit.project.session()
+        self._files = session.model.files
+        self.name, self.entry = name, find_workflow(session, name).entry
+        self.is_built_in = name == BUILT_IN
+        self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
+        self.report = visit.project.events.report(name)
+        self.warnings = [*self.report.warnings, *left_out(self.report)]
+
+    def kept(self, question: Hashable, ask: Callable[["Events"], T]) -> T:
+        """Not `visit.remembered`, which knows nothing of loads, and would hold up all pages during a scan."""
+        answer = _answer((self._files, self.name, self.report.loaded, self.report.events, question))
+        with answer.lock:
+            if not answer.found:
+                with _SCANS:
+                    answer.found.append(ask(self._visit.project.events))
+        found: T = answer.found[0]
+        return found
+
+    def levels(self) -> list[str]:
+        """Those that the user may see."""
+        return [one for one in self._known() if self._is_open(one) and one != "workflow"]
+
+    def check_level(self, level: str) -> str:
+        if not self._is_open(level):
+            self._visit.need(Right.RECORDS)
+        return level
+
+    def conditions(self, written: Sequence[str]) -> dict[str, str]:
+        """From LEVEL=VALUE, where both can hold the sign."""
+        found = {}
+        for text in written:
+            named = (one for one in self._known() if text.startswith(f"{one}="))
+            level = self.check_level(max(named, key=len, default=text.partition("=")[0]))
+            if level == text:
+                raise UsageError("A condition is written like month=2024-03.")
+            found[level] = text[len(level) + 1 :]
+        return found
+
+    def page(self, template: str, **values: Any) -> Response:
+        return self._visit.page(f"workflows/{template}.html", workflow=self, **values)
+
+    def _known(self) -> list[str]:
+        return self.kept("levels", lambda events: events.levels(self.name))
+
+    def _is_open(self, level: str) -> bool:
+        from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
+
+        return level in AGGREGATE_LEVELS or self._visit.may(Right.RECORDS)
