@@ -16,8 +16,8 @@ from mspp_dagster.project import Project
 
 routes = Routes()
 
-_DETAIL = {"less": (12, 0), "more": (25, 40), "most": (50, 100)}
-"""The most tasks to draw, and the most steps beside each task's commonest."""
+_DETAIL = {"less": (24, 0), "more": (36, 60), "most": (60, 120)}
+"""The most tasks to draw, and the most transitions beside each task's commonest."""
 
 
 @routes.get("/workflows", Right.VIEW)
@@ -35,7 +35,7 @@ def map_of(
     detail: Literal["less", "more", "most"] = "less",
     search: str = "",
     page: int = 1,
-    steps: int = 1,
+    transitions: int = 1,
 ) -> Response:
     watched, wanted = Watched(visit, workflow), search.casefold()
     report = watched.report
@@ -47,7 +47,7 @@ def map_of(
         detail=detail,
         search=search,
         tasks=Slice.of(sorted(tasks, key=executions, reverse=True), page, 12),
-        edges=Slice.of(sorted(edges, key=lambda one: -one.count), steps, 12),
+        edges=Slice.of(sorted(edges, key=lambda one: -one.count), transitions, 12),
     )
 
 

@@ -28,11 +28,15 @@ class ProcessMap:
     edges: list[tuple[Edge, float]]
     """With the width of each line."""
     slowest: Edge | None
-    """The step that takes the most time in all."""
+    """The transition that takes the most time in all."""
 
 
 def executions(task: Task) -> int:
     return task.completed + task.open + task.aborted
+
+
+def _width(text: str) -> float:
+    return sum(7.9 if letter.islower() or letter == " " else 10.2 for letter in text)
 
 
 def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
@@ -56,9 +60,9 @@ def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges
     onward = [one for one in reversed(among) if one.source != one.target]
     # The commonest way into each task, and out of it, so that none stands alone.
     kept = {*{one.source: one for one in onward}.values(), *{one.target: one for one in onward}.values()}
-    kept.update(among[: max(further_edges, len(nodes) + 2)])
+    kept.update(among[: max(further_edges, min(len(nodes), 10) + 2)])
     edges = [one for one in among if one in kept]
-    sizes = {name: (max(130, 24 + 7.8 * max(map(len, one.lines))), 34 + 17 * len(one.lines)) for name, one in nodes.items()}
+    sizes = {name: (max(130, 24 + max(map(_width, one.lines))), 34 + 17 * len(one.lines)) for name, one in nodes.items()}
     ends, labels = [(one.source, one.target) for one in edges], [(58.0, 30.0)] * len(edges)
     layout = lay_out(sizes, ends, labels, "LR", gap=24)
     if layout.width > _WIDEST:
