@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from lxml import html
 
 from mspp_dagster.errors import ModelError
 from tests.console.clients import MARKUP
+from tests.console.reading import read, rows, words
 from tests.site import wait_until
 
 MODEL = """
@@ -32,7 +32,9 @@ def square(code, x):
 
 
 def debtors(side):
-    return [(f"LEI{n}x{k}", name) for n, (name, sizes) in enumerate(COUNTRIES.items()) for k in range(sizes[side])]
+    return [
+        (f"LEI{n}x{k}", name) for n, (name, sizes) in enumerate(COUNTRIES.items()) for k in range(sizes[side])
+    ]
 
 
 @pytest.fixture
@@ -44,22 +46,6 @@ def bank(folder):
         folder.write(f"loans_{month}.csv", f"debtor,country,nominal\n{rows}")
     folder.model(MODEL % MARKUP)
     return folder
-
-
-def read(client, address):
-    answer = client.get(address)
-    assert answer.status_code == 200, answer.text
-    (main,) = html.fromstring(answer.text).xpath("//main")
-    assert not main.xpath(".//img")
-    return main
-
-
-def words(element):
-    return " ".join(" ".join(element.itertext()).split())
-
-
-def rows(main, table):
-    return [[words(cell) for cell in row] for row in main.xpath(f"{table}//tbody/tr")]
 
 
 def drawn(main, chart):
@@ -90,7 +76,7 @@ def test_the_pages_show_the_stored_rates_and_say_when_they_are_old(bank, console
         ["DE", "4,000", "3,000", "75.0%"],
         [MARKUP, "2,500", "1,500", "60.0%"],
     ]
-    assert "read_parquet" in words(read(client, "/linkage/sql?left=loans&right=entities"))
+    assert ".parquet" in words(read(client, "/linkage/sql?left=loans&right=entities"))
 
     bank.write("loans_2024-02.csv", "debtor,country,nominal\nLEI0x0,DE,1\n")
     bank.project.run("load_loans", "2024-02")
@@ -114,7 +100,7 @@ def test_small_cells_take_both_the_right_to_records_and_the_role(bank, console):
         assert {"Tiny: no figure", "constructor: no figure"} < drawn(pair, "The rates on a map")
         for more in ("&value=Tiny", "&search=Tiny", "&weight=sum of amount (nominal)"):
             assert "66.7%" not in words(read(client, PAIR + more))
-        assert "read_parquet" not in words(read(client, "/linkage/sql?left=loans&right=entities"))
+        assert ".parquet" not in words(read(client, "/linkage/sql?left=loans&right=entities"))
 
     bank.write("loans_2024-02.csv", "debtor,country,nominal\nLEI0x0,DE,1\nother,DE,1\n")
     viewer = served.client("viewer")
@@ -138,7 +124,7 @@ def test_a_bad_map_is_a_warning(bank, content, fault):
     bank.write("countries.geojson", content)
     found = bank.project.validate()
     assert not found.errors
-    assert [(one.line, one.message.endswith(fault)) for one in found.warnings] == [(5, True)]
+    assert [(one.line, one.message.endswith(fault)) for one in found.warnings] == [(4, True)]
 
 
 def test_only_a_stratum_has_a_map(bank):

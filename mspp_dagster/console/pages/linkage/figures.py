@@ -64,8 +64,14 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
         "layer": [
             {"mark": {"type": "line", "aria": False}, "encoding": {"strokeDash": lines | {"legend": None}}},
             {
-                "mark": {"type": "point", "filled": True, "opacity": 1, "size": 70 if len(history) < 60 else 14},
-                "encoding": _TOLD | {"shape": {"field": "state", "scale": shapes, "legend": legend if is_stale else None}},
+                "mark": {
+                    "type": "point",
+                    "filled": True,
+                    "opacity": 1,
+                    "size": 70 if len(history) < 60 else 14,
+                },
+                "encoding": _TOLD
+                | {"shape": {"field": "state", "scale": shapes, "legend": legend if is_stale else None}},
             },
         ],
     }
@@ -75,7 +81,12 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
 def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Markup | None:
     """Of the lowest rates."""
     lowest = sorted((one for one in cells if one.rate is not None), key=lambda one: one.rate or 0)[:_BARS]
-    points = [_point(_called(one.stratum_value, names.get(one.stratum_value)) if one.stratum_value else "(empty)", one) for one in lowest]
+    points = [
+        _point(
+            _called(one.stratum_value, names.get(one.stratum_value)) if one.stratum_value else "(empty)", one
+        )
+        for one in lowest
+    ]
     if not points:
         return None
     specification = {
@@ -99,7 +110,9 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
 
 def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup | None:
     """Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath."""
-    rates = {one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None}
+    rates = {
+        one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None
+    }
     ordered = sorted(areas.areas, key=lambda one: (is_one_level and one.value in rates, -one.size))
     features = [
         _point(_called(one.value, one.name), rates.get(one.value or ""))
@@ -127,7 +140,11 @@ def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup 
             {
                 "transform": [{"calculate": "[datum.value, datum.text]", "as": "label"}],
                 "mark": {"type": "text", "fontSize": 11, "color": _INK, "dy": -6, "limit": 120},
-                "encoding": {"longitude": {"field": "x"}, "latitude": {"field": "y"}, "text": {"field": "label"}},
+                "encoding": {
+                    "longitude": {"field": "x"},
+                    "latitude": {"field": "y"},
+                    "text": {"field": "label"},
+                },
             }
         )
     specification = {

@@ -40,7 +40,9 @@ def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence
         spokes = dict.fromkeys((name, one) for pair, some in pairs.items() for name in pair for one in some)
         # Half of the datasets stand on either side of the identifiers.
         edges = [
-            Edge(*(Node(name), Node(one, False))[:: 1 if 2 * names.index(name) < len(names) else -1])
+            Edge(Node(name), Node(one, False))
+            if 2 * names.index(name) < len(names)
+            else Edge(Node(one, False), Node(name))
             for name, one in spokes
         ]
     nodes = [*map(Node, datasets), *(node for edge in edges for node in edge[:2])]

@@ -149,12 +149,19 @@ def pair(visit: Visit, asked: Annotated[Asked, Query()]) -> Response:
         "bars": figures.bars(found["shown"], names),
         "map": areas and figures.choropleth(areas, found["shown"], bool(asked.level)),
     }
-    return visit.page("linkage/pair.html", **found, asked=asked, names=names, drawn=drawn, areas=areas, fault=fault)
+    return visit.page(
+        "linkage/pair.html", **found, asked=asked, names=names, drawn=drawn, areas=areas, fault=fault
+    )
 
 
 @routes.get("/linkage/sql", Right.VIEW)
 def sql(
-    visit: Visit, left: str, right: str, period: str = "", dialect: str = "duckdb", gives: Literal["rates", "rows"] = "rates"
+    visit: Visit,
+    left: str,
+    right: str,
+    period: str = "",
+    dialect: str = "duckdb",
+    gives: Literal["rates", "rows"] = "rates",
 ) -> Response:
     def ask(survey: Survey) -> Values:
         return {"period": label(_period(survey, survey.pairs.find(left, right), period))}
@@ -163,7 +170,9 @@ def sql(
     text = visit.project.linkage.sql(
         left, right, found["period"] or None, dialect=dialect, rows=gives == "rows", tables=found["protected"]
     )
-    return visit.page("linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text)
+    return visit.page(
+        "linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text
+    )
 
 
 @routes.post("/linkage/compute", Right.RUN)
@@ -174,4 +183,6 @@ def compute(
     right: Annotated[str, Form()] = "",
 ) -> Response:
     title = f"Link {left} to {right}" if left and right else "Compute the linkage rates"
-    return visit.follow(visit.start(title, lambda one: one.linkage.compute(left or None, right or None)), back)
+    return visit.follow(
+        visit.start(title, lambda one: one.linkage.compute(left or None, right or None)), back
+    )

@@ -24,13 +24,16 @@ def _choices(project: Project) -> tuple[list[str], list[str]]:
 
 
 @routes.get("/workflows/period", Right.VIEW)
-def critical_path(visit: Visit, period: str = "", dataset: str = "", latest: bool = False, page: int = 1) -> Response:
+def critical_path(
+    visit: Visit, period: str = "", dataset: str = "", latest: bool = False, page: int = 1
+) -> Response:
     watched = Watched(visit, BUILT_IN)
     periods, datasets = visit.remembered("built periods", _choices)
     period, found = period or next(iter(periods), ""), None
     if period:
         found = watched.kept(
-            ("why", period, dataset, latest), lambda events: events.why(period, dataset or None, latest=latest)
+            ("why", period, dataset, latest),
+            lambda events: events.why(period, dataset or None, latest=latest),
         )
     return watched.page(
         "period",

@@ -59,7 +59,9 @@ def drill(
 ) -> Response:
     watched = Watched(visit, workflow)
     conditions = watched.conditions(where)
-    levels = [one for one in watched.levels() if one not in conditions and (one != "phase" or watched.entry.phases)]
+    levels = [
+        one for one in watched.levels() if one not in conditions and (one != "phase" or watched.entry.phases)
+    ]
     by = watched.check_level(by or next(iter(levels), "workflow"))
     found = watched.kept(
         ("drill", by, *conditions.items(), order, page),

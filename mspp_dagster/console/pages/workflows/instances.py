@@ -26,7 +26,9 @@ def slowest(
     watched = Watched(visit, workflow)
     conditions = watched.conditions(where)
     narrowed = conditions | ({"state": state} if state else {})
-    found = watched.kept(("slowest", *narrowed.items()), lambda events: events.slowest(workflow, where=narrowed))
+    found = watched.kept(
+        ("slowest", *narrowed.items()), lambda events: events.slowest(workflow, where=narrowed)
+    )
     return watched.page("slowest", instances=found, conditions=conditions, where=where, state=state)
 
 
@@ -54,5 +56,8 @@ def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     watched = Watched(visit, workflow)
     # Clocks run whether or not events come.
     found = watched.kept(("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES))
-    standings = [(one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5)) for one in found]
+    standings = [
+        (one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5))
+        for one in found
+    ]
     return watched.page("slas", standings=standings, chosen=sla)

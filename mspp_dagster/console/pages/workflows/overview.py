@@ -40,7 +40,9 @@ def map_of(
     watched, wanted = Watched(visit, workflow), search.casefold()
     report = watched.report
     tasks = [one for one in report.tasks if wanted in one.task.casefold()]
-    edges = [one for one in report.edges if wanted in one.source.casefold() or wanted in one.target.casefold()]
+    edges = [
+        one for one in report.edges if wanted in one.source.casefold() or wanted in one.target.casefold()
+    ]
     return watched.page(
         "map",
         drawn=process_map(report, {one.task for one in tasks} if search else set(), *_DETAIL[detail]),
@@ -52,7 +54,9 @@ def map_of(
 
 
 @routes.post("/workflows/load", Right.RUN)
-def load(visit: Visit, workflow: Annotated[str, Form()], back: Annotated[str, Form()] = "/workflows") -> Response:
+def load(
+    visit: Visit, workflow: Annotated[str, Form()], back: Annotated[str, Form()] = "/workflows"
+) -> Response:
     def poll(project: Project) -> str:
         loaded = project.events.poll(workflow)[workflow]
         if loaded.failed:

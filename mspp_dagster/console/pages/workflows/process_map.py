@@ -41,7 +41,16 @@ def _width(text: str) -> float:
 
 def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
     """The commonest tasks or, where some are `wanted`, those and their neighbours."""
-    near = {name for one in report.edges if {one.source, one.target} & wanted for name in (one.source, one.target)} if wanted else set()
+    near = (
+        {
+            name
+            for one in report.edges
+            if {one.source, one.target} & wanted
+            for name in (one.source, one.target)
+        }
+        if wanted
+        else set()
+    )
     eligible = [one for one in report.tasks if not wanted or one.task in wanted or one.task in near]
     tasks = sorted(eligible, key=lambda one: (one.task not in wanted, -executions(one)))[:most_tasks]
     longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1
@@ -55,14 +64,18 @@ def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges
         for one in tasks
     }
     among = sorted(
-        (one for one in report.edges if one.source in nodes and one.target in nodes), key=lambda one: -one.count
+        (one for one in report.edges if one.source in nodes and one.target in nodes),
+        key=lambda one: -one.count,
     )
     onward = [one for one in reversed(among) if one.source != one.target]
     # The commonest way into each task, and out of it, so that none stands alone.
     kept = {*{one.source: one for one in onward}.values(), *{one.target: one for one in onward}.values()}
     kept.update(among[: max(further_edges, min(len(nodes), 10) + 2)])
     edges = [one for one in among if one in kept]
-    sizes = {name: (max(130, 24 + max(map(_width, one.lines))), 34 + 17 * len(one.lines)) for name, one in nodes.items()}
+    sizes = {
+        name: (max(130, 24 + max(map(_width, one.lines))), 34 + 17 * len(one.lines))
+        for name, one in nodes.items()
+    }
     ends, labels = [(one.source, one.target) for one in edges], [(58.0, 30.0)] * len(edges)
     layout = lay_out(sizes, ends, labels, "LR", gap=24)
     if layout.width > _WIDEST:
@@ -71,5 +84,9 @@ def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges
         layout,
         nodes,
         [(one, round(1 + 3 * math.sqrt(one.count / edges[0].count), 1)) for one in edges],
-        max((one for one in edges if one.mean_seconds), key=lambda one: one.count * (one.mean_seconds or 0), default=None),
+        max(
+            (one for one in edges if one.mean_seconds),
+            key=lambda one: one.count * (one.mean_seconds or 0),
+            default=None,
+        ),
     )

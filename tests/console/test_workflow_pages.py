@@ -1,0 +1,144 @@
+from urllib.parse import quote
+
+import pytest
+
+from tests.console.clients import MARKUP
+from tests.console.reading import read, rows, words
+from tests.site import shared, wait_until
+
+MODEL = """
+workflows:
+  repairs:
+    log: {instance: case, task: task, time: end, started: start, resource: who}
+    sources: {desk: {file: "events_*.csv"}}
+    slas: {quick: {task: Mend, within: 25h}}
+"""
+HEADER = "case,task,start,end,who,a=b\n"
+SLOW = f"../{MARKUP}&x"
+EVENTS = f"""{HEADER}fast,{MARKUP},2024-03-01 08:00,2024-03-01 09:00,clerk,secret
+fast,Mend,2024-03-01 10:00,2024-03-01 12:00,fitter,secret
+{SLOW},{MARKUP},2024-04-01 08:00,2024-04-01 11:00,{MARKUP},{MARKUP}
+{SLOW},Mend,2024-04-01 14:00,2024-04-03 14:00,fitter,{MARKUP}
+"""
+
+
+@pytest.fixture
+def shop(folder):
+    folder.write("events_1.csv", EVENTS)
+    folder.model(MODEL).events.load("repairs")
+    return folder
+
+
+def link(main, text):
+    (address,) = {one.get("href") for one in main.xpath(".//a") if words(one) == text}
+    return address
+
+
+def test_a_drill_down_leads_from_the_map_to_a_timeline(shop, console):
+    client = console(shop).client("analyst")
+    mapped = read(client, link(read(client, "/workflows"), "repairs"))
+    assert mapped.xpath("//g[contains(@class, 'step')]/text/text()")[0] == "2.0 h"
+    assert sorted(rows(mapped, "(//table)[1]")) == [
+        [MARKUP, "2", "0", "0", "2.0 h"],
+        ["Mend", "2", "0", "0", "1.0 d"],
+    ]
+    by_resource = read(client, link(mapped, "Mend"))
+    assert [row[:3] for row in rows(by_resource, "")] == [["All", "2", "2"], ["fitter", "2", "2"]]
+    by_instance = read(client, link(read(client, link(by_resource, "fitter")), "Mean time"))
+    assert [(row[0], row[6]) for row in rows(by_instance, "")[1:]] == [(SLOW, "2.0 d"), ("fast", "2.0 h")]
+
+    timeline = read(client, link(by_instance, SLOW))
+    assert rows(timeline, "(//table)[1]")[1] == [
+        "Mend",
+        "fitter",
+        "2024-04-01 14:00 UTC",
+        "3.0 h",
+        "2.0 d",
+        "",
+    ]
+    bars = [(one.get("x"), one.get("width")) for one in timeline.xpath("//td/svg/rect[1]")]
+    assert bars == [("0.00%", "5.56%"), ("11.11%", "88.89%")]
+
+    slowest = "/workflows/slowest?workflow=repairs"
+    assert [row[0] for row in rows(read(client, slowest), "")] == [SLOW, "fast"]
+    assert [row[0] for row in rows(read(client, f"{slowest}&where=a=b=secret"), "")] == ["fast"]
+    slas = read(client, "/workflows/slas?workflow=repairs")
+    assert "Each Mend takes at most 25 hours. 1 met 0 under way, still in time 1 breached" in words(slas)
+    assert [(row[0], row[-1]) for row in rows(slas, "")] == [(SLOW, "23.0 h")]
+    for wrong in ("by=none", "order=1;", "where=month=March", "where=month", "page=0"):
+        assert client.get(f"/workflows/drill?workflow=repairs&{wrong}").status_code == 400
+
+
+def test_instances_people_and_attributes_take_the_right_to_records(shop, console):
+    served = console(shop)
+    for by in ("instance", "resource", "a=b"):  # An answer that is kept for one user is not given to another.
+        read(served.client("analyst"), f"/workflows/drill?workflow=repairs&by={by}")
+        for asked in (f"by={by}", f"where={by}=fast"):
+            assert (
+                served.client("viewer").get(f"/workflows/drill?workflow=repairs&{asked}").status_code == 403
+            )
+    viewer = served.client("viewer")
+    for view in ("map", "drill", "slas"):
+        text = viewer.get(f"/workflows/{view}?workflow=repairs").text
+        assert "Mend" in text
+        assert not [
+            one for one in ("fitter", "secret", "a=b", quote("&x"), "/workflows/slowest") if one in text
+        ]
+    for view in ("slowest?", "instance?instance=fast&"):
+        assert viewer.get(f"/workflows/{view}workflow=repairs").status_code == 403
+
+
+def test_figures_say_that_events_wait_and_follow_the_load(shop, console):
+    client, address = console(shop).client("operator"), "/workflows/drill?workflow=repairs&by=state"
+    assert rows(read(client, address), "")[0][:2] == ["All", "2"]
+    shop.write("events_2.csv", f"{HEADER}new,Mend,2024-05-01 08:00,,fitter,\n")
+    assert "The source desk has more than these figures show" in words(read(client, address))
+    client.post("/workflows/load", data={"workflow": "repairs"})
+    wait_until(lambda: "has more" not in words(read(client, address)))
+    assert [row[:2] for row in rows(read(client, address), "")] == [
+        ["All", "3"],
+        ["active", "1"],
+        ["ended", "2"],
+    ]
+    assert "open" in words(read(client, "/workflows/instance?workflow=repairs&instance=new"))
+
+
+def test_the_platforms_own_runs_have_a_critical_path(folder, console):
+    folder.write("sales_2024.csv", "amount\n1\n")
+    folder.model(
+        """
+        periods: {frequency: year, from: 2024, to: 2024}
+        datasets: {sales: {file: "sales_{period}.csv"}, total: {deadline: 1d}}
+        processes: {add_up: {reads: [sales], writes: [total], sql: SELECT sum(amount) AS amount FROM sales}}
+        """
+    )
+    client = console(folder).client("viewer")
+    assert "There are no events yet" in words(read(client, "/workflows/period"))
+    folder.project.run("load_sales")
+    assert "It still lacks total" in words(read(client, "/workflows/period"))
+    folder.project.update()
+    path = read(client, "/workflows/period")
+    assert words(path.xpath("//h2")[0]).endswith(" late")
+    assert [row[:2] for row in rows(path, "")] == [
+        ["load_sales", "waiting for a delivery"],
+        ["load_sales", "running"],
+        ["add_up", "ready, but nobody ran it"],
+        ["add_up", "running"],
+    ]
+    assert rows(read(client, "/workflows/map?workflow=mspp"), "(//table)[2]")[0][:3] == [
+        "load_sales",
+        "add_up",
+        "1",
+    ]
+
+
+def test_a_real_log_is_cut_down_to_what_can_be_read(folder, console):
+    report = folder.model("workflows: {permits: {}}").events.load(
+        "permits", shared("data/eventlogs/receipt.csv")
+    )
+    client = console(folder).client()
+    mapped = read(client, "/workflows/map?workflow=permits")
+    assert len(mapped.xpath("//svg/a")) == 24 < len(report.tasks)
+    assert f"of {len(report.edges)} transitions" in words(mapped)
+    last = read(client, "/workflows/drill?workflow=permits&by=instance&page=48")
+    assert len(rows(last, "")) == 1 + report.instances - 47 * 30
