@@ -3,6 +3,7 @@ import pytest
 
 from mspp_dagster.console.pages.editor.forms import DATASET, PROCESS
 from tests.console.clients import MARKUP
+from tests.site import REPOSITORY
 
 MODEL = f"""
     # The survey.
@@ -154,6 +155,12 @@ def test_entries_are_added_required_and_removed(folder, served):
     assert "leaves the model" in form.post("check removal")
     form.post("save removal")
     assert files(folder) == before + "datasets: {}\n"
+
+
+def test_the_manuals_example_runs(demo, monkeypatch):
+    monkeypatch.chdir(demo.root.parent)
+    exec((REPOSITORY / "docs" / "editor.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python"), {})
+    assert demo.project.model().datasets["births"].deadline.days == 15
 
 
 def test_in_a_browser_a_query_is_edited_and_a_broken_model_is_mended(folder, served, page):

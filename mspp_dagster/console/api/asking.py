@@ -18,7 +18,7 @@ from mspp_dagster.work.outbox import Message
 routes = Calls("Asking")
 
 
-@routes.get("/status", Right.VIEW, gives=list[shapes.Status])
+@routes.get("/status", Right.VIEW, gives=shapes.Statuses)
 def status(visit: Visit, dataset: AnyName = None, period: Period = None) -> Response:
     """The statuses of every collection."""
     rows = visit.remembered(("api status", dataset, period), lambda project: project.status(dataset, period))

@@ -1,4 +1,4 @@
-"""The API's description of itself: OpenAPI, and a page and a reference that are made from that."""
+"""The API's description of itself: OpenAPI, and the page that is made from that."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -136,26 +136,6 @@ def operations(document: Json) -> dict[str, list[Operation]]:
                 )
             )
     return topics
-
-
-def reference(document: Json) -> str:
-    """The last part of docs/api.md."""
-    lines = []
-    for topic, found in operations(document).items():
-        lines += [f"### {topic}", "", "| Call | Right | Arguments | What it does |", "|---|---|---|---|"]
-        for one in found:
-            given = [each for each in one.arguments if each.place in ("query", "JSON", "form")]
-            names = [
-                f"**`{each.name}`**" if each.is_required else f"`{each.name}`"
-                for each in given
-                if not (one.is_task and each.name == "wait")
-            ]
-            notes = ["task"] * one.is_task + ["form"] * any(each.place == "form" for each in given)
-            call = f"`{one.method} {one.path}`" + f" ({', '.join(notes)})" * bool(notes)
-            lines.append(f"| {call} | {one.right or 'none'} | {', '.join(names)} | {one.description} |")
-        lines.append("")
-    lines += ["### Commands without a route", "", "| Command | Why |", "|---|---|"]
-    return "\n".join([*lines, *(f"| `mspp {name}` | {why} |" for name, why in NOT_OFFERED.items()), ""])
 
 
 def routes_about(calls: Sequence[Routes]) -> Routes:

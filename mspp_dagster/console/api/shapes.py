@@ -1,9 +1,10 @@
 """Answers that no verb has a class for. A test holds real answers against these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, make_dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from mspp_dagster.control import status
 from mspp_dagster.errors import Problem
 from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.reports import Failed
@@ -38,21 +39,12 @@ class Task:
     result: str
 
 
-@dataclass
-class Status:
-    """Your own statuses are further fields."""
-
-    dataset: str
-    period: str | None
-    timeliness: Timeliness
-    acceptance: str
-    quality: str
-    held_back: bool
-    overdue: bool
-    absent: str | None
-    waived: bool
-    version: int | None
-    rows: int | None
+Status = make_dataclass(
+    "Status",
+    [(one.name, one.type) for one in fields(status.Status) if one.name != "own"],
+    namespace={"__doc__": "Your own statuses are further fields."},
+)
+Statuses: Any = list[Status]  # type: ignore[valid-type]
 
 
 @dataclass

@@ -12,13 +12,15 @@ import pytest
 import typer.main
 from prometheus_client.parser import text_string_to_metric_families
 
+from docs.generators.calls import api_reference
 from mspp_dagster.cli.main import app
 from mspp_dagster.console.api import CALLS
 from mspp_dagster.console.api.description import NOT_OFFERED
-from tests.console.api.reference import PAGE, page_as_it_should_be
 from tests.console.clients import running_console
 from tests.servers import require
-from tests.site import Site
+from tests.site import REPOSITORY, Site
+
+PAGE = REPOSITORY / "docs" / "api.md"
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,8 @@ def test_every_command_has_a_route_or_a_reason():
 
 
 def test_the_reference_is_that_of_the_code():
-    assert PAGE.read_text(encoding="utf-8") == page_as_it_should_be(), "python -m tests.console.api.reference"
+    written = (REPOSITORY / "docs" / "reference" / "api.md").read_text(encoding="utf-8")
+    assert written == api_reference(), "Run make docs."
 
 
 Q = {"period": "2015-Q4"}

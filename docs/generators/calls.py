@@ -1,0 +1,35 @@
+"""Every call of the HTTP API, from its OpenAPI document."""
+
+from collections.abc import Iterator
+
+from docs.generators.markdown import page, prose, table
+from mspp_dagster.console.api import CALLS
+from mspp_dagster.console.api.description import NOT_OFFERED, Operation, openapi, operations
+
+
+def api_reference() -> str:
+    topics = operations(openapi(CALLS))
+    return page(
+        "API reference",
+        "[The HTTP API](../api.md) explains tokens, statuses and tasks. A call that is a task also takes `wait`.",
+        *(
+            part
+            for topic, found in topics.items()
+            for part in (f"## {topic}", *(part for one in found for part in _section(one)))
+        ),
+        "## Commands without a route",
+        table(["Command", "Why"], [[f"`mspp {name}`", why] for name, why in NOT_OFFERED.items()]),
+    )
+
+
+def _section(call: Operation) -> Iterator[str]:
+    yield f"### `{call.method} {call.path}`"
+    right = f"Right: `{call.right}`." if call.right else "It needs no token."
+    yield f"{prose(call.description)} {right}" + " It is a task." * call.is_task
+    rows = [
+        [f"`{one.name}`" + ", required" * one.is_required, one.place, one.type, prose(one.description)]
+        for one in call.arguments
+        if one.place != "path" and not (call.is_task and one.name == "wait")
+    ]
+    yield table(["Argument", "In", "Type", "Meaning"], rows) if rows else ""
+    yield f"Answers with {', '.join(f'`{name}`' for name in call.fields)}." if call.fields else ""
