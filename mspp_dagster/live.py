@@ -179,7 +179,10 @@ class WarmProject(Project):
         return model
 
     def session(self) -> Session:
-        return self._shared or self._live.session(self.model(), self.actor, self.observer)
+        return self._shared or super().session()
+
+    def _session_on(self, model: Model) -> Session:
+        return self._live.session(model, self.actor, self.observer)
 
     def _repository(self, model: Model) -> Repository:
         return self._live.repository(model)

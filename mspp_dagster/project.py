@@ -117,9 +117,7 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         """The model's files as they are now, to propose changes to and save them."""
         from mspp_dagster.verbs.editing import Editor
 
-        return Editor(
-            self.root, lambda model: Session(model, self._repository(model), self.actor, self.observer)
-        )
+        return Editor(self.root, self.model, self._session_on)
 
     @property
     def users(self) -> "Accounts":
@@ -360,7 +358,9 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         return Events(self.session)
 
     def session(self) -> Session:
-        model = self.model()
+        return self._session_on(self.model())
+
+    def _session_on(self, model: Model) -> Session:
         return Session(model, self._repository(model), self.actor, self.observer)
 
     def _repository(self, model: Model) -> Repository:

@@ -11,7 +11,8 @@ def api_reference() -> str:
     topics = operations(openapi(CALLS))
     return page(
         "API reference",
-        "[The HTTP API](../api.md) explains tokens, statuses and tasks. A call that is a task also takes `wait`.",
+        "[The HTTP API](../api.md) explains tokens, statuses and tasks. "
+        "A call that is a task also takes `wait`.",
         *(
             part
             for topic, found in topics.items()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import unified_diff
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +25,41 @@ from mspp_dagster.model.splices import line_end
 from mspp_dagster.session import Session, Validation, check_model
 
 _UNREADABLE = "\ufffd"
-_MOVES = "This names another repository. The versions, the journal and the users stay in the old one."
+
+
+# A server keeps one model until a file changes, and these take long for a large one.
+_outline_of = lru_cache(maxsize=1)(Outline)
+
+
+@lru_cache(maxsize=1)
+def _read_code(model: Model) -> None:
+    """A file is known to be the model's once it has been read, and code is read when it is first needed."""
+    plan = Plan(model)
+    for process in model.processes.values():
+        with suppress(ModelError):
+            plan.methods.of(process, process.periods.first if process.periods else None)
+
+
+def _upheaval(working: Model, draft: Model) -> str | None:
+    """Why no session may be opened on the draft: that alone would change what is stored."""
+    old, new = working.settings, draft.settings
+    if (old.repository, old.store) != (new.repository, new.store):
+        return "This names another repository or store. What is stored stays in the old one until mspp move."
+    for name, dataset in draft.datasets.items():
+        known = working.datasets[name].renamed_from if name in working.datasets else ()
+        for earlier in set(dataset.renamed_from) - set(known):
+            return f"Once this is saved, the history of {earlier} moves to {name}."
+    return None
 
 
 class _State:
     """One side of an edit."""
 
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, sound: Model | None = None) -> None:
         self.files = files
         self.model: Model | None = None
         try:
-            self.model, self.problems = inspect_model(files)
+            self.model, self.problems = (sound, []) if sound else inspect_model(files)
         except ModelError as error:
             self.problems = error.problems
 
@@ -75,17 +99,20 @@ class Proposal:
 class Editor:
     """The model's files at one moment. It also works on a broken model. Whoever may edit may run code."""
 
-    def __init__(self, root: Path, session_on: Callable[[Model], Session]) -> None:
-        self._files = ModelFiles(root)
+    def __init__(self, root: Path, load: Callable[[], Model], session_on: Callable[[Model], Session]) -> None:
+        self._sound: Model | None = None
+        with suppress(ModelError):
+            self._sound = load()
+        self._files = self._sound.files if self._sound else ModelFiles(root)
         self._session_on = session_on
 
     @cached_property
     def outline(self) -> Outline:
-        return Outline(self._files)
+        return _outline_of(self._files)
 
     @cached_property
     def _now(self) -> _State:
-        return _State(self._files)
+        return _State(self._files, self._sound)
 
     @cached_property
     def validation(self) -> Validation:
@@ -94,11 +121,8 @@ class Editor:
     @cached_property
     def files(self) -> list[str]:
         """Those that can be edited: the YAML, and the queries, calendars and Python that the model reads."""
-        if model := self._now.model:
-            plan = Plan(model)
-            for process in model.processes.values():
-                with suppress(ModelError):  # Code is read when it is first needed.
-                    plan.methods.of(process, process.periods.first if process.periods else None)
+        if self._now.model:
+            _read_code(self._now.model)
         others = (name for name in self._files.names() if name not in self.outline.parts)
         return [*self.outline.parts, *sorted(name for name in others if self._files.find(name) is not None)]
 
@@ -208,8 +232,8 @@ class Editor:
         warnings = new_problems(before.warnings, after.warnings)
         working = last_good_model(self._files.root) if before.errors else now.model
         if draft.model and working and not after.errors:
-            if working.settings.repository != draft.model.settings.repository:
-                warnings.append(Problem(file, 1, _MOVES))
+            if upheaval := _upheaval(working, draft.model):
+                warnings.append(Problem(file, 1, upheaval))
             else:
                 session, reach = self._session_on(draft.model), None if before.errors else reach
                 with suppress(ModelError):  # Code beyond the edit's reach is broken.

@@ -159,7 +159,13 @@ def test_entries_are_added_required_and_removed(folder, served):
 
 def test_the_manuals_example_runs(demo, monkeypatch):
     monkeypatch.chdir(demo.root.parent)
-    exec((REPOSITORY / "docs" / "editor.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python"), {})
+    exec(
+        (REPOSITORY / "docs" / "editor.md")
+        .read_text(encoding="utf-8")
+        .split("```")[1]
+        .removeprefix("python"),
+        {},
+    )
     assert demo.project.model().datasets["births"].deadline.days == 15
 
 

@@ -130,6 +130,14 @@ def test_editing_a_check_shows_the_acceptance_that_it_gave(folder, project):
     assert told(proposal) == {"shares 2020": ("unapproved", True), "shares 2021": ("unapproved", True)}
 
 
+def test_proposing_a_rename_moves_no_history(project):
+    editor, entries = project.editor, project.history()
+    text = editor.text("mspp.yaml").replace("other: {", "spare: {renamed_from: other, ")
+    proposal = editor.propose_text("mspp.yaml", text)
+    assert (project.history(), proposal.effects, proposal.can_be_saved) == (entries, None, True)
+    assert "history of other moves to spare" in proposal.warnings[0].message
+
+
 def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):
     editor = project.editor
     proposal = editor.propose("processes", "total", DOUBLED)

@@ -57,7 +57,7 @@ class Trial(Body):
     file_for: list[Name] = Field(default=[], description="The dataset of each file, in the same order.")
 
 
-@routes.post("/trial", Right.RUN, large=True, gives=shapes.Work)
+@routes.post("/trial", Right.RUN, large=True)
 def trial(visit: Visit, start: Start, body: Annotated[Trial, Form()]) -> Response:
     """`mspp update --trial`: build aside, say what would move, and keep nothing. It also takes `records`."""
     visit.need(Right.RECORDS)

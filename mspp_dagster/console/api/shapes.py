@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from mspp_dagster.control import status
 from mspp_dagster.errors import Problem
-from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.reports import Failed
 
 Rows = list[dict[str, Any]]

@@ -1,6 +1,7 @@
 """The model as it is written, as far as it can be read. An editor needs that of a broken one too."""
 
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -72,7 +73,7 @@ class Outline:
     def entry(self, section: str, name: str) -> Written:
         if name not in (known := self.section(section)):
             raise UsageError(f'The model\'s files have no {NOUNS[section]} "{name}".{suggest(name, known)}')
-        return known[name]
+        return deepcopy(known[name])  # An outline is shared.
 
     def home(self, section: str) -> str:
         """Where a new entry goes by default: the first of the files with most of its kind."""

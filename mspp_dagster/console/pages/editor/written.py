@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any
 
 from mspp_dagster.console.visits import Visiting
 from mspp_dagster.control.editing.outline import Outline, listed
 from mspp_dagster.errors import ModelError, Problem
-from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.statuses import SOURCE_DEFAULTS, is_derived
 
@@ -20,7 +18,7 @@ _TYPES = ["text", "integer", "number", "decimal(18,2)", "boolean", "date", "time
 class Seen:
     outline: Outline
     statuses: Mapping[str, tuple[str, ...]]
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem]
     """In its structure. Its code is not looked at."""
 
     @property
@@ -37,15 +35,10 @@ class Seen:
 
 def seen(visit: Visiting) -> Seen:
     try:
-        return _of_sound(visit.project.model())
+        statuses, problems = visit.project.model().statuses, []
     except ModelError as error:
-        return Seen(visit.project.editor.outline, visit.desk.model.statuses, error.problems)
-
-
-@lru_cache(maxsize=1)
-def _of_sound(model: Model) -> Seen:
-    """The server keeps one model until a file changes."""
-    return Seen(Outline(model.files), model.statuses)
+        statuses, problems = visit.desk.model.statuses, error.problems
+    return Seen(visit.project.editor.outline, statuses, problems)
 
 
 @dataclass(frozen=True)
