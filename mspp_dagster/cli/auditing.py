@@ -27,6 +27,8 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Print the journal: who ran, changed and approved what, and when."""
+    from mspp_dagster.work.wording import describe
+
     last = last or (None if as_json else _EVENTS)
     events = open_project(context).history(name, period, last=last)
     if as_json:
@@ -35,32 +37,11 @@ def history(
         say("Nothing has happened yet.")
     else:
         rows = [
-            [moment(one.at), one.actor, one.run, one.process, one.period, _describe(one)] for one in events
+            [moment(one.at), one.actor, one.run, one.process, one.period, describe(one)] for one in events
         ]
         print_table(["time (UTC)", "who", "run", "process", "period", "what"], rows)
         if len(events) == last:
             say(f"These are the last {last:,} entries. -n lists more.")
-
-
-def _describe(event: "Event") -> str:
-    detail = event.detail
-    if event.event == "version":
-        reset = f"; resets {', '.join(detail['reset'])}" if "reset" in detail else ""
-        return f"{event.dataset} version {detail['version']}, {counted(detail['rows'], 'row')}{reset}"
-    if event.event == "status":
-        return (
-            f"{event.dataset} version {detail['version']}: {detail['status']} is {detail['after'] or 'reset'}"
-        )
-    if event.event == "assessed":
-        return ", ".join(f"{dimension} is {state}" for dimension, state in detail["states"].items())
-    if (event.run is None and detail) or event.event == "released":
-        facts = (
-            f"{name}: {value}" for name, value in detail.items() if value and not isinstance(value, dict)
-        )
-        return f"{event.event} {event.dataset or ''}".rstrip() + f" ({'; '.join(facts)})"
-    if detail.get("error"):
-        return f"{event.event}: {detail['error'].splitlines()[0]}"
-    return event.event + (f" with result {detail['result']}" if detail.get("result") else "")
 
 
 @commands.command(epilog="Example: mspp log prepare_balance -p 2014-Q1")

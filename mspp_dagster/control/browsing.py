@@ -12,6 +12,9 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export, refuse_project_file
+from mspp_dagster.model.tables import PERIOD_COLUMN
+from mspp_dagster.storage.movements import movements
+from mspp_dagster.storage.paging import Window, page_of
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
@@ -43,6 +46,12 @@ class Data:
 
     def __len__(self) -> int:
         return sum(version.rows for version in self.versions)
+
+    def page(self, window: Window) -> tuple[Rows, int]:
+        """Some of the rows, and how many pass the window's filters."""
+        contents = [(one.period or "", one.content) for one in self.versions]
+        table = Table.of(self.store, contents, with_period=PERIOD_COLUMN in self.rows.columns)
+        return page_of(self.rows.engine, table, window)
 
     def to_pandas(self) -> "pd.DataFrame":
         return self.rows.to_pandas()
@@ -88,6 +97,13 @@ class Diff:
     old: Version
     new: Version
     differences: Differences
+
+    def figures(self, store: Store, key: Sequence[str]) -> tuple[Rows, Rows]:
+        """The numbers that moved, record by record and as the total of each column."""
+        engine = self.differences.added.engine
+        before, after = (Table.of(store, [("", one.content)]) for one in (self.old, self.new))
+        moved = movements(engine, before, after, key)
+        return Rows(engine, moved.figures), Rows(engine, moved.totals)
 
 
 def show(

@@ -1,6 +1,8 @@
 """Home and process control."""
 
-from mspp_dagster.console.pages.control import account, tasks
+from mspp_dagster.console.pages.control import account, board, collections, deliveries, diagram, home, processes, records, releases, tasks
 from mspp_dagster.console.routes import Routes
 
-ROUTES: list[Routes] = [account.routes, tasks.routes]
+ROUTES: list[Routes] = [
+    one.routes for one in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
+]

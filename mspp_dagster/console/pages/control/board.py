@@ -1,0 +1,109 @@
+"""Many collections at once: the board, a period's report, and the journal."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.control.periods import choose
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.project import Project
+from mspp_dagster.work.holders import now
+from mspp_dagster.work.wording import describe
+
+routes = Routes()
+
+_PERIODS, _DATASETS, _ENTRIES, _REPORTED = 12, 25, 100, 100
+
+
+def _collections(model: Model, name: str, periods: Sequence[str]) -> list[Collection]:
+    span = model.datasets[name].periods
+    if span is None:
+        return [Collection(name, "")]
+    return [Collection(name, one) for one in periods if has_period(span, period_of(one))]
+
+
+def _rows(
+    periods: Sequence[str], search: str, show: str, page: int, project: Project
+) -> tuple[Slice[str], dict[tuple[str, str | None], Status]]:
+    session, last = project.session(), period_of(periods[-1]) if periods else None
+    model, board = session.model, session.board
+    names = [
+        name
+        for name, one in model.datasets.items()
+        if one.frequency in (None, last and last.frequency)
+        and search.casefold() in f"{name} {one.title} {one.group or ''}".casefold()
+    ]
+    if show == "stale":
+        names = [name for name in names if not board.is_current(_collections(model, name, periods))]
+    shown = Slice.of(names, page, _DATASETS)
+    statuses = read_statuses(model, board, [one for name in shown.rows for one in _collections(model, name, periods)])
+    return shown, {(one.dataset, one.period): one for one in statuses}
+
+
+@routes.get("/board", Right.VIEW)
+def board(visit: Visit, period: str = "", search: str = "", show: str = "", page: int = 1) -> Response:
+    model = visit.project.model()
+    choice = choose((one.periods for one in model.datasets.values()), period)
+    end = max(choice.series.index(choice.chosen) + 1, _PERIODS) if choice.chosen else 0
+    periods = choice.series[end - _PERIODS : end]
+    asked = tuple(periods), search.strip(), show, page
+    names, statuses = visit.remembered(("board", asked), partial(_rows, *asked))
+    return visit.page(
+        "control/board.html",
+        model=model,
+        choice=choice,
+        periods=periods,
+        earlier=choice.series[end - _PERIODS - 1] if end > _PERIODS else None,
+        later=choice.series[: end + _PERIODS][-1] if end < len(choice.series) else None,
+        names=names,
+        statuses=statuses,
+        search=search,
+        show=show,
+    )
+
+
+@routes.get("/report", Right.VIEW)
+def report(visit: Visit, period: str = "", page: int = 1) -> Response:
+    model = visit.project.model()
+    choice = choose((one.periods for one in model.datasets.values()), period)
+
+    def gather(project: Project) -> dict[str, object]:
+        session, asked = project.session(), choice.chosen or None
+        collections = [one for name in model.datasets for one in _collections(model, name, [choice.chosen])]
+        statuses = read_statuses(session.model, session.board, collections)
+        events = session.history.events(periods=[choice.chosen], kinds=_DECISIONS)
+        return {
+            "statuses": statuses,
+            "current": sum(one.timeliness == CURRENT for one in statuses),
+            "approved": sum(one.acceptance != "none" for one in statuses),
+            "quality": project.dq.report(period=asked) if session.model.subjects else [],
+            "decisions": [one for one in events if one.event != "status" or one.detail["status"] == "acceptance"],
+        }
+
+    found = visit.remembered(("report", choice.chosen), gather)
+    return visit.page(
+        "control/report.html",
+        model=model,
+        choice=choice,
+        at=now(),
+        describe=describe,
+        most=None if page == 0 else _REPORTED,
+        **found,
+    )
+
+
+_DECISIONS = ("status", "comment", "released", "delivered", "corrected", "correction withdrawn", "skipped", "waived")
+
+
+@routes.get("/journal", Right.VIEW)
+def journal(visit: Visit, name: str = "", period: str = "", before: int | None = None) -> Response:
+    events = visit.project.history(name.strip() or None, period.strip() or None, last=_ENTRIES, before=before)
+    older = events[0].id if len(events) == _ENTRIES else None
+    return visit.page("control/journal.html", events=events[::-1], older=older, name=name, period=period, describe=describe)

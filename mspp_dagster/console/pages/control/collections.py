@@ -1,0 +1,108 @@
+"""One collection: its statuses, its versions and its lineage."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Form
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.control.periods import Choice, choose
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.doubts import Doubts
+from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.control.steps import Steps
+from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.model.periods import each_period, has_period, period_of
+from mspp_dagster.model.selection import find_dataset
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+Field = Annotated[str, Form()]
+
+_LISTED = 15
+
+
+@dataclass(frozen=True)
+class Place:
+    """What each page of a collection has at its top."""
+
+    dataset: Dataset
+    choice: Choice
+    collection: Collection
+    status: Status
+
+    @property
+    def period(self) -> str | None:
+        return self.collection.period or None
+
+
+def place_of(visit: Visit, name: str, period: str) -> Place:
+    dataset = find_dataset(visit.project.model(), name)
+    choice = choose([dataset.periods], period)
+    collection = Collection(name, choice.chosen)
+    (status,) = visit.remembered(("status", collection), partial(_statuses, [collection]))
+    return Place(dataset, choice, collection, status)
+
+
+def _statuses(collections: list[Collection], project: Project) -> list[Status]:
+    session = project.session()
+    return read_statuses(session.model, session.board, collections)
+
+
+def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
+    session, when = project.session(), period_of(collection.period)
+    model, plan, board = session.model, session.plan, session.board
+    writer, steps = plan.writer(collection), Steps(plan, board, session.history)
+    readers = []
+    for process in model.processes.values():
+        reads = [one.read for one in process.settings] + list(process.reads)
+        if reads := [read for read in reads if read.dataset == collection.dataset]:
+            is_plain = process.frequency == (when and when.frequency) and not any(one.offset for one in reads)
+            periods = [when] * has_period(process.periods, when) if is_plain else each_period(process.periods)
+            readers += [
+                plan.item(process, period)
+                for period in periods
+                if any(collection in model.collections(read, period) for read in reads)
+            ]
+    (why,) = project.why(collection.dataset, collection.period or None)
+    sources = list(writer.inputs) if writer else []
+    is_judged = bool(model.assessments(collection))
+    return {
+        # A failure can quote records, and its step shows it to those who may see them.
+        "causes": [
+            (link, [reason.partition(" failed: ")[0] + " failed" * (" failed: " in reason) for reason in link.reasons])
+            for link in why.causes[:_LISTED]
+        ],
+        "doubts": [one.reason for one in Doubts(plan, board).about(collection)],
+        "writer": writer and steps.of(writer),
+        "can_repin": writer is not None and bool(board.passed_pins(writer)),
+        "sources": Slice(_statuses(sources[-_LISTED:], project), 1, _LISTED, len(sources)),
+        "readers": Slice([steps.of(one) for one in readers[-_LISTED:]], 1, _LISTED, len(readers)),
+        "quality": project.dq.report(collection.dataset, collection.period or None) if is_judged else [],
+        "versions": project.versions(collection.dataset, collection.period or None)[::-1],
+        "releases": project.releases(collection.dataset, collection.period or None),
+    }
+
+
+@routes.get("/datasets/{name}", Right.VIEW)
+def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Response:
+    place = place_of(visit, name, period)
+    found = visit.remembered(("collection", place.collection), partial(_surroundings, place.collection))
+    versions = Slice.of(found["versions"], page, 10)
+    return visit.page("control/collection.html", place=place, **found | {"versions": versions})
+
+
+@routes.post("/datasets/{name}/repin", Right.RUN)
+def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Response:
+    visit.project.repin(name, period or None)
+    return visit.redirect(back, "It takes the present versions at the next update.")
+
+
+@routes.post("/datasets/{name}/skip", Right.RUN)
+def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field = "/") -> Response:
+    title = f"Skip {Collection(name, period)}"
+    return visit.follow(visit.start(title, lambda project: project.skip(name, period or None, reason=reason)), back)

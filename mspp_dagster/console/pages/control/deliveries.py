@@ -1,0 +1,86 @@
+"""Uploading a delivery: it is tried first, and put in place only once its effects have been seen."""
+
+from dataclasses import dataclass
+
+from fastapi import UploadFile
+from starlette.responses import Response
+
+from mspp_dagster.console.api.files import Scratch, Upload
+from mspp_dagster.console.pages.control.collections import Field, place_of
+from mspp_dagster.console.pages.control.shown import Change
+from mspp_dagster.console.pages.control.tasks import own_task
+from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.steps import Step, Steps
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.project import Project
+from mspp_dagster.verbs.deliveries import Delivery
+from mspp_dagster.work.reports import Report
+
+routes = Routes()
+
+
+@dataclass(frozen=True)
+class Preview:
+    collection: Collection
+    scratch: Scratch
+    upload: Upload
+    sent_as: str
+    delivery: Delivery
+    change: Change | None
+
+
+def _writer(visit: Visit, collection: Collection) -> Step | None:
+    def look(project: Project) -> Step | None:
+        session = project.session()
+        item = session.plan.writer(collection)
+        return Steps(session.plan, session.board, session.history).of(item) if item else None
+
+    return visit.remembered(("writer", collection), look)
+
+
+@routes.get("/datasets/{name}/deliver", Right.RUN)
+def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 1) -> Response:
+    place, task = place_of(visit, name, period), own_task(visit, tried) if tried else None
+    preview = task and task.result
+    if preview is not None and not (isinstance(preview, Preview) and preview.collection == place.collection):
+        raise UsageError("That upload was for something else.")
+    impact = Slice.of(preview.delivery.impact if preview else [], page, 25)
+    writer = _writer(visit, place.collection)
+    return visit.page("control/deliver.html", place=place, task=task, preview=preview, impact=impact, writer=writer)
+
+
+@routes.post("/datasets/{name}/deliver", Right.RUN, large=True)
+def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Response:
+    collection, scratch, sent_as = place_of(visit, name, period).collection, Scratch(), file.filename or ""
+    upload = scratch.keep(file)
+
+    def preview(project: Project) -> Preview:
+        found = project.deliver(name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True)
+        moves = (one for one in found.trial.moves if (one.dataset, one.period or "") == collection)
+        change = next((Change.of_move(one, 10) for one in moves if one.version), None)
+        return Preview(collection, scratch, upload, sent_as, found, change)
+
+    task = visit.start(f"Try {sent_as[:100]}", preview)
+    task.over.wait(2)
+    return visit.redirect(url(f"/datasets/{name}/deliver", period=period, tried=task.id))
+
+
+@routes.post("/deliveries/{task}", Right.RUN)
+def deliver(visit: Visit, task: str) -> Response:
+    preview = own_task(visit, task).result
+    if not isinstance(preview, Preview) or not preview.scratch.remove.alive:
+        raise UsageError("That file has been delivered already, or was refused. Upload it again.")
+    name, period = preview.collection
+    writer = _writer(visit, preview.collection)
+
+    def put(project: Project) -> Report | str:
+        found = project.deliver(name, period or None, file=preview.upload, sent_as=preview.sent_as)
+        preview.scratch.remove()
+        if writer is None or writer.process.kind != "external":
+            return project.update(name, period=period or None) if len(found.changed) < 2 else project.update(name)
+        return f"{found.file} is in place. It is loaded when {writer.title} is finished."
+
+    return visit.follow(visit.start(f"Deliver {preview.collection}", put), url("/control", period=period))

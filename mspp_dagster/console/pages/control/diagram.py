@@ -1,0 +1,121 @@
+"""A period's collections and processes, as a diagram and as a list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from starlette.responses import Response
+
+from mspp_dagster.console.graphs import lay_out
+from mspp_dagster.console.pages.control.periods import choose
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.control.steps import Step, Steps
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.selection import find_dataset
+from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+_ALL_DRAWN, _NEAR_DRAWN = 24, 10
+_WIDTH = 196
+_URGENCY = ["failed", "running", "open", "ready", "blocked", "done", "idle"]
+
+Group = tuple[Collection, ...]
+"""One box: a collection, or the several periods of a dataset that one process reads."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    steps: list[Step]
+    groups: dict[Group, Status]
+    """With the status of the least timely."""
+    edges: list[tuple[Group | int, Group | int]]
+    """A step goes by its number."""
+
+
+@routes.get("/control", Right.VIEW)
+def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> Response:
+    model = visit.project.model()
+    choice = choose((one.periods for one in model.datasets.values()), period)
+    around = around and find_dataset(model, around.strip()).name
+    steps, drawing = visit.remembered(("diagram", choice.chosen, around), partial(_draw, choice.chosen, around))
+    sizes: dict[Group | int, tuple[float, float]] = {
+        number: (_WIDTH, _height(step)) for number, step in enumerate(drawing.steps)
+    }
+    sizes |= {group: (_WIDTH, 92 if _has_flags(status) else 68) for group, status in drawing.groups.items()}
+    return visit.page(
+        "control/diagram.html",
+        model=model,
+        choice=choice,
+        around=around,
+        steps=Slice.of(steps, page, 25),
+        drawing=drawing,
+        layout=lay_out(sizes, drawing.edges),
+        is_large=len(steps) > _ALL_DRAWN,
+    )
+
+
+def _height(step: Step) -> int:
+    return {"done": 66, "idle": 66, "ready": 66, "open": 132}.get(step.state, 118)
+
+
+def _has_flags(status: Status) -> bool:
+    flags = status.acceptance != "none", status.held_back, status.overdue, status.quality != "none", status.absent
+    return sum(map(bool, flags)) > (status.quality == "none")
+
+
+def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawing]:
+    """Every step of the period, most urgent first, and those that fit in a picture."""
+    session, when = project.session(), period_of(period)
+    judge = Steps(session.plan, session.board, session.history)
+    steps = [
+        judge.of(session.plan.item(process, when if process.periods else None))
+        for process in session.model.processes.values()
+        if process.periods is None or (when and has_period(process.periods, when))
+    ]
+    # What has no period belongs to every one, and is in the way only until it is done.
+    steps = [one for one in steps if one.period == period or one.state not in ("done", "idle")]
+    by_urgency = sorted(steps, key=lambda one: _URGENCY.index(one.state))
+    drawn = [one for one in steps if one.state != "idle" or one.is_allowed]
+    if around or len(drawn) > _ALL_DRAWN:
+        drawn = _near(drawn, around or next((one.dataset for step in by_urgency for one in (*step.targets, *step.inputs)), ""))
+
+    edges: list[tuple[Group | int, Group | int]] = []
+    for number, step in enumerate(drawn):
+        sources = [*step.inputs, *(() if step.process.writes else step.targets)]
+        edges += [(group, number) for group in _groups(sources, period)]
+        edges += [(number, (target,)) for target in step.targets if step.process.writes]
+    groups = {}
+    for group in (end for edge in edges for end in edge if isinstance(end, tuple)):
+        statuses = read_statuses(session.model, session.board, group)
+        groups[group] = max(statuses, key=lambda one: (one.timeliness == OUT_OF_DATE, one.timeliness != CURRENT))
+    return by_urgency, Drawing(drawn, groups, edges)
+
+
+def _groups(sources: Sequence[Collection], period: str) -> list[Group]:
+    grouped: dict[tuple[str, bool], list[Collection]] = {}
+    for one in dict.fromkeys(sources):
+        grouped.setdefault((one.dataset, one.period == period), []).append(one)
+    return [tuple(group) for group in grouped.values()]
+
+
+def _near(steps: Sequence[Step], dataset: str) -> list[Step]:
+    """The nearest to a dataset, upstream and down."""
+    touching: dict[str, list[int]] = {}
+    names = [dict.fromkeys(one.dataset for one in (*step.targets, *step.inputs)) for step in steps]
+    for number, own in enumerate(names):
+        for name in own:
+            touching.setdefault(name, []).append(number)
+    found: dict[int, None] = {}
+    pending = [dataset]
+    for name in pending:
+        for number in touching.pop(name, ()):
+            if len(found) < _NEAR_DRAWN and number not in found:
+                found[number] = None
+                pending += names[number]
+    return [steps[number] for number in sorted(found)]

@@ -1,0 +1,53 @@
+"""Home: what needs this user now."""
+
+from collections.abc import Sequence
+
+from starlette.responses import Response
+
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.attention import Attention, needing_attention
+from mspp_dagster.control.steps import Step
+from mspp_dagster.dq.fired import Fired
+from mspp_dagster.project import Project
+
+routes = Routes()
+
+
+def _attention(project: Project) -> tuple[Attention, list[Fired]]:
+    session = project.session()
+    return needing_attention(session.plan, session.board, session.history), project.dq.alerts()[::-1]
+
+
+@routes.get("/", Right.VIEW)
+def home(visit: Visit, all: str = "", page: int = 1) -> Response:
+    found, alerts = visit.remembered("attention", _attention)
+
+    def mine(steps: list[Step], right: Right) -> list[Step]:
+        allowed = (one for one in steps if not one.process.roles or visit.actor.has_any(one.process.roles))
+        return list(allowed) if visit.may(right) else []
+
+    lists: dict[str, Sequence[object]] = {
+        "approvals": mine(found.approvals, Right.APPROVE),
+        "external": mine(found.external, Right.RUN),
+        "failed": found.failed,
+        "overdue": found.overdue,
+        "alerts": alerts,
+        "held": found.held_back,
+        "running": found.running,
+    }
+    slices = {
+        name: Slice.of(rows, page, 50) if name == all else Slice.of(rows, 1, 6)
+        for name, rows in lists.items()
+        if rows and (name == all or all not in lists)
+    }
+    return visit.page(
+        "control/home.html",
+        found=found,
+        lists=slices,
+        whole=all in lists,
+        for_others=len(found.approvals) + len(found.external) - len(lists["approvals"]) - len(lists["external"]),
+        periods=sorted(filter(None, found.timeliness), reverse=True)[:8],
+        tasks=[one for one in visit.desk.tasks.all() if one.actor.name == visit.actor.name and not one.over.is_set()],
+    )

@@ -1,0 +1,152 @@
+"""One process in a period: its runs, its buttons and, for an approval, what is being approved."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import Form
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.control.collections import Field
+from mspp_dagster.console.pages.control.periods import choose
+from mspp_dagster.console.pages.control.shown import Change, Shown
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.doubts import Doubts
+from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.control.steps import Steps
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.selection import find_process
+from mspp_dagster.project import Project
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.engine import Table
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.reports import Report
+from mspp_dagster.work.wording import describe
+from mspp_dagster.session import Session
+
+routes = Routes()
+
+_REVIEWED, _ROWS = 6, 16
+_COMPARED_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Review:
+    """What an approver sees of one collection."""
+
+    status: Status
+    since: int | None = None
+    """The version that it is compared with: the last approved one, else the one before."""
+    was_approved: bool = False
+    change: Change | None = None
+    rows: Shown | None = None
+
+
+def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
+    session = project.session()
+    model, board = session.model, session.board
+    item = session.plan.item(find_process(model, name), period_of(period))
+    step = Steps(session.plan, board, session.history, project.actor).of(item)
+    involved = list(dict.fromkeys([*step.targets, *item.inputs]))
+    judged = [one for target in step.targets[:_REVIEWED] for one in _with_sources(session, target)]
+    judged = [one for one in dict.fromkeys(judged) if model.assessments(one)][:20] * (item.process.kind == "virtual")
+    doubts = Doubts(session.plan, board)
+    return {
+        "step": step,
+        "statuses": read_statuses(model, board, involved[:40]),
+        "seen": [f"{one.dataset}/{one.period}/{board.version(one) or 0}" for one in involved],
+        "doubts": [doubt.reason for target in step.targets[:_REVIEWED] for doubt in doubts.about(target)],
+        "quality": [row for one in judged for row in project.dq.report(one.dataset, one.period or None)],
+    }
+
+
+def _with_sources(session: Session, collection: Collection) -> list[Collection]:
+    writer = session.plan.writer(collection)
+    return [collection, *(writer.inputs if writer else ())]
+
+
+def _review(visit: Visit, status: Status) -> Review:
+    """Of the very version that the form will name, whatever has happened since it was looked up."""
+    project, name, version = visit.project, status.dataset, status.version
+    if version is None or not visit.may(visit.right_to_rows(name)):
+        return Review(status)
+    model, versions = project.model(), project.versions(name, status.period)
+    store, earlier = Store.of(model), [one for one in versions if one.version < version and not one.pruned]
+    approved = [one for one in earlier if "acceptance" in one.statuses]
+    content, engine = next(one for one in versions if one.version == version).content, project.reader(store)
+    rows = Shown.of(Rows(engine, engine.select(Table.of(store, [("", content)]))), _ROWS, content.rows)
+    if not earlier:
+        return Review(status, rows=rows)
+    since, change = (approved or earlier)[-1].version, None
+    if content.rows <= _COMPARED_AT_ONCE:
+        (diff,) = project.diff(name, status.period, old=since, new=version)
+        change = Change.of_diff(diff, store, model.datasets[name].shape.key, _ROWS)
+    return Review(status, since, bool(approved), change, rows)
+
+
+@routes.get("/processes/{name}", Right.VIEW)
+def process(visit: Visit, name: str, period: str = "") -> Response:
+    definition = find_process(visit.project.model(), name)
+    choice = choose([definition.periods], period)
+    found = visit.remembered(("process", name, choice.chosen, visit.actor.name), partial(_standing, name, choice.chosen))
+    targets = found["statuses"][: min(len(found["step"].targets), _REVIEWED)] if definition.kind == "virtual" else []
+    history = visit.project.session().history
+    return visit.page(
+        "control/process.html",
+        choice=choice,
+        reviews=[_review(visit, status) for status in targets],
+        runs=history.runs(name, choice.chosen, 5)[::-1],
+        events=history.events(processes=[name], periods=[choice.chosen], last=20)[::-1],
+        describe=describe,
+        **found,
+    )
+
+
+@routes.post("/processes/{name}/approve", Right.APPROVE)
+def approve(
+    visit: Visit, name: str, seen: Field, period: Field = "", comment: Annotated[str, Form(max_length=4000)] = "", back: Field = "/"
+) -> Response:
+    definition = find_process(visit.project.model(), name)
+    if definition.kind != "virtual":
+        raise UsageError(f"{name} is not an approval.")
+    try:
+        parts = (one.split("/") for one in seen.split())
+        versions = {Collection(dataset, label): int(version) or None for dataset, label, version in parts}
+    except ValueError:
+        raise UsageError("The form is damaged. Open the page again.") from None
+    run = partial(Project.run, process=name, period=period or None, comment=comment.strip(), seen=versions)
+    return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
+
+
+@routes.post("/processes/{name}/{verb}", Right.RUN)
+def act(
+    visit: Visit,
+    name: str,
+    verb: Literal["run", "start", "finish", "cancel"],
+    period: Field = "",
+    result: Annotated[int, Form()] = 0,
+    force: Annotated[bool, Form()] = False,
+    back: Field = "/",
+) -> Response:
+    definition, when = find_process(visit.project.model(), name), period or None
+    if definition.kind == "virtual":
+        raise UsageError(f"{name} is an approval. Give it on its own page.")
+
+    def work(project: Project) -> Report:
+        if verb == "run":
+            return project.run(name, when, force=force)
+        if verb == "finish":
+            return project.finish(name, when, result=result, force=force)
+        return (project.start if verb == "start" else project.cancel)(name, when)
+
+    title = f"{verb.capitalize()} {definition.title or name} {period}".rstrip()
+    return visit.follow(visit.start(title, work), back)
+
+
+@routes.post("/update", Right.RUN)
+def update(visit: Visit, dataset: Field = "", period: Field = "", back: Field = "/") -> Response:
+    datasets, title = [dataset] if dataset else [], " ".join(filter(None, ["Update", dataset, period]))
+    return visit.follow(visit.start(title, lambda project: project.update(*datasets, period=period or None)), back)

@@ -1,0 +1,115 @@
+"""A collection's rows: to browse, to compare and to download."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Form, Query
+from starlette.responses import FileResponse, Response
+
+from mspp_dagster.console.api.files import Scratch
+from mspp_dagster.console.pages.control.collections import Field, place_of
+from mspp_dagster.console.pages.control.shown import Change, Shown
+from mspp_dagster.console.pages.control.tasks import own_task
+from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.errors import UsageError
+from mspp_dagster.project import Project
+from mspp_dagster.storage.paging import Window
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.store import Store
+
+routes = Routes()
+
+_ROWS = 50
+_FILTER = "where."
+
+
+@routes.get("/datasets/{name}/rows", Right.VIEW)
+def rows(
+    visit: Visit,
+    name: str,
+    period: str = "",
+    version: int | None = None,
+    sort: str = "",
+    descending: bool = False,
+    page: Annotated[int, Query(ge=1, le=10**12)] = 1,
+) -> Response:
+    visit.need(visit.right_to_rows(name))
+    place, given = place_of(visit, name, period), visit.request.query_params
+    filters = {key.removeprefix(_FILTER): text for key, text in given.items() if key.startswith(_FILTER) and text.strip()}
+    # The verdicts are what is worth keeping. The rows are read with this visit's own engine.
+    asked = "data", place.collection, version
+    data = visit.remembered(asked, lambda project: project.show(name, place.period, version=version))
+    data = replace(data, rows=Rows(visit.project.reader(data.store), data.rows.sql))
+    problem = ""
+    try:
+        found, total = data.page(Window(filters, sort or None, descending, (page - 1) * _ROWS, _ROWS))
+    except UsageError as error:
+        problem, found, total = str(error), data.rows.head(0), 0
+    shown = Shown.of(found, _ROWS, total)
+    return visit.page(
+        "control/rows.html",
+        400 if problem else 200,
+        place=place,
+        data=data,
+        shown=shown,
+        slice=Slice(shown.rows, page, _ROWS, total),
+        filters=filters,
+        sort=sort,
+        descending=descending,
+        problem=problem,
+    )
+
+
+@routes.get("/datasets/{name}/diff", Right.VIEW)
+def diff(visit: Visit, name: str, period: str = "", old: int | None = None, new: int | None = None) -> Response:
+    visit.need(visit.right_to_rows(name))
+    place, project = place_of(visit, name, period), visit.project
+    found = next(iter(project.diff(name, place.period, old=old, new=new)), None)
+    change = found and Change.of_diff(found, Store.of(project.model()), place.dataset.shape.key, _ROWS)
+    return visit.page("control/diff.html", place=place, diff=found, change=change)
+
+
+@dataclass(frozen=True)
+class Download:
+    scratch: Scratch
+    path: Path
+    right: Right
+    warnings: list[str]
+
+
+@routes.post("/datasets/{name}/download", Right.VIEW)
+def export(
+    visit: Visit,
+    name: str,
+    version: Annotated[int, Form()],
+    format: Annotated[Literal["csv", "xlsx", "parquet", "json"], Form()],
+    period: Field = "",
+    stale: Annotated[bool, Form()] = False,
+) -> Response:
+    visit.need(right := visit.right_to_rows(name))
+
+    def write(project: Project) -> Download:
+        data, scratch = project.show(name, period or None, version=version), Scratch()
+        if data.caveats and not stale:
+            raise UsageError(f"{data.caveat_summary} Nothing was written. Look at the data again.")
+        parts = [name[:24], period, f"v{version}", "NOT-CURRENT" if data.caveats else ""]
+        path = scratch.place(f"{'_'.join(filter(None, parts))}.{format}")
+        return Download(scratch, path, right, data.export(path, stale))
+
+    task = visit.start(f"Export {name} {period}", write)
+    address = f"/downloads/{task.id}"
+    if task.over.wait(3) and task.result and not task.result.warnings:
+        return visit.redirect(address)
+    return visit.redirect(url(f"/tasks/{task.id}", back=url(f"/datasets/{name}/rows", period=period)))
+
+
+@routes.get("/downloads/{task}", Right.VIEW)
+def download(visit: Visit, task: str) -> Response:
+    found = own_task(visit, task).result
+    if not isinstance(found, Download):
+        raise UsageError("That task made no file.")
+    visit.need(found.right)
+    return FileResponse(found.path, filename=found.path.name)

@@ -1,0 +1,43 @@
+"""What was released, and how it was revised."""
+
+from starlette.responses import Response
+
+from mspp_dagster.console.pages.control.shown import Shown
+from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.visits import Visit
+from mspp_dagster.errors import UsageError
+
+routes = Routes()
+
+
+@routes.get("/releases", Right.VIEW)
+def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
+    found = visit.remembered("releases", lambda project: sorted(project.releases(), key=lambda one: one.at)[::-1])
+    return visit.page(
+        "control/releases.html",
+        releases=Slice.of([one for one in found if dataset in ("", one.dataset)], page),
+        datasets=sorted({one.dataset for one in found}),
+        dataset=dataset,
+    )
+
+
+@routes.get("/releases/{name}", Right.VIEW)
+def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str = "") -> Response:
+    visit.need(visit.right_to_rows(name))
+    given = sorted(visit.project.releases(name), key=lambda one: one.at)
+    if not (names := list(dict.fromkeys(one.release for one in given))):
+        raise UsageError(f"{name} has not been released.")
+    found = visit.project.revisions(name, period or None, old=old or names[0], new=new or None)
+    return visit.page(
+        "control/revisions.html",
+        name=name,
+        names=names,
+        periods=sorted({one.period for one in given if one.period}, reverse=True),
+        old=old or names[0],
+        new=new,
+        period=period,
+        found=found,
+        totals=Shown.of_figures(found.totals, 100),
+        figures=Shown.of_figures(found.figures, 200),
+    )

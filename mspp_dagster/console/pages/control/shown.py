@@ -1,0 +1,86 @@
+"""Rows and differences, read out for a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mspp_dagster.control.browsing import Diff
+from mspp_dagster.storage.conforming import is_number
+from mspp_dagster.storage.differences import Differences
+from mspp_dagster.storage.movements import hold
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.store import Store
+from mspp_dagster.trials import Move
+
+
+@dataclass(frozen=True)
+class Shown:
+    columns: list[str]
+    numeric: list[str]
+    rows: list[tuple[str | None, ...]]
+    total: int
+
+    @staticmethod
+    def of(rows: Rows, limit: int, total: int | None = None) -> "Shown":
+        texts = list(rows.head(limit).as_text())
+        if total is None:
+            total = len(texts) if len(texts) < limit else len(rows)
+        numeric = [name for name, form in rows.columns.items() if is_number(form)]
+        return Shown(list(rows.columns), numeric, texts, total)
+
+    @staticmethod
+    def of_figures(figures: Rows, limit: int) -> "Shown":
+        rounded = f'SELECT * REPLACE (round("percent", 2) AS "percent") FROM ({figures.sql})'
+        return Shown.of(Rows(figures.engine, rounded), limit)
+
+
+@dataclass(frozen=True)
+class Change:
+    totals: Shown
+    changed: int
+    cells: list[tuple[str, str, str | None, str | None]]
+    """Record, column, before and after, for the first `limit` changed rows."""
+    limit: int
+    added: Shown
+    removed: Shown
+    notes: list[str]
+
+    @staticmethod
+    def of_diff(diff: Diff, store: Store, key: Sequence[str], limit: int) -> "Change":
+        rows = diff.differences
+        notes = [f"The column {name} went from {old} to {new}." for name, (old, new) in rows.columns_retyped.items()]
+        return _change(diff.figures(store, key)[1], rows, limit, notes)
+
+    @staticmethod
+    def of_move(move: Move, limit: int) -> "Change":
+        return _change(move.totals, move, limit, [])
+
+
+def _change(totals: Rows, rows: Differences | Move, limit: int, notes: list[str]) -> Change:
+    notes += [f"The column {name} is new." for name in rows.columns_added]
+    notes += [f"The column {name} is gone." for name in rows.columns_removed]
+    cells = _cells(rows.changed, limit)
+    return Change(
+        Shown.of_figures(totals, 50) if "percent" in totals.columns else Shown.of(totals, 50),
+        len(rows.changed),
+        cells,
+        limit,
+        Shown.of(rows.added, limit),
+        Shown.of(rows.removed, limit),
+        notes,
+    )
+
+
+def _cells(changed: Rows, limit: int) -> list[tuple[str, str, str | None, str | None]]:
+    if not changed.columns.get("key", "").startswith("STRUCT"):
+        return []
+    first = hold(changed.engine, changed.head(limit).sql)
+    keys, before, after = (
+        Rows(changed.engine, f"SELECT {identifier(part)}.* FROM ({first})") for part in ("key", "before", "after")
+    )
+    return [
+        (", ".join(f"{name} {value}" for name, value in zip(keys.columns, key, strict=True)), column, old, new)
+        for key, olds, news in zip(*(list(one.as_text()) for one in (keys, before, after)), strict=True)
+        for column, old, new in zip(before.columns, olds, news, strict=True)
+        if old != new
+    ]

@@ -1,0 +1,66 @@
+"""What waits for a person, in the whole project."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from mspp_dagster.control.deadlines import due_time, is_overdue
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.steps import Step, Steps
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import each_period, has_period, label, period_of
+from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.history import History
+from mspp_dagster.work.holders import now
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Each list has the earliest period first."""
+
+    approvals: list[Step]
+    external: list[Step]
+    """Open, or ready to be started."""
+    failed: list[Step]
+    running: list[Step]
+    overdue: list[tuple[Collection, datetime | None]]
+    held_back: list[Collection]
+    timeliness: dict[str, Counter[str]]
+    """How many collections of each period have each timeliness."""
+
+    @property
+    def stale(self) -> int:
+        return sum(counts.total() - counts[CURRENT] for counts in self.timeliness.values())
+
+
+def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
+    model, steps, moment = plan.model, Steps(plan, board, history), now()
+    by_hand = (one for one in model.processes.values() if one.is_manual)
+    items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]
+    items = [item for item in items if steps.is_due(item)]
+    for name, text in {*history.setbacks(), *((run.process, run.period) for run in board.runs.values())}:
+        if (process := model.processes.get(name)) and has_period(process.periods, period_of(text)):
+            items.append(plan.item(process, period_of(text)))
+    found = sorted(map(steps.of, dict.fromkeys(items)), key=lambda one: (one.period, one.process.name))
+
+    timeliness: dict[str, Counter[str]] = {}
+    overdue, held_back = [], []
+    labels = {span: list(map(label, each_period(span))) for span in {one.periods for one in model.datasets.values()}}
+    for name, dataset in model.datasets.items():
+        for text in labels[dataset.periods]:
+            verdict = board.verdict(one := Collection(name, text))
+            (timeliness.get(text) or timeliness.setdefault(text, Counter()))[verdict.timeliness] += 1
+            if verdict.held_back:
+                held_back.append(one)
+            if verdict.timeliness != CURRENT and is_overdue(model, board, one, moment):
+                overdue.append((one, due_time(model, one)))
+    return Attention(
+        [one for one in found if one.process.kind == "virtual" and one.state == "ready"],
+        [one for one in found if one.process.kind == "external" and one.state in ("open", "ready")],
+        [one for one in found if one.state == "failed"],
+        [one for one in found if one.state == "running"],
+        sorted(overdue, key=lambda one: one[0].period),
+        sorted(held_back, key=lambda one: one.period),
+        timeliness,
+    )
