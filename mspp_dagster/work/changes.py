@@ -70,7 +70,9 @@ class Changes:
         self._inserts[runs].append(
             {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
         )
-        self.note(run, "started", None, **({"comment": comment} if comment else {}))
+        self.note(run, "started")
+        if comment:
+            self.note(run, "comment", comment=comment)
         board.hold(run)
         return run
 

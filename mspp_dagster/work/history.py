@@ -134,9 +134,15 @@ class History:
         processes: Names[str] = (),
         periods: Names[str] | None = None,
         last: int | None = None,
+        before: int | None = None,
+        kinds: Names[str] = (),
     ) -> list[Event]:
         """Oldest first. With names, the entries about the dataset and those of the processes."""
         query = sa.select(journal).order_by(journal.c.id.desc()).limit(last)
+        if before is not None:
+            query = query.where(journal.c.id < min(max(before, 0), 2**62))
+        if kinds:
+            query = query.where(journal.c.event.in_(kinds))
         if dataset or processes:
             query = query.where(
                 sa.or_(journal.c.dataset == (dataset or ""), journal.c.process.in_(processes))

@@ -12,6 +12,7 @@ from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.selection import journal_filter
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.project import Project
 from mspp_dagster.work.holders import now
@@ -104,6 +105,8 @@ _DECISIONS = ("status", "comment", "released", "delivered", "corrected", "correc
 
 @routes.get("/journal", Right.VIEW)
 def journal(visit: Visit, name: str = "", period: str = "", before: int | None = None) -> Response:
-    events = visit.project.history(name.strip() or None, period.strip() or None, last=_ENTRIES, before=before)
+    session = visit.project.session()
+    about = journal_filter(session.model, name.strip() or None, period.strip() or None)
+    events = session.history.events(*about, last=_ENTRIES, before=before)
     older = events[0].id if len(events) == _ENTRIES else None
     return visit.page("control/journal.html", events=events[::-1], older=older, name=name, period=period, describe=describe)
