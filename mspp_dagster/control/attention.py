@@ -7,9 +7,9 @@ from datetime import datetime
 from mspp_dagster.control.deadlines import due_time, is_overdue
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.steps import Step, Steps
-from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.periods import each_period, has_period, label, period_of
-from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.model.statuses import ARCHIVAL, CURRENT
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
@@ -20,6 +20,8 @@ class Attention:
     """Each list has the earliest period first."""
 
     approvals: list[Step]
+    archivals: list[Step]
+    """Apart, since nothing waits for them."""
     external: list[Step]
     """Open, or ready to be started."""
     failed: list[Step]
@@ -55,8 +57,10 @@ def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
                 held_back.append(one)
             if verdict.timeliness != CURRENT and is_overdue(model, board, one, moment):
                 overdue.append((one, due_time(model, one)))
+    ready = [one for one in found if one.process.kind == "virtual" and one.state == "ready"]
     return Attention(
-        [one for one in found if one.process.kind == "virtual" and one.state == "ready"],
+        [one for one in ready if not _only_archives(one.process)],
+        [one for one in ready if _only_archives(one.process)],
         [one for one in found if one.process.kind == "external" and one.state in ("open", "ready")],
         [one for one in found if one.state == "failed"],
         [one for one in found if one.state == "running"],
@@ -64,3 +68,7 @@ def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
         sorted(held_back, key=lambda one: one.period),
         timeliness,
     )
+
+
+def _only_archives(process: Process) -> bool:
+    return process.release is None and all(one.value == ARCHIVAL for one in process.settings)

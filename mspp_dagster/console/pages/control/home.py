@@ -35,6 +35,7 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         "overdue": found.overdue,
         "alerts": alerts,
         "held": found.held_back,
+        "archivals": mine(found.archivals, Right.APPROVE),
         "running": found.running,
     }
     slices = {

@@ -12,6 +12,9 @@ from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.trials import Move
 
+_PERCENT = 'round("percent", CASE WHEN abs("percent") < 0.1 THEN 4 ELSE 2 END) + 0'
+"""Adding nothing turns -0.0 into 0.0."""
+
 
 @dataclass(frozen=True)
 class Shown:
@@ -30,7 +33,7 @@ class Shown:
 
     @staticmethod
     def of_figures(figures: Rows, limit: int) -> "Shown":
-        rounded = f'SELECT * REPLACE (round("percent", 2) AS "percent") FROM ({figures.sql})'
+        rounded = f'SELECT * REPLACE ({_PERCENT} AS "percent") FROM ({figures.sql})'
         return Shown.of(Rows(figures.engine, rounded), limit)
 
 
