@@ -18,7 +18,7 @@ from mspp_dagster.control.steps import Steps
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
-from mspp_dagster.model.selection import find_process
+from mspp_dagster.model.selection import find_process, periods_of
 from mspp_dagster.project import Project
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.engine import Table
@@ -117,7 +117,10 @@ def approve(
         versions = {Collection(dataset, label): int(version) or None for dataset, label, version in parts}
     except ValueError:
         raise UsageError("The form is damaged. Open the page again.") from None
-    run = partial(Project.run, process=name, period=period or None, comment=comment.strip(), seen=versions)
+    item = visit.project.session().plan.item(definition, periods_of(definition, period or None)[-1])
+    if not versions.keys() >= {*item.inputs, *(one.collection for one in item.on_result(0))}:
+        raise UsageError("The approval concerns other data than was shown. Open its page again.")
+    run = partial(Project.run, process=name, period=item.period or None, comment=comment.strip(), seen=versions)
     return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
 
 

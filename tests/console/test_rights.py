@@ -1,0 +1,93 @@
+"""Every route, with every role."""
+
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+import lxml.html
+import pytest
+
+from mspp_dagster.console.app import DECLARED
+from mspp_dagster.model.access import ROLES, Right
+from tests.console.clients import MARKUP
+from tests.site import wait_until
+
+EXAMPLES = {"verb": "run", "workflow": "ordering", "process": "prepare_balance", "subject": "birth_records"}
+
+
+def address(declared):
+    name = "prepare_balance" if declared.path.startswith("/processes") else "births"
+    return re.sub(r"\{(\w+)[^}]*\}", lambda match: EXAMPLES.get(match[1], name), declared.path)
+
+
+def crawl(client):
+    """One page of each shape that links lead to from Home: by its path and the names of its parameters."""
+    pages, shapes, pending = {}, set(), ["/"]
+    for link in pending:
+        parts = urlsplit(link)
+        shape = parts.path, frozenset(dict(parse_qsl(parts.query)))
+        if link.startswith("/") and not link.startswith("/dagster") and shape not in shapes:
+            shapes.add(shape)
+            pages[link] = answer = client.get(link)
+            if "html" in answer.headers["content-type"]:
+                links = lxml.html.fromstring(answer.text).xpath("//a/@href")
+                pending += [one for one in links if len(parse_qsl(urlsplit(one).query)) <= 4]
+    return pages
+
+
+def test_nothing_but_login_and_health_answers_a_stranger(demo, console):
+    stranger = console(demo).stranger()
+    asked = [(one.method, address(one)) for one in DECLARED if one.path != "/api/health"]
+    asked += [(method, path) for method in ("GET", "POST") for path in ("/dagster/graphql", "/nowhere", "/logout")]
+    assert {one: status for one in asked if (status := stranger.request(*one).status_code) != 401} == {}
+    assert [stranger.get(path).status_code for path in ("/login", "/health", "/api/health")] == [200] * 3
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_route_asks_for_its_right(demo, console, role):
+    running = console(demo)
+    client, wrong = running.client(role), {}
+    for one in sorted(DECLARED, key=lambda one: one.method != "GET"):
+        status = client.request(one.method, address(one)).status_code
+        # Some ask for more once they know what is wanted, but never of an administrator.
+        is_fine = status < 500 and status != 401 and (status != 403 or role != "admin")
+        if not (is_fine if one.right in ROLES[role] else status == 403):
+            wrong[one.method, one.path] = status
+        wait_until(lambda: all(task.over.is_set() for task in running.desk.tasks.all()))
+    assert wrong == {}
+    assert client.get("/dagster/graphql").status_code == (200 if Right.DAGSTER in ROLES[role] else 403)
+
+
+def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
+    record = demo.rows("births", "2015-Q4")[0][0]
+    demo.project.correct("births", "2015-Q4", key={"record": record}, set={"sex": "X"}, reason="A test")
+    demo.write("deliveries/deaths_2015-Q4.csv", "record,date,region,sex,age,person\nSYN-1,SYN-2,02,M,1,SYN-3\n")
+    assert "SYN-2" in demo.project.update().failed[0].error
+    client = console(demo).client("viewer")
+    last = demo.project.history(last=1)
+    pages = crawl(client)
+    pages |= {address(one): client.get(address(one)) for one in DECLARED if one.method == "GET"}
+    pages |= {path: client.get(path) for path in ("/api/why/deaths", "/datasets/deaths", "/processes/load_deaths")}
+    assert len(pages) > 40
+    assert [link for link, answer in pages.items() if "SYN-" in answer.text] == []
+    assert [link for link, answer in crawl(client).items() if answer.status_code != 200] == []
+    assert demo.project.history(last=1) == last
+
+
+def test_markup_stays_text_on_every_page(demo, console):
+    demo.edit("title: Urodzenia\n", f'title: "{MARKUP}"\n')
+    demo.edit("title: Akceptuj bilans ludności", f'title: "{MARKUP}"')
+    demo.edit("name: population", f'name: "{MARKUP}"')
+    births = (demo.root / "deliveries/births_2015-Q4.csv").read_text().splitlines()
+    lines = [f"{births[0]},{MARKUP}", f"{MARKUP},2015-10-01,{MARKUP},{MARKUP},{MARKUP}"]
+    demo.write("deliveries/births_2015-Q4.csv", "\n".join(lines + [f"{line},x" for line in births[1:]]))
+    demo.write("deliveries/deaths_2015-Q4.csv", f"record,date,region,sex,age,person\n1,{MARKUP},02,M,1,1\n")
+    demo.project.update()
+    demo.project.run("archive_balance", "2015-Q1", comment=MARKUP)
+    pages = crawl(console(demo).client())
+    assert [link for link, answer in pages.items() if answer.status_code != 200] == []
+    pages = {link: answer.text for link, answer in pages.items() if "html" in answer.headers["content-type"]}
+    assert [link for link, text in pages.items() if lxml.html.fromstring(text).xpath("//*[@onerror]")] == []
+    for link in ("/datasets/births/rows?period=2015-Q4", "/processes/load_deaths?period=2015-Q4", "/journal"):
+        assert MARKUP in lxml.html.fromstring(pages[link]).get_element_by_id("page").text_content()
+    # The content security policy would refuse these.
+    assert [link for link, text in pages.items() if lxml.html.fromstring(text).xpath("//@style | //style")] == []
