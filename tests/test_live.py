@@ -43,7 +43,7 @@ CHANGES = [
     lambda site: site.edit("[1]", "[2]", "making.py"),
     lambda site: site.edit("n > 0", "n > -1"),
     lambda site: site.project.run("accept", "2014-Q1"),
-    lambda site: site.project.correct("one", "2014-Q1", key={"k": "a"}, set={"n": "9"}, reason="A test"),
+    lambda site: site.project.correct("one", "2014-Q1", key={"k": "a"}, values={"n": "9"}, reason="A test"),
     lambda site: site.project.skip("one", "2014-Q2", reason="A test"),
     lambda site: site.write("one_2014-Q2.csv", "k,n\na,1\n"),
 ]
@@ -52,6 +52,7 @@ CHANGES = [
 @pytest.fixture
 def live(site):
     site.model(MODEL)
+    site.write("total.sql", "SELECT sum(n) AS n FROM one")
     with closing(Live(site.root)) as live:
         yield live
 
@@ -64,7 +65,6 @@ def test_every_kind_of_change_shows_at_once(site, live):
     site.write("one_2014-Q1.csv", "k,n\na,1\n")
     site.write("many/a.csv", "m\n1\n")
     site.write("notes/a.txt", "old")
-    site.write("total.sql", "SELECT sum(n) AS n FROM one")
     site.write("making.py", "import pandas\ndef make(ctx):\n    return pandas.DataFrame({'n': [1]})\n")
     for change in CHANGES:
         site.project.update()

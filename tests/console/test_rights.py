@@ -59,7 +59,7 @@ def test_each_route_asks_for_its_right(demo, console, role):
 
 def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
     record = demo.rows("births", "2015-Q4")[0][0]
-    demo.project.correct("births", "2015-Q4", key={"record": record}, set={"sex": "X"}, reason="A test")
+    demo.project.correct("births", "2015-Q4", key={"record": record}, values={"sex": "X"}, reason="A test")
     demo.write("deliveries/deaths_2015-Q4.csv", "record,date,region,sex,age,person\nSYN-1,SYN-2,02,M,1,SYN-3\n")
     assert "SYN-2" in demo.project.update().failed[0].error
     client = console(demo).client("viewer")

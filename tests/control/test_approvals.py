@@ -40,7 +40,7 @@ def refusal(project):
 def test_whoever_had_a_hand_in_the_data_cannot_approve_it(site, acting):
     acting("uploader").deliver("source", file=site.write("new.csv", "k,n\na,2\n"))
     acting("loader").update("source")
-    acting("corrector").correct("source", key={"k": "a"}, set={"n": "3"}, reason="A test")
+    acting("corrector").correct("source", key={"k": "a"}, values={"n": "3"}, reason="A test")
     acting("builder").update()
     assert refusal(acting("Builder")) == "Builder built total, so someone else must approve it"
     for name, deed in [("uploader", "delivered source"), ("corrector", "corrected source")]:
@@ -51,7 +51,7 @@ def test_whoever_had_a_hand_in_the_data_cannot_approve_it(site, acting):
 
 
 def test_work_that_someone_has_approved_since_does_not_count(site, acting):
-    acting("corrector").correct("source", key={"k": "a"}, set={"n": "3"}, reason="A test")
+    acting("corrector").correct("source", key={"k": "a"}, values={"n": "3"}, reason="A test")
     acting("builder").update()
     acting("builder").run("accept_source")
     assert refusal(acting("corrector")) == ""
