@@ -86,5 +86,8 @@ def test_a_period_that_ends_is_added(folder):
 
 
 def test_an_answer_is_kept_apart_for_other_roles(live):
-    answers = [live.remembered(Actor("a", frozenset([role])), "key", lambda project: project.session().actor.roles) for role in "xy"]
+    answers = [
+        live.remembered(Actor("a", frozenset([role])), "key", lambda project: project.session().actor.roles)
+        for role in "xy"
+    ]
     assert answers == [{"x"}, {"y"}]

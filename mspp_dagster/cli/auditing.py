@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, Period, Process, open_project
-from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say
+from mspp_dagster.cli.output import moment, named, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.history import Event
+    pass
 
 _EVENTS = 50
 

@@ -48,7 +48,9 @@ def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
 
     timeliness: dict[str, Counter[str]] = {}
     overdue, held_back = [], []
-    labels = {span: list(map(label, each_period(span))) for span in {one.periods for one in model.datasets.values()}}
+    labels = {
+        span: list(map(label, each_period(span))) for span in {one.periods for one in model.datasets.values()}
+    }
     for name, dataset in model.datasets.items():
         for text in labels[dataset.periods]:
             verdict = board.verdict(one := Collection(name, text))

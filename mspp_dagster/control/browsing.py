@@ -9,10 +9,10 @@ from mspp_dagster.control.doubts import Doubts
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
+from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export, refuse_project_file
-from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.movements import movements
 from mspp_dagster.storage.paging import Window, page_of
 from mspp_dagster.storage.rows import Rows

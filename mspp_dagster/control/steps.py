@@ -65,7 +65,9 @@ class Steps:
             if not run.long_term or run.holder is not None:
                 return Step(process, item.period, "running", *facts, run=run)
             awaited = _reasons(item.awaited(board))
-            return Step(process, item.period, "open", *facts, True, awaited, run=run, awaits_files=bool(awaited))
+            return Step(
+                process, item.period, "open", *facts, True, awaited, run=run, awaits_files=bool(awaited)
+            )
         if process.is_manual:
             found = obstacles(item, board, self._actor)
             state = self._by_hand(item) or ("blocked" if found else "ready")
@@ -96,7 +98,11 @@ class Steps:
             has = board.statuses(collection).get(status)
             is_in_place = has == value or (status, has, value) == ("acceptance", ARCHIVAL, ACCEPTED)
             is_in_place = is_in_place or (has is None and value == self._plan.model.statuses[status][0])
-            if not is_in_place or not board.is_current([collection]) or not self._is_released(process, collection):
+            if (
+                not is_in_place
+                or not board.is_current([collection])
+                or not self._is_released(process, collection)
+            ):
                 return None
         return "done"
 

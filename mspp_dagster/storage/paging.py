@@ -36,7 +36,9 @@ def page_of(engine: Engine, table: Table, window: Window) -> tuple[Rows, int]:
             raise UsageError(f'There is no column "{name}".{suggest(name, whole.columns)}')
     if window.sort and window.offset > DEEPEST_SORTED:
         raise UsageError(f"Sorted pages end at row {DEEPEST_SORTED:,}. Filter, or sort the other way.")
-    conditions = [_condition(engine, name, whole.columns[name], text) for name, text in window.filters.items()]
+    conditions = [
+        _condition(engine, name, whole.columns[name], text) for name, text in window.filters.items()
+    ]
     where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
     passing = f"SELECT * FROM ({whole.sql}){where}"
     total = len(Rows(engine, passing)) if conditions else table.rows

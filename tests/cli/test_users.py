@@ -18,7 +18,10 @@ def test_users_are_added_changed_and_removed_on_the_record(site, monkeypatch):
     assert token.encode() not in stored
     assert PASSWORD.encode() not in stored
 
-    assert site.cli("user", "set", "clerk", "--role", "operator,approver").out == "Changed clerk: approver, operator.\n"
+    assert (
+        site.cli("user", "set", "clerk", "--role", "operator,approver").out
+        == "Changed clerk: approver, operator.\n"
+    )
     assert site.cli("user", "remove", "clerk").code == 0
     assert users.holder_of(token) is None
     changes = [one.detail["change"] for one in site.project.history()]

@@ -52,13 +52,19 @@ def test_an_approval_of_data_that_has_changed_since_is_refused(folder, running):
     redeliver(folder)
     folder.project.update()
     assert "has changed since you saw it" in text(submit(running, client, seen, "Confirm"))
-    assert client.post("/processes/flash/approve", data={"period": "2014-Q1", "seen": "x/y/1"}).status_code == 400
+    assert (
+        client.post("/processes/flash/approve", data={"period": "2014-Q1", "seen": "x/y/1"}).status_code
+        == 400
+    )
     assert folder.status("total").acceptance == "none"
 
 
 def test_the_right_to_run_is_no_right_to_approve_nor_the_other_way(folder, running):
     assert running.client("operator", "press").post("/processes/flash/run").status_code == 400
-    assert running.client("approver").post("/processes/add_up/approve", data={"seen": "x/y/1"}).status_code == 400
+    assert (
+        running.client("approver").post("/processes/add_up/approve", data={"seen": "x/y/1"}).status_code
+        == 400
+    )
 
 
 def test_data_that_turned_stale_after_it_was_seen_is_not_downloaded_as_current(folder, running):
@@ -77,7 +83,10 @@ def test_data_that_turned_stale_after_it_was_seen_is_not_downloaded_as_current(f
 def test_a_viewer_sees_the_rows_of_aggregates_only(running):
     client = running.client("viewer")
     for page in ("rows", "diff"):
-        assert [client.get(f"/datasets/{name}/{page}").status_code for name in ("total", "source")] == [200, 403]
+        assert [client.get(f"/datasets/{name}/{page}").status_code for name in ("total", "source")] == [
+            200,
+            403,
+        ]
 
 
 def test_a_release_leads_to_its_revisions(folder, running):
@@ -93,7 +102,13 @@ def test_a_release_leads_to_its_revisions(folder, running):
 
 @pytest.mark.parametrize(
     "link",
-    ["/control?period=2099-Q1", "/control?period=x", "/board?page=x", "/datasets/none", "/datasets/total/rows?version=9"],
+    [
+        "/control?period=2099-Q1",
+        "/control?period=x",
+        "/board?page=x",
+        "/datasets/none",
+        "/datasets/total/rows?version=9",
+    ],
 )
 def test_a_wrong_address_is_explained(running, link):
     answer = running.client().get(link)

@@ -35,7 +35,9 @@ def test_a_login_leads_to_the_page_that_was_wanted_and_ends_with_logging_out(sit
     assert browser.get("/").url.path == "/login"
 
 
-@pytest.mark.parametrize("wanted", ["//example.org", "/\\example.org", "/\t/example.org", "https://example.org"])
+@pytest.mark.parametrize(
+    "wanted", ["//example.org", "/\\example.org", "/\t/example.org", "https://example.org"]
+)
 def test_a_login_never_leads_off_the_server(running, wanted):
     data = {"name": "clerk", "password": PASSWORD, "next": wanted}
     assert running.stranger().post("/login", data=data, follow_redirects=False).headers["location"] == "/"
@@ -100,13 +102,20 @@ def test_bodies_have_limits_even_without_a_length(running):
     chunks = (b"a=b&" * 10 + b"c" * 100_000 + b"&" for _ in range(21))
     assert client.post("/update", content=chunks, headers=form).status_code == 413
     for size, status in ((2_500_000, 200), (3_100_000, 413)):
-        assert client.post("/datasets/a/deliver", files={"file": ("a.csv", b"n\n" + b"1\n" * (size // 2))}).status_code == status
+        assert (
+            client.post(
+                "/datasets/a/deliver", files={"file": ("a.csv", b"n\n" + b"1\n" * (size // 2))}
+            ).status_code
+            == status
+        )
 
 
 def test_dagsters_websocket_needs_the_right_for_as_long_as_it_is_open(running, folder):
     def socket(role=None, **options):
         headers = {"Authorization": running.client(role).headers["authorization"]} if role else {}
-        return connect(f"ws{running.url[4:]}/dagster/graphql", additional_headers=headers, proxy=None, **options)
+        return connect(
+            f"ws{running.url[4:]}/dagster/graphql", additional_headers=headers, proxy=None, **options
+        )
 
     for role, origin in ((None, None), ("operator", None), ("engineer", "http://127.0.0.1:1")):
         with pytest.raises(InvalidStatus):

@@ -37,7 +37,9 @@ def crawl(client):
 def test_nothing_but_login_and_health_answers_a_stranger(demo, console):
     stranger = console(demo).stranger()
     asked = [(one.method, address(one)) for one in DECLARED if one.path != "/api/health"]
-    asked += [(method, path) for method in ("GET", "POST") for path in ("/dagster/graphql", "/nowhere", "/logout")]
+    asked += [
+        (method, path) for method in ("GET", "POST") for path in ("/dagster/graphql", "/nowhere", "/logout")
+    ]
     assert {one: status for one in asked if (status := stranger.request(*one).status_code) != 401} == {}
     assert [stranger.get(path).status_code for path in ("/login", "/health", "/api/health")] == [200] * 3
 
@@ -60,13 +62,17 @@ def test_each_route_asks_for_its_right(demo, console, role):
 def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
     record = demo.rows("births", "2015-Q4")[0][0]
     demo.project.correct("births", "2015-Q4", key={"record": record}, values={"sex": "X"}, reason="A test")
-    demo.write("deliveries/deaths_2015-Q4.csv", "record,date,region,sex,age,person\nSYN-1,SYN-2,02,M,1,SYN-3\n")
+    demo.write(
+        "deliveries/deaths_2015-Q4.csv", "record,date,region,sex,age,person\nSYN-1,SYN-2,02,M,1,SYN-3\n"
+    )
     assert "SYN-2" in demo.project.update().failed[0].error
     client = console(demo).client("viewer")
     last = demo.project.history(last=1)
     pages = crawl(client)
     pages |= {address(one): client.get(address(one)) for one in DECLARED if one.method == "GET"}
-    pages |= {path: client.get(path) for path in ("/api/why/deaths", "/datasets/deaths", "/processes/load_deaths")}
+    pages |= {
+        path: client.get(path) for path in ("/api/why/deaths", "/datasets/deaths", "/processes/load_deaths")
+    }
     assert len(pages) > 40
     assert [link for link, answer in pages.items() if "SYN-" in answer.text] == []
     assert [link for link, answer in crawl(client).items() if answer.status_code != 200] == []
@@ -90,4 +96,6 @@ def test_markup_stays_text_on_every_page(demo, console):
     for link in ("/datasets/births/rows?period=2015-Q4", "/processes/load_deaths?period=2015-Q4", "/journal"):
         assert MARKUP in lxml.html.fromstring(pages[link]).get_element_by_id("page").text_content()
     # The content security policy would refuse these.
-    assert [link for link, text in pages.items() if lxml.html.fromstring(text).xpath("//@style | //style")] == []
+    assert [
+        link for link, text in pages.items() if lxml.html.fromstring(text).xpath("//@style | //style")
+    ] == []

@@ -1,8 +1,20 @@
 """Home and process control."""
 
-from mspp_dagster.console.pages.control import account, board, collections, deliveries, diagram, home, processes, records, releases, tasks
+from mspp_dagster.console.pages.control import (
+    account,
+    board,
+    collections,
+    deliveries,
+    diagram,
+    home,
+    processes,
+    records,
+    releases,
+    tasks,
+)
 from mspp_dagster.console.routes import Routes
 
 ROUTES: list[Routes] = [
-    one.routes for one in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
+    one.routes
+    for one in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
 ]

@@ -44,7 +44,9 @@ def _rows(
     if show == "stale":
         names = [name for name in names if not board.is_current(_collections(model, name, periods))]
     shown = Slice.of(names, page, _DATASETS)
-    statuses = read_statuses(model, board, [one for name in shown.rows for one in _collections(model, name, periods)])
+    statuses = read_statuses(
+        model, board, [one for name in shown.rows for one in _collections(model, name, periods)]
+    )
     return shown, {(one.dataset, one.period): one for one in statuses}
 
 
@@ -85,7 +87,9 @@ def report(visit: Visit, period: str = "", page: int = 1) -> Response:
             "current": sum(one.timeliness == CURRENT for one in statuses),
             "approved": sum(one.acceptance != "none" for one in statuses),
             "quality": project.dq.report(period=asked) if session.model.subjects else [],
-            "decisions": [one for one in events if one.event != "status" or one.detail["status"] == "acceptance"],
+            "decisions": [
+                one for one in events if one.event != "status" or one.detail["status"] == "acceptance"
+            ],
         }
 
     found = visit.remembered(("report", choice.chosen), gather)
@@ -100,7 +104,16 @@ def report(visit: Visit, period: str = "", page: int = 1) -> Response:
     )
 
 
-_DECISIONS = ("status", "comment", "released", "delivered", "corrected", "correction withdrawn", "skipped", "waived")
+_DECISIONS = (
+    "status",
+    "comment",
+    "released",
+    "delivered",
+    "corrected",
+    "correction withdrawn",
+    "skipped",
+    "waived",
+)
 
 
 @routes.get("/journal", Right.VIEW)
@@ -109,4 +122,6 @@ def journal(visit: Visit, name: str = "", period: str = "", before: int | None =
     about = journal_filter(session.model, name.strip() or None, period.strip() or None)
     events = session.history.events(*about, last=_ENTRIES, before=before)
     older = events[0].id if len(events) == _ENTRIES else None
-    return visit.page("control/journal.html", events=events[::-1], older=older, name=name, period=period, describe=describe)
+    return visit.page(
+        "control/journal.html", events=events[::-1], older=older, name=name, period=period, describe=describe
+    )

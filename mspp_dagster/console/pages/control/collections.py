@@ -74,7 +74,13 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     return {
         # A failure can quote records, and its step shows it to those who may see them.
         "causes": [
-            (link, [reason.partition(" failed: ")[0] + " failed" * (" failed: " in reason) for reason in link.reasons])
+            (
+                link,
+                [
+                    reason.partition(" failed: ")[0] + " failed" * (" failed: " in reason)
+                    for reason in link.reasons
+                ],
+            )
             for link in why.causes[:_LISTED]
         ],
         "doubts": [one.reason for one in Doubts(plan, board).about(collection)],
@@ -105,4 +111,6 @@ def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Res
 @routes.post("/datasets/{name}/skip", Right.RUN)
 def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field = "/") -> Response:
     title = f"Skip {Collection(name, period)}"
-    return visit.follow(visit.start(title, lambda project: project.skip(name, period or None, reason=reason)), back)
+    return visit.follow(
+        visit.start(title, lambda project: project.skip(name, period or None, reason=reason)), back
+    )

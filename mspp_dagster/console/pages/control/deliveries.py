@@ -49,7 +49,9 @@ def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 
         raise UsageError("That upload was for something else.")
     impact = Slice.of(preview.delivery.impact if preview else [], page, 25)
     writer = _writer(visit, place.collection)
-    return visit.page("control/deliver.html", place=place, task=task, preview=preview, impact=impact, writer=writer)
+    return visit.page(
+        "control/deliver.html", place=place, task=task, preview=preview, impact=impact, writer=writer
+    )
 
 
 @routes.post("/datasets/{name}/deliver", Right.RUN, large=True)
@@ -80,7 +82,11 @@ def deliver(visit: Visit, task: str) -> Response:
         found = project.deliver(name, period or None, file=preview.upload, sent_as=preview.sent_as)
         preview.scratch.remove()
         if writer is None or writer.process.kind != "external":
-            return project.update(name, period=period or None) if len(found.changed) < 2 else project.update(name)
+            return (
+                project.update(name, period=period or None)
+                if len(found.changed) < 2
+                else project.update(name)
+            )
         return f"{found.file} is in place. It is loaded when {writer.title} is finished."
 
     return visit.follow(visit.start(f"Deliver {preview.collection}", put), url("/control", period=period))

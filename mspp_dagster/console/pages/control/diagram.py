@@ -43,7 +43,9 @@ def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> 
     model = visit.project.model()
     choice = choose((one.periods for one in model.datasets.values()), period)
     around = around and find_dataset(model, around.strip()).name
-    steps, drawing = visit.remembered(("diagram", choice.chosen, around), partial(_draw, choice.chosen, around))
+    steps, drawing = visit.remembered(
+        ("diagram", choice.chosen, around), partial(_draw, choice.chosen, around)
+    )
     sizes: dict[Group | int, tuple[float, float]] = {
         number: (_WIDTH, _height(step)) for number, step in enumerate(drawing.steps)
     }
@@ -65,7 +67,13 @@ def _height(step: Step) -> int:
 
 
 def _has_flags(status: Status) -> bool:
-    flags = status.acceptance != "none", status.held_back, status.overdue, status.quality != "none", status.absent
+    flags = (
+        status.acceptance != "none",
+        status.held_back,
+        status.overdue,
+        status.quality != "none",
+        status.absent,
+    )
     return sum(map(bool, flags)) > (status.quality == "none")
 
 
@@ -83,7 +91,10 @@ def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawi
     by_urgency = sorted(steps, key=lambda one: _URGENCY.index(one.state))
     drawn = [one for one in steps if one.state != "idle" or one.is_allowed]
     if around or len(drawn) > _ALL_DRAWN:
-        drawn = _near(drawn, around or next((one.dataset for step in by_urgency for one in (*step.targets, *step.inputs)), ""))
+        drawn = _near(
+            drawn,
+            around or next((one.dataset for step in by_urgency for one in (*step.targets, *step.inputs)), ""),
+        )
 
     edges: list[tuple[Group | int, Group | int]] = []
     for number, step in enumerate(drawn):
@@ -93,7 +104,9 @@ def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawi
     groups = {}
     for group in (end for edge in edges for end in edge if isinstance(end, tuple)):
         statuses = read_statuses(session.model, session.board, group)
-        groups[group] = max(statuses, key=lambda one: (one.timeliness == OUT_OF_DATE, one.timeliness != CURRENT))
+        groups[group] = max(
+            statuses, key=lambda one: (one.timeliness == OUT_OF_DATE, one.timeliness != CURRENT)
+        )
     return by_urgency, Drawing(drawn, groups, edges)
 
 

@@ -48,7 +48,14 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         found=found,
         lists=slices,
         whole=all in lists,
-        for_others=len(found.approvals) + len(found.external) - len(lists["approvals"]) - len(lists["external"]),
+        for_others=len(found.approvals)
+        + len(found.external)
+        - len(lists["approvals"])
+        - len(lists["external"]),
         periods=sorted(filter(None, found.timeliness), reverse=True)[:8],
-        tasks=[one for one in visit.desk.tasks.all() if one.actor.name == visit.actor.name and not one.over.is_set()],
+        tasks=[
+            one
+            for one in visit.desk.tasks.all()
+            if one.actor.name == visit.actor.name and not one.over.is_set()
+        ],
     )

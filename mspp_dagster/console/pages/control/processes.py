@@ -20,12 +20,12 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.selection import find_process, periods_of
 from mspp_dagster.project import Project
-from mspp_dagster.storage.rows import Rows
+from mspp_dagster.session import Session
 from mspp_dagster.storage.engine import Table
+from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.wording import describe
-from mspp_dagster.session import Session
 
 routes = Routes()
 
@@ -52,7 +52,9 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     step = Steps(session.plan, board, session.history, project.actor).of(item)
     involved = list(dict.fromkeys([*step.targets, *item.inputs]))
     judged = [one for target in step.targets[:_REVIEWED] for one in _with_sources(session, target)]
-    judged = [one for one in dict.fromkeys(judged) if model.assessments(one)][:20] * (item.process.kind == "virtual")
+    judged = [one for one in dict.fromkeys(judged) if model.assessments(one)][:20] * (
+        item.process.kind == "virtual"
+    )
     doubts = Doubts(session.plan, board)
     return {
         "step": step,
@@ -91,8 +93,14 @@ def _review(visit: Visit, status: Status) -> Review:
 def process(visit: Visit, name: str, period: str = "") -> Response:
     definition = find_process(visit.project.model(), name)
     choice = choose([definition.periods], period)
-    found = visit.remembered(("process", name, choice.chosen, visit.actor.name), partial(_standing, name, choice.chosen))
-    targets = found["statuses"][: min(len(found["step"].targets), _REVIEWED)] if definition.kind == "virtual" else []
+    found = visit.remembered(
+        ("process", name, choice.chosen, visit.actor.name), partial(_standing, name, choice.chosen)
+    )
+    targets = (
+        found["statuses"][: min(len(found["step"].targets), _REVIEWED)]
+        if definition.kind == "virtual"
+        else []
+    )
     history = visit.project.session().history
     return visit.page(
         "control/process.html",
@@ -107,7 +115,12 @@ def process(visit: Visit, name: str, period: str = "") -> Response:
 
 @routes.post("/processes/{name}/approve", Right.APPROVE)
 def approve(
-    visit: Visit, name: str, seen: Field, period: Field = "", comment: Annotated[str, Form(max_length=4000)] = "", back: Field = "/"
+    visit: Visit,
+    name: str,
+    seen: Field,
+    period: Field = "",
+    comment: Annotated[str, Form(max_length=4000)] = "",
+    back: Field = "/",
 ) -> Response:
     definition = find_process(visit.project.model(), name)
     if definition.kind != "virtual":
@@ -120,7 +133,9 @@ def approve(
     item = visit.project.session().plan.item(definition, periods_of(definition, period or None)[-1])
     if not versions.keys() >= {*item.inputs, *(one.collection for one in item.on_result(0))}:
         raise UsageError("The approval concerns other data than was shown. Open its page again.")
-    run = partial(Project.run, process=name, period=item.period or None, comment=comment.strip(), seen=versions)
+    run = partial(
+        Project.run, process=name, period=item.period or None, comment=comment.strip(), seen=versions
+    )
     return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
 
 
@@ -152,4 +167,6 @@ def act(
 @routes.post("/update", Right.RUN)
 def update(visit: Visit, dataset: Field = "", period: Field = "", back: Field = "/") -> Response:
     datasets, title = [dataset] if dataset else [], " ".join(filter(None, ["Update", dataset, period]))
-    return visit.follow(visit.start(title, lambda project: project.update(*datasets, period=period or None)), back)
+    return visit.follow(
+        visit.start(title, lambda project: project.update(*datasets, period=period or None)), back
+    )

@@ -38,7 +38,11 @@ def rows(
 ) -> Response:
     visit.need(visit.right_to_rows(name))
     place, given = place_of(visit, name, period), visit.request.query_params
-    filters = {key.removeprefix(_FILTER): text for key, text in given.items() if key.startswith(_FILTER) and text.strip()}
+    filters = {
+        key.removeprefix(_FILTER): text
+        for key, text in given.items()
+        if key.startswith(_FILTER) and text.strip()
+    }
     # The verdicts are what is worth keeping. The rows are read with this visit's own engine.
     asked = "data", place.collection, version
     data = visit.remembered(asked, lambda project: project.show(name, place.period, version=version))
@@ -64,7 +68,9 @@ def rows(
 
 
 @routes.get("/datasets/{name}/diff", Right.VIEW)
-def diff(visit: Visit, name: str, period: str = "", old: int | None = None, new: int | None = None) -> Response:
+def diff(
+    visit: Visit, name: str, period: str = "", old: int | None = None, new: int | None = None
+) -> Response:
     visit.need(visit.right_to_rows(name))
     place, project = place_of(visit, name, period), visit.project
     found = next(iter(project.diff(name, place.period, old=old, new=new)), None)

@@ -13,7 +13,9 @@ routes = Routes()
 
 @routes.get("/releases", Right.VIEW)
 def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
-    found = visit.remembered("releases", lambda project: sorted(project.releases(), key=lambda one: one.at)[::-1])
+    found = visit.remembered(
+        "releases", lambda project: sorted(project.releases(), key=lambda one: one.at)[::-1]
+    )
     return visit.page(
         "control/releases.html",
         releases=Slice.of([one for one in found if dataset in ("", one.dataset)], page),

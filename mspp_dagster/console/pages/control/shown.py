@@ -51,7 +51,10 @@ class Change:
     @staticmethod
     def of_diff(diff: Diff, store: Store, key: Sequence[str], limit: int) -> "Change":
         rows = diff.differences
-        notes = [f"The column {name} went from {old} to {new}." for name, (old, new) in rows.columns_retyped.items()]
+        notes = [
+            f"The column {name} went from {old} to {new}."
+            for name, (old, new) in rows.columns_retyped.items()
+        ]
         return _change(diff.figures(store, key)[1], rows, limit, notes)
 
     @staticmethod
@@ -79,10 +82,16 @@ def _cells(changed: Rows, limit: int) -> list[tuple[str, str, str | None, str | 
         return []
     first = hold(changed.engine, changed.head(limit).sql)
     keys, before, after = (
-        Rows(changed.engine, f"SELECT {identifier(part)}.* FROM ({first})") for part in ("key", "before", "after")
+        Rows(changed.engine, f"SELECT {identifier(part)}.* FROM ({first})")
+        for part in ("key", "before", "after")
     )
     return [
-        (", ".join(f"{name} {value}" for name, value in zip(keys.columns, key, strict=True)), column, old, new)
+        (
+            ", ".join(f"{name} {value}" for name, value in zip(keys.columns, key, strict=True)),
+            column,
+            old,
+            new,
+        )
         for key, olds, news in zip(*(list(one.as_text()) for one in (keys, before, after)), strict=True)
         for column, old, new in zip(before.columns, olds, news, strict=True)
         if old != new
