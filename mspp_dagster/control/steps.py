@@ -20,7 +20,7 @@ from mspp_dagster.work.records import OpenRun
 from mspp_dagster.work.setbacks import Setbacks
 
 State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
-"""`open` is an external process that has been started. `idle` is one that could only take an approval back."""
+"""`open` is an external process that has been started. `idle` could only take an approval back."""
 
 _ANYONE = Actor("")
 _ADVICE = re.compile(r"\. To read it as it is, .*")

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
 @dataclass(frozen=True)
 class Window:
     filters: Mapping[str, str] = field(default_factory=dict)
-    """By column: a part of the text, a number, or a comparison such as `>=5`. A lone `=` finds empty values."""
+    """By column: a part of the text, a number, or a comparison like `>=5`. A lone `=` finds NULL."""
     sort: str | None = None
     descending: bool = False
     offset: int = 0

@@ -8,7 +8,8 @@ def describe(event: Event) -> str:
     detail = event.detail
     if event.event == "version":
         reset = f"; resets {', '.join(detail['reset'])}" if "reset" in detail else ""
-        return f"{event.dataset} version {detail['version']}, {detail['rows']:,} row{'s' * (detail['rows'] != 1)}{reset}"
+        rows = f"{detail['rows']:,} row{'s' * (detail['rows'] != 1)}"
+        return f"{event.dataset} version {detail['version']}, {rows}{reset}"
     if event.event == "status":
         return (
             f"{event.dataset} version {detail['version']}: {detail['status']} is {detail['after'] or 'reset'}"
