@@ -14,7 +14,7 @@ from mspp_dagster.model.linkage.entries import ConceptEntry
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_GRID = 1000
+_GRID = 700
 """Points are rounded to this many across the map, so that a detailed file makes no larger a page."""
 
 
@@ -27,7 +27,7 @@ class Area(NamedTuple):
     size: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Map:
     description: str
     width: int

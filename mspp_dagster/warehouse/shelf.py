@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,10 +51,14 @@ class Shelf:
         self.key: int = row.key if row else 0
         self.batch: int = row.batch if row else 0
         self.loaded: datetime | None = row.loaded if row else None
-        self.state: dict[str, Any] = json.loads(row.state) if row else {}
         self.offsets: dict[str, Any] = {}
-        self._named, self._state = set(self.files), json.dumps(self.state)
+        self._named, self._state = set(self.files), row.state if row else "{}"
         self.roll_back()
+
+    @cached_property
+    def state(self) -> dict[str, Any]:
+        """Read on use: with a thousand tasks, its totals take a tenth of a second."""
+        return dict(json.loads(self._state))
 
     @property
     def scratch(self) -> Path:
@@ -95,7 +100,8 @@ class Shelf:
         self.state = {"reset": self.batch}
 
     def roll_back(self) -> None:
-        self.files, self.state = sorted(self._named), json.loads(self._state)
+        self.files = sorted(self._named)
+        vars(self).pop("state", None)
         self.offsets = {name: json.loads(text) for name, text in self._offsets.items()}
 
     def commit(self, notices: Sequence[Notice] = (), is_load: bool = True) -> None:

@@ -1,6 +1,7 @@
 """A pair's charts. Each draws only the rates that it is given, and none if they have no figure."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from markupsafe import Markup
@@ -108,7 +109,8 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
     return chart(specification, "The lowest rates, as bars. The table under them has every figure.")
 
 
-def choropleth(areas: Map, cells: Sequence[Rate], is_one_level: bool) -> Markup | None:
+@lru_cache(maxsize=32)
+def choropleth(areas: Map, cells: tuple[Rate, ...], is_one_level: bool) -> Markup | None:
     """Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath."""
     rates = {
         one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None

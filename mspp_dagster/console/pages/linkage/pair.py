@@ -129,7 +129,7 @@ def _view(survey: Survey, asked: Asked) -> Values:
         "overall": [(*told(one), one) for one in reading.rates if not one.stratum],
         "history": [(one, overall(one), followed(one)) for one in history],
         "levels": sorted({one.level for one in every if one.level}),
-        "shown": shown,
+        "shown": tuple(shown),
         "cells": Slice.of(sorted(found, key=_ORDERS[asked.order]), asked.page, 25),
     }
 

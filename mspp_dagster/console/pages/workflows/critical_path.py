@@ -31,7 +31,7 @@ def critical_path(
     periods, datasets = visit.remembered("built periods", _choices)
     period, found = period or next(iter(periods), ""), None
     if period:
-        found = watched.kept(
+        found = watched.scanned(
             ("why", period, dataset, latest),
             lambda events: events.why(period, dataset or None, latest=latest),
         )

@@ -63,7 +63,7 @@ def drill(
         one for one in watched.levels() if one not in conditions and (one != "phase" or watched.entry.phases)
     ]
     by = watched.check_level(by or next(iter(levels), "workflow"))
-    found = watched.kept(
+    found = watched.scanned(
         ("drill", by, *conditions.items(), order, page),
         lambda events: events.drill(
             workflow, by, where=conditions, order=order or None, start=(page - 1) * _ROWS, limit=_ROWS

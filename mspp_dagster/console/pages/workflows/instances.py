@@ -26,7 +26,7 @@ def slowest(
     watched = Watched(visit, workflow)
     conditions = watched.conditions(where)
     narrowed = conditions | ({"state": state} if state else {})
-    found = watched.kept(
+    found = watched.scanned(
         ("slowest", *narrowed.items()), lambda events: events.slowest(workflow, where=narrowed)
     )
     return watched.page("slowest", instances=found, conditions=conditions, where=where, state=state)
@@ -35,7 +35,7 @@ def slowest(
 @routes.get("/workflows/instance", Right.RECORDS)
 def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: int = 1) -> Response:
     watched = Watched(visit, workflow)
-    found = watched.kept(("timeline", instance), lambda one: one.timeline(workflow, instance))
+    found = watched.scanned(("timeline", instance), lambda one: one.timeline(workflow, instance))
     executions, last = Slice.of(found.executions, page), found.instance["last_event"]
     # A completion without a start is a point, and an open execution reaches as far as anything is known.
     spans = [(one["started"] or one["ended"], one["ended"] or last) for one in executions.rows]
@@ -55,7 +55,7 @@ def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: 
 def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     watched = Watched(visit, workflow)
     # Clocks run whether or not events come.
-    found = watched.kept(("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES))
+    found = watched.scanned(("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES))
     standings = [
         (one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5))
         for one in found

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.process_map import executions, process_map
+from mspp_dagster.console.pages.workflows.process_map import ProcessMap, executions, process_map
 from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice, counted
 from mspp_dagster.console.routes import Right, Routes
@@ -13,6 +13,7 @@ from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project import Project
+from mspp_dagster.warehouse.report import Edge, Task
 
 routes = Routes()
 
@@ -39,17 +40,22 @@ def map_of(
 ) -> Response:
     watched, wanted = Watched(visit, workflow), search.casefold()
     report = watched.report
-    tasks = [one for one in report.tasks if wanted in one.task.casefold()]
-    edges = [
-        one for one in report.edges if wanted in one.source.casefold() or wanted in one.target.casefold()
-    ]
+
+    def narrow() -> tuple[list[Task], list[Edge], ProcessMap]:
+        tasks = sorted((one for one in report.tasks if wanted in one.task.casefold()), key=executions, reverse=True)
+        names = {one.task for one in tasks}
+        edges = [one for one in report.edges if one.source in names or one.target in names]
+        edges.sort(key=lambda one: -one.count)
+        return tasks, edges, process_map(report, names if search else set(), *_DETAIL[detail])
+
+    tasks, edges, drawn = watched.kept(("map", wanted, detail), narrow)
     return watched.page(
         "map",
-        drawn=process_map(report, {one.task for one in tasks} if search else set(), *_DETAIL[detail]),
+        drawn=drawn,
         detail=detail,
         search=search,
-        tasks=Slice.of(sorted(tasks, key=executions, reverse=True), page, 12),
-        edges=Slice.of(sorted(edges, key=lambda one: -one.count), transitions, 12),
+        tasks=Slice.of(tasks, page, 12),
+        edges=Slice.of(edges, transitions, 12),
     )
 
 

@@ -41,16 +41,8 @@ def _width(text: str) -> float:
 
 def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
     """The commonest tasks or, where some are `wanted`, those and their neighbours."""
-    near = (
-        {
-            name
-            for one in report.edges
-            if {one.source, one.target} & wanted
-            for name in (one.source, one.target)
-        }
-        if wanted
-        else set()
-    )
+    near = {one.target for one in report.edges if one.source in wanted}
+    near |= {one.source for one in report.edges if one.target in wanted}
     eligible = [one for one in report.tasks if not wanted or one.task in wanted or one.task in near]
     tasks = sorted(eligible, key=lambda one: (one.task not in wanted, -executions(one)))[:most_tasks]
     longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1

@@ -12,8 +12,9 @@ from mspp_dagster.console.routes import Right
 from mspp_dagster.console.visits import Visiting
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.verbs.workflows import find_workflow
-from mspp_dagster.warehouse.report import left_out
+from mspp_dagster.verbs.workflows import caught_up, find_workflow, source_warnings
+from mspp_dagster.warehouse.definition import outdated_log
+from mspp_dagster.warehouse.report import left_out, read_report
 
 if TYPE_CHECKING:
     from mspp_dagster.verbs.events import Events
@@ -39,22 +40,30 @@ class Watched:
     def __init__(self, visit: Visiting, name: str) -> None:
         self._visit = visit
         session = visit.project.session()
-        self._files = session.model.files
-        self.name, self.entry = name, find_workflow(session, name).entry
-        self.is_built_in = name == BUILT_IN
+        workflow = find_workflow(session, name)
+        shelf = caught_up(session, workflow)
+        self._revision = session.model.files, name, shelf.batch, shelf.loaded
+        self.name, self.entry, self.is_built_in = name, workflow.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
-        self.report = visit.project.events.report(name)
-        self.warnings = [*self.report.warnings, *left_out(self.report)]
+        self.report, outdated = self.kept("report", lambda: (read_report(shelf), outdated_log(workflow, shelf)))
+        self.unread = list(source_warnings(session, workflow, shelf))
+        self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
 
-    def kept(self, question: Hashable, ask: Callable[["Events"], T]) -> T:
+    def kept(self, question: Hashable, work_out: Callable[[], T]) -> T:
         """Not `visit.remembered`, which knows nothing of loads, and would hold up all pages during a scan."""
-        answer = _answer((self._files, self.name, self.report.loaded, self.report.events, question))
+        answer = _answer((self._revision, question))
         with answer.lock:
             if not answer.found:
-                with _SCANS:
-                    answer.found.append(ask(self._visit.project.events))
+                answer.found.append(work_out())
         found: T = answer.found[0]
         return found
+
+    def scanned(self, question: Hashable, ask: Callable[["Events"], T]) -> T:
+        def scan() -> T:
+            with _SCANS:
+                return ask(self._visit.project.events)
+
+        return self.kept(question, scan)
 
     def levels(self) -> list[str]:
         """Those that the user may see."""
@@ -80,7 +89,7 @@ class Watched:
         return self._visit.page(f"workflows/{template}.html", workflow=self, **values)
 
     def _known(self) -> list[str]:
-        return self.kept("levels", lambda events: events.levels(self.name))
+        return self.scanned("levels", lambda events: events.levels(self.name))
 
     def _is_open(self, level: str) -> bool:
         from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
