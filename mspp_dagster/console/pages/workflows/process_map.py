@@ -1,7 +1,9 @@
 """The task graph, cut down to what can be read."""
 
+import heapq
 import math
 import textwrap
+from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from typing import NamedTuple
 from mspp_dagster.console.graphs import Layout, lay_out
 from mspp_dagster.warehouse.report import Edge, Report, Task
 
-_LETTERS = 24
+_LETTERS = 30
 _WIDEST = 1320
 
 
@@ -39,12 +41,27 @@ def _width(text: str) -> float:
     return sum(7.9 if letter.islower() or letter == " " else 10.2 for letter in text)
 
 
+def _chosen(report: Report, wanted: Set[str], most: int) -> list[Task]:
+    """From the commonest task or the `wanted` ones, along the commonest transitions, so that they hang together."""
+    tasks = {one.task: one for one in sorted(report.tasks, key=executions, reverse=True)}
+    neighbours = defaultdict[str, list[tuple[float, str]]](list)
+    for edge in report.edges:
+        neighbours[edge.source].append((-edge.count, edge.target))
+        neighbours[edge.target].append((-edge.count, edge.source))
+    ranked = enumerate(name for name in tasks if not wanted or name in wanted)
+    # A wanted task comes before any neighbour, and an unconnected one after all of them.
+    coming: list[tuple[float, str]] = [(rank - 2**52 * bool(wanted), name) for rank, name in ranked]
+    chosen: dict[str, Task] = {}
+    while coming and len(chosen) < most:
+        if (name := heapq.heappop(coming)[1]) not in chosen:
+            chosen[name] = tasks[name]
+            for one in neighbours[name] if not wanted or name in wanted else ():
+                heapq.heappush(coming, one)
+    return sorted(chosen.values(), key=executions, reverse=True)
+
+
 def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
-    """The commonest tasks or, where some are `wanted`, those and their neighbours."""
-    near = {one.target for one in report.edges if one.source in wanted}
-    near |= {one.source for one in report.edges if one.target in wanted}
-    eligible = [one for one in report.tasks if not wanted or one.task in wanted or one.task in near]
-    tasks = sorted(eligible, key=lambda one: (one.task not in wanted, -executions(one)))[:most_tasks]
+    tasks = _chosen(report, wanted, most_tasks)
     longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1
     nodes = {
         one.task: Node(
