@@ -9,7 +9,7 @@ from mspp_dagster.control.spark import query_refusals
 from mspp_dagster.dq.spark import rule_refusals
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.engines import KINDS, uses_spark
+from mspp_dagster.model.engines import KINDS, LINKAGE, runs_on_spark, uses_spark
 from mspp_dagster.model.entries import read_entries
 from mspp_dagster.storage.spark.cluster import lack
 from mspp_dagster.storage.spark.rehearsal import rehearsal_of
@@ -46,3 +46,7 @@ def spark_problems(
     with rehearsal_of(model, writers, stored) as rehearsal:
         yield from query_refusals(model, queries, rehearsal)
         yield from rule_refusals(model, rehearsal)
+        if model.semantics is not None and runs_on_spark(model.settings, LINKAGE):
+            from mspp_dagster.linkage.spark import linkage_refusals
+
+            yield from ((problem, True) for problem in linkage_refusals(model, rehearsal))

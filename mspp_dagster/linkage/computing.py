@@ -9,12 +9,14 @@ from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.spilling.sizing import pieces_for
 from mspp_dagster.linkage.tallying import Sides, tallied
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.engines import LINKAGE
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.storage.store import Content, Store
-from mspp_dagster.work.benches import Bench
+from mspp_dagster.work.engines import spark_for
+from mspp_dagster.work.jobs import Job
 
 _MANY_TEXTS = 5_000_000
 _BYTES_PER_TEXT = 100
@@ -60,7 +62,7 @@ class Calculator:
                 self._periods.add(period)
             return self._matcher
 
-    def metrics(self, pair: Pair, period: Period | None, sources: Sources, bench: Bench) -> list[LinkMetrics]:
+    def metrics(self, pair: Pair, period: Period | None, sources: Sources, job: Job) -> list[LinkMetrics]:
         hierarchies = tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
         found = []
         for link in pair.links:
@@ -72,13 +74,18 @@ class Calculator:
                     left_column=link.left_column,
                     right_column=link.right_column,
                     time=self._time_basis(link),
-                    breakdowns=self._breakdowns(sides, period, bench),
+                    breakdowns=self._breakdowns(sides, period, job),
                 )
             )
         return found
 
-    def _breakdowns(self, sides: Sides, period: Period | None, bench: Bench) -> list[Breakdown]:
-        semantics = self._pairs.semantics
+    def _breakdowns(self, sides: Sides, period: Period | None, job: Job) -> list[Breakdown]:
+        semantics, bench = self._pairs.semantics, job.bench
+        if spark := spark_for(job, self._pairs.model.settings, LINKAGE):
+            from mspp_dagster.linkage.spark import breakdowns_on_spark
+
+            assert spark.jobs is not None
+            return breakdowns_on_spark(sides, semantics, spark.jobs)
         if self._share is not None and (count := pieces_for(sides, semantics, self._share)) > 1:
             from mspp_dagster.linkage.spilling.piecework import Piecework
 

@@ -57,7 +57,7 @@ class LinkageItem(Item):
             self.pair,
             self.when,
             lambda dataset: [sources[one] for one in pairs.overlapping(dataset, self.when)],
-            job.bench,
+            job,
         )
         timed = ((one, pairs.semantics.profiles.get(one.collection.dataset)) for one in sources.values())
         by_zone = any(

@@ -135,5 +135,8 @@ class UpkeepVerbs(Verbs):
         except ModelError as error:
             return f"it does not load ({error.problems[0]}). Mend that."
         if settings.repository is not None or settings.store is not None:
-            return f"its settings name a server or a store. Check in {MODEL_FILE} that it is the one to restore into."
+            return (
+                f"its settings name a server or a store. "
+                f"Check in {MODEL_FILE} that it is the one to restore into."
+            )
         return None

@@ -2,8 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 import polars as pl
 
@@ -14,6 +16,8 @@ from mspp_dagster.warehouse.identity import is_new
 from mspp_dagster.warehouse.relations import Relations, stacked
 
 ID_TAKEN = "its id belongs to another event"
+
+Taking = Callable[[Extract, Iterator[Records], Clock], None]
 
 
 @dataclass
@@ -35,12 +39,19 @@ class Intake(ABC):
     def __init__(self, workflow: Workflow, relations: Relations) -> None:
         self.workflow, self.relations, self.shelf = workflow, relations, relations.shelf
         self.tally = Tally()
-        self._rejects: list[pl.DataFrame] = []
+        self.rejects: list[pl.DataFrame] = []
 
     def begin(self) -> Tally:
         """Starts a new count."""
-        self.tally, self._rejects = Tally(), []
+        self.tally, self.rejects = Tally(), []
         return self.tally
+
+    def on(self, relations: Relations) -> Self:
+        """The same, with a count of its own, on other relations."""
+        other = copy(self)
+        other.relations, other.shelf = relations, relations.shelf
+        other.begin()
+        return other
 
     @abstractmethod
     def definition(self) -> str:
@@ -57,12 +68,15 @@ class Intake(ABC):
     @abstractmethod
     def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None: ...
 
-    def take(self, extract: Extract) -> None:
+    def take(self, extract: Extract, taking: Taking | None = None) -> None:
+        """`taking` does the work in place of `_take`."""
         source = self.workflow.source(extract.source)
         clock = Clock(
             extract.name, source.timezone or "UTC", self.workflow.options(extract.source).date_format
         )
-        self._take(extract, (self._arrived(records, extract) for records in extract.chunks), clock)
+        (taking or self._take)(
+            extract, (self._arrived(records, extract) for records in extract.chunks), clock
+        )
         self._keep_rejects()
         self.tally.warnings += extract.warnings
         if clock.repeated:
@@ -95,10 +109,10 @@ class Intake(ABC):
                 pl.when(is_broken).then(pl.lit("the line cannot be read")).otherwise(reasons.drop_nulls())
             )
             about = bad.about.with_columns(fields=bad.fields(), reason=reason)
-            self._rejects.append(with_origin(about, extract))
+            self.rejects.append(with_origin(about, extract))
 
     def _keep_rejects(self) -> None:
-        offered, self._rejects = stacked(self._rejects), []
+        offered, self.rejects = stacked(self.rejects), []
         if offered.height:
             stored = self.relations.find("rejects", "fields", offered["fields"])
             offered = offered.sort("arrival")

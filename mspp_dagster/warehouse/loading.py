@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.engines import WORKFLOWS, runs_on_spark
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.journal import journal_after
@@ -44,7 +46,13 @@ class Loader:
             self._step(self.intake.rebuild, {}, definition)
 
     def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
-        self._step(lambda: self.intake.take(extract), offsets)
+        taking, settings, name = None, self.model.settings, self.workflow.name
+        is_bulk = extract.is_whole and not self.workflow.source(extract.source).key
+        if is_bulk and runs_on_spark(settings, name, WORKFLOWS):
+            from mspp_dagster.warehouse.spark import take_on_spark
+
+            taking = partial(take_on_spark, self.intake, settings.spark)
+        self._step(lambda: self.intake.take(extract, taking), offsets)
 
     def try_to_take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> bool:
         try:

@@ -17,11 +17,10 @@ from mspp_dagster.warehouse.facts import ATTRIBUTE
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason
 from mspp_dagster.warehouse.lifecycles import Kind, is_standard, kind_of, standard
-from mspp_dagster.warehouse.posting import post, stored_events
+from mspp_dagster.warehouse.posting import NAMED, post, stored_events
 from mspp_dagster.warehouse.relations import Relations, recoded, stacked
 
 _REQUIRED = ("instance", "task", "time")
-_NAMED = ("instance", "task", "resource", "lifecycle")
 _CONTENT = ("instance_key", "task_key", "time", "lifecycle_key", "resource_key", "started")
 _RUNNING = " running"
 """Ends the id of a row that has a start time and no end yet. The finished row will have the same id."""
@@ -43,21 +42,26 @@ class LogIntake(Intake):
         return [name for name in self._declared(source).values() if name]
 
     def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None:
-        events = stacked([self._interpret(extract, records, clock) for records in chunks])
+        events = stacked([self.interpret(extract, records, clock) for records in chunks])
         if not events.height:
             return
         lifecycles = self.shelf.rows("names.lifecycle")
         with ThreadPoolExecutor(2) as pool:
             keys = list(
-                pool.map(
-                    partial(self.relations.keys, tidy=True), _NAMED, events.select(_NAMED).iter_columns()
-                )
+                pool.map(partial(self.relations.keys, tidy=True), NAMED, events.select(NAMED).iter_columns())
             )
-        events = events.drop(_NAMED).with_columns(one.alias(f"{one.name}_key") for one in keys)
+        events = events.drop(NAMED).with_columns(one.alias(f"{one.name}_key") for one in keys)
         if self.shelf.rows("names.lifecycle") > lifecycles and not self._is_journal:
-            self._warn_of_lifecycles(extract, after=lifecycles)
-        former = stored_events(self.relations, events["instance_key"])
-        events = self._new_ones(extract, events, former).drop("record", strict=False)
+            self.warn_of_lifecycles(extract, after=lifecycles)
+        self.add(extract, self.without_known_ids(extract, events))
+
+    def add(self, extract: Extract, events: pl.DataFrame) -> None:
+        """The events have their keys, and no id that is known.
+
+        All those of their instances are among them.
+        """
+        former = stored_events(self.relations, events["instance_key"]) if events.height else pl.DataFrame()
+        events = _without_known_content(events, former).drop("record", strict=False)
         if not events.height:
             return
         if former.height:
@@ -72,7 +76,7 @@ class LogIntake(Intake):
         self.shelf.state.setdefault("times", {})[extract.source] = time_reading(self.workflow, extract.source)
         post(self.relations, current, former)
 
-    def _warn_of_lifecycles(self, extract: Extract, after: int) -> None:
+    def warn_of_lifecycles(self, extract: Extract, after: int) -> None:
         new = [name for key, name in self.relations.names("lifecycle").items() if key > after]
         if odd := [shown(name) for name in new if not is_standard(name)]:
             self.tally.warnings.append(
@@ -97,7 +101,7 @@ class LogIntake(Intake):
                 self.tally.warnings.append(lack)
         return found
 
-    def _interpret(self, extract: Extract, records: Records, clock: Clock) -> pl.DataFrame:
+    def interpret(self, extract: Extract, records: Records, clock: Clock) -> pl.DataFrame:
         columns = self._columns(extract, records)
         label = {role: name or self._declared(extract.source)[role] or role for role, name in columns.items()}
         texts = {
@@ -107,8 +111,8 @@ class LogIntake(Intake):
         }
         times = dict(zip(texts, clock.read(list(texts.values())), strict=True))
         events = records.about.select(pl.selectors.by_name("record", "arrival", "stream", require_all=False))
-        events = events.with_columns(**times, **{role: records.text(columns[role]) for role in _NAMED})
-        events = events.cast({role: _coded(role) for role in _NAMED})
+        events = events.with_columns(**times, **{role: records.text(columns[role]) for role in NAMED})
+        events = events.cast({role: _coded(role) for role in NAMED})
         events = events.with_columns(lifecycle=self._lifecycles(events["lifecycle"]))
         if columns["id"]:
             events = events.with_columns(id=records.text(columns["id"]))
@@ -145,20 +149,20 @@ class LogIntake(Intake):
         keys = self.relations.keys("attribute", pl.Series(names, dtype=pl.String))
         return [records.text(name).alias(f"{ATTRIBUTE}{key}") for name, key in zip(names, keys, strict=True)]
 
-    def _new_ones(self, extract: Extract, events: pl.DataFrame, former: pl.DataFrame) -> pl.DataFrame:
+    def without_known_ids(self, extract: Extract, events: pl.DataFrame) -> pl.DataFrame:
         if "id" not in events:
-            return events.filter(is_new(events, former, _CONTENT)) if former.height else events
+            return events
         unnamed, named = events.filter(pl.col("id").is_null()), events.drop_nulls("id")
         new, conflicts = by_id(named, self.relations.find("events", "id", named["id"]), _CONTENT)
         if conflicts.any():
             self._reject_conflicts(extract, named.filter(conflicts))
-        return stacked([named.filter(new), unnamed.filter(is_new(unnamed, former, _CONTENT))])
+        return stacked([named.filter(new), unnamed])
 
     def _reject_conflicts(self, extract: Extract, events: pl.DataFrame) -> None:
         """Their text has been let go by now, so it is put together again."""
         declared, columns = self._declared(extract.source), {}
-        for role in (*_NAMED, "time", "started", "id"):
-            if role in _NAMED:
+        for role in (*NAMED, "time", "started", "id"):
+            if role in NAMED:
                 column = events[f"{role}_key"].replace_strict(self.relations.names(role), default=None)
             elif role not in events:
                 continue
@@ -167,6 +171,16 @@ class LogIntake(Intake):
             columns[declared[role] or XES_NAMES[role]] = column
         records = Records(columns, events.select("record", "arrival"))
         self.reject(extract, records, pl.repeat(ID_TAKEN, events.height, eager=True))
+
+
+def _without_known_content(events: pl.DataFrame, former: pl.DataFrame) -> pl.DataFrame:
+    """An event without an id is known by its content."""
+    if not former.height:
+        return events
+    if "id" not in events:
+        return events.filter(is_new(events, former, _CONTENT))
+    unnamed = events.filter(pl.col("id").is_null())
+    return stacked([events.drop_nulls("id"), unnamed.filter(is_new(unnamed, former, _CONTENT))])
 
 
 def _coded(role: str) -> pl.Categorical:

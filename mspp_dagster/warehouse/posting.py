@@ -11,7 +11,10 @@ import polars as pl
 from mspp_dagster.warehouse.facts import Facts, derive
 from mspp_dagster.warehouse.relations import Relations, stacked
 
-_PART = 1_100_000
+NAMED = ("instance", "task", "resource", "lifecycle")
+"""What an event names, and has a key for."""
+
+PART = 1_100_000
 """Events to a file. This many are worked on at a time, by each thread."""
 
 
@@ -67,15 +70,15 @@ def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> No
 
 def _parts(events: pl.DataFrame, pool: ThreadPoolExecutor) -> list[pl.DataFrame]:
     """Each with whole instances, of neighbouring keys."""
-    if events.height <= _PART:
+    if events.height <= PART:
         return [events] if events.height else []
-    part_of = (np.cumsum(np.bincount(events["instance_key"].to_numpy())) // _PART).astype(np.uint32)
+    part_of = (np.cumsum(np.bincount(events["instance_key"].to_numpy())) // PART).astype(np.uint32)
 
     def split(some: pl.DataFrame) -> dict[tuple[object, ...], pl.DataFrame]:
         placed = some.with_columns(part=part_of[some["instance_key"].to_numpy()])
         return placed.partition_by("part", include_key=False, as_dict=True)
 
-    pieces = list(pool.map(split, events.iter_slices(_PART)))
+    pieces = list(pool.map(split, events.iter_slices(PART)))
     parts = dict.fromkeys(part for piece in pieces for part in piece)
     return [pl.concat(piece[part] for piece in pieces if part in piece) for part in parts]
 

@@ -59,7 +59,7 @@ class Relations:
         """
 
         def look_up(distinct: pl.Series) -> pl.Series:
-            if tidy and not (plain := distinct.str.strip_chars().str.normalize("NFC")).equals(distinct):
+            if tidy and not (plain := tidied(distinct)).equals(distinct):
                 return self.keys(dimension, plain)
             relation = f"names.{dimension}"
             known = self.find(relation, "name", distinct)
@@ -110,6 +110,10 @@ def _condensed(relation: str, frame: pl.DataFrame) -> pl.DataFrame:
         summed = frame.group_by("variant").agg(pl.col("instances").sum(), pl.col("posting").max())
         return summed.filter(pl.col("instances") != 0)
     return frame
+
+
+def tidied(names: pl.Series) -> pl.Series:
+    return names.str.strip_chars().str.normalize("NFC")
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -6,6 +6,9 @@ import pytest
 
 from mspp_dagster.storage.spark import cluster
 
+ROUNDS = int(os.environ.get("MSPP_SPARK_ROUNDS", 1))
+"""With more, there are more cases and rows, and the demo has all its quarters."""
+
 # Java's first compiler alone, and few tasks, since the data is small and the processes are short-lived.
 _JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 SPARK = {

@@ -81,7 +81,7 @@ def test_any_split_of_a_log_and_any_death_give_the_facts_of_one_clean_load(log, 
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Site(Path(folder))) as site,
-        patch.object(posting, "_PART", 8),
+        patch.object(posting, "PART", 8),
     ):
         events, text, written = site.model(FOLLOWED).events, csv(log), 0
         for share, moment in sorted(cuts):

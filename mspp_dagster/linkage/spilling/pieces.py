@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from mspp_dagster.linkage.sources import Part
+from mspp_dagster.storage.dealing import dealt
 
 
 class Pieces:
@@ -21,20 +21,10 @@ class Pieces:
     def add(self, part: Part, values: Sequence[pl.Series]) -> None:
         """Every part has the same columns."""
         self._empty = Part(part, part.table.schema.empty_table())
-        if part.rows == 0:
-            return
-        frame = pl.DataFrame({str(place): one for place, one in enumerate(values)})
-        # A row that lacks a value belongs with no other, so such rows are dealt out evenly.
-        lacking = pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.row_index().cast(pl.UInt64))
-        hashed = lacking.otherwise(frame.hash_rows()) % len(self._paths)
-        numbers = frame.select(hashed.cast(pl.UInt16)).to_series().to_numpy()
-        arranged, start = part.table.take(pl.Series(np.argsort(numbers, kind="stable")).to_arrow()), 0
-        for path, size in zip(self._paths, np.bincount(numbers).tolist(), strict=False):
-            if size:
-                with path.open("ab") as file:
-                    for batch in arranged.slice(start, size).to_batches():
-                        file.write(batch.serialize())
-            start += size
+        for number, table in dealt(part.table, values, len(self._paths)):
+            with self._paths[number].open("ab") as file:
+                for batch in table.to_batches():
+                    file.write(batch.serialize())
 
     def take(self, number: int) -> Part:
         """Each can be had once."""

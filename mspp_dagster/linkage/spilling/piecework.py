@@ -25,6 +25,7 @@ from mspp_dagster.linkage.tallies import Tally
 from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
+from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.storage.memory import give_back
 
 _BATCH = 2**17
@@ -46,31 +47,24 @@ class Piecework:
         """It keeps nothing between two calls."""
 
     def breakdowns(self, sides: Sides, count: int) -> list[Breakdown]:
-        pair = sides.pair
-        totals = [Totals() for _ in range(1 + len(pair.strata))]
+        totals = new_totals(sides.pair)
         with self._folder() as folder:
             left = [self._cut(holder, sides, True, Pieces(folder, count)) for holder in sides.left]
             right = [self._cut(holder, sides, False, Pieces(folder, count)) for holder in sides.right]
-            # Distinct values of a measure add up only over pieces that are cut by those values.
-            by_value = {
-                number: Pieces(folder, count)
-                for number, measure in enumerate(pair.measures)
-                if _distinct_only(measure).aggregates
-            }
+            by_value = {place: Pieces(folder, count) for place in counted_by_value(sides.pair)}
             for number in self._each(count):
                 taken = (
                     [(key, pieces.take(number)) for (key, _), pieces in zip(held, cut, strict=True)]
                     for held, cut in ((sides.left, left), (sides.right, right))
                 )
-                self._add(sides._replace(left=next(taken), right=next(taken)), totals, by_value)
+                piece = sides._replace(left=next(taken), right=next(taken))
+                for place, passed_on in add_piece(piece, self._semantics, totals).items():
+                    by_value[place].add(*passed_on)
+                del piece
             for place, pieces in by_value.items():
                 for number in self._each(count):
-                    _add_distinct(sides, pieces.take(number), place, totals)
-        headings = [
-            heading_of(stratum, stratum.column if pair.is_of_table else None, one.named, hierarchy)
-            for stratum, one, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
-        ]
-        return list(map(Totals.breakdown, totals, [Cells.overall(0).heading, *headings]))
+                    add_distinct(sides, pieces.take(number), place, totals)
+        return breakdowns_of(sides, totals)
 
     @contextmanager
     def _folder(self) -> Iterator[Path]:
@@ -95,14 +89,37 @@ class Piecework:
             pieces.add(part, spelled_parts(key, part))
         return pieces
 
-    def _add(self, piece: Sides, totals: Sequence[Totals], by_value: dict[int, Pieces]) -> None:
-        prepared, linked = tallied(piece, Matcher(self._semantics))
-        for total, tally in zip(totals, prepared.tallies, strict=True):
-            total.add(tally, linked)
-        for place, pieces in by_value.items():
-            by_row = np.empty_like(linked)
-            by_row[prepared.records.rows] = linked
-            _pass_on(piece, piece.pair.measures[place], by_row, pieces)
+
+def new_totals(pair: Pair) -> list[Totals]:
+    return [Totals() for _ in range(1 + len(pair.strata))]
+
+
+def counted_by_value(pair: Pair) -> list[int]:
+    """The places of the measures with a distinct count, which adds up only over pieces cut by the value."""
+    return [place for place, measure in enumerate(pair.measures) if _distinct_only(measure).aggregates]
+
+
+def add_piece(
+    piece: Sides, semantics: Semantics, totals: Sequence[Totals]
+) -> dict[int, tuple[Part, list[pl.Series]]]:
+    """Returns, for each measure that is counted by value, the rows for `add_distinct` and what cuts them."""
+    prepared, linked = tallied(piece, Matcher(semantics))
+    for total, tally in zip(totals, prepared.tallies, strict=True):
+        total.add(tally, linked)
+    by_row = np.empty_like(linked)
+    by_row[prepared.records.rows] = linked
+    return {
+        place: _passed_on(piece, piece.pair.measures[place], by_row) for place in counted_by_value(piece.pair)
+    }
+
+
+def breakdowns_of(sides: Sides, totals: Sequence[Totals]) -> list[Breakdown]:
+    pair = sides.pair
+    headings = [
+        heading_of(stratum, stratum.column if pair.is_of_table else None, one.named, hierarchy)
+        for stratum, one, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
+    ]
+    return list(map(Totals.breakdown, totals, [Cells.overall(0).heading, *headings]))
 
 
 def _distinct_only(measure: Measure) -> Measure:
@@ -110,15 +127,15 @@ def _distinct_only(measure: Measure) -> Measure:
     return measure._replace(aggregates=tuple(names))
 
 
-def _pass_on(piece: Sides, measure: Measure, linked: Flags, pieces: Pieces) -> None:
+def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[Part, list[pl.Series]]:
     """Without repeats, so that a measure with few values makes no large piece."""
     source = piece.left[0][1]
     names = [source.field(name).name for name in (*(one.column for one in piece.pair.strata), measure.column)]
     frame = pl.DataFrame({**{name: source.column(name) for name in names}, _LINKED: linked}).unique()
-    pieces.add(Part(source, frame.to_arrow()), [frame[source.field(measure.column).name]])
+    return Part(source, frame.to_arrow()), [frame[source.field(measure.column).name]]
 
 
-def _add_distinct(sides: Sides, part: Part, place: int, totals: Sequence[Totals]) -> None:
+def add_distinct(sides: Sides, part: Part, place: int, totals: Sequence[Totals]) -> None:
     records = Records(np.arange(0), np.arange(part.rows), None, None)
     amounts = read_amounts(_distinct_only(sides.pair.measures[place]), part, records.rows)
     linked = pl.Series(part.column(_LINKED)).to_numpy()

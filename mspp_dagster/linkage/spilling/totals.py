@@ -38,6 +38,18 @@ class Totals:
         """From a piece that was cut by the value of that measure, and has no other."""
         self._add(("distinct", number), piece["values"], piece["weights"][0]["distinct"])
 
+    def merge(self, other: "Totals") -> None:
+        """Those of other pieces."""
+        self.named |= other.named
+        for number, weights in other._weights.items():
+            self._weights[number] = self._weights.get(number, weights) | weights
+        for name, cells in other._sums.items():
+            self._add(
+                name,
+                list(cells),
+                Figures([one[0] for one in cells.values()], [one[1] for one in cells.values()]),
+            )
+
     def breakdown(self, heading: Heading) -> Breakdown:
         values, found = heading["values"], []
         for number, seen in self._weights.items():

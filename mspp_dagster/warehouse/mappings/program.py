@@ -28,6 +28,10 @@ class Program:
         self.entities = list(dict.fromkeys(one.entity for one in self.first_phase))
         """Those that have any changes."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """For Spark's executors, which get the views and cannot get the templates."""
+        return {**vars(self), "views": self.views, "_templates": None}
+
     @property
     def staging(self) -> str:
         """Creates the table that the chain starts from."""

@@ -21,7 +21,7 @@ from mspp_dagster.warehouse.extraction.values import converted, frame_type
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason, with_origin
 from mspp_dagster.warehouse.mappings.program import Program
-from mspp_dagster.warehouse.mappings.running import first_phase, second_phase
+from mspp_dagster.warehouse.mappings.running import Changes, first_phase, second_phase
 from mspp_dagster.warehouse.relations import Relations, stacked
 from mspp_dagster.work.holders import now
 
@@ -33,18 +33,18 @@ _KEPT = ("rejects", "alerts", "names", "image")
 class RawIntake(Intake):
     def __init__(self, program: Program, relations: Relations) -> None:
         super().__init__(program.workflow, relations)
-        self._program = program
+        self.program = program
 
     def expected(self, source: str) -> list[str]:
         own = self.workflow.source(source)
         return [name for name in (own.time, *own.key) if name]
 
     def definition(self) -> str:
-        return self._program.digest
+        return self.program.digest
 
     def rebuild(self) -> None:
         """Runs the present mappings on every event that has ever come."""
-        self._program.check()
+        self.program.check()
         raw = self.relations.read("raw")
         self.shelf.drop([f for f in self.shelf.files if f.relation.partition(".")[0] not in _KEPT])
         self.shelf.state.pop("totals", None)
@@ -61,27 +61,29 @@ class RawIntake(Intake):
         return list(dict.fromkeys(_field(name) for name in names if name))
 
     def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None:
-        chunks = (self._with_plain_names(extract, records) for records in chunks)
+        chunks = (self.with_plain_names(extract, records) for records in chunks)
         if self.workflow.source(extract.source).key and not extract.is_replay:
             chunks = self._snapshot_changes(extract, chunks)
         with closing(Engine(self.shelf.scratch)) as engine:
-            read = [self._interpret(engine, extract, records, clock) for records in chunks]
+            read = [self.interpret(engine, extract, records, clock) for records in chunks]
             about, events = (stacked([one[n] for one in read]) for n in (0, 1))
-            if not about.height:
-                return
-            new = self._new_ones(extract, about)
-            about, events = about.filter(new), events.filter(new)
-            if not about.height:
-                return
-            changes, reasons = first_phase(engine, self._program, events)
-            self.reject(extract, Records({}, about.drop("id")), reasons)
-            about = about.filter(reasons.is_null())
-            self.tally.added += about.height
-            self.relations.add("raw", with_origin(about, extract))
-            if about.height:
-                second_phase(engine, self._program, self.relations, changes)
+            if about.height and (changes := self.admit(engine, extract, about, events)):
+                second_phase(engine, self.program, self.relations, changes)
 
-    def _with_plain_names(self, extract: Extract, records: Records) -> Records:
+    def admit(self, engine: Engine, extract: Extract, about: pl.DataFrame, events: pl.DataFrame) -> Changes:
+        """Keeps the events that are new and of use. Returns the changes that they cause, if there are any."""
+        new = self._new_ones(extract, about)
+        about, events = about.filter(new), events.filter(new)
+        if not about.height:
+            return {}
+        changes, reasons = first_phase(engine, self.program, events)
+        self.reject(extract, Records({}, about.drop("id")), reasons)
+        about = about.filter(reasons.is_null())
+        self.tally.added += about.height
+        self.relations.add("raw", with_origin(about, extract))
+        return changes if about.height else {}
+
+    def with_plain_names(self, extract: Extract, records: Records) -> Records:
         """So that the spelling of a heading makes no other event."""
         for name in self.expected(extract.source) if extract.checks_columns else ():
             if records.name_of(name) is None:
@@ -120,7 +122,7 @@ class RawIntake(Intake):
             )
         latest[extract.source] = taken.isoformat()
 
-    def _interpret(
+    def interpret(
         self, engine: Engine, extract: Extract, records: Records, clock: Clock
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The usable records as they are stored, and as the table `it_events`."""

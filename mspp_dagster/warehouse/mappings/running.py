@@ -10,14 +10,16 @@ from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.warehouse.extraction.values import queried
 from mspp_dagster.warehouse.mappings import physical
 from mspp_dagster.warehouse.mappings.program import Program
-from mspp_dagster.warehouse.posting import post, stored_events
+from mspp_dagster.warehouse.posting import NAMED, post, stored_events
 from mspp_dagster.warehouse.relations import Relations, stacked
 
 Changes = Mapping[str, pl.DataFrame]
 """By entity."""
 
-_ENTITY = ["_entity", "_key"]
-_LINK = [*_ENTITY, "instance"]
+ENTITY = ["_entity", "_key"]
+_LINK = [*ENTITY, "instance"]
+ORDER = ["arrival", "instance", "position"]
+"""In which names get their keys."""
 
 
 def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple[Changes, pl.Series]:
@@ -51,52 +53,62 @@ def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple
 
 def second_phase(engine: Engine, program: Program, relations: Relations, changes: Changes) -> None:
     """Stores the changes, and works out anew every instance that their entities have or had a part in."""
-
-    def linked(column: str, values: pl.Series) -> pl.DataFrame:
-        found = relations.find("links", column, values)
-        return found if found.height else pl.DataFrame(schema=dict.fromkeys(_LINK, pl.String))
-
-    def pasts(entities: pl.DataFrame) -> dict[str, pl.DataFrame]:
-        found = {
-            name: relations.find(f"changes.{name}", "_key", entities.filter(_entity=name)["_key"])
-            for name in changes
-        }
-        return {name: past if past.height else changes[name].clear() for name, past in found.items()}
-
-    changed = pl.concat(
-        frame.select(_entity=pl.lit(name), _key="_key") for name, frame in changes.items()
-    ).unique()
-    known = linked("_key", changed["_key"]).join(changed, _ENTITY, "semi")
+    changed, known = changed_entities(relations, changes)
     # Planning the query costs more than a small batch does, so the instances' other entities go along with
     # the changed ones, as far as they can be foreseen.
-    foreseen = linked("instance", pl.concat([known["instance"], *_likely_instances(program, changes)]))
-    wanted = pl.concat([changed, foreseen.select(_ENTITY)])
-    signals = _signals(
-        engine, program, {name: pl.concat([past, changes[name]]) for name, past in pasts(wanted).items()}
-    )
-    for name, frame in changes.items():
-        relations.add(f"changes.{name}", frame.sort("_key"))
+    likely = pl.concat([known["instance"], *_likely_instances(program, changes)])
+    wanted = pl.concat([changed, linked(relations, "instance", likely).select(ENTITY)])
+    signals = signals_of(engine, program, relations, wanted, changes)
 
-    own = signals.join(changed, _ENTITY, "semi")
-    _keep_uncorrelated(relations, changed, own.filter(pl.col("instance").is_null()))
-    links = own.select(_LINK).drop_nulls().unique()
-    instances = pl.concat([links["instance"], known["instance"]]).unique()
+    own = signals.join(changed, ENTITY, "semi")
+    keep_uncorrelated(relations, changed, own.filter(pl.col("instance").is_null()))
+    instances = keep_changes(relations, changes, own, known)["instance"].unique()
     if not instances.len():
         return
-    if (others := linked("instance", instances).join(wanted, _ENTITY, "anti")).height:
-        signals = pl.concat([signals, _signals(engine, program, pasts(others))])
-    relations.add("links", links.join(known, _LINK, "anti").sort("_key"))
+    if (others := linked(relations, "instance", instances).join(wanted, ENTITY, "anti")).height:
+        signals = pl.concat([signals, signals_of(engine, program, relations, others, without_rows(changes))])
 
-    touched = signals.filter(pl.col("instance").is_in(instances.implode()))
-    progress = queried(engine, program.views["progress"], signals=touched).sort(
-        "arrival", "instance", "position"
-    )
-    named = ("instance", "task", "resource", "lifecycle")
+    progress = progress_of(engine, program, signals, instances)
     events = progress.select(
-        "time", "arrival", *(relations.keys(n, progress[n]).alias(f"{n}_key") for n in named)
+        "time", "arrival", *(relations.keys(n, progress[n]).alias(f"{n}_key") for n in NAMED)
     )
     keys = relations.find("names.instance", "name", instances)
     post(relations, events, stored_events(relations, keys["key"]) if keys.height else pl.DataFrame())
+
+
+def changed_entities(relations: Relations, changes: Changes) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The entities, and their links to the instances that they have had a part in."""
+    changed = pl.concat(
+        frame.select(_entity=pl.lit(name), _key="_key") for name, frame in changes.items()
+    ).unique()
+    return changed, linked(relations, "_key", changed["_key"]).join(changed, ENTITY, "semi")
+
+
+def linked(relations: Relations, column: str, values: pl.Series) -> pl.DataFrame:
+    found = relations.find("links", column, values)
+    return found if found.height else pl.DataFrame(schema=dict.fromkeys(_LINK, pl.String))
+
+
+def without_rows(changes: Changes) -> Changes:
+    return {name: frame.clear() for name, frame in changes.items()}
+
+
+def keep_changes(
+    relations: Relations, changes: Changes, signals: pl.DataFrame, known: pl.DataFrame
+) -> pl.DataFrame:
+    """From the signals of the changed entities. Returns their links, past and present."""
+    for name, frame in changes.items():
+        relations.add(f"changes.{name}", frame.sort("_key"))
+    new = signals.select(_LINK).drop_nulls().unique().join(known, _LINK, "anti")
+    relations.add("links", new.sort("_key"))
+    return pl.concat([new, known])
+
+
+def progress_of(
+    engine: Engine, program: Program, signals: pl.DataFrame, instances: pl.Series
+) -> pl.DataFrame:
+    touched = signals.filter(pl.col("instance").is_in(instances.implode()))
+    return queried(engine, program.views["progress"], signals=touched).sort(ORDER)
 
 
 def _likely_instances(program: Program, changes: Changes) -> Iterator[pl.Series]:
@@ -105,19 +117,25 @@ def _likely_instances(program: Program, changes: Changes) -> Iterator[pl.Series]
             yield frame[column].cast(pl.String)
 
 
-def _signals(engine: Engine, program: Program, changes: Changes) -> pl.DataFrame:
+def signals_of(
+    engine: Engine, program: Program, relations: Relations, entities: pl.DataFrame, changes: Changes
+) -> pl.DataFrame:
+    """From the stored changes of the entities, and the new ones."""
     histories = (
         f"{identifier(f'{name}_history')} AS ({program.views[f'{name}_history']})" for name in changes
     )
-    tables = {f"{name}_changes": frame for name, frame in changes.items()}
+    tables = {}
+    for name, frame in changes.items():
+        past = relations.find(f"changes.{name}", "_key", entities.filter(_entity=name)["_key"])
+        tables[f"{name}_changes"] = pl.concat([past, frame]) if past.height else frame
     return queried(engine, f"WITH {', '.join(histories)} {program.views['signals']}", **tables)
 
 
-def _keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.DataFrame) -> None:
+def keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.DataFrame) -> None:
     """Changes whose instance is not known yet. They count as soon as a later event names it."""
     waiting = signals.select("_entity", "_key", "_time", "_arrival").unique()
     before = relations.read("uncorrelated")
-    others = before.join(changed, _ENTITY, "anti") if before.height else before
+    others = before.join(changed, ENTITY, "anti") if before.height else before
     if waiting.height or others.height < before.height:
         relations.shelf.drop(relations.shelf.of("uncorrelated"))
         relations.add("uncorrelated", stacked([others, waiting]))

@@ -1,0 +1,54 @@
+"""An event log on Spark: by id to find the repeats, then by instance."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+import pyarrow as pa
+
+from mspp_dagster.storage.spark.shuffling import Step, Stretch
+from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.logs import LogIntake
+from mspp_dagster.warehouse.posting import NAMED
+from mspp_dagster.warehouse.relations import recoded, tidied
+from mspp_dagster.warehouse.spark.annex import gathered, outcome_of
+from mspp_dagster.warehouse.spark.bulk import EVENTS, Bulk, frames_in, named, stage
+
+
+def load_log(
+    bulk: Bulk, intake: LogIntake, extract: Extract, chunks: Iterator[Records], clock: Clock
+) -> None:
+    staging, count = bulk.errand(intake).begin(), 0
+    for records in chunks:
+        if (events := intake.interpret(extract, records, clock)).height:
+            stage(staging.relations, events.with_columns(recoded(events[name], tidied) for name in NAMED))
+            count += events.height
+    if not count:
+        return
+    bulk.adopt([outcome_of(staging)])
+    lifecycles = intake.shelf.rows("names.lifecycle")
+    keyed = bulk.keyed()
+    intake.warn_of_lifecycles(extract, after=lifecycles)
+    errand, has_ids = bulk.errand(intake, count), "id" in dict(keyed.columns)
+    by_instance = bulk.by_instance(errand.pieces)
+
+    def read(stretch: Stretch) -> Iterator[object]:
+        for events in (named(frame, keyed) for frame in frames_in(stretch)):
+            yield from errand.deal(events, EVENTS, events["id"]) if has_ids else by_instance(events)
+
+    def drop_known_ids(tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[object]:
+        own = errand.begin()
+        yield from by_instance(own.without_known_ids(errand.extract, _in_order(tables)))
+        yield outcome_of(own)
+
+    def add(tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[object]:
+        own = errand.begin()
+        own.add(errand.extract, _in_order(tables))
+        yield outcome_of(own)
+
+    steps: list[Step] = [drop_known_ids, add] if has_ids else [add]
+    bulk.run(keyed.paths, read, steps, errand.pieces)
+
+
+def _in_order(tables: Mapping[str, Sequence[pa.Table]]) -> pl.DataFrame:
+    return gathered(tables[EVENTS]).sort("arrival")
