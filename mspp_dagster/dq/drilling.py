@@ -123,7 +123,12 @@ class Drill:
         else:
             counts = by_key(self.assessed.assessment.outcome.totals)
         parts, used = self.assessed.assessment.outcome.parts, metric.rules if metric else ()
-        times = {same_name(rule): datetime.fromisoformat(one.time) for one in parts if one.time for rule in one.totals}
+        times = {
+            same_name(rule): datetime.fromisoformat(one.time)
+            for one in parts
+            if one.time
+            for rule in one.totals
+        }
         found = [
             RuleCount(name, entry, counts.get(same_name(name)), name in used, times.get(same_name(name)))
             for name, entry in self.subject.entry.rules.items()

@@ -36,7 +36,9 @@ def content(path, is_ordered=False):
     """As text, so that the last bit and the sign of a zero count."""
     with duckdb.connect() as database:
         database.execute("SET TimeZone = 'UTC'")
-        types = database.execute(f"SELECT column_name, column_type FROM (DESCRIBE FROM {parquet_scan(path)})").fetchall()
+        types = database.execute(
+            f"SELECT column_name, column_type FROM (DESCRIBE FROM {parquet_scan(path)})"
+        ).fetchall()
         rows = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {parquet_scan(path)}").fetchall()
     return types, rows if is_ordered else sorted(rows, key=repr)
 
@@ -44,13 +46,18 @@ def content(path, is_ordered=False):
 def data(site):
     session = site.project.session()
     heads = session.board.heads.items()
-    return {key: content(session.store.paths(head.content)[0]) for key, head in heads if ":" not in key.dataset}
+    return {
+        key: content(session.store.paths(head.content)[0]) for key, head in heads if ":" not in key.dataset
+    }
 
 
 def quality(site):
     """The values, and every stored file of counts, violations and records."""
     details = (site.root / ".mspp" / "data" / "quality.details").glob("*.parquet")
-    values = [(one.subject, one.period, one.dimension, one.context, one.value, one.state) for one in site.project.dq.report()]
+    values = [
+        (one.subject, one.period, one.dimension, one.context, one.value, one.state)
+        for one in site.project.dq.report()
+    ]
     return values, sorted({repr(content(path, is_ordered=True)) for path in details})
 
 
@@ -63,7 +70,14 @@ def warehouse(site, workflow):
     events = site.project.events
     tables = ("fact_event", "fact_execution", "fact_instance", "dim_task", "dim_resource")
     return {
-        **{name: list(events.sql(f"FROM {name} WHERE workflow_key IN (SELECT workflow_key FROM dim_workflow WHERE workflow = '{workflow}') ORDER BY ALL")) for name in (*tables, "event_attribute", "instance_attribute")},
+        **{
+            name: list(
+                events.sql(
+                    f"FROM {name} WHERE workflow_key IN (SELECT workflow_key FROM dim_workflow WHERE workflow = '{workflow}') ORDER BY ALL"
+                )
+            )
+            for name in (*tables, "event_attribute", "instance_attribute")
+        },
         "report": figures(events.report(workflow)),
         "rejects": list(events.rejects(workflow)),
     }

@@ -64,7 +64,9 @@ def waive(
     [waiver] = visit.project.dq.waive(
         visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen
     )
-    return visit.redirect(back, f"{waiver.subject} no longer holds up version {waiver.version} of {waiver.dataset}.")
+    return visit.redirect(
+        back, f"{waiver.subject} no longer holds up version {waiver.version} of {waiver.dataset}."
+    )
 
 
 @routes.post("/quality/unwaive", Right.APPROVE)

@@ -80,6 +80,8 @@ def correct(
 
 
 @routes.post("/quality/record/withdraw", Right.RUN)
-def withdraw(visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality") -> Response:
+def withdraw(
+    visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality"
+) -> Response:
     task = visit.start("Withdraw the correction", lambda project: project.withdraw(correction, reason=reason))
     return visit.follow(task, back)
