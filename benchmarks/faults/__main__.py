@@ -4,6 +4,7 @@ import argparse
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -47,9 +48,10 @@ def main() -> int:
     may_mount = "full_disk" in asked and _DISK not in os.environ and (os.geteuid() == 0 or len(asked) == 1)
     if may_mount and (code := with_small_disk()) is not None:
         return code
-    warm_up()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its PostgreSQL is stopped.
     wrong, disk = 0, Path(os.environ[_DISK]) if _DISK in os.environ else None
     with TemporaryDirectory() as folder, ExitStack() as closing:
+        warm_up(Path(folder) / "warm")
         ground = Ground(Path(folder), clean_run(Path(folder), options.seed), closing, disk)
         for name, given in asked.items():
             scenario, count = SCENARIOS[name]
@@ -58,6 +60,8 @@ def main() -> int:
                 label, faults = scenario(ground, random.Random(f"{options.seed} {name} {number}"), number)
                 labels[label] += 1
                 bad += bool(faults)
+                if number % 50 == 49:
+                    print(f"  {name} {number + 1}...", file=sys.stderr, flush=True)
                 for fault in faults:
                     print(f"{name} {number}, {fault}", flush=True)
             notes = [f"{label} {trials}" for label, trials in sorted(labels.items()) if label]

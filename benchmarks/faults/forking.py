@@ -1,14 +1,17 @@
 """Runs a function in a forked process, which starts with everything imported."""
 
+import gc
 import importlib
 import multiprocessing
 import pkgutil
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import mspp_dagster
+from benchmarks.faults.office import MODEL
 
 _FORK = multiprocessing.get_context("fork")
 _WARM = ("control", "dq", "linkage", "warehouse", "work", "upkeep", "renames", "verbs", "storage", "model")
@@ -16,8 +19,8 @@ _COLD = ("migrations", "spark", "python.child", "xls_dump")
 _PATIENCE = 300
 
 
-def warm_up() -> None:
-    """Imports only. A parent that has run a query has threads, which a fork would lose."""
+def warm_up(folder: Path) -> None:
+    """Imports all, and loads a model. It runs no query, whose threads a fork would lose."""
     for part in _WARM:
         for module in pkgutil.walk_packages([f"{mspp_dagster.__path__[0]}/{part}"], f"mspp_dagster.{part}."):
             if not any(word in module.name for word in _COLD):
@@ -30,6 +33,12 @@ def warm_up() -> None:
         "sqlalchemy.dialects.sqlite",
     ):
         importlib.import_module(name)
+    folder.mkdir()
+    (folder / "mspp.yaml").write_text(MODEL)
+    with mspp_dagster.Project.open(folder) as project:
+        project.verify()
+    # A child that collected garbage would copy every page of its parent.
+    gc.disable()
 
 
 class Child:

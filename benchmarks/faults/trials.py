@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -146,6 +147,7 @@ class Trial:
     def _faults(self, succeeded: bool) -> Iterator[str]:
         clean = self.clean
         with Project.open(self.root) as project:
+            project.model = cache(project.model)  # Nobody edits it meanwhile.
             yield from map(str, project.verify().damage)
             yield from checks.stale_but_current(project)
             if clean.known and checks.events(project) not in clean.events:

@@ -1,0 +1,1 @@
+"""Seeded fuzzing of the parsers that the project wrote: python -m benchmarks.fuzzing."""
