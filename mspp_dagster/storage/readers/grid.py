@@ -17,6 +17,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
     """`rows` leaves blank rows out. A row with a fault ends at the field that has it."""
     header = _header(rows, delivery)
     given = list(map(unmarked, header.fields[: extent(header)])) if header else list(delivery.shape.columns)
+    given = [heading.strip() for heading in given]
     above = (header.line if header else 0) + delivery.options.skip
     # A header that was only guessed may be a title, and then the rows are wider. A merged heading is too.
     guessed = delivery.options.header is None

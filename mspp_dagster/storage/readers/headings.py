@@ -22,7 +22,7 @@ def column_names(headings: Sequence[str], delivery: Delivery, line: int | None =
     """The name under which each column is stored: the declared spelling, else its own."""
     if len(headings) > MAX_COLUMNS:
         raise delivery.error(TOO_WIDE, line)
-    names = [heading.strip() for heading in headings]
+    names = [heading.strip() or f"column_{number}" for number, heading in enumerate(headings, 1)]
     # The engine ignores case in names, so headings that differ only in case cannot both be kept.
     unclaimed: dict[str, int] = {}
     for position, name in enumerate(names):
