@@ -153,7 +153,7 @@ def data_of(
     caveats: list[str],
     doubts: list[str],
 ) -> Data:
-    table = Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
+    table = _checked_table(store, versions, series)
     dataset = model.datasets[versions[0].dataset]
     structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)
     with explained():
@@ -179,10 +179,17 @@ def diff(
             continue
         after = _numbered(stored, collection, last)
         before = _numbered(stored, collection, last - 1 if old is None else old)
-        tables = (Table.of(store, [("", one.content)]) for one in (before, after))
+        tables = (_checked_table(store, [one]) for one in (before, after))
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
         found.append(Diff(dataset.name, collection.period or None, before, after, differences))
     return found
+
+
+def _checked_table(store: Store, versions: Sequence[Version], series: bool = False) -> Table:
+    """A flipped bit can leave a Parquet file readable, with another number in it."""
+    for one in versions:
+        store.require_intact(one.content, Collection(one.dataset, one.period or ""))
+    return Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
 
 
 def _numbered(stored: Stored, collection: Collection, number: int) -> Version:

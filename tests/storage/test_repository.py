@@ -78,7 +78,7 @@ def test_the_board_takes_the_same_few_queries_at_any_size(site):
 def test_a_forced_run_replaces_a_lost_file(folder):
     folder.model(MODEL).update()
     folder.stored_files()[0].unlink()
-    assert "A file of the store is missing" in folder.cli("show", "one").err
+    assert "The stored file of one is missing" in folder.cli("show", "one").err
     folder.project.run("make", force=True)
     assert folder.rows("one") == [(1,)]
 

@@ -42,3 +42,14 @@ def test_a_broken_reference_is_named(local, statement, named):
     execute(local, statement)
     output = local.cli("verify")
     assert (output.code, named in output.out) == (1, True)
+
+
+def test_a_damaged_version_is_never_shown(local):
+    old, new = (
+        local.root / ".mspp/data" / next(iter(one.files)) for one in local.project.versions("total", 2020)
+    )
+    new.unlink()
+    new.write_bytes(old.read_bytes())
+    for verb in ("show", "diff"):
+        output = local.cli(verb, "total", "-p", 2020)
+        assert (output.code, output.out, "no longer matches its checksum" in output.err) == (1, "", True)
