@@ -9,7 +9,7 @@ from mspp_dagster.errors import ModelError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections, heads, journal, releases, versions
-from mspp_dagster.work.epochs import end_held_runs, note_upkeep, require_idle, start_epoch
+from mspp_dagster.work.epochs import end_held_runs, journal_entry, note_upkeep, require_idle, start_epoch
 from mspp_dagster.work.items import Actor
 
 RENAMED = "renamed"
@@ -37,7 +37,7 @@ def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
                 detail["set aside"] = aside = _name_aside(connection, old, dataset)
                 Renaming(connection, dataset.name, aside).rewrite()
             Renaming(connection, old, dataset.name).rewrite(model)
-            note_upkeep(connection, actor, RENAMED, detail, Collection(dataset.name, ""))
+            note_upkeep(connection, journal_entry(actor, RENAMED, detail, Collection(dataset.name, "")))
 
 
 def _has(connection: sa.Connection, table: sa.Table, name: str, *more: sa.ColumnElement[bool]) -> bool:

@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Annotated, Literal
@@ -28,6 +29,7 @@ DATA = f"{STATE_FOLDER}/data/"
 
 _MANIFEST = "mspp-backup.json"
 _MOST_MANIFEST_BYTES = 1 << 29
+_PARTIAL = ".mspp-backup.partial"
 _BLOCK = 1 << 20
 _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OverflowError)
 
@@ -83,7 +85,11 @@ class BackupWriter:
 @contextmanager
 def new_backup(path: Path) -> Iterator[BackupWriter]:
     """The file gets its name only when it is whole and durable. Only its owner can read it."""
-    descriptor, name = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)
+    for left in path.parent.glob(f".*{_PARTIAL}"):  # By a backup that was killed.
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > 86400:
+                left.unlink()
+    descriptor, name = tempfile.mkstemp(_PARTIAL, ".", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
             with zipfile.ZipFile(file, "w") as archive:

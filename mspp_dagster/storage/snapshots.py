@@ -1,5 +1,6 @@
 """Every row of a repository at one moment, as an SQLite file. It takes whatever tables the format has."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,8 +29,15 @@ def open_snapshot(path: Path) -> Iterator[sa.Connection]:
         connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
         return connection
 
-    with sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool).begin() as connection:
-        yield connection
+    try:
+        with sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool).begin() as connection:
+            yield connection
+    except DBAPIError as error:
+        if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise StorageError(
+                f"A copy of the repository cannot be written to {path.parent}: {error.orig}."
+            ) from error
+        raise
 
 
 def take_snapshot(source: sa.Connection, path: Path) -> None:
@@ -56,15 +64,12 @@ def adopt_snapshot(foreign: Path, path: Path, what: str) -> None:
                 migrate(target)
     except (DBAPIError, sqlite3.Error, ValueError, OverflowError) as error:
         cause = getattr(error, "orig", error)
-        if getattr(cause, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
-            raise StorageError(f"{what} cannot be unpacked in {path.parent}: {cause}.") from error
         raise StorageError(f"{what} is damaged: {cause}. Nothing was changed.") from error
 
 
 def _is_plain(kind: str, sql: str) -> bool:
     """Views, triggers, virtual tables and generated columns would compute something as they are read."""
-    words = set(sql.upper().replace("(", " ").split())
-    return kind in ("table", "index") and words.isdisjoint({"VIRTUAL", "GENERATED", "AS"})
+    return kind in ("table", "index") and not re.search(r"\b(VIRTUAL|AS)\b", sql, re.IGNORECASE)
 
 
 def _check_types(source: sa.Connection, table: sa.Table) -> None:

@@ -108,6 +108,11 @@ def _add_model(backup: BackupWriter, model: Model) -> tuple[list[str], list[str]
     for subject in model.subjects.values():
         with suppress(ModelError):
             Methods(model).of(subject, _first(subject.periods))
+    if any(workflow.is_mapped for workflow in model.workflows.values()):
+        from mspp_dagster.warehouse.mappings.program import mapping_problems
+
+        list(mapping_problems(model))  # For the templates that it reads.
+    used.update(one.map for one in (model.semantics.concepts.values() if model.semantics else ()) if one.map)
     read = {name: text for name in model.files.names() if (text := model.files.find(name)) is not None}
     names = sorted({*read, *(name for name in used if (model.root / name).is_file())})
     inside = {name: plain for name in names if is_model_file(plain := Path(name).as_posix())}

@@ -15,7 +15,7 @@ from mspp_dagster.storage.snapshots import replace_rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.storage.vaults import sync_folder
 from mspp_dagster.upkeep.moving_data import move_data
-from mspp_dagster.work.epochs import note_upkeep, require_idle
+from mspp_dagster.work.epochs import journal_entry, note_upkeep, require_idle
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
 
@@ -70,7 +70,7 @@ def move(store: Store, setting: str | None, actor: Actor) -> Moved:
                     "Nothing was changed."
                 )
             replace_rows(source, target)
-            note_upkeep(target, actor, "moved", {})
+            note_upkeep(target, journal_entry(actor, "moved", {}))
             remote.identity = local.identity
             remote.pair_with(store)
         retire(source)

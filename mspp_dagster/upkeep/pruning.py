@@ -1,6 +1,5 @@
 """Frees the space of versions that nothing needs. Their rows stay, so the history has no holes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,12 +9,12 @@ import sqlalchemy as sa
 from mspp_dagster.errors import StorageError, UsageError, suggest
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.session import Session
-from mspp_dagster.storage.schema import heads, runs, versions
+from mspp_dagster.storage.schema import heads, journal, runs, versions
 from mspp_dagster.upkeep.contents import Contents, VersionKey
 from mspp_dagster.upkeep.keeping import kept_versions
 from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
 from mspp_dagster.upkeep.verifying import damaged_rows
-from mspp_dagster.work.epochs import note_upkeep, require_same_epoch
+from mspp_dagster.work.epochs import journal_entry, require_same_epoch
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.records import read_counters
 
@@ -121,14 +120,14 @@ def prune(
 
 
 def _forget(connection: sa.Connection, session: Session, choice: _Choice, revision: int) -> None:
-    by_collection = defaultdict(list)
+    keys, entries = [], []
     for key in choice.pruned:
-        by_collection[Collection(key.dataset, key.period)].append(key)
-    for collection, keys in by_collection.items():
-        this = collection._asdict()
-        for key in keys:
-            connection.execute(sa.update(versions).filter_by(**key._asdict()).values(files="{}"))
-            detail = {"version": key.version, "files": choice.contents.versions[key].files}
-            note_upkeep(connection, session.actor, "pruned", detail, collection)
-        if collection.dataset not in session.model.datasets:
-            connection.execute(sa.update(heads).filter_by(**this).values(revision=revision))
+        keys.append({f"at_{name}": value for name, value in key._asdict().items()})
+        detail = {"version": key.version, "files": choice.contents.versions[key].files}
+        entries.append(journal_entry(session.actor, "pruned", detail, Collection(key.dataset, key.period)))
+    if keys:
+        this = (column == sa.bindparam(f"at_{column.name}") for column in versions.primary_key)
+        connection.execute(sa.update(versions).where(*this).values(files="{}"), keys)
+        connection.execute(sa.insert(journal), entries)
+    for name in {key.dataset for key in choice.pruned} - session.model.datasets.keys():
+        connection.execute(sa.update(heads).filter_by(dataset=name).values(revision=revision))

@@ -18,7 +18,7 @@ from mspp_dagster.upkeep.contents import Contents, Damage
 from mspp_dagster.upkeep.moving import is_blank, left_behind, retire, set_aside_if_unusable
 from mspp_dagster.upkeep.unpacking import NOT_HELD, Unpacked, held_files, holds, put_back
 from mspp_dagster.upkeep.verifying import damaged_files, wanted_files
-from mspp_dagster.work.epochs import note_upkeep, require_idle, start_epoch
+from mspp_dagster.work.epochs import RESTORED, journal_entry, note_upkeep, require_idle, start_epoch
 from mspp_dagster.work.items import Actor
 
 
@@ -91,7 +91,7 @@ def restore(
             start_epoch(connection)
             # Those who follow the journal must not see its numbers go back.
             note_upkeep(
-                connection, actor, "restored", {"made": restored.created.isoformat()}, after=last_entry
+                connection, journal_entry(actor, RESTORED, {"made": restored.created.isoformat()}), last_entry
             )
             target.identity = str(connection.scalar(sa.select(schema.state.c.identity)))
             target.pair_with(store)

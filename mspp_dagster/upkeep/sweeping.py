@@ -25,7 +25,7 @@ from mspp_dagster.work.records import read_counters, read_open_runs
 _OF_RUN = re.compile(r"[^./]+/[^./]+\.(\d+)\.(\w+)\.parquet")
 _GRACE_SECONDS = 3600
 """An import or a load of events stores its files before it names them, and holds no run meanwhile."""
-_SCRATCH = ("tmp/*", "tmp?*", "backup-*", "restore-*", "exchange-*")
+_SCRATCH = ("tmp/*", "tmp?*", "backup-*", "restore-*", "exchange-*", "fetch-*")
 _SCRATCH_SECONDS = 7 * 86400
 _BATCH = 200
 

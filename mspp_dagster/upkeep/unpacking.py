@@ -104,6 +104,13 @@ def unpack_model(backup: BackupReader, root: Path, scratch: Path) -> list[str]:
     names = sorted(filter(is_model_file, backup.manifest.checksums), key=lambda name: name == MODEL_FILE)
     if MODEL_FILE not in names:
         raise RefusedError(f"{backup.path} holds no model. Restore it in the project's own folder.")
+    # Among other files, a stranger's could pass for one of the user's own programs.
+    own = {name.partition("/")[0] for name in names}
+    for path in root.iterdir():
+        if path.name not in own and not path.name.startswith(".") and path.resolve() != backup.path.resolve():
+            raise RefusedError(
+                f"{root} holds {path.name}, and no {MODEL_FILE}. Restore into an empty folder."
+            )
     new = {}
     for number, name in enumerate(names):
         backup.unpack(name, unpacked := scratch / f"model.{number}")

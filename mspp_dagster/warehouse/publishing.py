@@ -16,6 +16,7 @@ from mspp_dagster.storage.engine import explained
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
+from mspp_dagster.work.epochs import last_restored
 
 _KEYS = {
     "dim_workflow": ["workflow_key"],
@@ -85,6 +86,8 @@ def _form(model: Model, workflow: Workflow, shelf: Shelf) -> str:
     """Changes with whatever can change the rows of an instance that no event has touched."""
     declared = workflow.entry.model_dump(include={"phases", "flow", "ends_with", "entities"})
     stored = [shelf.state.get(name) for name in ("definition", "reset")]
+    with shelf.repository.reading() as connection:
+        stored += filter(None, [last_restored(connection)])
     return hashlib.sha256(repr((declared, stored, model.settings.timezone)).encode()).hexdigest()[:32]
 
 

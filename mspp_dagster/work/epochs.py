@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from datetime import datetime
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -12,6 +13,8 @@ from mspp_dagster.storage.schema import journal, runs, state
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.records import read_open_runs
+
+RESTORED = "restored"
 
 _EPOCH = 1 << 32
 
@@ -43,17 +46,22 @@ def end_held_runs(connection: sa.Connection, why: str) -> None:
     )
 
 
-def note_upkeep(
-    connection: sa.Connection,
-    actor: Actor,
-    event: str,
-    detail: Mapping[str, Any],
-    about: Collection | None = None,
-    after: int = 0,
-) -> None:
-    """Add to the journal, with a number that is greater than `after`."""
+def last_restored(connection: sa.Connection) -> datetime | None:
+    """Counters may have gone back then, so what was copied elsewhere before is no base to build on."""
+    query = sa.select(sa.func.max(journal.c.at)).filter_by(run=None, event=RESTORED)
+    return cast(datetime | None, connection.scalar(query))
+
+
+def journal_entry(
+    actor: Actor, event: str, detail: Mapping[str, Any], about: Collection | None = None
+) -> dict[str, Any]:
     entry = {"at": now(), "actor": actor.name, "event": event, "detail": json.dumps(detail), "period": ""}
+    return entry | (about._asdict() if about else {})
+
+
+def note_upkeep(connection: sa.Connection, entry: dict[str, Any], after: int = 0) -> None:
+    """Add to the journal, with a number that is greater than `after`."""
     # PostgreSQL's sequence never goes back, but SQLite takes the highest number that is there.
     if after and connection.dialect.name == "sqlite":
-        entry["id"] = max(after, connection.scalar(sa.select(sa.func.max(journal.c.id))) or 0) + 1
-    connection.execute(sa.insert(journal), entry | (about._asdict() if about else {}))
+        entry = entry | {"id": max(after, connection.scalar(sa.select(sa.func.max(journal.c.id))) or 0) + 1}
+    connection.execute(sa.insert(journal), entry)

@@ -56,7 +56,10 @@ def _compose(message: Message, sender: str, repository_identity: str) -> EmailMe
     mail["To"] = message.recipient
     mail["Subject"] = " ".join(message.subject.split())
     mail["Date"] = format_datetime(message.created)
-    mail["Message-ID"] = f"<{message.id}.{repository_identity}@{sender.partition('@')[2]}>"
+    # With the time, since a repository that went back to a backup gives out its numbers again.
+    mail["Message-ID"] = (
+        f"<{message.id}.{message.created:%Y%m%d%H%M%S}.{repository_identity}@{sender.partition('@')[2]}>"
+    )
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content(message.body, cte="quoted-printable")
     return mail

@@ -3,6 +3,7 @@ import sqlite3
 import zipfile
 from contextlib import closing, contextmanager
 
+import psycopg2
 import pytest
 
 from mspp_dagster import RefusedError, StorageError
@@ -225,3 +226,25 @@ def test_a_lost_state_folder_comes_back_beside_its_database(office, backup):
     shutil.rmtree(office.root / ".mspp")
     assert office.project.restore(backup).files == 22
     assert (office.rows("total", 2020), office.project.verify().ok) == ([(82,)], True)
+
+
+def test_a_model_is_not_unpacked_among_other_files(local, backup, elsewhere):
+    local.project.backup(backup)
+    elsewhere.write("notes.txt", "Mine")
+    assert (elsewhere.cli("restore", backup).code, (elsewhere.root / "mspp.yaml").exists()) == (3, False)
+
+
+def test_the_published_warehouse_follows_a_history_that_went_back(local, backup, postgres):
+    url = postgres.new_database()
+    local.edit("workflows:", f"settings: {{connections: {{bi: '{url}'}}}}\nworkflows:")
+    local.project.backup(backup)
+    for firms in ("XYZ", "Q"):
+        local.project.restore(backup, replace=True)
+        more = local.write(
+            "more.csv", "firm,step,at\n" + "".join(f"{firm},call,2020-05-01T10:00:00Z\n" for firm in firms)
+        )
+        local.project.events.load("visits", more)
+        local.project.events.publish("visits", connection="bi")
+        with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM process_warehouse.fact_instance")
+            assert cursor.fetchone() == (2 + len(firms),)
