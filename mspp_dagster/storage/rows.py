@@ -1,10 +1,15 @@
 """Stored rows on their way to a person: paged, as a frame, as JSON or as text."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import duckdb
+
+from mspp_dagster.errors import RunError
 from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.quoting import identifier
 
@@ -18,6 +23,8 @@ class Rows:
 
     engine: Engine
     sql: str
+    seconds: float | None = None
+    """How long one reading may take."""
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -57,7 +64,22 @@ class Rows:
         return self._stream(f"SELECT {fields} FROM ({self.sql})")
 
     def _stream(self, sql: str) -> Iterator[tuple[Any, ...]]:
-        with explained(), self.engine.connection.cursor() as cursor:
+        with explained(), self.engine.connection.cursor() as cursor, self._in_time(cursor.interrupt):
             cursor.execute(sql)
             while batch := cursor.fetchmany(10_000):
                 yield from batch
+
+    @contextmanager
+    def _in_time(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        if self.seconds is None:
+            yield
+            return
+        timer = threading.Timer(self.seconds, interrupt)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise RunError(f"The query was stopped after {self.seconds:g} seconds.") from None
+        finally:
+            timer.cancel()

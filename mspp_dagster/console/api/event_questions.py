@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -13,15 +14,13 @@ from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Commas, Na
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.errors import UsageError
+from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
 from mspp_dagster.warehouse.report import Report, left_out
 
 Where = Annotated[
     list[str], Query(default_factory=list, description="Like month=2024-03, once for each level.")
 ]
-_AGGREGATE_LEVELS = {"workflow", "task", "phase", "state", "variant"} | {
-    *("year", "quarter", "month", "week", "day", "weekday", "hour")
-}
-"""The others name instances, people, or values in the events."""
+SQL_SECONDS = 300.0
 
 routes = Calls("Events out")
 
@@ -31,7 +30,7 @@ def _conditions(visit: Visiting, where: list[str], by: list[str] | None = None) 
     conditions = {name: value for name, _, value in pairs}
     if len(conditions) < len(pairs) or not all(equals for _, equals, _ in pairs):
         raise UsageError("Write where like month=2024-03, once for each level.")
-    if not _AGGREGATE_LEVELS.issuperset([*conditions, *(by or ())]):
+    if not set(AGGREGATE_LEVELS).issuperset([*conditions, *(by or ())]):
         visit.need(Right.RECORDS)
     return conditions
 
@@ -51,7 +50,7 @@ def report(visit: Visit, workflow: Name) -> Response:
 def measures(
     visit: Visit, by: Commas, where: Where, workflow: AnyName = None, rollup: bool = False
 ) -> Response:
-    """Counts, durations, waiting and rework. Instances, resources and attributes as levels take `records`."""
+    """Counts, durations, waiting and rework. Levels other than task, phase, state and times take `records`."""
     conditions = _conditions(visit, where, levels := split(by))
     return _about(
         visit, workflow, visit.project.events.measures(workflow, by=levels, where=conditions, rollup=rollup)
@@ -107,10 +106,10 @@ def _until_sent() -> Iterator[ExitStack]:
 
 @routes.get("/events/sql", Right.RECORDS, gives=shapes.Rows)
 def sql(visit: Visit, query: Name, stack: Annotated[ExitStack, Depends(_until_sent)]) -> Response:
-    """One query on the star schema, in DuckDB's dialect. It can read nothing else."""
+    """One query on the star schema, in DuckDB's dialect. It can read only stored data, for five minutes."""
     rows = visit.project.events.sql(query)
     stack.callback(rows.engine.close)
-    return _about(visit, None, rows)
+    return _about(visit, None, replace(rows, seconds=SQL_SECONDS))
 
 
 @routes.get("/events/export", Right.RECORDS)

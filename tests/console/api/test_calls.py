@@ -260,3 +260,23 @@ def test_an_added_file_is_kept_only_with_its_dataset(folder, served, tmp_path, m
     assert folder.rows("prices", "2020") == [("x", 1)]
     skip = {"dataset": "prices", "period": "2021", "reason": "None came"}
     assert served.client().post("/api/skip", json=skip, params=WAIT).json()["ran"]
+
+
+def test_external_processes_waivers_and_alerts(folder, served):
+    folder.edit("processes:", "processes:\n  collect: {kind: external, writes: [sales]}")
+    folder.edit("[0, 9]}", "[0, 0], critical: [1, 9]}, actions: [{start: any, end: critical, type: alert}]")
+    client, work = served.client(), {"process": "collect", "period": "2020"}
+
+    def post(path, body, **query):
+        answer = client.post(f"/api/{path}", json=body, params=query)
+        return answer.status_code, answer.json()
+
+    steps = [post("start", work), post("start", work), post("cancel", work), post("finish", work, **WAIT)]
+    steps += [post("start", work), post("finish", work, **WAIT)]
+    assert [status for status, _ in steps] == [200, 409, 200, 409, 200, 200]
+    assert post("update", {"strict": True}, **WAIT)[0] == 409
+    alert = client.get("/api/dq/alerts").json()[0]["id"]
+    assert post("dq/ack", {"alerts": [alert]})[1][0]["acknowledged_by"] == "admin"
+    assert post("dq/waive", {"subject": "shops", "period": "2020", "reason": "Known"})[1][0]["by"] == "admin"
+    assert folder.status("sales", "2020").waived
+    assert post("outbox/send", None, **WAIT) == (200, [])

@@ -128,7 +128,7 @@ def test_a_viewer_gets_aggregates_and_nothing_that_names_a_record(served):
     assert served.viewer.get("/api/linkage/report").json() == protected
 
 
-def test_free_sql_reads_the_warehouse_and_not_the_secrets_beside_it(served):
+def test_free_sql_reads_the_warehouse_and_not_the_secrets_beside_it(served, monkeypatch):
     def ask(query):
         return served.admin.get("/api/events/sql", params={"query": query})
 
@@ -143,7 +143,8 @@ def test_free_sql_reads_the_warehouse_and_not_the_secrets_beside_it(served):
     for name in (".mspp/repository.db", ".mspp/data/../repository.db", "mspp.yaml"):
         refused = ask(f"SELECT size FROM read_blob('{served.site.root / name}')")
         assert (refused.is_client_error, "Permission" in refused.text) == (True, True)
-    assert ask("SELECT error('on purpose')").is_client_error
+    monkeypatch.setattr("mspp_dagster.console.api.event_questions.SQL_SECONDS", 0.1)
+    assert "was stopped" in ask("SELECT sum(hash(range)) FROM range(10000000000000)").json()["error"]
 
 
 def test_files_are_downloaded_whole_and_a_backup_only_by_an_admin(served):
