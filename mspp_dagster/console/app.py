@@ -2,8 +2,9 @@
 
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Set
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Set
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
@@ -98,12 +99,21 @@ def status_of(error: Exception) -> int:
     return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
 
 
+def _wrong_argument(error: Mapping[str, Any]) -> str:
+    place, *steps = error["loc"]
+    name = next((step for step in steps if isinstance(step, str)), place)
+    said = {"extra_forbidden": "There is no such argument", "json_invalid": "It is not valid JSON"}
+    if "UploadFile" in error["msg"]:
+        return f"{name}: Send the file itself, as curl -F {name}=@FILE does."
+    return f"{name}: {said.get(error['type'], error['msg']).rstrip('.')}."
+
+
 def _explain(request: Request, error: Exception) -> Response:
     status, text = status_of(error), str(error)
     if isinstance(error, HTTPException):
         status, text = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
-        status, text = 400, "\n".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors())
+        status, text = 400, "\n".join(map(_wrong_argument, error.errors()))
     elif not isinstance(error, MsppError | OSError):
         logging.error("A request for %r failed", request.scope["path"], exc_info=error)
         text = "Something went wrong that should not have. The server's log has the details."

@@ -56,8 +56,11 @@ async def _only_known(request: Request) -> None:
     route = request.scope["route"]
     known = {one.alias: one.field_info for one in get_flat_params(route.dependant)}
     _check(request.query_params, known, " Send it in the body." * (request.method == "POST"))
-    if route.body_field and isinstance(route.body_field.field_info, params.Form):
-        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if route.body_field and not isinstance(route.body_field.field_info, params.Form):
+        if not kind.endswith("json") and await request.body():
+            raise UsageError("This call takes JSON, with the header Content-Type: application/json.")
+    elif route.body_field:
         if kind not in ("multipart/form-data", "application/x-www-form-urlencoded"):
             raise UsageError("This call takes a multipart form, as curl -F sends it.")
         form: Any = route.body_field.field_info.annotation

@@ -50,7 +50,10 @@ def report(visit: Visit, workflow: Name) -> Response:
 def measures(
     visit: Visit, by: Commas, where: Where, workflow: AnyName = None, rollup: bool = False
 ) -> Response:
-    """Counts, durations, waiting and rework. Levels other than task, phase, state and times take `records`."""
+    """Counts, durations, waiting and rework.
+
+    Levels other than task, phase, state and times take `records`.
+    """
     conditions = _conditions(visit, where, levels := split(by))
     return _about(
         visit, workflow, visit.project.events.measures(workflow, by=levels, where=conditions, rollup=rollup)

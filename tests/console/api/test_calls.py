@@ -274,7 +274,8 @@ def test_external_processes_waivers_and_alerts(folder, served):
     steps = [post("start", work), post("start", work), post("cancel", work), post("finish", work, **WAIT)]
     steps += [post("start", work), post("finish", work, **WAIT)]
     assert [status for status, _ in steps] == [200, 409, 200, 409, 200, 200]
-    assert post("update", {"strict": True}, **WAIT)[0] == 409
+    folder.edit("'all'", "'whole'")
+    assert [post("update", {"strict": strict}, **WAIT)[0] for strict in (False, True)] == [200, 409]
     alert = client.get("/api/dq/alerts").json()[0]["id"]
     assert post("dq/ack", {"alerts": [alert]})[1][0]["acknowledged_by"] == "admin"
     assert post("dq/waive", {"subject": "shops", "period": "2020", "reason": "Known"})[1][0]["by"] == "admin"
