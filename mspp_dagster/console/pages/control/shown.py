@@ -12,7 +12,7 @@ from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.trials import Move
 
-_PERCENT = 'round("percent", CASE WHEN abs("percent") < 0.1 THEN 4 ELSE 2 END) + 0'
+_PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'
 """Adding nothing turns -0.0 into 0.0."""
 
 
