@@ -44,7 +44,9 @@ def _extend(folder: Path, surveys: int, rows: int) -> None:
             source = f"{name}_{(step - 1) // 2}"
             datasets.append(f"  {name}_{step}: {{{_PERIODS}, key: [unit]}}")
             sql = f"SELECT unit, amount + {step} AS amount FROM {source}"
-            processes.append(f'  make_{name}_{step}: {{reads: [{source}], writes: [{name}_{step}], sql: "{sql}"}}')
+            processes.append(
+                f'  make_{name}_{step}: {{reads: [{source}], writes: [{name}_{step}], sql: "{sql}"}}'
+            )
         if survey % 10 == 0:
             sets = f"{{{name}_9: {{acceptance: accepted}}}}"
             processes.append(f"  accept_{name}: {{kind: virtual, reads: [{name}_9], sets: {sets}}}")

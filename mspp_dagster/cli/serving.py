@@ -20,15 +20,16 @@ def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = HOST,
     port: Port = PORT,
+    dagster: Annotated[bool, typer.Option(help="Without it, work runs only when someone asks.")] = True,
 ) -> None:
     """Serve the console, the API at /api and Dagster at /dagster, and run Dagster's daemon."""
     if host not in (HOST, "localhost", "::1"):
         tell("Warning: the connection is not encrypted. Off this machine, put a TLS proxy in front.")
-    serve_project(folder(context), host, port)
+    serve_project(folder(context), host, port, dagster)
 
 
-def serve_project(path: Path, host: str, port: int) -> None:
+def serve_project(path: Path, host: str, port: int, dagster: bool = True) -> None:
     from mspp_dagster.console.server import serve
     from mspp_dagster.model.loading import project_root
 
-    serve(project_root(path), host, port, lambda text, terminal: print(plain(text), file=terminal))
+    serve(project_root(path), host, port, lambda text, terminal: print(plain(text), file=terminal), dagster)

@@ -5,29 +5,29 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-import psutil
 import uvicorn
 from filelock import FileLock, Timeout
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mspp_dagster.console.app import gated, open_desk
-from mspp_dagster.console.edits import Edits
-from mspp_dagster.console.gate import DAGSTER
-from mspp_dagster.console.instance import close_lost_runs, open_instance, run_watch
-from mspp_dagster.console.process import kill_runs, no_child_left, output_to, trim
+from mspp_dagster.console.process import output_to, trim
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.last_good import working_model
-from mspp_dagster.resources.internals import running_dagster
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
 
 _WATCH_SECONDS = 2
 
 
-def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]) -> None:
+def serve(
+    root: Path, host: str, port: int, write: Callable[[str, TextIO], None], dagster: bool = True
+) -> None:
     """Until interrupted. It takes over this process's working folder, environment and output."""
     model, _ = working_model(root)
     store = Store(root)
@@ -40,58 +40,57 @@ def serve(root: Path, host: str, port: int, write: Callable[[str, TextIO], None]
         _only_server(home),
         _listen(host, port) as listener,
         output_to(log) as terminal,
-        open_instance(model, home) as instance,
-        no_child_left() as descendants,
         contextlib.suppress(KeyboardInterrupt),
+        open_desk(model) as desk,
+        contextlib.ExitStack() as running,
     ):
 
         def say(text: str) -> None:
             write(text, terminal)
 
-        def look_around() -> None:
-            dagster.check_daemons()
-            edits.follow()
-            trim(log)
-            watch_runs()
+        dagster_app: ASGIApp = _no_dagster
+        chores: list[Callable[[], None]] = [partial(trim, log)]
+        desk.has_dagster = dagster
+        if dagster:
+            from mspp_dagster.console.orchestrator import with_dagster
 
-        close_lost_runs(instance)
-        watch_runs = run_watch(model, instance)
+            dagster_app, look_around = running.enter_context(with_dagster(desk, home, say))
+            chores.append(look_around)
+        running.callback(desk.tasks.close)  # Before their programs are killed under them.
+        running.callback(say, "Stopping.")
         port = listener.getsockname()[1]
         address = f"http://{_reachable_name(host)}:{port}"
-        with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster, open_desk(model) as desk:
-            edits = Edits(dagster, desk, say)
-            names = {host, _reachable_name(host), socket.gethostname()}
-            gate = gated(
-                desk, dagster.app, port, names, lambda path: say(f"For another browser: {address}{path}")
+        names = {host, _reachable_name(host), socket.gethostname()}
+        gate = gated(
+            desk, dagster_app, port, names, lambda path: say(f"For another browser: {address}{path}")
+        )
+        server = uvicorn.Server(
+            uvicorn.Config(
+                gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
             )
-            server = uvicorn.Server(
-                uvicorn.Config(
-                    gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
-                )
-            )
-            if gate.visitors.has_link():
-                say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
-                say(f"  {address}{gate.visitors.login_path}")
-            else:
-                say(f"Serving {model.name}. Stop with Ctrl-C. Log in at {address}/login")
-            try:
-                with _repeating(look_around, server, log):
-                    server.run([listener])
-            finally:
-                say("Stopping.")
-                descendants.update(psutil.Process().children(recursive=True))
-                close_lost_runs(instance)
-                kill_runs()
+        )
+        if gate.visitors.has_link():
+            say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
+            say(f"  {address}{gate.visitors.login_path}")
+        else:
+            say(f"Serving {model.name}. Stop with Ctrl-C. Log in at {address}/login")
+        with _repeating(chores, server, log):
+            server.run([listener])
+
+
+async def _no_dagster(scope: Scope, receive: Receive, send: Send) -> None:
+    await PlainTextResponse("This server was started with --no-dagster.", 404)(scope, receive, send)
 
 
 @contextlib.contextmanager
-def _repeating(action: Callable[[], None], server: uvicorn.Server, log: Path) -> Iterator[None]:
+def _repeating(chores: Sequence[Callable[[], None]], server: uvicorn.Server, log: Path) -> Iterator[None]:
     done, failures = threading.Event(), list[Exception]()
 
     def repeat() -> None:
         try:
             while not done.wait(_WATCH_SECONDS):
-                action()
+                for chore in chores:
+                    chore()
         except Exception as error:  # A server that no longer repairs anything must not look alive.
             logging.exception("The server cannot go on")
             failures.append(error)

@@ -31,6 +31,7 @@ class Desk:
     tasks: Tasks
     model: Model
     """As it was when the server started. Its settings for the console hold until a restart."""
+    has_dagster: bool = True
     trouble: str = ""
     """What is wrong with the model, or with Dagster's view of it."""
     messages: OrderedDict[tuple[str, str], str | Task] = field(default_factory=OrderedDict)
