@@ -7,6 +7,7 @@ import os
 import secrets
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -25,6 +26,9 @@ try:
     from dagster_celery.launcher import CeleryRunLauncher
 except ImportError:
     raise UsageError("settings.broker needs more libraries: pip install 'mspp-dagster[cluster]'.") from None
+
+# The launcher declares its task anew for each run.
+warnings.filterwarnings("ignore", "Task name 'execute_job' is already registered")
 
 _URL_VARIABLE = "MSPP_DAGSTER_BROKER"
 _SIGN_TAG = "mspp/folder"

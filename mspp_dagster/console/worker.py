@@ -18,6 +18,7 @@ from blake3 import blake3
 from filelock import FileLock, Timeout
 
 from mspp_dagster.console.instance import open_instance
+from mspp_dagster.console.process import output_to, trim
 from mspp_dagster.errors import UsageError
 from mspp_dagster.last_good import working_model
 from mspp_dagster.storage.store import PROJECT_VARIABLE, STATE_VARIABLE, Store
@@ -113,7 +114,9 @@ def _carry_out(run_id: str, execute: Callable[[], object]) -> None:
             )
             return
         instance.add_run_tags(run_id, {"mspp/worker": f"{socket.gethostname()}:{os.getppid()}"})
-        with _showing_life(instance, run_id):
+        log = Path("runs.log").absolute()  # Dagster prints every event, which its UI shows too.
+        trim(log)
+        with output_to(log), _showing_life(instance, run_id):
             execute()
 
 
