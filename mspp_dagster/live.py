@@ -21,9 +21,9 @@ from mspp_dagster.model.loading import load_model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.project import Project
 from mspp_dagster.session import Session
+from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
-from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.ledger import Ledger
@@ -46,7 +46,7 @@ class Live:
         self.root = root
         self._loading = threading.RLock()
         self._model: tuple[Model, date] | None = None
-        self._repositories: dict[str | None, Repository] = {}
+        self._repositories: dict[Hashable, Repository] = {}
 
         self._reading_heads = threading.Lock()
         self._heads: tuple[Repository, Board, int] | None = None
@@ -79,11 +79,11 @@ class Live:
             return model
 
     def repository(self, model: Model) -> Repository:
-        setting = model.settings.repository
+        setting = model.settings.repository, model.settings.store
         if setting not in self._repositories:
             with self._loading:
                 if setting not in self._repositories:
-                    self._repositories[setting] = Repository(Store(self.root).folder, setting)
+                    self._repositories[setting] = open_repository(model)
         return self._repositories[setting]
 
     def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":

@@ -7,6 +7,7 @@ import pytest
 
 from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.errors import StorageError
+from mspp_dagster.live import Live
 from mspp_dagster.storage import cache, mutex
 from mspp_dagster.storage.store import STATE_VARIABLE, Store, checksum
 from tests.cluster.servers import SECRET_KEY, free_ports
@@ -111,6 +112,8 @@ def test_every_kind_of_file_is_there_for_a_machine_that_built_none(office, elsew
     with elsewhere() as other:
         require_all_readable(other)
         assert other.project.update().ran == []
+        with closing(Live(office.root)) as live:
+            assert live.repository(live.model()).is_used()
     assert not (office.root / ".mspp").exists()
 
 
