@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -44,11 +45,13 @@ def measure(command: list[str], folder: Path, whole_tree: bool = False, **enviro
 
 def _peak_of_tree(pid: int) -> int:
     """The most bytes that a process and all under it held together, sampled until it ends."""
-    root, peak = psutil.Process(pid), 0
+    root, peak, children, samples = psutil.Process(pid), 0, [], count()
     while root.status() != psutil.STATUS_ZOMBIE:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(one.memory_info().rss for one in (root, *root.children(recursive=True))))
-        time.sleep(0.05)
+            if next(samples) % 25 == 0:  # It reads every process of the machine.
+                children = root.children(recursive=True)
+            peak = max(peak, sum(one.memory_info().rss for one in (root, *children) if one.is_running()))
+        time.sleep(0.02)
     return peak
 
 

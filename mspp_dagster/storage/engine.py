@@ -15,7 +15,7 @@ from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
 from mspp_dagster.storage.instants import with_instants
-from mspp_dagster.storage.memory import keep_within
+from mspp_dagster.storage.memory import keep_within, row_group_within
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
 from mspp_dagster.storage.reproducible import ignores_row_order
 from mspp_dagster.storage.stacking import Layer, Strictness, stacked
@@ -178,16 +178,29 @@ class Engine:
     def write(self, sql: str, shape: Shape, path: Path) -> int:
         """Store a query's rows in the declared shape, or raise DataError. Returns their number."""
         try:
-            rows = self._copy(sql, shape, path, "BIGINT")
+            return self._write(sql, shape, path, self.share)
+        except duckdb.OutOfMemoryException:
+            if self.share is None:
+                raise
+        threads = self._threads  # Long values can still fit, on one thread and in small row groups.
+        self.use_threads(1)
+        try:
+            return self._write(sql, shape, path, self.share // 32)
+        finally:
+            self.use_threads(threads)
+
+    def _write(self, sql: str, shape: Shape, path: Path, room: int | None) -> int:
+        try:
+            rows = self._copy(sql, shape, path, "BIGINT", room)
         except duckdb.ConversionException as error:
             if "INT128" not in str(error):
                 raise
-            rows = self._copy(sql, shape, path, "DECIMAL(38,0)")
+            rows = self._copy(sql, shape, path, "DECIMAL(38,0)", room)
         if shape.key:
             self._check_key(shape.key, path)
         return rows
 
-    def _copy(self, sql: str, shape: Shape, path: Path, wide_integer: str) -> int:
+    def _copy(self, sql: str, shape: Shape, path: Path, wide_integer: str, room: int | None) -> int:
         relation = self.connection.sql(sql)
         source = f"(\n{sql}\n)"
         if len({name.lower() for name in relation.columns}) < len(relation.columns):
@@ -196,10 +209,12 @@ class Engine:
             found = dict(zip(relation.columns, map(str, relation.types), strict=True))
             shape = with_instants(shape, found, source, self.value)
         columns = conforming_columns(relation.columns, relation.types, shape, wide_integer) or ["*"]
+        options = "FORMAT parquet, USE_TMP_FILE false"
+        if room is not None:
+            options += f", ROW_GROUP_SIZE {row_group_within(room, self._threads or 1, len(relation.columns))}"
         try:
             rows = self.value(
-                f"COPY (SELECT {', '.join(columns)} FROM {source}) "
-                f"TO {literal(str(path))} (FORMAT parquet, USE_TMP_FILE false)"
+                f"COPY (SELECT {', '.join(columns)} FROM {source}) TO {literal(str(path))} ({options})"
             )
         except duckdb.InvalidInputException as error:
             _, refused, message = str(error).partition(REFUSAL)

@@ -20,7 +20,10 @@ LARGE = 500_000_000
 
 _COUNTED = 0.7
 """The engine does not count all that it allocates."""
-_PER_THREAD = 150_000_000
+_PER_VALUE = 200
+_VECTOR, _ROW_GROUP = 2_048, 122_880
+"""The rows that the engine handles at a time, and that it usually puts in a row group."""
+_PER_THREAD = 240_000_000
 
 
 def keep_within(connection: "duckdb.DuckDBPyConnection", share: int) -> int:
@@ -31,6 +34,12 @@ def keep_within(connection: "duckdb.DuckDBPyConnection", share: int) -> int:
         f"SET allocator_bulk_deallocation_flush_threshold = '{limit // 16}B'; SET VARIABLE has_share = true"
     )
     return max(1, min(os.cpu_count() or 1, limit // _PER_THREAD))
+
+
+def row_group_within(share: int, threads: int, columns: int) -> int:
+    """How many rows a written file may have in a row group. Each thread holds some, with all their columns."""
+    fitting = int(_COUNTED * share) // (threads * columns * _PER_VALUE)
+    return min(_ROW_GROUP, max(1, fitting // _VECTOR) * _VECTOR)
 
 
 def give_back() -> None:

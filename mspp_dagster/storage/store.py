@@ -5,10 +5,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from blake3 import blake3
 
@@ -23,6 +25,7 @@ PAIRED = "repository-"
 MAX_COPY = 20_000_000
 PROJECT_VARIABLE, STATE_VARIABLE = "MSPP_PROJECT", "MSPP_WORKER_STATE"
 
+_LARGE, _BLOCK = 2**24, 2**21
 _COPIES = "used.files"
 
 
@@ -39,9 +42,19 @@ def checksum(path: Path) -> str:
     """BLAKE3, as `b3sum` prints it. SHA-256 would add a fifth to the time of a large load."""
     digest = blake3()
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 18):
+        is_large = os.fstat(file.fileno()).st_size > _LARGE
+        for block in _read_ahead(file) if is_large else iter(lambda: file.read(1 << 18), b""):
             digest.update(block)
     return digest.hexdigest()
+
+
+def _read_ahead(file: BinaryIO) -> Iterator[bytes]:
+    """Reading takes as long as hashing, so another thread does it meanwhile."""
+    with ThreadPoolExecutor(1) as reader:
+        ahead = reader.submit(file.read, _BLOCK)
+        while block := ahead.result():
+            ahead = reader.submit(file.read, _BLOCK)
+            yield block
 
 
 def stamp_of(status: os.stat_result) -> str:
@@ -199,8 +212,13 @@ class Store:
         return content
 
     def _finish(self, path: Path) -> str:
-        make_final(path)
-        digest = checksum(path)
+        if path.stat().st_size > _LARGE:
+            with ThreadPoolExecutor(1) as waiter:  # The sync only waits for the disk.
+                synced, digest = waiter.submit(make_final, path), checksum(path)
+                synced.result()
+        else:
+            make_final(path)
+            digest = checksum(path)
         self._verified[path] = stamp_of(path.stat()), digest
         return digest
 

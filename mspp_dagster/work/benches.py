@@ -62,7 +62,8 @@ class Bench:
         if self.share is not None:
             from mspp_dagster.storage.memory import give_back
 
-            for name in self._tools.keys() & {"engine", "loader"}:
+            idle = {"loader"} if "spark" in self._tools else {"engine", "loader"}  # Spark's holds the engine.
+            for name in self._tools.keys() & idle:
                 self._tools.pop(name).close()
             give_back()
 

@@ -177,26 +177,39 @@ def _typed_query(
     casts = [
         f"{s.shortcut.cast.replace('$v', f'c{n}')} AS cast{n}" for n, s in enumerate(chosen) if s.shortcut
     ]
+    # Text that is often not ASCII would miss its shortcut, and then be trimmed twice.
+    accented = [
+        n
+        for n, s in enumerate(chosen)
+        if s == TEXT and 5 * sum(not row[n].isascii() for row in table.sample) > len(table.sample)
+    ]
+    casts += [f"{columns[n].text} AS cast{n}" for n in accented]
     source = f"SELECT {', '.join(['*', *casts])} FROM ({table.query})"
     line = f", line::BIGINT AS {LINE_COLUMN}" * with_line
-    typed = (_typed(column, s, table.stored_numbers) for column, s in zip(columns, chosen, strict=True))
+    typed = (
+        _typed(column, s, table.stored_numbers, column.position in accented)
+        for column, s in zip(columns, chosen, strict=True)
+    )
     return f"SELECT {', '.join(typed)}{line} FROM ({source})"
 
 
-def _typed(column: _Column, spelling: Spelling, stored_numbers: bool) -> str:
+def _typed(column: _Column, spelling: Spelling, stored_numbers: bool, is_trimmed: bool) -> str:
     raw, misfit = f"c{column.position}", f"error('{_MISFIT}{column.position}')"
     # Trimming costs as much as matching, so the commonest values are recognised without it.
-    cases = [f"WHEN {raw} IN {column.markers} THEN NULL"]
-    if spelling == TEXT:
+    cases, text = [], f"cast{column.position}" if is_trimmed else column.text
+    if spelling == TEXT and not is_trimmed:
         # One ASCII letter or sign in front, and nothing that trim() could take from the end.
         edges = f"{raw} >= '!' AND {raw} < '~' AND NOT suffix({raw}, ' ') AND strlen({raw}) = length({raw})"
         cases.append(f"WHEN {edges} THEN {raw}")
     elif spelling.shortcut:
         cases.append(spelling.shortcut.when(raw, f"cast{column.position}"))
-    value = column.text if spelling == TEXT else f"coalesce({spelling.sql(column.text)}, {misfit})"
+    if not is_trimmed:  # No shortcut takes an empty field, but one would take a marker such as -99.
+        cases.insert(len(cases) if column.empty == {""} else 0, f"WHEN {raw} IN {column.markers} THEN NULL")
+    value = text if spelling == TEXT else f"coalesce({spelling.sql(column.text)}, {misfit})"
     if spelling == TEXT and stored_numbers:
         value = f"replace({value}, '{STORED_MARK}', '.')"
-    return f"CASE {' '.join(cases)} WHEN NOT {column.is_empty} THEN {value} END AS {identifier(column.name)}"
+    cases.append(f"WHEN {text} NOT IN {column.markers} THEN {value}")
+    return f"CASE {' '.join(cases)} END AS {identifier(column.name)}"
 
 
 def _survey(
