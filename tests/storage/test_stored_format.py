@@ -53,3 +53,20 @@ def test_so_does_one_with_assessments_corrections_releases_rates_and_events(fold
     assert (rate["total"], rate["linked"]) == (3, 2)
     events = folder.cli("events", "load", "visits", folder.root / "visits.csv", "--json").json
     assert (events["instances"], events["events"], events["mean_instance_seconds"]) == (2, 3, 3600)
+
+
+def test_so_does_one_with_users_a_renamed_dataset_and_pruned_versions(folder):
+    project = restored(folder, "format_0006")
+    assert (set(folder.timeliness().values()), project.update().ran, project.verify().ok) == (
+        {"current"},
+        [],
+        True,
+    )
+    assert [(one.dataset, one.new) for one in project.corrections()] == [("sales", "11")]
+    assert [one.pruned for one in project.versions("levy", 2020)] == [True, False, False]
+    assert (folder.rows("levy", 2020), project.reproduce("levy", 2020, version=2)[0].matches) == (
+        [(328,)],
+        True,
+    )
+    assert project.users.log_in("approver", "a synthetic password")
+    assert [one.user for one in project.users.tokens()] == ["approver"]

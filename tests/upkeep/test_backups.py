@@ -248,3 +248,11 @@ def test_the_published_warehouse_follows_a_history_that_went_back(local, backup,
         with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
             cursor.execute("SELECT count(*) FROM process_warehouse.fact_instance")
             assert cursor.fetchone() == (2 + len(firms),)
+
+
+def test_users_and_their_tokens_come_along(local, backup, elsewhere):
+    local.project.users.add("clerk", ["viewer"])
+    token = local.project.users.new_token("clerk")
+    local.project.backup(backup)
+    elsewhere.cli("restore", backup)
+    assert elsewhere.project.users.holder_of(token).name == "clerk"
