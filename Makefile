@@ -32,6 +32,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.messages
 	$(BIN)/python -m benchmarks.production
 	$(BIN)/python -m benchmarks.linkage
+	$(BIN)/python -m benchmarks.census
 	$(BIN)/python -m benchmarks.warehouse
 	$(BIN)/python -m benchmarks.faults
 

@@ -137,7 +137,8 @@ def _results(connection: Any) -> dict[str, object]:
         name: f"SELECT count(*) FROM persons WHERE ({rule}) IS NOT TRUE" for name, rule in RULES.items()
     }
     counts["once"] = (
-        "SELECT coalesce(sum(n), 0) FROM (SELECT count(*) AS n FROM persons GROUP BY household, member) WHERE n > 1"
+        "SELECT coalesce(sum(n), 0) "
+        "FROM (SELECT count(*) AS n FROM persons GROUP BY household, member) WHERE n > 1"
     )
     return {
         "rules": {name: connection.execute(query).fetchone()[0] for name, query in counts.items()},

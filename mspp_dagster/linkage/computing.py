@@ -3,7 +3,7 @@
 import threading
 
 from mspp_dagster.linkage.matching import Matcher, Sources, coding_for, holders
-from mspp_dagster.linkage.memo import BUDGET, Memo
+from mspp_dagster.linkage.memo import Memo, budget_of
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.spilling.sizing import pieces_for
@@ -20,8 +20,6 @@ from mspp_dagster.work.jobs import Job
 
 _MANY_TEXTS = 5_000_000
 _BYTES_PER_TEXT = 100
-_KEPT = 16
-"""Under a memory limit, each thing that is kept for the next pair gets one part in so many of a share."""
 
 
 class Calculator:
@@ -31,7 +29,7 @@ class Calculator:
         self._pairs = pairs
         keys = max((len(profile.keys) for profile in pairs.semantics.profiles.values()), default=1)
         self._share = share_of(pairs.model.settings)
-        self._budget = BUDGET if self._share is None else min(BUDGET, self._share // _KEPT)
+        self._budget = budget_of(pairs.model.settings)
         self._prepared = Memo(workers * keys, self._budget)
         self._sources: dict[tuple[str, ...], Source] = {}
         self._guard = threading.Lock()

@@ -10,8 +10,10 @@ from mspp_dagster.linkage.arrays import Flags
 from mspp_dagster.linkage.findings import Cause, Diagnosis, Reason
 from mspp_dagster.linkage.holdings import Holdings
 from mspp_dagster.linkage.matching import Coding, Holder, Matcher, coding_for, holders
+from mspp_dagster.linkage.memo import budget_of
 from mspp_dagster.linkage.records import matches
 from mspp_dagster.linkage.spelling import Repair, readable
+from mspp_dagster.linkage.spilling.sizing import require_room
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.periods import Period
@@ -23,7 +25,7 @@ _REPAIRS: tuple[Repair, ...] = ("case_and_spaces", "leading_zeros")
 def diagnose(
     pairs: Pairs, holdings: Holdings, pair: Pair, links: Sequence[Link], periods: Sequence[Period | None]
 ) -> Iterator[Diagnosis]:
-    matcher = Matcher(pairs.semantics)
+    matcher = Matcher(pairs.semantics, budget_of(pairs.model.settings))
     for period in periods:
         for link in links:
             datasets = [key.dataset for key in (*link.left, *link.right)]
@@ -31,6 +33,7 @@ def diagnose(
                 during = holdings.during(pairs, period)
                 right, ever = holders(link.right, during), holders(link.right, holdings.during(pairs, None))
                 for left in holders(link.left, during):
+                    require_room(pairs, [left, *right], coding_for([left, *right]))
                     yield _Inquiry(matcher, left, right, ever).diagnosis(pair, link)
 
 

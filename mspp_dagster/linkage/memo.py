@@ -4,9 +4,19 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
+from mspp_dagster.model.memory import share_of
+from mspp_dagster.model.schema import SettingsEntry
+
 _SMALL = 2**26
 BUDGET = 2**30
 """For each memo, where memory has no limit."""
+_KEPT = 16
+"""Under a limit, each thing that is kept for the next pair gets one part in so many of a share."""
+
+
+def budget_of(settings: SettingsEntry) -> int:
+    share = share_of(settings)
+    return BUDGET if share is None else min(BUDGET, share // _KEPT)
 
 
 class Sized(Protocol):

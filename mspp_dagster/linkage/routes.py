@@ -10,7 +10,9 @@ import numpy as np
 from mspp_dagster.linkage.findings import Route
 from mspp_dagster.linkage.holdings import Holdings
 from mspp_dagster.linkage.matching import Matcher, coding_for, holders
+from mspp_dagster.linkage.memo import budget_of
 from mspp_dagster.linkage.records import matches
+from mspp_dagster.linkage.spilling.sizing import require_room
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.periods import Period
@@ -25,7 +27,7 @@ class _Way(NamedTuple):
 
 
 def find_routes(pairs: Pairs, holdings: Holdings, left: str, right: str, periods: Periods) -> Iterator[Route]:
-    matcher, asked = Matcher(pairs.semantics), asked_span(periods)
+    matcher, asked = Matcher(pairs.semantics, budget_of(pairs.model.settings)), asked_span(periods)
     for way in _ways(pairs, left, right):
         own = pairs.model.datasets[way.start.dataset].periods
         for period in [None] if own is None else within(own, asked):
@@ -51,6 +53,7 @@ def _follow(
     during = holdings.during(pairs, period)
     (start,), entries = holders([way.start], during), holders([way.entry], during)
     coding = coding_for([start, *entries])
+    require_room(pairs, [start, *entries, *holders(way.ends, during)], coding)
     records = matcher.records(start, coding)
     linked = np.zeros(len(records.codes), np.bool_)
     for entry in entries:

@@ -37,7 +37,7 @@ def keep_within(connection: "duckdb.DuckDBPyConnection", share: int) -> int:
 
 
 def row_group_within(share: int, threads: int, columns: int) -> int:
-    """How many rows a written file may have in a row group. Each thread holds some, with all their columns."""
+    """How many rows a row group may have. Each thread holds some, with all their columns."""
     fitting = int(_COUNTED * share) // (threads * columns * _PER_VALUE)
     return min(_ROW_GROUP, max(1, fitting // _VECTOR) * _VECTOR)
 

@@ -17,6 +17,7 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period, Span, label
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
@@ -181,7 +182,7 @@ class LinkageVerbs:
         latest = {collection.dataset: collection for collection in built}
         if len(latest) < 2:
             raise UsageError("Fewer than two datasets have data to compare. Next: mspp update")
-        with closing(Engine(session.store.folder)) as engine:
+        with closing(Engine(session.store.folder, share=share_of(model.settings))) as engine:
             found = suggest_identifiers(engine, list(map(holdings.source, latest.values())), model.semantics)
         return [one for one in found if not named or named & {one.left, one.right}]
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from mspp_dagster.errors import UsageError
 from mspp_dagster.linkage import computing, stored
 from mspp_dagster.linkage.spilling import piecework
 from tests.linkage.test_against_oracle import built, projects
@@ -79,3 +80,5 @@ def test_only_what_would_not_fit_is_cut_and_nothing_is_left_on_disk(folder, monk
     limit(project)
     assert (metrics(project, monkeypatch), counts) == (whole, [2, 2])
     assert list((folder.root / ".mspp/tmp").rglob("*")) == []
+    with pytest.raises(UsageError, match="a and b need about 0.. GB more than settings"):
+        project.linkage.explain("a", "b")

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Sequence
 
+from mspp_dagster.errors import UsageError
 from mspp_dagster.linkage.cells import read_parents
 from mspp_dagster.linkage.hierarchies import roll_up
-from mspp_dagster.linkage.matching import Holder
+from mspp_dagster.linkage.matching import Coding, Holder
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.tallying import Sides
 from mspp_dagster.model.linkage.definitions import Semantics
+from mspp_dagster.model.linkage.pairs import Pairs
+from mspp_dagster.model.memory import share_of, workers_of
 
 _USABLE = 0.6
 """Of a worker's share. The rest is for what other pairs have left, and for pieces that are above the mean."""
 _LIBRARIES = 100_000_000
 """NumPy, Arrow and Polars, which other work does without."""
+_INQUIRY = 2
+"""Explaining also holds the identifiers with their repairs."""
 _MOST = 2**16
 """Their numbers have 16 bits."""
 _PLAINLY_SMALL = 2_000
@@ -40,14 +45,32 @@ def pieces_for(sides: Sides, semantics: Semantics, share: int) -> int:
     for stratum, sources in zip(sides.pair.strata, sides.hierarchies, strict=True):
         levels = _levels(stratum.hierarchy, sources) if stratum.hierarchy else 0
         tallies += levels * (_LEVEL + measures) or _CELL + measures
-    needed = 0.0
-    for is_left, held in ((True, sides.left), (False, sides.right)):
-        for key, source in held:
-            row = _RECORD + tallies * is_left + _TIME * bool(semantics.profiles[key.dataset].timing.columns)
-            row += _width(source, columns_of((key, source), sides, semantics, is_left))
-            row += _TEXT + 2 * _width(source, key.columns) if sides.coding.as_text else 0
-            needed += row * source.rows
+    needed = tallies * sum(source.rows for _, source in sides.left) + sum(
+        _bytes(holder, columns_of(holder, sides, semantics, is_left), sides.coding, semantics)
+        for is_left, held in ((True, sides.left), (False, sides.right))
+        for holder in held
+    )
     return min(_MOST, max(1, math.ceil(needed / (_USABLE * (share - _LIBRARIES)))))
+
+
+def require_room(pairs: Pairs, held: Sequence[Holder], coding: Coding) -> None:
+    """For an inquiry that holds all these rows at once. No worker runs beside it."""
+    settings = pairs.model.settings
+    if (share := share_of(settings)) is None:
+        return
+    needed = _INQUIRY * sum(_bytes(holder, holder[0].columns, coding, pairs.semantics) for holder in held)
+    if needed > (room := share * workers_of(settings)):
+        names = " and ".join(dict.fromkeys(key.dataset for key, _ in held))
+        raise UsageError(
+            f"Explaining cannot spill to disk, and {names} need about {math.ceil((needed - room) / 1e8) / 10} GB "
+            "more than settings.memory allows. Raise that. The rates do not need it."
+        )
+
+
+def _bytes(holder: Holder, columns: Sequence[str], coding: Coding, semantics: Semantics) -> int:
+    key, source = holder
+    row = _RECORD + _width(source, columns) + _TIME * bool(semantics.profiles[key.dataset].timing.columns)
+    return source.rows * (row + (_TEXT + 2 * _width(source, key.columns) if coding.as_text else 0))
 
 
 def _width(source: Source, columns: Sequence[str]) -> int:
