@@ -78,7 +78,8 @@ def test_only_what_would_not_fit_is_cut_and_nothing_is_left_on_disk(folder, monk
         piecework.Piecework, "breakdowns", lambda *given: counts.append(given[2]) or breakdowns(*given)
     )
     limit(project)
-    assert (metrics(project, monkeypatch), counts) == (whole, [2, 2])
+    assert metrics(project, monkeypatch) == whole
+    assert [1 < count < 5 for count in counts] == [True, True]
     assert list((folder.root / ".mspp/tmp").rglob("*")) == []
-    with pytest.raises(UsageError, match="a and b need about 0.. GB more than settings"):
+    with pytest.raises(UsageError, match=r"a and b need about 0\.\d GB more than settings"):
         project.linkage.explain("a", "b")

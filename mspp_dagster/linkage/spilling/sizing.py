@@ -61,8 +61,9 @@ def require_room(pairs: Pairs, held: Sequence[Holder], coding: Coding) -> None:
     needed = _INQUIRY * sum(_bytes(holder, holder[0].columns, coding, pairs.semantics) for holder in held)
     if needed > (room := share * workers_of(settings)):
         names = " and ".join(dict.fromkeys(key.dataset for key, _ in held))
+        lacking = math.ceil((needed - room) / 1e8) / 10
         raise UsageError(
-            f"Explaining cannot spill to disk, and {names} need about {math.ceil((needed - room) / 1e8) / 10} GB "
+            f"Explaining cannot spill to disk, and {names} need about {lacking} GB "
             "more than settings.memory allows. Raise that. The rates do not need it."
         )
 
