@@ -19,13 +19,20 @@ def address(declared):
     return re.sub(r"\{(\w+)[^}]*\}", lambda match: EXAMPLES.get(match[1], name), declared.path)
 
 
-def crawl(client):
+def crawl(client, *first):
     """One page of each shape that links lead to from Home: by its path and the names of its parameters."""
-    pages, shapes, pending = {}, set(), ["/"]
+    pages, shapes, pending = {}, set(), [*first, "/"]
     for link in pending:
         parts = urlsplit(link)
-        shape = parts.path, frozenset(dict(parse_qsl(parts.query)))
-        if link.startswith("/") and not link.startswith("/dagster") and shape not in shapes:
+        shape = (
+            re.sub(r"^/(datasets|processes)/\w+", r"\1", parts.path),
+            frozenset(dict(parse_qsl(parts.query))),
+        )
+        if (
+            link.startswith("/")
+            and not link.startswith(("/dagster", "/api/"))
+            and (shape not in shapes or link in first)
+        ):
             shapes.add(shape)
             pages[link] = answer = client.get(link)
             if "html" in answer.headers["content-type"]:
@@ -68,14 +75,11 @@ def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
     assert "SYN-2" in demo.project.update().failed[0].error
     client = console(demo).client("viewer")
     last = demo.project.history(last=1)
-    pages = crawl(client)
+    pages = crawl(client, "/datasets/deaths", "/processes/load_deaths", "/processes/archive_balance")
+    assert [link for link, answer in pages.items() if answer.status_code != 200] == []
     pages |= {address(one): client.get(address(one)) for one in DECLARED if one.method == "GET"}
-    pages |= {
-        path: client.get(path) for path in ("/api/why/deaths", "/datasets/deaths", "/processes/load_deaths")
-    }
     assert len(pages) > 40
     assert [link for link, answer in pages.items() if "SYN-" in answer.text] == []
-    assert [link for link, answer in crawl(client).items() if answer.status_code != 200] == []
     assert demo.project.history(last=1) == last
 
 
@@ -89,11 +93,12 @@ def test_markup_stays_text_on_every_page(demo, console):
     demo.write("deliveries/deaths_2015-Q4.csv", f"record,date,region,sex,age,person\n1,{MARKUP},02,M,1,1\n")
     demo.project.update()
     demo.project.run("archive_balance", "2015-Q1", comment=MARKUP)
-    pages = crawl(console(demo).client())
+    quoting = "/datasets/births/rows", "/datasets/births/diff", "/processes/load_deaths", "/journal"
+    pages = crawl(console(demo).client(), *quoting, "/processes/accept_balance")
     assert [link for link, answer in pages.items() if answer.status_code != 200] == []
     pages = {link: answer.text for link, answer in pages.items() if "html" in answer.headers["content-type"]}
     assert [link for link, text in pages.items() if lxml.html.fromstring(text).xpath("//*[@onerror]")] == []
-    for link in ("/datasets/births/rows?period=2015-Q4", "/processes/load_deaths?period=2015-Q4", "/journal"):
+    for link in quoting:
         assert MARKUP in lxml.html.fromstring(pages[link]).get_element_by_id("page").text_content()
     # The content security policy would refuse these.
     assert [
