@@ -62,9 +62,19 @@ def no_child_left() -> Iterator[set[psutil.Process]]:
     try:
         yield known
     finally:
-        left = list(known.union(psutil.Process().children(recursive=True)))
+        left = list(known.union(psutil.Process().children(recursive=True)) - _own_tracker())
         for stop in (psutil.Process.terminate, psutil.Process.kill):
             for process in left:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     stop(process)
             _, left = psutil.wait_procs(left, timeout=_GRACE_SECONDS)
+
+
+def _own_tracker() -> set[psutil.Process]:
+    """Python's resource tracker ends with this process. Killed, it is started again and prints tracebacks."""
+    found = set()
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            if "multiprocessing.resource_tracker" in " ".join(child.cmdline()):
+                found.add(child)
+    return found

@@ -53,7 +53,10 @@ class Server:
         self.process.wait(90)
         self._reader.join()
         self.process.stdout.close()
-        self.process.stderr.close()
+        if not self.process.stderr.closed:
+            with self.process.stderr as errors:
+                self.output += errors.read()
+        psutil.wait_procs(children, timeout=2)  # Python's resource tracker ends just after its parent.
         return [child for child in children if child.is_running() and child.status() != psutil.STATUS_ZOMBIE]
 
 

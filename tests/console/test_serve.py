@@ -128,6 +128,7 @@ def test_stopping_in_mid_run_leaves_no_process_and_a_restart_takes_the_work_up(f
     server = serve(folder)
     wait_until((folder.root / "begun").exists, 120)
     assert (server.stop(), server.process.returncode) == ([], 0)
+    assert "Traceback" not in server.output
     (folder.root / "begun").unlink()
     serve(folder)
     wait_until((folder.root / "begun").exists, 120)
