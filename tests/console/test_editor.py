@@ -1,7 +1,8 @@
 import lxml.html
 import pytest
 
-from mspp_dagster.console.pages.editor.forms import DATASET, PROCESS
+from mspp_dagster.console.pages.editor.forms import DATASET, FORMS, PROCESS
+from mspp_dagster.model.rewriting import parsed, rewritten
 from tests.console.clients import MARKUP
 from tests.site import REPOSITORY
 
@@ -121,6 +122,18 @@ def test_a_form_that_is_left_alone_changes_nothing_and_markup_stays_text(served)
 )
 def test_only_touched_fields_count_whatever_the_entry_is_like(form, entry, typed, wanted):
     assert repr(form.applied(form.states(entry) | typed, entry, entry)) == repr(wanted)
+
+
+def test_every_entry_of_the_demo_and_the_examples_passes_through_its_forms_untouched():
+    seen = 0
+    for path in [*REPOSITORY.glob("examples/**/*.yaml"), *REPOSITORY.glob("mspp_dagster/templates/*/*.yaml")]:
+        text = path.read_text(encoding="utf-8")
+        for form in FORMS.values():
+            for name, entry in parsed(text).get(form.section, {}).items():
+                again = form.applied(form.states(entry), entry, entry)
+                assert rewritten(text, (form.section, name), again) == text, (path, name)
+                seen += 1
+    assert seen > 40
 
 
 def test_only_what_was_shown_is_saved_and_a_change_made_meanwhile_is_kept(folder, served):

@@ -77,7 +77,7 @@ class Form:
                 except UnfitError:
                     raise UsageError(f"{field.label}: this does not go with the rest of the entry.") from None
         periods = entry.get("periods")
-        if isinstance(periods, dict) and str(periods.get("frequency")).lower() == _NO_PERIODS:
+        if isinstance(periods, dict) and str(periods.get("frequency", "")).lower() == _NO_PERIODS:
             if len(periods) > 1:
                 raise UsageError("With no periods, there is no first or last one. Empty those fields.")
             entry["periods"] = periods["frequency"]
