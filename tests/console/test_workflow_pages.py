@@ -138,7 +138,10 @@ def test_a_real_log_is_cut_down_to_what_can_be_read(folder, console):
     )
     client = console(folder).client()
     mapped = read(client, "/workflows/map?workflow=permits")
-    assert len(mapped.xpath("//svg/a")) == 24 < len(report.tasks)
+    common = {one.task for one in report.tasks if one.completed > 1000}
+    assert set(mapped.xpath("//svg/a/title/text()")) == common
+    around = read(client, "/workflows/map?workflow=permits&search=t15")
+    assert [one[:3] for one in around.xpath("//svg/a/title/text()")].count("T14") == 1
     assert f"of {len(report.edges)} transitions" in words(mapped)
     last = read(client, "/workflows/drill?workflow=permits&by=instance&page=48")
     assert len(rows(last, "")) == 1 + report.instances - 47 * 30

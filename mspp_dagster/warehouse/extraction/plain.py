@@ -25,7 +25,8 @@ from mspp_dagster.storage.readers.stored_values import STORED_MARK
 
 _BLOCK = 1 << 23
 _CACHED = 1 << 18
-_SHAPES = 64
+_SHAPES, _FIELDS = 16, 32
+"""With more of either, patterns are slower than parsing JSON in Python."""
 _VALUE = r'("(?:[^"\\\x00-\x1f]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?|true|false|null)'
 
 
@@ -148,7 +149,7 @@ def _json_table(file: BinaryIO, delivery: Delivery) -> pl.DataFrame:
             names: list[str] = []
             example = json.loads(lines["line"][0], object_pairs_hook=tuple)
             pattern = f"^ *{_pattern(example, '', names, 1)} *$"
-            _require(len(shaped) < _SHAPES and 0 < len(set(names)) == len(names))
+            _require(len(shaped) < _SHAPES and 0 < len(set(names)) == len(names) <= _FIELDS)
             values = lines["line"].str.extract_groups(pattern).struct.unnest()
             fits = values.to_series().is_not_null()
             _require(fits[0])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.process_map import ProcessMap, executions, process_map
+from mspp_dagster.console.pages.workflows.process_map import Detail, ProcessMap, executions, process_map
 from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice, counted
 from mspp_dagster.console.routes import Right, Routes
@@ -17,8 +17,7 @@ from mspp_dagster.warehouse.report import Edge, Task
 
 routes = Routes()
 
-_DETAIL = {"less": (24, 0), "more": (36, 60), "most": (60, 120)}
-"""The most tasks to draw, and the most transitions beside each task's commonest."""
+_DETAIL = {"less": Detail(24, 0.05, 10), "more": Detail(36, 0, 50), "most": Detail(60, 0, 120)}
 
 
 @routes.get("/workflows", Right.VIEW)
@@ -46,7 +45,7 @@ def map_of(
         names = {one.task for one in tasks}
         edges = [one for one in report.edges if one.source in names or one.target in names]
         edges.sort(key=lambda one: -one.count)
-        return tasks, edges, process_map(report, names if search else set(), *_DETAIL[detail])
+        return tasks, edges, process_map(report, names if search else set(), _DETAIL[detail])
 
     tasks, edges, drawn = watched.kept(("map", wanted, detail), narrow)
     return watched.page(

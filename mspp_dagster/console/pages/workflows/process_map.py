@@ -12,7 +12,16 @@ from mspp_dagster.console.graphs import Layout, lay_out
 from mspp_dagster.warehouse.report import Edge, Report, Task
 
 _LETTERS = 30
+_FEW = 12
 _WIDEST = 1320
+
+
+class Detail(NamedTuple):
+    tasks: int
+    rarest: float
+    """The least share of the commonest task's executions that a task needs, if there are many."""
+    transitions: int
+    """Beside the commonest into and out of each task."""
 
 
 class Node(NamedTuple):
@@ -41,7 +50,7 @@ def _width(text: str) -> float:
     return sum(7.9 if letter.islower() or letter == " " else 10.2 for letter in text)
 
 
-def _chosen(report: Report, wanted: Set[str], most: int) -> list[Task]:
+def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
     """From the commonest task or the `wanted` ones, along the commonest transitions, so that they hang together."""
     tasks = {one.task: one for one in sorted(report.tasks, key=executions, reverse=True)}
     neighbours = defaultdict[str, list[tuple[float, str]]](list)
@@ -52,16 +61,19 @@ def _chosen(report: Report, wanted: Set[str], most: int) -> list[Task]:
     # A wanted task comes before any neighbour, and an unconnected one after all of them.
     coming: list[tuple[float, str]] = [(rank - 2**52 * bool(wanted), name) for rank, name in ranked]
     chosen: dict[str, Task] = {}
-    while coming and len(chosen) < most:
+    while coming and len(chosen) < detail.tasks:
         if (name := heapq.heappop(coming)[1]) not in chosen:
             chosen[name] = tasks[name]
             for one in neighbours[name] if not wanted or name in wanted else ():
                 heapq.heappush(coming, one)
-    return sorted(chosen.values(), key=executions, reverse=True)
+    found = sorted(chosen.values(), key=executions, reverse=True)
+    if wanted or len(found) <= _FEW:
+        return found
+    return [one for one in found if executions(one) >= detail.rarest * executions(found[0])]
 
 
-def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges: int) -> ProcessMap:
-    tasks = _chosen(report, wanted, most_tasks)
+def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
+    tasks = _chosen(report, wanted, detail)
     longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1
     nodes = {
         one.task: Node(
@@ -79,7 +91,7 @@ def process_map(report: Report, wanted: Set[str], most_tasks: int, further_edges
     onward = [one for one in reversed(among) if one.source != one.target]
     # The commonest way into each task, and out of it, so that none stands alone.
     kept = {*{one.source: one for one in onward}.values(), *{one.target: one for one in onward}.values()}
-    kept.update(among[: max(further_edges, min(len(nodes), 10) + 2)])
+    kept.update(among[: detail.transitions])
     edges = [one for one in among if one in kept]
     sizes = {
         name: (max(130, 24 + max(map(_width, one.lines))), 34 + 17 * len(one.lines))
