@@ -41,7 +41,9 @@ def map_of(
     report = watched.report
 
     def narrow() -> tuple[list[Task], list[Edge], ProcessMap]:
-        tasks = sorted((one for one in report.tasks if wanted in one.task.casefold()), key=executions, reverse=True)
+        tasks = sorted(
+            (one for one in report.tasks if wanted in one.task.casefold()), key=executions, reverse=True
+        )
         names = {one.task for one in tasks}
         edges = [one for one in report.edges if one.source in names or one.target in names]
         edges.sort(key=lambda one: -one.count)
