@@ -51,7 +51,7 @@ def _width(text: str) -> float:
 
 
 def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
-    """From the commonest task or the `wanted` ones, along the commonest transitions, so that they hang together."""
+    """From the commonest task, or the `wanted` ones, along the commonest transitions."""
     tasks = {one.task: one for one in sorted(report.tasks, key=executions, reverse=True)}
     neighbours = defaultdict[str, list[tuple[float, str]]](list)
     for edge in report.edges:
