@@ -68,6 +68,7 @@ def launcher_settings(model: Model) -> dict[str, Any]:
         "worker_enable_remote_control": False,
         # Each run loads the model and the project's code as they are then.
         "worker_max_tasks_per_child": 1,
+        "worker_proc_alive_timeout": 60,
     }
     return {
         "module": __name__,

@@ -82,7 +82,7 @@ def _celery_worker(instance: dg.DagsterInstance, runs: int, on_ready: Callable[[
 
     launcher = instance.run_launcher
     assert isinstance(launcher, Launcher)
-    create_execute_job_task(launcher.celery, base=WatchedRun)
+    create_execute_job_task(launcher.celery, base=WatchedRun)  # type: ignore[arg-type]
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     return launcher.celery.Worker(
         hostname=f"mspp-{secrets.token_hex(3)}@{socket.gethostname()}",

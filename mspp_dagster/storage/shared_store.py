@@ -14,7 +14,7 @@ from mspp_dagster.storage.bucket import Bucket
 from mspp_dagster.storage.cache import Cache
 from mspp_dagster.storage.mutex import advisory_lock
 from mspp_dagster.storage.store import DATA, PAIRED, Content, Store, checksum, lasting_name, stamp_of
-from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile, sync_folder
+from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile, make_final, sync_folder
 
 
 class SharedFolder(FolderVault):
@@ -140,6 +140,7 @@ class SharedStore(Store):
             if not self._vault.get(lasting_name(name), partial) or checksum(partial) != digest:
                 self._cache.drop(path)
                 return False
+            make_final(partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage.store import Store
+from tests.site import REPOSITORY
 
 DATABASE = "postgresql://mspp:hidden@127.0.0.1:1/mspp"
 BROKER = "redis://:hidden@127.0.0.1:1/0"
@@ -62,3 +65,11 @@ def test_a_worker_says_why_it_cannot_start(folder, postgres, tmp_path):
         False,
         False,
     )
+
+
+def test_nothing_takes_the_local_folder_for_the_store():
+    """On one machine the slip would go unnoticed."""
+    slip = re.compile(r"\bStore\([\w.]+\)(?!\.folder)|\bRepository\(Store\(")
+    package = REPOSITORY / "mspp_dagster"
+    found = {path.name for path in package.rglob("*.py") if slip.search(path.read_text(encoding="utf-8"))}
+    assert found <= {"store.py", "shared_store.py", "last_good.py", "server.py"}
