@@ -19,6 +19,7 @@ from mspp_dagster.console.app import gated, open_desk
 from mspp_dagster.console.process import output_to, trim
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.last_good import working_model
+from mspp_dagster.storage.background import meanwhile
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
 
@@ -84,9 +85,9 @@ async def _no_dagster(scope: Scope, receive: Receive, send: Send) -> None:
 
 @contextlib.contextmanager
 def _repeating(chores: Sequence[Callable[[], None]], server: uvicorn.Server, log: Path) -> Iterator[None]:
-    done, failures = threading.Event(), list[Exception]()
+    failures = list[Exception]()
 
-    def repeat() -> None:
+    def repeat(done: threading.Event) -> None:
         try:
             while not done.wait(_WATCH_SECONDS):
                 for chore in chores:
@@ -96,13 +97,8 @@ def _repeating(chores: Sequence[Callable[[], None]], server: uvicorn.Server, log
             failures.append(error)
             server.should_exit = True
 
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
+    with meanwhile(repeat):
         yield
-    finally:
-        done.set()
-        thread.join()
     if failures:
         raise MsppError(f"The server stopped: {failures[0]}. See {log}.")
 

@@ -21,6 +21,7 @@ from mspp_dagster.console.instance import open_instance
 from mspp_dagster.console.process import output_to, trim
 from mspp_dagster.errors import UsageError
 from mspp_dagster.last_good import working_model
+from mspp_dagster.storage.background import meanwhile
 from mspp_dagster.storage.store import PROJECT_VARIABLE, STATE_VARIABLE, Store
 from mspp_dagster.work.holders import LEASE
 
@@ -122,10 +123,10 @@ def _carry_out(run_id: str, execute: Callable[[], object]) -> None:
 
 @contextmanager
 def _showing_life(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
-    done, cancelled = threading.Event(), threading.Event()
+    cancelled = threading.Event()
     launcher: Any = instance.run_launcher
 
-    def repeat() -> None:
+    def repeat(done: threading.Event) -> None:
         while not done.is_set():
             try:
                 launcher.show_life(run_id)
@@ -138,10 +139,5 @@ def _showing_life(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
             done.wait(LEASE.total_seconds() / 12)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
+    with meanwhile(repeat):
         yield
-    finally:
-        done.set()
-        thread.join()

@@ -9,6 +9,7 @@ from blake3 import blake3
 from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.errors import StorageError
+from mspp_dagster.storage.background import meanwhile
 from mspp_dagster.storage.repository import postgres_url
 
 SILENCE_SECONDS = 60
@@ -22,7 +23,6 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
         postgres_url(setting), poolclass=sa.NullPool, connect_args={"connect_timeout": 15}
     )
     key = int.from_bytes(blake3(name.encode()).digest(8), signed=True)
-    done = threading.Event()
 
     with _explained(name):
         connection = engine.connect()
@@ -34,13 +34,8 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
                 )
                 take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
                 is_held = connection.scalar(sa.select(take(key))) is not False
-            thread = threading.Thread(target=_keep_alive, args=(connection, done), daemon=True)
-            thread.start()
-            try:
+            with meanwhile(lambda done: _keep_alive(connection, done)):
                 yield is_held
-            finally:
-                done.set()
-                thread.join()
         finally:
             with suppress(DBAPIError):
                 connection.rollback()

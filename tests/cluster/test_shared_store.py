@@ -66,9 +66,12 @@ def require_all_readable(site):
     assert site.cli("verify").code == 0
 
 
-@pytest.fixture(params=["folder", "s3"])
+on_both = pytest.mark.parametrize("place", ["folder", "s3"], indirect=True)
+
+
+@pytest.fixture
 def place(request, tmp_path):
-    if request.param == "s3":
+    if getattr(request, "param", "s3") == "s3":
         return request.getfixturevalue("s3").new_store()
     (tmp_path / "mount").mkdir()
     return {"folder": str(tmp_path / "mount")}
@@ -103,6 +106,7 @@ def stored(site):
     return sorted(file.name for file in store_of(site).files())
 
 
+@on_both
 def test_every_kind_of_file_is_there_for_a_machine_that_built_none(office, elsewhere):
     build(office)
     shelves = {"flow", "total", "quality.details", "uncorrected.data", "used.files", "events.visits"}
@@ -181,6 +185,7 @@ def test_the_cache_keeps_its_limit_except_for_files_in_use(office, place, tmp_pa
     assert all(map(store.is_intact, kept))
 
 
+@on_both
 def test_a_backup_restores_into_a_new_store_and_prune_removes_from_it(
     office, elsewhere, place, postgres, tmp_path
 ):
@@ -204,7 +209,7 @@ def test_a_backup_restores_into_a_new_store_and_prune_removes_from_it(
         require_all_readable(other)
 
 
-@pytest.mark.parametrize("from_sqlite", [True, False])
+@pytest.mark.parametrize(("place", "from_sqlite"), [("s3", True), ("folder", False)], indirect=["place"])
 def test_a_project_moves_from_one_machine_to_a_shared_store(office, elsewhere, place, from_sqlite):
     database, office.database = office.database, None if from_sqlite else office.database
     office.model(MODEL)

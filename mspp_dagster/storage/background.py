@@ -1,0 +1,18 @@
+"""A thread that lasts as long as a block."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def meanwhile(action: Callable[[threading.Event], None]) -> Iterator[None]:
+    """The action's event is set when the block ends, which then waits for it."""
+    done = threading.Event()
+    thread = threading.Thread(target=action, args=(done,), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
