@@ -8,6 +8,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.engines import PROCESSES, runs_on_spark
 from mspp_dagster.model.templates import query_problem
 from mspp_dagster.storage.spark.rehearsal import UNTYPED, Rehearsal
+from mspp_dagster.storage.spark.values import UntranslatableError
 
 
 def query_refusals(
@@ -24,6 +25,14 @@ def query_refusals(
             yield process.place.problem(f"process {process.name} {UNTYPED}"), False
             continue
         if refusal:
-            encoded, position = sql.encode(), refusal.position or 0
-            line = 1 + encoded.count(b"\n", 0, position if position < len(encoded) else 0)
+            line = _line_of(refusal, sql)
             yield query_problem(process.queries[target], line, f"process {process.name}: {refusal}"), True
+
+
+def _line_of(refusal: UntranslatableError, sql: str) -> int:
+    """A plan gives no place for an aggregate or a clause, so those are looked for in the text."""
+    text = sql.encode().lower()
+    named = refusal.what.partition(", on ")[0].encode().lower()
+    places = (refusal.position, text.find(named), text.find(b"".join(named.partition(b"(")[:2])))
+    position = next((one for one in places if one is not None and 0 <= one < len(text)), 0)
+    return 1 + text.count(b"\n", 0, position)

@@ -202,7 +202,7 @@ EXPRESSIONS = {
 QUERIES = [
     """SELECT g, k, grouping(g, k), count(*), count(i), sum(big), sum(d), sum(b), sum(i) / count(i),
        sum(wide) / count(wide), min(s),
-       max(wild), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(big * 0),
+       max(x + 1), median(i), count_if(b), bool_and(b), sum(i) FILTER (b), any_value(big * 0),
        sum(x::DECIMAL(38,9)) FROM t GROUP BY ROLLUP (g, k)""",
     """SELECT count(*), sum(i), max(i), count_if(b), 0 FROM t WHERE id < 0 GROUP BY ROLLUP (g)
        UNION ALL SELECT count(DISTINCT x), sum(DISTINCT k), min(DISTINCT i), count(DISTINCT wild), 1 FROM

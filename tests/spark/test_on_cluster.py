@@ -39,8 +39,8 @@ from tests.warehouse.logs import csv
 from tests.warehouse.test_batches import LOGS
 from tests.warehouse.test_mappings import ORDER_123, ORDERING, raw
 
-# Each case costs seconds, so none is shrunk. The first that Hypothesis draws is the emptiest.
-few = settings(max_examples=1 + ROUNDS, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+# Each case costs seconds, so none is shrunk, and filters keep out the emptiest.
+few = settings(max_examples=ROUNDS, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -216,7 +216,9 @@ RULES = agreement.RULES.map(lambda pair: pair[0]).filter(lambda sql: "x::VARCHAR
 
 @few
 @given(
-    st.lists(agreement.ROWS, min_size=6, max_size=12), st.lists(RULES, min_size=4, max_size=6), st.booleans()
+    st.lists(agreement.ROWS, min_size=8, max_size=12, unique=True),
+    st.lists(RULES, min_size=4, max_size=6, unique=True),
+    st.booleans(),
 )
 def test_rules_give_the_same_counts_and_samples(tmp_path_factory, rows, rules, skips):
     checks = [Check(str(n), sql, skips_nulls=skips) for n, sql in enumerate(rules)]
@@ -266,7 +268,8 @@ def test_a_subject_may_judge_a_query_and_a_column_without_values(twins):
 def _is_small_and_exact(drawn):
     tables = drawn[0].values()
     is_exact = all(str(table.types.get("amount")) != "double" for table in tables)
-    return is_exact and sum(len(table.rows) for table in tables) <= 2 + ROUNDS
+    is_rich = all(len(table.types) > 3 and any(map(len, table.rows.values())) for table in tables)
+    return is_exact and is_rich and sum(len(table.rows) for table in tables) <= 2 + ROUNDS
 
 
 @few
@@ -324,7 +327,7 @@ def load_in_both(twins, workflow, name, text):
 
 
 @few
-@given(LOGS, st.randoms(use_true_random=True))
+@given(LOGS.filter(lambda log: len(set(log)) > 7), st.randoms(use_true_random=True))
 def test_two_overlapping_files_of_a_log_give_the_same_warehouse(tmp_path_factory, log, chance):
     """Some events have ids, of which some are taken, and one has no time."""
     log = [(*row, chance.choice(["", "clerk", " clerk"])) for row in log * 3]

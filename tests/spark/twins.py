@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import duckdb
 
@@ -55,7 +56,7 @@ def quality(site):
     """The values, and every stored file of counts, violations and records."""
     details = (site.root / ".mspp" / "data" / "quality.details").glob("*.parquet")
     values = [
-        (one.subject, one.period, one.dimension, one.context, one.value, one.state)
+        (one.subject, one.period, one.dimension, one.context, one.value, one.assessment)
         for one in site.project.dq.report()
     ]
     return values, sorted({repr(content(path, is_ordered=True)) for path in details})
@@ -79,5 +80,5 @@ def warehouse(site, workflow):
             for name in (*tables, "event_attribute", "instance_attribute")
         },
         "report": figures(events.report(workflow)),
-        "rejects": list(events.rejects(workflow)),
+        "rejects": [{**one, "file": Path(one["file"]).name} for one in events.rejects(workflow)],
     }

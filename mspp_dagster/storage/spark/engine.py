@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -202,26 +203,23 @@ def _rows_in(path: Path) -> int:
 
 
 def _read(session: "SparkSession", files: Files, before: int | None) -> "DataFrame":
-    fields = {
-        f"f{number}": ("`" + field.replace("`", "``") + "`", spark_type(form))
-        for number, (field, (_, form)) in enumerate(zip(files.fields, files.columns, strict=True))
-        if has_spark_type(form)
-    }
-    reader = session.read.schema(", ".join(map(" ".join, fields.values())) or "nothing INT")
-    listed = [f"{field} AS {name}" for name, (field, _) in fields.items()] or ["1"]
+    schema, listed = [], []
+    for number, (field, (_, form)) in enumerate(zip(files.fields, files.columns, strict=True)):
+        quoted = "`" + field.replace("`", "``") + "`"
+        if form == "UINTEGER" and not files.is_result:  # Spark lacks the warehouse's encoding for this type.
+            schema.append(f"{quoted} INT")
+            listed.append(f"{quoted} & {2**32 - 1}L AS f{number}")
+        elif has_spark_type(form):
+            schema.append(f"{quoted} {spark_type(form)}")
+            listed.append(f"{quoted} AS f{number}")
+    reader = session.read.schema(", ".join(schema) or "nothing INT")
     patterns = ["file:" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", str(path.absolute())) for path in files.paths]
     if before is None:
-        return reader.parquet(*patterns).selectExpr(*listed)
-    parts = []
+        return reader.parquet(*patterns).selectExpr(*listed or ["1"])
+    parts, place = [], f"place_{secrets.token_hex(4)}"
     for pattern, rows in zip(patterns, files.rows or [0], strict=True):
         part = reader.parquet(pattern)
-        parts.append(
-            part.select(
-                part.metadataColumn("_metadata")["row_index"].alias(name := f"n{secrets.token_hex(4)}"), "*"
-            ).selectExpr(*listed, f"{name} + {before}L AS number")
-        )
+        part = part.select("*", part.metadataColumn("_metadata")["row_index"].alias(place))
+        parts.append(part.selectExpr(*listed, f"{place} + {before}L AS number"))
         before += rows
-    whole = parts[0]
-    for part in parts[1:]:
-        whole = whole.unionAll(part)
-    return whole
+    return reduce(lambda one, other: one.unionAll(other), parts)

@@ -79,7 +79,8 @@ class Rehearsal:
         ]
         while pending:
             node = pending.pop()
-            if isinstance(node, dict) and (name := str(node.get("function_name")).lower()) in self._unlisted:
+            name = str(node.get("function_name")).lower() if isinstance(node, dict) else ""
+            if name in self._unlisted and (name not in OF_CONSTANTS or '"COLUMN_REF"' in json.dumps(node)):
                 return UntranslatableError(advice_on(name), f"{name}()", node.get("query_location"))
             pending += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
         return None
@@ -92,7 +93,7 @@ class Rehearsal:
             "= 'macro')"
         )
         names = {name for (name,) in self.engine.connection.execute(query).fetchall()}
-        return names - {*FUNCTIONS, *OF_CONSTANTS, *AGGREGATES, *WINDOWS, *_REWRITTEN}
+        return names - {*FUNCTIONS, *AGGREGATES, *WINDOWS, *_REWRITTEN}
 
     def _file(self, dataset: str) -> Path:
         """With the declared columns, and those that its query gives or else its latest version has."""
