@@ -29,7 +29,7 @@ def test_every_key_of_the_model_says_what_it_means():
     bare = [
         f"{form['title']}.{key}"
         for form in [schema, *schema["$defs"].values()]
-        for key, value in form["properties"].items()
+        for key, value in form.get("properties", {}).items()
         if not value.get("description")
     ]
     assert bare == []

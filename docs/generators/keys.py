@@ -14,7 +14,7 @@ _SCALARS = {"string": "text", "integer": "integer", "number": "number", "boolean
 
 
 def model_reference() -> str:
-    schema = json_schema()
+    schema = _with_choices_in_place(json_schema())
     paths: dict[str, str] = {}
     _name_forms(schema, "", schema["$defs"], paths)
     forms = {_TOP: schema} | {path: schema["$defs"][name] for name, path in paths.items()}
@@ -27,6 +27,18 @@ def model_reference() -> str:
         "`command` or `widths`.",
         *(part for path, form in forms.items() for part in _section(path, form, paths)),
     )
+
+
+def _with_choices_in_place(schema: Form) -> Form:
+    """An enumeration is defined apart like a mapping, but needs no section."""
+    choices = {f"#/$defs/{name}": form for name, form in schema["$defs"].items() if "enum" in form}
+
+    def in_place(form: Form) -> Form:
+        named = form.get("$ref")
+        return {**choices[named], **form, "$ref": None} if named in choices else form
+
+    placed: Form = json.loads(json.dumps(schema), object_hook=in_place)
+    return placed
 
 
 def _name_forms(form: Form, path: str, forms: dict[str, Form], paths: dict[str, str]) -> None:
@@ -46,7 +58,7 @@ def _name_forms(form: Form, path: str, forms: dict[str, Form], paths: dict[str, 
 
 def _references(value: Any, steps: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
-        if "$ref" in value:
+        if value.get("$ref"):
             yield value["$ref"].rpartition("/")[2], steps
         for inner in [*value.get("anyOf", ()), value.get("items")]:
             yield from _references(inner, steps)
@@ -69,7 +81,7 @@ def _section(path: str, form: Form, paths: dict[str, str]) -> list[str]:
 
 
 def _takes(value: Form, paths: dict[str, str]) -> str:
-    if "$ref" in value:
+    if value.get("$ref"):
         path = paths[value["$ref"].rpartition("/")[2]]
         return f"[keys](#{path.replace('.', '').lower()})"
     if "anyOf" in value:
