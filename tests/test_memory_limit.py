@@ -16,7 +16,7 @@ MEASURED = """
 import sys
 from mspp_dagster.cli.main import run
 code = run(sys.argv[1:])
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")), file=sys.stderr)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr)
 sys.exit(code)
 """
 
@@ -85,7 +85,6 @@ def test_commands_keep_the_limit_on_more_data_than_that_and_give_the_right_resul
             check=False,
         )
         assert done.returncode == 0, done.stderr
-        print(arguments[0], done.stderr.split()[-1])
         assert 1024 * int(done.stderr.split()[-1]) < LIMIT, arguments[0]
         return done.stdout
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text, text_rows
+from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text, constant, text_rows
 from mspp_dagster.control.corrections.records import Conflict, Correction, record_name
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.tables import Shape
@@ -12,6 +12,8 @@ from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.work.items import FindingsError, command
 
 _LISTED = 3
+_FEW = 50
+"""So many records are looked for row by row. More take a join, after which all must be sorted back."""
 
 
 def apply(engine: Engine, source: Path, shape: Shape, corrections: Sequence[Correction], path: Path) -> None:
@@ -93,7 +95,7 @@ def _refusal(corrections: Sequence[Correction], conflicts: dict[int, Conflict]) 
 
 
 def _corrected(data: KeyedData, by_column: dict[str, list[Correction]]) -> str:
-    """One join for all columns. A record's list has, for each of them, whether it is set, and to what."""
+    """One pass for all columns. A record's list has, for each of them, whether it is set, and to what."""
     size = len(data.key)
     records: dict[tuple[str, ...], list[str | None]] = {}
     values = []
@@ -108,7 +110,16 @@ def _corrected(data: KeyedData, by_column: dict[str, list[Correction]]) -> str:
             f"{identifier(column)}"
         )
     numbered = data.engine.select(Table([("", data.path)], 0), numbered_as="_mspp_row")
+    listed = list(records.values())
+    join = f"JOIN ({text_rows(listed)}) ON {data.is_record(GIVEN)}"
+    replaced = f"REPLACE ({', '.join(values)})"
+    if len(listed) > _FEW:
+        joined = f"FROM ({numbered}) data LEFT {join}"
+        return f"SELECT data.* EXCLUDE (_mspp_row) {replaced} {joined} ORDER BY _mspp_row"
+    found = data.engine.connection.execute(f"SELECT _mspp_row, _mspp_place FROM ({numbered}) data {join}")
+    rows = {row: listed[place - 1] for row, place in found.fetchall()}
+    given = f"{constant(list(rows.values()), [['VARCHAR']])}[list_position({list(rows)}, _mspp_row)]"
     return (
-        f"SELECT data.* EXCLUDE (_mspp_row) REPLACE ({', '.join(values)}) FROM ({numbered}) data "
-        f"LEFT JOIN ({text_rows(records.values())}) ON {data.is_record(GIVEN)} ORDER BY _mspp_row"
+        f"SELECT data.* EXCLUDE (_mspp_row, {GIVEN}) {replaced} "
+        f"FROM (SELECT *, {given} AS {GIVEN} FROM ({numbered})) data"
     )

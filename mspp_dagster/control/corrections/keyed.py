@@ -57,8 +57,13 @@ class KeyedData:
 GIVEN = "_mspp_given"
 
 
+def constant(values: Sequence[object], form: Sequence[object]) -> str:
+    """A list, which the engine parses far faster as JSON. `form` is its type, like ["BIGINT"]."""
+    return f"from_json({literal(json.dumps(values))}, {literal(json.dumps(form))})"
+
+
 def text_rows(rows: Iterable[Sequence[str | None]]) -> str:
-    listed = f"""from_json({literal(json.dumps(list(rows)))}, '[["VARCHAR"]]')"""
+    listed = constant(list(rows), [["VARCHAR"]])
     return (
         f"SELECT unnest(rows) AS {GIVEN}, generate_subscripts(rows, "
         f"1) AS _mspp_place FROM (SELECT {listed} AS rows)"
