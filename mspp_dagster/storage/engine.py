@@ -209,9 +209,7 @@ class Engine:
             found = dict(zip(relation.columns, map(str, relation.types), strict=True))
             shape = with_instants(shape, found, source, self.value)
         columns = conforming_columns(relation.columns, relation.types, shape, wide_integer) or ["*"]
-        options = "FORMAT parquet, USE_TMP_FILE false"
-        if room is not None:
-            options += f", ROW_GROUP_SIZE {row_group_within(room, self._threads or 1, len(relation.columns))}"
+        options = f"{self.as_parquet(sql, room)}, USE_TMP_FILE false"
         try:
             rows = self.value(
                 f"COPY (SELECT {', '.join(columns)} FROM {source}) TO {literal(str(path))} ({options})"
@@ -223,6 +221,13 @@ class Engine:
             raise
         # A PIVOT runs as several statements, which report no count.
         return int(str(self.value(f"SELECT count(*) FROM {parquet_scan(path)}") if rows is None else rows))
+
+    def as_parquet(self, sql: str, room: int | None = None) -> str:
+        """The options of a COPY of this query, with row groups that fit in `room`, or else in its share."""
+        if (room := room or self.share) is None:
+            return "FORMAT parquet"
+        columns = len(self.connection.sql(sql).columns)
+        return f"FORMAT parquet, ROW_GROUP_SIZE {row_group_within(room, self._threads or 1, columns)}"
 
     def _check_key(self, key: Sequence[str], path: Path) -> None:
         names = ", ".join(map(identifier, key))

@@ -64,7 +64,8 @@ class Workspace:
     def write(self, select: str, path: Path) -> int:
         """Returns the number of rows."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        return int(self.rows(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet)")[0][0])
+        options = self.engine.as_parquet(select)
+        return int(self.rows(f"COPY ({select}) TO {literal(str(path))} ({options})")[0][0])
 
     def scratch_file(self, name: str) -> Path:
         """Its name is never used again, so no remembered footer can be taken for its own."""
