@@ -11,6 +11,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.errors import ModelError
+from mspp_dagster.storage.json_text import strict_json
 
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff
@@ -33,7 +34,7 @@ def spell(value: Any) -> Iterator[str]:
         yield from _joined("[]", ([row] for row in value.as_json()))
         return
     try:
-        yield json.dumps(value, default=_jsonable, ensure_ascii=False)
+        yield strict_json(json.dumps(value, default=_jsonable, ensure_ascii=False))
     except _HoldsRowsError:
         if isinstance(value, list | tuple):
             yield from _joined("[]", map(spell, value))

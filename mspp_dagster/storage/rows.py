@@ -11,6 +11,7 @@ import duckdb
 
 from mspp_dagster.errors import RunError
 from mspp_dagster.storage.engine import Engine, explained
+from mspp_dagster.storage.json_text import strict_json
 from mspp_dagster.storage.quoting import identifier
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ class Rows:
     def as_json(self) -> Iterator[str]:
         """One JSON object per row, with decimals and long integers as exact numbers."""
         fields = ", ".join(f"{identifier(name)} := {identifier(name)}" for name in self.columns)
-        return (text for (text,) in self._stream(f"SELECT to_json(struct_pack({fields})) FROM ({self.sql})"))
+        rows = self._stream(f"SELECT to_json(struct_pack({fields})) FROM ({self.sql})")
+        return (strict_json(text) for (text,) in rows)
 
     def to_pandas(self) -> "pd.DataFrame":
         from mspp_dagster.storage.frames import to_pandas

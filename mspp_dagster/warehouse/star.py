@@ -14,6 +14,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.quoting import file_literal, identifier, literal
 from mspp_dagster.storage.rows import Rows
+from mspp_dagster.warehouse.free_sql import require_only_reading
 from mspp_dagster.warehouse.mappings.logical import environment
 from mspp_dagster.warehouse.mappings.program import Program
 from mspp_dagster.warehouse.shelf import Shelf
@@ -144,6 +145,7 @@ class Star:
                 if [one.type for one in statements] != [duckdb.StatementType.SELECT]:
                     raise UsageError("Give one query, like SELECT * FROM fact_instance.")
                 rows = Rows(self.engine, f"{statements[0].query.rstrip().rstrip(';')}\n")
+                require_only_reading(self.engine, rows.sql)
                 _ = rows.columns
         except RunError as error:
             raise UsageError(str(error)) from None

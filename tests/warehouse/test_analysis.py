@@ -6,6 +6,7 @@ import pytest
 import time_machine
 
 from mspp_dagster import UsageError
+from mspp_dagster.documents import spell
 from tests.warehouse.logs import LOG, START, csv, rows
 
 MODEL = f"""
@@ -150,6 +151,23 @@ def test_single_instances(folder):
 def test_sql_is_one_query_on_the_warehouse(folder, events, query, monkeypatch):
     monkeypatch.chdir(folder.root)
     assert folder.cli("events", "sql", query).code == 2
+
+
+def test_sql_cannot_write_through_a_table_function(folder, events):
+    log = folder.root / ".mspp/data/log.csv"
+    call = f"enable_logging(storage = 'file', storage_path = $${log}$$)"
+    for query in (f"FROM {call}", f"SELECT (SELECT count(*) FROM {call})", f"FROM query($q$FROM {call}$q$)"):
+        assert "can only read" in folder.cli("events", "sql", query).err
+    assert not log.exists()
+    for query in ("DESCRIBE dim_task", "SHOW TABLES", "FROM unnest([1]) -- one", "SUMMARIZE dim_task"):
+        assert folder.cli("events", "sql", query).code == 0
+
+
+def test_what_is_no_number_is_text_in_json(folder, events):
+    query = "SELECT 'nan'::DOUBLE AS a, ['-inf'::FLOAT] AS b, 'a \" NaN' AS \"NaN\""
+    wanted = [{"a": "NaN", "b": ["-Infinity"], "NaN": 'a " NaN'}]
+    assert folder.cli("events", "sql", query, "--json").json == wanted
+    assert "".join(spell({"value": float("inf")})) == '{"value": "Infinity"}'
 
 
 def test_each_breach_is_told_once_even_if_the_instance_sends_nothing(folder, mail_server):
