@@ -28,6 +28,7 @@ from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.timeliness import Cause
 
 T = TypeVar("T")
 
@@ -128,10 +129,11 @@ class Live:
             or is_disturbed
             or (kept.plan.polls.were_asked and is_due)
             or not kept.is_as_seen()
+            or not kept.keeps_up()
         ):
             kept, self._state = self.session(model, actor, Observer()), None
             self._basis, self._opened = model, time.monotonic()
-        kept.ledger.catch_up()
+            kept.ledger.catch_up()
         # A holder can die, and a deadline pass, with nothing written.
         state = kept.board.revision, frozenset(kept.board.runs), time.time() // 60
         if state != self._state:
@@ -162,6 +164,15 @@ class _WarmSession(Session):
     def is_as_seen(self) -> bool:
         """Whether its deliveries are. Another project that it reads has to be asked again."""
         return not self._visited and self.plan.files_are_as_seen()
+
+    def keeps_up(self) -> bool:
+        """Reads the latest changes. False if a run saw another table or procedure than this session did."""
+        self.ledger.catch_up()
+        board = self.board
+        built, board.overtaken = board.overtaken, set()
+        return not self.plan.polls.were_asked or not any(
+            board.cause(one, self.writer(one)) in (Cause.RECIPE, Cause.DELIVERY) for one in built
+        )
 
 
 class WarmProject(Project):

@@ -1,6 +1,7 @@
 """What is kept between requests is never older than the question."""
 
 import os
+import sqlite3
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -91,3 +92,15 @@ def test_an_answer_is_kept_apart_for_other_roles(live):
         for role in "xy"
     ]
     assert answers == [{"x"}, {"y"}]
+
+
+def test_a_table_that_a_run_has_just_loaded_is_not_judged_by_an_older_look(folder):
+    with closing(sqlite3.connect(folder.root / "erp.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE sales AS SELECT 1 AS n")
+        model = "datasets: {sales: {connection: erp, table: sales}}"
+        folder.model(model, connections={"erp": "sqlite:///erp.db"}, poll="1h").update()
+        with closing(Live(folder.root)) as live:
+            assert statuses(live)[0].timeliness == "current"
+            database.execute("INSERT INTO sales VALUES (2)")
+            folder.project.update()
+            assert [(one.timeliness, one.rows) for one in statuses(live)] == [("current", 2)]
