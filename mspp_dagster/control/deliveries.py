@@ -18,6 +18,7 @@ from mspp_dagster.storage.vaults import sync_folder
 from mspp_dagster.work.holders import now
 
 _REPLACED = ".replaced"
+_DATA = re.compile(r"\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|dbf|xml|jsonl?|ndjson|parquet|pq|gz|zip|[0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,12 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
         raise UsageError(
             f"A file for {name} needs a plain name that fits {place.name}, and {sent_as} is none."
         )
-    # A pattern such as * may reach a file that is code.
-    if place.with_name(sent_as).as_posix() in model.files.names() or sent_as.lower().endswith(_CODE):
+    if place.with_name(sent_as).as_posix() in model.files.names():
         raise UsageError(f"{sent_as} would be part of the model, and cannot be delivered.")
+    # A pattern such as * may reach a script that a process runs, in any language.
+    if (not place.suffix or is_pattern(place.suffix)) and not _DATA.fullmatch(Path(sent_as).suffix.lower()):
+        raise UsageError(f"{sent_as} could be a program. End its name as a data file's, like .csv or .txt.")
     return Destination(place.with_name(sent_as).as_posix(), collections)
-
-
-_CODE = (".py", ".pyc", ".pth", ".so", ".sql", ".yaml", ".yml", ".r", ".sh")
 
 
 def put_in_place(source: Path, target: Path) -> None:

@@ -24,8 +24,10 @@ def own_work(
     repository: Repository, board: Board, actor: Actor, targets: Sequence[Collection]
 ) -> Iterator[Obstacle]:
     """Building a target counts, and so does supplying what went into it, up to data that is approved."""
+    if not actor.name:  # Asked for anyone.
+        return
     behind = _unapproved_behind(board, targets)
-    by_actor = sa.func.lower(journal.c.actor) == actor.name.lower()
+    by_actor = journal.c.actor.in_(_spellings(repository, actor.name))
     entries = sa.select(journal.c.dataset, journal.c.period, journal.c.event).where(
         by_actor, journal.c.event.in_(_DEEDS)
     )
@@ -46,6 +48,13 @@ def own_work(
         if one in deeds:
             yield Obstacle(f"{actor.name} {deeds[one]} {one}, so someone else must approve it")
             return
+
+
+def _spellings(repository: Repository, name: str) -> list[str]:
+    """A database's own lower() may know only ASCII."""
+    with repository.reading() as connection:
+        known = connection.scalars(sa.select(journal.c.actor).distinct())
+        return [one for one in known if one.lower() == name.lower()]
 
 
 def _unapproved_behind(board: Board, targets: Sequence[Collection]) -> list[Collection]:

@@ -33,6 +33,8 @@ class Delivery:
     """What that makes out of date."""
     trial: "Trial"
     """How the dataset's own figures and quality move."""
+    untried: str | None
+    """Why it could not be loaded even in a trial, so that nothing is known of what it changes."""
 
 
 class DeliveryVerbs(Verbs):
@@ -56,7 +58,8 @@ class DeliveryVerbs(Verbs):
         if not source.is_file():
             raise UsageError(f"There is no file {source}.")
         goal = destination(session.model, dataset, period, sent_as or source.name)
-        for loader in filter(None, map(session.plan.writer, goal.collections)):
+        loaders = list(filter(None, map(session.plan.writer, goal.collections)))
+        for loader in loaders:
             for obstacle in loader.lacking_role(session.actor):
                 raise RefusedError(f"{loader} loads this file, and {obstacle.reason}.")
         with TemporaryDirectory(prefix="delivery-", dir=session.store.folder) as folder:
@@ -69,16 +72,24 @@ class DeliveryVerbs(Verbs):
                 if one in goal.collections and writer is not None and writer.name == failure.process:
                     cause = failure.error.replace(f"{candidate.parent.resolve().as_posix()}/", "")
                     raise DataError(f"{cause} The file was not delivered.")
+            waits = {(one.process, one.period or ""): one.reason for one in trial.report.waiting}
+            reasons = [waits.get((loader.name, loader.period)) for loader in loaders]
+            untried = reasons[0] if reasons and all(reasons) else None
             moved = [Collection(one.dataset, one.period or "") for one in trial.moves]
             moved = [one for one in moved if one in goal.collections]
             heads = session.board.heads
             held_back = [one for one in moved if one in heads and heads[one].is_archival]
             changed = [one for one in moved if one not in held_back]
-            impact = whole_impact(session.plan, session.board, changed, session.following)
+            reached = goal.collections if untried else changed
+            impact = whole_impact(session.plan, session.board, reached, session.following)
             if not dry_run:
+                from filelock import FileLock
+
                 # Noted first: a file in place must never lack the name of whoever sent it.
                 with session.ledger.transaction() as changes:
-                    for one in moved or goal.collections[:1]:
+                    for one in moved or reached or goal.collections[:1]:
                         changes.note(None, DELIVERED, one, file=goal.file, checksum=checksum(candidate))
-                put_in_place(candidate, session.model.root / goal.file)
-        return Delivery(dataset, goal.file, changed, held_back, impact, trial)
+                # Of two uploads at once, the second must find the first, to keep it.
+                with FileLock(session.store.folder / "delivery.lock"):
+                    put_in_place(candidate, session.model.root / goal.file)
+        return Delivery(dataset, goal.file, changed, held_back, impact, trial, untried)

@@ -50,6 +50,11 @@ def test_whoever_had_a_hand_in_the_data_cannot_approve_it(site, acting):
     assert (refusal(acting("loader")), site.status("total").acceptance) == ("", "accepted")
 
 
+def test_a_name_has_no_letter_case_beyond_ascii_either(acting):
+    acting("Éditeur").update()
+    assert ["built total" in refusal(acting(name)) for name in ("Éditeur", "éditeur")] == [True, True]
+
+
 def test_work_that_someone_has_approved_since_does_not_count(site, acting):
     acting("corrector").correct("source", key={"k": "a"}, values={"n": "3"}, reason="A test")
     acting("builder").update()

@@ -44,7 +44,10 @@ def test_a_bad_file_replaces_nothing(folder, project):
     assert (folder.root / "in/one_2014-Q1.csv").read_text() == "n\n1\n"
 
 
-@pytest.mark.parametrize("name", ["../../mspp.yaml", "a/b.csv", ".hidden.csv", "code.py", "a\\b.csv", ""])
+@pytest.mark.parametrize(
+    "name",
+    ["../../mspp.yaml", "a/b.csv", ".hidden.csv", "code.py", "code.py.", "run.pl", "tool", "a\\b.csv", ""],
+)
 def test_a_senders_name_for_a_file_leads_nowhere_else(folder, project, name):
     with pytest.raises(UsageError):
         project.deliver("many", "2014-Q1", file=folder.write("x.csv", "n\n1\n"), sent_as=name or "\0.csv")
@@ -63,3 +66,16 @@ def test_a_file_of_many_periods_shows_each_one_that_it_changes(folder, project):
     assert found.changed == [("split", "2014-Q2")]
     with pytest.raises(DataError, match="has lost 2014-Q2"):
         project.deliver("split", "2014-Q1", file=folder.write("x.csv", "q,n\n2014-Q1,1\n"))
+
+
+def test_a_file_that_could_not_be_tried_is_not_said_to_change_nothing(folder):
+    project = folder.model("""
+        datasets: {a: {file: a.csv}, b: {file: b.csv}, total: {}}
+        processes:
+          collect: {kind: external, writes: [a, b]}
+          add_up: {reads: a, writes: total, sql: SELECT sum(n) AS n FROM a}
+    """)
+    first = project.deliver("a", file=folder.write("x.csv", "n\n1\n"))
+    assert first.untried == "b.csv has not arrived"
+    assert "total" in [one.dataset for one in first.impact]
+    assert project.deliver("b", file=folder.write("x.csv", "n\n1\n")).untried is None
