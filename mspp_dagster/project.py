@@ -14,7 +14,7 @@ from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.why import Explainer, Explanation
-from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.errors import ModelError, MsppError, UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
@@ -121,10 +121,16 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
 
     @property
     def users(self) -> "Accounts":
-        """The users of the console and the API."""
+        """The users of the console and the API. Locking one out must not wait for a broken model."""
         from mspp_dagster.access.accounts import Accounts
+        from mspp_dagster.last_good import last_good_model
 
-        model = self.model()
+        try:
+            model = self.model()
+        except ModelError:
+            if (working := last_good_model(self.root)) is None:
+                raise
+            model = working
         return Accounts(model, self._repository(model), self.actor)
 
     def model(self) -> Model:

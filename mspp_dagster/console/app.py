@@ -20,9 +20,9 @@ from mspp_dagster.console import api
 from mspp_dagster.console.gate import Gate, is_under
 from mspp_dagster.console.login import login_routes
 from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
-from mspp_dagster.console.routes import Declared
+from mspp_dagster.console.routes import Declared, Right
 from mspp_dagster.console.tasks import Tasks
-from mspp_dagster.console.visitors import ForbiddenError, Visitors
+from mspp_dagster.console.visitors import ForbiddenError, Visitor, Visitors
 from mspp_dagster.console.visits import Desk, Visiting
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
 from mspp_dagster.live import Live
@@ -109,7 +109,8 @@ def _wrong_argument(error: Mapping[str, Any]) -> str:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    status, text = status_of(error), str(error)
+    visitor: Visitor | None = request.state.visitor
+    status, text = status_of(error), visitor.text_of(error) if visitor else str(error)
     if isinstance(error, HTTPException):
         status, text = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
@@ -119,9 +120,10 @@ def _explain(request: Request, error: Exception) -> Response:
         text = "Something went wrong that should not have. The server's log has the details."
     text = text.encode(errors="replace").decode()
     if is_under(request.scope["path"], "/api"):
-        problems = error.problems if isinstance(error, ModelError) else []
+        may_edit = visitor is not None and Right.EDIT in visitor.rights
+        problems = error.problems if isinstance(error, ModelError) and may_edit else []
         return JSONResponse({"error": text, "errors": [vars(one) for one in problems]}, status)
-    if request.state.visitor is None:
+    if visitor is None:
         return PlainTextResponse(text, status)
     return Visiting(request).page(
         "error.html", status, code=status, text=text, in_model=isinstance(error, ModelError)

@@ -1,5 +1,6 @@
 """Pages from templates. Everything is escaped unless it is Markup."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -41,18 +42,20 @@ def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:
     """Whole numbers in full. Others to `digits` places, or more where they would look whole."""
     if value is None:
         return "–"  # noqa: RUF001
+    if not math.isfinite(value):
+        return "not a number" if math.isnan(value) else f"{'-' * (value < 0)}∞"
     if value == int(value):
         return f"{int(value):,}"
     for places in range(digits, 18):
         if "." in (text := f"{float(value):,.{places}f}".rstrip("0").rstrip(".")):
-            break
-    return text
+            return text
+    return f"{float(value):.{digits}g}" if abs(float(value)) < 1 else text
 
 
 def percent(share: float | Fraction | None) -> str:
     """Never 100% or 0% for what is not."""
-    if share is None:
-        return number(None)
+    if share is None or not math.isfinite(share):
+        return number(share)
     text = f"{float(share):.1%}"
     return {"100.0%": ">99.9%" if share < 1 else text, "0.0%": "<0.1%" if share else text}.get(text, text)
 

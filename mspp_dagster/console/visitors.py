@@ -8,11 +8,14 @@ from typing import Literal
 from starlette.requests import HTTPConnection
 
 from mspp_dagster.access.accounts import Accounts, User
-from mspp_dagster.errors import RefusedError
+from mspp_dagster.errors import ModelError, PrunedError, RefusedError, RunError
 from mspp_dagster.model.access import ADMIN, ConsoleEntry, Right
 from mspp_dagster.work.items import Actor
 
 Way = Literal["token", "cookie", "proxy"]
+
+WITHHELD = "It takes the right records to see this."
+_BROKEN = "The model has errors. Nothing can be called current until an engineer has mended it."
 
 
 class ForbiddenError(RefusedError):
@@ -30,6 +33,13 @@ class Visitor:
             raise ForbiddenError(
                 f"{self.actor.name} may not {right.meaning}. Ask for a role with the right {right}."
             )
+
+    def text_of(self, error: Exception) -> str:
+        """An error of a run can quote records, and one of the model its code and its settings."""
+        if isinstance(error, ModelError) and Right.EDIT not in self.rights:
+            return _BROKEN
+        quotes_data = isinstance(error, RunError) and not isinstance(error, PrunedError)
+        return WITHHELD if quotes_data and Right.RECORDS not in self.rights else str(error)
 
 
 class Visitors:

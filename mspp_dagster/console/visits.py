@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from fastapi import Depends, Request
+from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from mspp_dagster.console.rendering import render, url
@@ -79,6 +80,13 @@ class Visiting:
     def start(self, title: str, work: Callable[[Project], Any]) -> Task:
         return self.desk.tasks.start(title, self.actor, work)
 
+    def own_task(self, name: str) -> Task:
+        """Its result was made for its starter's rights and roles, so it is theirs alone."""
+        task = self.desk.tasks.find(name)
+        if task is None or task.actor.name != self.actor.name:
+            raise HTTPException(404, "You have no such task. The journal has what earlier ones did.")
+        return task
+
     def follow(self, task: Task, back: str) -> Response:
         """Back to the page if the task is soon over, with its outcome shown there. Else to the task."""
         if task.over.wait(_BRIEF_SECONDS):
@@ -95,9 +103,9 @@ class Visiting:
         return RedirectResponse(to, 303)
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        said = self.desk.messages.pop(
-            (self.actor.name, self.request.scope["raw_path"].decode("latin-1")), None
-        )
+        arrival = self.actor.name, self.request.scope["raw_path"].decode("latin-1")
+        # A page that reloads itself shows no message, and must leave it for the one that does.
+        said = None if "mspp-refresh" in self.request.headers else self.desk.messages.pop(arrival, None)
         outcome, message = (said, "") if isinstance(said, Task) else (None, said)
         return render(template, status, visit=self, outcome=outcome, message=message, **values)
 

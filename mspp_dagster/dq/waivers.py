@@ -33,10 +33,11 @@ def waive(
     collection: Collection,
     reason: str,
     seen: int | None,
+    seen_version: int | None,
 ) -> list[Waiver]:
     """It covers the dimensions that are not normal now, and no value of them that is further from normal.
 
-    `seen` is the number of the assessment that the person looked at.
+    `seen` is the number of the assessment that the person looked at, and `seen_version` the data's.
     """
     found, board, by = [], ledger.board, ledger.actor.name
     with ledger.transaction() as changes:
@@ -45,6 +46,11 @@ def waive(
             step = command("dq assess", pending.name, collection.period)
             raise UsageError(
                 f"{pending.name} has yet to assess {collection}, so it cannot be waived.\n  Next: {step}"
+            )
+        if seen_version not in (None, board.version(collection)):
+            raise RefusedError(
+                f"{collection} has version {board.version(collection)} now. Nothing was waived: "
+                f"look at it again."
             )
         if seen is not None:
             latest = (latest_of_period(changes.connection, one.key, collection.period) for one in subjects)

@@ -155,10 +155,12 @@ class AssessmentVerbs:
         reason: str,
         withdraw: bool = False,
         seen: int | None = None,
+        version: int | None = None,
     ) -> list[waivers.Waiver]:
         """Let the version in place through in spite of its assessment, in the actor's name.
 
         With `seen`, the number of an assessment, it is refused if there has been another since.
+        With `version`, it is refused unless that is still the version in place.
         """
         session = self._session()
         subjects = find_subjects(session.model, subject)
@@ -173,7 +175,7 @@ class AssessmentVerbs:
         if withdraw:
             waivers.withdraw(session.ledger, subjects, collection, reason)
             return []
-        return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen)
+        return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen, version)
 
     def waivers(self, subject: str | None = None, period: str = "") -> list[waivers.Waiver]:
         """Those on the versions in place: all of them, or that of one subject in one period."""

@@ -10,11 +10,10 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from mspp_dagster.console.api.files import Scratch
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.documents import spell
 from mspp_dagster.errors import RefusedError
 
-WITHHELD = "It takes the right records to see this."
 _PIECE = 1 << 18
 _WARNINGS, _WARNING_LENGTH = 6, 400
 """A proxy may refuse more than 4 kB of headers."""

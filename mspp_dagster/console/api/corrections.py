@@ -11,10 +11,10 @@ from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Body, Calls, Everything, Number, Period, Reason
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.running import OfDataset, titled
 from mspp_dagster.console.api.work import Outcome, Start, reported
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.project import Project
 from mspp_dagster.verbs.corrections import Corrected

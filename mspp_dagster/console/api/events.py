@@ -10,12 +10,12 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster import documents
-from mspp_dagster.console.api.answers import WITHHELD
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.running import titled
 from mspp_dagster.console.api.work import FAILED, Outcome, Start, Starter, Wait
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
+from mspp_dagster.console.visitors import WITHHELD
 from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import Project

@@ -21,9 +21,9 @@ from mspp_dagster.console.api.calls import (
     split,
 )
 from mspp_dagster.console.api.data import file_name
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.work import Outcome, Start, reported
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.project import Project
 

@@ -12,10 +12,10 @@ from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Commas, Name, Period, split
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.running import titled
 from mspp_dagster.console.api.work import Outcome, Start, reported
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.project import Project

@@ -10,6 +10,7 @@ from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download, require_current
 from mspp_dagster.console.api.calls import (
     AnyName,
+    AnyNumber,
     Body,
     Calls,
     Commas,
@@ -126,13 +127,16 @@ class Waive(Body):
     period: Period = None
     reason: Reason
     withdraw: bool = Field(default=False, description="Take the waiver back.")
+    version: AnyNumber = Field(default=None, description="Waive only if this is still the version in place.")
 
 
 @routes.post("/dq/waive", Right.APPROVE, gives=list[Waiver])
 def waive(visit: Visit, body: Waive) -> Response:
     """Let one version through in spite of its assessment, in your name."""
     return answer(
-        visit.project.dq.waive(body.subject, body.period, reason=body.reason, withdraw=body.withdraw)
+        visit.project.dq.waive(
+            body.subject, body.period, reason=body.reason, withdraw=body.withdraw, version=body.version
+        )
     )
 
 

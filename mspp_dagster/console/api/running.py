@@ -11,9 +11,9 @@ from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.work import Outcome, Start, at_once, reported
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.selection import find_process

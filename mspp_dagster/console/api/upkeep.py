@@ -10,9 +10,9 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.api.work import FAILED, Outcome, Start
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visitors import ForbiddenError
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.adding.arguments import column_types, read_options

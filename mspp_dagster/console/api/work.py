@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,19 +14,18 @@ from starlette.types import Receive, Scope, Send
 
 from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
-from mspp_dagster.console.api.answers import WITHHELD, WholeFile, answer, pieces, told
+from mspp_dagster.console.api.answers import WholeFile, answer, pieces, told
 from mspp_dagster.console.api.calls import Calls
-from mspp_dagster.console.api.files import Scratch
-from mspp_dagster.console.pages.control.tasks import own_task
 from mspp_dagster.console.routes import Right
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.tasks import Task
+from mspp_dagster.console.visitors import WITHHELD
 from mspp_dagster.console.visits import Visit, Visiting
-from mspp_dagster.errors import RefusedError, RunError
+from mspp_dagster.errors import RefusedError
 from mspp_dagster.project import Project
 from mspp_dagster.work.reports import Report
 
 FAILED, REFUSED = 422, 409
-_LARGE, _LARGE_KEPT_SECONDS = 1_000_000, 3600
 _LOOK_SECONDS, _QUIET_SECONDS = 0.2, 10.0
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the result.")]
@@ -55,8 +55,7 @@ class Outcome:
         if self.file is None:
             with path.open("wb") as file:
                 file.writelines(pieces(self.document))
-        if path.stat().st_size > _LARGE:
-            scratch.remove_after(_LARGE_KEPT_SECONDS)
+        scratch.expire_with(path)
         return replace(self, document=None, file=path, scratch=scratch)
 
 
@@ -100,7 +99,7 @@ class _Awaited(Response):
 
 def _result(visit: Visiting, task: Task) -> Response:
     if task.error:
-        raise _shown(visit, task.error)
+        raise task.error
     if task.state == "stopped":
         raise RefusedError("The task was stopped. What had finished is kept.")
     if not isinstance(done := task.result, Outcome):  # It was started on a page.
@@ -113,11 +112,6 @@ def _result(visit: Visiting, task: Task) -> Response:
     )
 
 
-def _shown(visit: Visiting, error: Exception) -> Exception:
-    is_about_data = isinstance(error, RunError)
-    return RunError(WITHHELD) if is_about_data and not visit.may(Right.RECORDS) else error
-
-
 class Starter:
     def __init__(self, visit: Visit, wait: Wait = 0) -> None:
         self._visit, self._wait = visit, wait
@@ -126,11 +120,8 @@ class Starter:
         self, title: str, work: Callable[[Project], Outcome], uploads: Scratch | None = None
     ) -> Response:
         def perform(project: Project) -> Outcome:
-            try:
+            with uploads.used_up() if uploads else nullcontext():
                 return work(project).kept()
-            finally:
-                if uploads:
-                    uploads.remove()
 
         return _Awaited(self._visit, self._visit.start(title, perform), self._wait)
 
@@ -146,7 +137,7 @@ def _document(visit: Visiting, task: Task) -> shapes.Task:
             shapes.Step(name, share, text if sees else "")
             for name, (share, text) in dict(task.running).items()
         ],
-        error=None if error is None else str(_shown(visit, error)),
+        error=None if error is None else visit.visitor.text_of(error),
         result=f"/api/tasks/{task.id}/result",
     )
 
@@ -162,19 +153,19 @@ def tasks(visit: Visit) -> Response:
 @routes.get("/tasks/{task}", Right.VIEW, gives=shapes.Task)
 def one_task(visit: Visit, task: str) -> Response:
     """A task's state and progress. `done` says that it has a result, which may still list failures."""
-    return answer(_document(visit, own_task(visit, task)))
+    return answer(_document(visit, visit.own_task(task)))
 
 
 @routes.get("/tasks/{task}/result", Right.VIEW)
 def result(visit: Visit, task: str, wait: Wait = 0) -> Response:
     """What the call answers with `wait`. It is 202 while the task goes on."""
-    return _Awaited(visit, own_task(visit, task), wait or 0.001)
+    return _Awaited(visit, visit.own_task(task), wait or 0.001)
 
 
 @routes.get("/tasks/{task}/events", Right.VIEW, response_class=StreamingResponse)
 def events(visit: Visit, task: str, last_event_id: Annotated[int, Header()] = 0) -> Response:
     """Server-sent events: `progress` and at last `end` with the task, and `log` for those who see records."""
-    followed = own_task(visit, task)
+    followed = visit.own_task(task)
 
     def spelled(event: str, document: object, number: str = "") -> Iterator[bytes]:
         yield f"event: {event}\n{number}data: ".encode() + b"".join(pieces(document)) + b"\n"
@@ -201,6 +192,6 @@ def events(visit: Visit, task: str, last_event_id: Annotated[int, Header()] = 0)
 @routes.post("/tasks/{task}/stop", Right.VIEW, gives=shapes.Task)
 def stop(visit: Visit, task: str) -> Response:
     """Stop a task of yours as Ctrl-C would. What has finished is kept."""
-    found = own_task(visit, task)
+    found = visit.own_task(task)
     found.must_stop = True
     return answer(_document(visit, found))

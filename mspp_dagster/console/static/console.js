@@ -24,7 +24,7 @@ async function refresh() {
   if (document.hidden || typed || document.activeElement.matches("select, input, textarea")) return;
   let fresh = null;
   try {
-    const answer = await fetch(location.href);
+    const answer = await fetch(location.href, { headers: { "Mspp-Refresh": "1" } });
     if (answer.ok) fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("page");
   } catch {
     // Told below.

@@ -38,7 +38,7 @@ def warnings(answer):
 
 
 def test_stale_data_is_refused_or_marked(folder, served):
-    client = served.client()
+    client, viewer = served.client(), served.client("viewer")
     folder.project.run("accept", "2020")
     addresses = [
         "show?dataset=sales&period=2020",
@@ -66,6 +66,8 @@ def test_stale_data_is_refused_or_marked(folder, served):
     folder.edit("reads: [sales], writes", "reads: [sale], writes")
     broken = client.get("/api/status")
     assert (broken.status_code, broken.json()["errors"][0]["file"]) == (409, "mspp.yaml")
+    hidden = viewer.get("/api/status")
+    assert (hidden.status_code, "sale" in hidden.text, "has errors" in hidden.text) == (409, False, True)
     assert client.get("/api/validate").json()["valid"] is False
     metrics = client.get("/api/metrics").text
     assert ("mspp_model_ok 0" in metrics, "mspp_collections" in metrics) == (True, False)
@@ -278,6 +280,7 @@ def test_external_processes_waivers_and_alerts(folder, served):
     assert [post("update", {"strict": strict}, **WAIT)[0] for strict in (False, True)] == [200, 409]
     alert = client.get("/api/dq/alerts").json()[0]["id"]
     assert post("dq/ack", {"alerts": [alert]})[1][0]["acknowledged_by"] == "admin"
+    assert post("dq/waive", {"subject": "shops", "period": "2020", "reason": "Known", "version": 9})[0] == 409
     assert post("dq/waive", {"subject": "shops", "period": "2020", "reason": "Known"})[1][0]["by"] == "admin"
     assert folder.status("sales", "2020").waived
     assert post("outbox/send", None, **WAIT) == (200, [])

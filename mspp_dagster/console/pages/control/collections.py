@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.control.periods import Choice, choose
+from mspp_dagster.console.pages.control.periods import Choice, choose_of
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
@@ -42,7 +42,7 @@ class Place:
 
 def place_of(visit: Visit, name: str, period: str) -> Place:
     dataset = find_dataset(visit.project.model(), name)
-    choice = choose([dataset.periods], period)
+    choice = choose_of(name, dataset.periods, period)
     collection = Collection(name, choice.chosen)
     (status,) = visit.remembered(("status", collection), partial(_statuses, [collection]))
     return Place(dataset, choice, collection, status)
@@ -97,7 +97,8 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
 @routes.get("/datasets/{name}", Right.VIEW)
 def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Response:
     place = place_of(visit, name, period)
-    found = visit.remembered(("collection", place.collection), partial(_surroundings, place.collection))
+    asked = "collection", place.collection, visit.actor.name  # A reason can name who lacks a role.
+    found = visit.remembered(asked, partial(_surroundings, place.collection))
     versions = Slice.of(found["versions"], page, 10)
     return visit.page("control/collection.html", place=place, **found | {"versions": versions})
 

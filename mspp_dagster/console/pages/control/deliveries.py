@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from fastapi import UploadFile
 from starlette.responses import Response
 
-from mspp_dagster.console.api.files import Scratch, Upload
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import Change
-from mspp_dagster.console.pages.control.tasks import own_task
 from mspp_dagster.console.rendering import Slice, url
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.scratch import Scratch, Upload
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.steps import Step, Steps
 from mspp_dagster.errors import UsageError
@@ -43,7 +42,7 @@ def _writer(visit: Visit, collection: Collection) -> Step | None:
 
 @routes.get("/datasets/{name}/deliver", Right.RUN)
 def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 1) -> Response:
-    place, task = place_of(visit, name, period), own_task(visit, tried) if tried else None
+    place, task = place_of(visit, name, period), visit.own_task(tried) if tried else None
     preview = task and task.result
     if preview is not None and not (isinstance(preview, Preview) and preview.collection == place.collection):
         raise UsageError("That upload was for something else.")
@@ -58,6 +57,7 @@ def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 
 def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Response:
     collection, scratch, sent_as = place_of(visit, name, period).collection, Scratch(), file.filename or ""
     upload = scratch.keep(file)
+    scratch.expire_with(upload.path)
 
     def preview(project: Project) -> Preview:
         found = project.deliver(name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True)
@@ -72,9 +72,9 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
 
 @routes.post("/deliveries/{task}", Right.RUN)
 def deliver(visit: Visit, task: str) -> Response:
-    preview = own_task(visit, task).result
+    preview = visit.own_task(task).result
     if not isinstance(preview, Preview) or not preview.scratch.remove.alive:
-        raise UsageError("That file has been delivered already, or was refused. Upload it again.")
+        raise UsageError("That file was delivered already, was refused, or waited too long. Upload it again.")
     name, period = preview.collection
     writer = _writer(visit, preview.collection)
 

@@ -25,6 +25,13 @@ class Choice:
         return self.series[place] if 0 <= place < len(self.series) else None
 
 
+def choose_of(name: str, span: Span | None, asked: str) -> Choice:
+    """For one dataset or process."""
+    if span is not None and not span:
+        raise UsageError(f"{name} has no period yet. Its first is {span.first}, which has not come.")
+    return choose([span], asked)
+
+
 def choose(spans: Iterable[Span | None], asked: str) -> Choice:
     """By default the latest period of the frequency that most of the spans have."""
     counts = Counter(spans)

@@ -8,7 +8,7 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.collections import Field
-from mspp_dagster.console.pages.control.periods import choose
+from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
@@ -92,7 +92,7 @@ def _review(visit: Visit, status: Status) -> Review:
 @routes.get("/processes/{name}", Right.VIEW)
 def process(visit: Visit, name: str, period: str = "") -> Response:
     definition = find_process(visit.project.model(), name)
-    choice = choose([definition.periods], period)
+    choice = choose_of(name, definition.periods, period)
     found = visit.remembered(
         ("process", name, choice.chosen, visit.actor.name), partial(_standing, name, choice.chosen)
     )

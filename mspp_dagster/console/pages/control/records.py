@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 from fastapi import Form, Query
 from starlette.responses import FileResponse, Response
 
-from mspp_dagster.console.api.files import Scratch
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
-from mspp_dagster.console.pages.control.tasks import own_task
 from mspp_dagster.console.rendering import Slice, url
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import Project
@@ -103,7 +102,9 @@ def export(
             raise UsageError(f"{data.caveat_summary} Nothing was written. Look at the data again.")
         parts = [name[:24], period, f"v{version}", "NOT-CURRENT" if data.caveats else ""]
         path = scratch.place(f"{'_'.join(filter(None, parts))}.{format}")
-        return Download(scratch, path, right, data.export(path, stale))
+        warnings = data.export(path, stale)
+        scratch.expire_with(path)
+        return Download(scratch, path, right, warnings)
 
     task = visit.start(f"Export {name} {period}", write)
     address = f"/downloads/{task.id}"
@@ -114,8 +115,10 @@ def export(
 
 @routes.get("/downloads/{task}", Right.VIEW)
 def download(visit: Visit, task: str) -> Response:
-    found = own_task(visit, task).result
+    found = visit.own_task(task).result
     if not isinstance(found, Download):
         raise UsageError("That task made no file.")
     visit.need(found.right)
+    if not found.path.exists():
+        raise UsageError("A large file is kept for an hour, and this one is gone. Download it again.")
     return FileResponse(found.path, filename=found.path.name)

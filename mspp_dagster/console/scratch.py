@@ -6,10 +6,16 @@ import shutil
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from fastapi import UploadFile
+
+from mspp_dagster.errors import MsppError
+
+_LARGE, _LARGE_KEPT_SECONDS = 1_000_000, 3600
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,23 @@ class Scratch:
         self.folder = Path(tempfile.mkdtemp(prefix="mspp-api-"))
         self.remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
-    def remove_after(self, seconds: float) -> None:
-        timer = threading.Timer(seconds, self.remove)
-        timer.daemon = True
-        timer.start()
+    def expire_with(self, file: Path) -> None:
+        """A task can be kept for months, so a large file of its own goes after an hour."""
+        if file.stat().st_size > _LARGE:
+            timer = threading.Timer(_LARGE_KEPT_SECONDS, self.remove)
+            timer.daemon = True
+            timer.start()
+
+    @contextmanager
+    def used_up(self) -> Iterator[None]:
+        """It goes afterwards, and an error names its files without saying where the server kept them."""
+        try:
+            yield
+        except MsppError as error:
+            error.args = (re.sub(rf"{re.escape(str(self.folder))}[/\\](tmp\w+[/\\])?", "", str(error)),)
+            raise
+        finally:
+            self.remove()
 
     def place(self, name: str) -> Path:
         """For a new file, with as much of this name as is safe."""
