@@ -190,6 +190,7 @@ def test_two_workers_finish_the_demo_though_one_is_killed_and_one_is_frozen(clus
     caught.unlink()
     cluster.signal(frozen, signal.SIGCONT)
     cluster.wait_for(lambda: not sleeper.is_running() and site.project.update(dry_run=True).ran == [])
+    assert "It lost its lock" in (tmp_path / frozen / "dagster" / "runs.log").read_text()
     assert states("2015-Q4") == sorted([*before, "abandoned", "done"])
     assert site.status("death_rates", "2015-Q4").version == 2
     assert figures(site) == figures(alone)
