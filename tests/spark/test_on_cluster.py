@@ -35,7 +35,7 @@ from tests.site import wait_until
 from tests.spark import twins as twin
 from tests.spark.cases import EXPRESSIONS, QUERIES, edge_table
 from tests.spark.cluster import ROUNDS, SPARK, require_spark
-from tests.warehouse.logs import csv
+from tests.warehouse.logs import LOG, csv
 from tests.warehouse.test_batches import LOGS
 from tests.warehouse.test_mappings import ORDER_123, ORDERING, raw
 
@@ -167,8 +167,9 @@ def test_the_demo_is_the_same_and_a_change_of_engine_changes_nothing(twins):
 
 
 DELAYS = """
-SELECT carrier, (time_hour AT TIME ZONE 'America/New_York')::DATE AS day, count(*) AS flights, count(p.year) AS dated,
-       sum(arr_delay) / count(arr_delay) AS delay, round(sum(distance * 1.609344) / sum(air_time), 2) AS speed,
+SELECT carrier, (time_hour AT TIME ZONE 'America/New_York')::DATE AS day, count(*) AS flights,
+       count(p.year) AS dated, sum(arr_delay) / count(arr_delay) AS delay,
+       round(sum(distance * 1.609344) / sum(air_time), 2) AS speed,
        median(dep_delay) AS usual, count(DISTINCT tailnum) AS planes
 FROM flights LEFT JOIN planes AS p USING (tailnum) GROUP BY ALL
 """
@@ -308,6 +309,19 @@ def test_distinct_values_and_the_printed_sql_give_the_stored_rates(twins, sessio
     )
 
 
+def test_a_left_without_rows_has_figures_of_zero(folder):
+    folder.write("a.csv", "id,size\n")
+    folder.model("""
+        concepts: {unit: identifier, size: {role: measure, aggregates: [count_distinct]}}
+        datasets:
+          a: {file: a.csv, columns: {id: {concept: unit}, size: {type: integer, concept: size}}}
+          b: {file: a.csv, columns: {id: {concept: unit}}}
+    """)
+    twin.switch(folder)
+    twin.update(folder)
+    assert [(one.total, one.rate) for one in folder.project.linkage.report("a")] == [(0, None)] * 2
+
+
 def test_what_an_executor_refuses_comes_back_without_a_traceback(folder):
     linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n")
     twin.switch(folder)
@@ -335,9 +349,7 @@ def test_two_overlapping_files_of_a_log_give_the_same_warehouse(tmp_path_factory
     lines = [f"{line},{chance.choice(['', n, n % 4])},{chance.choice('xy')}" for n, line in enumerate(lines)]
     with twin.twins(tmp_path_factory.mktemp("log")) as both:
         for site in both:
-            site.model(
-                "workflows: {w: {log: {instance: case, task: task, time: at, lifecycle: step, resource: who, id: id}}}"
-            )
+            site.model(f"workflows: {{w: {{log: {LOG.replace('}', ', id: id}')}}}}}")
         twin.switch(both[1])
         for part in (lines[: len(lines) // 2], [*lines, "9,A,never,start,,,x"]):
             _, stored = load_in_both(both, "w", "log.csv", "\n".join([f"{header},id,kind", *part, ""]))
@@ -362,7 +374,11 @@ def test_a_timeout_cancels_the_job(folder, session):
     folder.model("""
         datasets: {a: {file: a.csv}, b: }
         processes:
-          slow: {reads: [a], writes: [b], timeout: 2s, sql: "SELECT sum(a.n * b.n % (c.n + 1)) FROM a, a AS b, a AS c"}
+          slow:
+            reads: [a]
+            writes: [b]
+            timeout: 2s
+            sql: SELECT sum(a.n * b.n % (c.n + 1)) FROM a, a AS b, a AS c
     """)
     twin.switch(folder)
     started = time.monotonic()

@@ -69,14 +69,11 @@ def rates(site):
 def warehouse(site, workflow):
     """With the surrogate keys."""
     events = site.project.events
+    key = f"SELECT workflow_key FROM dim_workflow WHERE workflow = '{workflow}'"
     tables = ("fact_event", "fact_execution", "fact_instance", "dim_task", "dim_resource")
     return {
         **{
-            name: list(
-                events.sql(
-                    f"FROM {name} WHERE workflow_key IN (SELECT workflow_key FROM dim_workflow WHERE workflow = '{workflow}') ORDER BY ALL"
-                )
-            )
+            name: list(events.sql(f"FROM {name} WHERE workflow_key IN ({key}) ORDER BY ALL"))
             for name in (*tables, "event_attribute", "instance_attribute")
         },
         "report": figures(events.report(workflow)),

@@ -85,5 +85,5 @@ class Totals:
             sums[value] = before[0] + total, before[1] + linked
 
     def _figures(self, name: Hashable, values: Values) -> Figures:
-        cells = [self._sums[name].get(value, (0, 0)) for value in values]
+        cells = [self._sums.get(name, {}).get(value, (0, 0)) for value in values]
         return Figures([total for total, _ in cells], [linked for _, linked in cells])
