@@ -1,7 +1,7 @@
 """Drilling down into an assessment: counts and values by scope, and the violating rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,9 @@ class Details:
     engine: Engine
     store: Store
     outcome: Outcome
-    as_text: bool = False
-    """Whether the values of scopes are spelled as `Within` takes them."""
+    within: Within | None = None
+    """With it, the values of scopes are text, and cells outside it may be left out."""
+    _summed: dict[object, list[tuple[Any, ...]]] = field(default_factory=dict, repr=False, compare=False)
 
     def _evaluations(self) -> list[Evaluation]:
         return [part.open(self.store) for part in self.outcome.parts]
@@ -34,23 +35,30 @@ class Details:
     def _scopes(self, scan: str) -> dict[str, str]:
         return {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
 
+    def _sums(self, evaluation: Evaluation, scopes: Sequence[str], narrows: bool) -> list[tuple[Any, ...]]:
+        if evaluation.counts is None:
+            return []
+        if (key := (evaluation.counts, *evaluation.totals, tuple(scopes))) not in self._summed:
+            scan, form = parquet_scan(evaluation.counts), "" if self.within is None else "::VARCHAR"
+            with explained():
+                have = self._scopes(scan)
+                if not all(same_name(scope) in have for scope in scopes):
+                    return []
+                cell = ", ".join([RULE, *(have[same_name(scope)] + form for scope in scopes)])
+                within = self.within if narrows and self.within else {}
+                wanted = has_values({have[same_name(one)]: within[one] for one in scopes if one in within})
+                source = f"FROM {scan} WHERE {of_its_rules(evaluation)} AND {wanted}"
+                query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) {source} GROUP BY ALL ORDER BY ALL"
+                self._summed[key] = self.engine.connection.execute(query).fetchall()
+        return self._summed[key]
+
     def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
         """By rule. One that was not counted by these scopes is left out."""
         found: dict[str, dict[Cell, Count]] = {}
         for part, evaluation in zip(self.outcome.parts, self._evaluations(), strict=True):
-            if evaluation.counts is None:
-                continue
-            scan = parquet_scan(evaluation.counts)
-            with explained():
-                have = self._scopes(scan)
-                if all(same_name(scope) in have for scope in scopes):
-                    form = "::VARCHAR" * self.as_text
-                    cell = ", ".join([RULE, *(have[same_name(scope)] + form for scope in scopes)])
-                    source = f"FROM {scan} WHERE {of_its_rules(evaluation)}"
-                    query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) {source}"
-                    rows = self.engine.connection.execute(f"{query} GROUP BY ALL ORDER BY ALL").fetchall()
-                    for rule, *values, total, failed in rows:
-                        found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
+            # Of a message all cells are read, since only they tell what it was counted by.
+            for rule, *values, total, failed in self._sums(evaluation, scopes, bool(part.digest)):
+                found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
             for rule in () if part.digest else found.keys() & part.totals.keys():
                 # In a message, a scope that a rule never names is one that it was not counted by.
                 if any(all(value is None for value in values) for values in zip(*found[rule], strict=True)):

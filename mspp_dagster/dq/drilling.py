@@ -1,7 +1,7 @@
 """From one assessment down to its dimensions, rules and scopes, for all the data or within some scopes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fractions import Fraction
 from functools import cached_property
@@ -79,12 +79,13 @@ def resolved(subject: Subject, within: Within) -> dict[str, str | None]:
 
 
 class Drill:
-    """`assessed` has the subject as it was then, and `details` spells scopes as text."""
+    """`assessed` has the subject as it was then."""
 
     def __init__(self, assessed: Assessed, details: Details, focus: Focus) -> None:
-        self.assessed, self._details, self._focus = assessed, details, focus
+        self.assessed, self._focus = assessed, focus
         self.subject = subject = assessed.subject
         self.within = resolved(subject, focus.within)
+        self._details = replace(details, within=self.within)
         self.scopes = [name for name in subject.entry.scopes if name not in self.within]
         self.by = _named(focus.by, self.scopes) or next(iter(self.scopes), None)
         self.rule = _named(focus.rule, list(subject.entry.rules))

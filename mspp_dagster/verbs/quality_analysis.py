@@ -1,7 +1,7 @@
 """`project.dq`: the overview, the way down from a dimension to a record, and trials of rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -196,4 +196,4 @@ class AnalysisVerbs(AssessmentVerbs):
     def _drill(self, session: Session, one: Assessed, focus: "Focus") -> "Drill":
         from mspp_dagster.dq.drilling import Drill
 
-        return Drill(self._as_it_was(session, one), replace(self._details(session, one), as_text=True), focus)
+        return Drill(self._as_it_was(session, one), self._details(session, one), focus)
