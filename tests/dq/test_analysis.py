@@ -2,9 +2,11 @@ from fractions import Fraction
 
 import pytest
 
+from mspp_dagster.control.corrections.edits import Wish
 from mspp_dagster.dq import trying
 from mspp_dagster.dq.drilling import Focus
 from mspp_dagster.errors import RefusedError, RunError, UsageError
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import SubjectEntry
 from tests.dq.sites import AUDITED, MONTHS, deliver, states, survey
 
@@ -55,9 +57,9 @@ def test_drilling_narrows_values_counts_and_trends_to_a_scope(site):
         dq.drill(SALES, "2024-02", Focus(within={"town": "x"}))
 
 
-def test_records_that_were_not_kept_are_found_in_the_data(site):
-    project = survey(site, bad=(60,))
-    site.edit("scopes: [shop]", "scopes: [shop]\n    samples: 52")
+def test_records_that_were_not_kept_are_found_in_the_data(folder):
+    project = survey(folder, bad=(60,))
+    folder.edit("scopes: [shop]", "scopes: [shop]\n    samples: 52")
     project.update()
 
     def ids(part, **options):
@@ -67,13 +69,13 @@ def test_records_that_were_not_kept_are_found_in_the_data(site):
 
     assert ids(range(20)) == (["50", "51"], 2)
     assert ids(range(4, 7), search=True) == (["54", "55", "56"], 10)
-    site.edit("SELECT code FROM codes", "SELECT 'X'")
+    folder.edit("SELECT code FROM codes", "SELECT 'X'")
     assert ids(range(20), search=True) == (["50", "51"], 2), "Another rule's rows must not pass for its own."
 
 
-def test_an_empty_scope_is_not_the_text_none(site):
-    project = survey(site, bad=())
-    site.write("sales_2024-01.csv", "id,shop,code\n1,,X\n2,None,X\n3,it's,X\n")
+def test_an_empty_scope_is_not_the_text_none(folder):
+    project = survey(folder, bad=())
+    folder.write("sales_2024-01.csv", "id,shop,code\n1,,X\n2,None,X\n3,it's,X\n")
     project.update()
     for search in (False, True):
         for value, expected in ((None, "1"), ("None", "2"), ("it's", "3")):
@@ -107,6 +109,16 @@ def test_a_correction_of_a_version_that_was_seen_is_refused_after_any_change(sit
     assert len(project.corrections()) == 1
     with pytest.raises(UsageError, match="no record with id=x"):
         project.record("sales", "2024-01", key={"id": "x"})
+
+
+def test_a_correction_that_is_recorded_and_not_yet_built_is_a_change_too(site):
+    project, collection = assessed(site, bad=(2,)), Collection("sales", "2024-01")
+    first, second = (project._desk(project.session()) for _ in range(2))
+    assert second.record(collection, {"id": "0"}).obstacle is None
+    first.correct(collection, Wish({"id": "0"}, {"code": "A"}, "r"), 1)
+    with pytest.raises(RefusedError, match="just been corrected"):
+        second.correct(collection, Wish({"id": "0"}, {"code": "B"}, "r"), 1)
+    assert [one.new for one in project.corrections(everything=True)] == ["A"]
 
 
 def test_a_waiver_is_for_the_assessment_that_was_seen(site):
@@ -147,17 +159,17 @@ def test_an_audit_is_assessed_and_exported_as_a_message_would_be(site):
         (SALES, {"values": {"accuracy": 1}}, "worked out here"),
     ],
 )
-def test_a_wrong_audit_stores_nothing(site, subject, given, words):
-    project = assessed(site, bad=(0,), more=AUDITED)
+def test_a_wrong_audit_stores_nothing(folder, subject, given, words):
+    project = assessed(folder, bad=(0,), more=AUDITED)
     before = len(project.history())
     with pytest.raises(UsageError, match=words):
         project.dq.audit(subject, "2024-01", **given)
     assert len(project.history()) == before
 
 
-def test_a_draft_is_tried_on_the_latest_data_and_leaves_nothing(site, monkeypatch):
-    project = assessed(site, bad=(0, 7))
-    before = site.stored_files(), len(project.history())
+def test_a_draft_is_tried_on_the_latest_data_and_leaves_nothing(folder, monkeypatch):
+    project = assessed(folder, bad=(0, 7))
+    before = folder.stored_files(), len(project.history())
     rules = {"known": "code = 'A' AND {{ period.month }} = 2", "wrong": "cod = 1"}
     entry = SubjectEntry(reads=["sales"], rules=rules)
     trial = project.dq.try_subject("draft", entry, rule="known", rows=2)
@@ -172,5 +184,5 @@ def test_a_draft_is_tried_on_the_latest_data_and_leaves_nothing(site, monkeypatc
     )
     with pytest.raises(RunError, match="stopped after"):
         project.dq.try_subject("draft", entry)
-    assert (site.stored_files(), len(project.history())) == before
-    assert not list((site.root / ".mspp").glob("trial-*"))
+    assert (folder.stored_files(), len(project.history())) == before
+    assert not list((folder.root / ".mspp").glob("trial-*"))

@@ -57,6 +57,7 @@ def test_the_link_of_an_alert_leads_down_to_records_for_those_who_may_see_them(s
         assert "2024-02 0.8 ✕ critical 2024-01 1 ✓ normal" in page.text("trend")
         assert ("Open 50 south X Open 51" in page.text("records")) == (role == "analyst")
     assert "Save the correction" not in page.follow("Open 50").text()
+    assert sales(shop, q="SOU").text("scopes").endswith("State south 0.8 ✕ critical")
     assert "0.4" in sales(shop, period="2024-Q1").text()
     assert "no data to judge" in sales(shop, period="2024-03").text()
     assert sales(shop, **{"in.town": "x"}).status == 400

@@ -114,6 +114,7 @@ def subject(
     scope_page: int = 1,
     rule_page: int = 1,
     search: bool = False,
+    q: str = "",
 ) -> Response:
     asked = View.of(name, visit.request.query_params)
     found = visit.remembered(("quality subject", asked), lambda project: _analysis(project, asked))
@@ -123,6 +124,7 @@ def subject(
         return visit.page("quality/subject.html", **values)
     zone = ZoneInfo(visit.desk.model.settings.timezone)
     labels = [one.period or f"{one.time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for one in findings.points]
+    matching = [one for one in findings.slices if q.strip().casefold() in (one.value or "").casefold()]
     rule = next((one for one in findings.rules if one.name == view.rule), None)
     has_rows = rule and rule.tally and rule.tally.failed and visit.may(Right.RECORDS)
     failing = _failing(visit, view, page, search) if has_rows else None
@@ -133,7 +135,8 @@ def subject(
         labels=labels,
         rule=rule,
         rules=Slice.of(findings.rules, rule_page, _RULES),
-        slices=Slice.of(findings.slices, scope_page, _SLICES),
+        slices=Slice.of(matching, scope_page, _SLICES),
+        q=q,
         failing=failing,
         key_of=_key_of,
         records=failing and Slice(failing.sample.rows, page, _ROWS, failing.listed),
