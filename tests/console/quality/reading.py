@@ -2,6 +2,8 @@
 
 from lxml import html
 
+from tests.console import reading
+
 
 class Page:
     def __init__(self, client, answer):
@@ -10,7 +12,7 @@ class Page:
         self.tree.make_links_absolute()
 
     def text(self, part="main"):
-        return " ".join(" ".join(self.tree.get_element_by_id(part).itertext()).split())
+        return reading.words(self.tree.get_element_by_id(part))
 
     def follow(self, words):
         link = next(one for one in self.tree.iter("a") if words in (_words(one), one.get("aria-label")))
