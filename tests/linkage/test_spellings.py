@@ -86,6 +86,9 @@ def test_instants_survive_several_files_a_process_and_a_correction(folder):
     assert visitors(project) == [10, 1]
     project.correct("raw", key={"id": 3}, values={"at": "2024-02-01T00:10:00+01:00"}, reason="Found")
     assert visitors(project) == [10, 101]
+    folder.write("edits.csv", "id,at\n1,2024-01-31 23:30\n2,2024-01-31 23:45\n")
+    assert folder.cli("correct", "raw", "--from", folder.root / "edits.csv", "--reason", "Late").code == 0
+    assert (visitors(project), len(project.corrections("raw"))) == ([0, 111], 2)
     assert [one.matches for one in project.reproduce("visits")] == [True]
 
 

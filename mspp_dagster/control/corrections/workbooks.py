@@ -11,7 +11,7 @@ from mspp_dagster.control.corrections.records import record_name
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods import label, parse_period
-from mspp_dagster.model.tables import PERIOD_COLUMN, SQL_TYPES, ReadOptions, Shape
+from mspp_dagster.model.tables import INSTANT, PERIOD_COLUMN, SQL_TYPES, ReadOptions, Shape
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.exports.formulas import defused
@@ -21,7 +21,7 @@ from mspp_dagster.storage.readers import Delivery, read
 _DATASET, _VERSION, _RECORD, _REASON, _LINE = "_dataset", "_version", "_record", "_reason", "_line"
 _OURS = (PERIOD_COLUMN, _DATASET, _VERSION, _RECORD, _REASON)
 _SPACES = " \t\r\n\xa0"
-_DECLARED = {sql: name for name, sql in SQL_TYPES.items()} | {"FLOAT": "number"}
+_DECLARED = {sql: name for name, sql in SQL_TYPES.items()} | {"FLOAT": "number", INSTANT: "timestamp"}
 
 Versions = Callable[[Collection, int | None], KeyedData]
 """Opens a version, or with None the one in place."""
