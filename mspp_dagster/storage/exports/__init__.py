@@ -34,7 +34,6 @@ _SUFFIXES = {
 }
 _COPY_OPTIONS = {
     "csv": "FORMAT csv, HEADER",
-    "parquet": "FORMAT parquet",
     "json": "FORMAT json, ARRAY true",
     **dict.fromkeys(SDMX_VERSIONS, r"FORMAT csv, HEADER, NEW_LINE '\r\n'"),
 }
@@ -74,7 +73,8 @@ def export(rows: Rows, path: Path, form: str, structure: Structure) -> list[str]
             sql = sdmx_query(rows, structure, SDMX_VERSIONS[form])
         else:
             sql = _for_spreadsheets(rows) if form == "csv" else rows.sql
-        rows.engine.value(f"COPY ({sql}) TO {literal(str(partial))} ({_COPY_OPTIONS[form]})")
+        options = rows.engine.as_parquet(sql) if form == "parquet" else _COPY_OPTIONS[form]
+        rows.engine.value(f"COPY ({sql}) TO {literal(str(partial))} ({options})")
         return []
 
 
