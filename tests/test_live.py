@@ -104,3 +104,18 @@ def test_a_table_that_a_run_has_just_loaded_is_not_judged_by_an_older_look(folde
             database.execute("INSERT INTO sales VALUES (2)")
             folder.project.update()
             assert [(one.timeliness, one.rows) for one in statuses(live)] == [("current", 2)]
+
+
+def test_a_waiver_a_restore_and_a_rename_show_at_once(site, live, tmp_path):
+    site.write("one_2014-Q1.csv", "k,n\na,-1\n")
+    site.write("making.py", "import pandas\ndef make(ctx):\n    return pandas.DataFrame({'n': [1]})\n")
+    site.project.update("one")
+    site.project.backup(tmp_path / "backup.zip")
+    for change in (
+        lambda: site.project.dq.waive("sane", "2014-Q1", reason="A test"),
+        lambda: site.cli("restore", tmp_path / "backup.zip", "--replace"),
+        lambda: (site.edit("  extra: {", "  more: {renamed_from: extra, "), site.edit("s: extra", "s: more")),
+    ):
+        before = statuses(live)
+        change()
+        assert statuses(live) == site.project.status() != before
