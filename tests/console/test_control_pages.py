@@ -120,3 +120,12 @@ def test_a_broken_model_shows_nothing_as_current(folder, running):
     assert "current" in text(client.get("/board"))
     folder.edit("reads: source", "reads: sourse")
     assert 'Did you mean "source"' in text(client.get("/board"))
+
+
+def test_home_does_not_offer_an_approval_to_the_one_who_built_the_data(folder, running):
+    folder.edit("roles: [press]", "four_eyes: true")
+    redeliver(folder)
+    builder = running.client("operator", "approver")
+    submit(running, builder, builder.get("/"), "Update everything")
+    assert "Approvals" not in text(builder.get("/"))
+    assert "Approvals 1" in text(running.client("approver").get("/"))

@@ -1,6 +1,7 @@
 """Home: what needs this user now."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from starlette.responses import Response
 
@@ -10,6 +11,7 @@ from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.attention import Attention, needing_attention
 from mspp_dagster.control.steps import Step
 from mspp_dagster.dq.fired import Fired
+from mspp_dagster.model.periods import period_of
 from mspp_dagster.project import Project
 
 routes = Routes()
@@ -20,13 +22,28 @@ def _attention(project: Project) -> tuple[Attention, list[Fired]]:
     return needing_attention(session.plan, session.board, session.history), project.dq.alerts()[::-1]
 
 
+def _own_work(approvals: Sequence[tuple[str, str]], project: Project) -> set[tuple[str, str]]:
+    """Those that this user cannot give, for having had a hand in the data."""
+    session = project.session()
+    items = (
+        session.plan.item(process, period_of(period))
+        for name, period in approvals
+        if (process := session.model.processes.get(name))
+    )
+    return {(item.name, item.period) for item in items if item.obstacles(session.board, project.actor)}
+
+
 @routes.get("/", Right.VIEW)
 def home(visit: Visit, all: str = "", page: int = 1) -> Response:
     found, alerts = visit.remembered("attention", _attention)
 
     def mine(steps: list[Step], right: Right) -> list[Step]:
-        allowed = (one for one in steps if not one.process.roles or visit.actor.has_any(one.process.roles))
-        return list(allowed) if visit.may(right) else []
+        allowed = [one for one in steps if not one.process.roles or visit.actor.has_any(one.process.roles)]
+        guarded = tuple((one.process.name, one.period) for one in allowed if one.process.four_eyes)
+        if guarded and visit.may(right):
+            own = visit.remembered(("own work", visit.actor.name, guarded), partial(_own_work, guarded))
+            allowed = [one for one in allowed if (one.process.name, one.period) not in own]
+        return allowed if visit.may(right) else []
 
     lists: dict[str, Sequence[object]] = {
         "approvals": mine(found.approvals, Right.APPROVE),
