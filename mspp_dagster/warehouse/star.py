@@ -9,6 +9,7 @@ import duckdb
 
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.engine import Engine, explained
@@ -68,7 +69,8 @@ class Star:
         self.model, self.shelves = model, shelves
         store = next(iter(shelves.values())).store
         # A user's query must not reach the state folder, which has the repository and the model's passwords.
-        self.engine = Engine(store.folder / "tmp", only_within=store.folder if writes else store.data)
+        within = store.folder if writes else store.data
+        self.engine = Engine(store.folder / "tmp", within, share_of(model.settings))
         self.entity_tables: list[str] = []
         zone = model.settings.timezone
         local = "moment" if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', moment))"
