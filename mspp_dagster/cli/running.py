@@ -1,6 +1,5 @@
 """Commands that run work: update, run, start, finish and cancel."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30
-_ADVICE = re.compile(r"\. To read it as it is, .*?\]\}\}")
-"""Said once is enough."""
 
 T = TypeVar("T")
 
@@ -172,8 +169,8 @@ def print_waiting(report: "Report", refusal: str | None) -> None:
     advised = False
     for fold in _some(list(folded(direct, lambda one: f"{one.reason} {one.next}")), write):
         one = fold.first
-        reason = _ADVICE.sub("", one.reason) if advised else one.reason
-        advised |= _ADVICE.search(reason) is not None
+        reason = one.unadvised if advised and one.unadvised else one.reason  # Said once is enough.
+        advised |= one.unadvised is not None
         verb = f"cannot {refusal}" if refusal else "waits"
         write(f"{named(one.process, one.period)} {verb}: {reason}.{fold.remark}")
         if one.next:

@@ -29,7 +29,7 @@ class Doubts:
         model, board = self._plan.model, self._board
         if not model.judges or not board.is_current([collection]):
             return []
-        own = grades.objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY], advise=False)
+        own = grades.objection(model, board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY])
         return [*filter(None, [own]), *self.inherited(collection)]
 
     def inherited(self, collection: Collection) -> list[Obstacle]:
@@ -73,9 +73,7 @@ class Doubts:
             if is_quality(one.status) and one.read.dataset in model.judges:
                 for source in model.collections(one.read, period_of(collection.period)):
                     if source in sources and (
-                        found := grades.objection(
-                            model, self._board, source, one.status, one.allowed, advise=False
-                        )
+                        found := grades.objection(model, self._board, source, one.status, one.allowed)
                     ):
                         yield source, found
 

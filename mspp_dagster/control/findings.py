@@ -131,7 +131,7 @@ class Examiner:
                     status, True, f"The {status} of version {board.version(collection)} is {value}."
                 )
             else:
-                reason, step, _ = requirements.wrong_status(
+                reason, step, *_ = requirements.wrong_status(
                     model, collection, status, passing, value, is_spent
                 )
                 step = step if board.is_current([collection]) else command("why", *collection)

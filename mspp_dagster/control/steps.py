@@ -23,7 +23,6 @@ State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
 """`open` is an external process that has been started. `idle` could only take an approval back."""
 
 _ANYONE = Actor("")
-_ADVICE = re.compile(r"\. To read it as it is, .*")
 
 
 @dataclass(frozen=True)
@@ -129,4 +128,4 @@ def _undoes(process: Process, change: StatusChange) -> bool:
 
 
 def _reasons(found: Sequence[Obstacle]) -> list[str]:
-    return [_ADVICE.sub("", one.reason) for one in sorted(found, key=lambda one: one.waits_for is not None)]
+    return [one.reason for one in sorted(found, key=lambda one: one.waits_for is not None)]

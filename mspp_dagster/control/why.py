@@ -175,7 +175,7 @@ class Explainer:
         obstacles = self._admission.decide(item, self.board)
         for obstacle in obstacles or ():
             if obstacle.waits_for is None:
-                yield f"{item.name} waits: {obstacle.reason}"
+                yield f"{item.name} waits: {obstacle.in_full}"
                 steps += filter(None, [obstacle.next_step])
         if obstacles == []:
             for run in self._setbacks.since_latest_build(item)[-1:]:

@@ -83,9 +83,8 @@ def objection(
     collection: Collection,
     status: str,
     allowed: Sequence[str],
-    advise: bool = True,
 ) -> Obstacle | None:
-    """Why the collection's quality keeps a reader from running. `advise` adds the ways round it."""
+    """Why the collection's quality keeps a reader from running."""
     if collection.dataset not in model.judges and "none" in allowed:
         return None
     grades = in_context(all_grades(model, board, collection), status)
@@ -106,12 +105,13 @@ def objection(
         return Obstacle(f"the {status} of {collection} is {state}: {name} has yet to assess it", step)
     value = "has no value" if first.value is None else f"is {first.value:.6g}"
     advice = (
-        ". To read it as it is, waive it with mspp dq waive, or allow it with requires: "
+        "To read it as it is, waive it with mspp dq waive, or allow it with requires: "
         f"{{{collection.dataset}: {{{status}: [{', '.join([*allowed, first.state])}]}}}}"
     )
     return Obstacle(
-        f"the {status} of {collection} is {state}: the {first.dimension} of {name} {value}{advice * advise}",
+        f"the {status} of {collection} is {state}: the {first.dimension} of {name} {value}",
         command("dq rules", name, collection.period),
+        advice=advice,
     )
 
 

@@ -77,6 +77,12 @@ class Obstacle(NamedTuple):
     next_step: str | None = None
     waits_for: Collection | None = None
     """Set when the trouble is only that this collection is not current."""
+    advice: str = ""
+    """The ways round it, as a sentence without its full stop."""
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.reason}. {self.advice}" if self.advice else self.reason
 
 
 class StatusChange(NamedTuple):

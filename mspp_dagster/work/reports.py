@@ -36,6 +36,8 @@ class Waiting:
     """The command that would help most."""
     knock_on: bool = False
     """Whether it waits only for other work that is not done."""
+    unadvised: str | None = None
+    """The reason without its advice, if it has any."""
 
 
 @dataclass
@@ -58,12 +60,15 @@ class Report:
 
     def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
         knock_on = all(obstacle.waits_for for obstacle in obstacles)
-        self.waiting.append(Waiting(item.name, item.period or None, *summarise(obstacles), knock_on))
+        reason, step = summarise(obstacles)
+        bare = summarise([one._replace(advice="") for one in obstacles])[0]
+        unadvised = None if bare == reason else bare
+        self.waiting.append(Waiting(item.name, item.period or None, reason, step, knock_on, unadvised))
 
 
 def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:
     """The reasons in one line, and the first next step."""
-    reasons = [obstacle.reason for obstacle in obstacles[:_REASONS_NAMED]]
+    reasons = [obstacle.in_full for obstacle in obstacles[:_REASONS_NAMED]]
     if len(obstacles) > len(reasons):
         reasons.append(f"and {len(obstacles) - len(reasons)} more")
     return "; ".join(reasons), next((one.next_step for one in obstacles if one.next_step), None)

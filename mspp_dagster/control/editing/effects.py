@@ -151,4 +151,4 @@ def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:
                 for (plan, board), process in ((before, old), (after, new))
             )
             if (unmet := was or then) and not (was and then):
-                yield Gate(name, label(period) or None, unmet.reason, opens=then is None)
+                yield Gate(name, label(period) or None, unmet.in_full, opens=then is None)
