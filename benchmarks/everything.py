@@ -96,7 +96,10 @@ def body_of(folder: Path, address: str, arguments: dict) -> dict:
         return {"params": rest, "content": (folder / files["body"]).read_bytes()}
     if not DECLARED[address].large:
         return {"json": rest}
-    return {"data": rest, "files": {key: (one.name, (folder / one).read_bytes()) for key, one in files.items()}}
+    return {
+        "data": rest,
+        "files": {key: (one.name, (folder / one).read_bytes()) for key, one in files.items()},
+    }
 
 
 def sensors(folder: Path) -> Jobs:
@@ -160,7 +163,9 @@ def main() -> None:
     parser.add_argument("--demo-only", action="store_true")
     options = parser.parse_args()
     if lacking := forgotten():
-        sys.exit(f"Add a call, or a reason to UNTIMED, in benchmarks/everything_calls.py: {', '.join(lacking)}.")
+        sys.exit(
+            f"Add a call, or a reason to UNTIMED, in benchmarks/everything_calls.py: {', '.join(lacking)}."
+        )
     warnings.simplefilter("ignore", dg.BetaWarning)
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "demo"), (options.folder or Path(scratch, "office")).resolve()

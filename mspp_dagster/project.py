@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -20,31 +19,30 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import label
-from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.renames.following import follow_renames
-from mspp_dagster.session import Session, Validation, deliver_outbox, validate
+from mspp_dagster.session import Session, Validation, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
+from mspp_dagster.verbs.auditing import AuditingVerbs
+from mspp_dagster.verbs.browsing import BrowsingVerbs
 from mspp_dagster.verbs.corrections import CorrectionVerbs
 from mspp_dagster.verbs.deliveries import DeliveryVerbs
 from mspp_dagster.verbs.releases import ReleaseVerbs
 from mspp_dagster.verbs.upkeep import UpkeepVerbs
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.history import Event, History, Run, Version
+from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.outbox import Message, read_messages
+from mspp_dagster.work.outbox import read_messages
 from mspp_dagster.work.rehearsal import rehearse
 from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.access.accounts import Accounts
     from mspp_dagster.control.adding.addition import Addition
-    from mspp_dagster.control.browsing import Data, Diff
     from mspp_dagster.storage.engine import Engine
     from mspp_dagster.trials import Trial
     from mspp_dagster.verbs.editing import Editor
@@ -53,7 +51,7 @@ if TYPE_CHECKING:
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
-class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
+class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
     """A folder with an `mspp.yaml`.
 
     Every verb reads the model and its files afresh, so an open project never answers from an old
@@ -260,101 +258,6 @@ class Project(DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
         session = self.session()
         changed = selection.select_collections(session.model, [dataset], period)
         return whole_impact(session.plan, session.board, changed, session.following)
-
-    def show(
-        self,
-        dataset: str,
-        period: Periods = None,
-        *,
-        version: int | None = None,
-        release: str | None = None,
-        as_of: str | date | None = None,
-    ) -> "Data":
-        """The rows: as they are, as they were released, or as they stood at a time.
-
-        Unless a single period is named, they have the column `_period`.
-        """
-        from mspp_dagster.control import browsing
-
-        if sum(one is not None for one in (version, release, as_of)) > 1:
-            raise UsageError("Give only one of --version, --release and --as-of.")
-        session = self.session()
-        vintage = self._vintage(session, dataset, period, release, as_of)
-        if vintage is None:
-            asked = selection.select_collections(session.model, [dataset], period)
-        else:
-            today = selection.within(session.model.datasets[dataset].periods, selection.asked_span(period))
-            asked = sorted({*vintage, *(Collection(dataset, label(one)) for one in today)})
-        series = any(one.period for one in asked) and not (
-            period and len(asked) == 1 and ".." not in str(period)
-        )
-        if vintage is not None:
-            cause = "was not in that release" if release else "had no data then"
-            lacking = [f"{one} is left out: it {cause}" for one in asked if period and one not in vintage]
-            versions = [vintage[one] for one in asked if one in vintage]
-            return browsing.data_of(
-                self.reader(session.store), session.store, session.model, versions, series, [], lacking
-            )
-        stored = session.history.versions(dataset)
-        return browsing.show(
-            self.reader(session.store),
-            session.store,
-            session.plan,
-            session.board,
-            stored,
-            asked,
-            version,
-            series,
-            selection.not_covered(session.model.datasets[dataset], period),
-        )
-
-    def diff(
-        self, dataset: str, period: Periods = None, *, old: int | None = None, new: int | None = None
-    ) -> list["Diff"]:
-        """Rows added, removed and changed between two versions: by default the latest two."""
-        from mspp_dagster.control import browsing
-
-        store = Store.of(model := self.model())
-        asked = selection.select_collections(model, [dataset], period)
-        stored = self._history(model).versions(dataset)
-        return browsing.diff(self.reader(store), store, model.datasets[dataset], stored, asked, old, new)
-
-    def versions(self, dataset: str, period: Periods = None) -> list[Version]:
-        """Every version, with the source versions and file digests that it was made from."""
-        model = self.model()
-        asked = selection.select_collections(model, [dataset], period)
-        stored = self._history(model).versions(dataset)
-        return [version for collection in asked for version in stored.get(collection, ())]
-
-    def history(
-        self, name: str | None = None, period: Periods = None, *, last: int | None = None
-    ) -> list[Event]:
-        """The journal, oldest first: all of it, or that of one dataset or process."""
-        model = self.model()
-        dataset, processes, periods = selection.journal_filter(model, name, period)
-        return self._history(model).events(dataset, processes, periods, last)
-
-    def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
-        """The latest runs of a process, a subject or a linkage pair in each period, with their saved logs."""
-        session = self.session()
-        subject = session.model.subjects.get(same_name(process.removeprefix("assess ")))
-        if process.startswith("linkage:"):
-            from mspp_dagster.verbs.linkage import runs_named
-
-            runs = runs_named(session, process, period)
-        elif subject and process not in session.model.processes:
-            runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
-        else:
-            periods = selection.periods_of(selection.find_process(session.model, process), period)
-            runs = [(process, label(one)) for one in periods]
-        return [run for name, one in runs for run in session.history.runs(name, one, last)]
-
-    def outbox(self, *, send: bool = False, everything: bool = False) -> list[Message]:
-        """The notifications that are not delivered, after trying them if `send` is set."""
-        model = self.model()
-        if send:
-            deliver_outbox(model, self._repository(model))
-        return read_messages(self._repository(model), pending_only=not everything)
 
     @property
     def events(self) -> "Events":

@@ -15,7 +15,7 @@ from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.session import Session
-from mspp_dagster.storage.copies import copy_of
+from mspp_dagster.storage.copies.throwaway import copy_of
 from mspp_dagster.storage.differences import compare
 from mspp_dagster.storage.engine import Engine, Table
 from mspp_dagster.storage.movements import NO_FIGURES, hold, movements

@@ -1,9 +1,7 @@
 """Putting an uploaded file where its dataset expects it."""
 
 import fnmatch
-import os
 import re
-import secrets
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +11,8 @@ from mspp_dagster.model.definitions import Collection, FileOrigin, Model
 from mspp_dagster.model.file_names import file_name, is_pattern
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
-from mspp_dagster.storage.store import checksum
-from mspp_dagster.storage.vaults import sync_folder
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.files.durability import replacing, sync_file, sync_folder
 from mspp_dagster.work.holders import now
 
 _REPLACED = ".replaced"
@@ -65,20 +63,14 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
 def put_in_place(source: Path, target: Path) -> None:
     """Whole or not at all. The file that it replaces is kept in a hidden folder beside it."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    with replacing(target) as partial:
         _copy(source, partial)
         if target.is_file() and checksum(target) != checksum(partial):
             (target.parent / _REPLACED).mkdir(exist_ok=True)
             _copy(target, target.parent / _REPLACED / f"{now():%Y%m%dT%H%M%S.%f}_{target.name}")
             sync_folder(target.parent / _REPLACED)
-        partial.replace(target)
-        sync_folder(target.parent)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _copy(source: Path, target: Path) -> None:
     shutil.copyfile(source, target)
-    with target.open("r+b") as file:
-        os.fsync(file.fileno())
+    sync_file(target)

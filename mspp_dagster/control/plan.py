@@ -18,7 +18,7 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, 
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
-from mspp_dagster.storage.fingerprints import Fingerprint, Fingerprints
+from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Terms, Writers

@@ -20,7 +20,7 @@ from mspp_dagster.model.periods import Period
 from mspp_dagster.model.python_sources import PythonSources, defined_names
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.databases.procedures import body_of
-from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.work.items import Recipe
 
 

@@ -16,7 +16,8 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Calendar, Period, Span, period_of
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.storage.store import Store, checksum
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.store import Store
 from mspp_dagster.work.items import OPENED, Recipe
 
 _QUERY = "the query for "

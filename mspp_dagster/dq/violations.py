@@ -11,9 +11,9 @@ from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.exports import export_table
+from mspp_dagster.storage.queries.stacking import Layer, stacked
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.rows import Rows
-from mspp_dagster.storage.stacking import Layer, stacked
 
 if TYPE_CHECKING:
     import pandas as pd

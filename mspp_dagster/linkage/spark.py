@@ -23,7 +23,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.storage.dealing import dealt
+from mspp_dagster.storage.queries.dealing import dealt
 from mspp_dagster.storage.spark.cluster import Jobs
 from mspp_dagster.storage.spark.shuffling import Sent, Stretch, cores_of, shuffled, stretches
 from mspp_dagster.storage.spark.values import UntranslatableError

@@ -14,11 +14,11 @@ import duckdb
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.tables import PERIOD_COLUMN, Shape
 from mspp_dagster.storage.conforming import REFUSAL, conforming_columns
-from mspp_dagster.storage.instants import with_instants
-from mspp_dagster.storage.memory import keep_within, row_group_within
+from mspp_dagster.storage.queries.instants import with_instants
+from mspp_dagster.storage.queries.memory import keep_within, row_group_within
+from mspp_dagster.storage.queries.reproducible import ignores_row_order
+from mspp_dagster.storage.queries.stacking import Layer, Strictness, stacked
 from mspp_dagster.storage.quoting import file_literal, identifier, literal, parquet_scan
-from mspp_dagster.storage.reproducible import ignores_row_order
-from mspp_dagster.storage.stacking import Layer, Strictness, stacked
 from mspp_dagster.storage.store import Content, Store
 
 _FEW_FILES = 12

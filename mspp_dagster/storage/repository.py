@@ -103,7 +103,7 @@ class Repository:
                     sa.insert(schema.state).values(identity=uuid.uuid4().hex, revision=0, last_run=0)
                 )
             elif stored != schema.FORMAT:
-                from mspp_dagster.storage.backup_files import keep_repository
+                from mspp_dagster.storage.copies.backup_files import keep_repository
 
                 if not self.is_sqlite:
                     connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")

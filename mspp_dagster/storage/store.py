@@ -1,4 +1,4 @@
-"""The immutable Parquet files, in the state folder. `shared_store.py` keeps them elsewhere."""
+"""The immutable Parquet files, in the state folder. `shared/` keeps them elsewhere."""
 
 import copy
 import os
@@ -10,13 +10,12 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
-
-from blake3 import blake3
 
 from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault, make_final, sync_folder
+from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
+from mspp_dagster.storage.files.durability import make_final, sync_folder
+from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault
 
 STATE_FOLDER = ".mspp"
 DATA = "data"
@@ -25,7 +24,6 @@ PAIRED = "repository-"
 MAX_COPY = 20_000_000
 PROJECT_VARIABLE, STATE_VARIABLE = "MSPP_PROJECT", "MSPP_WORKER_STATE"
 
-_LARGE, _BLOCK = 2**24, 2**21
 _COPIES = "used.files"
 
 
@@ -36,30 +34,6 @@ class Content:
     files: dict[str, str]
     """Paths within the store, each with its checksum."""
     rows: int
-
-
-def checksum(path: Path) -> str:
-    """BLAKE3, as `b3sum` prints it. SHA-256 would add a fifth to the time of a large load."""
-    digest = blake3()
-    with path.open("rb", buffering=0) as file:
-        is_large = os.fstat(file.fileno()).st_size > _LARGE
-        for block in _read_ahead(file) if is_large else iter(lambda: file.read(1 << 18), b""):
-            digest.update(block)
-    return digest.hexdigest()
-
-
-def _read_ahead(file: BinaryIO) -> Iterator[bytes]:
-    """Reading takes as long as hashing, so another thread does it meanwhile."""
-    with ThreadPoolExecutor(1) as reader:
-        ahead = reader.submit(file.read, _BLOCK)
-        while block := ahead.result():
-            ahead = reader.submit(file.read, _BLOCK)
-            yield block
-
-
-def stamp_of(status: os.stat_result) -> str:
-    """Changes whenever the file is written or replaced."""
-    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def state_folder(root: Path) -> Path:
@@ -93,7 +67,7 @@ class Store:
         """The project's store, wherever its settings put it."""
         if model.settings.store is None:
             return Store(model.root)
-        from mspp_dagster.storage.shared_store import SharedStore
+        from mspp_dagster.storage.shared.store import SharedStore
 
         return SharedStore(model.root, model.settings.store, model.settings.repository)
 
@@ -212,7 +186,7 @@ class Store:
         return content
 
     def _finish(self, path: Path) -> str:
-        if path.stat().st_size > _LARGE:
+        if path.stat().st_size > LARGE:
             with ThreadPoolExecutor(1) as waiter:  # The sync only waits for the disk.
                 synced, digest = waiter.submit(make_final, path), checksum(path)
                 synced.result()

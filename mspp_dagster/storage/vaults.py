@@ -1,7 +1,6 @@
-"""Where stored files last: a folder here, or S3-compatible storage in `bucket.py`."""
+"""Where stored files last: a folder here, or S3-compatible storage in `shared/bucket.py`."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from mspp_dagster.errors import StorageError
-
-PARTIAL = ".partial"
+from mspp_dagster.storage.files.durability import make_final, replacing, sync_folder
 
 
 class StoredFile(NamedTuple):
@@ -78,18 +76,13 @@ class FolderVault:
 
     def put(self, name: str, source: Path) -> None:
         target = self._folder / name
-        partial = target.with_name(secrets.token_hex(8) + PARTIAL)
         with self._explained():
             if not target.parent.is_dir():
                 target.parent.mkdir(exist_ok=True)
                 sync_folder(target.parent.parent)
-            try:
+            with replacing(target) as partial:
                 shutil.copyfile(source, partial)
                 make_final(partial)
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
-            sync_folder(target.parent)
 
     def touch(self, name: str) -> None:
         with self._explained():
@@ -105,20 +98,3 @@ class FolderVault:
             yield
         except OSError as error:
             raise StorageError(f"The store {self} cannot be used: {error.strerror}.") from None
-
-
-def make_final(path: Path) -> None:
-    """Read-only, with its bytes on the disk."""
-    with path.open("r+b", buffering=0) as file:
-        if os.name == "posix":  # Windows cannot remove a read-only file.
-            path.chmod(path.stat().st_mode & ~0o222)
-        os.fsync(file.fileno())
-
-
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -14,9 +14,9 @@ from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.periods import Period, Span
-from mspp_dagster.storage.backup_files import DATA, BackupReader, BackupWriter, is_inside, new_backup
+from mspp_dagster.storage.copies.backup_files import DATA, BackupReader, BackupWriter, is_inside, new_backup
+from mspp_dagster.storage.copies.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
 from mspp_dagster.upkeep.verifying import ALTERED, MISSING, damaged_rows, wanted_files

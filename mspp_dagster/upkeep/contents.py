@@ -13,7 +13,7 @@ from mspp_dagster.control.corrections.records import UNCORRECTED
 from mspp_dagster.dq.submissions import EVALUATIONS
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.backup_files import is_inside
+from mspp_dagster.storage.copies.backup_files import is_inside
 from mspp_dagster.storage.warehouse_tables import workflow_files
 
 _NAMED_BY_ROWS = re.compile(r"[^.]+|quality\.details|uncorrected\.data|events\..+")

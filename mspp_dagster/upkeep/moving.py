@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.storage import schema
+from mspp_dagster.storage.copies.snapshots import replace_rows
+from mspp_dagster.storage.files.durability import sync_folder
 from mspp_dagster.storage.formats import MOVED, format_table
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_history
-from mspp_dagster.storage.snapshots import replace_rows
 from mspp_dagster.storage.store import Store
-from mspp_dagster.storage.vaults import sync_folder
 from mspp_dagster.upkeep.moving_data import move_data
 from mspp_dagster.work.epochs import journal_entry, note_upkeep, require_idle
 from mspp_dagster.work.holders import now

@@ -3,9 +3,10 @@
 from contextlib import closing
 
 from mspp_dagster.errors import UsageError
+from mspp_dagster.storage.files.durability import PARTIAL
 from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
-from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile
+from mspp_dagster.storage.vaults import FolderVault, StoredFile
 from mspp_dagster.work.epochs import require_idle
 
 

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.backup_files import BackupReader, keep_repository
+from mspp_dagster.storage.copies.backup_files import BackupReader, keep_repository
+from mspp_dagster.storage.copies.snapshots import open_snapshot, replace_rows
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.snapshots import open_snapshot, replace_rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, Damage
 from mspp_dagster.upkeep.moving import is_blank, left_behind, retire, set_aside_if_unusable

@@ -1,7 +1,6 @@
 """A backup, checked before anything is taken from it."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.quality.actions import REPORT
-from mspp_dagster.storage.backup_files import DATA, BackupReader, is_inside
+from mspp_dagster.storage.copies.backup_files import DATA, BackupReader, is_inside
+from mspp_dagster.storage.copies.snapshots import open_snapshot
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.files.durability import sync_file, sync_folder
 from mspp_dagster.storage.schema import outbox
-from mspp_dagster.storage.snapshots import open_snapshot
-from mspp_dagster.storage.store import Store, checksum
-from mspp_dagster.storage.vaults import sync_folder
+from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.backing_up import is_model_file
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
@@ -122,8 +122,7 @@ def unpack_model(backup: BackupReader, root: Path, scratch: Path) -> list[str]:
         new[name] = unpacked
     for name, unpacked in new.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with unpacked.open("r+b") as file:
-            os.fsync(file.fileno())
+        sync_file(unpacked)
         if backup.is_program(name):
             unpacked.chmod(unpacked.stat().st_mode | 0o100)
         sync_folder(unpacked.replace(root / name).parent)

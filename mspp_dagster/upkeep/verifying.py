@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError
+from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store, checksum
+from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile, self_named
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 

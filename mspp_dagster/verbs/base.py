@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.session import Session
+from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
+from mspp_dagster.work.history import History
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Engine
@@ -12,7 +15,16 @@ if TYPE_CHECKING:
 
 class Verbs(ABC):
     @abstractmethod
+    def model(self) -> Model: ...
+
+    @abstractmethod
     def session(self) -> Session: ...
 
     @abstractmethod
     def reader(self, store: Store) -> "Engine": ...
+
+    @abstractmethod
+    def _repository(self, model: Model) -> Repository: ...
+
+    @abstractmethod
+    def _history(self, model: Model) -> History: ...

@@ -13,7 +13,7 @@ from mspp_dagster.control.impact import Reached, whole_impact
 from mspp_dagster.errors import DataError, RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.storage.store import checksum
+from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.verbs.base import Verbs
 
 if TYPE_CHECKING:

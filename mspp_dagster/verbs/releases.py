@@ -42,7 +42,7 @@ class ReleaseVerbs(Verbs):
         session = self.session()
         model = session.model
         before = vintages.released(session.history, find_dataset(model, dataset).name, period, old)
-        after = self._vintage(session, dataset, period, new, None) or self._present(
+        after = vintage_of(session, dataset, period, new, None) or self._present(
             session, dataset, list(before)
         )
         stale = [
@@ -60,7 +60,7 @@ class ReleaseVerbs(Verbs):
         from mspp_dagster.control.reproducing import Reproducer
 
         session = self.session()
-        found = self._vintage(session, dataset, period, release, None)
+        found = vintage_of(session, dataset, period, release, None)
         if found is None:
             found = self._present(session, dataset, select_collections(session.model, [dataset], period))
         if version is not None and (release is not None or len(found) != 1):
@@ -105,21 +105,17 @@ class ReleaseVerbs(Verbs):
             raise UsageError(f"{asked[0] if len(asked) == 1 else dataset} has no data yet.")
         return found
 
-    @staticmethod
-    def _vintage(
-        session: Session,
-        dataset: str,
-        period: Periods,
-        release: str | None,
-        as_of: str | date | None,
-    ) -> "Vintage | None":
-        """None for the present, which a time that is yet to come means too."""
-        if release is None and as_of is None:
-            return None
-        from mspp_dagster.control import vintages
 
-        find_dataset(session.model, dataset)
-        if release is not None:
-            return vintages.released(session.history, dataset, period, release)
-        moment = vintages.parse_moment(session.model, as_of or "")
-        return vintages.as_of(session.history, dataset, period, moment) if moment <= now() else None
+def vintage_of(
+    session: Session, dataset: str, period: Periods, release: str | None, as_of: str | date | None
+) -> "Vintage | None":
+    """None for the present, which a time that is yet to come means too."""
+    if release is None and as_of is None:
+        return None
+    from mspp_dagster.control import vintages
+
+    find_dataset(session.model, dataset)
+    if release is not None:
+        return vintages.released(session.history, dataset, period, release)
+    moment = vintages.parse_moment(session.model, as_of or "")
+    return vintages.as_of(session.history, dataset, period, moment) if moment <= now() else None

@@ -47,7 +47,7 @@ class UpkeepVerbs(Verbs):
 
     def verify(self, file: str | os.PathLike[str] | None = None) -> "Verification":
         """Check every file against its checksum, and every reference: of the project, or of a backup."""
-        from mspp_dagster.storage.backup_files import BackupReader
+        from mspp_dagster.storage.copies.backup_files import BackupReader
         from mspp_dagster.upkeep.unpacking import Unpacked
         from mspp_dagster.upkeep.verifying import verify
 
@@ -68,7 +68,7 @@ class UpkeepVerbs(Verbs):
         only the store's missing and damaged files are brought back. A folder without a model gets the
         backup's: open it with `missing_ok`.
         """
-        from mspp_dagster.storage.backup_files import BackupReader
+        from mspp_dagster.storage.copies.backup_files import BackupReader
         from mspp_dagster.upkeep import restoring, unpacking
 
         if replace and files:

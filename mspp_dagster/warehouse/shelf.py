@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError
-from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.store import Content, Store

@@ -60,7 +60,7 @@ class Bench:
         An idle engine keeps much of what it last used, and the next job may need another.
         """
         if self.share is not None:
-            from mspp_dagster.storage.memory import give_back
+            from mspp_dagster.storage.queries.memory import give_back
 
             idle = {"loader"} if "spark" in self._tools else {"engine", "loader"}  # Spark's holds the engine.
             for name in self._tools.keys() & idle:

@@ -32,7 +32,7 @@ class Inputs:
 
     def read(self, model: Model, read: Read, period: Period | None) -> "Table":
         """One read of an item that has this period, as a table that figures may be computed from."""
-        from mspp_dagster.storage.stacking import Strictness
+        from mspp_dagster.storage.queries.stacking import Strictness
 
         source = model.datasets[read.dataset]
         spans = read.can_span(period and period.frequency, source.frequency)

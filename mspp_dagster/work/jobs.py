@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Literal
 
 from mspp_dagster.errors import DataError, RunError, StorageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.storage.store import Content, Store, checksum
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.inputs import Inputs

@@ -8,8 +8,9 @@ import pytest
 from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.errors import StorageError
 from mspp_dagster.live import Live
-from mspp_dagster.storage import cache, mutex
-from mspp_dagster.storage.store import STATE_VARIABLE, Store, checksum
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.shared import cache, mutex
+from mspp_dagster.storage.store import STATE_VARIABLE, Store
 from tests.cluster.servers import SECRET_KEY, free_ports
 from tests.site import Site, names
 

@@ -1,6 +1,6 @@
 import duckdb
 
-from mspp_dagster.storage.memory import LARGE, bounded_memory
+from mspp_dagster.storage.queries.memory import LARGE, bounded_memory
 
 
 def test_the_engine_is_limited_only_while_a_large_file_loads():

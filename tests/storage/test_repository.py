@@ -7,7 +7,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from mspp_dagster import StorageError
-from mspp_dagster.storage import fingerprints, schema
+from mspp_dagster.storage import schema
+from mspp_dagster.storage.files import fingerprints
 from mspp_dagster.storage.repository import Repository, migrate, postgres_url
 from tests.servers import free_port
 from tests.site import Site

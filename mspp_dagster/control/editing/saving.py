@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from mspp_dagster.errors import Problem, UsageError
+from mspp_dagster.storage.files.durability import replacing
 from mspp_dagster.storage.store import Store
-from mspp_dagster.storage.vaults import sync_folder
 
 # Line numbers and suggestions move with an edit, and the error is still the old one.
 _INCIDENTAL = re.compile(r"(?::|line )\d+| (?:Did you mean|Choose from).*")
@@ -36,15 +36,9 @@ def write_file(root: Path, name: str, content: bytes) -> None:
     path = (root / name).resolve()
     if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise UsageError(f"{name} is read-only. Nothing was changed.")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-        sync_folder(path.parent)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as partial, partial.open("wb") as file:
+        if path.exists():
+            shutil.copymode(path, partial)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

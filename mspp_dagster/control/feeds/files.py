@@ -11,8 +11,8 @@ from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.file_names import file_name, is_pattern
 from mspp_dagster.model.periods import period_of
-from mspp_dagster.storage.companions import companions, may_have_companions
-from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.files.companions import companions, may_have_companions
+from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.work.jobs import Job
 
 _MEMBER = "<"

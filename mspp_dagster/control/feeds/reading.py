@@ -12,10 +12,10 @@ from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.instants import in_doubt
+from mspp_dagster.storage.queries.instants import in_doubt
+from mspp_dagster.storage.queries.stacking import Strictness
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.readers import Delivery, read
-from mspp_dagster.storage.stacking import Strictness
 
 FILE, LINE = "_file", "_line"
 

@@ -25,8 +25,8 @@ from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Mode
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.tables import INSTANT
-from mspp_dagster.storage.fingerprints import Fingerprints
-from mspp_dagster.storage.instants import has_offsets
+from mspp_dagster.storage.files.fingerprints import Fingerprints
+from mspp_dagster.storage.queries.instants import has_offsets
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.jobs import Job

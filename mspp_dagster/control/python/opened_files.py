@@ -10,7 +10,8 @@ from typing import Any
 from mspp_dagster.control.python.call import Call
 from mspp_dagster.control.python.importing import is_library, library_folders
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.store import checksum, stamp_of, state_folder
+from mspp_dagster.storage.files.checksums import checksum, stamp_of
+from mspp_dagster.storage.store import state_folder
 
 
 class OpenedFiles:

@@ -81,7 +81,7 @@ class Workspace:
         """For a step that holds this many rows, and can keep them on disk instead."""
         if rows < SMALL:
             return nullcontext()
-        from mspp_dagster.storage.memory import bounded_memory
+        from mspp_dagster.storage.queries.memory import bounded_memory
 
         return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
 

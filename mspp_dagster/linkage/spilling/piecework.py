@@ -26,7 +26,7 @@ from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.storage.memory import give_back
+from mspp_dagster.storage.queries.memory import give_back
 
 _BATCH = 2**17
 _LINKED = "_mspp_linked"

@@ -152,7 +152,7 @@ def _fetch(connection: sa.Connection, select: Select, engine: "Engine", folder: 
     import pyarrow.parquet as pq
 
     from mspp_dagster.storage.engine import Table
-    from mspp_dagster.storage.stacking import Strictness
+    from mspp_dagster.storage.queries.stacking import Strictness
 
     def array(name: str, values: list[Any]) -> pa.Array:
         try:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from mspp_dagster.storage.companions import COMPANION_SUFFIXES
+from mspp_dagster.storage.files.companions import COMPANION_SUFFIXES
 from mspp_dagster.storage.readers.delivery import Delivery, printable, shown
 from mspp_dagster.storage.readers.limits import TOO_LARGE, allowance
 

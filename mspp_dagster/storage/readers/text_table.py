@@ -13,20 +13,13 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.memory import bounded_memory
+from mspp_dagster.storage.queries.memory import bounded_memory
 from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
 from mspp_dagster.storage.readers.records import Record
 from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
-from mspp_dagster.storage.readers.spellings import (
-    COMMA,
-    DAY_FIRST,
-    MONTH_FIRST,
-    POINT,
-    TEXT,
-    Spelling,
-    spellings,
-)
+from mspp_dagster.storage.readers.spellings import spellings
+from mspp_dagster.storage.readers.spellings.forms import COMMA, DAY_FIRST, MONTH_FIRST, POINT, TEXT, Spelling
 from mspp_dagster.storage.readers.stored_values import STORED_MARK, stored_forms
 
 T = TypeVar("T")

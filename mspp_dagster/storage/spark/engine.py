@@ -16,13 +16,13 @@ from mspp_dagster.errors import RunError
 from mspp_dagster.model.engines import SparkEntry
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.engine import Engine, Table, explained, without_semicolon
+from mspp_dagster.storage.queries.stacking import stacked
 from mspp_dagster.storage.quoting import file_literal, identifier, parquet_scan
 from mspp_dagster.storage.spark.cluster import Jobs
 from mspp_dagster.storage.spark.plans import Translation, translate
 from mspp_dagster.storage.spark.relations import Relation
 from mspp_dagster.storage.spark.times import within_calendar
 from mspp_dagster.storage.spark.values import UntranslatableError, Value, has_spark_type, spark_type
-from mspp_dagster.storage.stacking import stacked
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

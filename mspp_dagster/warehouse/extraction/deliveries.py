@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.fingerprints import Fingerprints
+from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.warehouse.shelf import Shelf
 
 

@@ -66,7 +66,8 @@ class Clock:
 
     def _spelled(self, texts: pl.Series) -> pl.DataFrame:
         """By the spellings that datasets accept."""
-        from mspp_dagster.storage.readers.spellings import DAY_FIRST, MONTH_FIRST, spellings
+        from mspp_dagster.storage.readers.spellings import spellings
+        from mspp_dagster.storage.readers.spellings.forms import DAY_FIRST, MONTH_FIRST
         from mspp_dagster.warehouse.extraction.values import converted
 
         forms = spellings("timestamp", None, self._date_format, False)

@@ -10,7 +10,7 @@ import polars as pl
 
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.readers.spellings import Spelling
+from mspp_dagster.storage.readers.spellings.forms import Spelling
 
 
 def converted(

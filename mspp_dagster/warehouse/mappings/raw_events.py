@@ -13,7 +13,8 @@ from mspp_dagster.model.tables import sql_type
 from mspp_dagster.storage.engine import Engine
 from mspp_dagster.storage.readers.delivery import printable
 from mspp_dagster.storage.readers.headings import loosely
-from mspp_dagster.storage.readers.spellings import date_order, spellings
+from mspp_dagster.storage.readers.spellings import spellings
+from mspp_dagster.storage.readers.spellings.times import date_order
 from mspp_dagster.warehouse.extraction import snapshots
 from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import polars as pl
 import pyarrow as pa
 
-from mspp_dagster.storage.dealing import dealt
+from mspp_dagster.storage.queries.dealing import dealt
 from mspp_dagster.storage.spark.shuffling import Sent
 from mspp_dagster.warehouse.extraction.records import Extract
 from mspp_dagster.warehouse.intake import Intake

@@ -9,7 +9,7 @@ from typing import TypeVar
 import polars as pl
 import pyarrow.parquet as pq
 
-from mspp_dagster.storage.dealing import split
+from mspp_dagster.storage.queries.dealing import split
 from mspp_dagster.storage.quoting import literal
 from mspp_dagster.storage.spark.engine import Files, SparkEngine
 from mspp_dagster.storage.spark.shuffling import Sent, Step, Stretch, cores_of, shuffled, stretches

@@ -4,7 +4,7 @@ import pytest
 
 from mspp_dagster.errors import RunError
 from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.stacking import Strictness
+from mspp_dagster.storage.queries.stacking import Strictness
 from tests.dq.profiling.bench import skipping
 
 

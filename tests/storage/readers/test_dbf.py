@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import pytest
 
-from mspp_dagster.storage.companions import companions
+from mspp_dagster.storage.files.companions import companions
 
 
 def dbf(fields, records, version=3, code_page=0):

@@ -55,7 +55,9 @@ def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: 
 def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     watched = Watched(visit, workflow)
     # Clocks run whether or not events come.
-    found = watched.scanned(("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES))
+    found = watched.scanned(
+        ("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES)
+    )
     standings = [
         (one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5))
         for one in found

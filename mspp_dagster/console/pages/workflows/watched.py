@@ -45,7 +45,9 @@ class Watched:
         self._revision = session.model.files, name, shelf.batch, shelf.loaded
         self.name, self.entry, self.is_built_in = name, workflow.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
-        self.report, outdated = self.kept("report", lambda: (read_report(shelf), outdated_log(workflow, shelf)))
+        self.report, outdated = self.kept(
+            "report", lambda: (read_report(shelf), outdated_log(workflow, shelf))
+        )
         self.unread = list(source_warnings(session, workflow, shelf))
         self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
 

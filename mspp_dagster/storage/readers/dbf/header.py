@@ -5,7 +5,7 @@ import re
 import struct
 from dataclasses import dataclass
 
-from mspp_dagster.storage.companions import companions
+from mspp_dagster.storage.files.companions import companions
 from mspp_dagster.storage.readers.delivery import Delivery, shown
 
 _VERSIONS = {0x03, 0x30, 0x31, 0x32, 0x43, 0x63, 0x83, 0x8B, 0xCB, 0xE5, 0xF5, 0xFB}

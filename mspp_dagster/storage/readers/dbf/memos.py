@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
 
-from mspp_dagster.storage.companions import companions
+from mspp_dagster.storage.files.companions import companions
 from mspp_dagster.storage.readers.dbf.header import Header
 from mspp_dagster.storage.readers.delivery import Delivery
 from mspp_dagster.storage.readers.limits import MAX_LINE

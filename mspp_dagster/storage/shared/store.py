@@ -10,11 +10,13 @@ from blake3 import blake3
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.cluster import StoreEntry
-from mspp_dagster.storage.bucket import Bucket
-from mspp_dagster.storage.cache import Cache
-from mspp_dagster.storage.mutex import advisory_lock
-from mspp_dagster.storage.store import DATA, PAIRED, Content, Store, checksum, lasting_name, stamp_of
-from mspp_dagster.storage.vaults import PARTIAL, FolderVault, StoredFile, make_final, sync_folder
+from mspp_dagster.storage.files.checksums import checksum, stamp_of
+from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder
+from mspp_dagster.storage.shared.bucket import Bucket
+from mspp_dagster.storage.shared.cache import Cache
+from mspp_dagster.storage.shared.mutex import advisory_lock
+from mspp_dagster.storage.store import DATA, PAIRED, Content, Store, lasting_name
+from mspp_dagster.storage.vaults import FolderVault, StoredFile
 
 
 class SharedFolder(FolderVault):

@@ -19,9 +19,9 @@ from pydantic import AwareDatetime, BaseModel, StringConstraints, ValidationErro
 
 from mspp_dagster.errors import StorageError, UsageError
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.snapshots import adopt_snapshot, open_snapshot, take_snapshot
+from mspp_dagster.storage.copies.snapshots import adopt_snapshot, open_snapshot, take_snapshot
+from mspp_dagster.storage.files.durability import sync_folder
 from mspp_dagster.storage.store import STATE_FOLDER
-from mspp_dagster.storage.vaults import sync_folder
 
 REPOSITORY = f"{STATE_FOLDER}/repository.db"
 DATA = f"{STATE_FOLDER}/data/"

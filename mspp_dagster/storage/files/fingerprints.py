@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from mspp_dagster.storage.store import checksum, stamp_of
+from mspp_dagster.storage.files.checksums import checksum, stamp_of
 
 T = TypeVar("T")
 
