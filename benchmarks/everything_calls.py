@@ -1,4 +1,4 @@
-"""What `benchmarks.everything` calls, and what it adds to a project so that each call has work to do."""
+"""What `benchmarks.everything` calls, and the synthetic data that gives each call work to do."""
 
 import json
 import shutil
@@ -31,7 +31,7 @@ datasets:
   awaited: {file: "awaited_{period}.csv", columns: {amount: integer}}
 processes:
   find_adults: {reads: [people], writes: [adults], sql: "SELECT id, age FROM people WHERE age >= 18"}
-  total: {reads: [people], writes: [totals], sql: "SELECT region, sum(age) AS years FROM people GROUP BY ALL"}
+  total: {reads: [people], writes: [totals], sql: "SELECT region, sum(age) AS years FROM people GROUP BY 1"}
   make_estimate: {reads: [totals pinned], writes: [estimate], sql: FROM totals}
   release_totals: {kind: virtual, reads: [totals], sets: {totals: {acceptance: accepted}}, release: first}
 quality:
@@ -47,7 +47,7 @@ _DEMO_ORDERS, _MOST_ORDERS = 300, 10_000
 
 
 def extend(folder: Path, rows: int) -> None:
-    """A keyed collection of `rows` synthetic people, an order for every 300, and the files that calls send."""
+    """A keyed collection of `rows` people, an order for every 300, and the files that calls send."""
     (folder / "timed.yaml").write_text(MODEL)
     model = folder / "mspp.yaml"
     model.write_text(model.read_text("utf-8").replace("include: [", "include: [timed.yaml, "), "utf-8")

@@ -31,9 +31,6 @@ class UpkeepVerbs(Verbs):
     actor: Actor
 
     @abstractmethod
-    def model(self) -> Model: ...
-
-    @abstractmethod
     def close(self) -> None: ...
 
     def backup(self, file: str | os.PathLike[str]) -> "Backup":

@@ -33,6 +33,17 @@ def test_run_waits_for_a_corrected_lookup_that_is_not_loaded_yet(folder):
     assert "is critical" in project.run("add_up", "2024-01").waiting[0].reason
 
 
+def test_the_ways_round_a_bad_assessment_are_printed_once_and_are_in_each_reason(folder):
+    project = survey(folder, bad=(20, 30, 0))
+    printed = folder.cli("update").out
+    assert (printed.count("waits: the quality of sales"), printed.count("waive it with")) == (2, 1)
+    advice = (
+        "To read it as it is, waive it with mspp dq waive, or allow it with requires: {sales: {quality: ["
+    )
+    assert [f". {advice}" in one.reason for one in project.update().waiting] == [True, True]
+    assert advice in folder.cli("why", "total", "-p", "2024-01").out
+
+
 def test_a_lookup_that_cannot_be_loaded_holds_back_an_update_too_unless_it_is_pinned(folder):
     project = survey(folder)
     project.update("sales")

@@ -48,14 +48,6 @@ def fault_of_query(sql: str, tables: Collection[str]) -> str | None:
     return _fault(query_of, sql, tuple(tables))
 
 
-def tables_named(sql: str) -> set[str]:
-    """The tables that a rule selects from, as it spells them. None if it cannot be parsed."""
-    try:
-        return set(_tables(expression_of(sql), frozenset()))
-    except NotAllowedError:
-        return set()
-
-
 @lru_cache(maxsize=1024)
 def _fault(parse: Callable[[str], Node], sql: str, tables: tuple[str, ...]) -> str | None:
     try:

@@ -3,7 +3,8 @@ import pytest
 
 from mspp_dagster.dq.profiling import functions
 from mspp_dagster.dq.profiling.conditions import condition_of
-from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule, tables_named
+from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
+from mspp_dagster.dq.profiling.syntax import NotAllowedError, expression_of, walk
 
 TABLES = ["flights", "Planes", "k"]
 
@@ -105,10 +106,11 @@ def test_a_query_is_exactly_one_select(sql):
     assert fault_of_query(sql, TABLES) is not None
 
 
-def test_the_tables_of_a_rule_are_those_it_selects_from():
-    sql = "a IN (WITH x AS (FROM Planes) FROM x) AND EXISTS (FROM weather w WHERE w.a = flights.a)"
-    assert tables_named(sql) == {"Planes", "weather"}
-    assert tables_named("a > 0") == tables_named("a >") == set()
+def reads_a_table(sql):
+    try:
+        return any(node.get("type") == "BASE_TABLE" for node in walk(expression_of(sql)))
+    except NotAllowedError:
+        return False
 
 
 def test_every_allowed_function_exists_and_no_macro_among_them_reads_a_table():
@@ -118,4 +120,5 @@ def test_every_allowed_function_exists_and_no_macro_among_them_reads_a_table():
     assert functions.ALLOWED - {name for name, _ in listed} == {"unlist"}
     macros = [(name, body) for name, body in listed if name in functions.ALLOWED and body]
     assert macros
-    assert [name for name, body in macros if tables_named(body) or "duckdb_" in body] == []
+    assert reads_a_table("a IN (FROM planes)")
+    assert [name for name, body in macros if reads_a_table(body) or "duckdb_" in body] == []
