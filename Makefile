@@ -22,19 +22,7 @@ docs: $(INSTALLED)
 	$(BIN)/python -m docs.generators
 
 benchmark: $(INSTALLED)
-	$(BIN)/python -m benchmarks.chain
-	$(BIN)/python -m benchmarks.scale
-	$(BIN)/python -m benchmarks.interfaces
-	$(BIN)/python -m benchmarks.ticks
-	$(BIN)/python -m benchmarks.catch_up
-	$(BIN)/python -m benchmarks.load
-	$(BIN)/python -m benchmarks.rules
-	$(BIN)/python -m benchmarks.messages
-	$(BIN)/python -m benchmarks.production
-	$(BIN)/python -m benchmarks.linkage
-	$(BIN)/python -m benchmarks.census
-	$(BIN)/python -m benchmarks.warehouse
-	$(BIN)/python -m benchmarks.faults
+	$(BIN)/python -m benchmarks
 
 # Pins what is installed now.
 constraints:

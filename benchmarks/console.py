@@ -130,9 +130,8 @@ def main(kept: Path | None) -> None:
             print("| Page | Demo | Large | Ratio | Large, first visit |\n|---|---|---|---|---|")
             for page, (first, usual) in after.items():
                 demo = before[page][1]
-                print(
-                    f"| {page} | {demo * 1000:.0f} ms | {usual * 1000:.0f} ms | {usual / demo:.1f} | {first:.2f} s |"
-                )
+                medians = f"{demo * 1000:.0f} ms | {usual * 1000:.0f} ms"
+                print(f"| {page} | {medians} | {usual / demo:.1f} | {first:.2f} s |")
             crowd(client, large)
 
 

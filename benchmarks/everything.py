@@ -4,6 +4,7 @@ It exits 1 if a call fails, or if one has neither a timing nor a reason in `ever
 """
 
 import argparse
+import math
 import shlex
 import shutil
 import sys
@@ -39,6 +40,8 @@ COMMANDS = [
 ]
 
 Jobs = Iterator[tuple[str, Callable[[], object]]]
+Timings = dict[str, float | None]
+"""None for a call that failed."""
 
 
 def name_of_command(line: str) -> str:
@@ -53,7 +56,7 @@ def address_of(route: str) -> str:
 
 
 def forgotten() -> list[str]:
-    """Sensors cannot be: they are taken from the definitions."""
+    """Commands and routes. The sensors are taken from the definitions, so none can be left out."""
     covered = {name_of_command(line).partition(" -")[0] for line, _, _ in DEMO if line}
     covered |= {address_of(route) for _, route, _ in DEMO if route is not None}
     return sorted({*COMMANDS, *DECLARED} - covered - UNTIMED.keys() - {"mspp serve"})
@@ -118,9 +121,9 @@ def sensors(folder: Path) -> Jobs:
             yield f"Sensor {sensor.name}", tick
 
 
-def timings(project: Path, rows: int, script: list) -> dict[str, float | None]:
-    """None for a call that failed. The project is left as it is: the calls change copies of it."""
-    found: dict[str, float | None] = {}
+def timings(project: Path, rows: int, script: list) -> Timings:
+    """The project is left as it is: the calls change copies of it."""
+    found: Timings = {}
     with tempfile.TemporaryDirectory() as scratch:
         first, second = shutil.copytree(project, Path(scratch, "cli")), Path(scratch, "api")
         extend(first, rows)
@@ -133,7 +136,7 @@ def timings(project: Path, rows: int, script: list) -> dict[str, float | None]:
                 started = time.perf_counter()
                 try:
                     job()
-                except SystemExit as failure:
+                except (SystemExit, Exception) as failure:
                     found[name] = None
                     print(f"{name} failed in {project.name}. {failure}", file=sys.stderr)
                 else:
@@ -141,15 +144,20 @@ def timings(project: Path, rows: int, script: list) -> dict[str, float | None]:
     return found
 
 
-def print_table(columns: dict[str, dict[str, float | None]]) -> None:
-    def cell(column: dict[str, float | None], name: str) -> str:
-        return "" if name not in column else "failed" if column[name] is None else f"{column[name]:.2f} s"
+def print_table(small: Timings, large: Timings | None) -> None:
+    def cell(seconds: float | None) -> str:
+        return "failed" if seconds is None else f"{seconds:.2f} s"
 
-    small, large = columns["Demo"], columns.get("Office", columns["Demo"])
-    print(f"| Call | {' | '.join(columns)} | Ratio |\n|{'---|' * (len(columns) + 2)}")
-    for name in sorted(large, key=lambda name: large[name] or float("inf"), reverse=True):
-        ratio = f"{large[name] / small[name]:.1f}" if large[name] and small.get(name) else ""
-        print(f"| `{name}` | {' | '.join(cell(column, name) for column in columns.values())} | {ratio} |")
+    print("| Call | Demo | Office | Ratio |\n|---|---|---|---|" if large else "| Call | Demo |\n|---|---|")
+    ranked = large or small
+    for name in sorted(ranked, key=lambda name: ranked[name] or math.inf, reverse=True):
+        cells = [f"`{name}`", cell(small[name]) if name in small else ""]
+        if large:
+            cells += [
+                cell(large[name]),
+                f"{large[name] / small[name]:.1f}" if large[name] and small.get(name) else "",
+            ]
+        print(f"| {' | '.join(cells)} |")
     print("\n| Not timed | Why |\n|---|---|")
     for name, reason in UNTIMED.items():
         print(f"| `{name}` | {reason} |")
@@ -168,14 +176,14 @@ def main() -> None:
         )
     warnings.simplefilter("ignore", dg.BetaWarning)
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = Path(scratch, "demo"), (options.folder or Path(scratch, "office")).resolve()
-        measure([*MSPP, "demo", str(small), "--no-serve"], Path(scratch))
-        columns = {"Demo": timings(small, 1_000, DEMO)}
+        demo, folder = Path(scratch, "demo"), (options.folder or Path(scratch, "office")).resolve()
+        measure([*MSPP, "demo", str(demo), "--no-serve"], Path(scratch))
+        small, large = timings(demo, 1_000, DEMO), None
         if not options.demo_only:
-            office.build(large, options.surveys, options.rows)
-            columns["Office"] = timings(large, options.rows, OFFICE)
-    print_table(columns)
-    sys.exit(any(None in column.values() for column in columns.values()))
+            office.build(folder, options.surveys, options.rows)
+            large = timings(folder, options.rows, OFFICE)
+    print_table(small, large)
+    sys.exit(None in [*small.values(), *(large or {}).values()])
 
 
 if __name__ == "__main__":

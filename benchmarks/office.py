@@ -24,7 +24,7 @@ def build(folder: Path, surveys: int = 100, rows: int = 30_000_000) -> None:
     """It takes minutes, so a folder that is there already is used as it is."""
     if (folder / "built").exists():
         return
-    if not folder.exists():
+    if not (folder / "mspp.yaml").exists():
         measure([*MSPP, "demo", str(folder), "--no-serve"], folder.parent)
         _extend(folder, surveys, rows)
     measure([*MSPP, "update"], folder)
