@@ -93,12 +93,15 @@ class Live:
         session.fill = self._fill
         return session
 
-    def remembered(self, actor: Actor, key: Hashable, ask: Callable[[Project], T]) -> T:
+    def remembered(
+        self, actor: Actor, key: Hashable, ask: Callable[[Project], T], asked: float | None = None
+    ) -> T:
         """An answer that is worked out once, and again after any change. `ask` must only read.
 
-        One is worked out at a time, on verdicts that are kept too.
+        One is worked out at a time, on verdicts that are kept too. The answer is no older than `asked`,
+        a `time.monotonic()` that is by default now.
         """
-        asked = time.monotonic()
+        asked = asked or time.monotonic()
         with self._viewing:
             # A check that began after the question is as good as its own, so a crowd shares one.
             if self._checked <= asked or self._session is None:

@@ -1,5 +1,6 @@
 """What a handler is given: the project as its user may see it, and the ways to answer."""
 
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Hashable
 from dataclasses import dataclass, field
@@ -55,6 +56,8 @@ class Visiting:
         self.desk: Desk = request.app.state.desk
         self.visitor: Visitor = request.state.visitor
         self.actor = self.visitor.actor
+        # One check serves a whole page, but a request that writes must see its own changes.
+        self._began = time.monotonic() if request.method == "GET" else None
 
     @cached_property
     def project(self) -> Project:
@@ -75,7 +78,7 @@ class Visiting:
 
         It must only read, and give plain values that nobody alters: no `Rows`, and nothing of the session.
         """
-        return self.desk.live.remembered(self.actor, key, ask)
+        return self.desk.live.remembered(self.actor, key, ask, self._began)
 
     def start(self, title: str, work: Callable[[Project], Any]) -> Task:
         return self.desk.tasks.start(title, self.actor, work)
