@@ -124,6 +124,7 @@ EXPRESSIONS = {
         x + y * 3 - wild; -x; abs(wild); sign(wild); sign(i); sqrt(wild); isnan(wild); isinf(wild)
         isfinite(wild)
         round(x); round(wild); round(x, 1); round(x, 2); round(wild, 9); round(x * 50, -2); round(wild, -3)
+        round(big::DOUBLE, -3); round(big / 1e5, 2)
         round(round(round(x / 7, 3), 2), 1); floor(x); floor(wild); ceil(x); ceil(wild); trunc(x); trunc(wild)
         CAST(2.7 AS INT); x::INT; TRY_CAST(wild AS BIGINT); TRY_CAST(wild AS SMALLINT); big::DOUBLE
         wild::BOOLEAN

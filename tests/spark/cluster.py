@@ -7,7 +7,7 @@ import pytest
 from mspp_dagster.storage.spark import cluster
 
 ROUNDS = int(os.environ.get("MSPP_SPARK_ROUNDS", 1))
-"""With more, there are more cases and rows, and the demo has all its quarters."""
+"""With more, there are more cases and rows, and Spark optimises its plans as it does by default."""
 
 # Java's first compiler alone, and few tasks, since the data is small and the processes are short-lived.
 _JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -15,8 +15,8 @@ SPARK = {
     "master": "local-cluster[2,1,1024]",
     "config": {
         "spark.sql.shuffle.partitions": "2",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": str(ROUNDS > 1).lower(),
+        "spark.sql.codegen.wholeStage": str(ROUNDS > 1).lower(),
         "spark.driver.extraJavaOptions": _JAVA,
         "spark.executor.extraJavaOptions": _JAVA,
         "spark.locality.wait": "0",

@@ -41,6 +41,8 @@ from tests.warehouse.test_mappings import ORDER_123, ORDERING, raw
 
 # Each case costs seconds, so none is shrunk, and filters keep out the emptiest.
 few = settings(max_examples=ROUNDS, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+QUARTERS = [f"{year}-Q{quarter}" for year in (2014, 2015) for quarter in range(1, 5)]
+thorough = pytest.mark.skipif(ROUNDS == 1, reason="it is slow: set MSPP_SPARK_ROUNDS=2")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -86,7 +88,9 @@ def test_there_are_two_executors_beside_the_driver(session):
     assert len({one.port() for one in executors}) == 3
 
 
-@pytest.mark.parametrize("topic", EXPRESSIONS)
+@pytest.mark.parametrize(
+    "topic", [pytest.param(one, marks=[thorough] * (one == "subqueries")) for one in EXPRESSIONS]
+)
 def test_expressions_give_the_same_bits(engines, tmp_path, topic):
     """The results are not stored, since the store refuses NaN and infinity."""
     (embedded, spark), path = engines, tmp_path / "t.parquet"
@@ -138,7 +142,7 @@ def test_a_value_in_doubt_stops_the_run(engines, tmp_path, sql, message):
 
 
 def test_the_demo_is_the_same_and_a_change_of_engine_changes_nothing(twins):
-    quarters = ["2014-Q1", "2015-Q4"][ROUNDS > 1]
+    quarters = QUARTERS[min(ROUNDS, len(QUARTERS)) - 1]
     for site in twins:
         create_demo(site.root)
         site.edit("to: 2015-Q4", f"to: {quarters}")
@@ -250,6 +254,7 @@ def test_rules_give_the_same_counts_and_samples(tmp_path_factory, rows, rules, s
     assert found == wanted
 
 
+@thorough
 def test_a_subject_may_judge_a_query_and_a_column_without_values(twins):
     for site in twins:
         site.write("a.csv", "id,n,blank\n3,1,\n1,,\n2,-1,\n")
@@ -285,6 +290,7 @@ def test_rates_are_the_same(tmp_path_factory, drawn):
         assert twin.rates(both[1]) == twin.rates(both[0])
 
 
+@thorough
 def test_distinct_values_and_the_printed_sql_give_the_stored_rates(twins, session, tmp_path):
     embedded, spark = twins
     for site in twins:

@@ -47,13 +47,11 @@ def rounded(value: Value, digits: Value | None = None) -> str:
 
     def body(x: str) -> str:
         scaled = f"({x} {scale} {double(unit)})"
+        whole = half_away(scaled)
         if places > 0:
-            lost = _lost("t", unit)
-        else:
-            lost = f"(t - t / {double(unit)} * {double(unit)}) - {_lost(f'(t / {double(unit)})', unit)}"
-        away = f"transform(array({x}), t -> IF(signum({lost}) = -signum(t), -0.5D, 0.5D))[0]"
-        tie = f"signum({x}) * (abs({scaled}) + {away})"
-        whole = f"IF(abs({scaled} - rint({scaled})) = 0.5D, {tie}, rint({scaled}))"
+            away = f"transform(array({x}), t -> IF(signum({_lost('t', unit)}) = -signum(t), -0.5D, 0.5D))[0]"
+            tie = f"signum({x}) * (abs({scaled}) + {away})"
+            whole = f"IF(abs({scaled} - rint({scaled})) = 0.5D, {tie}, rint({scaled}))"
         return f"IF(abs({scaled}) < {INFINITY}, {whole} {unscale} {double(unit)}, {x})"
 
     return once(value, body)
