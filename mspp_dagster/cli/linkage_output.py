@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
-from mspp_dagster.cli.output import counted, named, print_table, say
+from mspp_dagster.cli.output import counted, named, print_filled, print_table, say
 from mspp_dagster.linkage.findings import Diagnosis, Explanation, Reason, Suggestion
 from mspp_dagster.linkage.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.entries import AGGREGATES
@@ -80,7 +80,7 @@ def print_rates(rates: Rates) -> None:
         "linked",
         "rate",
     ]
-    _print_filled([*header, "note"], list(map(line, rates)))
+    print_filled([*header, "note"], list(map(line, rates)))
 
 
 def print_explanation(found: Explanation) -> None:
@@ -96,7 +96,7 @@ def print_explanation(found: Explanation) -> None:
             )
             for one in found.routes
         ]
-        _print_filled(["from", "through", "to", "period", "total", "bridged", "linked", "rate"], rows)
+        print_filled(["from", "through", "to", "period", "total", "bridged", "linked", "rate"], rows)
     elif not found.links:
         say("No link and no route was found.")
 
@@ -128,19 +128,12 @@ def print_suggestions(found: Sequence[Suggestion]) -> None:
         )
         for one in found
     ]
-    _print_filled(["left", "right", "shared", "left rate", "right rate", "concept"], rows)
+    print_filled(["left", "right", "shared", "left rate", "right rate", "concept"], rows)
     say(
         "Give both columns one concept whose role is identifier."
         if found
         else "No columns without a concept look like a shared identifier."
     )
-
-
-def _print_filled(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Without the columns that are empty throughout."""
-    kept = [index for index in range(len(header)) if any(row[index] is not None for row in rows)]
-    if kept:
-        print_table([header[index] for index in kept], [[row[index] for index in kept] for row in rows])
 
 
 def _amount(value: Number | None, digits: int) -> Number | None:

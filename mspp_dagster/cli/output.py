@@ -64,6 +64,13 @@ def print_table(
         typer.echo(typer.style(text, bold=True) if number == 0 else text)
 
 
+def print_filled(header: Sequence[str], rows: Sequence[Sequence[object]], clip: bool = False) -> None:
+    """A table without the columns that are empty throughout."""
+    kept = [index for index in range(len(header)) if any(row[index] not in (None, "") for row in rows)]
+    if kept:
+        print_table([header[index] for index in kept], [[row[index] for index in kept] for row in rows], clip)
+
+
 def _cell(value: object, clip: bool) -> str:
     text = "" if value is None else plain(value).replace("\n", r"\n").replace("\t", r"\t")
     return text[: _CELL_WIDTH - 1] + "…" if clip and len(text) > _CELL_WIDTH else text

@@ -8,7 +8,7 @@ import typer
 
 from mspp_dagster.cli.browsing import Limit, print_rows
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.output import counted, moment, named, print_filled, print_json, say, tell
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _print_measured(rows: "Answer[Measured]", as_json: bool, history: bool = Fal
         say("There is no assessment to show.")
     else:
         scopes = list(rows[0].scope)
-        _print_filled(
+        print_filled(
             [
                 "subject",
                 "period",
@@ -95,6 +95,7 @@ def _print_measured(rows: "Answer[Measured]", as_json: bool, history: bool = Fal
                 ]
                 for one in rows
             ],
+            clip=True,
         )
     _warn(rows.caveats)
 
@@ -110,14 +111,6 @@ def _value(value: float | None) -> object:
 
 def _scope(value: object) -> object:
     return "(empty)" if value is None else value
-
-
-def _print_filled(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Without the columns that are empty."""
-    filled = [index for index in range(len(header)) if any(row[index] not in (None, "") for row in rows)]
-    print_table(
-        [header[index] for index in filled], [[row[index] for index in filled] for row in rows], clip=True
-    )
 
 
 def _warn(caveats: Sequence[str]) -> None:
@@ -137,7 +130,7 @@ def rules(
     elif not rows:
         say("There are no counts to show.")
     else:
-        _print_filled(
+        print_filled(
             ["period", "rule", *rows[0].scope, "total", "failed", ""],
             [
                 [
@@ -150,6 +143,7 @@ def rules(
                 ]
                 for one in rows
             ],
+            clip=True,
         )
     _warn(rows.caveats)
 
@@ -202,7 +196,7 @@ def actions(context: typer.Context, as_json: Json = False) -> None:
     if not fired:
         say("No action has fired.")
         return
-    _print_filled(
+    print_filled(
         ["subject", "period", "dimension", "context", "change", "type", "to", "state"],
         [
             [
@@ -212,6 +206,7 @@ def actions(context: typer.Context, as_json: Json = False) -> None:
             ]
             for one in fired
         ],
+        clip=True,
     )
     for error in dict.fromkeys(one.error for one in fired if one.error and not one.delivered):
         say(error)
