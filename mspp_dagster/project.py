@@ -20,7 +20,7 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.renames.following import follow_renames
+from mspp_dagster.renames.following import follow_renames, require_followed
 from mspp_dagster.session import Session, Validation, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
@@ -138,7 +138,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
 
     def validate(self) -> Validation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
-        session = cache(self.session)
+        session = cache(self._session_as_stored)
 
         def stored(dataset: str) -> Path | None:
             with suppress(MsppError):
@@ -197,7 +197,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
         """
         from mspp_dagster.trials import run_trial
 
-        session = self.session()
+        session = self._session_as_stored()
         candidates = {name: Path(file) for name, file in (files or {}).items()}
         return run_trial(session, self.reader(session.store), datasets, period, candidates, archived)
 
@@ -268,6 +268,10 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
 
     def session(self) -> Session:
         return self._session_on(self.model())
+
+    def _session_as_stored(self) -> Session:
+        require_followed(model := self.model(), self._repository(model))
+        return self._session_on(model)
 
     def _session_on(self, model: Model) -> Session:
         return Session(model, self._repository(model), self.actor, self.observer)

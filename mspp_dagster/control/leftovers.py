@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mspp_dagster.control.corrections.records import CORRECTIONS
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.work.admission import ending_step
 from mspp_dagster.work.board import Board
@@ -16,13 +17,11 @@ def stranded_runs(board: Board) -> Iterator[str]:
 
 def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
     """Worth saying when a dataset is first built: it may be one of these under a new name."""
-    dropped = {
-        collection.dataset
-        for collection, head in board.heads.items()
-        if collection.dataset not in model.datasets and "acceptance" in head.statuses
-    }
-    for name in sorted(dropped):
+    left = [(one.dataset, head) for one, head in board.heads.items() if one.dataset not in model.datasets]
+    dropped = {name: "corrected" for name, head in left if head.deliveries.get(CORRECTIONS + name)}
+    dropped |= {name: "accepted or archival" for name, head in left if "acceptance" in head.statuses}
+    for name, kind in sorted(dropped.items()):
         yield (
-            f"{name} has accepted or archival data, but is no longer in the model. Its data is kept "
+            f"{name} has {kind} data, but is no longer in the model. Its data is kept "
             f"under that name. If it was renamed, give the new dataset renamed_from: {name}."
         )

@@ -5,7 +5,7 @@ import json
 
 import sqlalchemy as sa
 
-from mspp_dagster.errors import ModelError
+from mspp_dagster.errors import ModelError, RefusedError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections, heads, journal, releases, versions
@@ -16,19 +16,15 @@ RENAMED = "renamed"
 
 
 def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
-    """In one transaction, and once. A model without the key costs no query."""
-    renamed = [(old, dataset) for dataset in model.datasets.values() for old in dataset.renamed_from]
-    if not renamed:
-        return
+    """In one transaction, and once. Raises ModelError for a model from before a rename."""
     with repository.reading() as connection:
-        if not any(_is_due(connection, old, dataset) for old, dataset in renamed):
+        if not _due(connection, model):
+            _refuse_outdated(connection, model)
             return
     from mspp_dagster.renames.rewriting import Renaming
 
     with repository.writing() as connection:
-        for old, dataset in renamed:
-            if not _is_due(connection, old, dataset):
-                continue
+        for old, dataset in _due(connection, model):
             require_idle(connection, f"The history of {old} cannot follow it to {dataset.name} yet: ")
             end_held_runs(connection, "Its process died or stopped answering.")
             start_epoch(connection)
@@ -38,6 +34,44 @@ def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
                 Renaming(connection, dataset.name, aside).rewrite()
             Renaming(connection, old, dataset.name).rewrite(model)
             note_upkeep(connection, journal_entry(actor, RENAMED, detail, Collection(dataset.name, "")))
+        _refuse_outdated(connection, model)
+
+
+def require_followed(model: Model, repository: Repository) -> None:
+    """For a verb that keeps nothing, and so must not be the one that moves a history."""
+    with repository.reading() as connection:
+        for old, dataset in _due(connection, model):
+            raise RefusedError(
+                f"The history of {old} has yet to move to {dataset.name}, and this command keeps nothing.\n"
+                "  Next: mspp status, which moves it"
+            )
+
+
+def _due(connection: sa.Connection, model: Model) -> list[tuple[str, Dataset]]:
+    found = []
+    for dataset in model.datasets.values():
+        names = [old for old in dict.fromkeys(dataset.renamed_from) if _is_due(connection, old, dataset)]
+        if names[1:]:
+            message = (
+                f"dataset {dataset.name} can take only one history, and {' and '.join(names)} each have "
+                "one. Name only the one that is its own."
+            )
+            raise ModelError([(dataset.place / "renamed_from").problem(message)])
+        found += [(old, dataset) for old in names]
+    return found
+
+
+def _refuse_outdated(connection: sa.Connection, model: Model) -> None:
+    """It would load the old name afresh, without its corrections, and rebuild all downstream from that."""
+    entries = sa.select(journal.c.dataset, journal.c.detail).filter_by(run=None, event=RENAMED)
+    for heir, detail in connection.execute(entries.order_by(journal.c.id.desc())).all():
+        old = json.loads(detail)["from"]
+        if old in model.datasets and heir not in model.datasets and not _has_history(connection, old):
+            message = (
+                f"the history of dataset {old} has moved to {heir}, which this model lacks. To take it "
+                f"back, give {old} renamed_from: {heir}. If this is another dataset, give it another name."
+            )
+            raise ModelError([model.datasets[old].place.problem(message)])
 
 
 def _has(connection: sa.Connection, table: sa.Table, name: str, *more: sa.ColumnElement[bool]) -> bool:
@@ -49,7 +83,7 @@ def _has_history(connection: sa.Connection, name: str) -> bool:
 
 
 def _is_due(connection: sa.Connection, old: str, dataset: Dataset) -> bool:
-    """What an outdated model has built under the old name since must not displace the real history."""
+    """What was built under the old name since must not displace the real history."""
     if not _has_history(connection, old):
         return False
     entries = sa.select(journal.c.detail).filter_by(dataset=dataset.name, period="", event=RENAMED)

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
+from mspp_dagster.control.feeds.respelling import RESPELLED
 from mspp_dagster.control.publications import CHANNEL
 from mspp_dagster.dq.imported import imported_subject
 from mspp_dagster.model.definitions import Model
@@ -31,7 +32,9 @@ class Renaming:
         self._part = re.compile(
             rf"(the (query for|(declared columns|key|source|file name|read options) of)) {old}"
         )
-        self._note = re.compile(rf"(|{ABSENT}|{CORRECTIONS}|{UNCORRECTED}|{UNPINNED}){old}( \d\S*)?")
+        self._note = re.compile(
+            rf"(|{ABSENT}|{CORRECTIONS}|{UNCORRECTED}|{UNPINNED}|{RESPELLED}){old}( \d\S*)?"
+        )
 
     def rewrite(self, model: Model | None = None) -> None:
         """`model` has the dataset under its new name. Without it, the history is only put aside."""

@@ -70,7 +70,13 @@ class Unpacked:
             warnings.append(
                 f"The next update sends what waits in the outbox: {count:,}. mspp outbox lists it."
             )
-        return warnings
+        known = {name for one in model.datasets.values() for name in (one.name, *one.renamed_from)}
+        stored = {key.dataset for key in self.contents.versions if self.contents.is_stored(key)}
+        return warnings + [
+            f"The backup has {name}, which the model lacks. If it was renamed since, give the new dataset "
+            f"renamed_from: {name} before the next update."
+            for name in sorted(stored - known)
+        ]
 
 
 def _is_expected(model: Model, message: sa.Row[tuple[object, ...]]) -> bool:

@@ -235,10 +235,14 @@ class Editor:
             if upheaval := _upheaval(working, draft.model):
                 warnings.append(Problem(file, 1, upheaval))
             else:
-                session, reach = self._session_on(draft.model), None if before.errors else reach
-                with suppress(ModelError):  # Code beyond the edit's reach is broken.
-                    was, then = ((one.plan, one.board) for one in (self._session_on(working), session))
-                    found, changed = list(effects(was, then, reach)), list(gates(was, then, reach))
+                try:
+                    session, reach = self._session_on(draft.model), None if before.errors else reach
+                except ModelError as error:  # It does not fit what is stored.
+                    errors = error.problems
+        if session and working:
+            with suppress(ModelError):  # Code beyond the edit's reach is broken.
+                was, then = ((one.plan, one.board) for one in (self._session_on(working), session))
+                found, changed = list(effects(was, then, reach)), list(gates(was, then, reach))
         remaining, mark = [one for one in after.errors if one not in errors], self.outline.mark(file)
         return Proposal(
             file, mark, what, diff, errors, remaining, warnings, found, changed, session, now, draft

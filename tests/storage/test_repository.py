@@ -73,7 +73,7 @@ def test_the_board_takes_the_same_few_queries_at_any_size(site):
         sa.event.remove(sa.Engine, "before_cursor_execute", note)
         return len(seen)
 
-    assert queries(2000) == queries(2009) < 20
+    assert queries(2000) == queries(2009) < 24
 
 
 def test_a_forced_run_replaces_a_lost_file(folder):

@@ -1,6 +1,6 @@
 import pytest
 
-from mspp_dagster import RefusedError
+from mspp_dagster import ModelError, RefusedError
 
 KEY = "  sales:\n    renamed_from: returns\n"
 
@@ -89,15 +89,64 @@ def test_but_not_over_corrections_of_its_own(local):
     assert "sales has approvals, releases or corrections of its own" in local.cli("status").err
 
 
-def test_what_an_outdated_model_builds_afterwards_displaces_nothing(local):
-    outdated = (local.root / "mspp.yaml").read_text()
+def test_a_model_from_before_the_rename_is_refused_until_it_takes_the_history_back(local):
+    outdated, before = (local.root / "mspp.yaml").read_text(), facts(local, "returns", "total")
     rename_returns(local)
     local.project.status()
-    renamed = (local.root / "mspp.yaml").read_text()
+    (error,) = local.project.editor.propose_text("mspp.yaml", outdated).errors
+    assert "give returns renamed_from: sales" in error.message
     local.write("mspp.yaml", outdated)
-    local.project.update("returns")
-    local.write("mspp.yaml", renamed)
-    assert local.status("sales", 2020).version == 2
+    assert error.message in local.cli("update").err
+    local.edit("  returns:\n", "  returns:\n    renamed_from: sales\n")
+    assert (local.project.update().failed, facts(local, "returns", "total")) == ([], before)
+
+
+def test_neither_a_trial_nor_validating_moves_the_history(local):
+    before = (local.root / "mspp.yaml").read_text()
+    rename_returns(local)
+    assert "has yet to move to sales" in local.cli("update", "--trial").err
+    local.edit("name: stored", "name: stored\nsettings: {engines: {add_up: spark}}")
+    local.project.validate()
+    local.write("mspp.yaml", before)
+    assert local.status("returns", 2020).version == 2
+
+
+def test_restoring_from_before_a_rename_asks_for_the_key_again(local, tmp_path):
+    local.project.backup(backup := tmp_path / "backup.zip")
+    rename_returns(local)
+    local.project.status()
+    local.edit(KEY, "  sales:\n")
+    assert "renamed_from: returns before the next update" in local.cli("restore", backup, "--replace").err
+
+
+def test_a_misspelled_key_is_told_by_the_corrections_that_it_leaves_behind(local):
+    rename_returns(local, KEY.replace("returns", "retruns"))
+    assert "returns has corrected data, but is no longer in the model" in local.cli("update").err
+
+
+def test_two_names_are_swapped_through_a_third(folder):
+    def model(*datasets):
+        return folder.model(f"datasets: {{{', '.join(datasets)}}}")
+
+    folder.write("1.csv", "n\n1\n")
+    folder.write("2.csv", "n\n2\n")
+    model("a: {file: 1.csv}", "b: {file: 2.csv}").update()
+    with pytest.raises(ModelError, match="a and b each have one"):
+        model("c: {file: 2.csv, renamed_from: [a, b]}").status()
+    model("c: {file: 1.csv, renamed_from: a}", "b: {file: 2.csv}").status()
+    model("c: {file: 1.csv}", "a: {file: 2.csv, renamed_from: b}").status()
+    assert model("b: {file: 1.csv, renamed_from: c}", "a: {file: 2.csv}").update().ran == []
+    assert (folder.rows("a"), folder.rows("b")) == ([(2,)], [(1,)])
+
+
+def test_what_a_load_dropped_of_the_spelling_is_remembered_under_the_new_name(folder):
+    folder.write("a.csv", "id\n+12\n")
+    folder.model("datasets: {a: {file: a.csv}}").update()
+    folder.model(
+        "concepts: {id: identifier}\ndatasets: {b: {file: a.csv, renamed_from: a, columns: {id: "
+        "{concept: id}}}}"
+    ).update()
+    assert folder.rows("b") == [("+12",)]
 
 
 def test_a_rename_waits_for_work_that_is_under_way(local):
