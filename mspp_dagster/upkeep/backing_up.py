@@ -13,7 +13,7 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.periods import Period, Span
+from mspp_dagster.model.periods import each_period
 from mspp_dagster.storage.copies.backup_files import DATA, BackupReader, BackupWriter, is_inside, new_backup
 from mspp_dagster.storage.copies.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.repository import Repository
@@ -100,14 +100,16 @@ def _add_files(backup: BackupWriter, store: Store, files: Mapping[str, NamedFile
 
 def _add_model(backup: BackupWriter, model: Model) -> tuple[list[str], list[str]]:
     """All that decides a recipe, so that what was current is current in an empty folder too."""
-    used, plan = set(_OF_DAGSTER), Plan(model)
-    others = (plan.item(one, _first(one.periods)) for one in model.processes.values() if one.uses)
+    used, plan, methods = set(_OF_DAGSTER), Plan(model), Methods(model)
+    using = (one for one in model.processes.values() if one.uses)
+    others = (plan.item(one, period) for one in using for period in each_period(one.periods))
     for item in (*every_item(plan), *others):
         with suppress(ModelError):
             used.update(item.method.used)
     for subject in model.subjects.values():
-        with suppress(ModelError):
-            Methods(model).of(subject, _first(subject.periods))
+        for period in each_period(subject.periods):
+            with suppress(ModelError):
+                methods.of(subject, period)
     if any(workflow.is_mapped for workflow in model.workflows.values()):
         from mspp_dagster.warehouse.mappings.program import mapping_problems
 
@@ -121,10 +123,6 @@ def _add_model(backup: BackupWriter, model: Model) -> tuple[list[str], list[str]
         with io.BytesIO(read[name]) if name in read else path.open("rb") as source:
             backup.add(plain, source, mode=0o755 if path.exists() and path.stat().st_mode & 0o100 else 0o644)
     return sorted(set(inside.values())), [name for name in names if name not in inside]
-
-
-def _first(periods: Span | None) -> Period | None:
-    return None if periods is None else periods.first
 
 
 def is_model_file(member: str) -> bool:

@@ -7,6 +7,8 @@ from mspp_dagster.storage.files.durability import PARTIAL
 from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
 from mspp_dagster.storage.vaults import FolderVault, StoredFile
+from mspp_dagster.upkeep.contents import Contents
+from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.epochs import require_idle
 
 
@@ -24,7 +26,7 @@ def move_data(store: Store, setting: str | None) -> int | None:
     with closing(Repository(store.folder, database, paired=False)) as repository:
         marker = PAIRED + repository.identity
         if store.is_paired(repository.identity):
-            return None
+            return _catch_up(repository, store, local) or None
         if not (repository.is_sqlite or local.has(marker)) or not any(local.files(f"{DATA}/")):
             raise UsageError(
                 f"There is nothing to move: {store.folder} does not hold this repository's data."
@@ -37,3 +39,16 @@ def move_data(store: Store, setting: str | None) -> int | None:
             store.pair(repository.identity)
             local.remove(marker)  # Whoever still has the old settings is refused from now on.
     return len(copied)
+
+
+def _catch_up(repository: Repository, store: Store, local: FolderVault) -> int:
+    """A project that left the store and comes back has files that the store lacks."""
+    here = {file.name.removeprefix(f"{DATA}/") for file in local.files(f"{DATA}/")}
+    with repository.reading() as connection:
+        require_idle(connection)
+        wanted = wanted_files(Contents(connection), here)
+    lacking = (wanted.keys() & here) - {file.name for file in store.files()}
+    for name in lacking:
+        store.put(name, store.folder / DATA / name)
+    local.remove(PAIRED + repository.identity)
+    return len(lacking)

@@ -22,7 +22,9 @@ from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.epochs import require_same_epoch
 from mspp_dagster.work.records import read_counters, read_open_runs
 
-_OF_RUN = re.compile(r"[^./]+/[^./]+\.(\d+)\.(\w+)\.parquet")
+_OF_RUN = re.compile(r"[^./]+/[^./]+\.(\d+)\.([0-9a-f]{8,})\.parquet")
+_OWN = re.compile(rf"{_OF_RUN.pattern}|[^/]+\.[^/]+/[0-9a-f]{{32,64}}(\.\w+)?|[^/]+/[0-9a-f]{{16}}\.partial")
+"""The names that a store gives. A shared folder or a bucket may hold other people's files too."""
 _GRACE_SECONDS = 3600
 """An import or a load of events stores its files before it names them, and holds no run meanwhile."""
 _SCRATCH = ("tmp/*", "tmp?*", "backup-*", "restore-*", "exchange-*", "fetch-*")
@@ -54,7 +56,7 @@ class Sweep:
         self._named: Container[str] | None = named
         self.files: list[StoredFile] = []
         self.left = 0
-        for file in (file for file in present if file.name not in named):
+        for file in (file for file in present if file.name not in named and _OWN.fullmatch(file.name)):
             run = _OF_RUN.fullmatch(file.name)
             if file.name in spent or (run and run.groups() in dead):
                 self.files.append(file)

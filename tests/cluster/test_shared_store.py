@@ -225,6 +225,15 @@ def test_a_project_moves_from_one_machine_to_a_shared_store(office, elsewhere, p
         require_all_readable(other)
 
 
+def test_a_project_that_left_its_store_can_move_back(folder):
+    (folder.root / "mount").mkdir()
+    for number in (1, 2):
+        model = f"datasets: {{one: {{}}}}\nprocesses: {{make: {{writes: one, sql: SELECT {number} AS n}}}}"
+        folder.model(model).update()
+        assert folder.model(model, store={"folder": "mount"}).move().files == 1
+    assert (folder.rows("one"), folder.project.verify().ok) == ([(2,)], True)
+
+
 def test_a_store_serves_one_repository(office, place, postgres, tmp_path):
     office.project.update()
     with closing(Site(tmp_path / "stranger", postgres.new_database())) as stranger:

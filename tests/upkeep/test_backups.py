@@ -29,6 +29,18 @@ def revise(site, turnover):
     assert site.project.update().failed == []
 
 
+def test_a_backup_has_the_files_that_any_period_uses(folder, backup):
+    names = [f"form_{year}.txt" for year in (2020, 2021)]
+    for name in names:
+        folder.write(name, name)
+    project = folder.model("""
+        periods: {from: 2020, to: 2021}
+        datasets: {one: {file: "{period}.csv"}}
+        processes: {collect: {kind: external, writes: one, uses: "form_{period}.txt"}}
+    """)
+    assert project.backup(backup).model_files == [*names, "mspp.yaml"]
+
+
 def test_a_backup_brings_everything_back_in_an_empty_folder(office, backup, elsewhere, request):
     assert office.cli("backup", backup).code == 0
     assert office.cli("verify", backup).out == "No damage: 22 files and 10 versions.\n"

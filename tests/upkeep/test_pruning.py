@@ -128,6 +128,17 @@ def test_files_that_the_repository_does_not_know_stay_unless_asked(local):
     assert (local.project.prune(unnamed=True).files, local.stored_files()) == (21, files[:1])
 
 
+def test_other_peoples_files_in_the_stores_folder_are_never_removed(folder):
+    theirs = [folder.root / "data" / name for name in ("2020.csv", "in/persons.2020.final.parquet")]
+    for path in theirs:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("n\n1\n")
+        os.utime(path, (0, 0))
+    project = folder.model("datasets: {one: {file: data/2020.csv}}", store={"folder": "."})
+    project.update()
+    assert (project.prune(unnamed=True).files, all(path.exists() for path in theirs)) == (0, True)
+
+
 def test_nothing_is_pruned_from_a_damaged_repository(local):
     execute(local, "DELETE FROM mspp_runs WHERE id = 7")
     before = tables(local)
