@@ -35,11 +35,13 @@ T = TypeVar("T")
 _MOST_ANSWERS = 300
 _LAST_ENTRY = sa.select(sa.func.coalesce(sa.func.max(journal.c.id), 0))
 _BEYOND_THE_BOARD = (
-    sa.select(journal.c.id)
+    sa.select(journal.c.event)
     .where(journal.c.id > sa.bindparam("after"), sa.or_(journal.c.run.is_(None), journal.c.event == "failed"))
-    .limit(1)
+    .distinct()
 )
-"""A correction, a skip, a message or the like, of which a session reads only once."""
+"""Entries about things of which a session reads only once. Any that is not named below may mean anything."""
+_SPARE_THE_SESSION = {"user", "acknowledged", "overdue", "delivered"}
+_SPARE_THE_HEADS = _SPARE_THE_SESSION | {"failed", "corrected", "correction withdrawn", "skipped", "received"}
 
 
 class Live:
@@ -124,7 +126,7 @@ class Live:
         kept, self._session = self._session, None
         model = self.model()
         with self.repository(model).reading() as connection:
-            is_disturbed, entry = _news(connection, self._entry)
+            is_disturbed, entry = _news(connection, self._entry, _SPARE_THE_SESSION)
         is_due = time.monotonic() - self._opened > model.settings.poll.total_seconds()
         if (
             kept is None
@@ -147,7 +149,7 @@ class Live:
         with self._reading_heads, repository.reading() as connection:
             source, kept, entry = self._heads or (None, None, 0)
             self._heads = None
-            is_disturbed, entry = _news(connection, entry)
+            is_disturbed, entry = _news(connection, entry, _SPARE_THE_HEADS)
             if kept is None or source is not repository or is_disturbed:
                 kept = Board(lambda _: None)
             kept.refresh(connection)
@@ -202,10 +204,12 @@ class WarmProject(Project):
         return self._live.repository(model)
 
 
-def _news(connection: sa.Connection, after: int) -> tuple[bool, int]:
-    """Whether more than runs has happened since a journal entry, and the last entry now."""
+def _news(connection: sa.Connection, after: int, harmless: set[str]) -> tuple[bool, int]:
+    """Whether anything but runs and these has happened since a journal entry, and the last entry."""
     last = connection.scalar(_LAST_ENTRY) or 0
-    return last < after or connection.scalar(_BEYOND_THE_BOARD, {"after": after}) is not None, last
+    return last < after or not harmless.issuperset(
+        connection.scalars(_BEYOND_THE_BOARD, {"after": after})
+    ), last
 
 
 def _today(model: Model) -> date:

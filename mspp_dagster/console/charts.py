@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from mspp_dagster.console.easel import as_svg
 
-ACCENT, MUTED = "#2456c4", "#8b94a3"
+ACCENT = "#2456c4"
 STATE_COLOURS = {"normal": "#1a7f4b", "warning": "#b97a00", "undefined": "#6b7280", "critical": "#c22f2f"}
 
 _SVG = "{http://www.w3.org/2000/svg}"

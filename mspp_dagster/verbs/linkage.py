@@ -24,7 +24,6 @@ from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.session import Session
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.board import Board
 from mspp_dagster.work.reports import Report
 
 if TYPE_CHECKING:
@@ -257,7 +256,7 @@ def report(
 def rates_of_items(
     session: Session, items: Sequence[LinkageItem], by: Sequence[str] | None, protected: bool
 ) -> tuple[Reporter, Rates]:
-    board, protected = Board(session.writer), protected or not has_right_to_data(session)
+    board, protected = session.board, protected or not has_right_to_data(session)
     with session.repository.reading() as connection:  # One view, so that no old rate passes for a new one.
         board.refresh(connection)
         found = stored_for(connection, session.linkage.pairs, items, protected)

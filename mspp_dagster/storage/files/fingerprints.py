@@ -15,6 +15,7 @@ from typing import TypeVar
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 
 T = TypeVar("T")
+_Signs = tuple[int, int, int, int] | None
 
 _LARGE = 8_000_000
 _TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
@@ -37,12 +38,17 @@ class Fingerprints:
     def __init__(self, state_folder: Path) -> None:
         self._cache = state_folder / "cache"
         self._seen: dict[Path, Fingerprint | None] = {}
-        self._unsettled: set[Path] = set()
+        self._signs: dict[bytes, _Signs] = {}
+        """What `stat` said at first, in the form that is quickest to ask again thousands of times."""
+        self._doubtful: set[Path] = set()
+        """Those that could change without `stat` showing it."""
         self._listings: list[tuple[Callable[[], object], object]] = []
 
     def of(self, path: Path) -> Fingerprint | None:
         """None when there is no such file."""
         if path not in self._seen:
+            name = os.fsencode(path)
+            self._signs[name] = _signs(name)
             self._seen[path] = self._take(path)
         return self._seen[path]
 
@@ -53,13 +59,11 @@ class Fingerprints:
 
     def are_as_seen(self) -> bool:
         """Whether every answer given so far still holds. It reads only files that were new at the time."""
-        unsettled, self._unsettled = self._unsettled, set()
-        for path, seen in self._seen.items():
-            if path in unsettled or (seen and not seen.stamp):
-                if not self.is_unchanged(path):
-                    return False
-            elif _stamp(path) != (seen and seen.stamp):
-                return False
+        doubtful, self._doubtful = self._doubtful, set()
+        if not all(map(self.is_unchanged, doubtful)):
+            return False
+        if list(map(_signs, self._signs)) != list(self._signs.values()):
+            return False
         return all(look() == found for look, found in self._listings)
 
     def is_unchanged(self, path: Path) -> bool:
@@ -94,13 +98,14 @@ class Fingerprints:
             tick = _TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
             settled = time.time_ns() - status.st_ctime_ns > tick
             if not settled or os.name != "posix":
-                self._unsettled.add(path)
+                self._doubtful.add(path)
             if status.st_size < _LARGE or os.name != "posix" or not settled:
                 return Fingerprint(checksum(path), stamp)
             return Fingerprint(self._remembered(path, stamp), stamp)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
+            self._doubtful.add(path)
             # Differs from every digest, so the file is due and its load reports the cause.
             return Fingerprint(f"unreadable: {error.strerror}", "")
 
@@ -117,10 +122,9 @@ class Fingerprints:
         return digest
 
 
-def _stamp(path: Path) -> str | None:
+def _signs(name: bytes) -> _Signs:
     try:
-        return stamp_of(path.stat())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        status = os.stat(name)  # noqa: PTH116 (a Path costs as much as the call)
     except OSError:
-        return ""
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
