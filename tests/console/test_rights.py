@@ -31,7 +31,7 @@ def crawl(client, *first):
         if (
             link.startswith("/")
             and not link.startswith(("/dagster", "/api/"))
-            and (shape not in shapes or link in first)
+            and (shape not in shapes or (link in first and link not in pages))
         ):
             shapes.add(shape)
             pages[link] = answer = client.get(link)
