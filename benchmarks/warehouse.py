@@ -65,7 +65,8 @@ def bulk(folder: Path, rounds: int) -> None:
         ]
         print(
             f"| {path.suffix[1:]} | {' | '.join(cells)} | "
-            f"{median_seconds(theirs) / median_seconds(ours):.1f}x |"
+            f"{median_seconds(theirs) / median_seconds(ours):.1f}x |",
+            flush=True,
         )
 
 
