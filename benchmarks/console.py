@@ -110,9 +110,9 @@ def crowd(client: httpx.Client, folder: Path) -> None:
             is_over = True
         for user in users:
             user.result()
-    times = sorted(one for _, one in answers)
+    times, steps = sorted(one for _, one in answers), client.get(found["result"]).json()["ran"]
     print(
-        f"\n{USERS} users during an update of {len(client.get(found['result']).json()['ran'])} steps, which took "
+        f"\n{USERS} users during an update of {len(steps)} steps, which took "
         f"{time.perf_counter() - started:.0f} s: answers {dict(Counter(status for status, _ in answers))}, "
         f"median {statistics.median(times):.2f} s, 95th percentile {times[len(times) * 95 // 100]:.2f} s."
     )

@@ -53,7 +53,7 @@ def assert_equal(ours: dict, theirs: dict) -> None:
 def bulk(folder: Path, rounds: int) -> None:
     python = str(peer(*PM4PY) / "python")
     print("| Input | mspp | Memory | pm4py | Memory | Faster by |\n|---|---|---|---|---|---|")
-    for path in (folder / f"events.{suffix}" for suffix in ("parquet", "csv", "jsonl")):
+    for path in (folder / f"events.{suffix}" for suffix in ("parquet", "csv")):
         duckdb.sql(f"COPY ({EVENTS.format(count=10_010_000)}) TO '{path}'")
         ours, theirs = [], []
         for _ in range(rounds):

@@ -10,10 +10,7 @@ from pm4py.algo.discovery.dfg.adapters.polars.df_statistics import get_dfg_graph
 CASE, TASK, TIME, START = "case:concept:name", "concept:name", "time:timestamp", "start_timestamp"
 
 path = sys.argv[1]
-if path.endswith(".jsonl"):
-    events = pl.scan_ndjson(path, schema_overrides={"ts": pl.Datetime("us")})
-else:
-    events = pl.scan_csv(path, try_parse_dates=True) if path.endswith(".csv") else pl.scan_parquet(path)
+events = pl.scan_csv(path, try_parse_dates=True) if path.endswith(".csv") else pl.scan_parquet(path)
 events = events.rename({"case_id": CASE, "activity": TASK, "ts": TIME}).collect().lazy()
 
 # On Polars pm4py cannot pair starts with completions, so that is done for it. In this log they alternate.
