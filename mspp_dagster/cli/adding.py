@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, folder
-from mspp_dagster.cli.output import counted, print_json, print_table, say, tell
+from mspp_dagster.cli.output import print_json, print_table, say, tell
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.control.adding.addition import Addition

@@ -6,7 +6,8 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import counted, named, print_json, print_table, say
+from mspp_dagster.cli.output import named, print_json, print_table, say
+from mspp_dagster.texts import counted
 
 _LINKS = 24
 

@@ -7,9 +7,10 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.statuses import WAIVER
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster import documents
-from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project, pairs
-from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say
+from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
+from mspp_dagster.cli.output import moment, named, print_json, print_table, say
 from mspp_dagster.cli.running import FAILED, conclude, print_waiting, run_with_progress, tell_of_trouble
 from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.control.corrections.records import Correction

@@ -10,9 +10,10 @@ import typer
 from mspp_dagster import documents
 from mspp_dagster.cli.event_questions import Workflow, asking, lasting, print_rows
 from mspp_dagster.cli.options import Json, open_project
-from mspp_dagster.cli.output import counted, moment, print_json, say, tell
+from mspp_dagster.cli.output import moment, print_json, say, tell
 from mspp_dagster.cli.running import FAILED
 from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.warehouse.report import Loaded, Report

@@ -9,7 +9,7 @@ import typer
 
 from mspp_dagster.cli.options import Json, open_project
 from mspp_dagster.cli.output import moment, print_json, print_table, say, tell
-from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.verbs.events import Events
@@ -89,11 +89,7 @@ def asking(context: typer.Context, workflow: str | None) -> "Events":
 
 
 def _conditions(where: list[str] | None) -> dict[str, str]:
-    pairs = [one.partition("=") for one in where or ()]
-    conditions = {name: value for name, _, value in pairs}
-    if len(conditions) < len(pairs) or not all(equals for _, equals, _ in pairs):
-        raise UsageError("Write --where like month=2024-03, once for each level.")
-    return conditions
+    return pairs("--where", where, "month=2024-03")
 
 
 @commands.command(epilog="Example: mspp events measures ordering --by month,task --where vendor=V1")

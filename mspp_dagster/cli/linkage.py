@@ -8,8 +8,9 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
+from mspp_dagster.cli.output import named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED, conclude
+from mspp_dagster.texts import counted
 
 commands = typer.Typer(
     help="Which datasets link, and how well.",

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
-from mspp_dagster.cli.output import counted, named, print_filled, print_table, say
+from mspp_dagster.cli.output import named, print_filled, print_table, say
 from mspp_dagster.linkage.findings import Diagnosis, Explanation, Reason, Suggestion
 from mspp_dagster.linkage.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.integrability import Integrable
 from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.texts import counted
 
 _PAIRS_LISTED = 60
 _PLACES = Decimal("0.0001")

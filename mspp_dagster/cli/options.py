@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster.errors import UsageError
-
 if TYPE_CHECKING:
     from mspp_dagster.project import Project
     from mspp_dagster.work.observers import Observer
@@ -31,16 +29,3 @@ def open_project(context: typer.Context, observer: "Observer | None" = None) -> 
     project = Project.open(folder(context), observer=observer)
     context.call_on_close(project.close)
     return project
-
-
-def pairs(option: str, given: list[str] | None, example: str) -> dict[str, str]:
-    """Options like `--key region=02`."""
-    found: dict[str, str] = {}
-    for text in given or ():
-        name, equals, value = text.partition("=")
-        if not equals or name.strip() in found:
-            raise UsageError(
-                f'{option} takes each name once, like {option} {example}, and "{text}" is not so.'
-            )
-        found[name.strip()] = value
-    return found

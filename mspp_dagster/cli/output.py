@@ -29,10 +29,6 @@ def tell(text: object) -> None:
     print(plain(text), file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def named(name: str | None, period: str | None) -> str:
     return f"{name} {period}" if period else str(name)
 

@@ -8,8 +8,9 @@ import typer
 
 from mspp_dagster.cli.browsing import Limit, print_rows
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import counted, moment, named, print_filled, print_json, say, tell
+from mspp_dagster.cli.output import moment, named, print_filled, print_json, say, tell
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.reporting import Measured

@@ -11,9 +11,10 @@ import typer
 from mspp_dagster import documents
 from mspp_dagster.cli import quality
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import counted, named, print_json, print_table, say, tell
+from mspp_dagster.cli.output import named, print_json, print_table, say, tell
 from mspp_dagster.cli.quality import By, Stale, Subject
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
+from mspp_dagster.texts import counted
 
 commands = typer.Typer(help="Data quality: rules, assessments, actions and DQME.", no_args_is_help=True)
 commands.add_typer(quality.commands)

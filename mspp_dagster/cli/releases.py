@@ -9,8 +9,9 @@ import typer
 from mspp_dagster import documents
 from mspp_dagster.cli.browsing import Limit
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import counted, moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.rows import Rows

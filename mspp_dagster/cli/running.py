@@ -7,9 +7,10 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.folding import folded
-from mspp_dagster.cli.options import Json, Period, Process, open_project, pairs
-from mspp_dagster.cli.output import counted, named, print_json, say, tell
+from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.output import named, print_json, say, tell
 from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.project import Project

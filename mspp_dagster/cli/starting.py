@@ -9,8 +9,9 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, folder, open_project
-from mspp_dagster.cli.output import counted, print_json, say, tell
+from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.cli.serving import HOST, PORT, Port, serve_project
+from mspp_dagster.texts import counted
 
 WRONG = 2
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from mspp_dagster import documents
-from mspp_dagster.cli.output import counted, named, print_json, print_table, say
+from mspp_dagster.cli.output import named, print_json, print_table, say
 from mspp_dagster.cli.releases import print_figures
 from mspp_dagster.cli.running import FAILED, print_waiting, tell_of_trouble
+from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.trials import Move, Trial

@@ -14,6 +14,8 @@ from zoneinfo import ZoneInfo
 import jinja2
 from starlette.responses import HTMLResponse
 
+from mspp_dagster.texts import counted
+
 T = TypeVar("T")
 
 
@@ -74,10 +76,6 @@ def moment(context: jinja2.runtime.Context, at: datetime | None) -> str:
     """In the project's time zone."""
     zone = ZoneInfo(context["visit"].desk.model.settings.timezone)
     return number(None) if at is None else f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 TEMPLATES = jinja2.Environment(

@@ -13,7 +13,7 @@ from mspp_dagster.console.api.answers import answer, download
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Commas, Name, Number, split
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.visits import Visit, Visiting
-from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import pairs
 from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
 from mspp_dagster.warehouse.report import Report, left_out
 
@@ -26,10 +26,7 @@ routes = Calls("Events out")
 
 
 def _conditions(visit: Visiting, where: list[str], by: list[str] | None = None) -> dict[str, str]:
-    pairs = [one.partition("=") for one in where]
-    conditions = {name: value for name, _, value in pairs}
-    if len(conditions) < len(pairs) or not all(equals for _, equals, _ in pairs):
-        raise UsageError("Write where like month=2024-03, once for each level.")
+    conditions = pairs("where", where, "month=2024-03")
     if not set(AGGREGATE_LEVELS).issuperset([*conditions, *(by or ())]):
         visit.need(Right.RECORDS)
     return conditions

@@ -6,10 +6,11 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality.forms import Text
-from mspp_dagster.console.rendering import Slice, counted
+from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
+from mspp_dagster.texts import counted
 
 routes = Routes()
 
