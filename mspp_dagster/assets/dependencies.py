@@ -1,8 +1,9 @@
 """Reads as dependencies between assets.
 
 Dagster has one mapping per pair of assets, with fixed offsets in the reader's periods, and no
-cycles but an asset's on its own past. What does not fit is widened or left to metadata. Runs never
-depend on this: they read what the model says.
+cycles but an asset's on its own past. What does not fit is widened or left to metadata. Its mapping
+also goes by shared days, so it gives a month every week that touches it. Runs never depend on this:
+they read what the model says.
 """
 
 from collections.abc import Iterator

@@ -62,13 +62,15 @@ class Methods:
         }
         patterns = [file_name(pattern, period) for pattern in process.uses]
         arguments = [argument(text, period) for text in process.command]
-        key = process, *queries.values(), *patterns, *arguments
+        reads = "\n".join(sorted(self._model.recipe_lines(process.reads, period)))
+        key = process, reads, *queries.values(), *patterns, *arguments
         if key not in self._known:
             used = self._used(patterns) | self._scripts(arguments)
             body, fault = self._procedure(process)
             modules = self._modules(process, used) if process.python else {}
             parts = {
                 **self._declared(process),
+                "the list of reads": reads,
                 **{f"the query for {target}": sql for target, sql in queries.items()},
                 **{name: digest or "missing" for name, digest in used.items()},
                 **modules,
@@ -77,7 +79,8 @@ class Methods:
             }
             self._known[key] = Method(queries, modules, used, Recipe(parts), arguments, fault)
         templates = (query.template for query in process.queries.values())
-        if not any("{" in text for text in (*templates, *process.uses, *process.command)):
+        has_fields = any("{" in text for text in (*templates, *process.uses, *process.command))
+        if not has_fields and not self._model.meets_weeks(process.reads, period):
             self._constant[process] = self._known[key]
         return self._known[key]
 
@@ -89,7 +92,6 @@ class Methods:
                 for value, group in process.on_result.items()
             }
             parts = {
-                "the list of reads": "\n".join(sorted(f"{read} as {read.alias}" for read in process.reads)),
                 "the function's name": process.python,
                 "what it calls or publishes to": _text(dict(process.procedure or process.publish or {})),
                 "what the process sets": _text(settings),

@@ -14,7 +14,7 @@ from mspp_dagster.model.definitions import Collection, Dataset, Kind, Model, Pro
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods import Calendar, Period, Span, period_of
-from mspp_dagster.model.reads import parse_read
+from mspp_dagster.model.reads import parse_recorded_read
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Store
@@ -90,7 +90,7 @@ class Recorded:
 
     def _with_reads(self, model: Model, process: Process) -> tuple[Model, Process]:
         """The reads must come to the recorded sources, whatever has happened to the model's periods."""
-        reads = list(map(parse_read, self.parts.get("the list of reads", "").splitlines()))
+        reads = list(map(parse_recorded_read, self.parts.get("the list of reads", "").splitlines()))
         writer = model.datasets.get(self.targets[0])
         for as_today in (True, False):
             datasets = {name: Dataset(name, _NOWHERE, None, shape=self.shape(name)) for name in self.targets}

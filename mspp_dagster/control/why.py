@@ -1,6 +1,6 @@
 """Why a collection is not current, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,6 +10,7 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import reopening_step
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.reads import BY_THURSDAY
 from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
@@ -17,6 +18,8 @@ from mspp_dagster.work.history import History
 from mspp_dagster.work.items import OPENED, Actor, command
 from mspp_dagster.work.records import Head
 from mspp_dagster.work.setbacks import Setbacks
+
+_READS = "the list of reads"
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +162,14 @@ class Explainer:
         if head.recipe != item.recipe.digest and not item.method.fault:
             old, new = self._recipe(head.recipe), item.recipe.parts
             edited = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-            yield f"there was an edit to {_listed(edited)}"
+            if _READS in edited and _without_weeks(old) == _without_weeks(new):
+                edited.remove(_READS)
+                yield (
+                    "it reads other periods now: a week counts only where its Thursday is, "
+                    "unless the read says overlapping"
+                )
+            if edited:
+                yield f"there was an edit to {_listed(edited)}"
 
     def _hindrances(
         self, collection: Collection, item: ProcessItem, asked: Collection, steps: list[str]
@@ -183,6 +193,11 @@ class Explainer:
                     yield f"the last run of {item.name} failed: {run.error}"
                     steps.append(command("log", item.name, item.period))
             steps.append(command("update", *asked))
+
+
+def _without_weeks(recipe: Mapping[str, str]) -> set[str]:
+    """Its reads, whichever way they count weeks."""
+    return set(recipe.get(_READS, "").replace(BY_THURSDAY, "").splitlines())
 
 
 def _listed(things: list[Collection] | list[str]) -> str:

@@ -52,8 +52,9 @@ def run_name(subject: Subject) -> str:
 
 class AssessmentItem(Item):
     def __init__(self, supply: "QualitySupply", subject: Subject, period: Period | None) -> None:
+        linked = (supply.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
         inputs = dict.fromkeys(
-            source for read in subject.reads for source in supply.model.collections(read, period)
+            source for read in (*subject.reads, *linked) for source in supply.model.collections(read, period)
         )
         terms = _IMPORTED_TERMS if subject.imported else _TERMS
         super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), terms)

@@ -45,7 +45,7 @@ class Methods:
             for name, rule in subject.own_rules.items()
         ]
         counting = {
-            "the list of reads": "\n".join(f"{read} as {read.alias}" for read in subject.reads),
+            "the list of reads": "\n".join(self._model.recipe_lines(subject.reads, period)),
             "the query": query or "",
             "the rules": json.dumps(checks),
             "the scopes": "\n".join(entry.scopes),
@@ -67,7 +67,10 @@ class Methods:
             else "",
         }
         method = Method(query, checks, counting, Recipe(counting | judging))
-        if not any("{" in (sql or "") for sql in (entry.sql, *(rule.sql for rule in entry.rules.values()))):
+        texts = (entry.sql, *(rule.sql for rule in entry.rules.values()))
+        if not any("{" in (sql or "") for sql in texts) and not self._model.meets_weeks(
+            subject.reads, period
+        ):
             self._constant[subject] = method
         return method
 

@@ -40,7 +40,7 @@ class Holdings:
         return self._sources[collection]
 
     def during(self, pairs: Pairs, period: Period | None) -> Sources:
-        return lambda dataset: [self.source(one) for one in self.built(pairs.overlapping(dataset, period))]
+        return lambda dataset: [self.source(one) for one in self.built(pairs.during(dataset, period))]
 
     def caveats(self) -> list[str]:
         """Of all that has been asked for so far."""

@@ -56,7 +56,7 @@ class LinkageItem(Item):
         metrics = calculator.metrics(
             self.pair,
             self.when,
-            lambda dataset: [sources[one] for one in pairs.overlapping(dataset, self.when)],
+            lambda dataset: [sources[one] for one in pairs.during(dataset, self.when)],
             job,
         )
         timed = ((one, pairs.semantics.profiles.get(one.collection.dataset)) for one in sources.values())

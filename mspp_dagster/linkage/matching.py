@@ -22,7 +22,7 @@ _ENTRIES_PER_KEY = 4
 
 Holder = tuple[Key, Source]
 Sources = Callable[[str], Sequence[Source]]
-"""A dataset's collections that overlap the period in hand."""
+"""A dataset's collections that go with the period in hand."""
 
 
 class Coding(NamedTuple):

@@ -76,7 +76,7 @@ class LinkageSupply(Supply):
         """When the pairs of a period wait for all of these, they run together and share what they read."""
         if period not in self._during:
             tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)
-            collections = (one for name in tables for one in self.pairs.overlapping(name, period))
+            collections = (one for name in tables for one in self.pairs.during(name, period))
             self._during[period] = list(filter(None, map(self._writers, collections))) if period else []
         return self._during[period]
 

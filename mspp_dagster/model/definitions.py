@@ -255,6 +255,20 @@ class Model:
             return [Collection(read.dataset, label(period))]
         return [Collection(read.dataset, label(taken)) for taken in read.periods(period, source)]
 
+    def recipe_lines(self, reads: Iterable[Read], period: Period | None) -> list[str]:
+        """The reads as a recipe lists them."""
+        return [read.in_recipe(period, self.datasets[read.dataset].periods) for read in reads]
+
+    def meets_weeks(self, reads: Iterable[Read], period: Period | None) -> bool:
+        """Whether `recipe_lines` can differ between the periods of this frequency."""
+        own = period and period.frequency
+        return any(read.meets_weeks(own, self.datasets[read.dataset].frequency) for read in reads)
+
+    def linkage_read(self, dataset: str) -> Read:
+        """How linkage takes a dataset's periods. Rows with a `time` of their own count where that is."""
+        profile = self.semantics.profiles.get(dataset) if self.semantics else None
+        return Read(dataset, dataset, overlapping=bool(profile and profile.timing.time))
+
     def pinned(self, reads: Iterable[Read], period: Period | None) -> tuple[Collection, ...]:
         return tuple(source for read in reads if read.pinned for source in self.collections(read, period))
 

@@ -135,6 +135,11 @@ def nests(inner: Frequency, outer: Frequency) -> bool:
     return inner == outer or (is_coarser(outer, inner) and inner != "week")
 
 
+def straddles(first: Frequency | None, second: Frequency | None) -> bool:
+    """Whether one is the week and the other a month or longer, so that a week can touch two of the other."""
+    return "week" in (first, second) and (first in MONTHS or second in MONTHS)
+
+
 @dataclass(frozen=True, slots=True)
 class Calendar:
     """The days on which work is done. A period is left out if it has none of them."""
@@ -199,6 +204,15 @@ class Span:
         if frequency == self.frequency:
             return self
         return Span.covering(self.first.start, self.last.end, frequency)
+
+    def counted_in(self, frequency: Frequency) -> "Span":
+        """The same as `overlapping`, but a week goes only with the month, quarter or year of its Thursday."""
+        if not straddles(self.frequency, frequency):
+            return self.overlapping(frequency)
+        if self.frequency == "week":
+            return Span.covering(self.first.anchor, self.last.anchor, frequency)
+        # A week's Thursday is three days from both of its ends.
+        return Span.covering(self.first.start + timedelta(days=3), self.last.end - timedelta(days=3), "week")
 
     def __and__(self, other: "Span") -> "Span":
         last = min(self.last, other.last)

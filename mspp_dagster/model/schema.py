@@ -108,7 +108,8 @@ class ProcessEntry(Entry):
         default=None, description="Narrows the periods of what the process writes."
     )
     reads: Texts = Field(
-        default=[], description="Sources: name, name@-1, name@-3..0, name@year-1.last, name@ytd."
+        default=[],
+        description="Sources: name, name@-1, name@-3..0, name@year-1.last, name@ytd, name overlapping.",
     )
     writes: Texts = Field(
         default=[], description="Targets. Several share a frequency and are committed together."

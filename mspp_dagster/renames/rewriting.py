@@ -139,11 +139,7 @@ class Renaming:
                 then, row.name, row.version, SubjectEntry.model_validate_json(row.entry)
             ).reads
             if any(read.dataset == self._old for read in reads):
-                spelled = [
-                    f"{replace(read, dataset=self._dataset(read.dataset))}{' pinned' * read.pinned} "
-                    f"as {read.alias}"
-                    for read in reads
-                ]
+                spelled = [replace(read, dataset=self._dataset(read.dataset)).in_full for read in reads]
                 this = sa.update(subjects).filter_by(subject=row.subject, version=row.version)
                 self._connection.execute(
                     this.values(entry=json.dumps(json.loads(row.entry) | {"reads": spelled}))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mspp_dagster.model.periods import FREQUENCIES, Period, Span, parse_period, parse_span
-from mspp_dagster.model.reads import parse_read
+from mspp_dagster.model.reads import parse_read, parse_recorded_read
 
 days = st.dates(date(1900, 1, 1), date(2200, 1, 1))
 frequencies = st.sampled_from(FREQUENCIES)
@@ -63,7 +63,27 @@ def taken(read, period, source):
         ("x", "2014-Q2", "month", "2014-04..2014-06"),
         ("x@-1", "2014-Q2", "month", "2014-01..2014-03"),
         ("x", "2014-05", "year", "2014"),
-        ("x", "2014-03", "week", "2014-W09..2014-W14"),
+        ("x", "2014-03", "week", "2014-W10..2014-W13"),
+        ("x overlapping", "2014-03", "week", "2014-W09..2014-W14"),
+        ("x@-1 as y OVERLAPPING pinned", "2014-04", "week", "2014-W09..2014-W14"),
+        ("x as overlapping", "2014-03", "week", "2014-W10..2014-W13"),
+        ("x", "2020", "week", "2020-W01..2020-W53"),
+        ("x", "2021-Q1", "week", "2021-W01..2021-W12"),
+        ("x", "2025-W01", "year", "2025"),
+        ("x overlapping", "2025-W01", "year", "2024..2025"),
+        ("x", "2024-W05", "month", "2024-02"),
+        ("x@0.first", "2024-W05", "month", "2024-02"),
+        ("x", "2024-W05", "day", "2024-01-29..2024-02-04"),
+        ("x", "2024-01-29", "week", "2024-W05"),
+        ("x@month", "2024-01-29", "week", "2024-W01..2024-W04"),
+        ("x@week-1", "2024-03", "week", "2024-W09"),
+        ("x@week+1", "2024-01", "week", "2024-W05"),
+        ("x@year-1", "2024-W01", "week", "2023-W01..2023-W52"),
+        ("x@ytd", "2023-01", "week", "2023-W01..2023-W04"),
+        ("x@ytd", "2025-W02", "month", "2025-01"),
+        ("x@ytd", "2023-01-09", "week", "2023-W01..2023-W02"),
+        ("x@ytd", "2024-12-31", "week", "2024-W01..2024-W52"),
+        ("x@ytd", "2023-01-01", "week", "2022-W52"),
         ("x@year-1", "2014-05", "year", "2013"),
         ("x@year-1", "2015-W01", "year", "2014"),
         ("x@year-1", "2014-05", "month", "2013-01..2013-12"),
@@ -90,3 +110,30 @@ def test_a_read_takes_these_periods(read, period, source, expected):
 def test_a_read_that_takes_several_periods_has_the_period_column(day, own, source, offset):
     several = len(taken(f"x{offset}", Period.containing(day, own), source)) > 1
     assert parse_read(f"x{offset}").can_span(own, source) or not several
+
+
+@given(days, st.sampled_from(["month", "quarter", "half", "year"]))
+def test_a_week_and_the_period_of_its_thursday_read_each_other_and_no_other(day, frequency):
+    week = Period.containing(day, "week")
+    home = Period.containing(date.fromisocalendar(*day.isocalendar()[:2], 4), frequency)
+    assert list(taken("x", week, frequency)) == [home]
+    assert [near for near in Span(home.shift(-1), home.shift(1)) if week in taken("x", near, "week")] == [
+        home
+    ]
+
+
+@given(
+    days,
+    frequencies,
+    frequencies,
+    st.sampled_from(["", "@-1", "@ytd", "@year-1", "@month.last", "@week-1", "@week+1", "@day-3..0"]),
+    st.sampled_from(["", " overlapping"]),
+)
+def test_a_line_of_a_recipe_gives_back_the_periods_that_were_read(day, own, source, offset, word):
+    read, period = parse_read(f"x{offset}{word}"), Period.containing(day, own)
+    span = Span(*[Period.containing(day, source)] * 2)
+    assert parse_recorded_read(read.in_recipe(period, span)).periods(period, span) == read.periods(
+        period, span
+    )
+    assert len(read.periods(period, span)) > 0
+    assert parse_read(read.in_full) == read

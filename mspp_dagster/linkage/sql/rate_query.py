@@ -1,6 +1,7 @@
 """The query that gives a pair's rates. A row is flagged and not joined, so it counts once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from mspp_dagster.linkage.measures import NOISE
 from mspp_dagster.linkage.sql.tables import Range, Side, Tables
@@ -114,7 +115,14 @@ def _named(side: Side, alias: str) -> tuple[dict[str, str], Side]:
         named[f"{prefix}_starts"], named[f"{prefix}_ends"] = bounds
         return f"{alias}.{prefix}_starts", f"{alias}.{prefix}_ends"
 
-    return named, Side(alias, parts, through("period", side.period), through("time", side.own_time))
+    return named, replace(
+        side,
+        source=alias,
+        parts=parts,
+        period=through("period", side.period),
+        own_time=through("time", side.own_time),
+        thursday=through("thursday", side.thursday),
+    )
 
 
 def _ancestors(tables: Tables, pair: Pair, hierarchy: str, stratum: str, steps: dict[str, str]) -> str:
@@ -124,8 +132,8 @@ def _ancestors(tables: Tables, pair: Pair, hierarchy: str, stratum: str, steps: 
     member, parent = (tables.text(hierarchy, name, "t") for name in ("member", "parent"))
     source, during, same = side.source, "''", ""
     if side.period and pair.periods is not None:
-        calendar = identifier(f"_periods_{pair.links[0].left[0].dataset}")
-        source += f" JOIN {calendar} AS p ON p.starts <= {side.period[1]} AND p.ends >= {side.period[0]}"
+        calendar = tables.calendar(pair.links[0].left[0].dataset, "p")
+        source += f" JOIN {calendar.source} ON {calendar.shares_period_with(side)}"
         during, same = "p.period", " AND a.during = period"
     steps[edges] = (
         f"SELECT {during} AS during, {member} AS member, {parent} AS parent FROM {source} "

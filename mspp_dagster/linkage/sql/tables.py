@@ -16,7 +16,7 @@ from mspp_dagster.linkage.times import days_named
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.model.periods import Period, parse_period
+from mspp_dagster.model.periods import Frequency, Period, parse_period, straddles
 from mspp_dagster.storage.quoting import identifier, literal
 
 Range = tuple[str, str]
@@ -35,17 +35,35 @@ class Side:
     """It ends before it starts in a row that holds at no time."""
     label: str = "CAST(NULL AS TEXT)"
     """Its period's."""
+    frequency: Frequency | None = None
+    thursday: Range | None = None
+    """Of a period that is a week."""
+    is_dated: bool = False
+    """Whether its rows have a `time`, by which they count in a month whatever week they came in."""
 
     def as_left(self) -> "Side":
         return replace(self, own_time=None) if self.period else self
 
     def linking(self, right: "Side") -> str:
         tests = [f"{one} = {other}" for one, other in zip(self.parts, right.parts, strict=True)]
-        theirs = [one for one in (right.period, right.own_time) if one]
+        their_period = right.period
+        if self.period and their_period:
+            tests.append(self.shares_period_with(right))
+            their_period = None
+        theirs = [bounds for bounds in (their_period, right.own_time) if bounds]
         if (window := self.period or self.own_time) and theirs:
             tests += [f"{starts} <= {window[1]} AND {ends} >= {window[0]}" for starts, ends in theirs]
             tests += [f"{one[0]} <= {one[1]}" for one in (self.own_time, right.own_time) if one]
         return " AND ".join(tests)
+
+    def shares_period_with(self, other: "Side") -> str:
+        """The test that the periods of two sides go together. Both have periods."""
+        own, theirs = self.period, other.period
+        if straddles(self.frequency, other.frequency) and not other.is_dated:
+            own, theirs = self.thursday or own, other.thursday or theirs
+        assert own is not None
+        assert theirs is not None
+        return f"{theirs[0]} <= {own[1]} AND {theirs[1]} >= {own[0]}"
 
 
 class Tables:
@@ -69,13 +87,13 @@ class Tables:
         return steps
 
     def _collections(self, dataset: str) -> list[Collection]:
-        found = (one for period in self._periods for one in self._pairs.overlapping(dataset, period))
+        found = (one for period in self._periods for one in self._pairs.during(dataset, period))
         return list(dict.fromkeys(found))
 
     def _sources(self, dataset: str) -> list[Source]:
         """For types, any built period serves where none of those in hand is built."""
         built = self._holdings.built(self._collections(dataset))
-        built = built or self._holdings.built(self._pairs.overlapping(dataset, None))[-1:]
+        built = built or self._holdings.built(self._pairs.during(dataset, None))[-1:]
         return [self._holdings.source(one) for one in built]
 
     def source(self, dataset: str, alias: str) -> Side:
@@ -85,17 +103,32 @@ class Tables:
             self._steps[name] = self._stored_as(sources)
         if self._pairs.model.datasets[dataset].periods is None:
             return Side(f"{name} AS {alias}", [], None, None)
-        periods = [parse_period(one.period) for one in self._collections(dataset)]
-        rows = [f"({literal(str(one))}, {_date(one.start)}, {_date(one.end)})" for one in periods]
-        calendar, own = identifier(f"_periods_{dataset}"), f"{alias}p"
-        self._steps[calendar] = (
-            f"SELECT * FROM (VALUES {', '.join(rows)}) AS p (period, starts, ends)"
-            if rows
-            else f"SELECT '' AS period, {_date(date.max)} AS starts, {_date(date.min)} AS ends"
+        calendar = self.calendar(dataset, f"{alias}p")
+        on = f"{calendar.label} = {alias}.{self._period_column}"
+        return replace(calendar, source=f"{name} AS {alias} JOIN {calendar.source} ON {on}")
+
+    def calendar(self, dataset: str, alias: str) -> Side:
+        """A row for each of its periods in hand."""
+        model, name = self._pairs.model, identifier(f"_periods_{dataset}")
+        frequency = model.datasets[dataset].frequency
+        periods = [parse_period(collection.period) for collection in self._collections(dataset)]
+        days = [(str(period), period.start, period.end, period.anchor) for period in periods]
+        columns = ["starts", "ends", "thursday"] if frequency == "week" else ["starts", "ends"]
+        rows = [
+            f"({', '.join([literal(text), *map(_date, dates[: len(columns)])])})"
+            for text, *dates in days or [("", date.max, date.min, date.min)]
+        ]
+        self._steps[name] = f"SELECT * FROM (VALUES {', '.join(rows)}) AS p (period, {', '.join(columns)})"
+        return Side(
+            f"{name} AS {alias}",
+            parts=[],
+            period=(f"{alias}.starts", f"{alias}.ends"),
+            own_time=None,
+            label=f"{alias}.period",
+            frequency=frequency,
+            thursday=(f"{alias}.thursday", f"{alias}.thursday") if frequency == "week" else None,
+            is_dated=model.linkage_read(dataset).overlapping,
         )
-        on = f"{own}.period = {alias}.{self._period_column}"
-        source = f"{name} AS {alias} JOIN {calendar} AS {own} ON {on}"
-        return Side(source, [], (f"{own}.starts", f"{own}.ends"), None, f"{own}.period")
 
     def side(self, key: Key, alias: str, among: Sequence[Key]) -> Side:
         """`among` are all the keys that it is compared with, and itself."""

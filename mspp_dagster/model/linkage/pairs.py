@@ -12,6 +12,7 @@ from mspp_dagster.model.linkage.definitions import Measure, Semantics, Stratum
 from mspp_dagster.model.linkage.entries import LinkageEntry
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.periods import Period, Span, label
+from mspp_dagster.model.reads import Read
 
 KIND = "linkage"
 
@@ -55,7 +56,7 @@ class Pairs:
         self.semantics = model.semantics or Semantics({}, {}, LinkageEntry())
         keys = (key for profile in self.semantics.profiles.values() for key in profile.keys)
         self.index = integrability.inverted_index(keys, self.semantics.settings.tables)
-        self._overlapping: dict[tuple[str, Period | None], list[Collection]] = {}
+        self._taken: dict[tuple[str, Period | None, bool], list[Collection]] = {}
 
     @cached_property
     def all(self) -> dict[tuple[str, str], Pair]:
@@ -121,19 +122,27 @@ class Pairs:
         )
         return f"{left} and {right} share no identifier: {', and '.join(held)}."
 
+    def during(self, dataset: str, period: Period | None) -> list[Collection]:
+        """The dataset's collections that the rates of a period are built from. Without one, all of them."""
+        return self._collections(dataset, period, self.model.linkage_read(dataset).overlapping)
+
     def overlapping(self, dataset: str, period: Period | None) -> list[Collection]:
         """The dataset's collections that share a day with the period. Without one, all of them."""
-        if (dataset, period) not in self._overlapping:
+        return self._collections(dataset, period, True)
+
+    def _collections(self, dataset: str, period: Period | None, overlapping: bool) -> list[Collection]:
+        key = dataset, period, overlapping
+        if key not in self._taken:
             own = self.model.datasets[dataset].periods
             if own is not None and period is not None:
-                window = Span(period, period).overlapping(own.frequency).within(own.calendar)
+                window = Read(dataset, dataset, overlapping=overlapping).periods(period, own)
                 # A period that is still to come must be waited for: without it the rate would be too low.
                 coming = [one for one in window if own.grows and one > own.last and one >= own.first]
                 labels = [label(one) for one in (*(own & window), *coming)]
             else:
                 labels = [""] if own is None else [label(one) for one in own]
-            self._overlapping[dataset, period] = [Collection(dataset, text) for text in labels]
-        return self._overlapping[dataset, period]
+            self._taken[key] = [Collection(dataset, text) for text in labels]
+        return self._taken[key]
 
     def inputs(self, pair: Pair, period: Period | None) -> list[Collection]:
-        return [one for dataset in pair.datasets for one in self.overlapping(dataset, period)]
+        return [one for dataset in pair.datasets for one in self.during(dataset, period)]
