@@ -132,6 +132,7 @@ class Live:
             kept is None
             or model is not self._basis
             or is_disturbed
+            or kept.pending_renames  # It reads a copy, which does not keep up.
             or (kept.plan.polls.were_asked and is_due)
             or not kept.is_as_seen()
             or not kept.keeps_up()

@@ -20,7 +20,7 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.renames.following import follow_renames, require_followed
+from mspp_dagster.renames.following import as_renamed
 from mspp_dagster.session import Session, Validation, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
@@ -138,7 +138,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
 
     def validate(self) -> Validation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
-        session = cache(self._session_as_stored)
+        session = cache(self.session)
 
         def stored(dataset: str) -> Path | None:
             with suppress(MsppError):
@@ -173,7 +173,10 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
         items = with_upstream(session.items(datasets, period), session.board)
         if dry_run:
             code_checks.check_new_code(items, session.board)
-            return rehearse(items, session.board, Admission(self.actor))
+            report = rehearse(items, session.board, Admission(self.actor))
+            for old, new in session.pending_renames.items():
+                report.warnings.append(f"The history of {old} would move to {new}.")
+            return report
         is_first = any(output not in session.board.heads for item in items for output in item.outputs)
         report = session.run(items, Admission(self.actor))
         report.warnings += leftovers.stranded_runs(session.board)
@@ -197,7 +200,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
         """
         from mspp_dagster.trials import run_trial
 
-        session = self._session_as_stored()
+        session = self.session()
         candidates = {name: Path(file) for name, file in (files or {}).items()}
         return run_trial(session, self.reader(session.store), datasets, period, candidates, archived)
 
@@ -269,10 +272,6 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
     def session(self) -> Session:
         return self._session_on(self.model())
 
-    def _session_as_stored(self) -> Session:
-        require_followed(model := self.model(), self._repository(model))
-        return self._session_on(model)
-
     def _session_on(self, model: Model) -> Session:
         return Session(model, self._repository(model), self.actor, self.observer)
 
@@ -283,8 +282,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
         return self._repositories[setting]
 
     def _history(self, model: Model) -> History:
-        follow_renames(model, repository := self._repository(model), self.actor)
-        return History(repository)
+        return History(as_renamed(model, self._repository(model), self.actor))
 
     def reader(self, store: Store) -> "Engine":
         from mspp_dagster.storage.engine import Engine

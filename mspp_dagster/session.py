@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from mspp_dagster.control import code_checks, publications
 from mspp_dagster.control.doubts import doubts_raised
@@ -22,7 +22,7 @@ from mspp_dagster.model.memory import share_of, workers_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.renames.following import follow_renames
+from mspp_dagster.renames.following import as_renamed
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
@@ -41,6 +41,7 @@ from mspp_dagster.work.supply import Supply
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.supply import LinkageSupply
+    from mspp_dagster.renames.pending import PendingRenames
 
 
 @dataclass(frozen=True)
@@ -125,10 +126,11 @@ class Session:
         visitors: tuple[Path, ...] = (),
         store: Store | None = None,
     ) -> None:
-        """`visitors` are the projects that are reading this one."""
-        follow_renames(model, repository, actor)
+        """`visitors` are the projects that are reading this one. Making a session writes nothing."""
+        self.stored_repository = repository
+        """Without the renames that are still to come. It is for what holds no dataset's name."""
+        self.repository = repository = as_renamed(model, repository, actor)
         self.model = model = with_imported(model, repository)
-        self.repository = repository
         self.actor = actor
         self.store = store or Store.of(model)
         self.history = History(repository)
@@ -203,11 +205,23 @@ class Session:
         with self.repository.reading() as connection:
             self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
 
+    @property
+    def pending_renames(self) -> dict[str, str]:
+        """The new name for each history that had yet to move when the session began."""
+        is_stored = self.repository is self.stored_repository
+        return {} if is_stored else cast("PendingRenames", self.repository).names
+
+    def follow_renames(self) -> None:
+        """Move the histories of renamed datasets now, as the session's first write would."""
+        if self.pending_renames:
+            cast("PendingRenames", self.repository).follow()
+
     def runner(self) -> Runner:
         return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
     def run(self, items: Sequence[Item], admission: Admission) -> Report:
         code_checks.check_new_code(items, self.board)
+        self.follow_renames()
         for item in items if admission.force else ():
             item.forced = True
         try:

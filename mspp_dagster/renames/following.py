@@ -5,7 +5,7 @@ import json
 
 import sqlalchemy as sa
 
-from mspp_dagster.errors import ModelError, RefusedError
+from mspp_dagster.errors import ModelError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections, heads, journal, releases, versions
@@ -15,39 +15,54 @@ from mspp_dagster.work.items import Actor
 RENAMED = "renamed"
 
 
-def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
-    """In one transaction, and once. Raises ModelError for a model from before a rename."""
-    with repository.reading() as connection:
-        if not _due(connection, model):
-            _refuse_outdated(connection, model)
-            return
-    from mspp_dagster.renames.rewriting import Renaming
+def as_renamed(model: Model, repository: Repository, actor: Actor) -> Repository:
+    """The repository under the model's names. It writes nothing: a rename waits for the first write.
 
+    Raises ModelError for a model from before a rename.
+    """
+    if not _has_due_renames(model, repository):
+        return repository
+    from mspp_dagster.renames.pending import PendingRenames
+
+    return PendingRenames(model, repository, actor)
+
+
+def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
+    """Move the histories, in one transaction and once. Raises ModelError for a model from before a rename."""
+    if not _has_due_renames(model, repository):
+        return
     with repository.writing() as connection:
-        for old, dataset in _due(connection, model):
+        for old, dataset in due_renames(connection, model):
             require_idle(connection, f"The history of {old} cannot follow it to {dataset.name} yet: ")
             end_held_runs(connection, "Its process died or stopped answering.")
-            start_epoch(connection)
-            detail = {"from": old}
-            if _has_history(connection, dataset.name):
-                detail["set aside"] = aside = _name_aside(connection, old, dataset)
-                Renaming(connection, dataset.name, aside).rewrite()
-            Renaming(connection, old, dataset.name).rewrite(model)
+            detail = move_history(connection, model, old, dataset)
             note_upkeep(connection, journal_entry(actor, RENAMED, detail, Collection(dataset.name, "")))
-        _refuse_outdated(connection, model)
+        refuse_outdated(connection, model)
 
 
-def require_followed(model: Model, repository: Repository) -> None:
-    """For a verb that keeps nothing, and so must not be the one that moves a history."""
+def move_history(connection: sa.Connection, model: Model, old: str, dataset: Dataset) -> dict[str, str]:
+    """Give a history the dataset's name. Returns the detail for the journal."""
+    from mspp_dagster.renames.rewriting import Renaming
+
+    start_epoch(connection)
+    detail = {"from": old}
+    if _has_history(connection, dataset.name):
+        detail["set aside"] = aside = _name_aside(connection, old, dataset)
+        Renaming(connection, dataset.name, aside).rewrite()
+    Renaming(connection, old, dataset.name).rewrite(model)
+    return detail
+
+
+def _has_due_renames(model: Model, repository: Repository) -> bool:
     with repository.reading() as connection:
-        for old, dataset in _due(connection, model):
-            raise RefusedError(
-                f"The history of {old} has yet to move to {dataset.name}, and this command keeps nothing.\n"
-                "  Next: mspp status, which moves it"
-            )
+        if due_renames(connection, model):
+            return True
+        refuse_outdated(connection, model)
+    return False
 
 
-def _due(connection: sa.Connection, model: Model) -> list[tuple[str, Dataset]]:
+def due_renames(connection: sa.Connection, model: Model) -> list[tuple[str, Dataset]]:
+    """Each earlier name whose history has yet to move, with the dataset that takes it."""
     found = []
     for dataset in model.datasets.values():
         names = [old for old in dict.fromkeys(dataset.renamed_from) if _is_due(connection, old, dataset)]
@@ -61,7 +76,7 @@ def _due(connection: sa.Connection, model: Model) -> list[tuple[str, Dataset]]:
     return found
 
 
-def _refuse_outdated(connection: sa.Connection, model: Model) -> None:
+def refuse_outdated(connection: sa.Connection, model: Model) -> None:
     """It would load the old name afresh, without its corrections, and rebuild all downstream from that."""
     entries = sa.select(journal.c.dataset, journal.c.detail).filter_by(run=None, event=RENAMED)
     for heir, detail in connection.execute(entries.order_by(journal.c.id.desc())).all():

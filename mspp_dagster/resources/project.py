@@ -13,6 +13,7 @@ from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project import Project
+from mspp_dagster.renames.following import follow_renames
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.session import Session
 from mspp_dagster.storage.opening import open_repository
@@ -60,6 +61,8 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             _collector_paused() if sensing else nullcontext(),
         ):
             actor = Actor("dagster", origin=origin)
+            # Unattended work writes. Were the rename to wait, each tick would copy the repository.
+            follow_renames(model, repository, actor)
             session = Session(model, repository, actor, observer or Observer())
             session.delivers = False
             if sensing:

@@ -45,5 +45,6 @@ class AuditingVerbs(Verbs):
         """The notifications that are not delivered, after trying them if `send` is set."""
         model = self.model()
         if send:
-            deliver_outbox(model, self._repository(model))
+            # A publication that waits names its dataset, which may have been renamed.
+            deliver_outbox(model, self._history(model).repository)
         return read_messages(self._repository(model), pending_only=not everything)

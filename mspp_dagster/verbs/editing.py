@@ -41,14 +41,14 @@ def _read_code(model: Model) -> None:
 
 
 def _upheaval(working: Model, draft: Model) -> str | None:
-    """Why no session may be opened on the draft: that alone would change what is stored."""
+    """Why the effects of the draft cannot be told: it changes where data is stored, or under which name."""
     old, new = working.settings, draft.settings
     if (old.repository, old.store) != (new.repository, new.store):
         return "This names another repository or store. What is stored stays in the old one until mspp move."
     for name, dataset in draft.datasets.items():
         known = working.datasets[name].renamed_from if name in working.datasets else ()
         for earlier in set(dataset.renamed_from) - set(known):
-            return f"Once this is saved, the history of {earlier} moves to {name}."
+            return f"Once this is saved, the next update moves the history of {earlier} to {name}."
     return None
 
 

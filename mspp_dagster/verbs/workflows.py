@@ -41,7 +41,7 @@ def find_workflow(session: Session, name: str) -> Workflow:
 
 
 def shelf_of(session: Session, workflow: Workflow) -> Shelf:
-    return Shelf(session.repository, session.store, workflow.name)
+    return Shelf(session.stored_repository, session.store, workflow.name)
 
 
 @contextmanager
@@ -71,7 +71,10 @@ def poll_sources(session: Session, workflow: Workflow, doing: Round) -> Loaded:
 
 
 def caught_up(session: Session, workflow: Workflow) -> Shelf:
-    """With the journal's new entries, and with edited mappings applied. It waits for no load otherwise."""
+    """With the journal's new entries, and with edited mappings applied. It waits for no load otherwise.
+
+    It serves questions, so it raises no alert and sends nothing. The next poll does.
+    """
     shelf = shelf_of(session, workflow)
     if workflow.name == BUILT_IN:
         latest = session.history.events(last=1)
@@ -84,7 +87,11 @@ def caught_up(session: Session, workflow: Workflow) -> Shelf:
         is_behind = not shelf.batch
     if not is_behind:
         return shelf
-    with loading(session, workflow) as loader:
+    from mspp_dagster.warehouse.loading import Loader
+
+    with turn(session.store, workflow.name):
+        loader = Loader(session.model, workflow, shelf_of(session, workflow))
+        loader.adopt_model()
         if workflow.name == BUILT_IN:
             loader.follow_journal()
     return loader.shelf

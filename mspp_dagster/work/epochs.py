@@ -15,6 +15,7 @@ from mspp_dagster.work.items import Actor
 from mspp_dagster.work.records import read_open_runs
 
 RESTORED = "restored"
+CHANGED_MEANWHILE = "A backup was restored or a dataset renamed while this was under way. Run it again."
 
 _EPOCH = 1 << 32
 
@@ -26,9 +27,7 @@ def start_epoch(connection: sa.Connection) -> None:
 
 def require_same_epoch(seen: int, revision: int) -> None:
     if seen >= 0 and revision - seen >= _EPOCH:
-        raise StorageError(
-            "A backup was restored or a dataset renamed while this was under way. Run it again."
-        )
+        raise StorageError(CHANGED_MEANWHILE)
 
 
 def require_idle(connection: sa.Connection, opening: str = "") -> None:

@@ -1,6 +1,8 @@
 import pytest
 
-from mspp_dagster import ModelError, RefusedError
+from mspp_dagster import ModelError, RefusedError, StorageError
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.agenda import with_upstream
 
 KEY = "  sales:\n    renamed_from: returns\n"
 
@@ -44,7 +46,8 @@ def test_a_renamed_dataset_keeps_all_its_history_without_its_deliveries(office, 
     office.edit("writes: total", "writes: sums")
     office.edit("{total:", "{sums:")
 
-    assert [one.id for one in office.project.history("sales")][:-1] == [one.id for one in journal]
+    assert [event.id for event in office.project.history("sales")] == [event.id for event in journal]
+    assert facts(office, "sales", "sums")[2:4] == before[2:4]
     assert {row.timeliness for row in office.project.status("sales")} == {"current"}
     report = office.project.update()
     rerun = {one.process for one in report.ran if not one.process.startswith("linkage")}
@@ -92,7 +95,7 @@ def test_but_not_over_corrections_of_its_own(local):
 def test_a_model_from_before_the_rename_is_refused_until_it_takes_the_history_back(local):
     outdated, before = (local.root / "mspp.yaml").read_text(), facts(local, "returns", "total")
     rename_returns(local)
-    local.project.status()
+    local.project.update()
     (error,) = local.project.editor.propose_text("mspp.yaml", outdated).errors
     assert "give returns renamed_from: sales" in error.message
     local.write("mspp.yaml", outdated)
@@ -104,7 +107,7 @@ def test_a_model_from_before_the_rename_is_refused_until_it_takes_the_history_ba
 def test_neither_a_trial_nor_validating_moves_the_history(local):
     before = (local.root / "mspp.yaml").read_text()
     rename_returns(local)
-    assert "has yet to move to sales" in local.cli("update", "--trial").err
+    assert local.cli("update", "--trial").out.startswith("0 collections would change")
     local.edit("name: stored", "name: stored\nsettings: {engines: {add_up: spark}}")
     local.project.validate()
     local.write("mspp.yaml", before)
@@ -114,7 +117,7 @@ def test_neither_a_trial_nor_validating_moves_the_history(local):
 def test_restoring_from_before_a_rename_asks_for_the_key_again(local, tmp_path):
     local.project.backup(backup := tmp_path / "backup.zip")
     rename_returns(local)
-    local.project.status()
+    local.project.update()
     local.edit(KEY, "  sales:\n")
     assert "renamed_from: returns before the next update" in local.cli("restore", backup, "--replace").err
 
@@ -133,8 +136,8 @@ def test_two_names_are_swapped_through_a_third(folder):
     model("a: {file: 1.csv}", "b: {file: 2.csv}").update()
     with pytest.raises(ModelError, match="a and b each have one"):
         model("c: {file: 2.csv, renamed_from: [a, b]}").status()
-    model("c: {file: 1.csv, renamed_from: a}", "b: {file: 2.csv}").status()
-    model("c: {file: 1.csv}", "a: {file: 2.csv, renamed_from: b}").status()
+    model("c: {file: 1.csv, renamed_from: a}", "b: {file: 2.csv}").update()
+    model("c: {file: 1.csv}", "a: {file: 2.csv, renamed_from: b}").update()
     assert model("b: {file: 1.csv, renamed_from: c}", "a: {file: 2.csv}").update().ran == []
     assert (folder.rows("a"), folder.rows("b")) == ([(2,)], [(1,)])
 
@@ -154,11 +157,53 @@ def test_a_rename_waits_for_work_that_is_under_way(local):
     with session.ledger.transaction() as changes:
         changes.claim(session.items(["returns"], 2021)[0], session.ledger.holder)
     rename_returns(local)
+    assert local.project.log("load_sales", 2021)[-1].state == "running"
     with pytest.raises(RefusedError, match="cannot follow it to sales yet: load_returns 2021 is running"):
-        local.project.status()
+        local.project.update()
     with session.repository.writing() as connection:
         connection.exec_driver_sql("UPDATE mspp_runs SET lease_until = '2020-01-01 00:00:00'")
-    assert local.project.log("load_sales", 2021)[-1].state == "abandoned"
+    local.project.update()
+    assert "abandoned" in [run.state for run in local.project.log("load_sales", 2021, last=None)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["update"],
+        ["run", "load_sales", "-p", 2021, "--force"],
+        ["correct", "sales", "-p", 2021, "--key", "firm=A", "--set", "turnover=3", "--reason", "Checked"],
+        ["withdraw", 1, "--reason", "Mistaken"],
+        ["dq", "assess"],
+        ["linkage", "compute"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_command_that_writes_moves_the_history_first(local, command):
+    rename_returns(local, alias=" as returns")
+    assert local.cli(*command).code == 0
+    assert [event.event for event in local.project.history("sales")].count("renamed") == 1
+    assert (local.project.session().pending_renames, local.project.verify().ok) == ({}, True)
+
+
+def test_of_two_commands_that_began_before_the_rename_both_can_write(local):
+    rename_returns(local, alias=" as returns")
+    local.write("2021.csv", "firm,sector,turnover\nA,trade,7\n")
+    sessions = [local.project.session() for _ in range(2)]
+    items = [with_upstream(session.items(["sales"], 2021), session.board) for session in sessions]
+    reports = [
+        session.run(due, Admission(session.actor)) for session, due in zip(sessions, items, strict=True)
+    ]
+    assert [bool(report.ran) for report in reports] == [True, False]
+    assert (local.rows("sales", 2021), local.project.verify().ok) == ([("A", "trade", 7)], True)
+
+
+def test_what_was_read_before_a_restore_is_no_base_for_moving_the_history(local, tmp_path):
+    local.project.backup(backup := tmp_path / "backup.zip")
+    rename_returns(local)
+    session = local.project.session()
+    local.project.restore(backup, replace=True)
+    with pytest.raises(StorageError, match="Run it again"), session.ledger.transaction():
+        pass
 
 
 def test_an_imported_subject_goes_on_judging_it(local):
