@@ -1,6 +1,7 @@
 """Turns dataset entries into datasets."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from mspp_dagster.errors import Problem
@@ -26,6 +27,18 @@ _FEWEST_DAYS: dict[Frequency, int] = {
     "week": 7,
     "day": 1,
 }
+
+
+@dataclass(frozen=True)
+class ColumnMeanings:
+    """What the rest of the model says about columns, as far as that bears on reading them."""
+
+    identifiers: Collection[str]
+    """The concepts that name an identifier or a part of one."""
+    strata: Collection[str]
+    measures: Collection[str]
+    labels: Mapping[str, Sequence[str]]
+    """By dataset, the lower-case names of its scopes, and of its members if it is a hierarchy."""
 
 
 def last_period(to: str | None, frequency: Frequency, today: date) -> tuple[Period, bool]:
@@ -99,11 +112,9 @@ def resolve_dataset(
     periods: Span | None,
     owners: list[str],
     settings: schema.SettingsEntry,
-    identifiers: Collection[str],
+    meanings: ColumnMeanings,
     problems: list[Problem],
 ) -> Dataset:
-    """`identifiers` are the concepts that name an identifier or a part of one."""
-
     def report(key: str, message: str) -> None:
         problems.append((place / key).problem(f"dataset {name}: {message}"))
 
@@ -128,9 +139,21 @@ def resolve_dataset(
         if form.type is None and (not form.concept or read.header == 0 or read.widths):
             problems.append((place / "columns" / column).problem(f"dataset {name}: {column} needs a type."))
     types = {column: form.type for column, form in entry.columns.items() if form.type}
-    untyped = (one for one in entry.columns.items() if one[0] not in types)
-    compared = tuple(
-        column.lower() for column, form in untyped if any(one in identifiers for one in form.concept)
+
+    def untyped(concepts: Collection[str]) -> tuple[str, ...]:
+        return tuple(
+            column.lower()
+            for column, form in entry.columns.items()
+            if column not in types and any(concept in concepts for concept in form.concept)
+        )
+
+    shape = Shape(
+        types,
+        tuple(entry.key),
+        identifiers=untyped(meanings.identifiers),
+        keeps_offsets=settings.timezone != "UTC",
+        labels=(*untyped(meanings.strata), *meanings.labels.get(name, ())),
+        measures=untyped(meanings.measures),
     )
     return Dataset(
         name,
@@ -140,7 +163,7 @@ def resolve_dataset(
         description=entry.description,
         origin=origin,
         options=read.options(),
-        shape=Shape(types, tuple(entry.key), compared, settings.timezone != "UTC"),
+        shape=shape,
         deadline=entry.deadline,
         optional=entry.optional,
         optional_columns=frozenset(map(str.lower, entry.optional_columns)),

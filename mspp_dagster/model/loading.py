@@ -11,7 +11,7 @@ from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
 from mspp_dagster.model import graph_checks, statuses
 from mspp_dagster.model.cluster import cluster_faults
 from mspp_dagster.model.cycles import check_cycles
-from mspp_dagster.model.datasets import resolve_dataset, resolve_periods
+from mspp_dagster.model.datasets import ColumnMeanings, resolve_dataset, resolve_periods
 from mspp_dagster.model.definitions import Dataset, Model, Process
 from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
 from mspp_dagster.model.files import ModelFiles
@@ -130,10 +130,7 @@ def _datasets(
 ) -> dict[str, Dataset]:
     if entries.top.lost("periods"):
         return {}
-    concepts = {name: checked.entry for name, checked in entries.concepts.items() if checked.entry}
-    identifiers = {
-        one for name, entry in concepts.items() if entry.role == "identifier" for one in (name, *entry.parts)
-    }
+    meanings = _column_meanings(entries)
     datasets = {}
     for name, checked in entries.datasets.items():
         entry, place = checked.entry, checked.place
@@ -148,9 +145,28 @@ def _datasets(
             problems.append((at / "periods").problem(f"{whose}: {error}"))
             continue
         datasets[name] = resolve_dataset(
-            name, entry, place, periods, top.owners, entries.settings, identifiers, problems
+            name, entry, place, periods, top.owners, entries.settings, meanings, problems
         )
     return datasets
+
+
+def _column_meanings(entries: Entries) -> ColumnMeanings:
+    concepts = {name: checked.entry for name, checked in entries.concepts.items() if checked.entry}
+    labels = {entry.hierarchy: ["member", "parent"] for entry in concepts.values() if entry.hierarchy}
+    for checked in entries.quality.values():
+        if (
+            checked.entry
+            and checked.entry.reads
+            and (judged := re.match(NAME, checked.entry.reads[0].strip()))
+        ):
+            labels.setdefault(judged[0], []).extend(scope.lower() for scope in checked.entry.scopes)
+
+    def with_role(role: str) -> set[str]:
+        return {
+            part for name, entry in concepts.items() if entry.role == role for part in (name, *entry.parts)
+        }
+
+    return ColumnMeanings(with_role("identifier"), with_role("stratum"), with_role("measure"), labels)
 
 
 def _statuses(entries: Entries, problems: list[Problem]) -> dict[str, tuple[str, ...]]:

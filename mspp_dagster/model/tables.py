@@ -32,6 +32,10 @@ class Shape:
     """Lower-case names of the columns without a type that linkage compares. They keep their spelling."""
     keeps_offsets: bool = False
     """Whether times with an offset are stored as instants. Where the zone is UTC, nothing is lost without."""
+    labels: tuple[str, ...] = ()
+    """Lower-case names of further columns that name things: scopes, strata and a hierarchy's members."""
+    measures: tuple[str, ...] = ()
+    """Lower-case names of the columns without a type whose concept says that they hold figures."""
 
 
 @dataclass(frozen=True)

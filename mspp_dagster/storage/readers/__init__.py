@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +16,8 @@ from mspp_dagster.storage.readers.fixed_width import fixed_width_table
 from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.storage.readers.json_lines import json_lines_table
 from mspp_dagster.storage.readers.parquet import read_parquet
-from mspp_dagster.storage.readers.text_table import TextTable, write_typed
+from mspp_dagster.storage.readers.sdmx_csv import write_table
+from mspp_dagster.storage.readers.text_table import TextTable
 from mspp_dagster.storage.readers.workbooks import sheet_table
 from mspp_dagster.storage.readers.workbooks.ods import ods_sheets
 from mspp_dagster.storage.readers.workbooks.xls import xls_sheets
@@ -56,10 +56,7 @@ def read(
                 raise delivery.error("it is an archive inside an archive. Pack the file only once.")
         kind.check_options(delivery)
         if kind in _TABLES:
-            return write_typed(_TABLES[kind](delivery, folder), delivery, connection, write)
+            return write_table(_TABLES[kind](delivery, folder), delivery, connection, write)
         if kind is Format.PARQUET:
             return read_parquet(delivery, connection, write)
-        if kind is Format.SDMX_CSV:  # The standard's word for a missing observation.
-            options = replace(delivery.options, missing=(*delivery.options.missing, "NaN"))
-            delivery = replace(delivery, options=options)
         return read_delimited(delivery, connection, folder, write)

@@ -4,6 +4,8 @@
 long file goes to it first. Whatever it rejects, or would take differently, is split here and rewritten.
 """
 
+import io
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -18,13 +20,17 @@ import duckdb
 from mspp_dagster.storage.quoting import file_literal, literal
 from mspp_dagster.storage.readers import staging
 from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.footnotes import Footnotes, remark_on
 from mspp_dagster.storage.readers.headings import column_names
 from mspp_dagster.storage.readers.layout import Layout, extent, find_layout, first_records
 from mspp_dagster.storage.readers.limits import MAX_LINE
-from mspp_dagster.storage.readers.records import Record, decoded, encoding_of, split
-from mspp_dagster.storage.readers.text_table import TextTable, write_typed
+from mspp_dagster.storage.readers.records import SPACES, Record, decoded, encoding_of, split
+from mspp_dagster.storage.readers.sdmx_csv import write_table
+from mspp_dagster.storage.readers.text_table import TextTable
 
 T = TypeVar("T")
+
+_TAIL = 1 << 18
 
 
 def read_delimited(
@@ -46,21 +52,24 @@ def read_delimited(
         point_is_usual=layout.delimiter == ",",
     )
     copy = folder / "body.csv"
-    if not (whole or delivery.with_line) and (query := _direct_query(delivery, layout, names, copy)):
+    if not (whole or delivery.with_line) and (direct := _direct_query(delivery, layout, names, head, copy)):
+        query, notes = direct
         with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
-            return write_typed(replace(table, query=query), delivery, connection, write)
+            written = write_table(replace(table, query=query), delivery, connection, write)
+            remark_on(notes, delivery)
+            return written
     copy.unlink(missing_ok=True)
     staged = staging.stage(partial(iter, sample) if whole else table.rows, delivery, folder)
-    return write_typed(
+    return write_table(
         replace(table, query=staged.query(list(range(len(names))))), delivery, connection, write
     )
 
 
 def _below_header(delivery: Delivery, layout: Layout) -> Iterator[Record]:
+    notes = Footnotes(layout.width, is_ragged=False)
     with decoded(delivery) as file:
-        for record in islice(split(file, layout.delimiter, delivery), layout.start, None):
-            if record.fault or any(record.fields):
-                yield record
+        yield from notes.dropped_from(islice(split(file, layout.delimiter, delivery), layout.start, None))
+    remark_on(notes.found, delivery)
 
 
 def _headings(delivery: Delivery, layout: Layout, head: list[Record]) -> dict[int, str]:
@@ -89,7 +98,7 @@ def _checked(
         if len(fields) != layout.width:
             raise delivery.error(
                 f"the row has {len(fields)} field{'s' * (len(fields) != 1)} instead of {layout.width}. "
-                f"Quote any value that holds {shown(layout.delimiter)}, and remove notes below the table. "
+                f"Quote any value that holds {shown(layout.delimiter)}, and put a blank row above any notes. "
                 "If the table itself is misread, set `delimiter`, `header` or `skip` under `read:`.",
                 line,
             )
@@ -100,8 +109,10 @@ def _checked(
         yield Record(line, [fields[n] for n in names]) if spare else record
 
 
-def _direct_query(delivery: Delivery, layout: Layout, names: dict[int, str], copy: Path) -> str | None:
-    """The rows as the engine splits them, unless it could do so differently without failing."""
+def _direct_query(
+    delivery: Delivery, layout: Layout, names: dict[int, str], head: list[Record], copy: Path
+) -> tuple[str, list[Record]] | None:
+    """The rows as the engine splits them, and the notes below. None if it might silently split otherwise."""
     if layout.delimiter not in (",", ";", "\t", "|"):
         return None
     # The engine has its own ideas of skipped rows and of byte order marks, so it gets a plain header or none.
@@ -119,13 +130,46 @@ def _direct_query(delivery: Delivery, layout: Layout, names: dict[int, str], cop
     path = delivery.path if in_place else copy
     if _misleads_engine(path):
         return None
+    notes, size = _notes_at_end(path, delivery, layout, head)
+    if notes:
+        if in_place:
+            path = Path(shutil.copyfile(path, copy))
+        with path.open("r+b") as file:
+            file.truncate(size)
+        with decoded(delivery) as text:
+            lines = sum(1 for _ in text)
+        notes = [note._replace(line=lines + note.line) for note in notes]
     scan = _scan(path, layout.width, layout.delimiter, f"header = {in_place}, max_line_size = {MAX_LINE}")
     kept = ", ".join(f"f{n} AS c{position}" for position, n in enumerate(names))
     filled = " OR ".join(f"trim(f{n}) <> ''" for n in names)
     cases = f"WHEN f{min(names)} >= '!' AND f{min(names)} < '~' THEN true ELSE {filled}"
     if spare := " OR ".join(f"trim(f{n}) <> ''" for n in range(layout.width) if n not in names):
         cases = f"WHEN {spare} THEN error('a value has no heading') {cases}"
-    return f"SELECT {kept} FROM {scan} WHERE CASE {cases} END"
+    return f"SELECT {kept} FROM {scan} WHERE CASE {cases} END", notes
+
+
+def _notes_at_end(
+    path: Path, delivery: Delivery, layout: Layout, head: list[Record]
+) -> tuple[list[Record], int]:
+    """The notes of a long UTF-8 file, whose last line counts as 0, and the number of bytes above them.
+
+    If what looks like notes is the inside of a quoted value, the engine finds its quote open, and fails.
+    """
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(0, size - _TAIL))
+        tail = file.read().decode(errors="surrogateescape")
+    blank = re.search(rf'(?:\n|\r(?!\n))[{re.escape(layout.delimiter)}"{SPACES}]*[\r\n]', tail)
+    if not blank:
+        return [], size
+    lines = io.StringIO(tail[blank.start() + 1 :], newline="").readlines()
+    notes = Footnotes(layout.width, is_ragged=False, above=(row.fields for row in head))
+    for _ in notes.dropped_from(split(io.StringIO("".join(lines), newline=""), layout.delimiter, delivery)):
+        pass
+    if not notes.found:
+        return [], size
+    below = "".join(lines[notes.found[0].line - 1 :]).encode(errors="surrogateescape")
+    return [note._replace(line=note.line - len(lines)) for note in notes.found], size - len(below)
 
 
 def _misleads_engine(path: Path) -> bool:

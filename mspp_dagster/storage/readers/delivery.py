@@ -11,6 +11,20 @@ LINE_COLUMN = "_line"
 
 
 @dataclass(frozen=True)
+class Findings:
+    """What reading notices besides the rows. Columns go by their lower-case names."""
+
+    remarks: list[str] = field(default_factory=list)
+    """For the person who loads the file."""
+    zeros: dict[str, int | list[str]] = field(default_factory=dict)
+    """The `codes.Zeros` of each column that became numbers, and could have been codes."""
+    codes: set[str] = field(default_factory=set)
+    """The columns of decimals that were kept as text."""
+    updates: set[str] = field(default_factory=set)
+    """The names of SDMX files that say that they are to be merged into earlier data."""
+
+
+@dataclass(frozen=True)
 class Delivery:
     path: Path
     name: str
@@ -23,10 +37,18 @@ class Delivery:
     """Whether no column of text gets a type, declared or not."""
     respelled: set[str] = field(default_factory=set, compare=False)
     """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
+    findings: Findings = field(default_factory=Findings, compare=False)
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> DataError:
+        return DataError(self._placed(message, line, column))
+
+    def remark(self, message: str, line: int | None = None, column: str | None = None) -> None:
+        if (remark := self._placed(message, line, column)) not in self.findings.remarks:
+            self.findings.remarks.append(remark)
+
+    def _placed(self, message: str, line: int | None, column: str | None) -> str:
         place = [self.name, line and f"line {line}", column and f"column {printable(column)}"]
-        return DataError(f"{', '.join(part for part in place if part)}: {message}")
+        return f"{', '.join(part for part in place if part)}: {message}"
 
 
 def shown(value: str) -> str:

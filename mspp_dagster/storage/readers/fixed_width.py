@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from mspp_dagster.storage.readers.delivery import Delivery
+from mspp_dagster.storage.readers.footnotes import Footnotes, remark_on
 from mspp_dagster.storage.readers.grid import grid_table
 from mspp_dagster.storage.readers.records import SPACES, Record, decoded, numbered_lines
 from mspp_dagster.storage.readers.text_table import TextTable
@@ -21,12 +22,14 @@ def _rows(delivery: Delivery) -> Iterator[Record]:
     edges = [0, *accumulate(delivery.options.widths)]
     spans = list(pairwise(edges))
     with decoded(delivery) as file:
-        for number, line in numbered_lines(file, delivery):
-            text = line.rstrip("\r\n\x1a")
-            if text.strip(SPACES):
-                fields = [text[start:end].strip(SPACES) for start, end in spans if start < len(text)]
-                regular = len(text) == edges[-1] and "\t" not in text
-                yield Record(number, fields, None if regular else _fault(text, edges))
+        texts = ((number, line.rstrip("\r\n\x1a")) for number, line in numbered_lines(file, delivery))
+        lines = (Record(number, [text] if text.strip(SPACES) else []) for number, text in texts)
+        notes = Footnotes(1, is_ragged=False)
+        for number, (text,), _ in notes.dropped_from(lines):
+            fields = [text[start:end].strip(SPACES) for start, end in spans if start < len(text)]
+            regular = len(text) == edges[-1] and "\t" not in text
+            yield Record(number, fields, None if regular else _fault(text, edges))
+    remark_on(notes.found, delivery)
 
 
 def _fault(text: str, edges: list[int]) -> str | None:

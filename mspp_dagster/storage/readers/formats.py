@@ -72,7 +72,7 @@ def format_of(delivery: Delivery) -> Format:
         return Format.XML
     if delivery.options.widths:
         return Format.FIXED_WIDTH
-    if re.match(rb'"?(DATAFLOW|STRUCTURE)\b[^\r\n]*\bOBS_VALUE\b', text):
+    if re.match(rb'"?(DATAFLOW|STRUCTURE)\b[^\r\n]*\b(OBS_VALUE|STRUCTURE_ID\b)', text):
         return Format.SDMX_CSV
     return Format.EUROSTAT if is_eurostat(text) else Format.DELIMITED
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
+from mspp_dagster.errors import DataError
 from mspp_dagster.storage.readers.delivery import Delivery, shown
+from mspp_dagster.storage.readers.footnotes import Footnotes, remark_on, with_blanks
 from mspp_dagster.storage.readers.headings import column_names, loosely, required
 from mspp_dagster.storage.readers.layout import ROWS_INSPECTED, extent, first_records, header_position
 from mspp_dagster.storage.readers.records import Record
@@ -23,9 +25,10 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
     guessed = delivery.options.header is None
 
     def body() -> Iterator[Record]:
-        for row in rows():
-            if row.line <= above:
-                continue
+        # The fields of fixed-width text cut a note into pieces, so its reader has dropped them already.
+        notes = Footnotes(len(given), is_ragged=True)
+        below = (row for row in rows() if row.line > above)
+        for row in below if delivery.options.widths else notes.dropped_from(with_blanks(below, above)):
             if row.fault:
                 heading = "".join(given[len(row.fields) - 1 : len(row.fields)])
                 raise delivery.error(row.fault, row.line, heading or str(len(row.fields)))
@@ -33,6 +36,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
                 message = f"{shown(row.fields[last - 1])} has no heading. Add one, or set `header`"
                 raise delivery.error(f"{message} under `read:`.", row.line, str(last))
             yield row
+        remark_on(notes.found, delivery)
 
     def named(staged: Staged) -> dict[int, str]:
         headings = dict(enumerate(given))
@@ -48,6 +52,15 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
     if not header and given and staged.sample:
         _check_alignment(given, staged, delivery)
     return staged.table(named(staged), point_is_usual=False, stored_numbers=stored_numbers)
+
+
+def has_required_columns(rows: Rows, delivery: Delivery) -> bool:
+    try:
+        header = _header(rows, delivery)
+    except DataError:
+        return False
+    headings = {loosely(unmarked(heading)) for heading in header.fields} if header else set()
+    return headings.issuperset(map(loosely, required(delivery.shape)))
 
 
 def _header(rows: Rows, delivery: Delivery) -> Record | None:

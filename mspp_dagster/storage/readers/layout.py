@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 
 from mspp_dagster.storage.readers.delivery import Delivery, shown
 from mspp_dagster.storage.readers.headings import loosely, required
@@ -143,4 +143,9 @@ def _follows_titles(top: Sequence[Record], position: int) -> bool:
         return False
     if not below:
         return set_apart and all(extent(title) == 1 for title in above)
-    return 2 * sum(len(record.fields) >= extent(row) for record in below) >= len(below)
+    # Notes below a blank row may outnumber the rows of a small table.
+    adjoining = list(takewhile(extent, dropwhile(lambda record: not extent(record), top[position + 1 :])))
+    return any(
+        2 * sum(len(record.fields) >= extent(row) for record in rows) >= len(rows)
+        for rows in (below, adjoining)
+    )

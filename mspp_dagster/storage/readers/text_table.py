@@ -15,7 +15,9 @@ import duckdb
 from mspp_dagster.errors import DataError
 from mspp_dagster.storage.queries.memory import bounded_memory
 from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.readers import codes
 from mspp_dagster.storage.readers.delivery import LINE_COLUMN, Delivery, shown
+from mspp_dagster.storage.readers.headings import loosely
 from mspp_dagster.storage.readers.records import Record
 from mspp_dagster.storage.readers.refusals import ambiguous, does_not_fit, wrong_type
 from mspp_dagster.storage.readers.spellings import spellings
@@ -127,7 +129,10 @@ def _write_typed(
         if hopeless := [column for column in columns if not column.fitting]:
             raise _unreadable(hopeless, table, delivery)
         chosen = _choose(columns, table.point_is_usual)
-        if len(chosen) == len(columns):
+        if len(chosen) == len(columns) and (
+            apart := _keeping_codes_apart(columns, chosen, table, delivery, connection, surveyed)
+        ):
+            chosen = apart
             delivery.respelled.update(
                 c.name.lower() for c, s in zip(columns, chosen, strict=True) if s.respells
             )
@@ -162,6 +167,47 @@ def _choose(columns: Sequence[_Column], point_is_usual: bool) -> list[Spelling]:
             possible = settled
         chosen.append(next(s for s in column.fitting if not possible or s.convention in possible))
     return chosen
+
+
+def _keeping_codes_apart(
+    columns: Sequence[_Column],
+    chosen: Sequence[Spelling],
+    table: TextTable,
+    delivery: Delivery,
+    connection: duckdb.DuckDBPyConnection,
+    surveyed: bool,
+) -> list[Spelling] | None:
+    """The spellings under which no two codes become one number. None if that takes a survey first."""
+    shape, kept = delivery.shape, list(chosen)
+    labels = set(map(loosely, (*shape.key, *shape.identifiers, *shape.labels)))
+    for column, spelling in zip(columns, chosen, strict=True):
+        name, is_label = column.name.lower(), loosely(column.name) in labels
+        delivery.findings.zeros.pop(name, None)
+        if column.declared or not spelling.mark or (name in shape.measures and not is_label):
+            continue
+        if not is_label:
+            sample = {row[column.position] for row in table.sample} - column.empty
+            if spelling.mark == STORED_MARK or codes.shows_figures(sample, spelling.mark):
+                continue
+            if not surveyed and (styled := codes.in_one_style(spelling, sample)):
+                kept[column.position], delivery.findings.zeros[name] = styled
+                continue
+        if not surveyed:
+            return None
+        values = f"SELECT {column.text} AS v FROM ({table.query}) WHERE NOT {column.is_empty}"
+        found = codes.survey_decimals(values, spelling.mark, connection)
+        if (reading := found.reading(is_label)) == "ambiguous":
+            value = found.twins[1] if found.twins else found.padded[0]
+            spelled = (value, value.replace(".", ","), value.replace(".", STORED_MARK))
+            line = next((row.line for row in table.rows() if row.fields[column.position] in spelled), None)
+            raise delivery.error(f"{found.doubt} {codes.SETTLE}", line, column.name)
+        if reading == "text":
+            kept[column.position] = TEXT
+            delivery.findings.codes.add(name)
+            delivery.remark(f"{found.doubt} They are kept as text. {codes.SETTLE}", column=column.name)
+        elif found.zeros is not None:
+            delivery.findings.zeros[name] = found.zeros
+    return kept
 
 
 def _typed_query(

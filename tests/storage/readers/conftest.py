@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
@@ -14,6 +14,7 @@ from mspp_dagster.storage.readers import Delivery, read, staging
 class Table:
     types: dict[str, str]
     rows: list[tuple]
+    remarks: list[str] = field(default_factory=list, compare=False)
 
     def __getitem__(self, name):
         position = list(self.types).index(name)
@@ -48,7 +49,7 @@ def load(request, connection, tmp_path, monkeypatch):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         delivery = Delivery(path, path.name, Shape(columns or {}, key), ReadOptions(**options), with_line)
         try:
-            return read(delivery, connection, scratch, write)
+            return replace(read(delivery, connection, scratch, write), remarks=delivery.findings.remarks)
         finally:
             assert not list(scratch.iterdir())
 

@@ -227,3 +227,17 @@ def test_ods_repeats_cells_and_leaves_comments_out(load):
 
 def test_a_count_of_days_is_not_taken_for_a_date(refusal, book):
     assert "format the cells as dates" in refusal(book([["day"], [45_395]]), {"day": "date"})
+
+
+def test_of_several_sheets_the_only_one_with_the_declared_columns_is_read(load):
+    sheets = {"Read me": [["amount"], ["is in euros"]], "Data": [["Sales"], [], ["Shop", "amount"], ["a", 1]]}
+    assert load(xlsx(sheets), {"amount": "integer"}, key=("shop",), name="a.xlsx").rows == [("a", 1)]
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [("amount", 'several sheets have the declared columns: "May", "June".'), ("price", "none of the sheets")],
+)
+def test_declared_columns_that_single_out_no_sheet_are_refused(refusal, column, expected):
+    sheets = {"Read me": [["Hello"]], "May": [["amount"], [1]], "June": [["amount"], [2]]}
+    assert expected in refusal(xlsx(sheets), {column: "integer"}, name="a.xlsx")

@@ -30,6 +30,8 @@ class Spelling:
     """Whether it is a number with a decimal point and no commas."""
     respells: bool = False
     """Whether its values may lose something that tells them from others: an offset, a plus, a gap."""
+    mark: str | None = None
+    """The decimal mark of a number that may have a fraction."""
 
     def sql(self, column: str) -> str:
         """The typed value, or NULL where the text does not fit."""

@@ -87,6 +87,5 @@ def _number(
         exact = f"isfinite({cast})"
     quick = f"replace($v, '{mark}', '.')" if fraction and mark != POINT else "$v"
     shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", SAME if target == "BIGINT" else matches(usual))
-    return Spelling(
-        pattern, f"CASE WHEN {exact} THEN {cast} END", mark, shortcut, plain, respells=not (declared or bare)
-    )
+    conversion, respells = f"CASE WHEN {exact} THEN {cast} END", not (declared or bare)
+    return Spelling(pattern, conversion, mark, shortcut, plain, respells, mark if fraction else None)

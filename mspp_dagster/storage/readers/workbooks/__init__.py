@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mspp_dagster.storage.readers.delivery import Delivery, shown
-from mspp_dagster.storage.readers.grid import grid_table
-from mspp_dagster.storage.readers.headings import loosely
+from mspp_dagster.storage.readers.grid import grid_table, has_required_columns
+from mspp_dagster.storage.readers.headings import loosely, required
 from mspp_dagster.storage.readers.staging import Rows
 from mspp_dagster.storage.readers.text_table import TextTable
 
@@ -22,7 +22,17 @@ def _chosen(sheets: Mapping[str, Rows], delivery: Delivery) -> str:
         return found[0]
     filled = [name for name, rows in sheets.items() if len(sheets) == 1 or next(rows(), None)]
     if len(filled) > 1:
-        raise delivery.error(f"several sheets hold data: {_listed(filled)}. Set `sheet` under `read:`.")
+        problem, advice = f"several sheets hold data: {_listed(filled)}.", "Set `sheet` under `read:`."
+        if required(delivery.shape) and delivery.options.header != 0:
+            fitting = [name for name in filled if has_required_columns(sheets[name], delivery)]
+            if len(fitting) == 1:
+                return fitting[0]
+            problem = f"none of the sheets {_listed(filled)} has all the declared columns."
+            if fitting:
+                problem = f"several sheets have the declared columns: {_listed(fitting)}."
+            else:
+                advice = "To be told what one lacks, set `sheet` under `read:`."
+        raise delivery.error(f"{problem} {advice}")
     if not filled:
         raise delivery.error("no sheet holds any data.")
     return filled[0]
