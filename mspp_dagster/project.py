@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from mspp_dagster.control import code_checks, external, leftovers
+from mspp_dagster.control.doubts import condemned_among
 from mspp_dagster.control.impact import Reached, whole_impact
 from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
@@ -170,7 +171,12 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
     def update(self, *datasets: str, period: Periods = None, dry_run: bool = False) -> Report:
         """Run all that is due and allowed for these datasets, or for all, with what they need upstream."""
         session = self.session()
-        items = with_upstream(session.items(datasets, period), session.board)
+        wanted = session.items(datasets, period)
+        asked = [output for item in wanted for output in item.outputs] if session.model.judges else []
+        # What is current needs no run, but may wait for a new rule to judge one of its sources.
+        way_out = session.way_out
+        unjudged = dict.fromkeys(mark for output in asked for mark in way_out.pending_assessments(output))
+        items = with_upstream([*wanted, *filter(None, map(session.writer, unjudged))], session.board)
         if dry_run:
             code_checks.check_new_code(items, session.board)
             report = rehearse(items, session.board, Admission(self.actor))
@@ -179,6 +185,7 @@ class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, Correct
             return report
         is_first = any(output not in session.board.heads for item in items for output in item.outputs)
         report = session.run(items, Admission(self.actor))
+        report.condemned = list(dict.fromkeys([*condemned_among(way_out, asked), *report.condemned]))
         report.warnings += leftovers.stranded_runs(session.board)
         if report.undelivered:
             report.waiting += waiting_publications(read_messages(session.repository))

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from mspp_dagster.control import code_checks, publications
-from mspp_dagster.control.doubts import doubts_raised
+from mspp_dagster.control.doubts import approval_warnings, newly_condemned
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.supply import ProcessSupply
+from mspp_dagster.control.way_out import Audience, WayOut
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.errors import ModelError, Problem, UsageError
@@ -23,7 +24,7 @@ from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.renames.following import as_renamed
-from mspp_dagster.storage.opening import open_repository
+from mspp_dagster.storage.opening import open_repository, why_not_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work import chat, outbox
@@ -35,7 +36,7 @@ from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.observers import Observer
 from mspp_dagster.work.records import read_counters
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.reports import Report, Waiting
 from mspp_dagster.work.runner import Runner
 from mspp_dagster.work.supply import Supply
 
@@ -88,28 +89,6 @@ def check_model(
         for problem, is_error in spark_problems(model, items, stored or (lambda _: None), not errors):
             (errors if is_error else warnings).add(problem)
     return Validation(sorted(errors), sorted(warnings))
-
-
-def deliver_outbox(model: Model, repository: Repository) -> int:
-    """Try the outbox. Returns how many notifications were tried and are still in it."""
-    settings, waiting = model.settings, {message.channel for message in outbox.read_messages(repository)}
-    channels: dict[str, outbox.Channel] = {}
-    if settings.connections:
-        channels[publications.CHANNEL] = partial(publications.table_channel, model, repository)
-    if settings.mail is not None and "mail" in waiting:
-        from mspp_dagster.work.mail import mail_channel
-
-        channels["mail"] = partial(mail_channel, settings.mail, repository.identity)
-    for name in waiting.intersection(chat.CHANNELS):
-        channels[name] = partial(chat.chat_channel, settings.channels)
-    if REPORT in waiting:
-        from mspp_dagster.dq.report_files import report_channel
-
-        channels[REPORT] = partial(report_channel, model, repository)
-    if waiting.isdisjoint(channels):
-        return 0
-    outbox.deliver(repository, channels)
-    return sum(message.error is not None for message in outbox.read_messages(repository))
 
 
 _MOST_RETURNS = 3
@@ -216,6 +195,14 @@ class Session:
         if self.pending_renames:
             cast("PendingRenames", self.repository).follow()
 
+    @property
+    def way_out(self) -> WayOut:
+        return WayOut(self.model, self.board, self.repository)
+
+    @property
+    def audience(self) -> Audience:
+        return Audience.OUTSIDERS if self.actor.is_viewer else Audience.STAFF
+
     def runner(self) -> Runner:
         return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
@@ -229,10 +216,42 @@ class Session:
         finally:
             for supply in self._supplies:
                 supply.conclude()
-        report.warnings += doubts_raised(self.plan, self.board, items, report)
+        report.warnings += approval_warnings(self.plan, self.board, items, report)
+        report.condemned = newly_condemned(self.plan, self.board, items, report)
         return self.concluded(report)
 
     def concluded(self, report: Report) -> Report:
         if self.delivers:
-            report.undelivered = deliver_outbox(self.model, self.repository)
+            report.undelivered, cancelled = self.deliver_outbox()
+            report.warnings += [f"{publication.reason}." for publication in cancelled]
         return report
+
+    def deliver_outbox(self, insist: bool = False) -> tuple[int, list[Waiting]]:
+        """Try the outbox. Returns how many messages failed and are still in it, and the cancelled ones."""
+        waiting = {message.channel for message in outbox.read_messages(self.repository)}
+        if not waiting or not self.repository.is_writable():
+            return 0, []
+        publisher = publications.Publisher(self.plan, lambda: self.ledger)
+        channels = {publications.CHANNEL: outbox.Channel(publisher.connect), **self._notifying(waiting)}
+        outbox.deliver(self.repository, channels, insist)
+        if publisher.cancelled:
+            self.plan.forget_cancelled_builds()
+        left = sum(message.error is not None for message in outbox.read_messages(self.repository))
+        return left, publisher.cancelled
+
+    def _notifying(self, wanted: set[str]) -> dict[str, outbox.Channel]:
+        """The channels for mail, chat and reports, as far as they are wanted and set up."""
+        settings, channels = self.model.settings, {}
+        if settings.mail is not None and "mail" in wanted:
+            from mspp_dagster.work.mail import mail_channel
+
+            channels["mail"] = mail_channel(settings.mail, self.repository.identity)
+        for name in wanted.intersection(chat.CHANNELS):
+            channels[name] = outbox.Channel(partial(chat.chat_channel, settings.channels))
+        if channels and (reason := why_not_home(self.model, self.repository)):
+            channels = dict.fromkeys(channels, outbox.closed_channel(f"It stays here, since {reason}."))
+        if REPORT in wanted:
+            from mspp_dagster.dq.report_files import report_channel
+
+            channels[REPORT] = outbox.Channel(partial(report_channel, self.model, self.repository))
+        return channels

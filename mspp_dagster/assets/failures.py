@@ -8,7 +8,6 @@ from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.notices import without_values
 from mspp_dagster.dq.items import run_name
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.items import command
 from mspp_dagster.work.reports import Failed
 
@@ -39,7 +38,10 @@ def alert_hook(context: dg.HookContext) -> None:
     """Sends what the step has put in the outbox, such as the mails of quality actions."""
     mspp: MsppResource = context.resources.mspp
     with mspp.autopilot() as pilot:
-        if undelivered := deliver_outbox(pilot.session.model, pilot.session.repository):
+        undelivered, cancelled = pilot.session.deliver_outbox()
+        for publication in cancelled:
+            context.log.warning(f"{publication.reason}.")
+        if undelivered:
             context.log.warning(f"Notifications that stay in the outbox for now: {undelivered:,}.")
 
 
@@ -55,7 +57,7 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
                 _tell_of_processes(pilot, error.failed, context.run_id)
             else:
                 tell_of_run(pilot, datasets, context.run_id, f"{type(error).__name__}: {error}")
-            deliver_outbox(pilot.session.model, pilot.session.repository)
+            pilot.session.deliver_outbox()
 
     return mail_failure
 

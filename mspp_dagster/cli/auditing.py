@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, Period, Process, open_project
-from mspp_dagster.cli.output import moment, named, print_json, print_table, say
+from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
 
 if TYPE_CHECKING:
-    pass
+    from mspp_dagster.work.outbox import Message
 
 _EVENTS = 50
 
@@ -71,29 +71,39 @@ def log(
 @commands.command(epilog="Example: mspp outbox --send")
 def outbox(
     context: typer.Context,
-    send: Annotated[bool, typer.Option("--send", help="Try to deliver them first.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Those that were delivered too.")] = False,
+    send: Annotated[bool, typer.Option("--send", help="Try them all first, refused ones too.")] = False,
+    drop: Annotated[
+        list[int] | None, typer.Option("--drop", metavar="ID", help="Give up this message for good.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Those that were delivered, cancelled or dropped too.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """List the notifications that are waiting to be delivered."""
+    """List the notifications and publications that have not been delivered."""
     project = open_project(context)
-    messages = project.outbox(send=send, everything=everything)
+    messages = project.outbox(send=send, everything=everything, drop=drop or ())
+    for number in drop or ():
+        tell(f"Message {number} will not be sent.")
     if as_json:
         print_json(messages)
     elif not messages:
         say("No notification is waiting.")
     else:
         rows = [
-            [
-                moment(one.created),
-                one.recipient,
-                one.subject,
-                "delivered" if one.delivered else one.error or "waiting",
-            ]
-            for one in messages
+            [message.id, moment(message.created), message.recipient, message.subject, _state(message)]
+            for message in messages
         ]
-        print_table(["queued (UTC)", "to", "subject", "state"], rows)
-        if project.model().settings.mail is None and any(
-            one.channel == "mail" and not one.delivered for one in messages
-        ):
+        print_table(["id", "queued (UTC)", "to", "subject", "state"], rows)
+        waiting = [message for message in messages if message.state in ("waiting", "refused")]
+        if project.model().settings.mail is None and any(message.channel == "mail" for message in waiting):
             say("Mail waits here until settings.mail names a server.")
+        if failed := next((message for message in waiting if message.error), None):
+            say(f"  Next: mend the cause and run mspp outbox --send, or mspp outbox --drop {failed.id}")
+
+
+def _state(message: "Message") -> str:
+    if message.error is None:
+        return message.state
+    later = f" It is tried again after {moment(message.retry_at)}." if message.retry_at else ""
+    return f"{message.state}: {message.error.rstrip('.')}.{later}"

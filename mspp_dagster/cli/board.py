@@ -28,6 +28,7 @@ _LEGEND = (
 )
 _GRADES = {WARNING: ("w", "yellow"), UNDEFINED: ("?", "red"), CRITICAL: ("X", "red")}
 _GRADES_LEGEND = "quality: w warning  X critical  ? undefined  ~ waived"
+_CONDEMNED = "↯"
 _MOST_BLOCKS = 3
 
 
@@ -46,6 +47,7 @@ def print_details(rows: Sequence[Status]) -> None:
                     ["held back"] * row.held_back
                     + ["overdue"] * row.overdue
                     + ["waived"] * row.waived
+                    + ["built on a condemned source"] * row.condemned
                     + [f"absent: {row.absent}"] * bool(row.absent)
                 ),
             ]
@@ -65,9 +67,11 @@ def print_board(rows: Sequence[Status]) -> None:
     say(_LEGEND + "  ∅ absent" * any(row.absent for row in rows))
     if any(row.version and row.quality in _GRADES for row in rows):
         say(_GRADES_LEGEND)
+    if any(row.condemned for row in rows):
+        say(f"{_CONDEMNED} built on a condemned source, so it may not leave")
     current = sum(row.timeliness == CURRENT for row in rows)
     say(f"{current:,} of {len(rows):,} collections are current.")
-    if stale := next((row for row in reversed(rows) if row.timeliness != CURRENT), None):
+    if stale := next((row for row in reversed(rows) if row.timeliness != CURRENT or row.condemned), None):
         say(
             f"  Next: mspp update, or mspp why {stale.dataset}"
             + (f" -p {stale.period}" if stale.period else "")
@@ -106,5 +110,7 @@ def _cell(row: Status | None, width: int) -> str:
     )
     grade, tint = _GRADES.get(row.quality if row.version else "", ("", None))
     grade += "~" * row.waived
+    if row.condemned:
+        grade, tint = grade + _CONDEMNED, "red"
     padding = " " * (width - 1 - len(flags) - len(grade))
     return typer.style(light, fg=colour) + flags + (grade and typer.style(grade, fg=tint)) + padding

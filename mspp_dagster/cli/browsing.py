@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Limit = Annotated[int, typer.Option("--limit", "-n", min=0, help="Rows to print. --json has them all.")]
 
+_DOUBTS = 12
+
 commands = typer.Typer()
 
 
@@ -56,7 +58,12 @@ def show(
     time: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="SDMX: TIME_PERIOD. By default the dataset's period.")
     ] = None,
-    stale: Annotated[bool, typer.Option("--stale", help="Export data that is not current.")] = False,
+    stale: Annotated[
+        bool, typer.Option("--stale", help="Export data that is not current, or is condemned.")
+    ] = False,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Export what has not been approved as SDMX.")
+    ] = False,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -68,6 +75,7 @@ def show(
         warnings = data.export(
             output,
             stale,
+            draft=draft,
             format=form,
             dataflow=dataflow,
             dimensions=dimensions or (),
@@ -88,8 +96,12 @@ def show(
             say(f"{named(only.dataset, only.period)}, version {only.version}: {_origin(only)}.")
     if data.caveats:
         tell(f"Warning: {data.caveat_summary}")
-    for doubt in data.doubts[:3]:
+    for doubt in data.doubts[:_DOUBTS]:
         tell(f"Warning: {doubt}.")
+    if len(data.doubts) > _DOUBTS:
+        tell(f"Warning: There are {len(data.doubts) - _DOUBTS:,} more. mspp why lists them.")
+    for sentence in data.unapproved if output is None else ():
+        tell(f"Note: {sentence}")
 
 
 @commands.command(epilog="Example: mspp diff balance -p 2014-Q1 --from 1 --to 3")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30
+_CONDEMNED_LISTED = 3
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ def update(
     period: Period = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 3 if anything is left waiting.")
+        bool, typer.Option("--strict", help="Exit with 3 if anything is left waiting, or is condemned.")
     ] = False,
     trial: Annotated[
         bool, typer.Option("--trial", help="Build aside, say what would move, and keep nothing.")
@@ -144,14 +145,15 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
     tell_of_trouble(report)
     if refusal or not as_json:
         print_waiting(report, refusal)
+    print_condemned(report)
     if not as_json and not refusal and (report.ran or report.failed or report.waiting):
         say(
             f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
             f"{len(report.waiting):,} waiting."
         )
-    elif not as_json and not (report.ran or report.failed or report.waiting):
+    elif not as_json and not (report.ran or report.failed or report.waiting or report.condemned):
         say("Nothing to do: it is all current.")
-    if report.failed or (report.waiting and (refusal or strict)):
+    if report.failed or (report.waiting and (refusal or strict)) or (report.condemned and strict):
         raise typer.Exit(FAILED if report.failed else REFUSED)
 
 
@@ -161,7 +163,17 @@ def tell_of_trouble(report: "Report") -> None:
     for warning in report.warnings:
         tell(f"Warning: {warning}")
     if report.undelivered:
-        tell(f"Notifications that could not be delivered: {report.undelivered:,}. See mspp outbox.")
+        tell(f"Messages that could not be delivered: {report.undelivered:,}. See mspp outbox.")
+
+
+def print_condemned(report: "Report") -> None:
+    for found in report.condemned[:_CONDEMNED_LISTED]:
+        tell(f"Warning: {found.reason}.")
+    if report.condemned:
+        count = counted(len(report.condemned), "collection")
+        tell(f"{count} cannot be approved, exported or published until such a source is mended or waived.")
+        if step := report.condemned[0].next:
+            tell(f"  Next: {step}")
 
 
 def print_waiting(report: "Report", refusal: str | None) -> None:

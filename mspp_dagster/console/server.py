@@ -32,7 +32,9 @@ def serve(
     """Until interrupted. It takes over this process's working folder, environment and output."""
     model, _ = working_model(root)
     store = Store(root)
-    open_repository(model).close()  # Its errors are clearer than Dagster's.
+    with contextlib.closing(open_repository(model)) as repository:  # Its errors are clearer than Dagster's.
+        if dagster:  # It would write to the original's tables, and take its runs.
+            repository.require_writable()
     home = store.folder / "dagster"
     home.mkdir(exist_ok=True)
     log = home / "serve.log"

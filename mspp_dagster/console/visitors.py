@@ -99,7 +99,8 @@ class Visitors:
 
     def _visitor(self, user: User, way: Way) -> Visitor:
         roles = None if ADMIN in user.roles else frozenset(user.roles)
-        return Visitor(Actor(user.name, roles), self.settings.rights_of(user.roles), way)
+        rights = self.settings.rights_of(user.roles)
+        return Visitor(Actor(user.name, roles, is_viewer=Right.RECORDS not in rights), rights, way)
 
 
 def _same(given: str, secret: str) -> bool:

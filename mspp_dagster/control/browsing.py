@@ -1,23 +1,28 @@
 """Looking at stored data: the present version, an old one, or the difference between two."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mspp_dagster.control.doubts import Doubts
-from mspp_dagster.control.plan import Plan
-from mspp_dagster.errors import UsageError
+from mspp_dagster.control.way_out import Audience, Objection, WayOut
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.differences import Differences, compare
 from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.exports import SDMX_VERSIONS, Structure, choose_format, export, refuse_project_file
+from mspp_dagster.storage.exports import (
+    FOR_OUTSIDERS,
+    SDMX_VERSIONS,
+    Structure,
+    choose_format,
+    export,
+    refuse_project_file,
+)
 from mspp_dagster.storage.movements import movements
 from mspp_dagster.storage.paging import Window, page_of
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import Version
 from mspp_dagster.work.items import command
 
@@ -26,6 +31,8 @@ if TYPE_CHECKING:
 
 Stored = Mapping[Collection, list[Version]]
 
+_NAMED = 24
+
 
 @dataclass(frozen=True)
 class Data:
@@ -33,13 +40,36 @@ class Data:
 
     rows: Rows
     versions: list[Version]
-    caveats: list[str]
-    """Why the rows are not the current data of all that was asked for. Empty when they are."""
     model: Model
     store: Store
     structure: Structure
-    doubts: list[str]
-    """What else its reader should know, such as a quality that would stop a process."""
+    objections: list[Objection]
+    """What spoke against these versions, and about periods without one, when they were looked up."""
+    warnings: list[str]
+    """What stops nothing, but its reader should know."""
+    audience: Audience
+    ask_again: Callable[[], list[Objection]]
+    """Gives the objections as they are now."""
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why the rows are not the current and sound data of all that was asked for. Empty when they are."""
+        return [objection.reason for objection in self.objections if objection.stops(self.audience)]
+
+    @property
+    def doubts(self) -> list[str]:
+        """What else its reader should know, such as a quality that is not normal, or an absent source."""
+        passing = (objection for objection in self.objections if not objection.stops(self.audience))
+        return [objection.reason for objection in passing if objection.kind != "unapproved"] + self.warnings
+
+    @property
+    def unapproved(self) -> list[str]:
+        """A sentence that names the periods which still need their approval, if there are any."""
+        return _naming_unapproved(self.objections)
+
+    @property
+    def caveat_summary(self) -> str:
+        return _summary(self.caveats)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -61,6 +91,7 @@ class Data:
         path: str | Path,
         stale: bool = False,
         *,
+        draft: bool = False,
         format: str | None = None,
         dataflow: str | None = None,
         dimensions: Sequence[str] = (),
@@ -69,25 +100,48 @@ class Data:
     ) -> list[str]:
         """Write a file, and return warnings about it. A file cannot say that it is stale: that takes `stale`.
 
-        `format` is csv, xlsx, parquet, json, sdmx-csv or sdmx-csv-1, by default as the name ends.
-        The arguments after it describe SDMX observations.
+        `format` is csv, xlsx, parquet, json, sdmx-csv or sdmx-csv-1, by default as the name ends. One that is
+        meant for outsiders takes `draft` for what is not approved. The last arguments describe SDMX.
         """
         form = choose_format(Path(path), format)
         dimensions = [dimensions] if isinstance(dimensions, str) else dimensions
         if form not in SDMX_VERSIONS and (dataflow or dimensions or measure or time):
             raise UsageError("--dataflow, --dimension, --measure and --time need --format sdmx-csv.")
-        if self.caveats and not stale:
-            raise UsageError(f"{self.caveat_summary} Nothing was written: add --stale to export it anyway.")
+        audience = Audience.OUTSIDERS if form in FOR_OUTSIDERS else self.audience
+        objections = self.ask_again()
+        stopping = [objection for objection in objections if objection.stops(audience)]
+        unsound = [objection.reason for objection in stopping if objection.kind != "unapproved"]
+        if unsound and not stale:
+            raise UsageError(f"{_summary(unsound)} Nothing was written: add --stale to export it anyway.")
+        for sentence in _naming_unapproved(stopping):
+            if self.audience is Audience.OUTSIDERS:
+                raise RefusedError(f"{sentence} Nothing was written.")
+            if not draft:
+                raise UsageError(
+                    f"{sentence} Nothing was written, since {form} is meant for outsiders: "
+                    "approve it first, or add --draft."
+                )
         for version in self.versions:
             self.store.require_intact(version.content, Collection(version.dataset, version.period or ""))
         refuse_project_file(self.model, Path(path))
         chosen = replace(self.structure, dataflow=dataflow, dimensions=dimensions, measure=measure, time=time)
-        return export(self.rows, Path(path), form, chosen)
+        return [*export(self.rows, Path(path), form, chosen), *_naming_unapproved(objections)]
 
-    @property
-    def caveat_summary(self) -> str:
-        more = f", and {len(self.caveats) - 3} more periods are not current" if len(self.caveats) > 3 else ""
-        return f"{'; '.join(self.caveats[:3])}{more}."
+
+def _summary(reasons: Sequence[str]) -> str:
+    more = f", and {len(reasons) - 3:,} more" if len(reasons) > 3 else ""
+    return f"{'; '.join(reasons[:3])}{more}."
+
+
+def _naming_unapproved(objections: Sequence[Objection]) -> list[str]:
+    found = [objection.collection for objection in objections if objection.kind == "unapproved"]
+    if not found:
+        return []
+    periods = ", ".join(collection.period for collection in found[:_NAMED])
+    more = f" and {len(found) - _NAMED:,} more" if len(found) > _NAMED else ""
+    return [
+        f"{Collection(found[0].dataset, periods)}{more} {'is' if len(found) == 1 else 'are'} not approved."
+    ]
 
 
 @dataclass(frozen=True)
@@ -106,58 +160,115 @@ class Diff:
         return Rows(engine, moved.figures), Rows(engine, moved.totals)
 
 
-def show(
-    engine: Engine,
-    store: Store,
-    plan: Plan,
-    board: Board,
+class Choice(NamedTuple):
+    """The versions to hand out, and how they are to be judged."""
+
+    versions: list[Version]
+    judge: Callable[[], list[Objection]]
+    warnings: list[str]
+
+
+def present_choice(
+    way_out: WayOut,
     stored: Stored,
     asked: Sequence[Collection],
     version: int | None,
-    series: bool,
+    audience: Audience,
     beyond: Sequence[str],
-) -> Data:
-    """With `series`, the rows get the column `_period`. `beyond` are caveats that are known already."""
+) -> Choice:
+    """The versions in place, or a numbered one. `beyond` says which asked periods the dataset lacks.
+
+    An outsider gets the latest approved version instead, and nothing of a period that has none.
+    """
     if version is not None and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
-    versions, caveats, doubts, doubter = [], list(beyond), [], Doubts(plan, board)
+    chosen: dict[Collection, Version | None] = {}
+    warnings, withheld = [], []
     for collection in asked:
-        present = board.version(collection)
+        present = way_out.version_in_place(collection)
         if present is None:
-            caveats.append(f"{collection} has no data yet")
+            chosen[collection] = None
             continue
-        versions.append(_numbered(stored, collection, present if version is None else version))
-        if version not in (None, present):
-            caveats.append(f"version {version} of {collection} is not current: version {present} replaced it")
-        elif not board.is_current([collection]):
-            state = board.verdict(collection).timeliness.replace("_", " ")
-            caveats.append(f"{collection} is not current: it is {state}")
-        elif board.verdict(collection).held_back and not board.heads[collection].is_archival:
-            doubts.append(f"{collection} is pinned to a source of which there is a newer version")
-        if version in (None, present):
-            doubts += [doubt.reason for doubt in doubter.about(collection)]
-    if not versions:
+        candidates = [_numbered(stored, collection, version)] if version else stored[collection][:present]
+        if audience is Audience.OUTSIDERS:
+            candidates = approved_only(way_out, candidates)
+        if not candidates:
+            withheld.append(Objection("unapproved", collection, f"{collection} is not approved"))
+            continue
+        chosen[collection] = candidates[-1]
+        if candidates[-1].version == present:
+            warnings += way_out.warnings(collection)
+    if not (versions := [found for found in chosen.values() if found]):
+        refuse_withheld(withheld)
         subject = (
             asked[0] if len(asked) == 1 else Collection(asked[0].dataset if asked else "The dataset", "")
         )
         raise UsageError(f"{subject} has no data yet.\n  Next: {command('why', *subject)}")
-    return data_of(engine, store, plan.model, versions, series, caveats, doubts)
+    warnings += [f"{sentence.rstrip('.')}, and so left out" for sentence in _naming_unapproved(withheld)]
+    missing = [Objection("stale", Collection(asked[0].dataset, ""), reason) for reason in beyond]
+
+    def judge() -> list[Objection]:
+        return missing + [found for pair in chosen.items() for found in way_out.objections(*pair)]
+
+    return Choice(versions, judge, warnings)
+
+
+def past_choice(way_out: WayOut, versions: list[Version], audience: Audience, warnings: list[str]) -> Choice:
+    """The versions that were in place at some time. That they have since been replaced is no objection."""
+    if audience is Audience.OUTSIDERS:
+        approved = approved_only(way_out, versions)
+        kept = {version.collection for version in approved}
+        withheld = [
+            Objection("unapproved", version.collection, "")
+            for version in versions
+            if version.collection not in kept
+        ]
+        if not (versions := approved):
+            refuse_withheld(withheld)
+        warnings = warnings + [
+            f"{text.rstrip('.')}, and so left out" for text in _naming_unapproved(withheld)
+        ]
+
+    def judge() -> list[Objection]:
+        found = (
+            objection for version in versions for objection in way_out.objections(version.collection, version)
+        )
+        return [objection for objection in found if objection.kind != "stale"]
+
+    return Choice(versions, judge, warnings)
+
+
+def approved_only(way_out: WayOut, versions: Sequence[Version]) -> list[Version]:
+    return [version for version in versions if way_out.is_approved(version.collection, version)]
+
+
+def refuse_withheld(withheld: Sequence[Objection]) -> None:
+    for sentence in _naming_unapproved(withheld):
+        raise RefusedError(f"{sentence} Until then, seeing it takes the right records.")
 
 
 def data_of(
     engine: Engine,
     store: Store,
     model: Model,
-    versions: list[Version],
+    choice: Choice,
     series: bool,
-    caveats: list[str],
-    doubts: list[str],
+    audience: Audience,
+    catch_up: Callable[[], None],
 ) -> Data:
+    """With `series`, the rows get the column `_period`. `catch_up` brings the way out's board up to date."""
+    versions = choice.versions
     table = _checked_table(store, versions, series)
     dataset = model.datasets[versions[0].dataset]
     structure = Structure(model.name, dataset.name, dataset.shape.key, None if series else versions[0].period)
+
+    def ask_again() -> list[Objection]:
+        catch_up()
+        return choice.judge()
+
     with explained():
-        return Data(Rows(engine, engine.select(table)), versions, caveats, model, store, structure, doubts)
+        rows = Rows(engine, engine.select(table))
+    return Data(rows, versions, model, store, structure, choice.judge(), choice.warnings, audience, ask_again)
 
 
 def diff(
@@ -174,11 +285,12 @@ def diff(
         raise UsageError("Versions are numbered per period. Name one period with -p.")
     found = []
     for collection in asked:
-        last = len(stored.get(collection, ())) if new is None else new
-        if old is None and new is None and last < 2:
+        numbers = [version.version for version in stored.get(collection, ())]
+        if old is None and new is None and len(numbers) < 2:
             continue
-        after = _numbered(stored, collection, last)
-        before = _numbered(stored, collection, last - 1 if old is None else old)
+        after = _numbered(stored, collection, max(numbers, default=0) if new is None else new)
+        previous = max((number for number in numbers if number < after.version), default=0)
+        before = _numbered(stored, collection, previous if old is None else old)
         tables = (_checked_table(store, [one]) for one in (before, after))
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
         found.append(Diff(dataset.name, collection.period or None, before, after, differences))

@@ -6,7 +6,8 @@ from functools import partial
 from mspp_dagster.control import deadlines, releases, requirements
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.quality_findings import Finding, quality_checks, quality_findings
-from mspp_dagster.control.releases import Release, read_releases
+from mspp_dagster.control.releases import Release, read_releases, released_datasets
+from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, CURRENT, is_quality
@@ -18,7 +19,7 @@ from mspp_dagster.work.reports import summarise
 
 _MEANINGS = {
     "timeliness": "Nothing that the period was built from has changed, at any distance.",
-    "requirements": "The period is current, or nothing keeps it from being brought up to date.",
+    "requirements": "Nothing keeps the period from being brought up to date, and no source is condemned.",
     "acceptance": "A person has accepted or archived this version.",
     "in_a_release": "The version in place has been released.",
     "overdue": "The period has a version, or its deadline has not passed.",
@@ -27,7 +28,7 @@ _MEANINGS = {
 
 def checks_of(model: Model) -> dict[str, dict[str, str]]:
     """For each dataset, its checks and what passing means."""
-    own, released = _passing_values(model), _released(model)
+    own, released = _passing_values(model), released_datasets(model)
     checks = {}
     for name, dataset in model.datasets.items():
         names = ["timeliness", "requirements"]
@@ -43,15 +44,6 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
             for check, one in quality_checks(model, name).items()
         }
     return checks
-
-
-def _released(model: Model) -> set[str]:
-    return {
-        one.read.dataset
-        for process in model.processes.values()
-        if process.release
-        for one in process.settings
-    }
 
 
 def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
@@ -78,7 +70,7 @@ class Examiner:
         self._admission = admission
         self._passing = _passing_values(plan.model)
         self._quality = {name: quality_checks(plan.model, name) for name in plan.model.judges}
-        self._released = _released(plan.model)
+        self._released = released_datasets(plan.model)
         self._releases: dict[Collection, list[Release]] = {}
         if self._released and plan.history:
             with plan.history.repository.reading() as connection:
@@ -113,6 +105,9 @@ class Examiner:
         )
 
     def _requirements(self, collection: Collection) -> Finding:
+        for found in WayOut(self._plan.model, self._board).condemnations(collection)[:1]:
+            text = f"{found.reason}." + (f" Next: {found.next_step}" if found.next_step else "")
+            return Finding("requirements", False, text, serious=True)
         item = None if self._board.is_current([collection]) else self._plan.writer(collection)
         if item is None or not (obstacles := self._admission.decide(item, self._board)):
             return Finding(

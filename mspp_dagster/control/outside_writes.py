@@ -17,8 +17,16 @@ MAY_HAVE_WRITTEN = "The call has ended, and whatever it wrote to the database st
 
 
 def writes_outside(model: Model, process: Process) -> bool:
-    tables = any(isinstance(model.datasets[name].origin, TableOrigin) for name in process.writes)
-    return process.kind == "procedure" or (process.kind == "command" and tables)
+    """Whether the process's own run writes to a database. A publication does that later, from the outbox."""
+    return process.publish is None and bool(written_connections(model, process))
+
+
+def written_connections(model: Model, process: Process) -> list[str]:
+    """The connections to whose databases a process writes."""
+    if use := process.procedure or process.publish:
+        return [use.connection]
+    origins = [model.datasets[name].origin for name in process.writes] if process.kind == "command" else []
+    return [origin.connection for origin in origins if isinstance(origin, TableOrigin)]
 
 
 def call_in_doubt(item: Item, board: Board, history: History) -> list[Obstacle]:

@@ -12,13 +12,16 @@ from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.feeds.projects import ProjectFeed, Visit
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.publications import cancelled_builds
 from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
+from mspp_dagster.storage.databases.destinations import destination_of, first_destinations, is_in_project
 from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
+from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Terms, Writers
@@ -41,7 +44,9 @@ class Plan:
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(state_folder(model.root))
-        self.methods = Methods(model, self._fingerprints, self._templates, self.polls if history else None)
+        self.methods = Methods(
+            model, self._fingerprints, self._templates, self.polls if history else None, self._new_destination
+        )
         self._terms = {process: _terms(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}
         self._writers: dict[Collection, ProcessItem | None] = {}
@@ -55,6 +60,36 @@ class Plan:
     def corrections(self) -> Mapping[Collection, str]:
         """For each collection that was ever corrected, the numbers of the corrections in force."""
         return corrections_in_force(self.history.repository) if self.history else {}
+
+    @cached_property
+    def cancelled_builds(self) -> set[int]:
+        """The runs of publishing processes whose data never reached its table."""
+        return cancelled_builds(self.history.repository) if self.history else set()
+
+    def forget_cancelled_builds(self) -> None:
+        vars(self).pop("cancelled_builds", None)
+
+    @cached_property
+    def first_destinations(self) -> Mapping[str, str]:
+        """Where each connection led for the builds that did not record it."""
+        return first_destinations(self.history.repository) if self.history else {}
+
+    def _new_destination(self, connection: str) -> str:
+        """Where a connection leads, for a recipe. Empty while that is where builds without it went."""
+        destination = destination_of(self.model, connection)
+        return "" if destination == self.first_destinations.get(connection) else destination
+
+    @cached_property
+    def _why_not_home(self) -> str | None:
+        return why_not_home(self.model, self.history.repository) if self.history else None
+
+    def barred_from(self, connection: str) -> str | None:
+        """Why this folder may not write to a database, as part of a sentence."""
+        return (
+            None
+            if self._why_not_home is None or is_in_project(self.model, connection)
+            else self._why_not_home
+        )
 
     def item(self, process: Process, period: Period | None) -> ProcessItem:
         key = process, period

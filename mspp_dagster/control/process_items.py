@@ -10,14 +10,16 @@ from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
 from mspp_dagster.control.feeds.respelling import RESPELLED, needs_its_spelling
 from mspp_dagster.control.four_eyes import own_work
 from mspp_dagster.control.notices import completion_notices
-from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside
+from mspp_dagster.control.outside_writes import call_in_doubt, writes_outside, written_connections
 from mspp_dagster.control.publications import publication_notices
 from mspp_dagster.control.recipes import Method
+from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.secrets import redacted
 from mspp_dagster.model.statuses import is_quality
+from mspp_dagster.storage.home import ADOPT
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.admission import not_current
 from mspp_dagster.work.board import Board
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan
 
 _NOTHING: Mapping[Collection, Arrival] = {}
+_WAIVING = "Mend that source, or waive it with mspp dq waive"
 
 
 class _Intent(NamedTuple):
@@ -107,7 +110,10 @@ class ProcessItem(Item):
         return self._plan.skips.get(target, absences.OPTIONAL if is_optional else None)
 
     def has_lapsed(self, head: Head) -> bool:
-        return self._is_awaited_again(head) or self.needs_spelling(head)
+        return self._is_awaited_again(head) or self.needs_spelling(head) or self._was_not_published(head)
+
+    def _was_not_published(self, head: Head) -> bool:
+        return self.process.publish is not None and head.run in self._plan.cancelled_builds
 
     def needs_spelling(self, head: Head) -> bool:
         """Whether the model now needs something that the load dropped, from a file that is still there."""
@@ -188,17 +194,30 @@ class ProcessItem(Item):
             self._intent = _Intent(only_corrects=True)
             return self.lacking_role(actor)
         return list(
-            dict.fromkeys([*self.lacking_role(actor), *self._unready(board), *self._unmet(board)])
+            dict.fromkeys(
+                [*self.lacking_role(actor), *self._unready(board), *self._unmet(board, self.process)]
+            )
         ) or self._own_work(board, actor)
+
+    def unmet_conditions(self, board: Board) -> list[Obstacle]:
+        """What the model and the statuses now have against a run that has been made."""
+        return [*self._disabled(), *self._unmet(board, requirements.after_its_run(self.process))]
 
     def _own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
         history = self._plan.history if self.process.four_eyes else None
         return list(own_work(history.repository, board, actor, self.locks())) if history else []
 
-    def _unready(self, board: Board) -> Iterator[Obstacle]:
+    def _disabled(self) -> Iterator[Obstacle]:
         if not self.process.enabled:
             yield Obstacle(f"it is not ready to run: {self.process.place} says enabled: false")
+
+    def _unready(self, board: Board) -> Iterator[Obstacle]:
+        if not self.process.enabled:
+            yield from self._disabled()
             return
+        for connection in written_connections(self._plan.model, self.process):
+            if reason := self._plan.barred_from(connection):
+                yield Obstacle(f"it writes to {connection}, and {reason}", ADOPT)
         if self.process.barred:
             yield Obstacle(self.process.barred)
         if self.process.loads:
@@ -221,21 +240,42 @@ class ProcessItem(Item):
             if self.method.used[name] is None:
                 yield Obstacle(f"it uses {name}, which is not there")
 
-    def _unmet(self, board: Board) -> Iterator[Obstacle]:
+    def _unmet(self, board: Board, process: Process) -> Iterator[Obstacle]:
         model = self._plan.model
-        yield from requirements.protected_archives(model, board, self.process, self._when)
-        if self.process.kind == "virtual":
+        yield from requirements.protected_archives(model, board, process, self._when)
+        if process.kind == "virtual":
             stale = [target for target in self.locks() if not board.is_current([target])]
             yield from (not_current(board, target) for target in stale)
         yield from requirements.unmet_requirements(
             model,
             board,
             self,
-            self.process,
+            process,
             self._when,
             partial(releases.is_spent, model, self._plan.history, board),
         )
-        yield from requirements.outdated_verdicts(model, board, self, self.process, self._when)
+        yield from requirements.outdated_verdicts(model, board, self, process, self._when)
+        if model.judges and (leaving := self.leaving(board)):
+            way_out = WayOut(model, board)
+            for collection in leaving:
+                for objection in way_out.condemnations(collection)[:1]:
+                    yield Obstacle(objection.reason, objection.next_step, advice=_WAIVING)
+
+    def leaving(self, board: Board) -> list[Collection]:
+        """The stored data that a run approves, releases or hands to another database."""
+        process = self.process
+        if written_connections(self._plan.model, process):
+            return list(board.live_inputs(self))
+        approving = [
+            setting
+            for setting in process.settings
+            if process.release or (setting.status == "acceptance" and setting.value != "none")
+        ]
+        approved = dict.fromkeys(change.collection for change in self._changes(approving))
+        if approved.keys().isdisjoint(self.outputs):
+            return list(approved)
+        # It approves what it is about to build.
+        return [*board.live_inputs(self), *(stored for stored in approved if stored not in self.outputs)]
 
     def follows(self) -> Sequence[Item]:
         model = self._plan.model
@@ -279,7 +319,7 @@ class ProcessItem(Item):
 
     def notices(self, ending: Ending) -> Sequence[Notice]:
         return [
-            *publication_notices(self.process, ending),
+            *publication_notices(self._plan.model, self.process, ending),
             *completion_notices(self._plan.model, self.process, ending),
         ]
 

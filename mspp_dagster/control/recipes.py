@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.util import decode_source
@@ -40,8 +40,15 @@ class Method:
 
 class Methods:
     def __init__(
-        self, model: Model, fingerprints: Fingerprints, templates: Templates, polls: Polls | None
+        self,
+        model: Model,
+        fingerprints: Fingerprints,
+        templates: Templates,
+        polls: Polls | None,
+        destination: Callable[[str], str],
     ) -> None:
+        """`destination` says where a connection leads."""
+        self._destination = destination
         self._polls = polls
         self._model = model
         self._fingerprints = fingerprints
@@ -94,6 +101,9 @@ class Methods:
             parts = {
                 "the function's name": process.python,
                 "what it calls or publishes to": _text(dict(process.procedure or process.publish or {})),
+                "the database that it publishes to": (
+                    self._destination(process.publish.connection) if process.publish else ""
+                ),
                 "what the process sets": _text(settings),
             }
             for name in process.writes:

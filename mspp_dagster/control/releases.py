@@ -36,6 +36,12 @@ def release_name(model: Model, pattern: str) -> str:
     return pattern.replace("{date}", now().astimezone(ZoneInfo(model.settings.timezone)).date().isoformat())
 
 
+def released_datasets(model: Model) -> set[str]:
+    """The datasets that some process releases."""
+    releasing = (process for process in model.processes.values() if process.release)
+    return {setting.read.dataset for process in releasing for setting in process.settings}
+
+
 def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
     query = (
         sa.select(releases).filter_by(**where).order_by(releases.c.dataset, releases.c.period, releases.c.at)

@@ -1,6 +1,7 @@
 """Whether the statuses allow a process to run, and what would change them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
@@ -87,6 +88,22 @@ def unmet_requirements(
                 )
             else:
                 yield not_current(board, collection)
+
+
+def after_its_run(process: Process) -> Process:
+    """The process, allowing also the statuses that it has set itself, and the archive for an approval."""
+    widened = []
+    for requirement in process.requirements:
+        allowed = [*requirement.allowed]
+        allowed += [
+            setting.value
+            for setting in process.settings
+            if (setting.read, setting.status) == (requirement.read, requirement.status)
+        ]
+        if requirement.status == "acceptance" and ACCEPTED in allowed:
+            allowed.append(ARCHIVAL)
+        widened.append(replace(requirement, allowed=tuple(dict.fromkeys(allowed))))
+    return replace(process, requirements=tuple(widened), on_start=(), on_result={})
 
 
 def _stands(board: Board, process: Process, collection: Collection) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from mspp_dagster.control.deadlines import is_overdue
 from mspp_dagster.control.requirements import status_of
+from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, Timeliness
 from mspp_dagster.work.board import Board
@@ -27,6 +28,8 @@ class Status:
     """Why it is empty, if it was skipped or its optional file has not come."""
     waived: bool
     """Someone has let this version through in spite of its quality."""
+    condemned: bool
+    """It is current, but is built from a source that its process would refuse today for its quality."""
     version: int | None
     rows: int | None
     own: dict[str, str]
@@ -41,7 +44,7 @@ _FIELDS = [name for name in Status.__annotations__ if name != "own"]
 
 def read_statuses(model: Model, board: Board, collections: Iterable[Collection]) -> list[Status]:
     own = [name for name in model.statuses if name not in BUILT_IN]
-    moment, rows = now(), []
+    moment, way_out, rows = now(), WayOut(model, board), []
     for collection in collections:
         head, verdict = board.heads.get(collection), board.verdict(collection)
         value = partial(status_of, model, board, collection)
@@ -57,6 +60,7 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
                 is_overdue(model, board, collection, moment),
                 head.absence(collection.dataset) if head else None,
                 any(grade.waived for grade in grades),
+                bool(way_out.condemnations(collection)),
                 head.version if head else None,
                 head.rows if head else None,
                 {name: value(name) for name in own},

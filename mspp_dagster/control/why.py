@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from mspp_dagster.control.corrections.records import CORRECTIONS
-from mspp_dagster.control.doubts import Doubts
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import reopening_step
+from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.reads import BY_THURSDAY
 from mspp_dagster.model.statuses import Timeliness
@@ -43,7 +43,7 @@ class Explanation:
     """The collection itself, then depth first what is not current upstream. Empty when all is well."""
     next: list[str]
     doubts: list[str]
-    """For one that is current: a quality, its own or upstream, that would stop a process."""
+    """For one that is current: a quality that is not normal, its own or upstream, and absent sources."""
 
 
 class Explainer:
@@ -54,7 +54,7 @@ class Explainer:
         self.board = board
         self._admission = Admission(actor)
         self._setbacks = Setbacks(history, board)
-        self._doubts = Doubts(plan, board)
+        self._way_out = WayOut(plan.model, board)
         self._roots: dict[Collection, Collection] = {}
         self._recipe = cache(history.recipe)
         self._covered: dict[Collection, list[str]] = {}
@@ -90,8 +90,7 @@ class Explainer:
             steps = list(filter(None, [reopening_step(self._plan.model, asked)]))
         elif verdict.held_back:
             steps.append(command("repin", *asked))
-        doubts = self._doubts.about(asked)
-        steps += [doubt.next_step for doubt in doubts if doubt.next_step]
+        steps += [found.next_step for found in self._way_out.quality_objections(asked) if found.next_step]
         self._covered[asked] = steps = list(dict.fromkeys(steps))
         return Explanation(
             asked.dataset,
@@ -100,7 +99,7 @@ class Explainer:
             verdict.held_back,
             links,
             steps,
-            [doubt.reason for doubt in doubts],
+            self._way_out.doubts(asked),
         )
 
     def in_brief(self, asked: Collection) -> str:

@@ -51,7 +51,7 @@ class Fired:
 
 def read_fired(connection: sa.Connection) -> list[Fired]:
     """Oldest first."""
-    query = sa.select(outbox.c.id, outbox.c.recipient, outbox.c.delivered, outbox.c.error)
+    query = sa.select(outbox.c.id, outbox.c.recipient, outbox.c.delivered, outbox.c.error, outbox.c.ended)
     messages = {row.id: row for row in connection.execute(query)}
     found = []
     for row in connection.execute(_FIRED).mappings():
@@ -65,7 +65,7 @@ def read_fired(connection: sa.Connection) -> list[Fired]:
                 start=row["state_before"],
                 end=row["state_after"],
                 delivered=not row["undeliverable"] and all(one.delivered for one in sent),
-                undeliverable=bool(row["undeliverable"]),
+                undeliverable=bool(row["undeliverable"]) or any(message.ended for message in sent),
                 error=row["undeliverable"] or next((one.error for one in sent if one.error), None),
                 to=[one.recipient for one in sent],
                 at=row["ended"],

@@ -39,6 +39,7 @@ RESERVED = (
     "overdue",
     "absent",
     "waived",
+    "condemned",
     "version",
     "rows",
     "requirements",

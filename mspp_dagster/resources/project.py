@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import dagster as dg
 from pydantic import Field
 
 from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.control.way_out import Audience
 from mspp_dagster.last_good import working_model
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project import Project
@@ -40,11 +42,12 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     def read(self, dataset: str, partition: str | None = None, release: str | None = None) -> "pd.DataFrame":
         """One partition's rows, for an asset of your own.
 
-        It fails unless they are current, or are a release.
+        It fails unless they are a release, or are current and neither critical nor built on a source that is.
         """
         with Project.open(self.folder) as project:
             collection = collection_of(find_dataset(project.model(), dataset), partition)
             data = project.show(dataset, collection.period or None, release=release)
+            data = replace(data, audience=Audience.PROGRAMS)
             if data.caveats:
                 raise dg.Failure(data.caveat_summary, allow_retries=False)
             return data.to_pandas()

@@ -21,7 +21,6 @@ from mspp_dagster.control.deadlines import remind
 from mspp_dagster.resources.internals import MAX_ENTITIES
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
-from mspp_dagster.session import deliver_outbox
 from mspp_dagster.work.outbox import read_messages
 
 ON = dg.DefaultSensorStatus.RUNNING
@@ -98,7 +97,7 @@ def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg
 )
 def outbox(mspp: MsppResource) -> dg.SkipReason:
     with mspp.autopilot(sensing=True) as pilot:
-        deliver_outbox(pilot.session.model, pilot.session.repository)
+        pilot.session.deliver_outbox()
         waiting = read_messages(pilot.session.repository)
         cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
         return skip(pilot, f"Mails waiting: {len(waiting):,}. {cause}".rstrip())

@@ -1,21 +1,83 @@
-"""Opens a project's repository, having checked that it is the one that goes with its store."""
+"""Opens a project's repository, having checked that it goes with its store, and knows the project's home."""
+
+import json
+from dataclasses import replace
+
+import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.storage.databases.destinations import destination_of
+from mspp_dagster.storage.home import Home, read_home, refusal, write_home
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.schema import state
+from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
 
 
 def open_repository(model: Model) -> Repository:
+    """The project's repository. A copy of the project's folder can only read one that it shares."""
     store = Store.of(model)
     repository = Repository(store.folder, model.settings.repository, paired=not store.is_shared)
     try:
         if store.is_shared and not store.is_paired(repository.identity):
             _pair(repository, store)
+        if not _is_worker(model):
+            _note_home(model, repository, store)
+            if shares_storage(model):
+                repository.only_home_writes(model.root)
     except BaseException:
         repository.close()
         raise
     return repository
+
+
+def shares_storage(model: Model) -> bool:
+    """Whether a copy of the project's folder would use the same repository or store as the original."""
+    is_inside = (model.root / STATE_FOLDER).resolve().is_relative_to(model.root)
+    return not _is_on_one_machine(model) or not is_inside
+
+
+def home_here(model: Model) -> Home:
+    return Home.at(model.root, _is_on_one_machine(model))
+
+
+def why_not_home(model: Model, repository: Repository) -> str | None:
+    """Why this folder may not write outside itself, as part of a sentence. None for the project's home."""
+    with repository.reading() as connection:
+        home = read_home(connection)
+    return None if home is None or _is_worker(model) else home.why_not(model.root)
+
+
+def require_home(model: Model, repository: Repository, what: str) -> None:
+    if reason := why_not_home(model, repository):
+        raise refusal(reason, what)
+
+
+def _is_on_one_machine(model: Model) -> bool:
+    return model.settings.repository is None and model.settings.store is None
+
+
+def _is_worker(model: Model) -> bool:
+    """A worker has shown, for each run, that it sees the very folder of the server."""
+    return state_folder(model.root) != model.root / STATE_FOLDER
+
+
+def _note_home(model: Model, repository: Repository, store: Store) -> None:
+    """The first folder to open a repository is its home, and keeps that under a new name."""
+    with repository.reading() as connection:
+        home = read_home(connection)
+    if home is None:
+        # Publications from before format 0007 did not record where they went. It was where they go now.
+        names = model.settings.connections if repository.is_used() else ()
+        destinations = json.dumps({name: destination_of(model, name) for name in names})
+        store.claim_for(here := home_here(model))
+        with repository.bookkeeping() as connection:
+            first = sa.update(state).where(state.c.home.is_(None))
+            connection.execute(first.values(home=here.as_json(), first_destinations=destinations))
+    elif home.path != str(model.root) and home.is_at(model.root):
+        with repository.bookkeeping() as connection:
+            if read_home(connection) == home:
+                write_home(connection, replace(home, path=str(model.root)))
 
 
 def _pair(repository: Repository, store: Store) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from mspp_dagster.errors import StorageError
+from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.storage import linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
 from mspp_dagster.storage.formats import MOVED, create_tables, migrate, require_known, stored_format
+from mspp_dagster.storage.home import read_home
 from mspp_dagster.storage.store import PAIRED, Store
 
 _WAIT_SECONDS = 120
@@ -45,6 +46,7 @@ class Repository:
         Without `paired`, the database need not be the one that goes with this folder.
         """
         self.is_sqlite = setting is None
+        self._guarded_for: Path | None = None
         if setting is None:
             url = sa.URL.create("sqlite", database=str(folder / SQLITE_FILE))
             self._engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
@@ -77,7 +79,36 @@ class Repository:
         """The one writing transaction at a time, in any process on any machine. Keep it short."""
         with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
             connection.execute(_NEXT_REVISION)
+            self._require_writer(connection)
             yield connection
+
+    @contextmanager
+    def bookkeeping(self) -> Iterator[sa.Connection]:
+        """A writing transaction for what is no part of the history. It takes its turn, but no revision."""
+        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
+            connection.execute(sa.select(schema.state.c.identity).with_for_update())
+            yield connection
+
+    def only_home_writes(self, root: Path | None) -> None:
+        """From now on, refuse to write unless this folder is the project's home. None lifts that."""
+        self._guarded_for = root
+
+    def require_writable(self) -> None:
+        """Refuse a copy of the project before it does work that it could not record."""
+        if self._guarded_for is not None:
+            with self.reading() as connection:
+                self._require_writer(connection)
+
+    def is_writable(self) -> bool:
+        try:
+            self.require_writable()
+        except RefusedError:
+            return False
+        return True
+
+    def _require_writer(self, connection: sa.Connection) -> None:
+        if self._guarded_for is not None and (home := read_home(connection)) is not None:
+            home.require_at(self._guarded_for, "the repository and the store")
 
     @contextmanager
     def _transaction(self, begin: str | None) -> Iterator[sa.Connection]:

@@ -21,7 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT = "0006"
+FORMAT = "0007"
 """The newest migration."""
 
 FORMAT_TABLE = "mspp_format"
@@ -52,6 +52,8 @@ state = Table(
     Column("identity", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("last_run", BigInteger, nullable=False),
+    Column("home", Text),  # JSON: the folder that may write outside itself
+    Column("first_destinations", Text),  # JSON: {connection: where it led at the upgrade to format 0007}
 )
 
 # A run that is `running` is a lock. One that is `done` is a build.
@@ -145,6 +147,9 @@ outbox = Table(
     Column("lease_until", Instant),
     Column("error", Text),
     Column("delivered", Instant),
+    Column("ended", Text),  # refused, cancelled or dropped
+    Column("retry_at", Instant),
+    Column("refused_login", Text),  # a few digits of a hash of the settings that the server refused
     Index("mspp_outbox_by_delivered", "delivered"),
 )
 

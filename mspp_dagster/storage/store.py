@@ -15,6 +15,7 @@ from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
 from mspp_dagster.storage.files.durability import make_final, sync_folder
+from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault
 
 STATE_FOLDER = ".mspp"
@@ -88,6 +89,9 @@ class Store:
 
     def pair(self, identity: str) -> None:
         (self.folder / (PAIRED + identity)).touch()
+
+    def claim_for(self, home: Home, take_over: bool = False) -> None:
+        """Record which folder may write to a shared store, unless one has been recorded."""
 
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""

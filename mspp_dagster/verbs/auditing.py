@@ -1,13 +1,14 @@
 """The verbs about what has happened: versions, the journal, logs and the outbox."""
 
+from collections.abc import Iterable
+
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.session import deliver_outbox
 from mspp_dagster.verbs.base import Verbs
 from mspp_dagster.work.history import Event, Run, Version
-from mspp_dagster.work.outbox import Message, read_messages
+from mspp_dagster.work.outbox import Message, drop_messages, read_messages
 
 
 class AuditingVerbs(Verbs):
@@ -41,10 +42,27 @@ class AuditingVerbs(Verbs):
             runs = [(process, label(one)) for one in periods]
         return [run for name, one in runs for run in session.history.runs(name, one, last)]
 
-    def outbox(self, *, send: bool = False, everything: bool = False) -> list[Message]:
-        """The notifications that are not delivered, after trying them if `send` is set."""
+    def undelivered(self) -> list[Message]:
+        """The messages of the outbox that need a person: they failed, or have no mail server to go to."""
+        has_mail = self.model().settings.mail is not None
+        return [
+            message
+            for message in self.outbox()
+            if message.error or (message.channel == "mail" and not has_mail)
+        ]
+
+    def outbox(
+        self, *, send: bool = False, everything: bool = False, drop: Iterable[int] = ()
+    ) -> list[Message]:
+        """The notifications and publications that are not delivered.
+
+        `drop` first gives up these for good. `send` then tries all that are left, refused ones too.
+        """
         model = self.model()
+        if numbers := list(drop):
+            with self.session().ledger.transaction() as changes:
+                drop_messages(changes, numbers)
         if send:
-            # A publication that waits names its dataset, which may have been renamed.
-            deliver_outbox(model, self._history(model).repository)
+            self._repository(model).require_writable()
+            self.session().deliver_outbox(insist=True)
         return read_messages(self._repository(model), pending_only=not everything)

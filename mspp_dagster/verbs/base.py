@@ -8,12 +8,15 @@ from mspp_dagster.session import Session
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Actor
 
 if TYPE_CHECKING:
     from mspp_dagster.storage.engine import Engine
 
 
 class Verbs(ABC):
+    actor: Actor
+
     @abstractmethod
     def model(self) -> Model: ...
 

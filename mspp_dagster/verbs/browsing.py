@@ -44,24 +44,22 @@ class BrowsingVerbs(Verbs):
         series = any(one.period for one in asked) and not (
             period and len(asked) == 1 and ".." not in str(period)
         )
-        if vintage is not None:
+        way_out, audience = session.way_out, session.audience
+        if vintage is None:
+            stored = session.history.versions(dataset)
+            beyond = selection.not_covered(session.model.datasets[dataset], period)
+            choice = browsing.present_choice(way_out, stored, asked, version, audience, beyond)
+        else:
             cause = "was not in that release" if release else "had no data then"
             lacking = [f"{one} is left out: it {cause}" for one in asked if period and one not in vintage]
             versions = [vintage[one] for one in asked if one in vintage]
-            return browsing.data_of(
-                self.reader(session.store), session.store, session.model, versions, series, [], lacking
-            )
-        stored = session.history.versions(dataset)
-        return browsing.show(
-            self.reader(session.store),
-            session.store,
-            session.plan,
-            session.board,
-            stored,
-            asked,
-            version,
-            series,
-            selection.not_covered(session.model.datasets[dataset], period),
+            if release:  # It stays readable by its name, whatever has been found since.
+                choice = browsing.Choice(versions, list, lacking)
+            else:
+                choice = browsing.past_choice(way_out, versions, audience, lacking)
+        engine = self.reader(session.store)
+        return browsing.data_of(
+            engine, session.store, session.model, choice, series, audience, session.ledger.catch_up
         )
 
     def diff(
@@ -73,4 +71,7 @@ class BrowsingVerbs(Verbs):
         store = Store.of(model := self.model())
         asked = selection.select_collections(model, [dataset], period)
         stored = self._history(model).versions(dataset)
+        if self.actor.is_viewer:
+            way_out = self.session().way_out
+            stored = {one: browsing.approved_only(way_out, stored[one]) for one in asked if one in stored}
         return browsing.diff(self.reader(store), store, model.datasets[dataset], stored, asked, old, new)

@@ -9,7 +9,7 @@ from mspp_dagster.errors import RunError, UsageError, suggest
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.model.workflows.entries import WorkflowEntry
-from mspp_dagster.session import Session, deliver_outbox
+from mspp_dagster.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import unread_sources
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
@@ -56,7 +56,7 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
         yield loader
         loader.alert(since)
     if loader.loaded.alerts:
-        deliver_outbox(session.model, session.repository)
+        session.deliver_outbox()
 
 
 def poll_sources(session: Session, workflow: Workflow, doing: Round) -> Loaded:

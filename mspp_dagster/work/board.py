@@ -6,6 +6,7 @@ the rows that changed. Verdicts are worked out on demand and forgotten when some
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -42,6 +43,8 @@ class Board:
         self.orphans: list[OpenRun] = []
         """Open runs whose holders are gone. They count for nothing, and the next writer closes them."""
         self.locks: dict[Collection, OpenRun] = {}
+        self.findings: dict[Collection, Any] = {}
+        """What a capability has worked out from a collection's sources. It is forgotten with the verdict."""
         self._verdicts: dict[Collection, Verdict] = {}
         self._dependants: dict[Collection, list[Collection]] = {}
 
@@ -203,11 +206,17 @@ class Board:
             return [source for source in moved if source in used]
         return moved + sorted(used.keys() - set(item.inputs))
 
+    def watch(self, other: Collection, collection: Collection) -> None:
+        """Forget the findings about a collection also when this other one moves."""
+        self.verdict(other)
+        self._dependants.setdefault(other, []).append(collection)
+
     def _forget(self, collection: Collection) -> None:
         pending = [collection]
         while pending:
             nearest = pending.pop()
             if self._verdicts.pop(nearest, None) is not None:
+                self.findings.pop(nearest, None)
                 pending += self._dependants.pop(nearest, ())
 
 

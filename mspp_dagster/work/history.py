@@ -76,10 +76,14 @@ class Version:
     pruned: bool = False
 
     @property
+    def collection(self) -> Collection:
+        return Collection(self.dataset, self.period or "")
+
+    @property
     def content(self) -> Content:
         """Raises DataError if it was pruned."""
         if self.pruned:
-            raise PrunedError(f"Version {self.version} of {Collection(self.dataset, self.period or '')}")
+            raise PrunedError(f"Version {self.version} of {self.collection}")
         return Content(self.files, self.rows)
 
 

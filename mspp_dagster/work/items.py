@@ -40,6 +40,8 @@ class Actor:
     roles: frozenset[str] | None = None
     origin: str | None = None
     """What is acting for them, such as a step of a Dagster run. It is stored with each run."""
+    is_viewer: bool = False
+    """Whether they lack the right to see records. They get only what is fit for outsiders."""
 
     @staticmethod
     def local() -> "Actor":

@@ -40,11 +40,22 @@ class Waiting:
     """The reason without its advice, if it has any."""
 
 
+@dataclass(frozen=True, slots=True)
+class Condemned:
+    """A current collection that may not leave, for the quality of something that it is built from."""
+
+    dataset: str
+    period: str | None
+    reason: str
+    next: str | None
+
+
 @dataclass
 class Report:
     ran: list[Ran] = field(default_factory=list)
     failed: list[Failed] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
+    condemned: list[Condemned] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     undelivered: int = 0
     """Notifications that were tried afterwards and are still in the outbox."""

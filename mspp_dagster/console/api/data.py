@@ -51,6 +51,7 @@ def show(
     release: AnyName = None,
     as_of: AnyName = None,
     stale: Stale = False,
+    draft: Annotated[bool, Query(description="Export what has not been approved as SDMX.")] = False,
     limit: AnyNumber = None,
     form: DataFormat = None,
     dataflow: AnyName = None,
@@ -58,6 +59,8 @@ def show(
     time: AnyName = None,
 ) -> Response:
     """The rows. It takes `records`, unless `settings.console.aggregates` lists the dataset.
+
+    Without `records`, only approved versions are given.
 
     `dataflow`, `dimension`, `measure` and `time` describe SDMX observations.
     """
@@ -67,11 +70,16 @@ def show(
     data = visit.project.show(dataset, period, version=version, release=release, as_of=as_of)
     require_current(data.caveats, stale)
     if form is None:
-        return answer(data.rows.head(limit) if limit else data.rows, data.caveats, data.doubts)
+        return answer(
+            data.rows.head(limit) if limit else data.rows, data.caveats, data.doubts + data.unapproved
+        )
     sdmx = {"dataflow": dataflow, "measure": measure, "time": time}
     return download(
         file_name(form, dataset, period, release, "not-current" if data.caveats else None),
-        lambda path: [*data.doubts, *data.export(path, stale, format=form, dimensions=dimension, **sdmx)],
+        lambda path: [
+            *data.doubts,
+            *data.export(path, stale, draft=draft, format=form, dimensions=dimension, **sdmx),
+        ],
         data.caveats,
     )
 

@@ -32,7 +32,9 @@ class Update(Body):
     datasets: list[Name] = Field(default=[], description="By default all.")
     period: Period = None
     dry_run: bool = Field(default=False, description="Only say what would run.")
-    strict: bool = Field(default=False, description="Answer 409 if anything is left waiting.")
+    strict: bool = Field(
+        default=False, description="Answer 409 if anything is left waiting, or is condemned."
+    )
 
 
 @routes.post("/update", Right.RUN, gives=shapes.Work)
@@ -181,3 +183,14 @@ def send(visit: Visit, start: Start) -> Response:
     """Try to deliver the waiting notifications, and list those that remain. It also takes `records`."""
     visit.need(Right.RECORDS)
     return start("Send notifications", lambda project: Outcome(project.outbox(send=True)))
+
+
+class Drop(Body):
+    ids: list[int] = Field(min_length=1, description="The messages to give up.")
+
+
+@routes.post("/outbox/drop", Right.RUN, gives=list[Message])
+def drop(visit: Visit, body: Drop) -> Response:
+    """Give up messages for good, and list those that remain. It also takes `records`."""
+    visit.need(Right.RECORDS)
+    return answer(visit.project.outbox(drop=body.ids))

@@ -68,8 +68,10 @@ def reported(visit: Visiting, report: Report, document: Any = None, refusable: b
         warnings += [f"{one.process} {one.period or ''} failed: {one.error}" for one in report.failed]
         warnings += [f"{one.process} {one.period or ''} waits: {one.reason}" for one in report.waiting]
     if report.undelivered:
-        warnings.append(f"Notifications that could not be delivered: {report.undelivered:,}.")
-    status = FAILED if report.failed else REFUSED if report.waiting and refusable else 200
+        warnings.append(f"Messages that could not be delivered: {report.undelivered:,}.")
+    status = (
+        FAILED if report.failed else REFUSED if (report.waiting or report.condemned) and refusable else 200
+    )
     return Outcome(documents.report(report) if document is None else document, status, (), warnings, report)
 
 

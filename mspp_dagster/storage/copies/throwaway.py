@@ -21,10 +21,8 @@ def copy_of(repository: Repository, folder: Path) -> Repository:
     """On SQLite, and without the journal, the outbox or any lock."""
     copy = Repository(folder)
     with repository.reading() as source, copy.writing() as target:
-        counters = (
-            source.execute(sa.select(schema.state.c.revision, schema.state.c.last_run)).mappings().one()
-        )
-        target.execute(sa.update(schema.state).values(**counters))
+        kept = sa.select(*(schema.state.c[name] for name in ("revision", "last_run", "first_destinations")))
+        target.execute(sa.update(schema.state).values(**source.execute(kept).mappings().one()))
         for table, query in [(runs, _BUILDS), *((table, sa.select(table)) for table in _WHOLE)]:
             for rows in source.execute(query).mappings().partitions(5000):
                 target.execute(sa.insert(table), [dict(row) for row in rows])

@@ -15,6 +15,7 @@ from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.storage.rows import Rows
 
 __all__ = [
+    "FOR_OUTSIDERS",
     "SDMX_VERSIONS",
     "Structure",
     "choose_format",
@@ -25,6 +26,8 @@ __all__ = [
 ]
 
 SDMX_VERSIONS = {"sdmx-csv": 2, "sdmx-csv-1": 1}
+FOR_OUTSIDERS = frozenset(SDMX_VERSIONS)
+"""The formats that carry only approved data."""
 _SUFFIXES = {
     "csv": ".csv",
     "xlsx": ".xlsx",

@@ -8,15 +8,18 @@ from tempfile import TemporaryDirectory
 
 from blake3 import blake3
 
-from mspp_dagster.errors import StorageError
+from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.cluster import StoreEntry
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder
+from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.shared.bucket import Bucket
 from mspp_dagster.storage.shared.cache import Cache
 from mspp_dagster.storage.shared.mutex import advisory_lock
-from mspp_dagster.storage.store import DATA, PAIRED, Content, Store, lasting_name
+from mspp_dagster.storage.store import DATA, PAIRED, STATE_FOLDER, Content, Store, lasting_name
 from mspp_dagster.storage.vaults import FolderVault, StoredFile
+
+_HOME = "home.json"
 
 
 class SharedFolder(FolderVault):
@@ -53,6 +56,9 @@ class SharedStore(Store):
 
     def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
         super().__init__(root)
+        self._root = root
+        # A worker has shown that it sees the server's folder, whatever its own mount calls that.
+        self._may_write = self.folder != root / STATE_FOLDER
         self._database = database
         self._vault = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
         place = blake3(str(self._vault).encode()).hexdigest(8)
@@ -84,6 +90,20 @@ class SharedStore(Store):
             (empty := Path(folder) / "empty").touch()
             self._vault.put(PAIRED + identity, empty)
 
+    def claim_for(self, home: Home, take_over: bool = False) -> None:
+        if take_over or not self._vault.has(_HOME):
+            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+                (path := Path(folder) / _HOME).write_text(home.as_json(), "utf-8")
+                self._vault.put(_HOME, path)
+
+    def _require_home(self) -> None:
+        """The store has a record of its own, since two repositories with one history could both name it."""
+        if not self._may_write:
+            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+                if self._vault.get(_HOME, path := Path(folder) / _HOME):
+                    Home.from_json(path.read_text("utf-8")).require_at(self._root, f"the store {self}")
+            self._may_write = True
+
     @contextmanager
     def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
         with super().turn(name, wait) as is_first_here:
@@ -100,10 +120,16 @@ class SharedStore(Store):
             yield path if self._vault.get(lasting_name(name), path) else None
 
     def put(self, name: str, source: Path) -> None:
+        self._require_home()
         super().put(name, source)
         self._cache.drop(self._lasting / name)
 
+    def touch(self, name: str) -> None:
+        self._require_home()
+        super().touch(name)
+
     def remove(self, name: str) -> None:
+        self._require_home()
         super().remove(name)
         self._cache.drop(self._lasting / name)
 
@@ -152,6 +178,7 @@ class SharedStore(Store):
 
     def _lodge(self, name: str) -> None:
         if not self._is_aside:
+            self._require_home()
             self._vault.put(lasting_name(name), self.data / name)
             self._cache.add(self.data / name)
 
@@ -165,7 +192,7 @@ class SharedStore(Store):
             super()._withdraw(name)
         else:
             self._cache.drop(self.data / name)
-            with suppress(StorageError):  # Nothing names it, so mspp prune will take it.
+            with suppress(StorageError, RefusedError):  # Nothing names it, so mspp prune will take it.
                 self.remove(name)
 
     @contextmanager

@@ -11,7 +11,6 @@ from mspp_dagster.console.pages.control.periods import Choice, choose_of
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
-from mspp_dagster.control.doubts import Doubts
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
 from mspp_dagster.model.definitions import Collection, Dataset
@@ -83,7 +82,7 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
             )
             for link in why.causes[:_LISTED]
         ],
-        "doubts": [one.reason for one in Doubts(plan, board).about(collection)],
+        "doubts": why.doubts,
         "writer": writer and steps.of(writer),
         "can_repin": writer is not None and bool(board.passed_pins(writer)),
         "sources": Slice(_statuses(sources[-_LISTED:], project), 1, _LISTED, len(sources)),

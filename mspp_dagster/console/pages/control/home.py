@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Annotated
 
+from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console.rendering import Slice
@@ -13,6 +15,7 @@ from mspp_dagster.control.steps import Step
 from mspp_dagster.dq.fired import Fired
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.project import Project
+from mspp_dagster.texts import counted
 
 routes = Routes()
 
@@ -36,6 +39,7 @@ def _own_work(approvals: Sequence[tuple[str, str]], project: Project) -> set[tup
 @routes.get("/", Right.VIEW)
 def home(visit: Visit, all: str = "", page: int = 1) -> Response:
     found, alerts = visit.remembered("attention", _attention)
+    undelivered = visit.project.undelivered()
 
     def mine(steps: list[Step], right: Right) -> list[Step]:
         allowed = [one for one in steps if not one.process.roles or visit.actor.has_any(one.process.roles)]
@@ -51,6 +55,7 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         "failed": found.failed,
         "overdue": found.overdue,
         "alerts": alerts,
+        "undelivered": undelivered if visit.may(Right.RECORDS) else [],
         "held": found.held_back,
         "archivals": mine(found.archivals, Right.APPROVE),
         "running": found.running,
@@ -76,3 +81,18 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
             if one.actor.name == visit.actor.name and not one.over.is_set()
         ],
     )
+
+
+@routes.post("/outbox/send", Right.RUN)
+def send(visit: Visit) -> Response:
+    visit.need(Right.RECORDS)
+    left = visit.project.outbox(send=True)
+    said = f"{counted(len(left), 'message')} could not be delivered." if left else "Everything has been sent."
+    return visit.redirect("/", said)
+
+
+@routes.post("/outbox/drop", Right.RUN)
+def drop(visit: Visit, id: Annotated[int, Form()]) -> Response:
+    visit.need(Right.RECORDS)
+    visit.project.outbox(drop=[id])
+    return visit.redirect("/", "That message will not be sent.")

@@ -12,9 +12,9 @@ from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
-from mspp_dagster.control.doubts import Doubts
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
+from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
@@ -55,12 +55,12 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     judged = [one for one in dict.fromkeys(judged) if model.assessments(one)][:20] * (
         item.process.kind == "virtual"
     )
-    doubts = Doubts(session.plan, board)
+    way_out = WayOut(model, board)
     return {
         "step": step,
         "statuses": read_statuses(model, board, involved[:40]),
         "seen": [f"{one.dataset}/{one.period}/{board.version(one) or 0}" for one in involved],
-        "doubts": [doubt.reason for target in step.targets[:_REVIEWED] for doubt in doubts.about(target)],
+        "doubts": [doubt for target in step.targets[:_REVIEWED] for doubt in way_out.doubts(target)],
         "quality": [row for one in judged for row in project.dq.report(one.dataset, one.period or None)],
     }
 
@@ -73,7 +73,7 @@ def _with_sources(session: Session, collection: Collection) -> list[Collection]:
 def _review(visit: Visit, status: Status) -> Review:
     """Of the very version that the form will name, whatever has happened since it was looked up."""
     project, name, version = visit.project, status.dataset, status.version
-    if version is None or not visit.may(visit.right_to_rows(name)):
+    if version is None or not visit.may(Right.RECORDS):  # A viewer gets nothing before its approval.
         return Review(status)
     model, versions = project.model(), project.versions(name, status.period)
     store, earlier = Store.of(model), [one for one in versions if one.version < version and not one.pruned]

@@ -1,0 +1,15 @@
+"""The project's home, and messages that wait, are refused or are given up."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    op.add_column("mspp_state", sa.Column("home", sa.Text(), nullable=True))
+    op.add_column("mspp_state", sa.Column("first_destinations", sa.Text(), nullable=True))
+    op.add_column("mspp_outbox", sa.Column("ended", sa.Text(), nullable=True))
+    op.add_column("mspp_outbox", sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True))
+    op.add_column("mspp_outbox", sa.Column("refused_login", sa.Text(), nullable=True))
