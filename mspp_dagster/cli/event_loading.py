@@ -34,6 +34,9 @@ def load(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="When a snapshot was taken. By default now.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Accept a snapshot that was loaded before and since replaced.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Load files of events, or else poll the workflow's sources. Then report."""
@@ -42,7 +45,7 @@ def load(
     except ValueError:
         raise UsageError(f'"{at}" is not a time. Write one like 2024-03-01T06:00:00Z.') from None
     taken = taken and taken.replace(tzinfo=taken.tzinfo or UTC)
-    found = open_project(context).events.load(workflow, *files or (), source=source, at=taken)
+    found = open_project(context).events.load(workflow, *files or (), source=source, at=taken, force=force)
     assert found.load is not None
     _tell_of(workflow, found.load)
     _print_report(found, as_json)

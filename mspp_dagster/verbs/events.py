@@ -37,20 +37,25 @@ class Events(EventQuestions):
         *files: str | os.PathLike[str],
         source: str | None = None,
         at: datetime | None = None,
+        force: bool = False,
     ) -> Report:
-        """Load files, or else poll the workflow's sources. `at` is when a snapshot was taken."""
+        """Load files, or else poll the workflow's sources. `at` is when a snapshot was taken.
+
+        `force` accepts a snapshot that was loaded before and has since been replaced.
+        """
         session = self._session()
         found = find_workflow(session, workflow)
         if not files:
             if not found.entry.sources and found.name != BUILT_IN:
                 raise UsageError(f"Name the files to load: {workflow} has no sources to poll.")
-            loaded = poll_sources(session, found, Round())
+            loaded = poll_sources(session, found, Round(force=force))
         else:
             name = _source(found, source)
             paths = [_path(session.model.root, Path(file)) for file in files]
             with loading(session, found) as loader:
                 for file, path in zip(files, paths, strict=True):
-                    loader.try_to_take(replace(loader.sources.file(name, path, str(file)), at=at))
+                    extract = replace(loader.sources.file(name, path, str(file)), at=at, is_forced=force)
+                    loader.try_to_take(extract, loader.sources.offsets_of(name, path))
             loaded = loader.loaded
         return replace(report_of(session, found), load=loaded)
 
@@ -61,8 +66,12 @@ class Events(EventQuestions):
         *,
         source: str | None = None,
         whole: bool = False,
+        force: bool = False,
     ) -> Loaded:
-        """Load events durably, as if they were one file. `whole` says that they are a complete snapshot."""
+        """Load events durably, as if they were one file. `whole` says that they are a complete snapshot.
+
+        `force` accepts one that was loaded before and has since been replaced.
+        """
         session = self._session()
         found = find_workflow(session, workflow)
         name = _source(found, source)
@@ -70,7 +79,7 @@ class Events(EventQuestions):
             path = loader.shelf.scratch / "events.jsonl"
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(_json_line(event) for event in events)
-            loader.take(loader.sources.recorded(name, path, whole))
+            loader.take(replace(loader.sources.recorded(name, path, whole), is_forced=force))
         return loader.loaded
 
     def poll(self, workflow: str | None = None, *, doing: Round | None = None) -> dict[str, Loaded]:

@@ -11,7 +11,7 @@ from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.model.workflows.entries import WorkflowEntry
 from mspp_dagster.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
-from mspp_dagster.warehouse.extraction.deliveries import unread_sources
+from mspp_dagster.warehouse.extraction.deliveries import missing_folder, unread_sources
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
 from mspp_dagster.warehouse.shelf import Shelf, turn
 
@@ -29,6 +29,8 @@ class Round:
     """Look for SLAs that the passing of time has breached, and publish."""
     unattended: bool = False
     """A file waits until it has gone quiet."""
+    force: bool = False
+    """A snapshot is loaded even if it was loaded before and has since been replaced."""
 
 
 def find_workflow(session: Session, name: str) -> Workflow:
@@ -61,7 +63,8 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
 
 def poll_sources(session: Session, workflow: Workflow, doing: Round) -> Loaded:
     with loading(session, workflow, all_slas=doing.upkeep) as loader:
-        loader.poll(session.model.settings.quiet if doing.unattended else None, doing.files, doing.tables)
+        quiet = session.model.settings.quiet if doing.unattended else None
+        loader.poll(quiet, doing.files, doing.tables, doing.force)
     if doing.upkeep and workflow.entry.publish:
         try:
             publish_copy(session, workflow, None, None)
@@ -107,6 +110,8 @@ def source_warnings(session: Session, workflow: Workflow, shelf: Shelf) -> Itera
     for name in unread_sources(session.model, workflow, shelf):
         yield f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
     for name, source in workflow.entry.sources.items():
+        if missing := missing_folder(session.model, workflow, name, shelf):
+            yield missing
         if source.follow and not (session.model.root / source.follow).is_file():
             yield f"The source {name} of {workflow.name} follows {source.follow}, and there is no such file."
 

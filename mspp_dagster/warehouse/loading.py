@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.engines import WORKFLOWS, runs_on_spark
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.warehouse.definition import outdated_log
+from mspp_dagster.warehouse.extraction.deliveries import missing_folder
 from mspp_dagster.warehouse.extraction.journal import journal_after
 from mspp_dagster.warehouse.extraction.records import Extract
 from mspp_dagster.warehouse.extraction.sources import Sources
@@ -87,10 +89,12 @@ class Loader:
             with closing(Star(self.model, {self.workflow: self.shelf}, since)) as star:
                 self.loaded.alerts += alert(star, self.workflow, self.shelf, now())
 
-    def poll(self, quiet: timedelta | None, with_files: bool, with_tables: bool) -> None:
+    def poll(self, quiet: timedelta | None, with_files: bool, with_tables: bool, force: bool = False) -> None:
         if self.workflow.name == BUILT_IN:
             self.follow_journal()
         for name, source in self.workflow.entry.sources.items():
+            if missing := missing_folder(self.model, self.workflow, name, self.shelf):
+                self.loaded.failed.append(missing)
             if source.file and with_files:
                 news = self.sources.new_files(name, quiet)
             elif source.follow or (source.connection and with_tables):
@@ -99,8 +103,9 @@ class Loader:
                 continue
             try:
                 for extract, offsets in news:
+                    is_taken = self.try_to_take(replace(extract, is_forced=force), offsets)
                     # Only files of events are independent of each other.
-                    if not self.try_to_take(extract, offsets) and (source.key or not source.file):
+                    if not is_taken and (source.key or not source.file):
                         break
             except (RunError, OSError) as error:
                 self.loaded.failed.append(f"The source {name} cannot be read. {error}")

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
+from mspp_dagster.errors import DataError
 from mspp_dagster.storage.repository import postgres_url
 from tests.warehouse.logs import HEADER, LOG, csv, rows
 from tests.warehouse.test_batches import append
@@ -200,7 +201,7 @@ def test_the_latest_snapshot_holds_whatever_the_times_of_its_rows_say(folder):
     assert rows(events, present) == [("1", "new"), ("2", "new")]
     edited = folder.model(model.replace("Handle", "Process")).events
     assert rows(edited, present) == [("1", "new"), ("2", "new")]
-    edited.record("w", [{"id": 2, "status": "new", "modified": "2024-01-02"}], whole=True)
+    edited.record("w", [{"id": 2, "status": "new", "modified": "2024-01-02"}], whole=True, force=True)
     edited.record("w", [{"id": 1, "status": "done", "modified": "2024-01-03"}])
     assert rows(edited, present) == [("1", "done"), ("2", "new")]
 
@@ -271,3 +272,79 @@ def test_a_snapshot_that_is_older_than_the_last_is_refused(folder):
     ]
     assert codes == [0, 0, 0, 1]
     assert rows(events, HISTORY) == [("1", "insert", "new", None), ("1", "update", "done", None)]
+
+
+@pytest.mark.parametrize("cursor", ["n", "at"])
+def test_rows_behind_the_cursor_are_found_and_an_unchanged_table_is_not_read_again(folder, database, cursor):
+    url, execute = database
+
+    def insert(*days):
+        listed = ", ".join(f"({2000 * day}, 'c{day}', 'A', '2024-01-{day:02} 10:00:00')" for day in days)
+        execute(f"INSERT INTO log VALUES {listed}")
+
+    def poll():
+        loaded = events.poll()["w"]
+        return loaded.read, loaded.added
+
+    execute("CREATE TABLE log (n INTEGER, c TEXT, t TEXT, at TIMESTAMP)")
+    source = f"{{connection: erp, table: log, cursor: {cursor}}}"
+    events = watching(folder, source, "{instance: c, task: t, time: at}", connections={"erp": url})
+    insert(*range(5, 15))
+    assert [poll(), poll()] == [(10, 10), (1, 0)]
+    insert(20)
+    assert poll() == (2, 1)
+    insert(17)
+    assert [poll(), poll()] == [(3, 1), (1, 0)]
+    execute("DELETE FROM log WHERE c = 'c5'")
+    insert(1)
+    assert [poll(), poll()] == [(12, 1), (1, 0)]
+
+
+def snapshot(folder, name, *states):
+    return folder.write(name, "id,status,note\n" + "".join(f"{state},\n" for state in states))
+
+
+def statuses(events):
+    return [status for (status,) in rows(events, "SELECT status FROM w_purchase ORDER BY id")]
+
+
+def test_a_snapshot_that_has_been_replaced_is_refused_until_it_is_forced(folder):
+    events = folder.model(ORDERS % "{key: id}").events
+    events.load("w", snapshot(folder, "a.csv", "1,new", "2,new"), snapshot(folder, "b.csv", "1,done"))
+    assert events.load("w", "b.csv").load.failed == []
+    again = folder.cli("events", "load", "w", str(snapshot(folder, "c.csv", "2,new", "1,new")))
+    assert (again.code, "has since been replaced" in again.err) == (1, True)
+    with pytest.raises(DataError, match="has since been replaced"):
+        events.record("w", [{"id": 1, "status": "new"}, {"id": 2, "status": "new"}], whole=True)
+    assert statuses(events) == ["done"]
+    assert folder.cli("events", "load", "w", "a.csv", "--force").code == 0
+    assert statuses(events) == ["new", "new"]
+    events.record("w", [{"id": 1, "status": "done"}], whole=True, force=True)
+    assert statuses(events) == ["done"]
+
+
+def test_a_poll_refuses_an_old_snapshot_under_a_new_name(folder):
+    events = folder.model(ORDERS % '{key: id, file: "in/*.csv"}').events
+    events.load("w", snapshot(folder, "in/1.csv", "1,new"), snapshot(folder, "in/2.csv", "1,done"))
+    assert events.poll()["w"].failed == []
+    snapshot(folder, "in/3.csv", "1,new")
+    assert ("in/3.csv: this snapshot" in events.poll()["w"].failed[0], statuses(events)) == (True, ["done"])
+    assert (events.load("w", force=True).load.failed, statuses(events)) == ([], ["new"])
+
+
+def test_a_source_whose_folder_has_gone_is_missing_and_an_emptied_one_is_not(folder):
+    events = watching(folder, '{file: "in/*.csv"}')
+    path = folder.write("in/a.csv", HEADER + line(1))
+    events.poll()
+    path.unlink()
+    assert (events.poll()["w"].failed, events.warnings("w")) == ([], [])
+    path.parent.rmdir()
+    missing = ["The source s of w is missing: there is no folder in."]
+    assert (events.poll()["w"].failed, events.report("w").warnings) == (missing, missing)
+
+
+@pytest.mark.parametrize("padding", ["", "," * HEADER.count(",")])
+def test_notes_below_a_file_of_events_are_left_out_with_a_warning(folder, events, padding):
+    path = folder.write("a.csv", f"{HEADER}{line(1)}{padding}\nSource: the desk{padding}\n")
+    loaded = events.load("w", path).load
+    assert (loaded.added, loaded.rejected, "below the table" in loaded.warnings[0]) == (1, 0, True)

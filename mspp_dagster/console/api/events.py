@@ -63,16 +63,20 @@ def record(
     workflow: Name,
     source: AnyName = None,
     whole: bool = False,
+    force: bool = False,
     wait: Wait = 60,
 ) -> Response:
     """Load the events in the body: one object, an array, or JSON Lines. They are durable once it answers 200.
 
-    `whole` says that they are a complete snapshot.
+    `whole` says that they are a complete snapshot. `force` accepts one that was loaded before and since
+    replaced.
     """
     events = _events(content)
     return Starter(visit, wait)(
         titled("Record events of", workflow),
-        lambda project: _loaded(visit, project.events.record(workflow, events, source=source, whole=whole)),
+        lambda project: _loaded(
+            visit, project.events.record(workflow, events, source=source, whole=whole, force=force)
+        ),
     )
 
 
@@ -84,6 +88,9 @@ class Load(OfWorkflow):
     file: list[UploadFile] = Field(default=[], description="Without any, the workflow's sources are polled.")
     source: AnyName = Field(default=None, description="The source that the files are from.")
     at: datetime | None = Field(default=None, description="When a snapshot was taken. By default now.")
+    force: bool = Field(
+        default=False, description="Accept a snapshot that was loaded before and since replaced."
+    )
 
 
 @routes.post("/events/load", Right.RUN, large=True, gives=Report)
@@ -96,7 +103,7 @@ def load(visit: Visit, start: Start, body: Annotated[Load, Form()]) -> Response:
     )
 
     def work(project: Project) -> Outcome:
-        found = project.events.load(body.workflow, *files, source=body.source, at=taken)
+        found = project.events.load(body.workflow, *files, source=body.source, at=taken, force=body.force)
         assert found.load is not None
         return replace(_loaded(visit, found.load), document=replace(found, load=_shown(visit, found.load)))
 

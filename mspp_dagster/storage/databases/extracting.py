@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -88,6 +89,19 @@ def survey(connection: sa.Connection, select: Select, column: str | None) -> Sur
             digest = hashlib.blake2s(repr(tuple(row)).encode(errors="replace"), digest_size=8).digest()
             groups[value] = count + 1, total + int.from_bytes(digest)
     return Survey(repr(described), None if position is None else names[position], groups)
+
+
+def row_hash(connection: sa.Connection, select: Select) -> sa.ColumnElement[Any]:
+    """A number for each row, which the database works out. It is always 0 where it has no known way to."""
+    if is_postgres(connection):
+        return sa.literal_column(_ROW_HASH)
+    if connection.dialect.name != "sqlite":
+        return sa.literal_column("0")
+    driver: Any = connection.connection.driver_connection
+    driver.create_function("mspp_crc32", 1, zlib.crc32, deterministic=True)
+    with connection.execute(select.where(sa.false())) as empty:
+        text = " || ',' || ".join(f"quote({identifier(field[0])})" for field in empty.cursor.description)
+    return sa.literal_column(f"mspp_crc32(CAST({text} AS BLOB))")
 
 
 def where_in(select: Select, column: str, values: Sequence[Any], start: date, next_start: date) -> Select:

@@ -66,7 +66,7 @@ def read_delimited(
 
 
 def _below_header(delivery: Delivery, layout: Layout) -> Iterator[Record]:
-    notes = Footnotes(layout.width, is_ragged=False)
+    notes = Footnotes(delivery, layout.width, is_ragged=False)
     with decoded(delivery) as file:
         yield from notes.dropped_from(islice(split(file, layout.delimiter, delivery), layout.start, None))
     remark_on(notes.found, delivery)
@@ -163,7 +163,7 @@ def _notes_at_end(
     if not blank:
         return [], size
     lines = io.StringIO(tail[blank.start() + 1 :], newline="").readlines()
-    notes = Footnotes(layout.width, is_ragged=False, above=(row.fields for row in head))
+    notes = Footnotes(delivery, layout.width, is_ragged=False, above=(row.fields for row in head))
     for _ in notes.dropped_from(split(io.StringIO("".join(lines), newline=""), layout.delimiter, delivery)):
         pass
     if not notes.found:

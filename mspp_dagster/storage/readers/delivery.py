@@ -35,6 +35,8 @@ class Delivery:
     """Whether the rows get a last column `_line`, with the place in the file where each starts."""
     as_text: bool = False
     """Whether no column of text gets a type, declared or not."""
+    may_have_notes: bool = True
+    """False for a piece of a longer file, whose last rows are not the end of a table."""
     respelled: set[str] = field(default_factory=set, compare=False)
     """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
     findings: Findings = field(default_factory=Findings, compare=False)

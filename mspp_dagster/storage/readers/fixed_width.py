@@ -24,7 +24,7 @@ def _rows(delivery: Delivery) -> Iterator[Record]:
     with decoded(delivery) as file:
         texts = ((number, line.rstrip("\r\n\x1a")) for number, line in numbered_lines(file, delivery))
         lines = (Record(number, [text] if text.strip(SPACES) else []) for number, text in texts)
-        notes = Footnotes(1, is_ragged=False)
+        notes = Footnotes(delivery, 1, is_ragged=False)
         for number, (text,), _ in notes.dropped_from(lines):
             fields = [text[start:end].strip(SPACES) for start, end in spans if start < len(text)]
             regular = len(text) == edges[-1] and "\t" not in text

@@ -18,10 +18,13 @@ _MARKED = re.compile(r"[#*©†¹²³]|\(?\w{1,2}\) |[^\W\d][\w .()/-]{2,30}:( |
 class Footnotes:
     """Tells notes from data by the rows above them. In doubt a row is data."""
 
-    def __init__(self, width: int, is_ragged: bool, above: Iterable[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, delivery: Delivery, width: int, is_ragged: bool, above: Iterable[Sequence[str]] = ()
+    ) -> None:
         """`is_ragged` says that a row of data may stop before its last empty fields, as in a sheet."""
         self.found: list[Record] = []
         self._width, self._is_ragged = width, is_ragged
+        self._most = MAX_NOTES if delivery.may_have_notes else 0
         self._above = list(above)
 
     def dropped_from(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -33,7 +36,7 @@ class Footnotes:
                 is_apart = True
                 continue
             if is_apart:
-                if len(held) < MAX_NOTES and self._is_note(record, follows_note=bool(held)):
+                if len(held) < self._most and self._is_note(record, follows_note=bool(held)):
                     held.append(record)
                     continue
                 yield from held

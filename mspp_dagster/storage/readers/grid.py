@@ -26,7 +26,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
 
     def body() -> Iterator[Record]:
         # The fields of fixed-width text cut a note into pieces, so its reader has dropped them already.
-        notes = Footnotes(len(given), is_ragged=True)
+        notes = Footnotes(delivery, len(given), is_ragged=True)
         below = (row for row in rows() if row.line > above)
         for row in below if delivery.options.widths else notes.dropped_from(with_blanks(below, above)):
             if row.fault:

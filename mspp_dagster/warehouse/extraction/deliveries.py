@@ -1,12 +1,17 @@
 """What the files of a workflow's sources hold that has not been loaded."""
 
 import glob
+import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import takewhile
+from pathlib import Path
 
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
+from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.warehouse.shelf import Shelf
 
@@ -25,6 +30,26 @@ def waiting_files(
             yield name, offset, found.digest
         elif entry.key:
             return  # Snapshots must not overtake each other.
+
+
+def _loaded_digests(shelf: Shelf, source: str) -> set[str]:
+    return {digest for name, digest in shelf.offsets.items() if name.startswith(f"file {source} ")}
+
+
+def has_loaded(shelf: Shelf, source: str, path: Path) -> bool:
+    """Whether a poll has loaded a file with the same bytes."""
+    digests = _loaded_digests(shelf, source)
+    return bool(digests) and checksum(path) in digests
+
+
+def missing_folder(model: Model, workflow: Workflow, source: str, shelf: Shelf) -> str | None:
+    """The message for a source that has had files, and whose folder has gone. An empty one has no news."""
+    folders = Path(workflow.source(source).file or "").parent.parts
+    folder = Path(*takewhile(lambda part: not re.search(r"[*?\[]", part), folders))
+    is_there = os.path.isdir(model.root / folder)  # noqa: PTH112 (also False where it may not be looked at)
+    if is_there or not _loaded_digests(shelf, source):
+        return None
+    return f"The source {source} of {workflow.name} is missing: there is no folder {folder.as_posix()}."
 
 
 def unread_sources(model: Model, workflow: Workflow, shelf: Shelf) -> Iterator[str]:

@@ -16,7 +16,7 @@ from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.files.checksums import stamp_of
 from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.storage.readers.archives import gunzipped, unzipped
-from mspp_dagster.storage.readers.delivery import Delivery
+from mspp_dagster.storage.readers.delivery import Delivery, Findings
 from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.warehouse.extraction.plain import NotPlain, plain_frames
 from mspp_dagster.warehouse.extraction.records import Records
@@ -26,11 +26,23 @@ _CHUNK = 1_000_000
 
 
 def read_file(
-    path: Path, name: str, options: ReadOptions, scratch: Path, expected: Sequence[str] = ()
+    path: Path,
+    name: str,
+    options: ReadOptions,
+    scratch: Path,
+    expected: Sequence[str] = (),
+    remarks: list[str] | None = None,
 ) -> Iterator[Records]:
-    """Raises DataError. The `expected` columns help to find the header of a table, and must be in it."""
+    """Raises DataError. The `expected` columns help to find the header of a table, and must be in it.
+
+    Notes below a table are left out only if there are `remarks` in which to say so.
+    """
     shape = Shape(dict.fromkeys(expected, "text"))
     delivery = Delivery(path, name, shape, replace(options, date_format=None), as_text=True)
+    if remarks is None:
+        delivery = replace(delivery, may_have_notes=False)
+    else:
+        delivery = replace(delivery, findings=Findings(remarks))
     kind, before = format_of(delivery), stamp_of(path.stat())
     with TemporaryDirectory(dir=scratch) as folder:
         if kind in (Format.GZIP, Format.ZIP):

@@ -101,7 +101,10 @@ def _delimited_frames(file: BinaryIO, delivery: Delivery) -> Iterator[pl.DataFra
         if not is_bare:
             frame = frame.select(pl.all().replace("", None))
         if frame["c0"].has_nulls():
-            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+            filled = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+            # Notes below a blank row would be the last rows, and leave fields empty.
+            _require(filled.height == frame.height or not any(None in row for row in filled.tail(1).rows()))
+            frame = filled
         frame.columns = names
         yield frame
 

@@ -1,7 +1,7 @@
 """Records as they come from a source, before anything is known of what they mean."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -93,7 +93,14 @@ class Extract:
     checks_columns: bool = True
     """Whether it is refused for lacking a column. In a stream that would hold up all that follows."""
     is_replay: bool = False
-    warnings: tuple[str, ...] = ()
+    warnings: Sequence[str] = ()
+    """Reading the chunks may add to them."""
+    may_be_old: bool = False
+    """For a snapshot: whether it could be an earlier one sent again, as a file could and a table cannot."""
+    was_loaded: bool = False
+    """For a snapshot: whether the offsets show that a file with its bytes has been loaded."""
+    is_forced: bool = False
+    """For a snapshot: whether a person accepts it even if it is an earlier one."""
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ A whole snapshot is joined with the whole image (Diff). A part of a stream is jo
 image that have its keys (mDiff), so its cost does not follow the image's size.
 """
 
+import hashlib
 from collections.abc import Iterable, Sequence
 
 import polars as pl
@@ -17,16 +18,27 @@ _IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
 """The latest row of a key holds. Its state is NULL after a delete."""
 
 
-def compared(
-    relations: Relations, extract: Extract, chunks: Iterable[Records], key: Sequence[str]
-) -> pl.DataFrame:
+def states(chunks: Iterable[Records], key: Sequence[str]) -> pl.DataFrame:
+    """The records, each with its `fields` and its `key`."""
+    frames = [chunk.about.with_columns(fields=chunk.fields(), key=_key(chunk, key)) for chunk in chunks]
+    return pl.concat(frames) if frames else pl.DataFrame()
+
+
+def digest_of(rows: pl.DataFrame) -> str:
+    """The same for the same states, whatever their order and the format that they came in."""
+    digest = hashlib.sha256()
+    for part in rows.select("fields").sort("fields").iter_slices(100_000) if rows.height else ():
+        digest.update(part["fields"].str.join("\n").item().encode())
+    return digest.hexdigest()[:32]
+
+
+def compared(relations: Relations, extract: Extract, rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     """The rows that differ, with their `type`. A delete has its last known fields, and no arrival.
 
     `not_before` is the time of the change that a row is known to follow, whatever its own time says.
     """
-    if not (frames := [one.about.with_columns(fields=one.fields(), key=_key(one, key)) for one in chunks]):
-        return pl.DataFrame()
-    rows = pl.concat(frames)
+    if not rows.width:
+        return rows
     relation, keyed = f"image.{extract.source}", rows.drop_nulls("key")
     if extract.is_whole and not keyed["key"].is_unique().all():
         twice = printable(keyed.filter(pl.col("key").is_duplicated())["key"][0])

@@ -11,7 +11,7 @@ import polars as pl
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.tables import ReadOptions
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.warehouse.extraction.deliveries import waiting_files
+from mspp_dagster.warehouse.extraction.deliveries import has_loaded, waiting_files
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
 from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, Records
@@ -28,9 +28,19 @@ class Sources:
         self._model, self._workflow, self._shelf, self._expected = model, workflow, shelf, expected
 
     def file(self, source: str, path: Path, name: str) -> Extract:
-        options = self._workflow.options(source)
-        chunks = read_file(path, name, options, self._shelf.scratch, self._expected(source))
-        return Extract(source, name, chunks, is_whole=True)
+        options, remarks = self._workflow.options(source), list[str]()
+        chunks = read_file(path, name, options, self._shelf.scratch, self._expected(source), remarks)
+        was_loaded = bool(self._workflow.source(source).key) and has_loaded(self._shelf, source, path)
+        return Extract(
+            source, name, chunks, is_whole=True, warnings=remarks, may_be_old=True, was_loaded=was_loaded
+        )
+
+    def offsets_of(self, source: str, path: Path) -> dict[str, Any]:
+        """For a snapshot that is loaded by its name, so that no poll offers it again after a later one."""
+        if not self._workflow.source(source).key:
+            return {}
+        waiting = waiting_files(self._model, self._workflow, source, self._shelf, None)
+        return {offset: digest for name, offset, digest in waiting if path.samefile(self._model.root / name)}
 
     def recorded(self, source: str, path: Path, is_whole: bool) -> Extract:
         """Events that a program has handed over, as JSON Lines."""
@@ -41,7 +51,7 @@ class Sources:
             )
         else:
             chunks = iter([Records({}, pl.DataFrame(schema={"record": pl.Int64}))] * is_whole)
-        return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False)
+        return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False, may_be_old=True)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
         for name, offset, digest in waiting_files(self._model, self._workflow, source, self._shelf, quiet):

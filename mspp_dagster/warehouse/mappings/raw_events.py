@@ -95,7 +95,10 @@ class RawIntake(Intake):
 
     def _snapshot_changes(self, extract: Extract, chunks: Iterator[Records]) -> Iterator[Records]:
         source = self.workflow.source(extract.source)
-        changes = snapshots.compared(self.relations, extract, chunks, source.key)
+        states = snapshots.states(chunks, source.key)
+        changes = snapshots.compared(self.relations, extract, states, source.key)
+        if extract.is_whole and extract.may_be_old:
+            self._note_snapshot(extract, snapshots.digest_of(states), has_changes=bool(changes.height))
         if changes.height:
             moment = (extract.at or now()).astimezone(UTC)
             if extract.is_whole:
@@ -111,6 +114,17 @@ class RawIntake(Intake):
             is_undated = pl.col("type") == "delete" if source.time else pl.col("key").is_not_null()
             about = changes.with_columns(time=pl.when(is_undated).then(taken)).drop("key")
             yield Records.stored(about, self._needed(extract.source))
+
+    def _note_snapshot(self, extract: Extract, digest: str, has_changes: bool) -> None:
+        """One that is known and yet changes something has been replaced since, and would undo that."""
+        offset = f"snapshot {extract.source} {digest}"
+        if has_changes and not extract.is_forced and (extract.was_loaded or offset in self.shelf.offsets):
+            raise DataError(
+                f"{extract.name}: this snapshot was loaded before and has since been replaced, so it would "
+                "undo the later changes. Take it away or, if the rows really are as they were then, load it "
+                "again with --force."
+            )
+        self.shelf.offsets[offset] = True
 
     def _advance_snapshot(self, extract: Extract, taken: datetime) -> None:
         """An older snapshot would undo the changes since, and pass for the present state."""
