@@ -42,6 +42,9 @@ def correct(
         Path | None,
         typer.Option("--from", metavar="FILE", help="Rows that were exported, edited and sent back."),
     ] = None,
+    version: Annotated[
+        int | None, typer.Option(metavar="N", help="The version that you looked at, or exported.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Change keyed records, on the record. The delivered data stays as it is."""
@@ -51,9 +54,9 @@ def correct(
     done = run_with_progress(
         context,
         lambda project: (
-            project.correct_from(dataset, file, period, reason=reason)
+            project.correct_from(dataset, file, period, reason=reason, version=version)
             if file
-            else project.correct(dataset, period, key=record, values=wanted, reason=reason)
+            else project.correct(dataset, period, key=record, values=wanted, reason=reason, version=version)
         ),
     )
     _conclude(done, as_json)

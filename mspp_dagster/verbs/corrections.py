@@ -62,9 +62,18 @@ class CorrectionVerbs(Verbs):
         return self._desk(session).record(_one_collection(session, dataset, period), _texts(key))
 
     def correct_from(
-        self, dataset: str, file: str | os.PathLike[str], period: Periods = None, *, reason: str
+        self,
+        dataset: str,
+        file: str | os.PathLike[str],
+        period: Periods = None,
+        *,
+        reason: str,
+        version: int | None = None,
     ) -> Corrected:
-        """Take the edited cells of a workbook or a CSV file as corrections: all of them, or none."""
+        """Take the edited cells of a workbook or a CSV file as corrections: all of them, or none.
+
+        `version` is the one that it was exported from, if it has no `_version`. By default, the closest is.
+        """
         session = self.session()
         found = find_dataset(session.model, dataset)
         only = (
@@ -72,12 +81,9 @@ class CorrectionVerbs(Verbs):
             if period is None and found.periods is not None
             else _one_collection(session, dataset, period).period
         )
-        added, ignored = self._desk(session).correct_from(found, Path(file), only, _reason(reason))
+        added, warnings = self._desk(session).correct_from(found, Path(file), only, version, _reason(reason))
         corrected = self._applied(added)
-        if ignored:
-            corrected.report.warnings.append(
-                f"These columns cannot be corrected in {dataset}: {', '.join(ignored)}."
-            )
+        corrected.report.warnings.extend(warnings)
         return corrected
 
     def corrections(

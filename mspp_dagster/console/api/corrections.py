@@ -64,6 +64,7 @@ def correct(visit: Visit, start: Start, body: Correct) -> Response:
 
 class CorrectFrom(OfDataset):
     file: UploadFile = Field(description="Rows that were exported, edited and sent back.")
+    version: int | None = Field(default=None, description="The one exported, if the file has no _version.")
     reason: Reason
 
 
@@ -72,7 +73,10 @@ def correct_from(visit: Visit, start: Start, body: Annotated[CorrectFrom, Form()
     """Take the edited cells of a workbook or a CSV file as corrections. It also takes `records`."""
     file = (scratch := Scratch()).keep(body.file)
     work = _correcting(
-        visit, lambda project: project.correct_from(body.dataset, file, body.period, reason=body.reason)
+        visit,
+        lambda project: project.correct_from(
+            body.dataset, file, body.period, reason=body.reason, version=body.version
+        ),
     )
     return start(titled("Correct", body.dataset, body.period), work, scratch)
 

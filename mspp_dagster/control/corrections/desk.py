@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from mspp_dagster.control.corrections import records
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.edits import Wish, edits_of, values_of
+from mspp_dagster.control.corrections.exported_version import Seen, name_the_version
 from mspp_dagster.control.corrections.keyed import KeyedData
 from mspp_dagster.control.corrections.records import Correction, Edit, cell_of, record_name
 from mspp_dagster.control.plan import Plan
@@ -99,32 +100,58 @@ class Desk:
             )
 
     def correct_from(
-        self, dataset: Dataset, path: Path, period: str | None, reason: str
+        self, dataset: Dataset, path: Path, period: str | None, version: int | None, reason: str
     ) -> tuple[list[Correction], list[str]]:
-        """Also returns the file's columns that were left alone."""
+        """Also returns warnings about what was left alone."""
         from mspp_dagster.control.corrections.workbooks import ReturnedFile
 
         if not path.is_file():
             raise UsageError(f"There is no file {path}.")
         with TemporaryDirectory(dir=self._ledger.store.folder) as folder:
-            returned = ReturnedFile(self._engine, path, Path(folder), dataset, self._data).read(
-                period, reason
-            )
+            file = ReturnedFile(self._engine, path, Path(folder), dataset, self._data, self._seen.get)
+            returned = file.read(period, version, reason)
         edits = {}
         for collection, wishes in returned.wishes.items():
             with explained():
                 edits[collection] = edits_of(self._data(collection), collection, [wish for wish, _ in wishes])
-            # Edits come column by column, each in the order of the wishes.
-            columns = dict.fromkeys(edit.column for edit in edits[collection])
-            saw = [(wish, values[name]) for name in columns for wish, values in wishes if name in values]
-            for edit, (wish, old) in zip(edits[collection], saw, strict=True):
-                if edit.old not in (old, edit.new):
-                    raise UsageError(
-                        f"{wish.place}{edit.column} of {record_name(edit.key)} was {shown(old)} when "
-                        f"the file was made, "
-                        f"and is now {shown(edit.old)}. Export the rows again, or remove that line."
-                    )
-        return self._add(edits), returned.ignored
+            self._check_as_exported(
+                collection, edits[collection], wishes, returned.inferred.get(collection, [])
+            )
+        warnings = list(returned.remarks)
+        if returned.ignored:
+            warnings.append(
+                f"These columns cannot be corrected in {dataset.name}: {', '.join(returned.ignored)}."
+            )
+        return self._add(edits), warnings
+
+    def _check_as_exported(
+        self,
+        collection: Collection,
+        edits: Sequence[Edit],
+        wishes: Sequence[tuple[Wish, Seen]],
+        inferred: list[int],
+    ) -> None:
+        """Refuses an edit to a value that has changed since the export, or may have."""
+        latest = self._seen[collection] or 1
+        corrected = set()
+        if latest in inferred:  # To change a value that is corrected already undoes no delivery.
+            with self._ledger.repository.reading() as connection:
+                made = records.read_corrections(connection, **collection._asdict())
+            corrected = {cell_of(earlier.key, earlier.column) for earlier in made if earlier.stands}
+        # Edits come column by column, each in the order of the wishes.
+        columns = dict.fromkeys(edit.column for edit in edits)
+        saw = [(wish, values[name]) for name in columns for wish, values in wishes if name in values]
+        for edit, (wish, old) in zip(edits, saw, strict=True):
+            if edit.old in (old, edit.new) or cell_of(edit.key, edit.column) in corrected:
+                continue
+            when, advice = "when the file was made", "Export the rows again, or remove that line."
+            if inferred:
+                when = f"in version {inferred[0]}, which the file may come from"
+                advice = f"Nothing was corrected. {name_the_version(latest)}"
+            raise UsageError(
+                f"{wish.place}{edit.column} of {record_name(edit.key)} was {shown(old)} {when}, "
+                f"and is now {shown(edit.old)}. {advice}"
+            )
 
     def _add(self, edits: Mapping[Collection, Sequence[Edit]], seen: int | None = None) -> list[Correction]:
         added = []

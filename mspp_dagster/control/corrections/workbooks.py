@@ -1,11 +1,18 @@
 """Finds the edits in a file of records that was sent back."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mspp_dagster.control.corrections.edits import Wish
+from mspp_dagster.control.corrections.exported_version import (
+    Comparison,
+    Seen,
+    closest_versions,
+    name_the_version,
+)
 from mspp_dagster.control.corrections.keyed import KeyedData, as_text
 from mspp_dagster.control.corrections.records import record_name
 from mspp_dagster.errors import DataError, UsageError
@@ -17,6 +24,9 @@ from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.exports.formulas import defused
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan, record_id
 from mspp_dagster.storage.readers import Delivery, read
+from mspp_dagster.storage.readers.delivery import Findings
+from mspp_dagster.storage.readers.headings import loosely
+from mspp_dagster.texts import counted
 
 _DATASET, _VERSION, _RECORD, _REASON, _LINE = "_dataset", "_version", "_record", "_reason", "_line"
 _OURS = (PERIOD_COLUMN, _DATASET, _VERSION, _RECORD, _REASON)
@@ -29,62 +39,125 @@ Versions = Callable[[Collection, int | None], KeyedData]
 
 @dataclass
 class Returned:
-    wishes: dict[Collection, list[tuple[Wish, dict[str, str | None]]]] = field(default_factory=dict)
-    """Each with the values that the clerk saw."""
+    wishes: dict[Collection, list[tuple[Wish, Seen]]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     """The file's columns that cannot be corrected."""
+    remarks: list[str] = field(default_factory=list)
+    inferred: dict[Collection, list[int]] = field(default_factory=dict)
+    """Where the file names no version, those that it fits best. Its wishes are edits to the first."""
 
 
 class ReturnedFile:
     """A cell is an edit if it differs from the exported version, which need not be the one in place."""
 
     def __init__(
-        self, engine: Engine, path: Path, scratch: Path, dataset: Dataset, versions: Versions
+        self,
+        engine: Engine,
+        path: Path,
+        scratch: Path,
+        dataset: Dataset,
+        versions: Versions,
+        latest: Callable[[Collection], int | None],
     ) -> None:
         self._engine = engine
         self._path = path
         self._scratch = scratch
         self._dataset = dataset
         self._versions = versions
+        self._latest = latest
+        self._findings = Findings()
+        self._copies: dict[tuple[tuple[str, str], ...], Path] = {}
+        self._headings: list[str] = []
+        self._ours: list[str] = []
 
-    def read(self, period: str | None, reason: str) -> Returned:
-        returned = Returned()
+    def read(self, period: str | None, version: int | None, reason: str) -> Returned:
+        """`version` is for the rows that have no `_version`."""
+        returned = Returned(remarks=self._findings.remarks)
         try:
             with explained():
-                headings = self._engine.columns(f"FROM {self._read({})}")
-                ours = {name: "text" for name in _OURS if name in map(str.lower, headings)}
-                as_text = self._read(ours)
-                other = f"SELECT {_DATASET} FROM {as_text} WHERE {_DATASET} <> {literal(self._dataset.name)}"
-                if _DATASET in ours and (name := self._engine.value(other)):
+                self._headings = list(self._engine.columns(f"FROM {self._read({})}"))
+                self._ours = [name for name in _OURS if name in map(str.lower, self._headings)]
+                rows = self._read({})
+                other = f"SELECT {_DATASET} FROM {rows} WHERE {_DATASET} <> {literal(self._dataset.name)}"
+                if _DATASET in self._ours and (name := self._engine.value(other)):
                     raise UsageError(f"{self._path.name} holds rows of {name}, not of {self._dataset.name}.")
-                for collection, version, where in list(self._groups(as_text, ours, period)):
-                    data = self._versions(collection, version)
-                    types = self._types(data, headings, returned)
-                    rows = f"(FROM {self._read(ours | types, where)})"
-                    wishes = self._wishes(
-                        data, rows, [name for name in types if name not in data.key], ours, reason
+                groups = list(self._groups(rows, period))
+                if version is not None and len({collection for collection, _, _ in groups}) > 1:
+                    raise UsageError(
+                        f"{self._path.name} has several periods, each with its own versions. "
+                        f"Give those in a column {_VERSION}."
                     )
-                    returned.wishes.setdefault(collection, []).extend(wishes)
+                for collection, stated, where in groups:
+                    if (number := version if stated is None else stated) is None:
+                        found = self._against_closest(collection, where, reason, returned)
+                    else:
+                        found = self._compare(self._versions(collection, number), where, reason)
+                    if found.faults:
+                        raise UsageError(found.faults[min(found.faults)])
+                    returned.wishes.setdefault(collection, []).extend(found.edited.values())
+                    returned.ignored += [name for name in found.ignored if name not in returned.ignored]
         except DataError as error:
             raise UsageError(str(error)) from None
         return returned
 
-    def _read(self, columns: dict[str, str], where: str = "true") -> str:
-        path = self._scratch / f"{len(list(self._scratch.iterdir()))}.parquet"
-        delivery = Delivery(self._path, self._path.name, Shape(columns), ReadOptions(), with_line=True)
-        read(
-            delivery,
-            self._engine.connection,
-            self._scratch,
-            lambda sql: self._engine.write(sql, Shape(columns), path),
-        )
-        return f"(FROM {parquet_scan(path)} WHERE {where})"
+    def _against_closest(
+        self, collection: Collection, where: str, reason: str, returned: Returned
+    ) -> Comparison:
+        present = self._compare(self._versions(collection, None), where, reason)
+        latest = self._latest(collection) or 1
+        if latest == 1 or not (present.edited or present.faults):
+            return present
+        comparisons = {latest: present}
+        for version in range(1, latest):
+            try:
+                data = self._versions(collection, version)
+            except DataError:
+                raise UsageError(
+                    f"{self._path.name} may come from version {version} of {collection}, which is no longer "
+                    f"stored. Nothing was corrected. {name_the_version(latest)}"
+                ) from None
+            with suppress(DataError):  # A file that does not fit a version's types is no export of it.
+                comparisons[version] = self._compare(data, where, reason)
+        closest = returned.inferred[collection] = closest_versions(comparisons)
+        found = comparisons[closest[0]]
+        if replaced := len(present.cells - found.cells):
+            returned.remarks.append(
+                f"{self._path.name} fits version {closest[0]} of {collection}, so what has changed since "
+                f"then stays: {counted(replaced, 'value')}. If the file was made from the version in place, "
+                f"give --version {latest}."
+            )
+        return found
 
-    def _groups(
-        self, rows: str, ours: dict[str, str], period: str | None
-    ) -> Iterator[tuple[Collection, int | None, str]]:
+    def _read(self, types: dict[str, str], where: str = "true") -> str:
+        """The rows, in which the other columns are text."""
+        if (known := tuple(types.items())) not in self._copies:
+            path = self._scratch / f"{len(self._copies)}.parquet"
+            typed = {loosely(name) for name in (*types, _LINE)}
+            others = [name for name in self._headings if types and loosely(name) not in typed]
+            shape = Shape(dict.fromkeys(others, "text") | types)
+            delivery = Delivery(
+                self._path,
+                self._path.name,
+                shape,
+                ReadOptions(),
+                with_line=True,
+                as_text=not types,
+                findings=self._findings,
+            )
+            read(
+                delivery,
+                self._engine.connection,
+                self._scratch,
+                lambda sql: self._engine.write(sql, shape, path),
+            )
+            self._copies[known] = path
+        return f"(FROM {parquet_scan(self._copies[known])} WHERE {where})"
+
+    def _groups(self, rows: str, period: str | None) -> Iterator[tuple[Collection, int | None, str]]:
         """The file's periods and versions, each with the condition for its rows."""
-        columns = [name if name in ours else "NULL" for name in (PERIOD_COLUMN, _VERSION)]
+        columns = [
+            f"CAST({name} AS VARCHAR)" if name in self._ours else "NULL" for name in (PERIOD_COLUMN, _VERSION)
+        ]
         query = (
             f"SELECT a, b, min({_LINE}) FROM (SELECT {columns[0]} a, {columns[1]} b, "
             f"{_LINE} FROM {rows}) GROUP BY a, b ORDER BY 3"
@@ -109,11 +182,14 @@ class ReturnedFile:
             )
             yield Collection(self._dataset.name, own), number, where
 
-    def _types(self, data: KeyedData, headings: dict[str, str], returned: Returned) -> dict[str, str]:
-        """The declared type under which each of the data's columns is read from the file."""
+    def _types(
+        self,
+        data: KeyedData,
+    ) -> tuple[dict[str, str], list[str]]:
+        """The declared type under which each of the data's columns is read, and the other headings."""
         spelling = {name.lower().replace(" ", "_"): name for name in data.types}
-        types = dict.fromkeys(data.key, "text")
-        for heading in (name for name in headings if name.lower() not in (*_OURS, _LINE)):
+        types, ignored = dict.fromkeys(data.key, "text"), []
+        for heading in (name for name in self._headings if name.lower() not in (*_OURS, _LINE)):
             name = spelling.get(heading.lower().replace(" ", "_"), "")
             form = data.types.get(name, "")
             declared = _DECLARED.get(form) or (form.lower() if "DECIMAL" in form else "integer") * is_number(
@@ -121,13 +197,14 @@ class ReturnedFile:
             )
             if declared:
                 types[name] = declared
-            elif heading not in returned.ignored:
-                returned.ignored.append(heading)
-        return types
+            else:
+                ignored.append(heading)
+        return types, ignored
 
-    def _wishes(
-        self, data: KeyedData, rows: str, columns: list[str], ours: dict[str, str], reason: str
-    ) -> Iterator[tuple[Wish, dict[str, str | None]]]:
+    def _compare(self, data: KeyedData, where: str, reason: str) -> Comparison:
+        types, ignored = self._types(data)
+        rows, ours = self._read(types, where), self._ours
+        columns = [name for name in types if name not in data.key]
         key = [f"sent.{identifier(name)}" for name in data.key]
         match = " AND ".join(
             f"data.{identifier(name)} = {data.typed(as_text(sent), name)}"
@@ -149,19 +226,23 @@ class ReturnedFile:
             is_moved,
         ]
         select = ", ".join([*head, f"[{', '.join(map(as_text, key))}]", *cells])
+        differs = " OR ".join([*head[2:], *(f"{cell} IS NOT NULL" for cell in cells)])
         found: list[tuple[Any, ...]] = self._engine.connection.execute(
-            f"SELECT {select} FROM {rows} sent LEFT JOIN {data.scan} data ON {match} ORDER BY 1"
+            f"SELECT {select} FROM {rows} sent LEFT JOIN {data.scan} data ON {match} "
+            f"WHERE {differs} ORDER BY 1"
         ).fetchall()
+        comparison = Comparison(columns, ignored)
         for line, own_reason, is_unknown, moved, values, *edited in found:
             place, record = f"{self._path.name}, line {line}: ", dict(zip(data.key, values, strict=True))
             if is_unknown or moved:
                 fault = "is not in the data" if is_unknown else f"is not the record that {_RECORD} names"
-                raise UsageError(f"{place}{record_name(record)} {fault}. A key cannot be corrected.")
-            if changed := {name: cell for name, cell in zip(columns, edited, strict=True) if cell}:
+                comparison.faults[line] = f"{place}{record_name(record)} {fault}. A key cannot be corrected."
+            elif changed := {name: cell for name, cell in zip(columns, edited, strict=True) if cell}:
                 wish = Wish(
                     record, {name: cell[0] for name, cell in changed.items()}, own_reason or reason, place
                 )
-                yield wish, {name: cell[1] for name, cell in changed.items()}
+                comparison.edited[line] = wish, {name: cell[1] for name, cell in changed.items()}
+        return comparison
 
 
 def _is_untouched(column: str, form: str) -> str:
