@@ -128,7 +128,7 @@ def test_sdmx_takes_its_structure_from_the_dataset(births):
     assert sdmx(births, dataset="births") == [
         "STRUCTURE,STRUCTURE_ID,ACTION,region,TIME_PERIOD,OBS_VALUE,note",
         "dataflow,VITAL_STATS:BIRTHS(1.0),I,01,2014-S1,5,'=1+1",
-        "dataflow,VITAL_STATS:BIRTHS(1.0),I,-15Y,2014-S1,,",
+        "dataflow,VITAL_STATS:BIRTHS(1.0),I,-15Y,2014-S1,NaN,",
         'dataflow,VITAL_STATS:BIRTHS(1.0),I,01,2014-S2,7,"a, b"',
     ]
 
@@ -191,3 +191,10 @@ def test_a_format_that_contradicts_the_other_arguments_is_refused(folder, argume
     built(folder, "SELECT 1 AS a")
     result = export(folder, *arguments)
     assert (result.code, message in result.err) == (2, True)
+
+
+def test_every_missing_measure_is_nan_unless_its_row_is_a_deletion(folder):
+    heading = "'dataflow' AS STRUCTURE, 'A:B(1.0)' AS STRUCTURE_ID, unnest(['M', 'D']) AS ACTION"
+    empty = "NULL::INT AS OBS_VALUE, NULL::DOUBLE AS WEIGHT, NULL::INT AS UNIT_MULT"
+    built(folder, f"SELECT {heading}, unnest([2014, 2015]) AS TIME_PERIOD, {empty}")
+    assert sdmx(folder)[1:] == ["dataflow,A:B(1.0),M,2014,NaN,NaN,", "dataflow,A:B(1.0),D,2015,,,"]

@@ -19,6 +19,8 @@ _TIME = (
     r"|(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(T\d\d:\d\d:\d\d(\.\d+)?Z?)?))?"
 )
 _RESERVED = ("DATAFLOW", "STRUCTURE", "STRUCTURE_ID", "ACTION", "TIME_PERIOD", "OBS_VALUE")
+_CODED_ATTRIBUTES = ("DECIMALS", "UNIT_MULT", "BASE_PER", "BASE_YEAR")
+"""Attributes whose codes are digits, which a load takes for numbers."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ def sdmx_query(rows: Rows, structure: Structure, version: int) -> str:
         "ACTION": _field(rows, action) if action else "'I'",
     }
     fields = ({"DATAFLOW": dataflow} if version == 1 else opening) | key
-    fields |= {"OBS_VALUE": _field(rows, measure)} | {name: _field(rows, name) for name in others}
+    fields["OBS_VALUE"] = _measured(rows, measure, opening["ACTION"])
+    for name in others:
+        is_measure = name.upper().startswith("OBS_VALUE") or is_number(rows.columns[name])
+        is_measure = is_measure and name.upper() not in _CODED_ATTRIBUTES
+        fields[name] = _measured(rows, name, opening["ACTION"]) if is_measure else _field(rows, name)
     columns = ", ".join(f"{value} AS {defused_heading(name)}" for name, value in fields.items())
     return f"SELECT {columns} FROM ({rows.sql})"
 
@@ -122,6 +128,11 @@ def _field(rows: Rows, name: str) -> str:
         # An apostrophe would turn a code into another, and a code has nothing to call a function with.
         return f"CASE WHEN regexp_full_match({value}, '{_CODE}') THEN {value} ELSE {defused(value)} END"
     return f"replace(replace({text}, ' ', 'T'), '+00', 'Z')" if form.startswith("TIMESTAMP") else text
+
+
+def _measured(rows: Rows, name: str, action: str) -> str:
+    """An empty cell would leave the receiver's old figure in place. In a deletion, that is what it means."""
+    return f"coalesce({_field(rows, name)}, CASE WHEN coalesce({action}, '') NOT ILIKE 'D%' THEN 'NaN' END)"
 
 
 def _time_period(rows: Rows, column: str | None, period: str) -> str:
