@@ -353,3 +353,19 @@ def test_periods_are_written_only_where_the_default_does_not_fit(present, writte
 def test_a_published_file_loads_after_it_is_added(folder, file, options, rows):
     added = added_and_loaded(folder, shared(f"data/{file}"), *(f"--read={option}" for option in options))
     assert (added["rows"], any(added["columns"].values())) == (rows, True)
+
+
+def test_codes_that_would_merge_in_any_file_of_the_series_are_declared_as_text(folder):
+    folder.write("s_2020.csv", "n,branch\n1,10.2\n2,10.3\n")
+    folder.write("s_2021.csv", "n,branch\n1,10.2\n2,10.20\n")
+    assert added_and_loaded(folder, "s_2020.csv")["columns"] == {"n": "integer", "branch": "text"}
+
+
+@pytest.mark.parametrize(
+    "text", ["branch,price\n10.2,9.5\n10.3,20.25\n", "price,nace\n-9.5,10.2\n20.25,10.3\n"]
+)
+def test_decimals_that_may_be_codes_are_not_declared_as_numbers_and_figures_are(folder, text):
+    folder.write("s.csv", text)
+    added = added_and_loaded(folder, "s.csv")
+    assert entry(folder, "s")["columns"] == {"price": "number"}
+    assert "may hold codes" in added["warnings"][0]

@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.control.adding.arguments import locate
-from mspp_dagster.control.adding.columns import declarations, has_same_columns
+from mspp_dagster.control.adding.columns import codes_or_figures, declarations, has_same_columns
 from mspp_dagster.control.adding.model_file import ModelText, save_dataset
 from mspp_dagster.control.adding.naming import dataset_name, file_pattern, periods_entry
 from mspp_dagster.control.adding.preview import Sample, preview
@@ -76,6 +76,8 @@ def add(
     for other in others:
         with suppress(DataError):  # Reported below, under the entry as it is written.
             beside.append(preview(_delivery(root, other, dataset)))
+    warnings += seen.remarks
+    in_doubt = codes_or_figures(seen, beside)
     # Declared columns steer the reader, so they are written only once the file has loaded under them.
     for declared in declarations(seen, beside, dataset.shape.columns):
         with suppress(DataError):
@@ -84,6 +86,12 @@ def add(
             if (again.rows, list(again.types)) == (seen.rows, list(seen.types)):
                 (entry, dataset), seen = trial, again
                 break
+    warnings += [
+        f"{column} may hold codes, such as 10.2 and 10.20, so it has no declared type. Declare it as text or "
+        f"as number, like --column {column}=text."
+        for column in in_doubt
+        if column not in dataset.shape.columns
+    ]
     if series and dataset.periods:
         warnings += _about_periods(dataset.periods, series)
     if not all(has_same_columns(seen, other) for other in beside):

@@ -21,15 +21,28 @@ def declarations(own: Preview, others: Sequence[Preview], given: Mapping[str, st
             every[name] = given[name]
         elif form and can_be_key(name) and name.lower() not in _ADDED and all(twin for _, twin in twins):
             every[name] = _shared_type(form, [(other, twin) for other, twin in twins if twin])
+            if every[name] == "number" and name in codes_or_figures(own, others):
+                del every[name]
     headed = {
         name: form for name, form in every.items() if name in given or not re.fullmatch(r"column_\d+", name)
     }
     return [every] if every == headed else [every, headed]
 
 
+def codes_or_figures(own: Preview, others: Sequence[Preview]) -> list[str]:
+    """Columns of decimals to leave undeclared: as a `number`, a later 10.20 would merge with 10.2 unseen."""
+    doubtful = {loosely(name) for preview in (own, *others) for name in preview.doubtful}
+    for other in others:
+        zeros = {loosely(name): found for name, found in other.zeros.items()}
+        doubtful |= {
+            loosely(name) for name, found in own.zeros.items() if zeros.get(loosely(name), found) != found
+        }
+    return [name for name in own.types if loosely(name) in doubtful]
+
+
 def _shared_type(form: str, twins: Sequence[tuple[Preview, str]]) -> str:
     """Other text than codes does not widen a type: a stray `n/a` among figures is better refused."""
-    if form == "integer" and any(name in other.codes for other, name in twins):
+    if form in ("integer", "number") and any(name in other.codes for other, name in twins):
         return "text"
     if form == "integer" and any(other.types[name] == "number" for other, name in twins):
         return "number"

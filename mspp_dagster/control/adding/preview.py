@@ -13,10 +13,14 @@ from mspp_dagster.model.tables import SQL_TYPES
 from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.quoting import identifier, parquet_scan
 from mspp_dagster.storage.readers import Delivery, read
+from mspp_dagster.storage.readers.codes import Zeros
+from mspp_dagster.storage.readers.headings import loosely
+from mspp_dagster.storage.readers.sdmx_csv import component, is_sdmx
 from mspp_dagster.storage.rows import Rows
 
 FIRST_ROWS = 5
 _KEY_COLUMNS = 5
+_CODE_HEADING = re.compile(r"code|\b(id|kod|class|nace|isic|sic|pkd|cpa|coicop|sitc|hs|icd)\d*\b")
 _DECLARED = {form: name for name, form in SQL_TYPES.items()}
 
 
@@ -37,7 +41,14 @@ class Preview:
     types: dict[str, str | None]
     """None where the file gives no type that can be declared: the column is empty, or holds lists."""
     codes: frozenset[str]
-    """The text columns that hold nothing but digits, which only a leading zero or their length makes text."""
+    """The text columns that hold nothing but digits, which only a leading zero or their length makes text,
+    and those whose decimals were found to be codes.
+    """
+    zeros: dict[str, Zeros]
+    """Of the columns of numbers whose values could be codes such as 10.2."""
+    doubtful: frozenset[str]
+    """Those of them that give reason to think so."""
+    remarks: list[str]
     rows: int
     first_rows: Sample
     key: list[str]
@@ -65,8 +76,31 @@ def preview(delivery: Delivery) -> Preview:
         whole = [column for column, values in zip(types, filled, strict=True) if values == count]
         labels = [column for column in whole if types[column] in ("text", "integer", "date", "timestamp")]
         first = rows.head(FIRST_ROWS)
+        if is_sdmx(list(types)):  # With ACTION in the key, deletions would be loaded as rows.
+            labels = [column for column in labels if component(column) != "ACTION"]
         key = _key(rows, labels[:_KEY_COLUMNS], count) if count > 1 else []
-        return Preview(types, _digits_only(rows), count, Sample(list(first), list(first.as_json())), key)
+        found = delivery.findings
+        zeros = {column: found.zeros[column.lower()] for column in types if column.lower() in found.zeros}
+        return Preview(
+            types,
+            _digits_only(rows) | {column for column in types if column.lower() in found.codes},
+            zeros,
+            frozenset(column for column in zeros if _looks_like_codes(rows, column, zeros[column])),
+            found.remarks,
+            count,
+            Sample(list(first), list(first.as_json())),
+            key,
+        )
+
+
+def _looks_like_codes(rows: Rows, column: str, zeros: Zeros) -> bool:
+    """By its place, its heading, zeros that no program would print, or many values of one length."""
+    if column == next(iter(rows.columns)) or _CODE_HEADING.search(loosely(column)) or isinstance(zeros, list):
+        return True
+    value = identifier(column)
+    digits = f"length(trunc({value})::BIGINT::VARCHAR)"
+    alike = f"min({value}) >= 10 AND min({digits}) = max({digits}) AND count(DISTINCT {value}) >= 5"
+    return bool(rows.engine.value(f"SELECT {alike} FROM ({rows.sql})"))
 
 
 def _declarable(form: str) -> str | None:
