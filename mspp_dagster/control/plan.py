@@ -1,6 +1,7 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.feeds.projects import ProjectFeed, Visit
 from mspp_dagster.control.feeds.tables import TableFeed
+from mspp_dagster.control.intake.gate import Gate
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.publications import cancelled_builds
 from mspp_dagster.control.recipes import Methods
@@ -24,6 +26,7 @@ from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.history import History
+from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Terms, Writers
 
 
@@ -40,7 +43,9 @@ class Plan:
         self.candidates: dict[Collection, Path] = {}
         """For a trial, files that are read as if they had been delivered."""
         self.likenesses = Likenesses()
+        self.gate = Gate(history.repository if history else None, self.feed)
         self._visit = visit
+        self._passed: dict[datetime, bool] = {}
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(state_folder(model.root))
@@ -119,11 +124,12 @@ class Plan:
 
     def _new_feed(self, dataset: Dataset) -> Feed:
         model, origin = self.model, dataset.origin
+        repository = self.history.repository if self.history else None
         if isinstance(origin, TableOrigin):
-            return TableFeed(model, dataset, origin, self._templates, self.polls)
+            return TableFeed(model, dataset, repository, origin, self._templates, self.polls)
         if isinstance(origin, ProjectOrigin):
             assert self._visit is not None
-            return ProjectFeed(model, dataset, origin, self._visit)
+            return ProjectFeed(model, dataset, repository, origin, self._visit)
         assert origin is not None
         candidates = {
             file_name(origin.pattern, period_of(one.period)): path
@@ -131,10 +137,10 @@ class Plan:
             if one.dataset == dataset.name
         }
         if origin.period_column is None:
-            return FileFeed(model, dataset, origin, self._fingerprints, candidates)
+            return FileFeed(model, dataset, repository, origin, self._fingerprints, candidates)
         from mspp_dagster.control.feeds.split_files import SplitFileFeed
 
-        return SplitFileFeed(model, dataset, origin, self._fingerprints, candidates)
+        return SplitFileFeed(model, dataset, repository, origin, self._fingerprints, candidates)
 
     def fingerprint(self, name: str) -> Fingerprint | None:
         return self._fingerprints.of(self.model.root / name)
@@ -144,6 +150,24 @@ class Plan:
 
     def is_settled(self, name: str) -> bool:
         return self._fingerprints.is_settled(self.model.root / name, self.model.settings.quiet)
+
+    def writer_of(self, name: str) -> str | None:
+        """The program that is seen to have a file open for writing."""
+        return self._fingerprints.writer_of(self.model.root / name)
+
+    def has_passed(self, moment: datetime) -> bool:
+        """As it was when first asked. Once that changes, `files_are_as_seen` no longer holds."""
+        if moment not in self._passed:
+            self._passed[moment] = moment <= now() or self._fingerprints.listed(lambda: moment <= now())
+        return self._passed[moment]
+
+    def missing_folder(self, name: str) -> str | None:
+        """The folder that a dataset has been loaded from, if it has gone."""
+        if self.model.datasets[name].file is None:
+            return None
+        feed = self.feed(name)
+        folder = feed.absent_folder()
+        return folder if folder and feed.loads.heads else None
 
     def is_unchanged(self, name: str) -> bool:
         return self._fingerprints.is_unchanged(self.model.root / name)

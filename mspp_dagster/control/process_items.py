@@ -1,6 +1,7 @@
 """A process in one period, as a work item."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -106,11 +107,38 @@ class ProcessItem(Item):
         """Why nothing need be delivered for it."""
         if not self.process.loads:
             return None
-        is_optional = self._plan.model.datasets[target.dataset].optional
-        return self._plan.skips.get(target, absences.OPTIONAL if is_optional else None)
+        plan = self._plan
+        if target in plan.skips or not plan.model.datasets[target.dataset].optional:
+            return plan.skips.get(target)
+        deadline = self._deadline(target)
+        return absences.OPTIONAL if deadline is None or plan.has_passed(deadline) else None
+
+    def _deadline(self, target: Collection) -> datetime | None:
+        model = self._plan.model
+        return model.due_time(model.datasets[target.dataset], self._when)
 
     def has_lapsed(self, head: Head) -> bool:
-        return self._is_awaited_again(head) or self.needs_spelling(head) or self._was_not_published(head)
+        return (
+            self.is_awaited_again(head)
+            or self.needs_spelling(head)
+            or self._was_not_published(head)
+            or self.has_stray_rows()
+        )
+
+    def has_stray_rows(self) -> bool:
+        """Whether a new delivery has rows of no period for which the gate will refuse it."""
+        return self.process.loads and any(
+            self._plan.gate.acceptances.unaccepted(target.dataset, feed.stray_rows(target))
+            for target, feed in self.feeds().items()
+        )
+
+    def delivery_stamp(self) -> str:
+        """Changes whenever anything is delivered for it, so that a person can accept just what they saw."""
+        return " ".join(feed.stamp(target) for target, feed in self.feeds().items())
+
+    def grounds_of_refusal(self) -> str:
+        accepted = sum(len(self._plan.gate.acceptances.keys(target.dataset)) for target in self.outputs)
+        return f"{self.delivery_stamp()} {accepted}"
 
     def _was_not_published(self, head: Head) -> bool:
         return self.process.publish is not None and head.run in self._plan.cancelled_builds
@@ -122,7 +150,7 @@ class ProcessItem(Item):
             for target, feed in self.feeds().items()
         )
 
-    def _is_awaited_again(self, head: Head) -> bool:
+    def is_awaited_again(self, head: Head) -> bool:
         return ABSENT in head.deliveries_json and any(
             head.absence(target.dataset) not in (None, absences.INHERITED) and self.excuse(target) is None
             for target in self.feeds()
@@ -162,7 +190,14 @@ class ProcessItem(Item):
         for target, arrival in self.arrivals().items():
             head = board.heads.get(target)
             has_had_data = head is not None and head.absence(target.dataset) is None
-            if arrival.digest in (None, NO_ROWS) and not has_had_data and self.excuse(target) is not None:
+            if arrival.digest and not self.forced and (unfinished := self._being_written(target)):
+                found.append(unfinished)
+            elif (folder := self._plan.missing_folder(target.dataset)) and not (
+                arrival.digest or target in self._plan.skips
+            ):
+                # Nobody can tell whether a file has come, so an optional one is not absent either.
+                found.append(Obstacle(f"the folder {folder} is missing, so {arrival.awaited}"))
+            elif arrival.digest in (None, NO_ROWS) and not has_had_data and self.excuse(target) is not None:
                 # A source that is there and has no rows for the period knows its own columns.
                 like = (
                     None
@@ -172,11 +207,25 @@ class ProcessItem(Item):
                 absent[target] = None if isinstance(like, Obstacle) else like
                 found += [like] if isinstance(like, Obstacle) else []
             elif arrival.awaited:
-                found.append(Obstacle(arrival.awaited))
+                found.append(Obstacle(arrival.awaited + self._until(target)))
             elif arrival.digest == NO_ROWS and not has_had_data and not self.forced:
-                found.append(Obstacle(f"{self.feeds()[target].describe(target)} has no rows for {target}"))
+                source = self.feeds()[target].describe(target)
+                found.append(Obstacle(f"{source} has no rows for {target}{self._until(target)}"))
         self._intent = _Intent(absent=absent) if absent else _USUAL
         return found
+
+    def _being_written(self, target: Collection) -> Obstacle | None:
+        for name in self.feeds()[target].files(target):
+            if writer := self._plan.writer_of(name):
+                return Obstacle(f"{name} is still open for writing, in {writer}")
+        return None
+
+    def _until(self, target: Collection) -> str:
+        """How long an optional delivery is waited for, to end a sentence with."""
+        deadline = self._deadline(target) if self._plan.model.datasets[target.dataset].optional else None
+        if deadline is None or self._plan.has_passed(deadline):
+            return ""
+        return f", and is taken as absent only from {deadline:%Y-%m-%d %H:%M %Z}"
 
     def locks(self) -> Sequence[Collection]:
         if self.process.kind != "virtual":
@@ -326,6 +375,9 @@ class ProcessItem(Item):
     def record(self, changes: Changes, ending: Ending) -> None:
         if self._intent.release:
             releases.add_release(changes, ending.run, self._intent.release)
+        gate = self._plan.gate
+        for target in self.outputs if ending.state == "done" else ():
+            gate.acceptances.record(changes, target, gate.overruled.get(target, ()))
         conflicts = cast(dict[Collection, dict[int, Conflict]], ending.findings or {})
         for target in conflicts or (one for one in self.outputs if one in self._plan.corrections):
             note_conflicts(changes, target, conflicts.get(target, {}))

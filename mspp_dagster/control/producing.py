@@ -28,18 +28,17 @@ class Production:
     job: Job
 
     def load(self, absent: Mapping[Collection, Content | None]) -> Product:
-        item, rows, notes = self.item, {}, dict[str, str]()
-        for target, feed in item.feeds().items():
-            if target in absent:
-                notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
-                self.job.log(f"{target} is absent: {reason}")
-            if target in absent and item.arrivals()[target].digest is None:
-                absences.write_empty(feed.dataset, target, absent[target], self.job)
+        item, rows, notes = self.item, dict[Collection, int](), dict[str, str]()
+        for target, like in absent.items():
+            notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
+            self.job.log(f"{target} is absent: {reason}")
+            if item.arrivals()[target].digest is None:
+                absences.write_empty(item.feeds()[target].dataset, target, like, self.job)
                 rows[target] = 0
-            else:
-                loaded = feed.load(target, self.job, item.forced)
-                rows[target] = loaded.rows
-                notes |= loaded.notes
+        delivered = [target for target in item.outputs if target not in rows]
+        for target, loaded in self.plan.gate.load(delivered, self.job).items():
+            rows[target] = loaded.rows
+            notes |= loaded.notes
         return Product(item.reported_value, rows, notes)
 
     def compute(self) -> Product:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import cache
 
+from mspp_dagster.control.intake.received import without_file_facts
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.model.definitions import Collection
@@ -113,7 +114,7 @@ class Restraints:
             if was and is_now and was != is_now and change not in seen:
                 seen.add(change)
                 old, new = (versions(collection.dataset)[collection][number - 1] for number in (was, is_now))
-                if old.deliveries != new.deliveries:
+                if without_file_facts(old.deliveries) != without_file_facts(new.deliveries):
                     return True
                 before = {(one.dataset, one.period): one.version for one in old.sources}
                 moved += [

@@ -147,6 +147,8 @@ class Explainer:
             )
         if item.needs_spelling(head):
             yield "it was loaded without offsets or an identifier's spelling, which the model now needs"
+        elif item.has_stray_rows():
+            yield "its delivery has gained a row whose date cannot be right"
         elif item.has_lapsed(head):
             yield "it was taken as absent, and is now awaited"
         yield from self._edits(head, item)

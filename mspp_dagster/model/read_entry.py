@@ -27,6 +27,9 @@ class ReadEntry(Entry):
     sheet: Text | None = Field(default=None, description="The name of a workbook's sheet.")
     record: str | None = Field(default=None, description="The XML element that stands for a row.")
     member: str | None = Field(default=None, description="The file to read inside a zip.")
+    totals: Literal["drop", "keep"] | None = Field(
+        default=None, description="Whether a last row that sums the others is left out or is data."
+    )
 
     def options(self) -> ReadOptions:
         return replace(ReadOptions(**dict(self)), missing=tuple(self.missing), widths=tuple(self.widths))

@@ -54,3 +54,5 @@ class ReadOptions:
     sheet: str | None = None
     record: str | None = None
     member: str | None = None
+    totals: str | None = None
+    """`drop` or `keep`, for a last row that sums the others."""

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds.respelling import RESPELLED
+from mspp_dagster.control.intake.received import FILE_FACTS
 from mspp_dagster.control.publications import CHANNEL
 from mspp_dagster.dq.imported import imported_subject
 from mspp_dagster.model.definitions import Model
@@ -33,7 +34,7 @@ class Renaming:
             rf"(the (query for|(declared columns|key|source|file name|read options) of)) {old}"
         )
         self._note = re.compile(
-            rf"(|{ABSENT}|{CORRECTIONS}|{UNCORRECTED}|{UNPINNED}|{RESPELLED}){old}( \d\S*)?"
+            rf"(|{ABSENT}|{CORRECTIONS}|{UNCORRECTED}|{UNPINNED}|{RESPELLED}|{FILE_FACTS}){old}( \d\S*)?"
         )
 
     def rewrite(self, model: Model | None = None) -> None:

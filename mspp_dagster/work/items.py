@@ -201,6 +201,10 @@ class Item(ABC):
         """Whether a build no longer holds, for a reason that its recipe and its deliveries do not show."""
         return False
 
+    def grounds_of_refusal(self) -> str:
+        """A text that changes whenever a delivery that was refused might be judged otherwise."""
+        return ""
+
     def needs_person(self, board: "Board") -> bool:
         return self.terms.manual
 

@@ -4,7 +4,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -45,6 +45,8 @@ class Ending:
     """The outputs whose content changed."""
     opened: Mapping[str, str] = field(default_factory=dict)
     findings: object = None
+    warnings: Sequence[str] = ()
+    """What the command's output is to say of a run that succeeded."""
     versions: dict[Collection, int] = field(default_factory=dict)
     """Every output's version, known once the run is committed."""
 
@@ -76,6 +78,7 @@ class Job(Inputs):
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
         self._logged = 0
+        self._warnings: list[str] = []
         self._guard = threading.Lock()
         self._deadline: float | None = None
         self._at_work = False
@@ -105,6 +108,11 @@ class Job(Inputs):
                 self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
                 self._logged += 1
             self._observer.logged(self.item, line[:LOG_WIDTH])
+
+    def warn(self, text: str) -> None:
+        """Log it and, if the run succeeds, put it in the command's output."""
+        self.log(text)
+        self._warnings.append(storable(self.item.redact(text)))
 
     def progress(self, share: float, text: str = "") -> None:
         self._observer.progressed(self.item, share, self.item.redact(text))
@@ -152,6 +160,7 @@ class Job(Inputs):
                     new_content=self._changes(product),
                     opened={**self.opened, **product.notes, **self._unpinned()},
                     findings=product.findings,
+                    warnings=self._warnings,
                 )
             except Exception as failure:
                 if self._cancelled.is_set():

@@ -20,6 +20,8 @@ Versions = Mapping[Collection, int]
 
 ABSENT = "absence of "
 """With a dataset's name, a note of a build."""
+REFUSED = "refused delivery"
+"""A note of a run that failed at the way in, with the item's `grounds_of_refusal`."""
 UNPINNED = "unpinned "
 """With a source, a note of a build that read it while it was absent."""
 
@@ -164,6 +166,11 @@ def read_counters(connection: sa.Connection) -> tuple[int, int]:
 
 def read_heads(connection: sa.Connection, after_revision: int) -> Iterator[tuple[Collection, Head]]:
     for row in connection.execute(_HEADS, {"after": after_revision}):
+        yield Collection._make(row[:2]), Head._make(row[2:])
+
+
+def read_dataset_heads(connection: sa.Connection, dataset: str) -> Iterator[tuple[Collection, Head]]:
+    for row in connection.execute(_HEADS.where(heads.c.dataset == dataset), {"after": -1}):
         yield Collection._make(row[:2]), Head._make(row[2:])
 
 

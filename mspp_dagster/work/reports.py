@@ -1,6 +1,6 @@
 """What a command that runs work has to say afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mspp_dagster.work.grades import noted_quality
@@ -66,8 +66,13 @@ class Report:
             self.ran.append(
                 Ran(item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened))
             )
+            self.add_warnings(ending.warnings)
         else:
             self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
+
+    def add_warnings(self, warnings: Iterable[str]) -> None:
+        """Each once, since all the periods of one file have the same to say."""
+        self.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in self.warnings]
 
     def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
         knock_on = all(obstacle.waits_for for obstacle in obstacles)

@@ -1,13 +1,17 @@
 """What every source of loaded data can be asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from mspp_dagster.control.intake.earlier import EarlierLoads
+from mspp_dagster.control.intake.received import Received
+from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.work.items import command
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.timeliness import Change
 
@@ -32,14 +36,19 @@ class Loaded:
     rows: int
     notes: Mapping[str, str] = field(default_factory=dict)
     """Stored with the build's deliveries, for the next load to look at."""
+    received: Received | None = None
+    """What the gate is to check. None for data that has passed the gate of another project."""
+    suspicions: Sequence[Suspicion] = ()
+    """Those that only the source can see, such as a file that has gone."""
 
 
 class Feed(ABC):
     """One dataset's source, as it was when first asked: use one per plan."""
 
-    def __init__(self, model: Model, dataset: Dataset) -> None:
+    def __init__(self, model: Model, dataset: Dataset, repository: Repository | None) -> None:
         self.model = model
         self.dataset = dataset
+        self.loads = EarlierLoads(dataset, repository)
 
     @abstractmethod
     def describe(self, target: Collection) -> str:
@@ -49,23 +58,44 @@ class Feed(ABC):
     def arrival(self, target: Collection) -> Arrival: ...
 
     @abstractmethod
-    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
-        """Write `job.path(target)`. Only when `forced` may it store less than was there before."""
+    def load(self, target: Collection, job: Job) -> Loaded:
+        """Write `job.path(target)`. The gate then decides whether that is kept."""
+
+    @contextmanager
+    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+        """A delivery that is not loaded yet, for comparing another with. None if it cannot be had."""
+        yield None
 
     def files(self, target: Collection) -> list[str]:
         """The files that must lie still while they are loaded."""
         return []
 
-    def refuse_loss(self, target: Collection, job: Job, loss: str) -> DataError:
-        step = command("finish" if job.run.long_term else "run", job.item.name, job.item.period)
-        return DataError(f"{loss} Put it back or, if that is right, load what is there with {step} --force.")
+    def stamp(self, target: Collection) -> str:
+        """Changes whenever something is delivered again, even with the same content."""
+        return self.arrival(target).digest or ""
 
-    def guard_lost_period(self, target: Collection, job: Job, forced: bool) -> None:
-        if self.arrival(target).digest == NO_ROWS and job.rows_in_place(target) and not forced:
-            described = self.describe(target)
-            raise self.refuse_loss(
-                target, job, f"{described[0].upper()}{described[1:]} has lost {target.period or 'its rows'}."
-            )
+    def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
+        """Suspicions about rows that belong to no period, in a delivery that has changed since it was loaded.
+
+        Such rows change no period's digest, so without this no load would be due to refuse them.
+        """
+        return ()
+
+    def left_out(self, target: Collection) -> str | None:
+        """A sentence that counts the rows of no period, in a delivery that has not been loaded."""
+        return None
+
+    def absent_folder(self) -> str | None:
+        """The folder that all the dataset's deliveries come to, if it is not there."""
+        return None
+
+    def lost_period(self, target: Collection, job: Job) -> list[Suspicion]:
+        head = job.head(target)
+        if self.arrival(target).digest != NO_ROWS or head is None or not head.rows:
+            return []
+        described = self.describe(target)
+        cause = f"{described[0].upper()}{described[1:]} has lost {target.period or 'its rows'}."
+        return [Suspicion(key_of("lost period", target.period, head.version), cause, "Put them back.")]
 
 
 @contextmanager

@@ -2,21 +2,30 @@
 
 import glob
 import hashlib
+import os
 import re
-from collections.abc import Iterable, Mapping
-from functools import partial
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
+from mspp_dagster.control.intake.earlier import MEMBER, members_noted
+from mspp_dagster.control.intake.received import DeliveredFile, Reading, Received
+from mspp_dagster.control.intake.sent_names import named_for_another_period
+from mspp_dagster.control.intake.suspicions import Suspicion, key_of
+from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.file_names import file_name, is_pattern
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.storage.files.companions import companions, may_have_companions
 from mspp_dagster.storage.files.fingerprints import Fingerprints
+from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.jobs import Job
-
-_MEMBER = "<"
-"""Stands between the dataset and a file's name, in the notes of a build."""
 
 
 class FileFeed(Feed):
@@ -24,12 +33,13 @@ class FileFeed(Feed):
         self,
         model: Model,
         dataset: Dataset,
+        repository: Repository | None,
         origin: FileOrigin,
         fingerprints: Fingerprints,
         candidates: Mapping[str, Path],
     ) -> None:
         """`candidates` stand in for the deliveries of these names, or join those that are patterns."""
-        super().__init__(model, dataset)
+        super().__init__(model, dataset, repository)
         self.origin = origin
         self.candidates = candidates
         self._fingerprints = fingerprints
@@ -67,35 +77,86 @@ class FileFeed(Feed):
             return Arrival(next(iter(members.values())))
         return Arrival(_combined(f"{name} {digest}" for name, digest in members.items()))
 
-    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+    def load(self, target: Collection, job: Job) -> Loaded:
         from mspp_dagster.control.feeds.reading import read_files
 
-        notes = self.member_notes(target, job, forced)
-        names = list(self.members(target))
-        job.log(f"Loading {names[0]}" + (f" and {len(names) - 1:,} more." if names[1:] else "."))
-        bench, path = job.bench, job.path(target)
-        read = read_files(
-            self.model.root, names, self.dataset, self.origin, bench.loader, bench.scratch, path
-        )
-        return Loaded(read.rows, {**notes, **read.notes})
+        paths, bench, path = self.paths(target), job.bench, job.path(target)
+        first, *others = paths
+        job.log(f"Loading {first}" + (f" and {len(others):,} more." if others else "."))
+        read = read_files(paths, self.dataset, bench.loader, bench.scratch, path)
+        for remark in read.remarks:
+            job.warn(remark)
+        notes = {**self.member_notes(target), **read.notes}
+        received = self.received(target, path, read.reading)
+        return Loaded(read.rows, notes, received, self.misplaced_files(target, job))
 
-    def member_notes(self, target: Collection, job: Job, forced: bool) -> dict[str, str]:
-        """Raises DataError if a file that was loaded before has gone. One that was only renamed has not."""
-        if not is_pattern(self.origin.pattern):
-            return {}
-        members, prefix = self.members(target), f"{self.name(target)}{_MEMBER}"
-        before = {
-            key.removeprefix(prefix): digest
-            for key, digest in job.notes_in_place(target).items()
-            if key.startswith(prefix)
-        }
-        lost = [
-            name for name, digest in before.items() if name not in members and digest not in members.values()
-        ]
-        if lost and not forced and self.name(target) not in self.candidates:
-            more = f" and {len(lost) - 1:,} more" if lost[1:] else ""
-            raise self.refuse_loss(target, job, f"{lost[0]}{more} was loaded before, and is no longer there.")
-        return {prefix + name: digest for name, digest in members.items()}
+    @contextmanager
+    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+        from mspp_dagster.control.feeds.reading import read_files
+
+        with TemporaryDirectory(dir=bench.scratch) as folder:
+            path, paths, received = Path(folder, "rows.parquet"), self.paths(target), None
+            # What is wrong with it is for its own load to say.
+            with suppress(DataError):
+                if paths:
+                    read = read_files(paths, self.dataset, bench.loader, bench.scratch, path)
+                    received = self.received(target, path, read.reading)
+            yield received
+
+    def paths(self, target: Collection) -> dict[str, Path]:
+        return {name: self.model.root / name for name in self.members(target)}
+
+    def received(self, target: Collection, path: Path, reading: Reading) -> Received:
+        rows = f"FROM {parquet_scan(path)}"
+        return Received(self.dataset, self.name(target), [target], rows, reading, self.delivered(target))
+
+    def delivered(self, target: Collection) -> list[DeliveredFile]:
+        name, files = self.name(target), []
+        candidate = self.candidates.get(name)
+        for member, digest in self.members(target).items():
+            path = self.model.root / member
+            try:
+                status = path.stat()
+            except OSError:
+                continue  # Its load says that it changed while it was read.
+            place, modified = member, status.st_mtime
+            if path == candidate:
+                # A person has chosen it just now, however old it is.
+                place = Path(name).with_name(path.name).as_posix() if is_pattern(name) else name
+                modified = time.time()
+            files.append(DeliveredFile(member, place, path, digest, status.st_size, modified))
+        return files
+
+    def stamp(self, target: Collection) -> str:
+        return _combined(f"{file.name} {file.digest} {file.modified}" for file in self.delivered(target))
+
+    def absent_folder(self) -> str | None:
+        return self._absent_folder
+
+    @cached_property
+    def _absent_folder(self) -> str | None:
+        # A folder for each period may be cleared away like a file. The one that holds them all may not.
+        folder = re.split("[{*?]", self.origin.pattern)[0].rpartition("/")[0]
+        is_there = not folder or self._fingerprints.listed(partial(os.path.isdir, self.model.root / folder))
+        return None if is_there else folder
+
+    def member_notes(self, target: Collection) -> dict[str, str]:
+        members = self.members(target) if is_pattern(self.origin.pattern) else {}
+        return {f"{self.name(target)}{MEMBER}{name}": digest for name, digest in members.items()}
+
+    def misplaced_files(self, target: Collection, job: Job) -> Sequence[Suspicion]:
+        """A candidate with another period's name, or a loaded file that has gone and was not only renamed."""
+        name, members = self.name(target), self.members(target)
+        if candidate := self.candidates.get(name):
+            return named_for_another_period(self.origin.pattern, target, candidate.name)
+        before = members_noted(name, job.notes_in_place(target))
+        digests = set(members.values())
+        lost = [file for file, digest in before.items() if file not in members and digest not in digests]
+        if not lost:
+            return []
+        more = f" and {len(lost) - 1:,} more" if lost[1:] else ""
+        key = key_of("lost files", lost, target.period, job.version(target))
+        return [Suspicion(key, f"{lost[0]}{more} was loaded before, and is no longer there.", "Put it back.")]
 
     def _matching(self, name: str) -> list[str]:
         root = self.model.root

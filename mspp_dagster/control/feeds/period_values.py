@@ -3,16 +3,22 @@
 from collections.abc import Iterable
 from typing import Any
 
+from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, has_impossible_year
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.period_spellings import period_named
 from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label
 
 
-def by_period(values: Iterable[Any], column: str, frequency: Frequency) -> dict[str, list[Any]]:
-    """No row may be dropped, so a value that names no period is an error."""
+def by_period(values: Iterable[Any], column: str, dataset: Dataset) -> dict[str, list[Any]]:
+    """By label, or under `IMPOSSIBLE`. No row may be dropped, so a value that names no period is an error."""
     found: dict[str, list[Any]] = {}
+    frequency = dataset.frequency
+    assert frequency is not None
     for value in values:
+        if has_impossible_year(value, dataset):
+            found.setdefault(IMPOSSIBLE, []).append(value)
+            continue
         period = _period(value, frequency)
         if period is None:
             what = "is empty in some rows" if value is None else f"holds {str(value)[:60]!r}"
@@ -28,14 +34,3 @@ def _period(value: Any, frequency: Frequency) -> Period | None:
     if (named := period_named(value)) is None:
         return None
     return None if is_coarser(named.frequency, frequency) else Period.containing(named.anchor, frequency)
-
-
-def left_out(periods: Iterable[str], dataset: Dataset) -> str:
-    """A line for the log, or nothing."""
-    beyond = sorted(set(periods) - set(map(str, dataset.periods or ())) - {""})
-    if not beyond:
-        return ""
-    return (
-        f"The rows of {len(beyond):,} periods that the dataset lacks are left out: {beyond[0]} to "
-        f"{beyond[-1]}."
-    )

@@ -9,6 +9,7 @@ from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT, QUALITY, SOURCE_DEFAULTS
+from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.grades import objection
@@ -21,8 +22,15 @@ Visit = Callable[[Path], tuple[Model, Board]]
 
 
 class ProjectFeed(Feed):
-    def __init__(self, model: Model, dataset: Dataset, origin: ProjectOrigin, visit: Visit) -> None:
-        super().__init__(model, dataset)
+    def __init__(
+        self,
+        model: Model,
+        dataset: Dataset,
+        repository: Repository | None,
+        origin: ProjectOrigin,
+        visit: Visit,
+    ) -> None:
+        super().__init__(model, dataset, repository)
         self._origin = origin
         self._visit = visit
 
@@ -68,7 +76,7 @@ class ProjectFeed(Feed):
         files = head.content.files.values() if head and not head.is_pruned else ()
         return Arrival(" ".join(files) or None, awaited, verdict.passes_on)
 
-    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+    def load(self, target: Collection, job: Job) -> Loaded:
         from mspp_dagster.storage.engine import Table, explained
 
         assert not isinstance(self._other, str)

@@ -1,12 +1,24 @@
 """Reads the files of one delivery into one Parquet file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from mspp_dagster.control.feeds.feed import Loaded, about
+from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.respelling import respelling_notes
+from mspp_dagster.control.intake.last_rows import LastRows, last_rows
+from mspp_dagster.control.intake.received import FileRead, Overruled, Reading
+from mspp_dagster.control.intake.stray_values import column_kinds
+from mspp_dagster.control.intake.total_rows import (
+    HOW_TO_DROP,
+    describe_total,
+    is_called_total,
+    remark_on_dropping,
+    total_row,
+)
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
@@ -16,64 +28,126 @@ from mspp_dagster.storage.queries.instants import in_doubt
 from mspp_dagster.storage.queries.stacking import Strictness
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.readers import Delivery, read
+from mspp_dagster.storage.readers.delivery import Findings, printable
 
 FILE, LINE = "_file", "_line"
+_TYPES_OF_LABELS = ("integer", "boolean", "date", "timestamp")
+
+
+class FilesRead(NamedTuple):
+    rows: int
+    notes: Mapping[str, str]
+    """For the build."""
+    reading: Reading
+    remarks: Sequence[str]
+    """For the person who loads the files."""
 
 
 def read_files(
-    root: Path,
-    names: Sequence[str],
-    dataset: Dataset,
-    origin: FileOrigin,
-    engine: Engine,
-    scratch: Path,
-    path: Path,
-) -> Loaded:
-    reader = _Reader(root, dataset, engine, scratch)
+    files: Mapping[str, Path], dataset: Dataset, engine: Engine, scratch: Path, path: Path
+) -> FilesRead:
+    """`files` are by name, in the order in which they count as sent."""
+    reader, origin = _Reader(files, dataset, engine, scratch), dataset.origin
+    assert isinstance(origin, FileOrigin)
     with explained():
-        if len(names) == 1:
-            return reader.loaded(reader.read(names[0], dataset.shape, path), path)
+        if len(files) == 1:
+            file_read, tail = reader.read_table(next(iter(files)), path)
+            return reader.result(tail, path, [file_read], [])
         with TemporaryDirectory(dir=scratch) as folder:
-            parts = [(name, Path(folder, f"{number}.parquet")) for number, name in enumerate(names)]
-            for name, part in parts:
-                reader.read(name, dataset.shape, part)
+            parts = [(name, Path(folder, f"{number}.parquet")) for number, name in enumerate(files)]
+            reads = [reader.read_table(name, part)[0] for name, part in parts]
             reader.agree_on_text(parts)
-            return reader.loaded(_merge(parts, dataset, origin, engine, path), path)
+            rows = _merge(parts, dataset, origin, engine, path)
+            may_have_losers = origin.resubmitted == "last" and rows < sum(file.rows for file in reads)
+            overruled = _overruled(parts, dataset, engine) if may_have_losers else []
+            return reader.result(last_rows(engine, path, rows), path, reads, overruled)
 
 
 class _Reader:
-    def __init__(self, root: Path, dataset: Dataset, engine: Engine, scratch: Path) -> None:
-        self._root = root
+    def __init__(self, files: Mapping[str, Path], dataset: Dataset, engine: Engine, scratch: Path) -> None:
+        self._files = files
         self._dataset = dataset
         self._engine = engine
         self._scratch = scratch
         self._respelled: set[str] = set()
+        self._findings = Findings()
+        self._rows_above_total: dict[str, int] = {}
+        """For the files whose total row is dropped."""
 
-    def loaded(self, rows: int, path: Path) -> Loaded:
-        if not self._respelled:
-            return Loaded(rows)
-        types = self._engine.columns(f"FROM {parquet_scan(path)}")
-        return Loaded(rows, respelling_notes(self._dataset, types, self._respelled))
+    def result(
+        self, tail: LastRows, path: Path, files: Sequence[FileRead], overruled: Sequence[Overruled]
+    ) -> FilesRead:
+        notes = {}
+        if self._respelled:
+            types = self._engine.columns(f"FROM {parquet_scan(path)}")
+            notes = respelling_notes(self._dataset, types, self._respelled)
+        reading = replace(column_kinds(tail, self._dataset), files=files, overruled=overruled)
+        return FilesRead(tail.count, notes, reading, self._findings.remarks)
+
+    def read_table(self, name: str, path: Path) -> tuple[FileRead, LastRows]:
+        """One file, without its total row if the dataset drops that."""
+        dataset, engine = self._dataset, self._engine
+        totals = dataset.options.totals
+        try:
+            tail = last_rows(engine, path, self.read(name, dataset.shape, path))
+            total = None if totals == "keep" else total_row(engine, tail, dataset)
+        except DataError as error:
+            # A total's label may be what a declared type or the key refuses.
+            if totals == "keep" or (loose := self._read_loosely(name, path)) is None:
+                raise
+            tail, total = loose, total_row(engine, loose, dataset)
+            if totals is None and total and total.is_marked:
+                line = self._last_line(name, path)
+                cause = describe_total(total, tail.count - 1)
+                raise DataError(f"{error}\n{name}, line {line}: {cause} {HOW_TO_DROP}") from None
+            if totals is None or not (total or is_called_total(tail)):
+                raise
+        if totals != "drop" or not (total or is_called_total(tail)):
+            return FileRead(tail.count, total), tail
+        if remark := remark_on_dropping(total, tail):
+            self._findings.remarks.append(f"{name}: {remark}")
+        # The whole file is read again, since the total may have decided a column's type.
+        self._rows_above_total[name] = tail.count - 1
+        tail = last_rows(engine, path, self.read(name, dataset.shape, path))
+        return FileRead(tail.count), tail
+
+    def _read_loosely(self, name: str, path: Path, with_line: bool = False) -> LastRows | None:
+        """Without the key, and with a type only for the columns that cannot hold a label."""
+        shape = _in_file(self._dataset.shape)
+        if not (shape.key or shape.columns):
+            return None
+        untyped = {column: "" for column, form in shape.columns.items() if form in _TYPES_OF_LABELS}
+        shape = replace(shape, columns={**shape.columns, **untyped})
+        delivery = Delivery(self._files[name], name, shape, self._dataset.options, with_line)
+        write = partial(self._engine.write, shape=Shape(), path=path)
+        try:
+            return last_rows(
+                self._engine, path, read(delivery, self._engine.connection, self._scratch, write)
+            )
+        except DataError:
+            return None
+
+    def _last_line(self, name: str, path: Path) -> object:
+        self._read_loosely(name, path, with_line=True)
+        return self._engine.value(f"SELECT max({LINE}) FROM {parquet_scan(path)}")
 
     def read(self, name: str, shape: Shape, path: Path) -> int:
         def write(sql: str) -> int:
+            if name in self._rows_above_total:
+                sql = f"FROM ({sql}) LIMIT {self._rows_above_total[name]}"
             if FILE in shape.columns:
                 sql = f"SELECT *, {literal(name)} AS {FILE} FROM ({sql})"
             with about(name):
                 return self._engine.write(sql, shape, path)
 
-        in_file = replace(
-            shape,
-            columns={column: form for column, form in shape.columns.items() if column not in (FILE, LINE)},
-            key=tuple(column for column in shape.key if column not in (FILE, LINE)),
-        )
         delivery = Delivery(
-            self._root / name,
+            self._files[name],
             name,
-            in_file,
+            _in_file(shape),
             self._dataset.options,
             LINE in shape.columns,
             respelled=self._respelled,
+            findings=self._findings,
         )
         return read(delivery, self._engine.connection, self._scratch, write)
 
@@ -103,6 +177,34 @@ class _Reader:
                 self.read(
                     file, replace(shape, columns={**shape.columns, **dict.fromkeys(mixed, "text")}), part
                 )
+
+
+def _in_file(shape: Shape) -> Shape:
+    """Without the columns that the load adds."""
+    return replace(
+        shape,
+        columns={column: form for column, form in shape.columns.items() if column not in (FILE, LINE)},
+        key=tuple(column for column in shape.key if column not in (FILE, LINE)),
+    )
+
+
+def _overruled(parts: Sequence[tuple[str, Path]], dataset: Dataset, engine: Engine) -> list[Overruled]:
+    """Under `resubmitted: last`, the pairs of files where one replaces different rows of the other."""
+    stacked = engine.select(Table(parts, 0, with_period=True))
+    values = [name for name in engine.columns(stacked) if name not in ("_period", FILE, LINE)]
+    key = ", ".join(map(identifier, dataset.shape.key))
+    named = " || ', ' || ".join(
+        f"{literal(f'{name}=')} || {identifier(name)}::VARCHAR" for name in dataset.shape.key
+    )
+    order = f"list_position([{', '.join(literal(name) for name, _ in parts)}], _period)"
+    content = f"hash({', '.join(map(identifier, values))})"
+    found = engine.connection.execute(
+        f"SELECT loser, winner, count(*), min(named) FROM (SELECT _period AS loser, {named} AS named, "
+        f"arg_max(_period, {order}) OVER same_key AS winner, "
+        f"{content} <> arg_max({content}, {order}) OVER same_key AS differs "
+        f"FROM ({stacked}) WINDOW same_key AS (PARTITION BY {key})) WHERE differs GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    return [Overruled(loser, winner, rows, printable(first)) for loser, winner, rows, first in found]
 
 
 def _merge(

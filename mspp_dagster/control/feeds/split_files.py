@@ -9,30 +9,33 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Loaded, about
 from mspp_dagster.control.feeds.files import FileFeed
-from mspp_dagster.control.feeds.period_values import by_period, left_out
+from mspp_dagster.control.feeds.period_values import by_period
+from mspp_dagster.control.intake.received import Reading, Received
+from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, left_out, stray_periods
+from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.periods import each_period, has_period, label, period_of
 from mspp_dagster.model.tables import INSTANT
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.queries.instants import has_offsets
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import state_folder
+from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.jobs import Job
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ class Split:
     """The SQL expression whose text tells a row's period."""
     periods: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
     """For each period, the digest of its rows and the values of that expression."""
+    rows: dict[str, int] = field(default_factory=dict)
+    """For each period, their number."""
+    reading: Reading = field(default_factory=Reading)
+    remarks: Sequence[str] = ()
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Split":
+        return Split(**stored | {"reading": Reading.from_json(stored["reading"])})
 
 
 class SplitFileFeed(FileFeed):
@@ -49,12 +60,17 @@ class SplitFileFeed(FileFeed):
         self,
         model: Model,
         dataset: Dataset,
+        repository: Repository | None,
         origin: FileOrigin,
         fingerprints: Fingerprints,
         candidates: Mapping[str, Path],
     ) -> None:
-        super().__init__(model, dataset, origin, fingerprints, candidates)
+        super().__init__(model, dataset, repository, origin, fingerprints, candidates)
         self._splits: dict[str, Split] = {}
+        self._received: dict[str, Received] = {}
+        self._strays: dict[str, list[Suspicion]] = {}
+        self._left_out: dict[str, str | None] = {}
+        self._is_loaded: dict[str, bool] = {}
 
     def arrival(self, target: Collection) -> Arrival:
         if not self.members(target):
@@ -64,20 +80,88 @@ class SplitFileFeed(FileFeed):
             return Arrival(f"unreadable {super().arrival(target).digest}")
         return Arrival(split.periods[target.period][0] if target.period in split.periods else NO_ROWS)
 
-    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+    def load(self, target: Collection, job: Job) -> Loaded:
         from mspp_dagster.storage.engine import explained
 
         split, folder = self._split(target), self._folder(target)
         if split.error is not None:
             raise DataError(split.error)
-        self.guard_lost_period(target, job, forced)
-        notes = self.member_notes(target, job, forced)
         job.log(f"Loading {target.period} from {self.name(target)}.")
-        job.log(left_out(split.periods, self.dataset))
-        values = ", ".join(map(literal, split.periods.get(target.period, ("", []))[1])) or "NULL"
-        sql = f"SELECT * FROM {parquet_scan(folder / 'rows.parquet')} WHERE {split.group} IN ({values})"
+        for remark in filter(None, [*split.remarks, self._count_left_out(target)]):
+            job.warn(remark)
+        values = split.periods.get(target.period, ("", []))[1]
+        sql = f"SELECT * FROM {parquet_scan(folder / 'rows.parquet')} WHERE {_among(split, values)}"
         with explained(), about(f"{self.name(target)}, {target.period}"):
-            return Loaded(job.bench.loader.write(sql, self.dataset.shape, job.path(target)), notes)
+            rows = job.bench.loader.write(sql, self.dataset.shape, job.path(target))
+        suspicions = [
+            *self.lost_period(target, job),
+            *self.misplaced_files(target, job),
+            *self._stray_rows(target),
+        ]
+        return Loaded(rows, self.member_notes(target), self._whole(target), suspicions)
+
+    @contextlib.contextmanager
+    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+        yield self._whole(target) if self.members(target) and self._split(target).error is None else None
+
+    def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
+        strays = self._stray_rows(target) if self.members(target) else ()
+        return strays if strays and not self._was_loaded(target) else ()
+
+    def left_out(self, target: Collection) -> str | None:
+        counted = self._count_left_out(target) if self.members(target) else None
+        return counted if counted and not self._was_loaded(target) else None
+
+    @cached_property
+    def _targets(self) -> dict[str, list[Collection]]:
+        """By the name of their delivery."""
+        found: dict[str, list[Collection]] = {}
+        for period in each_period(self.dataset.periods):
+            target = Collection(self.dataset.name, label(period))
+            found.setdefault(self.name(target), []).append(target)
+        return found
+
+    def _whole(self, target: Collection) -> Received:
+        """The delivery with all its periods, since the gate takes or refuses a file as a whole."""
+        name, split = self.name(target), self._split(target)
+        if name not in self._received:
+            targets = self._targets[name]
+            beyond = split.periods.keys() - {taken.period for taken in targets}
+            untaken = [value for period in beyond for value in split.periods[period][1]]
+            self._received[name] = replace(
+                self.received(target, self._folder(target) / "rows.parquet", split.reading),
+                targets=targets,
+                period_digests={taken: split.periods.get(taken.period, (NO_ROWS,))[0] for taken in targets},
+                taken=f"NOT {_among(split, untaken)}",
+            )
+        return self._received[name]
+
+    def _stray_rows(self, target: Collection) -> list[Suspicion]:
+        name, split = self.name(target), self._split(target)
+        if name not in self._strays:
+            self._strays[name] = stray_periods(
+                self.model,
+                self.dataset,
+                split.rows,
+                lambda period: split.periods[period][1],
+                lambda values: RowSearch(list(self.members(target)), _among(split, values)),
+            )
+        return self._strays[name]
+
+    def _count_left_out(self, target: Collection) -> str | None:
+        if (name := self.name(target)) not in self._left_out:
+            self._left_out[name] = left_out(name, self._split(target).rows, self.dataset)
+        return self._left_out[name]
+
+    def _was_loaded(self, target: Collection) -> bool:
+        """Whether these very files are the ones that the latest load of any of their periods read."""
+        if (name := self.name(target)) not in self._is_loaded:
+            heads = list(filter(None, map(self.loads.heads.get, self._targets[name])))
+            before = self.loads.files(name, heads)
+            self._is_loaded[name] = all(
+                file.place in before and before[file.place].is_same(file) for file in self.delivered(target)
+            )
+        return self._is_loaded[name]
 
     def _folder(self, target: Collection) -> Path:
         dataset = self.dataset
@@ -101,10 +185,10 @@ class SplitFileFeed(FileFeed):
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.parent.with_suffix(".lock")):
                 try:
-                    self._splits[name] = Split(**json.loads((folder / "split.json").read_text()))
+                    self._splits[name] = Split.from_json(json.loads((folder / "split.json").read_text()))
                     if self._splits[name].error is None:
                         (folder / "rows.parquet").stat()
-                except (OSError, ValueError, TypeError):
+                except (OSError, ValueError, TypeError, KeyError):
                     self._splits[name] = self._make(target, folder)
         return self._splits[name]
 
@@ -134,10 +218,10 @@ class SplitFileFeed(FileFeed):
 
     def _read(self, target: Collection, path: Path) -> Split:
         from mspp_dagster.control.feeds.reading import read_files
+        from mspp_dagster.control.intake.total_rows import HOW_TO_DROP
         from mspp_dagster.storage.engine import Engine, explained
 
         column, dataset = self.origin.period_column or "", self.dataset
-        assert dataset.frequency is not None
         # A key need only be unique within its period.
         key = (
             tuple({name.lower(): name for name in (column, *dataset.shape.key)}.values())
@@ -149,9 +233,7 @@ class SplitFileFeed(FileFeed):
             TemporaryDirectory(dir=path.parent) as scratch,
             contextlib.closing(Engine(Path(scratch), share=share_of(self.model.settings))) as engine,
         ):
-            read_files(
-                self.model.root, list(self.members(target)), whole, self.origin, engine, Path(scratch), path
-            )
+            read = read_files(self.paths(target), whole, engine, Path(scratch), path)
             with explained(), about(self.name(target)):
                 types = engine.columns(f"FROM {parquet_scan(path)}")
                 name = next((one for one in types if one.lower() == column.lower()), None)
@@ -175,8 +257,15 @@ class SplitFileFeed(FileFeed):
                 groups: dict[Any, Any] = {
                     one: rest for one, *rest in engine.connection.execute(query).fetchall()
                 }
-                periods = by_period(groups, name, dataset.frequency)
-                for period in periods:
+                try:
+                    periods = by_period(groups, name, dataset)
+                except DataError as error:
+                    if any(file.total and file.total.is_marked for file in read.reading.files):
+                        raise DataError(
+                            f"{error} The last row is the sum of the others. {HOW_TO_DROP}"
+                        ) from None
+                    raise
+                for period in sorted(periods.keys() - {IMPOSSIBLE}):
                     home = self.name(Collection(dataset.name, period))
                     if home != self.name(target) and has_period(dataset.periods, period_of(period)):
                         raise DataError(
@@ -186,7 +275,15 @@ class SplitFileFeed(FileFeed):
             None,
             group,
             {period: _summary(types, [groups[one] for one in values]) for period, values in periods.items()},
+            {period: sum(groups[value][1] for value in values) for period, values in periods.items()},
+            read.reading,
+            read.remarks,
         )
+
+
+def _among(split: Split, values: Sequence[str]) -> str:
+    """The condition of the rows whose period column has one of these values."""
+    return f"({split.group} IN ({', '.join(map(literal, values))}))" if values else "false"
 
 
 def _summary(types: dict[str, str], groups: list[tuple[str, int, int]]) -> tuple[str, list[str]]:

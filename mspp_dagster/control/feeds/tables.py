@@ -1,7 +1,7 @@
 """A table or a query in another database."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,14 +9,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, Loaded, about
-from mspp_dagster.control.feeds.period_values import by_period, left_out
+from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.feeds.polling import Polls
+from mspp_dagster.control.intake.received import FILE_FACTS, Received
+from mspp_dagster.control.intake.stray_periods import left_out, stray_periods
+from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrigin
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.databases import extracting
 from mspp_dagster.storage.databases.connections import Statement
+from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.jobs import Job
 
 
@@ -28,16 +33,25 @@ class Contents:
     column: str | None = None
     periods: dict[str, tuple[str, list[Any]]] = field(default_factory=dict)
     """By label, the digest of the rows and the column's values. Without a column, all are under ""."""
+    rows: dict[str, int] = field(default_factory=dict)
+    """Their number, by label."""
 
 
 class TableFeed(Feed):
     def __init__(
-        self, model: Model, dataset: Dataset, origin: TableOrigin, templates: Templates, polls: Polls
+        self,
+        model: Model,
+        dataset: Dataset,
+        repository: Repository | None,
+        origin: TableOrigin,
+        templates: Templates,
+        polls: Polls,
     ) -> None:
-        super().__init__(model, dataset)
+        super().__init__(model, dataset, repository)
         self._origin = origin
         self._templates = templates
         self._polls = polls
+        self._stray_rows: list[Suspicion] | None = None
         self._database = polls.database(origin.connection)
 
     def describe(self, target: Collection) -> str:
@@ -50,17 +64,49 @@ class TableFeed(Feed):
             return Arrival(f"unreadable: {contents.error}")
         return Arrival(self._digest(contents, target))
 
-    def load(self, target: Collection, job: Job, forced: bool) -> Loaded:
+    def load(self, target: Collection, job: Job) -> Loaded:
+        from mspp_dagster.control.intake.last_rows import last_rows
+        from mspp_dagster.control.intake.stray_values import column_kinds
+
         contents = self._contents(target)
         if contents.error is not None:
             raise RunError(contents.error)
-        self.guard_lost_period(target, job, forced)
 
         def unchanged(connection: sa.Connection, select: extracting.Select) -> None:
             if self._digest(self._look(connection, select), target) != self._digest(contents, target):
                 raise DataError("it changed while it was being read. Try again.")
 
-        return self._store(target, job, lambda _: contents, unchanged)
+        rows, path = self._store(target, job, lambda _: contents, unchanged).rows, job.path(target)
+        reading = column_kinds(last_rows(job.bench.loader, path, rows), self.dataset)
+        received = Received(
+            self.dataset, self.describe(target), [target], f"FROM {parquet_scan(path)}", reading
+        )
+        return Loaded(rows, {}, received, [*self.lost_period(target, job), *self._strays(target)])
+
+    def stamp(self, target: Collection) -> str:
+        return " ".join([super().stamp(target), *(stray.key for stray in self._strays(target))])
+
+    def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
+        strays = self._strays(target)
+        # What an earlier release loaded stays current until the next load.
+        note, heads = FILE_FACTS + self.dataset.name, self.loads.heads.values() if strays else ()
+        return strays if any(note in head.deliveries for head in heads) else ()
+
+    def _strays(self, target: Collection) -> list[Suspicion]:
+        if self._origin.period_column is None:
+            return []
+        if self._stray_rows is None:
+            contents = self._contents(target)
+            found = stray_periods(
+                self.model,
+                self.dataset,
+                contents.rows,
+                lambda label: contents.periods[label][1],
+                lambda _: None,
+            )
+            place = f"In column {contents.column} of {self.describe(target)}"
+            self._stray_rows = [replace(stray, cause=f"{place}, {stray.cause}") for stray in found]
+        return self._stray_rows
 
     def load_as_it_is(self, target: Collection, job: Job) -> Loaded:
         """After a procedure or a program has written the table."""
@@ -82,7 +128,8 @@ class TableFeed(Feed):
         with TemporaryDirectory(dir=bench.scratch) as folder, explained(), about(self.describe(target)):
             with self._database.connect() as connection, bench.tool("statement", Statement).on(connection):
                 contents = look(connection)
-                job.log(left_out(contents.periods, self.dataset))
+                if counted := left_out(self.describe(target), contents.rows, self.dataset):
+                    job.warn(counted)
                 if contents.column is not None and period is not None:
                     values = contents.periods.get(target.period, ("", []))[1]
                     select = extracting.where_in(
@@ -114,11 +161,14 @@ class TableFeed(Feed):
     def _look(self, connection: sa.Connection, select: extracting.Select) -> Contents:
         found = extracting.survey(connection, select, self._origin.period_column)
         if found.column is not None and self.dataset.frequency is not None:
-            periods = by_period(found.groups, found.column, self.dataset.frequency)
+            periods = by_period(found.groups, found.column, self.dataset)
         else:
             periods = {"": list(found.groups)} if found.groups else {}
         return Contents(
-            None, found.column, {one: (found.digest(values), values) for one, values in periods.items()}
+            None,
+            found.column,
+            {label: (found.digest(values), values) for label, values in periods.items()},
+            {label: sum(found.groups[value][0] for value in values) for label, values in periods.items()},
         )
 
     def _digest(self, contents: Contents, target: Collection) -> str:

@@ -3,16 +3,15 @@
 import contextlib
 import hashlib
 import os
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
+from mspp_dagster.storage.files.open_files import OpenFiles
 
 T = TypeVar("T")
 _Signs = tuple[int, int, int, int] | None
@@ -43,6 +42,8 @@ class Fingerprints:
         self._doubtful: set[Path] = set()
         """Those that could change without `stat` showing it."""
         self._listings: list[tuple[Callable[[], object], object]] = []
+        self._open_files = OpenFiles()
+        self._writers: dict[Path, str | None] = {}
 
     def of(self, path: Path) -> Fingerprint | None:
         """None when there is no such file."""
@@ -78,17 +79,15 @@ class Fingerprints:
             return False
         # A copy can be given any modification time, but not a change time.
         touched = status.st_ctime if os.name == "posix" else status.st_mtime
-        return (
-            time.time() - touched >= quiet.total_seconds() and str(path.resolve()) not in self._being_written
-        )
+        return time.time() - touched >= quiet.total_seconds() and self.writer_of(path) is None
 
-    @cached_property
-    def _being_written(self) -> set[str]:
-        """As far as can be seen: psutil gives a file's mode on Linux only, and not for other users."""
-        import psutil
-
-        processes = psutil.process_iter(["open_files"]) if sys.platform == "linux" else ()
-        return {file.path for one in processes for file in one.info["open_files"] or () if file.mode != "r"}
+    def writer_of(self, path: Path) -> str | None:
+        """The program that has the file open for writing, as far as can be seen."""
+        if path not in self._writers:
+            self._writers[path] = writer = self._open_files.writer_of(path)
+            if writer is not None:  # Closing a file leaves no sign on it.
+                self._listings.append((lambda: OpenFiles().writer_of(path), writer))
+        return self._writers[path]
 
     def _take(self, path: Path) -> Fingerprint | None:
         try:

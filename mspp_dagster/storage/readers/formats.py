@@ -9,13 +9,13 @@ from mspp_dagster.storage.readers.archives import opened_zip
 from mspp_dagster.storage.readers.delivery import Delivery
 from mspp_dagster.storage.readers.eurostat import is_eurostat
 
-_VALUES = ("decimal", "date_format", "missing")
+_VALUES = ("decimal", "date_format", "missing", "totals")
 _GRID = ("header", "skip", *_VALUES)
 
 
 class Format(Enum):
     DELIMITED = "delimited text", ("encoding", "delimiter", *_GRID)
-    SDMX_CSV = "SDMX-CSV", ("encoding", "delimiter", *_GRID)
+    SDMX_CSV = "SDMX-CSV", ("encoding", "delimiter", "header", "skip", "decimal", "date_format", "missing")
     FIXED_WIDTH = "fixed-width text", ("encoding", "widths", *_GRID)
     EUROSTAT = "Eurostat's TSV", ("encoding", "missing")
     XLSX = "an XLSX workbook", ("sheet", *_GRID)
@@ -24,7 +24,7 @@ class Format(Enum):
     DBF = "DBF", ("encoding", *_VALUES)
     XML = "XML", ("encoding", "record", *_VALUES)
     JSON_LINES = "JSON Lines", ("encoding", *_VALUES)
-    PARQUET = "Parquet", ()
+    PARQUET = "Parquet", ("totals",)
     GZIP = "gzip", ()
     ZIP = "zip", ()
 

@@ -1,0 +1,232 @@
+"""The checks of one dataset's deliveries, with the earlier data that each of them compares with."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import duckdb
+
+from mspp_dagster.control.corrections.building import uncorrected
+from mspp_dagster.control.feeds.feed import Feed, Loaded
+from mspp_dagster.control.intake.cut_files import cut_files
+from mspp_dagster.control.intake.earlier import EarlierLoads
+from mspp_dagster.control.intake.old_files import old_files_back
+from mspp_dagster.control.intake.received import Reading, Received, TotalRow, file_facts
+from mspp_dagster.control.intake.rereading import place_of
+from mspp_dagster.control.intake.resubmissions import losing_newcomers
+from mspp_dagster.control.intake.stray_values import stray_value
+from mspp_dagster.control.intake.suspicions import Acceptances, RowSearch, Suspicion, key_of
+from mspp_dagster.control.intake.total_rows import SETTLE, describe_total
+from mspp_dagster.errors import MsppError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import has_period, label, period_of
+from mspp_dagster.storage.conforming import is_number
+from mspp_dagster.storage.engine import Engine, Table, explained
+from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.records import Head
+
+_PERIODS_BACK = 6
+_READ_AHEAD = 2
+"""How many earlier deliveries that are not loaded yet one check may read."""
+
+
+class Checks:
+    """Serves all the worker threads of one command."""
+
+    def __init__(self, feed: Feed, acceptances: Acceptances, feed_of: Callable[[str], Feed]) -> None:
+        self._feed = feed
+        self._acceptances = acceptances
+        self._feed_of = feed_of
+        self._locks: dict[object, threading.Lock] = {}
+        self._found: dict[str, list[Suspicion]] = {}
+        """By delivery, so that all the periods of one file get the same answer."""
+        self._places: dict[str, str] = {}
+        self._readings: dict[Collection, Reading] = {}
+        """Of the deliveries that this command has read, whether or not they were stored."""
+
+    def load(self, target: Collection, job: Job) -> Loaded:
+        """Read a delivery, and give the suspicions that nobody has accepted."""
+        # A later period waits here for what was read, where it would else read the same file again.
+        with self._lock(target):
+            loaded = self._feed.load(target, job)
+            if loaded.received is None:
+                return loaded
+            self._readings[target] = loaded.received.reading
+        received = loaded.received
+        with explained():
+            if len(received.targets) == 1:
+                found = list(self._examine(received, job))
+            else:
+                with self._lock(received.name):
+                    if received.name not in self._found:
+                        self._found[received.name] = list(self._examine(received, job))
+                found = self._found[received.name]
+            unaccepted = self._acceptances.unaccepted(target.dataset, [*found, *loaded.suspicions])
+            placed = [self._placed(suspicion, received, job) for suspicion in unaccepted]
+        return replace(loaded, notes={**loaded.notes, **file_facts(received)}, suspicions=placed)
+
+    def _lock(self, subject: object) -> threading.Lock:
+        return self._locks.setdefault(subject, threading.Lock())
+
+    def _placed(self, suspicion: Suspicion, received: Received, job: Job) -> Suspicion:
+        if suspicion.row is None:
+            return suspicion
+        with self._lock(suspicion.key):
+            if suspicion.key not in self._places:
+                self._places[suspicion.key] = place_of(job.bench, received, suspicion.row)
+        return replace(suspicion, cause=f"{self._places[suspicion.key]}: {suspicion.cause}", row=None)
+
+    def _examine(self, received: Received, job: Job) -> Iterator[Suspicion]:
+        heads, loads = self._heads(received, job), self._feed.loads
+        if received.files:
+            before = loads.files(received.name, list(heads.values()))
+            rows = sum(head.rows or 0 for head in heads.values())
+            yield from cut_files(job.bench, received, before, rows, lambda: _as_delivered(heads, job))
+            yield from old_files_back(received, before, heads, loads)
+            yield from losing_newcomers(received, before)
+        for file, read in zip(received.files, received.reading.files, strict=True):
+            if read.total and self._is_unexpected(read.total, received, heads, job):
+                cause = describe_total(read.total, read.rows - 1)
+                yield Suspicion(key_of("total row", file.digest), cause, SETTLE, RowSearch([file.name]))
+        for column in received.reading.doubtful_texts:
+            number_in = self._where_a_number(column, received, heads, job)
+            if number_in and (stray := stray_value(job.bench.loader, received, column, number_in)):
+                yield stray
+
+    def _heads(self, received: Received, job: Job) -> dict[Collection, Head]:
+        """Of the collections that this delivery would replace."""
+        if len(received.targets) > 1:
+            known = self._feed.loads.heads
+            return {target: known[target] for target in received.targets if target in known}
+        (target,) = received.targets
+        head = job.head(target)
+        return {target: head} if head and not job.is_absent(target) else {}
+
+    def _earlier_periods(self, received: Received) -> Iterator[Collection]:
+        """The nearest first."""
+        dataset, period = received.dataset, period_of(received.targets[0].period)
+        for _ in range(_PERIODS_BACK):
+            if dataset.periods is None or period is None or period <= dataset.periods.first:
+                return
+            period = dataset.periods.shift(period, -1)
+            yield Collection(dataset.name, label(period))
+
+    def _where_a_number(
+        self, column: str, received: Received, heads: Mapping[Collection, Head], job: Job
+    ) -> Collection | None:
+        """The nearest collection with values in the column, if they are numbers.
+
+        Text counts only once it is stored, since a delivery that is not may yet be refused for it.
+        """
+        engine, unread = job.bench.loader, _READ_AHEAD
+        for collection in [*list(heads)[: -_PERIODS_BACK - 1 : -1], *self._earlier_periods(received)]:
+            head = heads.get(collection) or self._feed.loads.heads.get(collection)
+            if head is not None:
+                form = _type_if_filled(engine, scan, column) if (scan := _scan(head, job)) else None
+                if form is not None:
+                    return collection if is_number(form) else None
+                continue
+            with self._lock(collection):
+                if collection not in self._readings and unread:
+                    with self._feed.read_ahead(collection, job.bench) as earlier:
+                        self._readings[collection] = earlier.reading if earlier else Reading()
+                        unread -= earlier is not None
+            if column.lower() in self._readings.get(collection, Reading()).numbers:
+                return collection
+        return None
+
+    def _is_unexpected(
+        self, total: TotalRow, received: Received, heads: Mapping[Collection, Head], job: Job
+    ) -> bool:
+        """Whether a row that adds up the others is a total that nobody has reckoned with."""
+        if self._is_in_hierarchy(total, received.targets[0], job):
+            return False
+        if total.is_marked:
+            return True
+        # A date or a period is new in every delivery, so the first label that is neither tells.
+        names = {name: value for name, value in total.label.items() if value is not None}
+        if not names:
+            return total.is_striking
+        named, has_compared = dict([next(iter(names.items()))]), False
+        for collection in [*reversed(list(heads)), *self._earlier_periods(received)][:_PERIODS_BACK]:
+            with _rows_of(self._feed, collection, job, heads.get(collection)) as (rows, reading):
+                totals = [read.total for read in reading.files if read.total]
+                if any(named.items() <= earlier.label.items() for earlier in totals):
+                    continue  # It is in doubt there too.
+                if rows and _has_row(job.bench.loader, rows, named):
+                    return False
+                has_compared |= rows is not None
+        return has_compared or total.is_striking
+
+    def _is_in_hierarchy(self, total: TotalRow, target: Collection, job: Job) -> bool:
+        model = self._feed.model
+        profile = model.semantics and model.semantics.profiles.get(target.dataset)
+        values = {name.lower(): value for name, value in total.label.items()}
+        for _, column, name in profile.strata if profile else ():
+            if name is None or (value := values.get(column.lower())) is None:
+                continue
+            hierarchy = model.datasets[name]
+            period = target.period if has_period(hierarchy.periods, period_of(target.period)) else ""
+            collection, engine = Collection(name, period), job.bench.loader
+            head = EarlierLoads(hierarchy, self._feed.loads.repository).heads.get(collection)
+            feed = self._feed_of(name) if hierarchy.origin else None
+            with _rows_of(feed, collection, job, head) as (rows, _):
+                # A hierarchy that cannot be read yet is taken at the model's word.
+                if not rows or any(_has_row(engine, rows, {side: value}) for side in ("member", "parent")):
+                    return True
+        return False
+
+
+@contextmanager
+def _rows_of(
+    feed: Feed | None, collection: Collection, job: Job, head: Head | None
+) -> Iterator[tuple[str | None, Reading]]:
+    """A query for a collection's stored rows, else for those about to be loaded, with their reading."""
+    if head := head or (feed.loads.heads.get(collection) if feed else None):
+        scan = _scan(head, job)
+        yield scan and f"FROM {scan}", Reading()
+    elif feed is None:
+        yield None, Reading()
+    else:
+        with feed.read_ahead(collection, job.bench) as received:
+            yield (received.rows, received.reading) if received else (None, Reading())
+
+
+def _scan(head: Head, job: Job) -> str | None:
+    """None for a version that is pruned or lost, which must not stand in the way of a new delivery."""
+    with suppress(MsppError):
+        if (path := job.store.paths(head.content)[0]).is_file():
+            return parquet_scan(path)
+    return None
+
+
+def _as_delivered(heads: Mapping[Collection, Head], job: Job) -> Table | None:
+    """The versions in place without their corrections, if they are all whole."""
+    if any(head.is_pruned for head in heads.values()):
+        return None
+    contents = [
+        (target.period, uncorrected(target.dataset, head.deliveries, head.content))
+        for target, head in heads.items()
+    ]
+    if not all(job.store.is_intact(content) for _, content in contents):
+        return None
+    return Table.of(job.store, contents, with_period=True)
+
+
+def _type_if_filled(engine: Engine, scan: str, column: str) -> str | None:
+    with suppress(duckdb.BinderException, duckdb.InvalidInputException, duckdb.IOException):
+        value = identifier(column)
+        form = engine.value(f"SELECT typeof({value}) FROM {scan} WHERE {value} IS NOT NULL LIMIT 1")
+        return None if form is None else str(form)
+    return None
+
+
+def _has_row(engine: Engine, rows: str, values: Mapping[str, str]) -> bool:
+    condition = " AND ".join(
+        f"{identifier(name)}::VARCHAR = {literal(value)}" for name, value in values.items()
+    )
+    with suppress(duckdb.BinderException, duckdb.InvalidInputException, duckdb.IOException):
+        return engine.value(f"SELECT 1 FROM ({rows}) WHERE {condition} LIMIT 1") is not None
+    return False

@@ -1,0 +1,174 @@
+"""A file that is only the start of the one loaded before, as after a copy that broke off.
+
+The earlier file is gone, so its rows are taken from the versions in place. They are compared only with a file
+that has shrunk, and that either ends in the middle of a line or has lost most of its rows.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from mspp_dagster.control.intake.last_rows import PLACE_COLUMNS
+from mspp_dagster.control.intake.received import DeliveredFile, LoadedFile, Received
+from mspp_dagster.control.intake.rereading import reread
+from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
+from mspp_dagster.storage.conforming import is_number
+from mspp_dagster.storage.engine import Engine, Table
+from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.readers import Delivery
+from mspp_dagster.storage.readers.formats import Format, format_of
+from mspp_dagster.texts import counted
+from mspp_dagster.work.benches import Bench
+
+_REMEDY = "Copy or send the whole file again."
+_POSITION = "_mspp_position"
+_READABLE_WHEN_CUT = (Format.DELIMITED, Format.SDMX_CSV, Format.FIXED_WIDTH, Format.EUROSTAT)
+"""The reader of any other format refuses a file that stops inside a record."""
+
+
+def cut_files(
+    bench: Bench,
+    received: Received,
+    before: Mapping[str, LoadedFile],
+    rows_in_place: int,
+    in_place: Callable[[], Table | None],
+) -> Iterator[Suspicion]:
+    reads = {file.place: read for file, read in zip(received.files, received.reading.files, strict=True)}
+    # A file without a noted digest may be the same. Comparing its rows then finds nothing.
+    changed = [
+        file
+        for file in received.files
+        if file.place in before and not (before[file.place].digest and before[file.place].is_same(file))
+    ]
+    is_only_change = len(changed) == 1 and before.keys() <= reads.keys()
+    for file in changed:
+        earlier, read = before[file.place], reads[file.place]
+        rows_before = earlier.rows
+        if rows_before is None and is_only_change:
+            rows_before = rows_in_place - sum(reads[name].rows for name in before if name != file.place)
+        has_lost_most = rows_before is not None and 2 * read.rows < rows_before
+        has_shrunk = earlier.size is None or file.size < earlier.size
+        may_be_cut = has_shrunk and read.rows > 0 and _ends_within_a_line(file, received)
+        if not (has_lost_most or may_be_cut) or (old := in_place()) is None:
+            continue
+        key = key_of("cut off", file.digest, earlier.digest, earlier.modified)
+        with nullcontext(f"({received.rows})") if len(reads) == 1 else reread(bench, received, file) as rows:
+            comparison = _Comparison(bench.loader, old, rows, received)
+            if may_be_cut and comparison.is_cut_inside_a_record(read.rows):
+                cause = "the file is cut off inside this record, and up to there is the one loaded before."
+                yield Suspicion(key, cause, _REMEDY, RowSearch([file.name]))
+            elif has_lost_most and (read.rows == 0 or comparison.is_first_part(is_only_change)):
+                cause = (
+                    f"{file.name} looks cut off: it is the first part of the file loaded before, with "
+                    f"{read.rows:,} of its {counted(rows_before or 0, 'row')}."
+                )
+                yield Suspicion(key, cause, _REMEDY)
+
+
+def _ends_within_a_line(file: DeliveredFile, received: Received) -> bool:
+    with file.path.open("rb") as opened:
+        opened.seek(max(0, file.size - 4))
+        # UTF-16 and UTF-32 pad a line end with zeros.
+        if opened.read().rstrip(b"\0").endswith((b"\n", b"\r")):
+            return False
+    dataset = received.dataset
+    return format_of(Delivery(file.path, file.name, dataset.shape, dataset.options)) in _READABLE_WHEN_CUT
+
+
+class _Overlap(NamedTuple):
+    new_rows: int
+    """Rows of the file that were not there before."""
+    starts_of_parts: bool
+    """Whether in each period the rows that are gone all come after those that the file still has."""
+    runs_of_parts: bool
+    """Whether none is gone from between them."""
+    has_cut_part: bool
+    """Whether some period has lost rows and kept others."""
+    is_last_row_gone: bool
+    """Whether a row is gone of which the file's last row is the start."""
+
+
+class _Comparison:
+    """The rows of one file beside those in place, in the columns that have a like type in both."""
+
+    def __init__(self, engine: Engine, old: Table, file: str, received: Received) -> None:
+        self._engine = engine
+        self._old = f"({engine.select(old, numbered_as=_POSITION)})"
+        self._file = file
+        self._received = received
+        old_types = {name.lower(): form for name, form in engine.columns(f"FROM {self._old}").items()}
+        self._types = {}
+        for name, form in engine.columns(f"FROM {file}").items():
+            old_form = old_types.get(name.lower(), "")
+            # The rows that are gone may have been the ones that gave a column its type.
+            if name not in PLACE_COLUMNS and (form == old_form or (is_number(form) and is_number(old_form))):
+                self._types[name] = form if form == old_form else "DOUBLE"
+
+    def is_cut_inside_a_record(self, rows: int) -> bool:
+        whole_row = self._starts_as_last_row(rows) if self._types else None
+        if not whole_row or not self._engine.value(f"SELECT 1 FROM {self._old} WHERE {whole_row} LIMIT 1"):
+            return False
+        overlap = self._overlap(whole_row)
+        return overlap.new_rows <= 1 and overlap.is_last_row_gone
+
+    def is_first_part(self, is_only_change: bool) -> bool:
+        if not self._types:
+            return False
+        overlap = self._overlap("false")
+        # Where another file has changed too, its old rows may be the ones that come first.
+        is_in_order = overlap.starts_of_parts if is_only_change else overlap.runs_of_parts
+        return overlap.new_rows == 0 and is_in_order and overlap.has_cut_part
+
+    def _starts_as_last_row(self, rows: int) -> str | None:
+        """The condition of a row that the file's last row is a proper start of."""
+        texts = [f"{identifier(name)}::{form}::VARCHAR" for name, form in self._types.items()]
+        [values] = self._engine.connection.execute(
+            f"SELECT {', '.join(texts)} FROM {self._file} OFFSET {rows - 1}"
+        ).fetchall()
+        filled = [place for place, value in enumerate(values) if value is not None]
+        if not filled:
+            return None
+        same = [
+            f"{text} IS NOT DISTINCT FROM {'NULL' if value is None else literal(value)}"
+            for text, value in zip(texts, values, strict=True)
+        ]
+        cut = filled[-1]
+        form, start = list(self._types.values())[cut], values[cut]
+        conditions = [*same[:cut], f"NOT ({' AND '.join(same[cut:])})"]
+        if is_number(form) and "." in start:
+            start = start.rstrip("0").removesuffix(".")
+        # The start of a date or a time reads as another one, which shares no text with it.
+        if form == "VARCHAR" or is_number(form):
+            conditions.append(f"starts_with({texts[cut]}, {literal(start)})")
+        return " AND ".join(conditions)
+
+    def _overlap(self, whole_row: str) -> _Overlap:
+        row = f"hash({', '.join(f'{identifier(name)}::{form}' for name, form in self._types.items())})"
+        # Under `resubmitted` some of the file's rows give way to another's, and other files have rows too.
+        [found] = self._engine.connection.execute(f"""
+            WITH old AS (
+                SELECT {row} AS content, _period AS part, {_POSITION} AS place, ({whole_row}) AS is_whole_row,
+                    row_number() OVER (PARTITION BY {row} ORDER BY {_POSITION}) AS copy
+                FROM {self._old}
+            ), counts AS (
+                SELECT content, count_if(source = 'file') AS in_file, count_if(source = 'all') AS in_all,
+                    count_if(source = 'old') AS in_old
+                FROM (
+                    SELECT {row} AS content, 'file' AS source FROM {self._file}
+                    UNION ALL SELECT {row}, 'all' FROM ({self._received.rows}) WHERE {self._received.taken}
+                    UNION ALL SELECT content, 'old' FROM old
+                ) GROUP BY content
+            ), marked AS (
+                SELECT place, part, is_whole_row, copy > in_all AS is_gone,
+                    min(place) FILTER (copy <= least(in_file, in_all)) OVER (PARTITION BY part) AS first_kept,
+                    max(place) FILTER (copy <= least(in_file, in_all)) OVER (PARTITION BY part) AS last_kept
+                FROM old JOIN counts USING (content)
+            )
+            SELECT (SELECT sum(greatest(0, least(in_file, in_all) - in_old)) FROM counts),
+                count(*) FILTER (place < last_kept) = 0,
+                count(*) FILTER (place BETWEEN first_kept AND last_kept) = 0,
+                count(last_kept) > 0,
+                count(*) FILTER (is_whole_row) > 0
+            FROM marked WHERE is_gone
+        """).fetchall()
+        return _Overlap(*found)

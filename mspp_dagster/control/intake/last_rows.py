@@ -1,0 +1,43 @@
+"""The end of a table that has just been written. One look at it clears nearly every delivery."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.quoting import parquet_scan
+
+PLACE_COLUMNS = ("_file", "_line")
+_MOST = 30
+
+
+@dataclass(frozen=True)
+class LastRows:
+    scan: str
+    """For all the rows."""
+    count: int
+    """Of all the rows."""
+    types: dict[str, str]
+    """Without the columns that only tell a row's place."""
+    values: dict[str, list[str | None]]
+    """By column, as text."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.count <= _MOST
+
+
+def last_rows(engine: Engine, path: Path, count: int) -> LastRows:
+    scan = parquet_scan(path)
+    result = engine.connection.execute(
+        f"SELECT COLUMNS(*)::VARCHAR, typeof(COLUMNS(*)) FROM (FROM {scan} OFFSET {max(0, count - _MOST)})"
+    )
+    width = len(result.description) // 2
+    names = [field[0] for field in result.description[:width]]
+    rows = result.fetchall()
+    kept = {name: place for place, name in enumerate(names) if rows and name not in PLACE_COLUMNS}
+    return LastRows(
+        scan,
+        count,
+        {name: rows[0][width + place] for name, place in kept.items()},
+        {name: [row[place] for row in rows] for name, place in kept.items()},
+    )

@@ -1,0 +1,126 @@
+"""A delivery as a source hands it to the gate: its files, and what reading them showed."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mspp_dagster.model.definitions import Collection, Dataset
+
+FILE_FACTS = "files of "
+"""With a dataset's name, the note of a build that says when it read which files."""
+DIGEST_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class DeliveredFile:
+    """One file of a delivery. The checks need only a local copy, so it may have come from anywhere."""
+
+    name: str
+    place: str
+    """Its name where it is delivered. Only a candidate, which is not there yet, has another."""
+    path: Path
+    digest: str
+    size: int
+    modified: float
+    """In seconds since 1970, as its source tells it."""
+
+
+class TotalRow(NamedTuple):
+    """A last row that adds up the others."""
+
+    label: dict[str, str | None]
+    """Its values in the columns that tell the rows apart."""
+    is_marked: bool
+    """Whether its label is empty or a word for total."""
+    is_striking: bool
+    """Whether the sum is too long or too exact to be chance."""
+
+
+class FileRead(NamedTuple):
+    """What reading one file showed."""
+
+    rows: int
+    total: TotalRow | None = None
+
+
+class Overruled(NamedTuple):
+    """Rows of one file that differ from those of another file which count in their place."""
+
+    loser: str
+    winner: str
+    rows: int
+    first_key: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What reading a whole delivery showed. Its lists of files are in the order of the files."""
+
+    files: Sequence[FileRead] = ()
+    overruled: Sequence[Overruled] = ()
+    numbers: Sequence[str] = ()
+    """The undeclared columns that are numbers, in lower case."""
+    doubtful_texts: Sequence[str] = ()
+    """The undeclared columns that are text, and by their last rows could have been meant as numbers."""
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "Reading":
+        return Reading(
+            [FileRead(rows, total and TotalRow(*total)) for rows, total in stored["files"]],
+            [Overruled(*overruled) for overruled in stored["overruled"]],
+            stored["numbers"],
+            stored["doubtful_texts"],
+        )
+
+
+@dataclass(frozen=True)
+class Received:
+    """A delivery that has been read and not yet stored."""
+
+    dataset: Dataset
+    name: str
+    """Its file, its pattern or its table, as messages call it."""
+    targets: Sequence[Collection]
+    """All the collections that are loaded from it, the earliest first."""
+    rows: str
+    """A query for its rows."""
+    reading: Reading
+    files: Sequence[DeliveredFile] = ()
+    period_digests: Mapping[Collection, str] = field(default_factory=dict)
+    """For a file of several periods, the digest of the rows of each."""
+    taken: str = "true"
+    """The condition of the rows that belong to a period of the dataset."""
+
+
+class LoadedFile(NamedTuple):
+    """A file as a build noted it. Builds of earlier releases did not note everything."""
+
+    digest: str | None
+    size: int | None
+    modified: float
+    rows: int | None
+
+    def is_same(self, file: DeliveredFile) -> bool:
+        if self.digest is None:
+            return file.modified < self.modified
+        return self.digest[:DIGEST_LENGTH] == file.digest[:DIGEST_LENGTH]
+
+
+def file_facts(received: Received) -> dict[str, str]:
+    """The note from which the next delivery's checks know this one."""
+    moment = time.time()
+    # A table has no files, and its note only tells that the build passed the gate.
+    files = {
+        # A time in the future would make every later file look older.
+        file.place: [file.digest[:DIGEST_LENGTH], file.size, min(file.modified, moment), read.rows]
+        for file, read in zip(received.files, received.reading.files, strict=True)
+    }
+    return {FILE_FACTS + received.dataset.name: json.dumps([moment, files], separators=(",", ":"))}
+
+
+def without_file_facts(notes: Mapping[str, str]) -> dict[str, str]:
+    """The notes of a build that say what it loaded, without those that say when."""
+    return {name: note for name, note in notes.items() if not name.startswith(FILE_FACTS)}
