@@ -15,6 +15,7 @@ from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
 from mspp_dagster.storage.files.durability import make_final, sync_folder
+from mspp_dagster.storage.files.permissions import close_to_others
 from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault
 
@@ -25,7 +26,8 @@ PAIRED = "repository-"
 MAX_COPY = 20_000_000
 PROJECT_VARIABLE, STATE_VARIABLE = "MSPP_PROJECT", "MSPP_WORKER_STATE"
 
-_COPIES = "used.files"
+COPIES = "used.files"
+"""The shelf for copies of the scripts and other files that processes used."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         """For stored files use `Store.of`: they may be elsewhere."""
+        self.root = root
         self.folder = state_folder(root)
         self.data = self._lasting = self.folder / DATA
         self._is_aside = False
@@ -62,6 +65,7 @@ class Store:
                     sync_folder(folder)
             except OSError as error:
                 raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
+        close_to_others(self.folder, root)
 
     @staticmethod
     def of(model: Model) -> "Store":
@@ -89,6 +93,7 @@ class Store:
 
     def pair(self, identity: str) -> None:
         (self.folder / (PAIRED + identity)).touch()
+        sync_folder(self.folder)
 
     def claim_for(self, home: Home, take_over: bool = False) -> None:
         """Record which folder may write to a shared store, unless one has been recorded."""
@@ -222,22 +227,28 @@ class Store:
         self._lodge(f"{shelf}/{kept.name}")
         return Content({f"{shelf}/{kept.name}": digest}, rows)
 
-    def keep_copy(self, path: Path, digest: str) -> None:
-        """Keep a script or another small file that decided a result, so that the result can be reproduced."""
-        name = f"{_COPIES}/{digest}"
-        if not digest.isalnum() or self._has(name) or not path.is_file() or path.stat().st_size > MAX_COPY:
-            return
-        self._make(_COPIES)
-        partial = Path(shutil.copyfile(path, self.data / _COPIES / f"{secrets.token_hex(8)}.partial"))
-        if self._finish(partial) == digest:
-            partial.replace(partial.with_name(digest))
-            sync_folder(partial.parent)
-            self._lodge(name)
-        else:
+    def keep_copy(self, path: Path, digest: str) -> bool:
+        """Keep a script or another small file that decided a result, so that the result can be reproduced.
+
+        Returns whether the store has a copy now.
+        """
+        name = f"{COPIES}/{digest}"
+        if digest.isalnum() and self._has(name):
+            return True
+        if not digest.isalnum() or not path.is_file() or path.stat().st_size > MAX_COPY:
+            return False
+        self._make(COPIES)
+        partial = Path(shutil.copyfile(path, self.data / COPIES / f"{secrets.token_hex(8)}.partial"))
+        if self._finish(partial) != digest:
             partial.unlink()
+            return False
+        partial.replace(partial.with_name(digest))
+        sync_folder(partial.parent)
+        self._lodge(name)
+        return True
 
     def copy_of(self, digest: str) -> Path | None:
-        content = Content({f"{_COPIES}/{digest}": digest}, 0)
+        content = Content({f"{COPIES}/{digest}": digest}, 0)
         return self.paths(content)[0] if digest.isalnum() and self.is_intact(content) else None
 
     def sync_names(self, collections: Iterable[Collection]) -> None:

@@ -12,6 +12,7 @@ from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.cluster import StoreEntry
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder
+from mspp_dagster.storage.files.permissions import close_to_others
 from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.shared.bucket import Bucket
 from mspp_dagster.storage.shared.cache import Cache
@@ -56,11 +57,11 @@ class SharedStore(Store):
 
     def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
         super().__init__(root)
-        self._root = root
         # A worker has shown that it sees the server's folder, whatever its own mount calls that.
         self._may_write = self.folder != root / STATE_FOLDER
         self._database = database
         self._vault = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
+        self._close_folder()
         place = blake3(str(self._vault).encode()).hexdigest(8)
         self.data = self._lasting = self.folder / "cache" / f"store-{place}"
         self._cache = Cache(self.data, entry.cache)
@@ -84,6 +85,12 @@ class SharedStore(Store):
             )
         if isinstance(self._vault, SharedFolder):
             self._vault.prepare()
+            self._close_folder()
+
+    def _close_folder(self) -> None:
+        """The folder that the settings name is the user's own, and may hold other things too."""
+        if isinstance(self._vault, SharedFolder):
+            close_to_others(Path(str(self._vault)) / DATA, self.root)
 
     def pair(self, identity: str) -> None:
         with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
@@ -101,7 +108,7 @@ class SharedStore(Store):
         if not self._may_write:
             with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
                 if self._vault.get(_HOME, path := Path(folder) / _HOME):
-                    Home.from_json(path.read_text("utf-8")).require_at(self._root, f"the store {self}")
+                    Home.from_json(path.read_text("utf-8")).require_at(self.root, f"the store {self}")
             self._may_write = True
 
     @contextmanager
