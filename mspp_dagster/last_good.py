@@ -1,6 +1,7 @@
 """The model that unattended work runs on, through a broken edit."""
 
 import os
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -8,10 +9,14 @@ from pathlib import Path
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model, load_model
 from mspp_dagster.session import validate
+from mspp_dagster.storage.repository import has_sqlite_history
 from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
+
+_SETTINGS_BLOCK = re.compile(rb"^settings:.*\n?(?:(?:[ \t#].*)?\r?\n)*(?:[ \t].*)?", re.MULTILINE)
 
 
 def working_model(root: Path) -> tuple[Model, list[Problem]]:
@@ -44,6 +49,42 @@ def last_good_model(root: Path) -> Model | None:
     with suppress(ModelError):
         return load_model(files) if files else None
     return None
+
+
+def settings_only(files: ModelFiles) -> Model | None:
+    """A model with these files' settings and nothing else. None if the settings themselves are wrong."""
+    from mspp_dagster.model.document import read_document
+    from mspp_dagster.model.editing import as_typed, flow
+
+    def text_of_settings() -> bytes:
+        with suppress(ModelError):
+            top, _ = read_document(files, MODEL_FILE, [])
+            if isinstance(top, dict):
+                return flow(as_typed({"settings": top.get("settings")})).encode()
+        # The file is not YAML, but its block of settings may be.
+        content = files.find(MODEL_FILE) or b""
+        if block := _SETTINGS_BLOCK.search(content):
+            return block[0]
+        return content if b"settings" in content else b"{}"
+
+    with suppress(ModelError, OSError):
+        return load_model(files.replaced(MODEL_FILE, text_of_settings()))
+    return None
+
+
+def storage_model(root: Path) -> Model:
+    """A model that says where the repository and the store are, whatever else is wrong with the files."""
+    files = ModelFiles(root)
+    try:
+        return load_model(files)
+    except ModelError:
+        model = settings_only(files)
+        # Settings that name no database may just be misspelt.
+        if model is None or not (model.settings.repository or has_sqlite_history(root / STATE_FOLDER)):
+            model = last_good_model(root)
+        if model is None:
+            raise
+        return model
 
 
 def _kept(root: Path) -> tuple[Path, ModelFiles | None]:

@@ -56,6 +56,11 @@ def backup(context: typer.Context, file: File, as_json: Json = False) -> None:
         )
     for name in made.left_out:
         tell(f"Warning: {name} is hidden or outside the project's folder, so it is not in the backup.")
+    if made.model_errors:
+        errors = counted(len(made.model_errors), "error")
+        tell(f"Warning: the model's files are in the backup as they are, with {errors}:")
+    for error in made.model_errors:
+        tell(f"  {error}")
     _fail_for(made.damage, as_json, "mspp restore EARLIER_BACKUP --files, and back up again")
 
 
@@ -69,12 +74,15 @@ def restore(
     files: Annotated[
         bool, typer.Option("--files", help="Bring back only missing and damaged files.")
     ] = False,
+    lose_releases: Annotated[
+        bool, typer.Option("--lose-releases", help="With --replace, go back past a release too.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Bring a backup back: into an empty folder, or into this project."""
     if file.is_file() and not folder(context).exists():
         folder(context).mkdir(parents=True)
-    done = _open_folder(context).restore(file, replace=replace, files=files)
+    done = _open_folder(context).restore(file, replace=replace, files=files, lose_releases=lose_releases)
     parts = ["the repository"] * done.repository + [counted(done.files, "stored file")]
     parts += [counted(len(done.model_files), "model file")] * bool(done.model_files)
     if as_json:
@@ -110,12 +118,16 @@ def verify(
     _fail_for(found.damage, as_json, "mspp backup NEW_FILE" if file else step)
 
 
-@commands.command(epilog="Example: mspp prune --older-than 30d --dry-run")
+@commands.command(epilog="Example: mspp prune --older-than 90d --dry-run")
 def prune(
     context: typer.Context,
     datasets: Annotated[list[str] | None, typer.Argument(metavar="[DATASET]...", show_default=False)] = None,
     older_than: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Spare what was in place within this time, like 30d.")
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="Spare what was in place within this time. By default 30d, and 0 spares nothing.",
+        ),
     ] = None,
     unnamed: Annotated[
         bool, typer.Option("--unnamed", help="Also files that the repository does not know.")
@@ -124,7 +136,9 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Free the space of replaced versions that were never accepted or released, nor went into one."""
-    age = timedelta(0) if older_than is None else _age(older_than)
+    from mspp_dagster.verbs.upkeep import KEPT_BY_DEFAULT
+
+    age = KEPT_BY_DEFAULT if older_than is None else _age(older_than)
     done = open_project(context).prune(*datasets or (), older_than=age, unnamed=unnamed, dry_run=dry_run)
     if as_json:
         print_json(done)
@@ -143,8 +157,16 @@ def prune(
         if done.pruned or done.files
         else "Nothing to prune."
     )
+    if done.recent:
+        within = older_than or f"{age.days} days"
+        tell(
+            f"Kept {counted(done.recent, 'version')} for having been in place within {within}. "
+            "--older-than 0 prunes regardless."
+        )
+    for copy, count in done.for_undoing.items():
+        tell(f"Kept {counted(count, 'file')} for {copy}. Delete it once you will not go back to it.")
     for name in () if datasets else done.removed_datasets:
-        tell(f"{name} is no longer in the model, and keeps its data until: mspp prune {name}")
+        tell(f"{name} is no longer in the model, and keeps its data until: mspp prune {name} --older-than 0")
     if done.unnamed:
         tell(f"The repository does not know {counted(done.unnamed, 'file')}. --unnamed removes them too.")
 
@@ -155,7 +177,7 @@ def _age(text: str) -> timedelta:
     from mspp_dagster.model.values import Duration
 
     try:
-        return TypeAdapter(Duration).validate_python(text)
+        return TypeAdapter(Duration).validate_python("0s" if text == "0" else text)
     except (ValueError, OverflowError):
         raise UsageError(
             f'--older-than takes a length of time, like 12h, 30d or 8w, and not "{text}".'
@@ -168,10 +190,12 @@ def move(context: typer.Context, as_json: Json = False) -> None:
     moved = open_project(context).move()
     if as_json:
         print_json(moved)
+    elif not (moved.rows or moved.files):
+        say("Nothing is left to move: the project is where its settings say.")
     else:
         if moved.rows:
             say(f"Moved {counted(sum(moved.rows.values()), 'row')} to PostgreSQL.")
-        if moved.files or not moved.rows:
+        if moved.files:
             say(f"Copied {counted(moved.files, 'file')} to the store. After mspp verify, .mspp/data can go.")
         else:
             say("The data stays where it is.")

@@ -9,6 +9,8 @@ from mspp_dagster.storage import schema
 
 MOVED = "moved"
 """In place of a format: this SQLite file was left behind by a move to PostgreSQL."""
+MOVING = "moving"
+"""Starts the mark that stands in place of a database's format until a move into it is decided."""
 
 format_table = sa.Table(
     schema.FORMAT_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
@@ -25,6 +27,11 @@ def require_known(stored: str, what: str) -> None:
     """`what` starts a sentence."""
     if stored == MOVED:
         raise StorageError(f"{what} was moved to PostgreSQL. Name that database in settings.repository.")
+    if stored.startswith(MOVING):
+        raise StorageError(
+            f"{what} is not in use yet, since the move into it was cut short. "
+            "The project's history is still in its SQLite file.\n  Next: mspp move"
+        )
     if stored > schema.FORMAT and stored.isdigit():
         raise StorageError(
             f"{what} has format {stored}, from a newer release than this one "

@@ -11,7 +11,8 @@ from mspp_dagster.storage.databases.destinations import destination_of
 from mspp_dagster.storage.home import Home, read_home, refusal, write_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import state
-from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
+from mspp_dagster.storage.store import COPIES, STATE_FOLDER, Store, state_folder
+from mspp_dagster.storage.used_copies import record_copies
 
 
 def open_repository(model: Model) -> Repository:
@@ -71,7 +72,10 @@ def _note_home(model: Model, repository: Repository, store: Store) -> None:
         names = model.settings.connections if repository.is_used() else ()
         destinations = json.dumps({name: destination_of(model, name) for name in names})
         store.claim_for(here := home_here(model))
+        # Nor were the copies of used files recorded. Those that are there are known from now on.
+        copies = [file.name for file in store.files(COPIES)] if repository.is_used() else []
         with repository.bookkeeping() as connection:
+            record_copies(connection, copies)
             first = sa.update(state).where(state.c.home.is_(None))
             connection.execute(first.values(home=here.as_json(), first_destinations=destinations))
     elif home.path != str(model.root) and home.is_at(model.root):

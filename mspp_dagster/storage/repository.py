@@ -12,8 +12,16 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mspp_dagster.errors import RefusedError, StorageError
-from mspp_dagster.storage import linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
-from mspp_dagster.storage.formats import MOVED, create_tables, migrate, require_known, stored_format
+from mspp_dagster.storage import handover, linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
+from mspp_dagster.storage.formats import (
+    MOVED,
+    MOVING,
+    create_tables,
+    format_table,
+    migrate,
+    require_known,
+    stored_format,
+)
 from mspp_dagster.storage.home import read_home
 from mspp_dagster.storage.store import PAIRED, Store
 
@@ -21,6 +29,7 @@ _WAIT_SECONDS = 120
 
 SQLITE_FILE = "repository.db"
 
+_STORED_FORMAT = sa.select(format_table.c.version_num)
 _NEXT_REVISION = sa.update(schema.state).values(revision=schema.state.c.revision + 1)
 
 
@@ -40,10 +49,13 @@ def postgres_url(setting: str) -> sa.URL:
 
 
 class Repository:
-    def __init__(self, folder: Path, setting: str | None = None, paired: bool = True) -> None:
+    def __init__(
+        self, folder: Path, setting: str | None = None, paired: bool = True, moving: bool = False
+    ) -> None:
         """`folder` is the project's state folder. It holds the database unless `setting` names one.
 
-        Without `paired`, the database need not be the one that goes with this folder.
+        Without `paired`, the database need not be the one that goes with this folder. With `moving`, it may
+        hold a move that was cut short, for the caller to replace.
         """
         self.is_sqlite = setting is None
         self._guarded_for: Path | None = None
@@ -57,7 +69,7 @@ class Repository:
             sa.event.listen(self._engine, "connect", _prepare_postgres)
         self._name = url.database if setting is None else f"{url.database} on {url.host or 'this machine'}"
         try:
-            self.identity = self._open(folder)
+            self.identity = self._open(folder, moving)
             if setting is not None and paired:
                 self._require_pair(folder)
         except BaseException:
@@ -121,10 +133,18 @@ class Repository:
             cause = str(error.orig).strip().partition("\n")[0]
             raise StorageError(f"The repository {self._name} cannot be used: {cause}") from error
 
-    def _open(self, folder: Path) -> str:
+    def _open(self, folder: Path, moving: bool) -> str:
         with self.reading() as connection:
-            if self._known_format(connection) == schema.FORMAT:
+            stored = stored_format(connection)
+            mark = stored if stored is not None and stored.startswith(MOVING) else None
+            is_decided = mark is not None and handover.was_retired_for(folder / SQLITE_FILE, mark)
+            if stored == schema.FORMAT or (mark and moving and not is_decided):
                 return _identity(connection)
+            if not is_decided:
+                self._known_format(connection)
+        if mark:
+            with self._transaction(None) as connection:
+                handover.remove_mark(connection, mark)
         only_one = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1836281968)"
         with self._transaction(only_one) as connection:
             stored = self._known_format(connection)
@@ -134,7 +154,7 @@ class Repository:
                     sa.insert(schema.state).values(identity=uuid.uuid4().hex, revision=0, last_run=0)
                 )
             elif stored != schema.FORMAT:
-                from mspp_dagster.storage.copies.backup_files import keep_repository
+                from mspp_dagster.storage.copies.undo_copies import keep_repository
 
                 if not self.is_sqlite:
                     connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -153,6 +173,13 @@ class Repository:
         """Note that this store has the data that the database describes."""
         if store.is_shared or not self.is_sqlite:
             store.pair(self.identity)
+
+    def was_moved(self) -> bool:
+        """Whether this is an SQLite file that a move has retired since it was opened."""
+        if not self.is_sqlite:
+            return False
+        with self._transaction(None) as connection:
+            return bool(connection.scalar(_STORED_FORMAT) == MOVED)
 
     def is_used(self) -> bool:
         with self.reading() as connection:

@@ -264,6 +264,9 @@ corrections = Table(
     Index("mspp_corrections_by_dataset", "dataset", "period"),
 )
 
+# The files that processes used, and of which the store has a copy. Recipes and runs say who used them.
+used_copies = Table("mspp_used_copies", metadata, Column("digest", Text, primary_key=True))
+
 users = Table(
     "mspp_users",
     metadata,

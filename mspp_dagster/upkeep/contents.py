@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -14,7 +15,9 @@ from mspp_dagster.dq.submissions import EVALUATIONS
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage import schema
 from mspp_dagster.storage.copies.backup_files import is_inside
+from mspp_dagster.storage.store import COPIES
 from mspp_dagster.storage.warehouse_tables import workflow_files
+from mspp_dagster.work.items import OPENED
 
 _NAMED_BY_ROWS = re.compile(r"[^.]+|quality\.details|uncorrected\.data|events\..+")
 _CHECKSUM = re.compile(r"[0-9a-f]{32}([0-9a-f]{32})?")
@@ -53,6 +56,7 @@ class StoredRun(NamedTuple):
     sources: list[VersionKey]
     outputs: list[VersionKey]
     notes: dict[str, str]
+    recipe: str
 
 
 class NamedFile(NamedTuple):
@@ -108,6 +112,7 @@ class Contents:
         for key, version in self.versions.items():
             self._name(version.files, str(key))
         self._name_uncorrected()
+        self._name_used_copies(connection)
         self._name_quality(connection)
         for row in connection.execute(sa.select(workflow_files)):
             owner = f"the {row.relation} of workflow {row.workflow}"
@@ -140,11 +145,14 @@ class Contents:
 
     def _runs(self, connection: sa.Connection) -> Iterator[tuple[int, StoredRun]]:
         form = tuple[list[VersionKey], list[VersionKey], dict[str, str]]
-        columns = (schema.runs.c[name] for name in ("id", "state", "sources", "outputs", "deliveries"))
-        for number, state, sources, outputs, notes in connection.execute(sa.select(*columns)):
+        columns = (
+            schema.runs.c[name] for name in ("id", "state", "sources", "outputs", "deliveries", "recipe")
+        )
+        for number, state, sources, outputs, notes, recipe in connection.execute(sa.select(*columns)):
             if parts := self.parsed(form, f"[{sources}, {outputs or '[]'}, {notes}]", f"run {number}"):
                 # Version 0 stands for a source that had no data.
-                yield number, StoredRun(state, [one for one in parts[0] if one.version], *parts[1:])
+                used = [source for source in parts[0] if source.version]
+                yield number, StoredRun(state, used, parts[1], parts[2], recipe)
 
     def _name_uncorrected(self) -> None:
         for number, run in self.runs.items():
@@ -155,6 +163,22 @@ class Contents:
                         self._name(files, f"the uncorrected data of {output}")
                     else:
                         self.spent.update(files)
+
+    def _name_used_copies(self, connection: sa.Connection) -> None:
+        """Those that were made, and that a version with data needs to be reproduced."""
+        if not (unclaimed := set(connection.scalars(sa.select(schema.used_copies.c.digest)))):
+            return
+        recipes = {}
+        for digest, text in connection.execute(sa.select(schema.recipes)):
+            with suppress(ValidationError):  # It is named among the malformed rows.
+                recipes[digest] = _adapter(dict[str, str]).validate_json(text)
+        for run in self.runs.values():
+            if output := next(filter(self.is_stored, run.outputs), None):
+                for name, digest in (*recipes.pop(run.recipe, {}).items(), *run.notes.items()):
+                    if digest in unclaimed and _CHECKSUM.fullmatch(digest):
+                        unclaimed.remove(digest)
+                        owner = f"the copy of {name.removeprefix(OPENED)}, which {output} used"
+                        self._name({f"{COPIES}/{digest}": digest}, owner)
 
     def _name_quality(self, connection: sa.Connection) -> None:
         made, sent = schema.assessments.c, schema.submissions.c

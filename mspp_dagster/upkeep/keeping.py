@@ -3,12 +3,17 @@
 import json
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mspp_dagster.control.publications import CHANNEL
-from mspp_dagster.storage.schema import heads, journal, outbox, releases
+from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
+from mspp_dagster.model.quality.entries import SubjectEntry
+from mspp_dagster.model.quality.subjects import KIND as QUALITY
+from mspp_dagster.model.reads import parse_read
+from mspp_dagster.storage.schema import heads, journal, outbox, releases, subjects
 from mspp_dagster.upkeep.contents import Contents, VersionKey
 
 
@@ -21,7 +26,7 @@ class Reason(NamedTuple):
 def kept_versions(
     connection: sa.Connection, contents: Contents, datasets: Container[str]
 ) -> dict[VersionKey, Reason]:
-    """`datasets` are those whose latest builds count, assessments and rates among them."""
+    """`datasets` are those whose latest builds count, assessments and rates among them. Pins always do."""
     builds: dict[VersionKey, list[int]] = defaultdict(list)
     for number, run in contents.runs.items():
         for output in run.outputs:
@@ -50,6 +55,9 @@ def kept_versions(
                 kept[key] = Reason("is in place")
             whose = str(key) if version else f"{dataset} {period}".rstrip()
             add_sources([number, *sorted(builds[key])[:1]], whose, every_build=False)
+    for key, reader in _pinned_outside(connection, contents, datasets):
+        kept.setdefault(key, Reason(f"may be pinned by {reader}, which has left the model", True))
+        add_sources(sorted(builds[key])[:1], str(key), every_build=False)
     for number, run in contents.runs.items():
         if run.state == "running":
             add_sources([number], f"run {number}, which is open", every_build=False)
@@ -69,6 +77,26 @@ def _approved(connection: sa.Connection, contents: Contents) -> Iterator[tuple[V
             yield VersionKey(dataset, period, detail["version"]), accepted
     for row in connection.execute(sa.select(releases)):
         yield VersionKey(row.dataset, row.period, row.version), Reason(f"was released as {row.release}")
+
+
+def _pinned_outside(
+    connection: sa.Connection, contents: Contents, datasets: Container[str]
+) -> Iterator[tuple[VersionKey, str]]:
+    """What subjects and checks that are not among `datasets` would go on reading, were they put back."""
+    pinned_by: dict[str, set[str]] = defaultdict(set)
+    defined = sa.select(subjects.c.subject, subjects.c.entry).where(subjects.c.entry.is_not(None))
+    for subject, entry in connection.execute(defined):
+        with suppress(ValueError):  # It is damaged, or from another release. All its reads then count.
+            reads = list(map(parse_read, SubjectEntry.model_validate_json(entry).reads))
+            pinned_by[f"{QUALITY}:{subject}"] |= {read.dataset for read in reads if read.pinned}
+    marks = sa.select(heads.c.dataset, heads.c.run).where(heads.c.dataset.contains(":"))
+    for mark, number in connection.execute(marks):
+        kind, _, name = mark.partition(":")
+        if mark not in datasets and kind != LINKAGE and number in contents.runs:
+            for source in contents.runs[number].sources:
+                # Only a subject's definition is stored. Any read of a check may have been pinned.
+                if mark not in pinned_by or source.dataset in pinned_by[mark]:
+                    yield source, name
 
 
 def _unpublished(connection: sa.Connection) -> Iterator[VersionKey]:

@@ -1,17 +1,18 @@
 """Moves a repository from SQLite to PostgreSQL, and sees to it that only one of the two is used."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Container, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from mspp_dagster.errors import RefusedError, UsageError
-from mspp_dagster.storage import schema
+from mspp_dagster.storage import handover, schema
 from mspp_dagster.storage.copies.snapshots import replace_rows
+from mspp_dagster.storage.copies.undo_copies import BACKUPS
 from mspp_dagster.storage.files.durability import sync_folder
-from mspp_dagster.storage.formats import MOVED, format_table
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_history
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.moving_data import move_data
@@ -19,11 +20,14 @@ from mspp_dagster.work.epochs import journal_entry, note_upkeep, require_idle
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
 
+UNUSABLE = "-unusable.db"
+"""Ends the name of an SQLite file that a restore has set aside."""
+
 
 @dataclass(frozen=True)
 class Moved:
     rows: dict[str, int]
-    """By table."""
+    """By table. Empty if the repository was where the settings say already."""
     files: int = 0
     """How many went to a shared store."""
 
@@ -45,55 +49,63 @@ def left_behind(folder: Path) -> Repository | None:
 
 
 def move(store: Store, setting: str | None, actor: Actor) -> Moved:
+    """Move whatever has not been moved yet. After a kill at any point, it can be run again."""
     files = move_data(store, setting) if store.is_shared else None
     if files is not None and (setting is None or not has_sqlite_history(store.folder)):
         return Moved({}, files)
     if setting is None:
+        if store.is_shared:
+            return Moved({})
         raise UsageError(
             "First name an empty database in settings.repository: postgresql://user@host/database."
         )
     if (local := left_behind(store.folder)) is None:
+        with closing(Repository(store.folder, setting, paired=False)) as remote:
+            if store.is_paired(remote.identity):
+                return Moved({})
         raise UsageError(
-            f"There is nothing to move: {store.folder / SQLITE_FILE} is empty, or was moved before."
+            f"There is nothing to move: {store.folder / SQLITE_FILE} is empty, or was moved elsewhere."
         )
     with (
         closing(local),
-        closing(Repository(store.folder, setting, paired=False)) as remote,
-        local.writing() as source,
+        closing(Repository(store.folder, setting, paired=False, moving=True)) as remote,
+        handing_over(local, remote) as (source, target),
     ):
         require_idle(source)
+        if not is_blank(target) and not holds_unfinished_move(target, {local.identity}):
+            raise RefusedError(
+                "The database in settings.repository holds a repository already. Name an empty one. "
+                "Nothing was changed."
+            )
         rows = _counts(source)
-        with remote.writing() as target:
-            if not is_blank(target):
-                raise RefusedError(
-                    "The database in settings.repository holds a repository already. Name an empty one. "
-                    "Nothing was changed."
-                )
-            replace_rows(source, target)
-            note_upkeep(target, journal_entry(actor, "moved", {}))
-            remote.identity = local.identity
-            remote.pair_with(store)
-        retire(source)
+        replace_rows(source, target)
+        note_upkeep(target, journal_entry(actor, "moved", {}))
+        remote.identity = local.identity
+        remote.pair_with(store)
     return Moved(rows, files or 0)
 
 
-def retire(connection: sa.Connection) -> None:
-    """Its rows stay. Nobody can open it, and a server that has it open can no longer write to it."""
-    connection.execute(sa.update(format_table).values(version_num=MOVED))
-    connection.exec_driver_sql(
-        f"CREATE TRIGGER mspp_moved BEFORE UPDATE ON {schema.state.name} "
-        "BEGIN SELECT RAISE(ABORT, 'it was moved to PostgreSQL. Start this command or server again.'); END"
-    )
+@contextmanager
+def handing_over(local: Repository, remote: Repository) -> Iterator[tuple[sa.Connection, sa.Connection]]:
+    """A writing transaction on each. Afterwards, or after a kill, exactly one of the two can be used."""
+    with local.writing() as source:
+        with remote.writing() as target:
+            yield source, target
+            mark = handover.mark_unfinished(target)
+        handover.retire(source, mark)
+    with remote.bookkeeping() as target:
+        handover.remove_mark(target, mark)
 
 
-def set_aside_if_unusable(folder: Path, allowed: bool) -> Path | None:
-    """An SQLite file that is damaged or was moved cannot take a backup's rows."""
-    path = folder / SQLITE_FILE
-    if not path.exists() or not (fault := _fault(path)):
-        return None
-    if not allowed:
-        raise RefusedError(f"{path} {fault}. With --replace it is set aside, and the backup takes its place.")
-    aside = folder / "backups" / f"{now():%Y%m%dT%H%M%S%fZ}-unusable.db"
+def holds_unfinished_move(connection: sa.Connection, identities: Container[str]) -> bool:
+    """Whether it has only what a move of one of these repositories left when it was cut short."""
+    identity = connection.scalar(sa.select(schema.state.c.identity))
+    return handover.unfinished_mark(connection) is not None and identity in identities
+
+
+def set_aside(folder: Path) -> Path:
+    """Move the SQLite file out of the way. Returns where it is now."""
+    path, aside = folder / SQLITE_FILE, folder / BACKUPS / f"{now():%Y%m%dT%H%M%S%fZ}{UNUSABLE}"
     aside.parent.mkdir(exist_ok=True)
     for suffix in ("-wal", "-shm", ""):  # A log that stayed would be played into the new file.
         if (part := path.with_name(path.name + suffix)).exists():
@@ -103,7 +115,10 @@ def set_aside_if_unusable(folder: Path, allowed: bool) -> Path | None:
     return aside
 
 
-def _fault(path: Path) -> str | None:
+def unusable_because(folder: Path) -> str | None:
+    """Why the folder's SQLite file cannot take a backup's rows, as the end of a sentence."""
+    if not (path := folder / SQLITE_FILE).exists():
+        return None
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             if database.execute("PRAGMA integrity_check").fetchone() != ("ok",):

@@ -27,7 +27,8 @@ def move_data(store: Store, setting: str | None) -> int | None:
         marker = PAIRED + repository.identity
         if store.is_paired(repository.identity):
             return _catch_up(repository, store, local) or None
-        if not (repository.is_sqlite or local.has(marker)) or not any(local.files(f"{DATA}/")):
+        lacks_files = repository.is_used() and not any(local.files(f"{DATA}/"))
+        if not (repository.is_sqlite or local.has(marker)) or lacks_files:
             raise UsageError(
                 f"There is nothing to move: {store.folder} does not hold this repository's data."
             )

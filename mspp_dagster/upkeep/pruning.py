@@ -43,6 +43,10 @@ class Pruning:
     unnamed: int
     """Files that the repository knows nothing of, and that were left."""
     dry_run: bool
+    recent: int
+    """Versions that stay only because they were in place within `older_than`, or are behind one that was."""
+    for_undoing: dict[str, int]
+    """By copy in `.mspp/backups/`, how many files stay until it is deleted."""
 
 
 class _Choice:
@@ -65,8 +69,9 @@ class _Choice:
         young = self._young(connection, older_than)
         asked = sorted(key for key in contents.versions if contents.is_stored(key))
         self.removed = sorted({key.dataset for key in asked} & left)
-        asked = [key for key in asked if key.dataset in (named or declared) and key not in young]
-        self.pruned = [key for key in asked if key not in kept]
+        asked = [key for key in asked if key.dataset in (named or declared)]
+        self.pruned = [key for key in asked if key not in kept and key not in young]
+        self.recent = sum(key not in kept and key in young for key in asked)
         self.kept = [
             KeptVersion(key.dataset, key.period or None, key.version, f"it {kept[key].text}")
             for key in asked
@@ -76,11 +81,18 @@ class _Choice:
 
     def _young(self, connection: sa.Connection, age: timedelta) -> set[VersionKey]:
         """Those that were in place within that time, and all that they were built from."""
+        if not age:
+            return set()
         since = now() - min(age, timedelta(days=36500))
         made = sa.select(versions.c.dataset, versions.c.period, versions.c.version)
         recent = made.join_from(versions, runs, runs.c.id == versions.c.run).where(runs.c.ended > since)
-        found = [VersionKey(*row) for row in connection.execute(recent)] if age else []
+        found = [VersionKey(*row) for row in connection.execute(recent)]
         found += [key._replace(version=key.version - 1) for key in found]
+        # Nothing tells when a dataset left the model, so its last version may have been in place just now.
+        latest = sa.select(heads.c.dataset, heads.c.period, heads.c.version).where(
+            heads.c.version.is_not(None)
+        )
+        found += map(VersionKey._make, connection.execute(latest))
         young = set(found)
         for key in found:
             if key in self.contents.versions:
@@ -93,6 +105,8 @@ class _Choice:
 def prune(
     session: Session, named: Sequence[str], older_than: timedelta, unnamed: bool, dry_run: bool
 ) -> Pruning:
+    if not dry_run:
+        session.follow_renames()
     repository, store = session.repository, session.store
     present = store.files()  # Before the view, so that the view knows the run of each.
     # A version that has been replaced and that nothing needs cannot come to be needed: no lock for this.
@@ -116,6 +130,8 @@ def prune(
         choice.removed,
         sweep.left,
         dry_run,
+        choice.recent,
+        {str(path): count for path, count in sweep.for_undoing.items()},
     )
 
 

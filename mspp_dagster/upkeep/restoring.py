@@ -1,5 +1,6 @@
 """Brings a backup back. Its files go into the store first, and one transaction then swaps the rows."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,19 +8,42 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from mspp_dagster.control.releases import Release
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage import schema
-from mspp_dagster.storage.copies.backup_files import BackupReader, keep_repository
+from mspp_dagster.storage import handover, schema
+from mspp_dagster.storage.copies.backup_files import BackupReader
 from mspp_dagster.storage.copies.snapshots import open_snapshot, replace_rows
-from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.copies.undo_copies import BACKUPS, keep_repository
+from mspp_dagster.storage.repository import SQLITE_FILE, Repository
 from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.used_copies import record_copies
+from mspp_dagster.texts import counted
 from mspp_dagster.upkeep.contents import Contents, Damage
-from mspp_dagster.upkeep.moving import is_blank, left_behind, retire, set_aside_if_unusable
+from mspp_dagster.upkeep.moving import (
+    UNUSABLE,
+    handing_over,
+    holds_unfinished_move,
+    is_blank,
+    left_behind,
+    set_aside,
+    unusable_because,
+)
+from mspp_dagster.upkeep.present_state import PresentState, keep_accounts, lost_releases
 from mspp_dagster.upkeep.unpacking import NOT_HELD, Unpacked, held_files, holds, put_back
 from mspp_dagster.upkeep.verifying import damaged_files, wanted_files
 from mspp_dagster.work.epochs import RESTORED, journal_entry, note_upkeep, require_idle, start_epoch
 from mspp_dagster.work.items import Actor
+
+_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Consent:
+    """What the user has agreed to lose."""
+
+    replace: bool
+    lose_releases: bool
 
 
 @dataclass
@@ -36,6 +60,9 @@ class Restored:
     warnings: list[str] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
     """What the backup could not mend."""
+    lost_releases: list[Release] = field(default_factory=list)
+    users_from_backup: list[str] = field(default_factory=list)
+    """Of these users the repository knew nothing later. All others are as they were before the restore."""
 
 
 def restore_files(backup: BackupReader, repository: Repository, store: Store, scratch: Path) -> Restored:
@@ -59,21 +86,29 @@ def restore_files(backup: BackupReader, repository: Repository, store: Store, sc
 
 
 def restore(
-    unpacked: Unpacked, model: Model, store: Store, scratch: Path, actor: Actor, replace: bool
+    unpacked: Unpacked, model: Model, store: Store, scratch: Path, actor: Actor, consent: Consent
 ) -> Restored:
     backup, setting = unpacked.backup, model.settings.repository
     restored = Restored(
         backup.manifest.created, True, warnings=unpacked.settle(model), damage=unpacked.damage
     )
-    if setting is None:
-        restored.replaced = set_aside_if_unusable(store.folder, replace)
+    if setting is None and (fault := unusable_because(store.folder)):
+        path = store.folder / SQLITE_FILE
+        if not consent.replace:
+            raise RefusedError(
+                f"{path} {fault}. With --replace it is set aside, and the backup takes its place."
+            )
+        _check_releases(_salvaged([path], unpacked), unpacked, consent)
+        restored.replaced = set_aside(store.folder)
     with ExitStack() as stack:
-        target = stack.enter_context(closing(Repository(store.folder, setting, paired=False)))
+        target = stack.enter_context(closing(Repository(store.folder, setting, paired=False, moving=True)))
         local = left_behind(store.folder) if setting is not None else None
-        present = [target, stack.enter_context(closing(local))] if local else [target]
-        for repository in present:
+        # What a move of this project left in the database when it was cut short is no loss.
+        ours = {local.identity, backup.manifest.identity} if local else set()
+        for repository in [target, stack.enter_context(closing(local))] if local else [target]:
             with repository.reading() as connection:
-                _check_loss(connection, unpacked, replace)
+                if not holds_unfinished_move(connection, ours):
+                    _check_loss(connection, unpacked, consent)
         store.prepare_for({backup.manifest.identity, target.identity})
         for damage in damaged_files(store, unpacked.files):
             if holds(backup, name := str(damage.file), unpacked.files[name]):
@@ -81,29 +116,75 @@ def restore(
                 restored.files += 1
             else:
                 restored.damage.append(Damage(damage.what, NOT_HELD, name))
-        if local:
-            leaving = stack.enter_context(local.writing())
-            restored.replaced = _keep_present(leaving, unpacked, store, replace)
-        with open_snapshot(unpacked.snapshot) as source, target.writing() as connection:
-            restored.replaced = _keep_present(connection, unpacked, store, replace) or restored.replaced
-            last_entry = connection.scalar(sa.select(sa.func.max(schema.journal.c.id))) or 0
-            replace_rows(source, connection)
-            start_epoch(connection)
-            # Those who follow the journal must not see its numbers go back.
-            note_upkeep(
-                connection, journal_entry(actor, RESTORED, {"made": restored.created.isoformat()}), last_entry
-            )
-            target.identity = str(connection.scalar(sa.select(schema.state.c.identity)))
-            target.pair_with(store)
-        if local:
-            retire(leaving)
+        sides = (
+            stack.enter_context(handing_over(local, target))
+            if local
+            else [stack.enter_context(target.writing())]
+        )
+        replaced = [side for side in sides if not holds_unfinished_move(side, ours)]
+        if mark := handover.unfinished_mark(connection := sides[-1]):
+            handover.remove_mark(connection, mark)
+        present = []
+        for side in replaced:
+            # Asked again, now that nobody else can write.
+            if _check_loss(side, unpacked, consent, own_writes=1):
+                present.append(PresentState.read(side))
+                restored.replaced = keep_repository(
+                    side, store.folder, "before-restore", Contents(side).files
+                )
+        _replace(connection, unpacked, present, store, actor, consent, restored)
+        target.identity = unpacked.state.identity
+        target.pair_with(store)
     return restored
 
 
-def _check_loss(connection: sa.Connection, unpacked: Unpacked, replace: bool, own_writes: int = 0) -> bool:
-    """Whether the repository holds anything that the backup does not."""
+def _replace(
+    connection: sa.Connection,
+    unpacked: Unpacked,
+    present: list[PresentState],
+    store: Store,
+    actor: Actor,
+    consent: Consent,
+    restored: Restored,
+) -> None:
+    """Give the repository the backup's rows, but for the accounts. `present` is what is being replaced."""
+    salvaged = [] if present else _salvaged((store.folder / BACKUPS).glob(f"*{UNUSABLE}"), unpacked)
+    restored.lost_releases = _check_releases(present + salvaged, unpacked, consent)
+    last_entry = connection.scalar(sa.select(sa.func.max(schema.journal.c.id))) or 0
+    with open_snapshot(unpacked.snapshot) as source:
+        replace_rows(source, connection)
+    record_copies(connection, unpacked.files)  # An earlier release did not.
+    start_epoch(connection)
+    restored.users_from_backup = keep_accounts(connection, present + salvaged, unpacked.state, last_entry)
+    if restored.users_from_backup:
+        names = ", ".join(restored.users_from_backup)
+        restored.warnings.append(
+            f"These users and their tokens are as the backup has them: {names}. "
+            "Nothing later is known of them, so remove and revoke again what you have since."
+        )
+    elif any(state.users for state in salvaged):
+        restored.warnings.append(
+            "Users and tokens come from the file that was set aside. Check: mspp user list"
+        )
+    detail = {"made": restored.created.isoformat()}
+    if restored.lost_releases:
+        detail["lost releases"] = "; ".join(map(_named, restored.lost_releases))
+        restored.warnings.append(f"These releases are gone: {_listed(restored.lost_releases)}.")
+    # Those who follow the journal must not see its numbers go back.
+    note_upkeep(connection, journal_entry(actor, RESTORED, detail), last_entry)
+
+
+def _salvaged(paths: Iterable[Path], unpacked: Unpacked) -> list[PresentState]:
+    """What unusable SQLite files of this project know that is later than the backup."""
+    found, backup = filter(None, map(PresentState.salvage, paths)), unpacked.state
+    return [
+        state for state in found if state.identity == backup.identity and state.revision > backup.revision
+    ]
+
+
+def _check_loss(connection: sa.Connection, unpacked: Unpacked, consent: Consent, own_writes: int = 0) -> bool:
+    """Refuse to lose what was not given up. Returns whether the repository holds anything at all."""
     manifest, path = unpacked.backup.manifest, unpacked.backup.path
-    identity, revision = connection.execute(sa.select(schema.state.c.identity, schema.state.c.revision)).one()
     require_idle(connection)
     if is_blank(connection):
         return False
@@ -112,20 +193,36 @@ def _check_loss(connection: sa.Connection, unpacked: Unpacked, replace: bool, ow
             raise RefusedError(
                 f"{path} has another {name} than this project. Restore it into an empty folder."
             )
-    is_ours = identity == manifest.identity
-    if not replace and not (is_ours and revision - own_writes == manifest.revision):
-        mend = f"\n  To mend only damaged files: mspp restore {path} --files"
-        raise RefusedError(
-            f"The repository {'has changed since' if is_ours else 'holds another history than'} the "
-            f"backup of "
-            f"{manifest.created:%Y-%m-%d %H:%M} UTC. Nothing was changed.{mend * is_ours}\n"
-            f"  To go back to the backup all the same: mspp restore {path} --replace"
-        )
+    state = PresentState.read(connection)
+    is_ours = state.identity == manifest.identity
+    if not consent.replace and not (is_ours and state.revision - own_writes == manifest.revision):
+        relation = "has changed since" if is_ours else "holds another history than"
+        made = f"{manifest.created:%Y-%m-%d %H:%M} UTC"
+        lines = [f"The repository {relation} the backup of {made}. Nothing was changed."]
+        if is_ours:
+            lines.append(f"To mend only damaged files: mspp restore {path} --files")
+        lines.append(f"To go back to the backup all the same: mspp restore {path} --replace")
+        raise RefusedError("\n  ".join(lines))
+    _check_releases([state], unpacked, consent)
     return True
 
 
-def _keep_present(connection: sa.Connection, unpacked: Unpacked, store: Store, replace: bool) -> Path | None:
-    """Asked again, now that nobody else can write."""
-    if _check_loss(connection, unpacked, replace, own_writes=1):
-        return keep_repository(connection, store.folder, "before-restore")
-    return None
+def _check_releases(present: Sequence[PresentState], unpacked: Unpacked, consent: Consent) -> list[Release]:
+    """Those that the restore loses. Their names would be free again, for other figures."""
+    lost = lost_releases(present, unpacked.state)
+    if lost and not consent.lose_releases:
+        raise RefusedError(
+            f"Going back would lose {counted(len(lost), 'release')}: {_listed(lost)}. Nothing was changed.\n"
+            f"  Use a later backup or, to go back all the same: mspp restore {unpacked.backup.path} "
+            "--replace --lose-releases"
+        )
+    return lost
+
+
+def _named(release: Release) -> str:
+    return f"{release.release} of {release.collection} (version {release.version}, {release.at:%Y-%m-%d})"
+
+
+def _listed(releases: Sequence[Release]) -> str:
+    listed = "; ".join(map(_named, releases[:_LISTED]))
+    return f"{listed}; and {len(releases) - _LISTED:,} more" if len(releases) > _LISTED else listed

@@ -8,11 +8,14 @@ import json
 import re
 import shutil
 import time
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import sqlalchemy as sa
 
+from mspp_dagster.storage.copies.undo_copies import needed_files
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, runs
 from mspp_dagster.storage.store import Store
@@ -23,7 +26,9 @@ from mspp_dagster.work.epochs import require_same_epoch
 from mspp_dagster.work.records import read_counters, read_open_runs
 
 _OF_RUN = re.compile(r"[^./]+/[^./]+\.(\d+)\.([0-9a-f]{8,})\.parquet")
-_OWN = re.compile(rf"{_OF_RUN.pattern}|[^/]+\.[^/]+/[0-9a-f]{{32,64}}(\.\w+)?|[^/]+/[0-9a-f]{{16}}\.partial")
+_OWN = re.compile(
+    rf"{_OF_RUN.pattern}|[^/]+\.[^/]+/[0-9a-f]{{32,64}}(\.\w+)?|[^/]+/\.?[0-9a-f]{{16}}\.partial"
+)
 """The names that a store gives. A shared folder or a bucket may hold other people's files too."""
 _GRACE_SECONDS = 3600
 """An import or a load of events stores its files before it names them, and holds no run meanwhile."""
@@ -56,9 +61,14 @@ class Sweep:
         self._named: Container[str] | None = named
         self.files: list[StoredFile] = []
         self.left = 0
+        self.for_undoing = Counter[Path]()
+        """How many files stay only for the sake of each copy in `.mspp/backups/`."""
+        needed = needed_files(store.root)
         for file in (file for file in present if file.name not in named and _OWN.fullmatch(file.name)):
             run = _OF_RUN.fullmatch(file.name)
-            if file.name in spent or (run and run.groups() in dead):
+            if file.name in needed:
+                self.for_undoing[needed[file.name]] += 1
+            elif file.name in spent or (run and run.groups() in dead):
                 self.files.append(file)
             elif (run and run[1] in running) or time.time() - file.modified < _GRACE_SECONDS:
                 continue

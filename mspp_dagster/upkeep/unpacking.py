@@ -17,8 +17,9 @@ from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.durability import sync_file, sync_folder
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.backing_up import is_model_file
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
+from mspp_dagster.upkeep.model_files import is_model_file
+from mspp_dagster.upkeep.present_state import PresentState
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 from mspp_dagster.upkeep.verifying import Verification, verification, wanted_files
 from mspp_dagster.work.epochs import end_held_runs
@@ -37,6 +38,7 @@ class Unpacked:
             if malformed := malformed_rows(connection, self.contents):
                 raise backup.damaged(str(malformed[0]))
             self.damage = list(broken_references(connection, self.contents))
+            self.state = PresentState.read(connection)
         self.files = wanted_files(self.contents, held_files(backup))
 
     def verify(self) -> Verification:
@@ -129,7 +131,8 @@ def unpack_model(backup: BackupReader, root: Path, scratch: Path) -> list[str]:
     for name, unpacked in new.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         sync_file(unpacked)
-        if backup.is_program(name):
-            unpacked.chmod(unpacked.stat().st_mode | 0o100)
+        # A file that only its owner could read may hold a password.
+        usual, recorded = unpacked.stat().st_mode & 0o777, backup.permissions(name)
+        unpacked.chmod((usual & (recorded | 0o600)) | (recorded & 0o100))
         sync_folder(unpacked.replace(root / name).parent)
     return sorted(names)

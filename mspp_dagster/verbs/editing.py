@@ -14,12 +14,11 @@ from mspp_dagster.control.editing.outline import NOUNS, Outline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
-from mspp_dagster.last_good import last_good_model
+from mspp_dagster.last_good import last_good_model, settings_only
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.editing import as_typed, flow
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.loading import inspect_model, load_model
+from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.rewriting import LayoutError, Spelling, rewritten
 from mspp_dagster.model.splices import line_end
 from mspp_dagster.session import Session, Validation, check_model
@@ -251,10 +250,8 @@ class Editor:
     def _journal_model(self, proposal: Proposal) -> Model:
         """The settings alone say where the journal is, so an error elsewhere does not hide it."""
         for files in (proposal.before.files, proposal.after.files):
-            if isinstance(top := Outline(files).parts[MODEL_FILE], dict):
-                settings = flow(as_typed({"settings": top.get("settings")}))
-                with suppress(ModelError):
-                    return load_model(files.replaced(MODEL_FILE, settings.encode()))
+            if isinstance(Outline(files).parts[MODEL_FILE], dict) and (model := settings_only(files)):
+                return model
         if model := last_good_model(self._files.root):
             return model
         raise UsageError(f"The journal cannot be found. Mend the settings in {MODEL_FILE} first.")

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mspp_dagster.errors import ModelError, UsageError
-from mspp_dagster.last_good import working_model
+from mspp_dagster.last_good import storage_model
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.storage.opening import open_repository
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from mspp_dagster.upkeep.pruning import Pruning
     from mspp_dagster.upkeep.restoring import Restored
     from mspp_dagster.upkeep.verifying import Verification
+
+KEPT_BY_DEFAULT = timedelta(days=30)
+"""For how long a replaced version stays, unless a prune says otherwise."""
 
 
 class UpkeepVerbs(Verbs):
@@ -57,19 +60,27 @@ class UpkeepVerbs(Verbs):
             return verify(repository, store)
 
     def restore(
-        self, file: str | os.PathLike[str], *, replace: bool = False, files: bool = False
+        self,
+        file: str | os.PathLike[str],
+        *,
+        replace: bool = False,
+        files: bool = False,
+        lose_releases: bool = False,
     ) -> "Restored":
         """Bring a backup back, into the repository that the settings name.
 
-        One that holds work which the backup lacks is refused, unless `replace` is set. With `files`,
-        only the store's missing and damaged files are brought back. A folder without a model gets the
-        backup's: open it with `missing_ok`.
+        One that holds work which the backup lacks is refused, unless `replace` is set, and one that holds a
+        later release takes `lose_releases` too. Users and tokens stay as they are. With `files`, only the
+        store's missing and damaged files are brought back. A folder without a model gets the backup's: open
+        it with `missing_ok`.
         """
         from mspp_dagster.storage.copies.backup_files import BackupReader
         from mspp_dagster.upkeep import restoring, unpacking
 
         if replace and files:
             raise UsageError("Give only one of --replace and --files.")
+        if lose_releases and not replace:
+            raise UsageError("--lose-releases goes with --replace.")
         with (
             closing(BackupReader(Path(file))) as backup,
             TemporaryDirectory(prefix="restore-", dir=Store(self.root).folder) as folder,
@@ -89,21 +100,22 @@ class UpkeepVerbs(Verbs):
                 )
             self.close()
             model = self.model()
-            restored = restoring.restore(unpacked, model, Store.of(model), scratch, self.actor, replace)
+            consent = restoring.Consent(replace, lose_releases)
+            restored = restoring.restore(unpacked, model, Store.of(model), scratch, self.actor, consent)
         restored.model_files = model_files
         return restored
 
     def prune(
         self,
         *datasets: str,
-        older_than: timedelta = timedelta(0),
+        older_than: timedelta = KEPT_BY_DEFAULT,
         unnamed: bool = False,
         dry_run: bool = False,
     ) -> "Pruning":
         """Remove the data of replaced versions, of these datasets or of all that are in the model.
 
-        It never removes a version that is in place, one that was ever accepted or released, or one
-        that those were built from. `older_than` also spares what was in place within that time.
+        It never removes a version that is in place, one that was ever accepted or released, one that is
+        pinned, or one that those were built from. It also spares what was in place within `older_than`.
         `unnamed` also removes files of which the repository knows nothing.
         """
         from mspp_dagster.upkeep.pruning import prune
@@ -123,7 +135,7 @@ class UpkeepVerbs(Verbs):
         try:
             return self.model()
         except ModelError:
-            return working_model(self.root)[0]
+            return storage_model(self.root)
 
     def _doubt_of_new_model(self) -> str | None:
         """A backup must not choose the server that is written to."""

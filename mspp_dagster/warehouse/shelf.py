@@ -158,8 +158,10 @@ class Shelf:
 
     def _sweep(self, long_ago: float) -> None:
         """Remove what was merged away, or left by a load that died, long enough ago."""
-        named = {file.path for file in self.files}
+        from mspp_dagster.storage.copies.undo_copies import needed_files
+
         with suppress(StorageError):
+            named = {file.path for file in self.files} | needed_files(self.store.root).keys()
             for file in self.store.files(f"events.{self.workflow}"):
                 if file.name not in named and file.modified < long_ago:
                     self.store.remove(file.name)

@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 
+from tests.site import Site
 from tests.upkeep.offices import stored_office
 
 
@@ -12,3 +15,14 @@ def office(site):
 @pytest.fixture
 def local(folder):
     return stored_office(folder)
+
+
+@pytest.fixture
+def backup(tmp_path):
+    return tmp_path / "backup.zip"
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    with closing(Site(tmp_path / "elsewhere")) as site:
+        yield site

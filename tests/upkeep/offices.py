@@ -21,6 +21,11 @@ def use_database(site, url):
         model.write(f"settings: {{repository: '{url}'}}\n")
 
 
+def revise(site, turnover):
+    site.write("2021.csv", f"firm,sector,turnover\nA,trade,{turnover}\n")
+    assert site.project.update().failed == []
+
+
 def tables(site):
     """Every row, but for the counters and the journal's entries about upkeep."""
     with site.project.session().repository.reading() as connection:

@@ -2,31 +2,16 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing, contextmanager
+from datetime import timedelta
 
 import psycopg2
 import pytest
 
 from mspp_dagster import RefusedError, StorageError
+from mspp_dagster.last_good import working_model
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.admission import Admission
-from tests.site import Site
-from tests.upkeep.offices import execute, forge, spoil, tables
-
-
-@pytest.fixture
-def backup(tmp_path):
-    return tmp_path / "backup.zip"
-
-
-@pytest.fixture
-def elsewhere(tmp_path):
-    with closing(Site(tmp_path / "elsewhere")) as site:
-        yield site
-
-
-def revise(site, turnover):
-    site.write("2021.csv", f"firm,sector,turnover\nA,trade,{turnover}\n")
-    assert site.project.update().failed == []
+from tests.upkeep.offices import execute, forge, revise, spoil, tables
 
 
 def test_a_backup_has_the_files_that_any_period_uses(folder, backup):
@@ -131,7 +116,7 @@ def test_a_backup_is_whole_though_its_files_are_pruned_under_it(local, backup, m
     def after_more_work(store, name):
         monkeypatch.undo()
         revise(local, 8)
-        assert len(local.project.prune().pruned) == 4
+        assert len(local.project.prune(older_than=timedelta(0)).pruned) == 4
         with fetch(store, name) as path:
             yield path
 
@@ -262,9 +247,71 @@ def test_the_published_warehouse_follows_a_history_that_went_back(local, backup,
             assert cursor.fetchone() == (2 + len(firms),)
 
 
-def test_users_and_their_tokens_come_along(local, backup, elsewhere):
-    local.project.users.add("clerk", ["viewer"])
-    token = local.project.users.new_token("clerk")
-    local.project.backup(backup)
-    elsewhere.cli("restore", backup)
-    assert elsewhere.project.users.holder_of(token).name == "clerk"
+CODE = """
+datasets: {one: {}}
+processes: {make: {writes: one, sql: sql/one.sql}}
+"""
+
+
+def members(backup):
+    with zipfile.ZipFile(backup) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.mark.parametrize(
+    "slip", ["quality: {q: {reads: nope}}\n", "quality: [not closed\n", "\tquality: {}\n", "qualty: {}\n"]
+)
+def test_a_model_with_errors_is_backed_up_as_it_is_on_disk(site, backup, slip):
+    site.write("sql/one.sql", "SELECT 1 AS n")
+    site.write("env/pyvenv.cfg", "")
+    site.write("env/library.py", "")
+    site.write("delivery.csv", "n\n1\n")
+    site.model(CODE).update()
+    assert site.project.backup(backup.with_name("sound.zip")).model_errors == []
+    site.edit("datasets:", f"{slip}datasets:")
+    site.write("sql/one.sql", "SELECT 2 AS n")
+
+    output = site.cli("backup", backup)
+    assert (output.code, "as they are, with " in output.err, "1 stored file" in output.out) == (
+        0,
+        True,
+        True,
+    )
+    held = members(backup)
+    assert {name: held[name] for name in held if "mspp/" not in name and name != "mspp-backup.json"} == {
+        name: (site.root / name).read_bytes() for name in ("mspp.yaml", "sql/one.sql")
+    }
+
+
+def test_an_error_in_a_query_is_named_too(folder, backup):
+    folder.write("sql/one.sql", "SELEC 1")
+    assert [error.file for error in folder.model(CODE).backup(backup).model_errors] == ["sql/one.sql"]
+
+
+def test_the_last_good_model_comes_along_but_is_not_restored(folder, backup, elsewhere):
+    folder.write("sql/one.sql", "SELECT 1 AS n")
+    folder.model(CODE).update()
+    working_model(folder.root)
+    folder.edit("writes: one", "writes: two")
+    folder.project.backup(backup)
+    assert b"writes: one" in members(backup)[".mspp/last-good-model/mspp.yaml"]
+    assert "it does not load" in elsewhere.cli("restore", backup).err
+    elsewhere.edit("writes: two", "writes: one")
+    assert (elsewhere.cli("restore", backup).code, elsewhere.rows("one")) == (0, [(1,)])
+    assert list(elsewhere.root.glob(".mspp/last-good*")) == []
+
+
+def test_a_file_that_an_error_hides_is_taken_over_from_the_backup_that_is_replaced(folder, backup):
+    folder.write("form.txt", "A form")
+    folder.model("datasets: {a: {file: a.csv}}\nprocesses: {b: {kind: external, writes: a, uses: form.txt}}")
+    folder.project.users.add("clerk", ["viewer"])
+    folder.project.backup(backup)
+    folder.edit("}}\nprocesses", "}\nprocesses")
+    assert folder.project.backup(backup).model_files == ["form.txt", "mspp.yaml"]
+
+
+def test_misspelt_settings_do_not_pass_for_a_project_on_sqlite(folder, backup, postgres):
+    folder.write("sql/one.sql", "SELECT 1 AS n")
+    folder.model(CODE, repository=postgres.new_database()).update()
+    folder.edit("settings:", "setings:")
+    assert ("setings" in folder.cli("backup", backup).err, backup.exists()) == (True, False)

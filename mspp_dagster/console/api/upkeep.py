@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from datetime import timedelta
 from typing import Annotated
 
 from fastapi import Form, UploadFile
@@ -22,6 +21,7 @@ from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.values import Duration
 from mspp_dagster.project import Project
+from mspp_dagster.verbs.upkeep import KEPT_BY_DEFAULT
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.notes import note
 
@@ -86,6 +86,7 @@ def backup(visit: Visit, start: Start) -> Response:
         made = project.backup(path)
         warnings = [f"Damaged: {one}" for one in made.damage]
         warnings += [f"{name} is not in the backup." for name in made.left_out]
+        warnings += [f"The model is in the backup with this error: {error}" for error in made.model_errors]
         status = FAILED if made.damage else 200
         return Outcome(status=status, warnings=warnings, file=path, scratch=scratch, is_download=True)
 
@@ -105,7 +106,9 @@ def verify(start: Start) -> Response:
 
 class Prune(Body):
     datasets: list[Name] = Field(default=[], description="By default all that are in the model.")
-    older_than: Duration | None = Field(default=None, description="Spare what was in place since, like 30d.")
+    older_than: Duration | None = Field(
+        default=None, description="Spare what was in place within this time. By default 30d."
+    )
     unnamed: bool = Field(default=False, description="Also files that the repository does not know.")
     dry_run: bool = Field(default=False, description="Only say what would go.")
 
@@ -113,7 +116,7 @@ class Prune(Body):
 @routes.post("/prune", Right.EDIT)
 def prune(start: Start, body: Prune) -> Response:
     """Free the space of replaced versions that were never accepted or released, nor went into one."""
-    age = body.older_than or timedelta(0)
+    age = KEPT_BY_DEFAULT if body.older_than is None else body.older_than
     return start(
         "Prune",
         lambda project: Outcome(

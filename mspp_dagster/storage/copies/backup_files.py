@@ -7,7 +7,7 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ from pydantic import AwareDatetime, BaseModel, StringConstraints, ValidationErro
 
 from mspp_dagster.errors import StorageError, UsageError
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.copies.snapshots import adopt_snapshot, open_snapshot, take_snapshot
+from mspp_dagster.storage.copies.snapshots import adopt_snapshot, open_snapshot
 from mspp_dagster.storage.files.durability import sync_folder
 from mspp_dagster.storage.store import STATE_FOLDER
 
@@ -41,6 +41,8 @@ class Manifest(BaseModel):
     revision: int
     checksums: dict[str, Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]]
     """Of every other member."""
+    needs: list[str] = []
+    """Stored files that it does not hold, and that must stay in the store for its sake."""
 
 
 def is_inside(name: str) -> bool:
@@ -73,18 +75,18 @@ class BackupWriter:
             self._checksums[name] = found
         return found.startswith(digest)
 
-    def finish(self, snapshot: Path, created: datetime) -> None:
+    def finish(self, snapshot: Path, created: datetime, needs: Sequence[str] = ()) -> None:
         with open_snapshot(snapshot) as connection:
             state = connection.execute(sa.select(schema.state.c.identity, schema.state.c.revision)).one()
         with snapshot.open("rb") as source:
             self.add(REPOSITORY, source, mode=0o600)
-        manifest = Manifest(created=created, checksums=self._checksums, **state._asdict())
+        manifest = Manifest(created=created, checksums=self._checksums, needs=list(needs), **state._asdict())
         self._archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
 
 
 @contextmanager
-def new_backup(path: Path) -> Iterator[BackupWriter]:
-    """The file gets its name only when it is whole and durable. Only its owner can read it."""
+def new_backup(path: Path, group_reads: bool = False) -> Iterator[BackupWriter]:
+    """The file gets its name only when it is whole and durable. By default only its owner can read it."""
     for left in path.parent.glob(f".*{_PARTIAL}"):  # By a backup that was killed.
         with suppress(OSError):
             if time.time() - left.stat().st_mtime > 86400:
@@ -95,29 +97,13 @@ def new_backup(path: Path) -> Iterator[BackupWriter]:
             with zipfile.ZipFile(file, "w") as archive:
                 yield BackupWriter(archive)
             file.flush()
+            if group_reads:
+                Path(name).chmod(0o640)
             os.fsync(descriptor)
         Path(name).replace(path)
         sync_folder(path.parent)
     finally:
         Path(name).unlink(missing_ok=True)
-
-
-def keep_repository(connection: sa.Connection, folder: Path, occasion: str) -> Path:
-    """A backup in the state folder, without the store's files: whatever follows leaves those alone."""
-    created = datetime.now(UTC)
-    path = folder / "backups" / f"{created:%Y%m%dT%H%M%S%fZ}-{occasion}.zip"
-    try:
-        path.parent.mkdir(exist_ok=True)
-        sync_folder(folder)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch, new_backup(path) as backup:
-            take_snapshot(connection, snapshot := Path(scratch) / "snapshot.db")
-            backup.finish(snapshot, created)
-    except OSError as error:
-        raise StorageError(
-            f"The repository must be backed up first, and {path} cannot be written: {error.strerror}. "
-            "Nothing was changed."
-        ) from error
-    return path
 
 
 class BackupReader:
@@ -147,8 +133,8 @@ class BackupReader:
     def damaged(self, cause: str) -> StorageError:
         return StorageError(f"The backup {self.path} is damaged: {cause}. Use another backup.")
 
-    def is_program(self, name: str) -> bool:
-        return bool(self._archive.getinfo(name).external_attr >> 16 & 0o100)
+    def permissions(self, name: str) -> int:
+        return self._archive.getinfo(name).external_attr >> 16 & 0o777
 
     def unpack(self, name: str, path: Path | None) -> None:
         """Raises StorageError unless it has its checksum. Without a path, that is all that it does."""

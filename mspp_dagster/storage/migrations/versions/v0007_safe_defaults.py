@@ -1,4 +1,4 @@
-"""The project's home, and messages that wait, are refused or are given up."""
+"""The project's home, the copies of used files, and messages that wait, are refused or are given up."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,3 +13,4 @@ def upgrade() -> None:
     op.add_column("mspp_outbox", sa.Column("ended", sa.Text(), nullable=True))
     op.add_column("mspp_outbox", sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True))
     op.add_column("mspp_outbox", sa.Column("refused_login", sa.Text(), nullable=True))
+    op.create_table("mspp_used_copies", sa.Column("digest", sa.Text(), primary_key=True))

@@ -1,0 +1,52 @@
+"""The marks by which exactly one of two repositories can be used while SQLite hands over to PostgreSQL.
+
+The two cannot commit together. So the database first commits the rows under a mark, in place of its
+format, with which nobody can use it. The SQLite file is then retired in favour of that mark, and this
+commit decides the move. Whoever next opens the database beside that file takes the mark off.
+"""
+
+import secrets
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mspp_dagster.storage import schema
+from mspp_dagster.storage.formats import MOVED, MOVING, format_table, stored_format
+
+_SUCCESSOR = "mspp_moved_to"
+
+
+def mark_unfinished(target: sa.Connection) -> str:
+    """Returns the mark. Each attempt has its own, so that one that was given up never comes into use."""
+    mark = f"{MOVING} {schema.FORMAT} {secrets.token_hex(8)}"
+    target.execute(sa.update(format_table).values(version_num=mark))
+    return mark
+
+
+def unfinished_mark(connection: sa.Connection) -> str | None:
+    stored = stored_format(connection)
+    return stored if stored is not None and stored.startswith(MOVING) else None
+
+
+def remove_mark(target: sa.Connection, mark: str) -> None:
+    target.execute(sa.update(format_table).filter_by(version_num=mark).values(version_num=mark.split()[1]))
+
+
+def retire(source: sa.Connection, mark: str) -> None:
+    """Its rows stay. Nobody can open it, and a server that has it open can no longer write to it."""
+    source.execute(sa.update(format_table).values(version_num=MOVED))
+    source.execute(sa.text(f"CREATE TABLE {_SUCCESSOR} AS SELECT :mark AS mark"), {"mark": mark})
+    source.exec_driver_sql(
+        f"CREATE TRIGGER mspp_moved BEFORE UPDATE ON {schema.state.name} "
+        "BEGIN SELECT RAISE(ABORT, 'it was moved to PostgreSQL. Start this command or server again.'); END"
+    )
+
+
+def was_retired_for(path: Path, mark: str) -> bool:
+    if not path.exists():
+        return False
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path, timeout=60)) as database:
+        return (mark,) in database.execute(f"SELECT mark FROM {_SUCCESSOR}").fetchall()
+    return False
