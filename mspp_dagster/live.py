@@ -83,11 +83,15 @@ class Live:
 
     def repository(self, model: Model) -> Repository:
         setting = model.settings.repository, model.settings.store
-        if setting not in self._repositories:
-            with self._loading:
-                if setting not in self._repositories:
-                    self._repositories[setting] = open_repository(model)
-        return self._repositories[setting]
+        known = self._repositories.get(setting)
+        if known is not None and not known.was_moved():
+            return known
+        with self._loading:
+            if known is not None and self._repositories.get(setting) is known:
+                self._repositories.pop(setting).close()
+            if setting not in self._repositories:
+                self._repositories[setting] = open_repository(model)
+            return self._repositories[setting]
 
     def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":
         """A new one, whose board has only the latest changes left to read."""

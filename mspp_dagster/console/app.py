@@ -15,8 +15,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from mspp_dagster.access.accounts import Accounts
 from mspp_dagster.console import api
+from mspp_dagster.console.accounts import CurrentAccounts
 from mspp_dagster.console.gate import Gate, is_under
 from mspp_dagster.console.login import login_routes
 from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
@@ -27,7 +27,6 @@ from mspp_dagster.console.visits import Desk, Visiting
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
 from mspp_dagster.live import Live
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.work.items import Actor
 
 DECLARED = [
     one
@@ -54,9 +53,7 @@ def open_desk(model: Model) -> Iterator[Desk]:
 
 def gated(desk: Desk, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]) -> Gate:
     model = desk.model
-    visitors = Visitors(
-        Accounts(model, desk.live.repository(model), Actor.local()), desk.settings, port, announce
-    )
+    visitors = Visitors(CurrentAccounts(desk.live, model), desk.settings, port, announce)
     names = {*hosts, *desk.settings.hosts, urlsplit(model.settings.url).hostname or ""}
     return Gate(_console(desk, visitors), dagster, visitors, names - {""})
 

@@ -44,16 +44,24 @@ class Visitor:
 
 class Visitors:
     def __init__(
-        self, accounts: Accounts, settings: ConsoleEntry, port: int, announce: Callable[[str], None]
+        self,
+        accounts: Callable[[], Accounts],
+        settings: ConsoleEntry,
+        port: int,
+        announce: Callable[[str], None],
     ) -> None:
         """`announce` is given each new login link's path. A link works once, and using it makes the next."""
-        self.accounts = accounts
+        self._accounts = accounts
         self.settings = settings
         # A browser sends a host's cookies to all its ports.
         self.cookie = f"mspp_session_{port}"
         self._announce = announce
         self._link = secrets.token_urlsafe(32)
         self._linked: list[str] = []
+
+    @property
+    def accounts(self) -> Accounts:
+        return self._accounts()
 
     @property
     def login_path(self) -> str:
