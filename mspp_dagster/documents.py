@@ -119,7 +119,7 @@ def corrections(found: Sequence["Correction"]) -> list[Document]:
 
 
 def revisions(found: "Revisions") -> Document:
-    return {"figures": found.figures, "totals": found.totals, "notes": found.notes}
+    return {"figures": found.figures, "largest": found.largest, "totals": found.totals, "notes": found.notes}
 
 
 def proposed(found: "Proposed") -> Document:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from mspp_dagster.control.outside_writes import writes_outside
+from mspp_dagster.control.summing import summing_of
 from mspp_dagster.dq.records import read_assessments
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Process
@@ -18,9 +20,10 @@ from mspp_dagster.session import Session
 from mspp_dagster.storage.copies.throwaway import copy_of
 from mspp_dagster.storage.differences import compare
 from mspp_dagster.storage.engine import Engine, Table
-from mspp_dagster.storage.movements import NO_FIGURES, hold, movements
+from mspp_dagster.storage.movements import NO_FIGURES, hold, largest, movements
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import aside_of
+from mspp_dagster.storage.sums import Summing
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.reports import Report
@@ -39,7 +42,10 @@ class Move:
     rows_before: int
     rows_after: int
     totals: Rows
+    """For the columns that can be summed."""
     figures: Rows
+    largest: Rows
+    """The figures that would change most."""
     added: Rows
     removed: Rows
     changed: Rows
@@ -96,6 +102,7 @@ def run_trial(
         report = trial.run(list(dict.fromkeys(items)), Admission(replace(real.actor, roles=None)))
         order = {name: place for place, name in enumerate(real.model.datasets)}
         moves = []
+        summing = cache(lambda dataset: summing_of(real.model, dataset, trial.history, store, engine))
         for collection in sorted(
             (one for one in trial.board.heads if one.dataset in order),
             key=lambda one: (one.period, order[one.dataset]),
@@ -111,9 +118,8 @@ def run_trial(
                     old.version if old else None,
                     acceptance,
                 )
-                moves.append(
-                    _move(engine, facts, table, after, real.model.datasets[collection.dataset].shape.key)
-                )
+                key = real.model.datasets[collection.dataset].shape.key
+                moves.append(_move(engine, facts, table, after, key, summing(collection.dataset)))
         reassessed = [
             Reassessed(
                 *key, assessed.get(key, (None, None))[0], value, assessed.get(key, (None, None))[1], state
@@ -182,17 +188,17 @@ def _move(
     before: Table | None,
     after: Table,
     key: Sequence[str],
+    summing: Summing,
 ) -> Move:
     def held(sql: str) -> Rows:
         return Rows(engine, hold(engine, sql))
 
     if before is None:
         nothing = Rows(engine, NO_FIGURES)
-        totals = held(
-            f'SELECT "column", NULL AS "before", "after" FROM ({movements(engine, after, after, key).totals})'
-        )
-        return Move(*facts, 0, after.rows, totals, nothing, nothing, nothing, nothing, [], [])
-    moved = movements(engine, before, after, key)
+        sums = movements(engine, after, after, key, summing).totals
+        totals = held(f'SELECT "column", NULL AS "before", "after" FROM ({sums})')
+        return Move(*facts, 0, after.rows, totals, nothing, nothing, nothing, nothing, nothing, [], [])
+    moved = movements(engine, before, after, key, summing)
     rows = compare(engine, before, after, moved.key or ())
     tables = map(held, [moved.totals, moved.figures, rows.added.sql, rows.removed.sql, rows.changed.sql])
     totals, figures, added, removed, changed = tables
@@ -202,6 +208,7 @@ def _move(
         after.rows,
         totals,
         figures,
+        largest(figures),
         added,
         removed,
         changed,

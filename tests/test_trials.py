@@ -68,6 +68,7 @@ def test_a_candidate_file_shows_the_rows_and_the_assessments_that_would_move(sit
     assert [(one.period, one.before, one.after, one.value_after) for one in trial.assessments] == [
         ("2024-02", "normal", "critical", 0.8)
     ]
+    candidate = candidate.rename(tmp_path / "candidate.csv")
     printed = site.cli("update", "--trial", "--file", f"sales={candidate}", "-p", "2024-03").out
     assert "sales 2024-03: 10 rows changed, 0 added, 50 removed" in printed
     assert "code: A -> X" in printed

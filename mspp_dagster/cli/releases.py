@@ -62,15 +62,29 @@ def revisions(
         tell(f"Wrote {counted(len(found.figures), 'row')} to {output}.")
     if as_json:
         print_json(documents.revisions(found))
+    elif not output and len(found.figures) and not unrevised:
+        print_changes(found.figures, limit, {"before": old, "after": new or "present"})
     elif not output and len(found.figures):
         print_figures(found.figures, limit, {"before": old, "after": new or "present"})
     elif not output and found.is_complete:
         say("No figure was revised.")
     elif not output:
-        say("Not every figure could be compared." + " The totals are:" * bool(len(found.totals)))
+        totals_follow = " The totals are:" if len(found.totals) else ""
+        say(f"Not every figure could be compared.{totals_follow}")
         print_figures(found.totals, limit, {"before": old, "after": new or "present"})
     for note in (*found.notes, *(f"Warning: {one.rstrip('.')}." for one in (*found.caveats[:3], *warnings))):
         tell(note)
+
+
+def print_changes(figures: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
+    """All of them in order or, if there are too many, the largest."""
+    from mspp_dagster.storage.movements import largest
+
+    if len(figures) <= limit:
+        print_figures(figures, limit, headings, indent)
+        return
+    print_figures(largest(figures, limit), limit, headings, indent)
+    say(f"{indent}... the largest {limit:,} of {counted(len(figures), 'change')}. -n lists more.")
 
 
 def print_figures(rows: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:

@@ -6,7 +6,7 @@ import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.output import named, print_json, print_table, say
-from mspp_dagster.cli.releases import print_figures
+from mspp_dagster.cli.releases import print_changes, print_figures
 from mspp_dagster.cli.running import FAILED, print_waiting, tell_of_trouble
 from mspp_dagster.texts import counted
 
@@ -82,8 +82,9 @@ def _headline(move: "Move") -> str:
 def _print_move(move: "Move", limit: int) -> None:
     from mspp_dagster.storage.rows import Rows
 
-    numbers = {row["column"] for row in move.totals}
-    print_figures(move.figures, limit, _HEADINGS, "  ")
+    columns = Rows(move.figures.engine, f'SELECT DISTINCT "column" FROM ({move.figures.sql})')
+    numbers = {row["column"] for row in columns}
+    print_changes(move.figures, limit, _HEADINGS, "  ")
     for row in move.changed.head(limit):
         record = ", ".join(f"{name}={value}" for name, value in row["key"].items())
         pairs = ((name, old, row["after"][name]) for name, old in row["before"].items())

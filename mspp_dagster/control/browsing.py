@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mspp_dagster.control.summing import summing_of
 from mspp_dagster.control.way_out import Audience, Objection, WayOut
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
@@ -23,7 +24,7 @@ from mspp_dagster.storage.movements import movements
 from mspp_dagster.storage.paging import Window, page_of
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.history import Version
+from mspp_dagster.work.history import History, Version
 from mspp_dagster.work.items import command
 
 if TYPE_CHECKING:
@@ -152,11 +153,12 @@ class Diff:
     new: Version
     differences: Differences
 
-    def figures(self, store: Store, key: Sequence[str]) -> tuple[Rows, Rows]:
-        """The numbers that moved, record by record and as the total of each column."""
+    def figures(self, model: Model, history: History, store: Store) -> tuple[Rows, Rows]:
+        """The numbers that moved, record by record and as the total of each column that can be summed."""
         engine = self.differences.added.engine
         before, after = (Table.of(store, [("", one.content)]) for one in (self.old, self.new))
-        moved = movements(engine, before, after, key)
+        summing = summing_of(model, self.dataset, history, store, engine)
+        moved = movements(engine, before, after, model.datasets[self.dataset].shape.key, summing)
         return Rows(engine, moved.figures), Rows(engine, moved.totals)
 
 

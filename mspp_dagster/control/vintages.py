@@ -14,9 +14,10 @@ from mspp_dagster.model.selection import Periods, is_selected
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.exports import export_table
-from mspp_dagster.storage.movements import NO_FIGURES, hold, movements
+from mspp_dagster.storage.movements import NO_FIGURES, hold, largest, movements
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.sums import Summing
 from mspp_dagster.work.history import History, Version
 
 Vintage = dict[Collection, Version]
@@ -75,13 +76,18 @@ class Revisions:
     figures: Rows
     """`_period`, the key, `column`, `before`, `after`, `change` and `percent`."""
     totals: Rows
-    """The same for each column's sum."""
+    """The same for the sum of each column that can be summed."""
     is_complete: bool
     """Whether every figure of the periods that both sides have could be compared."""
     notes: list[str]
     caveats: list[str]
     """Why the present data, if it is one side, is not current."""
     model: Model
+
+    @property
+    def largest(self) -> Rows:
+        """The figures that changed most."""
+        return largest(self.figures)
 
     def export(self, path: str | Path, stale: bool = False) -> list[str]:
         return export_table(self.model, self.figures, Path(path), self.caveats, stale)
@@ -92,6 +98,7 @@ def revisions(
     engine: Engine,
     store: Store,
     dataset: Dataset,
+    summing: Summing,
     old: Vintage,
     new: Vintage,
     unmoved_too: bool,
@@ -117,14 +124,12 @@ def revisions(
         before, after = (
             Table.of(store, [(one.period, side[one].content) for one in group], series) for side in (old, new)
         )
-        moved = movements(engine, before, after, dataset.shape.key, unmoved_too)
+        moved = movements(engine, before, after, dataset.shape.key, summing, unmoved_too)
         figures.append(moved.figures)
         totals.append(moved.totals)
         where = f"{dataset.name} {_some([one.period for one in group])}".rstrip()
         if moved.key is None:
-            gaps.append(
-                f"Nothing tells the records of {where} apart, so only totals are compared. Give it a key."
-            )
+            gaps.append(f"Nothing tells the records of {where} apart, so none is compared. Give it a key.")
         if moved.left_out:
             gaps.append(f"In {where}, these columns are on one side only: {_some(moved.left_out)}.")
     return Revisions(

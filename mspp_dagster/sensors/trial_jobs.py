@@ -40,6 +40,12 @@ def _table(rows: list[dict[str, object]]) -> dg.TableMetadataValue:
     return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in texts], schema)
 
 
+def _with_record(figure: dict[str, object]) -> dict[str, object]:
+    """With its key's columns as one, so that the figures of different datasets fit in one table."""
+    cells = list(figure.items())
+    return {"record": ", ".join(f"{name}={value}" for name, value in cells[:-5]), **dict(cells[-5:])}
+
+
 @dg.op(name="mspp_trial_step", out=dg.Out(dg.Nothing))
 def trial(context: dg.OpExecutionContext, config: TrialConfig, mspp: MsppResource) -> None:
     log = RunLog(context.log)
@@ -47,7 +53,7 @@ def trial(context: dg.OpExecutionContext, config: TrialConfig, mspp: MsppResourc
         files = {name: project.root / file for name, file in config.files.items()}
         found = project.trial(*config.datasets, period=config.period, files=files, archived=config.archived)
         log.note_waiting(found.report)
-        moves, totals = [], []
+        moves, totals, largest = [], [], []
         for move in found.moves[:_ROWS]:
             name: dict[str, object] = {"dataset": move.dataset, "period": move.period}
             counts = {"changed": len(move.changed), "added": len(move.added), "removed": len(move.removed)}
@@ -56,9 +62,11 @@ def trial(context: dg.OpExecutionContext, config: TrialConfig, mspp: MsppResourc
                 name | dict.fromkeys(["column", "before", "after", "change", "percent"]) | row
                 for row in move.totals
             ]
+            largest += [name | _with_record(row) for row in move.largest]
     facts: dict[str, Any] = {
         "collections that would change": len(found.moves),
         "rows": _table(moves),
+        "largest changes": _table(largest),
         "totals": _table(totals),
         "assessments": _table([vars(one) for one in found.assessments]),
     }

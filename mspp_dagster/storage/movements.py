@@ -9,10 +9,18 @@ from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.differences import is_unique
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.storage.rows import Rows
+from mspp_dagster.storage.sums import Summing, Sums
 
 NO_FIGURES = (
     'SELECT NULL::VARCHAR AS "column", 0 AS "before", 0 AS "after", 0 AS "change", '
     '0.0 AS "percent" WHERE false'
+)
+LARGEST = 10
+"""How many of the largest changes are given, unless a number is asked for."""
+_CHANGE = (
+    '_mspp_old AS "before", _mspp_new AS "after", TRY(_mspp_new - _mspp_old) AS "change", '
+    '100 * (_mspp_new::DOUBLE - _mspp_old::DOUBLE) / nullif(abs(_mspp_old::DOUBLE), 0) AS "percent"'
 )
 
 
@@ -24,14 +32,20 @@ class Movements:
     """What the records were matched by. None if nothing tells them apart, which leaves only the totals."""
     figures: str
     totals: str
+    """For the columns that can be summed."""
     left_out: list[str]
     """Columns of numbers that only one side has."""
 
 
 def movements(
-    engine: Engine, before: Table, after: Table, key: Sequence[str], unmoved_too: bool = False
+    engine: Engine,
+    before: Table,
+    after: Table,
+    key: Sequence[str],
+    summing: Summing,
+    unmoved_too: bool = False,
 ) -> Movements:
-    """Without a key, records are matched by their columns that are not numbers.
+    """Without a key, records are matched by their columns that are not figures.
 
     Tables with the column `_period` are compared period by period.
     """
@@ -51,7 +65,7 @@ def movements(
         if name in old_types and name not in periods
     }
     key = [name.lower() for name in key] or [
-        name for name, forms in shared.items() if not any(map(is_number, forms))
+        name for name, forms in shared.items() if name in summing.labels or not any(map(is_number, forms))
     ]
     numbers = {
         name: forms for name, forms in shared.items() if name not in key and any(map(is_number, forms))
@@ -68,22 +82,42 @@ def movements(
     if not numbers:
         return Movements(matched_by, NO_FIGURES, NO_FIGURES, left_out)
     form = _common_type([form for forms in numbers.values() for form in forms])
-    lead = "".join(f"{name}, " for name in periods)
-
-    def sums(select: str) -> str:
-        total = "fsum" if form == "DOUBLE" else "sum"
-        columns = ", ".join(
-            f"{total}(TRY_CAST({identifier(name)} AS {form})) AS {identifier(name)}" for name in numbers
-        )
-        return f"SELECT {lead}{columns} FROM ({select})" + f" GROUP BY {PERIOD_COLUMN}" * before.with_period
-
     names = [spelled[name] for name in numbers]
-    wide = form.replace("BIGINT", "DECIMAL(38,0)")
-    totals = _side_by_side(sums(old), sums(new), dict.fromkeys(periods, False), names, wide, True)
+    labels = [name for name in key if name in shared]
+    sums = [
+        Sums(engine, select, before.with_period, labels, summing).query(names, form) for select in (old, new)
+    ]
+    totals = _totals(sums[0], sums[1], periods, names, form.replace("BIGINT", "DECIMAL(38,0)"))
     if matched_by is None:
         return Movements(None, NO_FIGURES, totals, left_out)
     retyped = dict.fromkeys(periods, False) | {spelled[name]: len(set(shared[name])) > 1 for name in key}
     return Movements(matched_by, _side_by_side(old, new, retyped, names, form, unmoved_too), totals, left_out)
+
+
+def largest(figures: Rows, count: int = LARGEST) -> Rows:
+    """The largest changes among figures, largest first. Columns take turns, since their units differ."""
+    column, before, after = map(identifier, list(figures.columns)[-5:-2])
+    size = f"abs(coalesce({after}::DOUBLE, 0) - coalesce({before}::DOUBLE, 0))"
+    moved = f"SELECT *, row_number() OVER () AS _mspp_place FROM ({figures.sql})"
+    rank = f"row_number() OVER (PARTITION BY {column} ORDER BY {size} DESC, _mspp_place)"
+    return Rows(
+        figures.engine,
+        f"SELECT * EXCLUDE (_mspp_place) FROM ({moved}) WHERE {before} IS DISTINCT FROM {after} "
+        f"ORDER BY {rank}, {size} DESC, _mspp_place LIMIT {count:d}",
+    )
+
+
+def _totals(old: str, new: str, periods: Sequence[str], columns: Sequence[str], form: str) -> str:
+    """From two queries of `Sums`. A row can be half of a sum by chance, but hardly in both versions."""
+    lead = "".join(f"{name}, " for name in periods)
+    sides = (
+        f"SELECT {PERIOD_COLUMN}, name, a.total::{form} AS _mspp_old, b.total::{form} AS _mspp_new "
+        f"FROM ({old}) a FULL JOIN ({new}) b USING ({PERIOD_COLUMN}, name) "
+        "WHERE coalesce(a.is_sound, true) AND coalesce(b.is_sound, true) "
+        "AND NOT (coalesce(a.hides_total, true) AND coalesce(b.hides_total, true))"
+    )
+    place = f"list_position([{', '.join(map(literal, columns))}], name)"
+    return f'SELECT {lead}name AS "column", {_CHANGE} FROM ({sides}) ORDER BY {lead}{place}'
 
 
 def _common_type(forms: Sequence[str]) -> str:
@@ -119,10 +153,7 @@ def _side_by_side(
     )
     named = "".join(f"{identifier(name)}, " for name in key)
     return (
-        f'SELECT {named}_mspp_column AS "column", _mspp_old AS "before", _mspp_new AS "after", '
-        f'TRY(_mspp_new - _mspp_old) AS "change", '
-        f"100 * (_mspp_new::DOUBLE - _mspp_old::DOUBLE) / nullif(abs(_mspp_old::DOUBLE), "
-        f'0) AS "percent" FROM ({cells}) '
+        f'SELECT {named}_mspp_column AS "column", {_CHANGE} FROM ({cells}) '
         f"WHERE {unmoved_too} OR _mspp_old IS DISTINCT FROM _mspp_new ORDER BY {named}_mspp_place"
     )
 

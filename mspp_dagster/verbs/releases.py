@@ -38,6 +38,7 @@ class ReleaseVerbs(Verbs):
     ) -> "Revisions":
         """How each figure changed from one release to another, or to the present data."""
         from mspp_dagster.control import vintages
+        from mspp_dagster.control.summing import summing_of
 
         session = self.session()
         model = session.model
@@ -49,8 +50,9 @@ class ReleaseVerbs(Verbs):
             f"{one} is not current" for one in after if new is None and not session.board.is_current([one])
         ]
         engine = self.reader(session.store)
+        summing = summing_of(model, dataset, session.history, session.store, engine)
         return vintages.revisions(
-            model, engine, session.store, model.datasets[dataset], before, after, unrevised, stale
+            model, engine, session.store, model.datasets[dataset], summing, before, after, unrevised, stale
         )
 
     def reproduce(

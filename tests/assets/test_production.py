@@ -50,6 +50,6 @@ def test_a_check_names_the_releases_and_jobs_try_and_reproduce(folder, platform)
 
     folder.edit("sum(n)", "2 * sum(n)")
     (output,) = [event for event in run_job(platform, "trial").all_events if event.is_successful_output]
-    totals = output.step_output_data.metadata["totals"].records
-    assert [(one.data["before"], one.data["after"]) for one in totals] == [("36", "72"), ("1", "2")]
+    largest = output.step_output_data.metadata["largest changes"].records[0].data
+    assert (largest["record"], largest["before"], largest["after"]) == ("shop=b", "20", "40")
     assert folder.status("total", 2020).version == 2

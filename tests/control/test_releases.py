@@ -62,6 +62,7 @@ def test_a_release_stays_as_it_was_and_never_moves(site, tmp_path):
 
 def test_revisions_give_each_figure_and_the_totals(folder):
     project = released(folder)
+    folder.edit("{key: shop}", "{key: shop, columns: {n: {concept: amount}}}\nconcepts: {amount: measure}")
     revise(folder)
     with time_machine.travel(datetime(2022, 3, 1, 12, tzinfo=UTC)):
         project.run("final", "2020..2021")
@@ -158,6 +159,7 @@ def test_a_release_keeps_a_period_that_the_model_has_dropped(folder):
 def test_a_column_that_turns_to_text_is_still_compared_and_one_that_goes_is_named(folder):
     project = released(folder, "sql: 'SELECT *, 7::UINTEGER AS m FROM sales'")
     folder.write("2020.csv", "shop,n\na,:\nb,180\n")
+    folder.edit("columns: {shop: text}", "columns: {shop: text, n: text}")
     folder.edit("AS m", "AS k")
     project.update()
     found = project.revisions("total", old="flash")
@@ -170,7 +172,7 @@ def test_an_unsigned_figure_may_fall_and_records_without_a_key_give_totals(folde
     folder.write("2020.csv", "shop,n\na,5\nb,20\n")
     project.update()
     assert [row["change"] for row in project.revisions("total", old="flash").figures] == [-5]
-    folder.edit("{key: shop}", "{}")
+    folder.edit("{key: shop}", "{columns: {n: {concept: amount}}}\nconcepts: {amount: measure}")
     folder.write("2020.csv", "shop,n\na,5\na,20\n")
     project.update()
     assert (

@@ -85,7 +85,7 @@ def _review(visit: Visit, status: Status) -> Review:
     since, change = (approved or earlier)[-1].version, None
     if content.rows <= _COMPARED_AT_ONCE:
         (diff,) = project.diff(name, status.period, old=since, new=version)
-        change = Change.of_diff(diff, store, model.datasets[name].shape.key, _ROWS)
+        change = Change.of_diff(diff, project.session(), _ROWS)
     return Review(status, since, bool(approved), change, rows)
 
 

@@ -17,7 +17,6 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.project import Project
 from mspp_dagster.storage.paging import Window
 from mspp_dagster.storage.rows import Rows
-from mspp_dagster.storage.store import Store
 
 routes = Routes()
 
@@ -73,7 +72,7 @@ def diff(
     visit.need(visit.right_to_rows(name))
     place, project = place_of(visit, name, period), visit.project
     found = next(iter(project.diff(name, place.period, old=old, new=new)), None)
-    change = found and Change.of_diff(found, Store.of(project.model()), place.dataset.shape.key, _ROWS)
+    change = found and Change.of_diff(found, project.session(), _ROWS)
     return visit.page("control/diff.html", place=place, diff=found, change=change)
 
 

@@ -40,6 +40,7 @@ def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str
         new=new,
         period=period,
         found=found,
+        largest=Shown.of_figures(found.largest, 100),
         totals=Shown.of_figures(found.totals, 100),
         figures=Shown.of_figures(found.figures, 200),
     )

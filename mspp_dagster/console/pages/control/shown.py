@@ -1,15 +1,14 @@
 """Rows and differences, read out for a page."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mspp_dagster.control.browsing import Diff
+from mspp_dagster.session import Session
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.differences import Differences
-from mspp_dagster.storage.movements import hold
+from mspp_dagster.storage.movements import hold, largest
 from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.storage.rows import Rows
-from mspp_dagster.storage.store import Store
 from mspp_dagster.trials import Move
 
 _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'
@@ -40,6 +39,7 @@ class Shown:
 @dataclass(frozen=True)
 class Change:
     totals: Shown
+    largest: Shown
     changed: int
     cells: list[tuple[str, str, str | None, str | None]]
     """Record, column, before and after, for the first `limit` changed rows."""
@@ -49,25 +49,27 @@ class Change:
     notes: list[str]
 
     @staticmethod
-    def of_diff(diff: Diff, store: Store, key: Sequence[str], limit: int) -> "Change":
+    def of_diff(diff: Diff, session: Session, limit: int) -> "Change":
         rows = diff.differences
         notes = [
             f"The column {name} went from {old} to {new}."
             for name, (old, new) in rows.columns_retyped.items()
         ]
-        return _change(diff.figures(store, key)[1], rows, limit, notes)
+        figures, totals = diff.figures(session.model, session.history, session.store)
+        return _change(totals, largest(figures), rows, limit, notes)
 
     @staticmethod
     def of_move(move: Move, limit: int) -> "Change":
-        return _change(move.totals, move, limit, [])
+        return _change(move.totals, move.largest, move, limit, [])
 
 
-def _change(totals: Rows, rows: Differences | Move, limit: int, notes: list[str]) -> Change:
+def _change(totals: Rows, changes: Rows, rows: Differences | Move, limit: int, notes: list[str]) -> Change:
     notes += [f"The column {name} is new." for name in rows.columns_added]
     notes += [f"The column {name} is gone." for name in rows.columns_removed]
     cells = _cells(rows.changed, limit)
     return Change(
         Shown.of_figures(totals, 50) if "percent" in totals.columns else Shown.of(totals, 50),
+        Shown.of_figures(changes, 50),
         len(rows.changed),
         cells,
         limit,
