@@ -26,6 +26,7 @@ from mspp_dagster.session import Session, Validation, validate
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
+from mspp_dagster.verbs.adopting import AdoptingVerbs
 from mspp_dagster.verbs.auditing import AuditingVerbs
 from mspp_dagster.verbs.browsing import BrowsingVerbs
 from mspp_dagster.verbs.corrections import CorrectionVerbs
@@ -52,7 +53,9 @@ if TYPE_CHECKING:
     from mspp_dagster.verbs.quality_exchange import QualityVerbs
 
 
-class Project(BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs):
+class Project(
+    BrowsingVerbs, AuditingVerbs, DeliveryVerbs, ReleaseVerbs, CorrectionVerbs, UpkeepVerbs, AdoptingVerbs
+):
     """A folder with an `mspp.yaml`.
 
     Every verb reads the model and its files afresh, so an open project never answers from an old

@@ -13,6 +13,7 @@ from pathlib import Path
 import psycopg2
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 
 def free_port():
@@ -67,14 +68,26 @@ def postgres_server():
 
 
 class MailServer:
+    """It refuses mail to unknown@, puts off that to later@, and breaks off over that to hangup@."""
+
+    password = "the right password"
+
     def __init__(self):
         self.port = free_port()
         self.received = []
+        self.logins = 0
         self.settings = {"host": "127.0.0.1", "port": self.port, "sender": "mspp@example.org"}
         self._controller = None
 
     def start(self):
-        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+        self._controller = Controller(
+            self,
+            hostname="127.0.0.1",
+            port=self.port,
+            server_hostname="localhost",
+            authenticator=self._log_in,
+            auth_require_tls=False,
+        )
         self._controller.start()
         return self
 
@@ -83,9 +96,17 @@ class MailServer:
             self._controller.stop()
             self._controller = None
 
+    def _log_in(self, server, session, envelope, mechanism, login):
+        self.logins += 1
+        return AuthResult(success=login.password.decode() == self.password, handled=False)
+
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         if address.startswith("unknown@"):
             return "550 No such mailbox"
+        if address.startswith("later@"):
+            return "451 Try again later"
+        if address.startswith("hangup@"):
+            server.transport.abort()
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

@@ -13,6 +13,7 @@ import typer
 from mspp_dagster import documents
 from mspp_dagster.cli import (
     adding,
+    adopting,
     asking,
     auditing,
     browsing,
@@ -42,6 +43,7 @@ app = typer.Typer(
 for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
     app.add_typer(group.commands)
 app.add_typer(upkeep.commands)
+app.add_typer(adopting.commands)
 app.add_typer(working.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")

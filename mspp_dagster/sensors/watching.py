@@ -93,14 +93,14 @@ def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg
     name="mspp_outbox",
     minimum_interval_seconds=14,
     default_status=ON,
-    description="Sends the mail that is waiting.",
+    description="Sends the mail and the publications that are waiting.",
 )
 def outbox(mspp: MsppResource) -> dg.SkipReason:
     with mspp.autopilot(sensing=True) as pilot:
         pilot.session.deliver_outbox()
         waiting = read_messages(pilot.session.repository)
         cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
-        return skip(pilot, f"Mails waiting: {len(waiting):,}. {cause}".rstrip())
+        return skip(pilot, f"Messages waiting: {len(waiting):,}. {cause}".rstrip())
 
 
 @dg.run_failure_sensor(

@@ -13,6 +13,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.databases.connections import Database, is_postgres
 from mspp_dagster.storage.databases.publishing import column_type, insert_rows
 from mspp_dagster.storage.engine import explained
+from mspp_dagster.storage.opening import require_home
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
@@ -30,6 +31,7 @@ _KEYS = {
 
 def publish(model: Model, workflow: Workflow, shelf: Shelf, connection_name: str, schema: str) -> bool:
     """In one transaction, which also records there how far the copy has come. False if it was up to date."""
+    require_home(model, shelf.repository, f"the database {connection_name}")
     with Database.named(connection_name, model).connect() as connection:
         if not is_postgres(connection):
             raise RunError(f"The warehouse is published to PostgreSQL, which {connection_name} is not.")

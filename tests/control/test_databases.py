@@ -184,9 +184,9 @@ def test_a_publication_that_fails_changes_nothing_and_never_replaces_a_newer_one
     project = model(folder, PUBLISHED)
     release(folder, 2020, "01,1")
     assert release(folder, 2020, "01,2\nnew,2").undelivered == 1
-    assert release(folder, 2020, "01,3.25").undelivered == 2
+    assert release(folder, 2020, "01,3.25").undelivered == 1
     assert pg("SELECT * FROM figures") == [(date(2020, 1, 1), "01", 1)]
-    assert "which would alter 3.25" in project.outbox()[1].error
+    assert "which would alter 3.25" in project.outbox()[0].error
 
     release(folder, 2020, "01,4")
     pg("ALTER TABLE figures DROP CONSTRAINT known")

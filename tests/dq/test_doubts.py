@@ -59,9 +59,7 @@ def test_a_lookup_that_cannot_be_loaded_holds_back_an_update_too_unless_it_is_pi
 def test_why_and_show_tell_of_a_source_that_has_since_turned_critical(built):
     assert built.project.why("summary", "2024-01")[0].doubts == []
     built.write("codes.csv", "code\nB\n")
-    (warning,) = built.project.update().warnings
-    assert warning.startswith("total 2024-01 is built from sales 2024-01, and the quality")
-    assert warning.endswith("It stays current. There is such a doubt about 5 more.")
+    assert len(built.project.update().condemned) == 6
     doubt = (
         "summary 2024-01 is built from sales 2024-01, and the quality of sales 2024-01 is critical: "
         "the accuracy of Sales records is 0"
@@ -74,15 +72,11 @@ def test_why_and_show_tell_of_a_source_that_has_since_turned_critical(built):
     assert "is critical" in built.project.why("sales", "2024-01")[0].doubts[0]
 
     built.project.dq.waive("sales", "2024-01", reason="The list is wrong")
-    assert [len(one.doubts) for one in built.project.why("summary")] == [0, 1, 1]
-
-
-def test_approving_what_was_built_from_such_a_source_warns(built):
-    built.edit("quality:", "  approve: {kind: virtual, sets: {summary: {acceptance: accepted}}}\nquality:")
-    assert built.project.run("approve", "2024-02").warnings == []
-    built.write("codes.csv", "code\nB\n")
-    built.project.update()
-    assert "summary 2024-01 is built from sales 2024-01" in built.cli("run", "approve", "-p", "2024-01").err
+    assert ["and waived" in answer.doubts[0] for answer in built.project.why("summary")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_rules_template_that_fails_in_one_period_is_an_error_and_no_crash(folder):

@@ -18,6 +18,7 @@ from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.selection import find_process
 from mspp_dagster.project import Project
+from mspp_dagster.verbs.adopting import Adopted
 from mspp_dagster.work.outbox import Message
 from mspp_dagster.work.pins import Repinned
 
@@ -183,6 +184,12 @@ def send(visit: Visit, start: Start) -> Response:
     """Try to deliver the waiting notifications, and list those that remain. It also takes `records`."""
     visit.need(Right.RECORDS)
     return start("Send notifications", lambda project: Outcome(project.outbox(send=True)))
+
+
+@routes.post("/adopt", Right.EDIT, gives=Adopted)
+def adopt(visit: Visit) -> Response:
+    """Make the server's folder the project's home."""
+    return answer(visit.project.adopt())
 
 
 class Drop(Body):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from mspp_dagster.control.absences import INHERITED
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
+from mspp_dagster.control.way_out import Audience, WayOut
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
-from mspp_dagster.model.statuses import CURRENT, QUALITY, SOURCE_DEFAULTS
+from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import objection
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import ABSENT
 from mspp_dagster.work.timeliness import Change
@@ -62,19 +62,23 @@ class ProjectFeed(Feed):
         theirs, (model, board) = self._theirs(target), self._other
         try:
             head, verdict = board.heads.get(theirs), board.verdict(theirs)
-            unfit = objection(model, board, theirs, QUALITY, SOURCE_DEFAULTS[QUALITY])
+            objections = WayOut(model, board).objections(theirs)
         except MsppError as error:
             return Arrival(
                 None,
                 f"{self.describe(target)} cannot be judged ({str(error).splitlines()[0]})",
                 Change.COMING,
             )
-        state = "not built" if head is None else verdict.timeliness.replace("_", " ")
-        awaited = None if verdict.timeliness == CURRENT else f"{self.describe(target)} is {state}"
-        if unfit and not awaited:
-            awaited = f"{self.describe(target)} has not passed its quality assessment there"
-        files = head.content.files.values() if head and not head.is_pruned else ()
-        return Arrival(" ".join(files) or None, awaited, verdict.passes_on)
+        digest = " ".join(head.content.files.values()) if head and not head.is_pruned else None
+        if verdict.timeliness != CURRENT:
+            state = "not built" if head is None else verdict.timeliness.replace("_", " ")
+            return Arrival(digest, f"{self.describe(target)} is {state}", verdict.passes_on)
+        for objection in objections:
+            if objection.stops(Audience.PROGRAMS):
+                # A copy that was made before this was found is no better than its original.
+                awaited = f"{self.describe(target)} is not fit to leave it: {objection.reason}"
+                return Arrival(digest, awaited, Change.COMING)
+        return Arrival(digest, None, verdict.passes_on)
 
     def load(self, target: Collection, job: Job) -> Loaded:
         from mspp_dagster.storage.engine import Table, explained

@@ -43,6 +43,7 @@ class Publication:
 def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: Path) -> bool:
     """False if the table has a newer version already. The caller commits."""
     schema, name = split_name(what.table)
+    _check_names(connection, [schema or "", name, *_columns(what, rows)])
     if is_postgres(connection):  # Two first publications must not both create the tables.
         connection.execute(
             sa.text("SELECT pg_advisory_xact_lock(hashtext(:s))"), {"s": f"mspp_published {schema}"}
@@ -77,6 +78,16 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
     connection.execute(delete)
     insert_rows(connection, table, [columns[one.lower()] for one in rows.columns], rows, scratch)
     return True
+
+
+def _check_names(connection: sa.Connection, names: list[str]) -> None:
+    """PostgreSQL would cut a long name short without a word."""
+    longest = connection.dialect.max_identifier_length
+    for name in names:
+        if len(name.encode() if is_postgres(connection) else name) > longest:
+            raise DataError(
+                f"the name {name} is too long for this database, which takes {longest} characters."
+            )
 
 
 def _take_turn(connection: sa.Connection, what: Publication, schema: str | None, name: str) -> bool:

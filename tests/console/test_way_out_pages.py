@@ -1,0 +1,86 @@
+"""What the console and the API hand out: only approved data to a viewer, and nothing condemned unasked."""
+
+import pytest
+
+from tests.control.test_way_out import MODEL, add_rule, build
+
+OPEN = {"aggregates": ["total", "by_shop"]}
+
+
+@pytest.fixture
+def office(folder):
+    """January's total was released as 5001 and is now 7777, unapproved. February's, 4444, never was."""
+    build(folder).model(MODEL, console=OPEN).run("release", "2024-01")
+    folder.write("sales_2024-01.csv", "shop,amount\na,7777\n")
+    folder.write("sales_2024-02.csv", "shop,amount\na,4444\n")
+    folder.project.update()
+    return folder
+
+
+def test_a_viewer_finds_no_unapproved_figure_anywhere(office, console):
+    server = console(office)
+    viewer, analyst = server.client("viewer"), server.client("analyst")
+    addresses = [
+        f"{path}{'&' if '?' in path else '?'}{more}"
+        for period, version in (("2024-01", 2), ("2024-02", 2))
+        for path, more in [
+            ("/api/show?dataset=total", "stale=true&draft=true"),
+            ("/api/show?dataset=total", "stale=true&draft=true&format=sdmx-csv"),
+            ("/api/show?dataset=total", "as_of=2999-01-01&stale=true"),
+            ("/api/show?dataset=total", f"period={period}&version={version}&stale=true&format=csv"),
+            ("/api/diff?dataset=total", f"period={period}"),
+            ("/api/diff?dataset=total", f"period={period}&from=1&to={version}"),
+            ("/api/revisions?dataset=total", "from=first&stale=true"),
+            ("/datasets/total/rows", f"period={period}"),
+            ("/datasets/total/diff", f"period={period}"),
+            ("/releases/total", "old=first"),
+            ("/processes/accept", f"period={period}"),
+        ]
+    ]
+
+    def showing(client):
+        texts = {address: client.get(address).text.replace(",", "") for address in addresses}
+        return [address for address, text in texts.items() if "7777" in text or "4444" in text]
+
+    assert (showing(viewer), showing(analyst)) == ([], addresses)
+    form = {"period": "2024-01", "version": 2, "format": "csv", "stale": True}
+    assert "7777" not in viewer.post("/datasets/total/download", data=form).text
+
+
+def test_a_viewer_gets_the_last_approved_version_and_is_told_what_is_left_out(office, console):
+    viewer = console(office).client("viewer")
+    assert viewer.get("/api/show?dataset=total").status_code == 409
+    answer = viewer.get("/api/show?dataset=total&stale=true")
+    assert ([row["n"] for row in answer.json()], "2024-02 is not approved" in str(answer.headers)) == (
+        [5001],
+        True,
+    )
+    assert viewer.get("/api/show?dataset=by_shop&period=2024-02").json() == [{"shop": "a", "amount": 4444}]
+    office.project.run("accept", "2024-01..2024-02")
+    assert [row["n"] for row in viewer.get("/api/show?dataset=total").json()] == [7777, 4444]
+    assert viewer.get("/api/diff?dataset=total&period=2024-01").json()[0]["to"] == 2
+
+
+def test_condemned_data_shows_on_the_board_and_takes_stale(folder, console):
+    add_rule(build(folder))
+    folder.project.update()
+    admin = console(folder).client()
+    assert "total 2024-01: current, quality none, built on a condemned source" in admin.get("/board").text
+    assert admin.get("/api/show?dataset=total&format=csv").status_code == 409
+    assert admin.post("/api/update?wait=60", json={"strict": True}).status_code == 409
+    form = {"period": "2024-01", "version": 1, "format": "csv"}
+    assert "5001" not in admin.post("/datasets/total/download", data=form).text
+    assert "5001" in admin.post("/datasets/total/download", data=form | {"stale": True}).text
+
+
+def test_home_lists_undelivered_messages_until_they_are_given_up(folder, console, mail_server):
+    model = MODEL.replace("sql: FROM sales", "sql: FROM sales, notify: unknown@example.org")
+    build(folder, model=model).model(model, mail=mail_server.start().settings).update()
+    server = console(folder)
+    operator = server.client("operator")
+    assert operator.get("/").text.count("No such mailbox") == 2
+    assert "No such mailbox" not in server.client("viewer").get("/").text
+    assert "2 messages could not be delivered" in operator.post("/outbox/send").text
+    for _ in range(2):  # A second click.
+        assert operator.post("/outbox/drop", data={"id": 1}).text.count("No such mailbox") == 1
+    assert operator.post("/api/outbox/drop", json={"ids": [2]}).json() == []
