@@ -88,6 +88,7 @@ def report(done: "Report") -> Document:
             {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
             for one in done.waiting
         ],
+        "condemned": done.condemned,
     }
 
 

@@ -81,7 +81,7 @@ class Revisions:
     """Whether every figure of the periods that both sides have could be compared."""
     notes: list[str]
     caveats: list[str]
-    """Why the present data, if it is one side, is not current."""
+    """Why the present data, if it is one side, may not leave."""
     model: Model
 
     @property

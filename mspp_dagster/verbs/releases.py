@@ -37,22 +37,23 @@ class ReleaseVerbs(Verbs):
         unrevised: bool = False,
     ) -> "Revisions":
         """How each figure changed from one release to another, or to the present data."""
-        from mspp_dagster.control import vintages
+        from mspp_dagster.control import browsing, vintages
         from mspp_dagster.control.summing import summing_of
 
         session = self.session()
         model = session.model
         before = vintages.released(session.history, find_dataset(model, dataset).name, period, old)
-        after = vintage_of(session, dataset, period, new, None) or self._present(
-            session, dataset, list(before)
-        )
-        stale = [
-            f"{one} is not current" for one in after if new is None and not session.board.is_current([one])
-        ]
+        if new is None:
+            stored, audience = session.history.versions(dataset), session.audience
+            choice = browsing.present_choice(session.way_out, stored, list(before), None, audience, ())
+            after = {version.collection: version for version in choice.versions}
+            caveats = [objection.reason for objection in choice.judge() if objection.stops(audience)]
+        else:
+            after, caveats = vintages.released(session.history, dataset, period, new), []
         engine = self.reader(session.store)
         summing = summing_of(model, dataset, session.history, session.store, engine)
         return vintages.revisions(
-            model, engine, session.store, model.datasets[dataset], summing, before, after, unrevised, stale
+            model, engine, session.store, model.datasets[dataset], summing, before, after, unrevised, caveats
         )
 
     def reproduce(

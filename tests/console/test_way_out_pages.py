@@ -1,5 +1,7 @@
 """What the console and the API hand out: only approved data to a viewer, and nothing condemned unasked."""
 
+import re
+
 import pytest
 
 from tests.control.test_way_out import MODEL, add_rule, build
@@ -15,6 +17,12 @@ def office(folder):
     folder.write("sales_2024-02.csv", "shop,amount\na,4444\n")
     folder.project.update()
     return folder
+
+
+def downloaded(client, form):
+    """The file that a download gives, past the page with its warnings. None if it is refused."""
+    link = re.search(r'href="(/downloads/[^"]+)"', client.post("/datasets/total/download", data=form).text)
+    return link and client.get(link[1]).text
 
 
 def test_a_viewer_finds_no_unapproved_figure_anywhere(office, console):
@@ -42,9 +50,10 @@ def test_a_viewer_finds_no_unapproved_figure_anywhere(office, console):
         texts = {address: client.get(address).text.replace(",", "") for address in addresses}
         return [address for address, text in texts.items() if "7777" in text or "4444" in text]
 
-    assert (showing(viewer), showing(analyst)) == ([], addresses)
+    assert showing(viewer) == []
+    assert sorted(set(addresses) - set(showing(analyst))) == []
     form = {"period": "2024-01", "version": 2, "format": "csv", "stale": True}
-    assert "7777" not in viewer.post("/datasets/total/download", data=form).text
+    assert (downloaded(viewer, form), "7777" in downloaded(analyst, form)) == (None, True)
 
 
 def test_a_viewer_gets_the_last_approved_version_and_is_told_what_is_left_out(office, console):
@@ -69,8 +78,9 @@ def test_condemned_data_shows_on_the_board_and_takes_stale(folder, console):
     assert admin.get("/api/show?dataset=total&format=csv").status_code == 409
     assert admin.post("/api/update?wait=60", json={"strict": True}).status_code == 409
     form = {"period": "2024-01", "version": 1, "format": "csv"}
-    assert "5001" not in admin.post("/datasets/total/download", data=form).text
-    assert "5001" in admin.post("/datasets/total/download", data=form | {"stale": True}).text
+    assert downloaded(admin, form) is None
+    assert "5001" in downloaded(admin, form | {"stale": True})
+    assert "built on a condemned source" in admin.get("/datasets/total?period=2024-01").text
 
 
 def test_home_lists_undelivered_messages_until_they_are_given_up(folder, console, mail_server):

@@ -262,3 +262,30 @@ def test_a_board_that_is_kept_agrees_with_a_new_one_after_any_change(folder):
         assert old == new
         seen.add(tuple(new))
     assert len(seen) > 2
+
+
+def test_another_project_neither_takes_nor_keeps_condemned_data(folder):
+    build(folder).project.run("accept", "2024-02")
+    (folder.root / "other").mkdir()
+    (folder.root / "other" / "mspp.yaml").write_text(
+        "periods: {frequency: month, from: 2024-01, to: 2024-02}\ndatasets: {total: {project: ..}}\n"
+    )
+    with Project.open(folder.root / "other") as other:
+        assert len(other.update().ran) == 2
+        add_rule(folder)
+        folder.project.update()
+        assert [row.timeliness for row in other.status()] == ["probably_out_of_date", "current"]
+        (refused,) = other.run("load_total", "2024-01", force=True).waiting
+        assert "total 2024-01 is built from sales 2024-01" in refused.reason
+        folder.project.dq.waive("amounts", "2024-01", reason="The shop is that large.")
+        assert [row.timeliness for row in other.status()] == ["current", "current"]
+
+
+def test_revisions_to_condemned_data_take_stale(folder):
+    build(folder).project.run("release", "2024-01..2024-02")
+    add_rule(folder)
+    folder.project.update()
+    (caveat,) = folder.project.revisions("total", old="first").caveats
+    assert caveat.startswith("total 2024-01 is built from sales 2024-01")
+    assert not folder.project.revisions("total", "2024-02", old="first").caveats
+    assert not folder.project.revisions("total", old="first", new="first").caveats

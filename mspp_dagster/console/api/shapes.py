@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from mspp_dagster.control import status
 from mspp_dagster.errors import Problem
-from mspp_dagster.work.reports import Failed
+from mspp_dagster.work.reports import Condemned, Failed
 
 Rows = list[dict[str, Any]]
 
@@ -66,6 +66,7 @@ class Work:
     ran: list[Ran]
     failed: list[Failed]
     waiting: list[Waiting]
+    condemned: list[Condemned]
 
 
 @dataclass
