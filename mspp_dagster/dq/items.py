@@ -15,6 +15,7 @@ from mspp_dagster.dq.cells import Cells
 from mspp_dagster.dq.instances import Word
 from mspp_dagster.dq.methods import Method
 from mspp_dagster.dq.parts import Part
+from mspp_dagster.dq.recounting import SOUND_ARITHMETIC
 from mspp_dagster.dq.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection
@@ -96,7 +97,16 @@ class AssessmentItem(Item):
 
     def has_lapsed(self, head: Head) -> bool:
         """After a failure it is due, even if the rules are put back as they were."""
-        return self._supply.failures.get((self.subject.key, self.period), 0) > head.run
+        has_failed = self._supply.failures.get((self.subject.key, self.period), 0) > head.run
+        return has_failed or self._was_miscounted(head)
+
+    def _was_miscounted(self, head: Head) -> bool:
+        """Whether it is an earlier release's, whose rules count otherwise today. A dry run notes nothing."""
+        notes = head.deliveries
+        if SOUND_ARITHMETIC in notes or grades.NOTE not in notes:
+            return False
+        has_rules = bool(self.subject.reads and self.subject.own_rules)
+        return has_rules and not self._supply.recounts.stands(self.subject, self._when, head)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         found = self._stale_sources(board)
@@ -138,7 +148,7 @@ class AssessmentItem(Item):
             )
         noted = [[one.dimension, one.context, one.state, as_float(one.value)] for one in outcomes[-1].results]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
-        return Product(notes={grades.NOTE: json.dumps(noted)}, findings=findings)
+        return Product(notes={grades.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}, findings=findings)
 
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
@@ -200,7 +210,7 @@ class AssessmentItem(Item):
         digest = Recipe(
             {**method.counting, "sources": str([(*one, job.version(one)) for one in self.inputs])}
         ).digest
-        if job.notes_in_place(self.marks[0]) and not self.forced:
+        if SOUND_ARITHMETIC in job.notes_in_place(self.marks[0]) and not self.forced:
             with self._supply.repository.reading() as connection:
                 last = records.latest_of_period(connection, subject.key, self.period)
             for part in last.outcome.parts if last else ():

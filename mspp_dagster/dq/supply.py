@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mspp_dagster.dq.items import AssessmentItem
     from mspp_dagster.dq.methods import Methods
     from mspp_dagster.dq.notices import Firing
+    from mspp_dagster.dq.recounting import Recounts
 
 
 class QualitySupply(Supply):
@@ -41,6 +42,12 @@ class QualitySupply(Supply):
         from mspp_dagster.dq.methods import Methods
 
         return Methods(self.model)
+
+    @cached_property
+    def recounts(self) -> "Recounts":
+        from mspp_dagster.dq.recounting import Recounts
+
+        return Recounts(self.model, self.repository)
 
     @cached_property
     def _messages(self) -> dict[str, dict[str, int]]:

@@ -65,25 +65,38 @@ def try_rules(
     for source in (source for read in subject.reads for source in model.collections(read, period)):
         if source not in heads:
             raise UsageError(f"{source} has no data to try a rule on.\n  Next: {command('update', *source)}")
+    asked = profiling_of(model, store, heads, subject, period)
+    checks = [check for check in asked.checks if rule in (None, check.name)]
+    asked = replace(asked, checks=checks, samples=0)
+    with trial_engine(model, store) as (engine, folder):
+        found = profile(replace(asked, samples=part.stop, within=within) if rule else asked, engine, folder)
+        return Tried(found.totals, Sample.of(engine, violating_rows(found, rule) if rule else None, part))
+
+
+def profiling_of(
+    model: Model, store: Store, heads: Mapping[Collection, Head], subject: Subject, period: Period | None
+) -> Profiling:
+    """What an assessment of these versions asks for."""
     method, inputs = Methods(model).of(subject, period), Inputs(heads, store)
-    asked = Profiling(
+    return Profiling(
         {read.alias: inputs.read(model, read, period) for read in subject.reads},
         method.query,
-        [Check(*one) for one in method.checks if rule in (None, one[0])],
+        [Check(*fields) for fields in method.checks],
         subject.entry.scopes,
-        0,
+        None if subject.entry.samples == "all" else int(subject.entry.samples),
         model.datasets[subject.reads[0].dataset].shape.key,
     )
+
+
+@contextmanager
+def trial_engine(model: Model, store: Store) -> Iterator[tuple[Engine, Path]]:
+    """An engine that is stopped after `PATIENCE`, and a folder for its files."""
     with (
         TemporaryDirectory(prefix="trial-", dir=store.folder) as folder,
         closing(Bench(store, Path(folder), share_of(model.settings))) as bench,
         _limited(bench.engine),
     ):
-        engine = bench.engine
-        found = profile(
-            replace(asked, samples=part.stop, within=within) if rule else asked, engine, Path(folder)
-        )
-        return Tried(found.totals, Sample.of(engine, violating_rows(found, rule) if rule else None, part))
+        yield bench.engine, Path(folder)
 
 
 @contextmanager

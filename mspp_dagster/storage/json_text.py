@@ -1,8 +1,15 @@
 """JSON has no NaN and no infinity, though Python and DuckDB both write them."""
 
+import json
 import re
+from typing import Any
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?(?:NaN|Infinity))')
+
+
+def parse_plan(text: str) -> Any:
+    """What DuckDB's `json_serialize_plan` returns. It has a spelling of its own for a constant NaN."""
+    return json.loads(text.replace('"value":NAN', '"value":NaN'))
 
 
 def strict_json(text: str) -> str:

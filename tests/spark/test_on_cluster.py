@@ -27,6 +27,7 @@ from mspp_dagster.storage.spark.engine import SparkEngine
 from mspp_dagster.templates.demo import create_demo
 from mspp_dagster.templates.supply_chain import supply_chain_events
 from tests.dq.profiling import test_agreement as agreement
+from tests.dq.profiling import test_arithmetic as arithmetic
 from tests.dq.profiling.bench import bench_in
 from tests.linkage import worlds
 from tests.linkage.bank import bank, linked
@@ -252,6 +253,21 @@ def test_rules_give_the_same_counts_and_samples(tmp_path_factory, rows, rules, s
             )
         )
     assert found == wanted
+
+
+def test_rounding_and_division_by_zero_fail_the_rows_that_exact_arithmetic_fails(tmp_path):
+    select, rules, expected = arithmetic.random_case(1)
+    with (
+        bench_in(tmp_path) as bench,
+        closing(SparkEngine(tmp_path, bench.engine, SparkEntry(**SPARK))) as spark,
+    ):
+        table = bench.table(select)
+        checks = [Check(name, **rule) for name, rule in rules.items()]
+        asked = Profiling({"d": table, "same": table}, None, checks, (), 0)
+        totals = profile_on_spark(asked, spark, tmp_path / "result").totals
+    assert {name: count.failed for name, count in totals.items()} == {
+        name: len(rows) for name, rows in expected.items()
+    }
 
 
 @thorough

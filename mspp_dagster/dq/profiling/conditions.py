@@ -1,8 +1,9 @@
 """A rule's SQL as it is run, and what its form tells about it.
 
-Two traps of SQL would give a wrong count without a word, so they are rewritten:
+Three traps of SQL would give a wrong count without a word, so they are rewritten:
 
 - One NULL in a lookup makes IN and NOT IN give NULL for every value that is not found.
+- So does a NULL that is written in a list.
 - `lag` and `row_number` take tied rows in whatever order they arrive.
 """
 
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from mspp_dagster.dq.profiling import functions
+from mspp_dagster.dq.profiling.building import case, filled, row_parts
 from mspp_dagster.dq.profiling.syntax import (
     Node,
     enclosed,
@@ -42,7 +44,8 @@ class Condition:
 @lru_cache(maxsize=1024)
 def condition_of(sql: str) -> Condition:
     """For a rule that the guard has passed."""
-    tree = expression_of(sql)
+    tree = rule_tree(sql)
+    has_lost_nulls = tree != expression_of(sql)
     own = list(walk(tree, into_subqueries=False))
     kinds = {node.get("class") for node in own}
     names, all_names = _names(own), _names(walk(tree))
@@ -55,7 +58,7 @@ def condition_of(sql: str) -> Condition:
         lookup.clear()
         lookup.update(lookup_without_nulls)
     return Condition(
-        enclosed(text_of(tree) if lookups or windows else sql),
+        enclosed(text_of(tree) if lookups or windows or has_lost_nulls else sql),
         names,
         all_names,
         has_subquery="SUBQUERY" in kinds,
@@ -63,6 +66,28 @@ def condition_of(sql: str) -> Condition:
         is_costly="FUNCTION" in kinds or any(node.get("type") in _LISTS for node in own),
         depends_on_order=any(map(_depends_on_order, walk(tree))),
     )
+
+
+def rule_tree(sql: str) -> Node:
+    """Without the NULLs that are written in its lists."""
+    tree = expression_of(sql)
+    for node in reversed([node for node in walk(tree) if node.get("type") in _LISTS]):
+        sought, *listed = node["children"]
+        if kept := [item for item in listed if not any(map(_is_null, row_parts(item)))]:
+            node["children"] = [sought, *kept]
+        else:
+            missing = ((filled("a IS NULL", a=part), filled("NULL")) for part in row_parts(sought))
+            found = filled("false" if node["type"] == "COMPARE_IN" else "true")
+            nothing_listed = case(missing, found) | {"alias": node["alias"]}
+            node.clear()
+            node.update(nothing_listed)
+    return tree
+
+
+def _is_null(node: Node) -> bool:
+    if node["class"] == "CAST":
+        return _is_null(node["child"])
+    return bool(node["class"] == "CONSTANT" and node["literal"]["kind"] == "NULL_LITERAL")
 
 
 def _names(nodes: Iterable[Node]) -> frozenset[str]:
@@ -100,7 +125,7 @@ def _depends_on_order(node: Node) -> bool:
 def _without_nulls(lookup: Node) -> Node:
     """It gives NULL exactly if what is looked up is NULL, even in an empty lookup."""
     sought = lookup["child"]
-    parts = [one["expression"] for one in sought["arguments"]] if _is_row(sought) else [sought]
+    parts = row_parts(sought)
     filtered = expression_of("(SELECT * FROM (SELECT 1) WHERE COLUMNS(*) IS NOT NULL)")["subquery"]
     filtered["node"]["from_table"]["subquery"] = lookup["subquery"]
     found = lookup | {"subquery": filtered, "alias": ""}
@@ -110,7 +135,3 @@ def _without_nulls(lookup: Node) -> Node:
     for branch, part in zip(choice["case_checks"], parts, strict=True):
         branch["when_expr"]["children"] = [part]
     return choice | {"else_expr": found, "alias": lookup["alias"]}
-
-
-def _is_row(node: Node) -> bool:
-    return node.get("function_name") == "row" and bool(node["arguments"])

@@ -9,9 +9,13 @@ import duckdb
 from mspp_dagster.dq.evaluations import Count, Evaluation
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import UnboundError, blaming
+from mspp_dagster.dq.profiling.conditions import rule_tree
 from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
 from mspp_dagster.dq.profiling.judged import Judged, open_judged
+from mspp_dagster.dq.profiling.lookups import check_lookups
+from mspp_dagster.dq.profiling.syntax import expression_of, folded
 from mspp_dagster.dq.profiling.tally import Tally
+from mspp_dagster.dq.profiling.value_types import may_divide_or_round
 from mspp_dagster.dq.profiling.verdicts import Verdict, verdicts_of
 from mspp_dagster.dq.profiling.violations import write_violations
 from mspp_dagster.dq.profiling.workspace import SMALL, Workspace, workspace_on
@@ -42,6 +46,29 @@ def evaluate(asked: Profiling, engine: Engine, folder: Path, kind: type[Workspac
         evaluation = Evaluation({check.name: totals[check.name] for check in asked.checks})
         violations, records = write_violations(tally, asked.samples, asked.within, folder)
         return replace(evaluation, counts=tally.write(folder), violations=violations, records=records)
+
+
+def may_count_otherwise(asked: Profiling, engine: Engine) -> bool:
+    """False if sound arithmetic and ignoring the NULLs of lists surely change no count. It reads no rows.
+
+    Raises RunError for a rule that takes a subquery's name from the judged row.
+    """
+    guard(asked)
+    if asked.query is not None:
+        return True
+    with explained():
+        tables = {
+            folded(alias): engine.columns(engine.select(table)) for alias, table in asked.tables.items()
+        }
+    columns = tuple(column for table in tables.values() for column in table.items())
+    for check in asked.checks:
+        if check.sql is not None:
+            tree = expression_of(check.sql)
+            with blaming(f"rule {check.name}"):
+                check_lookups(tree, next(iter(tables.values())), lambda name: tables[folded(name)])
+            if rule_tree(check.sql) != tree or may_divide_or_round(tree, columns):
+                return True
+    return False
 
 
 def guard(asked: Profiling) -> None:

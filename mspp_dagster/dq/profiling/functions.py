@@ -66,6 +66,26 @@ COUNTING_WINDOWS = _names("lag lead ntile row_number")
 _WINDOWS = _names("cume_dist dense_rank fill first_value last_value nth_value percent_rank rank rank_dense")
 ROW_MAKERS = _names("generate_subscripts regexp_split_to_table unlist unnest")
 
+AGGREGATES = EXACT_AGGREGATES | ORDERED_AGGREGATES
+SUMS = _names("avg favg fsum kahan_sum mean sum sumkahan")
+ROW_PICKERS = _names("first_value lag last_value lead nth_value")
+"""Windows that give the value of one row."""
+LIST_MAPPERS = _names("list_apply list_filter list_transform")
+FINITE = _names("""
+    any_value arbitrary arg_max arg_min argmax argmin ceil ceiling first floor greatest last least max max_by
+    median min min_by mode nullif quantile quantile_cont quantile_disc round round_even trunc
+""")
+"""Their result is finite if their arguments are."""
+EXACT = frozenset().union(
+    _names("+ - * || ~~ !~~ ~~* !~~* abs date_diff day month round row sum year"),
+    _TEXT - _names("jaccard jaro_similarity jaro_winkler_similarity"),
+    EXACT_AGGREGATES,
+    COUNTING_WINDOWS,
+)
+"""Common functions that neither divide nor make a floating-point value out of others."""
+EXACT_TYPES = ("bigint", "bool", "date", "decimal", "int", "text", "time", "varchar")
+"""How the names of some types without floating-point values start."""
+
 ALLOWED = frozenset().union(
     *(_OPERATORS, _NUMBERS, _TEXT, _TIME, _NESTED, _CHOICES),
     *(EXACT_AGGREGATES, ORDERED_AGGREGATES, COUNTING_WINDOWS, _WINDOWS, ROW_MAKERS),

@@ -11,6 +11,7 @@ from mspp_dagster.dq.profiling import functions
 from mspp_dagster.dq.profiling.syntax import (
     Node,
     NotAllowedError,
+    check_depth,
     children,
     expression_of,
     folded,
@@ -52,6 +53,7 @@ def fault_of_query(sql: str, tables: Collection[str]) -> str | None:
 def _fault(parse: Callable[[str], Node], sql: str, tables: tuple[str, ...]) -> str | None:
     try:
         tree = parse(sql)
+        check_depth(tree)
         for node in walk(tree):
             _check(node)
     except NotAllowedError as error:

@@ -37,6 +37,9 @@ class Judged:
     key: Sequence[str]
     is_stored: bool = True
     """Whether it is read from Parquet."""
+    query: str | None = None
+    tables: Sequence[str] = ()
+    """The aliases of all the subject's reads."""
 
     @property
     def source(self) -> str:
@@ -63,7 +66,8 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
     if asked.query is not None:
         with blaming("the query"):
             check_lookups(query_of(asked.query), (), workspace.columns_of)
-            return _of_query(alias, enclosed(bare_query(asked.query)), table.rows, workspace)
+            judged = _of_query(alias, enclosed(bare_query(asked.query)), table.rows, workspace)
+        return replace(judged, query=asked.query, tables=list(asked.tables))
     numbered = shown = view(hidden("judged"), engine.select(table, ROW))
     if table.strictness and len(table.parts) > 1:
         shown = view(hidden("shown"), engine.select(replace(table, strictness=None), ROW))
@@ -71,7 +75,7 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
     key = [_column(name, columns, "the key") for name in asked.key]
     if key and len({period for period, _ in table.parts}) > 1:  # A key is unique within one period.
         key = list(dict.fromkeys([PERIOD_COLUMN, *key])) if table.with_period else []
-    return Judged(alias, numbered, shown, columns, table.rows, key)
+    return Judged(alias, numbered, shown, columns, table.rows, key, tables=list(asked.tables))
 
 
 def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> Judged:

@@ -1,6 +1,8 @@
 """Finds a column that a subquery means to take from its own tables, and would take from the judged row.
 
-SQL looks outwards for a name that a subquery's tables lack. The row then always finds itself.
+SQL looks outwards for a name that a subquery's tables lack. The row then always finds itself. So a
+rule must name the judged row's columns with their table. Between nested subqueries, and in a subject's query,
+only the uses that are surely slips are refused.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,8 +21,10 @@ Columns = Callable[[str], Iterable[str]]
 @dataclass(frozen=True)
 class _Scope:
     columns_of: Columns
+    judged: frozenset[str]
+    """The columns that only the judged row has, among the queries around it. All names are folded."""
     outer: frozenset[str]
-    """The columns of the queries around it. All names are folded."""
+    """The columns of the queries around it."""
     common: Mapping[str, frozenset[str]]
     """The columns of the common table expressions in sight."""
     tables: tuple[str, ...] = ()
@@ -35,6 +39,11 @@ class _Scope:
         """Those that come from outside without saying so."""
         return [one[0] for one in columns if len(one) == 1 and one[0] in self.outer and not self.is_own(one)]
 
+    def refuse_judged(self, expression: Node) -> None:
+        """A query without a table can mean nothing else by them."""
+        if self.tables:
+            self.refuse(name for name in self.strays(_columns(expression)) if name in self.judged)
+
     def refuse(self, names: Iterable[str]) -> None:
         for name in names:
             tables = " joined to ".join(self.tables)
@@ -46,7 +55,8 @@ class _Scope:
 
 def check_lookups(tree: Node, judged: Iterable[str], columns_of: Columns) -> None:
     """For a rule on rows with the columns `judged`, or for a query, which has none."""
-    scope = _Scope(columns_of, frozenset(map(folded, judged)), {})
+    names = frozenset(map(folded, judged))
+    scope = _Scope(columns_of, names, names, {})
     if "class" in tree:
         _check_subqueries(tree, scope)
     else:
@@ -54,7 +64,8 @@ def check_lookups(tree: Node, judged: Iterable[str], columns_of: Columns) -> Non
 
 
 def _check_subqueries(expression: Node, scope: _Scope) -> None:
-    around = replace(scope, outer=scope.outer | scope.own)
+    judged = frozenset(name for name in scope.judged if not scope.is_own([name]))
+    around = replace(scope, judged=judged, outer=scope.outer | scope.own)
     for node in walk(expression, into_subqueries=False):
         if node.get("class") == "SUBQUERY":
             sought = frozenset(one[-1] for one in _columns(node.get("child") or {}))
@@ -77,6 +88,7 @@ def _check_query(query: Node, scope: _Scope, sought: frozenset[str] | None) -> f
     selected: set[str] = set()
     for item in query["select_list"]:
         columns = _columns(item)
+        scope.refuse_judged(item)
         if scope.tables and sought is not None:
             is_foreign = not any(map(scope.is_own, columns))
             scope.refuse(name for name in scope.strays(columns) if is_foreign or name in sought)
@@ -84,6 +96,8 @@ def _check_query(query: Node, scope: _Scope, sought: frozenset[str] | None) -> f
         selected |= _names(item, scope)
         scope = replace(scope, labels=scope.labels | {folded(item["alias"])})
     conditions += filter(None, map(query.get, ("where_clause", "having", "qualify")))
+    for clause in (*conditions, *query["group_expressions"], *query["modifiers"]):
+        scope.refuse_judged(clause)
     is_linked = any(scope.is_own(one) for condition in conditions for one in _columns(condition))
     for condition in conditions:
         if scope.tables:

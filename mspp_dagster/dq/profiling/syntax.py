@@ -1,6 +1,7 @@
 """Rules and queries as trees. They come from DuckDB's own parser, so what is checked is what runs."""
 
 import json
+import secrets
 import threading
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -9,6 +10,7 @@ from typing import Any
 import duckdb
 
 from mspp_dagster.model.keywords import keyword_hint
+from mspp_dagster.storage.json_text import parse_plan
 from mspp_dagster.storage.quoting import literal
 
 Node = dict[str, Any]
@@ -17,6 +19,8 @@ _LOCK = threading.Lock()
 _PLACES = ("query_location", "query_location_length")
 _DEEPEST = 200
 """Of nested JSON values. It keeps every walk of a tree within Python's recursion limit."""
+_DEEPEST_REWRITTEN = 280
+_DEEPEST_WRITTEN = 150
 
 
 class NotAllowedError(Exception):
@@ -61,10 +65,45 @@ def query_of(sql: str) -> Node:
     return bare
 
 
-def text_of(expression: Node) -> str:
-    statement = _statement("SELECT 1") | {"select_list": [expression]}
+def check_depth(tree: Node, deepest: int = _DEEPEST) -> None:
+    level = [tree]
+    for _ in range(deepest):
+        if not (level := [child for node in level for child in children(node)]):
+            return
+    raise NotAllowedError("is nested too deeply. Split it, or use a lookup.")
+
+
+def plan_of(sql: str) -> Node:
+    """The bound plan of a query that reads no table. It says under "error" whether there is none."""
+    plan: Node = parse_plan(_call("json_serialize_plan", sql, ", optimize := false, skip_null := true"))
+    return plan
+
+
+def written(expression: Node) -> str:
+    """DuckDB reads no JSON as deep as a long sum, so the deep parts are written on their own."""
+    deep_parts: dict[str, str] = {}
+
+    def shallow(value: Any, depth: int) -> Any:
+        if isinstance(value, list):
+            return [shallow(inner, depth + 1) for inner in value]
+        if not isinstance(value, dict):
+            return value
+        if depth > _DEEPEST_WRITTEN and value.get("class") in ("CASE", "FUNCTION") and not value["alias"]:
+            deep_parts[name := f"part_{secrets.token_hex(8)}"] = written(value)
+            return expression_of("part") | {"column_names": [name]}
+        return {key: shallow(inner, depth + 1) for key, inner in value.items()}
+
+    statement = _statement("SELECT 1") | {"select_list": [shallow(expression, 0)]}
     document = json.dumps({"error": False, "statements": [{"node": statement}]})
     sql = _call("json_deserialize_sql", document).removeprefix("SELECT ")
+    for name, part in deep_parts.items():
+        sql = sql.replace(name, part)
+    return sql
+
+
+def text_of(expression: Node) -> str:
+    """It is read back, to make sure that it means the same."""
+    sql = written(expression)
     if _meaning(expression_of(sql)) != _meaning(expression):
         raise NotAllowedError("has a form that DuckDB does not write back as it read it. Reword it.")
     return sql
@@ -116,11 +155,8 @@ def _statement(sql: str) -> Node:
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise NotAllowedError("holds a statement other than one SELECT.")
     node: Node = parsed["statements"][0]["node"]
-    level = [node]
-    for _ in range(_DEEPEST):
-        if not (level := [child for one in level for child in children(one)]):
-            return node
-    raise NotAllowedError("is nested too deeply. Split it, or use a lookup.")
+    check_depth(node, _DEEPEST_REWRITTEN)
+    return node
 
 
 def _without_place(node: Node) -> Node:
@@ -136,9 +172,9 @@ def _serialized(sql: str) -> str:
     return _call("json_serialize_sql", sql)
 
 
-def _call(function: str, text: str) -> str:
+def _call(function: str, text: str, options: str = "") -> str:
     with _LOCK:
-        return str(_parser().execute(f"SELECT {function}({literal(text)})").fetchall()[0][0])
+        return str(_parser().execute(f"SELECT {function}({literal(text)}{options})").fetchall()[0][0])
 
 
 @cache

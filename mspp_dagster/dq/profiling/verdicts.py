@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
+from mspp_dagster.dq.profiling.arithmetic import with_sound_arithmetic
 from mspp_dagster.dq.profiling.asked import Check
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.conditions import Condition, condition_of
@@ -54,9 +55,26 @@ def verdicts_of(checks: Sequence[Check], judged: Judged, workspace: Workspace) -
                 check_lookups(expression_of(check.sql), judged.columns, workspace.columns_of)
                 verdicts.append(_of_condition(check, number, condition_of(check.sql), judged, workspace))
     by_row = [verdict for verdict in verdicts if verdict.whole is None]
-    if _types(_per_row(by_row, judged), workspace) == ["BIGINT", *["BOOLEAN"] * len(by_row)]:
-        return verdicts
-    return [verdict if verdict.whole else _examined(verdict, judged, workspace) for verdict in verdicts]
+    if _types(_per_row(by_row, judged), workspace) != ["BIGINT", *["BOOLEAN"] * len(by_row)]:
+        verdicts = [
+            verdict if verdict.whole else _examined(verdict, judged, workspace) for verdict in verdicts
+        ]
+    # Last, so that an error in a rule is reported in the words in which it was written.
+    return [_with_arithmetic(verdict, judged, workspace) for verdict in verdicts]
+
+
+def _with_arithmetic(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict:
+    check = verdict.check
+    if check.sql is None or verdict.condition is None:
+        return verdict
+    read = judged.tables if verdict.condition.has_subquery else ()
+    tables = tuple((alias, tuple(workspace.columns_of(alias).items())) for alias in read)
+    columns = tuple(judged.columns.items())
+    with blaming(verdict.name):
+        sql = with_sound_arithmetic(check.sql, check.skips_nulls, judged.alias, columns, tables, judged.query)
+        condition = condition_of(sql)
+    whole = verdict.whole and verdict.whole.replace(verdict.sql, condition.sql, 1)
+    return replace(verdict, sql=condition.sql, condition=condition, whole=whole)
 
 
 def _of_condition(

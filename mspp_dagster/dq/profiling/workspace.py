@@ -34,7 +34,7 @@ class Workspace:
         self._folder = folder
         self._files: list[Path] = []
         self._undoing: list[str] = []
-        self._columns: dict[str, list[str]] = {}
+        self._columns: dict[str, dict[str, str]] = {}
 
     @property
     def at_hand(self) -> "Workspace":
@@ -48,14 +48,16 @@ class Workspace:
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
         """Returns the name, quoted."""
+        self._columns.clear()
         name = identifier(name)
         self._undoing.append(f"DROP {kind} IF EXISTS {name}")
         self.engine.connection.execute(f"CREATE OR REPLACE TEMP {kind} {name} AS {select}")
         return name
 
-    def columns_of(self, table: str) -> list[str]:
+    def columns_of(self, table: str) -> dict[str, str]:
+        """Names and types."""
         if table not in self._columns:
-            self._columns[table] = list(self.engine.columns(f"FROM {identifier(table)}"))
+            self._columns[table] = self.engine.columns(f"FROM {identifier(table)}")
         return self._columns[table]
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:

@@ -1,12 +1,12 @@
 """A bound plan of DuckDB as one query for Spark."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import duckdb
 
 from mspp_dagster.errors import RunError
+from mspp_dagster.storage.json_text import parse_plan
 from mspp_dagster.storage.quoting import literal
 from mspp_dagster.storage.spark import joins, windows
 from mspp_dagster.storage.spark.aggregates import aggregate
@@ -40,7 +40,7 @@ def translate(connection: duckdb.DuckDBPyConnection, sql: str, scan: Scan) -> Tr
     options = "optimize := false, skip_null := true, skip_empty := true"
     [(document,)] = connection.execute(f"SELECT json_serialize_plan({literal(sql)}, {options})").fetchall()
     try:
-        found = json.loads(document)
+        found = parse_plan(document)
         if found["error"] or len(found["plans"]) != 1:
             advice = "Give a PIVOT its values with IN (...), and read only from the declared reads."
             raise UntranslatableError(advice, "a query that DuckDB cannot plan ahead")

@@ -16,14 +16,13 @@ KNOWN = "FROM (VALUES ('a', 1), ('Ż', 2), ('', NULL), (NULL, 0)) t(id, size)"
 ROWS = st.tuples(
     st.sampled_from([None, "", "a", "A", "ab", "Ż", "7"]),
     st.sampled_from([None, "-7", "0", "1", "2", "7"]),
-    st.sampled_from([None, "nan", "inf", "-0.0", "0", "2.5"]),
+    st.sampled_from([None, "-1", "1e300", "-0.0", "0", "2.5"]),
     st.sampled_from([None, "N", "S"]),
 )
 PLAIN = [
     *(
         "code IS NOT NULL",
         "code IN ('a', 'Ż')",
-        "code NOT IN ('A', NULL)",
         "regexp_full_match(code, '[a-z]+')",
     ),
     *(
@@ -32,15 +31,24 @@ PLAIN = [
         "coalesce(code, '') = lower(code)",
         "upper(area) = 'N'",
     ),
-    *("n // 2 = -3", "n / 2 > 0.4", "n % 2 = -1", "x > 1", "x = x", "x / n >= 0", "x::VARCHAR < code"),
+    *(
+        "n // 2 = -3",
+        "n / 2 > 0.4",
+        "n % 2 = -1",
+        "x > 1",
+        "x = x",
+        "x / nullif(n, 0) >= 0",
+        "x::VARCHAR < code",
+    ),
     *(
         "x BETWEEN 0 AND 3",
-        "EXISTS (FROM known WHERE id = code)",
-        "EXISTS (FROM known WHERE id = code AND size = n)",
+        "EXISTS (FROM known WHERE id = t.code)",
+        "EXISTS (FROM known WHERE id = t.code AND size = t.n)",
     ),
-    "n >= (SELECT max(size) FROM known WHERE id = code)",
+    "n >= (SELECT max(size) FROM known WHERE id = t.code)",
 ]
 LOOKUPS = {
+    "code NOT IN ('A', NULL)": "code <> 'A'",
     "code IN (SELECT id FROM known)": "code IN ('a', 'Ż', '')",
     "lower(code) NOT IN (SELECT id FROM known)": "lower(code) NOT IN ('a', 'Ż', '')",
     "n > ALL (SELECT size FROM known)": "n > 2",

@@ -40,7 +40,7 @@ def tables(bench):
             [1, 2, 3, 6],
             [5],
         ),
-        ("EXISTS (SELECT 1 FROM regions WHERE code = region)", [4, 5], []),
+        ("EXISTS (SELECT 1 FROM regions WHERE code = births.region)", [4, 5], []),
         ("n <= 2 * (SELECT n FROM before b WHERE b.region = births.region) AND n > 0", [2, 6], [3, 5]),
         ("n < (SELECT avg(n) FROM births)", [1, 4, 5], [3]),
         ("sum(n) OVER (PARTITION BY region) = 9", [4, 5], [3]),
