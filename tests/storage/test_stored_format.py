@@ -5,6 +5,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+FIXTURES = sorted(path.name for path in Path(__file__).parent.glob("format_*"))
+
 
 def restored(site, fixture):
     shutil.copytree(Path(__file__).with_name(fixture), site.root, dirs_exist_ok=True)
@@ -70,3 +74,22 @@ def test_so_does_one_with_users_a_renamed_dataset_and_pruned_versions(folder):
     )
     assert project.users.log_in("approver", "a synthetic password")
     assert [one.user for one in project.users.tokens()] == ["approver"]
+
+
+@pytest.mark.parametrize("fixture", FIXTURES)
+def test_nothing_in_a_stored_project_is_newly_due(folder, fixture):
+    def answer(command):
+        output = folder.cli(*command.split(), "--json")
+        assert output.code == 0, output.err
+        return output.json
+
+    restored(folder, fixture)
+    plan = answer("update --dry-run")
+    assert (plan["ran"], plan["failed"], plan["condemned"]) == ([], [], [])
+    is_first = fixture == "format_0001"  # It has a run that is still open, and no subjects or rates.
+    assert [entry["process"] for entry in plan["waiting"]] == (["collect"] if is_first else [])
+    assessments, rates = answer("dq report"), answer("linkage report")
+    assert {row["current"] for row in assessments} == (set() if is_first else {True})
+    assert {row["timeliness"] for row in rates} == (set() if is_first else {"current"})
+    # Each row says when it was computed, so one that is computed again differs.
+    assert (answer("dq assess"), answer("linkage compute")) == (assessments, rates)
