@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.recipes import Method
+from mspp_dagster.control.watching.notes import CHANGED
+from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
 from mspp_dagster.model.engines import PROCESSES
@@ -37,6 +39,7 @@ class Implementation:
     period: Period | None
     method: Method
     job: Job
+    _notes_on_success: dict[str, str] = field(default_factory=dict)
 
     def run(self) -> Product:
         if self.process.kind == "sql":
@@ -55,19 +58,30 @@ class Implementation:
                     f"It ended with the result value {value}, which is not listed under on_result."
                 )
             rows = {self._target(target): self._store(target, path) for target, path in results.items()}
-        return Product(value, rows)
+        return Product(value, rows, self._notes_on_success)
+
+    def _note(self, seen: Seen) -> None:
+        """Record what the run read. A failure keeps that too, so that a change there is worth a new try."""
+        plan, job = self.plan, self.job
+        if plan.history is None:  # A replay leaves no build.
+            return
+        earlier = job.notes_in_place(job.item.marks[0])
+        notes = plan.watched.notes(seen, earlier, plan.history.repository.identity)
+        job.opened = {note: value for note, value in notes.items() if value != CHANGED}
+        self._notes_on_success.update(notes | plan.packages.notes(seen.modules))
 
     def _target(self, dataset: str) -> Collection:
         return Collection(dataset, label(self.period))
 
     def _run_queries(self) -> Product:
         job, tables, rows = self.job, self._tables(), {}
-        engine = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES) or job.bench.engine
+        spark = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES)
+        engine = spark or job.bench.engine
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
             with about(f"The result for {name}"):
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
-        return Product(0, rows)
+        return Product(0, rows, self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"]))
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call
@@ -84,10 +98,11 @@ class Implementation:
             writes=results,
             values=frozenset([0, *self.process.on_result]),
         )
-        return bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, self.job)
+        return bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, self.job, self._note)
 
     def _run_program(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.programs import Program
+        from mspp_dagster.control.watching.scripts import ScriptReads
 
         period = self.period
         environment = {
@@ -104,7 +119,11 @@ class Implementation:
             for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
                 bytecode.unlink(missing_ok=True)
         program = self.job.bench.tool("program", Program)
-        value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)
+        reads = ScriptReads(self.plan.model.root, self.method.arguments, self.method.used, period)
+        try:
+            value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)
+        finally:
+            self._note(reads.seen())
         if writes_outside(self.plan.model, self.process):
             self.job.log(MAY_HAVE_WRITTEN)
         return value

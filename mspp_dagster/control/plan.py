@@ -17,6 +17,8 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.publications import cancelled_builds
 from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
+from mspp_dagster.control.watching.notes import Watched
+from mspp_dagster.control.watching.packages import Packages
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
@@ -49,6 +51,8 @@ class Plan:
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(state_folder(model.root))
+        self.watched = Watched(model.root, self._fingerprints)
+        self.packages = Packages()
         self.methods = Methods(
             model, self._fingerprints, self._templates, self.polls if history else None, self._new_destination
         )

@@ -180,9 +180,8 @@ class ProcessItem(Item):
     def redact(self, text: str) -> str:
         return redacted(text, self._plan.model.passwords)
 
-    def digest_of(self, file: str) -> str | None:
-        found = self._plan.fingerprint(file)
-        return found.digest if found else None
+    def state_of(self, note: str) -> str | None:
+        return self._plan.watched.state(note)
 
     def awaited(self, board: Board) -> list[Obstacle]:
         """What must arrive before the targets can be loaded."""

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from mspp_dagster.control import absences
 from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
+from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import Period
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.items import OPENED, Product
+from mspp_dagster.storage.used_copies import keep_copies
+from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import ABSENT
 
@@ -46,10 +48,10 @@ class Production:
 
         item, job = self.item, self.job
         product = Implementation(self.plan, item.process, self.period, item.method, job).run()
-        opened = {name.removeprefix(OPENED): digest for name, digest in job.opened.items()}
-        for name, digest in {**item.method.used, **opened}.items():
-            if digest:
-                job.store.keep_copy(self.plan.model.root / name, digest)
+        files = {**item.method.used, **project_files(product.notes)}
+        copies = {self.plan.model.root / name: digest for name, digest in files.items() if digest}
+        assert self.plan.history is not None
+        keep_copies(self.plan.history.repository, job.store, copies)
         empty = (
             target
             for target, rows in product.rows.items()
@@ -59,7 +61,7 @@ class Production:
         shapes = (self.plan.model.datasets[target.dataset].shape for target in product.rows)
         if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
             notes[KEPT_OFFSETS] = ""
-        return replace(product, notes=notes)
+        return replace(product, notes={**product.notes, **notes})
 
     def as_loaded(self) -> Product:
         """The data of the latest load, whose file may be long gone."""

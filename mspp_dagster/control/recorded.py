@@ -9,6 +9,8 @@ from pathlib import Path
 
 from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.control.recipes import Method
+from mspp_dagster.control.watching.notes import project_files
+from mspp_dagster.control.watching.restaging import nested_root, restage
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Kind, Model, Process
 from mspp_dagster.model.document import Place
@@ -18,7 +20,7 @@ from mspp_dagster.model.reads import parse_recorded_read
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.items import OPENED, Recipe
+from mspp_dagster.work.items import Recipe
 
 _QUERY = "the query for "
 _NAMED = re.compile(
@@ -52,17 +54,13 @@ class Recorded:
         key = tuple(self.parts.get(f"the key of {target}", "").splitlines())
         return Shape(columns, key, keeps_offsets=KEPT_OFFSETS in self.notes)
 
-    def restore(self, present: Model, store: Store, root: Path) -> tuple[Model, Process, Method]:
-        """Writes its code and its files into the empty folder `root`. Raises RunError if any is lost."""
+    def restore(self, present: Model, store: Store, folder: Path) -> tuple[Model, Process, Method]:
+        """Writes its code and its files into the empty `folder`. Raises RunError if any is lost."""
+        root = nested_root(folder, self.notes)
         files = {name: text for name, text in self.parts.items() if not _NAMED.fullmatch(name)}
         used = {name: text for name, text in files.items() if re.fullmatch(r"[0-9a-f]{64}", text)}
         modules = {name: text for name, text in files.items() if name not in used and name.endswith(".py")}
-        opened = {
-            name.removeprefix(OPENED): digest
-            for name, digest in self.notes.items()
-            if name.startswith(OPENED)
-        }
-        for name, digest in (used | opened).items():
+        for name, digest in (used | project_files(self.notes)).items():
             _restore_file(present.root, store, root, name, digest)
         for name, text in modules.items():
             if (path := (root / name).resolve()).is_relative_to(root):
@@ -70,6 +68,7 @@ class Recorded:
                 path.write_text(text, "utf-8")
         for environment in present.root.glob("*venv"):
             (root / environment.name).symlink_to(environment)
+        restage(present.root, root, self.notes)
         queries = {
             name.removeprefix(_QUERY): sql for name, sql in self.parts.items() if name.startswith(_QUERY)
         }

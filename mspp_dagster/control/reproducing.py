@@ -1,6 +1,7 @@
 """Rebuilds a version from its recorded sources and code, and each of those in turn."""
 
 import shutil
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,7 @@ class Reproducer:
         self._model = model
         self._history = history
         self._observer = observer
+        self._plan = Plan(model)
         self._steps: dict[tuple[Collection, int], tuple[Step, Head]] = {}
 
     def __enter__(self) -> Self:
@@ -164,6 +166,12 @@ class Reproducer:
                 "differs",
                 f"It gives other content: {rebuilt.rows:,} rows, where {head.rows:,} are stored.",
             )
+        if changes := [*self._plan.packages.changes(head.deliveries), *self._unkept(head, finding)]:
+            detail = f"{detail or 'It matches.'} Since it was built: {'; '.join(changes)}."
         for path in (path for content in ending.new_content.values() for path in self._store.paths(content)):
             path.unlink()
         return Step(collection.dataset, collection.period or None, version, process, finding, detail), head
+
+    def _unkept(self, head: Head, finding: Finding) -> Iterable[str]:
+        """The changes that may explain why a version was not reproduced."""
+        return () if finding == "matches" else self._plan.watched.unkept_changes(head.deliveries)

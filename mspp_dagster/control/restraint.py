@@ -1,18 +1,20 @@
 """What is due and allowed, and still must not run while nobody is watching."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from functools import cache
 
 from mspp_dagster.control.intake.received import without_file_facts
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.watching.notes import VARIABLE, subject_of
+from mspp_dagster.control.watching.packages import PACKAGE
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
-from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.items import OPENED, WATCHED, Item, Obstacle
 from mspp_dagster.work.jobs import NO_STORAGE
 from mspp_dagster.work.setbacks import Setbacks
 
@@ -98,10 +100,15 @@ class Restraints:
             moved = [
                 (one, head.sources.get(one), board.version(one)) for one in board.moved_sources(head, item)
             ]
-            if head.recipe != item.recipe.digest and not (
-                board.changed_files(output, item) or self._new_data(moved)
-            ):
+            changed = board.changed_files(output, item)
+            # A variable is no delivery. It may only be that a person's shell had another value.
+            if (head.recipe == item.recipe.digest and not changed) or self._new_data(moved):
+                continue
+            if not changed:
                 yield f"{output} is accepted and only code was edited, so a person must rebuild it"
+            elif all(note.startswith(VARIABLE) for note in changed):
+                names = ", ".join(map(subject_of, changed))
+                yield f"{output} is accepted and was built with another {names}, so a person must rebuild it"
 
     def _new_data(self, moved: list[tuple[Collection, int | None, int | None]]) -> bool:
         """Whether a delivery lies behind any of these changes of version.
@@ -114,7 +121,7 @@ class Restraints:
             if was and is_now and was != is_now and change not in seen:
                 seen.add(change)
                 old, new = (versions(collection.dataset)[collection][number - 1] for number in (was, is_now))
-                if without_file_facts(old.deliveries) != without_file_facts(new.deliveries):
+                if _read_other_data(old.deliveries, new.deliveries):
                     return True
                 before = {(one.dataset, one.period): one.version for one in old.sources}
                 moved += [
@@ -126,3 +133,14 @@ class Restraints:
                     for one in new.sources
                 ]
         return False
+
+
+def _read_other_data(old: Mapping[str, str], new: Mapping[str, str]) -> bool:
+    """Whether the notes of two builds show other data. That only one of them read a file shows an edit."""
+    old, new = without_file_facts(old), without_file_facts(new)
+    return any(
+        old.get(note) != new.get(note)
+        for note in old.keys() | new.keys()
+        if not note.startswith((PACKAGE, VARIABLE))
+        and (not note.startswith((OPENED, WATCHED)) or (note in old and note in new))
+    )

@@ -15,7 +15,7 @@ from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
-from mspp_dagster.work.items import OPENED, Actor, command
+from mspp_dagster.work.items import Actor, command
 from mspp_dagster.work.records import Head
 from mspp_dagster.work.setbacks import Setbacks
 
@@ -156,8 +156,10 @@ class Explainer:
         for name in board.changed_files(collection, item):
             if name.startswith(CORRECTIONS):
                 yield "its corrections have changed"
-                continue
-            yield f"{described.get(name) or 'the file ' + name.removeprefix(OPENED)} has changed"
+            elif name in described:
+                yield f"{described[name]} has changed"
+            else:
+                yield self._plan.watched.change(name, head.deliveries[name])
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
         if head.recipe != item.recipe.digest and not item.method.fault:

@@ -24,7 +24,7 @@ def keep_copies(repository: Repository, store: Store, files: Mapping[Path, str])
 
 
 def _recorded_among(digests: set[str]) -> sa.Select[tuple[str]]:
-    listed = sa.bindparam("digests", sorted(digests), literal_execute=True)
+    listed: sa.BindParameter[list[str]] = sa.bindparam("digests", sorted(digests), literal_execute=True)
     return sa.select(used_copies.c.digest).where(used_copies.c.digest.in_(listed))
 
 

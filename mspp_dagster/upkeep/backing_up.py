@@ -14,7 +14,7 @@ from mspp_dagster.storage.copies.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
-from mspp_dagster.upkeep.model_files import add_model
+from mspp_dagster.upkeep.model_files import add_model, opened_by_builds
 from mspp_dagster.upkeep.verifying import ALTERED, MISSING, damaged_rows, wanted_files
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.records import read_counters
@@ -49,6 +49,7 @@ def back_up(model: Model, repository: Repository, store: Store, path: Path) -> B
             with open_snapshot(snapshot) as connection:
                 contents = Contents(connection)
                 damage = damaged_rows(connection, contents)
+                opened = opened_by_builds(connection)
             files = wanted_files(contents, (file.name for file in store.files()))
             # A file that was pruned or retired meanwhile is no damage: a later view does not name it.
             untried = {name: file for name, file in files.items() if name not in added and name not in lost}
@@ -63,7 +64,7 @@ def back_up(model: Model, repository: Repository, store: Store, path: Path) -> B
                 f"The project is damaged ({damage[0]}), so the earlier backup {path} was left as it is.\n"
                 "  Next: mspp verify"
             )
-        found = add_model(backup, model.root, path)
+        found = add_model(backup, model.root, path, opened)
         backup.finish(snapshot, created)
     return Backup(
         path, created, path.stat().st_size, len(added), found.held, found.left_out, damage, found.errors

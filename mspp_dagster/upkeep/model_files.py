@@ -2,13 +2,16 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import sqlalchemy as sa
+
 from mspp_dagster.control.code_checks import every_item
 from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.last_good import last_good_model
@@ -19,6 +22,7 @@ from mspp_dagster.model.periods import each_period
 from mspp_dagster.session import check_model
 from mspp_dagster.storage.copies.backup_files import BackupReader, BackupWriter, is_inside
 from mspp_dagster.storage.store import STATE_FOLDER
+from mspp_dagster.work.records import read_heads
 
 _OF_DAGSTER = ("dagster.yaml", "workspace.yaml")
 _LAST_GOOD = f"{STATE_FOLDER}/last-good-model/"
@@ -31,9 +35,9 @@ class ModelInBackup(NamedTuple):
     errors: list[Problem]
 
 
-def add_model(backup: BackupWriter, root: Path, earlier: Path) -> ModelInBackup:
-    """`earlier` is the backup that this one replaces, if there is one."""
-    files, names = ModelFiles(root), set(_OF_DAGSTER)
+def add_model(backup: BackupWriter, root: Path, earlier: Path, opened: Iterable[str]) -> ModelInBackup:
+    """`earlier` is the backup that this one replaces, if any. `opened` are files that builds read."""
+    files, names = ModelFiles(root), {*_OF_DAGSTER, *opened}
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
@@ -56,6 +60,15 @@ def add_model(backup: BackupWriter, root: Path, earlier: Path) -> ModelInBackup:
             backup.add(plain, source, mode=path.stat().st_mode & 0o777 if path.exists() else 0o600)
     left_out = [name for name in found if Path(name).as_posix() not in inside]
     return ModelInBackup(sorted(inside), left_out, errors)
+
+
+def opened_by_builds(connection: sa.Connection) -> set[str]:
+    """The project's files that the latest builds turned out to read. Without them, those would be due."""
+    opened = set[str]()
+    for _, head in read_heads(connection, -1):
+        with suppress(ValueError, AttributeError):  # A damaged row is reported as such.
+            opened.update(project_files(head.deliveries))
+    return opened
 
 
 def is_model_file(member: str) -> bool:

@@ -1,6 +1,8 @@
 """The verbs about what has happened: versions, the journal, logs and the outbox."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import TypeVar
 
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods import label
@@ -8,7 +10,16 @@ from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.verbs.base import Verbs
 from mspp_dagster.work.history import Event, Run, Version
+from mspp_dagster.work.items import WATCHED
 from mspp_dagster.work.outbox import Message, drop_messages, read_messages
+
+_Noted = TypeVar("_Noted", Version, Run)
+
+
+def _as_shown(record: _Noted) -> _Noted:
+    """The record without the notes from which a password could be guessed."""
+    shown = {name: note for name, note in record.deliveries.items() if not name.startswith(WATCHED)}
+    return replace(record, deliveries=shown)
 
 
 class AuditingVerbs(Verbs):
@@ -17,7 +28,7 @@ class AuditingVerbs(Verbs):
         model = self.model()
         asked = selection.select_collections(model, [dataset], period)
         stored = self._history(model).versions(dataset)
-        return [version for collection in asked for version in stored.get(collection, ())]
+        return [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
 
     def history(
         self, name: str | None = None, period: Periods = None, *, last: int | None = None
@@ -40,7 +51,7 @@ class AuditingVerbs(Verbs):
         else:
             periods = selection.periods_of(selection.find_process(session.model, process), period)
             runs = [(process, label(one)) for one in periods]
-        return [run for name, one in runs for run in session.history.runs(name, one, last)]
+        return [_as_shown(run) for name, one in runs for run in session.history.runs(name, one, last)]
 
     def undelivered(self) -> list[Message]:
         """The messages of the outbox that need a person: they failed, or have no mail server to go to."""

@@ -14,7 +14,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.epochs import require_same_epoch
-from mspp_dagster.work.items import OPENED, Item, Writers
+from mspp_dagster.work.items import OPENED, WATCHED, Item, Writers
 from mspp_dagster.work.records import (
     UNPINNED,
     Head,
@@ -185,11 +185,11 @@ class Board:
         return Cause.DELIVERY if self.changed_files(collection, item) or item.has_lapsed(head) else None
 
     def changed_files(self, collection: Collection, item: Item) -> list[str]:
-        """Datasets with a new delivery, and the names of other files that the latest build read."""
+        """Datasets with a new delivery, and the latest build's notes of what else has changed."""
         loaded = self.heads[collection].deliveries
         changed = [name for name, digest in item.deliveries().items() if loaded.get(name) != digest]
-        opened = (name for name in loaded if name.startswith(OPENED))
-        return changed + [name for name in opened if item.digest_of(name) not in (None, loaded[name])]
+        opened = (name for name in loaded if name.startswith((OPENED, WATCHED)))
+        return changed + [name for name in opened if item.state_of(name) not in (None, loaded[name])]
 
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""

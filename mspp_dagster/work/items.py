@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
+WATCHED = "watched "
+"""Starts the name of anything else that a run turned out to read. Such a note is never shown."""
 
 
 def command(verb: str, name: str, period: str) -> str:
@@ -216,8 +218,8 @@ class Item(ABC):
         """The text without anything secret, for a log or a message."""
         return text
 
-    def digest_of(self, file: str) -> str | None:
-        """The present digest of a file that an earlier run turned out to read."""
+    def state_of(self, note: str) -> str | None:
+        """The value that a note of an earlier run, named with `OPENED` or `WATCHED`, would get now."""
         return None
 
     def follows(self) -> Sequence["Item"]:

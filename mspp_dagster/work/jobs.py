@@ -69,7 +69,7 @@ class Job(Inputs):
         self.item = item
         self.run = run
         self.opened: dict[str, str] = {}
-        """Digests of files that the item turned out to read, named with `OPENED`.
+        """Notes of what the item turned out to read, named with `OPENED` or `WATCHED`.
 
         They are watched from then on.
         """

@@ -5,7 +5,7 @@ from functools import cached_property
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History, Run
-from mspp_dagster.work.items import OPENED, Item
+from mspp_dagster.work.items import OPENED, WATCHED, Item
 from mspp_dagster.work.records import REFUSED
 
 
@@ -32,7 +32,7 @@ class Setbacks:
 
 def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
     """Whether it had the recipe, the files and the source versions that a run would have now."""
-    opened = {name: item.digest_of(name) for name in run.deliveries if name.startswith(OPENED)}
+    opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
     if REFUSED in run.deliveries:
         opened[REFUSED] = item.grounds_of_refusal()
     used = {Collection(one.dataset, one.period or ""): one.version for one in run.sources}

@@ -18,8 +18,8 @@ from typing import BinaryIO
 
 from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.control.python.context import Context, Result
+from mspp_dagster.control.python.hooks import Hooks
 from mspp_dagster.control.python.importing import import_from_project
-from mspp_dagster.control.python.opened_files import OpenedFiles
 from mspp_dagster.errors import DataError, RunError, suggest
 
 _ANSWERED = 117
@@ -62,7 +62,7 @@ class Child:
     def serve(self, call: Call) -> None:
         output = _LogStream(self.send)
         os.chdir(call.root)
-        opened = OpenedFiles(call)
+        hooks = Hooks(call)
         import_from_project(call.root, call.sources)
         answer: tuple[object, ...]
         try:
@@ -72,7 +72,7 @@ class Child:
                 try:
                     answer = "done", _store(function(Context(call.period, call.reads, self.send)), call)
                 finally:
-                    self.send("opened", opened.digests())
+                    self.send("seen", hooks.seen())
         except RunError as error:
             answer = "refused" if isinstance(error, DataError) else "failed", str(error)
         except BaseException as error:  # sys.exit() in a function is a failure too.

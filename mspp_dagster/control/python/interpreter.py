@@ -6,12 +6,13 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from mspp_dagster.control.programs import end_with_children
 from mspp_dagster.control.python.call import FORKS, Call
+from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.work.items import OPENED
 from mspp_dagster.work.jobs import LOG_LINES, Job
 
 
@@ -20,8 +21,8 @@ class Interpreter:
         self._noise = scratch / "python-output"
         self._child: subprocess.Popen[bytes] | None = None
 
-    def call(self, call: Call, job: Job) -> int:
-        """The function's result value, once its frames are in `call.writes`."""
+    def call(self, call: Call, job: Job, note: Callable[[Seen], None]) -> int:
+        """The function's result value, once its frames are in `call.writes`. `note` hears what it read."""
         if self._child is None or self._child.poll() is not None:
             self._start()
         child = self._child
@@ -37,8 +38,8 @@ class Interpreter:
                         job.log(text)
                     case "progress", share, text:
                         job.progress(share, text)
-                    case "opened", digests:
-                        job.opened = {OPENED + name: digest for name, digest in digests.items()}
+                    case "seen", seen:
+                        note(seen)
                     case "done", value:
                         return int(value)
                     case outcome, message:

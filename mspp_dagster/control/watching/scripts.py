@@ -1,0 +1,131 @@
+"""What a command may read. A program cannot be watched, so this goes by what its scripts name."""
+
+import contextlib
+import glob
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from mspp_dagster.control.python.importing import library_folders
+from mspp_dagster.control.watching.code_strings import DATA_FILE, FILE_NAME, CodeStrings
+from mspp_dagster.control.watching.packages import PYTHON
+from mspp_dagster.control.watching.recorder import FILE, FOLDER, Recorder, Seen, presence_of
+from mspp_dagster.model.periods import Period
+
+_SCRIPTS = {".py", ".r", ".rmd", ".qmd", ".sh", ".bash", ".sql", ".do", ".sas", ".sps", ".jl", ".pl", ".rb"}
+_SCRIPTS |= {".js", ".awk", ".ps1", ".bat", ".cmd"}
+_LARGEST_SCRIPT = 2_000_000
+_COMMENT = re.compile(r"(?m)^\s*(#|-- |//).*$")
+_QUOTED = re.compile(r"""(?="([^"\n]{1,300})"|'([^'\n]{1,300})')""")
+_WORD = re.compile(r"""[^\s"'`=<>|;&(),]{1,300}""")
+_FIELD = re.compile(r"\$?\{[^{}]*\}|\$\w+|%\d*[sd]")
+_VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|ENV)\s*[\[({]\s*["'](\w+)["']""")
+_SHELL_VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]*)\b")
+_SHELLS = re.compile(r"\b(ba|da|z|k)?sh\b")
+
+
+class ScriptReads:
+    """The files and variables that a command's scripts name.
+
+    Make it before the command starts: a file that has changed when it ends is the command's own.
+    """
+
+    def __init__(
+        self, root: Path, arguments: Sequence[str], used: Iterable[str], period: Period | None
+    ) -> None:
+        """`used` are the files that the recipe has already."""
+        self._root, self._period = root, period
+        known = [root / name for name in used]
+        excluded = [*library_folders(root), *root.glob("*venv"), *known]
+        self._recorder = Recorder(root, excluded, lambda: root)
+        self._scanned: set[Path] = set()
+        self._imports: set[str] = set()
+        program = Path(shutil.which(root / arguments[0] if "/" in arguments[0] else arguments[0]) or "")
+        self._is_this_python = program.parent == Path(sys.executable).parent and "python" in program.name
+        self._recorder.started_program()
+        for before, text in pairwise(arguments):
+            if before in ("-c", "-e"):
+                self._scan(text, root, "python" in arguments[0], bool(_SHELLS.search(arguments[0])))
+        for path in known:
+            self._scan_file(path)
+
+    def seen(self) -> Seen:
+        """Once the command has ended. The packages of another interpreter or language are not known here."""
+        seen = self._recorder.seen()
+        own = {path.stem for path in self._scanned} | {path.parent.name for path in self._scanned}
+        seen.modules = {PYTHON, *(self._imports - own)} if self._is_this_python else set()
+        return seen
+
+    def _scan_file(self, path: Path) -> None:
+        path = Path(os.path.normpath(path))
+        if path in self._scanned or not self._recorder.is_inside(str(path)):
+            return
+        self._scanned.add(path)
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            first = file.readline(200).decode(errors="replace")
+            interpreter = first if first.startswith("#!") else ""
+            if interpreter or path.suffix.lower() in _SCRIPTS:
+                text = first + file.read(_LARGEST_SCRIPT).decode(errors="replace")
+                is_python = path.suffix == ".py" or "python" in interpreter
+                self._scan(text, path.parent, is_python, bool(_SHELLS.search(f"{path.suffix} {interpreter}")))
+
+    def _scan(self, text: str, folder: Path, is_python: bool, is_shell: bool) -> None:
+        code = _COMMENT.sub("", text)
+        if is_python:
+            strings = CodeStrings.of([text.removeprefix("\ufeff")])
+            self._imports |= strings.imports
+            names = strings.pieces() | {f"{module}.py" for module in strings.imports}
+        else:
+            names = {first or second for first, second in _QUOTED.findall(code)} | set(_WORD.findall(code))
+        for name in (*_VARIABLE.findall(code), *(_SHELL_VARIABLE.findall(code) if is_shell else ())):
+            self._recorder.variable(name)
+        names = {
+            filled
+            for name in names
+            if 0 < len(name) <= 300 and "\0" not in name
+            for filled in self._filled(name)
+        }
+        homes = {self._root, folder}
+        # As in file.path("tables", "rates.csv").
+        named = {home / name for home in homes for name in names if re.fullmatch(r"\w[\w/ -]*", name)}
+        folders = {path for path in named if presence_of(path) == FOLDER}
+        for name in names:
+            for home in homes | folders if FILE_NAME.fullmatch(name) else homes:
+                self._take(home, name)
+
+    def _filled(self, name: str) -> Iterator[str]:
+        """A field in a name, as in `rates_{year}.csv`, most likely stands for the period or its year.
+
+        Where no such file is there, it may stand for anything.
+        """
+        yield name
+        if not _FIELD.search(name):
+            return
+        values = (self._period, self._period.year) if self._period else ()
+        filled = [_FIELD.sub(str(value), name) for value in values]
+        yield from filled
+        has_stem = re.search(r"\w", _FIELD.sub("", name).rpartition(".")[0]) is not None
+        if (
+            has_stem
+            and not _FIELD.match(name)
+            and FILE not in (presence_of(self._root / text) for text in filled)
+        ):
+            yield _FIELD.sub("*", name)
+
+    def _take(self, home: Path, name: str) -> None:
+        path, recorder = home / name, self._recorder
+        is_data = DATA_FILE.fullmatch(name) is not None and not _FIELD.search(name)
+        # Outside the project a script also names programs, and upgrading those is no edit.
+        if not (is_data or recorder.is_inside(str(path))):
+            return
+        given = str(home.relative_to(self._root) / name)
+        if presence_of(path) == FILE:
+            recorder.read(given, may_write=True)
+            if recorder.counts(given):
+                self._scan_file(path)
+        elif is_data and (glob.has_magic(name) or " " not in name):
+            recorder.read_all(given, may_write=True)
