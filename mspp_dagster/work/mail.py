@@ -74,7 +74,7 @@ def _connect(settings: MailEntry) -> smtplib.SMTP:
     )
     # The name is given because looking it up can take seconds on a closed network.
     address = settings.host, settings.port, settings.sender.partition("@")[2]
-    server = None
+    server: smtplib.SMTP | None = None
     try:
         if security == "tls":
             server = smtplib.SMTP_SSL(*address, timeout=_TIMEOUT, context=ssl.create_default_context())
