@@ -89,6 +89,7 @@ def report(done: "Report") -> Document:
             for one in done.waiting
         ],
         "condemned": done.condemned,
+        "warnings": done.warnings,
     }
 
 
@@ -99,7 +100,13 @@ def trial(tried: "Trial") -> Document:
 
 def delivery(done: "Delivery", with_trial: bool) -> Document:
     named = {"changed": _collections(done.changed), "held_back": _collections(done.held_back)}
-    return _fields(done) | named | {"trial": trial(done.trial) if with_trial else None}
+    # Causes and warnings may quote records, as a trial does.
+    quoting = {
+        "trial": trial(done.trial) if with_trial else None,
+        "accepted": [suspicion.cause if with_trial else None for suspicion in done.accepted],
+        "warnings": done.warnings if with_trial else [],
+    }
+    return _fields(done) | named | quoting
 
 
 def _collections(found: Iterable["Collection"]) -> list[Document]:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Self
 from mspp_dagster.control import code_checks, external, leftovers
 from mspp_dagster.control.doubts import condemned_among
 from mspp_dagster.control.impact import Reached, whole_impact
+from mspp_dagster.control.intake.seen import require_same_delivery
+from mspp_dagster.control.intake.unloaded import delivery_warnings
 from mspp_dagster.control.publications import waiting_publications
 from mspp_dagster.control.selection import items_of
 from mspp_dagster.control.status import Status, read_statuses
@@ -190,6 +192,8 @@ class Project(
         report = session.run(items, Admission(self.actor))
         report.condemned = list(dict.fromkeys([*condemned_among(way_out, asked), *report.condemned]))
         report.warnings += leftovers.stranded_runs(session.board)
+        outputs = (output for item in (*wanted, *items) for output in item.outputs)
+        report.add_warnings(delivery_warnings(session.plan, outputs))
         if report.undelivered:
             report.waiting += waiting_publications(read_messages(session.repository))
         if is_first and report.ran:
@@ -222,17 +226,19 @@ class Project(
         force: bool = False,
         comment: str = "",
         seen: int | Mapping[Collection, int | None] | None = None,
+        delivery: str | None = None,
     ) -> Report:
-        """Run one process. `force` reruns a current one, and never skips a requirement.
+        """Run one process. `force` reruns a current one or accepts a delivery, and skips no requirement.
 
         With `seen` it is refused unless these are still the versions in place. A plain number is the
-        version of the one collection that an approval sets.
+        version of the one collection that an approval sets. `delivery` does the same for what has arrived.
         """
         session = self.session()
         definition = selection.find_process(session.model, process)
         items = items_of(session.plan, definition, period)
         if definition.kind == "external":
             return external.refuse_run(items)
+        require_same_delivery(items, delivery)
         if isinstance(seen, int):
             targets = [target for item in items for target in item.locks()]
             if definition.kind != "virtual" or len(targets) != 1:
@@ -247,12 +253,21 @@ class Project(
             session.ledger, items_of(session.plan, external.find(session.model, process), period)
         )
 
-    def finish(self, process: str, period: Periods = None, *, result: int = 0, force: bool = False) -> Report:
+    def finish(
+        self,
+        process: str,
+        period: Periods = None,
+        *,
+        result: int = 0,
+        force: bool = False,
+        delivery: str | None = None,
+    ) -> Report:
         """Finish an external process, loading its targets' files. After a bad file it stays open."""
         session = self.session()
         items = external.open_items(
             session.plan, session.board, external.find(session.model, process), period
         )
+        require_same_delivery(items, delivery)
         report = external.finish(session.ledger, items, result, force, session.runner())
         return session.concluded(report)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.control.outside_writes import writes_outside
 from mspp_dagster.control.summing import summing_of
 from mspp_dagster.dq.records import read_assessments
@@ -72,6 +73,8 @@ class Trial:
     assessments: list[Reassessed]
     held_back: list[Collection]
     """Archival collections that a change would reach and not move."""
+    overruled: Mapping[Collection, Sequence[Suspicion]]
+    """What the way in has against the candidates, where they were tried as if forced."""
 
 
 def run_trial(
@@ -81,6 +84,7 @@ def run_trial(
     periods: Periods,
     files: Mapping[str, Path],
     archived: bool,
+    as_forced: bool = False,
 ) -> Trial:
     candidates = {
         one: path.resolve()
@@ -90,6 +94,8 @@ def run_trial(
     with aside_of(real.store) as store, closing(copy_of(real.repository, store.data)) as repository:
         trial = Session(_without_approvals(real.model), repository, real.actor, real.observer, store=store)
         trial.plan.candidates, trial.delivers = candidates, False
+        gate = trial.plan.gate
+        gate.tried, gate.tried_as_forced = candidates, candidates if as_forced else ()
         before = dict(trial.board.heads)
         if archived:
             with trial.ledger.transaction() as changes:
@@ -133,7 +139,7 @@ def run_trial(
             for one in outputs
             if trial.board.heads[one].is_archival and trial.board.verdict(one).held_back
         ]
-        return Trial(report, moves, reassessed, held)
+        return Trial(report, moves, reassessed, held, gate.overruled)
 
 
 def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list[Collection]:

@@ -1,13 +1,14 @@
-"""Commands that run work: update, run, start, finish and cancel."""
+"""Commands that run work: update, run, deliver, start, finish and cancel."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from mspp_dagster import documents
 from mspp_dagster.cli.folding import folded
-from mspp_dagster.cli.options import Json, Period, Process, open_project
+from mspp_dagster.cli.options import Dataset, Json, Period, Process, open_project
 from mspp_dagster.cli.output import named, print_json, say, tell
 from mspp_dagster.errors import UsageError
 from mspp_dagster.texts import counted, pairs
@@ -79,7 +80,9 @@ def run(
     context: typer.Context,
     process: Process,
     period: Period = None,
-    force: Annotated[bool, typer.Option("--force", help="Run it even if it is current.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Run it even if it is current, and accept a refused delivery.")
+    ] = False,
     comment: Annotated[str, typer.Option(help="Goes into the journal.")] = "",
     version: Annotated[
         int | None, typer.Option(min=1, help="Approve only if this is still the version in place.")
@@ -97,6 +100,42 @@ def run(
     )
 
 
+@commands.command(epilog="Example: mspp deliver births new.csv -p 2014-Q1")
+def deliver(
+    context: typer.Context,
+    dataset: Dataset,
+    file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)],
+    period: Period = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would change.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Accept a file that looks like an accident.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Try a file and, if it loads, put it where its dataset expects it."""
+    done = run_with_progress(
+        context, lambda project: project.deliver(dataset, period, file=file, dry_run=dry_run, force=force)
+    )
+    for suspicion in done.accepted:
+        tell(f"Warning: {'To be accepted' if dry_run else 'Accepted'} by force: {suspicion.cause}")
+    for warning in done.warnings:
+        tell(f"Warning: {warning}")
+    if as_json:
+        print_json(documents.delivery(done, with_trial=True))
+        return
+    say(f"{'Would put' if dry_run else 'Put'} {file.name} in place as {done.file}.")
+    if done.untried:
+        say(f"It could not be tried: {done.untried}. It is checked when it is loaded.")
+    elif not (done.changed or done.held_back):
+        say("It holds the same data as the version in place.")
+    for collection in _some(done.changed, say):
+        say(f"It gives {collection} new content.")
+    for collection in _some(done.held_back, say):
+        say(f"{collection} is archival, so it stays as it is.")
+    if not dry_run:
+        say("  Next: mspp update")
+
+
 @commands.command(epilog="Example: mspp start collect_migrations -p 2014-Q1")
 def start(context: typer.Context, process: Process, period: Period = None, as_json: Json = False) -> None:
     """Start a long-term external process, and lock its targets."""
@@ -110,7 +149,7 @@ def finish(
     period: Period = None,
     result: Annotated[int, typer.Option(help="The result value, for on_result.")] = 0,
     force: Annotated[
-        bool, typer.Option("--force", help="Accept a delivery that has lost a file or a period.")
+        bool, typer.Option("--force", help="Accept a delivery that looks like an accident.")
     ] = False,
     as_json: Json = False,
 ) -> None:

@@ -16,7 +16,7 @@ from mspp_dagster.work.admission import Admission, obstacles
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor, Obstacle, StatusChange
-from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.records import REFUSED, OpenRun
 from mspp_dagster.work.setbacks import Setbacks
 
 State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
@@ -40,6 +40,8 @@ class Step:
     """Of its last run. It may quote records."""
     run: OpenRun | None = None
     awaits_files: bool = False
+    is_refused: bool = False
+    """Whether it failed for a delivery that looks like an accident, which a person may accept."""
 
     @property
     def title(self) -> str:
@@ -78,7 +80,10 @@ class Steps:
             return Step(process, item.period, "blocked", *facts, reasons=_reasons(found), awaits_files=awaits)
         for last in self._setbacks.on_present_inputs(item)[-1:]:
             if last.state != "cancelled":
-                return Step(process, item.period, "failed", *facts, True, error=last.error)
+                is_refused = REFUSED in last.deliveries
+                return Step(
+                    process, item.period, "failed", *facts, True, error=last.error, is_refused=is_refused
+                )
         return Step(process, item.period, "ready", *facts, True)
 
     def is_due(self, item: ProcessItem) -> bool:

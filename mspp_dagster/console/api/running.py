@@ -89,7 +89,9 @@ class Approval(OfProcess):
 
 
 class Running(Approval):
-    force: bool = Field(default=False, description="Run it even if it is current.")
+    force: bool = Field(
+        default=False, description="Run it even if it is current, and accept a refused delivery."
+    )
 
 
 @routes.post("/run", Right.RUN, gives=shapes.Work)
@@ -128,7 +130,7 @@ def start_process(visit: Visit, body: OfProcess) -> Response:
 
 class Finish(OfProcess):
     result: int = Field(default=0, ge=-MOST, le=MOST, description="The result value, for `on_result`.")
-    force: bool = Field(default=False, description="Accept a delivery that has lost a file or a period.")
+    force: bool = Field(default=False, description="Accept a delivery that looks like an accident.")
 
 
 @routes.post("/finish", Right.RUN, gives=shapes.Work)
@@ -156,6 +158,7 @@ class OfDataset(Body):
 class Deliver(OfDataset):
     file: UploadFile
     dry_run: bool = Field(default=False, description="Only say what it would change.")
+    force: bool = Field(default=False, description="Accept a file that looks like an accident.")
 
 
 @routes.post("/deliver", Right.RUN, large=True)
@@ -167,7 +170,9 @@ def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Res
     file, sent_as = (scratch := Scratch()).keep(body.file), body.file.filename
 
     def work(project: Project) -> Outcome:
-        done = project.deliver(body.dataset, body.period, file=file, sent_as=sent_as, dry_run=body.dry_run)
+        done = project.deliver(
+            body.dataset, body.period, file=file, sent_as=sent_as, dry_run=body.dry_run, force=body.force
+        )
         return Outcome(documents.delivery(done, with_trial=visit.may(Right.RECORDS)))
 
     return start(titled("Deliver", body.dataset, body.period), work, scratch)

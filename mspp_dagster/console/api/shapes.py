@@ -67,6 +67,7 @@ class Work:
     failed: list[Failed]
     waiting: list[Waiting]
     condemned: list[Condemned]
+    warnings: list[str]
 
 
 @dataclass

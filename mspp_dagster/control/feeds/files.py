@@ -148,7 +148,8 @@ class FileFeed(Feed):
         """A candidate with another period's name, or a loaded file that has gone and was not only renamed."""
         name, members = self.name(target), self.members(target)
         if candidate := self.candidates.get(name):
-            return named_for_another_period(self.origin.pattern, target, candidate.name)
+            digest = members.get(candidate.as_posix(), "")
+            return named_for_another_period(self.origin.pattern, target, candidate.name, digest)
         before = members_noted(name, job.notes_in_place(target))
         digests = set(members.values())
         lost = [file for file, digest in before.items() if file not in members and digest not in digests]

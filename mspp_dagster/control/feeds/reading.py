@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.respelling import respelling_notes
 from mspp_dagster.control.intake.last_rows import LastRows, last_rows
+from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column
 from mspp_dagster.control.intake.received import FileRead, Overruled, Reading
 from mspp_dagster.control.intake.stray_values import column_kinds
 from mspp_dagster.control.intake.total_rows import (
@@ -28,6 +29,7 @@ from mspp_dagster.storage.queries.instants import in_doubt
 from mspp_dagster.storage.queries.stacking import Strictness
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.readers import Delivery, read
+from mspp_dagster.storage.readers.codes import SETTLE, Zeros
 from mspp_dagster.storage.readers.delivery import Findings, printable
 
 FILE, LINE = "_file", "_line"
@@ -73,6 +75,8 @@ class _Reader:
         self._findings = Findings()
         self._rows_above_total: dict[str, int] = {}
         """For the files whose total row is dropped."""
+        self._zeros: dict[str, dict[str, Zeros]] = {}
+        """By file, then by column."""
 
     def result(
         self, tail: LastRows, path: Path, files: Sequence[FileRead], overruled: Sequence[Overruled]
@@ -81,7 +85,13 @@ class _Reader:
         if self._respelled:
             types = self._engine.columns(f"FROM {parquet_scan(path)}")
             notes = respelling_notes(self._dataset, types, self._respelled)
-        reading = replace(column_kinds(tail, self._dataset), files=files, overruled=overruled)
+        kinds, updates = column_kinds(tail, self._dataset), self._findings.updates
+        zeros = {name: found for name, found in self._findings.zeros.items() if name in kinds.numbers}
+        files = [
+            file._replace(is_update=name in updates, has_empty_measures=updates.get(name, False))
+            for name, file in zip(self._files, files, strict=True)
+        ]
+        reading = replace(kinds, files=files, overruled=overruled, zeros=zeros)
         return FilesRead(tail.count, notes, reading, self._findings.remarks)
 
     def read_table(self, name: str, path: Path) -> tuple[FileRead, LastRows]:
@@ -149,13 +159,48 @@ class _Reader:
             respelled=self._respelled,
             findings=self._findings,
         )
-        return read(delivery, self._engine.connection, self._scratch, write)
+        self._findings.zeros.clear()
+        rows = read(delivery, self._engine.connection, self._scratch, write)
+        self._zeros[name] = dict(self._findings.zeros)
+        return rows
+
+    def _spelled_apart(
+        self, parts: Sequence[tuple[str, Path]], schemas: Sequence[Mapping[str, str]]
+    ) -> tuple[list[str], dict[str, Zeros]]:
+        """The columns of numbers that are codes when the files are taken together, and the others' zeros."""
+        codes, zeros = [], {}
+        for column in dict.fromkeys(name for file, _ in parts for name in self._zeros[file]):
+            decimals = [
+                (file, part)
+                for (file, part), schema in zip(parts, schemas, strict=True)
+                if any(name.lower() == column and form == "DOUBLE" for name, form in schema.items())
+            ]
+            if not decimals or any(column not in self._zeros[file] for file, _ in decimals):
+                continue  # Some file shows that it holds figures.
+            spelled = [
+                SpelledRows(f"FROM {parquet_scan(part)}", self._zeros[file][column])
+                for file, part in decimals
+            ]
+            if all(rows.zeros == spelled[0].zeros for rows in spelled):
+                zeros[column] = spelled[0].zeros
+            elif (found := as_one_column(self._engine, column, spelled)) is None:
+                continue
+            elif found.twins:
+                place = f"{decimals[0][0]} and the files with it, column {printable(column)}"
+                if not found.whole_digits:
+                    raise DataError(f"{place}: {found.doubt} {SETTLE}")
+                self._findings.remarks.append(f"{place}: {found.doubt} They are kept as text. {SETTLE}")
+                codes.append(column)
+            elif found.zeros is not None:
+                zeros[column] = found.zeros
+        return codes, zeros
 
     def agree_on_text(self, parts: Sequence[tuple[str, Path]]) -> None:
         """A column's type comes from all its rows: what is text in one file is read as text in all."""
         schemas = [self._engine.columns(f"FROM {parquet_scan(part)}") for _, part in parts]
         shape = self._dataset.shape
-        kinds: dict[str, set[str]] = {}
+        codes, zeros = self._spelled_apart(parts, schemas)
+        kinds = {column: {"VARCHAR"} for column in codes}
         typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
         for (_, part), schema in zip(parts, schemas, strict=True):
             for name, form in schema.items():
@@ -177,6 +222,8 @@ class _Reader:
                 self.read(
                     file, replace(shape, columns={**shape.columns, **dict.fromkeys(mixed, "text")}), part
                 )
+        self._findings.zeros.clear()
+        self._findings.zeros.update(zeros)
 
 
 def _in_file(shape: Shape) -> Shape:

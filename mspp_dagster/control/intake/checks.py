@@ -2,19 +2,23 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 
 import duckdb
 
 from mspp_dagster.control.corrections.building import uncorrected
 from mspp_dagster.control.feeds.feed import Feed, Loaded
+from mspp_dagster.control.intake.column_order import keep_column_order
 from mspp_dagster.control.intake.cut_files import cut_files
 from mspp_dagster.control.intake.earlier import EarlierLoads
+from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column
 from mspp_dagster.control.intake.old_files import old_files_back
-from mspp_dagster.control.intake.received import Reading, Received, TotalRow, file_facts
+from mspp_dagster.control.intake.received import Reading, Received, TotalRow, file_facts, zeros_noted
 from mspp_dagster.control.intake.rereading import place_of
 from mspp_dagster.control.intake.resubmissions import losing_newcomers
+from mspp_dagster.control.intake.sdmx_updates import partial_updates
 from mspp_dagster.control.intake.stray_values import stray_value
 from mspp_dagster.control.intake.suspicions import Acceptances, RowSearch, Suspicion, key_of
 from mspp_dagster.control.intake.total_rows import SETTLE, describe_total
@@ -24,12 +28,16 @@ from mspp_dagster.model.periods import has_period, label, period_of
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.storage.readers import codes
+from mspp_dagster.storage.readers.delivery import printable
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import Head
 
 _PERIODS_BACK = 6
 _READ_AHEAD = 2
 """How many earlier deliveries that are not loaded yet one check may read."""
+_SPELLINGS_COMPARED = 24
+"""With how many of the nearest periods that write a column otherwise its codes are compared."""
 
 
 class Checks:
@@ -65,6 +73,8 @@ class Checks:
                 found = self._found[received.name]
             unaccepted = self._acceptances.unaccepted(target.dataset, [*found, *loaded.suspicions])
             placed = [self._placed(suspicion, received, job) for suspicion in unaccepted]
+            if received.files:
+                keep_column_order(target, loaded.rows, job)
         return replace(loaded, notes={**loaded.notes, **file_facts(received)}, suspicions=placed)
 
     def _lock(self, subject: object) -> threading.Lock:
@@ -86,6 +96,11 @@ class Checks:
             yield from cut_files(job.bench, received, before, rows, lambda: _as_delivered(heads, job))
             yield from old_files_back(received, before, heads, loads)
             yield from losing_newcomers(received, before)
+            yield from partial_updates(
+                job.bench.loader, received, lambda: _as_delivered(heads, job) if heads else None
+            )
+        for column in received.reading.zeros:
+            yield from self._merged_codes(column, received, job)
         for file, read in zip(received.files, received.reading.files, strict=True):
             if read.total and self._is_unexpected(read.total, received, heads, job):
                 cause = describe_total(read.total, read.rows - 1)
@@ -94,6 +109,40 @@ class Checks:
             number_in = self._where_a_number(column, received, heads, job)
             if number_in and (stray := stray_value(job.bench.loader, received, column, number_in)):
                 yield stray
+
+    @cached_property
+    def _stored_zeros(self) -> dict[Collection, Mapping[str, codes.Zeros]]:
+        heads = self._feed.loads.heads
+        return {target: zeros_noted(target.dataset, head.deliveries) for target, head in heads.items()}
+
+    def _merged_codes(self, column: str, received: Received, job: Job) -> Iterator[Suspicion]:
+        """A number that another period spells otherwise. Of two loads at once, the later sees it."""
+        own, first = SpelledRows(received.rows, received.reading.zeros[column]), received.targets[0]
+        read_now = {target: reading.zeros for target, reading in dict(self._readings).items()}
+        differing = {
+            target: zeros[column]
+            for target, zeros in (self._stored_zeros | read_now).items()
+            if zeros.get(column, own.zeros) != own.zeros and target not in received.targets
+        }
+        order = sorted([*differing, first])
+        distances = {target: abs(place - order.index(first)) for place, target in enumerate(order)}
+        unread = _READ_AHEAD
+        for target in sorted(differing, key=distances.__getitem__)[:_SPELLINGS_COMPARED]:
+            with ExitStack() as reading:
+                if target not in read_now:
+                    rows = reading.enter_context(_rows_of(self._feed, target, job, None))[0]
+                elif unread:
+                    unread -= 1
+                    other = reading.enter_context(self._feed.read_ahead(target, job.bench))
+                    rows = other.rows if other else None
+                else:
+                    continue
+                parts = [own, SpelledRows(rows, differing[target])] if rows else []
+                found = as_one_column(job.bench.loader, column, parts) if parts else None
+            if found and found.twins:
+                cause = f"In column {printable(column)} of {received.name} and of {target}, {found.doubt}"
+                yield Suspicion(key_of("merged codes", column, found.twins), cause, codes.SETTLE)
+                return
 
     def _heads(self, received: Received, job: Job) -> dict[Collection, Head]:
         """Of the collections that this delivery would replace."""

@@ -4,6 +4,7 @@ The earlier file is gone, so its rows are taken from the versions in place. They
 that has shrunk, and that either ends in the middle of a line or has lost most of its rows.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from mspp_dagster.work.benches import Bench
 
 _REMEDY = "Copy or send the whole file again."
 _POSITION = "_mspp_position"
+_START_OF_TYPED_VALUE = re.compile(r"[-+\d].*|t(ru?)?|f(a(ls?)?)?", re.IGNORECASE)
 _READABLE_WHEN_CUT = (Format.DELIMITED, Format.SDMX_CSV, Format.FIXED_WIDTH, Format.EUROSTAT)
 """The reader of any other format refuses a file that stops inside a record."""
 
@@ -98,13 +100,18 @@ class _Comparison:
         self._received = received
         old_types = {name.lower(): form for name, form in engine.columns(f"FROM {self._old}").items()}
         self._types = {}
+        self._turned_to_text = []
         for name, form in engine.columns(f"FROM {file}").items():
             old_form = old_types.get(name.lower(), "")
             # The rows that are gone may have been the ones that gave a column its type.
             if name not in PLACE_COLUMNS and (form == old_form or (is_number(form) and is_number(old_form))):
                 self._types[name] = form if form == old_form else "DOUBLE"
+            elif form == "VARCHAR" and old_form not in ("", form):
+                self._turned_to_text.append(name)
 
     def is_cut_inside_a_record(self, rows: int) -> bool:
+        if self._types and self._ends_in_broken_value(rows):
+            return self._overlap("false").new_rows <= 1
         whole_row = self._starts_as_last_row(rows) if self._types else None
         if not whole_row or not self._engine.value(f"SELECT 1 FROM {self._old} WHERE {whole_row} LIMIT 1"):
             return False
@@ -118,6 +125,18 @@ class _Comparison:
         # Where another file has changed too, its old rows may be the ones that come first.
         is_in_order = overlap.starts_of_parts if is_only_change else overlap.runs_of_parts
         return overlap.new_rows == 0 and is_in_order and overlap.has_cut_part
+
+    def _ends_in_broken_value(self, rows: int) -> bool:
+        """Whether the last value, such as the start of a date, is in a column that has turned into text."""
+        if not self._turned_to_text:
+            return False
+        result = self._engine.connection.execute(f"FROM {self._file} OFFSET {rows - 1}")
+        row = zip([field[0] for field in result.description], result.fetchall()[0], strict=True)
+        filled = [(name, value) for name, value in row if value is not None and name not in PLACE_COLUMNS]
+        return any(
+            name in self._turned_to_text and _START_OF_TYPED_VALUE.fullmatch(value)
+            for name, value in filled[-1:]
+        )
 
     def _starts_as_last_row(self, rows: int) -> str | None:
         """The condition of a row that the file's last row is a proper start of."""

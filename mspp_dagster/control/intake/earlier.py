@@ -42,7 +42,7 @@ class EarlierLoads:
         name, origin = self._dataset.name, self._dataset.origin
         notes = (head.deliveries.get(FILE_FACTS + name) for head in heads)
         if noted := [json.loads(note) for note in notes if note]:
-            _, files = max(noted, key=lambda facts: facts[0])
+            files = max(noted, key=lambda facts: facts[0])[1]
             if is_pattern(delivery):
                 return {file: LoadedFile(*facts) for file, facts in files.items()}
             # The one file has the delivery's name, even if the model has given it another since.

@@ -23,6 +23,8 @@ class Gate:
         self.acceptances = Acceptances(repository)
         self.tried_as_forced: Container[Collection] = ()
         """For a trial, the collections whose deliveries are taken whatever the checks find."""
+        self.tried: Container[Collection] = ()
+        """For a trial, the collections whose files are candidates, which no load can accept."""
         self.overruled: dict[Collection, Sequence[Suspicion]] = {}
         """What the checks had against the deliveries that were forced in."""
         self._feed_of = feed_of
@@ -41,10 +43,12 @@ class Gate:
         if refused:
             job.opened[REFUSED] = job.item.grounds_of_refusal()
             step = command("finish" if job.item.terms.manual else "run", job.item.name, job.item.period)
+            if targets[0] in self.tried:
+                step = f"{command('deliver', *targets[0])} FILE"
             raise refusal(refused, f"accept it with {step} --force")
         for target, loaded in loads.items():
             self.overruled[target] = loaded.suspicions
-            for suspicion in loaded.suspicions:
+            for suspicion in loaded.suspicions if job.item.forced else ():
                 job.warn(f"Accepted by force: {suspicion.cause}")
         return loads
 

@@ -5,9 +5,12 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mspp_dagster.model.definitions import Collection, Dataset
+
+if TYPE_CHECKING:
+    from mspp_dagster.storage.readers.codes import Zeros
 
 FILE_FACTS = "files of "
 """With a dataset's name, the note of a build that says when it read which files."""
@@ -44,6 +47,10 @@ class FileRead(NamedTuple):
 
     rows: int
     total: TotalRow | None = None
+    is_update: bool = False
+    """Whether it is SDMX that is to be merged into earlier data."""
+    has_empty_measures: bool = False
+    """Whether such a file leaves some value as it was."""
 
 
 class Overruled(NamedTuple):
@@ -65,14 +72,17 @@ class Reading:
     """The undeclared columns that are numbers, in lower case."""
     doubtful_texts: Sequence[str] = ()
     """The undeclared columns that are text, and by their last rows could have been meant as numbers."""
+    zeros: Mapping[str, "Zeros"] = field(default_factory=dict)
+    """How the undeclared decimals that could be codes were written, by their column in lower case."""
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> "Reading":
         return Reading(
-            [FileRead(rows, total and TotalRow(*total)) for rows, total in stored["files"]],
+            [FileRead(rows, total and TotalRow(*total), *rest) for rows, total, *rest in stored["files"]],
             [Overruled(*overruled) for overruled in stored["overruled"]],
             stored["numbers"],
             stored["doubtful_texts"],
+            stored["zeros"],
         )
 
 
@@ -118,7 +128,14 @@ def file_facts(received: Received) -> dict[str, str]:
         file.place: [file.digest[:DIGEST_LENGTH], file.size, min(file.modified, moment), read.rows]
         for file, read in zip(received.files, received.reading.files, strict=True)
     }
-    return {FILE_FACTS + received.dataset.name: json.dumps([moment, files], separators=(",", ":"))}
+    facts = [moment, files, received.reading.zeros]
+    return {FILE_FACTS + received.dataset.name: json.dumps(facts, separators=(",", ":"))}
+
+
+def zeros_noted(dataset: str, notes: Mapping[str, str]) -> Mapping[str, "Zeros"]:
+    """The `Reading.zeros` of a build. Nothing is known of those of earlier releases."""
+    facts = json.loads(notes.get(FILE_FACTS + dataset, "[]"))
+    return dict(facts[2]) if facts[2:] else {}
 
 
 def without_file_facts(notes: Mapping[str, str]) -> dict[str, str]:

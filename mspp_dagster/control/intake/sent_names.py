@@ -11,7 +11,7 @@ from mspp_dagster.model.periods import Period, parse_period, period_of
 _ANY_PERIOD = r"\d{4}(?:[-_]?[HSQWM]\d\d?|-\d\d?(?:-\d\d)?)?"
 
 
-def named_for_another_period(pattern: str, target: Collection, sent_as: str) -> list[Suspicion]:
+def named_for_another_period(pattern: str, target: Collection, sent_as: str, digest: str) -> list[Suspicion]:
     """The name may go on after the pattern's, as in `deaths_2015-Q2 (1).csv`. Any other name is fine."""
     period = period_of(target.period)
     last_part = re.sub(r"\.\w+$", "", pattern.rpartition("/")[2])
@@ -28,7 +28,7 @@ def named_for_another_period(pattern: str, target: Collection, sent_as: str) -> 
         return []
     return [
         Suspicion(
-            key_of("name", sent_as, target.period),
+            key_of("name", sent_as, target.period, digest),
             f"{sent_as} has the name of another period's file: that of {target} is "
             f"{file_name(pattern, period).rpartition('/')[2]}.",
             "Choose the file's own period, or the right file.",

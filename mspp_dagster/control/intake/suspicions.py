@@ -15,8 +15,6 @@ from mspp_dagster.work.changes import Changes
 
 ACCEPTED = "delivery accepted"
 """The journal's event."""
-HOW_TO_ACCEPT = "If the delivery is right as it is,"
-"""Starts the last sentence of every refusal, and so tells one from other failures."""
 
 _MOST_NAMED = 5
 
@@ -52,7 +50,7 @@ def refusal(suspicions: Sequence[Suspicion], how: str) -> DataError:
     sentences = [f"{suspicion.cause} {suspicion.remedy}" for suspicion in suspicions[:_MOST_NAMED]]
     if len(suspicions) > _MOST_NAMED:
         sentences.append(f"There are {len(suspicions) - _MOST_NAMED:,} more such findings.")
-    return DataError("\n".join([*sentences, f"{HOW_TO_ACCEPT} {how}."]))
+    return DataError("\n".join([*sentences, f"If the delivery is right as it is, {how}."]))
 
 
 class Acceptances:

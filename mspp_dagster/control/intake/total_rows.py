@@ -105,6 +105,10 @@ def remark_on_dropping(total: TotalRow | None, tail: LastRows) -> str | None:
 def _label_columns(tail: LastRows, dataset: Dataset) -> list[str]:
     period_column = dataset.origin.period_column if isinstance(dataset.origin, FileOrigin) else None
     codes = {name.lower() for name in (*dataset.shape.key, *dataset.shape.identifiers, period_column or "")}
+    # Numbers that come first, and that only the last row lacks, are codes too.
+    first = next((name for name, values in tail.values.items() if len(set(values)) > 1), None)
+    if first and tail.values[first][-1] is None and None not in tail.values[first][:-1]:
+        codes.add(first.lower())
     return [name for name, form in tail.types.items() if name.lower() in codes or not is_number(form)]
 
 

@@ -13,9 +13,11 @@ class OpenFiles:
     psutil takes ten times as long, and stats every open file, which hangs on a share that is down.
     """
 
-    def writer_of(self, path: Path) -> str | None:
-        """Such as "rsync, process 4711"."""
+    def writer_of(self, path: Path, others_only: bool = False) -> str | None:
+        """Such as "rsync, process 4711". With `others_only`, this program does not count."""
         for process, descriptor in self._descriptors.get(os.path.realpath(path), ()):
+            if others_only and process == str(os.getpid()):
+                continue
             with suppress(OSError):
                 # The link has its owner's write permission if the file was opened for writing.
                 if Path(f"/proc/{process}/fd/{descriptor}").lstat().st_mode & 0o200:

@@ -20,8 +20,8 @@ class Findings:
     """The `codes.Zeros` of each column that became numbers, and could have been codes."""
     codes: set[str] = field(default_factory=set)
     """The columns of decimals that were kept as text."""
-    updates: set[str] = field(default_factory=set)
-    """The names of SDMX files that say that they are to be merged into earlier data."""
+    updates: dict[str, bool] = field(default_factory=dict)
+    """The SDMX files that are to be merged into earlier data, and whether each leaves a measure empty."""
 
 
 @dataclass(frozen=True)

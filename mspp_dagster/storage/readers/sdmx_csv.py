@@ -43,7 +43,9 @@ def is_measure(heading: str) -> bool:
 
 def identifying(headings: Sequence[str]) -> list[str]:
     """Those that may tell observations apart. Without the data structure, that includes most attributes."""
-    return [name for name in headings if not re.match("OBS_|ACTION$|_LINE$|_FILE$", component(name))]
+    return [
+        name for name in headings if not re.match("OBS_|ACTION$|LAST.UPDATE$|_LINE$|_FILE$", component(name))
+    ]
 
 
 def write_table(
@@ -76,7 +78,11 @@ def write_table(
     if not delivery.shape.key and any(map(is_measure, table.names)):
         _refuse_repeats(table, delivery, connection)
     if not actions.isdisjoint(_UPDATES):
-        delivery.findings.updates.add(delivery.name)
+        # An empty measure says to keep the earlier value, where NaN says that there is none.
+        measures = [f"coalesce(trim(c{n}), '')" for n, name in enumerate(table.names) if is_measure(name)]
+        empty = f"{action} IN {_listed(_UPDATES)} AND list_contains([{', '.join(measures)}]::VARCHAR[], '')"
+        found = connection.execute(f"SELECT 1 FROM ({table.query}) WHERE {empty} LIMIT 1").fetchall()
+        delivery.findings.updates[delivery.name] = bool(found)
     return write_typed(table, delivery, connection, write)
 
 

@@ -1,8 +1,9 @@
 """Uploading a delivery: it is tried first, and put in place only once its effects have been seen."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import UploadFile
+from fastapi import Form, UploadFile
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.collections import Field, place_of
@@ -60,7 +61,9 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
     scratch.expire_with(upload.path)
 
     def preview(project: Project) -> Preview:
-        found = project.deliver(name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True)
+        found = project.deliver(
+            name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True, force=True
+        )
         moves = (one for one in found.trial.moves if (one.dataset, one.period or "") == collection)
         change = next((Change.of_move(one, 10) for one in moves if one.version), None)
         return Preview(collection, scratch, upload, sent_as, found, change)
@@ -71,7 +74,7 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
 
 
 @routes.post("/deliveries/{task}", Right.RUN)
-def deliver(visit: Visit, task: str) -> Response:
+def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> Response:
     preview = visit.own_task(task).result
     if not isinstance(preview, Preview) or not preview.scratch.remove.alive:
         raise UsageError("That file was delivered already, was refused, or waited too long. Upload it again.")
@@ -79,7 +82,14 @@ def deliver(visit: Visit, task: str) -> Response:
     writer = _writer(visit, preview.collection)
 
     def put(project: Project) -> Report | str:
-        found = project.deliver(name, period or None, file=preview.upload, sent_as=preview.sent_as)
+        found = project.deliver(
+            name,
+            period or None,
+            file=preview.upload,
+            sent_as=preview.sent_as,
+            force=force,
+            seen=preview.delivery.accepted,
+        )
         preview.scratch.remove()
         if writer is None or writer.process.kind != "external":
             return (

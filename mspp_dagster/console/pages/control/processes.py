@@ -12,6 +12,7 @@ from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.visits import Visit
+from mspp_dagster.control.intake.seen import delivery_mark
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
 from mspp_dagster.control.way_out import WayOut
@@ -58,6 +59,7 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     way_out = WayOut(model, board)
     return {
         "step": step,
+        "delivery": delivery_mark([item]) if item.process.loads else None,
         "statuses": read_statuses(model, board, involved[:40]),
         "seen": [f"{one.dataset}/{one.period}/{board.version(one) or 0}" for one in involved],
         "doubts": [doubt for target in step.targets[:_REVIEWED] for doubt in way_out.doubts(target)],
@@ -147,17 +149,20 @@ def act(
     period: Field = "",
     result: Annotated[int, Form()] = 0,
     force: Annotated[bool, Form()] = False,
+    delivery: Field = "",
     back: Field = "/",
 ) -> Response:
     definition, when = find_process(visit.project.model(), name), period or None
     if definition.kind == "virtual":
         raise UsageError(f"{name} is an approval. Give it on its own page.")
 
+    seen = delivery if force and delivery else None
+
     def work(project: Project) -> Report:
         if verb == "run":
-            return project.run(name, when, force=force)
+            return project.run(name, when, force=force, delivery=seen)
         if verb == "finish":
-            return project.finish(name, when, result=result, force=force)
+            return project.finish(name, when, result=result, force=force, delivery=seen)
         return (project.start if verb == "start" else project.cancel)(name, when)
 
     title = f"{verb.capitalize()} {definition.title or name} {period}".rstrip()

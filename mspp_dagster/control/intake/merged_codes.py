@@ -1,0 +1,31 @@
+"""Codes such as 10.2 and 10.20 that come in different files or periods, and would become one number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.storage.readers.codes import Decimals, Zeros, spelled_with, survey_decimals
+
+
+class SpelledRows(NamedTuple):
+    """Rows with a column that was read as numbers, and how it was written."""
+
+    query: str
+    zeros: Zeros
+
+
+def as_one_column(engine: Engine, column: str, parts: Sequence[SpelledRows]) -> Decimals | None:
+    """How the column is written in all the parts together. None if that shows it to hold figures."""
+    value = identifier(column)
+    spellings = " UNION ALL ".join(
+        f"SELECT {spelled_with(part.zeros, 'number')} AS v "
+        f"FROM (SELECT DISTINCT {value}::DOUBLE AS number FROM ({part.query}) WHERE {value} IS NOT NULL)"
+        for part in parts
+    )
+    found = survey_decimals(spellings, ".", engine.connection)
+    # One sender prints 9.50 and another 9.5. Codes would have two digits or more, and as many in each.
+    has_fixed_decimals = any(isinstance(part.zeros, int) and part.zeros for part in parts)
+    if found.has_figures or (has_fixed_decimals and (found.whole_digits or 0) < 2):
+        return None
+    return found
