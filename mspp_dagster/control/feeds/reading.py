@@ -143,7 +143,7 @@ class _Reader:
 
     def read(self, name: str, shape: Shape, path: Path) -> int:
         def write(sql: str) -> int:
-            if name in self._rows_above_total:
+            if name in self._rows_above_total:  # For the formats that are not read as text.
                 sql = f"FROM ({sql}) LIMIT {self._rows_above_total[name]}"
             if FILE in shape.columns:
                 sql = f"SELECT *, {literal(name)} AS {FILE} FROM ({sql})"
@@ -156,6 +156,7 @@ class _Reader:
             _in_file(shape),
             self._dataset.options,
             LINE in shape.columns,
+            most_rows=self._rows_above_total.get(name),
             respelled=self._respelled,
             findings=self._findings,
         )

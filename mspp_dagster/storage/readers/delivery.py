@@ -37,6 +37,8 @@ class Delivery:
     """Whether no column of text gets a type, declared or not."""
     may_have_notes: bool = True
     """False for a piece of a longer file, whose last rows are not the end of a table."""
+    most_rows: int | None = None
+    """How many rows of text are read, so that a total below them has no bearing on the types."""
     respelled: set[str] = field(default_factory=set, compare=False)
     """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
     findings: Findings = field(default_factory=Findings, compare=False)

@@ -111,6 +111,8 @@ def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
 def write_typed(
     table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
+    if (most := delivery.most_rows) is not None:
+        table = replace(table, query=f"FROM ({table.query}) LIMIT {most}", sample=table.sample[:most])
     with bounded_memory(connection, delivery.path.stat().st_size, len(table.names)):
         return _write_typed(table, delivery, connection, write)
 

@@ -110,3 +110,21 @@ def test_force_accepts_one_delivery_and_not_the_next(folder, plain, send):
     folder.edit("file: s.csv", "file: s.csv, key: [region]")
     assert (folder.project.update().failed, folder.status("s").rows) == ([], 4)
     assert "is the sum" in send("s.csv", PARTS.replace("4", "5") + "Total,8,80\n")
+
+
+@pytest.mark.parametrize("rows", [3, 300_000])
+def test_a_dropped_total_has_no_bearing_on_the_types(folder, send, rows):
+    folder.model("datasets: {s: {file: s.csv, read: {totals: drop}}}")
+    parts = "".join(f"{code},2\n" for code in range(rows))
+    assert send("s.csv", f"code,n\n{parts}Total,{2 * rows}\n") == ""
+    assert (folder.status("s").rows, next(iter(folder.project.show("s")))) == (rows, {"code": 0, "n": 2})
+
+
+def test_a_total_is_dropped_from_a_file_of_many_periods(folder, send):
+    folder.model("""
+        periods: {frequency: month, from: 2024-01, to: 2024-02}
+        datasets: {s: {file: s.csv, period_column: day}}
+    """)
+    assert "totals: drop" in send("s.csv", "day,n\n2024-01-05,1\n2024-01-06,2\n2024-02-05,4\nTotal,7\n")
+    folder.edit("file:", "read: {totals: drop}, file:")
+    assert (folder.project.update().failed, folder.status("s", "2024-01").rows) == ([], 2)
