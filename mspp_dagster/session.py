@@ -115,7 +115,7 @@ class Session:
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
-        self.quality = QualitySupply(model, repository, self._gauge)
+        self.quality = QualitySupply(model, repository, self._gauge, self.plan.days)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
         self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]

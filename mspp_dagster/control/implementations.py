@@ -24,6 +24,7 @@ from mspp_dagster.storage.databases import procedures
 from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.work.days import notes_of_columns
 from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.items import Product
 from mspp_dagster.work.jobs import Job
@@ -79,9 +80,13 @@ class Implementation:
         engine = spark or job.bench.engine
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
-            with about(f"The result for {name}"):
+            with about(f"The result for {name}"), self.plan.days.clock_of(engine, [sql]):
+                if last_days := self.plan.last_days(self.process, name, self.period):
+                    job.bench.engine.check_last_day(sql, tables, last_days)
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
-        return Product(0, rows, self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"]))
+        notes = notes_of_columns(job.bench.engine, list(self.method.queries.values()), tables.values())
+        notes |= self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
+        return Product(0, rows, notes)
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call

@@ -1,7 +1,7 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from mspp_dagster.storage.databases.destinations import destination_of, first_de
 from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
+from mspp_dagster.work.days import Days
 from mspp_dagster.work.history import History
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Terms, Writers
@@ -53,6 +54,8 @@ class Plan:
         self._fingerprints = Fingerprints(state_folder(model.root))
         self.watched = Watched(model.root, self._fingerprints)
         self.packages = Packages()
+        repository = history.repository if history else None
+        self.days = Days(model.settings.timezone, repository, self._fingerprints.listed)
         self.methods = Methods(
             model, self._fingerprints, self._templates, self.polls if history else None, self._new_destination
         )
@@ -99,6 +102,11 @@ class Plan:
             if self._why_not_home is None or is_in_project(self.model, connection)
             else self._why_not_home
         )
+
+    def last_days(self, process: Process, target: str, period: Period | None) -> set[date]:
+        """The values of `period.end` in the query for a target. None for a query that is being replayed."""
+        query = process.queries.get(target)
+        return self._templates.last_days(f"process {process.name}", query, period) if query else set()
 
     def item(self, process: Process, period: Period | None) -> ProcessItem:
         key = process, period

@@ -16,6 +16,7 @@ from mspp_dagster.control.publications import publication_notices
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.errors import DataError
+from mspp_dagster.model.clock import possible_clock_use
 from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.secrets import redacted
@@ -101,6 +102,8 @@ class ProcessItem(Item):
             found |= {
                 CORRECTIONS + one.dataset: corrections[one] for one in self.outputs if one in corrections
             }
+        if self.process.queries:
+            found |= self._plan.days.notes(self.method.queries.values())
         return found
 
     def excuse(self, target: Collection) -> str | None:
@@ -124,6 +127,16 @@ class ProcessItem(Item):
             or self._was_not_published(head)
             or self.has_stray_rows()
         )
+
+    def has_expired(self, mark: Collection, board: Board) -> bool:
+        """One run writes all the targets, so a settled one that uses the clock keeps the others too."""
+        days, queries = self._plan.days, self.method.queries
+        if not queries or not possible_clock_use([queries.get(mark.dataset, "")]):
+            return False
+        if not days.is_from_another_day(board.heads[mark], list(queries.values())):
+            return False
+        dated = (target for target in self.outputs if possible_clock_use([queries.get(target.dataset, "")]))
+        return not any(days.is_settled(target, board.sibling_head(target, mark)) for target in dated)
 
     def has_stray_rows(self) -> bool:
         """Whether a new delivery has rows of no period for which the gate will refuse it."""

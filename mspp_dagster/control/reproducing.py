@@ -24,7 +24,7 @@ from mspp_dagster.work.holders import Holder, now
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import Head, OpenRun, read_old_version
+from mspp_dagster.work.records import DAY, Head, OpenRun, read_old_version
 
 Finding = Literal["matches", "delivered", "differs", "failed"]
 
@@ -83,7 +83,10 @@ class _Replay(Item):
             product = Product(0, {target: content.rows})
         else:
             model, process, method = recorded.restore(self._model, job.store, self._root)
-            product = Implementation(Plan(model), process, recorded.period, method, job).run()
+            plan = Plan(model)
+            if recorded.notes.get(DAY):
+                plan.days.go_back_to(recorded.notes[DAY])
+            product = Implementation(plan, process, recorded.period, method, job).run()
         numbers = recorded.notes.get(CORRECTIONS + target.dataset, "")
         correct(self._history.repository, target, recorded.shape(target.dataset), numbers, job)
         return product

@@ -151,6 +151,8 @@ class Explainer:
             yield "its delivery has gained a row whose date cannot be right"
         elif item.has_lapsed(head):
             yield "it was taken as absent, and is now awaited"
+        if item.has_expired(collection, board):
+            yield "its query uses the clock, and the day has changed since it ran"
         yield from self._edits(head, item)
         described = {target.dataset: feed.describe(target) for target, feed in item.feeds().items()}
         for name in board.changed_files(collection, item):

@@ -41,33 +41,6 @@ def sql_problems(
 
 
 def subject_warnings(model: Model) -> Iterator[Problem]:
-    yield from _clock_warnings(model)
-    yield from _action_warnings(model)
-
-
-def _clock_warnings(model: Model) -> Iterator[Problem]:
-    from mspp_dagster.model.sql_checks import volatile_parts
-
-    methods = Methods(model)
-    for subject in (one for one in model.subjects.values() if one.reads):
-        try:
-            method = methods.of(subject, first_period(subject))
-        except ModelError:
-            continue  # It is among the errors.
-        texts = [(subject.place / "sql", "its query", method.query)] + [
-            (subject.place / "rules" / name, f"rule {name}", sql and f"SELECT {sql}")
-            for name, sql, _, _ in method.checks
-        ]
-        advice = "a date in the data" if subject.periods is None else "DATE '{{ period.end }}'"
-        for at, what, sql in texts:
-            for part in volatile_parts(sql) if sql else ():
-                yield at.problem(
-                    f"subject {subject.name}: {what} uses {part}, but data is not judged again as time "
-                    f"passes. Compare with {advice} instead."
-                )
-
-
-def _action_warnings(model: Model) -> Iterator[Problem]:
     for subject in model.subjects.values():
         for name, dimension in subject.dimensions.items():
             at = subject.place / "dimensions" / name / "actions"

@@ -18,6 +18,7 @@ from mspp_dagster.dq.parts import Part
 from mspp_dagster.dq.recounting import SOUND_ARITHMETIC
 from mspp_dagster.dq.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
+from mspp_dagster.model.clock import clock_use, possible_clock_use
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.engines import QUALITY
 from mspp_dagster.model.periods import Period, label
@@ -26,6 +27,7 @@ from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.work import grades
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.days import notes_of_columns
 from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
@@ -35,6 +37,7 @@ from mspp_dagster.work.records import Head
 if TYPE_CHECKING:
     from mspp_dagster.dq.notices import Worst
     from mspp_dagster.dq.supply import QualitySupply
+    from mspp_dagster.storage.engine import Table
 
 _SENT = "the messages"
 _TERMS = Terms()
@@ -89,11 +92,16 @@ class AssessmentItem(Item):
         return command("dq assess", self.subject.name, self.period)
 
     def deliveries(self) -> Mapping[str, str]:
-        return (
-            {_SENT: str(self._supply.latest_message(self.subject, self.period))}
-            if self.subject.takes_messages
-            else {}
-        )
+        found = self._supply.days.notes(self._method.sql)
+        if self.subject.takes_messages:
+            found[_SENT] = str(self._supply.latest_message(self.subject, self.period))
+        return found
+
+    def has_expired(self, mark: Collection, board: Board) -> bool:
+        days = self._supply.days
+        if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
+            return False
+        return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
 
     def has_lapsed(self, head: Head) -> bool:
         """After a failure it is due, even if the rules are put back as they were."""
@@ -104,6 +112,8 @@ class AssessmentItem(Item):
         """Whether it is an earlier release's, whose rules count otherwise today. A dry run notes nothing."""
         notes = head.deliveries
         if SOUND_ARITHMETIC in notes or grades.NOTE not in notes:
+            return False
+        if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
         has_rules = bool(self.subject.reads and self.subject.own_rules)
         return has_rules and not self._supply.recounts.stands(self.subject, self._when, head)
@@ -148,7 +158,13 @@ class AssessmentItem(Item):
             )
         noted = [[one.dimension, one.context, one.state, as_float(one.value)] for one in outcomes[-1].results]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
-        return Product(notes={grades.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}, findings=findings)
+        notes = {grades.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
+        if possible_clock_use(self._method.sql):
+            notes |= notes_of_columns(job.bench.engine, self._method.sql, self._tables(job).values())
+        return Product(notes=notes, findings=findings)
+
+    def _tables(self, job: Job) -> dict[str, "Table"]:
+        return {read.alias: job.read(self._supply.model, read, self._when) for read in self.subject.reads}
 
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
@@ -207,9 +223,8 @@ class AssessmentItem(Item):
         from mspp_dagster.dq.profiling import Check, Profiling, profile
 
         model, subject, method = self._supply.model, self.subject, self._method
-        digest = Recipe(
-            {**method.counting, "sources": str([(*one, job.version(one)) for one in self.inputs])}
-        ).digest
+        days, sources = self._supply.days, [(*source, job.version(source)) for source in self.inputs]
+        digest = Recipe({**method.counting, **days.notes(method.sql), "sources": str(sources)}).digest
         if SOUND_ARITHMETIC in job.notes_in_place(self.marks[0]) and not self.forced:
             with self._supply.repository.reading() as connection:
                 last = records.latest_of_period(connection, subject.key, self.period)
@@ -217,14 +232,22 @@ class AssessmentItem(Item):
                 if part.digest == digest and part.is_intact(job.store):
                     job.log("The rules and the data are unchanged, so their counts stand.")
                     return part
-        tables = {read.alias: job.read(model, read, self._when) for read in subject.reads}
+        tables = self._tables(job)
         samples = None if subject.entry.samples == "all" else int(subject.entry.samples)
         key = model.datasets[subject.reads[0].dataset].shape.key
         asked = Profiling(
             tables, method.query, [Check(*one) for one in method.checks], subject.entry.scopes, samples, key
         )
-        with TemporaryDirectory(dir=job.bench.scratch) as folder:
-            if spark := spark_for(job, model.settings, subject.name, QUALITY):
+        if last_days := self._supply.methods.last_days(subject, self._when):
+            from mspp_dagster.dq.last_day import check_subject
+
+            check_subject(asked, last_days, job.bench.engine)
+        spark = spark_for(job, model.settings, subject.name, QUALITY)
+        with (
+            TemporaryDirectory(dir=job.bench.scratch) as folder,
+            days.clock_of(spark or job.bench.engine, method.sql),
+        ):
+            if spark:
                 from mspp_dagster.dq.spark import profile_on_spark
 
                 return Part.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 from mspp_dagster.dq.imported import with_period
 from mspp_dagster.model.definitions import Model, Query
@@ -21,6 +23,11 @@ class Method:
     counting: Mapping[str, str]
     """The parts of the recipe that decide the counts."""
     recipe: Recipe
+
+    @cached_property
+    def sql(self) -> list[str]:
+        """The text of its query and of each rule."""
+        return [sql for sql in (self.query, *(check[1] for check in self.checks)) if sql]
 
 
 class Methods:
@@ -73,6 +80,18 @@ class Methods:
         ):
             self._constant[subject] = method
         return method
+
+    def last_days(self, subject: Subject, period: Period | None) -> dict[str | None, set[date]]:
+        """The values of `period.end` in each rule that has any, and in the query under None."""
+        texts = [(None, subject.entry.sql), *((name, rule.sql) for name, rule in subject.own_rules.items())]
+        found: dict[str | None, set[date]] = {}
+        for name, sql in texts:
+            if sql and period and subject.imported:
+                found[name] = {period.end} if "period.end" in sql else set()
+            elif sql:
+                query = Query(sql, subject.place)
+                found[name] = self._templates.last_days(f"subject {subject.name}", query, period)
+        return {name: days for name, days in found.items() if days}
 
     def _render(self, subject: Subject, sql: str | None, at: Place, period: Period | None) -> str | None:
         if not sql:

@@ -83,7 +83,7 @@ def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | N
     name = Collection(item.subject.name, item.period)
     if has_failed:
         return f"the last assessment of {name} failed"
-    if board.verdict(item.marks[0]).cause:
+    if board.verdict(item.marks[0]).has_changed:
         return f"{name} has changed since it was assessed"
     stale = next((source for source in board.live_inputs(item) if not board.is_current([source])), None)
     return stale and f"{name} was assessed on {stale}, which is not current"

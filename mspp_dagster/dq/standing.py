@@ -78,15 +78,15 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
         for one in in_context(judged, f"quality.{context}")
         if one.subject is subject and one.state != NORMAL
     ]
-    is_due = board.verdict(item.marks[0]).cause is not None
+    verdict = board.verdict(item.marks[0])
     return Standing(
         subject,
         period or None,
-        UNDEFINED if is_due else worst(grades),
+        UNDEFINED if verdict.has_changed else worst(grades),
         [Level(one.dimension, one.state, _value(one)) for one in grades],
         caveat_of(board, item, has_failed),
         bool(faults) and all(one.waived for one in faults),
-        is_due,
+        verdict.cause is not None,
         None if subject.reads or period else _as_of(supply, subject),
     )
 

@@ -13,6 +13,7 @@ from mspp_dagster.model.periods import Period, has_period, period_of
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.model.selection import Periods, asked_span, is_selected, within
 from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.days import Days
 from mspp_dagster.work.drafts import Drafts
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Item
@@ -27,10 +28,15 @@ if TYPE_CHECKING:
 
 class QualitySupply(Supply):
     def __init__(
-        self, model: Model, repository: Repository, gauge: Callable[[str, RateEntry, Period | None], Gauge]
+        self,
+        model: Model,
+        repository: Repository,
+        gauge: Callable[[str, RateEntry, Period | None], Gauge],
+        days: Days,
     ) -> None:
         """`gauge` finds a dataset's linkage rate."""
         self.gauge = gauge
+        self.days = days
         self.model = model
         self.repository = repository
         self.drafts: Drafts[Firing] = Drafts()

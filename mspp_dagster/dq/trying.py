@@ -21,6 +21,7 @@ from mspp_dagster.storage.engine import Engine
 from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.benches import Bench
+from mspp_dagster.work.days import Days
 from mspp_dagster.work.inputs import Inputs
 from mspp_dagster.work.items import command
 from mspp_dagster.work.records import Head
@@ -68,7 +69,15 @@ def try_rules(
     asked = profiling_of(model, store, heads, subject, period)
     checks = [check for check in asked.checks if rule in (None, check.name)]
     asked = replace(asked, checks=checks, samples=0)
-    with trial_engine(model, store) as (engine, folder):
+    methods, days = Methods(model), Days(model.settings.timezone, None)
+    with (
+        trial_engine(model, store) as (engine, folder),
+        days.clock_of(engine, methods.of(subject, period).sql),
+    ):
+        if last_days := methods.last_days(subject, period):
+            from mspp_dagster.dq.last_day import check_subject
+
+            check_subject(asked, last_days, engine)
         found = profile(replace(asked, samples=part.stop, within=within) if rule else asked, engine, folder)
         return Tried(found.totals, Sample.of(engine, violating_rows(found, rule) if rule else None, part))
 

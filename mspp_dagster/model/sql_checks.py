@@ -9,25 +9,13 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from mspp_dagster.errors import Problem, suggest
+from mspp_dagster.model.clock import clock_parts
 from mspp_dagster.model.definitions import Process, Query
 from mspp_dagster.model.keywords import keyword_hint
 from mspp_dagster.model.templates import query_problem
 
 _ROW_MAKERS = {"generate_series", "range", "unnest", "repeat", "repeat_row", "json_each", "json_tree"}
-_VOLATILE_NODES = (
-    exp.CurrentDate,
-    exp.CurrentDatetime,
-    exp.CurrentTime,
-    exp.CurrentTimestamp,
-    exp.Localtime,
-    exp.Localtimestamp,
-    exp.Rand,
-    exp.Uuid,
-)
-_VOLATILE_NAMES = {
-    *("now", "today", "get_current_timestamp", "transaction_timestamp", "uuidv4", "uuidv7"),
-    *("current_localtime", "current_localtimestamp"),
-}
+_RANDOM_NAMES = {"uuidv4", "uuidv7"}
 
 
 @dataclass(frozen=True)
@@ -62,11 +50,9 @@ def warn_of_query(process: Process, query: Query, sql: str) -> Iterator[Problem]
     for name, line in _analyse(sql).volatile:
         effect = "so each rerun can make a new version and lose its acceptance"
         yield query_problem(query, line, f"process {process.name} uses {name}, {effect}.")
-
-
-def volatile_parts(sql: str) -> list[str]:
-    """What makes a query's result depend on when it runs."""
-    return list(dict.fromkeys(name for name, _ in _analyse(sql).volatile))
+    for name, _ in clock_parts(sql):
+        effect = "so it runs again each day until its result is accepted, archival or released"
+        yield query_problem(query, 1, f"process {process.name} uses {name}, {effect}.")
 
 
 @lru_cache(maxsize=4096)
@@ -86,18 +72,17 @@ def _analyse(sql: str) -> Findings:
                     functions.append((_function_name(node.this), _line(node)))
             elif node.name and (node.db or not _is_local(node)):
                 tables.append((".".join(part.name for part in node.parts), _line(node)))
-        elif _is_volatile(node):
+        elif _is_random(node):
             volatile.append((node.sql("duckdb").lower(), _line(node)))
         elif isinstance(node, exp.TableSample) and not node.args.get("seed"):
             volatile.append(("a sample without a seed", _line(node)))
     return Findings(None, tuple(tables), tuple(functions), tuple(volatile))
 
 
-def _is_volatile(node: exp.Expr) -> bool:
+def _is_random(node: exp.Expr) -> bool:
     if isinstance(node, exp.Anonymous):
-        name = node.name.lower()
-        return name in _VOLATILE_NAMES or (name == "age" and len(node.expressions) == 1)  # From today.
-    return isinstance(node, _VOLATILE_NODES)
+        return node.name.lower() in _RANDOM_NAMES
+    return isinstance(node, exp.Rand | exp.Uuid)
 
 
 def _syntax_error(sql: str) -> tuple[str, int] | None:

@@ -28,6 +28,21 @@ def query_problem(query: Query, line: int, message: str) -> Problem:
     return Problem(query.file, line, message) if query.file else query.place.problem(message)
 
 
+def _telling_ends(period: Period, ends: set[date]) -> Period:
+    """The same period, which adds its last day to `ends` if that is asked for. So do its neighbours."""
+
+    class TellingPeriod(Period):
+        @property
+        def end(self) -> date:
+            ends.add(super().end)
+            return super().end
+
+        def shift(self, periods: int) -> Period:
+            return TellingPeriod(*super().shift(periods))
+
+    return TellingPeriod(*period)
+
+
 class Templates:
     """Compiles each template once."""
 
@@ -48,6 +63,13 @@ class Templates:
 
     def _macros(self, name: str) -> str | None:
         return macro_source(self._files, name)
+
+    def last_days(self, owner: str, query: Query, period: Period | None) -> set[date]:
+        """The values of `period.end` that rendering a query takes, through macros and shifts too."""
+        ends: set[date] = set()
+        if period is not None and "{" in query.template:
+            self.render(owner, query, _telling_ends(period, ends))
+        return ends
 
     def render(self, owner: str, query: Query, period: Period | None) -> str:
         """`owner` starts a message, like "process prepare_balance"."""

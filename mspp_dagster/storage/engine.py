@@ -4,9 +4,10 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -87,6 +88,22 @@ class Engine:
             self.use_threads(threads)
             with self._named("VIEW", selects):
                 return self.write(sql, shape, path)
+
+    def check_last_day(self, sql: str, tables: Mapping[str, Table], last_days: Set[date]) -> None:
+        """Raise DataError if a user's query compares a timestamp with one of these days."""
+        from mspp_dagster.storage.queries.last_day import by_validity, check_last_day
+
+        def is_valid(variant: str) -> bool:
+            try:
+                self.columns(variant)
+            except duckdb.InterruptException:
+                raise
+            except duckdb.Error:
+                return False
+            return True
+
+        with explained(), self._named("VIEW", {name: self.select(table) for name, table in tables.items()}):
+            check_last_day(without_semicolon(sql), "duckdb", last_days, by_validity("duckdb", is_valid))
 
     @contextmanager
     def _named(self, kind: str, selects: Mapping[str, str]) -> Iterator[None]:

@@ -10,7 +10,7 @@ from mspp_dagster.work.items import Actor, Item, Obstacle, command
 from mspp_dagster.work.records import OpenRun
 from mspp_dagster.work.timeliness import Cause
 
-_OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY)
+_OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY, Cause.CLOCK)
 
 
 def ending_step(run: OpenRun, board: Board) -> str:

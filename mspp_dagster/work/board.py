@@ -16,6 +16,7 @@ from mspp_dagster.storage.store import Content
 from mspp_dagster.work.epochs import require_same_epoch
 from mspp_dagster.work.items import OPENED, WATCHED, Item, Writers
 from mspp_dagster.work.records import (
+    DAY,
     UNPINNED,
     Head,
     OpenRun,
@@ -47,6 +48,7 @@ class Board:
         """What a capability has worked out from a collection's sources. It is forgotten with the verdict."""
         self._verdicts: dict[Collection, Verdict] = {}
         self._dependants: dict[Collection, list[Collection]] = {}
+        self._siblings: dict[Collection, set[Collection]] = {}
 
     def refresh(self, connection: sa.Connection, own_token: str | None = None) -> None:
         revision, _ = read_counters(connection)
@@ -72,7 +74,13 @@ class Board:
 
     def put(self, collection: Collection, head: Head) -> None:
         self.heads[collection] = head
-        self._forget(collection)
+        for changed in (collection, *self._siblings.pop(collection, ())):
+            self._forget(changed)
+
+    def sibling_head(self, sibling: Collection, collection: Collection) -> Head | None:
+        """The head of another output of the same item, on which a collection's verdict then depends."""
+        self._siblings.setdefault(sibling, set()).add(collection)
+        return self.heads.get(sibling)
 
     def head_after(
         self,
@@ -182,12 +190,15 @@ class Board:
             return Cause.SOURCES
         if head.recipe != item.recipe.digest:
             return Cause.RECIPE
-        return Cause.DELIVERY if self.changed_files(collection, item) or item.has_lapsed(head) else None
+        if self.changed_files(collection, item) or item.has_lapsed(head):
+            return Cause.DELIVERY
+        return Cause.CLOCK if item.has_expired(collection, self) else None
 
     def changed_files(self, collection: Collection, item: Item) -> list[str]:
         """Datasets with a new delivery, and the latest build's notes of what else has changed."""
         loaded = self.heads[collection].deliveries
-        changed = [name for name, digest in item.deliveries().items() if loaded.get(name) != digest]
+        delivered = item.deliveries().items()
+        changed = [name for name, digest in delivered if name != DAY and loaded.get(name) != digest]
         opened = (name for name in loaded if name.startswith((OPENED, WATCHED)))
         return changed + [name for name in opened if item.state_of(name) not in (None, loaded[name])]
 

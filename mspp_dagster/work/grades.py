@@ -35,7 +35,7 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
         return found
     for mark, subject in model.assessments(collection).items():
         uses = [(name, context) for name, one in subject.dimensions.items() for context in one.uses]
-        if board.verdict(mark).cause:
+        if board.verdict(mark).has_changed:
             found += [Grade(subject, *use, UNDEFINED) for use in uses]
             continue
         noted = board.heads[mark].deliveries.get(NOTE)

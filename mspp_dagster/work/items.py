@@ -203,6 +203,10 @@ class Item(ABC):
         """Whether a build no longer holds, for a reason that its recipe and its deliveries do not show."""
         return False
 
+    def has_expired(self, mark: Collection, board: "Board") -> bool:
+        """Whether a build used the clock on another day, and is to be made again for that."""
+        return False
+
     def grounds_of_refusal(self) -> str:
         """A text that changes whenever a delivery that was refused might be judged otherwise."""
         return ""

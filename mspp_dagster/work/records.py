@@ -22,6 +22,8 @@ ABSENT = "absence of "
 """With a dataset's name, a note of a build."""
 REFUSED = "refused delivery"
 """A note of a run that failed at the way in, with the item's `grounds_of_refusal`."""
+DAY = "the day"
+"""A note of a run whose SQL may use the clock: the day that it saw. Empty if it turned out not to."""
 UNPINNED = "unpinned "
 """With a source, a note of a build that read it while it was absent."""
 

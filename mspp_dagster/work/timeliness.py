@@ -14,6 +14,8 @@ class Cause(Enum):
     SOURCES = "sources"
     RECIPE = "recipe"
     DELIVERY = "delivery"
+    CLOCK = "clock"
+    """Only the day has changed, and it uses the clock."""
 
 
 class Change(IntEnum):
@@ -30,6 +32,11 @@ class Verdict(NamedTuple):
     cause: Cause | None
     """Set when running the writer would help. Without it, the trouble is further upstream."""
     held_back: bool = False
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether it is due for more than a new day. Until then, an assessment stands."""
+        return self.cause not in (None, Cause.CLOCK)
 
 
 @cache

@@ -140,18 +140,6 @@ def test_an_assessment_that_times_out_fires_its_action_once(folder, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "clock", ["current_date", "today()", "now()", "current_localtimestamp()", "age(DATE '2020-01-01')"]
-)
-def test_validate_warns_of_a_rule_that_uses_the_clock(folder, clock):
-    project = survey(folder)
-    assert project.validate().warnings == []
-    folder.edit("code IN (SELECT code FROM codes)", f"{clock} IS NOT NULL")
-    (warning,) = project.validate().warnings
-    assert "rule code known uses" in warning.message
-    assert "{{ period.end }}" in warning.message
-
-
-@pytest.mark.parametrize(
     ("old", "new", "word"),
     [("code IN (SELECT code FROM codes)", "natural + 1 > 0", "natural"), ("count(*)", "sum(order)", "order")],
 )

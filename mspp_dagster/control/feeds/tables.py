@@ -127,6 +127,7 @@ class TableFeed(Feed):
         bench, select, period = job.bench, self._select(target), period_of(target.period)
         with TemporaryDirectory(dir=bench.scratch) as folder, explained(), about(self.describe(target)):
             with self._database.connect() as connection, bench.tool("statement", Statement).on(connection):
+                self._check_last_day(connection, target)
                 contents = look(connection)
                 if counted := left_out(self.describe(target), contents.rows, self.dataset):
                     job.warn(counted)
@@ -143,6 +144,13 @@ class TableFeed(Feed):
         query = self._origin.query
         period = period_of(target.period)
         return self._templates.render(f"process load_{target.dataset}", query, period) if query else None
+
+    def _check_last_day(self, connection: sa.Connection, target: Collection) -> None:
+        query, owner = self._origin.query, f"process load_{target.dataset}"
+        if query and (last_days := self._templates.last_days(owner, query, period_of(target.period))):
+            from mspp_dagster.storage.databases.last_day import check_source_query
+
+            check_source_query(connection, self._query(target) or "", last_days)
 
     def _select(self, target: Collection) -> extracting.Select:
         query = self._query(target)
