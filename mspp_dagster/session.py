@@ -72,13 +72,18 @@ def check_model(
     """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
     from mspp_dagster.dq.checks import rule_problems, subject_warnings
 
-    items = code_checks.every_item(Plan(model), only)
+    plan = Plan(model)
+    items = code_checks.every_item(plan, only)
     errors = {*problems, *code_checks.code_problems(items), *rule_problems(model)}
     if any(workflow.is_mapped for workflow in model.workflows.values()):
         from mspp_dagster.warehouse.mappings.program import mapping_problems
 
         errors.update(mapping_problems(model))
     warnings = {*code_checks.code_warnings(items), *subject_warnings(model)}
+    if stored is not None and not errors:
+        from mspp_dagster.last_day_checks import last_day_warnings
+
+        warnings.update(last_day_warnings(plan, items, stored))
     if model.semantics is not None:
         from mspp_dagster.linkage.maps import map_warnings
 

@@ -145,8 +145,11 @@ def counting(folder, condition, periods=JANUARY):
 def test_a_process_fails_and_names_the_way_to_write_it(folder, condition):
     (failed,) = counting(folder, condition).update().failed
     assert "Write ts < '{{ period.next_start }}'" in failed.error
+    (warning,) = folder.project.validate().warnings
+    assert (warning.file, "period.next_start" in warning.message) == ("sql/n.sql", True)
     folder.edit(condition, "ts < '{{ period.next_start }}' AND d <= '{{ period.end }}'", "sql/n.sql")
     assert (folder.project.update().failed, folder.rows("n", "2024-01")) == ([], [(2,)])
+    assert folder.project.validate().warnings == []
 
 
 def test_the_start_of_a_day_is_not_taken_for_its_end(folder):
@@ -171,7 +174,8 @@ def test_an_assessment_fails_and_names_the_rule(folder, subject, culprit):
         JANUARY + "datasets: {e: {file: '{period}.csv'}}\n" + f"quality: {{events: {{reads: e, {subject}}}}}"
     )
     errors = [failed.error.partition(" cannot run")[0] for failed in folder.model(text).update().failed]
-    assert errors == ([culprit] if culprit else [])
+    warned = [found.message.split(": ")[1] for found in folder.project.validate().warnings]
+    assert (errors, warned) == (([culprit], [f"{culprit} cannot run"]) if culprit else ([], []))
 
 
 @pytest.mark.parametrize(
