@@ -175,3 +175,18 @@ def test_what_a_broken_edit_touches_is_not_shown_as_current(folder, platform):
     assert shown["report"].description.endswith(
         "add_up was edited, and the model has errors. Next: mspp validate"
     )
+
+
+def test_a_query_that_uses_the_clock_is_asked_for_on_the_next_day(folder, platform):
+    project = build_chain(folder)
+    folder.edit("+ 0", "+ year(today())::INT * 0")
+    folder.write("flow_2014-Q4.csv", "n\n2\n")
+    project.update()
+    platform.tick("mspp_staleness")
+    assert platform.requested() == set()
+    with time_machine.travel(datetime.now(UTC) + timedelta(days=1)):
+        platform.tick("mspp_staleness")
+        shown = platform.checks("total", "timeliness")
+        assert [shown[partition].passed for partition in ("2014-01", "2014-10")] == [True, False]
+        assert "uses the clock" in shown["2014-10"].description
+        assert platform.requested() == {("total", "2014-10")}
