@@ -170,7 +170,7 @@ class Reproducer:
                 f"It gives other content: {rebuilt.rows:,} rows, where {head.rows:,} are stored.",
             )
         if changes := [*self._plan.packages.changes(head.deliveries), *self._unkept(head, finding)]:
-            detail = f"{detail or 'It matches.'} Since it was built: {'; '.join(changes)}."
+            detail = f"{(detail or 'It matches').rstrip('.')}. Since it was built: {'; '.join(changes)}."
         for path in (path for content in ending.new_content.values() for path in self._store.paths(content)):
             path.unlink()
         return Step(collection.dataset, collection.period or None, version, process, finding, detail), head

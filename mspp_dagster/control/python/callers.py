@@ -56,7 +56,7 @@ class Callers:
     def _own_call(self) -> tuple[FrameType | None, list[FrameType]] | None:
         """The nearest frame of the project's code, and those of libraries that it is waiting for.
 
-        None while a library is being imported. A pool's thread has no such frame, yet works for the project.
+        None while a library is being imported. A pool's worker has no such frame, yet works for the project.
         """
         libraries: list[FrameType] = []
         for frame in _stack():
@@ -64,6 +64,8 @@ class Callers:
                 return frame, libraries
             if _module(frame).startswith(("importlib._bootstrap", "_frozen_importlib")):
                 return None
+            if _module(frame) == "multiprocessing.process":  # The frames beyond are from before a fork.
+                return None, libraries
             libraries.append(frame)
         return None if threading.current_thread() is threading.main_thread() else (None, libraries)
 

@@ -48,9 +48,12 @@ class Hooks:
             ),
             "os.rename": lambda source, target, folder, _: self._wrote([source, target], folder),
             **dict.fromkeys(("tempfile.mkdtemp", "shutil.rmtree"), self._owns_folder),
-            **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn"), self._started_program),
+            "subprocess.Popen": self._started_subprocess,
+            **dict.fromkeys(("os.system", "os.posix_spawn"), self._started_program),
         }
-        self._take_named_files()
+        # Other native code cannot be watched, so a file also counts if a string names it.
+        for name in self._strings.pieces():
+            self._take_named_file(name)
         LibraryWatcher(functools.partial(self._handle, self._given_to_library))
         watch_variables(self._recorder, self._callers, self._strings)
         os.stat, os.access = self._probing(os.stat), self._probing(os.access)
@@ -69,14 +72,10 @@ class Hooks:
         seen.modules = installed | _ALWAYS_USED
         return seen
 
-    def _take_named_files(self) -> None:
-        """Other native code and programs cannot be watched, so a file also counts if a string names it."""
-        for name in self._strings.pieces():
-            is_named = DATA_FILE.fullmatch(name) or (
-                FILE_NAME.fullmatch(name) and self._recorder.is_inside(name)
-            )
-            if is_named and not name.endswith(".log") and presence_of(Path(name)) == FILE:
-                self._recorder.read(name, may_write=True)
+    def _take_named_file(self, name: str) -> None:
+        is_named = DATA_FILE.fullmatch(name) or (FILE_NAME.fullmatch(name) and self._recorder.is_inside(name))
+        if is_named and not name.endswith(".log") and presence_of(Path(name)) == FILE:
+            self._recorder.read(name, may_write=True)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in self._handlers:
@@ -140,9 +139,9 @@ class Hooks:
             is_file = presence_of(Path(database)) == FILE or (
                 DATA_FILE.fullmatch(database) and "=" not in database
             )
-            if is_file and self._is_input(database):
+            if is_file and self._callers.is_within_own_call():
                 self._recorder.read(database, may_write=True)
-        elif does == "read" and self._is_input(path):
+        elif self._callers.is_within_own_call() if does == "query" else self._is_input(path):
             self._recorder.read_all(path)
 
     def _listed(self, given: object) -> None:
@@ -168,6 +167,15 @@ class Hooks:
     def _started_program(self, *arguments: object) -> None:
         if self._callers.is_within_own_call():
             self._recorder.started_program()
+
+    def _started_subprocess(self, program: object, arguments: object, folder: object, *rest: object) -> None:
+        """A program cannot be watched, so the files among its arguments count."""
+        if self._callers.is_within_own_call():
+            self._recorder.started_program()
+            for name in filter(
+                None, map(_path, arguments[1:] if isinstance(arguments, list | tuple) else ())
+            ):
+                self._take_named_file(str(Path(_path(folder) or ".", name)))
 
 
 def _path(given: object) -> str | None:

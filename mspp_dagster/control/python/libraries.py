@@ -1,7 +1,9 @@
 """Notes the paths given to libraries that open files in native code, where audit events miss them."""
 
 import functools
+import glob
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -26,10 +28,13 @@ class _Functions(NamedTuple):
     """Of the path among the arguments, without `self`."""
 
 
+_POLARS_READERS = r"(read|scan)_(?!database|clipboard|pyarrow)\w+"
 _DUCKDB_READERS = r"read_(csv|json|parquet)|from_(csv_auto|parquet)"
 _DUCKDB_QUERIES = r"execute|sql|query|from_query"
 _WATCHED = [
-    _Functions("polars", "", r"(read|scan)_(?!database|clipboard|pyarrow)\w+", "read"),
+    _Functions("polars", "", _POLARS_READERS, "read"),
+    _Functions("polars.io", "", _POLARS_READERS, "read"),
+    _Functions("polars", "SQLContext", "execute", "query"),
     _Functions("polars", "DataFrame", r"write_(?!database|clipboard)\w+", "write"),
     _Functions("polars", "LazyFrame", r"sink_\w+", "write"),
     _Functions("pandas", "", r"read_(?!sql|clipboard|gbq)\w+", "read"),
@@ -54,6 +59,8 @@ _WATCHED = [
     _Functions("duckdb", "", _DUCKDB_QUERIES, "query"),
     _Functions("duckdb", "DuckDBPyConnection", _DUCKDB_READERS, "read"),
     _Functions("duckdb", "DuckDBPyConnection", _DUCKDB_QUERIES, "query"),
+    _Functions("duckdb", "", "table", "table"),
+    _Functions("duckdb", "DuckDBPyConnection", "table", "table"),
     _Functions("duckdb", "DuckDBPyRelation", r"(write|to)_(csv|parquet)", "write"),
 ]
 _PATH_KEYWORD = re.compile(
@@ -73,7 +80,7 @@ class LibraryWatcher:
     """Wraps the functions of each library that is imported, now or later."""
 
     def __init__(self, notice: Callable[[str, str], None]) -> None:
-        """`notice` hears `read`, `write` or `open`, which may be either, and the path."""
+        """`notice` hears what is done and the path: `read`, `query`, `write`, or `open` for a database."""
         self._notice = notice
         self._awaited = {functions.module for functions in _WATCHED}
         for name in self._awaited & sys.modules.keys():
@@ -120,12 +127,14 @@ class LibraryWatcher:
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
             named = (value for name, value in keywords.items() if _PATH_KEYWORD.fullmatch(name))
             given = arguments[position] if len(arguments) > position else next(named, None)
-            if functions.does != "query":
+            if functions.does not in ("query", "table"):
                 for path in _paths([given]):
                     self._notice(functions.does, path)
                 return original(*arguments, **keywords)
             if isinstance(given, str):
-                self._notice_query(given, [*arguments[position + 1 :], *keywords.values()])
+                sql = f'FROM "{given}"' if functions.does == "table" else given
+                others = [value for value in (*arguments, *keywords.values()) if value is not given]
+                self._notice_query(sql, others)
             # DuckDB looks a table up among its caller's variables, so the calling frame must have those.
             caller, call = sys._getframe(1), functools.partial(original, *arguments, **keywords)
             return eval(_CALL, caller.f_globals, {**caller.f_locals, "_mspp_call": call})
@@ -144,11 +153,12 @@ class LibraryWatcher:
             elif word in ("attach", "database"):
                 self._notice("open", path)
             elif DATA_FILE.fullmatch(path) or (match["text"] and _may_be_file(word, path)):
-                self._notice("read", path)
+                self._notice("query", path)
         if _TAKES_FILES.search(sql):
             for path in _paths(parameters, depth=2):
-                if "/" in path.strip("/") or DATA_FILE.fullmatch(path):
-                    self._notice("write" if re.search(r"(?i)\bto\s+[?$]", sql) else "read", path)
+                is_path = "/" in path.strip("/") and (glob.has_magic(path) or os.path.lexists(path))
+                if is_path or DATA_FILE.fullmatch(path):
+                    self._notice("write" if re.search(r"(?i)\bto\s+[?$]", sql) else "query", path)
 
 
 def _may_be_file(word: str, text: str) -> bool:

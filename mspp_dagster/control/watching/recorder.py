@@ -112,7 +112,9 @@ class Recorder:
 
     def _read(self, name: str, may_write: bool) -> None:
         self._note("presence", name, found := presence_of(self._root / name))
-        if found == FILE:
+        if may_write and found == MISSING:
+            self._note("may be made", name, True)
+        elif found == FILE:
             status = (self._root / name).stat()
             self._note(
                 "read or written" if may_write else "read", name, [stamp_of(status), status.st_ctime_ns]
@@ -170,8 +172,9 @@ class Recorder:
             else:
                 seen.files[name] = stamp
         for name, found in self._events["presence"].items():
-            by_program = self._events["program"] and presence_of(self._root / name) != found
-            is_own = name in files or by_program or self._was_written(name)
+            may_be_own = self._events["program"] or name in self._events["may be made"]
+            written_unseen = may_be_own and presence_of(self._root / name) != found
+            is_own = name in files or written_unseen or self._was_written(name)
             if name in seen.files or not (is_own or (found == MISSING and self._may_be_secret(name))):
                 seen.presence[name] = found
         return seen
