@@ -171,3 +171,35 @@ def test_the_sensor_refuses_once_and_loads_the_next_whole_file(folder, project, 
     folder.write("deaths_2015-Q3.csv", WHOLE + "x,1\n")
     (run,) = platform.tick("mspp_deliveries")
     assert (run.success, version(folder)) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("entry", "name", "first", "second"),
+    [
+        ("file: in/m.csv, period_column: year", "m.csv", "year,n\n2023,1\n2024,2\n", "year,n\n2023,5\n"),
+        (
+            "file: in/m.csv, period_column: year",
+            "m.csv",
+            "year,n\n2023,1\n",
+            "year,n\n2023,1\n0024-01-01,2\n",
+        ),
+        (
+            "periods: none, file: 'in/*.csv', key: [id], resubmitted: last",
+            "a.csv",
+            "id,n\nA,1\n",
+            "id,n\nA,2\n",
+        ),
+        ("periods: none, file: in/m.csv", "m.csv", "id,n\nA,1\n", "id,n\nA,n/a\nB,2\n"),
+    ],
+    ids=["a lost period", "a stray date", "a late file that loses", "a stray value"],
+)
+def test_what_a_delivery_forces_is_not_refused_by_its_load(folder, send, entry, name, first, second):
+    project = folder.model(
+        f"periods: {{frequency: year, from: 2023, to: 2024}}\ndatasets: {{s: {{{entry}}}}}"
+    )
+    send("in/m.csv", first)
+    file = folder.write(f"sent/{name}", second)
+    with pytest.raises(DataError, match="--force"):
+        project.deliver("s", file=file)
+    project.deliver("s", file=file, force=True)
+    assert project.update().failed == []
