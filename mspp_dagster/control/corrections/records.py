@@ -54,7 +54,7 @@ class Correction:
         return self.state in ("in_force", "conflict")
 
 
-def record_name(key: Key) -> str:
+def record_name(key: Mapping[str, str | None]) -> str:
     return ", ".join(f"{name}={value}" for name, value in key.items())
 
 

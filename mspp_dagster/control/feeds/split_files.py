@@ -52,7 +52,7 @@ class Split:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Split":
-        return Split(**stored | {"reading": Reading.from_json(stored["reading"])})
+        return replace(Split(**stored), reading=Reading.from_json(stored["reading"]))
 
 
 class SplitFileFeed(FileFeed):
