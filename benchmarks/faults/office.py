@@ -4,6 +4,7 @@ import io
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from mspp_dagster import Project
@@ -159,7 +160,7 @@ STEPS = (
     Step("back up", "upkeep", _nothing, lambda project: project.backup(project.root / "backup.zip")),
     Step("update after new deliveries", "control", _everything, Project.update),
     _visits(3),
-    Step("prune", "upkeep", _nothing, Project.prune),
+    Step("prune", "upkeep", _nothing, lambda project: project.prune(older_than=timedelta(0))),
     Step(
         "restore",
         "upkeep",

@@ -9,12 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
 from benchmarks.faults import checks
 from benchmarks.faults.forking import forked
+from benchmarks.faults.moves import WAYS, Move
 from benchmarks.faults.office import UPDATE
 from benchmarks.faults.trials import Clean, Trial, at_each_point
 from mspp_dagster import Project
@@ -29,6 +30,7 @@ class Ground:
     cleans: list[Clean]
     closing: ExitStack
     small_disk: Path | None
+    points_of_moves: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def postgres(self) -> Postgres:
@@ -81,6 +83,19 @@ def kill(ground: Ground, chance: random.Random, number: int) -> Verdict:
         trial = ground.trial(clean, number % 6 == 5)
     succeeded = number % 4 == 3 and bool(trial.finish(trial.start(arm())).result)
     return clean.step.capability, trial.judge(succeeded)
+
+
+def killed_move(ground: Ground, chance: random.Random, number: int) -> Verdict:
+    """The ways to move take turns. Each is killed at its last point first, and then one earlier each time."""
+    way = WAYS[number % len(WAYS)]
+
+    def new_move() -> Move:
+        return Move(ground.update, ground.folder / "trial", way, ground.postgres.new_database())
+
+    if way not in ground.points_of_moves:
+        ground.points_of_moves[way] = new_move().count_points()
+    points = ground.points_of_moves[way]
+    return f"{way} ({points} points)", new_move().kill_at(points - number // len(WAYS) % points)
 
 
 def full_disk(ground: Ground, chance: random.Random, number: int) -> Verdict:
@@ -196,6 +211,7 @@ def eight_updates(ground: Ground, chance: random.Random, number: int) -> Verdict
 
 SCENARIOS: dict[str, tuple[Callable[[Ground, random.Random, int], Verdict], int]] = {
     "kill": (kill, 500),
+    "killed_move": (killed_move, 150),
     "full_disk": (full_disk, 40),
     "postgres_restart": (postgres_restart, 20),
     "dead_mail_server": (dead_mail_server, 3),

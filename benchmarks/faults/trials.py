@@ -109,6 +109,8 @@ class Trial:
         self._known = set(clean.known)
         shutil.rmtree(root, ignore_errors=True)
         shutil.copytree(clean.ready, root)
+        if clean.known:
+            forked(lambda: Project.open(root).adopt())
         if database:
             self.add_settings(f"{{repository: '{database}'}}")
             if clean.known:

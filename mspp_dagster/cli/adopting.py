@@ -19,6 +19,9 @@ def adopt(context: typer.Context, as_json: Json = False) -> None:
         say("This folder is the project's home already.")
     else:
         say("This folder is now the project's home, and writes to its tables and mail.")
-        say(f"Stop using the folder that was at {adopted.previous}.")
+        if adopted.previous == adopted.home:
+            say("Stop using the folder of which the backup was made.")
+        else:
+            say(f"Stop using the folder that was at {adopted.previous}.")
         if adopted.waiting:
             say(f"The next update sends {counted(adopted.waiting, 'message')}. mspp outbox lists what waits.")

@@ -18,6 +18,7 @@ from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.storage.schema import heads, journal, metadata, outbox, recipes, runs, state, subjects
 from mspp_dagster.work.items import Recipe
+from mspp_dagster.work.outbox import IS_UNDELIVERED
 from mspp_dagster.work.records import ABSENT, UNPINNED
 
 _OF_COLLECTIONS = ("locks", "on_start", "sources", "outputs")
@@ -48,7 +49,7 @@ class Renaming:
             self._rename_values(column, self._process)
         self._rewrite_runs(self._rewrite_recipes())
         execute(sa.update(heads).values(revision=sa.select(state.c.revision).scalar_subquery()))
-        waiting = sa.select(outbox.c.id, outbox.c.body).filter_by(channel=CHANNEL, delivered=None)
+        waiting = sa.select(outbox.c.id, outbox.c.body).where(outbox.c.channel == CHANNEL, IS_UNDELIVERED)
         for number, body in execute(waiting).all():
             order = json.loads(body)
             body = json.dumps(order | {"dataset": self._dataset(order["dataset"])})

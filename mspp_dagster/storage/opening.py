@@ -15,21 +15,41 @@ from mspp_dagster.storage.store import COPIES, STATE_FOLDER, Store, state_folder
 from mspp_dagster.storage.used_copies import record_copies
 
 
-def open_repository(model: Model) -> Repository:
-    """The project's repository. A copy of the project's folder can only read one that it shares."""
+def open_repository(model: Model, without_data: bool = False) -> Repository:
+    """The project's repository. A copy of the project's folder can only read one that it shares.
+
+    With `without_data`, the data that a PostgreSQL repository describes need not be in the state folder.
+    """
     store = Store.of(model)
-    repository = Repository(store.folder, model.settings.repository, paired=not store.is_shared)
+    repository = Repository(
+        store.folder, model.settings.repository, paired=not (store.is_shared or without_data)
+    )
     try:
+        if without_data and not repository.is_used():
+            repository.require_none_left_in(store.folder)
         if store.is_shared and not store.is_paired(repository.identity):
             _pair(repository, store)
         if not _is_worker(model):
             _note_home(model, repository, store)
-            if shares_storage(model):
-                repository.only_home_writes(model.root)
+        guard_writes(model, repository)
     except BaseException:
         repository.close()
         raise
     return repository
+
+
+def guard_writes(model: Model, repository: Repository) -> None:
+    """From now on, a copy of the project's folder cannot write to the repository if it shares storage."""
+    if shares_storage(model) and not _is_worker(model):
+        repository.only_home_writes(model.root)
+
+
+def present_destinations(model: Model) -> str:
+    """Where each connection leads, as JSON.
+
+    Publications from before format 0007 did not record where they went. It was where they go now.
+    """
+    return json.dumps({name: destination_of(model, name) for name in model.settings.connections})
 
 
 def shares_storage(model: Model) -> bool:
@@ -40,6 +60,12 @@ def shares_storage(model: Model) -> bool:
 
 def home_here(model: Model) -> Home:
     return Home.at(model.root, _is_on_one_machine(model))
+
+
+def note_shared_home(model: Model, connection: sa.Connection) -> None:
+    """After a move: other machines may now mount the home's folder."""
+    if read_home(connection) is not None:
+        write_home(connection, home_here(model))
 
 
 def why_not_home(model: Model, repository: Repository) -> str | None:
@@ -68,11 +94,9 @@ def _note_home(model: Model, repository: Repository, store: Store) -> None:
     with repository.reading() as connection:
         home = read_home(connection)
     if home is None:
-        # Publications from before format 0007 did not record where they went. It was where they go now.
-        names = model.settings.connections if repository.is_used() else ()
-        destinations = json.dumps({name: destination_of(model, name) for name in names})
+        destinations = present_destinations(model) if repository.is_used() else "{}"
         store.claim_for(here := home_here(model))
-        # Nor were the copies of used files recorded. Those that are there are known from now on.
+        # Earlier formats did not record the copies of used files. Those that are there count from now on.
         copies = [file.name for file in store.files(COPIES)] if repository.is_used() else []
         with repository.bookkeeping() as connection:
             record_copies(connection, copies)

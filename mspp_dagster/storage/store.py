@@ -98,6 +98,13 @@ class Store:
     def claim_for(self, home: Home, take_over: bool = False) -> None:
         """Record which folder may write to a shared store, unless one has been recorded."""
 
+    def home(self) -> Home | None:
+        """The folder that may write to a shared store, if one has been recorded."""
+        return None
+
+    def require_home(self) -> None:
+        """Refuse a folder that may not write to a shared store."""
+
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""
         found = self._vault.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")

@@ -15,6 +15,7 @@ from mspp_dagster.model.quality.subjects import KIND as QUALITY
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.storage.schema import heads, journal, outbox, releases, subjects
 from mspp_dagster.upkeep.contents import Contents, VersionKey
+from mspp_dagster.work.outbox import IS_UNDELIVERED
 
 
 class Reason(NamedTuple):
@@ -100,6 +101,6 @@ def _pinned_outside(
 
 
 def _unpublished(connection: sa.Connection) -> Iterator[VersionKey]:
-    waiting = sa.select(outbox.c.body).where(outbox.c.channel == CHANNEL, outbox.c.delivered.is_(None))
+    waiting = sa.select(outbox.c.body).where(outbox.c.channel == CHANNEL, IS_UNDELIVERED)
     for order in map(json.loads, connection.scalars(waiting)):
         yield VersionKey(*(order[name] for name in VersionKey._fields))

@@ -9,10 +9,12 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from mspp_dagster.errors import RefusedError, UsageError
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage import handover, schema
 from mspp_dagster.storage.copies.snapshots import replace_rows
 from mspp_dagster.storage.copies.undo_copies import BACKUPS
 from mspp_dagster.storage.files.durability import sync_folder
+from mspp_dagster.storage.opening import note_shared_home, require_home
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_history
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.moving_data import move_data
@@ -48,9 +50,11 @@ def left_behind(folder: Path) -> Repository | None:
     return Repository(folder) if has_sqlite_history(folder) else None
 
 
-def move(store: Store, setting: str | None, actor: Actor) -> Moved:
+def move(model: Model, store: Store, actor: Actor) -> Moved:
     """Move whatever has not been moved yet. After a kill at any point, it can be run again."""
-    files = move_data(store, setting) if store.is_shared else None
+    setting = model.settings.repository
+    _require_home(model, store)
+    files = move_data(model, store) if store.is_shared else None
     if files is not None and (setting is None or not has_sqlite_history(store.folder)):
         return Moved({}, files)
     if setting is None:
@@ -79,10 +83,21 @@ def move(store: Store, setting: str | None, actor: Actor) -> Moved:
             )
         rows = _counts(source)
         replace_rows(source, target)
+        note_shared_home(model, target)
         note_upkeep(target, journal_entry(actor, "moved", {}))
         remote.identity = local.identity
         remote.pair_with(store)
     return Moved(rows, files or 0)
+
+
+def _require_home(model: Model, store: Store) -> None:
+    """What a copy moved into would be the original's, or look as if it were."""
+    if model.settings.repository is None and not store.is_shared:
+        return
+    database = None if has_sqlite_history(store.folder) else model.settings.repository
+    with closing(Repository(store.folder, database, paired=False)) as repository:
+        require_home(model, repository, "the repository and the store")
+    store.require_home()
 
 
 @contextmanager

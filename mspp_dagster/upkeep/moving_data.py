@@ -3,7 +3,9 @@
 from contextlib import closing
 
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.files.durability import PARTIAL
+from mspp_dagster.storage.opening import home_here, note_shared_home
 from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
 from mspp_dagster.storage.vaults import FolderVault, StoredFile
@@ -12,7 +14,7 @@ from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.epochs import require_idle
 
 
-def move_data(store: Store, setting: str | None) -> int | None:
+def move_data(model: Model, store: Store) -> int | None:
     """Returns how many files it copied, or None if the store has the repository's data already."""
     local, copied = FolderVault(store.folder), set[StoredFile]()
 
@@ -22,7 +24,7 @@ def move_data(store: Store, setting: str | None) -> int | None:
                 store.put(file.name.removeprefix(f"{DATA}/"), store.folder / file.name)
                 copied.add(file)
 
-    database = None if has_sqlite_history(store.folder) else setting
+    database = None if has_sqlite_history(store.folder) else model.settings.repository
     with closing(Repository(store.folder, database, paired=False)) as repository:
         marker = PAIRED + repository.identity
         if store.is_paired(repository.identity):
@@ -33,10 +35,12 @@ def move_data(store: Store, setting: str | None) -> int | None:
                 f"There is nothing to move: {store.folder} does not hold this repository's data."
             )
         store.prepare_for({repository.identity})
+        store.claim_for(home_here(model))
         copy_the_rest()  # It can take hours, for which no transaction may stay open.
         with repository.writing() as connection:
             require_idle(connection)
             copy_the_rest()
+            note_shared_home(model, connection)
             store.pair(repository.identity)
             local.remove(marker)  # Whoever still has the old settings is refused from now on.
     return len(copied)

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.access.accounts import EVENT
 from mspp_dagster.control.releases import Release
+from mspp_dagster.storage.home import Home, read_home
 from mspp_dagster.storage.schema import journal, releases, state, tokens, users
 from mspp_dagster.work.epochs import note_upkeep
 
@@ -27,7 +28,7 @@ _ACCOUNT_CHANGES = (
 
 @dataclass(frozen=True)
 class PresentState:
-    """The accounts and the releases of one repository."""
+    """The accounts, the releases and the home of one repository."""
 
     identity: str
     revision: int
@@ -37,6 +38,7 @@ class PresentState:
     account_changes: list[Row]
     """Their entries in the journal."""
     releases: list[Release]
+    home: Home | None
 
     @staticmethod
     def read(connection: sa.Connection) -> "PresentState":
@@ -49,13 +51,18 @@ class PresentState:
 
         identity, revision = connection.execute(sa.select(state.c.identity, state.c.revision)).one()
         released = rows(sa.select(releases).order_by(releases.c.at, releases.c.dataset)) or []
+        released = [row | {"period": row["period"] or None} for row in released]
+        home = None
+        with suppress(DBAPIError, ValueError, TypeError):
+            home = read_home(connection)
         return PresentState(
             identity,
             revision,
             rows(sa.select(users)),
             rows(sa.select(tokens)) or [],
             rows(_ACCOUNT_CHANGES) or [],
-            [Release(**row | {"period": row["period"] or None}) for row in released],
+            [Release(**row) for row in released],
+            home,
         )
 
     @staticmethod

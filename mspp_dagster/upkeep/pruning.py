@@ -106,6 +106,8 @@ def prune(
     session: Session, named: Sequence[str], older_than: timedelta, unnamed: bool, dry_run: bool
 ) -> Pruning:
     if not dry_run:
+        session.repository.require_writable()
+        session.store.require_home()
         session.follow_renames()
     repository, store = session.repository, session.store
     present = store.files()  # Before the view, so that the view knows the run of each.

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from mspp_dagster.control.corrections.records import CORRECTIONS
-from mspp_dagster.control.publications import CHANNEL
+from mspp_dagster.control.publications import CHANNEL, PublicationOrder
+from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.linkage_tables import linkage
 from mspp_dagster.storage.schema import (
     actions,
@@ -49,6 +50,8 @@ _REFERENCES: list[tuple[_Columns, _Columns]] = [
     *(([table.c.workflow], [workflows.c.name]) for table in (workflow_files, workflow_offsets)),
 ]
 _FORMS: dict[sa.Column[Any], Any] = {
+    state.c.home: Home,
+    state.c.first_destinations: dict[str, str],
     runs.c.locks: list[tuple[str, str]],
     runs.c.on_start: list[tuple[str, str, int | None, str, str | None]],
     recipes.c.parts: dict[str, str],
@@ -65,13 +68,6 @@ _FORMS: dict[sa.Column[Any], Any] = {
 }
 
 
-class _Order(BaseModel):
-    dataset: str
-    period: str
-    version: int
-    process: str
-
-
 def _row_name(table: sa.Table, key: tuple[Any, ...]) -> str:
     return f"the row ({', '.join(map(str, key))}) of {table.name}"
 
@@ -82,7 +78,7 @@ def malformed_rows(connection: sa.Connection, contents: Contents) -> list[Damage
         for *key, text in connection.execute(query.execution_options(yield_per=500)):
             contents.parsed(form, text, _row_name(column.table, tuple(key)))
     for number, body in connection.execute(sa.select(outbox.c.id, outbox.c.body).filter_by(channel=CHANNEL)):
-        contents.parsed(_Order, body, _row_name(outbox, (number,)))
+        contents.parsed(PublicationOrder, body, _row_name(outbox, (number,)))
     rows = connection.execute(sa.select(state)).all()
     if len(rows) != 1 or not re.fullmatch("[0-9a-f]{32}", rows[0].identity) or rows[0].revision >> 60:
         return [

@@ -15,11 +15,14 @@ from mspp_dagster.storage import handover, schema
 from mspp_dagster.storage.copies.backup_files import BackupReader
 from mspp_dagster.storage.copies.snapshots import open_snapshot, replace_rows
 from mspp_dagster.storage.copies.undo_copies import BACKUPS, keep_repository
+from mspp_dagster.storage.home import ADOPT, Home, write_home
+from mspp_dagster.storage.opening import guard_writes, present_destinations, shares_storage
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.storage.used_copies import record_copies
 from mspp_dagster.texts import counted
 from mspp_dagster.upkeep.contents import Contents, Damage
+from mspp_dagster.upkeep.homes import home_after_restore
 from mspp_dagster.upkeep.moving import (
     UNUSABLE,
     handing_over,
@@ -70,6 +73,7 @@ def restore_files(backup: BackupReader, repository: Repository, store: Store, sc
     with repository.reading() as connection:
         files = wanted_files(Contents(connection), held_files(backup))
     restored = Restored(backup.manifest.created)
+    store.require_home()
     store.prepare_for({repository.identity})
     for damage in damaged_files(store, files):
         name = str(damage.file)
@@ -94,6 +98,9 @@ def restore(
     )
     if setting is None and (fault := unusable_because(store.folder)):
         path = store.folder / SQLITE_FILE
+        store.require_home()
+        if shares_storage(model) and (damaged := PresentState.salvage(path)) and damaged.home:
+            damaged.home.require_at(model.root, "the repository and the store")
         if not consent.replace:
             raise RefusedError(
                 f"{path} {fault}. With --replace it is set aside, and the backup takes its place."
@@ -105,17 +112,22 @@ def restore(
         local = left_behind(store.folder) if setting is not None else None
         # What a move of this project left in the database when it was cut short is no loss.
         ours = {local.identity, backup.manifest.identity} if local else set()
-        for repository in [target, stack.enter_context(closing(local))] if local else [target]:
+        repositories = [target, stack.enter_context(closing(local))] if local else [target]
+        for repository in repositories:
+            guard_writes(model, repository)
+            repository.require_writable()
+        before = []
+        for repository in repositories:
             with repository.reading() as connection:
-                if not holds_unfinished_move(connection, ours):
-                    _check_loss(connection, unpacked, consent)
+                if not holds_unfinished_move(connection, ours) and _check_loss(connection, unpacked, consent):
+                    before.append(PresentState.read(connection))
+        if before:
+            store.require_home()
         store.prepare_for({backup.manifest.identity, target.identity})
-        for damage in damaged_files(store, unpacked.files):
-            if holds(backup, name := str(damage.file), unpacked.files[name]):
-                put_back(backup, name, store, scratch)
-                restored.files += 1
-            else:
-                restored.damage.append(Damage(damage.what, NOT_HELD, name))
+        home = home_after_restore(model, store, before or _set_aside_states(store, unpacked), unpacked.state)
+        if may_write_store := home.is_at(model.root) or not store.is_shared:
+            store.claim_for(home)
+        _fill_store(unpacked, store, scratch, may_write_store, restored)
         sides = (
             stack.enter_context(handing_over(local, target))
             if local
@@ -133,9 +145,34 @@ def restore(
                     side, store.folder, "before-restore", Contents(side).files
                 )
         _replace(connection, unpacked, present, store, actor, consent, restored)
+        _settle_home(connection, model, home, restored)
         target.identity = unpacked.state.identity
-        target.pair_with(store)
+        if may_write_store:
+            target.pair_with(store)
     return restored
+
+
+def _fill_store(unpacked: Unpacked, store: Store, scratch: Path, may_write: bool, restored: Restored) -> None:
+    backup = unpacked.backup
+    for damage in damaged_files(store, unpacked.files):
+        if not holds(backup, name := str(damage.file), unpacked.files[name]):
+            restored.damage.append(Damage(damage.what, NOT_HELD, name))
+        elif may_write:
+            put_back(backup, name, store, scratch)
+            restored.files += 1
+        else:
+            mending = f"To put it back: {ADOPT}, then mspp restore {backup.path} --files"
+            restored.damage.append(Damage(damage.what, f"{damage.problem}. {mending}", name))
+
+
+def _settle_home(connection: sa.Connection, model: Model, home: Home, restored: Restored) -> None:
+    write_home(connection, home)
+    from_earlier_format = sa.update(schema.state).where(schema.state.c.first_destinations.is_(None))
+    connection.execute(from_earlier_format.values(first_destinations=present_destinations(model)))
+    if reason := home.why_not(model.root):
+        restored.warnings.append(
+            f"Nothing will be sent or written outside, since {reason}. If the project lives here now: {ADOPT}"
+        )
 
 
 def _replace(
@@ -148,7 +185,7 @@ def _replace(
     restored: Restored,
 ) -> None:
     """Give the repository the backup's rows, but for the accounts. `present` is what is being replaced."""
-    salvaged = [] if present else _salvaged((store.folder / BACKUPS).glob(f"*{UNUSABLE}"), unpacked)
+    salvaged = [] if present else _set_aside_states(store, unpacked)
     restored.lost_releases = _check_releases(present + salvaged, unpacked, consent)
     last_entry = connection.scalar(sa.select(sa.func.max(schema.journal.c.id))) or 0
     with open_snapshot(unpacked.snapshot) as source:
@@ -172,6 +209,11 @@ def _replace(
         restored.warnings.append(f"These releases are gone: {_listed(restored.lost_releases)}.")
     # Those who follow the journal must not see its numbers go back.
     note_upkeep(connection, journal_entry(actor, RESTORED, detail), last_entry)
+
+
+def _set_aside_states(store: Store, unpacked: Unpacked) -> list[PresentState]:
+    """The latest first."""
+    return _salvaged(sorted((store.folder / BACKUPS).glob(f"*{UNUSABLE}"), reverse=True), unpacked)
 
 
 def _salvaged(paths: Iterable[Path], unpacked: Unpacked) -> list[PresentState]:

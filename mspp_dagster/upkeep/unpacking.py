@@ -23,6 +23,7 @@ from mspp_dagster.upkeep.present_state import PresentState
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 from mspp_dagster.upkeep.verifying import Verification, verification, wanted_files
 from mspp_dagster.work.epochs import end_held_runs
+from mspp_dagster.work.outbox import IS_UNDELIVERED
 
 NOT_HELD = "its file is not in the backup"
 
@@ -60,7 +61,7 @@ class Unpacked:
         with open_snapshot(self.snapshot) as connection:
             end_held_runs(connection, "It was under way when the backup was made.")
             connection.execute(sa.update(outbox).values(holder=None, lease_until=None))
-            waiting = connection.execute(sa.select(outbox).where(outbox.c.delivered.is_(None))).all()
+            waiting = connection.execute(sa.select(outbox).where(IS_UNDELIVERED)).all()
             strange = [message for message in waiting if not _is_expected(model, message)]
             for message in strange:
                 held = {"channel": f"held {message.channel}", "error": "The model does not write there."}
@@ -68,7 +69,7 @@ class Unpacked:
         warnings = [
             f"Nothing will be sent to {one.recipient}: the model does not write there." for one in strange
         ]
-        if count := len(waiting) - len(strange):
+        if count := sum(message.ended is None and message not in strange for message in waiting):
             warnings.append(
                 f"The next update sends what waits in the outbox: {count:,}. mspp outbox lists it."
             )

@@ -32,7 +32,8 @@ class AdoptingVerbs(Verbs):
         """
         model = self.model()
         here = home_here(model)
-        with closing(open_repository(model)) as repository:
+        # After the loss of a machine, the data comes back only once the folder may restore it.
+        with closing(open_repository(model, without_data=True)) as repository:
             repository.only_home_writes(None)
             with repository.reading() as connection:
                 before = read_home(connection)

@@ -128,7 +128,7 @@ class UpkeepVerbs(Verbs):
 
         self.close()
         model = self.model()
-        return move(Store.of(model), model.settings.repository, self.actor)
+        return move(model, Store.of(model), self.actor)
 
     def _usable_model(self) -> Model:
         """A broken edit must not stop the nightly backup."""

@@ -102,7 +102,8 @@ def test_no_name_or_value_of_the_data_becomes_sql_or_a_template(bench):
         "column_2024_filled",
         "plec_filled",
     }
-    assert not any(failures(found).values())
+    failing = [sql for sql, failed in failures(found).items() if failed]
+    assert failing == ["odd IS NOT NULL", "odd >= 0"]  # NaN fails any rule.
     assert len(found.columns) == 12
 
 

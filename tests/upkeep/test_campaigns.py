@@ -12,6 +12,7 @@ from tests.site import REPOSITORY
 
 TRIALS = {
     "kill": 12,
+    "killed_move": 3,
     "full_disk": 2,
     "postgres_restart": 1,
     "dead_mail_server": 1,

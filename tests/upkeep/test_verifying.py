@@ -1,5 +1,9 @@
+import shutil
+from datetime import timedelta
+
 import pytest
 
+from mspp_dagster.storage import store
 from tests.upkeep.offices import execute, spoil
 
 
@@ -53,3 +57,44 @@ def test_a_damaged_version_is_never_shown(local):
     for verb in ("show", "diff"):
         output = local.cli(verb, "total", "-p", 2020)
         assert (output.code, output.out, "no longer matches its checksum" in output.err) == (1, "", True)
+
+
+USING = """
+datasets: {rate: {}}
+processes: {look_up: {writes: rate, python: "steps:look_up", uses: [declared.txt]}}
+"""
+
+
+def use_files(site, **texts):
+    site.write(
+        "steps.py",
+        """
+        import pandas as pd
+
+        def look_up(ctx):
+            return pd.DataFrame({"n": [len(open(name).read()) for name in ("declared.txt", "opened.txt")]})
+        """,
+    )
+    for name, text in texts.items():
+        site.write(f"{name}.txt", text)
+    assert site.model(USING).update().failed == []
+
+
+def test_the_lost_copy_of_a_used_file_is_named_and_can_be_mended(site, backup):
+    use_files(site, declared="1", opened="22")
+    site.project.backup(backup)
+    shutil.rmtree(site.root / ".mspp/data/used.files")
+    assert sorted(damage.what for damage in site.project.verify().damage) == [
+        f"the copy of {name}.txt, which version 1 of rate used" for name in ("declared", "opened")
+    ]
+    assert (site.project.restore(backup, files=True).files, site.project.verify().ok) == (2, True)
+
+
+def test_no_copy_is_missed_that_was_never_made_or_that_only_a_pruned_version_used(folder, monkeypatch):
+    monkeypatch.setattr(store, "MAX_COPY", 2)
+    use_files(folder, declared="1", opened="too large")
+    (copy,) = (folder.root / ".mspp/data/used.files").iterdir()
+    use_files(folder, declared="22", opened="larger still")
+    folder.project.prune(older_than=timedelta(0))
+    copy.unlink()
+    assert folder.project.verify().ok

@@ -122,7 +122,7 @@ def replace_rows(source: sa.Connection, target: sa.Connection) -> None:
             f"The database cannot hold one of the values: {error} Nothing was changed."
         ) from None
     counters = {name: max(getattr(new, name), getattr(old, name)) for name in ("revision", "last_run")}
-    target.execute(sa.update(schema.state).values(identity=new.identity, **counters))
+    target.execute(sa.update(schema.state).values({**new._asdict(), **counters}))
     for table in tables if target.dialect.name == "postgresql" else ():
         if (serial := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)

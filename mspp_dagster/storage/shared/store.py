@@ -103,12 +103,16 @@ class SharedStore(Store):
                 (path := Path(folder) / _HOME).write_text(home.as_json(), "utf-8")
                 self._vault.put(_HOME, path)
 
-    def _require_home(self) -> None:
+    def home(self) -> Home | None:
         """The store has a record of its own, since two repositories with one history could both name it."""
+        with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+            is_there = self._vault.get(_HOME, path := Path(folder) / _HOME)
+            return Home.from_json(path.read_text("utf-8")) if is_there else None
+
+    def require_home(self) -> None:
         if not self._may_write:
-            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
-                if self._vault.get(_HOME, path := Path(folder) / _HOME):
-                    Home.from_json(path.read_text("utf-8")).require_at(self.root, f"the store {self}")
+            if home := self.home():
+                home.require_at(self.root, f"the store {self}")
             self._may_write = True
 
     @contextmanager
@@ -127,16 +131,16 @@ class SharedStore(Store):
             yield path if self._vault.get(lasting_name(name), path) else None
 
     def put(self, name: str, source: Path) -> None:
-        self._require_home()
+        self.require_home()
         super().put(name, source)
         self._cache.drop(self._lasting / name)
 
     def touch(self, name: str) -> None:
-        self._require_home()
+        self.require_home()
         super().touch(name)
 
     def remove(self, name: str) -> None:
-        self._require_home()
+        self.require_home()
         super().remove(name)
         self._cache.drop(self._lasting / name)
 
@@ -185,7 +189,7 @@ class SharedStore(Store):
 
     def _lodge(self, name: str) -> None:
         if not self._is_aside:
-            self._require_home()
+            self.require_home()
             self._vault.put(lasting_name(name), self.data / name)
             self._cache.add(self.data / name)
 
