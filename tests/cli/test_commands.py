@@ -41,7 +41,10 @@ def correct(shop):
 
 def test_update_reports_what_ran_and_what_waits(shop):
     report = shop.first_update.json
-    assert (shop.first_update.code, list(report)) == (0, ["ran", "failed", "waiting"])
+    assert (shop.first_update.code, list(report)) == (
+        0,
+        ["ran", "failed", "waiting", "condemned", "warnings"],
+    )
     assert {"process": "load_regions", "period": None, "changed": True} in report["ran"]
     assert {
         "process": "load_sales",

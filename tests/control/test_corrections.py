@@ -86,7 +86,7 @@ def test_a_third_value_is_a_conflict_that_blocks_until_it_is_settled(site, proje
 
 def test_a_record_that_has_gone_is_a_conflict(site, project):
     site.cli(*FIX)
-    site.write("2020.csv", "region,births\n04,5\n")
+    site.write("2020.csv", "region,births\n04,5\n01,2000\n")
     assert "the record is no longer there" in project.update().failed[0].error
 
 
