@@ -35,6 +35,7 @@ def build(folder, name, *lines):
         ("step.py", "write(open('tables/k_a.txt').read())"),
         ("step.py", "write(open(os.path.join('tables', 'k_a.txt')).read())"),
         ("step.py", "write(open(f'tables/k_{chr(97)}.txt').read())"),
+        ("step.py", "write(open('tables/k_' + chr(97) + '.txt').read())"),
         ("step.sh", "$1 writing.py $(cat tables/k_a.txt)"),
         ("step.sh", ". ./inner.sh"),
     ],

@@ -1,6 +1,7 @@
 """What a Python function reads besides its sources is part of its recipe, and nothing else is."""
 
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -316,6 +317,40 @@ def test_unattended_work_does_not_replace_an_accepted_figure_over_a_variable(fol
     monkeypatch.delenv("RATE")
     folder.write("factor", "2")
     assert unattended_obstacles(project) == []
+
+
+def test_dagster_agrees_with_the_shell_and_rebuilds_when_an_outside_file_changes(
+    folder, platform, monkeypatch
+):
+    monkeypatch.setenv("RATE", "2")
+    folder.write("../factor", "1")
+    build(folder, "int(os.environ['RATE']) * int(open('../factor').read())", quiet="0s")
+    assert platform.requested() == set()
+    folder.write("../factor", "3")
+    assert {dataset for dataset, _ in platform.requested()} == {"out"}
+    for year in ("2020", "2021"):
+        assert platform.materialize("out", year).success
+    assert (folder.rows("out", 2020), is_current(folder)) == ([(6,)], True)
+
+
+def test_a_build_with_a_workers_own_state_folder_is_current_elsewhere(
+    folder, postgres, tmp_path, monkeypatch
+):
+    for name in ("store", "worker"):
+        (tmp_path / name).mkdir()
+    folder.database = postgres.new_database()
+    folder.write("factor", "2")
+    monkeypatch.setenv("RATE", "2")
+    with monkeypatch.context() as worker:
+        worker.setenv("MSPP_PROJECT", str(folder.root))
+        worker.setenv("MSPP_WORKER_STATE", str(tmp_path / "worker"))
+        figure = "int(os.environ['RATE']) * int(open('factor').read())"
+        build(folder, "os.listdir()", figure, store={"folder": str(tmp_path / "store")})
+        folder.close()
+    shutil.rmtree(tmp_path / "worker")
+    assert folder.cli("update").out == "Nothing to do: it is all current.\n"
+    folder.write("factor", "3")
+    assert folder.cli("reproduce", "out").code == 0
 
 
 def unattended_obstacles(project):

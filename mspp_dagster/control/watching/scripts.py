@@ -23,6 +23,10 @@ _COMMENT = re.compile(r"(?m)^\s*(#|-- |//).*$")
 _QUOTED = re.compile(r"""(?="([^"\n]{1,300})"|'([^'\n]{1,300})')""")
 _WORD = re.compile(r"""[^\s"'`=<>|;&(),]{1,300}""")
 _FIELD = re.compile(r"\$?\{[^{}]*\}|\$\w+|%\d*[sd]")
+_JOINED = re.compile(
+    r"""(?=["']([\w./-]+)["']\s*[,+](?:[^"'\n]|"\w+"|'\w+'){1,80}?[,+]\s*["']([\w-]*\.\w+)["'])"""
+)
+"""A name in pieces, as in `paste0("rates_", year, ".csv")`."""
 _VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|ENV)\s*[\[({]\s*["'](\w+)["']""")
 _SHELL_VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]*)\b")
 _SHELLS = re.compile(r"\b(ba|da|z|k)?sh\b")
@@ -81,6 +85,7 @@ class ScriptReads:
             names = strings.pieces() | {f"{module}.py" for module in strings.imports}
         else:
             names = {first or second for first, second in _QUOTED.findall(code)} | set(_WORD.findall(code))
+        names |= {f"{start}{{}}{end}" for start, end in _JOINED.findall(code)}
         for name in (*_VARIABLE.findall(code), *(_SHELL_VARIABLE.findall(code) if is_shell else ())):
             self._recorder.variable(name)
         names = {
