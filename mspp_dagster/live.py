@@ -115,9 +115,10 @@ class Live:
                 self._bring_up_to_date(actor)
                 self._checked = began
             assert self._session is not None
-            key = key, actor.roles
+            key = key, actor.roles, actor.is_viewer
             if key not in self._answers:
                 self._session.actor = actor
+                self._session.board.read_as_viewer(actor.is_viewer)
                 with WarmProject(self, actor, Observer(), self._session) as project:
                     answer = ask(project)
                 if len(self._answers) >= _MOST_ANSWERS:

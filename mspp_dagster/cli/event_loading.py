@@ -237,7 +237,7 @@ def _print_report(found: "Report", as_json: bool) -> None:
             f"average.{as_of}\n"
         )
         print_rows([vars(task) for task in found.tasks], False)
-        if edges := sorted(found.edges, key=lambda edge: -edge.count)[:_EDGES]:
+        if edges := sorted(found.edges, key=lambda edge: -(edge.count or 0))[:_EDGES]:
             say()
             print_rows([vars(edge) for edge in edges], False)
         if len(edges) < len(found.edges):

@@ -40,6 +40,8 @@ class Outcome:
     """If the rules could not run, a digest of them and of the data."""
     times: Mapping[str, datetime] = field(default_factory=dict)
     """Without a dataset: for each dimension, of the state of the data that its value describes."""
+    withheld: frozenset[str] = frozenset()
+    """The dimensions whose values were taken out for a viewer. It is never stored."""
 
     @property
     def totals(self) -> dict[str, Count]:

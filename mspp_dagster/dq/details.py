@@ -9,6 +9,7 @@ from typing import Any
 from mspp_dagster.dq.assessing import Outcome, by_key
 from mspp_dagster.dq.combining import Share, combined, of_its_rules
 from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.messages import Measurement
 from mspp_dagster.dq.profiling.asked import Within, has_values
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension
@@ -35,6 +36,10 @@ class Details:
     def _scopes(self, scan: str) -> dict[str, str]:
         return {same_name(name): identifier(name) for name in self.engine.columns(f"FROM {scan}")}
 
+    @staticmethod
+    def _cell(values: Sequence[object]) -> Cell:
+        return tuple(map(_hashable, values))
+
     def _sums(self, evaluation: Evaluation, scopes: Sequence[str], narrows: bool) -> list[tuple[Any, ...]]:
         if evaluation.counts is None:
             return []
@@ -58,7 +63,7 @@ class Details:
         for part, evaluation in zip(self.outcome.parts, self._evaluations(), strict=True):
             # Of a message all cells are read, since only they tell what it was counted by.
             for rule, *values, total, failed in self._sums(evaluation, scopes, bool(part.digest)):
-                found.setdefault(rule, {})[tuple(map(_hashable, values))] = Count(total, failed)
+                found.setdefault(rule, {})[self._cell(values)] = Count(total, failed)
             for rule in () if part.digest else found.keys() & part.totals.keys():
                 # In a message, a scope that a rule never names is one that it was not counted by.
                 if any(all(value is None for value in values) for values in zip(*found[rule], strict=True)):
@@ -92,6 +97,10 @@ class Details:
             )
             for cell in dict.fromkeys(cell for cells in used.values() for cell in cells)
         }
+
+    def sent_by_scope(self) -> list[Measurement]:
+        """The values that were sent in for scopes."""
+        return [sent for sent in self.outcome.measurements if sent.scope]
 
     def violations(self, rule: str, within: Within | None = None) -> str | None:
         """A query for the rows that were kept, with `_record` first. None if there are none."""

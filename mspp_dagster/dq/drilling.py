@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from mspp_dagster.dq.assessing import by_key
+from mspp_dagster.dq.confidentiality import ProtectedDetails
 from mspp_dagster.dq.details import Cell, Details
 from mspp_dagster.dq.evaluations import Count
 from mspp_dagster.dq.notices import shown
@@ -44,10 +45,11 @@ class Reading(NamedTuple):
     state: str
     bands: Bands
     waived: bool = False
+    withheld: bool = False
 
     @property
     def text(self) -> str:
-        return shown(self.value, self.bands)
+        return "withheld" if self.withheld else shown(self.value, self.bands)
 
     @property
     def badness(self) -> tuple[int, Fraction]:
@@ -102,9 +104,12 @@ class Drill:
         if result is None:
             return None
         if not self.within:
-            return Reading(name, result.value, result.state, bands, (name, context) in self.assessed.waived)
-        value = self._inside(self._details.values(self.subject.dimensions[name], [*self.within])).get(())
-        return Reading(name, value, bands.assess(value), bands)
+            flags = (name, context) in self.assessed.waived, result.dimension in outcome.withheld
+            return Reading(name, result.value, result.state, bands, *flags)
+        values = self._inside(self._details.values(self.subject.dimensions[name], [*self.within]))
+        # To a viewer, a cell without records looks the same as one with a few.
+        withheld = isinstance(self._details, ProtectedDetails) and () not in values
+        return Reading(name, values.get(()), bands.assess(values.get(())), bands, withheld=withheld)
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -148,7 +153,10 @@ class Drill:
         found = []
         for cell in {**values, **counts}:
             value = values.get(cell)
-            reading = Reading(chosen.dimension, value, chosen.bands.assess(value), chosen.bands)
+            withheld = isinstance(self._details, ProtectedDetails) and cell not in values
+            reading = Reading(
+                chosen.dimension, value, chosen.bands.assess(value), chosen.bands, withheld=withheld
+            )
             found.append(Slice(cell[0], reading, counts.get(cell)))
         return sorted(
             found, key=lambda one: (one.tally.failed if one.tally else 0, one.reading.badness), reverse=True

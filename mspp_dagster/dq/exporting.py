@@ -50,7 +50,11 @@ def measurement_message(
     sender: str, one: Assessed, details: Details, scopes: Sequence[str]
 ) -> MeasurementMessage:
     subject, outcome = one.subject, one.assessment.outcome
-    values = [Measurement(result.dimension, result.value) for result in outcome.results if not result.context]
+    values = [
+        Measurement(result.dimension, result.value)
+        for result in outcome.results
+        if not result.context and result.dimension not in outcome.withheld
+    ]
     if scopes:
         values += [
             Measurement(
@@ -65,7 +69,7 @@ def measurement_message(
             for cell, value in details.values(dimension, scopes).items()
         ]
     else:
-        values += [value for value in outcome.measurements if value.scope]
+        values += details.sent_by_scope()
     # A message has one time, so the values that were carried forward stay out.
     time = max(outcome.times.values(), default=one.assessment.time)
     values = [value for value in values if outcome.times.get(value.dimension, time) == time]

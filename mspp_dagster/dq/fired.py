@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -47,6 +47,12 @@ class Fired:
     urgent: bool
     acknowledged: datetime | None
     acknowledged_by: str | None
+
+    def without_figures(self) -> "Fired":
+        """As a viewer gets it. The stored text has counts and values of scopes of any size."""
+        when = f"{self.period}: " if self.period else ""
+        change = f"The {self.dimension} of {self.subject} is {self.end}. It was {self.start}."
+        return replace(self, text=f"{when}{change} The subject's page has the figures that you may see.")
 
 
 def read_fired(connection: sa.Connection) -> list[Fired]:

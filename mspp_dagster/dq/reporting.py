@@ -31,6 +31,8 @@ class Assessed:
     caveat: str | None
     """Why it does not describe the present data under the present rules."""
     waived: frozenset[tuple[str, str]] = frozenset()
+    is_superseded: bool = False
+    """Whether its period has a later assessment."""
 
     @property
     def period(self) -> str | None:
@@ -52,6 +54,13 @@ class Measured:
     """The version of the subject's definition that gave it."""
     version: int | None
     time: datetime
+
+
+@dataclass(frozen=True)
+class WithheldValue(Measured):
+    """A dimension that has a value, which this viewer may not see."""
+
+    withheld: bool = True
 
 
 @dataclass(frozen=True)
@@ -103,7 +112,9 @@ def select(
         for one in (one for one in stored if one.period in items):
             item, name = items[one.period], f"{subject.name} {one.period}".rstrip()
             if one.period not in latest or one.id != latest[one.period].id:
-                selection.found.append(Assessed(subject, one, f"{name} has a later assessment"))
+                selection.found.append(
+                    Assessed(subject, one, f"{name} has a later assessment", is_superseded=True)
+                )
             else:
                 caveat = caveat_of(board, item, bool(one.outcome.failure))
                 grades = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
@@ -129,9 +140,8 @@ def measured(one: Assessed, scopes: Sequence[str], details: Callable[[], "Detail
         time = stored.outcome.times.get(dimension, stored.time)
         flags = one.caveat is None, (dimension, context) in one.waived
         where = subject.name, one.period, context or None, dimension
-        return Measured(
-            *where, as_float(value), state, scope, *flags, stored.definition, stored.version, time
-        )
+        kind = WithheldValue if dimension in stored.outcome.withheld else Measured
+        return kind(*where, as_float(value), state, scope, *flags, stored.definition, stored.version, time)
 
     if not scopes:
         yield from (row(result, {}) for result in stored.outcome.results)

@@ -1,12 +1,17 @@
 """The protected view: what a viewer without the right to the data may see of the metrics."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from operator import sub
 from typing import NamedTuple
 
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics, Support
 from mspp_dagster.linkage.rates import Withheld
-from mspp_dagster.linkage.suppression import Extent, withhold
+from mspp_dagster.linkage.suppression import Extent, with_companions, withhold
+from mspp_dagster.model.periods import period_of
+
+CellName = tuple[str | None, str | None]
+"""A stratum and one of its values. The overall cell has neither."""
 
 
 class Place(NamedTuple):
@@ -24,13 +29,12 @@ class Protection:
         minimum: int,
         mirrors: Callable[[Place], Sequence[Place]],
     ) -> None:
-        """`mirrors` gives the other direction, in each period that overlaps."""
+        """`mirrors` gives the other direction, in each period that a place's rates are built from."""
         self._metrics = metrics
         self._minimum = minimum
         self._mirrors = mirrors
         self._totals: dict[tuple[object, ...], set[int]] = {}
-        self._alone: dict[tuple[object, ...], set[int]] = {}
-        self._counts: dict[tuple[object, ...], set[int]] = {}
+        self._counts: dict[tuple[object, ...], set[CellName]] = {}
         self._keys: dict[tuple[str, str], dict[tuple[str, str | None], LinkMetrics]] = {}
         for place, links in metrics.items():
             self._keys.setdefault((place.left, place.period), {}).update(
@@ -59,58 +63,103 @@ class Protection:
         return self._totals[name]
 
     def _counts_withheld(self, place: Place, link: LinkMetrics, number: int) -> set[int]:
-        """Both directions count the same shared identifiers, so each withholds what the other must."""
-        name = place, _way(link), number
-        if name not in self._counts:
-            own = link["breakdowns"][number]
-            mirrored = {
-                named
-                for where, mirror in self._alike(place, link)
-                for other, theirs in enumerate(mirror["breakdowns"])
-                if theirs["stratum"] in (None, own["stratum"])
-                for named in map(_cells(theirs).__getitem__, self._withheld_alone(where, mirror, other))
-            }
-            already = {cell for cell, named in enumerate(_cells(own)) if named in mirrored}
-            already |= self._withheld_alone(place, link, number)
-            self._counts[name] = self._withhold(link, number, _parts(link, number, None), already)
-        return self._counts[name]
+        if (place, _way(link)) not in self._counts:
+            self._settle(place, link)
+        hidden = self._counts[place, _way(link)]
+        return {cell for cell, name in enumerate(_cells(link["breakdowns"][number])) if name in hidden}
 
-    def _withheld_alone(self, place: Place, link: LinkMetrics, number: int) -> set[int]:
-        """The linked counts that one direction withholds for its own sake."""
-        name = place, _way(link), number
-        if name not in self._alone:
-            totals = self._totals_withheld(place, link, number, None)
-            self._alone[name] = self._withhold(link, number, _parts(link, number, None), totals)
-        return self._alone[name]
+    def _settle(self, start: Place, link: LinkMetrics) -> None:
+        """Find the linked counts to withhold, in both directions and in all periods that add up.
 
-    def _alike(self, place: Place, link: LinkMetrics) -> Iterator[tuple[Place, LinkMetrics]]:
-        """The other direction: in the same period, and in those where nearly the same identifiers link."""
+        Both directions count the same shared identifiers, and those of a long period can be the sum of the
+        other direction's short ones. So each place withholds what its mirrors must, and a long period all
+        that any of its short ones withholds. That can call for more, so it repeats until nothing changes.
+        """
         turned = link["identifier"], link["right_column"], link["left_column"]
-        for where in self._mirrors(place):
-            for mirror in self._metrics.get(where, ()):
-                is_close = abs(_linked(mirror) - _linked(link)) < self._minimum
-                if _way(mirror) == turned and (is_close or where.period == place.period):
-                    yield where, mirror
+        links = {
+            place: other
+            for place in connected([start], self._mirrors)
+            for other in self._metrics.get(place, ())
+            if _way(other) == (_way(link) if place.left == start.left else turned)
+        }
+        mirrors = {place: [other for other in self._mirrors(place) if other in links] for place in links}
+        needed: dict[Place, set[CellName]] = {place: set() for place in links}
+        hidden: dict[Place, set[CellName]] = {place: set() for place in links}
+        shared = {
+            place: {part["stratum"] for other in mirrors[place] for part in links[other]["breakdowns"]}
+            for place in links
+        }
+        for place, own in links.items():
+            needed[place] = self._completed(place, own, set(), shared[place])
+        has_changed = True
+        while has_changed:
+            has_changed = False
+            for place, own in links.items():
+                taken = needed[place].union(
+                    *(
+                        hidden[other] if _days(other) < _days(place) else needed[other]
+                        for other in mirrors[place]
+                    )
+                )
+                if taken != hidden[place]:
+                    hidden[place], has_changed = taken, True
+                    needed[place] |= self._completed(place, own, taken, shared[place]) - taken
+        for place, own in links.items():
+            # Less the short periods that are shown, a long one would give those that are not.
+            if mirrors[place] and len(mirrors[place]) < len(self._mirrors(place)):
+                hidden[place] |= {name for part in own["breakdowns"] for name in _cells(part)}
+            self._counts[place, _way(own)] = hidden[place]
+
+    def _completed(
+        self, place: Place, link: LinkMetrics, already: Set[CellName], shared: Set[str | None]
+    ) -> set[CellName]:
+        """The linked counts to withhold in one place, given some. `shared` strata are in a mirror too."""
+        found: set[CellName] = set()
+        for number, breakdown in enumerate(link["breakdowns"]):
+            names = _cells(breakdown)
+            cells = {cell for cell, name in enumerate(names) if name in already}
+            cells |= self._totals_withheld(place, link, number, None)
+            cells = self._withhold(link, number, parts := _parts(link, number, None), cells)
+            if breakdown["stratum"] in shared:
+                cells = with_companions(*_tree(breakdown), parts[0].identifiers, cells)
+            found |= {names[cell] for cell in cells}
+        return found
 
     def _withhold(
         self, link: LinkMetrics, number: int, extents: Sequence[Extent], already: Set[int]
     ) -> set[int]:
-        breakdown = link["breakdowns"][number]
-        tree = breakdown.get("tree")
-        parents = tree["parents"] if tree else [None] * len(breakdown["values"])
-        return withhold(parents, set(tree["overlapping"] if tree else ()), extents, already, self._minimum)
+        return withhold(*_tree(link["breakdowns"][number]), extents, already, self._minimum)
+
+
+def connected(places: Iterable[Place], mirrors: Callable[[Place], Sequence[Place]]) -> list[Place]:
+    """These places, their mirrors, the mirrors of those, and so on. The order is the same from any start."""
+    found = set(places)
+    pending = list(found)
+    while pending:
+        new = set(mirrors(pending.pop())) - found
+        found |= new
+        pending += new
+    return sorted(found)
+
+
+def _days(place: Place) -> float:
+    period = period_of(place.period)
+    return math.inf if period is None else (period.end - period.start).days
+
+
+def _tree(breakdown: Breakdown) -> tuple[Sequence[int | None], set[int]]:
+    """Each cell's parent, and the cells that overlap another."""
+    if tree := breakdown.get("tree"):
+        return tree["parents"], set(tree["overlapping"])
+    return [None] * len(breakdown["values"]), set()
 
 
 def _way(link: LinkMetrics) -> tuple[str, str | None, str | None]:
     return link["identifier"], link["left_column"], link["right_column"]
 
 
-def _linked(link: LinkMetrics) -> float:
-    return link["breakdowns"][0]["support"]["identifiers"][1][0]
-
-
-def _cells(breakdown: Breakdown) -> list[tuple[str | None, str | None]]:
-    """Each cell's stratum and value. The overall one is the last."""
+def _cells(breakdown: Breakdown) -> list[CellName]:
+    """The overall one is the last."""
     return [*((breakdown["stratum"], value) for value in breakdown["values"]), (None, None)]
 
 

@@ -1,11 +1,12 @@
 """From stored metrics and the board to a report."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 import sqlalchemy as sa
 
 from mspp_dagster.linkage import stored
-from mspp_dagster.linkage.confidentiality import Place, Protection
+from mspp_dagster.linkage.confidentiality import Place, Protection, connected
 from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.metrics import LinkMetrics
 from mspp_dagster.linkage.rates import Rate, Rates, Withheld, rates_of
@@ -28,8 +29,8 @@ def stored_for(
     lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
     periods = {item.period for item in items}
     if protected:
-        places = (Place(item.pair.left, item.pair.right, item.period) for item in items)
-        periods |= {mirror.period for place in places for mirror in _mirrors(pairs, place)}
+        places = [Place(item.pair.left, item.pair.right, item.period) for item in items]
+        periods |= {place.period for place in connected(places, partial(_mirrors, pairs))}
         return {one[:3]: one for one in stored.read(connection, lefts | rights, None, periods)}
     return {one[:3]: one for one in stored.read(connection, lefts, rights, periods)}
 
@@ -37,8 +38,13 @@ def stored_for(
 def _mirrors(pairs: Pairs, place: Place) -> list[Place]:
     if place.right not in pairs.model.datasets:
         return []
-    overlapping = pairs.overlapping(place.right, period_of(place.period))
-    return [Place(place.right, place.left, one.period) for one in overlapping]
+    span = pairs.model.datasets[place.right].periods
+    read = pairs.during(place.right, period_of(place.period))
+    return [
+        Place(place.right, place.left, part.period)
+        for part in read
+        if has_period(span, period_of(part.period))
+    ]
 
 
 class Reporter:
@@ -50,7 +56,7 @@ class Reporter:
 
     def report(self, items: Sequence[LinkageItem], by: Container[str] | None, protected: bool) -> Rates:
         """`by` names the strata to report beside the overall rates. None is all of them."""
-        protection = self._protection() if protected else None
+        protection = self._protection if protected else None
         rows: list[Rate] = []
         missing, stale = [], []
         for item in items:
@@ -80,10 +86,20 @@ class Reporter:
         is_stored = (item.pair.left, item.pair.right, item.period) in self._found
         return self._board.verdict(item.marks[0]).timeliness if is_stored else None
 
+    def shows_overall(self, item: LinkageItem, link: int, measure: int | None) -> bool:
+        """Whether the protected view has the overall rate of the link and the measure at these places."""
+        place = Place(item.pair.left, item.pair.right, item.period)
+        if self.timeliness(item) != CURRENT or not self._is_of_tables(self._found[place]):
+            return False
+        metrics = self._found[place].metrics[link]
+        is_union = metrics["right_column"] is None
+        return not is_union and not self._protection.withheld(place, metrics, 0, measure).linked
+
     def _is_of_tables(self, one: stored.Stored) -> bool:
         """A whole less one of its tables could be any size, so the protected view has the tables alone."""
         return one.left in self._pairs.model.datasets and one.right in self._pairs.model.datasets
 
+    @cached_property
     def _protection(self) -> Protection:
         current: dict[Place, list[LinkMetrics]] = {}
         for (left, right, period), one in self._found.items():
@@ -92,7 +108,7 @@ class Reporter:
             if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
                 current[Place(left, right, period)] = one.metrics
         minimum = self._pairs.semantics.settings.minimum_identifiers
-        return Protection(current, minimum, lambda place: _mirrors(self._pairs, place))
+        return Protection(current, minimum, partial(_mirrors, self._pairs))
 
 
 def _rates(

@@ -65,3 +65,36 @@ def withhold(
             else:
                 nearest[above].add(cell)
     return hidden
+
+
+def with_companions(
+    parents: Sequence[int | None], overlapping: Set[int], linked: Sequence[float], withheld: Set[int]
+) -> set[int]:
+    """`withheld`, and enough more that the linked count of none follows from the cells around it.
+
+    A cell in which nothing links is no cover for another, since the other direction can tell that it is zero.
+    """
+    overall, hidden = len(parents), set(withheld)
+    children: list[list[int]] = [[] for _ in range(overall + 1)]
+    for cell, parent in enumerate(parents):
+        while parent is not None and parent in overlapping:
+            parent = parents[parent]
+        if cell not in overlapping:
+            children[overall if parent is None else parent].append(cell)
+
+    def companion(cell: int) -> int | None:
+        """One more to withhold, among the cell and its children."""
+        inside = [child for child in children[cell] if child in hidden]
+        shown = [(linked[child], child) for child in children[cell] if child not in hidden]
+        linking = [pair for pair in shown if pair[0]]
+        covers = sum(1 for child in inside if linked[child])
+        if cell in hidden:
+            needs_one = not covers if linked[cell] else not inside
+            return min(linking or shown)[1] if needs_one and (linking or (shown and not inside)) else None
+        if covers == 1:
+            return min(linking)[1] if linking else cell
+        return min(shown)[1] if len(inside) == 1 and shown else None
+
+    while more := {extra for extra in map(companion, range(overall + 1)) if extra is not None}:
+        hidden |= more
+    return hidden

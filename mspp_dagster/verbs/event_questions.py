@@ -11,7 +11,7 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.periods import parse_period
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.session import Session
-from mspp_dagster.verbs.workflows import caught_up, find_workflow, report_of, source_warnings
+from mspp_dagster.verbs.workflows import caught_up, find_workflow, is_protected, report_of, source_warnings
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.report import Report, left_out, read_report
 from mspp_dagster.work.holders import now
@@ -61,13 +61,23 @@ class EventQuestions:
         rollup: bool = False,
     ) -> Found:
         """Without a workflow, of all the declared ones, by workflow first."""
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_measures
         from mspp_dagster.warehouse.analysis.measures import measures
 
         levels = list(
             dict.fromkeys([*([] if workflow else ["workflow"]), *([by] if isinstance(by, str) else by)])
         )
+        session = self._session()
+        if not workflow and session.actor.is_viewer and session.model.workflows:
+            # Each by itself, since a total of all less the large ones would give a small one.
+            each = (
+                self.measures(name, by=levels, where=where, rollup=rollup)
+                for name in sorted(session.model.workflows)
+            )
+            return [row for rows in each for row in rows if row["by"]]
         with closing(self._star(workflow)) as star:
-            return measures(star, levels, where or {}, rollup)
+            measured = protected_measures if self._is_protected(star) else measures
+            return measured(star, levels, where or {}, rollup)
 
     def drill(
         self,
@@ -80,10 +90,12 @@ class EventQuestions:
         limit: int = 50,
     ) -> "Drill":
         """The total and some groups of one level: in their order, or from the greatest of a measure."""
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_drill
         from mspp_dagster.warehouse.analysis.measures import drill
 
         with closing(self._star(workflow)) as star:
-            return drill(star, level, where or {}, order, start, limit)
+            drilled = protected_drill if self._is_protected(star) else drill
+            return drilled(star, level, where or {}, order, start, limit)
 
     def levels(self, workflow: str) -> list[str]:
         """What `by` and `where` take."""
@@ -105,10 +117,12 @@ class EventQuestions:
             return slowest(star, where or {}, limit)
 
     def variants(self, workflow: str, *, where: Where = None, limit: int = 10) -> Found:
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_variants
         from mspp_dagster.warehouse.analysis.instances import variants
 
         with closing(self._star(workflow)) as star:
-            return variants(star, where or {}, limit)
+            listed = protected_variants if self._is_protected(star) else variants
+            return listed(star, where or {}, limit)
 
     def strays(self, workflow: str, *, where: Where = None) -> Found:
         from mspp_dagster.warehouse.analysis.instances import strays
@@ -119,10 +133,12 @@ class EventQuestions:
             return strays(star, where or {})
 
     def slas(self, workflow: str, *, limit: int = 10) -> list["Standing"]:
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_standings
         from mspp_dagster.warehouse.analysis.slas import standings
 
         with closing(self._star(workflow)) as star:
-            return standings(star, next(iter(star.shelves)), now(), limit)
+            found = standings(star, next(iter(star.shelves)), now(), limit)
+            return protected_standings(star, found) if self._is_protected(star) else found
 
     def sql(self, query: str) -> "Rows":
         """A query on the star schema of all workflows, the built-in one included."""
@@ -170,6 +186,10 @@ class EventQuestions:
                 f"{dataset or 'No dataset'} has {'no' if dataset else 'the'} period {found.period}."
             )
         return found
+
+    def _is_protected(self, star: "Star") -> bool:
+        session = self._session()
+        return any(is_protected(session, workflow) for workflow in star.shelves)
 
     def _star(self, workflow: str | None, with_built_in: bool = False, instance: str | None = None) -> "Star":
         from mspp_dagster.warehouse.star import Star

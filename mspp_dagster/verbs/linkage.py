@@ -14,11 +14,13 @@ from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.rates import Rates
 from mspp_dagster.linkage.reporting import Reporter, stored_for
 from mspp_dagster.model import selection
-from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.linkage.dimensions import choose_rate
+from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period, Span, label
+from mspp_dagster.model.periods import Period, Span, label, period_of
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.session import Session
@@ -264,8 +266,18 @@ def rates_of_items(
     return reporter, reporter.report(items, by, protected)
 
 
+def shows_rate(session: Session, left: Collection, entry: RateEntry) -> bool:
+    """Whether the protected view has the overall rate that is a quality dimension of this collection."""
+    pair, number, weight = choose_rate(session.linkage.pairs, left.dataset, entry)
+    reporter, _ = rates_of_items(
+        session, [item := session.linkage.item(pair, period_of(left.period))], (), True
+    )
+    return reporter.shows_overall(item, number, weight[0] if weight else None)
+
+
 def has_right_to_data(session: Session) -> bool:
-    return session.actor.has_any(session.linkage.pairs.semantics.settings.roles)
+    actor = session.actor
+    return not actor.is_viewer and actor.has_any(session.linkage.pairs.semantics.settings.roles)
 
 
 def _require_right_to_data(session: Session, verb: str) -> None:

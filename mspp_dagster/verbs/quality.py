@@ -22,6 +22,7 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.items import command
 from mspp_dagster.work.reports import Report
+from mspp_dagster.work.small_cells import minimum_cell_size
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.details import Details
@@ -66,7 +67,7 @@ class AssessmentVerbs:
         if by and len(subjects) > 1:
             raise UsageError("Scopes belong to a subject. Name one.")
         scopes = scopes_of(subjects[0], by) if subjects else []
-        selection = reporting.select(session.quality, session.board, subjects, period, history)
+        selection = self._select(session, subjects, period, history)
         found = [self._as_it_was(session, one) if scopes else one for one in selection.found]
         rows = (
             row
@@ -86,9 +87,7 @@ class AssessmentVerbs:
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise UsageError(f"{path} must end in .html.")
         refuse_project_file(session.model, Path(path))
-        selection = reporting.select(
-            session.quality, session.board, find_subjects(session.model, subject), period
-        )
+        selection = self._select(session, find_subjects(session.model, subject), period)
         sections = [(self._as_it_was(session, one), self._details(session, one)) for one in selection.found]
         with replacing(Path(path)) as partial_file:
             partial_file.write_text(report_page(f"Data quality of {session.model.name}", sections), "utf-8")
@@ -98,7 +97,7 @@ class AssessmentVerbs:
         found = find_subject(session.model, subject)
         scopes, selection = (
             scopes_of(found, by),
-            reporting.select(session.quality, session.board, [found], period),
+            self._select(session, [found], period),
         )
         rows = (
             row
@@ -136,8 +135,10 @@ class AssessmentVerbs:
 
     def actions(self) -> list[fired.Fired]:
         """All that have fired, oldest first."""
-        with self._session().repository.reading() as connection:
-            return fired.read_fired(connection)
+        session = self._session()
+        with session.repository.reading() as connection:
+            found = fired.read_fired(connection)
+        return [action.without_figures() for action in found] if session.actor.is_viewer else found
 
     def alerts(self, everything: bool = False) -> list[fired.Fired]:
         """Those that nobody has acknowledged."""
@@ -189,7 +190,7 @@ class AssessmentVerbs:
         return [one for one in given if one.subject == found.name]
 
     def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
-        found = reporting.select(session.quality, session.board, [subject], period).found
+        found = self._select(session, [subject], period).found
         if not (found := [one for one in found if one.assessment.outcome.results]):
             step = (
                 command("dq assess", subject.name, str(period or ""))
@@ -201,10 +202,49 @@ class AssessmentVerbs:
             )
         return found
 
+    def _select(
+        self, session: Session, subjects: Sequence[Subject], period: Periods, history: bool = False
+    ) -> Selection:
+        """The assessments as the actor may see them. Every verb gets them here."""
+        selection = reporting.select(session.quality, session.board, subjects, period, history)
+        if not session.actor.is_viewer:
+            return selection
+        return replace(selection, found=[self._protected(session, assessed) for assessed in selection.found])
+
+    def _protected(self, session: Session, assessed: Assessed) -> Assessed:
+        from mspp_dagster.dq.confidentiality import without_small_results
+
+        then, stored = self._as_it_was(session, assessed), assessed.assessment
+        rows, hidden = None, set(then.subject.rates)
+        if then.subject.judged:
+            judged = Collection(then.subject.judged, stored.period)
+            head = session.board.heads.get(judged)
+            if head and head.version == stored.version:
+                rows = head.rows
+            else:
+                versions = session.history.versions(judged.dataset).get(judged, ())
+                # A version that is gone counts as a small one.
+                rows = next((old.content.rows for old in versions if old.version == stored.version), 1)
+            # An earlier rate is withheld under Linkage too.
+            if hidden and assessed.caveat is None:
+                from mspp_dagster.verbs.linkage import shows_rate
+
+                hidden = {
+                    name for name in hidden if not shows_rate(session, judged, then.subject.rates[name])
+                }
+        protected = without_small_results(then, rows, minimum_cell_size(session.model), hidden)
+        return replace(protected, subject=assessed.subject)
+
     def _details(self, session: Session, one: Assessed) -> "Details":
+        from mspp_dagster.dq.confidentiality import ProtectedDetails
         from mspp_dagster.dq.details import Details
 
-        return Details(self._reader(session.store), session.store, one.assessment.outcome)
+        sources = self._reader(session.store), session.store, one.assessment.outcome
+        if not session.actor.is_viewer:
+            return Details(*sources)
+        # An earlier assessment may show a cell that the latest withholds.
+        scopes = () if one.is_superseded else self._as_it_was(session, one).subject.entry.scopes
+        return ProtectedDetails(*sources, scopes=scopes, minimum=minimum_cell_size(session.model))
 
     @staticmethod
     def _as_it_was(session: Session, one: Assessed) -> Assessed:

@@ -1,11 +1,10 @@
 """`project.dq`: the overview, the way down from a dimension to a record, and trials of rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from mspp_dagster.dq import reporting
 from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.dq.selection import find_subject, spelled
 from mspp_dagster.errors import UsageError
@@ -63,7 +62,8 @@ class AnalysisVerbs(AssessmentVerbs):
 
         session = self._session()
         found = [find_subject(session.model, name) for name in subjects] or session.model.subjects.values()
-        return [standings(session.quality, session.board, one, period, context, last) for one in found]
+        each = (standings(session.quality, session.board, one, period, context, last) for one in found)
+        return [self._protected_standings(session, periods) for periods in each]
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "Standing":
         """In exactly this period."""
@@ -73,7 +73,8 @@ class AnalysisVerbs(AssessmentVerbs):
         found = find_subject(session.model, subject)
         if period not in periods_with_data(session.quality, session.board, found, period or None):
             return Standing(found, period or None, "none", [])
-        return standing(session.quality, session.board, found, period, context)
+        whole = standing(session.quality, session.board, found, period, context)
+        return self._protected_standings(session, [whole])[0]
 
     def periods(self, subject: str) -> list[str]:
         """Those that have data, oldest first. A subject without periods has the empty one."""
@@ -184,13 +185,36 @@ class AnalysisVerbs(AssessmentVerbs):
         judged = Collection(subject.judged, latest)
         return RuleTrial(judged, session.board.is_current([judged]), tried, readings)
 
-    @staticmethod
+    def _protected_standings(self, session: Session, standings: list["Standing"]) -> list["Standing"]:
+        """Those of one subject, in order, without the values that the actor may not see."""
+        periods = [standing.period or "" for standing in standings if standing.levels]
+        if not session.actor.is_viewer or not periods:
+            return standings
+        outcomes = {
+            assessed.period: assessed.assessment.outcome
+            for assessed in self._of_periods(session, standings[0].subject, periods)
+        }
+        protected = []
+        for standing in standings:
+            outcome = outcomes.get(standing.period)
+            # After a failure, the levels are those of an earlier assessment.
+            known = (
+                {result.dimension for result in outcome.results} if outcome and not outcome.failure else set()
+            )
+            shown = known - outcome.withheld if outcome else known
+            levels = [
+                level if level.dimension in shown else level._replace(value="withheld")
+                for level in standing.levels
+            ]
+            protected.append(replace(standing, levels=levels))
+        return protected
+
     def _of_periods(
-        session: Session, subject: Subject, periods: Sequence[str], history: bool = False
+        self, session: Session, subject: Subject, periods: Sequence[str], history: bool = False
     ) -> list[Assessed]:
         """`periods` are in order."""
         span = f"{periods[0]}..{periods[-1]}" if subject.reads and any(periods) else None
-        found = reporting.select(session.quality, session.board, [subject], span, history).found
+        found = self._select(session, [subject], span, history).found
         return [one for one in found if one.assessment.period in periods and one.assessment.outcome.results]
 
     def _drill(self, session: Session, one: Assessed, focus: "Focus") -> "Drill":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from mspp_dagster.dq.catalogue import read_definitions
 from mspp_dagster.dq.messages import DefinitionMessage, Message
 from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of
-from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.errors import RefusedError, UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods, find_dataset
 from mspp_dagster.session import Session
@@ -151,6 +151,10 @@ class QualityVerbs(AnalysisVerbs):
         if message not in _MESSAGES:
             raise UsageError(f'"{message}" is not a message.{suggest(message, _MESSAGES)}')
         session = self._session()
+        if message == "evaluations" and session.actor.is_viewer:
+            raise RefusedError(
+                "Evaluations hold records, which takes the right records. Export measurements."
+            )
         found, sender = find_subject(session.model, subject), session.model.name
         made: Message
         with _scratch(session) as folder:

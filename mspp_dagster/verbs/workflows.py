@@ -1,7 +1,7 @@
 """What the verbs of the process warehouse share: finding a workflow, and having it loaded and current."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -103,7 +103,24 @@ def caught_up(session: Session, workflow: Workflow) -> Shelf:
 def report_of(session: Session, workflow: Workflow) -> Report:
     shelf = caught_up(session, workflow)
     warnings = [*filter(None, [outdated_log(workflow, shelf)]), *source_warnings(session, workflow, shelf)]
-    return replace(read_report(shelf), warnings=warnings)
+    return replace(visible_report(session, workflow, shelf), warnings=warnings)
+
+
+def is_protected(session: Session, workflow: Workflow) -> bool:
+    """Whether figures on a few instances are withheld. Those of the platform's own runs are periods."""
+    return session.actor.is_viewer and workflow.name != BUILT_IN
+
+
+def visible_report(session: Session, workflow: Workflow, shelf: Shelf) -> Report:
+    """The report as the actor may see it."""
+    report = read_report(shelf)
+    if not is_protected(session, workflow) or not report.instances:
+        return report
+    from mspp_dagster.warehouse.analysis.confidentiality import protected_report
+    from mspp_dagster.warehouse.star import Star
+
+    with closing(Star(session.model, {workflow: shelf})) as star:
+        return protected_report(star, report)
 
 
 def source_warnings(session: Session, workflow: Workflow, shelf: Shelf) -> Iterator[str]:

@@ -21,7 +21,8 @@ class Task:
 class Edge:
     source: str
     target: str
-    count: int
+    count: int | None
+    """None where it is withheld from a viewer."""
     mean_seconds: float | None
     """From the source's end to the target's start, else its end. An overlap counts as none."""
 

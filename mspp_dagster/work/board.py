@@ -34,7 +34,14 @@ class Board:
         self.writer = writer
         self.overtaken: set[Collection] = set()
         """Built by another command since this board was first read."""
+        self.is_for_viewer = False
+        """Then a reason names no value of a quality dimension, which may rest on a few records."""
         self.reset()
+
+    def read_as_viewer(self, is_viewer: bool) -> None:
+        if is_viewer != self.is_for_viewer:
+            self.is_for_viewer = is_viewer
+            self.findings.clear()  # They hold reasons.
 
     def reset(self) -> None:
         self.revision = -1

@@ -104,6 +104,8 @@ def objection(
         step = command("dq assess", name, collection.period)
         return Obstacle(f"the {status} of {collection} is {state}: {name} has yet to assess it", step)
     value = "has no value" if first.value is None else f"is {first.value:.6g}"
+    if board.is_for_viewer:
+        value = f"is {first.state}"
     advice = (
         "To read it as it is, waive it with mspp dq waive, or allow it with requires: "
         f"{{{collection.dataset}: {{{status}: [{', '.join([*allowed, first.state])}]}}}}"

@@ -22,6 +22,7 @@ class Ledger:
         self.actor = actor
         self.holder = Holder.new()
         self.board = board or Board(writer)
+        self.board.read_as_viewer(actor.is_viewer)
         self.foreign_changes = 0
         """How often another command was seen to have written."""
         self.catch_up()

@@ -70,6 +70,7 @@ def test_a_drill_down_leads_from_the_map_to_a_timeline(shop, console):
 
 
 def test_instances_people_and_attributes_take_the_right_to_records(shop, console):
+    shop.model(MODEL + "linkage: {minimum_identifiers: 1}\n")
     served = console(shop)
     for by in ("instance", "resource", "a=b"):  # An answer that is kept for one user is not given to another.
         read(served.client("analyst"), f"/workflows/drill?workflow=repairs&by={by}")

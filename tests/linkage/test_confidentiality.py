@@ -2,6 +2,7 @@ import itertools
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mspp_dagster import Actor, Project, UsageError
+from tests import differencing
 from tests.linkage.bank import bank
 from tests.site import Site
 
@@ -203,3 +205,96 @@ def test_the_other_direction_does_not_give_away_a_cell_of_a_shared_stratum(folde
     there, back = two_registers(folder, old, new, periods)
     assert there == {None: (134, 100), "DE": (31, None), "FR": (26, None), "PL": (55, 40), "PT": (22, 10)}
     assert back == {None: (151, 100), "DE": (39, None), "FR": (40, None), "PL": (55, 40), "PT": (17, 10)}
+
+
+QUARTERS = ["2024-Q1", "2024-Q2", "2024-Q3"]
+TREE = {"north": {"a", "b", "c"}, "south": {"d", "e"}, "isle": {"f"}}
+
+
+def register_and_deaths(site, sizes, living=20):
+    """`sizes` has, for a quarter and a region, how many of the dead are in the register and how many not."""
+    site.write(
+        "tree.csv",
+        "member,parent\n" + "".join(f"{leaf},{top}\n" for top in TREE for leaf in sorted(TREE[top])),
+    )
+    register = [f"{region}{number},{region}\n" for region in "abcdef" for number in range(living)]
+    dead = {quarter: [] for quarter in QUARTERS}
+    for (quarter, region), (linked, unlinked) in sizes.items():
+        lines = [f"{quarter}{region}{number},{region}\n" for number in range(linked + unlinked)]
+        dead[quarter] += lines
+        register += lines[:linked]
+    site.write("persons.csv", "id,region\n" + "".join(register))
+    for quarter, lines in dead.items():
+        site.write(f"deaths_{quarter}.csv", "id,region\n" + "".join(lines))
+    columns = "columns: {id: {concept: id}, region: {concept: region}}"
+    project = site.model(f"""
+        concepts: {{id: identifier, region: {{role: stratum, hierarchy: tree}}}}
+        datasets:
+          tree: {{file: tree.csv}}
+          persons: {{file: persons.csv, {columns}}}
+          deaths:
+            periods: {{frequency: quarter, from: 2024-Q1, to: 2024-Q3}}
+            file: "deaths_{{period}}.csv"
+            {columns}
+    """)
+    assert project.update().failed == []
+
+
+def ordinary_deaths():
+    return {(quarter, region): (30, 10) for quarter in QUARTERS for region in "abcdef"}
+
+
+def linked_in_register(site):
+    return {rate.stratum_value: rate.linked for rate in viewed(site, "persons", "deaths")}
+
+
+def test_a_long_period_withholds_what_one_of_its_short_ones_does(folder):
+    register_and_deaths(folder, ordinary_deaths() | {("2024-Q2", "d"): (30, 1)})
+    assert {value for value, linked in linked_in_register(folder).items() if linked is None} == {"d", "e"}
+    quarterly = viewed(folder, "deaths", "persons")
+    assert {(rate.period, rate.stratum_value) for rate in quarterly if rate.suppressed} == {
+        ("2024-Q2", "d"),
+        ("2024-Q2", "e"),
+    }
+
+
+def test_large_cells_are_shown_in_both_directions_and_all_periods(folder):
+    register_and_deaths(folder, ordinary_deaths())
+    assert viewed(folder).rows == folder.project.linkage.report().rows
+
+
+def test_short_periods_do_not_add_up_to_what_the_long_one_withholds(folder):
+    register_and_deaths(folder, ordinary_deaths(), living=1)
+    assert linked_in_register(folder)["a"] is None
+    assert {rate.linked for rate in viewed(folder, "deaths", "persons") if rate.stratum_value == "a"} == {
+        None
+    }
+
+
+def test_a_long_period_does_not_give_away_a_short_one_that_is_not_current(folder):
+    register_and_deaths(folder, ordinary_deaths())
+    with (folder.root / "deaths_2024-Q2.csv").open("a") as file:
+        file.write("a0,a\n")
+    folder.project.linkage.compute("persons", "deaths")
+    assert set(linked_in_register(folder).values()) == {None}
+    folder.project.linkage.compute()
+    assert linked_in_register(folder)[None] == 541
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_sum_or_difference_across_directions_and_periods_gives_a_withheld_cell(folder, seed):
+    chance = Random(seed)
+    choices = [(30, 10)] * 12 + [(0, 0), (0, 0), (0, 9), (9, 0), (30, 2), (1, 9), (1, 0)]
+    sizes = {cell: chance.choice(choices) for cell in ordinary_deaths()}
+    register_and_deaths(folder, sizes, living=chance.choice([20, 20, 20, 3]))
+    seen = [
+        *viewed(folder, "persons", "deaths"),
+        *(rate for quarter in QUARTERS for rate in viewed(folder, "deaths", "persons", quarter)),
+    ]
+    assert sorted(seen, key=repr) == sorted(viewed(folder), key=repr)
+    shown, withheld = differencing.linked_cells(
+        (folder.project.linkage.report(), seen), lambda value: TREE.get(value, {value})
+    )
+    assert shown
+    assert withheld
+    assert differencing.derivable(shown, withheld) == []

@@ -59,7 +59,7 @@ def measures(
 
 @routes.get("/events/variants", Right.VIEW, gives=shapes.Rows)
 def variants(visit: Visit, workflow: Name, where: Where, limit: Number = 10) -> Response:
-    """The commonest sequences of tasks. Rights are as for `measures`."""
+    """The commonest sequences of tasks. Their times, and `where`, take `records`."""
     return _about(
         visit, workflow, visit.project.events.variants(workflow, where=_conditions(visit, where), limit=limit)
     )

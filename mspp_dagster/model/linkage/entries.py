@@ -67,7 +67,10 @@ class LinkageEntry(Entry):
     )
     roles: Texts = Field(default=["microdata"], description="Roles with the right to the data.")
     minimum_identifiers: int = Field(
-        default=5, ge=1, description="Without that right, no figure is built on fewer identifiers."
+        default=5,
+        ge=1,
+        description="Without that right, no rate is built on fewer identifiers. It is also the "
+        "least number of records or instances behind a viewer's figure of quality or of a workflow.",
     )
 
 

@@ -77,8 +77,8 @@ _STEP_MEASURES = [
 ]
 
 
-def _wanted(level: str, value: str) -> str:
-    """A time that is spelled otherwise than its level's would match nothing, and pass for a true zero."""
+def spelled(level: str, value: str) -> str:
+    """A value as its level spells it. Another spelling would match nothing, and pass for a true zero."""
     if level in ("hour", "weekday") and value.isdecimal():
         value = str(int(value))
     if level in _SPELLINGS and not re.fullmatch(_SPELLINGS[level][0], value):
@@ -111,7 +111,7 @@ class Selection:
         self.time = f"local_time({'coalesce(e.started, e.ended)' if self._of_steps else 'i.started'})"
         self.levels = [self._level(name) for name in by]
         conditions = [
-            f"({self._level(name)})::VARCHAR = {literal(_wanted(name, str(value)))}"
+            f"({self._level(name)})::VARCHAR = {literal(spelled(name, str(value)))}"
             for name, value in where.items()
         ]
         self.sql = (
@@ -182,12 +182,17 @@ def drill(
     """Some of a level's groups: in their own order, or from the greatest of the measure `order`."""
     _select_cells(star, [level], where)
     (total,) = _grouped(star, ())
-    if order is not None and order not in (known := total.keys() - {"by"}):
-        raise UsageError(f'"{printable(order)}" is no measure.{suggest(order, known)}')
+    if order is not None:
+        check_measure(order, total)
     count = star.records("SELECT count(*) AS groups FROM (SELECT DISTINCT level0 FROM cells)")[0]["groups"]
     first = f"{order} DESC NULLS LAST, " if order else ""
     ending = f"ORDER BY {first} one.level0 NULLS LAST LIMIT {limit:d} OFFSET {start:d}"
     return Drill(total, _grouped(star, [level], ending), count, is_of_steps([level, *where]))
+
+
+def check_measure(name: str, row: Mapping[str, Any]) -> None:
+    if name not in (known := row.keys() - {"by"}):
+        raise UsageError(f'"{printable(name)}" is no measure.{suggest(name, known)}')
 
 
 def _select_cells(star: Star, by: Sequence[str], where: Mapping[str, str]) -> None:

@@ -21,10 +21,11 @@ _LISTED = 50
 @dataclass(frozen=True)
 class Standing:
     sla: str
-    met: int
-    running: int
+    met: int | None
+    """The three counts are None where they are withheld from a viewer."""
+    running: int | None
     """Not over yet, and still in time."""
-    breached: int
+    breached: int | None
     breaches: list[dict[str, Any]]
     """The latest. One without `stopped` is still going on."""
     unseen_tasks: list[str]
@@ -75,6 +76,12 @@ def _judged(workflow: Workflow, sla: SlaEntry, at: datetime) -> str:
         f"{moment})) AS seconds_late "
         f"FROM ({_clocks(workflow, sla)})"
     )
+
+
+def instances_under(star: Star, workflow: Workflow, sla: SlaEntry) -> int:
+    """How many instances the SLA judges."""
+    (row,) = star.records(f"SELECT count(DISTINCT instance_key) AS judged FROM ({_clocks(workflow, sla)})")
+    return int(row["judged"])
 
 
 def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[Standing]:

@@ -70,6 +70,9 @@ def drill(
         ),
     )
     columns = _OF_STEPS if found.is_of_steps else _OF_INSTANCES
+    if watched.is_protected:
+        rows = [found.total, *found.groups]
+        columns = {name: text for name, text in columns.items() if any(row[name] is not None for row in rows)}
     mean = "mean_step_seconds_to_completion" if found.is_of_steps else "mean_seconds"
     onward = (one for one in (_BELOW.get(by), "instance", "task", "month") if one in levels and one != by)
     return watched.page(

@@ -5,7 +5,13 @@ from typing import Annotated, Literal
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.process_map import Detail, ProcessMap, executions, process_map
+from mspp_dagster.console.pages.workflows.process_map import (
+    Detail,
+    ProcessMap,
+    executions,
+    process_map,
+    times,
+)
 from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.routes import Right, Routes
@@ -47,7 +53,7 @@ def map_of(
         )
         names = {one.task for one in tasks}
         edges = [one for one in report.edges if one.source in names or one.target in names]
-        edges.sort(key=lambda one: -one.count)
+        edges.sort(key=times, reverse=True)
         return tasks, edges, process_map(report, names if search else set(), _DETAIL[detail])
 
     tasks, edges, drawn = watched.kept(("map", wanted, detail), narrow)

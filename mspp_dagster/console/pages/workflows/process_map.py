@@ -46,6 +46,11 @@ def executions(task: Task) -> int:
     return task.completed + task.open + task.aborted
 
 
+def times(edge: Edge) -> int:
+    """How often a transition happened. One whose count is withheld is drawn as the rarest."""
+    return edge.count or 0
+
+
 def _width(text: str) -> float:
     return sum(7.9 if letter.islower() or letter == " " else 10.2 for letter in text)
 
@@ -55,8 +60,8 @@ def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
     tasks = {one.task: one for one in sorted(report.tasks, key=executions, reverse=True)}
     neighbours = defaultdict[str, list[tuple[float, str]]](list)
     for edge in report.edges:
-        neighbours[edge.source].append((-edge.count, edge.target))
-        neighbours[edge.target].append((-edge.count, edge.source))
+        neighbours[edge.source].append((-times(edge), edge.target))
+        neighbours[edge.target].append((-times(edge), edge.source))
     ranked = enumerate(name for name in tasks if not wanted or name in wanted)
     # A wanted task comes before any neighbour, and an unconnected one after all of them.
     coming: list[tuple[float, str]] = [(rank - 2**52 * bool(wanted), name) for rank, name in ranked]
@@ -86,7 +91,7 @@ def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
     }
     among = sorted(
         (one for one in report.edges if one.source in nodes and one.target in nodes),
-        key=lambda one: -one.count,
+        key=lambda one: -times(one),
     )
     onward = [one for one in reversed(among) if one.source != one.target]
     # The commonest way into each task, and out of it, so that none stands alone.
@@ -104,10 +109,10 @@ def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
     return ProcessMap(
         layout,
         nodes,
-        [(one, round(1 + 3 * math.sqrt(one.count / edges[0].count), 1)) for one in edges],
+        [(one, round(1 + 3 * math.sqrt(times(one) / (times(edges[0]) or 1)), 1)) for one in edges],
         max(
             (one for one in edges if one.mean_seconds),
-            key=lambda one: one.count * (one.mean_seconds or 0),
+            key=lambda one: times(one) * (one.mean_seconds or 0),
             default=None,
         ),
     )

@@ -12,9 +12,15 @@ from mspp_dagster.console.routes import Right
 from mspp_dagster.console.visits import Visiting
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.verbs.workflows import caught_up, find_workflow, source_warnings
+from mspp_dagster.verbs.workflows import (
+    caught_up,
+    find_workflow,
+    is_protected,
+    source_warnings,
+    visible_report,
+)
 from mspp_dagster.warehouse.definition import outdated_log
-from mspp_dagster.warehouse.report import left_out, read_report
+from mspp_dagster.warehouse.report import left_out
 
 if TYPE_CHECKING:
     from mspp_dagster.verbs.events import Events
@@ -42,11 +48,12 @@ class Watched:
         session = visit.project.session()
         workflow = find_workflow(session, name)
         shelf = caught_up(session, workflow)
-        self._revision = session.model.files, name, shelf.batch, shelf.loaded
+        self.is_protected = is_protected(session, workflow)
+        self._revision = session.model.files, name, shelf.batch, shelf.loaded, self.is_protected
         self.name, self.entry, self.is_built_in = name, workflow.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
         self.report, outdated = self.kept(
-            "report", lambda: (read_report(shelf), outdated_log(workflow, shelf))
+            "report", lambda: (visible_report(session, workflow, shelf), outdated_log(workflow, shelf))
         )
         self.unread = list(source_warnings(session, workflow, shelf))
         self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
