@@ -19,6 +19,7 @@ from mspp_dagster.control.why import Explainer, Explanation
 from mspp_dagster.errors import ModelError, MsppError, UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
@@ -26,6 +27,7 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.renames.following import as_renamed
 from mspp_dagster.session import Session, Validation, validate
 from mspp_dagster.storage.opening import open_repository
+from mspp_dagster.storage.own_files import leads_outside, require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.verbs.adopting import AdoptingVerbs
@@ -166,6 +168,8 @@ class Project(
         """Preview a file and write its dataset into the model. A file that is refused raises DataError."""
         from mspp_dagster.control.adding.addition import add
 
+        if not dry_run and leads_outside(self.root, self.root / MODEL_FILE):
+            require_own(model := self.model(), self._repository(model), self.root / MODEL_FILE)
         return add(self.root, Path(file), name, period, read or {}, columns or {}, dry_run)
 
     def status(self, dataset: str | None = None, period: Periods = None) -> list[Status]:
@@ -184,7 +188,11 @@ class Project(
         items = with_upstream([*wanted, *filter(None, map(session.writer, unjudged))], session.board)
         if dry_run:
             code_checks.check_new_code(items, session.board)
+            # Before the rehearsal, which supposes that every assessment passes.
+            judged = (output for output in asked if not way_out.pending_assessments(output))
+            condemned = condemned_among(way_out, judged)
             report = rehearse(items, session.board, Admission(self.actor))
+            report.condemned = condemned
             for old, new in session.pending_renames.items():
                 report.warnings.append(f"The history of {old} would move to {new}.")
             return report

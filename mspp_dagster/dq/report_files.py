@@ -14,6 +14,7 @@ from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.engine import Engine
+from mspp_dagster.storage.own_files import require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.outbox import Message, UndeliveredError
@@ -28,6 +29,7 @@ def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[M
             stored = read_assessment(connection, json.loads(message.body)["assessment"])
             subject = as_defined(model, connection, stored.subject, stored.definition)
         path = model.root / message.recipient
+        require_own(model, repository, path)
         try:
             page = report_page(
                 message.subject, [(Assessed(subject, stored, None), Details(engine, store, stored.outcome))]

@@ -17,6 +17,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.open_files import OpenFiles
+from mspp_dagster.storage.own_files import require_own
 from mspp_dagster.verbs.base import Verbs
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ class DeliveryVerbs(Verbs):
         if not force and (program := OpenFiles().writer_of(source, others_only=True)):
             raise RefusedError(f"{file} is still open for writing, in {program}. Try again once it is whole.")
         goal = destination(session.model, dataset, period, sent_as or source.name)
+        if not dry_run:
+            require_own(session.model, session.repository, (session.model.root / goal.file).parent)
         loaders = list(filter(None, map(session.plan.writer, goal.collections)))
         for loader in loaders:
             for obstacle in loader.lacking_role(session.actor):

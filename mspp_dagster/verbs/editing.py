@@ -22,6 +22,7 @@ from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.rewriting import LayoutError, Spelling, rewritten
 from mspp_dagster.model.splices import line_end
 from mspp_dagster.session import Session, Validation, check_model
+from mspp_dagster.storage.own_files import require_own
 
 _UNREADABLE = "\ufffd"
 
@@ -188,7 +189,9 @@ class Editor:
         if not proposal.diff:
             return
         root, file, old = self._files.root, proposal.file, proposal.before.files
-        ledger = self._session_on(self._journal_model(proposal)).ledger
+        session = self._session_on(self._journal_model(proposal))
+        require_own(session.model, session.repository, root / file)
+        ledger = session.ledger
         detail: dict[str, Any] = {"entry": proposal.what, "comment": comment}
         with model_lock(root):
             # Every file counts: it was checked against all of them.

@@ -21,6 +21,7 @@ from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.values import Duration
 from mspp_dagster.project import Project
+from mspp_dagster.storage.own_files import leads_outside, require_own
 from mspp_dagster.verbs.upkeep import KEPT_BY_DEFAULT
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.notes import note
@@ -47,6 +48,9 @@ def add(start: Start, body: Annotated[Add, Form()]) -> Response:
 
     def work(project: Project) -> Outcome:
         folder, is_kept = project.root / "deliveries" / body.name, False
+        if leads_outside(project.root, folder):  # Only then must the model be free of errors.
+            session = project.session()
+            require_own(session.model, session.repository, folder)
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
