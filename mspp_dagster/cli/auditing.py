@@ -82,7 +82,9 @@ def outbox(
 ) -> None:
     """List the notifications and publications that have not been delivered."""
     project = open_project(context)
-    messages = project.outbox(send=send, everything=everything, drop=drop or ())
+    messages = project.outbox(
+        send=send, everything=everything, drop=drop or (), on_cancel=lambda text: tell(f"Warning: {text}")
+    )
     for number in drop or ():
         tell(f"Message {number} will not be sent.")
     if as_json:

@@ -1,6 +1,6 @@
 """The verbs about what has happened: versions, the journal, logs and the outbox."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -63,11 +63,17 @@ class AuditingVerbs(Verbs):
         ]
 
     def outbox(
-        self, *, send: bool = False, everything: bool = False, drop: Iterable[int] = ()
+        self,
+        *,
+        send: bool = False,
+        everything: bool = False,
+        drop: Iterable[int] = (),
+        on_cancel: Callable[[str], None] = lambda _: None,
     ) -> list[Message]:
         """The notifications and publications that are not delivered.
 
         `drop` first gives up these for good. `send` then tries all that are left, refused ones too.
+        `on_cancel` is told of each publication that is found to be no longer fit to leave.
         """
         model = self.model()
         if numbers := list(drop):
@@ -75,5 +81,7 @@ class AuditingVerbs(Verbs):
                 drop_messages(changes, numbers)
         if send:
             self._repository(model).require_writable()
-            self.session().deliver_outbox(insist=True)
+            _, cancelled = self.session().deliver_outbox(insist=True)
+            for publication in cancelled:
+                on_cancel(f"{publication.reason}.")
         return read_messages(self._repository(model), pending_only=not everything)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.control.test_way_out import MODEL, add_rule, build
+from tests.test_copy_files import copy_of
 
 OPEN = {"aggregates": ["total", "by_shop"]}
 
@@ -94,3 +95,28 @@ def test_home_lists_undelivered_messages_until_they_are_given_up(folder, console
     for _ in range(2):  # A second click.
         assert operator.post("/outbox/drop", data={"id": 1}).text.count("No such mailbox") == 1
     assert operator.post("/api/outbox/drop", json={"ids": [2]}).json() == []
+
+
+def test_the_approval_page_names_a_condemned_source_once(folder, console):
+    add_rule(build(folder))
+    folder.project.update()
+    page = console(folder).client().get("/processes/accept?period=2024-01").text
+    assert page.count("total 2024-01 is built from sales 2024-01") == 1
+
+
+def test_home_does_not_call_a_cancelled_publication_sent(folder, console):
+    model = MODEL + "  publish: {reads: [total], publish: {connection: web, table: total}}\n"
+    build(folder).model(model, connections={"web": "sqlite:///web/web.db"}).update()
+    (folder.root / "web").mkdir()
+    folder.write("sales_2024-01.csv", "shop,amount\na,7\n")
+    page = console(folder).client("operator").post("/outbox/send").text
+    assert ("1 publication had to be cancelled" in page, "Everything has been sent" in page) == (True, False)
+
+
+def test_a_copy_keeps_no_uploaded_file_in_a_folder_that_it_shares(folder, console, tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    (build(folder).root / "deliveries").symlink_to(shared)
+    upload = {"data": {"name": "prices"}, "files": {"file": ("prices.csv", b"p\n3\n")}}
+    with copy_of(folder) as copy:
+        answer = console(copy).client().post("/api/add?wait=60", **upload)
+        assert (answer.status_code, list(shared.iterdir())) == (409, [])

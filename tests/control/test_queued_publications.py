@@ -131,3 +131,9 @@ def test_one_that_was_dropped_is_sent_only_by_a_forced_run(queued):
     assert (queued.project.update().ran, published(queued)) == ([], [])
     queued.project.run("publish", 2024, force=True)
     assert published(queued) == [7]
+
+
+def test_sending_the_outbox_says_what_it_cancels(queued):
+    assert "was not published" not in queued.cli("outbox", "--send").err
+    queued.write("sales.csv", "year,n\n2024,8\n")
+    assert "total 2024, version 1 was not published to web: total" in queued.cli("outbox", "--send").err

@@ -86,9 +86,12 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
 @routes.post("/outbox/send", Right.RUN)
 def send(visit: Visit) -> Response:
     visit.need(Right.RECORDS)
-    left = visit.project.outbox(send=True)
-    said = f"{counted(len(left), 'message')} could not be delivered." if left else "Everything has been sent."
-    return visit.redirect("/", said)
+    cancelled: list[str] = []
+    left = visit.project.outbox(send=True, on_cancel=cancelled.append)
+    said = [f"{counted(len(left), 'message')} could not be delivered."] if left else []
+    if cancelled:
+        said.append(f"{counted(len(cancelled), 'publication')} had to be cancelled. {cancelled[0]}")
+    return visit.redirect("/", " ".join(said) or "Everything has been sent.")
 
 
 @routes.post("/outbox/drop", Right.RUN)

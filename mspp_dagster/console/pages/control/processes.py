@@ -57,12 +57,13 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
         item.process.kind == "virtual"
     )
     way_out = WayOut(model, board)
+    doubts = [doubt for target in step.targets[:_REVIEWED] for doubt in way_out.doubts(target)]
     return {
         "step": step,
         "delivery": delivery_mark([item]) if item.process.loads else None,
         "statuses": read_statuses(model, board, involved[:40]),
         "seen": [f"{one.dataset}/{one.period}/{board.version(one) or 0}" for one in involved],
-        "doubts": [doubt for target in step.targets[:_REVIEWED] for doubt in way_out.doubts(target)],
+        "doubts": [doubt for doubt in doubts if doubt not in step.reasons],
         "quality": [row for one in judged for row in project.dq.report(one.dataset, one.period or None)],
     }
 
