@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Literal, Self
@@ -24,7 +24,7 @@ from mspp_dagster.work.holders import Holder, now
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import DAY, Head, OpenRun, read_old_version
+from mspp_dagster.work.records import ABSENT, DAY, Head, OpenRun, read_old_version
 
 Finding = Literal["matches", "delivered", "differs", "failed"]
 
@@ -87,6 +87,9 @@ class _Replay(Item):
             if recorded.notes.get(DAY):
                 plan.days.go_back_to(recorded.notes[DAY])
             product = Implementation(plan, process, recorded.period, method, job).run()
+        # It has the recorded sources, so what was absent then is absent now.
+        absences = {name: reason for name, reason in recorded.notes.items() if name.startswith(ABSENT)}
+        product = replace(product, notes={**product.notes, **absences})
         numbers = recorded.notes.get(CORRECTIONS + target.dataset, "")
         correct(self._history.repository, target, recorded.shape(target.dataset), numbers, job)
         return product

@@ -27,7 +27,10 @@ class Findings(NamedTuple):
     refused: Mapping[Collection, Obstacle]
     """The sources that the process which read them would refuse today."""
     graded: Mapping[Collection, str]
-    """The sources, and the collection itself, that have a warning or a waiver, each in words."""
+    """The sources, and the collection itself, that have a warning or a waiver, each in words.
+
+    Also those that would be refused, were they not pinned or read by an archival collection.
+    """
     absent: Mapping[Collection, str]
     """The deliveries that never came, each with why."""
 
@@ -102,13 +105,15 @@ class UpstreamQuality:
         # What is archived or pinned was fit when it was used, and people have chosen to keep it.
         live = set() if head.is_archival else set(board.live_inputs(item))
         absence = head.absence(collection.dataset) if process.loads else None
+        kept = self._refused(process, collection.period, inherited.keys() - live)
+        graded = self._graded(collection) | {source: obstacle.reason for source, obstacle in kept}
         findings = Findings(
             _merged(
                 dict(self._refused(process, collection.period, live)),
                 [found.refused for source, found in inherited.items() if source in live],
                 _MOST_REFUSED,
             ),
-            _merged(self._graded(collection), [found.graded for found in inherited.values()], _MOST_REMARKS),
+            _merged(graded, [found.graded for found in inherited.values()], _MOST_REMARKS),
             _merged(
                 {} if absence is None else {collection: absence},
                 [found.absent for found in inherited.values()],

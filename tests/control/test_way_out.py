@@ -289,3 +289,33 @@ def test_revisions_to_condemned_data_take_stale(folder):
     assert caveat.startswith("total 2024-01 is built from sales 2024-01")
     assert not folder.project.revisions("total", "2024-02", old="first").caveats
     assert not folder.project.revisions("total", old="first", new="first").caveats
+
+
+def test_a_strict_dry_run_fails_on_what_is_condemned_and_not_on_what_is_yet_to_be_judged(folder):
+    add_rule(build(folder))
+    assert folder.cli("update", "--dry-run", "--strict").code == 0
+    folder.project.update()
+    result = folder.cli("update", "--dry-run", "--strict")
+    assert (result.code, "total 2024-01 is built from sales 2024-01" in result.err) == (3, True)
+    assert folder.cli("update", "--dry-run", "--strict", "-p", "2024-02").code == 0
+
+
+@pytest.mark.parametrize("kept_by", ["a pin", "the archive"])
+def test_a_release_warns_of_a_critical_source_that_is_kept_by(folder, kept_by):
+    if kept_by == "a pin":
+        build(folder, model=MODEL.replace("reads: [sales],", "reads: [sales pinned],"))
+    else:
+        build(folder).project.run("freeze", "2024-01..2024-02")
+    add_rule(folder)
+    folder.project.update()
+    (warning,) = folder.project.run("release", "2024-01").warnings
+    assert "built from sales 2024-01, and the quality of sales 2024-01 is critical" in warning
+    assert folder.project.run("release", "2024-02").warnings == []
+
+
+def test_what_is_built_on_an_absent_delivery_is_reproduced(folder):
+    folder.write("sales_2024-01.csv", "shop,amount\na,1\n")
+    project = folder.model(MODEL.replace("key: [shop]}", "key: [shop], optional: true}", 1))
+    project.update()
+    findings = [[step.finding for step in found.steps] for found in project.reproduce("total")]
+    assert (folder.rows("by_shop", "2024-02"), findings) == ([], [["matches", "matches", "delivered"]] * 2)
