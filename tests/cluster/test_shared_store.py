@@ -204,7 +204,7 @@ def test_a_backup_restores_into_a_new_store_and_prune_removes_from_it(
     office.model(MODEL, store=second)
     done = office.cli("restore", tmp_path / "all.zip")
     assert (done.code, stored(office)) == (0, before), done.err
-    assert office.cli("prune").code == 0
+    assert office.cli("prune", "--older-than", "0").code == 0
     assert {name.partition(".")[0] for name in set(before) - set(stored(office))} >= {"total/2020"}
     with elsewhere() as other:
         require_all_readable(other)

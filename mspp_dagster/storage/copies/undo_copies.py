@@ -47,7 +47,7 @@ def keep_repository(
 
 def needed_files(root: Path) -> dict[str, Path]:
     """The stored files that a project's copies need, each with the latest copy that does."""
-    found = {}
+    found: dict[str, Path] = {}
     for path in sorted((root / STATE_FOLDER / BACKUPS).glob("*.zip")):
         try:
             with suppress(FileNotFoundError):
