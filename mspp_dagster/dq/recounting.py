@@ -4,6 +4,8 @@ Its recipe is the same, so only its data can tell. Rules that may count otherwis
 and the answer is kept in the cache.
 """
 
+import threading
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +16,7 @@ from mspp_dagster.dq import records
 from mspp_dagster.dq.evaluations import CELL, Evaluation
 from mspp_dagster.errors import DataError, MsppError, RunError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.storage.quoting import literal
@@ -35,6 +38,17 @@ class Recounts:
         self._model = model
         self._repository = repository
         self._path = state_folder(model.root) / "cache" / "recounts"
+        self._screening = threading.Lock()
+
+    @cached_property
+    def _screener(self) -> "Engine":
+        """Looks at columns and reads no rows. One for each assessment would take most of the time."""
+        from mspp_dagster.storage.engine import Engine
+
+        folder = Store.of(self._model).folder
+        engine = Engine(folder, folder, share_of(self._model.settings))
+        weakref.finalize(self, engine.close)
+        return engine
 
     @cached_property
     def _known(self) -> dict[str, bool]:
@@ -78,9 +92,10 @@ class Recounts:
             return True
         store, part = Store.of(self._model), counted_here[0]
         asked = profiling_of(self._model, store, heads, subject, period)
-        with trial_engine(self._model, store) as (engine, folder):
-            if not may_count_otherwise(asked, engine):
+        with self._screening:
+            if not may_count_otherwise(asked, self._screener):
                 return True
+        with trial_engine(self._model, store) as (engine, folder):
             today = profile(asked, engine, folder)
             if any(today.totals.get(rule) != count for rule, count in part.totals.items()):
                 return False
