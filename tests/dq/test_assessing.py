@@ -305,6 +305,8 @@ def test_what_is_suggested_can_be_included_as_it_is_and_catches_a_bad_delivery(f
     folder.edit("datasets:", "include: suggested.yaml\ndatasets:")
     assert (project.update().failed, states(folder)) == ([], ["normal"] * 3)
     deliver(folder, "2024-03", rows=10)
+    assert len(project.update().failed) == 1  # It looks cut short.
+    assert folder.cli("run", "load_sales", "-p", "2024-03", "--force").code == 0
     project.update()
     assert [row.assessment for row in project.dq.report("sales_changes", "2024-03")] == ["warning"]
 
