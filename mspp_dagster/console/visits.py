@@ -70,6 +70,14 @@ class Visiting:
     def need(self, right: Right) -> None:
         self.visitor.need(right)
 
+    @property
+    def protection_warnings(self) -> list[str]:
+        """For an answer that may lack rows or figures, so that a program does not take it for the whole."""
+        protected = (
+            "This is the protected view. It leaves out figures on a few records, and some that cover them."
+        )
+        return [protected] if self.actor.is_viewer else []
+
     def right_to_rows(self, dataset: str) -> Right:
         return Right.VIEW if dataset in self.desk.settings.aggregates else Right.RECORDS
 

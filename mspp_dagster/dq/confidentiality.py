@@ -86,6 +86,8 @@ class ProtectedDetails(Details):
     scopes: Sequence[str] = ()
     """All those of the subject. Where two cannot both be shown, the earlier one is."""
     minimum: int = 1
+    closed: Set[tuple[str, str | None]] = frozenset()
+    """The key of a scope with a value whose size is withheld elsewhere. It gets no cell here either."""
     _visible: dict[object, _Visibility] = field(default_factory=dict, repr=False, compare=False)
 
     def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
@@ -160,7 +162,12 @@ class ProtectedDetails(Details):
             sizes |= {group: max(count, sizes.get(group, 0)) for group, count in counts.items()}
         blocks = Blocks.of_counts(sizes, self.minimum)
         candidates = _candidates(sizes, len(keys), max(len(asked), _ALWAYS_CROSSED))
-        admitted = [cell for cell in candidates if blocks.admit(cell)]
+        closed = [(keys.index(key), value) for key, value in self.closed if key in keys]
+
+        def is_closed(cell: list[Group]) -> bool:
+            return any(all(group[place] == value for group in cell) for place, value in closed)
+
+        admitted = [cell for cell in candidates if not is_closed(cell) and blocks.admit(cell)]
         cells = _cells(sizes, asked)
         shown = {text for text, cell in cells.items() if any(map(sizes.get, cell)) and blocks.shows(cell)}
         visible.shown.update(*(spellings[text] for text in shown))

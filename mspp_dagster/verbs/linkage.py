@@ -20,7 +20,7 @@ from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period, Span, label, period_of
+from mspp_dagster.model.periods import Period, Span, has_period, label, period_of
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.session import Session
@@ -273,6 +273,27 @@ def shows_rate(session: Session, left: Collection, entry: RateEntry) -> bool:
         session, [item := session.linkage.item(pair, period_of(left.period))], (), True
     )
     return reporter.shows_overall(item, number, weight[0] if weight else None)
+
+
+def withheld_strata(session: Session, left: Collection) -> set[tuple[str, str | None]]:
+    """The columns and values of a collection whose totals the protected view of its current rates lacks."""
+    when = period_of(left.period)
+    pairs = (pair for pair in session.linkage.pairs.all.values() if pair.left == left.dataset and pair.strata)
+    items = [session.linkage.item(pair, when) for pair in pairs if has_period(pair.periods, when)]
+    if not items:
+        return set()
+    reporter, shown = rates_of_items(session, items, None, True)
+    # Those of a pair that is left out as a whole cover no other cell.
+    listed = {(rate.right, rate.left_column) for rate in shown}
+
+    def cells(rates: Rates) -> set[tuple[str | None, str, str | None]]:
+        return {
+            (rate.left_column, rate.stratum_column, rate.stratum_value)
+            for rate in rates
+            if rate.stratum_column and not rate.measure and (rate.right, rate.left_column) in listed
+        }
+
+    return {cell[1:] for cell in cells(reporter.report(items, None, False)) - cells(shown)}
 
 
 def has_right_to_data(session: Session) -> bool:

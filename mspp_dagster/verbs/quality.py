@@ -15,6 +15,7 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.actions import ALERT
+from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.selection import Periods, periods_of
 from mspp_dagster.session import Session
@@ -244,7 +245,15 @@ class AssessmentVerbs:
             return Details(*sources)
         # An earlier assessment may show a cell that the latest withholds.
         scopes = () if one.is_superseded else self._as_it_was(session, one).subject.entry.scopes
-        return ProtectedDetails(*sources, scopes=scopes, minimum=minimum_cell_size(session.model))
+        closed = set()
+        if scopes and one.subject.judged and session.model.semantics:
+            from mspp_dagster.verbs.linkage import withheld_strata
+
+            strata = withheld_strata(session, Collection(one.subject.judged, one.assessment.period))
+            closed = {(same_name(column), value) for column, value in strata}
+        return ProtectedDetails(
+            *sources, scopes=scopes, minimum=minimum_cell_size(session.model), closed=closed
+        )
 
     @staticmethod
     def _as_it_was(session: Session, one: Assessed) -> Assessed:

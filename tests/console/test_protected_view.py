@@ -62,6 +62,9 @@ def test_a_viewer_finds_neither_a_small_scope_nor_a_withheld_rate_anywhere(folde
     assert len(showing(whole, "ACME")) == 7
     assert showing(seen, "0.968") | showing(seen, "ACME") | showing(seen, "MIDDLE") == set()
     assert len(showing(seen, "LARGE") & whole.keys()) >= 4
+    rules = "/api/dq/rules?subject=wages&by=firm"
+    assert "protected view" in seen[rules].headers["Mspp-Warning"]
+    assert "Mspp-Warning" not in whole[rules].headers
     assert "coverage withheld" in words(read(viewer, "/report"))
     assert "0.968" in analyst.get("/processes/add_up").text
 

@@ -110,6 +110,18 @@ def test_a_small_collection_has_states_and_no_figures(folder):
     assert values(folder.project)["accuracy"] == 0.5
 
 
+def test_a_scope_does_not_give_the_total_that_linkage_withholds_to_cover_a_small_one(folder):
+    assessed(folder, firms(LARGE=40, NORTH=10, SOUTH=10, ACME=1))
+    folder.write("staff.csv", "person\n" + "".join(f"{person}\n" for person in range(99)))
+    staff = "datasets:\n  staff: {file: staff.csv, columns: {person: {type: integer, concept: id}}}"
+    model = MODEL.replace("integer, firm: text", "{type: integer, concept: id}, firm: {concept: employer}")
+    model = "concepts: {id: identifier, employer: stratum}" + model.replace("datasets:", staff)
+    assert folder.model(model).update().failed == []
+    with as_viewer(folder) as viewer:
+        linked = {(rate.stratum_value,) for rate in viewer.linkage.report("pay", "staff") if rate.stratum}
+        assert counts(viewer, by="firm").keys() == linked == {("LARGE",), ("SOUTH",)}
+
+
 def test_the_minimum_is_that_of_linkage(folder):
     assessed(folder, firms(ACME=2, BETA=2), "linkage: {minimum_identifiers: 2}\n")
     with as_viewer(folder) as viewer:

@@ -33,14 +33,14 @@ def _conditions(visit: Visiting, where: list[str], by: list[str] | None = None) 
 
 
 def _about(visit: Visiting, workflow: str | None, found: object) -> Response:
-    return answer(found, visit.project.events.warnings(workflow))
+    return answer(found, visit.project.events.warnings(workflow), visit.protection_warnings)
 
 
 @routes.get("/events/report", Right.VIEW, gives=Report)
 def report(visit: Visit, workflow: Name) -> Response:
     """Instances, variants, tasks and the task graph."""
     found = visit.project.events.report(workflow)
-    return answer(found, [*found.warnings, *left_out(found)])
+    return answer(found, [*found.warnings, *left_out(found)], visit.protection_warnings)
 
 
 @routes.get("/events/measures", Right.VIEW, gives=shapes.Rows)

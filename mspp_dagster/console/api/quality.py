@@ -67,7 +67,7 @@ def report(
 ) -> Response:
     """The latest value and state of each dimension, overall or `by` scopes."""
     rows = visit.project.dq.report(subject, period, by=split(by), history=history)
-    return answer(rows, rows.caveats)
+    return answer(rows, rows.caveats, visit.protection_warnings)
 
 
 @routes.get("/dq/report/file", Right.RECORDS)
@@ -80,7 +80,7 @@ def report_file(visit: Visit, subject: AnyName = None, period: Period = None) ->
 def rules(visit: Visit, subject: Name, by: Commas, period: Period = None) -> Response:
     """The rows that each rule judged, and those that failed."""
     rows = visit.project.dq.rules(subject, period, by=split(by))
-    return answer(rows, rows.caveats)
+    return answer(rows, rows.caveats, visit.protection_warnings)
 
 
 @routes.get("/dq/violations", Right.RECORDS, gives=shapes.Rows)

@@ -244,7 +244,7 @@ def protected_standings(star: Star, standings: Iterable[Standing]) -> list[Stand
         task = sla.task or sla.after
         is_small = instances_under(star, workflow, sla) < minimum_cell_size(star.model)
         if is_small or (task and not steps.shows({"task": task})):
-            found.append(replace(standing, met=None, running=None, breached=None, breaches=[]))
+            found.append(Standing(standing.sla, None, None, None, breaches=[], unseen_tasks=[]))
         else:
             found.append(replace(standing, breaches=[]))
     return found
