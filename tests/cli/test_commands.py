@@ -68,6 +68,7 @@ def test_status_gives_every_field_and_the_board_needs_no_colour(shop):
             "overdue": False,
             "absent": None,
             "waived": False,
+            "condemned": False,
             "version": 1,
             "rows": 1,
             "completeness": "unknown",

@@ -80,7 +80,8 @@ def test_data_that_turned_stale_after_it_was_seen_is_not_downloaded_as_current(f
     assert running.client("operator").get(answer.url).status_code == 404
 
 
-def test_a_viewer_sees_the_rows_of_aggregates_only(running):
+def test_a_viewer_sees_the_rows_of_aggregates_only(folder, running):
+    folder.project.run("flash")
     client = running.client("viewer")
     for page in ("rows", "diff"):
         assert [client.get(f"/datasets/{name}/{page}").status_code for name in ("total", "source")] == [

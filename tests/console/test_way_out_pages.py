@@ -1,7 +1,5 @@
 """What the console and the API hand out: only approved data to a viewer, and nothing condemned unasked."""
 
-import re
-
 import pytest
 
 from tests.control.test_way_out import MODEL, add_rule, build
@@ -21,9 +19,12 @@ def office(folder):
 
 
 def downloaded(client, form):
-    """The file that a download gives, past the page with its warnings. None if it is refused."""
-    link = re.search(r'href="(/downloads/[^"]+)"', client.post("/datasets/total/download", data=form).text)
-    return link and client.get(link[1]).text
+    """The file of unapproved data that a download gives. None if it is refused."""
+    answer = client.post("/datasets/total/download", data=form)
+    if "content-disposition" not in answer.headers:
+        return None
+    assert "NOT-APPROVED" in answer.headers["content-disposition"]
+    return answer.text
 
 
 def test_a_viewer_finds_no_unapproved_figure_anywhere(office, console):

@@ -135,7 +135,7 @@ def test_proposing_a_rename_moves_no_history(project):
     text = editor.text("mspp.yaml").replace("other: {", "spare: {renamed_from: other, ")
     proposal = editor.propose_text("mspp.yaml", text)
     assert (project.history(), proposal.effects, proposal.can_be_saved) == (entries, None, True)
-    assert "history of other moves to spare" in proposal.warnings[0].message
+    assert "moves the history of other to spare" in proposal.warnings[0].message
 
 
 def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):

@@ -137,6 +137,7 @@ def test_an_error_that_quotes_a_record_is_withheld_without_the_right(folder, ser
     ]
     assert not any("secret" in one.text + warnings(one) for one in answers)
     assert "secret" in served.client("operator").post("/api/deliver", **upload).json()["error"]
+    folder.project.run("accept", "2021")
     assert feeder.get("/api/show?dataset=totals&period=2021").json() == [{"part": "all", "amount": 3}]
 
 

@@ -99,9 +99,14 @@ def export(
         data, scratch = project.show(name, period or None, version=version), Scratch()
         if data.caveats and not stale:
             raise UsageError(f"{data.caveat_summary} Nothing was written. Look at the data again.")
-        parts = [name[:24], period, f"v{version}", "NOT-CURRENT" if data.caveats else ""]
+        parts = [name[:24], period, f"v{version}"]
+        if data.caveats:
+            parts.append("NOT-CURRENT")
+        if data.unapproved:
+            parts.append("NOT-APPROVED")
         path = scratch.place(f"{'_'.join(filter(None, parts))}.{format}")
-        warnings = data.export(path, stale)
+        # The page has said that it is not approved, and so does the file's name.
+        warnings = [warning for warning in data.export(path, stale) if warning not in data.unapproved]
         scratch.expire_with(path)
         return Download(scratch, path, right, warnings)
 
