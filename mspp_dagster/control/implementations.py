@@ -13,7 +13,7 @@ from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.recipes import Method
-from mspp_dagster.control.watching.notes import CHANGED
+from mspp_dagster.control.watching.notes import CHANGED, doubt_notes, routine_notes
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
@@ -21,6 +21,7 @@ from mspp_dagster.model.engines import PROCESSES
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.databases import procedures
+from mspp_dagster.storage.databases.called_routines import called_by
 from mspp_dagster.storage.databases.connections import Statement, is_postgres
 from mspp_dagster.storage.engine import Table, explained
 from mspp_dagster.storage.quoting import parquet_scan
@@ -31,6 +32,8 @@ from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan
+
+_RECENT_RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class Implementation:
             return
         earlier = job.notes_in_place(job.item.marks[0])
         notes = plan.watched.notes(seen, earlier, plan.history.repository.identity)
+        if seen.doubtful:
+            # What other periods have settled holds here too, so that a new period need not run twice.
+            runs = plan.history.runs(job.item.name, last=_RECENT_RUNS)
+            settled = [note for run in runs for note, value in run.deliveries.items() if value != CHANGED]
+            notes |= doubt_notes(seen.doubtful, [*earlier, *settled])
         job.opened = {note: value for note, value in notes.items() if value != CHANGED}
         self._notes_on_success.update(notes | plan.packages.notes(seen.modules))
 
@@ -144,13 +152,17 @@ class Implementation:
             body = procedures.body_of(connection, procedure.name)
             if body != self.method.recipe.parts["the body of the procedure"]:
                 raise DataError(f"{procedure.name} was edited a moment ago, and was not called. Try again.")
+            called = called_by(connection, body)
+            job.opened = routine_notes(procedure.connection, procedure.name, called)
+            self._notes_on_success.update(job.opened)
             job.log(f"Calling {procedure.name} on {procedure.connection}.")
             statement, stays = job.bench.tool("statement", Statement), True
             try:
                 return procedures.call(connection, procedure.name, arguments, job.log, statement)
             except DBAPIError:
                 # PostgreSQL undoes a failed call, unless it has committed. SQL Server keeps each statement.
-                stays = not is_postgres(connection) or re.search(r"(?i)\bcommit\b", body) is not None
+                commits = any(re.search(r"(?i)\bcommit\b", text) for text in (body, *called.values()))
+                stays = commits or not is_postgres(connection)
                 raise
             finally:
                 if stays:

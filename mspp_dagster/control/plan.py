@@ -23,7 +23,9 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, 
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
+from mspp_dagster.storage.databases.called_routines import called_by
 from mspp_dagster.storage.databases.destinations import destination_of, first_destinations, is_in_project
+from mspp_dagster.storage.databases.procedures import body_of
 from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
@@ -52,7 +54,7 @@ class Plan:
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
         self._fingerprints = Fingerprints(state_folder(model.root))
-        self.watched = Watched(model.root, self._fingerprints)
+        self.watched = Watched(model.root, self._fingerprints, self._routines)
         self.packages = Packages()
         repository = history.repository if history else None
         self.days = Days(model.settings.timezone, repository, self._fingerprints.listed)
@@ -85,6 +87,16 @@ class Plan:
     def first_destinations(self) -> Mapping[str, str]:
         """Where each connection led for the builds that did not record it."""
         return first_destinations(self.history.repository) if self.history else {}
+
+    def _routines(self, connection: str, procedure: str) -> dict[str, str] | None:
+        if connection not in self.model.settings.connections:
+            return None
+        return self.polls.answer(
+            connection,
+            ("routines", procedure),
+            lambda database: called_by(database, body_of(database, procedure)),
+            lambda _: None,
+        )
 
     def _new_destination(self, connection: str) -> str:
         """Where a connection leads, for a recipe. Empty while that is where builds without it went."""

@@ -252,6 +252,44 @@ def test_its_body_is_part_of_the_recipe_and_an_equal_result_keeps_the_version(fo
     assert "may have written to the database" in project.update().waiting[0].reason
 
 
+def function(name, figure):
+    body = f"BEGIN RETURN {figure}; END"
+    return f"CREATE OR REPLACE FUNCTION {name}() RETURNS int LANGUAGE plpgsql AS $$ {body} $$"
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("public.rate", function("rate", '3 + lib."Base"() + (SELECT n FROM extra)')),
+        ("lib.Base", function('lib."Base"', 4)),
+        ("public.extra", "CREATE OR REPLACE VIEW extra AS SELECT 4 AS n"),
+    ],
+)
+def test_the_routines_and_views_that_a_procedure_uses_make_it_due(folder, pg, name, edit):
+    pg(TABLES, "CREATE SCHEMA lib; CREATE SCHEMA other; CREATE VIEW extra AS SELECT 1 AS n")
+    pg(function('lib."Base"', 1), function("rate", 'lib."Base"() + (SELECT n FROM extra)'))
+    define(pg, n="RATE()", ending="-- Once it called unused().")
+    project = model(folder, CALLED)
+    assert project.update().failed == []
+    pg(function("unused", 9), function("other.rate", 9))
+    assert folder.timeliness() == {"balance 2020": "current"}
+    pg(edit)
+    assert project.why("balance", 2020)[0].causes[0].reasons == [
+        f"{name}, which the procedure used, has changed"
+    ]
+    assert project.update().failed == []
+    assert (folder.rows("balance", 2020), folder.timeliness()) == ([(2020, 5)], {"balance 2020": "current"})
+
+
+def test_a_failed_call_is_not_repeated_if_a_routine_that_it_calls_has_committed(folder, pg):
+    pg(TABLES, "CREATE PROCEDURE settle() LANGUAGE plpgsql AS $$ BEGIN COMMIT; END $$")
+    define(pg, ending="CALL settle(); RAISE EXCEPTION 'no luck';")
+    project = model(folder, CALLED)
+    assert len(project.update().failed) == 1
+    assert "may have written to the database" in project.update().waiting[0].reason
+    assert pg("SELECT count(*) FROM calls") == [(1,)]
+
+
 @pytest.mark.parametrize("idempotent", [False, True])
 @pytest.mark.parametrize("how", ["killed", "timed out"])
 def test_an_interrupted_call_is_made_again_only_if_it_is_idempotent(folder, pg, idempotent, how):

@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
+from mspp_dagster.control.watching.script_writes import is_visibly_written
 from tests.control.test_watching import is_current, reasons, rebuilt
 
 WRITE = """
@@ -17,13 +18,17 @@ if __name__ == "__main__":
 """
 
 
-def build(folder, name, *lines):
+def declare(folder, name, *lines):
     folder.write("writing.py", WRITE)
     is_python = name.endswith(".py")
     folder.write(name, "\n".join(["import os", "from writing import write", *lines] if is_python else lines))
     command = json.dumps([sys.executable, name] if is_python else ["sh", name, sys.executable])
     model = "periods: {from: 2020, to: 2021}\ndatasets: {out: {}}\n"
-    project = folder.model(f"{model}processes: {{compute: {{writes: out, command: {command}}}}}", workers=1)
+    return folder.model(f"{model}processes: {{compute: {{writes: out, command: {command}}}}}", workers=1)
+
+
+def build(folder, name, *lines):
+    project = declare(folder, name, *lines)
     assert project.update().failed == []
     assert is_current(folder)
     return project
@@ -95,6 +100,52 @@ def test_an_input_that_changes_while_the_command_runs_leaves_it_due(folder):
     project.run("compute", 2020, force=True)
     assert reasons(folder) == ["the file k.txt has changed"]
     assert rebuilt(folder) == 5
+
+
+@pytest.mark.parametrize(
+    ("read", "file"),
+    [
+        ("cat k.txt", "k.txt"),
+        ("cat new.txt || cat k.txt", "new.txt"),
+        ("cat k.txt tables/*.txt | tail -1", "tables/late.txt"),
+    ],
+)
+def test_an_input_that_changes_during_the_first_run_leaves_it_due(folder, monkeypatch, read, file):
+    folder.write("k.txt", "2\n")
+    folder.write("tables/early.txt", "2\n")
+    # The person's edit, in words that name no file.
+    monkeypatch.setenv("edit", f"[ -e edited ] || {{ echo 5 > {file}; mkdir edited; }}")
+    project = declare(folder, "step.sh", f"$1 writing.py $({read})", 'eval "$edit"')
+    project.update(period=2020)
+    assert reasons(folder) == [f"the file {file} changed while it ran"]
+    assert rebuilt(folder) == 5
+
+
+def test_a_file_that_is_written_out_of_sight_costs_one_more_run_of_the_first_period(folder, monkeypatch):
+    monkeypatch.setenv("tool", 'echo 3 > "made_$MSPP_PERIOD.txt"')
+    project = declare(folder, "step.sh", 'eval "$tool"', '$1 writing.py $(cat "made_$MSPP_PERIOD.txt")')
+    assert [len(project.update(period=2020).ran) for _ in range(3)] == [1, 1, 0]
+    assert rebuilt(folder) == 3
+
+
+@pytest.mark.parametrize(
+    ("script", "is_written"),
+    [
+        ('write.csv(x, file.path("out", "k_2020.csv"))', True),
+        ('frame.to_csv(f"k_{year}.csv")', True),
+        ('write.csv(x, paste0("k_", year, ".csv"))', True),
+        ('NAME = Path("k_2020.csv")\nwith open(NAME, "a") as file:', True),
+        ('Path("k_2020.csv").write_text(text)', True),
+        ('OUT=k_2020.csv\necho 1 >> "$OUT"', True),
+        ("COPY t TO 'k_2020.csv'", True),
+        ('write.csv(read.csv("k_2020.csv"), "other.csv")', False),
+        ('rates <- read.csv("k_2020.csv")\nwrite_parquet(rates, out)', False),
+        ('NAME = "k_2020.csv"\nwrite(open(NAME, "r").read())', False),
+        ("sort k_2020.csv > other.csv", False),
+    ],
+)
+def test_a_script_visibly_writes_only_the_files_that_it_names_as_targets(script, is_written):
+    assert is_visibly_written("out/k_2020.csv", [script]) == is_written
 
 
 def test_a_python_script_records_the_packages_that_it_imports(folder):

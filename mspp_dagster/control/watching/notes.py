@@ -7,18 +7,21 @@ A note's name and the form of its value are part of the stored format:
     watched name NAME               whether it is a file, a folder or missing
     watched listing [PATTERN, ...]  a digest of the names that match, less those that the other patterns match
     watched variable SALT NAME      a salted digest of the value
+    watched own NAME                a file that changed during the run, and may be the command's own
+    watched routine [CONNECTION, PROCEDURE, NAME]   a digest of a routine or a view that the procedure uses
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
 from mspp_dagster.control.watching.recorder import (
     MISSING,
     Seen,
+    any_number,
     digest_of_names,
     is_outside,
     names_matching,
@@ -29,18 +32,23 @@ from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.work.items import OPENED, WATCHED
 
-PRIVATE_FILE, PRESENCE, LISTING, VARIABLE = (
-    f"{WATCHED}{kind} " for kind in ("file", "name", "listing", "variable")
+PRIVATE_FILE, PRESENCE, LISTING, VARIABLE, OWN_FILE, ROUTINE = (
+    f"{WATCHED}{kind} " for kind in ("file", "name", "listing", "variable", "own", "routine")
 )
 CHANGED = "changed meanwhile"
 """In place of a digest, so that the result is due again."""
 _UNSET = "unset"
+_OWN = "own"
+
+Routines = Callable[[str, str], Mapping[str, str] | None]
+"""For a connection and a procedure, the texts of what that uses. None if the database does not answer."""
 
 
 class Watched:
     """The files, listings and variables that builds have read. It looks at each once, so use one per plan."""
 
-    def __init__(self, root: Path, fingerprints: Fingerprints) -> None:
+    def __init__(self, root: Path, fingerprints: Fingerprints, routines: Routines) -> None:
+        self._routines = routines
         self._root = root
         self._fingerprints = fingerprints
         self._states: dict[str, str | None] = {}
@@ -76,6 +84,11 @@ class Watched:
         if note.startswith(VARIABLE):
             how = "is no longer set" if now == _UNSET else "is now set" if was == _UNSET else "has changed"
             return f"the environment variable {name} {how}"
+        if note.startswith(ROUTINE):
+            how = "has gone or is no longer called" if now == MISSING else "has changed"
+            return f"{json.loads(name)[-1]}, which the procedure used, {how}"
+        if note.startswith(OWN_FILE):
+            return f"the file {name} changed while it ran"
         if note.startswith(LISTING):
             return f"the list of files {json.loads(name)[0]} has changed"
         if not note.startswith(PRESENCE):
@@ -104,6 +117,13 @@ class Watched:
         listed, name = self._fingerprints.listed, subject_of(note)
         if note.startswith(VARIABLE):
             return _secret_digest(note.removeprefix(VARIABLE), listed(partial(value_of, name, os.environ)))
+        if note.startswith(OWN_FILE):
+            return _OWN
+        if note.startswith(ROUTINE):
+            connection, procedure, routine = json.loads(name)
+            if (texts := self._routines(connection, procedure)) is None:
+                return None
+            return _text_digest(texts[routine]) if routine in texts else MISSING
         if note.startswith(LISTING):
             return digest_of_names(listed(partial(names_matching, self._root, json.loads(name))))
         if note.startswith(PRESENCE):
@@ -121,6 +141,22 @@ class Watched:
             return digest if stamp_of(path.stat()) == stamp else None
         except OSError:
             return None
+
+
+def doubt_notes(names: Iterable[str], earlier: Iterable[str]) -> dict[str, str]:
+    """Notes that make a build due once more, for files that someone else may have changed while it ran.
+
+    A file is the command's own if the `earlier` notes show that it, or one named like it, changed then too.
+    """
+    known = {any_number(subject_of(note)) for note in earlier if note.startswith(OWN_FILE)}
+    return {OWN_FILE + name: _OWN if any_number(name) in known else CHANGED for name in sorted(names)}
+
+
+def routine_notes(connection: str, procedure: str, texts: Mapping[str, str]) -> dict[str, str]:
+    return {
+        ROUTINE + json.dumps([connection, procedure, name]): _text_digest(text)
+        for name, text in texts.items()
+    }
 
 
 def subject_of(note: str) -> str:
@@ -147,6 +183,10 @@ def project_files(notes: Mapping[str, str]) -> dict[str, str]:
 def is_private(name: str) -> bool:
     """Whether a file may well hold a password, as `.env` does, or is not the project's to copy."""
     return is_outside(name) or any(part.startswith(".") for part in name.split("/"))
+
+
+def _text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _file_note(name: str, salt: str) -> str:

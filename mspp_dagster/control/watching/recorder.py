@@ -54,6 +54,8 @@ class Seen:
     """Each with its stamp when it was read."""
     unsure: set[str] = field(default_factory=set)
     """Files that changed while it ran, most likely because it wrote them unseen."""
+    doubtful: set[str] = field(default_factory=set)
+    """Files that changed, came or went while it ran, with no sign that it wrote them."""
     presence: dict[str, str] = field(default_factory=dict)
     """What was found under each name: `FILE`, `FOLDER` or `MISSING`."""
     listings: dict[tuple[str, ...], str] = field(default_factory=dict)
@@ -179,6 +181,18 @@ class Recorder:
                 seen.presence[name] = found
         return seen
 
+    def changed_unseen(self, seen: Seen) -> set[str]:
+        """The files that `seen` leaves out because they changed, came or went during the run."""
+        looked_for = self._events["presence"].items()
+        listed = (
+            name for pattern in self._events["listing"] for name in names_matching(self._root, [pattern])
+        )
+        return {
+            *seen.unsure,
+            *(name for name, found in looked_for if presence_of(self._root / name) != found),
+            *(name for name in listed if self._is_own(name) and presence_of(self._root / name) == FILE),
+        }
+
     def _own_patterns(self, pattern: str) -> list[str]:
         """Patterns for what the run wrote among a listing, and what it writes for other periods or times.
 
@@ -186,7 +200,7 @@ class Recorder:
         """
         own = [name for name in names_matching(self._root, [pattern]) if self._is_own(name)]
         inputs = [name for name in self._events["read"] if not self._is_own(name)] if own else []
-        alike = {name: _any_number(name) for name in own}
+        alike = {name: any_number(name) for name in own}
         of_data = {wide for wide in set(alike.values()) if fnmatch.filter(inputs, wide)}
         return sorted({glob.escape(name) if wide in of_data else wide for name, wide in alike.items()})
 
@@ -288,7 +302,7 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _any_number(name: str) -> str:
+def any_number(name: str) -> str:
     """A pattern for the names that differ from this one only in a date, a count or a random id."""
     folder, slash, last = glob.escape(name).rpartition("/")
     if temporary := re.fullmatch(r"tmp[a-z0-9_]{8}(\..*)?", last):  # As `tempfile` names them.

@@ -14,6 +14,7 @@ from mspp_dagster.control.python.importing import library_folders
 from mspp_dagster.control.watching.code_strings import DATA_FILE, FILE_NAME, CodeStrings
 from mspp_dagster.control.watching.packages import PYTHON
 from mspp_dagster.control.watching.recorder import FILE, FOLDER, Recorder, Seen, presence_of
+from mspp_dagster.control.watching.script_writes import FIELD, is_visibly_written
 from mspp_dagster.model.periods import Period
 
 _SCRIPTS = {".py", ".r", ".rmd", ".qmd", ".sh", ".bash", ".sql", ".do", ".sas", ".sps", ".jl", ".pl", ".rb"}
@@ -22,7 +23,6 @@ _LARGEST_SCRIPT = 2_000_000
 _COMMENT = re.compile(r"(?m)^\s*(#|-- |//).*$")
 _QUOTED = re.compile(r"""(?="([^"\n]{1,300})"|'([^'\n]{1,300})')""")
 _WORD = re.compile(r"""[^\s"'`=<>|;&(),]{1,300}""")
-_FIELD = re.compile(r"\$?\{[^{}]*\}|\$\w+|%\d*[sd]")
 _JOINED = re.compile(
     r"""(?=["']([\w./-]+)["']\s*[,+](?:[^"'\n]|"\w+"|'\w+'){1,80}?[,+]\s*["']([\w-]*\.\w+)["'])"""
 )
@@ -35,7 +35,7 @@ _SHELLS = re.compile(r"\b(ba|da|z|k)?sh\b")
 class ScriptReads:
     """The files and variables that a command's scripts name.
 
-    Make it before the command starts: a file that has changed when it ends is the command's own.
+    Make it before the command starts, so that it can tell which files change during the run.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class ScriptReads:
         excluded = [*library_folders(root), *root.glob("*venv"), *known]
         self._recorder = Recorder(root, excluded, lambda: root)
         self._scanned: set[Path] = set()
+        self._code: list[str] = []
         self._imports: set[str] = set()
         program = Path(shutil.which(root / arguments[0] if "/" in arguments[0] else arguments[0]) or "")
         self._is_this_python = program.parent == Path(sys.executable).parent and "python" in program.name
@@ -60,6 +61,8 @@ class ScriptReads:
     def seen(self) -> Seen:
         """Once the command has ended. The packages of another interpreter or language are not known here."""
         seen = self._recorder.seen()
+        changed = self._recorder.changed_unseen(seen)
+        seen.doubtful = {name for name in changed if not is_visibly_written(name, self._code)}
         own = {path.stem for path in self._scanned} | {path.parent.name for path in self._scanned}
         seen.modules = {PYTHON, *(self._imports - own)} if self._is_this_python else set()
         return seen
@@ -79,6 +82,7 @@ class ScriptReads:
 
     def _scan(self, text: str, folder: Path, is_python: bool, is_shell: bool) -> None:
         code = _COMMENT.sub("", text)
+        self._code.append(code)
         if is_python:
             strings = CodeStrings.of([text.removeprefix("\ufeff")])
             self._imports |= strings.imports
@@ -108,22 +112,22 @@ class ScriptReads:
         Where no such file is there, it may stand for anything.
         """
         yield name
-        if not _FIELD.search(name):
+        if not FIELD.search(name):
             return
         values = (self._period, self._period.year) if self._period else ()
-        filled = [_FIELD.sub(str(value), name) for value in values]
+        filled = [FIELD.sub(str(value), name) for value in values]
         yield from filled
-        has_stem = re.search(r"\w", _FIELD.sub("", name).rpartition(".")[0]) is not None
+        has_stem = re.search(r"\w", FIELD.sub("", name).rpartition(".")[0]) is not None
         if (
             has_stem
-            and not _FIELD.match(name)
+            and not FIELD.match(name)
             and FILE not in (presence_of(self._root / text) for text in filled)
         ):
-            yield _FIELD.sub("*", name)
+            yield FIELD.sub("*", name)
 
     def _take(self, home: Path, name: str) -> None:
         path, recorder = home / name, self._recorder
-        is_data = DATA_FILE.fullmatch(name) is not None and not _FIELD.search(name)
+        is_data = DATA_FILE.fullmatch(name) is not None and not FIELD.search(name)
         # Outside the project a script also names programs, and upgrading those is no edit.
         if not (is_data or recorder.is_inside(str(path))):
             return
