@@ -124,3 +124,49 @@ def test_no_sum_or_difference_of_means_gives_a_withheld_cell(folder, seed):
     assert len(shown) > 3
     assert min(map(len, shown)) >= MINIMUM
     assert derivable(shown, withheld) == []
+
+
+def waited(site, cases):
+    """Each case has the minutes that it waited before each of its tasks, which take no time."""
+    lines = []
+    for case, waits in enumerate(cases):
+        time = datetime(2024, 1, 10, 8)
+        for task, minutes in waits.items():
+            time += timedelta(minutes=minutes)
+            lines.append(f"{case},{task},{time},{time}\n")
+    site.write("events.csv", "case,task,start,end\n" + "".join(lines))
+    site.model(MODEL).events.load("claims")
+
+
+def waits(project, *by):
+    rows = project.events.measures("claims", by=by, rollup=True)
+    return {tuple(row["by"].values()): row["total_step_waiting_seconds"] for row in rows}
+
+
+def test_a_task_that_never_waits_does_not_cover_the_wait_of_a_rare_one(folder):
+    usual = {"Receive": 0, "Check": 10, "Pay": 120}
+    waited(folder, [usual] * 30 + [{"Receive": 0, "Examine": 17, "Check": 10, "Pay": 120}])
+    with as_viewer(folder) as viewer:
+        assert waits(viewer, "task") == {(): (31 * 130 + 17) * 60, ("Check",): 31 * 600, ("Pay",): None}
+        assert 17 * 60 not in waits(viewer, "hour", "task").values()
+        edges = viewer.events.report("claims").edges
+        assert [edge.mean_seconds for edge in edges if edge.target == "Pay"] == [None]
+
+
+def test_a_viewer_sees_the_waits_of_common_tasks(folder):
+    waited(folder, [{"Receive": 0, "Check": 10, "Pay": 120}] * MINIMUM)
+    with as_viewer(folder) as viewer:
+        assert waits(viewer, "task") == waits(folder.project, "task")
+        assert viewer.events.report("claims") == folder.project.events.report("claims")
+
+
+@pytest.mark.parametrize(
+    ("count", "shown"),
+    [(10, ["median"]), (11, ["median", "p90"]), (20, ["median", "p90"]), (21, ["median", "p90", "p95"])],
+)
+def test_a_percentile_is_shown_only_if_the_longest_time_has_no_part_in_it(folder, count, shown):
+    loaded(folder, in_month(1, count))
+    with as_viewer(folder) as viewer:
+        for by, measure in (("month", "seconds_to_completion"), ("task", "step_seconds_to_completion")):
+            row = viewer.events.measures("claims", by=[by])[0]
+            assert [word for word in ("median", "p90", "p95") if row[f"{word}_{measure}"]] == shown

@@ -49,9 +49,9 @@ _STEP_COUNTS = {"steps", "active_steps", "terminated_steps", "aborted_steps", "r
 _OF_ALL_INSTANCES = {"instances", "instances_per_day", "mean_seconds"}
 _STATE_COUNTS = {"active", "terminated"}
 _BY_STATE = {*_STATE_COUNTS, "active_per_day", "terminated_per_day", "mean_seconds_to_completion"}
-_PERCENTILES = {f"{word}_seconds_to_completion" for word in ("median", "p90", "p95")}
-_OF_ALL_STEPS = {"instances", *_STEP_COUNTS, "mean_step_waiting_seconds", "total_step_waiting_seconds"}
-_OF_TIMED_STEPS = {f"{word}_step_seconds_to_completion" for word in ("mean", "median", "p90", "p95")}
+_WAITS = {"mean_step_waiting_seconds", "total_step_waiting_seconds"}
+_FEWEST_TIMES = {"median": 1, "p90": 11, "p95": 21}
+"""Of fewer times, a high percentile is partly the greatest one, and two of them give it exactly."""
 
 _IS_TIMED = "e.state = 'completed' AND e.started IS NOT NULL"
 
@@ -67,25 +67,38 @@ class _Table:
         source: str,
         is_timed: str = _IS_TIMED,
     ) -> None:
-        """`levels` has the SQL of each level. `is_timed` picks the rows that a mean time is taken over."""
+        """`levels` has the SQL of each level. `is_timed` picks the rows that a mean time is taken over.
+
+        `source` calls the executions `e`.
+        """
         self._levels, self._minimum = list(levels), minimum_cell_size(star.model)
         # So many instances of a group tell whether it reaches the minimum, alone or with others.
         some = f"min(DISTINCT instance_key, {self._minimum})"
         columns = ", ".join(f"({sql})::VARCHAR AS level{place}" for place, sql in enumerate(levels.values()))
         rows = star.records(
-            f"SELECT {columns}, count(*) AS size, {some} AS members, {some} FILTER ({is_timed}) AS timed "
+            f"SELECT {columns}, count(*) AS size, {some} AS members, {some} FILTER ({is_timed}) AS timed, "
+            f"{some} FILTER (e.waiting_seconds > 0) AS waited, count(*) FILTER ({is_timed}) AS times "
             f"{source} GROUP BY ALL"
         )
         self._groups = {tuple(row.values())[: len(levels)]: row for row in rows}
         self._cells: dict[Breakdown, dict[Group, list[Group]]] = {}
         self._counted: dict[str, set[Group]] = {}
         self.all = Blocks(self._groups, self.is_large)
-        timed = (group for group, row in self._groups.items() if row["timed"])
-        self.timed = Blocks(timed, partial(self.is_large, kind="timed"))
+        self.timed = self._blocks_of("timed")
+        # A first task never waits, so it is no cover for the wait of a rare one.
+        self.waited = self._blocks_of("waited")
         for breakdown in breakdowns:
             for _, cell in self._largest_first(breakdown):
                 if self.all.admit(cell):
                     self.timed.admit(cell)
+                    self.waited.admit(cell)
+
+    def _blocks_of(self, kind: str) -> Blocks[Group]:
+        groups = (group for group, row in self._groups.items() if row[kind])
+        return Blocks(groups, partial(self.is_large, kind=kind))
+
+    def times(self, groups: Iterable[Group]) -> int:
+        return sum(self._groups[group]["times"] for group in groups)
 
     def is_large(self, groups: Iterable[Group], kind: str = "members") -> bool:
         instances: set[int] = set()
@@ -146,14 +159,30 @@ def _table_for(star: Star, asked: Sequence[str]) -> _Table:
     return _Table(star, breakdowns, dict(zip(levels, selection.levels, strict=True)), selection.sql)
 
 
-def _shown_measures(table: _Table, values: Mapping[str, str | None], of_steps: bool) -> set[str]:
+def _percentiles(measure: str, times: int) -> set[str]:
+    return {f"{word}_{measure}" for word, fewest in _FEWEST_TIMES.items() if times >= fewest}
+
+
+def _shown_step_measures(table: _Table, cell: Sequence[Group]) -> set[str]:
+    shown = {"instances", *_STEP_COUNTS}
+    if table.waited.shows(cell):
+        shown |= _WAITS
+    if table.timed.shows(cell):
+        shown.add("mean_step_seconds_to_completion")
+        shown |= _percentiles("step_seconds_to_completion", table.times(cell))
+    return shown
+
+
+def _shown_measures(
+    table: _Table, values: Mapping[str, str | None], of_steps: bool, terminated: int
+) -> set[str]:
     levels = [level for level in values if level != "workflow"]
     if not table.shows(values):
         is_across = not of_steps and len(levels) == 1 and levels[0] in _ACROSS_THE_CALENDAR
         is_counted = is_across and table.cell(values) and table.counts(levels[0], values[levels[0]])
         return {"instances"} if is_counted else set()
     if of_steps:
-        return _OF_ALL_STEPS | _OF_TIMED_STEPS if table.timed.shows(table.cell(values)) else _OF_ALL_STEPS
+        return _shown_step_measures(table, table.cell(values))
     shown = set(_OF_ALL_INSTANCES)
     ended = [] if values.get("state") == "active" else table.cell({**values, "state": "terminated"})
     if table.all.shows(ended):
@@ -161,7 +190,7 @@ def _shown_measures(table: _Table, values: Mapping[str, str | None], of_steps: b
     elif not levels and table.counts("state", "terminated"):
         shown |= _STATE_COUNTS
     if table.is_large(ended):
-        shown |= _PERCENTILES
+        shown |= _percentiles("seconds_to_completion", terminated)
     return shown if levels else shown | _STEP_COUNTS
 
 
@@ -172,7 +201,7 @@ def _protected_rows(star: Star, by: Sequence[str], where: Mapping[str, str], rol
     for row in measures(star, by, where, rollup):
         values: dict[str, str | None] = {level: spelled(level, str(value)) for level, value in where.items()}
         values |= {level: None if value is None else str(value) for level, value in row["by"].items()}
-        shown = _shown_measures(table, values, of_steps)
+        shown = _shown_measures(table, values, of_steps, row["terminated"])
         found.append({name: value if name == "by" or name in shown else None for name, value in row.items()})
     return found
 
@@ -201,8 +230,8 @@ def protected_report(star: Star, report: Report) -> Report:
         star,
         [*_BY_TASK, ("source", "task")],
         {level: level for level in ("phase", "task", "source")},
-        f"FROM (SELECT instance_key, phase, task, lag(task) {earlier} AS source, "
-        f"lag(ended) {earlier} AS left_at FROM fact_execution LEFT JOIN dim_task USING (task_key))",
+        f"FROM (SELECT instance_key, phase, task, waiting_seconds, lag(task) {earlier} AS source, "
+        f"lag(ended) {earlier} AS left_at FROM fact_execution LEFT JOIN dim_task USING (task_key)) AS e",
         "left_at IS NOT NULL",
     )
     tasks = [
@@ -217,8 +246,10 @@ def protected_report(star: Star, report: Report) -> Report:
             continue
         if not arrivals.all.shows(cell):
             edges.append(replace(edge, count=None, mean_seconds=None))
+        elif arrivals.timed.shows(cell) and arrivals.waited.shows(cell):
+            edges.append(edge)
         else:
-            edges.append(edge if arrivals.timed.shows(cell) else replace(edge, mean_seconds=None))
+            edges.append(replace(edge, mean_seconds=None))
     is_large = report.instances >= minimum_cell_size(star.model)
     mean = report.mean_instance_seconds if is_large else None
     return replace(report, mean_instance_seconds=mean, tasks=tasks, edges=edges)
