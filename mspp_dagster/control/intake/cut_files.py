@@ -9,23 +9,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from mspp_dagster.control.intake.file_endings import lacks_usual_decimals, lost_only_zeros, open_ending
 from mspp_dagster.control.intake.last_rows import PLACE_COLUMNS
-from mspp_dagster.control.intake.received import DeliveredFile, LoadedFile, Received
+from mspp_dagster.control.intake.received import LoadedFile, Received
 from mspp_dagster.control.intake.rereading import reread
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
 from mspp_dagster.storage.conforming import is_number
 from mspp_dagster.storage.engine import Engine, Table
 from mspp_dagster.storage.quoting import identifier, literal
-from mspp_dagster.storage.readers import Delivery
-from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.texts import counted
 from mspp_dagster.work.benches import Bench
 
 _REMEDY = "Copy or send the whole file again."
 _POSITION = "_mspp_position"
 _START_OF_TYPED_VALUE = re.compile(r"[-+\d].*|t(ru?)?|f(a(ls?)?)?", re.IGNORECASE)
-_READABLE_WHEN_CUT = (Format.DELIMITED, Format.SDMX_CSV, Format.FIXED_WIDTH, Format.EUROSTAT)
-"""The reader of any other format refuses a file that stops inside a record."""
 
 
 def cut_files(
@@ -49,14 +46,22 @@ def cut_files(
         if rows_before is None and is_only_change:
             rows_before = rows_in_place - sum(reads[name].rows for name in before if name != file.place)
         has_lost_most = rows_before is not None and 2 * read.rows < rows_before
-        has_shrunk = earlier.size is None or file.size < earlier.size
-        may_be_cut = has_shrunk and read.rows > 0 and _ends_within_a_line(file, received)
-        if not (has_lost_most or may_be_cut) or (old := in_place()) is None:
+        ending = open_ending(file, earlier, received.dataset, bench.scratch) if read.rows else []
+        if not (has_lost_most or ending) or (old := in_place()) is None:
             continue
         key = key_of("cut off", file.digest, earlier.digest, earlier.modified)
         with nullcontext(f"({received.rows})") if len(reads) == 1 else reread(bench, received, file) as rows:
             comparison = _Comparison(bench.loader, old, rows, received)
-            if may_be_cut and comparison.is_cut_inside_a_record(read.rows):
+            # A number that has lost only zeros is the same number, so the rows alone do not show that cut.
+            if ending and (
+                comparison.is_cut_inside_a_record(read.rows)
+                or lost_only_zeros(file, earlier)
+                or (
+                    comparison.ends_in_decimals
+                    and lacks_usual_decimals(ending, read.rows)
+                    and comparison.is_first_part(is_only_change)
+                )
+            ):
                 cause = "the file is cut off inside this record, and up to there is the one loaded before."
                 yield Suspicion(key, cause, _REMEDY, RowSearch([file.name]))
             elif has_lost_most and (read.rows == 0 or comparison.is_first_part(is_only_change)):
@@ -65,16 +70,6 @@ def cut_files(
                     f"{read.rows:,} of its {counted(rows_before or 0, 'row')}."
                 )
                 yield Suspicion(key, cause, _REMEDY)
-
-
-def _ends_within_a_line(file: DeliveredFile, received: Received) -> bool:
-    with file.path.open("rb") as opened:
-        opened.seek(max(0, file.size - 4))
-        # UTF-16 and UTF-32 pad a line end with zeros.
-        if opened.read().rstrip(b"\0").endswith((b"\n", b"\r")):
-            return False
-    dataset = received.dataset
-    return format_of(Delivery(file.path, file.name, dataset.shape, dataset.options)) in _READABLE_WHEN_CUT
 
 
 class _Overlap(NamedTuple):
@@ -108,6 +103,10 @@ class _Comparison:
                 self._types[name] = form if form == old_form else "DOUBLE"
             elif form == "VARCHAR" and old_form not in ("", form):
                 self._turned_to_text.append(name)
+
+    @property
+    def ends_in_decimals(self) -> bool:
+        return any(form.startswith(("DOUBLE", "DECIMAL")) for form in list(self._types.values())[-1:])
 
     def is_cut_inside_a_record(self, rows: int) -> bool:
         if self._types and self._ends_in_broken_value(rows):

@@ -24,7 +24,7 @@ from mspp_dagster.storage.readers.workbooks.xls import xls_sheets
 from mspp_dagster.storage.readers.workbooks.xlsx import xlsx_sheets
 from mspp_dagster.storage.readers.xml_records import xml_table
 
-__all__ = ["Delivery", "read"]
+__all__ = ["Delivery", "read", "unpacked"]
 
 T = TypeVar("T")
 
@@ -41,6 +41,12 @@ _TABLES: dict[Format, Callable[[Delivery, Path], TextTable]] = {
 }
 
 
+def unpacked(delivery: Delivery, folder: Path) -> Delivery:
+    """The file inside an archive, written to `folder`. Any other file is given as it is."""
+    unpack = _UNPACKERS.get(format_of(delivery))
+    return unpack(delivery, folder) if unpack else delivery
+
+
 def read(
     delivery: Delivery, connection: duckdb.DuckDBPyConnection, scratch: Path, write: Callable[[str], T]
 ) -> T:
@@ -51,7 +57,7 @@ def read(
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
         if (kind := format_of(delivery)) in _UNPACKERS:
-            delivery = _UNPACKERS[kind](delivery, folder)
+            delivery = unpacked(delivery, folder)
             if (kind := format_of(delivery)) in _UNPACKERS:
                 raise delivery.error("it is an archive inside an archive. Pack the file only once.")
         kind.check_options(delivery)

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -32,6 +33,8 @@ def test_a_file_cut_inside_its_last_number_is_refused_and_the_version_stays(fold
         ("shop;amount;share\r\n", "s{0};1{0}0;{0},25\r\n"),
         ("amount,day,shop\n", "{0}10,2024-01-1{0},big shop {0}\n"),
         ("shop,day\n", "s{0},2024-01-1{0}\n"),
+        ("shop;price\r\n", "s{0};{0},50\r\n"),
+        ("shop,price\n", "s{0},1{0}.00\n"),
     ],
 )
 def test_no_cut_inside_a_record_loses_or_changes_a_row(folder, send, header, row):
@@ -48,6 +51,29 @@ def test_no_cut_inside_a_record_loses_or_changes_a_row(folder, send, header, row
             taken.append(whole[start:end])
             send("s.csv", whole)
     assert taken == []
+
+
+PRICES = "shop;price\r\na;2,25\r\nb;3,7\r\nc;5,50\r\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_that_lost_only_the_last_zero_of_its_last_number_is_refused(folder, send, encoding):
+    folder.model("datasets: {sales: {file: s.csv}}")
+    send("s.csv", PRICES.encode(encoding))
+    assert "line 4: the file is cut off inside this record" in send("s.csv", PRICES[:-3].encode(encoding))
+
+
+@pytest.mark.parametrize("content", [PRICES.rstrip(), PRICES.replace("5,50", "5,5")])
+def test_a_file_saved_again_without_its_last_line_end_or_zero_is_loaded(folder, send, content):
+    folder.model("datasets: {sales: {file: s.csv}}")
+    assert send("s.csv", PRICES) + send("s.csv", content) == ""
+
+
+def test_a_text_that_was_cut_before_it_was_packed_is_refused(folder, send):
+    folder.model("datasets: {sales: {file: s.csv.gz}}")
+    send("s.csv.gz", gzip.compress(WHOLE.encode()))
+    assert "cut off inside this record" in send("s.csv.gz", gzip.compress(WHOLE[:-3].encode()))
+    assert send("s.csv.gz", gzip.compress(WHOLE[:-3].encode() + b"\n")) == ""
 
 
 @pytest.mark.parametrize("rows", [0, 1, 9])
