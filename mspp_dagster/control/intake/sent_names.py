@@ -12,7 +12,7 @@ _ANY_PERIOD = r"\d{4}(?:[-_]?[HSQWM]\d\d?|-\d\d?(?:-\d\d)?)?"
 
 
 def named_for_another_period(pattern: str, target: Collection, sent_as: str, digest: str) -> list[Suspicion]:
-    """The name may go on after the pattern's, as in `deaths_2015-Q2 (1).csv`. Any other name is fine."""
+    """The name may have more around the pattern's, as `Copy of deaths_2015-Q2 (1).csv` has."""
     period = period_of(target.period)
     last_part = re.sub(r"\.\w+$", "", pattern.rpartition("/")[2])
     if period is None or "{" not in last_part or len(sent_as) > 255:
@@ -23,7 +23,9 @@ def named_for_another_period(pattern: str, target: Collection, sent_as: str, dig
         if placeholder is not None:
             expected.append(value := file_name(f"{{{placeholder}:{form}}}", period))
             expression += f"({_ANY_PERIOD if value == str(period) else _like(value, form or '')})"
-    found = re.match(rf"{expression}(?![0-9A-Z])", sent_as, re.IGNORECASE)
+    # Where the pattern starts with no word of its own, any number in a name would pass for a period.
+    words_before = "(?:.*?[ _])??" if last_part[0].isalpha() else ""
+    found = re.match(rf"{words_before}{expression}(?![0-9A-Z])", sent_as, re.IGNORECASE)
     if found is None or all(map(_is_same, found.groups(), expected, [period] * len(expected))):
         return []
     return [

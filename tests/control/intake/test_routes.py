@@ -87,7 +87,10 @@ def test_force_does_not_deliver_a_file_that_cannot_be_read(folder, project):
         project.deliver("deaths", "2015-Q3", file=folder.write("sent/new.csv", "n\n1o\n"), force=True)
 
 
-@pytest.mark.parametrize("name", ["DEATHS_2015-q2.CSV", "deaths_2015-Q2 (1).csv", "deaths_2014-Q3.csv"])
+@pytest.mark.parametrize(
+    "name",
+    ["DEATHS_2015-q2.CSV", "deaths_2015-Q2 (1).csv", "Copy of deaths_2015-Q2.csv", "deaths_2014-Q3.csv"],
+)
 def test_the_name_of_another_period_is_refused_in_any_form(folder, project, name):
     with pytest.raises(DataError, match=r"that of deaths 2015-Q3 is deaths_2015-Q3\.csv"):
         project.deliver("deaths", "2015-Q3", file=folder.write("sent/x.csv", WHOLE), sent_as=name)
