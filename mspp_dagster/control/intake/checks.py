@@ -13,7 +13,7 @@ from mspp_dagster.control.feeds.feed import Feed, Loaded
 from mspp_dagster.control.intake.column_order import keep_column_order
 from mspp_dagster.control.intake.cut_files import cut_files
 from mspp_dagster.control.intake.earlier import EarlierLoads
-from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column
+from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column, has_widths_of_codes, is_fixed
 from mspp_dagster.control.intake.old_files import old_files_back
 from mspp_dagster.control.intake.received import Reading, Received, TotalRow, file_facts, zeros_noted
 from mspp_dagster.control.intake.rereading import place_of
@@ -124,6 +124,10 @@ class Checks:
             for target, zeros in (self._stored_zeros | read_now).items()
             if zeros.get(column, own.zeros) != own.zeros and target not in received.targets
         }
+        fixed = {target for target, zeros in differing.items() if is_fixed(zeros) or is_fixed(own.zeros)}
+        if fixed and not has_widths_of_codes(job.bench.loader, column, own.query):
+            # Beside fixed decimals these are figures, whatever the other period holds.
+            differing = {target: zeros for target, zeros in differing.items() if target not in fixed}
         order = sorted([*differing, first])
         distances = {target: abs(place - order.index(first)) for place, target in enumerate(order)}
         unread = _READ_AHEAD

@@ -81,6 +81,11 @@ def shows_figures(values: Iterable[str], mark: str) -> bool:
     return not all(map(re.compile(_code(mark)).fullmatch, values))
 
 
+def look_like_codes(values: Iterable[str]) -> bool:
+    """Whether all are written as 10, 10.2 and 47.11 are."""
+    return all(map(re.compile(r"[1-9][0-9](?:\.[0-9]{1,2})?").fullmatch, values))
+
+
 def in_one_style(spelling: Spelling, sample: Collection[str]) -> tuple[Spelling, Zeros] | None:
     """The spelling, narrowed to the sample's style, in which no number has two spellings.
 
@@ -95,6 +100,9 @@ def in_one_style(spelling: Spelling, sample: Collection[str]) -> tuple[Spelling,
         (f"-?{_WHOLE}(?:{mark}[0-9]*[1-9])?", 0),
         (f"-?{_WHOLE}{mark}(?:0|[0-9]*[1-9])|0", 0),
     ]
+    if decimals > 1 and not any(value.endswith("0") for value in sample if spelling.mark in value):
+        # As many decimals in each may be chance. Without a zero to spare, it is the style of other periods.
+        styles.append(styles.pop(0))
     for style, zeros in styles:
         if all(map(re.compile(style).fullmatch, sample)):
             could_be_code = f"regexp_full_match($v, {literal(_code(spelling.mark))})"

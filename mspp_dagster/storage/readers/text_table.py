@@ -130,11 +130,15 @@ def _write_typed(
     for surveyed in (False, True):
         if hopeless := [column for column in columns if not column.fitting]:
             raise _unreadable(hopeless, table, delivery)
-        chosen = _choose(columns, table.point_is_usual)
+        doubtful = _possible_codes(columns, table, delivery)
+        chosen = _choose(columns, table.point_is_usual, doubtful)
+        is_settled = False
         if len(chosen) == len(columns) and (
             apart := _keeping_codes_apart(columns, chosen, table, delivery, connection, surveyed)
         ):
-            chosen = apart
+            chosen = _choose_beside_codes(columns, apart, table.point_is_usual, doubtful)
+            is_settled = len(chosen) == len(columns)
+        if is_settled:
             delivery.respelled.update(
                 c.name.lower() for c, s in zip(columns, chosen, strict=True) if s.respells
             )
@@ -151,9 +155,10 @@ def _write_typed(
     raise _ambiguous(columns[len(chosen)], table, delivery)
 
 
-def _choose(columns: Sequence[_Column], point_is_usual: bool) -> list[Spelling]:
+def _choose(columns: Sequence[_Column], point_is_usual: bool, doubtful: set[int]) -> list[Spelling]:
     """A spelling for each column, up to the first that is ambiguous."""
-    proven = {c for column in columns if len(column.conventions()) == 1 for c in column.conventions()}
+    telling = [column for column in columns if column.position not in doubtful]
+    proven = {c for column in telling if len(column.conventions()) == 1 for c in column.conventions()}
     chosen = []
     for column in columns:
         possible = column.conventions()
@@ -171,6 +176,37 @@ def _choose(columns: Sequence[_Column], point_is_usual: bool) -> list[Spelling]:
     return chosen
 
 
+def _choose_beside_codes(
+    columns: Sequence[_Column], chosen: Sequence[Spelling], point_is_usual: bool, doubtful: set[int]
+) -> list[Spelling]:
+    """The choice made again, now that the columns which turned out to hold codes settle no other."""
+    known = [
+        replace(column, fitting=(TEXT,)) if spelling == TEXT else column
+        for column, spelling in zip(columns, chosen, strict=True)
+    ]
+    again = _choose(known, point_is_usual, doubtful)
+    return [old if old.convention == new.convention else new for old, new in zip(chosen, again, strict=False)]
+
+
+def _possible_codes(columns: Sequence[_Column], table: TextTable, delivery: Delivery) -> set[int]:
+    """The positions of the decimals that may be codes. The point in 10.2 does not tell how to read 1.200."""
+    labels, found = _labels(delivery), set()
+    for column in columns:
+        if column.declared or not column.fitting[0].mark:
+            continue
+        values = (row[column.position] for row in table.sample if row[column.position] not in column.empty)
+        is_measure = column.name.lower() in delivery.shape.measures
+        if loosely(column.name) in labels or (not is_measure and codes.look_like_codes(values)):
+            found.add(column.position)
+    return found
+
+
+def _labels(delivery: Delivery) -> set[str]:
+    """The columns that name things."""
+    shape = delivery.shape
+    return set(map(loosely, (*shape.key, *shape.identifiers, *shape.labels)))
+
+
 def _keeping_codes_apart(
     columns: Sequence[_Column],
     chosen: Sequence[Spelling],
@@ -180,8 +216,7 @@ def _keeping_codes_apart(
     surveyed: bool,
 ) -> list[Spelling] | None:
     """The spellings under which no two codes become one number. None if that takes a survey first."""
-    shape, kept = delivery.shape, list(chosen)
-    labels = set(map(loosely, (*shape.key, *shape.identifiers, *shape.labels)))
+    shape, kept, labels = delivery.shape, list(chosen), _labels(delivery)
     for column, spelling in zip(columns, chosen, strict=True):
         name, is_label = column.name.lower(), loosely(column.name) in labels
         delivery.findings.zeros.pop(name, None)

@@ -55,3 +55,38 @@ def test_a_code_that_another_period_spells_otherwise_is_refused_until_it_is_decl
 def test_figures_in_two_periods_are_loaded(folder, send, first, second):
     folder.model(MONTHS)
     assert send("s_2024-01.csv", column(*first)) + send("s_2024-02.csv", column(*second)) == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "codes"),
+    [
+        ("", ("10.2", "10.20")),
+        ("", ("110.2", "110.20")),
+        ("", ("10.2", "47.1")),
+        (", key: [code]", ("10.2", "10.3")),
+        (", key: [code]", ("1.1", "2.1")),
+    ],
+)
+def test_the_point_in_a_code_does_not_settle_how_figures_are_read(folder, send, options, codes):
+    folder.model(f"datasets: {{s: {{file: s.csv{options}}}}}")
+    content = "code;persons\n{};1.200\n{};950\n".format(*codes)
+    assert '"1.200" has either decimals or thousands' in send("s.csv", content)
+
+
+@pytest.mark.parametrize(("shares", "rate"), [(("10.2", "7.1"), "1.200"), (("10,2", "47,1"), "1,200")])
+def test_other_figures_settle_how_figures_are_read(folder, send, shares, rate):
+    folder.model("datasets: {s: {file: s.csv}}")
+    assert send("s.csv", f"share;rate\n{shares[0]};{rate}\n{shares[1]};\n") == ""
+    assert folder.rows("s")[0] == (10.2, 1.2)
+
+
+def test_figures_with_a_decimal_comma_settle_thousands_beside_codes(folder, send):
+    folder.model("datasets: {s: {file: s.csv, key: [code]}}")
+    assert send("s.csv", "code;persons;share\n10.2;1.200;0,5\n10.20;950;1,25\n") == ""
+    assert folder.rows("s") == [("10.2", 1200, 0.5), ("10.20", 950, 1.25)]
+
+
+def test_periods_of_plain_figures_are_not_read_again_to_compare_their_spellings(folder, send, monkeypatch):
+    monkeypatch.setattr("mspp_dagster.control.intake.checks.as_one_column", None)
+    folder.model(MONTHS)
+    assert send("s_2024-01.csv", column("9.50", "12.25")) + send("s_2024-02.csv", column("9.5", "1.25")) == ""
