@@ -121,3 +121,10 @@ def test_a_copy_keeps_no_uploaded_file_in_a_folder_that_it_shares(folder, consol
     with copy_of(folder) as copy:
         answer = console(copy).client().post("/api/add?wait=60", **upload)
         assert (answer.status_code, list(shared.iterdir())) == (409, [])
+
+
+def test_the_data_tab_tells_a_viewer_that_a_period_is_not_approved_yet(office, console):
+    viewer = console(office).client("viewer")
+    answer = viewer.get("/datasets/total/rows?period=2024-02")
+    assert (answer.status_code, "is not approved" in answer.text) == (200, True)
+    assert viewer.get("/datasets/total/diff?period=2024-02").status_code == 200

@@ -13,7 +13,7 @@ from mspp_dagster.console.rendering import Slice, url
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.project import Project
 from mspp_dagster.storage.paging import Window
 from mspp_dagster.storage.rows import Rows
@@ -43,7 +43,10 @@ def rows(
     }
     # The verdicts are what is worth keeping. The rows are read with this visit's own engine.
     asked = "data", place.collection, version
-    data = visit.remembered(asked, lambda project: project.show(name, place.period, version=version))
+    try:
+        data = visit.remembered(asked, lambda project: project.show(name, place.period, version=version))
+    except RefusedError as refusal:  # A viewer is offered this page before the data is approved.
+        return visit.page("control/withheld_rows.html", place=place, reason=str(refusal))
     data = replace(data, rows=Rows(visit.project.reader(data.store), data.rows.sql))
     problem = ""
     try:
