@@ -407,3 +407,41 @@ def test_a_restored_backup_is_current_and_survives_prune_and_verify(folder, tmp_
     assert restored.project.reproduce("out", 2020)[0].matches
     assert restored.cli("verify").code == 0
     restored.close()
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        "subprocess.check_output('cat k.txt', shell=True)",
+        "subprocess.check_output(['sh', 'inner.sh'])",
+        "os.system('exit $(cat k.txt)') >> 8",
+    ],
+)
+def test_what_the_scripts_of_a_started_program_name_is_watched(folder, figure):
+    folder.write("inner.sh", "cat k.txt")
+    folder.write("k.txt", "2")
+    build(folder, figure)
+    folder.write("other.txt", "9")
+    assert is_current(folder)
+    folder.write("k.txt", "3")
+    assert reasons(folder) == ["the file k.txt has changed"]
+    assert rebuilt(folder) == 3
+
+
+def test_a_database_that_someone_edits_during_the_first_run_leaves_the_result_due(folder):
+    with closing(sqlite3.connect(folder.root / "rates.db")) as connection:
+        connection.executescript("CREATE TABLE t AS SELECT 2 AS r")
+    # The person's edit, in words that the function's code lacks.
+    folder.write("edit", "UPDATE t SET r = 5 WHERE r = 2")
+    folder.write(
+        "steps.py",
+        "import sqlite3, pandas as pd\n"
+        "def compute(ctx):\n"
+        "    connection = sqlite3.connect('rates.db')\n"
+        "    rates = pd.read_sql('SELECT r FROM t', connection)\n"
+        "    connection.executescript(open('edit').read())\n"
+        "    return rates",
+    )
+    folder.model(MODEL).update(period=2020)
+    assert reasons(folder) == ["the file rates.db changed while it ran"]
+    assert rebuilt(folder) == 5

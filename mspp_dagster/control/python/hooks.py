@@ -19,6 +19,7 @@ from mspp_dagster.control.python.variables import watch_variables
 from mspp_dagster.control.watching.code_strings import DATA_FILE, FILE_NAME, CodeStrings
 from mspp_dagster.control.watching.packages import PYTHON
 from mspp_dagster.control.watching.recorder import FILE, Recorder, Seen, presence_of
+from mspp_dagster.control.watching.scripts import ScriptSearch
 
 _ALWAYS_USED = {PYTHON, "numpy", "pandas", "pyarrow"}
 """They carry the frames to the function and back."""
@@ -32,6 +33,8 @@ class Hooks:
         own = [*call.uses, *call.sources, *call.reads.values(), *call.writes.values()]
         self._forks_file = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lasts as long as the process)
         self._recorder = Recorder(call.root, [*self._libraries, *own], Path.cwd, self._forks_file.fileno())
+        self._call = call
+        self._scripts = ScriptSearch(call.root, self._recorder, call.period)
         self._callers = Callers(call.sources)
         self._strings = CodeStrings.of(call.sources.values())
         self._preloaded = _top_level_modules()
@@ -49,7 +52,8 @@ class Hooks:
             "os.rename": lambda source, target, folder, _: self._wrote([source, target], folder),
             **dict.fromkeys(("tempfile.mkdtemp", "shutil.rmtree"), self._owns_folder),
             "subprocess.Popen": self._started_subprocess,
-            **dict.fromkeys(("os.system", "os.posix_spawn"), self._started_program),
+            "os.system": lambda command: self._started_subprocess("sh", ["sh", "-c", command], None),
+            "os.posix_spawn": self._started_program,
         }
         # Other native code cannot be watched, so a file also counts if a string names it.
         for name in self._strings.pieces():
@@ -62,6 +66,7 @@ class Hooks:
     def seen(self) -> Seen:
         self._state.is_busy = True
         seen = self._recorder.seen()
+        seen.doubtful = self._scripts.doubtful(seen, self._call.sources.values())
         used = _top_level_modules() - (self._preloaded - self._strings.imports)
         files = {name: getattr(sys.modules.get(name), "__file__", None) for name in used}
         installed = {
@@ -169,13 +174,19 @@ class Hooks:
             self._recorder.started_program()
 
     def _started_subprocess(self, program: object, arguments: object, folder: object, *rest: object) -> None:
-        """A program cannot be watched, so the files among its arguments count."""
-        if self._callers.is_within_own_call():
-            self._recorder.started_program()
-            for name in filter(
-                None, map(_path, arguments[1:] if isinstance(arguments, list | tuple) else ())
-            ):
-                self._take_named_file(str(Path(_path(folder) or ".", name)))
+        """A program cannot be watched, so the files among its arguments count, and what its scripts name."""
+        if not self._callers.is_within_own_call():
+            return
+        self._recorder.started_program()
+        words = list(filter(None, map(_path, arguments if isinstance(arguments, list | tuple) else ())))
+        home, root = _path(folder) or ".", self._call.root
+        for name in words[1:]:
+            self._take_named_file(str(Path(home, name)))
+        # The search names files from the project's folder.
+        if self._recorder.is_inside(home) and Path.cwd().samefile(root):
+            within = Path(os.path.normpath(root / home))
+            files = [within / name for name in words if presence_of(within / name) == FILE]
+            self._scripts.search(words, [path for path in files if self._recorder.counts(str(path))], within)
 
 
 def _path(given: object) -> str | None:

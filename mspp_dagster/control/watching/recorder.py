@@ -187,11 +187,12 @@ class Recorder:
         listed = (
             name for pattern in self._events["listing"] for name in names_matching(self._root, [pattern])
         )
-        return {
+        changed = {
             *seen.unsure,
             *(name for name, found in looked_for if presence_of(self._root / name) != found),
             *(name for name in listed if self._is_own(name) and presence_of(self._root / name) == FILE),
         }
+        return {name for name in changed if name not in seen.presence and not self._was_written(name)}
 
     def _own_patterns(self, pattern: str) -> list[str]:
         """Patterns for what the run wrote among a listing, and what it writes for other periods or times.

@@ -16,6 +16,7 @@ _WRITING_CALL = re.compile(
 _WRITING_MODE = re.compile(r"""[^\n]*?,\s*(\w+\s*=\s*)?["'][rbt]*[wax+][bt+]*["']""")
 _WRITING_METHOD = re.compile(r"""["']?\)?\.(write_|touch|unlink|open\(["'][wax])""")
 _WRITING_WORD = re.compile(r"""((?<![-=%|])>|\s-o|--output=?|\bTO|\b(tee|touch|rm|save)( -\w+)*)\s*["']?$""")
+_WRITING_SQL = re.compile(r"(?i)\b(insert\s|update\s+\S+\s+set|delete\s+from|create\s|to_sql)")
 _ASSIGNED = re.compile(r"\s*(?:export\s+)?(\w+)\s*(?:=|<-)")
 
 
@@ -56,6 +57,7 @@ def _is_written_at(place: re.Match[str]) -> bool:
         _WRITING_WORD.search(before)
         or _WRITING_CALL.search(call)
         or _WRITING_METHOD.match(place.string, place.end())
+        or (call.endswith("connect") and _WRITING_SQL.search(place.string))
         or (call in ("open", "file") and _WRITING_MODE.match(place.string, place.end()))
     )
 

@@ -42,30 +42,48 @@ class ScriptReads:
         self, root: Path, arguments: Sequence[str], used: Iterable[str], period: Period | None
     ) -> None:
         """`used` are the files that the recipe has already."""
-        self._root, self._period = root, period
         known = [root / name for name in used]
         excluded = [*library_folders(root), *root.glob("*venv"), *known]
         self._recorder = Recorder(root, excluded, lambda: root)
-        self._scanned: set[Path] = set()
-        self._code: list[str] = []
-        self._imports: set[str] = set()
         program = Path(shutil.which(root / arguments[0] if "/" in arguments[0] else arguments[0]) or "")
         self._is_this_python = program.parent == Path(sys.executable).parent and "python" in program.name
         self._recorder.started_program()
-        for before, text in pairwise(arguments):
-            if before in ("-c", "-e"):
-                self._scan(text, root, "python" in arguments[0], bool(_SHELLS.search(arguments[0])))
-        for path in known:
-            self._scan_file(path)
+        self._search = ScriptSearch(root, self._recorder, period)
+        self._search.search(arguments, known, root)
 
     def seen(self) -> Seen:
         """Once the command has ended. The packages of another interpreter or language are not known here."""
         seen = self._recorder.seen()
-        changed = self._recorder.changed_unseen(seen)
-        seen.doubtful = {name for name in changed if not is_visibly_written(name, self._code)}
-        own = {path.stem for path in self._scanned} | {path.parent.name for path in self._scanned}
-        seen.modules = {PYTHON, *(self._imports - own)} if self._is_this_python else set()
+        seen.doubtful = self._search.doubtful(seen)
+        seen.modules = {PYTHON, *self._search.installed_imports()} if self._is_this_python else set()
         return seen
+
+
+class ScriptSearch:
+    """Tells a recorder the files and variables that the scripts of a program name."""
+
+    def __init__(self, root: Path, recorder: Recorder, period: Period | None) -> None:
+        self._root, self._recorder, self._period = root, recorder, period
+        self._scanned: set[Path] = set()
+        self._code: list[str] = []
+        self._imports: set[str] = set()
+
+    def search(self, arguments: Sequence[str], files: Iterable[Path], folder: Path) -> None:
+        """The code among the arguments, and the scripts among `files`. `folder` is where it runs."""
+        for before, text in pairwise(arguments):
+            if before in ("-c", "-e") and text not in self._code:
+                self._scan(text, folder, "python" in arguments[0], bool(_SHELLS.search(arguments[0])))
+        for path in files:
+            self._scan_file(path)
+
+    def doubtful(self, seen: Seen, other_code: Iterable[str] = ()) -> set[str]:
+        """The files that changed during the run, and that none of its code visibly writes."""
+        code = [*self._code, *other_code]
+        return {name for name in self._recorder.changed_unseen(seen) if not is_visibly_written(name, code)}
+
+    def installed_imports(self) -> set[str]:
+        own = {path.stem for path in self._scanned} | {path.parent.name for path in self._scanned}
+        return self._imports - own
 
     def _scan_file(self, path: Path) -> None:
         path = Path(os.path.normpath(path))
