@@ -91,7 +91,12 @@ class Engine:
 
     def check_last_day(self, sql: str, tables: Mapping[str, Table], last_days: Set[date]) -> None:
         """Raise DataError if a user's query compares a timestamp with one of these days."""
-        from mspp_dagster.storage.queries.last_day import by_validity, check_last_day
+        from mspp_dagster.storage.queries.last_day import (
+            TIME_AS_TEXT,
+            Comparison,
+            by_validity,
+            check_last_day,
+        )
 
         def is_valid(variant: str) -> bool:
             try:
@@ -102,8 +107,22 @@ class Engine:
                 return False
             return True
 
+        def holds_times_as_text(table: str, column: str) -> bool:
+            types = {name.lower(): form for name, form in self.columns(f"FROM {identifier(table)}").items()}
+            search = (
+                f"SELECT 1 FROM {identifier(table)} WHERE {identifier(column)} LIKE '{TIME_AS_TEXT}' LIMIT 1"
+            )
+            return types.get(column) == "VARCHAR" and self.value(search) is not None
+
+        def is_timestamp(found: Comparison) -> bool:
+            column, sources = found.stored_column()
+            read = {source.name.lower() for source in sources} & set(map(str.lower, tables))
+            return by_validity("duckdb", is_valid)(found) or any(
+                holds_times_as_text(name, column) for name in read
+            )
+
         with explained(), self._named("VIEW", {name: self.select(table) for name, table in tables.items()}):
-            check_last_day(without_semicolon(sql), "duckdb", last_days, by_validity("duckdb", is_valid))
+            check_last_day(without_semicolon(sql), "duckdb", last_days, is_timestamp)
 
     @contextmanager
     def _named(self, kind: str, selects: Mapping[str, str]) -> Iterator[None]:

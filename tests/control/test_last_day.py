@@ -43,6 +43,8 @@ def check(tmp_path_factory):
         "$END >= ts",
         "$END < ts",
         "tz <= $END",
+        "s <= '2024-01-31'",
+        "e.S BETWEEN '2024-01-01' AND '2024-01-31'",
         "e.ts BETWEEN DATE '2024-01-01' AND $END",
         "ts NOT BETWEEN '2024-01-01' AND '2024-01-31'",
         "$END BETWEEN ts AND DATE '2030-01-01'",
@@ -87,6 +89,8 @@ def test_a_timestamp_compared_with_the_last_day_is_refused(check, sql):
         "d BETWEEN '2024-01-01' AND '2024-01-31'",
         "d <= TIMESTAMP '2024-01-31'",
         "sd <= '2024-01-31'",
+        "left(s, 10) <= '2024-01-31'",
+        "FROM (SELECT left(s, 10) AS s FROM e) WHERE s <= '2024-01-31'",
         "ts::DATE <= $END",
         "date(ts) <= $END",
         "ts < DATE '2024-02-01'",
@@ -185,6 +189,8 @@ def test_an_assessment_fails_and_names_the_rule(folder, subject, culprit):
         ("'{{ period.end }}' >= e.ts", True),
         ("d BETWEEN '{{ period.start }}' AND '{{ period.end }}'", False),
         ("date(ts) <= '{{ period.end }}'", False),
+        ("s <= '{{ period.end }}'", True),
+        ("sd <= '{{ period.end }}'", False),
         ("ts < '{{ period.next_start }}'", False),
     ],
 )
@@ -192,6 +198,9 @@ def test_a_query_to_a_database_is_judged_by_that_databases_types(folder, dwh, co
     dwh(
         "CREATE TABLE events (ts timestamp, d date)",
         "INSERT INTO events VALUES ('2024-01-15 10:00', '2024-01-15'), ('2024-01-31 10:00', '2024-01-31')",
+        "ALTER TABLE events ADD s text",
+        "ALTER TABLE events ADD sd text",
+        "UPDATE events SET s = CAST(ts AS text), sd = CAST(d AS text)",
     )
     query = f"SELECT * FROM events e WHERE {condition}"
     report = model(folder, JANUARY + f'datasets: {{e: {{connection: dwh, query: "{query}"}}}}').update()

@@ -33,7 +33,21 @@ class Comparison(NamedTuple):
     whole: exp.Expr
     value: exp.Expr
 
+    def stored_column(self) -> tuple[str, list[exp.Table]]:
+        """The value's name in lower case, and the tables that could hold it. None do if it is computed."""
+        column = self.value.unnest()
+        if not isinstance(column, exp.Column):
+            return "", []
+        name = column.name.lower()
+        tables = [table for table in self.query.find_all(exp.Table) if table.name]
+        if column.table:
+            return name, [table for table in tables if table.alias_or_name.lower() == column.table.lower()]
+        is_alias = any(alias.alias.lower() == name for alias in self.query.find_all(exp.Alias))
+        return name, [] if is_alias else tables
 
+
+TIME_AS_TEXT = "____-__-_____:__%"
+"""For LIKE. Such a text sorts after its own day."""
 IsTimestamp = Callable[[Comparison], bool]
 
 
