@@ -37,7 +37,10 @@ class Inputs:
         source = model.datasets[read.dataset]
         spans = read.can_span(period and period.frequency, source.frequency)
         table = self.table(model.collections(read, period), spans)
-        return replace(table, strictness=Strictness(source.name, source.optional_columns))
+        strictness = Strictness(
+            source.name, source.optional_columns, has_local_times=source.shape.keeps_offsets
+        )
+        return replace(table, strictness=strictness)
 
     def is_absent(self, collection: Collection) -> bool:
         return self._heads[collection].absence(collection.dataset) is not None

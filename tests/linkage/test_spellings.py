@@ -104,6 +104,21 @@ def test_a_period_of_local_times_can_be_read_with_one_of_instants(folder):
 
 
 @pytest.mark.parametrize(
+    ("zone", "column", "is_refused"),
+    [("Europe/Warsaw", "at", True), ("Europe/Warsaw", "id", False), ("UTC", "at", False)],
+)
+def test_a_query_cannot_take_one_periods_local_times_for_utc(folder, zone, column, is_refused):
+    folder.write("visits_2024-01.csv", "id,at\n2,2024-01-31 23:30\n")
+    folder.write("visits_2024-02.csv", "id,at\n1,2024-01-31T23:00:00Z\n")
+    visits = {"file": "visits_{period}.csv", "periods": {"from": "2024-01", "to": "2024-02"}}
+    latest = {"reads": ["visits"], "writes": ["latest"], "sql": f'SELECT max("{column}") AS m FROM visits'}
+    failed = model(folder, visits, zone, datasets={"latest": {}}, processes={"find": latest}).update().failed
+    assert ["with an offset in 2024-02 and without" in run.error for run in failed] == (
+        [True] if is_refused else []
+    )
+
+
+@pytest.mark.parametrize(
     ("files", "message"),
     [
         (

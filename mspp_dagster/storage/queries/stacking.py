@@ -24,6 +24,8 @@ class Strictness:
     optional: Container[str]
     """Lower-case names of the columns that some periods may lack."""
     layers: str = "periods"
+    has_local_times: bool = False
+    """Whether a time without an offset is in another zone than UTC."""
 
 
 def stacked(layers: Sequence[Layer], with_period: bool, strictness: Strictness | None) -> str:
@@ -65,6 +67,13 @@ def _value(
         )
     if found is None:
         return "NULL"
+    if strictness and strictness.has_local_times and {"TIMESTAMP", INSTANT} <= types.keys():
+        doubt = (
+            f"column {name} of {strictness.dataset} has times with an offset in {types[INSTANT]} and without "
+            f"one in {types['TIMESTAMP']}, so their days are in doubt. Give all of them an offset or none, "
+            "and load them again with mspp run --force, or declare the column as `text`."
+        )
+        return f"CAST({_refusal(doubt)} AS {INSTANT})"
     if len(types) == 1 or types.keys() <= {"DATE", "TIMESTAMP", INSTANT}:
         return column
     if all(map(is_number, types)):
