@@ -10,6 +10,8 @@ from mspp_dagster.storage.quoting import identifier, literal
 _TOTAL_LABEL = r"(?i)_t|tot|all|sum|(grand |sub-?)?totals?\b.*"
 _ROUNDING = 0.001
 """How far a rounded total may lie from the sum of its parts, as a share of it."""
+_MOST_CODES = 20_000
+"""A column with more values names records, and is no classification."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class Sums:
         add = "fsum" if form == "DOUBLE" else "sum"
         parts, whole = (f"{add}({value}) FILTER ({level})" for level in ("is_lowest", "is_highest"))
         agree = f"abs({parts}::DOUBLE - {whole}::DOUBLE) <= {_ROUNDING} * abs({whole}::DOUBLE)"
-        suspects = " UNION ".join(_halves(f"label_{number}", value) for number in range(len(self.labels)))
+        labels = [f"label_{number}" for number in range(len(self.labels))]
+        suspects = " UNION ".join(find(label, value) for label in labels for find in (_halves, _nested_codes))
         hides_total = f"{PERIOD_COLUMN} IN ({suspects})" if suspects else "false"
         return (
             f"{head}, {parts} AS total, coalesce({agree}, count({value}) = 0) AS is_sound, "
@@ -103,4 +106,23 @@ def _halves(label: str, value: str) -> str:
         f"WHERE is_lowest GROUP BY {PERIOD_COLUMN}, {label}) WINDOW period AS (PARTITION BY {PERIOD_COLUMN}) "
         f"QUALIFY count(*) OVER period > 2 "
         f"AND abs(2 * part - sum(part) OVER period) < {_ROUNDING} * abs(part))"
+    )
+
+
+def _nested_codes(label: str, value: str) -> str:
+    """The periods in which most codes that begin several others are their sum, as A is of A1 and A2."""
+    codes = (
+        f"SELECT {PERIOD_COLUMN}, {label}::VARCHAR AS code, fsum({value}::DOUBLE) AS part FROM marked "
+        f"WHERE is_lowest AND (SELECT approx_count_distinct({label}) FROM marked) <= {_MOST_CODES} "
+        "GROUP BY ALL"
+    )
+    beginnings = "unnest([left(code, size) FOR size IN range(1, least(length(code), 20))])"
+    below = (
+        f"SELECT {PERIOD_COLUMN}, code, sum(part) AS parts FROM "
+        f"(SELECT {PERIOD_COLUMN}, {beginnings} AS code, part FROM codes) GROUP BY ALL HAVING count(*) > 1"
+    )
+    return (
+        f"(WITH codes AS ({codes}) SELECT {PERIOD_COLUMN} FROM codes JOIN ({below}) "
+        f"USING ({PERIOD_COLUMN}, code) GROUP BY ALL "
+        f"HAVING avg((abs(part - parts) < {_ROUNDING} * abs(part))::INT) >= 0.5)"
     )

@@ -51,6 +51,8 @@ def with_total(label):
         (MEASURE, with_total("'_T'"), RIGHT),
         (MEASURE, with_total("'Total, all branches'"), RIGHT),
         (MEASURE, with_total("'Poland'"), []),
+        (MEASURE, SECTIONS, []),
+        (MEASURE, "SELECT if(branch = 'A2', 'A', branch || sex) AS branch, sex, v FROM sales", RIGHT),
         (MEASURE, "SELECT branch, sex, sum(v) AS v FROM sales GROUP BY CUBE (branch, sex)", RIGHT),
         (MEASURE, "SELECT branch, sex, sum(v) AS v FROM sales GROUP BY GROUPING SETS (branch, sex)", []),
         (MEASURE, "SELECT nullif(branch, 'A2') AS branch, sex, v FROM sales", []),
