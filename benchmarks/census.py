@@ -28,17 +28,17 @@ def steps(project: Path, expected: dict) -> Iterator[tuple[str, Measure]]:
         return json.loads(mspp(*arguments, "--json").output)
 
     def check_rules(state: str) -> None:
-        assert {one["rule"]: one["failed"] for one in answer("dq", "rules", "records")} == expected[state][
+        assert {row["rule"]: row["failed"] for row in answer("dq", "rules", "records")} == expected[state][
             "rules"
         ]
 
     def check_rates(state: str) -> None:
         found = {
-            f"{one['left']} {one['stratum_value']} {one['measure']}": [
-                float(one["total"]),
-                float(one["linked"]),
+            f"{row['left']} {row['stratum_value']} {row['measure']}": [
+                float(row["total"]),
+                float(row["linked"]),
             ]
-            for one in answer("linkage", "report")
+            for row in answer("linkage", "report")
         }
         assert found == expected[state]["rates"]
 
@@ -64,7 +64,7 @@ def steps(project: Path, expected: dict) -> Iterator[tuple[str, Measure]]:
     yield "Diff", (diff := mspp("diff", "persons", "--json"))
     [differences] = json.loads(diff.output)
     assert (differences["added"], differences["removed"]) == ([], [])
-    assert [(one["key"]["person"], one["after"]["income"]) for one in differences["changed"]] == [
+    assert [(row["key"]["person"], row["after"]["income"]) for row in differences["changed"]] == [
         (CORRECTED, INCOME)
     ]
     yield "Export as CSV", mspp("show", "persons", "-o", "persons.out.csv")
@@ -78,18 +78,18 @@ def run(inputs: Path, persons: int, memory: str) -> dict[str, Measure]:
         for path in folder.glob("*.csv"):
             (project / path.name).hardlink_to(path)
         (project / "mspp.yaml").write_text(MODEL + f"settings: {{memory: {memory}}}\n" * (memory != "none"))
-        for step, one in steps(project, json.loads((folder / "expected.json").read_text())):
-            print(f"{persons:,}: {step}: {cell(one)}", file=sys.stderr)
-            taken[step] = one
+        for step, timing in steps(project, json.loads((folder / "expected.json").read_text())):
+            print(f"{persons:,}: {step}: {cell(timing)}", file=sys.stderr)
+            taken[step] = timing
         return taken
 
 
-def cell(one: Measure) -> str:
-    return f"{one.seconds:.1f} s, {size(one) / 1e6:,.0f} MB"
+def cell(measure: Measure) -> str:
+    return f"{measure.seconds:.1f} s, {size(measure) / 1e6:,.0f} MB"
 
 
-def size(one: Measure) -> float:
-    return one.megabytes * 2**20
+def size(measure: Measure) -> float:
+    return measure.megabytes * 2**20
 
 
 def main() -> None:
@@ -107,7 +107,9 @@ def main() -> None:
         print(f"| {step} |", " | ".join(cell(column[step]) for column in columns), "|")
     if asked.memory != "none":
         limit = SettingsEntry.model_validate({"memory": asked.memory}).memory
-        assert all(size(one) <= limit for column in columns for one in column.values()), "Past the limit."
+        assert all(size(measure) <= limit for column in columns for measure in column.values()), (
+            "Past the limit."
+        )
 
 
 if __name__ == "__main__":

@@ -66,8 +66,8 @@ def write_sqlmesh(folder: Path) -> None:
 def one_round(programs: Path, times: dict[str, tuple[list[Measure], list[Measure]]]) -> None:
     plan = ["plan", "--auto-apply", "--no-prompts", "--skip-tests"]
     restate = [*plan, "--restate-model", "bench.d0", "--start", "2023-06-01", "--end", "2023-06-30"]
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        ours, theirs = Path(one), Path(other)
+    with tempfile.TemporaryDirectory() as first_folder, tempfile.TemporaryDirectory() as other:
+        ours, theirs = Path(first_folder), Path(other)
         write_mspp(ours)
         write_sqlmesh(theirs)
         for job, arguments, runs in (

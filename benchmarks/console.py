@@ -78,8 +78,8 @@ def page_times(client: httpx.Client, large: bool) -> dict[str, tuple[float, floa
     """The first visit, and the median of seven more."""
     addresses = {name: (large and other) or usual for name, (usual, other) in PAGES.items()}
     return {
-        name: (seconds(client, one), statistics.median(seconds(client, one) for _ in range(7)))
-        for name, one in addresses.items()
+        name: (seconds(client, address), statistics.median(seconds(client, address) for _ in range(7)))
+        for name, address in addresses.items()
     }
 
 
@@ -110,7 +110,7 @@ def crowd(client: httpx.Client, folder: Path) -> None:
             is_over = True
         for user in users:
             user.result()
-    times, steps = sorted(one for _, one in answers), client.get(found["result"]).json()["ran"]
+    times, steps = sorted(answer for _, answer in answers), client.get(found["result"]).json()["ran"]
     print(
         f"\n{USERS} users during an update of {len(steps)} steps, which took "
         f"{time.perf_counter() - started:.0f} s: answers {dict(Counter(status for status, _ in answers))}, "

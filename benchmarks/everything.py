@@ -32,7 +32,7 @@ from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
 
 DEMO = calls("balance", "prepare_balance", "2015-Q4")
 OFFICE = calls("s0_9", "make_s0_9", office.MONTHS[-1])
-DECLARED = {one.path: one for routes in ROUTES for one in routes}
+DECLARED = {route.path: route for routes in ROUTES for route in routes}
 COMMANDS = [
     f"mspp {name} {verb}".rstrip()
     for name, command in typer.main.get_command(app).commands.items()
@@ -85,7 +85,7 @@ def routes(folder: Path, script: list) -> Jobs:
             clients[0].get("/api/health").raise_for_status()
 
         yield "mspp serve --no-dagster", serve
-        for _, route, arguments in (one for one in script if one[1] is not None):
+        for _, route, arguments in (step for step in script if step[1] is not None):
             address = address_of(route)
             method = DECLARED[address].method if address in DECLARED else "GET"
             given = {"params": arguments} if method == "GET" else body_of(folder, address, arguments)
@@ -93,15 +93,15 @@ def routes(folder: Path, script: list) -> Jobs:
 
 
 def body_of(folder: Path, address: str, arguments: dict) -> dict:
-    files = {key: one for key, one in arguments.items() if isinstance(one, Path)}
-    rest = {key: one for key, one in arguments.items() if key not in files}
+    files = {key: value for key, value in arguments.items() if isinstance(value, Path)}
+    rest = {key: value for key, value in arguments.items() if key not in files}
     if "body" in files:
         return {"params": rest, "content": (folder / files["body"]).read_bytes()}
     if not DECLARED[address].large:
         return {"json": rest}
     return {
         "data": rest,
-        "files": {key: (one.name, (folder / one).read_bytes()) for key, one in files.items()},
+        "files": {key: (file.name, (folder / file).read_bytes()) for key, file in files.items()},
     }
 
 

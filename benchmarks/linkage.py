@@ -118,9 +118,9 @@ def compare(folder: Path, name: str, rounds: int) -> None:
     seconds, peer = median_seconds(ours), " | | "
     if theirs:
         measure([sys.executable, "-c", CHECK], folder)
-        peer = f"{median_seconds(theirs):.2f} s | {max(one.megabytes for one in theirs):.0f} MB | "
+        peer = f"{median_seconds(theirs):.2f} s | {max(run.megabytes for run in theirs):.0f} MB | "
         peer += f"{median_seconds(theirs) / seconds:.2f}x"
-    print(f"| {name} | {seconds:.2f} s | {max(one.megabytes for one in ours):.0f} MB | {peer} |", flush=True)
+    print(f"| {name} | {seconds:.2f} s | {max(run.megabytes for run in ours):.0f} MB | {peer} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def compare(folder: Path, rounds: int) -> None:
             for name, program in peers.items():
                 theirs[name].append(measure([sys.executable, "-c", program], folder))
                 assert stored == duckdb.execute(CHECK, [str(folder / "peer.parquet")]).fetchall(), name
-        seconds, memory = median_seconds(ours), max(one.megabytes for one in ours)
+        seconds, memory = median_seconds(ours), max(run.megabytes for run in ours)
         best, name = min((median_seconds(measures), name) for name, measures in theirs.items())
         print(
             f"| {job} | {seconds:.2f} s | {memory:.0f} MB | {name} | {best:.2f} s | {seconds / best:.2f}x |"

@@ -50,13 +50,15 @@ def _peak_of_tree(pid: int) -> int:
         with suppress(psutil.NoSuchProcess):
             if next(samples) % 25 == 0:  # It reads every process of the machine.
                 children = root.children(recursive=True)
-            peak = max(peak, sum(one.memory_info().rss for one in (root, *children) if one.is_running()))
+            peak = max(
+                peak, sum(process.memory_info().rss for process in (root, *children) if process.is_running())
+            )
         time.sleep(0.02)
     return peak
 
 
 def median_seconds(measures: list[Measure]) -> float:
-    return statistics.median(one.seconds for one in measures)
+    return statistics.median(measure.seconds for measure in measures)
 
 
 def peer(name: str, *requirements: str) -> Path:

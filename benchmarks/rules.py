@@ -85,11 +85,11 @@ def compare(folder: Path, rounds: int) -> None:
         for way, measures in theirs.items():
             measures.append(measure([*dataframely, way], folder))
             assert json.loads(measures[-1].output) == stored, way
-    seconds, memory = median_seconds(ours), max(one.megabytes for one in ours)
+    seconds, memory = median_seconds(ours), max(run.megabytes for run in ours)
     print("| Program | Time | Memory | mspp's speed | mspp's share of memory |\n|---|---|---|---|---|")
     print(f"| mspp | {seconds:.2f} s | {memory:.0f} MB | | |")
     for way, measures in theirs.items():
-        their_seconds, their_memory = median_seconds(measures), max(one.megabytes for one in measures)
+        their_seconds, their_memory = median_seconds(measures), max(run.megabytes for run in measures)
         print(
             f"| dataframely, {PEERS[way]} | {their_seconds:.2f} s | {their_memory:.0f} MB "
             f"| {their_seconds / seconds:.2f}x | {memory / their_memory:.0%} |"

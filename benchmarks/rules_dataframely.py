@@ -29,7 +29,11 @@ CONDITIONS = {
     "plane_known": pl.col("tailnum").is_in(planes),
     "destination_known": pl.col("dest").is_in(airports),
 }
-USED = {"record", *SCOPES, *(name for one in CONDITIONS.values() for name in one.meta.root_names())}
+USED = {
+    "record",
+    *SCOPES,
+    *(name for condition in CONDITIONS.values() for name in condition.meta.root_names()),
+}
 
 
 def rule(condition):
@@ -49,8 +53,8 @@ fails = {name: pl.col(name) == "invalid" for name in CONDITIONS}
 totals, failed, *samples = pl.collect_all(
     [
         flights.group_by(SCOPES).len(),
-        failures.group_by(SCOPES).agg(one.sum() for one in fails.values()),
-        *(failures.filter(one).head(SAMPLES) for one in fails.values()),
+        failures.group_by(SCOPES).agg(failed.sum() for failed in fails.values()),
+        *(failures.filter(failed).head(SAMPLES) for failed in fails.values()),
     ]
 )
 cells = totals.join(failed, on=SCOPES, how="left").fill_null(0).rows(named=True)

@@ -15,7 +15,7 @@ COMMANDS = [["status"], ["status", "--json"], ["update"], ["status", "d9", "-p",
 
 
 def main(sizes: list[int]) -> None:
-    print(f"| Collections | First build | {' | '.join(f'`{chr(32).join(one)}`' for one in COMMANDS)} |")
+    print(f"| Collections | First build | {' | '.join(f'`{chr(32).join(words)}`' for words in COMMANDS)} |")
     print("|---" * (len(COMMANDS) + 2) + "|")
     for datasets in sizes:
         with tempfile.TemporaryDirectory() as name:
@@ -23,8 +23,8 @@ def main(sizes: list[int]) -> None:
             measures = [measure([*MSPP, "update"], Path(name))]
             for command in COMMANDS:
                 tries = [measure([*MSPP, *command], Path(name)) for _ in range(3)]
-                measures.append(sorted(tries, key=lambda one: one.seconds)[1])
-            cells = " | ".join(f"{one.seconds:.2f} s, {one.megabytes:.0f} MB" for one in measures)
+                measures.append(sorted(tries, key=lambda run: run.seconds)[1])
+            cells = " | ".join(f"{run.seconds:.2f} s, {run.megabytes:.0f} MB" for run in measures)
             print(f"| {datasets * len(MONTHS):,} | {cells} |", flush=True)
 
 

@@ -61,7 +61,7 @@ def bulk(folder: Path, rounds: int) -> None:
             theirs.append(measure([python, str(PEERS / "pm4py_bulk.py"), str(path)], folder))
             assert_equal(json.loads(ours[-1].output), json.loads(theirs[-1].output.splitlines()[-1]))
         cells = [
-            f"{median_seconds(m):.2f} s | {max(one.megabytes for one in m):,.0f} MB" for m in (ours, theirs)
+            f"{median_seconds(m):.2f} s | {max(run.megabytes for run in m):,.0f} MB" for m in (ours, theirs)
         ]
         print(
             f"| {path.suffix[1:]} | {' | '.join(cells)} | "
@@ -88,12 +88,12 @@ def real(folder: Path, rounds: int) -> None:
             for name in ("instances", "events", "mean_instance_seconds")
         )
         tasks = [
-            math.isclose(one["mean_seconds"] or 0, theirs["tasks"].get(one["task"], 0))
-            for one in ours["tasks"]
+            math.isclose(task["mean_seconds"] or 0, theirs["tasks"].get(task["task"], 0))
+            for task in ours["tasks"]
         ]
         own = {
-            f"{one['source']}>{one['target']}": [one["count"], one["mean_seconds"] or 0]
-            for one in ours["edges"]
+            f"{edge['source']}>{edge['target']}": [edge["count"], edge["mean_seconds"] or 0]
+            for edge in ours["edges"]
         }
         edges = [
             all(map(math.isclose, own.get(name, [0, 0]), theirs["edges"].get(name, [0, 0])))
@@ -150,7 +150,7 @@ def stream(folder: Path, rounds: int) -> None:
     python, events = str(peer("pygrametl", "pygrametl==2.9") / "python"), supply_chain_events(25_000)
     print("| Events to a commit | mspp, events a second | Delay | pygrametl | Delay |\n|---|---|---|---|---|")
     for batch, count in ((100, 3_000), (1_000, 30_000), (10_000, 200_000), (200_000, 200_000)):
-        (folder / "events.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in events[:count]))
+        (folder / "events.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events[:count]))
         commands = (
             [sys.executable, "-m", "benchmarks.warehouse_peers.mspp_stream"],
             [python, str(PEERS / "pygrametl_stream.py")],
@@ -162,7 +162,8 @@ def stream(folder: Path, rounds: int) -> None:
                 results.append(json.loads(measure([*command, *arguments], PEERS.parents[1]).output))
         assert results[0]["tasks"] == results[1]["tasks"], results
         cells = [
-            f"{count / sum(one['delays']):,.0f} | {statistics.median(one['delays']):.3f} s" for one in results
+            f"{count / sum(result['delays']):,.0f} | {statistics.median(result['delays']):.3f} s"
+            for result in results
         ]
         print(f"| {batch:,} | {' | '.join(cells)} |")
 

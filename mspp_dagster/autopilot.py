@@ -82,10 +82,10 @@ class Autopilot:
         written = session.plan.writer(collection)
         changed = list(written.outputs) if written else []
         reached = [
-            Collection(one.dataset, one.period or "")
-            for one in trace_impact(session.plan, session.board, changed)
+            Collection(affected.dataset, affected.period or "")
+            for affected in trace_impact(session.plan, session.board, changed)
         ]
-        writers = [item for one in reached if (item := session.plan.writer(one))]
+        writers = [item for downstream in reached if (item := session.plan.writer(downstream))]
         items = [*writers, *session.following(reached)]
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 

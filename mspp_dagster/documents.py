@@ -82,11 +82,11 @@ def statuses(rows: Iterable["Status"]) -> list[Document]:
 
 def report(done: "Report") -> Document:
     return {
-        "ran": [{"process": one.process, "period": one.period, "changed": one.changed} for one in done.ran],
+        "ran": [{"process": run.process, "period": run.period, "changed": run.changed} for run in done.ran],
         "failed": done.failed,
         "waiting": [
-            {"process": one.process, "period": one.period, "reason": one.reason, "next": one.next}
-            for one in done.waiting
+            {"process": wait.process, "period": wait.period, "reason": wait.reason, "next": wait.next}
+            for wait in done.waiting
         ],
         "condemned": done.condemned,
         "warnings": done.warnings,
@@ -110,20 +110,23 @@ def delivery(done: "Delivery", with_trial: bool) -> Document:
 
 
 def _collections(found: Iterable["Collection"]) -> list[Document]:
-    return [{"dataset": one.dataset, "period": one.period or None} for one in found]
+    return [{"dataset": collection.dataset, "period": collection.period or None} for collection in found]
 
 
 def diffs(found: Sequence["Diff"]) -> list[Document]:
     return [
-        {"dataset": one.dataset, "period": one.period, "from": one.old.version, "to": one.new.version}
-        | _fields(one.differences)
-        | {"sources_from": one.old.sources, "sources_to": one.new.sources}
-        for one in found
+        {"dataset": diff.dataset, "period": diff.period, "from": diff.old.version, "to": diff.new.version}
+        | _fields(diff.differences)
+        | {"sources_from": diff.old.sources, "sources_to": diff.new.sources}
+        for diff in found
     ]
 
 
 def corrections(found: Sequence["Correction"]) -> list[Document]:
-    return [_fields(one) | {"conflict": one.conflict and one.conflict.why} for one in found]
+    return [
+        _fields(correction) | {"conflict": correction.conflict and correction.conflict.why}
+        for correction in found
+    ]
 
 
 def revisions(found: "Revisions") -> Document:
@@ -137,8 +140,8 @@ def proposed(found: "Proposed") -> Document:
         "rows": found.suggestion.rows,
         "columns": found.suggestion.columns,
         "rules": [
-            {"rule": one.check.name, "dimension": one.dimension, **one.count._asdict()}
-            for one in found.suggestion.rules
+            {"rule": rule.check.name, "dimension": rule.dimension, **rule.count._asdict()}
+            for rule in found.suggestion.rules
         ],
         "quality": found.quality,
     }

@@ -182,7 +182,8 @@ class _WarmSession(Session):
         board = self.board
         built, board.overtaken = board.overtaken, set()
         return not self.plan.polls.were_asked or not any(
-            board.cause(one, self.writer(one)) in (Cause.RECIPE, Cause.DELIVERY) for one in built
+            board.cause(collection, self.writer(collection)) in (Cause.RECIPE, Cause.DELIVERY)
+            for collection in built
         )
 
 

@@ -287,7 +287,8 @@ class Project(
         session = self.session()
         explainer = Explainer(session.plan, session.board, session.history, self.actor)
         return [
-            explainer.explain(one) for one in selection.select_collections(session.model, [dataset], period)
+            explainer.explain(collection)
+            for collection in selection.select_collections(session.model, [dataset], period)
         ]
 
     def impact(self, dataset: str, period: Periods = None) -> list[Reached]:

@@ -20,7 +20,12 @@ def spark_problems(
 ) -> Iterator[tuple[Problem, bool]]:
     """Each with whether it is an error. `stored` gives a file of a dataset's latest version."""
     place = read_entries(model.files, []).top.place / "settings"
-    named = [*KINDS, *model.processes, *(one.name for one in model.subjects.values()), *model.workflows]
+    named = [
+        *KINDS,
+        *model.processes,
+        *(subject.name for subject in model.subjects.values()),
+        *model.workflows,
+    ]
     for name, engine in model.settings.engines.items():
         process, at = model.processes.get(name), place / "engines" / name
         if name not in named:

@@ -87,9 +87,9 @@ def run_trial(
     as_forced: bool = False,
 ) -> Trial:
     candidates = {
-        one: path.resolve()
+        delivered: path.resolve()
         for name, path in files.items()
-        for one in _delivered_by(real.model, name, path, periods)
+        for delivered in _delivered_by(real.model, name, path, periods)
     }
     with aside_of(real.store) as store, closing(copy_of(real.repository, store.data)) as repository:
         trial = Session(_without_approvals(real.model), repository, real.actor, real.observer, store=store)
@@ -99,7 +99,7 @@ def run_trial(
         before = dict(trial.board.heads)
         if archived:
             with trial.ledger.transaction() as changes:
-                for collection in (one for one, head in before.items() if head.is_archival):
+                for collection in (candidate for candidate, head in before.items() if head.is_archival):
                     changes.set_status(collection, "acceptance", ACCEPTED)
         assessed = dict(_assessments(trial))
         wanted = trial.items(datasets, None if files else periods)
@@ -110,8 +110,8 @@ def run_trial(
         moves = []
         summing = cache(lambda dataset: summing_of(real.model, dataset, trial.history, store, engine))
         for collection in sorted(
-            (one for one in trial.board.heads if one.dataset in order),
-            key=lambda one: (one.period, order[one.dataset]),
+            (candidate for candidate in trial.board.heads if candidate.dataset in order),
+            key=lambda candidate: (candidate.period, order[candidate.dataset]),
         ):
             old, new = before.get(collection), trial.board.heads[collection]
             if old is None or old.version != new.version:
@@ -135,9 +135,9 @@ def run_trial(
         ]
         outputs = dict.fromkeys(output for item in wanted for output in item.outputs if output in before)
         held = [
-            one
-            for one in outputs
-            if trial.board.heads[one].is_archival and trial.board.verdict(one).held_back
+            output
+            for output in outputs
+            if trial.board.heads[output].is_archival and trial.board.verdict(output).held_back
         ]
         return Trial(report, moves, reassessed, held, gate.overruled)
 
@@ -150,11 +150,13 @@ def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
     names = {
-        one: file_name(dataset.origin.pattern, period_of(one.period))
-        for one in select_collections(model, [name], periods)
+        collection: file_name(dataset.origin.pattern, period_of(collection.period))
+        for collection in select_collections(model, [name], periods)
     }
     if len(set(names.values())) > 1:
-        names = {one: pattern for one, pattern in names.items() if path.match(Path(pattern).name)}
+        names = {
+            collection: pattern for collection, pattern in names.items() if path.match(Path(pattern).name)
+        }
     if len(set(names.values())) != 1:
         raise UsageError(f"Say with -p which one period of {name} {path.name} is for.")
     return list(names)
@@ -167,14 +169,18 @@ def _without_approvals(model: Model) -> Model:
         return replace(
             process,
             kind="load" if process.kind == "external" else process.kind,
-            requirements=tuple(one for one in process.requirements if one.status == "timeliness"),
+            requirements=tuple(
+                requirement for requirement in process.requirements if requirement.status == "timeliness"
+            ),
             on_start=(),
             barred="it writes to a database, which a trial must not"
             if writes_outside(model, process)
             else None,
         )
 
-    return replace(model, processes={name: tried(one) for name, one in model.processes.items() if one.writes})
+    return replace(
+        model, processes={name: tried(process) for name, process in model.processes.items() if process.writes}
+    )
 
 
 def _assessments(
@@ -183,9 +189,12 @@ def _assessments(
     for subject in session.model.subjects.values():
         with session.repository.reading() as connection:
             latest = read_assessments(connection, subject.key)
-        for one in latest:
-            for dimension, context, value, state in one.outcome.results:
-                yield (subject.name, one.period or None, context or None, dimension), (as_float(value), state)
+        for assessment in latest:
+            for dimension, context, value, state in assessment.outcome.results:
+                yield (
+                    (subject.name, assessment.period or None, context or None, dimension),
+                    (as_float(value), state),
+                )
 
 
 def _move(

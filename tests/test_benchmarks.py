@@ -10,7 +10,7 @@ def test_every_command_and_route_has_a_timing_or_a_reason():
 
 
 def test_a_command_or_route_without_either_is_found(monkeypatch):
-    monkeypatch.setattr(everything, "DEMO", [one for one in everything.DEMO if one[1] != "dq/ack"])
+    monkeypatch.setattr(everything, "DEMO", [step for step in everything.DEMO if step[1] != "dq/ack"])
     assert everything.forgotten() == ["/api/dq/ack", "mspp dq ack"]
 
 

@@ -103,7 +103,7 @@ def test_a_table_that_a_run_has_just_loaded_is_not_judged_by_an_older_look(folde
             assert statuses(live)[0].timeliness == "current"
             database.execute("INSERT INTO sales VALUES (2)")
             folder.project.update()
-            assert [(one.timeliness, one.rows) for one in statuses(live)] == [("current", 2)]
+            assert [(status.timeliness, status.rows) for status in statuses(live)] == [("current", 2)]
 
 
 def test_a_waiver_a_restore_and_a_rename_show_at_once(site, live, tmp_path):

@@ -89,10 +89,10 @@ def test_commands_keep_the_limit_on_more_data_than_that_and_give_the_right_resul
         return done.stdout
 
     mspp("update")
-    assert [(one.total, one.linked) for one in project.linkage.report("people")] == [(rows, rows // 2)]
+    assert [(rate.total, rate.linked) for rate in project.linkage.report("people")] == [(rows, rows // 2)]
     mspp("correct", "people", "--key", f"id={7:P>200}", "--set", "income=8", "--reason", "Test")
     [difference] = json.loads(mspp("diff", "people", "--json"))
-    assert [(one["before"], one["after"]) for one in difference["changed"]] == [
+    assert [(change["before"], change["after"]) for change in difference["changed"]] == [
         ({"income": 7}, {"income": 8})
     ]
     assert list((folder.root / ".mspp").rglob("spill-*")) == []

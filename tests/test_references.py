@@ -20,8 +20,8 @@ def test_every_command_has_help_and_an_example_and_every_option_has_help():
     for name, command in every_command(typer.main.get_command(app)):
         assert command.help, name
         assert command.epilog.startswith("Example: mspp"), name
-        options = [one for one in command.params if one.param_type_name == "option"]
-        assert [one.opts for one in options if not one.help] == [], name
+        options = [parameter for parameter in command.params if parameter.param_type_name == "option"]
+        assert [option.opts for option in options if not option.help] == [], name
 
 
 def test_every_key_of_the_model_says_what_it_means():

@@ -43,8 +43,8 @@ def test_an_edit_is_tried_past_approvals_and_nothing_is_kept(site, project):
     before = everything(site)
     trial = site.cli("update", "--trial", "--json").json
     assert [
-        (one["dataset"], one["period"], one["acceptance"], one["figures"][0]["after"])
-        for one in trial["moves"]
+        (move["dataset"], move["period"], move["acceptance"], move["figures"][0]["after"])
+        for move in trial["moves"]
     ] == [
         *(("total", "2024-02", "accepted", 101), ("doubled", "2024-02", "none", 202)),
         *(("total", "2024-03", "accepted", 101), ("doubled", "2024-03", "none", 202)),
@@ -65,9 +65,10 @@ def test_a_candidate_file_shows_the_rows_and_the_assessments_that_would_move(sit
     trial = project.trial(files={"sales": candidate})
     sales, _, doubled = trial.moves
     assert (len(sales.changed), len(sales.removed), next(iter(doubled.totals))["change"]) == (10, 50, -100)
-    assert [(one.period, one.before, one.after, one.value_after) for one in trial.assessments] == [
-        ("2024-02", "normal", "critical", 0.8)
-    ]
+    assert [
+        (assessment.period, assessment.before, assessment.after, assessment.value_after)
+        for assessment in trial.assessments
+    ] == [("2024-02", "normal", "critical", 0.8)]
     candidate = candidate.rename(tmp_path / "candidate.csv")
     printed = site.cli("update", "--trial", "--file", f"sales={candidate}", "-p", "2024-03").out
     assert "sales 2024-03: 10 rows changed, 0 added, 50 removed" in printed
@@ -79,5 +80,5 @@ def test_a_trial_that_fails_says_so(site, project):
     site.edit("count(*) AS n", "error('no') AS n")
     assert (
         site.cli("update", "--trial").code,
-        [one for one in project.history() if one.event == "failed"],
+        [event for event in project.history() if event.event == "failed"],
     ) == (1, [])

@@ -41,7 +41,9 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="The number of the first trial, to repeat one.")
     options = parser.parse_args()
-    asked = {name: count for name, _, count in (one.partition("=") for one in options.only or SCENARIOS)}
+    asked = {
+        name: count for name, _, count in (option.partition("=") for option in options.only or SCENARIOS)
+    }
     if asked.keys() - SCENARIOS.keys():
         parser.error(f"choose from {', '.join(SCENARIOS)}")
     # PostgreSQL does not start as root, which is all that another user can be in such a namespace.

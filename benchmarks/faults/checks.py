@@ -30,7 +30,11 @@ def stale_but_current(project: Project, may_refuse: bool = False) -> Iterator[st
     corrections = project.corrections()
     for period in PERIODS:
         returns = _delivered(project.root / f"returns_{period}.csv")
-        returns |= {one.key["firm"]: int(one.new) for one in corrections if one.period == period}
+        returns |= {
+            correction.key["firm"]: int(correction.new)
+            for correction in corrections
+            if correction.period == period
+        }
         linked = returns.keys() & register.keys()
         right[name, period] = sorted(returns.items())
         right["total", period] = [(sum(returns[firm] * register[firm] for firm in linked),)]
@@ -39,20 +43,20 @@ def stale_but_current(project: Project, may_refuse: bool = False) -> Iterator[st
         right["rate", period] = len(linked) / len(returns)
     for row in (row for row in project.status() if row.timeliness == "current"):
         try:
-            shown = sorted(tuple(one.values()) for one in project.show(row.dataset, row.period))
+            shown = sorted(tuple(record.values()) for record in project.show(row.dataset, row.period))
         except DataError:
             if not may_refuse:
                 raise
             continue
         if shown != right[row.dataset, row.period]:
             yield f"{row.dataset} {row.period} is current and wrong"
-    for one in project.dq.report("Returns"):
-        if one.current and not math.isclose(one.value, right["Returns", one.period]):
-            yield f"the assessment of {one.period} is current and wrong"
-    for one in project.linkage.report(name, "register").rows:
-        is_overall = one.timeliness == "current" and one.measure is None
-        if is_overall and not math.isclose(one.rate, right["rate", one.period]):
-            yield f"the linkage rate of {one.period} is current and wrong"
+    for measured in project.dq.report("Returns"):
+        if measured.current and not math.isclose(measured.value, right["Returns", measured.period]):
+            yield f"the assessment of {measured.period} is current and wrong"
+    for rate in project.linkage.report(name, "register").rows:
+        is_overall = rate.timeliness == "current" and rate.measure is None
+        if is_overall and not math.isclose(rate.rate, right["rate", rate.period]):
+            yield f"the linkage rate of {rate.period} is current and wrong"
 
 
 def events(project: Project) -> Any:
@@ -81,22 +85,26 @@ def outcome(project: Project) -> dict[str, Any]:
     return {
         "statuses": statuses,
         "versions": [
-            (one.period, one.version, one.statuses, one.pruned)
+            (version.period, version.version, version.statuses, version.pruned)
             for each in (name, "total")
-            for one in project.versions(each)
+            for version in project.versions(each)
         ],
-        "releases": [(one.period, one.release, one.version) for one in project.releases()],
-        "corrections": [(one.key, one.new, one.state) for one in project.corrections()],
+        "releases": [(release.period, release.release, release.version) for release in project.releases()],
+        "corrections": [
+            (correction.key, correction.new, correction.state) for correction in project.corrections()
+        ],
         "assessments": [
-            (one.subject, one.period, one.value, one.current, one.version) for one in project.dq.report()
+            (row.subject, row.period, row.value, row.current, row.version) for row in project.dq.report()
         ],
-        "actions": sorted((one.subject, one.period, one.start, one.end) for one in project.dq.actions()),
+        "actions": sorted(
+            (action.subject, action.period, action.start, action.end) for action in project.dq.actions()
+        ),
         "rates": [
-            (one.period, one.measure, one.total, one.linked, one.timeliness)
-            for one in project.linkage.report().rows
+            (rate.period, rate.measure, rate.total, rate.linked, rate.timeliness)
+            for rate in project.linkage.report().rows
         ],
         "events": events(project),
         "mails of success": sorted(
-            one.subject for one in project.outbox(everything=True) if "finished" in one.subject
+            message.subject for message in project.outbox(everything=True) if "finished" in message.subject
         ),
     }

@@ -89,7 +89,9 @@ def _returns(period: str, implausible: bool = False) -> Callable[[Project, rando
 
 def _register(project: Project, chance: random.Random) -> None:
     firms = [0, *chance.sample(range(1, 60), chance.randint(30, 50))]
-    _write(project.root / "register.csv", "firm,weight", [(f"F{one}", chance.randint(1, 9)) for one in firms])
+    _write(
+        project.root / "register.csv", "firm,weight", [(f"F{firm}", chance.randint(1, 9)) for firm in firms]
+    )
 
 
 def _everything(project: Project, chance: random.Random) -> None:

@@ -41,13 +41,13 @@ class Ground:
 
     def any_step(self, chance: random.Random, number: int) -> Clean:
         """The capabilities take turns."""
-        capabilities = sorted({one.step.capability for one in self.cleans})
+        capabilities = sorted({clean.step.capability for clean in self.cleans})
         capability = capabilities[number % len(capabilities)]
-        return chance.choice([one for one in self.cleans if one.step.capability == capability])
+        return chance.choice([clean for clean in self.cleans if clean.step.capability == capability])
 
     @property
     def update(self) -> Clean:
-        return next(one for one in self.cleans if one.step is UPDATE)
+        return next(clean for clean in self.cleans if clean.step is UPDATE)
 
 
 def _die(*_: object) -> None:
@@ -143,11 +143,11 @@ def dead_mail_server(ground: Ground, chance: random.Random, number: int) -> Verd
 
     def revive() -> list[str]:
         with Project.open(trial.root) as project:
-            waiting = sorted(one.subject for one in project.outbox())
+            waiting = sorted(message.subject for message in project.outbox())
             server.start()
             for _ in range(2):
                 project.update()
-            arrived = sorted(one["Subject"] for one in server.received)
+            arrived = sorted(message["Subject"] for message in server.received)
             return (
                 []
                 if waiting and arrived == waiting and not project.outbox()
@@ -173,7 +173,7 @@ def damaged_file(ground: Ground, chance: random.Random, number: int) -> Verdict:
 
     def suffer() -> Iterator[str]:
         with Project.open(trial.root) as project:
-            if [one.file for one in project.verify().damage] != [f"{path.parent.name}/{path.name}"]:
+            if [damage.file for damage in project.verify().damage] != [f"{path.parent.name}/{path.name}"]:
                 yield f"verify does not name {path.name}"
             yield from checks.stale_but_current(project, may_refuse=True)
             project.update()
@@ -199,11 +199,11 @@ def eight_updates(ground: Ground, chance: random.Random, number: int) -> Verdict
         with Project.open(trial.root) as project:
             new = {run for child in children for _, run in child.told}
             done = [
-                (one.process, one.period)
-                for one in project.history()
-                if one.event == "finished" and one.run in new
+                (event.process, event.period)
+                for event in project.history()
+                if event.event == "finished" and event.run in new
             ]
-        return [f"{one} ran twice" for one in set(done) if done.count(one) > 1]
+        return [f"{run} ran twice" for run in set(done) if done.count(run) > 1]
 
     trial.faults += forked(repeated)
     return "PostgreSQL" if number % 2 else "SQLite", trial.judge(succeeded=True)

@@ -141,9 +141,9 @@ class Trial:
         """Everything that is wrong. A step that said that it succeeded is not repeated."""
         child = Child(lambda _: list(self._faults(succeeded))).wait()
         return [
-            f"{self.clean.step.name}: {one}"
-            for one in self.faults + (child.result or []) + [child.error]
-            if one
+            f"{self.clean.step.name}: {fault}"
+            for fault in self.faults + (child.result or []) + [child.error]
+            if fault
         ]
 
     def _faults(self, succeeded: bool) -> Iterator[str]:
@@ -156,7 +156,7 @@ class Trial:
                 yield "the events are neither those before nor those after"
             lost = self._known - checks.acknowledged(project)
             went_back = lost and project.history()[-1].event == "restored"
-            yield from (f"lost: {one}" for one in lost if not went_back)
+            yield from (f"lost: {loss}" for loss in lost if not went_back)
             if not succeeded:
                 clean.step.act(project)
             yield from map(str, project.update().failed)

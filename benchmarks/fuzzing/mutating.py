@@ -35,7 +35,7 @@ _NUMBERS = [
     ),
 ]
 _TOKENS = [
-    *(bytes([one]) for one in b"\0\t\n\r \"#$%&'()*+,-./:;<=>?@[\\]^`{|}~\x1a\x7f\x80\xff"),
+    *(bytes([byte]) for byte in b"\0\t\n\r \"#$%&'()*+,-./:;<=>?@[\\]^`{|}~\x1a\x7f\x80\xff"),
     *(
         b"..",
         b"{{",
@@ -54,7 +54,7 @@ _TOKENS = [
         b"\\0",
     ),
     *(b"&#0;", b"&#xD800;", b"&amp;", b"<![CDATA[", b"<!--", b"(" * 400, b"[" * 400, b"-" * 400, b"a" * 300),
-    *(one.encode() for one in "\ufeff\u0130\u017f\u2028\u00a0😀"),
+    *(character.encode() for character in "\ufeff\u0130\u017f\u2028\u00a0😀"),
 ]
 _WORD = re.compile(rb"[A-Za-z_][\w.-]*")
 _VALUE = re.compile(rb'(?<==")[^"]*|(?<=>)[^<\s][^<]*|(?<=: )[^,}\n]+')

@@ -42,7 +42,9 @@ def fuzz(name: str, target: Target, inputs: int, seed: int = 1) -> Tally:
             elif (place := f"{Path(last.filename).name}:{last.lineno}") not in places:
                 places.add(place)
                 own = [
-                    one for one in traceback.extract_tb(error.__traceback__) if "mspp_dagster" in one.filename
+                    frame
+                    for frame in traceback.extract_tb(error.__traceback__)
+                    if "mspp_dagster" in frame.filename
                 ] or [last]
                 where = f"{place} under {Path(own[-1].filename).name}:{own[-1].lineno}"
                 tally.faults[f"{type(error).__name__} at {where}: {str(error)[:200]}"] = number, content

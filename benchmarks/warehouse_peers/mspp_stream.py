@@ -24,5 +24,5 @@ with Project.open(folder) as project:
         started = time.perf_counter()
         report = project.events.load("ordering")
         delays.append(time.perf_counter() - started)
-tasks = {one.task: [one.completed, one.open, round(one.mean_seconds or 0, 2)] for one in report.tasks}
+tasks = {task.task: [task.completed, task.open, round(task.mean_seconds or 0, 2)] for task in report.tasks}
 print(json.dumps({"delays": delays, "tasks": tasks}))

@@ -16,7 +16,7 @@ def api_reference() -> str:
         *(
             part
             for topic, found in topics.items()
-            for part in (f"## {topic}", *(part for one in found for part in _section(one)))
+            for part in (f"## {topic}", *(part for call in found for part in _section(call)))
         ),
         "## Commands without a route",
         table(["Command", "Why"], [[f"`mspp {name}`", why] for name, why in NOT_OFFERED.items()]),
@@ -28,9 +28,14 @@ def _section(call: Operation) -> Iterator[str]:
     right = f"Right: `{call.right}`." if call.right else "It needs no token."
     yield f"{prose(call.description)} {right}" + " It is a task." * call.is_task
     rows = [
-        [f"`{one.name}`" + ", required" * one.is_required, one.place, one.type, prose(one.description)]
-        for one in call.arguments
-        if one.place != "path" and not (call.is_task and one.name == "wait")
+        [
+            f"`{argument.name}`" + ", required" * argument.is_required,
+            argument.place,
+            argument.type,
+            prose(argument.description),
+        ]
+        for argument in call.arguments
+        if argument.place != "path" and not (call.is_task and argument.name == "wait")
     ]
     yield table(["Argument", "In", "Type", "Meaning"], rows) if rows else ""
     yield f"Answers with {', '.join(f'`{name}`' for name in call.fields)}." if call.fields else ""

@@ -35,8 +35,8 @@ def every_command(group: Any, name: str = "mspp") -> Iterator[tuple[str, Any]]:
 
 
 def _section(name: str, command: Any) -> list[str]:
-    arguments = [one for one in command.params if one.param_type_name == "argument"]
-    usage = " ".join([name, *(one.metavar or one.name.upper() for one in arguments)])
+    arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+    usage = " ".join([name, *(argument.metavar or argument.name.upper() for argument in arguments)])
     return [
         f"## {name}",
         f"`{usage}`",
@@ -48,9 +48,9 @@ def _section(name: str, command: Any) -> list[str]:
 
 def _options(command: Any) -> str:
     rows = [
-        [f"`{_spelling(one)}`", prose(one.help or "") + _remark(one)]
-        for one in command.params
-        if one.param_type_name == "option" and not one.hidden
+        [f"`{_spelling(parameter)}`", prose(parameter.help or "") + _remark(parameter)]
+        for parameter in command.params
+        if parameter.param_type_name == "option" and not parameter.hidden
     ]
     return table(["Option", "Meaning"], rows) if rows else ""
 

@@ -85,11 +85,11 @@ def _takes(value: Form, paths: dict[str, str]) -> str:
         path = paths[value["$ref"].rpartition("/")[2]]
         return f"[keys](#{path.replace('.', '').lower()})"
     if "anyOf" in value:
-        options = [one for one in value["anyOf"] if one.get("type") != "null"]
-        listed = [one.get("items") for one in options]
-        return " or ".join(dict.fromkeys(_takes(one, paths) for one in options if one not in listed))
+        options = [option for option in value["anyOf"] if option.get("type") != "null"]
+        listed = [option.get("items") for option in options]
+        return " or ".join(dict.fromkeys(_takes(option, paths) for option in options if option not in listed))
     if "enum" in value or "const" in value:
-        return ", ".join(f"`{one}`" for one in value.get("enum") or [value["const"]])
+        return ", ".join(f"`{choice}`" for choice in value.get("enum") or [value["const"]])
     if "prefixItems" in value:
         return "`[low, high]`"
     if value["type"] == "array":

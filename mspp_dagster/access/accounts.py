@@ -156,7 +156,9 @@ class Accounts:
 
     def _existing(self, name: str) -> User:
         if (user := self.find(name)) is None:
-            raise UsageError(f'There is no user "{name}".{suggest(name, [one.name for one in self.all()])}')
+            raise UsageError(
+                f'There is no user "{name}".{suggest(name, [account.name for account in self.all()])}'
+            )
         return user
 
     def _known(self, roles: Iterable[str]) -> list[str]:

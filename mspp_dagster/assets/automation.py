@@ -56,16 +56,20 @@ def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATT
     busy = instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_UNFINISHED))
     # A young run has not taken its locks yet. An old one may be lost, and must not stop all work.
     ages = {
-        one.dagster_run.run_id: moment - (one.start_time or one.create_timestamp.timestamp()) for one in busy
+        attempt.dagster_run.run_id: moment - (attempt.start_time or attempt.create_timestamp.timestamp())
+        for attempt in busy
     }
-    for one in busy:
-        if ages[one.dagster_run.run_id] < (_STARTING_SECONDS if one.start_time else _QUEUED_SECONDS):
-            return f"Run {one.dagster_run.run_id} is under way."
+    for run in busy:
+        if ages[run.dagster_run.run_id] < (_STARTING_SECONDS if run.start_time else _QUEUED_SECONDS):
+            return f"Run {run.dagster_run.run_id} is under way."
     if sum(age < _LOST_SECONDS for age in ages.values()) >= MOST_RUNS:
         return f"{MOST_RUNS} runs are under way."
     latest = instance.get_run_records(dg.RunsFilter(tags=tags), limit=8)
     crashed = list(
-        takewhile(lambda one: one.dagster_run.is_failure and RECORDED_TAG not in one.dagster_run.tags, latest)
+        takewhile(
+            lambda attempt: attempt.dagster_run.is_failure and RECORDED_TAG not in attempt.dagster_run.tags,
+            latest,
+        )
     )
     if crashed and moment - crashed[0].update_timestamp.timestamp() < _BACK_OFF_SECONDS * 2 ** len(crashed):
         return f"Run {crashed[0].dagster_run.run_id} failed outside any process. The next try is put off."

@@ -56,7 +56,7 @@ class CheckResults:
             for start in range(0, len(periods), _BATCH):
                 if time.monotonic() < until:
                     batch = periods[start : start + _BATCH]
-                    pairs = [(one, finding) for one in batch for finding in self._findings[one]]
+                    pairs = [(member, finding) for member in batch for finding in self._findings[member]]
                     yield from self._show(dataset, [pair for pair in pairs if pair not in witnesses], batch)
             yield from self._show(dataset, witnesses, [Collection(dataset, _SUMMARY)])
 
@@ -82,16 +82,17 @@ def own_results(
     """
     examiner = mirror.pilot.examiner()
     found = [
-        (one, finding)
-        for one in collections
-        for finding in examiner.examine(one)
+        (collection, finding)
+        for collection in collections
+        for finding in examiner.examine(collection)
         if finding.check in selected
     ]
     shown = {
-        finding.check: (one, finding) for one, finding in sorted(found, key=lambda pair: not pair[1].passed)
+        finding.check: (collection, finding)
+        for collection, finding in sorted(found, key=lambda pair: not pair[1].passed)
     }
     with mirror.lock():
         yield from (check_result(*pair) for pair in shown.values())
         mirror.shown_checks.note(
-            {one: [] for one in (*collections, Collection(collections[0].dataset, _SUMMARY))}
+            {collection: [] for collection in (*collections, Collection(collections[0].dataset, _SUMMARY))}
         )

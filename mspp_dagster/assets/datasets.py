@@ -73,7 +73,9 @@ def _spec(
         automation_condition=condition if automatic else None,
         owners=list(filter(is_valid_owner, dataset.owners)),
         kinds=set(
-            sorted({"file" if dataset.file and one.kind == "load" else one.kind for one in writers})[:3]
+            sorted({"file" if dataset.file and writer.kind == "load" else writer.kind for writer in writers})[
+                :3
+            ]
         ),
         partitions_def=partitions_of(model, dataset),
         freshness_policy=freshness_of(dataset),

@@ -66,10 +66,10 @@ def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) 
     """One mail per process. Its `notify` list has had the runner's own."""
     model = pilot.session.model
     judged = {run_name(subject): subject.judged for subject in model.subjects.values() if subject.judged}
-    for name in dict.fromkeys(one.process for one in failed):
-        process, own = model.processes.get(name), [one for one in failed if one.process == name]
+    for name in dict.fromkeys(failure.process for failure in failed):
+        process, own = model.processes.get(name), [failure for failure in failed if failure.process == name]
         log = command("log", name, own[0].period or "")
-        errors = (without_values(_describe(one)) for one in own[:_LISTED])
+        errors = (without_values(_describe(failure)) for failure in own[:_LISTED])
         body = "\n".join([*errors, "", f"Dagster run {run_id}. For the log: {log}"])
         subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
         if process is not None:

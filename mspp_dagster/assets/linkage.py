@@ -96,10 +96,12 @@ def _not_current(session: Session) -> int:
 def _metadata(session: Session) -> dict[str, Any]:
     """Dagster's UI has no users, so it gets the protected view: each link's latest overall rate."""
     rates = report(session, None, None, None, by=(), protected=True)
-    latest = {(*one[:3], one.left_column, one.right_column): one for one in rates if one.measure is None}
+    latest = {
+        (*rate[:3], rate.left_column, rate.right_column): rate for rate in rates if rate.measure is None
+    }
     records = [
-        dg.TableRecord({name: getattr(one, name) for name in _COLUMNS})
-        for one in list(latest.values())[:_SHOWN]
+        dg.TableRecord({name: getattr(rate, name) for name in _COLUMNS})
+        for rate in list(latest.values())[:_SHOWN]
     ]
     return {
         "pairs": len(session.linkage.pairs.all),

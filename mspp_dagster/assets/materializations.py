@@ -98,7 +98,9 @@ class Describer:
 
     def metadata(self, build: Build) -> dict[str, Any]:
         version = build.version
-        sources = (f"{Collection(one.dataset, one.period or '')} v{one.version}" for one in build.sources)
+        sources = (
+            f"{Collection(source.dataset, source.period or '')} v{source.version}" for source in build.sources
+        )
         facts = {
             "period": version.period,
             "version": version.version,
@@ -127,8 +129,10 @@ class Describer:
             return {"preview": str(error)}
         # A table, since Markdown would take the data for markup; and text, since a browser rounds long ids.
         shown = columns[:_PREVIEW_COLUMNS]
-        records = [dg.TableRecord({one.name: _cell(row.get(one.name)) for one in shown}) for row in first]
-        schema = dg.TableSchema([dg.TableColumn(one.name) for one in shown])
+        records = [
+            dg.TableRecord({column.name: _cell(row.get(column.name)) for column in shown}) for row in first
+        ]
+        schema = dg.TableSchema([dg.TableColumn(column.name) for column in shown])
         return {
             "dagster/column_schema": dg.TableSchema(columns),
             "preview": dg.MetadataValue.table(records, schema),

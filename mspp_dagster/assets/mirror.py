@@ -65,7 +65,11 @@ class Mirror:
             with self.lock():
                 after = int(self._memory.get_cursor_values({cursor}).get(cursor, 0))
                 builds, reached = self._session.history.builds(after, _BATCH)
-                known = (one for one in builds if one.collection.dataset in self._session.model.datasets)
+                known = (
+                    recorded
+                    for recorded in builds
+                    if recorded.collection.dataset in self._session.model.datasets
+                )
                 unshown, blocked = [build for build in known if not self._is_shown(build)], None
                 self.shown_checks.note({build.collection: [] for build in unshown})
                 for build in unshown:

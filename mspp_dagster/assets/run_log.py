@@ -42,9 +42,9 @@ class RunLog(Observer):
             self._log.warning(model_trouble(pilot))
 
     def note_waiting(self, report: Report) -> None:
-        for one in [one for one in report.waiting if not one.knock_on][:_MOST_WAITING]:
-            step = f" Next: {one.next}" if one.next else ""
-            self._log.info(f"{one.process} {one.period or ''}".rstrip() + f" waits: {one.reason}.{step}")
+        for wait in [waiting for waiting in report.waiting if not waiting.knock_on][:_MOST_WAITING]:
+            step = f" Next: {wait.next}" if wait.next else ""
+            self._log.info(f"{wait.process} {wait.period or ''}".rstrip() + f" waits: {wait.reason}.{step}")
 
 
 def model_trouble(pilot: Autopilot) -> str:

@@ -51,7 +51,9 @@ class ShownChecks:
     def differing(self, findings: Mapping[Collection, Sequence[Finding]]) -> list[Collection]:
         shown = self._read({collection.dataset for collection in findings})
         return [
-            one for one, found in findings.items() if shown[one.dataset].get(one.period) != _digest(found)
+            collection
+            for collection, found in findings.items()
+            if shown[collection.dataset].get(collection.period) != _digest(found)
         ]
 
     def note(self, findings: Mapping[Collection, Sequence[Finding]]) -> None:
@@ -61,7 +63,7 @@ class ShownChecks:
             shown[collection.dataset][collection.period] = _digest(found)
         if shown:
             self._storage.set_cursor_values(
-                {self._prefix + name: json.dumps(one) for name, one in shown.items()}
+                {self._prefix + name: json.dumps(check) for name, check in shown.items()}
             )
 
     def _read(self, datasets: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -71,5 +73,7 @@ class ShownChecks:
 
 
 def _digest(findings: Sequence[Finding]) -> str:
-    text = "\n".join(f"{one.check} {one.passed} {one.text}{one.facts or ''}" for one in findings)
+    text = "\n".join(
+        f"{finding.check} {finding.passed} {finding.text}{finding.facts or ''}" for finding in findings
+    )
     return hashlib.blake2s(text.encode(errors="replace"), digest_size=6).hexdigest()

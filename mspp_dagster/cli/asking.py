@@ -76,7 +76,10 @@ def impact(context: typer.Context, dataset: Dataset, period: Period = None, as_j
         return
     print_table(
         ["dataset", "period", "process", "steps", "effect"],
-        [[one.dataset, one.period, one.process, one.distance, one.effect] for one in reached],
+        [
+            [affected.dataset, affected.period, affected.process, affected.distance, affected.effect]
+            for affected in reached
+        ],
     )
-    redone = sum(one.version is not None and not one.held_back for one in reached)
+    redone = sum(affected.version is not None and not affected.held_back for affected in reached)
     say(f"{counted(redone, 'collection')} would be out of date.")

@@ -37,7 +37,8 @@ def history(
         say("Nothing has happened yet.")
     else:
         rows = [
-            [moment(one.at), one.actor, one.run, one.process, one.period, describe(one)] for one in events
+            [moment(event.at), event.actor, event.run, event.process, event.period, describe(event)]
+            for event in events
         ]
         print_table(["time (UTC)", "who", "run", "process", "period", "what"], rows)
         if len(events) == last:

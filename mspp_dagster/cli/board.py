@@ -85,7 +85,10 @@ def _print_grid(datasets: dict[str, dict[str, Status]], margin: int) -> None:
     hidden, shown = periods[: -across * _MOST_BLOCKS], periods[-across * _MOST_BLOCKS :]
     if hidden:
         stale = sum(
-            cells[one].timeliness != CURRENT for cells in datasets.values() for one in hidden if one in cells
+            cells[name].timeliness != CURRENT
+            for cells in datasets.values()
+            for name in hidden
+            if name in cells
         )
         say(f"Not shown: -p {hidden[0]}..{hidden[-1]}, where {stale:,} collections are not current.\n")
     for start in range(0, len(shown), across):

@@ -121,8 +121,8 @@ def diff(
     elif not diffs:
         say(f"{named(dataset, period)} has no earlier version to compare with.")
     else:
-        for one in diffs:
-            _print_diff(one, limit)
+        for diff in diffs:
+            _print_diff(diff, limit)
 
 
 @commands.command(epilog="Example: mspp versions balance -p 2014-Q1")
@@ -139,19 +139,19 @@ def versions(context: typer.Context, dataset: Dataset, period: Period = None, as
             [
                 [
                     *(
-                        one.period,
-                        one.version,
-                        "pruned" if one.pruned else one.rows,
-                        moment(one.created),
-                        one.actor,
+                        version.period,
+                        version.version,
+                        "pruned" if version.pruned else version.rows,
+                        moment(version.created),
+                        version.actor,
                     ),
                     ", ".join(
                         status if status.startswith(WAIVER) else f"{status}: {value}"
-                        for status, value in one.statuses.items()
+                        for status, value in version.statuses.items()
                     ),
-                    _origin(one),
+                    _origin(version),
                 ]
-                for one in found
+                for version in found
             ],
         )
 

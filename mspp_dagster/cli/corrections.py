@@ -113,18 +113,31 @@ def corrections(
 
 def _print(found: "list[Correction]") -> None:
     """Those in conflict are never cut off."""
-    shown = [one for place, one in enumerate(found) if one.conflict or place >= len(found) - _LISTED]
+    shown = [
+        correction
+        for place, correction in enumerate(found)
+        if correction.conflict or place >= len(found) - _LISTED
+    ]
     rows = [
         [
             *(
-                one.id,
-                named(one.dataset, one.period),
-                ", ".join(f"{name}={value}" for name, value in one.key.items()),
+                correction.id,
+                named(correction.dataset, correction.period),
+                ", ".join(f"{name}={value}" for name, value in correction.key.items()),
             ),
-            *(one.column, one.old, one.new, one.actor, moment(one.at), one.reason),
-            f"conflict: {one.conflict.why}" if one.conflict else one.state.replace("_", " "),
+            *(
+                correction.column,
+                correction.old,
+                correction.new,
+                correction.actor,
+                moment(correction.at),
+                correction.reason,
+            ),
+            f"conflict: {correction.conflict.why}"
+            if correction.conflict
+            else correction.state.replace("_", " "),
         ]
-        for one in shown
+        for correction in shown
     ]
     print_table(
         ["id", "collection", "record", "column", "old", "new", "by", "time (UTC)", "reason", "state"],

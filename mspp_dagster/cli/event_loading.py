@@ -167,10 +167,12 @@ def explain(
     elif script:
         say(found.scripts[script])
     else:
-        for one in found.mappings:
-            say(f"== {one.mapping}: {one.type} {one.task or one.entity}\n\nLogical:")
-            say(yaml.safe_dump(one.logical, sort_keys=False, allow_unicode=True, width=110))
-            say(f"DuckDB:\n{one.physical['duckdb']}\n\nPostgreSQL:\n{one.physical['postgresql']}\n")
+        for explained in found.mappings:
+            say(f"== {explained.mapping}: {explained.type} {explained.task or explained.entity}\n\nLogical:")
+            say(yaml.safe_dump(explained.logical, sort_keys=False, allow_unicode=True, width=110))
+            say(
+                f"DuckDB:\n{explained.physical['duckdb']}\n\nPostgreSQL:\n{explained.physical['postgresql']}\n"
+            )
 
 
 @commands.command(epilog="Example: mspp events export ordering -o ordering.xes.gz")

@@ -107,7 +107,7 @@ def measures(
     as_json: Json = False,
 ) -> None:
     """Counts, durations, waiting and rework, rolled up or drilled down. --json has every measure."""
-    levels, conditions = [level.strip() for one in by or () for level in one.split(",")], _conditions(where)
+    levels, conditions = [level.strip() for text in by or () for level in text.split(",")], _conditions(where)
     found = asking(context, workflow).measures(workflow, by=levels, where=conditions, rollup=rollup)
     if as_json or not found:
         print_rows(found, as_json)
@@ -171,17 +171,17 @@ def slas(context: typer.Context, workflow: Workflow, limit: Limit = 10, as_json:
     """Show how each SLA stands now, with its latest breaches."""
     found = asking(context, workflow).slas(workflow, limit=limit)
     print_rows(
-        [vars(one) for one in found],
+        [vars(result) for result in found],
         as_json,
         ["sla", "met", "running", "breached"],
         f"{workflow} has no SLA.",
     )
-    for one in found:
-        for task in one.unseen_tasks:
-            tell(f'The SLA {one.sla} names the task "{task}", which no event has. Check its spelling.')
-        if one.breaches and not as_json:
-            say(f"\nThe latest breaches of {one.sla}:")
-            print_rows(one.breaches, False)
+    for row in found:
+        for task in row.unseen_tasks:
+            tell(f'The SLA {row.sla} names the task "{task}", which no event has. Check its spelling.')
+        if row.breaches and not as_json:
+            say(f"\nThe latest breaches of {row.sla}:")
+            print_rows(row.breaches, False)
 
 
 @commands.command(

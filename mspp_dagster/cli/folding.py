@@ -30,7 +30,7 @@ class Fold(Generic[Trouble]):
         from mspp_dagster.model.periods import parse_period
 
         periods = list(map(parse_period, self.periods))
-        is_unbroken = periods and all(one.shift(1) == later for one, later in pairwise(periods))
+        is_unbroken = periods and all(earlier.shift(1) == later for earlier, later in pairwise(periods))
         return f"{step}..{periods[-1]}" if is_unbroken and step.endswith(f" -p {periods[0]}") else step
 
 
@@ -39,14 +39,16 @@ def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Itera
     from mspp_dagster.model.periods import parse_period
 
     groups: dict[tuple[str, str], list[Trouble]] = {}
-    for one in troubles:
-        form = text(one)
-        if one.period:
-            form = form.replace(one.period, "\0").replace(str(parse_period(one.period).shift(-1)), "\1")
-        groups.setdefault((one.process, form), []).append(one)
+    for trouble in troubles:
+        form = text(trouble)
+        if trouble.period:
+            form = form.replace(trouble.period, "\0").replace(
+                str(parse_period(trouble.period).shift(-1)), "\1"
+            )
+        groups.setdefault((trouble.process, form), []).append(trouble)
     for group in groups.values():
-        group.sort(key=lambda one: one.period or "")
+        group.sort(key=lambda member: member.period or "")
         if len(group) < _FEWEST:
             yield from map(Fold, group)
         else:
-            yield Fold(group[0], [str(one.period) for one in group])
+            yield Fold(group[0], [str(member.period) for member in group])

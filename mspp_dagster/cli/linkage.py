@@ -60,9 +60,9 @@ def compute(
     print_json(rates)
     for failed in done.failed:
         tell(f"{named(failed.process, failed.period)} failed: {failed.error}")
-    for one in done.waiting:
-        if not one.knock_on:
-            tell(f"{named(one.process, one.period)} waits: {one.reason}.")
+    for wait in done.waiting:
+        if not wait.knock_on:
+            tell(f"{named(wait.process, wait.period)} waits: {wait.reason}.")
     _warn(rates.caveats)
     if done.failed:
         raise typer.Exit(FAILED)
@@ -86,7 +86,7 @@ def report(
     from mspp_dagster.cli.linkage_output import print_rates
 
     is_overview = by is None and left is None and not as_json
-    strata = [name for one in by or () for name in one.split(",") if name != "none"]
+    strata = [name for text in by or () for name in text.split(",") if name != "none"]
     rates = open_project(context).linkage.report(
         left, right, period, by=strata if by or is_overview else None, protected=protected
     )

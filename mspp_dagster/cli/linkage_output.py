@@ -25,46 +25,46 @@ _CAUSES: dict[Reason, str] = {
 
 def print_pairs(pairs: Sequence[Integrable]) -> None:
     rows = [
-        (one.left, one.right, one.identifier, ", ".join(one.left_columns), ", ".join(one.right_columns))
-        for one in pairs[:_PAIRS_LISTED]
+        (pair.left, pair.right, pair.identifier, ", ".join(pair.left_columns), ", ".join(pair.right_columns))
+        for pair in pairs[:_PAIRS_LISTED]
     ]
     if rows:
         print_table(["left", "right", "identifier", "left columns", "right columns"], rows, clip=True)
     if len(pairs) > len(rows):
         say(f"... and {len(pairs) - len(rows):,} more. --json lists them all.")
-    say(f"{counted(len({frozenset((one.left, one.right)) for one in pairs}), 'pair')} can be integrated.")
+    say(f"{counted(len({frozenset((pair.left, pair.right)) for pair in pairs}), 'pair')} can be integrated.")
 
 
 def print_rates(rates: Rates) -> None:
     """A concept is followed by its column where that is needed to tell rows apart."""
     columns: dict[tuple[str, ...], set[object]] = {}
-    for one in rates:
-        columns.setdefault((one.left, one.right, one.identifier), set()).add(
-            (one.left_column, one.right_column)
+    for rate in rates:
+        columns.setdefault((rate.left, rate.right, rate.identifier), set()).add(
+            (rate.left_column, rate.right_column)
         )
-        columns.setdefault((one.left, one.stratum or ""), set()).add(one.stratum_column)
-        columns.setdefault((one.left, one.measure or ""), set()).add(one.measure_column)
+        columns.setdefault((rate.left, rate.stratum or ""), set()).add(rate.stratum_column)
+        columns.setdefault((rate.left, rate.measure or ""), set()).add(rate.measure_column)
 
     def concept(name: str | None, column: str | None, *owners: str) -> str | None:
         return f"{name} ({column})" if name and len(columns[*owners, name]) > 1 else name
 
-    def line(one: Rate) -> list[object]:
-        value = "  " * ((one.level or 1) - 1) + (
-            "(empty)" if one.stratum_value is None else one.stratum_value
+    def line(row: Rate) -> list[object]:
+        value = "  " * ((row.level or 1) - 1) + (
+            "(empty)" if row.stratum_value is None else row.stratum_value
         )
-        digits = 7 if AGGREGATES.get(one.aggregate or "") == "mean" else 13
-        way = f"{one.left_column or 'any'} in {one.right_column or 'any'}"
-        notes = ["withheld"] * one.suppressed + [one.timeliness.replace("_", " ")] * (
-            one.timeliness != CURRENT
+        digits = 7 if AGGREGATES.get(row.aggregate or "") == "mean" else 13
+        way = f"{row.left_column or 'any'} in {row.right_column or 'any'}"
+        notes = ["withheld"] * row.suppressed + [row.timeliness.replace("_", " ")] * (
+            row.timeliness != CURRENT
         )
         return [
-            *(one.left, one.right, concept(one.identifier, way, one.left, one.right), one.period),
-            *(concept(one.stratum, one.stratum_column, one.left), one.stratum and value),
-            one.measure and f"{one.aggregate} of {concept(one.measure, one.measure_column, one.left)}",
+            *(row.left, row.right, concept(row.identifier, way, row.left, row.right), row.period),
+            *(concept(row.stratum, row.stratum_column, row.left), row.stratum and value),
+            row.measure and f"{row.aggregate} of {concept(row.measure, row.measure_column, row.left)}",
             *(
-                _amount(one.total, digits),
-                _amount(one.linked, digits),
-                _rate(one.rate),
+                _amount(row.total, digits),
+                _amount(row.linked, digits),
+                _rate(row.rate),
                 ", ".join(notes) or None,
             ),
         ]
@@ -85,38 +85,43 @@ def print_rates(rates: Rates) -> None:
 
 
 def print_explanation(found: Explanation) -> None:
-    for one in found.links:
-        _print_diagnosis(one)
+    for diagnosis in found.links:
+        _print_diagnosis(diagnosis)
     if found.routes:
         say("Routes through a third dataset:")
         rows = [
             (
-                f"{one.left}.{one.left_column}",
-                f"{one.bridge}: {' to '.join(one.bridge_columns)}",
-                *(one.right, one.period, one.total, one.bridged, one.linked, _rate(one.rate)),
+                f"{route.left}.{route.left_column}",
+                f"{route.bridge}: {' to '.join(route.bridge_columns)}",
+                *(route.right, route.period, route.total, route.bridged, route.linked, _rate(route.rate)),
             )
-            for one in found.routes
+            for route in found.routes
         ]
         print_filled(["from", "through", "to", "period", "total", "bridged", "linked", "rate"], rows)
     elif not found.links:
         say("No link and no route was found.")
 
 
-def _print_diagnosis(one: Diagnosis) -> None:
-    right = f"{one.right}.{one.right_column}" if one.right_column else f"any {one.identifier} of {one.right}"
-    rate = "" if one.rate is None else f", a rate of {_rate(one.rate)}"
+def _print_diagnosis(diagnosis: Diagnosis) -> None:
+    right = (
+        f"{diagnosis.right}.{diagnosis.right_column}"
+        if diagnosis.right_column
+        else f"any {diagnosis.identifier} of {diagnosis.right}"
+    )
+    rate = "" if diagnosis.rate is None else f", a rate of {_rate(diagnosis.rate)}"
     say(
-        f"{named(f'{one.left}.{one.left_column}', one.period)} in {right}: {one.linked:,} of "
-        f"{counted(one.total, 'identifier')} link{rate}, "
-        f"in {one.linked_rows:,} of {counted(one.rows, 'row')}."
+        f"{named(f'{diagnosis.left}.{diagnosis.left_column}', diagnosis.period)} in {right}: "
+        f"{diagnosis.linked:,} of "
+        f"{counted(diagnosis.total, 'identifier')} link{rate}, "
+        f"in {diagnosis.linked_rows:,} of {counted(diagnosis.rows, 'row')}."
     )
     rows = [
         (_CAUSES[each.cause], each.rows, each.identifiers, _rate(each.gain), ", ".join(each.examples[:3]))
-        for each in one.causes
+        for each in diagnosis.causes
     ]
     if rows:
         print_table(["cause", "rows", "identifiers", "gain", "examples"], rows, clip=True)
-    for warning in one.warnings:
+    for warning in diagnosis.warnings:
         say(f"Warning: {warning}")
     say()
 
@@ -124,10 +129,14 @@ def _print_diagnosis(one: Diagnosis) -> None:
 def print_suggestions(found: Sequence[Suggestion]) -> None:
     rows = [
         (
-            *(f"{one.left}.{one.left_column}", f"{one.right}.{one.right_column}", one.shared),
-            *(_rate(one.left_rate), _rate(one.right_rate), one.concept),
+            *(
+                f"{suggestion.left}.{suggestion.left_column}",
+                f"{suggestion.right}.{suggestion.right_column}",
+                suggestion.shared,
+            ),
+            *(_rate(suggestion.left_rate), _rate(suggestion.right_rate), suggestion.concept),
         )
-        for one in found
+        for suggestion in found
     ]
     print_filled(["left", "right", "shared", "left rate", "right rate", "concept"], rows)
     say(

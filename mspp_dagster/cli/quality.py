@@ -39,7 +39,7 @@ def assess(
     """Judge the data that is in place, where it or the rules have changed."""
     done = run_with_progress(context, lambda project: project.dq.assess(subject, period, force=force))
     tell_of_trouble(done)
-    if unbuilt := [one for one in done.waiting if "no data yet" in one.reason or not one.knock_on]:
+    if unbuilt := [wait for wait in done.waiting if "no data yet" in wait.reason or not wait.knock_on]:
         first = unbuilt[0]
         more = f", and {len(unbuilt) - 1:,} more" * (len(unbuilt) > 1)
         tell(f"{named(first.process, first.period)} waits: {first.reason}{more}.\n  Next: mspp update")
@@ -89,12 +89,12 @@ def _print_measured(rows: "Answer[Measured]", as_json: bool, history: bool = Fal
             ],
             [
                 [
-                    *(one.subject, one.period, one.dimension, one.context, *map(_scope, one.scope.values())),
-                    *(_value(one.value), one.assessment),
-                    ", ".join(["waived"] * one.waived + ["not current"] * (not one.current)),
-                    *((moment(one.time), one.definition) if history else (None, None)),
+                    *(row.subject, row.period, row.dimension, row.context, *map(_scope, row.scope.values())),
+                    *(_value(row.value), row.assessment),
+                    ", ".join(["waived"] * row.waived + ["not current"] * (not row.current)),
+                    *((moment(row.time), row.definition) if history else (None, None)),
                 ]
-                for one in rows
+                for row in rows
             ],
             clip=True,
         )
@@ -135,14 +135,14 @@ def rules(
             ["period", "rule", *rows[0].scope, "total", "failed", ""],
             [
                 [
-                    one.period,
-                    one.rule,
-                    *map(_scope, one.scope.values()),
-                    one.total,
-                    one.failed,
-                    "not current" * (not one.current),
+                    row.period,
+                    row.rule,
+                    *map(_scope, row.scope.values()),
+                    row.total,
+                    row.failed,
+                    "not current" * (not row.current),
                 ]
-                for one in rows
+                for row in rows
             ],
             clip=True,
         )
@@ -168,7 +168,10 @@ def violations(
         warnings = found.export(output, stale)
         tell(
             "\n".join(
-                [f"Wrote {counted(len(found), 'row')} to {output}.", *(f"Warning: {one}" for one in warnings)]
+                [
+                    f"Wrote {counted(len(found), 'row')} to {output}.",
+                    *(f"Warning: {warning}" for warning in warnings),
+                ]
             )
         )
         if as_json:
@@ -201,15 +204,22 @@ def actions(context: typer.Context, as_json: Json = False) -> None:
         ["subject", "period", "dimension", "context", "change", "type", "to", "state"],
         [
             [
-                *(one.subject, one.period, one.dimension, one.context, f"{one.start} to {one.end}", one.type),
-                ", ".join(one.to),
-                "delivered" if one.delivered else "undeliverable" if one.undeliverable else "waiting",
+                *(
+                    action.subject,
+                    action.period,
+                    action.dimension,
+                    action.context,
+                    f"{action.start} to {action.end}",
+                    action.type,
+                ),
+                ", ".join(action.to),
+                "delivered" if action.delivered else "undeliverable" if action.undeliverable else "waiting",
             ]
-            for one in fired
+            for action in fired
         ],
         clip=True,
     )
-    for error in dict.fromkeys(one.error for one in fired if one.error and not one.delivered):
+    for error in dict.fromkeys(action.error for action in fired if action.error and not action.delivered):
         say(error)
 
 
@@ -224,11 +234,11 @@ def alerts(
     if as_json:
         print_json(found)
         return
-    for one in found:
-        seen = f", acknowledged by {one.acknowledged_by}" if one.acknowledged else ""
-        say(f"Alert {one.id}{', urgent' * one.urgent}, {moment(one.at)} UTC{seen}: {one.title}")
-        say("".join(f"  {line}\n" for line in one.text.splitlines() if line))
-    waiting = [str(one.id) for one in found if not one.acknowledged]
+    for listed in found:
+        seen = f", acknowledged by {listed.acknowledged_by}" if listed.acknowledged else ""
+        say(f"Alert {listed.id}{', urgent' * listed.urgent}, {moment(listed.at)} UTC{seen}: {listed.title}")
+        say("".join(f"  {line}\n" for line in listed.text.splitlines() if line))
+    waiting = [str(raised.id) for raised in found if not raised.acknowledged]
     say(f"Next: mspp dq ack {' '.join(waiting[:20])}" if waiting else "No alert is open.")
 
 
@@ -243,7 +253,7 @@ def ack(
     verbs = open_project(context).dq
     verbs.acknowledge(*numbers, note=note)
     if as_json:
-        print_json([one for one in verbs.alerts(everything=True) if one.id in numbers])
+        print_json([alert for alert in verbs.alerts(everything=True) if alert.id in numbers])
     else:
         say(f"Acknowledged {counted(len(set(numbers)), 'alert')}.")
 
@@ -265,9 +275,9 @@ def waive(
         print_json(waivers)
     elif withdraw:
         say("The waiver is withdrawn. What was built meanwhile stays as it is.")
-    for one in () if as_json else waivers:
-        version = f"version {one.version} of {named(one.dataset, one.period)}"
+    for waiver in () if as_json else waivers:
+        version = f"version {waiver.version} of {named(waiver.dataset, waiver.period)}"
         say(
-            f"{one.by} waived the {' and '.join(one.dimensions)} of {one.subject} for {version}.\n  "
+            f"{waiver.by} waived the {' and '.join(waiver.dimensions)} of {waiver.subject} for {version}.\n  "
             f"Next: mspp update"
         )

@@ -33,14 +33,14 @@ def subjects(context: typer.Context, as_json: Json = False) -> None:
             ["subject", "judges", "categories", "rules", "dimensions", "defined"],
             [
                 [
-                    one.subject,
-                    one.dataset,
-                    ", ".join(one.categories),
-                    len(one.rules),
-                    ", ".join(one.dimensions),
-                    one.defined,
+                    subject.subject,
+                    subject.dataset,
+                    ", ".join(subject.categories),
+                    len(subject.rules),
+                    ", ".join(subject.dimensions),
+                    subject.defined,
                 ]
-                for one in found
+                for subject in found
             ],
         )
 
@@ -58,7 +58,10 @@ def suggest(context: typer.Context, dataset: Dataset, period: Period = None, as_
         say(f"{found.collection} has {counted(rows, 'row')}.\n")
         print_table(
             ["column", "type", "empty", "distinct", "least", "greatest"],
-            [[one.name, one.type, one.empty, one.distinct, one.min, one.max] for one in columns],
+            [
+                [column.name, column.type, column.empty, column.distinct, column.min, column.max]
+                for column in columns
+            ],
             clip=True,
         )
         if failing := [list(rule.values()) for rule in document["rules"] if rule["failed"]]:
@@ -82,9 +85,12 @@ def import_files(
     )
     if as_json:
         print_json(done.messages)
-    for one in () if as_json else done.messages:
-        did = "Ignored" if not one.stored else "Deleted" if one.action == "delete" else "Stored"
-        say(f"{did} the {one.message} of {named(one.subject, one.period)}. {one.note or ''}".rstrip())
+    for received in () if as_json else done.messages:
+        did = "Ignored" if not received.stored else "Deleted" if received.action == "delete" else "Stored"
+        say(
+            f"{did} the {received.message} of {named(received.subject, received.period)}. "
+            f"{received.note or ''}".rstrip()
+        )
     tell_of_trouble(done.report)
     if done.report.failed:
         raise typer.Exit(FAILED)

@@ -31,7 +31,15 @@ def releases(
         say("Nothing has been released.")
     else:
         rows = [
-            [one.dataset, one.period, one.release, one.version, moment(one.at), one.actor] for one in found
+            [
+                release.dataset,
+                release.period,
+                release.release,
+                release.version,
+                moment(release.at),
+                release.actor,
+            ]
+            for release in found
         ]
         print_table(["dataset", "period", "release", "version", "time (UTC)", "by"], rows)
 
@@ -72,7 +80,10 @@ def revisions(
         totals_follow = " The totals are:" if len(found.totals) else ""
         say(f"Not every figure could be compared.{totals_follow}")
         print_figures(found.totals, limit, {"before": old, "after": new or "present"})
-    for note in (*found.notes, *(f"Warning: {one.rstrip('.')}." for one in (*found.caveats[:3], *warnings))):
+    for note in (
+        *found.notes,
+        *(f"Warning: {caveat.rstrip('.')}." for caveat in (*found.caveats[:3], *warnings)),
+    ):
         tell(note)
 
 
@@ -96,7 +107,7 @@ def print_figures(rows: "Rows", limit: int, headings: dict[str, str], indent: st
         value = float(f"{value:.10g}") if abs(value) < 1e10 else value
         return int(value) if value.is_integer() else value
 
-    if shown := [[cell(*one) for one in row.items()] for row in rows.head(limit)]:
+    if shown := [[cell(*field) for field in row.items()] for row in rows.head(limit)]:
         print_table(
             [headings.get(name, name.removeprefix("_")) for name in rows.columns],
             shown,
@@ -120,19 +131,22 @@ def reproduce(
     found = open_project(context).reproduce(dataset, period, release=release, version=version)
     if as_json:
         print_json(found)
-    for one in () if as_json else found:
-        rebuilt = sum(step.finding != "delivered" for step in one.steps)
-        how = f"{counted(rebuilt, 'step')} rebuilt from {counted(len(one.steps) - rebuilt, 'stored input')}"
-        say(
-            f"{named(one.dataset, one.period)}, version {one.version}, "
-            f"{f'matches: {how}' if one.matches else 'is not reproduced'}."
+    for reproduction in () if as_json else found:
+        rebuilt = sum(step.finding != "delivered" for step in reproduction.steps)
+        how = (
+            f"{counted(rebuilt, 'step')} rebuilt from "
+            f"{counted(len(reproduction.steps) - rebuilt, 'stored input')}"
         )
-        for step in (step for step in one.steps if step.detail):
+        say(
+            f"{named(reproduction.dataset, reproduction.period)}, version {reproduction.version}, "
+            f"{f'matches: {how}' if reproduction.matches else 'is not reproduced'}."
+        )
+        for step in (step for step in reproduction.steps if step.detail):
             say(
                 f"  {named(step.dataset, step.period)}, version {step.version}, by {step.process}: "
                 f"{step.detail}"
             )
-    if not all(one.matches for one in found):
+    if not all(result.matches for result in found):
         raise typer.Exit(FAILED)
 
 
@@ -143,9 +157,9 @@ def repin(context: typer.Context, dataset: Dataset, period: Period = None, as_js
     if as_json:
         print_json(found)
         return
-    for one in found:
+    for repinned in found:
         say(
-            f"{named(one.process, one.period)} will read version {one.new} of "
-            f"{named(one.source, one.source_period)}, not {one.old}."
+            f"{named(repinned.process, repinned.period)} will read version {repinned.new} of "
+            f"{named(repinned.source, repinned.source_period)}, not {repinned.old}."
         )
     say("  Next: mspp update --trial, then mspp update" if found else "No pin holds anything back there.")

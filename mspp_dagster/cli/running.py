@@ -197,7 +197,7 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
 
 
 def tell_of_trouble(report: "Report") -> None:
-    for fold in _some(list(folded(report.failed, lambda one: one.error)), tell):
+    for fold in _some(list(folded(report.failed, lambda failure: failure.error)), tell):
         tell(f"{named(fold.first.process, fold.first.period)} failed: {fold.first.error}{fold.remark}")
     for warning in report.warnings:
         tell(f"Warning: {warning}")
@@ -217,16 +217,16 @@ def print_condemned(report: "Report") -> None:
 
 def print_waiting(report: "Report", refusal: str | None) -> None:
     write = tell if refusal else say
-    direct = [one for one in report.waiting if refusal or not one.knock_on]
+    direct = [wait for wait in report.waiting if refusal or not wait.knock_on]
     advised = False
-    for fold in _some(list(folded(direct, lambda one: f"{one.reason} {one.next}")), write):
-        one = fold.first
-        reason = one.unadvised if advised and one.unadvised else one.reason  # Said once is enough.
-        advised |= one.unadvised is not None
+    for fold in _some(list(folded(direct, lambda wait: f"{wait.reason} {wait.next}")), write):
+        first = fold.first
+        reason = first.unadvised if advised and first.unadvised else first.reason  # Said once is enough.
+        advised |= first.unadvised is not None
         verb = f"cannot {refusal}" if refusal else "waits"
-        write(f"{named(one.process, one.period)} {verb}: {reason}.{fold.remark}")
-        if one.next:
-            write(f"  Next: {fold.widen(one.next)}")
+        write(f"{named(first.process, first.period)} {verb}: {reason}.{fold.remark}")
+        if first.next:
+            write(f"  Next: {fold.widen(first.next)}")
     if behind := len(report.waiting) - len(direct):
         write(f"{counted(behind, 'more run')} must wait for sources that are not current.")
 

@@ -36,13 +36,13 @@ def _print_text(trial: "Trial", limit: int) -> None:
         say("Assessments that would change:")
         rows = [
             [
-                one.subject,
-                one.period,
-                f"{one.dimension} {one.context or ''}".rstrip(),
-                _state(one.before, one.value_before),
-                _state(one.after, one.value_after),
+                change.subject,
+                change.period,
+                f"{change.dimension} {change.context or ''}".rstrip(),
+                _state(change.before, change.value_before),
+                _state(change.after, change.value_after),
             ]
-            for one in trial.assessments
+            for change in trial.assessments
         ]
         print_table(["subject", "period", "dimension", "now", "would be"], rows, indent="  ")
     if held := trial.held_back:
@@ -67,8 +67,8 @@ def _headline(move: "Move") -> str:
     name = named(move.dataset, move.period)
     if move.version is None:
         return f"{name} would be new, with {counted(move.rows_after, 'row')}."
-    columns = [f"column {one} added" for one in move.columns_added] + [
-        f"column {one} removed" for one in move.columns_removed
+    columns = [f"column {column} added" for column in move.columns_added] + [
+        f"column {column} removed" for column in move.columns_removed
     ]
     rows = (
         f"{counted(len(move.changed), 'row')} changed, {len(move.added):,} added, "

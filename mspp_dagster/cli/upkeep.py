@@ -25,7 +25,7 @@ _LISTED = 20
 
 
 def _size(count: int) -> str:
-    unit, scale = next((one for one in (("GB", 1e9), ("MB", 1e6)) if count >= one[1]), ("kB", 1e3))
+    unit, scale = next((size for size in (("GB", 1e9), ("MB", 1e6)) if count >= size[1]), ("kB", 1e3))
     return f"{count / scale:,.1f} {unit}"
 
 
@@ -36,8 +36,8 @@ def _open_folder(context: typer.Context) -> "Project":
 
 
 def _fail_for(damage: Sequence["Damage"], as_json: bool, next_step: str) -> None:
-    for one in () if as_json else damage:
-        say(f"Damaged: {one}" + (f" ({one.file})." if one.file else "."))
+    for fault in () if as_json else damage:
+        say(f"Damaged: {fault}" + (f" ({fault.file})." if fault.file else "."))
     if damage:
         tell(f"  Next: {next_step}")
         raise typer.Exit(FAILED)
@@ -113,7 +113,7 @@ def verify(
     elif found.ok:
         pruned = f", {found.pruned:,} of them pruned" * bool(found.pruned)
         say(f"No damage: {counted(found.files, 'file')} and {counted(found.versions, 'version')}{pruned}.")
-    only_files = all(one.file for one in found.damage)
+    only_files = all(fault.file for fault in found.damage)
     step = f"mspp restore BACKUP {'--files' if only_files else '--replace'}"
     _fail_for(found.damage, as_json, "mspp backup NEW_FILE" if file else step)
 
@@ -143,12 +143,12 @@ def prune(
     if as_json:
         print_json(done)
         return
-    pruned, kept = (Counter(one.dataset for one in group) for group in (done.pruned, done.kept))
+    pruned, kept = (Counter(removed.dataset for removed in group) for group in (done.pruned, done.kept))
     if pruned:
         rows = [[name, count, kept[name]] for name, count in pruned.items()]
         print_table(["dataset", "to prune" if dry_run else "pruned", "old ones kept"], rows)
-    for one in done.kept[:_LISTED] if datasets else ():
-        say(f"Version {one.version} of {named(one.dataset, one.period)} stays: {one.reason}.")
+    for version in done.kept[:_LISTED] if datasets else ():
+        say(f"Version {version.version} of {named(version.dataset, version.period)} stays: {version.reason}.")
     if datasets and done.kept[_LISTED:]:
         say(f"So do {len(done.kept) - _LISTED:,} more. --json lists them.")
     freed = f"{counted(len(done.pruned), 'version')} and {counted(done.files, 'file')}: {_size(done.bytes)}."

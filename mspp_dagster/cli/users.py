@@ -80,7 +80,9 @@ def list_users(context: typer.Context, as_json: Json = False) -> None:
     if as_json:
         print_json(rows)
     elif rows:
-        cells = [[one if isinstance(one, str) else ", ".join(one) for one in row.values()] for row in rows]
+        cells = [
+            [cell if isinstance(cell, str) else ", ".join(cell) for cell in row.values()] for row in rows
+        ]
         print_table(list(rows[0]), cells)
     else:
         say("There are no users, so mspp serve prints a login link.\n  Next: mspp user add NAME --role admin")

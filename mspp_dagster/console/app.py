@@ -29,10 +29,10 @@ from mspp_dagster.live import Live
 from mspp_dagster.model.definitions import Model
 
 DECLARED = [
-    one
+    route
     for section in (control, quality, editor, linkage, workflows, api)
     for routes in section.ROUTES
-    for one in routes
+    for route in routes
 ]
 
 _STATUS: dict[type[Exception], int] = {
@@ -62,11 +62,19 @@ def _console(desk: Desk, visitors: Visitors) -> FastAPI:
     app = FastAPI(title="mspp-dagster", openapi_url=None, redirect_slashes=False)
     app.state.desk = desk
     app.include_router(login_routes(visitors))
-    for one in DECLARED:
-        options = {"response_model": None, "include_in_schema": is_under(one.path, "/api"), **one.options}
-        options["openapi_extra"] = {"x-right": one.right.value, **options.get("openapi_extra", {})}
+    for declared in DECLARED:
+        options = {
+            "response_model": None,
+            "include_in_schema": is_under(declared.path, "/api"),
+            **declared.options,
+        }
+        options["openapi_extra"] = {"x-right": declared.right.value, **options.get("openapi_extra", {})}
         app.router.add_api_route(
-            one.path, one.handler, methods=[one.method], route_class_override=_guarded(one), **options
+            declared.path,
+            declared.handler,
+            methods=[declared.method],
+            route_class_override=_guarded(declared),
+            **options,
         )
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in (MsppError, OSError, HTTPException, RequestValidationError, Exception):
@@ -119,7 +127,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if is_under(request.scope["path"], "/api"):
         may_edit = visitor is not None and Right.EDIT in visitor.rights
         problems = error.problems if isinstance(error, ModelError) and may_edit else []
-        return JSONResponse({"error": text, "errors": [vars(one) for one in problems]}, status)
+        return JSONResponse({"error": text, "errors": [vars(problem) for problem in problems]}, status)
     if visitor is None:
         return PlainTextResponse(text, status)
     return Visiting(request).page(

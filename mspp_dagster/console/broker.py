@@ -140,9 +140,14 @@ class Launcher(CeleryRunLauncher):
         with _connection() as client, _explained():
             # In this order, a run that moves from the list to a worker is missed for an instant at most.
             waiting = b"".join(
-                base64.b64decode(json.loads(one)["body"]) for one in client.lrange(f"{queue}:{queue}", 0, -1)
+                base64.b64decode(json.loads(message)["body"])
+                for message in client.lrange(f"{queue}:{queue}", 0, -1)
             )
-            return {one for one in run_ids if one.encode() in waiting or client.exists(self._life(one))}
+            return {
+                run_id
+                for run_id in run_ids
+                if run_id.encode() in waiting or client.exists(self._life(run_id))
+            }
 
     def _life(self, run_id: str) -> str:
         return f"{self.default_queue}:alive:{run_id}"
@@ -168,7 +173,7 @@ class RunWatch:
         runs = {run.run_id: run for run in instance.get_runs(dg.RunsFilter(statuses=_UNDER_WAY))}
         missed = runs.keys() - launcher.accounted_for(list(runs)) if runs else set()
         moment = time.monotonic()
-        self._missed_since = {one: self._missed_since.get(one, moment) for one in missed}
+        self._missed_since = {missed_id: self._missed_since.get(missed_id, moment) for missed_id in missed}
         for run_id, since in self._missed_since.items():
             if moment - since > LEASE.total_seconds() / 2:
                 if runs[run_id].status == dg.DagsterRunStatus.CANCELING:

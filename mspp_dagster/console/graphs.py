@@ -99,7 +99,7 @@ def _laid_out(
         for (x, y), (wide, high) in zip(map(point, middles), sizes, strict=True)
     ]
     arrows = [
-        _arrow([point(one) for one in line["pos"].split()], point(line["lp"]) if line.get("lp") else None)
+        _arrow([point(pair) for pair in line["pos"].split()], point(line["lp"]) if line.get("lp") else None)
         for line in lines
     ]
     return right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN, boxes, arrows

@@ -47,7 +47,7 @@ def kill_runs() -> None:
     """
     with contextlib.suppress(psutil.NoSuchProcess):
         for process in [
-            one for server in psutil.Process().children() for one in server.children(recursive=True)
+            child for server in psutil.Process().children() for child in server.children(recursive=True)
         ]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()

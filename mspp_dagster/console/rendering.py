@@ -87,7 +87,9 @@ TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 TEMPLATES.globals["url"] = url
-TEMPLATES.filters |= {one.__name__: one for one in (number, percent, duration, moment, counted)}
+TEMPLATES.filters |= {
+    function.__name__: function for function in (number, percent, duration, moment, counted)
+}
 
 
 def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:

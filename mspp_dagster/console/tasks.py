@@ -95,11 +95,11 @@ class Tasks:
     def start(self, title: str, actor: Actor, work: Callable[[Project], Any]) -> Task:
         task = Task(title, actor)
         with self._lock:
-            ended = [one for one in self._tasks.values() if one.over.is_set()]
+            ended = [known for known in self._tasks.values() if known.over.is_set()]
             if len(self._tasks) - len(ended) >= _MOST_OPEN:
                 raise RefusedError(f"{_MOST_OPEN} tasks are under way or waiting. Try again later.")
-            for one in ended[:-_MOST_KEPT]:
-                del self._tasks[one.id]
+            for old_task in ended[:-_MOST_KEPT]:
+                del self._tasks[old_task.id]
             self._tasks[task.id] = task
         self._pool.submit(self._perform, task, work)
         return task

@@ -82,7 +82,7 @@ class Visitors:
 
     def log_out(self, request: HTTPConnection) -> None:
         secret = request.cookies.get(self.cookie, "")
-        self._linked = [one for one in self._linked if not _same(secret, one)]
+        self._linked = [linked for linked in self._linked if not _same(secret, linked)]
         self.accounts.log_out(secret)
 
     def identify(self, request: HTTPConnection) -> Visitor | None:
@@ -100,7 +100,7 @@ class Visitors:
                 return None
         if not (secret := request.cookies.get(self.cookie)):
             return None
-        if any(_same(secret, one) for one in self._linked) and self.has_link():
+        if any(_same(secret, linked) for linked in self._linked) and self.has_link():
             return Visitor(Actor.local(), frozenset(Right), "cookie")
         user = self.accounts.holder_of(secret)
         return self._visitor(user, "cookie") if user else None

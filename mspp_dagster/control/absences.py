@@ -59,7 +59,9 @@ class Likenesses:
             if found := _first_delivered(board, name, periods):
                 self._any[name] = found
             elif name not in self._has_none:
-                self._has_none[name] = not any(feed.arrival(Collection(name, one)).digest for one in periods)
+                self._has_none[name] = not any(
+                    feed.arrival(Collection(name, candidate)).digest for candidate in periods
+                )
         if name in self._any or (self._has_none[name] and feed.dataset.shape.columns):
             return self._any.get(name)
         return Obstacle(

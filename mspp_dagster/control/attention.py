@@ -38,39 +38,40 @@ class Attention:
 
 def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
     model, steps, moment = plan.model, Steps(plan, board, history), now()
-    by_hand = (one for one in model.processes.values() if one.is_manual)
+    by_hand = (defined for defined in model.processes.values() if defined.is_manual)
     items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]
     items = [item for item in items if steps.is_due(item)]
     for name, text in {*history.setbacks(), *((run.process, run.period) for run in board.runs.values())}:
         if (process := model.processes.get(name)) and has_period(process.periods, period_of(text)):
             items.append(plan.item(process, period_of(text)))
-    found = sorted(map(steps.of, dict.fromkeys(items)), key=lambda one: (one.period, one.process.name))
+    found = sorted(map(steps.of, dict.fromkeys(items)), key=lambda item: (item.period, item.process.name))
 
     timeliness: dict[str, Counter[str]] = {}
     overdue, held_back = [], []
     labels = {
-        span: list(map(label, each_period(span))) for span in {one.periods for one in model.datasets.values()}
+        span: list(map(label, each_period(span)))
+        for span in {defined.periods for defined in model.datasets.values()}
     }
     for name, dataset in model.datasets.items():
         for text in labels[dataset.periods]:
-            verdict = board.verdict(one := Collection(name, text))
+            verdict = board.verdict(collection := Collection(name, text))
             (timeliness.get(text) or timeliness.setdefault(text, Counter()))[verdict.timeliness] += 1
             if verdict.held_back:
-                held_back.append(one)
-            if verdict.timeliness != CURRENT and is_overdue(model, board, one, moment):
-                overdue.append((one, due_time(model, one)))
-    ready = [one for one in found if one.process.kind == "virtual" and one.state == "ready"]
+                held_back.append(collection)
+            if verdict.timeliness != CURRENT and is_overdue(model, board, collection, moment):
+                overdue.append((collection, due_time(model, collection)))
+    ready = [step for step in found if step.process.kind == "virtual" and step.state == "ready"]
     return Attention(
-        [one for one in ready if not _only_archives(one.process)],
-        [one for one in ready if _only_archives(one.process)],
-        [one for one in found if one.process.kind == "external" and one.state in ("open", "ready")],
-        [one for one in found if one.state == "failed"],
-        [one for one in found if one.state == "running"],
-        sorted(overdue, key=lambda one: one[0].period),
-        sorted(held_back, key=lambda one: one.period),
+        [step for step in ready if not _only_archives(step.process)],
+        [step for step in ready if _only_archives(step.process)],
+        [step for step in found if step.process.kind == "external" and step.state in ("open", "ready")],
+        [step for step in found if step.state == "failed"],
+        [step for step in found if step.state == "running"],
+        sorted(overdue, key=lambda late: late[0].period),
+        sorted(held_back, key=lambda held: held.period),
         timeliness,
     )
 
 
 def _only_archives(process: Process) -> bool:
-    return process.release is None and all(one.value == ARCHIVAL for one in process.settings)
+    return process.release is None and all(setting.value == ARCHIVAL for setting in process.settings)

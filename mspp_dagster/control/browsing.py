@@ -80,7 +80,7 @@ class Data:
 
     def page(self, window: Window) -> tuple[Rows, int]:
         """Some of the rows, and how many pass the window's filters."""
-        contents = [(one.period or "", one.content) for one in self.versions]
+        contents = [(version.period or "", version.content) for version in self.versions]
         table = Table.of(self.store, contents, with_period=PERIOD_COLUMN in self.rows.columns)
         return page_of(self.rows.engine, table, window)
 
@@ -156,7 +156,7 @@ class Diff:
     def figures(self, model: Model, history: History, store: Store) -> tuple[Rows, Rows]:
         """The numbers that moved, record by record and as the total of each column that can be summed."""
         engine = self.differences.added.engine
-        before, after = (Table.of(store, [("", one.content)]) for one in (self.old, self.new))
+        before, after = (Table.of(store, [("", version.content)]) for version in (self.old, self.new))
         summing = summing_of(model, self.dataset, history, store, engine)
         moved = movements(engine, before, after, model.datasets[self.dataset].shape.key, summing)
         return Rows(engine, moved.figures), Rows(engine, moved.totals)
@@ -293,7 +293,7 @@ def diff(
         after = _numbered(stored, collection, max(numbers, default=0) if new is None else new)
         previous = max((number for number in numbers if number < after.version), default=0)
         before = _numbered(stored, collection, previous if old is None else old)
-        tables = (_checked_table(store, [one]) for one in (before, after))
+        tables = (_checked_table(store, [version]) for version in (before, after))
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
         found.append(Diff(dataset.name, collection.period or None, before, after, differences))
     return found
@@ -301,9 +301,9 @@ def diff(
 
 def _checked_table(store: Store, versions: Sequence[Version], series: bool = False) -> Table:
     """A flipped bit can leave a Parquet file readable, with another number in it."""
-    for one in versions:
-        store.require_intact(one.content, Collection(one.dataset, one.period or ""))
-    return Table.of(store, [(one.period or "", one.content) for one in versions], with_period=series)
+    for shown in versions:
+        store.require_intact(shown.content, Collection(shown.dataset, shown.period or ""))
+    return Table.of(store, [(member.period or "", member.content) for member in versions], with_period=series)
 
 
 def _numbered(stored: Stored, collection: Collection, number: int) -> Version:

@@ -53,7 +53,9 @@ def remind(model: Model, ledger: Ledger) -> list[Collection]:
         for collection in new:
             changes.note(None, "overdue", collection)
         for recipient in dict.fromkeys(address for collection in new for address in late[collection]):
-            changes.queue(_notice(model, recipient, [one for one in new if recipient in late[one]]))
+            changes.queue(
+                _notice(model, recipient, [overdue for overdue in new if recipient in late[overdue]])
+            )
     return new
 
 
@@ -64,7 +66,10 @@ def _recipients(model: Model, collection: Collection) -> list[str]:
 
 def _notice(model: Model, recipient: str, late: list[Collection]) -> Notice:
     subject = f"{late[0]} is overdue" if len(late) == 1 else f"{len(late):,} collections are overdue"
-    lines = [f"{one} was due on {due_time(model, one):%Y-%m-%d at %H:%M %Z}." for one in late[:_LISTED]]
+    lines = [
+        f"{collection} was due on {due_time(model, collection):%Y-%m-%d at %H:%M %Z}."
+        for collection in late[:_LISTED]
+    ]
     if len(late) > _LISTED:
         lines.append("mspp status shows the rest.")
     lines += ["", f"For the cause: {command('why', *late[0])}"]

@@ -33,13 +33,18 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
     if not isinstance(origin, FileOrigin):
         raise UsageError(f"{name} is not loaded from a file, so nothing can be delivered for it.")
     asked = {
-        file_name(origin.pattern, period_of(one.period)) for one in select_collections(model, [name], periods)
+        file_name(origin.pattern, period_of(collection.period))
+        for collection in select_collections(model, [name], periods)
     }
     if len(asked) != 1:
         raise UsageError(f"Say which one period of {name} the file is for.")
     (expected,) = asked
     everything = select_collections(model, [name], None)
-    collections = [one for one in everything if file_name(origin.pattern, period_of(one.period)) == expected]
+    collections = [
+        collection
+        for collection in everything
+        if file_name(origin.pattern, period_of(collection.period)) == expected
+    ]
     place = Path(expected)
     if not is_pattern(expected):
         if Path(sent_as).suffix.lower() != place.suffix.lower():

@@ -40,8 +40,8 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
             if status not in BUILT_IN
         }
         checks[name] |= {
-            check: f"{one} must be normal. Bands: {one.bands}."
-            for check, one in quality_checks(model, name).items()
+            check: f"{quality_check} must be normal. Bands: {quality_check.bands}."
+            for check, quality_check in quality_checks(model, name).items()
         }
     return checks
 
@@ -54,9 +54,15 @@ def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
             found[setting.read.dataset][setting.status] = list(model.statuses[setting.status][1:])
     required: dict[tuple[str, str], set[str]] = {}
     for process in model.processes.values():
-        for one in process.requirements:
-            if one.status not in BUILT_IN and not is_quality(one.status) and one.read in process.reads:
-                required.setdefault((one.read.dataset, one.status), set()).update(one.allowed)
+        for requirement in process.requirements:
+            if (
+                requirement.status not in BUILT_IN
+                and not is_quality(requirement.status)
+                and requirement.read in process.reads
+            ):
+                required.setdefault((requirement.read.dataset, requirement.status), set()).update(
+                    requirement.allowed
+                )
     for (dataset, status), allowed in required.items():
         found[dataset][status] = [value for value in model.statuses[status] if value in allowed]
     return found
@@ -82,9 +88,9 @@ class Examiner:
         found = [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
         if collection.dataset in self._released:
             version, given = self._board.version(collection), self._releases.get(collection, [])
-            labels = "".join(f" Version {one.version} is {one.release}." for one in given)
+            labels = "".join(f" Version {release.version} is {release.release}." for release in given)
             text = f"Version {version} is in place.{labels}" if given else "It has not been released."
-            found.append(Finding("in_a_release", any(one.version == version for one in given), text))
+            found.append(Finding("in_a_release", any(release.version == version for release in given), text))
         if checks := self._quality.get(collection.dataset):
             found += quality_findings(self._plan.model, self._board, collection, checks)
         return found

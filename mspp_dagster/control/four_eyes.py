@@ -36,17 +36,19 @@ def own_work(
         sa.select(versions.c.dataset, versions.c.period, versions.c.version, runs.c.long_term)
         .join_from(versions, runs, runs.c.id == versions.c.run)
         .join(journal, sa.and_(journal.c.run == runs.c.id, journal.c.event.in_(["started", "finished"])))
-        .where(by_actor, sa.or_(runs.c.long_term, versions.c.dataset.in_({one.dataset for one in targets})))
+        .where(
+            by_actor, sa.or_(runs.c.long_term, versions.c.dataset.in_({target.dataset for target in targets}))
+        )
     )
     with repository.reading() as connection:
         deeds = {Collection(*row[:2]): _DEEDS[row.event] for row in connection.execute(entries)}
         for dataset, period, version, long_term in connection.execute(made):
-            one = Collection(dataset, period)
-            if version == board.version(one) and (long_term or one in targets):
-                deeds[one] = "collected" if long_term else "built"
-    for one in behind:
-        if one in deeds:
-            yield Obstacle(f"{actor.name} {deeds[one]} {one}, so someone else must approve it")
+            collection = Collection(dataset, period)
+            if version == board.version(collection) and (long_term or collection in targets):
+                deeds[collection] = "collected" if long_term else "built"
+    for collection in behind:
+        if collection in deeds:
+            yield Obstacle(f"{actor.name} {deeds[collection]} {collection}, so someone else must approve it")
             return
 
 
@@ -54,7 +56,7 @@ def _spellings(repository: Repository, name: str) -> list[str]:
     """A database's own lower() may know only ASCII."""
     with repository.reading() as connection:
         known = connection.scalars(sa.select(journal.c.actor).distinct())
-        return [one for one in known if one.lower() == name.lower()]
+        return [actor for actor in known if actor.lower() == name.lower()]
 
 
 def _unapproved_behind(board: Board, targets: Sequence[Collection]) -> list[Collection]:

@@ -60,7 +60,9 @@ def whole_impact(
     """The collections, then the checks, publications, assessments and rates that read what would change."""
     reached = trace_impact(plan, board, changed)
     distances = {
-        Collection(one.dataset, one.period or ""): one.distance for one in reached if not one.held_back
+        Collection(affected.dataset, affected.period or ""): affected.distance
+        for affected in reached
+        if not affected.held_back
     }
     distances |= dict.fromkeys(changed, 0)
     others = []
@@ -70,7 +72,7 @@ def whole_impact(
             others.append(
                 Reached(dataset, item.period or None, item.name, min(steps) + 1, None, "none", False, kind)
             )
-    return reached + sorted(others, key=lambda one: one.distance)
+    return reached + sorted(others, key=lambda affected: affected.distance)
 
 
 def trace_impact(plan: Plan, board: Board, changed: Sequence[Collection]) -> list[Reached]:

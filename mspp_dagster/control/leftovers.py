@@ -17,7 +17,11 @@ def stranded_runs(board: Board) -> Iterator[str]:
 
 def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
     """Worth saying when a dataset is first built: it may be one of these under a new name."""
-    left = [(one.dataset, head) for one, head in board.heads.items() if one.dataset not in model.datasets]
+    left = [
+        (collection.dataset, head)
+        for collection, head in board.heads.items()
+        if collection.dataset not in model.datasets
+    ]
     dropped = {name: "corrected" for name, head in left if head.deliveries.get(CORRECTIONS + name)}
     dropped |= {name: "accepted or archival" for name, head in left if "acceptance" in head.statuses}
     for name, kind in sorted(dropped.items()):

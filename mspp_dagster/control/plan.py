@@ -156,9 +156,9 @@ class Plan:
             return ProjectFeed(model, dataset, repository, origin, self._visit)
         assert origin is not None
         candidates = {
-            file_name(origin.pattern, period_of(one.period)): path
-            for one, path in self.candidates.items()
-            if one.dataset == dataset.name
+            file_name(origin.pattern, period_of(collection.period)): path
+            for collection, path in self.candidates.items()
+            if collection.dataset == dataset.name
         }
         if origin.period_column is None:
             return FileFeed(model, dataset, repository, origin, self._fingerprints, candidates)

@@ -97,10 +97,14 @@ class ProcessItem(Item):
         return [name for target, feed in self.feeds().items() for name in feed.files(target)]
 
     def deliveries(self) -> Mapping[str, str]:
-        found = {target.dataset: one.digest for target, one in self.arrivals().items() if one.digest}
+        found = {
+            target.dataset: arrival.digest for target, arrival in self.arrivals().items() if arrival.digest
+        }
         if corrections := self._plan.corrections:
             found |= {
-                CORRECTIONS + one.dataset: corrections[one] for one in self.outputs if one in corrections
+                CORRECTIONS + output.dataset: corrections[output]
+                for output in self.outputs
+                if output in corrections
             }
         if self.process.queries:
             found |= self._plan.days.notes(self.method.queries.values())
@@ -188,7 +192,7 @@ class ProcessItem(Item):
         if self.name in self._plan.in_doubt:
             return Change.COMING
         arrivals = self.arrivals()
-        return max(one.upstream for one in arrivals.values()) if arrivals else Change.NONE
+        return max(arrival.upstream for arrival in arrivals.values()) if arrivals else Change.NONE
 
     def redact(self, text: str) -> str:
         return redacted(text, self._plan.model.passwords)
@@ -342,17 +346,17 @@ class ProcessItem(Item):
         model = self._plan.model
         marks = (
             mark
-            for one in self.process.requirements
-            if one.read.dataset in model.judges and is_quality(one.status)
-            for collection in model.collections(one.read, self._when)
+            for requirement in self.process.requirements
+            if requirement.read.dataset in model.judges and is_quality(requirement.status)
+            for collection in model.collections(requirement.read, self._when)
             for mark in model.assessments(collection)
         )
         return [*filter(None, map(self._plan.any_writer, marks))] + [
             self._plan.item(process, period)
-            for one in self.process.requirements
-            if (one.read.dataset, one.status) in model.setters
-            for collection in model.collections(one.read, self._when)
-            for process, period in requirements.setters_of(model, collection, one.status)
+            for requirement in self.process.requirements
+            if (requirement.read.dataset, requirement.status) in model.setters
+            for collection in model.collections(requirement.read, self._when)
+            for process, period in requirements.setters_of(model, collection, requirement.status)
             if not process.is_manual
         ]
 
@@ -364,15 +368,19 @@ class ProcessItem(Item):
         if (
             self._intent.only_corrects
         ):  # What people reported still holds, but nobody has approved this version.
-            return [one for one in changes if one.status != "acceptance" and one.collection in self.outputs]
+            return [
+                change
+                for change in changes
+                if change.status != "acceptance" and change.collection in self.outputs
+            ]
         return changes
 
     def _changes(self, settings: Iterable[Setting]) -> list[StatusChange]:
         model = self._plan.model
         return [
-            StatusChange(collection, one.status, None if one.is_no_acceptance else one.value)
-            for one in settings
-            for collection in model.collections(one.read, self._when)
+            StatusChange(collection, setting.status, None if setting.is_no_acceptance else setting.value)
+            for setting in settings
+            for collection in model.collections(setting.read, self._when)
         ]
 
     def may_reopen(self, collection: Collection) -> bool:
@@ -391,7 +399,7 @@ class ProcessItem(Item):
         for target in self.outputs if ending.state == "done" else ():
             gate.acceptances.record(changes, target, gate.overruled.get(target, ()))
         conflicts = cast(dict[Collection, dict[int, Conflict]], ending.findings or {})
-        for target in conflicts or (one for one in self.outputs if one in self._plan.corrections):
+        for target in conflicts or (output for output in self.outputs if output in self._plan.corrections):
             note_conflicts(changes, target, conflicts.get(target, {}))
 
     def perform(self, job: Job) -> Product:

@@ -76,8 +76,8 @@ class Production:
             shutil.copyfile(job.store.paths(content)[0], job.path(target))
             rows[target] = content.rows
             notes |= {
-                name: one
-                for name, one in head.deliveries.items()
+                name: digest
+                for name, digest in head.deliveries.items()
                 if not name.startswith((CORRECTIONS, UNCORRECTED))
             }
             assert self.plan.history is not None
@@ -86,7 +86,7 @@ class Production:
 
     def corrected(self, product: Product) -> Product:
         notes, history = dict(product.notes), self.plan.history
-        for target in (one for one in self.item.outputs if one in self.plan.corrections):
+        for target in (output for output in self.item.outputs if output in self.plan.corrections):
             from mspp_dagster.control.corrections.building import correct
 
             assert history is not None

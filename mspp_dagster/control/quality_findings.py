@@ -48,7 +48,9 @@ def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
         for name, dimension in subject.dimensions.items()
         for context in dimension.uses
     ]
-    texts = ["__".join(filter(None, [one.subject.name, one.dimension, one.context])) for one in checks]
+    texts = [
+        "__".join(filter(None, [check.subject.name, check.dimension, check.context])) for check in checks
+    ]
     taken = Counter([*map(_slug, texts), *model.statuses])
     return {
         _slug(text) + f"_{hashlib.sha256(text.encode()).hexdigest()[:6]}" * (taken[_slug(text)] > 1): check
@@ -57,7 +59,9 @@ def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
 
 
 def _slug(text: str) -> str:
-    letters = (one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
+    letters = (
+        character for character in unicodedata.normalize("NFKD", text) if not unicodedata.combining(character)
+    )
     return re.sub(r"\W", "_", "".join(letters), flags=re.ASCII)
 
 
@@ -99,5 +103,5 @@ def _finding(name: str, check: QualityCheck, grade: Grade, collection: Collectio
         grade.state == NORMAL,
         text,
         serious,
-        {key: one for key, one in facts.items() if one is not None},
+        {key: fact for key, fact in facts.items() if fact is not None},
     )

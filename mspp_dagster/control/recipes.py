@@ -95,7 +95,7 @@ class Methods:
         """Parts are named so that `why` can say "the list of reads has changed"."""
         if process not in self._declarations:
             settings = {
-                str(value): sorted(f"{one.read} {one.status}={one.value}" for one in group)
+                str(value): sorted(f"{setting.read} {setting.status}={setting.value}" for setting in group)
                 for value, group in process.on_result.items()
             }
             parts = {

@@ -100,14 +100,16 @@ class Recorded:
             calendar = writer.calendar if writer and as_today else None
             counted = tuple(replace(read, calendar=calendar) for read in reads)
             restored = replace(model, datasets=datasets)
-            if {one for read in counted for one in restored.collections(read, self.period)} == set(
-                self.sources
-            ):
+            if {
+                collection for read in counted for collection in restored.collections(read, self.period)
+            } == set(self.sources):
                 return restored, replace(process, reads=counted)
         raise RunError("The calendar has changed so much that its reads no longer come to the same periods.")
 
     def _periods(self, dataset: str) -> list[Period]:
-        return sorted(filter(None, (period_of(one.period) for one in self.sources if one.dataset == dataset)))
+        return sorted(
+            filter(None, (period_of(source.period) for source in self.sources if source.dataset == dataset))
+        )
 
     def _span(self, dataset: str, calendar: Calendar | None) -> Span | None:
         periods = self._periods(dataset)
@@ -118,7 +120,7 @@ class Recorded:
         if not (periods := self._periods(dataset)):
             return None
         around = Span(periods[0].shift(-_MARGIN), periods[-1].shift(_MARGIN))
-        closed = (Span(one, one).overlapping("day") for one in set(around) - set(periods))
+        closed = (Span(period, period).overlapping("day") for period in set(around) - set(periods))
         return Calendar(holidays=frozenset(day.start for days in closed for day in days))
 
 

@@ -56,13 +56,15 @@ def taken_labels(
 ) -> Iterator[Obstacle]:
     with repository.reading() as connection:
         given = [
-            one for target in targets for one in read_releases(connection, **target._asdict(), release=name)
+            labelled
+            for target in targets
+            for labelled in read_releases(connection, **target._asdict(), release=name)
         ]
-    for one in given:
-        if one.version != board.version(one.collection):
+    for release in given:
+        if release.version != board.version(release.collection):
             yield Obstacle(
-                f"version {one.version} of {one.collection} was released as {name} on "
-                f"{one.at:%Y-%m-%d}, and a release "
+                f"version {release.version} of {release.collection} was released as {name} on "
+                f"{release.at:%Y-%m-%d}, and a release "
                 "never moves. Release the new version under another name"
             )
 

@@ -119,14 +119,14 @@ class Reproducer:
     def reproduce(self, collection: Collection, version: int) -> Reproduction:
         lineage = [(collection, version)]
         seen = set(lineage)
-        for one in lineage:
-            if one not in self._steps:
-                self._steps[one] = self._rebuild(*one)
-            head = self._steps[one][1]
+        for ancestor in lineage:
+            if ancestor not in self._steps:
+                self._steps[ancestor] = self._rebuild(*ancestor)
+            head = self._steps[ancestor][1]
             sources = [source for source in head.sources.items() if source not in seen]
             lineage += sources
             seen.update(sources)
-        steps = [self._steps[one][0] for one in lineage]
+        steps = [self._steps[step][0] for step in lineage]
         matches = all(step.finding in ("matches", "delivered") for step in steps)
         return Reproduction(collection.dataset, collection.period or None, version, matches, steps)
 
@@ -134,9 +134,14 @@ class Reproducer:
         history = self._history
         with history.repository.reading() as connection:
             head = read_old_version(connection, collection, version)
-            heads = {one: read_old_version(connection, one, number) for one, number in head.sources.items()}
+            heads = {
+                source: read_old_version(connection, source, number)
+                for source, number in head.sources.items()
+            }
         process, targets = history.targets_of(head.run)
-        if gone := [(one, found) for one, found in {collection: head, **heads}.items() if found.is_pruned]:
+        if gone := [
+            (member, found) for member, found in {collection: head, **heads}.items() if found.is_pruned
+        ]:
             lost = f"Version {gone[0][1].version} of {gone[0][0]} was pruned."
             return Step(collection.dataset, collection.period or None, version, process, "failed", lost), head
         period = period_of(collection.period)

@@ -50,7 +50,9 @@ def outdated_verdicts(
     for requirement in process.requirements:
         if (requirement.read.dataset, requirement.status) in model.setters:
             for collection in (
-                one for one in model.collections(requirement.read, period) if one not in board.pins(item)
+                source
+                for source in model.collections(requirement.read, period)
+                if source not in board.pins(item)
             ):
                 check = _outdated_check(model, board, collection, requirement.status)
                 if check is not None and item not in with_upstream([check], board):
@@ -162,9 +164,9 @@ def _periods_reaching(
 def reopens(process: Process, dataset: str) -> bool:
     """Whether the process is there to take archival collections of the dataset out of that state."""
     return process.kind == "virtual" and any(
-        (one.read.dataset, one.read.offset, one.status) == (dataset, "", "acceptance")
-        and ARCHIVAL in one.allowed
-        for one in process.requirements
+        (requirement.read.dataset, requirement.read.offset, requirement.status) == (dataset, "", "acceptance")
+        and ARCHIVAL in requirement.allowed
+        for requirement in process.requirements
     )
 
 

@@ -98,7 +98,8 @@ class Restraints:
                 continue
             head = board.heads[output]
             moved = [
-                (one, head.sources.get(one), board.version(one)) for one in board.moved_sources(head, item)
+                (source, head.sources.get(source), board.version(source))
+                for source in board.moved_sources(head, item)
             ]
             changed = board.changed_files(output, item)
             # A variable is no delivery. It may only be that a person's shell had another value.
@@ -123,14 +124,14 @@ class Restraints:
                 old, new = (versions(collection.dataset)[collection][number - 1] for number in (was, is_now))
                 if _read_other_data(old.deliveries, new.deliveries):
                     return True
-                before = {(one.dataset, one.period): one.version for one in old.sources}
+                before = {(source.dataset, source.period): source.version for source in old.sources}
                 moved += [
                     (
-                        Collection(one.dataset, one.period or ""),
-                        before.get((one.dataset, one.period)),
-                        one.version,
+                        Collection(source.dataset, source.period or ""),
+                        before.get((source.dataset, source.period)),
+                        source.version,
                     )
-                    for one in new.sources
+                    for source in new.sources
                 ]
         return False
 

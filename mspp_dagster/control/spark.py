@@ -34,5 +34,5 @@ def _line_of(refusal: UntranslatableError, sql: str) -> int:
     text = sql.encode().lower()
     named = refusal.what.partition(", on ")[0].encode().lower()
     places = (refusal.position, text.find(named), text.find(b"".join(named.partition(b"(")[:2])))
-    position = next((one for one in places if one is not None and 0 <= one < len(text)), 0)
+    position = next((place for place in places if place is not None and 0 <= place < len(text)), 0)
     return 1 + text.count(b"\n", 0, position)

@@ -59,7 +59,7 @@ class Steps:
 
     def of(self, item: ProcessItem) -> Step:
         board, process = self._board, item.process
-        targets = item.outputs or list(dict.fromkeys(one.collection for one in item.on_result(0)))
+        targets = item.outputs or list(dict.fromkeys(change.collection for change in item.on_result(0)))
         facts = item.inputs, targets
         run = next(filter(None, map(board.locks.get, item.locks())), None)
         if run is not None and (item.outputs or run.process == item.name):
@@ -96,7 +96,7 @@ class Steps:
         if process.kind == "external":
             return "done" if board.is_current(item.marks) else None
         changes = item.on_result(0)
-        if all(_undoes(process, one) for one in changes):
+        if all(_undoes(process, change) for change in changes):
             return "idle"
         for collection, status, value in changes:
             has = board.statuses(collection).get(status)
@@ -121,8 +121,8 @@ class Steps:
     def _releases(self) -> dict[tuple[Collection, int | None], list[str]]:
         found: dict[tuple[Collection, int | None], list[str]] = {}
         with self._history.repository.reading() as connection:
-            for one in read_releases(connection):
-                found.setdefault((one.collection, one.version), []).append(one.release)
+            for release in read_releases(connection):
+                found.setdefault((release.collection, release.version), []).append(release.release)
         return found
 
 
@@ -133,4 +133,6 @@ def _undoes(process: Process, change: StatusChange) -> bool:
 
 
 def _reasons(found: Sequence[Obstacle]) -> list[str]:
-    return [one.reason for one in sorted(found, key=lambda one: one.waits_for is not None)]
+    return [
+        obstacle.reason for obstacle in sorted(found, key=lambda obstacle: obstacle.waits_for is not None)
+    ]

@@ -24,7 +24,9 @@ class ProcessSupply(Supply):
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
         candidates = (
             self._plan.item(process, period)
-            for process in checking_processes(self._plan.model, {one.dataset for one in changed})
+            for process in checking_processes(
+                self._plan.model, {collection.dataset for collection in changed}
+            )
             for period in each_period(process.periods)
         )
         return [item for item in candidates if not changed.isdisjoint(item.inputs)]

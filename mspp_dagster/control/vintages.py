@@ -27,19 +27,19 @@ def released(history: History, dataset: str, periods: Periods, release: str) -> 
     """Of the periods that have this release, whether the model still has them or not."""
     with history.repository.reading() as connection:
         labels = read_releases(connection, dataset=dataset)
-    if release not in (names := dict.fromkeys(one.release for one in labels)):
+    if release not in (names := dict.fromkeys(labelled.release for labelled in labels)):
         raise UsageError(
             f'{dataset} has no release "{release}".{suggest(release, names) or " mspp releases lists them."}'
         )
     stored, numbers = (
         history.versions(dataset),
-        {one.collection: one.version for one in labels if one.release == release},
+        {labelled.collection: labelled.version for labelled in labels if labelled.release == release},
     )
     if not (
         found := {
-            one: stored[one][number - 1]
-            for one, number in numbers.items()
-            if is_selected(one.period, periods)
+            collection: stored[collection][number - 1]
+            for collection, number in numbers.items()
+            if is_selected(collection.period, periods)
         }
     ):
         raise UsageError(f"{Collection(dataset, str(periods))} was not released as {release}.")
@@ -49,8 +49,15 @@ def released(history: History, dataset: str, periods: Periods, release: str) -> 
 def as_of(history: History, dataset: str, periods: Periods, moment: datetime) -> Vintage:
     """Of the periods that had data by then."""
     stored = history.versions(dataset)
-    asked = sorted(one for one in stored if is_selected(one.period, periods))
-    if not (found := {one: version for one in asked for version in stored[one] if version.created <= moment}):
+    asked = sorted(collection for collection in stored if is_selected(collection.period, periods))
+    if not (
+        found := {
+            collection: version
+            for collection in asked
+            for version in stored[collection]
+            if version.created <= moment
+        }
+    ):
         raise UsageError(
             f"{Collection(dataset, str(periods or ''))} had no data at {moment.isoformat(' ', 'seconds')}."
         )
@@ -104,13 +111,15 @@ def revisions(
     unmoved_too: bool,
     caveats: list[str],
 ) -> Revisions:
-    if not (both := [one for one in old if one in new]):
+    if not (both := [candidate for candidate in old if candidate in new]):
         raise UsageError(f"No period of {dataset.name} is on both sides. mspp releases lists them.")
     notes, gaps = [], []
-    if lone := sorted(one.period for one in old.keys() ^ new.keys()):
+    if lone := sorted(candidate.period for candidate in old.keys() ^ new.keys()):
         notes.append(f"Left out, for being on one side only: {_some(lone)}.")
     alike: dict[object, list[Collection]] = {}
-    for collection in (one for one in both if unmoved_too or old[one].version != new[one].version):
+    for collection in (
+        candidate for candidate in both if unmoved_too or old[candidate].version != new[candidate].version
+    ):
         for side in (old, new):
             store.require_intact(side[collection].content, collection)
         with explained():
@@ -122,12 +131,13 @@ def revisions(
     for group in alike.values():
         series = bool(group[0].period)
         before, after = (
-            Table.of(store, [(one.period, side[one].content) for one in group], series) for side in (old, new)
+            Table.of(store, [(member.period, side[member].content) for member in group], series)
+            for side in (old, new)
         )
         moved = movements(engine, before, after, dataset.shape.key, summing, unmoved_too)
         figures.append(moved.figures)
         totals.append(moved.totals)
-        where = f"{dataset.name} {_some([one.period for one in group])}".rstrip()
+        where = f"{dataset.name} {_some([member.period for member in group])}".rstrip()
         if moved.key is None:
             gaps.append(f"Nothing tells the records of {where} apart, so none is compared. Give it a key.")
         if moved.left_out:

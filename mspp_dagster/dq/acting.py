@@ -56,7 +56,9 @@ def act(changes: Changes, drafts: Drafts[Firing], occasion: Occasion, last: Asse
             left.append(records.last_defined(changes.connection, *where, result))
         for position, action in enumerate(its_actions):
             # The very first assessment recovers from nothing.
-            is_recovery = bool(states) and any(actions.recovers(action, one, result.state) for one in left)
+            is_recovery = bool(states) and any(
+                actions.recovers(action, state, result.state) for state in left
+            )
             if is_recovery or actions.fires(action, before, result.state, is_new_data):
                 details = [*occasion.remarks, *details_of(subject, outcome, result, occasion.worst)]
                 firing = Firing(occasion.period, occasion.version, before, result, details)
@@ -131,11 +133,13 @@ def recipients(model: Model, subject: Subject, action: ActionEntry, faults: list
         domains = [domain.lower().lstrip("@") for domain in (mail.allowed_domains if mail else ())]
         # A relay may take the part before a % or a ! for another address.
         allowed = [
-            one
-            for one in named
-            if is_address(one) and one.partition("@")[2].lower() in domains and not {*"%!"} & {*one}
+            name
+            for name in named
+            if is_address(name) and name.partition("@")[2].lower() in domains and not {*"%!"} & {*name}
         ]
-        faults += [f"{one} is outside settings.mail.allowed_domains." for one in named if one not in allowed]
+        faults += [
+            f"{name} is outside settings.mail.allowed_domains." for name in named if name not in allowed
+        ]
         named = allowed
     if not named and not faults:
         faults.append("It names no email_address.")

@@ -62,18 +62,19 @@ def _stamp(time: datetime | None) -> str | None:
 
 
 def failed(subject: Subject, digest: str) -> Outcome:
-    uses = ((name, context) for name, one in subject.dimensions.items() for context in one.uses)
+    uses = ((name, context) for name, dimension in subject.dimensions.items() for context in dimension.uses)
     return Outcome([Result(*use, None, UNDEFINED) for use in uses], failure=digest)
 
 
 def without_rows(outcome: Outcome) -> Outcome:
     """No rule fails on a collection that is empty, and that says nothing in its favour."""
-    worse = {one.dimension for one in outcome.results if severity(one.state) > severity(UNDEFINED)}
+    worse = {result.dimension for result in outcome.results if severity(result.state) > severity(UNDEFINED)}
     results = [
-        one._replace(
-            state=max(one.state, UNDEFINED, key=severity), value=one.value if one.dimension in worse else None
+        result._replace(
+            state=max(result.state, UNDEFINED, key=severity),
+            value=result.value if result.dimension in worse else None,
         )
-        for one in outcome.results
+        for result in outcome.results
     ]
     return replace(outcome, results=results)
 
@@ -91,7 +92,7 @@ def assess_period(
     All its messages describe the same data.
     """
     instance = one_instance(
-        sent, cells, None if subject.reads else max((one.time for one in sent), default=None)
+        sent, cells, None if subject.reads else max((submission.time for submission in sent), default=None)
     )
     if instance.is_empty and not subject.reads:
         return Outcome()
@@ -107,12 +108,15 @@ def assess_series(
 
     It gives an outcome for each time that has messages after `handled`, and always ends with the present.
     """
-    instances = [one for one in series_of(sent, cells) if not one.is_empty]
-    known = max((one.time for one in instances if one.time and one.sent[0].id <= handled), default=None)
+    instances = [candidate for candidate in series_of(sent, cells) if not candidate.is_empty]
+    known = max(
+        (candidate.time for candidate in instances if candidate.time and candidate.sent[0].id <= handled),
+        default=None,
+    )
     standing = _Standing(subject, None, cells, merge)
     for instance in instances:
         standing.take(instance)
-        if instance is instances[-1] or any(one.id > handled for one in instance.sent):
+        if instance is instances[-1] or any(submission.id > handled for submission in instance.sent):
             is_late = bool(known and instance.time and instance.time < known)
             yield replace(standing.outcome(instance.time), only_history=is_late)
     if not instances:
@@ -153,11 +157,15 @@ class _Standing:
             if (
                 measured
                 and not is_measured_here(subject, dimension)
-                and all(one < measured.last.order for one in evaluated)
+                and all(order < measured.last.order for order in evaluated)
             ):
-                self._measured[name] = [replace(one, dimension=name) for one in measured.measurements()]
+                self._measured[name] = [
+                    replace(measurement, dimension=name) for measurement in measured.measurements()
+                ]
                 self._times[name] = instance.time
-                self._values[name] = next((one.value for one in self._measured[name] if not one.scope), None)
+                self._values[name] = next(
+                    (measurement.value for measurement in self._measured[name] if not measurement.scope), None
+                )
             elif dimension.metric and (evaluated or rules <= counts.keys()):
                 self._measured.pop(name, None)
                 self._times[name] = instance.time
@@ -171,15 +179,17 @@ class _Standing:
                 taken.setdefault((word.last, when), set()).add(word.key)
             else:
                 parts.append(replace(self._merge(word, rule), time=_stamp(when)))
-        for (one, when), keys in taken.items():
-            totals = {rule: count for rule, count in one.part.totals.items() if same_name(rule) in keys}
-            parts.append(replace(one.part, totals=totals, time=_stamp(when)))
+        for (submission, when), keys in taken.items():
+            totals = {
+                rule: count for rule, count in submission.part.totals.items() if same_name(rule) in keys
+            }
+            parts.append(replace(submission.part, totals=totals, time=_stamp(when)))
         results = [
             Result(name, context, self._values[name], use.bands.assess(self._values[name]))
             for name, dimension in self._subject.dimensions.items()
             for context, use in dimension.uses.items()
         ]
-        measurements = [one for group in self._measured.values() for one in group]
+        measurements = [measurement for group in self._measured.values() for measurement in group]
         times = {name: when for name, when in self._times.items() if when}
         return Outcome(results, [self._own, *parts] if self._own else parts, measurements, time, times=times)
 

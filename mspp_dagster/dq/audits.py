@@ -50,7 +50,7 @@ def _count(subject: Subject, rule: str, *given: object) -> tuple[str, Count]:
     rule = spelled(subject, "rule", rule, subject.entry.rules)
     if rule not in audited_rules(subject):
         raise UsageError(f"The rule {rule} runs here, on the data, so an audit cannot count it.")
-    texts = [str(one).strip() for one in given]
+    texts = [str(value).strip() for value in given]
     if not all(re.fullmatch(r"[0-9]{1,15}", text) for text in texts):
         raise UsageError(f"{rule} needs two whole numbers, in digits alone: records checked, and failed.")
     count = Count(*map(int, texts))

@@ -36,7 +36,11 @@ class Cells:
         """A rule that has only a total has none."""
         if submission.kind == EVALUATIONS:
             return list(self.counted(submission, key))
-        return [cell_of(one) for one in submission.measurements if same_name(one.dimension) == key]
+        return [
+            cell_of(measurement)
+            for measurement in submission.measurements
+            if same_name(measurement.dimension) == key
+        ]
 
     def counted(self, submission: Submission, key: str) -> Mapping[Cell, Counted]:
         if "counts" not in submission.part.files:
@@ -48,7 +52,9 @@ class Cells:
             with pq.ParquetFile(submission.part.open(self.store).counts) as file:
                 for row in (row for batch in file.iter_batches() for row in batch.to_pylist()):
                     rule, number, total, failed = map(row.pop, (RULE, CELL, TOTAL, FAILED))
-                    cell = frozenset((same_name(name), one) for name, one in row.items() if one is not None)
+                    cell = frozenset(
+                        (same_name(name), value) for name, value in row.items() if value is not None
+                    )
                     found[same_name(rule)][cell] = Counted(number, Count(total, failed))
             self._read[submission.id] = found
         return self._read[submission.id].get(key, {})

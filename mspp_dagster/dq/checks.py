@@ -12,7 +12,7 @@ from mspp_dagster.model.quality.subjects import Subject
 
 def rule_problems(model: Model) -> Iterator[Problem]:
     methods = Methods(model)
-    for subject in (one for one in model.subjects.values() if one.reads):
+    for subject in (candidate for candidate in model.subjects.values() if candidate.reads):
         try:
             for period in each_period(subject.periods):  # A template can fail in one period alone.
                 methods.of(subject, period)

@@ -33,7 +33,7 @@ def merged(word: Word, rule: str, cells: Cells, engine: Engine, scratch: Path) -
         evaluation = source.part.open(cells.store)
         totals = {name: count for name, count in evaluation.totals.items() if same_name(name) == word.key}
         counted = cells.counted(source, word.key).items()
-        dropped = [one.number for cell, one in counted if owners.get(cell) is not source]
+        dropped = [counts.number for cell, counts in counted if owners.get(cell) is not source]
         shares.append(Share(replace(evaluation, totals=totals), dropped))
     with TemporaryDirectory(dir=scratch) as folder:
         return Part.keep(combined(shares, {rule: word.count(cells)}, engine, Path(folder), rule), cells.store)
@@ -58,21 +58,24 @@ def combined(
             changed = {"counts": cell, "violations": f"{cell}, {record}", "records": record}
             for name, query in files.items():
                 selects[name].append(f"SELECT * REPLACE ({changed[name]}) {query}")
-        paths = {name: _written(one, engine, folder / f"{name}.parquet") for name, one in selects.items()}
+        paths = {
+            name: _written(statements, engine, folder / f"{name}.parquet")
+            for name, statements in selects.items()
+        }
     return Evaluation(totals, **paths)
 
 
 def _queries(share: Share, only_violating: bool) -> dict[str, str]:
-    one, where = share.evaluation, of_its_rules(share.evaluation)
+    evaluation, where = share.evaluation, of_its_rules(share.evaluation)
     if share.dropped:
         where += f" AND {CELL} NOT IN ({', '.join(map(str, share.dropped))})"
-    paths = {"counts": one.counts, "violations": one.violations}
+    paths = {"counts": evaluation.counts, "violations": evaluation.violations}
     found = {name: f"FROM {parquet_scan(path)} WHERE {where}" for name, path in paths.items() if path}
-    if one.records and not only_violating:
-        found["records"] = f"FROM {parquet_scan(one.records)}"
-    elif one.records and one.violations:
+    if evaluation.records and not only_violating:
+        found["records"] = f"FROM {parquet_scan(evaluation.records)}"
+    elif evaluation.records and evaluation.violations:
         violating = f"SELECT {RECORD} {found['violations']}"
-        found["records"] = f"FROM {parquet_scan(one.records)} WHERE {RECORD} IN ({violating})"
+        found["records"] = f"FROM {parquet_scan(evaluation.records)} WHERE {RECORD} IN ({violating})"
     return found
 
 

@@ -51,7 +51,9 @@ class Details:
                     return []
                 cell = ", ".join([RULE, *(have[same_name(scope)] + form for scope in scopes)])
                 within = self.within if narrows and self.within else {}
-                wanted = has_values({have[same_name(one)]: within[one] for one in scopes if one in within})
+                wanted = has_values(
+                    {have[same_name(scope)]: within[scope] for scope in scopes if scope in within}
+                )
                 source = f"FROM {scan} WHERE {of_its_rules(evaluation)} AND {wanted}"
                 query = f"SELECT {cell}, sum({TOTAL}), sum({FAILED}) {source} GROUP BY ALL ORDER BY ALL"
                 self._summed[key] = self.engine.connection.execute(query).fetchall()
@@ -73,9 +75,14 @@ class Details:
     def values(self, dimension: Dimension, scopes: Sequence[str]) -> dict[Cell, Fraction | None]:
         """A metric has no value for a scope unless each of its rules was counted by it."""
         keys = list(map(same_name, scopes))
-        if sent := [one for one in self.outcome.measurements if one.dimension == dimension.name]:
+        if sent := [
+            measurement
+            for measurement in self.outcome.measurements
+            if measurement.dimension == dimension.name
+        ]:
             named = [
-                ({same_name(name): value for name, value in one.scope.items()}, one.value) for one in sent
+                ({same_name(name): value for name, value in measurement.scope.items()}, measurement.value)
+                for measurement in sent
             ]
             return {
                 tuple(scope[key] for key in keys): value
@@ -128,7 +135,12 @@ class Details:
 
     def as_one(self, folder: Path) -> Evaluation:
         """All its parts as one evaluation, with files in `folder`."""
-        return combined([Share(one) for one in self._evaluations()], self.outcome.totals, self.engine, folder)
+        return combined(
+            [Share(evaluation) for evaluation in self._evaluations()],
+            self.outcome.totals,
+            self.engine,
+            folder,
+        )
 
 
 def violating_rows(evaluation: Evaluation, rule: str, condition: str = "true") -> str | None:

@@ -99,8 +99,13 @@ class Drill:
             return None
         uses = self.subject.dimensions[name].uses
         context = self._focus.context if self._focus.context in uses else DEFAULT
-        stored = (one for one in outcome.results if same_name(one.dimension) == same_name(name))
-        result, bands = next((one for one in stored if one.context == context), None), uses[context].bands
+        stored = (
+            candidate for candidate in outcome.results if same_name(candidate.dimension) == same_name(name)
+        )
+        result, bands = (
+            next((candidate for candidate in stored if candidate.context == context), None),
+            uses[context].bands,
+        )
         if result is None:
             return None
         if not self.within:
@@ -113,33 +118,40 @@ class Drill:
 
     @cached_property
     def readings(self) -> list[Reading]:
-        return [one for one in map(self.reading, self.subject.dimensions) if one]
+        return [reading for reading in map(self.reading, self.subject.dimensions) if reading]
 
     @cached_property
     def chosen(self) -> Reading:
-        named = (one for one in self.readings if same_name(one.dimension) == same_name(self._focus.dimension))
-        return next(named, None) or max(self.readings, key=lambda one: severity(one.state))
+        named = (
+            reading
+            for reading in self.readings
+            if same_name(reading.dimension) == same_name(self._focus.dimension)
+        )
+        return next(named, None) or max(self.readings, key=lambda reading: severity(reading.state))
 
     def rules(self) -> list[RuleCount]:
         """Those of the dimension first, and among them those that fail most."""
         metric = self.subject.dimensions[self.chosen.dimension].metric
         if self.within:
-            cells = {rule: self._inside(one) for rule, one in self._details.counts([*self.within]).items()}
-            counts = by_key({rule: one.get((), Count(0, 0)) for rule, one in cells.items()})
+            cells = {
+                rule: self._inside(rule_cells)
+                for rule, rule_cells in self._details.counts([*self.within]).items()
+            }
+            counts = by_key({rule: rule_cells.get((), Count(0, 0)) for rule, rule_cells in cells.items()})
         else:
             counts = by_key(self.assessed.assessment.outcome.totals)
         parts, used = self.assessed.assessment.outcome.parts, metric.rules if metric else ()
         times = {
-            same_name(rule): datetime.fromisoformat(one.time)
-            for one in parts
-            if one.time
-            for rule in one.totals
+            same_name(rule): datetime.fromisoformat(part.time)
+            for part in parts
+            if part.time
+            for rule in part.totals
         }
         found = [
             RuleCount(name, entry, counts.get(same_name(name)), name in used, times.get(same_name(name)))
             for name, entry in self.subject.entry.rules.items()
         ]
-        return sorted(found, key=lambda one: (not one.is_used, -(one.tally.failed if one.tally else 0)))
+        return sorted(found, key=lambda rule: (not rule.is_used, -(rule.tally.failed if rule.tally else 0)))
 
     def slices(self) -> list[Slice]:
         """The worst first: by the failures of the rule in focus, else by the dimension."""
@@ -159,14 +171,16 @@ class Drill:
             )
             found.append(Slice(cell[0], reading, counts.get(cell)))
         return sorted(
-            found, key=lambda one: (one.tally.failed if one.tally else 0, one.reading.badness), reverse=True
+            found,
+            key=lambda part: (part.tally.failed if part.tally else 0, part.reading.badness),
+            reverse=True,
         )
 
     def _inside(self, cells: Mapping[Cell, T]) -> dict[Cell, T]:
         """Of cells that start with the scopes of `within`: those that match, by their other scopes."""
         wanted = tuple(self.within.values())
-        return {cell[len(wanted) :]: one for cell, one in cells.items() if cell[: len(wanted)] == wanted}
+        return {cell[len(wanted) :]: value for cell, value in cells.items() if cell[: len(wanted)] == wanted}
 
 
 def _named(name: str, known: list[str]) -> str | None:
-    return next((one for one in known if same_name(one) == same_name(name)), None)
+    return next((candidate for candidate in known if same_name(candidate) == same_name(name)), None)

@@ -24,8 +24,13 @@ def definition_message(
     sender: str, subject: Subject, versions: Sequence[Definition], version: int | None
 ) -> DefinitionMessage:
     if version is None:
-        stored = next((one for one in versions[-1:] if one.entry == subject.entry), None)
-    elif not (stored := next((one for one in versions if one.version == version and one.entry), None)):
+        stored = next((definition for definition in versions[-1:] if definition.entry == subject.entry), None)
+    elif not (
+        stored := next(
+            (definition for definition in versions if definition.version == version and definition.entry),
+            None,
+        )
+    ):
         raise UsageError(f"{subject.name} has no definition {version}. mspp dq report --history names them.")
     if stored is None or stored.entry is None:
         return DefinitionMessage(Header(now(), sender), subject.name, "", subject.entry)
@@ -34,22 +39,26 @@ def definition_message(
     )
 
 
-def evaluation_message(sender: str, one: Assessed, details: Details, folder: Path) -> EvaluationMessage:
-    if not one.assessment.outcome.parts:
-        raise UsageError(f"{one.subject.name} has no counts of rules. Export --message measurements.")
+def evaluation_message(sender: str, assessed: Assessed, details: Details, folder: Path) -> EvaluationMessage:
+    if not assessed.assessment.outcome.parts:
+        raise UsageError(f"{assessed.subject.name} has no counts of rules. Export --message measurements.")
     # A message has one time, so the counts of earlier states of the data stay out.
-    outcome = one.assessment.outcome
+    outcome = assessed.assessment.outcome
     time = max((datetime.fromisoformat(part.time) for part in outcome.parts if part.time), default=None)
     evaluation = replace(details, outcome=outcome.as_of(time)).as_one(folder)
     return EvaluationMessage(
-        Header(time or one.assessment.time, sender), one.subject.name, "", one.period, evaluation
+        Header(time or assessed.assessment.time, sender),
+        assessed.subject.name,
+        "",
+        assessed.period,
+        evaluation,
     )
 
 
 def measurement_message(
-    sender: str, one: Assessed, details: Details, scopes: Sequence[str]
+    sender: str, assessed: Assessed, details: Details, scopes: Sequence[str]
 ) -> MeasurementMessage:
-    subject, outcome = one.subject, one.assessment.outcome
+    subject, outcome = assessed.subject, assessed.assessment.outcome
     values = [
         Measurement(result.dimension, result.value)
         for result in outcome.results
@@ -71,6 +80,6 @@ def measurement_message(
     else:
         values += details.sent_by_scope()
     # A message has one time, so the values that were carried forward stay out.
-    time = max(outcome.times.values(), default=one.assessment.time)
+    time = max(outcome.times.values(), default=assessed.assessment.time)
     values = [value for value in values if outcome.times.get(value.dimension, time) == time]
-    return MeasurementMessage(Header(time, sender), subject.name, "", one.period, values)
+    return MeasurementMessage(Header(time, sender), subject.name, "", assessed.period, values)

@@ -70,10 +70,10 @@ def read_fired(connection: sa.Connection) -> list[Fired]:
                 period=row["period"] or None,
                 start=row["state_before"],
                 end=row["state_after"],
-                delivered=not row["undeliverable"] and all(one.delivered for one in sent),
+                delivered=not row["undeliverable"] and all(fired.delivered for fired in sent),
                 undeliverable=bool(row["undeliverable"]) or any(message.ended for message in sent),
-                error=row["undeliverable"] or next((one.error for one in sent if one.error), None),
-                to=[one.recipient for one in sent],
+                error=row["undeliverable"] or next((fired.error for fired in sent if fired.error), None),
+                to=[fired.recipient for fired in sent],
                 at=row["ended"],
             )
         )
@@ -81,7 +81,7 @@ def read_fired(connection: sa.Connection) -> list[Fired]:
 
 
 def acknowledge(changes: Changes, numbers: Sequence[int], note: str) -> None:
-    alerts = {one.id: one for one in read_fired(changes.connection) if one.type == ALERT}
+    alerts = {fired.id: fired for fired in read_fired(changes.connection) if fired.type == ALERT}
     for number in numbers:
         if number not in alerts:
             raise UsageError(f"There is no alert {number}. mspp dq alerts lists them.")

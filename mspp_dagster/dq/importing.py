@@ -40,73 +40,82 @@ class Received:
 def store_messages(ledger: Ledger, accepted: Sequence[Accepted]) -> list[Received]:
     for judged in filter(None, map(_judged, accepted)):
         ledger.board.verdict(judged)  # It hashes deliveries, for which no transaction may stay open.
-    contents = [_content(one, ledger) for one in accepted]
+    contents = [_content(arrival, ledger) for arrival in accepted]
     cells = Cells(ledger.store)
     with ledger.transaction() as changes:
         return [
-            _store(changes, cells, one, *content) for one, content in zip(accepted, contents, strict=True)
+            _store(changes, cells, arrival, *content)
+            for arrival, content in zip(accepted, contents, strict=True)
         ]
 
 
-def _judged(one: Accepted) -> Collection | None:
-    is_about_data = one.subject and not isinstance(one.message, DefinitionMessage)
+def _judged(arrival: Accepted) -> Collection | None:
+    is_about_data = arrival.subject and not isinstance(arrival.message, DefinitionMessage)
     return (
-        Collection(one.subject.judged, one.period)
-        if is_about_data and one.subject and one.subject.judged
+        Collection(arrival.subject.judged, arrival.period)
+        if is_about_data and arrival.subject and arrival.subject.judged
         else None
     )
 
 
-def _content(one: Accepted, ledger: Ledger) -> tuple[str, str, str]:
+def _content(arrival: Accepted, ledger: Ledger) -> tuple[str, str, str]:
     """The message's kind, its digest, and what is stored of it."""
-    if isinstance(one.message, EvaluationMessage):
+    if isinstance(arrival.message, EvaluationMessage):
         return (
             EVALUATIONS,
-            one.message.digest,
-            json.dumps(vars(Part.keep(one.message.evaluation, ledger.store))),
+            arrival.message.digest,
+            json.dumps(vars(Part.keep(arrival.message.evaluation, ledger.store))),
         )
-    if isinstance(one.message, MeasurementMessage):
+    if isinstance(arrival.message, MeasurementMessage):
         each = sorted(
             json.dumps(json.loads(dump_measurements([value])), sort_keys=True)
-            for value in one.message.measurements
+            for value in arrival.message.measurements
         )
         return (
             MEASUREMENTS,
             Recipe({"values": "".join(each)}).digest,
-            dump_measurements(one.message.measurements),
+            dump_measurements(arrival.message.measurements),
         )
     return "definition", "", ""
 
 
-def _store(changes: Changes, cells: Cells, one: Accepted, kind: str, digest: str, content: str) -> Received:
-    message, header, key = one.message, one.message.header, same_name(one.message.subject)
-    execute, ignored, note = changes.connection.execute, one.ignored, None
+def _store(
+    changes: Changes, cells: Cells, arrival: Accepted, kind: str, digest: str, content: str
+) -> Received:
+    message, header, key = arrival.message, arrival.message.header, same_name(arrival.message.subject)
+    execute, ignored, note = changes.connection.execute, arrival.ignored, None
     if not isinstance(message, DefinitionMessage):
-        earlier = read_submissions(changes.connection, key, one.period)
+        earlier = read_submissions(changes.connection, key, arrival.period)
         ignored = REPEATED if is_repeated(earlier, kind, header.change, header.time, digest) else None
     if ignored is None and isinstance(message, DefinitionMessage):
-        add_definition(changes, message.subject, message.entry if one.subject else None, header)
-        if one.subject is None:
+        add_definition(changes, message.subject, message.entry if arrival.subject else None, header)
+        if arrival.subject is None:
             execute(sa.update(submissions).where(submissions.c.subject == key).values(retired=True))
             execute(sa.update(assessments).where(assessments.c.subject == key).values(only_history=True))
         else:
-            note = remarks.on_definition(one.subject)
+            note = remarks.on_definition(arrival.subject)
     elif ignored is None:
-        judged = _judged(one)
+        judged = _judged(arrival)
         version = _settled_version(changes.board, judged, message.place) if judged else None
-        if one.version not in (None, version):
+        if arrival.version not in (None, version):
             raise RefusedError(
-                f"{message.place} is about version {one.version} of {judged}, and version {version} is in "
+                f"{message.place} is about version {arrival.version} of {judged}, "
+                f"and version {version} is in "
                 "place now. Nothing was stored."
             )
-        row = {"subject": key, "period": one.period, "dataset": judged and judged.dataset, "version": version}
+        row = {
+            "subject": key,
+            "period": arrival.period,
+            "dataset": judged and judged.dataset,
+            "version": version,
+        }
         sent = {"kind": kind, "digest": digest, "content": content, "retired": False}
         execute(sa.insert(submissions), row | sent | vars(header))
-        note = " ".join(_remarks(changes, cells, one, version)) or None
+        note = " ".join(_remarks(changes, cells, arrival, version)) or None
         changes.note(None, "received", judged, subject=message.subject, kind=kind, initiator=header.initiator)
-    name = one.subject.name if one.subject else message.subject
+    name = arrival.subject.name if arrival.subject else message.subject
     return Received(
-        message.place, name, kind, header.change, one.period or None, not ignored, ignored or note
+        message.place, name, kind, header.change, arrival.period or None, not ignored, ignored or note
     )
 
 
@@ -123,15 +132,15 @@ def _settled_version(board: Board, judged: Collection, place: str) -> int | None
     )
 
 
-def _remarks(changes: Changes, cells: Cells, one: Accepted, version: int | None) -> list[str]:
+def _remarks(changes: Changes, cells: Cells, arrival: Accepted, version: int | None) -> list[str]:
     """On the message that has just been stored. It is refused if it cannot be merged with the others."""
-    subject, judged = one.subject, _judged(one)
+    subject, judged = arrival.subject, _judged(arrival)
     assert subject is not None
-    sent = about(read_submissions(changes.connection, subject.key, one.period), subject.judged, version)
+    sent = about(read_submissions(changes.connection, subject.key, arrival.period), subject.judged, version)
     try:
-        instances = [one_instance(sent, cells)] if judged or one.period else series_of(sent, cells)
+        instances = [one_instance(sent, cells)] if judged or arrival.period else series_of(sent, cells)
     except UnmergeableError as error:
-        raise UsageError(f"{one.message.place}: {error}") from None
+        raise UsageError(f"{arrival.message.place}: {error}") from None
     found = list(remarks.on_results(subject, sent[-1], instances))
     if judged and sent[-1].time < (made := _made(changes.connection, judged, version).replace(microsecond=0)):
         found.append(

@@ -32,16 +32,16 @@ class Word:
     def count(self, cells: Cells) -> Count:
         if self.owners is None:
             return self.last.counts[self.key]
-        counts = [cells.counted(one, self.key)[cell].counts for cell, one in self.owners.items()]
-        return Count(sum(one.total for one in counts), sum(one.failed for one in counts))
+        counts = [cells.counted(owner, self.key)[cell].counts for cell, owner in self.owners.items()]
+        return Count(sum(count.total for count in counts), sum(count.failed for count in counts))
 
     def measurements(self) -> list[Measurement]:
         return [
-            one
+            measurement
             for source in self.sources
-            for one in source.measurements
-            if same_name(one.dimension) == self.key
-            and (self.owners is None or self.owners.get(cell_of(one)) is source)
+            for measurement in source.measurements
+            if same_name(measurement.dimension) == self.key
+            and (self.owners is None or self.owners.get(cell_of(measurement)) is source)
         ]
 
 
@@ -107,8 +107,8 @@ def _way(cells: Iterable[Cell]) -> str:
 def one_instance(sent: Sequence[Submission], cells: Cells, time: datetime | None = None) -> Instance:
     """For messages that all describe the same data."""
     instance = Instance(time)
-    for one in sorted(sent, key=lambda one: one.order):
-        instance.apply(one, cells)
+    for submission in sorted(sent, key=lambda unsorted: unsorted.order):
+        instance.apply(submission, cells)
     return instance
 
 
@@ -116,11 +116,11 @@ def series_of(sent: Sequence[Submission], cells: Cells) -> list[Instance]:
     """An update or a deletion concerns the latest state before it, or the one whose content it repeats."""
     instances: list[Instance] = []
     holding: dict[str, Instance] = {}
-    for one in sorted(sent, key=lambda one: one.order):
-        is_same_time = bool(instances) and instances[-1].time == one.time
-        if not instances or (one.change == "create" and not is_same_time):
-            instances.append(Instance(one.time))
-        repeats = one.change == "delete" and not is_same_time and one.digest in holding
-        holding[one.digest] = holding[one.digest] if repeats else instances[-1]
-        holding[one.digest].apply(one, cells)
+    for submission in sorted(sent, key=lambda unsorted: unsorted.order):
+        is_same_time = bool(instances) and instances[-1].time == submission.time
+        if not instances or (submission.change == "create" and not is_same_time):
+            instances.append(Instance(submission.time))
+        repeats = submission.change == "delete" and not is_same_time and submission.digest in holding
+        holding[submission.digest] = holding[submission.digest] if repeats else instances[-1]
+        holding[submission.digest].apply(submission, cells)
     return instances

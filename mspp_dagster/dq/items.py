@@ -156,7 +156,10 @@ class AssessmentItem(Item):
                 f"{result.dimension} {result.context}".rstrip()
                 + f" is {result.state}: {as_float(result.value)}."
             )
-        noted = [[one.dimension, one.context, one.state, as_float(one.value)] for one in outcomes[-1].results]
+        noted = [
+            [latest.dimension, latest.context, latest.state, as_float(latest.value)]
+            for latest in outcomes[-1].results
+        ]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
         notes = {grades.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
         if possible_clock_use(self._method.sql):
@@ -189,7 +192,9 @@ class AssessmentItem(Item):
         else:
             with self._supply.repository.reading() as connection:
                 sent = [
-                    one for one in read_submissions(connection, subject.key, self.period) if one.id <= latest
+                    submission
+                    for submission in read_submissions(connection, subject.key, self.period)
+                    if submission.id <= latest
                 ]
         cells = Cells(job.store)
 
@@ -236,7 +241,12 @@ class AssessmentItem(Item):
         samples = None if subject.entry.samples == "all" else int(subject.entry.samples)
         key = model.datasets[subject.reads[0].dataset].shape.key
         asked = Profiling(
-            tables, method.query, [Check(*one) for one in method.checks], subject.entry.scopes, samples, key
+            tables,
+            method.query,
+            [Check(*check) for check in method.checks],
+            subject.entry.scopes,
+            samples,
+            key,
         )
         if last_days := self._supply.methods.last_days(subject, self._when):
             from mspp_dagster.dq.last_day import check_subject
@@ -276,6 +286,6 @@ class AssessmentItem(Item):
                     self._supply.model, subject, self.period, version, number, outcome, worst, remarks
                 )
                 act(changes, self._supply.drafts, occasion, last)
-        states = {one.dimension: one.state for one in outcome.results if not one.context}
+        states = {result.dimension: result.state for result in outcome.results if not result.context}
         about = self.inputs[0] if self.inputs else None
         changes.note(ending.run, "assessed", about, subject=subject.name, version=version, states=states)

@@ -66,7 +66,7 @@ class Methods:
         judging = {
             "the names of the rules": "\n".join(entry.rules),
             "the metrics": json.dumps(
-                {name: [one.metric, one.lang] for name, one in entry.dimensions.items()}
+                {name: [dimension.metric, dimension.lang] for name, dimension in entry.dimensions.items()}
             ),
             "the bands": json.dumps(bands),
             "the imported definition": f"{subject.imported} {subject.fault or ''}"

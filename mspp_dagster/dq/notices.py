@@ -100,24 +100,29 @@ def compose(
     result = last.result
     bands = subject.dimensions[result.dimension].uses[result.context].bands
     what = f"{result.dimension} of {subject.name}" + (f" for {result.context}" if result.context else "")
-    periods = list(dict.fromkeys(one.period for one in firings))
+    periods = list(dict.fromkeys(fired.period for fired in firings))
     when = f" in {len(periods):,} periods" if len(periods) > 1 else f" in {last.period}" * bool(last.period)
-    states = " or ".join(dict.fromkeys(one.result.state for one in firings))
+    states = " or ".join(dict.fromkeys(fired.result.state for fired in firings))
     title = f"[{model.name}] The {what} {'has recovered' if is_recovery else f'is {states}'}{when}"
     own_title = "" if is_recovery else actions.parameter(action, "subject", "title", "report_name")
     own_text = "" if is_recovery else actions.parameter(action, "body", "message")
     lines = [own_text, ""] if own_text else []
     if len(firings) > _PERIODS:
         lines += [f"These are the last {_PERIODS} of {len(firings):,}. mspp dq actions lists them all.", ""]
-    for one in firings[-_PERIODS:]:
+    for firing in firings[-_PERIODS:]:
         where = ", ".join(
-            filter(None, [one.period, f"version {one.version} of {subject.judged}" if one.version else ""])
+            filter(
+                None,
+                [firing.period, f"version {firing.version} of {subject.judged}" if firing.version else ""],
+            )
         )
         change = (
-            f"It was {one.before}." if one.before != one.result.state else f"It was {one.before} before too."
+            f"It was {firing.before}."
+            if firing.before != firing.result.state
+            else f"It was {firing.before} before too."
         )
-        state = f"{one.result.state} ({shown(one.result.value, bands)})"
-        lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *one.details, ""]
+        state = f"{firing.result.state} ({shown(firing.result.value, bands)})"
+        lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *firing.details, ""]
     view = {
         "name": subject.name,
         "period": last.period,

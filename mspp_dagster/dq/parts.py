@@ -36,7 +36,9 @@ class Part:
 
     @staticmethod
     def load(stored: Mapping[str, Any]) -> "Part":
-        return Part(**{**stored, "totals": {rule: Count(*one) for rule, one in stored["totals"].items()}})
+        return Part(
+            **{**stored, "totals": {rule: Count(*counts) for rule, counts in stored["totals"].items()}}
+        )
 
     def is_intact(self, store: Store) -> bool:
         return all(store.is_intact(Content(files, 0)) for files in self.files.values())
@@ -59,7 +61,12 @@ def from_exact(text: str | None) -> Fraction | None:
 
 
 def dump_measurements(measurements: Iterable[Measurement]) -> str:
-    return json.dumps([[one.dimension, exact(one.value), dict(one.scope)] for one in measurements])
+    return json.dumps(
+        [
+            [measurement.dimension, exact(measurement.value), dict(measurement.scope)]
+            for measurement in measurements
+        ]
+    )
 
 
 def load_measurements(text: str) -> list[Measurement]:

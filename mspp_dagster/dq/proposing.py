@@ -40,7 +40,9 @@ def propose(
         return Table.of(store, [("", board.heads[collection].content)])
 
     built = [
-        one for one in periods_of(dataset, periods) if Collection(dataset.name, label(one)) in board.heads
+        candidate
+        for candidate in periods_of(dataset, periods)
+        if Collection(dataset.name, label(candidate)) in board.heads
     ]
     if not built:
         raise UsageError(
@@ -54,7 +56,7 @@ def propose(
         engine,
         table(collection),
         dataset.shape.key,
-        {one.dataset: table(one) for one in lists if one in board.heads},
+        {code_list.dataset: table(code_list) for code_list in lists if code_list in board.heads},
         table(before) if before and before in board.heads else None,
         dataset=dataset.name,
     )
@@ -88,9 +90,13 @@ def _subjects(model: Model, dataset: Dataset, found: Suggestion) -> dict[str, An
             "reads": [dataset.name, entry["reads"].pop()],
             "periods": {"from": label(dataset.periods.shift(dataset.periods.first, 1))},
             "rules": {
-                one.check.name: rules.pop(one.check.name) for one in found.rules if one.dimension == STABILITY
+                rule.check.name: rules.pop(rule.check.name)
+                for rule in found.rules
+                if rule.dimension == STABILITY
             },
             "dimensions": {STABILITY: dimensions.pop(STABILITY)},
         }
-    named = {f"{dataset.name}_{kind}": one for kind, one in subjects.items() if one.get("rules")}
-    return {name + "_suggested" * (same_name(name) in model.subjects): one for name, one in named.items()}
+    named = {f"{dataset.name}_{kind}": section for kind, section in subjects.items() if section.get("rules")}
+    return {
+        name + "_suggested" * (same_name(name) in model.subjects): subject for name, subject in named.items()
+    }

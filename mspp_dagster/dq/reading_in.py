@@ -116,9 +116,11 @@ class Reception:
             )
         if key not in self._versions:
             with self._repository.reading() as connection:
-                self._versions[key] = [(one.time, one.entry) for one in read_definitions(connection, key)]
+                self._versions[key] = [
+                    (definition.time, definition.entry) for definition in read_definitions(connection, key)
+                ]
         versions, deletes = self._versions[key], header.change == "delete"
-        others = {name: one for name, one in self._model.subjects.items() if name != key}
+        others = {name: defined for name, defined in self._model.subjects.items() if name != key}
         if deletes and present is None:
             if not versions:
                 raise UsageError(f'{message.place}: there is no subject "{message.subject}" to delete.')
@@ -168,7 +170,7 @@ class Reception:
         tables = [read.alias for read in subject.reads] or own_tables(entry)
         problems = [
             *sql_problems(subject, entry.sql and with_period(entry.sql, period), rules, tables),
-            *(one for one in check_reach(self._model) if one.file == subject.place.file),
+            *(problem for problem in check_reach(self._model) if problem.file == subject.place.file),
             *check_cycles(self._model),
         ]
         return problems[0].message if problems else None

@@ -59,8 +59,14 @@ def add_assessment(connection: sa.Connection, outcome: Outcome, **row: object) -
         "failure": outcome.failure,
         "results": json.dumps(
             [
-                [one.dimension, one.context, exact(one.value), one.state, times.get(one.dimension)]
-                for one in outcome.results
+                [
+                    result.dimension,
+                    result.context,
+                    exact(result.value),
+                    result.state,
+                    times.get(result.dimension),
+                ]
+                for result in outcome.results
             ]
         ),
         "parts": json.dumps([vars(part) for part in outcome.parts]),

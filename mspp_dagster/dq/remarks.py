@@ -24,9 +24,9 @@ def on_results(subject: Subject, new: Submission, instances: Sequence[Instance])
     """`instances` are the states of the data, with the new message applied."""
     is_counts = new.kind == EVALUATIONS
     named = [
-        one
-        for one in (subject.entry.rules if is_counts else subject.dimensions)
-        if same_name(one) in new.names
+        name
+        for name in (subject.entry.rules if is_counts else subject.dimensions)
+        if same_name(name) in new.names
     ]
     own = [
         name
@@ -35,8 +35,12 @@ def on_results(subject: Subject, new: Submission, instances: Sequence[Instance])
     ]
     if own:
         yield f"What it says of {', '.join(own)} is not used: that is worked out here, from the data."
-    place = next(number for number, one in enumerate(instances) if new in one.sent)
-    if later := [one.time for one in instances[place + 1 :] if one.time and not one.is_empty]:
+    place = next(number for number, instance in enumerate(instances) if new in instance.sent)
+    if later := [
+        later_instance.time
+        for later_instance in instances[place + 1 :]
+        if later_instance.time and not later_instance.is_empty
+    ]:
         yield f"It is only history, and fires nothing: there are results of {later[-1].isoformat()}."
     elif overruled := [
         name for name in named if name not in own and _is_overruled(name, new, instances[place])
@@ -48,7 +52,9 @@ def on_results(subject: Subject, new: Submission, instances: Sequence[Instance])
 
 def _is_overruled(name: str, new: Submission, instance: Instance) -> bool:
     word = instance.words[new.kind].get(same_name(name))
-    return all(one.order > new.order for one in word.sources) if word else new.change != "delete"
+    return (
+        all(submission.order > new.order for submission in word.sources) if word else new.change != "delete"
+    )
 
 
 def _outdone(subject: Subject, new: Submission, instance: Instance) -> Iterator[str]:

@@ -19,11 +19,11 @@ def report_page(title: str, sections: Sequence[tuple[Assessed, Details]]) -> str
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string(files(__package__).joinpath("report_page.html").read_text("utf-8"))
-    return template.render(title=title, sections=[_section(*one) for one in sections])
+    return template.render(title=title, sections=[_section(*section) for section in sections])
 
 
-def _section(one: Assessed, details: Details) -> dict[str, Any]:
-    subject, outcome = one.subject, one.assessment.outcome
+def _section(assessed: Assessed, details: Details) -> dict[str, Any]:
+    subject, outcome = assessed.subject, assessed.assessment.outcome
     dimensions, scopes = [], []
     for result in outcome.results:
         dimension, entry = (
@@ -37,7 +37,7 @@ def _section(one: Assessed, details: Details) -> dict[str, Any]:
                 "value": shown(result.value, bands),
                 "bands": bands.text,
                 "metric": entry and entry.metric,
-                "waived": (result.dimension, result.context) in one.waived,
+                "waived": (result.dimension, result.context) in assessed.waived,
             }
         )
         if not result.context:
@@ -57,4 +57,4 @@ def _section(one: Assessed, details: Details) -> dict[str, Any]:
                 "rows": [] if rows is None else list(rows.as_text()),
             }
         )
-    return {"of": one, "dimensions": dimensions, "scopes": scopes, "rules": rules}
+    return {"of": assessed, "dimensions": dimensions, "scopes": scopes, "rules": rules}

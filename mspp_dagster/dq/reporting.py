@@ -105,25 +105,25 @@ def select(
     for subject, its_items in groupby(items_of(supply, subjects, periods), lambda item: item.subject):
         items = {item.period: item for item in its_items}
         with supply.repository.reading() as connection:
-            latest = {one.period: one for one in read_assessments(connection, subject.key)}
+            latest = {recorded.period: recorded for recorded in read_assessments(connection, subject.key)}
             stored = (
                 read_assessments(connection, subject.key, everything=True) if history else latest.values()
             )
-        for one in (one for one in stored if one.period in items):
-            item, name = items[one.period], f"{subject.name} {one.period}".rstrip()
-            if one.period not in latest or one.id != latest[one.period].id:
+        for assessment in (candidate for candidate in stored if candidate.period in items):
+            item, name = items[assessment.period], f"{subject.name} {assessment.period}".rstrip()
+            if assessment.period not in latest or assessment.id != latest[assessment.period].id:
                 selection.found.append(
-                    Assessed(subject, one, f"{name} has a later assessment", is_superseded=True)
+                    Assessed(subject, assessment, f"{name} has a later assessment", is_superseded=True)
                 )
             else:
-                caveat = caveat_of(board, item, bool(one.outcome.failure))
+                caveat = caveat_of(board, item, bool(assessment.outcome.failure))
                 grades = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
                 waived = frozenset(
                     (grade.dimension, grade.context)
                     for grade in grades
                     if grade.waived and grade.subject is subject
                 )
-                selection.found.append(Assessed(subject, one, caveat, waived))
+                selection.found.append(Assessed(subject, assessment, caveat, waived))
         selection.missing.extend(
             Collection(subject.name, period)
             for period, item in items.items()
@@ -132,14 +132,16 @@ def select(
     return selection
 
 
-def measured(one: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]) -> Iterator[Measured]:
-    subject, stored = one.subject, one.assessment
+def measured(
+    assessed: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]
+) -> Iterator[Measured]:
+    subject, stored = assessed.subject, assessed.assessment
 
     def row(result: Result, scope: dict[str, Any]) -> Measured:
         dimension, context, value, state = result
         time = stored.outcome.times.get(dimension, stored.time)
-        flags = one.caveat is None, (dimension, context) in one.waived
-        where = subject.name, one.period, context or None, dimension
+        flags = assessed.caveat is None, (dimension, context) in assessed.waived
+        where = subject.name, assessed.period, context or None, dimension
         kind = WithheldValue if dimension in stored.outcome.withheld else Measured
         return kind(*where, as_float(value), state, scope, *flags, stored.definition, stored.version, time)
 
@@ -156,10 +158,12 @@ def measured(one: Assessed, scopes: Sequence[str], details: Callable[[], "Detail
                 )
 
 
-def counted(one: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]) -> Iterator[Counted]:
-    totals = one.assessment.outcome.totals
+def counted(assessed: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]) -> Iterator[Counted]:
+    totals = assessed.assessment.outcome.totals
     cells = details().counts(scopes) if scopes else {rule: {(): count} for rule, count in totals.items()}
-    order = {same_name(rule): (position, rule) for position, rule in enumerate(one.subject.entry.rules)}
+    order = {same_name(rule): (position, rule) for position, rule in enumerate(assessed.subject.entry.rules)}
     for (_, rule), found in sorted((order.get(same_name(rule), (len(order), rule)), rule) for rule in cells):
         for cell, count in cells[found].items():
-            yield Counted(rule, one.period, dict(zip(scopes, cell, strict=True)), *count, one.caveat is None)
+            yield Counted(
+                rule, assessed.period, dict(zip(scopes, cell, strict=True)), *count, assessed.caveat is None
+            )

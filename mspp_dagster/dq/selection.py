@@ -19,7 +19,7 @@ def find_subjects(model: Model, name: str | None) -> list[Subject]:
     if name in model.datasets:
         raise UsageError(f"No subject judges the dataset {name}.\n  Next: mspp dq suggest {name}")
     raise UsageError(
-        f'"{name}" is not a subject.{suggest(name, [one.name for one in model.subjects.values()])}'
+        f'"{name}" is not a subject.{suggest(name, [subject.name for subject in model.subjects.values()])}'
     )
 
 
@@ -27,13 +27,14 @@ def find_subject(model: Model, name: str) -> Subject:
     first, *others = find_subjects(model, name)
     if others:
         raise UsageError(
-            f"{name} has several subjects. Name one: {', '.join(one.name for one in (first, *others))}."
+            f"{name} has several subjects. "
+            f"Name one: {', '.join(subject.name for subject in (first, *others))}."
         )
     return first
 
 
 def spelled(subject: Subject, noun: str, name: str, known: Iterable[str]) -> str:
-    spelling = {same_name(one): one for one in known}
+    spelling = {same_name(candidate): candidate for candidate in known}
     if same_name(name) not in spelling:
         hint = suggest(name, spelling.values()) if spelling else " It has none."
         raise UsageError(f'"{name}" is not a {noun} of {subject.name}.{hint}')

@@ -121,13 +121,13 @@ def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Proble
             continue
         with suppress(ModelError, RunError):  # What is wrong on any engine has been reported.
             method = methods.of(subject, subject.periods.first if subject.periods else None)
-            checks = [Check(*one) for one in method.checks]
+            checks = [Check(*check) for check in method.checks]
             key = model.datasets[subject.reads[0].dataset].shape.key
             tables = rehearsal.tables(subject.reads, subject.periods)
             guard(asked := Profiling(tables, method.query, checks, (), 0, key))
             queries: dict[str | None, str | None] = {
                 None: method.query,
-                **{one.name: one.sql and f"SELECT {one.sql}" for one in checks},
+                **{check.name: check.sql and f"SELECT {check.sql}" for check in checks},
             }
             found = dict(_findings(asked, rehearsal.engine, rehearsal.folder)[::-1])
             for name, sql in queries.items():
@@ -140,5 +140,5 @@ def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Proble
                         place.problem(f"subject {subject.name}: {f'rule {name}: ' * bool(name)}{refusal}"),
                         True,
                     )
-            if not all(isinstance(one, UntranslatableError) for one in found.values()):
+            if not all(isinstance(outcome, UntranslatableError) for outcome in found.values()):
                 yield subject.place.problem(f"subject {subject.name} {UNTYPED}"), False

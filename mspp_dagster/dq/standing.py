@@ -70,22 +70,22 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
         return Standing(subject, period or None, UNDEFINED, [], caveat, is_due=True)
-    noted = [Grade(subject, *one) for one in json.loads(head.deliveries.get(NOTE, "[]"))]
+    noted = [Grade(subject, *note) for note in json.loads(head.deliveries.get(NOTE, "[]"))]
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
     faults = [
-        one
-        for one in in_context(judged, f"quality.{context}")
-        if one.subject is subject and one.state != NORMAL
+        grade
+        for grade in in_context(judged, f"quality.{context}")
+        if grade.subject is subject and grade.state != NORMAL
     ]
     verdict = board.verdict(item.marks[0])
     return Standing(
         subject,
         period or None,
         UNDEFINED if verdict.has_changed else worst(grades),
-        [Level(one.dimension, one.state, _value(one)) for one in grades],
+        [Level(grade.dimension, grade.state, _value(grade)) for grade in grades],
         caveat_of(board, item, has_failed),
-        bool(faults) and all(one.waived for one in faults),
+        bool(faults) and all(fault.waived for fault in faults),
         verdict.cause is not None,
         None if subject.reads or period else _as_of(supply, subject),
     )

@@ -48,7 +48,11 @@ class Submission:
     @cached_property
     def names(self) -> list[str]:
         """The keys of the rules or dimensions that it speaks of."""
-        named = self.part.totals if self.kind == EVALUATIONS else (one.dimension for one in self.measurements)
+        named = (
+            self.part.totals
+            if self.kind == EVALUATIONS
+            else (measurement.dimension for measurement in self.measurements)
+        )
         return list(map(same_name, named))
 
 
@@ -62,7 +66,9 @@ def read_submissions(connection: sa.Connection, key: str, period: str) -> list[S
 
 def about(sent: Sequence[Submission], dataset: str | None, version: int | None) -> list[Submission]:
     """Those that describe this version of this dataset, or data elsewhere."""
-    return [one for one in sent if (one.dataset, one.version) == (dataset, version)]
+    return [
+        submission for submission in sent if (submission.dataset, submission.version) == (dataset, version)
+    ]
 
 
 def latest_submissions(connection: sa.Connection) -> dict[str, dict[str, int]]:
@@ -79,10 +85,10 @@ def is_repeated(
     earlier: Sequence[Submission], kind: str, change: Change, time: datetime, digest: str
 ) -> bool:
     """A message counts once, unless it was undone in between."""
-    for one in reversed(earlier):
-        if (one.kind, one.time) == (kind, time):
-            if (one.change == "delete") != (change == "delete"):
+    for submission in reversed(earlier):
+        if (submission.kind, submission.time) == (kind, time):
+            if (submission.change == "delete") != (change == "delete"):
                 return False
-            if one.digest == digest:
+            if submission.digest == digest:
                 return True
     return False

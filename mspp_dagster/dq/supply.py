@@ -82,9 +82,11 @@ class QualitySupply(Supply):
         if subject.reads:
             return [self.item(subject, period) for period in within(subject.periods, asked_span(periods))]
         named = (
-            one for one in self._named(subject) if periods is None or (one and is_selected(one, periods))
+            period
+            for period in self._named(subject)
+            if periods is None or (period and is_selected(period, periods))
         )
-        return [self.item(subject, period_of(one)) for one in named]
+        return [self.item(subject, period_of(period)) for period in named]
 
     def _named(self, subject: Subject) -> list[str]:
         return sorted(self._messages.get(subject.key, ()))
@@ -107,9 +109,11 @@ class QualitySupply(Supply):
         ]
 
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
-        datasets = {one.dataset for one in changed}
+        datasets = {collection.dataset for collection in changed}
         readers = (
-            one for one in self.model.subjects.values() if any(read.dataset in datasets for read in one.reads)
+            subject
+            for subject in self.model.subjects.values()
+            if any(read.dataset in datasets for read in subject.reads)
         )
         return [
             item for subject in readers for item in self.of(subject) if not changed.isdisjoint(item.inputs)

@@ -53,13 +53,15 @@ def violations_of(
     judged: Callable[[Assessed], str | None],
 ) -> Violations:
     """With `series`, the rows get the column `_period`. `judged` gives a query for an assessment's data."""
-    kept = [(one, sql) for one, details in found if (sql := details.violations(rule))]
+    kept = [(assessed, sql) for assessed, details in found if (sql := details.violations(rule))]
     return Violations(
-        _rows(engine, {one.assessment.period: sql for one, sql in kept}, series),
+        _rows(engine, {assessed.assessment.period: sql for assessed, sql in kept}, series),
         sum(count.failed for _, details in found if (count := details.count(rule))),
-        [one.caveat for one, _ in found if one.caveat],
+        [assessed.caveat for assessed, _ in found if assessed.caveat],
         model,
-        lambda: _rows(engine, _for_editing(model, engine, kept, judged), any(one.period for one, _ in found)),
+        lambda: _rows(
+            engine, _for_editing(model, engine, kept, judged), any(assessed.period for assessed, _ in found)
+        ),
     )
 
 
@@ -80,12 +82,12 @@ def _for_editing(
     """They name their dataset and version. A column that a subject's query has altered gets another name."""
     altered: set[str] = set()
     with explained():
-        for one, sql in kept:
-            if one.subject.entry.sql and one.subject.judged and (stored := judged(one)):
-                altered |= _altered(engine, sql, stored, model.datasets[one.subject.judged].shape.key)
+        for assessed, sql in kept:
+            if assessed.subject.entry.sql and assessed.subject.judged and (stored := judged(assessed)):
+                altered |= _altered(engine, sql, stored, model.datasets[assessed.subject.judged].shape.key)
         queries = {}
-        for one, sql in kept:
-            dataset, version = one.subject.judged, one.assessment.version
+        for assessed, sql in kept:
+            dataset, version = assessed.subject.judged, assessed.assessment.version
             origin = (
                 [f"{literal(dataset)} AS _dataset", f"{version} AS _version"] if dataset and version else []
             )
@@ -93,7 +95,7 @@ def _for_editing(
                 f"{identifier(name)} AS {identifier(name + ' (derived)' * (name.lower() in altered))}"
                 for name in engine.columns(sql)
             )
-            queries[one.assessment.period] = f"SELECT {', '.join([*origin, *names])} FROM ({sql})"
+            queries[assessed.assessment.period] = f"SELECT {', '.join([*origin, *names])} FROM ({sql})"
     return queries
 
 
@@ -103,7 +105,7 @@ def _altered(engine: Engine, rows: str, stored: str, key: Sequence[str]) -> set[
         return set()  # They cannot come back as corrections anyway.
 
     def is_altered(name: str) -> bool:
-        texts = ", ".join(f"{identifier(one)}::VARCHAR" for one in (*key, name))
+        texts = ", ".join(f"{identifier(column)}::VARCHAR" for column in (*key, name))
         return bool(
             engine.value(
                 f"SELECT 1 FROM (SELECT {texts} FROM ({rows}) EXCEPT SELECT {texts} FROM ({stored}))"

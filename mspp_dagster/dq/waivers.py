@@ -41,8 +41,8 @@ def waive(
     """
     found, board, by = [], ledger.board, ledger.actor.name
     with ledger.transaction() as changes:
-        grades = [one for one in all_grades(model, board, collection) if one.subject in subjects]
-        for pending in (one.subject for one in grades if not one.assessed):
+        grades = [grade for grade in all_grades(model, board, collection) if grade.subject in subjects]
+        for pending in (grade.subject for grade in grades if not grade.assessed):
             step = command("dq assess", pending.name, collection.period)
             raise UsageError(
                 f"{pending.name} has yet to assess {collection}, so it cannot be waived.\n  Next: {step}"
@@ -53,23 +53,25 @@ def waive(
                 f"look at it again."
             )
         if seen is not None:
-            latest = (latest_of_period(changes.connection, one.key, collection.period) for one in subjects)
-            if seen not in (one.id for one in latest if one):
+            latest = (
+                latest_of_period(changes.connection, judging.key, collection.period) for judging in subjects
+            )
+            if seen not in (assessment.id for assessment in latest if assessment):
                 raise RefusedError(
                     f"{collection} has been assessed again since you looked. Nothing was waived: "
                     f"look at it again."
                 )
         for subject in subjects:
-            faults = [one for one in grades if one.subject is subject and one.state != NORMAL]
+            faults = [grade for grade in grades if grade.subject is subject and grade.state != NORMAL]
             covers: dict[str, dict[str, str]] = {}
-            for one in faults:
-                covers.setdefault(one.context, {})[one.dimension] = one.state
+            for failing in faults:
+                covers.setdefault(failing.context, {})[failing.dimension] = failing.state
             if covers:
                 version, names = (
                     board.version(collection),
-                    list(dict.fromkeys(one.dimension for one in faults)),
+                    list(dict.fromkeys(fault.dimension for fault in faults)),
                 )
-                values = {one.dimension: one.value for one in faults}
+                values = {fault.dimension: fault.value for fault in faults}
                 terms = {"by": by, "reason": reason, "covers": covers, "values": values}
                 changes.set_status(collection, WAIVER + subject.key, json.dumps(terms, ensure_ascii=False))
                 changes.note(
@@ -107,13 +109,13 @@ def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
                 if terms := json.loads(head.statuses.get(WAIVER + subject.key, "{}")):
                     where = subject.name, collection.dataset, collection.period or None, head.version
                     found.append(Waiver(*where, terms["by"], terms["reason"], list(terms["values"])))
-    return sorted(found, key=lambda one: (one.period or "", one.subject), reverse=True)
+    return sorted(found, key=lambda waiver: (waiver.period or "", waiver.subject), reverse=True)
 
 
 def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str) -> None:
     board = ledger.board
     with ledger.transaction() as changes:
-        waived = [one for one in subjects if WAIVER + one.key in board.statuses(collection)]
+        waived = [candidate for candidate in subjects if WAIVER + candidate.key in board.statuses(collection)]
         if not waived:
             raise UsageError(f"{collection} has no waiver.")
         for subject in waived:

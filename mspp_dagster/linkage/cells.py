@@ -71,7 +71,7 @@ def pooled(tables: Sequence[tuple[Stratum, Source]], rows: Integers, hierarchy: 
     parts = []
     for stratum, source in tables:
         codes, named = source.coded(stratum.column)
-        parts.append(np.array([numbers.setdefault(text(one), len(numbers)) for one in named]).take(codes))
+        parts.append(np.array([numbers.setdefault(text(value), len(numbers)) for value in named]).take(codes))
     return _cells(tables[0][0], None, np.concatenate(parts), list(numbers), rows, hierarchy)
 
 
@@ -94,7 +94,7 @@ def _cells(
 ) -> Cells:
     sizes = np.bincount(codes, minlength=len(named))
     used = sorted(np.flatnonzero(sizes).tolist(), key=lambda code: (named[code] is None, named[code]))
-    present = [named[one] for one in used]
+    present = [named[code] for code in used]
     heading = Heading(stratum=stratum.concept, column=column, values=list(map(text, present)))
     if stratum.hierarchy is None:
         cell_of = np.zeros(len(named), np.min_scalar_type(len(used)))
@@ -104,8 +104,8 @@ def _cells(
     rolled = roll_up(heading["values"], read_parents(stratum.hierarchy, hierarchy))
     heading["values"], heading["tree"] = rolled.cells, rolled.tree
     targets = [rolled.counts_in.get(text(value), []) for value in named]
-    lengths = np.array([len(one) for one in targets])
-    flat = np.array([cell for one in targets for cell in one], np.min_scalar_type(len(rolled.cells)))
+    lengths = np.array([len(target) for target in targets])
+    flat = np.array([cell for target in targets for cell in target], np.min_scalar_type(len(rolled.cells)))
     codes = codes.take(rows)
     repeats = lengths[codes]
     copies = np.repeat(np.arange(len(rows)), repeats)

@@ -35,8 +35,12 @@ def kinds_of(key: Key, source: Source) -> tuple[Kind, ...]:
     return tuple(kind_of(source.field(column).type) for column in key.columns)
 
 
-def are_comparable(one: Kind, other: Kind) -> bool:
-    return one == other or "empty" in (one, other) or any({one, other} <= group for group in _COMPARABLE)
+def are_comparable(first: Kind, second: Kind) -> bool:
+    return (
+        first == second
+        or "empty" in (first, second)
+        or any({first, second} <= group for group in _COMPARABLE)
+    )
 
 
 def are_integers(kinds: Iterable[tuple[Kind, ...]]) -> bool:
@@ -52,9 +56,10 @@ def check_comparable(holders: Sequence[tuple[Key, Source]]) -> None:
             kind = kind_of(source.field(column).type)
             if kind not in found and not (kind == "text" and source.is_empty(column)):
                 found[kind] = f"column {column} of {source}"
-        for one, other in combinations(found, 2):
-            if not are_comparable(one, other):
+        for first, second in combinations(found, 2):
+            if not are_comparable(first, second):
                 raise DataError(
-                    f"{holders[0][0].identifier} cannot be compared: {found[one]} has the type {one}, and "
-                    f"{found[other]} the type {other}. Declare one type for both."
+                    f"{holders[0][0].identifier} cannot be compared: "
+                    f"{found[first]} has the type {first}, and "
+                    f"{found[second]} the type {second}. Declare one type for both."
                 )

@@ -61,7 +61,9 @@ class Calculator:
             return self._matcher
 
     def metrics(self, pair: Pair, period: Period | None, sources: Sources, job: Job) -> list[LinkMetrics]:
-        hierarchies = tuple(tuple(sources(one.hierarchy)) if one.hierarchy else () for one in pair.strata)
+        hierarchies = tuple(
+            tuple(sources(stratum.hierarchy)) if stratum.hierarchy else () for stratum in pair.strata
+        )
         found = []
         for link in pair.links:
             left, right = holders(link.left, sources), holders(link.right, sources)
@@ -101,4 +103,4 @@ class Calculator:
 
         if not any(bases(key.dataset) for key in link.left):
             return "always"
-        return "+".join(dict.fromkeys(one for key in link.right for one in bases(key.dataset))) or "always"
+        return "+".join(dict.fromkeys(base for key in link.right for base in bases(key.dataset))) or "always"

@@ -38,7 +38,7 @@ class Protection:
         self._keys: dict[tuple[str, str], dict[tuple[str, str | None], LinkMetrics]] = {}
         for place, links in metrics.items():
             self._keys.setdefault((place.left, place.period), {}).update(
-                {(one["identifier"], one["left_column"]): one for one in links}
+                {(link["identifier"], link["left_column"]): link for link in links}
             )
 
     def withheld(self, place: Place, link: LinkMetrics, number: int, measure: int | None) -> Withheld:
@@ -56,9 +56,11 @@ class Protection:
         name = place.left, place.period, number, _way(link)[:2] if measure is None else measure
         if name not in self._totals:
             counts = (
-                [] if measure is None else [self._totals_withheld(place, one, number, None) for one in links]
+                []
+                if measure is None
+                else [self._totals_withheld(place, other_link, number, None) for other_link in links]
             )
-            extents = [_extent(one, number, measure, 0) for one in links]
+            extents = [_extent(other_link, number, measure, 0) for other_link in links]
             self._totals[name] = self._withhold(link, number, extents, set().union(*counts))
         return self._totals[name]
 
@@ -170,7 +172,7 @@ def _support(breakdown: Breakdown, measure: int | None) -> Support:
 
 def _extent(link: LinkMetrics, number: int, measure: int | None, side: int) -> Extent:
     """`side` is 0 for the total and 1 for the linked part."""
-    cells, overall = (_support(link["breakdowns"][one], measure) for one in (number, 0))
+    cells, overall = (_support(link["breakdowns"][index], measure) for index in (number, 0))
     return Extent(
         [*cells["rows"][side], *overall["rows"][side]],
         [*cells["identifiers"][side], *overall["identifiers"][side]],

@@ -29,7 +29,9 @@ def diagnose(
     for period in periods:
         for link in links:
             datasets = [key.dataset for key in (*link.left, *link.right)]
-            if holdings.has(one for dataset in datasets for one in pairs.during(dataset, period)):
+            if holdings.has(
+                collection for dataset in datasets for collection in pairs.during(dataset, period)
+            ):
                 during = holdings.during(pairs, period)
                 right, ever = holders(link.right, during), holders(link.right, holdings.during(pairs, None))
                 for left in holders(link.left, during):

@@ -54,5 +54,5 @@ def roll_up(values: Sequence[Value], parents: Parents) -> RollUp:
         overlapping=sorted(number[cell] for cell in overlapping),
     )
     return RollUp(
-        cells, {value: [number[one] for one in above.get(value, [value])] for value in values}, tree
+        cells, {value: [number[ancestor] for ancestor in above.get(value, [value])] for value in values}, tree
     )

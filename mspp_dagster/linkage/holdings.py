@@ -23,12 +23,12 @@ class Holdings:
 
     def has(self, collections: Iterable[Collection]) -> bool:
         """Whether all are built. Those that are not are named in the caveats."""
-        missing = [one for one in collections if one not in self._board.heads]
+        missing = [collection for collection in collections if collection not in self._board.heads]
         self._missing.update(dict.fromkeys(missing))
         return not missing
 
     def built(self, collections: Iterable[Collection]) -> list[Collection]:
-        return [one for one in collections if one in self._board.heads]
+        return [collection for collection in collections if collection in self._board.heads]
 
     def source(self, collection: Collection) -> Source:
         if collection not in self._sources:
@@ -40,11 +40,13 @@ class Holdings:
         return self._sources[collection]
 
     def during(self, pairs: Pairs, period: Period | None) -> Sources:
-        return lambda dataset: [self.source(one) for one in self.built(pairs.during(dataset, period))]
+        return lambda dataset: [
+            self.source(collection) for collection in self.built(pairs.during(dataset, period))
+        ]
 
     def caveats(self) -> list[str]:
         """Of all that has been asked for so far."""
-        stale = [one for one in self._sources if not self._board.is_current([one])]
+        stale = [collection for collection in self._sources if not self._board.is_current([collection])]
         return [
             f"{what}: {', '.join(map(str, found[:_NAMED]))}"
             + f" and {len(found) - _NAMED:,} more" * (len(found) > _NAMED)

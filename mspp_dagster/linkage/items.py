@@ -52,16 +52,24 @@ class LinkageItem(Item):
 
     def perform(self, job: Job) -> Product:
         calculator, pairs = self._supply.calculator(), self._supply.pairs
-        sources = {one: calculator.source(job.store, one, job.content(one)) for one in self.inputs}
+        sources = {
+            collection: calculator.source(job.store, collection, job.content(collection))
+            for collection in self.inputs
+        }
         metrics = calculator.metrics(
             self.pair,
             self.when,
-            lambda dataset: [sources[one] for one in pairs.during(dataset, self.when)],
+            lambda dataset: [sources[collection] for collection in pairs.during(dataset, self.when)],
             job,
         )
-        timed = ((one, pairs.semantics.profiles.get(one.collection.dataset)) for one in sources.values())
+        timed = (
+            (source, pairs.semantics.profiles.get(source.collection.dataset)) for source in sources.values()
+        )
         by_zone = any(
-            one.has_instants(name) for one, profile in timed if profile for name in profile.timing.columns
+            source.has_instants(name)
+            for source, profile in timed
+            if profile
+            for name in profile.timing.columns
         )
         notes = {_ZONE: pairs.model.settings.timezone} if by_zone else {}
         try:

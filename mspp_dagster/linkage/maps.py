@@ -63,7 +63,11 @@ def _read(path: Path, key: str | None, stamp: object) -> Map:
     import numpy as np
 
     document = json.loads(path.read_bytes())
-    features = [(one, list(_rings(one["geometry"]))) for one in document["features"] if one["geometry"]]
+    features = [
+        (feature, list(_rings(feature["geometry"])))
+        for feature in document["features"]
+        if feature["geometry"]
+    ]
     points = np.concatenate([ring for _, rings in features for ring, _ in rings])
     low, high = points.min(0), points.max(0)
     if not np.isfinite(points).all() or not (high > low).all():
@@ -76,12 +80,12 @@ def _read(path: Path, key: str | None, stamp: object) -> Map:
         return np.asarray(np.rint((ring - (low[0], high[1])) * stretch), int)
 
     areas = [
-        _area(one, key, [(placed(ring), is_hole) for ring, is_hole in rings])
-        for one, rings in features
+        _area(feature, key, [(placed(ring), is_hole) for ring, is_hole in rings])
+        for feature, rings in features
         if rings
     ]
-    if all(one.value is None for one in areas):
-        known = {name for one, _ in features for name in one.get("properties") or {}}
+    if all(area.value is None for area in areas):
+        known = {name for feature, _ in features for name in feature.get("properties") or {}}
         lack = f'the property "{key}".{suggest(key, known)}' if key else "an id. Name a property as map_key."
         raise DataError(f"no feature has {lack}")
     width, height = placed(np.array([high[0], low[1]])).tolist()

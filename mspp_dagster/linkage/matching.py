@@ -43,7 +43,7 @@ def coding_for(held: Sequence[Holder]) -> Coding:
     if (
         as_text
         and len(kinds) > 1
-        and any({"date", "timestamp", "boolean", "other"} & set(one) for one in kinds)
+        and any({"date", "timestamp", "boolean", "other"} & set(pair_of_kinds) for pair_of_kinds in kinds)
     ):
         comparing.check_comparable(held)
     return Coding(as_text)

@@ -31,7 +31,7 @@ class Amounts:
 
 def without_noise(sums: Iterable[Any], noises: Iterable[Any]) -> list[Any]:
     """What is left of 0.1 + 0.2 - 0.3 must not become a denominator."""
-    return [0.0 if abs(one) <= noise else one for one, noise in zip(sums, noises, strict=True)]
+    return [0.0 if abs(total) <= noise else total for total, noise in zip(sums, noises, strict=True)]
 
 
 def read_amounts(measure: Measure, source: Source, rows: Integers) -> Amounts:

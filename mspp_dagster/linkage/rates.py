@@ -74,7 +74,7 @@ class Rates:
             if isinstance(row.total, Decimal):
                 exact = {name: fields.pop(name) for name in ("total", "linked")}
                 spelled = (
-                    f'"{name}": {"null" if one is None else f"{one:f}"}' for name, one in exact.items()
+                    f'"{name}": {"null" if value is None else f"{value:f}"}' for name, value in exact.items()
                 )
                 yield f"{encode(fields)[:-1]}, {', '.join(spelled)}}}"
             else:
@@ -137,7 +137,7 @@ def _figures(breakdown: Breakdown, weights: Weights | None, aggregate: str | Non
             return map(_share, *weights["distinct"])
         case "sum":
             shares = map(_share, *weights["sum"])
-            return (_scaled(one, weights["scale"]) for one in shares) if "scale" in weights else shares
+            return (_scaled(share, weights["scale"]) for share in shares) if "scale" in weights else shares
         case "mean":
             unit = 10 ** weights.get("scale", 0)
             return (_means(unit, *cell) for cell in zip(*weights["sum"], *counts, strict=True))

@@ -128,7 +128,7 @@ def matches(left: Records, right: Records) -> Integers:
     right = right.only(right.ranges.holding)
     assert right.ranges is not None
     # Of an identifier's ranges, those meet a row that start by its end, less those that end before its start.
-    own, theirs = (right.codes.searchsorted(one.codes) * 4 * EVER for one in (left, right))
+    own, theirs = (right.codes.searchsorted(side.codes) * 4 * EVER for side in (left, right))
     started = np.sort(theirs + right.ranges.starts).searchsorted(own + left.ranges.ends, "right")
     ended = np.sort(theirs + right.ranges.ends).searchsorted(own + left.ranges.starts)
     return (started - ended) * (possible & Presence(right.codes).holds(left.codes))

@@ -31,8 +31,8 @@ def stored_for(
     if protected:
         places = [Place(item.pair.left, item.pair.right, item.period) for item in items]
         periods |= {place.period for place in connected(places, partial(_mirrors, pairs))}
-        return {one[:3]: one for one in stored.read(connection, lefts | rights, None, periods)}
-    return {one[:3]: one for one in stored.read(connection, lefts, rights, periods)}
+        return {row[:3]: row for row in stored.read(connection, lefts | rights, None, periods)}
+    return {row[:3]: row for row in stored.read(connection, lefts, rights, periods)}
 
 
 def _mirrors(pairs: Pairs, place: Place) -> list[Place]:
@@ -63,11 +63,11 @@ class Reporter:
             if (timeliness := self.timeliness(item)) is None:
                 missing.append(item)
                 continue
-            one = self._found[item.pair.left, item.pair.right, item.period]
+            row = self._found[item.pair.left, item.pair.right, item.period]
             if timeliness != CURRENT:
                 stale.append(item)
-            if not protected or (timeliness == CURRENT and self._is_of_tables(one)):
-                rows += _rates(one, timeliness, by, protection)
+            if not protected or (timeliness == CURRENT and self._is_of_tables(row)):
+                rows += _rates(row, timeliness, by, protection)
         fate = "are withheld, as they are" if protected else "are"
         caveats = [
             *_caveat("These rates have not been computed", missing),
@@ -95,26 +95,26 @@ class Reporter:
         is_union = metrics["right_column"] is None
         return not is_union and not self._protection.withheld(place, metrics, 0, measure).linked
 
-    def _is_of_tables(self, one: stored.Stored) -> bool:
+    def _is_of_tables(self, row: stored.Stored) -> bool:
         """A whole less one of its tables could be any size, so the protected view has the tables alone."""
-        return one.left in self._pairs.model.datasets and one.right in self._pairs.model.datasets
+        return row.left in self._pairs.model.datasets and row.right in self._pairs.model.datasets
 
     @cached_property
     def _protection(self) -> Protection:
         current: dict[Place, list[LinkMetrics]] = {}
-        for (left, right, period), one in self._found.items():
+        for (left, right, period), row in self._found.items():
             pair, when = self._pairs.all.get((left, right)), period_of(period)
-            is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(one)
+            is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(row)
             if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
-                current[Place(left, right, period)] = one.metrics
+                current[Place(left, right, period)] = row.metrics
         minimum = self._pairs.semantics.settings.minimum_identifiers
         return Protection(current, minimum, partial(_mirrors, self._pairs))
 
 
 def _rates(
-    one: stored.Stored, timeliness: str, by: Container[str] | None, protection: Protection | None
+    row: stored.Stored, timeliness: str, by: Container[str] | None, protection: Protection | None
 ) -> Iterator[Rate]:
-    for link in one.metrics:
+    for link in row.metrics:
         if protection and link["right_column"] is None:
             continue  # Less the figure for one of the columns, it could leave a single identifier.
         for number, breakdown in enumerate(link["breakdowns"]):
@@ -122,9 +122,9 @@ def _rates(
                 continue
             for measure, weights in [(None, None), *enumerate(breakdown["weights"])]:
                 withheld = (
-                    protection.withheld(Place(*one[:3]), link, number, measure) if protection else Withheld()
+                    protection.withheld(Place(*row[:3]), link, number, measure) if protection else Withheld()
                 )
-                yield from rates_of(one, timeliness, link, breakdown, weights, withheld)
+                yield from rates_of(row, timeliness, link, breakdown, weights, withheld)
 
 
 def _caveat(what: str, items: Sequence[LinkageItem]) -> list[str]:

@@ -32,7 +32,7 @@ def find_routes(pairs: Pairs, holdings: Holdings, left: str, right: str, periods
         own = pairs.model.datasets[way.start.dataset].periods
         for period in [None] if own is None else within(own, asked):
             keys = way.start, way.entry, *way.ends
-            if holdings.has(one for key in keys for one in pairs.during(key.dataset, period)):
+            if holdings.has(collection for key in keys for collection in pairs.during(key.dataset, period)):
                 yield _follow(way, period, right, pairs, holdings, matcher)
 
 

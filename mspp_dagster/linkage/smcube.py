@@ -104,7 +104,7 @@ def tags_of(
         variable: [
             name
             for name, own in patterns.items()
-            if any(fnmatchcase(variable.lower(), one.lower()) for one in own)
+            if any(fnmatchcase(variable.lower(), column.lower()) for column in own)
         ]
         for variable in {variable for variables in export.cubes.values() for variable in variables}
     }

@@ -45,7 +45,9 @@ def breakdowns_on_spark(sides: Sides, semantics: Semantics, jobs: Jobs) -> list[
         for number, holder in enumerate(held)
     ]
     work = _Work(sides, semantics, held, empty, max(cores_of(jobs), pieces_for(sides, semantics, _PIECE)))
-    items = [(number, one) for number, (_, source) in enumerate(held) for one in stretches(source.paths)]
+    items = [
+        (number, stretch) for number, (_, source) in enumerate(held) for stretch in stretches(source.paths)
+    ]
     steps = [work.link, work.count_values] if piecework.counted_by_value(sides.pair) else [work.link]
     (totals, *_) = work.link({})  # Without any row, the figures still have their form.
     assert isinstance(totals, list)
@@ -75,7 +77,7 @@ class _Work:
         names = self.empty[number].table.column_names
         with pq.ParquetFile(stretch.path) as file:
             read = file.read_row_groups(
-                stretch.groups, [one for one in names if one.lower() in source.fields]
+                stretch.groups, [name for name in names if name.lower() in source.fields]
             )
         given = [read[name] if name in read.column_names else pa.nulls(len(read)) for name in names]
         part = Part(source, pa.table(given, names))

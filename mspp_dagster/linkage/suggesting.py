@@ -71,8 +71,10 @@ def suggest_identifiers(
     shared: Counter[tuple[int, int]] = Counter()
     for places, count in groups:
         shared.update(dict.fromkeys(combinations(places, 2), count))
-    found = (_judge(columns[one], columns[other], count) for (one, other), count in sorted(shared.items()))
-    return sorted(filter(None, found), key=lambda one: -one.shared)
+    found = (
+        _judge(columns[first], columns[second], count) for (first, second), count in sorted(shared.items())
+    )
+    return sorted(filter(None, found), key=lambda suggestion: -suggestion.shared)
 
 
 def _candidates(source: Source, semantics: Semantics | None) -> Iterator[tuple[str, str | None]]:
@@ -84,8 +86,8 @@ def _candidates(source: Source, semantics: Semantics | None) -> Iterator[tuple[s
             yield field.name, keys.get(name)
 
 
-def _judge(one: _Column, other: _Column, shared: int) -> Suggestion | None:
-    left, right = sorted((one, other), key=lambda column: column.uniqueness)
+def _judge(first: _Column, second: _Column, shared: int) -> Suggestion | None:
+    left, right = sorted((first, second), key=lambda column: column.uniqueness)
     fewer = min(left.distinct, right.distinct)
     if left.dataset == right.dataset or (left.concept and right.concept) or right.is_words:
         return None

@@ -51,7 +51,9 @@ class LinkageSupply(Supply):
 
     def items_of(self, pairs: Iterable[Pair], periods: Periods) -> list[LinkageItem]:
         asked = asked_span(periods)
-        return self._in_order(self.item(pair, one) for pair in pairs for one in within(pair.periods, asked))
+        return self._in_order(
+            self.item(pair, period) for pair in pairs for period in within(pair.periods, asked)
+        )
 
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
         datasets = {collection.dataset for collection in changed}
@@ -76,7 +78,7 @@ class LinkageSupply(Supply):
         """When the pairs of a period wait for all of these, they run together and share what they read."""
         if period not in self._during:
             tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)
-            collections = (one for name in tables for one in self.pairs.during(name, period))
+            collections = (collection for name in tables for collection in self.pairs.during(name, period))
             self._during[period] = list(filter(None, map(self._writers, collections))) if period else []
         return self._during[period]
 

@@ -29,7 +29,12 @@ def withhold(
     """
     overall = len(parents)
     cells = range(overall + 1)
-    small = (cell for one in extents for cell in cells if one.rows[cell] and one.identifiers[cell] < minimum)
+    small = (
+        cell
+        for extent in extents
+        for cell in cells
+        if extent.rows[cell] and extent.identifiers[cell] < minimum
+    )
     hidden = {*already, *overlapping, *small}
     if overall in hidden:
         return set(cells)
@@ -44,11 +49,11 @@ def withhold(
 
     def too_thin(cell: int) -> Extent | None:
         thin = None
-        for index, one in enumerate(extents):
-            rows, identifiers = (of[cell] - sum(of[below] for below in nearest[cell]) for of in one)
+        for index, extent in enumerate(extents):
+            rows, identifiers = (of[cell] - sum(of[below] for below in nearest[cell]) for of in extent)
             floors[cell][index] = max(floors[cell][index], identifiers)
             if rows and floors[cell][index] < minimum:
-                thin = thin or one
+                thin = thin or extent
         return thin
 
     for cell in (*reversed(range(overall)), overall):

@@ -22,18 +22,18 @@ class Tally:
         codes = cells.arranged(np.pad(records.codes, (0, rows - named)) if named < rows else records.codes)
         has_code = cells.arranged(np.arange(rows) < named) if named < rows else None
         self._support = _Support(cells, codes, has_code, None, by_row)
-        self._weights = [_Weights(cells, one, codes, has_code, by_row) for one in amounts]
+        self._weights = [_Weights(cells, amount, codes, has_code, by_row) for amount in amounts]
         self.nbytes = codes.nbytes * (1 + len(amounts))
 
     def of(self, linked: Flags) -> Breakdown:
         """`linked` has a flag for each row, in the order of the records."""
         linked = self.cells.arranged(linked)
-        weights = [one.of(linked) for one in self._weights]
+        weights = [weighting.of(linked) for weighting in self._weights]
         return {**self.cells.heading, "support": self._support.of(linked), "weights": weights}
 
     def noises(self, linked: Flags) -> list[Figures | None]:
         """For each measure that adds floating-point numbers, up to what size its sums mean zero."""
-        return [one.noises(self.cells.arranged(linked)) for one in self._weights]
+        return [weights.noises(self.cells.arranged(linked)) for weights in self._weights]
 
 
 class _Support:
@@ -109,5 +109,5 @@ class _Weights:
         return found
 
 
-def _both(one: Flags | None, other: Flags | None) -> Flags | None:
-    return other if one is None else one if other is None else one & other
+def _both(first: Flags | None, second: Flags | None) -> Flags | None:
+    return second if first is None else first if second is None else first & second

@@ -61,20 +61,24 @@ def _of_table(sides: Sides, matcher: Matcher) -> Prepared:
     records, source = matcher.records(sides.left[0], sides.coding), sides.left[0][1]
     amounts = [read_amounts(measure, source, records.rows) for measure in sides.pair.measures]
     cells = cells_of_table(sides, source, records)
-    return Prepared(records, [Tally(one, records, amounts, records.is_timed_by_row) for one in cells])
+    return Prepared(
+        records, [Tally(breakdown, records, amounts, records.is_timed_by_row) for breakdown in cells]
+    )
 
 
 def _of_whole(sides: Sides, matcher: Matcher) -> tuple[Prepared, Flags]:
     """The rows of all its tables, once for each key. That suits distinct counts, and no measure."""
     pair, left, right, hierarchies, coding = sides
     tables = [matcher.records(holder, coding) for holder in left]
-    codes = np.concatenate([one.by_row(one.codes) for one in tables])
-    known = np.concatenate([one.by_row(np.ones(len(one.codes), np.bool_)) for one in tables])
+    codes = np.concatenate([table.by_row(table.codes) for table in tables])
+    known = np.concatenate([table.by_row(np.ones(len(table.codes), np.bool_)) for table in tables])
     records = Records.of(codes, known, None, None)
-    linked = np.concatenate([one.by_row(matcher.linked(one, right, coding)) for one in tables])[records.rows]
+    linked = np.concatenate([table.by_row(matcher.linked(table, right, coding)) for table in tables])[
+        records.rows
+    ]
     cells = [Cells.overall(len(codes))]
     for number, hierarchy in enumerate(hierarchies):
         columns = [(pair.strata_by_table[key.dataset][number], source) for key, source in left]
         cells.append(pooled(columns, records.rows, hierarchy))
-    by_row = any(one.is_timed_by_row for one in tables)
-    return Prepared(records, [Tally(one, records, (), by_row) for one in cells]), linked
+    by_row = any(table.is_timed_by_row for table in tables)
+    return Prepared(records, [Tally(breakdown, records, (), by_row) for breakdown in cells]), linked

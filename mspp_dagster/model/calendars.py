@@ -80,7 +80,11 @@ def _date_in(cell: str) -> re.Match[str] | None:
 
 
 def _is_day_first(name: str, dates: Sequence[re.Match[str]]) -> bool:
-    unsure = [(int(one[1]), int(one[3]), one[0]) for one in dates if one.re is _YEAR_LAST and one[2] != "."]
+    unsure = [
+        (int(match[1]), int(match[3]), match[0])
+        for match in dates
+        if match.re is _YEAR_LAST and match[2] != "."
+    ]
     if any(first > 12 or second > 12 for first, second, _ in unsure):
         return any(first > 12 for first, _, _ in unsure)
     for first, second, text in unsure:

@@ -38,13 +38,15 @@ def check_cycles(model: Model) -> Iterator[Problem]:
 
 
 def _problem(cycle: list[Collection], maker: dict[Collection, Reader]) -> Problem:
-    start = next((index for index, one in enumerate(cycle) if isinstance(maker[one], Subject)), 0)
+    start = next(
+        (index for index, collection in enumerate(cycle) if isinstance(maker[collection], Subject)), 0
+    )
     cycle = [*cycle[start:-1], *cycle[: start + 1]]
     steps = [
-        f"the assessment of {maker[one].name} {one.period}".rstrip()
-        if isinstance(maker[one], Subject)
-        else str(one)
-        for one in cycle
+        f"the assessment of {maker[collection].name} {collection.period}".rstrip()
+        if isinstance(maker[collection], Subject)
+        else str(collection)
+        for collection in cycle
     ]
     chain = " needs ".join(steps if len(steps) <= 9 else [*steps[:7], "...", steps[-1]])
     reader = maker[cycle[0]]
@@ -60,7 +62,7 @@ def _problem(cycle: list[Collection], maker: dict[Collection, Reader]) -> Proble
 def _on_dataset_cycles(model: Model) -> list[Reader]:
     """Drop the readers that cannot be on a cycle, so that few need expanding into periods."""
     readers: list[Reader] = [
-        *(one for one in model.processes.values() if one.writes),
+        *(process for process in model.processes.values() if process.writes),
         *model.subjects.values(),
     ]
 

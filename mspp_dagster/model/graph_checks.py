@@ -16,11 +16,13 @@ def check_writers(model: Model, excused: Names[str]) -> Iterator[Problem]:
     """Every collection has exactly one writer. Datasets in `excused` may have one that is unusable."""
     for name, dataset in model.datasets.items():
         writers = model.writers[name]
-        for one, other in combinations(writers, 2):
-            shared = None if one.periods is None or other.periods is None else one.periods & other.periods
+        for first, second in combinations(writers, 2):
+            shared = (
+                None if first.periods is None or second.periods is None else first.periods & second.periods
+            )
             if shared is None or len(shared):
-                yield (other.place / "writes").problem(
-                    f"processes {one.name} and {other.name} both write "
+                yield (second.place / "writes").problem(
+                    f"processes {first.name} and {second.name} both write "
                     f"{Collection(name, str(shared or ''))}. "
                     "Remove one, or give them periods that do not overlap."
                 )
@@ -48,7 +50,11 @@ def _origin_fault(dataset: Dataset, writer: Process, writers: list[Process]) -> 
     if writer.kind == "procedure" and not isinstance(origin, TableOrigin):
         return f"leaves its result in the database, but {name} has no table to read it from."
     is_read = {"load", "external", *(("procedure", "command") if isinstance(origin, TableOrigin) else ())}
-    if origin is not None and writer is writers[0] and not any(one.kind in is_read for one in writers):
+    if (
+        origin is not None
+        and writer is writers[0]
+        and not any(process.kind in is_read for process in writers)
+    ):
         return (
             f"computes {name}, so its source would never be loaded. Remove that, or give the process kind: "
             "external."
@@ -77,18 +83,18 @@ def check_renames(model: Model) -> Iterator[Problem]:
 def check_publications(model: Model) -> Iterator[Problem]:
     """Two processes that replace the same rows would undo each other."""
     publishers = [process for process in model.processes.values() if process.publish]
-    for one, other in combinations(publishers, 2):
-        assert one.publish is not None
-        assert other.publish is not None
-        same_table = (one.publish.connection, one.publish.table) == (
-            other.publish.connection,
-            other.publish.table,
+    for first, second in combinations(publishers, 2):
+        assert first.publish is not None
+        assert second.publish is not None
+        same_table = (first.publish.connection, first.publish.table) == (
+            second.publish.connection,
+            second.publish.table,
         )
-        if one.periods is not None and other.periods is not None and one.frequency == other.frequency:
-            same_table &= len(one.periods & other.periods) > 0
+        if first.periods is not None and second.periods is not None and first.frequency == second.frequency:
+            same_table &= len(first.periods & second.periods) > 0
         if same_table:
-            yield (other.place / "publish").problem(
-                f"processes {one.name} and {other.name} both publish to {one.publish.table}. Give each "
+            yield (second.place / "publish").problem(
+                f"processes {first.name} and {second.name} both publish to {first.publish.table}. Give each "
                 "its own table."
             )
 

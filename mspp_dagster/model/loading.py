@@ -56,7 +56,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         datasets,
         entries.datasets,
         _statuses(entries, problems)
-        | context_statuses(one.entry for one in entries.quality.values() if one.entry),
+        | context_statuses(subject.entry for subject in entries.quality.values() if subject.entry),
         entries.settings.connections,
         entries.settings.channels,
     )
@@ -85,7 +85,9 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
         entries.settings,
         subjects=_subjects(entries, around, problems),
     )
-    columns = (one for each in entries.datasets.values() if each.entry for one in each.entry.columns.values())
+    columns = (
+        column for each in entries.datasets.values() if each.entry for column in each.entry.columns.values()
+    )
     has_rates = any(subject.rates for subject in model.subjects.values())
     if entries.concepts or top.linkage or has_rates or any(column.concept for column in columns):
         from mspp_dagster.model.linkage.dimensions import dimension_problems

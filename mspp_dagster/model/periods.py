@@ -126,8 +126,8 @@ def period_of(text: str) -> Period | None:
     return parse_period(text) if text else None
 
 
-def is_coarser(one: Frequency, other: Frequency) -> bool:
-    return FREQUENCIES.index(one) < FREQUENCIES.index(other)
+def is_coarser(first: Frequency, second: Frequency) -> bool:
+    return FREQUENCIES.index(first) < FREQUENCIES.index(second)
 
 
 def nests(inner: Frequency, outer: Frequency) -> bool:

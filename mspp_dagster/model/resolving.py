@@ -72,7 +72,10 @@ class Resolver:
                 self._excused.add(read.alias)
             elif read.alias.lower() in reads:
                 self._report(at, f'reads two tables named {read.alias}. Rename one: "{read} as previous".')
-            elif any(one.dataset == read.dataset and one.pinned != read.pinned for one in reads.values()):
+            elif any(
+                earlier.dataset == read.dataset and earlier.pinned != read.pinned
+                for earlier in reads.values()
+            ):
                 self._report(
                     at, f"pins one read of {read.dataset} and not another. Pin all of them, or none."
                 )

@@ -100,7 +100,7 @@ class _Rewriter:
     def _put_keys(self, steps: Steps, old: dict[str, Any], new: dict[str, Any]) -> None:
         if steps[-1] == _ORDERED:
             blocks = SequenceMatcher(None, list(old), list(new), autojunk=False).get_matching_blocks()
-            staying = {key for one in blocks for key in list(old)[one.a : one.a + one.size]}
+            staying = {key for block in blocks for key in list(old)[block.a : block.a + block.size]}
             for key in (old.keys() & new.keys()) - staying:
                 self.put((*steps, key), None)
         previous: str | None = None
@@ -117,7 +117,7 @@ class _Rewriter:
         items = list(old)
         matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
         for _, start, end, first, last in reversed(
-            [one for one in matcher.get_opcodes() if one[0] != "equal"]
+            [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
         ):
             for offset in range(max(end - start, last - first)):
                 node = self._node(steps)
@@ -169,7 +169,7 @@ def _with(data: Any, steps: Steps, new: Any) -> Any:
         return new
     inner = _with((data or {}).get(steps[0]), steps[1:], new)
     return {
-        key: one
-        for key, one in ((data or {}) | {steps[0]: inner}).items()
+        key: item
+        for key, item in ((data or {}) | {steps[0]: inner}).items()
         if key != steps[0] or inner is not None
     }

@@ -9,7 +9,9 @@ _PASSWORD = re.compile(r"://[^:/]*:([^@]+)@|\b(?:password|pwd)=([^&;]+)", re.IGN
 
 def passwords_in(url: str) -> set[str]:
     """As written and as decoded, also from an ODBC connection string in the URL's query."""
-    found = {one or other for text in (url, unquote_plus(url)) for one, other in _PASSWORD.findall(text)}
+    found = {
+        first or second for text in (url, unquote_plus(url)) for first, second in _PASSWORD.findall(text)
+    }
     found.update(re.findall(r"://[^:/]*:([^?]+)@", url))  # One with an @ of its own.
     return found | set(map(unquote, found))
 

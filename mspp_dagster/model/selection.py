@@ -90,14 +90,18 @@ def not_covered(dataset: Dataset, periods: Periods) -> list[str]:
 
 
 def is_selected(period: str, periods: Periods) -> bool:
-    one = period_of(period)
-    return one is None or bool(within(Span(one, one), asked_span(periods)))
+    parsed = period_of(period)
+    return parsed is None or bool(within(Span(parsed, parsed), asked_span(periods)))
 
 
 def select_collections(model: Model, datasets: Sequence[str], periods: Periods) -> list[Collection]:
     if datasets:
         named = [find_dataset(model, name) for name in dict.fromkeys(datasets)]
-        return [Collection(one.name, label(period)) for one in named for period in periods_of(one, periods)]
+        return [
+            Collection(dataset.name, label(period))
+            for dataset in named
+            for period in periods_of(dataset, periods)
+        ]
     asked = asked_span(periods)
     found = [
         Collection(name, label(period))
@@ -124,5 +128,9 @@ def journal_filter(
         return name, processes, None
     asked = asked_span(periods)
     spans = {owner.periods for owner in owners}
-    found = periods_of(owners[0], periods) if name else [one for span in spans for one in within(span, asked)]
+    found = (
+        periods_of(owners[0], periods)
+        if name
+        else [period for span in spans for period in within(span, asked)]
+    )
     return name, processes, set(map(label, found))

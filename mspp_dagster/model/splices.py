@@ -19,9 +19,9 @@ class Splices:
     def __init__(self, text: str) -> None:
         self.text, self.root, self.ending = text, layout(text), line_end(text)
         steps = (
-            self._column(one.value.members[0].start) - self._column(one.start)
-            for one in (self.root.members if self.root else ())
-            if one.value.members and not one.value.is_flow
+            self._column(member.value.members[0].start) - self._column(member.start)
+            for member in (self.root.members if self.root else ())
+            if member.value.members and not member.value.is_flow
         )
         self.step = max(2, next(steps, 2))
         """The indentation that the file uses."""

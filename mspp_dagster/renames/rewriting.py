@@ -43,7 +43,9 @@ class Renaming:
         execute = self._connection.execute
         self._loads_too = model is None or f"load_{self._old}" not in model.processes
         for table in metadata.sorted_tables:
-            for column in (one for one in table.columns if one.name.rpartition("_")[2] == "dataset"):
+            for column in (
+                candidate for candidate in table.columns if candidate.name.rpartition("_")[2] == "dataset"
+            ):
                 self._rename_values(column, self._dataset)
         for column in (runs.c.process, journal.c.process):
             self._rename_values(column, self._process)
@@ -100,14 +102,16 @@ class Renaming:
             # Recorded code knows the source by its old name, which stays as the alias.
             if not any(map(_CODE.fullmatch, parts)):
                 reads = [
-                    re.sub(rf"^({self._new}\b.* as ){self._old}$", rf"\g<1>{self._new}", one) for one in reads
+                    re.sub(rf"^({self._new}\b.* as ){self._old}$", rf"\g<1>{self._new}", read)
+                    for read in reads
                 ]
             # A subject's first read is what it judges, so only a process has them in order.
             renamed[_READS] = "\n".join(reads if "the rules" in parts else sorted(reads))
         if _SETS in parts:
             settings = json.loads(parts[_SETS]).items()
             sets = {
-                value: sorted(self._leading.sub(self._new, one) for one in group) for value, group in settings
+                value: sorted(self._leading.sub(self._new, item) for item in group)
+                for value, group in settings
             }
             renamed[_SETS] = json.dumps(sets, sort_keys=True)
         return renamed

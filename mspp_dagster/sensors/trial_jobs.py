@@ -68,7 +68,7 @@ def trial(context: dg.OpExecutionContext, config: TrialConfig, mspp: MsppResourc
         "rows": _table(moves),
         "largest changes": _table(largest),
         "totals": _table(totals),
-        "assessments": _table([vars(one) for one in found.assessments]),
+        "assessments": _table([vars(assessment) for assessment in found.assessments]),
     }
     if found.report.failed:
         raise dg.Failure("A process failed in the trial.", facts, allow_retries=False)
@@ -80,10 +80,11 @@ def reproduce(context: dg.OpExecutionContext, config: ReproduceConfig, mspp: Msp
     with Project.open(mspp.folder, actor=_ACTOR, observer=RunLog(context.log)) as project:
         found = project.reproduce(config.dataset, config.period, release=config.release)
     steps = sorted(
-        dict.fromkeys(step for one in found for step in one.steps), key=lambda step: not step.detail
+        dict.fromkeys(step for reproduction in found for step in reproduction.steps),
+        key=lambda step: not step.detail,
     )
     facts = {"steps": _table([vars(step) for step in steps])}
-    if not all(one.matches for one in found):
+    if not all(reproduction.matches for reproduction in found):
         raise dg.Failure(f"{config.dataset} is not reproduced.", facts, allow_retries=False)
     context.add_output_metadata(facts)
 

@@ -46,8 +46,8 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
         match = " AND ".join(f"{value('a', n)} IS NOT DISTINCT FROM {value('b', n)}" for n in key)
         order = "ORDER BY " + ", ".join(f"a.{identifier(name)}" for name in key)
         added, removed = (
-            f"SELECT a.* FROM ({one}) a ANTI JOIN ({other}) b ON {match} {order}"
-            for one, other in ((new, old), (old, new))
+            f"SELECT a.* FROM ({side}) a ANTI JOIN ({other_side}) b ON {match} {order}"
+            for side, other_side in ((new, old), (old, new))
         )
         if rest := [name for name in shared if name not in key]:
             differs = " OR ".join(f"{value('a', n)} IS DISTINCT FROM {value('b', n)}" for n in rest)
@@ -59,8 +59,8 @@ def compare(engine: Engine, before: Table, after: Table, key: Sequence[str]) -> 
     elif shared:
         columns = ", ".join(f"{value('a', name)} AS {identifier(name)}" for name in shared)
         added, removed = (
-            f"SELECT {columns} FROM ({one}) a EXCEPT ALL SELECT {columns} FROM ({other}) a ORDER BY ALL"
-            for one, other in ((new, old), (old, new))
+            f"SELECT {columns} FROM ({side}) a EXCEPT ALL SELECT {columns} FROM ({other_side}) a ORDER BY ALL"
+            for side, other_side in ((new, old), (old, new))
         )
     else:
         added, removed = new, old

@@ -279,20 +279,20 @@ class Engine:
             named = ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=True))
             raise DataError(f"the key must be unique, but {count:,} rows have {named}.")
 
-    def same_content(self, one: Table, other: Table, any_column_order: bool = False) -> bool:
+    def same_content(self, first: Table, second: Table, any_column_order: bool = False) -> bool:
         """Whether the schemas and the multisets of rows are equal.
 
         The files themselves are compared, so no stored hash can go stale with a library upgrade.
         """
-        if one.rows != other.rows:
+        if first.rows != second.rows:
             return False
-        left, right = self.select(one), self.select(other)
+        left, right = self.select(first), self.select(second)
         with explained():
             columns, others = self.columns(left), self.columns(right)
             if columns != others or not (any_column_order or list(columns) == list(others)):
                 return False
             right = f"SELECT {', '.join(map(identifier, columns))} FROM ({right})"
-            self.use_threads(1 if one.rows < _SMALL else None)
+            self.use_threads(1 if first.rows < _SMALL else None)
             hashes = [f"(SELECT sum(hash(*COLUMNS(*))) FROM ({select}))" for select in (left, right)]
             if self.value(f"SELECT {hashes[0]} <> {hashes[1]}"):
                 return False

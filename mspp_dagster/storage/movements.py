@@ -51,13 +51,13 @@ def movements(
     """
     with explained():
         old, new = (
-            hold(engine, engine.select(one)) if one.with_period else engine.select(one)
-            for one in (before, after)
+            hold(engine, engine.select(side)) if side.with_period else engine.select(side)
+            for side in (before, after)
         )
         old_types, new_types = (
-            {name.lower(): form for name, form in engine.columns(one).items()} for one in (old, new)
+            {name.lower(): form for name, form in engine.columns(side).items()} for side in (old, new)
         )
-        spelled = {name.lower(): name for one in (old, new) for name in engine.columns(one)}
+        spelled = {name.lower(): name for side in (old, new) for name in engine.columns(side)}
     periods = [PERIOD_COLUMN] * before.with_period
     shared = {
         name: (old_types[name], new_types[name])
@@ -76,7 +76,7 @@ def movements(
         if name not in shared and is_number(form)
     ]
     is_matched = shared.keys() >= set(key) and all(
-        is_unique(engine, one, [*periods, *key]) for one in (old, new)
+        is_unique(engine, side, [*periods, *key]) for side in (old, new)
     )
     matched_by = [spelled[name] for name in key] if is_matched else None
     if not numbers:

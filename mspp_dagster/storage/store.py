@@ -108,7 +108,7 @@ class Store:
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""
         found = self._vault.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
-        return [one._replace(name=one.name.removeprefix(f"{DATA}/")) for one in found]
+        return [file._replace(name=file.name.removeprefix(f"{DATA}/")) for file in found]
 
     @contextmanager
     def fetch(self, name: str) -> Iterator[Path | None]:

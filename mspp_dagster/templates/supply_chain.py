@@ -19,7 +19,9 @@ def supply_chain_events(orders: int) -> list[Event]:
 
 def supply_chain_files() -> dict[str, bytes]:
     return {
-        "events/systems.jsonl": "".join(f"{json.dumps(one)}\n" for one in supply_chain_events(300)).encode()
+        "events/systems.jsonl": "".join(
+            f"{json.dumps(event)}\n" for event in supply_chain_events(300)
+        ).encode()
     }
 
 

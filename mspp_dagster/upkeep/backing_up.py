@@ -53,12 +53,12 @@ def back_up(model: Model, repository: Repository, store: Store, path: Path) -> B
             files = wanted_files(contents, (file.name for file in store.files()))
             # A file that was pruned or retired meanwhile is no damage: a later view does not name it.
             untried = {name: file for name, file in files.items() if name not in added and name not in lost}
-            newly_lost = {str(one.file): one for one in _add_files(backup, store, untried)}
+            newly_lost = {str(fault.file): fault for fault in _add_files(backup, store, untried)}
             added |= untried.keys() - newly_lost.keys()
             lost |= newly_lost
             if not newly_lost:
                 break
-        damage += [one for name, one in lost.items() if name in files]
+        damage += [fault for name, fault in lost.items() if name in files]
         if damage and path.exists():
             raise StorageError(
                 f"The project is damaged ({damage[0]}), so the earlier backup {path} was left as it is.\n"

@@ -67,7 +67,9 @@ def kept_versions(
 
 def _approved(connection: sa.Connection, contents: Contents) -> Iterator[tuple[VersionKey, Reason]]:
     accepted = Reason("was accepted")
-    yield from ((key, accepted) for key, one in contents.versions.items() if "acceptance" in one.statuses)
+    yield from (
+        (key, accepted) for key, version in contents.versions.items() if "acceptance" in version.statuses
+    )
     # An acceptance that was taken back shows only in the journal.
     changes = sa.select(journal.c.dataset, journal.c.period, journal.c.detail).where(
         journal.c.event == "status"

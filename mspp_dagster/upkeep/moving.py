@@ -37,7 +37,8 @@ class Moved:
 def _counts(connection: sa.Connection) -> dict[str, int]:
     count = sa.select(sa.func.count())
     return {
-        name: connection.scalar(count.select_from(one)) or 0 for name, one in schema.metadata.tables.items()
+        name: connection.scalar(count.select_from(table)) or 0
+        for name, table in schema.metadata.tables.items()
     }
 
 

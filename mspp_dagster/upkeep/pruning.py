@@ -63,7 +63,11 @@ class _Choice:
         for name in set(named) - stored - declared:
             raise UsageError(f'"{name}" is not a dataset.{suggest(name, sorted(stored | declared))}')
         marks = map(Collection._make, connection.execute(sa.select(heads.c.dataset, heads.c.period)))
-        judging = {one.dataset for one in marks if ":" in one.dataset and session.writer(one)}
+        judging = {
+            collection.dataset
+            for collection in marks
+            if ":" in collection.dataset and session.writer(collection)
+        }
         left = stored - declared - set(named)
         kept = kept_versions(connection, contents, {*declared, *judging, *left})
         young = self._young(connection, older_than)

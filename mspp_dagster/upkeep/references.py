@@ -91,13 +91,15 @@ def malformed_rows(connection: sa.Connection, contents: Contents) -> list[Damage
 def broken_references(connection: sa.Connection, contents: Contents) -> Iterator[Damage]:
     """For a repository without malformed rows."""
     declared = [
-        ([key.parent for key in one.elements], [key.column for key in one.elements])
+        ([key.parent for key in constraint.elements], [key.column for key in constraint.elements])
         for table in metadata.sorted_tables
-        for one in table.foreign_key_constraints
+        for constraint in table.foreign_key_constraints
     ]
     for own, theirs in (*_REFERENCES, *declared):
         is_there = sa.exists().where(*(left == right for left, right in zip(own, theirs, strict=True)))
-        query = sa.select(*own[0].table.primary_key).where(*(one.is_not(None) for one in own), ~is_there)
+        query = sa.select(*own[0].table.primary_key).where(
+            *(column.is_not(None) for column in own), ~is_there
+        )
         for row in connection.execute(query):
             yield Damage(_row_name(own[0].table, tuple(row)), f"its row of {theirs[0].table.name} is missing")
     yield from _of_runs(connection, contents)
@@ -127,7 +129,10 @@ def _of_runs(connection: sa.Connection, contents: Contents) -> Iterator[Damage]:
         applied = (note.split() for name, note in run.notes.items() if name.startswith(CORRECTIONS))
         if not all(map(corrected.issuperset, applied)):
             yield Damage(f"run {number}", "a correction that it applied is missing from the repository")
-    builds = {*connection.scalars(sa.select(heads.c.run)), *(one.run for one in contents.versions.values())}
+    builds = {
+        *connection.scalars(sa.select(heads.c.run)),
+        *(version.run for version in contents.versions.values()),
+    }
     for number in sorted(builds & contents.runs.keys()):
         if contents.runs[number].state != "done":
             yield Damage(f"run {number}", "its result is stored, though it did not succeed")

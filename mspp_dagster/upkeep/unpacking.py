@@ -67,13 +67,16 @@ class Unpacked:
                 held = {"channel": f"held {message.channel}", "error": "The model does not write there."}
                 connection.execute(sa.update(outbox).where(outbox.c.id == message.id).values(held))
         warnings = [
-            f"Nothing will be sent to {one.recipient}: the model does not write there." for one in strange
+            f"Nothing will be sent to {unsent.recipient}: the model does not write there."
+            for unsent in strange
         ]
         if count := sum(message.ended is None and message not in strange for message in waiting):
             warnings.append(
                 f"The next update sends what waits in the outbox: {count:,}. mspp outbox lists it."
             )
-        known = {name for one in model.datasets.values() for name in (one.name, *one.renamed_from)}
+        known = {
+            name for dataset in model.datasets.values() for name in (dataset.name, *dataset.renamed_from)
+        }
         stored = {key.dataset for key in self.contents.versions if self.contents.is_stored(key)}
         return warnings + [
             f"The backup has {name}, which the model lacks. If it was renamed since, give the new dataset "
@@ -90,7 +93,8 @@ def _is_expected(model: Model, message: sa.Row[tuple[object, ...]]) -> bool:
     if message.channel == CHANNEL:
         order = json.loads(message.body).items()
         return any(
-            one.publish and one.publish.model_dump().items() <= order for one in model.processes.values()
+            process.publish and process.publish.model_dump().items() <= order
+            for process in model.processes.values()
         )
     return True
 

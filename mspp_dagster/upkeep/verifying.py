@@ -31,7 +31,7 @@ class Verification:
 def verification(
     contents: Contents, files: int, damage: list[Damage], unnamed: Iterable[str]
 ) -> Verification:
-    pruned = sum(not one.files for one in contents.versions.values())
+    pruned = sum(not version.files for version in contents.versions.values())
     return Verification(not damage, damage, files, len(contents.versions), pruned, sorted(unnamed))
 
 
@@ -78,5 +78,5 @@ def verify(repository: Repository, store: Store) -> Verification:
         # A load or a prune may have retired some since.
         with repository.reading() as connection:
             named = wanted_files(Contents(connection), present)
-        damage += [one for one in lost if one.file in named]
+        damage += [fault for fault in lost if fault.file in named]
     return verification(contents, len(files), damage, set(present) - files.keys())

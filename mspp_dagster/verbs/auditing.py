@@ -50,8 +50,12 @@ class AuditingVerbs(Verbs):
             runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
         else:
             periods = selection.periods_of(selection.find_process(session.model, process), period)
-            runs = [(process, label(one)) for one in periods]
-        return [_as_shown(run) for name, one in runs for run in session.history.runs(name, one, last)]
+            runs = [(process, label(selected)) for selected in periods]
+        return [
+            _as_shown(run)
+            for name, run_period in runs
+            for run in session.history.runs(name, run_period, last)
+        ]
 
     def undelivered(self) -> list[Message]:
         """The messages of the outbox that need a person: they failed, or have no mail server to go to."""

@@ -32,7 +32,7 @@ class BrowsingVerbs(Verbs):
         """
         from mspp_dagster.control import browsing
 
-        if sum(one is not None for one in (version, release, as_of)) > 1:
+        if sum(selector is not None for selector in (version, release, as_of)) > 1:
             raise UsageError("Give only one of --version, --release and --as-of.")
         session = self.session()
         vintage = vintage_of(session, dataset, period, release, as_of)
@@ -40,8 +40,8 @@ class BrowsingVerbs(Verbs):
             asked = selection.select_collections(session.model, [dataset], period)
         else:
             today = selection.within(session.model.datasets[dataset].periods, selection.asked_span(period))
-            asked = sorted({*vintage, *(Collection(dataset, label(one)) for one in today)})
-        series = any(one.period for one in asked) and not (
+            asked = sorted({*vintage, *(Collection(dataset, label(selected)) for selected in today)})
+        series = any(collection.period for collection in asked) and not (
             period and len(asked) == 1 and ".." not in str(period)
         )
         way_out, audience = session.way_out, session.audience
@@ -51,8 +51,12 @@ class BrowsingVerbs(Verbs):
             choice = browsing.present_choice(way_out, stored, asked, version, audience, beyond)
         else:
             cause = "was not in that release" if release else "had no data then"
-            lacking = [f"{one} is left out: it {cause}" for one in asked if period and one not in vintage]
-            versions = [vintage[one] for one in asked if one in vintage]
+            lacking = [
+                f"{collection} is left out: it {cause}"
+                for collection in asked
+                if period and collection not in vintage
+            ]
+            versions = [vintage[collection] for collection in asked if collection in vintage]
             if release:  # It stays readable by its name, whatever has been found since.
                 choice = browsing.Choice(versions, list, lacking)
             else:
@@ -73,5 +77,9 @@ class BrowsingVerbs(Verbs):
         stored = self._history(model).versions(dataset)
         if self.actor.is_viewer:
             way_out = self.session().way_out
-            stored = {one: browsing.approved_only(way_out, stored[one]) for one in asked if one in stored}
+            stored = {
+                collection: browsing.approved_only(way_out, stored[collection])
+                for collection in asked
+                if collection in stored
+            }
         return browsing.diff(self.reader(store), store, model.datasets[dataset], stored, asked, old, new)

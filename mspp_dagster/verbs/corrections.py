@@ -96,10 +96,19 @@ class CorrectionVerbs(Verbs):
             found = read_corrections(connection, **where)
         # The delivery that was in conflict may have been taken back since.
         settled = [
-            one.id for one in found if one.conflict and session.board.verdict(one.collection).cause is None
+            correction.id
+            for correction in found
+            if correction.conflict and session.board.verdict(correction.collection).cause is None
         ]
-        found = [replace(one, state="in_force", conflict=None) if one.id in settled else one for one in found]
-        return [one for one in found if (everything or one.stands) and is_selected(one.period or "", period)]
+        found = [
+            replace(correction, state="in_force", conflict=None) if correction.id in settled else correction
+            for correction in found
+        ]
+        return [
+            correction
+            for correction in found
+            if (everything or correction.stands) and is_selected(correction.period or "", period)
+        ]
 
     def withdraw(self, *corrections: int, reason: str) -> Corrected:
         """Let the delivered values stand again."""
@@ -127,7 +136,7 @@ class CorrectionVerbs(Verbs):
         return Desk(session.plan, session.ledger, self.reader(session.store))
 
     def _applied(self, corrections: list[Correction]) -> Corrected:
-        return Corrected(corrections, self._build(one.collection for one in corrections))
+        return Corrected(corrections, self._build(correction.collection for correction in corrections))
 
     def _build(self, collections: Iterable[Collection]) -> Report:
         session = self.session()

@@ -91,8 +91,8 @@ class DeliveryVerbs(Verbs):
 
             for failure in trial.report.failed:
                 # Other periods may have troubles of their own.
-                writer = session.plan.writer(one := Collection(dataset, failure.period or ""))
-                if one in goal.collections and writer is not None and writer.name == failure.process:
+                writer = session.plan.writer(collection := Collection(dataset, failure.period or ""))
+                if collection in goal.collections and writer is not None and writer.name == failure.process:
                     raise DataError(f"{without_folder(failure.error)} The file was not delivered.")
             digest = checksum(candidate)
             found = _suspicions(session, trial, goal.collections, sent_as or source.name, digest)
@@ -104,14 +104,14 @@ class DeliveryVerbs(Verbs):
             if refused := [suspicion for suspicion in suspicions if suspicion.key not in allowed]:
                 how = "deliver it again with --force" if seen is None else "upload it again and accept it"
                 raise DataError(f"{refusal(refused, how)} The file was not delivered.")
-            waits = {(one.process, one.period or ""): one.reason for one in trial.report.waiting}
+            waits = {(wait.process, wait.period or ""): wait.reason for wait in trial.report.waiting}
             reasons = [waits.get((loader.name, loader.period)) for loader in loaders]
             untried = reasons[0] if reasons and all(reasons) else None
-            moved = [Collection(one.dataset, one.period or "") for one in trial.moves]
-            moved = [one for one in moved if one in goal.collections]
+            moved = [Collection(move.dataset, move.period or "") for move in trial.moves]
+            moved = [output for output in moved if output in goal.collections]
             heads = session.board.heads
-            held_back = [one for one in moved if one in heads and heads[one].is_archival]
-            changed = [one for one in moved if one not in held_back]
+            held_back = [output for output in moved if output in heads and heads[output].is_archival]
+            changed = [output for output in moved if output not in held_back]
             reached = goal.collections if untried else changed
             impact = whole_impact(session.plan, session.board, reached, session.following)
             if not dry_run:
@@ -119,8 +119,8 @@ class DeliveryVerbs(Verbs):
 
                 # Noted first: a file in place must never lack the name of whoever sent it.
                 with session.ledger.transaction() as changes:
-                    for one in moved or reached or goal.collections[:1]:
-                        changes.note(None, DELIVERED, one, file=goal.file, checksum=digest)
+                    for collection in moved or reached or goal.collections[:1]:
+                        changes.note(None, DELIVERED, collection, file=goal.file, checksum=digest)
                     for suspicion, target in suspicions.items():
                         session.plan.gate.acceptances.record(changes, target, [suspicion])
                 # Of two uploads at once, the second must find the first, to keep it.

@@ -203,7 +203,7 @@ class Editor:
             try:
                 with ledger.transaction() as changes:
                     changes.note(
-                        None, "edited", file=file, **{key: one for key, one in detail.items() if one}
+                        None, "edited", file=file, **{key: value for key, value in detail.items() if value}
                     )
                     write_file(root, file, proposal.after.files.read(file))
                     is_written = True
@@ -228,7 +228,7 @@ class Editor:
         if new_problems(after.errors, before.errors):
             # An error hides others, and mending it must not wait for those.
             became_readable = now.model is None and draft.model is not None
-            errors = [one for one in errors if one.file == file and not became_readable]
+            errors = [problem for problem in errors if problem.file == file and not became_readable]
         diff = list(unified_diff(old.splitlines(), text.splitlines(), lineterm=""))[2:]
         found, changed, session = None, list[Gate](), None
         warnings = new_problems(before.warnings, after.warnings)
@@ -243,9 +243,12 @@ class Editor:
                     errors = error.problems
         if session and working:
             with suppress(ModelError):  # Code beyond the edit's reach is broken.
-                was, then = ((one.plan, one.board) for one in (self._session_on(working), session))
+                was, then = ((side.plan, side.board) for side in (self._session_on(working), session))
                 found, changed = list(effects(was, then, reach)), list(gates(was, then, reach))
-        remaining, mark = [one for one in after.errors if one not in errors], self.outline.mark(file)
+        remaining, mark = (
+            [problem for problem in after.errors if problem not in errors],
+            self.outline.mark(file),
+        )
         return Proposal(
             file, mark, what, diff, errors, remaining, warnings, found, changed, session, now, draft
         )

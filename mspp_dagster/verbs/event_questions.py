@@ -40,9 +40,11 @@ class EventQuestions:
     def warnings(self, workflow: str | None = None) -> list[str]:
         """What the answers about a workflow, or about all, leave out: unread sources and rejected events."""
         session, found = self._session(), list[str]()
-        for one in [find_workflow(session, workflow)] if workflow else session.model.workflows.values():
-            shelf = caught_up(session, one)
-            found += [*source_warnings(session, one, shelf), *left_out(read_report(shelf))]
+        for chosen_workflow in (
+            [find_workflow(session, workflow)] if workflow else session.model.workflows.values()
+        ):
+            shelf = caught_up(session, chosen_workflow)
+            found += [*source_warnings(session, chosen_workflow, shelf), *left_out(read_report(shelf))]
         return found
 
     def rejects(self, workflow: str, *, limit: int | None = None) -> Found:
@@ -197,7 +199,7 @@ class EventQuestions:
         session = self._session()
         names = [workflow] if workflow else [*session.model.workflows, *[BUILT_IN] * with_built_in]
         chosen = [find_workflow(session, name) for name in dict.fromkeys(names or [BUILT_IN])]
-        shelves = {one: caught_up(session, one) for one in chosen}
+        shelves = {chosen_workflow: caught_up(session, chosen_workflow) for chosen_workflow in chosen}
         for outdated in filter(None, (outdated_log(*pair) for pair in shelves.items())):
             raise UsageError(outdated)
         return Star(session.model, shelves, instance=instance)

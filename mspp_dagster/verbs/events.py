@@ -86,7 +86,10 @@ class Events(EventQuestions):
         """Load what the sources have that is new, raise the alerts that are due, and publish."""
         session = self._session()
         chosen = [find_workflow(session, workflow)] if workflow else session.model.workflows.values()
-        return {one.name: poll_sources(session, one, doing or Round()) for one in chosen}
+        return {
+            chosen_workflow.name: poll_sources(session, chosen_workflow, doing or Round())
+            for chosen_workflow in chosen
+        }
 
     def is_loading(self, workflow: str) -> bool:
         """Whether a load is under way, for which another would wait."""
@@ -99,9 +102,9 @@ class Events(EventQuestions):
         found, model = find_workflow(session, workflow), session.model
         shelf = shelf_of(session, found)
         waiting = [
-            one
+            file
             for name in found.entry.sources
-            for one in waiting_files(model, found, name, shelf, model.settings.quiet)
+            for file in waiting_files(model, found, name, shelf, model.settings.quiet)
         ]
         mark = repr(
             (waiting, found.entry, shelf.state.get("reset"), shelf.offsets.get("files"), f"{now():%F %H}")

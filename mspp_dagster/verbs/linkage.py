@@ -57,7 +57,7 @@ class LinkageVerbs:
         pairs = Pairs(self._model())
         if dataset is not None:
             pairs.check_name(dataset)
-        return [one for one in integrable(pairs.index) if dataset in (None, one.left, one.right)]
+        return [pair for pair in integrable(pairs.index) if dataset in (None, pair.left, pair.right)]
 
     def compute(
         self,
@@ -131,12 +131,12 @@ class LinkageVerbs:
         is_local = dialect == "duckdb" and period_column == PERIOD_COLUMN
         from_files = is_local and not tables and has_right_to_data(session)
         if from_files:
-            complete = [one for one in periods if holdings.has(pairs.inputs(pair, one))]
+            complete = [candidate for candidate in periods if holdings.has(pairs.inputs(pair, candidate))]
             periods, from_files = complete or periods, bool(complete)
         with closing(Engine(session.store.folder)) as engine:
 
             def stored_as(sources: Sequence["Source"]) -> str:
-                parts = [(one.collection.period, path) for one in sources for path in one.paths]
+                parts = [(source.collection.period, path) for source in sources for path in source.paths]
                 return engine.select(Table(parts, 0, with_period=sources[0].period is not None))
 
             named = Tables(pairs, holdings, periods, period_column, stored_as if from_files else None)
@@ -185,7 +185,9 @@ class LinkageVerbs:
             raise UsageError("Fewer than two datasets have data to compare. Next: mspp update")
         with closing(Engine(session.store.folder, share=share_of(model.settings))) as engine:
             found = suggest_identifiers(engine, list(map(holdings.source, latest.values())), model.semantics)
-        return [one for one in found if not named or named & {one.left, one.right}]
+        return [
+            suggestion for suggestion in found if not named or named & {suggestion.left, suggestion.right}
+        ]
 
     def import_smcube(
         self,
@@ -214,9 +216,11 @@ def select_items(session: Session, left: str | None, right: str | None, period: 
     pairs = session.linkage.pairs
     for name in filter(None, (left, right)):
         pairs.check_name(name)
-    chosen = [one for one in pairs.all.values() if left in (None, one.left) and right in (None, one.right)]
+    chosen = [
+        pair for pair in pairs.all.values() if left in (None, pair.left) and right in (None, pair.right)
+    ]
     if left and right and chosen:
-        return [session.linkage.item(chosen[0], one) for one in periods_of_pair(chosen[0], period)]
+        return [session.linkage.item(chosen[0], selected) for selected in periods_of_pair(chosen[0], period)]
     items = session.linkage.items_of(chosen, period)
     if chosen and not items and period is not None:
         raise UsageError(f"No pair has the period {period}. Rates have the periods of the left dataset.")
@@ -229,7 +233,7 @@ def runs_named(session: Session, name: str, period: Periods) -> list[tuple[str, 
     if not right:
         raise UsageError(f'"{name}" names no pair. Write it like linkage:LEFT.RIGHT.')
     pair = session.linkage.pairs.find(left, right)
-    return [(pair.name, label(one)) for one in periods_of_pair(pair, period)]
+    return [(pair.name, label(selected)) for selected in periods_of_pair(pair, period)]
 
 
 def report(

@@ -46,7 +46,7 @@ class Survey:
         wanted = set(lefts)
         found = {
             names: list(
-                dict.fromkeys(one.identifier for one in pair.links if identifier in (None, one.identifier))
+                dict.fromkeys(link.identifier for link in pair.links if identifier in (None, link.identifier))
             )
             for names, pair in self.pairs.all.items()
             if pair.left in wanted
@@ -69,15 +69,15 @@ class Survey:
         """Each pair's overall rates in the last of those periods that ends no later than `until`."""
         items = []
         for names, periods in computed.items():
-            earlier = [one for one in periods if until is None or end_of(one) <= until.end]
-            items += [self._session.linkage.item(self.pairs.all[names], one) for one in earlier[-1:]]
+            earlier = [period for period in periods if until is None or end_of(period) <= until.end]
+            items += [self._session.linkage.item(self.pairs.all[names], period) for period in earlier[-1:]]
         readings = dict(
-            zip(((one.pair.left, one.pair.right) for one in items), self._read(items, ()), strict=True)
+            zip(((item.pair.left, item.pair.right) for item in items), self._read(items, ()), strict=True)
         )
         return {names: readings.get(names, Reading(None, None, ())) for names in computed}
 
     def readings(self, pair: Pair, periods: Iterable[Period | None], by: Sequence[str] = ()) -> list[Reading]:
-        return self._read([self._session.linkage.item(pair, one) for one in periods], by)
+        return self._read([self._session.linkage.item(pair, period) for period in periods], by)
 
     def _read(self, items: Sequence[LinkageItem], by: Sequence[str]) -> list[Reading]:
         if not items:
@@ -102,6 +102,8 @@ def end_of(period: Period | None) -> date:
 
 def last_year(pair: Pair, period: Period) -> list[Period]:
     """The twelve months up to a period, or twelve periods where those are longer."""
-    earlier = [one for one in each_period(pair.periods) if one is not None and one <= period]
-    recent = [one for one in earlier if (period.end - one.start).days < 366]
+    earlier = [
+        candidate for candidate in each_period(pair.periods) if candidate is not None and candidate <= period
+    ]
+    recent = [candidate for candidate in earlier if (period.end - candidate.start).days < 366]
     return earlier[-max(12, len(recent)) :]

@@ -39,8 +39,8 @@ class Answer(list[T]):
 
     def __init__(self, rows: Iterable[T], selection: Selection) -> None:
         super().__init__(rows)
-        self.caveats = [one.caveat for one in selection.found if one.caveat]
-        self.caveats += [f"{one} has not been assessed" for one in selection.missing]
+        self.caveats = [assessed.caveat for assessed in selection.found if assessed.caveat]
+        self.caveats += [f"{collection} has not been assessed" for collection in selection.missing]
 
 
 class AssessmentVerbs:
@@ -69,11 +69,11 @@ class AssessmentVerbs:
             raise UsageError("Scopes belong to a subject. Name one.")
         scopes = scopes_of(subjects[0], by) if subjects else []
         selection = self._select(session, subjects, period, history)
-        found = [self._as_it_was(session, one) if scopes else one for one in selection.found]
+        found = [self._as_it_was(session, assessed) if scopes else assessed for assessed in selection.found]
         rows = (
             row
-            for one in found
-            for row in reporting.measured(one, scopes, partial(self._details, session, one))
+            for assessed in found
+            for row in reporting.measured(assessed, scopes, partial(self._details, session, assessed))
         )
         return Answer(rows, Selection([], selection.missing) if history else selection)
 
@@ -89,7 +89,10 @@ class AssessmentVerbs:
             raise UsageError(f"{path} must end in .html.")
         refuse_project_file(session.model, Path(path))
         selection = self._select(session, find_subjects(session.model, subject), period)
-        sections = [(self._as_it_was(session, one), self._details(session, one)) for one in selection.found]
+        sections = [
+            (self._as_it_was(session, assessed), self._details(session, assessed))
+            for assessed in selection.found
+        ]
         with replacing(Path(path)) as partial_file:
             partial_file.write_text(report_page(f"Data quality of {session.model.name}", sections), "utf-8")
 
@@ -102,8 +105,8 @@ class AssessmentVerbs:
         )
         rows = (
             row
-            for one in selection.found
-            for row in reporting.counted(one, scopes, partial(self._details, session, one))
+            for assessed in selection.found
+            for row in reporting.counted(assessed, scopes, partial(self._details, session, assessed))
         )
         return Answer(rows, selection)
 
@@ -120,14 +123,14 @@ class AssessmentVerbs:
         rule = spelled(found, "rule", rule, found.entry.rules)
         assessed = self._assessed(session, found, period)
         is_one = period is not None and len(assessed) == 1 and ".." not in str(period)
-        series = any(one.period for one in assessed) and not is_one
-        sections = [(one, self._details(session, one)) for one in assessed]
+        series = any(part.period for part in assessed) and not is_one
+        sections = [(part, self._details(session, part)) for part in assessed]
         engine = self._reader(session.store)
 
-        def judged(one: Assessed) -> str | None:
-            collection = Collection(found.judged or "", one.assessment.period)
+        def judged(part: Assessed) -> str | None:
+            collection = Collection(found.judged or "", part.assessment.period)
             versions = session.history.versions(collection.dataset).get(collection, ())
-            stored = (version for version in versions if version.version == one.assessment.version)
+            stored = (version for version in versions if version.version == part.assessment.version)
             return next(
                 (engine.select(Table.of(session.store, [("", version.content)])) for version in stored), None
             )
@@ -143,7 +146,11 @@ class AssessmentVerbs:
 
     def alerts(self, everything: bool = False) -> list[fired.Fired]:
         """Those that nobody has acknowledged."""
-        return [one for one in self.actions() if one.type == ALERT and (everything or not one.acknowledged)]
+        return [
+            action
+            for action in self.actions()
+            if action.type == ALERT and (everything or not action.acknowledged)
+        ]
 
     def acknowledge(self, *alerts: int, note: str = "") -> None:
         with self._session().ledger.transaction() as changes:
@@ -188,11 +195,11 @@ class AssessmentVerbs:
         found = find_subject(model, subject)
         judged = Collection(found.judged or "", period)
         given = waivers.given(model, {judged: heads[judged]} if judged in heads else {})
-        return [one for one in given if one.subject == found.name]
+        return [waiver for waiver in given if waiver.subject == found.name]
 
     def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
         found = self._select(session, [subject], period).found
-        if not (found := [one for one in found if one.assessment.outcome.results]):
+        if not (found := [assessed for assessed in found if assessed.assessment.outcome.results]):
             step = (
                 command("dq assess", subject.name, str(period or ""))
                 if subject.reads
@@ -236,30 +243,33 @@ class AssessmentVerbs:
         protected = without_small_results(then, rows, minimum_cell_size(session.model), hidden)
         return replace(protected, subject=assessed.subject)
 
-    def _details(self, session: Session, one: Assessed) -> "Details":
+    def _details(self, session: Session, assessed: Assessed) -> "Details":
         from mspp_dagster.dq.confidentiality import ProtectedDetails
         from mspp_dagster.dq.details import Details
 
-        sources = self._reader(session.store), session.store, one.assessment.outcome
+        sources = self._reader(session.store), session.store, assessed.assessment.outcome
         if not session.actor.is_viewer:
             return Details(*sources)
         # An earlier assessment may show a cell that the latest withholds.
-        scopes = () if one.is_superseded else self._as_it_was(session, one).subject.entry.scopes
+        scopes = () if assessed.is_superseded else self._as_it_was(session, assessed).subject.entry.scopes
         closed = set()
-        if scopes and one.subject.judged and session.model.semantics:
+        if scopes and assessed.subject.judged and session.model.semantics:
             from mspp_dagster.verbs.linkage import withheld_strata
 
-            strata = withheld_strata(session, Collection(one.subject.judged, one.assessment.period))
+            strata = withheld_strata(session, Collection(assessed.subject.judged, assessed.assessment.period))
             closed = {(same_name(column), value) for column, value in strata}
         return ProtectedDetails(
             *sources, scopes=scopes, minimum=minimum_cell_size(session.model), closed=closed
         )
 
     @staticmethod
-    def _as_it_was(session: Session, one: Assessed) -> Assessed:
-        if one.caveat is None:
-            return one
+    def _as_it_was(session: Session, assessed: Assessed) -> Assessed:
+        if assessed.caveat is None:
+            return assessed
         with session.repository.reading() as connection:
             return replace(
-                one, subject=as_defined(session.model, connection, one.subject.key, one.assessment.definition)
+                assessed,
+                subject=as_defined(
+                    session.model, connection, assessed.subject.key, assessed.assessment.definition
+                ),
             )

@@ -62,7 +62,9 @@ class AnalysisVerbs(AssessmentVerbs):
 
         session = self._session()
         found = [find_subject(session.model, name) for name in subjects] or session.model.subjects.values()
-        each = (standings(session.quality, session.board, one, period, context, last) for one in found)
+        each = (
+            standings(session.quality, session.board, subject, period, context, last) for subject in found
+        )
         return [self._protected_standings(session, periods) for periods in each]
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "Standing":
@@ -95,17 +97,17 @@ class AnalysisVerbs(AssessmentVerbs):
         session, points = self._session(), []
         found = find_subject(session.model, subject)
         assessed = self._of_periods(session, found, periods, history=not any(periods))
-        for one in assessed[-last:]:
+        for past in assessed[-last:]:
             try:
-                reading = self._drill(session, one, focus).reading(focus.dimension)
+                reading = self._drill(session, past, focus).reading(focus.dimension)
             except UsageError:  # It lacked one of the scopes then.
                 continue
             if reading:
-                stored, is_past = one.assessment, not one.period and one is not assessed[-1]
+                stored, is_past = past.assessment, not past.period and past is not assessed[-1]
                 time = stored.outcome.times.get(reading.dimension, stored.time)
-                points.append(Point(one.period, time, reading, is_past or one.caveat is None))
+                points.append(Point(past.period, time, reading, is_past or past.caveat is None))
         # A value that was carried forward is one point.
-        return list({(one.period, one.time): one for one in points}.values())
+        return list({(point.period, point.time): point for point in points}.values())
 
     def failing(
         self, subject: str, rule: str, period: str, within: "Within", part: range, *, search: bool = False
@@ -117,15 +119,15 @@ class AnalysisVerbs(AssessmentVerbs):
 
         session = self._session()
         present = find_subject(session.model, subject)
-        for one in self._of_periods(session, present, [period]):
-            drill = self._drill(session, one, Focus(within=within))
+        for assessed in self._of_periods(session, present, [period]):
+            drill = self._drill(session, assessed, Focus(within=within))
             rule = spelled(drill.subject, "rule", rule, drill.subject.entry.rules)
             item = session.quality.item(present, period_of(period))
             can_search = rule in present.own_rules and not session.board.verdict(item.marks[0]).cause
             if (
                 present.entry.samples != "0"
             ):  # A rule that fails and names no row judges the table as a whole.
-                engine, kept = self._reader(session.store), self._details(session, one).violations(rule)
+                engine, kept = self._reader(session.store), self._details(session, assessed).violations(rule)
                 can_search = can_search and kept is not None and len(Rows(engine, kept).head(1)) > 0
             tally = next(counted.tally for counted in drill.rules() if counted.name == rule)
             if search and can_search and tally:
@@ -138,7 +140,7 @@ class AnalysisVerbs(AssessmentVerbs):
             else:
                 engine, sql = (
                     self._reader(session.store),
-                    self._details(session, one).violations(rule, within),
+                    self._details(session, assessed).violations(rule, within),
                 )
                 sample, listed = Sample.of(engine, sql, part), len(Rows(engine, sql)) if sql else 0
             columns = {name.lower(): name for name in sample.columns}
@@ -171,7 +173,7 @@ class AnalysisVerbs(AssessmentVerbs):
             entry = entry.model_copy(update={"rules": {rule: entry.rules[rule]}, "dimensions": {}})
         subject, problems = fitted(session.model, name, entry, entry.reads)
         if problems:
-            raise UsageError("\n".join(one.message for one in problems))
+            raise UsageError("\n".join(problem.message for problem in problems))
         if not subject.own_rules or subject.judged is None:
             raise UsageError("Only a rule in SQL, or one of uniqueness, can be tried on the data.")
         latest = next(periods_with_data(session.quality, session.board, subject, period), None)
@@ -179,9 +181,12 @@ class AnalysisVerbs(AssessmentVerbs):
             raise UsageError(f"{Collection(subject.judged, str(period or ''))} has no data to try a rule on.")
         asked = subject, period_of(latest), rule, dict[str, str | None](), range(rows)
         tried, readings = try_rules(session.model, session.store, session.board.heads, *asked), []
-        for one in () if rule else subject.dimensions.values():
-            value, bands = one.metric.measure(tried.counts) if one.metric else None, one.uses[DEFAULT].bands
-            readings.append(Reading(one.name, value, bands.assess(value), bands))
+        for dimension in () if rule else subject.dimensions.values():
+            value, bands = (
+                dimension.metric.measure(tried.counts) if dimension.metric else None,
+                dimension.uses[DEFAULT].bands,
+            )
+            readings.append(Reading(dimension.name, value, bands.assess(value), bands))
         judged = Collection(subject.judged, latest)
         return RuleTrial(judged, session.board.is_current([judged]), tried, readings)
 
@@ -215,9 +220,13 @@ class AnalysisVerbs(AssessmentVerbs):
         """`periods` are in order."""
         span = f"{periods[0]}..{periods[-1]}" if subject.reads and any(periods) else None
         found = self._select(session, [subject], span, history).found
-        return [one for one in found if one.assessment.period in periods and one.assessment.outcome.results]
+        return [
+            assessed
+            for assessed in found
+            if assessed.assessment.period in periods and assessed.assessment.outcome.results
+        ]
 
-    def _drill(self, session: Session, one: Assessed, focus: "Focus") -> "Drill":
+    def _drill(self, session: Session, assessed: Assessed, focus: "Focus") -> "Drill":
         from mspp_dagster.dq.drilling import Drill
 
-        return Drill(self._as_it_was(session, one), self._details(session, one), focus)
+        return Drill(self._as_it_was(session, assessed), self._details(session, assessed), focus)

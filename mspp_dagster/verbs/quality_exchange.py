@@ -50,12 +50,12 @@ class QualityVerbs(AnalysisVerbs):
     def subjects(self) -> list[SubjectInfo]:
         return [
             SubjectInfo(
-                *(one.name, one.judged, one.entry.categories, one.entry.scopes),
-                *(list(one.entry.rules), list(one.dimensions)),
-                list(one.entry.items or dict.fromkeys(read.dataset for read in one.reads)),
-                f"imported, version {one.imported}" if one.imported else str(one.place),
+                *(subject.name, subject.judged, subject.entry.categories, subject.entry.scopes),
+                *(list(subject.entry.rules), list(subject.dimensions)),
+                list(subject.entry.items or dict.fromkeys(read.dataset for read in subject.reads)),
+                f"imported, version {subject.imported}" if subject.imported else str(subject.place),
             )
-            for one in self._session().model.subjects.values()
+            for subject in self._session().model.subjects.values()
         ]
 
     def suggest(self, dataset: str, period: Periods = None) -> "Proposed":
@@ -87,7 +87,7 @@ class QualityVerbs(AnalysisVerbs):
         )
         with _scratch(session) as folder:
             accepted = reception.read(list(map(Path, files)), Path(folder))
-            changing = (one.message for one in accepted if one.ignored is None)
+            changing = (arrival.message for arrival in accepted if arrival.ignored is None)
             if before_defining and any(isinstance(message, DefinitionMessage) for message in changing):
                 before_defining()
             received = store_messages(session.ledger, accepted)
@@ -115,17 +115,17 @@ class QualityVerbs(AnalysisVerbs):
         found, when = find_subject(session.model, subject), None if period is None else str(period)
         messages = audit_messages(found, when, session.actor.name, counts or {}, values or {})
         reception = Reception(session.model, session.repository, None, None)
-        accepted = [replace(reception.accept(one), version=version) for one in messages]
+        accepted = [replace(reception.accept(message), version=version) for message in messages]
         return self._assess_received(store_messages(session.ledger, accepted))
 
     def _assess_received(self, received: Sequence["Received"]) -> Imported:
         session = self._session()
         items = [
             item
-            for one in received
-            if (found := session.model.subjects.get(same_name(one.subject)))
+            for receipt in received
+            if (found := session.model.subjects.get(same_name(receipt.subject)))
             for item in session.quality.of(found)
-            if one.message == "definition" or item.period == (one.period or "")
+            if receipt.message == "definition" or item.period == (receipt.period or "")
             if all(source in session.board.heads for source in item.inputs)
         ]
         return Imported(list(received), session.run(list(dict.fromkeys(items)), Admission(session.actor)))
@@ -164,18 +164,22 @@ class QualityVerbs(AnalysisVerbs):
                         sender, found, read_definitions(connection, found.key), version
                     )
             else:
-                *earlier, one = self._assessed(session, found, period)
+                *earlier, assessed = self._assessed(session, found, period)
                 if earlier and period is not None:
-                    raise UsageError(f"A message is about one period. Name one, like -p {one.period}.")
-                if one.caveat and callable(stale):
-                    stale(one.caveat)
-                if one.caveat and not stale:
-                    raise UsageError(f"{one.caveat}. Nothing was written: add --stale to export it anyway.")
-                one, details = self._as_it_was(session, one), self._details(session, one)
+                    raise UsageError(f"A message is about one period. Name one, like -p {assessed.period}.")
+                if assessed.caveat and callable(stale):
+                    stale(assessed.caveat)
+                if assessed.caveat and not stale:
+                    raise UsageError(
+                        f"{assessed.caveat}. Nothing was written: add --stale to export it anyway."
+                    )
+                assessed, details = self._as_it_was(session, assessed), self._details(session, assessed)
                 made = (
-                    exporting.evaluation_message(sender, one, details, Path(folder))
+                    exporting.evaluation_message(sender, assessed, details, Path(folder))
                     if message == "evaluations"
-                    else exporting.measurement_message(sender, one, details, scopes_of(one.subject, by))
+                    else exporting.measurement_message(
+                        sender, assessed, details, scopes_of(assessed.subject, by)
+                    )
                 )
             write_message(made, out)
         return made
@@ -190,10 +194,14 @@ class QualityVerbs(AnalysisVerbs):
             raise UsageError(f"{path} must end in .xlsx.")
         refuse_project_file(model, Path(path))
         found = (
-            [] if template else [one for name in subjects or (None,) for one in find_subjects(model, name)]
+            []
+            if template
+            else [subject for name in subjects or (None,) for subject in find_subjects(model, name)]
         )
         with replacing(Path(path)) as partial:
-            write_workbook({one.name: one.entry for one in found}, book := partial.with_suffix(".xlsx"))
+            write_workbook(
+                {subject.name: subject.entry for subject in found}, book := partial.with_suffix(".xlsx")
+            )
             book.replace(partial)
 
 

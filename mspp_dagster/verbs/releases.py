@@ -24,7 +24,9 @@ class ReleaseVerbs(Verbs):
         where = {"dataset": find_dataset(session.model, dataset).name} if dataset else {}
         with session.repository.reading() as connection:
             return [
-                one for one in read_releases(connection, **where) if is_selected(one.period or "", period)
+                release
+                for release in read_releases(connection, **where)
+                if is_selected(release.period or "", period)
             ]
 
     def revisions(
@@ -68,11 +70,13 @@ class ReleaseVerbs(Verbs):
             found = self._present(session, dataset, select_collections(session.model, [dataset], period))
         if version is not None and (release is not None or len(found) != 1):
             raise UsageError("Versions are numbered per period. Name one period with -p, and no release.")
-        for one, latest in found.items():
+        for collection, latest in found.items():
             if version is not None and not 0 < version <= latest.version:
-                raise UsageError(f"{one} has no version {version}. Its latest is {latest.version}.")
+                raise UsageError(f"{collection} has no version {version}. Its latest is {latest.version}.")
         with Reproducer(session.model, session.history, session.observer) as reproducer:
-            return [reproducer.reproduce(one, version or stored.version) for one, stored in found.items()]
+            return [
+                reproducer.reproduce(target, version or stored.version) for target, stored in found.items()
+            ]
 
     def repin(self, dataset: str, period: Periods = None) -> list[Repinned]:
         """Let pinned reads take the present versions at the next update.
@@ -83,8 +87,8 @@ class ReleaseVerbs(Verbs):
         model = session.model
         find_dataset(model, dataset)
         readers = [
-            *((one.reads, one.writes) for one in model.processes.values()),
-            *((one.reads, (one.judged,)) for one in model.subjects.values()),
+            *((process.reads, process.writes) for process in model.processes.values()),
+            *((subject.reads, (subject.judged,)) for subject in model.subjects.values()),
         ]
         pinning = [(reads, targets) for reads, targets in readers if any(read.pinned for read in reads)]
         is_reader = any(dataset in targets for _, targets in pinning)
@@ -104,7 +108,9 @@ class ReleaseVerbs(Verbs):
     @staticmethod
     def _present(session: Session, dataset: str, asked: Sequence[Collection]) -> "Vintage":
         stored = session.history.versions(dataset)
-        if not (found := {one: stored[one][-1] for one in asked if one in stored}):
+        if not (
+            found := {collection: stored[collection][-1] for collection in asked if collection in stored}
+        ):
             raise UsageError(f"{asked[0] if len(asked) == 1 else dataset} has no data yet.")
         return found
 

@@ -50,7 +50,7 @@ class LogIntake(Intake):
             keys = list(
                 pool.map(partial(self.relations.keys, tidy=True), NAMED, events.select(NAMED).iter_columns())
             )
-        events = events.drop(NAMED).with_columns(one.alias(f"{one.name}_key") for one in keys)
+        events = events.drop(NAMED).with_columns(key.alias(f"{key.name}_key") for key in keys)
         if self.shelf.rows("names.lifecycle") > lifecycles and not self._is_journal:
             self.warn_of_lifecycles(extract, after=lifecycles)
         self.add(extract, self.without_known_ids(extract, events))

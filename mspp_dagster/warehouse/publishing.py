@@ -147,8 +147,8 @@ class _Copier:
             table.create(self._connection)
             return table
         present = {
-            one["name"]: one["type"].compile(self._connection.dialect)
-            for one in inspector.get_columns(name, schema)
+            reflected["name"]: reflected["type"].compile(self._connection.dialect)
+            for reflected in inspector.get_columns(name, schema)
         }
         for column in columns:
             form, change = (

@@ -43,7 +43,7 @@ class Shelf:
             row = connection.execute(sa.select(workflows).where(workflows.c.name == workflow)).first()
             files = sa.select(*(workflow_files.c[name] for name in File._fields))
             found = connection.execute(files.where(workflow_files.c.workflow == workflow))
-            self.files = sorted(File(*one) for one in found)
+            self.files = sorted(File(*file_row) for file_row in found)
             offsets = sa.select(workflow_offsets.c.name, workflow_offsets.c.position)
             self._offsets = dict(
                 connection.execute(offsets.where(workflow_offsets.c.workflow == workflow)).all()
@@ -119,7 +119,9 @@ class Shelf:
         with self.repository.writing() as connection:
             self._advance(connection, loaded=loaded, state=state)
             gone = [{"relation": file.relation, "path": file.path} for file in retired]
-            self._replace(connection, workflow_files, gone, [one._asdict() for one in files - self._named])
+            self._replace(
+                connection, workflow_files, gone, [added._asdict() for added in files - self._named]
+            )
             self._replace(
                 connection,
                 workflow_offsets,

@@ -133,7 +133,9 @@ class Star:
         self, name: str, shelf: Shelf, relation: str, columns: Sequence[str], wanted: str = "TRUE"
     ) -> None:
         """It has these columns even if no file does."""
-        empty = ", ".join(f"NULL::{form} AS {column}" for column, form in (one.split(" ") for one in columns))
+        empty = ", ".join(
+            f"NULL::{form} AS {column}" for column, form in (column.split(" ") for column in columns)
+        )
         sql = f"SELECT {empty} WHERE FALSE"
         if files := shelf.of(relation):
             sql += f" UNION ALL BY NAME FROM {_scan([shelf.path(file) for file in files])} WHERE {wanted}"
@@ -144,7 +146,7 @@ class Star:
         try:
             with explained():
                 statements = self.engine.connection.extract_statements(sql)
-                if [one.type for one in statements] != [duckdb.StatementType.SELECT]:
+                if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                     raise UsageError("Give one query, like SELECT * FROM fact_instance.")
                 rows = Rows(self.engine, f"{statements[0].query.rstrip().rstrip(';')}\n")
                 require_only_reading(self.engine, rows.sql)

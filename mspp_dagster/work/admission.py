@@ -93,7 +93,10 @@ class Admission:
 
     def _unseen(self, item: Item, board: Board) -> list[Obstacle]:
         return [
-            Obstacle(f"{one} has changed since you saw it: it has version {board.version(one)} now")
-            for one, version in (self.seen or {}).items()
-            if board.version(one) != version and (one in item.inputs or one in item.locks())
+            Obstacle(
+                f"{collection} has changed since you saw it: it has version {board.version(collection)} now"
+            )
+            for collection, version in (self.seen or {}).items()
+            if board.version(collection) != version
+            and (collection in item.inputs or collection in item.locks())
         ]

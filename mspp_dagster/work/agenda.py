@@ -27,7 +27,9 @@ class Agenda:
         self._next: dict[Item, list[Item]] = {}
         before: dict[Item, list[Item]] = {}
         latest: dict[str | None, list[Item]] = {}
-        for item in sorted((one for one in self._awaits if one.series()), key=lambda one: one.period):
+        for item in sorted(
+            (waiting for waiting in self._awaits if waiting.series()), key=lambda waiting: waiting.period
+        ):
             before[item], latest[item.series()] = latest.get(item.series(), []), [item]
         for item in self._awaits:
             preferred = *item.follows(), *item.after(), *before.get(item, ())

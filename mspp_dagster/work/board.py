@@ -130,7 +130,11 @@ class Board:
         if head is None or head.repinned:
             return {}
         used, notes = head.sources, head.deliveries
-        return {one: used[one] for one in item.pinned if one in used and f"{UNPINNED}{one}" not in notes}
+        return {
+            collection: used[collection]
+            for collection in item.pinned
+            if collection in used and f"{UNPINNED}{collection}" not in notes
+        }
 
     def passed_pins(self, item: Item) -> dict[Collection, int]:
         """Those of which there is a newer version."""
@@ -212,7 +216,10 @@ class Board:
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""
         # Nearly always nothing has moved, and that shows without parsing. Names and periods need no escapes.
-        now = ", ".join(f'["{one[0]}", "{one[1]}", {self.version(one)}]' for one in item.inputs)
+        now = ", ".join(
+            f'["{collection[0]}", "{collection[1]}", {self.version(collection)}]'
+            for collection in item.inputs
+        )
         if head.sources_json == f"[{now}]":
             return []
         used = head.sources

@@ -34,7 +34,7 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
     if collection.dataset not in model.judges or (head and head.absence(collection.dataset) is not None):
         return found
     for mark, subject in model.assessments(collection).items():
-        uses = [(name, context) for name, one in subject.dimensions.items() for context in one.uses]
+        uses = [(name, context) for name, defined in subject.dimensions.items() for context in defined.uses]
         if board.verdict(mark).has_changed:
             found += [Grade(subject, *use, UNDEFINED) for use in uses]
             continue
@@ -62,9 +62,11 @@ def _is_no_worse(value: float | None, waived: float | None, bands: Bands) -> boo
 def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:
     """For `quality` or `quality.<context>`. A dimension without that context counts with its own bands."""
     context = status.partition(".")[2]
-    chosen = {(one.subject, one.dimension): one for one in grades if one.context == DEFAULT}
+    chosen = {(grade.subject, grade.dimension): grade for grade in grades if grade.context == DEFAULT}
     return list(
-        (chosen | {(one.subject, one.dimension): one for one in grades if one.context == context}).values()
+        (
+            chosen | {(grade.subject, grade.dimension): grade for grade in grades if grade.context == context}
+        ).values()
     )
 
 
@@ -92,13 +94,13 @@ def objection(
     head = board.heads.get(collection)
     if head and head.absence(collection.dataset) is not None:
         return None
-    faults = [one for one in grades if one.state not in (NORMAL, *allowed)]
-    if state in allowed or (faults and all(one.waived for one in faults)):
+    faults = [grade for grade in grades if grade.state not in (NORMAL, *allowed)]
+    if state in allowed or (faults and all(fault.waived for fault in faults)):
         return None if UNDEFINED in allowed else _awaited_lookup(model, board, collection)
     reason = f"the {status} of {collection} is {state}, and must be {' or '.join(allowed)}"
     if not faults:
         return Obstacle(reason)
-    first = max((one for one in faults if not one.waived), key=lambda one: severity(one.state))
+    first = max((fault for fault in faults if not fault.waived), key=lambda grade: severity(grade.state))
     name = first.subject.name
     if not first.assessed:
         step = command("dq assess", name, collection.period)

@@ -186,7 +186,9 @@ class History:
 
     def build(self, collection: Collection, run: int) -> Build:
         (row,) = self._rows(_FINISHED.where(journal.c.run == run))
-        return self._build(row, next(one for one in row["outputs"] if one.dataset == collection.dataset))
+        return self._build(
+            row, next(output for output in row["outputs"] if output.dataset == collection.dataset)
+        )
 
     def _build(self, row: Mapping[str, Any], output: Source) -> Build:
         collection = Collection(output.dataset, output.period or "")

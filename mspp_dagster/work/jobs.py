@@ -188,7 +188,9 @@ class Job(Inputs):
     def _unpinned(self) -> dict[str, str]:
         """A pin waits for the first real version."""
         return {
-            f"{UNPINNED}{one}": "" for one in self.item.pinned if one in self._heads and self.is_absent(one)
+            f"{UNPINNED}{collection}": ""
+            for collection in self.item.pinned
+            if collection in self._heads and self.is_absent(collection)
         }
 
     def _attempt(self) -> Product:

@@ -183,7 +183,7 @@ def read_old_version(connection: sa.Connection, collection: Collection, version:
     query = sa.select(*build, versions.c.version, versions.c.rows, versions.c.files, versions.c.statuses)
     found = query.join_from(versions, runs, runs.c.id == versions.c.run)
     return Head(
-        *connection.execute(found.where(*(versions.c[name] == one for name, one in key.items()))).one()
+        *connection.execute(found.where(*(versions.c[name] == value for name, value in key.items()))).one()
     )
 
 

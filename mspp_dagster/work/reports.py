@@ -77,7 +77,7 @@ class Report:
     def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
         knock_on = all(obstacle.waits_for for obstacle in obstacles)
         reason, step = summarise(obstacles)
-        bare = summarise([one._replace(advice="") for one in obstacles])[0]
+        bare = summarise([obstacle._replace(advice="") for obstacle in obstacles])[0]
         unadvised = None if bare == reason else bare
         self.waiting.append(Waiting(item.name, item.period or None, reason, step, knock_on, unadvised))
 
@@ -87,4 +87,6 @@ def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:
     reasons = [obstacle.in_full for obstacle in obstacles[:_REASONS_NAMED]]
     if len(obstacles) > len(reasons):
         reasons.append(f"and {len(obstacles) - len(reasons)} more")
-    return "; ".join(reasons), next((one.next_step for one in obstacles if one.next_step), None)
+    return "; ".join(reasons), next(
+        (obstacle.next_step for obstacle in obstacles if obstacle.next_step), None
+    )

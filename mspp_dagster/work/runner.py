@@ -103,12 +103,17 @@ class Runner:
             self._crew.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
 
     def _heads_for(self, item: Item, run: OpenRun) -> Mapping[Collection, Head]:
-        kept = [one for one in item.pinned if run.sources.get(one, 0) not in (0, self._board.version(one))]
+        kept = [
+            source
+            for source in item.pinned
+            if run.sources.get(source, 0) not in (0, self._board.version(source))
+        ]
         if not kept:
             return self._board.heads
         with self._ledger.repository.reading() as connection:
             return ChainMap(
-                {one: read_old_version(connection, one, run.sources[one]) for one in kept}, self._board.heads
+                {source: read_old_version(connection, source, run.sources[source]) for source in kept},
+                self._board.heads,
             )
 
     def _collect(self) -> list[Ending]:

@@ -35,7 +35,7 @@ def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
     opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
     if REFUSED in run.deliveries:
         opened[REFUSED] = item.grounds_of_refusal()
-    used = {Collection(one.dataset, one.period or ""): one.version for one in run.sources}
+    used = {Collection(source.dataset, source.period or ""): source.version for source in run.sources}
     return (
         run.recipe == item.recipe.digest
         and run.deliveries == {**item.deliveries(), **opened}

@@ -90,7 +90,9 @@ def test_partitions_are_the_models_periods_also_as_time_passes(folder, platform,
         with time_machine.travel(moment):
             keys, dataset = partitions.get_partition_keys(), project.model().datasets["a"]
             collections = [collection_of(dataset, key) for key in keys]
-            assert [one.period for one in collections] == [row.period for row in project.status()]
+            assert [collection.period for collection in collections] == [
+                row.period for row in project.status()
+            ]
             assert list(map(partition_of, collections)) == keys
 
 

@@ -6,7 +6,9 @@ from tests.platform import QUIETLY, build_chain
 
 
 def results(run):
-    return {one.check_name: (one.passed, one.description) for one in run.get_asset_check_evaluations()}
+    return {
+        check.check_name: (check.passed, check.description) for check in run.get_asset_check_evaluations()
+    }
 
 
 def messages(platform, run):
@@ -38,7 +40,8 @@ def test_a_materialization_describes_its_version(folder, platform):
     metadata = event.materialization.metadata
     assert [metadata[name].value for name in ("period", "version", "dagster/row_count")] == ["2014-Q2", 2, 1]
     assert [
-        (one.name, one.type, one.description) for one in metadata["dagster/column_schema"].value.columns
+        (column.name, column.type, column.description)
+        for column in metadata["dagster/column_schema"].value.columns
     ] == [
         ("n", "BIGINT", "People"),
         ("note", "VARCHAR", None),
@@ -55,7 +58,12 @@ def test_a_needless_materialization_repeats_the_data_version_and_writes_nothing(
     for partition in ("2014-01", "2014-04"):
         assert platform.materialize("total", partition).success
         assert (
-            len({one.tags["dagster/data_version"] for one in platform.materializations("total", partition)})
+            len(
+                {
+                    event.tags["dagster/data_version"]
+                    for event in platform.materializations("total", partition)
+                }
+            )
             == 1
         )
         assert platform.checks("total", "timeliness")[partition].passed

@@ -45,4 +45,4 @@ def test_edited_rules_are_assessed_unattended_and_shown(folder, platform):
     survey(folder, quiet="0s").update()
     folder.edit("code IN", "id > 20 AND code IN")
     assert [run.success for run in platform.tick("mspp_staleness")] == [True]
-    assert [one.metadata["value"].value for one in platform.checks("sales", CHECK).values()] == [0.79] * 3
+    assert [check.metadata["value"].value for check in platform.checks("sales", CHECK).values()] == [0.79] * 3

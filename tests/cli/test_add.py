@@ -292,7 +292,7 @@ def test_the_period_in_a_name_is_recognised(names, template, period):
     files = [f"{name}.csv" for name in names.split()]
     series, _ = find_series(files[0], files, TODAY, None, None)
     assert (series.template, str(series.period)) == (template, period)
-    assert {file_name(series.before + template + series.after, one) for one in series.files} == set(files)
+    assert {file_name(series.before + template + series.after, file) for file in series.files} == set(files)
 
 
 @pytest.mark.parametrize(
@@ -330,7 +330,7 @@ def test_the_user_or_the_model_settles_a_doubtful_name(folder):
     ],
 )
 def test_periods_are_written_only_where_the_default_does_not_fit(present, written):
-    periods, stated = [parse_period(one) for one in present.split()], PeriodsEntry(to="2014-Q4")
+    periods, stated = [parse_period(period) for period in present.split()], PeriodsEntry(to="2014-Q4")
     assert periods_entry(periods, parse_span("2014-Q1..2014-Q4"), stated, TODAY) == written
 
 

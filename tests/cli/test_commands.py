@@ -132,8 +132,8 @@ def test_why_follows_the_chain_to_its_cause(shop):
 def test_impact_stops_at_the_archive(shop):
     shop.cli("run", "archive", "-p", Q1)
     reached = [
-        (one["dataset"], one["period"], one["held_back"])
-        for one in shop.cli("impact", "sales", "-p", "2014-H1", "--json").json
+        (row["dataset"], row["period"], row["held_back"])
+        for row in shop.cli("impact", "sales", "-p", "2014-H1", "--json").json
     ]
     assert reached == [("totals", Q1, True), ("totals", "2014-Q2", False), ("report", "2014-Q2", False)]
 
@@ -176,7 +176,7 @@ def test_an_old_version_can_be_shown_and_compared_with_its_sources(shop):
     )
     assert keyed["changed"] == [{"key": {"shop": "b"}, "before": {"amount": 2}, "after": {"amount": 2.25}}]
     assert "1 row added, 1 removed, 0 changed" in shop.cli("diff", "totals", "-p", Q1).out
-    assert [one["sources"] for one in shop.cli("versions", "totals", "-p", Q1, "--json").json] == [
+    assert [version["sources"] for version in shop.cli("versions", "totals", "-p", Q1, "--json").json] == [
         [{"dataset": "sales", "period": Q1, "version": number}] for number in (1, 2)
     ]
 

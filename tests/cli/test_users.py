@@ -24,7 +24,7 @@ def test_users_are_added_changed_and_removed_on_the_record(site, monkeypatch):
     )
     assert site.cli("user", "remove", "clerk").code == 0
     assert users.holder_of(token) is None
-    changes = [one.detail["change"] for one in site.project.history()]
+    changes = [event.detail["change"] for event in site.project.history()]
     assert changes == ["added", "given a token", "given roles", "removed"]
 
 

@@ -174,7 +174,7 @@ def test_the_cache_keeps_its_limit_except_for_files_in_use(office, place, tmp_pa
     for _ in range(4):
         (tmp_path / "new.bin").write_bytes(os.urandom(400_000))
         kept.append(store.keep(tmp_path / "new.bin", "some.files", 0))
-    paths = [store.paths(one)[0] for one in kept]
+    paths = [store.paths(content)[0] for content in kept]
     assert all(path.exists() for path in paths)
 
     for mark in store.data.glob("*/*.used"):

@@ -89,10 +89,14 @@ class Cluster:
         """The worker that is in the middle of a run."""
         (caught,) = self.wait_for(lambda: list(self.folder.glob("caught-*")))
         pid = int(caught.name.removeprefix("caught-"))
-        return next(name for name in self.processes if pid in [one.pid for one in self.family(name)]), caught
+        return next(
+            name for name in self.processes if pid in [process.pid for process in self.family(name)]
+        ), caught
 
     def runs(self, *statuses):
-        return self.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus[one] for one in statuses]))
+        return self.instance.get_runs(
+            dg.RunsFilter(statuses=[dg.DagsterRunStatus[status] for status in statuses])
+        )
 
     def is_current(self, dataset=None):
         return {row.timeliness for row in self.site.project.status(dataset)} == {"current"}
@@ -130,8 +134,8 @@ def figures(site):
     rows = {name: sorted(site.rows(name), key=repr) for name in site.project.model().datasets}
     reports = [("dq", "report"), ("linkage", "report"), ("events", "report", "ordering")]
     fields = ("subject", "period", "dimension", "value", "assessment", "left", "right", "total", "linked")
-    quality, linkage, events = (site.cli(*one, "--json").json for one in reports)
-    return rows, [[one.get(field) for field in fields] for one in quality + linkage], events["tasks"]
+    quality, linkage, events = (site.cli(*report, "--json").json for report in reports)
+    return rows, [[row.get(field) for field in fields] for row in quality + linkage], events["tasks"]
 
 
 def approve(site):
@@ -147,9 +151,9 @@ def correct(site):
 def test_two_workers_finish_the_demo_though_one_is_killed_and_one_is_frozen(cluster, tmp_path):
     site, alone = cluster.site, Site(tmp_path / "alone")
     create_demo(alone.root)
-    for one in (site, alone):
-        one.project.start("collect_migrations", QUARTERS)
-        one.project.finish("collect_migrations", QUARTERS)
+    for place in (site, alone):
+        place.project.start("collect_migrations", QUARTERS)
+        place.project.finish("collect_migrations", QUARTERS)
     cluster.start_worker("first")
     cluster.start_worker("second")
     alone.project.update()
@@ -170,12 +174,12 @@ def test_two_workers_finish_the_demo_though_one_is_killed_and_one_is_frozen(clus
     cluster.wait_for(lambda: cluster.is_current() and cluster.runs("FAILURE"))
     assert states().count("done") == 8
     assert set(states()) == {"abandoned", "done"}
-    assert {one.version for one in site.project.status("death_rates")} == {1}
+    assert {status.version for status in site.project.status("death_rates")} == {1}
     cluster.wait_for(lambda: site.project.update(dry_run=True).ran == [])
     assert figures(site) == figures(alone)
 
-    for one in (site, alone):
-        correct(one)
+    for place in (site, alone):
+        correct(place)
     alone.project.update()
     approve(alone)
     alone.project.update()
@@ -199,7 +203,7 @@ def test_two_workers_finish_the_demo_though_one_is_killed_and_one_is_frozen(clus
     (tmp_path / "bait").touch()
     site.edit("    caught = ", "    caught: str = ", "rates.py")
     cluster.trapped()
-    (run,) = [one for one in cluster.runs("STARTED") if one.job_name != "mspp_checks"]
+    (run,) = [started for started in cluster.runs("STARTED") if started.job_name != "mspp_checks"]
     assert cluster.instance.run_coordinator.cancel_run(run.run_id)
     cluster.wait_for(lambda: cluster.runs("CANCELED"))
     assert "cancelled" in states()
@@ -218,7 +222,7 @@ def test_two_workers_finish_the_demo_though_one_is_killed_and_one_is_frozen(clus
     cluster.wait_for(is_refused)
     assert site.status("deaths", "2015-Q4").version == 2
 
-    builders = {one.actor for one in site.project.history("prepare_balance")}
+    builders = {event.actor for event in site.project.history("prepare_balance")}
     workers = {run.tags.get("mspp/worker") for run in cluster.runs("SUCCESS")}
     assert builders == {"dagster"}
     assert None not in workers

@@ -16,7 +16,7 @@ def test_a_linkage_pair_and_a_slow_instance_are_found_by_clicks(demo, console, p
         page.locator("svg.integrability .dataset", has_text="deaths").click()
     follow("deaths in persons:", exact=False)
     rates = demo.project.linkage.report("deaths", "persons", "2015-Q4")
-    shown = {one.stratum_value: percent(one.rate) for one in rates if one.measure is None}
+    shown = {rate.stratum_value: percent(rate.rate) for rate in rates if rate.measure is None}
     expect(page.locator(".stat strong").first).to_have_text(shown[None])
     expect(page.locator("figure svg")).to_have_count(3)
     expect(page.locator("figure").last.get_by_label(f"14 mazowieckie: {shown['14']}")).to_be_visible()

@@ -35,7 +35,10 @@ def test_a_stale_period_is_marked_three_hops_away_and_materialized_by_a_click(fo
     folder.write("flow_2014-Q2.csv", "n\n2\n")
     server, elsewhere = serve(folder), []
     page.on(
-        "request", lambda one: one.url.startswith((server.url, "data:", "blob:")) or elsewhere.append(one.url)
+        "request",
+        lambda request: (
+            request.url.startswith((server.url, "data:", "blob:")) or elsewhere.append(request.url)
+        ),
     )
     page.goto(server.links()[0])
 
@@ -66,8 +69,11 @@ def test_a_self_dependent_year_is_backfilled_in_order(folder, serve, page):
 
     launch(page, server, "stock", "[2014-01...2014-10]", re.compile("Launch backfill"))
     wait_until(
-        lambda: any(one.status.value.startswith("COMPLETED") for one in server.instance.get_backfills()), 240
+        lambda: any(
+            backfill.status.value.startswith("COMPLETED") for backfill in server.instance.get_backfills()
+        ),
+        240,
     )
-    assert [one.status.value for one in server.instance.get_backfills()] == ["COMPLETED_SUCCESS"]
-    assert [one.period for one in project.history("carry") if one.event == "started"] == list(QUARTERS)
+    assert [backfill.status.value for backfill in server.instance.get_backfills()] == ["COMPLETED_SUCCESS"]
+    assert [event.period for event in project.history("carry") if event.event == "started"] == list(QUARTERS)
     assert folder.rows("stock", "2014-Q4") == [(16,)]

@@ -163,7 +163,7 @@ def test_entries_are_added_required_and_removed(folder, served):
         "check", {"requires": "totals|acceptance|accepted"}
     )
     form.post("save")
-    assert [one.period for one in folder.project.update().ran] == ["2020"]
+    assert [run.period for run in folder.project.update().ran] == ["2020"]
     form = Filling(served, "/editor/process?name=copy")
     assert "leaves the model" in form.post("check removal")
     form.post("save removal")

@@ -109,7 +109,7 @@ def test_small_cells_take_both_the_right_to_records_and_the_role(bank, console):
         for address in ("/linkage", "/linkage/dataset?name=loans"):
             assert "loans in entities: withheld" in words(read(viewer, address))
         assert "2 rows" not in words(read(viewer, "/linkage/dataset?name=loans"))
-        assert "2024-02" not in "".join(one for one in drawn(read(viewer, PAIR), "The") if "%" in one)
+        assert "2024-02" not in "".join(text for text in drawn(read(viewer, PAIR), "The") if "%" in text)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_bad_map_is_a_warning(bank, content, fault):
     bank.write("countries.geojson", content)
     found = bank.project.validate()
     assert not found.errors
-    assert [(one.line, one.message.endswith(fault)) for one in found.warnings] == [(4, True)]
+    assert [(warning.line, warning.message.endswith(fault)) for warning in found.warnings] == [(4, True)]
 
 
 def test_only_a_stratum_has_a_map(bank):

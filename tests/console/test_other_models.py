@@ -34,7 +34,9 @@ def mixed(folder, console):
 def test_mixed_frequencies_and_periods_that_have_not_come(mixed):
     pages = ["/", "/processes/accept", "/datasets/yearly/rows", "/datasets/timeless", "/datasets/weekly"]
     pages += [
-        f"/{page}?period={one}" for page in ("control", "board", "report") for one in ("2020", "2020-W02")
+        f"/{page}?period={period}"
+        for page in ("control", "board", "report")
+        for period in ("2020", "2020-W02")
     ]
     assert [link for link in pages if mixed.get(link).status_code != 200] == []
     for link in ("/datasets/later", "/datasets/later/deliver", "/processes/load_later"):
@@ -61,7 +63,11 @@ def test_an_error_does_not_say_where_the_server_kept_an_upload(demo, console):
 
 
 def test_odd_numbers_are_shown_as_what_they_are():
-    assert [number(one) for one in (float("nan"), float("-inf"), 1e-20)] == ["not a number", "-∞", "1e-20"]
+    assert [number(value) for value in (float("nan"), float("-inf"), 1e-20)] == [
+        "not a number",
+        "-∞",
+        "1e-20",
+    ]
     assert percent(float("inf")) == "∞"
 
 

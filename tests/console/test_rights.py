@@ -37,17 +37,19 @@ def crawl(client, *first):
             pages[link] = answer = client.get(link)
             if "html" in answer.headers["content-type"]:
                 links = lxml.html.fromstring(answer.text).xpath("//a/@href")
-                pending += [one for one in links if len(parse_qsl(urlsplit(one).query)) <= 4]
+                pending += [href for href in links if len(parse_qsl(urlsplit(href).query)) <= 4]
     return pages
 
 
 def test_nothing_but_login_and_health_answers_a_stranger(demo, console):
     stranger = console(demo).stranger()
-    asked = [(one.method, address(one)) for one in DECLARED if one.path != "/api/health"]
+    asked = [(route.method, address(route)) for route in DECLARED if route.path != "/api/health"]
     asked += [
         (method, path) for method in ("GET", "POST") for path in ("/dagster/graphql", "/nowhere", "/logout")
     ]
-    assert {one: status for one in asked if (status := stranger.request(*one).status_code) != 401} == {}
+    assert {
+        request: status for request in asked if (status := stranger.request(*request).status_code) != 401
+    } == {}
     assert [stranger.get(path).status_code for path in ("/login", "/health", "/api/health")] == [200] * 3
 
 
@@ -55,12 +57,12 @@ def test_nothing_but_login_and_health_answers_a_stranger(demo, console):
 def test_each_route_asks_for_its_right(demo, console, role):
     running = console(demo)
     client, wrong = running.client(role), {}
-    for one in sorted(DECLARED, key=lambda one: one.method != "GET"):
-        status = client.request(one.method, address(one)).status_code
+    for route in sorted(DECLARED, key=lambda declared: declared.method != "GET"):
+        status = client.request(route.method, address(route)).status_code
         # Some ask for more once they know what is wanted, but never of an administrator.
         is_fine = status < 500 and status != 401 and (status != 403 or role != "admin")
-        if not (is_fine if one.right in ROLES[role] else status == 403):
-            wrong[one.method, one.path] = status
+        if not (is_fine if route.right in ROLES[role] else status == 403):
+            wrong[route.method, route.path] = status
         wait_until(lambda: all(task.over.is_set() for task in running.desk.tasks.all()))
     assert wrong == {}
     assert client.get("/dagster/graphql").status_code == (200 if Right.DAGSTER in ROLES[role] else 403)
@@ -77,7 +79,9 @@ def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
     last = demo.project.history(last=1)
     pages = crawl(client, "/datasets/deaths", "/processes/load_deaths", "/processes/archive_balance")
     assert [link for link, answer in pages.items() if answer.status_code != 200] == []
-    pages |= {address(one): client.get(address(one)) for one in DECLARED if one.method == "GET"}
+    pages |= {
+        address(declared): client.get(address(declared)) for declared in DECLARED if declared.method == "GET"
+    }
     assert len(pages) > 40
     assert [link for link, answer in pages.items() if "SYN-" in answer.text] == []
     assert demo.project.history(last=1) == last

@@ -31,9 +31,9 @@ def test_a_correction_repairs_itself_up_to_the_approval_and_then_to_the_end(site
 
     def runs():
         return [
-            f"{one.process} {one.period}"
-            for one in project.history()
-            if one.id > known and one.event == "started"
+            f"{event.process} {event.period}"
+            for event in project.history()
+            if event.id > known and event.event == "started"
         ]
 
     for quarter in ("2014-Q1", "2014-Q2"):
@@ -41,8 +41,8 @@ def test_a_correction_repairs_itself_up_to_the_approval_and_then_to_the_end(site
     waits = "publish 2014-Q2 waits: total 2014-Q2 is not accepted"
     wait_until(
         lambda: any(
-            waits in one.description
-            for one in shown_checks(server.instance, "report", "requirements").values()
+            waits in check.description
+            for check in shown_checks(server.instance, "report", "requirements").values()
         ),
         180,
     )
@@ -97,7 +97,12 @@ def test_only_a_login_link_lets_anyone_in_and_only_once(folder, serve, session):
         psutil.Process(server.process.pid),
         *psutil.Process(server.process.pid).children(recursive=True),
     ]
-    ports = [one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"]
+    ports = [
+        connection.laddr
+        for process in family
+        for connection in process.net_connections()
+        if connection.status == "LISTEN"
+    ]
     assert [f"http://{host}:{port}" for host, port in ports] == [server.url]
     assert server.instance.telemetry_enabled is False
     assert "being served already" in folder.spawn("serve", "--port", "0").communicate()[1]

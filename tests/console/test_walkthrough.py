@@ -85,7 +85,9 @@ def test_the_papers_walkthrough_by_clicks_alone(folder, console, page):
     assert red() == ["migration_rates"]
     expect(box(page, "balance")).to_contain_text("held back")
     assert folder.rows("balance", Q1) == [(1013,)]
-    assert {(one.event, one.actor) for one in folder.project.history("balance", Q1) if one.dataset} == {
+    assert {
+        (event.event, event.actor) for event in folder.project.history("balance", Q1) if event.dataset
+    } == {
         ("version", "operator"),
         ("status", "approver"),
     }

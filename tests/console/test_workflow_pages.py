@@ -30,7 +30,7 @@ def shop(folder):
 
 
 def link(main, text):
-    (address,) = {one.get("href") for one in main.xpath(".//a") if words(one) == text}
+    (address,) = {link.get("href") for link in main.xpath(".//a") if words(link) == text}
     return address
 
 
@@ -56,7 +56,7 @@ def test_a_drill_down_leads_from_the_map_to_a_timeline(shop, console):
         "2.0 d",
         "",
     ]
-    bars = [(one.get("x"), one.get("width")) for one in timeline.xpath("//td/svg/rect[1]")]
+    bars = [(bar.get("x"), bar.get("width")) for bar in timeline.xpath("//td/svg/rect[1]")]
     assert bars == [("0.00%", "5.56%"), ("11.11%", "88.89%")]
 
     slowest = "/workflows/slowest?workflow=repairs"
@@ -83,7 +83,7 @@ def test_instances_people_and_attributes_take_the_right_to_records(shop, console
         text = viewer.get(f"/workflows/{view}?workflow=repairs").text
         assert "Mend" in text
         assert not [
-            one for one in ("fitter", "secret", "a=b", quote("&x"), "/workflows/slowest") if one in text
+            word for word in ("fitter", "secret", "a=b", quote("&x"), "/workflows/slowest") if word in text
         ]
     for view in ("slowest?", "instance?instance=fast&"):
         assert viewer.get(f"/workflows/{view}workflow=repairs").status_code == 403
@@ -139,10 +139,10 @@ def test_a_real_log_is_cut_down_to_what_can_be_read(folder, console):
     )
     client = console(folder).client()
     mapped = read(client, "/workflows/map?workflow=permits")
-    common = {one.task for one in report.tasks if one.completed > 1000}
+    common = {task.task for task in report.tasks if task.completed > 1000}
     assert set(mapped.xpath("//svg/a/title/text()")) == common
     around = read(client, "/workflows/map?workflow=permits&search=t15")
-    assert [one[:3] for one in around.xpath("//svg/a/title/text()")].count("T14") == 1
+    assert [title[:3] for title in around.xpath("//svg/a/title/text()")].count("T14") == 1
     assert f"of {len(report.edges)} transitions" in words(mapped)
     last = read(client, "/workflows/drill?workflow=permits&by=instance&page=48")
     assert len(rows(last, "")) == 1 + report.instances - 47 * 30

@@ -34,7 +34,7 @@ def acting(site):
 
 
 def refusal(project):
-    return "".join(one.reason for one in project.run("accept").waiting)
+    return "".join(wait.reason for wait in project.run("accept").waiting)
 
 
 def test_whoever_had_a_hand_in_the_data_cannot_approve_it(site, acting):

@@ -48,8 +48,8 @@ def test_a_correction_is_on_the_record_propagates_and_leaves_the_delivery_alone(
         "out_of_date",
     )
     assert (names(project.update().ran), site.rows("total", 2020)) == (["add_up 2020"], [(2817,)])
-    (one,) = site.cli("corrections", "--json").json
-    assert [one[name] for name in ("key", "column", "old", "new", "reason", "actor", "state")] == [
+    (listed,) = site.cli("corrections", "--json").json
+    assert [listed[name] for name in ("key", "column", "old", "new", "reason", "actor", "state")] == [
         *({"region": "02"}, "births", "8120", "812", "Phoned in", project.actor.name, "in_force")
     ]
     assert ((site.root / "2020.csv").read_text(), site.rows("births", 2020, version=1)[1][1]) == (
@@ -76,7 +76,7 @@ def test_a_third_value_is_a_conflict_that_blocks_until_it_is_settled(site, proje
     result = site.cli("update")
     assert (result.code, 'from "8120" to "812", and it is now delivered as "900"' in result.err) == (1, True)
     assert (births(site), site.status("total", 2020).timeliness) == ([5, 812, 2000], "probably_out_of_date")
-    assert [one.state for one in project.corrections()] == ["conflict"]
+    assert [correction.state for correction in project.corrections()] == ["conflict"]
     assert (site.cli(*settling).code, births(site), site.cli("update", "--strict").code) == (
         0,
         [6, value, 2000],
@@ -99,7 +99,7 @@ def test_values_can_be_corrected_again_emptied_and_withdrawn_without_the_file(si
     assert (site.rows("births", 2020)[1], done.corrections[0].old) == (("02", None, 0.7, "it's; --"), "812")
     project.withdraw(2, 3, reason="Mistaken")
     assert (site.rows("births", 2020), project.corrections()) == (site.rows("births", 2020, version=1), [])
-    assert [one.state for one in project.corrections(everything=True)] == [
+    assert [correction.state for correction in project.corrections(everything=True)] == [
         "replaced",
         "withdrawn",
         "withdrawn",
@@ -189,7 +189,7 @@ def test_the_edited_cells_of_a_workbook_of_violations_become_corrections(site, p
     project.update()
     result = site.cli(*command, "--json")
     assert [
-        (one["period"], one["key"]["region"], one["column"], one["new"], one["reason"]) for one in result.json
+        (row["period"], row["key"]["region"], row["column"], row["new"], row["reason"]) for row in result.json
     ] == [
         ("2020", "02", "births", "812", "Checked"),
         ("2021", "01", "note", "b", "Own"),
@@ -241,7 +241,7 @@ def test_what_a_subjects_query_has_altered_does_not_come_back_as_a_correction(fo
     project.update()
     command = edited_workbook(folder, tmp_path / "bad.xlsx", {"H2": "seen"})
     result = folder.cli(*command, "--json")
-    assert ([one["column"] for one in result.json], "births (derived)" in result.err) == (["note"], True)
+    assert ([row["column"] for row in result.json], "births (derived)" in result.err) == (["note"], True)
     project.dq.violations("records", "small", 2020).export(tmp_path / "same.xlsx")
     assert project.correct_from("births", tmp_path / "same.xlsx", reason="Checked").corrections == []
     assert "holds rows of births" in folder.cli("correct", "total", *command[2:]).err
@@ -252,7 +252,7 @@ def test_a_conflict_ends_when_its_delivery_is_taken_back(site, project):
     deliver(site, "900")
     project.update()
     deliver(site)
-    assert [one.state for one in project.corrections()] == ["in_force"]
+    assert [correction.state for correction in project.corrections()] == ["in_force"]
     (again,) = project.correct(
         "births", 2020, key={"region": "02"}, values={"births": 813}, reason="Again"
     ).corrections

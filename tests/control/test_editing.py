@@ -44,7 +44,10 @@ def project(folder):
 
 
 def told(proposal):
-    return {f"{one.dataset} {one.period}": (one.effect, one.risks_approval) for one in proposal.effects}
+    return {
+        f"{effect.dataset} {effect.period}": (effect.effect, effect.risks_approval)
+        for effect in proposal.effects
+    }
 
 
 def test_a_proposal_tells_what_saving_then_does_in_the_file_where_the_entry_stands(site):
@@ -147,7 +150,7 @@ def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):
     with pytest.raises(RefusedError, match="since you opened"):
         project.editor.propose("processes", "total", DOUBLED, seen=proposal.mark)
     assert "2 *" not in (folder.root / "part.yaml").read_text()
-    assert "edited" not in {one.event for one in project.history()}
+    assert "edited" not in {event.event for event in project.history()}
 
 
 def test_an_edit_that_the_journal_cannot_take_is_undone(folder, project, monkeypatch):
@@ -167,10 +170,10 @@ def test_a_model_with_several_broken_files_is_mended_one_by_one(folder, project,
         folder.write(name, "a: [")
     for name, text in sound.items():
         editor = project.editor
-        assert [one.file for one in editor.validation.errors] == [name]
+        assert [error.file for error in editor.validation.errors] == [name]
         editor.save(proposal := editor.propose_text(name, text))
     assert (project.validate().errors, proposal.effects) == ([], [] if was_served else None)
-    assert [one.detail["file"] for one in project.history(last=3)] == list(sound)
+    assert [event.detail["file"] for event in project.history(last=3)] == list(sound)
 
 
 def test_only_files_of_the_model_can_be_read_or_written(project):

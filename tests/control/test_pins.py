@@ -40,7 +40,10 @@ def project(site):
 
 def test_a_period_keeps_the_version_that_it_was_first_built_from(site, project):
     site.write("rates.csv", "rate\n20\n")
-    assert (site.status("value", 2020).timeliness, [one.period for one in project.impact("rates")]) == (
+    assert (
+        site.status("value", 2020).timeliness,
+        [affected.period for affected in project.impact("rates")],
+    ) == (
         "current",
         ["2021"],
     )
@@ -65,7 +68,7 @@ def test_repinning_takes_the_present_version_once(site, project, named):
     new_rate(site, 20)
     with pytest.raises(UsageError, match="which periods"):
         project.repin(named)
-    assert [(one.old, one.new) for one in project.repin(named, 2020)] == [(1, 2)]
+    assert [(repinned.old, repinned.new) for repinned in project.repin(named, 2020)] == [(1, 2)]
     row = site.status("value", 2020)
     assert (row.timeliness, row.held_back) == ("out_of_date", False)
     project.update()

@@ -89,7 +89,8 @@ def test_output_is_streamed_and_a_timeout_ends_the_programs_children(folder):
     wait_until(
         lambda: (
             not any(
-                one.pid in pids and one.info["status"] != "zombie" for one in psutil.process_iter(["status"])
+                process.pid in pids and process.info["status"] != "zombie"
+                for process in psutil.process_iter(["status"])
             )
         ),
         10,

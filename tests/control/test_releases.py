@@ -56,7 +56,7 @@ def test_a_release_stays_as_it_was_and_never_moves(site, tmp_path):
     assert sorted(site.rows("total", release="flash")) == [("2020", "a", 10), ("2020", "b", 20)]
     export = site.cli("show", "total", "--release", "flash", "-p", "2020..2021", "-o", tmp_path / "flash.csv")
     assert (export.code, "total 2021 is left out" in export.err) == (0, True)
-    assert [(one.release, one.version) for one in project.releases()] == [("flash", 1)]
+    assert [(release.release, release.version) for release in project.releases()] == [("flash", 1)]
     assert 'Did you mean "flash"' in site.cli("show", "total", "--release", "flsh").err
 
 
@@ -118,7 +118,7 @@ def test_a_release_is_reproduced_after_its_data_and_its_code_are_gone(folder, im
     folder.model(MODEL.replace("IMPLEMENTATION", "sql: SELECT 1 AS shop"))
     files, events = folder.stored_files(), project.history()
     result = folder.cli("reproduce", "total", "--release", "flash", "--json")
-    assert (result.code, [[step["finding"] for step in one["steps"]] for one in result.json]) == (
+    assert (result.code, [[step["finding"] for step in row["steps"]] for row in result.json]) == (
         0,
         [["matches", "delivered"]] * 2,
     )

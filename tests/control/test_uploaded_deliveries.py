@@ -25,7 +25,7 @@ def project(folder):
 def test_a_preview_names_what_would_be_invalidated_and_changes_nothing(folder, project):
     before = project.history(), project.status()
     found = project.deliver("one", "2014-Q1", file=folder.write("x.csv", "n\n5\n"), dry_run=True)
-    assert [(one.dataset, one.period) for one in found.impact] == [("total", "2014-Q1")]
+    assert [(affected.dataset, affected.period) for affected in found.impact] == [("total", "2014-Q1")]
     assert (project.history(), project.status()) == before
 
 
@@ -77,5 +77,5 @@ def test_a_file_that_could_not_be_tried_is_not_said_to_change_nothing(folder):
     """)
     first = project.deliver("a", file=folder.write("x.csv", "n\n1\n"))
     assert first.untried == "b.csv has not arrived"
-    assert "total" in [one.dataset for one in first.impact]
+    assert "total" in [affected.dataset for affected in first.impact]
     assert project.deliver("b", file=folder.write("x.csv", "n\n1\n")).untried is None

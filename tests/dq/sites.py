@@ -51,4 +51,4 @@ def states(site, status="quality"):
 
 
 def fired(site):
-    return [(one.period, one.start, one.end) for one in site.project.dq.actions()]
+    return [(action.period, action.start, action.end) for action in site.project.dq.actions()]

@@ -108,7 +108,7 @@ def test_a_backfill_is_assessed_in_order_and_sends_one_mail(site, mail_server):
     ]
     text = mail_server.received[0].get_content()
     assert (text.startswith("Now."), text.count("is critical")) == (True, 3)
-    assert all(one.delivered for one in project.dq.actions())
+    assert all(action.delivered for action in project.dq.actions())
 
 
 def test_the_mail_of_a_command_that_dies_goes_out_with_the_next(folder, mail_server):
@@ -155,7 +155,7 @@ def test_undefined_is_no_recovery_and_the_real_one_is_announced(folder, periods)
     for period, (bad, rows) in zip(periods, [(50, 100), (0, 0), (0, 100)], strict=True):
         deliver(folder, period, bad, rows)
         project.update()
-    assert [(one.end, "recovered" in one.title) for one in project.dq.actions()] == [
+    assert [(action.end, "recovered" in action.title) for action in project.dq.actions()] == [
         ("critical", False),
         ("normal", True),
     ]

@@ -20,39 +20,39 @@ def assessed(site, **options):
 
 
 def latest(project, **options):
-    [[one]] = project.dq.overview(SALES, **options)
-    return one
+    [[standing]] = project.dq.overview(SALES, **options)
+    return standing
 
 
 def test_the_overview_has_the_latest_period_with_data_and_tells_what_is_stale(site):
     project = assessed(site, bad=(0, 20))
-    one = latest(project)
-    assert (one.period, one.state, one.levels, one.caveat) == (
+    standing = latest(project)
+    assert (standing.period, standing.state, standing.levels, standing.caveat) == (
         *("2024-02", "critical", [("accuracy", "critical", "0.8")], None),
     )
-    assert [one.state for one in project.dq.overview(last=6)[0]] == ["normal", "critical"]
+    assert [past.state for past in project.dq.overview(last=6)[0]] == ["normal", "critical"]
     assert latest(project, period="2024-03").state == "none"
     project.dq.waive(SALES, "2024-02", reason="Known")
     assert latest(project).waived
     deliver(site, "2024-02", 1)
     assert "sales 2024-02, which is not current" in latest(project).caveat
     site.edit("[0.97, 1]", "[0.98, 1]")
-    one = latest(project)
-    assert (one.state, one.waived, states(site)[1]) == ("undefined", False, "undefined")
-    assert "has changed since" in one.caveat
+    standing = latest(project)
+    assert (standing.state, standing.waived, states(site)[1]) == ("undefined", False, "undefined")
+    assert "has changed since" in standing.caveat
 
 
 def test_drilling_narrows_values_counts_and_trends_to_a_scope(site):
     dq = assessed(site, bad=(0, 60, 10)).dq
     drill = dq.drill(SALES, "2024-02", Focus(rule="CODE_known"))
-    assert [(one.value, one.reading.text, one.tally) for one in drill.slices()] == [
+    assert [(part.value, part.reading.text, part.tally) for part in drill.slices()] == [
         ("north", "0", (50, 50)),
         ("south", "0.8", (50, 10)),
     ]
     south = Focus(dimension="accuracy", within={"SHOP": "south"})
     drill = dq.drill(SALES, "2024-02", south)
     assert (drill.chosen.value, drill.rules()[0].tally, drill.slices()) == (Fraction(4, 5), (50, 10), [])
-    assert [one.reading.text for one in dq.trend(SALES, MONTHS, south, 12)] == ["1", "0.8", "1"]
+    assert [point.reading.text for point in dq.trend(SALES, MONTHS, south, 12)] == ["1", "0.8", "1"]
     with pytest.raises(UsageError, match="not a scope"):
         dq.drill(SALES, "2024-02", Focus(within={"town": "x"}))
 
@@ -118,7 +118,7 @@ def test_a_correction_that_is_recorded_and_not_yet_built_is_a_change_too(site):
     first.correct(collection, Wish({"id": "0"}, {"code": "A"}, "r"), 1)
     with pytest.raises(RefusedError, match="just been corrected"):
         second.correct(collection, Wish({"id": "0"}, {"code": "B"}, "r"), 1)
-    assert [one.new for one in project.corrections(everything=True)] == ["A"]
+    assert [correction.new for correction in project.corrections(everything=True)] == ["A"]
 
 
 def test_a_waiver_is_for_the_assessment_that_was_seen(site):
@@ -136,7 +136,7 @@ def test_a_waiver_is_for_the_assessment_that_was_seen(site):
 def test_an_audit_is_assessed_and_exported_as_a_message_would_be(site):
     dq = assessed(site, bad=(0,), more=AUDITED).dq
     dq.audit("visits", "2024-01", counts={"signed": (40, "2")}, values={"courtesy": "0.5"}, version=1)
-    assert [(one.value, one.assessment) for one in dq.report("visits")] == [
+    assert [(row.value, row.assessment) for row in dq.report("visits")] == [
         (0.95, "normal"),
         (0.5, "critical"),
     ]

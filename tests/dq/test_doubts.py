@@ -40,7 +40,7 @@ def test_the_ways_round_a_bad_assessment_are_printed_once_and_are_in_each_reason
     advice = (
         "To read it as it is, waive it with mspp dq waive, or allow it with requires: {sales: {quality: ["
     )
-    assert [f". {advice}" in one.reason for one in project.update().waiting] == [True, True]
+    assert [f". {advice}" in wait.reason for wait in project.update().waiting] == [True, True]
     assert advice in folder.cli("why", "total", "-p", "2024-01").out
 
 
@@ -108,13 +108,15 @@ def test_impact_lists_the_assessments_and_rates_that_would_be_redone(folder):
     folder.edit("code: text}", "code: {concept: code}}")
     folder.edit("file: codes.csv", "file: codes.csv, columns: {code: {concept: code}}")
     reached = folder.cli("impact", "sales", "-p", "2024-01", "--json").json
-    assert {(one["kind"], one["process"], one["period"]) for one in reached} == {
+    assert {(affected["kind"], affected["process"], affected["period"]) for affected in reached} == {
         ("collection", "add_up", "2024-01"),
         ("quality", "assess Sales records", "2024-01"),
         ("linkage", "linkage:sales.codes", "2024-01"),
         ("linkage", "linkage:codes.sales", None),
     }
-    assert [one.period for one in folder.project.impact("codes") if one.kind == "quality"] == MONTHS
+    assert [
+        affected.period for affected in folder.project.impact("codes") if affected.kind == "quality"
+    ] == MONTHS
     printed = folder.cli("impact", "codes").out
     assert "assessed again" in printed
     assert "rates computed again" in printed

@@ -23,7 +23,10 @@ def test_the_aircraft_example_fires_its_three_actions_once(site, mail_server):
         ("timeliness", 0.73, "warning", None),
         ("accuracy", 0.65, "critical", None),
     ]
-    assert [(one.dimension, one.start, one.end, one.type, one.delivered) for one in project.dq.actions()] == [
+    assert [
+        (action.dimension, action.start, action.end, action.type, action.delivered)
+        for action in project.dq.actions()
+    ] == [
         ("timeliness", "normal", "warning", "alert", True),
         ("precision", "warning", "critical", "email", True),
         ("accuracy", "warning", "critical", "report", True),
@@ -44,13 +47,13 @@ def test_what_one_project_exports_gives_the_same_assessments_in_another(folder, 
     other = Site(tmp_path / "other")
     other.model("name: other")
     asked = [("definition",), (kind, "-p", "2024-02")]
-    exported = [folder.cli("dq", "export", "sales", "--message", *one).out for one in asked]
+    exported = [folder.cli("dq", "export", "sales", "--message", *question).out for question in asked]
     files = [other.write(f"{number}.xml", text) for number, text in enumerate(exported)]
     assert other.cli("dq", "import", *files).code == folder.cli("dq", "import", *files).code == 0
     assert [(row.period, row.value, row.assessment) for row in other.project.dq.report()] == [
         ("2024-02", 0.93, "warning")
     ]
-    again = [other.cli("dq", "export", "Sales records", "--message", *one).out for one in asked]
+    again = [other.cli("dq", "export", "Sales records", "--message", *question).out for question in asked]
     assert [text.replace('initiator="other"', 'initiator="project"') for text in again] == exported
     assert values(folder) == [1, 0.93, 0.99]
     if kind == "evaluations":
@@ -80,7 +83,7 @@ def test_evaluations_can_be_updated_deleted_and_sent_again(site):
     first, second = evaluation(site, 0, day=1), evaluation(site, 50, day=2)
     project.dq.import_files(first, second)
     project.dq.import_files(evaluation(site, 5, day=2, action="update"))
-    assert [one.stored for one in project.dq.import_files(second).messages] == [False]
+    assert [message.stored for message in project.dq.import_files(second).messages] == [False]
     assert values(site)[0] == 0.95
     deletion = evaluation(site, None, day=2, action="delete")
     for _ in range(2):
@@ -147,7 +150,7 @@ def test_an_imported_sql_rule_judges_its_dataset_until_it_is_deleted(site):
     project.dq.import_files(created)
     assert (states(site), {row.definition for row in project.dq.report("sent")}) == (["normal"] * 3, {2})
     project.dq.import_files(definition(site, day=3, action="delete"))
-    assert [one.subject for one in project.dq.subjects()] == ["Sales records"]
+    assert [subject.subject for subject in project.dq.subjects()] == ["Sales records"]
     project.dq.import_files(created)
     assert values(site, "sent") == [0.9] * 3
 

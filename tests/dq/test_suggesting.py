@@ -60,7 +60,7 @@ def test_the_flights_get_the_rules_that_find_their_known_faults(bench):
     assert ColumnProfile("tailnum", "VARCHAR", 334_264, 2_512, 4_043, "D942DN", "N9EAMQ") in found.columns
     for name, dimension in found.subject.dimensions.items():
         counts = [rule.count for rule in found.rules if rule.dimension == name]
-        today = 1 - Fraction(sum(one.failed for one in counts), sum(one.total for one in counts))
+        today = 1 - Fraction(sum(count.failed for count in counts), sum(count.total for count in counts))
         [(low, _)] = dimension.assess.normal
         assert today - Fraction(2, 100) < Fraction(low) < today
 
@@ -127,7 +127,7 @@ def test_the_previous_period_gives_rules_of_stability(bench):
 
     found = suggested(bench, sales(50, 1), previous=sales(100, 3), dataset="previous")
     assert found.subject.reads == ["previous", "previous@-1 as previous_period"]
-    assert {one.check.name: one.count for one in found.rules if one.dimension == "stability"} == {
+    assert {rule.check.name: rule.count for rule in found.rules if rule.dimension == "stability"} == {
         "rows_stable": (1, 1),
         "sold_total_stable": (1, 0),
     }
@@ -163,4 +163,4 @@ def loaded(bench, file, **options):
 def test_published_files_get_rules_that_hold(bench, file, options, rule):
     found = suggested(bench, loaded(bench, file, **options))
     assert failures(found)[rule] == 0
-    assert all(one.count.failed <= one.count.total / 20 for one in found.rules)
+    assert all(candidate.count.failed <= candidate.count.total / 20 for candidate in found.rules)

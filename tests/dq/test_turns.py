@@ -42,7 +42,7 @@ def test_overlapping_updates_fire_once_and_leave_nothing_undone(folder):
     project.update()
     deliver(folder, "2024-02", 200_000, rows=400_000)
     deliver(folder, "2024-03", 50)
-    with folder.spawn("update") as one, folder.spawn("update") as other:
-        one.communicate()
-        other.communicate()
+    with folder.spawn("update") as first, folder.spawn("update") as second:
+        first.communicate()
+        second.communicate()
     assert (fired(folder), project.update().ran) == ([("2024-02", "normal", "critical")], [])

@@ -40,7 +40,7 @@ def bank(site, more=""):
 
 
 def overall(rates, measure=None):
-    return [(one.total, one.linked) for one in rates if one.stratum is None and one.measure == measure]
+    return [(rate.total, rate.linked) for rate in rates if rate.stratum is None and rate.measure == measure]
 
 
 def linked(

@@ -61,11 +61,21 @@ def test_rates_are_those_of_the_definition(drawn):
         assert rates[name].rate == (
             pytest.approx(float(linked / total)) if total and linked is not None else None
         )
-    for one in explained:
-        name = "a", "b", one.identifier, one.left_column, one.right_column, one.period, None, None, None
-        assert (one.total, one.linked) == wanted[name]
-        assert sum(cause.identifiers for cause in one.causes) == one.total - one.linked
-        assert sum(cause.rows for cause in one.causes) == one.rows - one.linked_rows
+    for diagnosis in explained:
+        name = (
+            "a",
+            "b",
+            diagnosis.identifier,
+            diagnosis.left_column,
+            diagnosis.right_column,
+            diagnosis.period,
+            None,
+            None,
+            None,
+        )
+        assert (diagnosis.total, diagnosis.linked) == wanted[name]
+        assert sum(cause.identifiers for cause in diagnosis.causes) == diagnosis.total - diagnosis.linked
+        assert sum(cause.rows for cause in diagnosis.causes) == diagnosis.rows - diagnosis.linked_rows
 
 
 def fill(cursor, world):
@@ -104,7 +114,8 @@ def test_the_printed_sql_gives_the_stored_numbers_in_duckdb_and_postgresql(postg
         fill(server.cursor(), world)  # Never committed.
         for left, right in (("a", other), (other, "a")):
             rates = {
-                name[2:]: one for name, one in worlds.reported(project.linkage.report(left, right)).items()
+                name[2:]: figures
+                for name, figures in worlds.reported(project.linkage.report(left, right)).items()
             }
             for cursor, dialect in ((local, "duckdb"), (server.cursor(), "postgresql")):
                 found = figures_of(cursor, project.linkage.sql(left, right, dialect=dialect))

@@ -23,7 +23,7 @@ quality:
 
 def assessed(site):
     rows = site.cli("dq", "report", "--json").json
-    return {(one["period"], one["dimension"]): (one["value"], one["assessment"]) for one in rows}
+    return {(row["period"], row["dimension"]): (row["value"], row["assessment"]) for row in rows}
 
 
 def test_a_rate_has_bands_fires_actions_and_holds_up_readers(site):
@@ -35,7 +35,7 @@ def test_a_rate_has_bands_fires_actions_and_holds_up_readers(site):
         (1 / 3, "critical"),
     ]
     assert [found["2024-02", "amounts"], found["2024-03", "amounts"]] == [(0.3, "normal"), (0.15, "warning")]
-    assert [(one["period"], one["end"]) for one in site.cli("dq", "actions", "--json").json] == [
+    assert [(action["period"], action["end"]) for action in site.cli("dq", "actions", "--json").json] == [
         ("2024-03", "critical")
     ]
 

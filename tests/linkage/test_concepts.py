@@ -24,8 +24,8 @@ def test_pairs_follow_from_the_concepts_without_any_data(folder):
           weather: {file: w.csv}
     """)
     found = {
-        (one["left"], one["right"], one["identifier"]): one
-        for one in folder.cli("linkage", "pairs", "--json").json
+        (pair["left"], pair["right"], pair["identifier"]): pair
+        for pair in folder.cli("linkage", "pairs", "--json").json
     }
     assert sorted(found) == [
         ("credit", "securities", "lei"),
@@ -57,7 +57,10 @@ def test_the_parts_of_a_composite_go_together_by_their_party(folder):
     """)
     project.update()
     rates = project.linkage.report("a", "b")
-    assert [(one.left_column, one.total, one.linked) for one in rates] == [("dc+dn", 2, 1), ("cc+cn", 1, 0)]
+    assert [(rate.left_column, rate.total, rate.linked) for rate in rates] == [
+        ("dc+dn", 2, 1),
+        ("cc+cn", 1, 0),
+    ]
     folder.edit(", party: debtor", "")
     folder.edit(", party: creditor", "")
     assert "Say which columns belong together" in str(project.validate().errors[0])

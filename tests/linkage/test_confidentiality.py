@@ -39,12 +39,12 @@ datasets:
 
 
 def build(site, loans, firms, banks=(1,)):
-    site.write("regions.csv", "member,parent\n" + "".join(f"{one},{above}\n" for one, above in EDGES))
+    site.write("regions.csv", "member,parent\n" + "".join(f"{area},{above}\n" for area, above in EDGES))
     site.write(
         "loans.csv", "id,country,sector,amount\n" + "".join(",".join(map(str, row)) + "\n" for row in loans)
     )
     for name, held in (("firms", firms), ("banks", banks)):
-        site.write(f"{name}.csv", "id\n" + "".join(f"{one}\n" for one in [999, *held]))
+        site.write(f"{name}.csv", "id\n" + "".join(f"{value}\n" for value in [999, *held]))
     assert site.model(MODEL).update().failed == []
 
 
@@ -60,16 +60,16 @@ def test_a_small_cell_is_withheld_with_the_smallest_that_would_give_it_away(fold
 
     def cells(rates):
         return {
-            one.stratum_value: one.total
-            for one in rates
-            if one.aggregate == "sum" and one.stratum != "sector"
+            rate.stratum_value: rate.total
+            for rate in rates
+            if rate.aggregate == "sum" and rate.stratum != "sector"
         }
 
     assert cells(viewed(folder, "loans", "firms", roles=["analyst"]))["MT"] == 10
     assert cells(viewed(folder, "loans", "firms")) == {None: 160, "EU": 160, "EA": 100, "DE": 50, "PL": 60}
     result = folder.cli("linkage", "report", "loans", "firms", "--protected", "--json")
-    assert [tuple(one.values())[:11] for one in result.json] == [
-        one[:11] for one in viewed(folder, "loans", "firms")
+    assert [tuple(row.values())[:11] for row in result.json] == [
+        rate[:11] for rate in viewed(folder, "loans", "firms")
     ]
     assert "fewer than 3 identifiers" in result.err
 
@@ -77,7 +77,7 @@ def test_a_small_cell_is_withheld_with_the_smallest_that_would_give_it_away(fold
 def test_one_unlinked_identifier_shows_in_neither_direction(folder):
     build(folder, [(number, "DE", "S", 10) for number in range(10)], [*range(9), 50, 51, 52])
     for names in (("loans", "firms"), ("firms", "loans")):
-        assert {(one.linked, one.rate, one.suppressed) for one in viewed(folder, *names)} == {
+        assert {(rate.linked, rate.rate, rate.suppressed) for rate in viewed(folder, *names)} == {
             (None, None, True)
         }
     assert viewed(folder, "loans", "firms").rows[0].total == 10
@@ -87,12 +87,12 @@ def test_a_viewer_gets_no_old_rates_no_unions_and_no_records(folder):
     project = bank(folder, "linkage: {minimum_identifiers: 1}")
     folder.edit("{type: text, concept: country}", "{type: text, concept: lei}")
     project.update()
-    assert {one.right_column for one in project.linkage.report("entities")} == {
+    assert {rate.right_column for rate in project.linkage.report("entities")} == {
         "debtor",
         "debtor_country",
         None,
     }
-    assert {one.right_column for one in viewed(folder, "entities")} == {"debtor", "debtor_country"}
+    assert {rate.right_column for rate in viewed(folder, "entities")} == {"debtor", "debtor_country"}
     with Project.open(folder.root, actor=Actor("viewer", frozenset())) as viewer:
         for verb in (lambda: viewer.linkage.explain("loans", "entities"), viewer.linkage.suggest):
             with pytest.raises(UsageError, match="reads the records"):
@@ -106,14 +106,14 @@ def test_a_viewer_gets_no_old_rates_no_unions_and_no_records(folder):
 
 
 def within(country):
-    return {country}.union(*(within(above) for one, above in EDGES if one == country))
+    return {country}.union(*(within(above) for area, above in EDGES if area == country))
 
 
 def derivable(visible, groups):
     """Every union of the groups whose sum is a linear combination of the visible sums."""
     unions, visible = np.array(list(itertools.product([0, 1], repeat=len(groups)))), np.array(visible, float)
     rest = unions - unions @ np.linalg.pinv(visible) @ visible
-    return [set(itertools.compress(groups, one)) for one in unions[np.abs(rest).max(axis=1) < 1e-7]]
+    return [set(itertools.compress(groups, union)) for union in unions[np.abs(rest).max(axis=1) < 1e-7]]
 
 
 def holds(rate, value):
@@ -135,10 +135,10 @@ def test_no_sum_or_difference_of_visible_figures_isolates_fewer_than_the_minimum
         build(site, loans, *held.values())
         # Asked for one by one, as a viewer who looks for differences would.
         seen = [
-            one
+            rate
             for right in held
             for by in ("country", "sector")
-            for one in viewed(site, "loans", right, by=[by])
+            for rate in viewed(site, "loans", right, by=[by])
         ]
 
     for right, (column, stratum), weighted in itertools.product(
@@ -146,12 +146,12 @@ def test_no_sum_or_difference_of_visible_figures_isolates_fewer_than_the_minimum
     ):
         # The unknowns are the linked and the unlinked part of each value's own rows.
         groups = list(itertools.product({row[column] for row in loans}, [False, True]))
-        own = [one for one in seen if one.stratum in (None, stratum) and bool(one.measure) == weighted]
-        visible = [[holds(one, value) for value, _ in groups] for one in own if one.total is not None]
+        own = [rate for rate in seen if rate.stratum in (None, stratum) and bool(rate.measure) == weighted]
+        visible = [[holds(rate, value) for value, _ in groups] for rate in own if rate.total is not None]
         visible += [
-            [holds(one, value) and is_linked for value, is_linked in groups]
-            for one in own
-            if one.right == right and not one.suppressed
+            [holds(rate, value) and is_linked for value, is_linked in groups]
+            for rate in own
+            if rate.right == right and not rate.suppressed
         ]
         counted = [row for row in loans if row[3] != "" or not weighted]
         for union in derivable(visible, groups) if visible else ():
@@ -162,7 +162,7 @@ def test_no_sum_or_difference_of_visible_figures_isolates_fewer_than_the_minimum
 def two_registers(site, old, new, periods="none"):
     """Each side is a list of (id, country). `periods` are those of the old one."""
     for name, rows in (("old", old), ("new", new)):
-        site.write(f"{name}.csv", "id,country\n" + "".join(f"{one},{country}\n" for one, country in rows))
+        site.write(f"{name}.csv", "id,country\n" + "".join(f"{key},{country}\n" for key, country in rows))
     columns = "columns: {id: {concept: id}, country: {concept: country}}"
     file = "old.csv" if periods == "none" else "old{period}.csv"
     site.write("old2024.csv", (site.root / "old.csv").read_text())
@@ -174,7 +174,7 @@ def two_registers(site, old, new, periods="none"):
     """)
     assert project.update().failed == []
     return [
-        {one.stratum_value: (one.total, one.linked) for one in viewed(site, *names)}
+        {rate.stratum_value: (rate.total, rate.linked) for rate in viewed(site, *names)}
         for names in (("old", "new"), ("new", "old"))
     ]
 

@@ -16,7 +16,7 @@ def test_each_unlinked_row_has_one_cause_with_the_gain_of_its_repair(folder):
     project.update()
     (found,) = folder.cli("linkage", "explain", "a", "b", "--json").json["links"]
     assert (found["total"], found["linked"], found["warnings"]) == (8, 1, [])
-    assert [tuple(one.values()) for one in found["causes"]] == [
+    assert [tuple(cause.values()) for cause in found["causes"]] == [
         ("no_identifier", 1, 0, None, []),
         ("case_and_spaces", 2, 2, 2 / 8, ["ab12", "ab 12"]),
         ("leading_zeros", 2, 2, 2 / 8, ["4711", "0815"]),
@@ -29,14 +29,17 @@ def test_zeros_that_an_integer_column_lost_are_found(folder):
     project = linked(folder, "id\n201\n1465\n", "id\n0201\n1465\n")
     project.update()
     (found,) = project.linkage.explain("a", "b").links
-    assert (found.rate, [(one.cause, one.gain) for one in found.causes]) == (0.5, [("leading_zeros", 0.5)])
+    assert (found.rate, [(cause.cause, cause.gain) for cause in found.causes]) == (
+        0.5,
+        [("leading_zeros", 0.5)],
+    )
 
 
 def test_a_validity_gap_and_a_multiplying_join_are_named(folder):
     project = bank(folder)
     project.update()
     (march,) = project.linkage.explain("loans", "entities", "2024-03").links
-    assert [(one.cause, one.examples) for one in march.causes[1:]] == [
+    assert [(cause.cause, cause.examples) for cause in march.causes[1:]] == [
         ("validity_gap", ["B"]),
         ("absent", ["C"]),
     ]
@@ -67,7 +70,8 @@ def test_a_route_counts_what_goes_all_the_way_at_the_right_time(folder):
     found = project.linkage.explain("holdings", "ratings")
     assert found.links == []
     assert [
-        (one.bridge, one.period, one.total, one.bridged, one.linked, one.rate) for one in found.routes
+        (route.bridge, route.period, route.total, route.bridged, route.linked, route.rate)
+        for route in found.routes
     ] == [("issues", "2024", 5, 3, 1, 0.2)]
     assert "issues: isin to issuer" in folder.cli("linkage", "explain", "holdings", "ratings").out
 
@@ -82,7 +86,7 @@ def test_suggestions_are_keys_and_not_chance_overlaps_or_names(folder):
     project = folder.model("datasets: {people: {file: people.csv}, visits: {file: visits.csv}}")
     assert folder.cli("linkage", "suggest").code == 2
     project.update()
-    assert [tuple(one.values())[:6] for one in folder.cli("linkage", "suggest", "--json").json] == [
+    assert [tuple(row.values())[:6] for row in folder.cli("linkage", "suggest", "--json").json] == [
         ("visits", "people_id", "people", "id", 50, 1.0),
         ("visits", "patient", "people", "code", 20, 2 / 3),
     ]
@@ -92,16 +96,16 @@ def test_suggestions_are_keys_and_not_chance_overlaps_or_names(folder):
           people: {file: people.csv, columns: {id: {concept: person}, code: {concept: code}}}
           visits: {file: visits.csv, columns: {people_id: {concept: person}}}
     """)
-    assert [(one.left_column, one.concept) for one in project.linkage.suggest("visits")] == [
-        ("patient", "code")
-    ]
+    assert [
+        (suggestion.left_column, suggestion.concept) for suggestion in project.linkage.suggest("visits")
+    ] == [("patient", "code")]
 
 
 @given(*[st.sets(st.text("ABł1", min_size=3, max_size=5), max_size=30)] * 2)
 def test_near_matches_are_those_that_comparing_every_pair_finds(unlinked, candidates):
-    close = {one: [other for other in candidates if OSA.distance(one, other) == 1] for one in unlinked}
+    close = {value: [other for other in candidates if OSA.distance(value, other) == 1] for value in unlinked}
     found = near_matches(*(pl.Series(list(texts), dtype=pl.String) for texts in (unlinked, candidates)))
-    assert found == {one: others[0] for one, others in close.items() if len(others) == 1}
+    assert found == {value: others[0] for value, others in close.items() if len(others) == 1}
 
 
 def test_the_demo_shows_what_the_manual_says(folder):
@@ -110,4 +114,4 @@ def test_the_demo_shows_what_the_manual_says(folder):
     command, shown = re.search(r"```sh\nmspp (.*?)\n```\s*```text\n(.*?)```", page, re.DOTALL).groups()
     assert folder.cli(*command.split()).out == shown
     (found,) = folder.project.linkage.explain("deaths", "persons", "2015-Q4").links
-    assert {"case_and_spaces", "validity_gap", "near_match"} < {one.cause for one in found.causes}
+    assert {"case_and_spaces", "validity_gap", "near_match"} < {cause.cause for cause in found.causes}

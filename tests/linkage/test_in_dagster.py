@@ -17,7 +17,7 @@ def test_the_asset_computes_what_is_due_and_shows_the_protected_view(folder, pla
     assert overall(project.linkage.report("loans")) == [(3, 2), (3, 2), (3, 1)]
     assert (
         metadata["not current"].value,
-        {one.data["rate"] for one in metadata["latest rates"].records},
+        {record.data["rate"] for record in metadata["latest rates"].records},
     ) == (0, {None})
 
     folder.write("loans_2024-01.csv", LOANS + "Z,DE,1\n")

@@ -33,10 +33,10 @@ def test_flights_and_their_planes(folder):
     planes = project.linkage.report("flights", "planes")
     assert overall(planes) == [(4_043, 3_322)]
     assert overall(planes, "miles") == [(350_217_607, 303_678_304), (336_776, 336_776 - 2_512 - 50_094)]
-    assert [one[8:10] for one in planes if one[5:7] == ("AA", None)] == [(600, 171)]
+    assert [plane[8:10] for plane in planes if plane[5:7] == ("AA", None)] == [(600, 171)]
     assert overall(project.linkage.report("flights", "airports"), "miles")[1] == (336_776, 336_776 - 7_602)
     causes = project.linkage.explain("flights", "planes").links[0].causes
-    assert (causes[0].rows, sum(one.rows for one in causes[1:])) == (2_512, 50_094)
+    assert (causes[0].rows, sum(cause.rows for cause in causes[1:])) == (2_512, 50_094)
 
 
 def test_the_ecbs_lists_of_monetary_financial_institutions(folder):
@@ -55,9 +55,9 @@ def test_the_ecbs_lists_of_monetary_financial_institutions(folder):
     project.linkage.compute()
     rates = project.linkage.report()
     assert overall(rates) == [(6_197, 5_264), (5_004, 4_311), (5_577, 5_264), (4_766, 4_311)]
-    assert [one[8:10] for one in rates if (one.left, one.identifier, one[5]) == ("old", "riad", "DE")] == [
-        (1_531, 1_312)
-    ]
+    assert [
+        rate[8:10] for rate in rates if (rate.left, rate.identifier, rate[5]) == ("old", "riad", "DE")
+    ] == [(1_531, 1_312)]
 
 
 def test_birds_cubes_link_by_the_roles_in_the_model(folder):
@@ -87,9 +87,9 @@ def test_birds_cubes_link_by_the_roles_in_the_model(folder):
         "instrument": having("INSTRMNT_ID".__eq__) & having("RPRTNG_AGNT_ID".__eq__),
     }.items():
         pairs = {
-            frozenset((one["left"], one["right"]))
-            for one in found["pairs"]
-            if one["identifier"] == identifier
+            frozenset((pair["left"], pair["right"]))
+            for pair in found["pairs"]
+            if pair["identifier"] == identifier
         }
         assert pairs == set(map(frozenset, itertools.combinations(cubes, 2))) != set()
 

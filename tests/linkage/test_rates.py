@@ -25,7 +25,7 @@ def test_the_report_has_every_level_and_counts_a_row_once(site):
         "rate": 1 / 3,
     }
     cells = {
-        (one["stratum_value"], one["level"], one["measure"]): (one["total"], one["linked"]) for one in rows
+        (row["stratum_value"], row["level"], row["measure"]): (row["total"], row["linked"]) for row in rows
     }
     assert cells[None, None, "amount"] == (200, 30)
     assert [cells[*cell, None] for cell in (("DE", 3), ("PT", 3), ("EA", 2), ("EU", 1))] == [
@@ -48,7 +48,9 @@ def test_only_what_changed_is_computed_again_and_until_then_the_rate_says_so(sit
     shown = site.cli("linkage", "report", "loans", "entities", "--by", "none")
     assert ("out of date" in shown.out, "not current: loans to entities 2024-02" in shown.err) == (True, True)
     stale = {
-        (one.left, one.right, one.period) for one in project.linkage.report() if one.timeliness != "current"
+        (rate.left, rate.right, rate.period)
+        for rate in project.linkage.report()
+        if rate.timeliness != "current"
     }
     assert names(project.update().ran) == [
         *(f"linkage:{left}.{right} {period or ''}".strip() for left, right, period in sorted(stale)),
@@ -57,7 +59,7 @@ def test_only_what_changed_is_computed_again_and_until_then_the_rate_says_so(sit
     assert (len(stale), overall(project.linkage.report("loans", "entities", "2024-02"))) == (4, [(4, 3)])
 
     site.edit("aggregates: [sum]", "aggregates: [sum, mean]")
-    assert {one.process for one in project.update().ran} == {"linkage:loans.entities", "linkage:loans.firms"}
+    assert {run.process for run in project.update().ran} == {"linkage:loans.entities", "linkage:loans.firms"}
     assert len(project.linkage.compute(force=True).ran) == 10
 
 
@@ -75,7 +77,7 @@ def test_a_file_that_has_not_come_holds_up_only_the_rates_that_need_it(folder):
     project = bank(folder)
     (folder.root / "loans_2024-03.csv").unlink()
     result = folder.cli("linkage", "compute", "--json")
-    assert (result.code, {one["period"] for one in result.json}) == (0, set(MONTHS[:2]))
+    assert (result.code, {row["period"] for row in result.json}) == (0, set(MONTHS[:2]))
     assert "not been computed: loans to entities 2024-03, entities to loans" in result.err
     assert "loans 2024-03 is not built" in project.update().waiting[-1].reason
 
@@ -90,17 +92,17 @@ def test_a_month_waits_for_the_quarter_that_has_not_ended(folder):
           q: {periods: {from: 2024-Q1}, file: "q_{period}.csv", columns: {id: {concept: id}}}
     """)
     with time_machine.travel("2024-05-10"):
-        assert [one.reason for one in project.update().waiting] == [
+        assert [wait.reason for wait in project.update().waiting] == [
             "q 2024-Q2 is not due yet: its period has not come"
         ]
-        assert [(one.period, one.rate) for one in project.linkage.report("m", "q")] == [("2024-03", 1.0)]
+        assert [(rate.period, rate.rate) for rate in project.linkage.report("m", "q")] == [("2024-03", 1.0)]
 
 
 def test_an_empty_denominator_has_no_rate(folder):
     columns = "{id: {type: text, concept: id}, n: {type: integer, concept: n}}"
     project = linked(folder, "id,n\n,5\n,-5\n", "id\n1\n", columns, more="n: measure")
     project.update()
-    assert [one[8:11] for one in project.linkage.report("a", "b")] == [(0, 0, None), (0, 0, None)]
+    assert [rate[8:11] for rate in project.linkage.report("a", "b")] == [(0, 0, None), (0, 0, None)]
 
 
 def test_sums_of_decimals_and_long_integers_stay_exact(folder):
@@ -109,7 +111,7 @@ def test_sums_of_decimals_and_long_integers_stay_exact(folder):
     project = linked(folder, rows, "id\n1\n", columns, more="m: measure")
     project.update()
     printed = json.loads(folder.cli("linkage", "report", "a", "--json").out, parse_float=Decimal)
-    assert [(one["measure_column"], one["total"], one["linked"]) for one in printed[1:]] == [
+    assert [(row["measure_column"], row["total"], row["linked"]) for row in printed[1:]] == [
         ("d", Decimal("12345678901234567890.12"), Decimal("12345678901234567890.11")),
         ("n", 2**64 - 1, 2**64 - 2),
     ]
@@ -186,7 +188,9 @@ def test_a_hierarchy_with_periods_applies_as_it_was_then(folder):
     for month, parent in zip(MONTHS, ("EU", "EU", "EA"), strict=True):
         folder.write(f"regions_{month}.csv", f"member,parent\nDE,EA\nPL,{parent}\n")
     project.update()
-    stored = [(one.period, one.total) for one in project.linkage.report("loans") if one[5:7] == ("EA", None)]
+    stored = [
+        (rate.period, rate.total) for rate in project.linkage.report("loans") if rate[5:7] == ("EA", None)
+    ]
     assert stored == list(zip(MONTHS, (2, 2, 3), strict=True))
     rows = (
         project.reader(project.session().store)
@@ -199,12 +203,12 @@ def test_a_hierarchy_with_periods_applies_as_it_was_then(folder):
 def test_starting_the_dictionary_of_text_identifiers_afresh_changes_no_rate(folder, monkeypatch):
     project = bank(folder)
     project.update()
-    before = [one[:11] for one in project.linkage.report()]
+    before = [rate[:11] for rate in project.linkage.report()]
     sizes = (9**power for power in range(99))
     monkeypatch.setattr(computing.Matcher, "texts_seen", property(lambda _: next(sizes)))
     monkeypatch.setattr(computing, "_MANY_TEXTS", 0)
     assert len(project.linkage.compute(force=True).ran) == 4
-    assert [one[:11] for one in project.linkage.report()] == before
+    assert [rate[:11] for rate in project.linkage.report()] == before
 
 
 @pytest.mark.parametrize(
@@ -271,15 +275,15 @@ linkage: {tables: {credit: [loans, pledges]}}""",
     project.update()
     wanted = {None: (4, 2), "EU": (4, 2), "EA": (3, 2), "DE": (3, 2), "PT": (1, 1), "PL": (2, 1)}
     rates = project.linkage.report("credit", "entities", "2024-01")
-    assert {one.stratum_value: (one.total, one.linked) for one in rates} == wanted
-    assert {(one.stratum_column, one.measure) for one in rates} == {(None, None)}
+    assert {rate.stratum_value: (rate.total, rate.linked) for rate in rates} == wanted
+    assert {(rate.stratum_column, rate.measure) for rate in rates} == {(None, None)}
     with duckdb.connect() as database:
         rows = database.sql(project.linkage.sql("credit", "entities", "2024-01")).fetchall()
     assert {row[6]: row[7:9] for row in rows} == wanted
     folder.edit(
         "seat: {concept: country}, kind: {concept: kind}", "seat: {concept: kind}, kind: {concept: country}"
     )
-    assert {one.timeliness for one in project.linkage.report("credit", "entities")} == {"out_of_date"}
+    assert {rate.timeliness for rate in project.linkage.report("credit", "entities")} == {"out_of_date"}
 
 
 def test_amounts_that_cancel_give_no_rate(folder):
@@ -288,7 +292,7 @@ def test_amounts_that_cancel_give_no_rate(folder):
     more = "g: stratum, n: {role: measure, aggregates: [sum, mean]}"
     project = linked(folder, left, "id\n1\n4\n", columns, more=more)
     project.update()
-    rates = {(one.stratum_value, one.aggregate): one for one in project.linkage.report("a", "b")}
+    rates = {(rate.stratum_value, rate.aggregate): rate for rate in project.linkage.report("a", "b")}
     assert rates["x", "sum"][8:11] == (0, 0.1, None)
     assert (rates["x", "mean"].rate, rates["y", "sum"].rate) == (None, pytest.approx(-1 / 3))
     with duckdb.connect() as database:
@@ -303,7 +307,7 @@ def test_a_stratum_is_spelled_as_in_the_data_and_in_sql(folder, form, value):
     columns = f"{{id: {{concept: id}}, g: {{type: {form}, concept: g}}}}"
     project = linked(folder, f"id,g\n1,{value}\n", "id\n1\n", columns, more="g: stratum")
     project.update()
-    assert [one.stratum_value for one in project.linkage.report("a", "b")] == [None, value]
+    assert [rate.stratum_value for rate in project.linkage.report("a", "b")] == [None, value]
     with duckdb.connect() as database:
         assert [row[6] for row in database.sql(project.linkage.sql("a", "b")).fetchall()] == [None, value]
 
@@ -327,5 +331,5 @@ def test_computing_with_json_says_what_it_waits_for(folder):
     bank(folder)
     (folder.root / "loans_2024-03.csv").unlink()
     result = folder.cli("linkage", "compute", "loans", "--json")
-    assert (result.code, {one["period"] for one in result.json}) == (0, {"2024-01", "2024-02"})
+    assert (result.code, {row["period"] for row in result.json}) == (0, {"2024-01", "2024-02"})
     assert "load_loans 2024-03 waits: loans_2024-03.csv has not arrived" in result.err

@@ -36,12 +36,12 @@ def model(site, visits, zone="Europe/Warsaw", **more):
 def visitors(project):
     """The weights of those who link in January and in February, by the kernel and by the printed SQL."""
     assert project.update().failed == []
-    stored = [one.linked for one in project.linkage.report("people", "visits") if one.measure]
+    stored = [rate.linked for rate in project.linkage.report("people", "visits") if rate.measure]
     rows = duckdb.connect().execute("SET TimeZone = 'UTC'").sql(project.linkage.sql("people", "visits"))
-    assert [one or 0 for (one,) in rows.order("period").select("weight_sum_linked").fetchall()] == [
-        one or 0 for one in stored
+    assert [total or 0 for (total,) in rows.order("period").select("weight_sum_linked").fetchall()] == [
+        total or 0 for total in stored
     ]
-    return [one or 0 for one in stored]
+    return [total or 0 for total in stored]
 
 
 @pytest.mark.parametrize("columns", [TIMED, DECLARED])
@@ -89,7 +89,7 @@ def test_instants_survive_several_files_a_process_and_a_correction(folder):
     folder.write("edits.csv", "id,at\n1,2024-01-31 23:30\n2,2024-01-31 23:45\n")
     assert folder.cli("correct", "raw", "--from", folder.root / "edits.csv", "--reason", "Late").code == 0
     assert (visitors(project), len(project.corrections("raw"))) == ([0, 111], 2)
-    assert [one.matches for one in project.reproduce("visits")] == [True]
+    assert [reproduction.matches for reproduction in project.reproduce("visits")] == [True]
 
 
 def test_a_period_of_local_times_can_be_read_with_one_of_instants(folder):
@@ -147,8 +147,8 @@ def test_an_identifier_keeps_its_spelling_even_if_it_gets_its_concept_later(fold
     datasets = {"a": {"file": "a.csv"}, "b": {"file": "b.csv"}}
     project = folder.model(json.dumps({"datasets": datasets}))
     assert project.update().failed == []
-    tagged = {name: {**one, "columns": {"id": {"concept": "id"}}} for name, one in datasets.items()}
+    tagged = {name: {**dataset, "columns": {"id": {"concept": "id"}}} for name, dataset in datasets.items()}
     project = folder.model(json.dumps({"concepts": {"id": "identifier"}, "datasets": tagged}))
-    assert [one.process for one in project.update().ran if one.process.startswith("load")] == ["load_a"]
-    assert [one.linked for one in project.linkage.report()] == [1, 1]
+    assert [run.process for run in project.update().ran if run.process.startswith("load")] == ["load_a"]
+    assert [rate.linked for rate in project.linkage.report()] == [1, 1]
     assert project.update().ran == []

@@ -66,7 +66,7 @@ def test_amounts_that_cancel_between_pieces_sum_to_zero(folder, monkeypatch):
     project = linked_with_itself(folder, rows, {"amount": "measure"})
     in_pieces(project, monkeypatch, 7)
     project.linkage.compute(force=True)
-    [weighted] = [one for one in project.linkage.report("a") if one.measure]
+    [weighted] = [rate for rate in project.linkage.report("a") if rate.measure]
     assert (weighted.total, weighted.rate) == (0, None)
 
 

@@ -57,7 +57,9 @@ class Table:
 
     def keys(self, identifier):
         own = [(name,) for name in self.types if concept_of(name) == "lei"]
-        return own if identifier == "lei" else [(*one, "serial") for one in own if "serial" in self.types]
+        return (
+            own if identifier == "lei" else [(*record, "serial") for record in own if "serial" in self.types]
+        )
 
 
 def concept_of(column):
@@ -88,7 +90,7 @@ def tables(draw):
 
 
 def build(site, world, wholes):
-    site.write("regions.csv", "member,parent\n" + "".join(f"{one},{above or ''}\n" for one, above in EDGES))
+    site.write("regions.csv", "member,parent\n" + "".join(f"{area},{above or ''}\n" for area, above in EDGES))
     datasets = {"regions": {"file": "regions.csv"}}
     for name, table in world.items():
         for period, rows in table.rows.items():
@@ -107,7 +109,9 @@ def build(site, world, wholes):
 def _identifier(row, key):
     values = [row[column] for column in key]
     return (
-        None if None in values else tuple(str(int(one) if isinstance(one, float) else one) for one in values)
+        None
+        if None in values
+        else tuple(str(int(value) if isinstance(value, float) else value) for value in values)
     )
 
 
@@ -132,18 +136,20 @@ def _is_linked(row, period, key, others):
         for their_period, rows in table.rows.items():
             for other in rows:
                 times = filter(None, (_period_time(their_period), _own_time(other)))
-                meets = not window or all(max(window[0], one[0]) <= min(window[1], one[1]) for one in times)
+                meets = not window or all(
+                    max(window[0], time[0]) <= min(window[1], time[1]) for time in times
+                )
                 if wanted is not None and wanted == _identifier(other, their_key) and meets:
                     return True
     return False
 
 
 def _above(value):
-    return {value}.union(*(_above(above) for one, above in EDGES if one == value and above))
+    return {value}.union(*(_above(above) for area, above in EDGES if area == value and above))
 
 
 def _aggregate(name, values):
-    values = [one for one in values if one is not None]
+    values = [value for value in values if value is not None]
     if name == "mean":
         return float(sum(values) / len(values)) if values else None
     return {"sum": sum, "count": len, "count_distinct": lambda all: len(set(all))}[name](values)
@@ -160,13 +166,15 @@ def expected(world, wholes):
                     [(world[name], key) for name in names for key in world[name].keys(identifier)]
                     for names in (own, theirs)
                 )
-                left_ways = [lefts] if left in wholes else [[one] for one in lefts]
-                right_ways = [rights] + ([[one] for one in rights] if right in world else [])
+                left_ways = [lefts] if left in wholes else [[record] for record in lefts]
+                right_ways = [rights] + ([[record] for record in rights] if right in world else [])
                 for mine in filter(None, left_ways):
                     for others in filter(None, right_ways):
-                        columns = ("+".join(one[0][1]) if len(one) == 1 else None for one in (mine, others))
+                        columns = (
+                            "+".join(side[0][1]) if len(side) == 1 else None for side in (mine, others)
+                        )
                         start = left, right, identifier, *columns
-                        found |= {(*start, *rest): one for rest, one in _cells(mine, others, left in world)}
+                        found |= {(*start, *rest): cell for rest, cell in _cells(mine, others, left in world)}
     return found
 
 
@@ -195,8 +203,8 @@ def _cells(mine, others, is_table):
 
 def reported(rates):
     found = {
-        (*one[:3], one.left_column, one.right_column, one.period, *one[4:6], one.aggregate): one
-        for one in rates
+        (*rate[:3], rate.left_column, rate.right_column, rate.period, *rate[4:6], rate.aggregate): rate
+        for rate in rates
     }
     assert len(found) == len(rates)
     return found

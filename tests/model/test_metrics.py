@@ -67,7 +67,7 @@ def expressions():
             return f"({left} {sign} {right})", None
         return f"({left} {sign} {right})", {"+": a + b, "-": a - b, "*": a * b, "/": b and a / b}[sign]
 
-    numbers = st.decimals(0, 100, places=2).map(lambda one: (str(one), Fraction(one)))
+    numbers = st.decimals(0, 100, places=2).map(lambda number: (str(number), Fraction(number)))
     leaves = numbers | st.just(("Status_Records.failed", Fraction(7)))
     return st.recursive(leaves, lambda inner: st.tuples(inner, st.sampled_from("+-*/"), inner).map(join))
 

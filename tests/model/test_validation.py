@@ -141,7 +141,7 @@ def test_included_files_and_query_files_have_their_own_lines(folder):
     folder.write("model/b.yaml", "processes:\n  make: {writes: a, sql: sql/a.sql}\n")
     folder.write("sql/a.sql", "SELECT now()\nFROM\n  b")
     found = folder.model("include: [model/*.yaml, lost.yaml]").validate()
-    assert [(one.file, one.line) for one in found.errors] == [
+    assert [(error.file, error.line) for error in found.errors] == [
         ("model/a.yaml", 3),
         ("mspp.yaml", 1),
         ("sql/a.sql", 3),

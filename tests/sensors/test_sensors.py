@@ -12,7 +12,7 @@ from tests.platform import CHAIN, QUARTERS, build_chain
 
 
 def versions(platform, dataset, partition):
-    return [one.metadata["version"].value for one in platform.materializations(dataset, partition)]
+    return [event.metadata["version"].value for event in platform.materializations(dataset, partition)]
 
 
 def unsynced(platform):
@@ -20,7 +20,11 @@ def unsynced(platform):
     graph, instance = platform.defs.resolve_asset_graph(), platform.instance
     resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
     pairs = ((key, partition) for key in graph.get_all_asset_keys() for partition in QUARTERS.values())
-    return {(key.path[0], one) for key, one in pairs if resolver.get_status(key, one).value != "FRESH"}
+    return {
+        (key.path[0], partition)
+        for key, partition in pairs
+        if resolver.get_status(key, partition).value != "FRESH"
+    }
 
 
 def test_the_mirror_shows_every_build_once_and_in_order(folder, platform):
@@ -84,13 +88,15 @@ def test_dagsters_own_staleness_agrees_with_mirrored_builds(folder, platform):
 def test_a_stale_partition_is_marked_three_hops_away_with_its_cause(folder, platform):
     project = build_chain(folder, quiet="1h")
     platform.tick("mspp_staleness")
-    assert [one.passed for one in platform.checks("report", "timeliness").values()] == [True] * 4
+    assert [check.passed for check in platform.checks("report", "timeliness").values()] == [True] * 4
     assert platform.tick("mspp_staleness") == []
 
     folder.write("flow_2014-Q2.csv", "n\n2\n")
     platform.tick("mspp_staleness")
     stale = {
-        key: one.description for key, one in platform.checks("report", "timeliness").items() if not one.passed
+        key: check.description
+        for key, check in platform.checks("report", "timeliness").items()
+        if not check.passed
     }
     assert stale == {
         "2014-04": "report 2014-Q2 is probably out of date, because flow 2014-Q2 is out of date: "
@@ -103,7 +109,7 @@ def test_a_stale_partition_is_marked_three_hops_away_with_its_cause(folder, plat
     project.run("accept", "2014-Q2")
     project.update()
     platform.tick("mspp_staleness")
-    assert [one.passed for one in platform.checks("report", "timeliness").values()] == [True] * 4
+    assert [check.passed for check in platform.checks("report", "timeliness").values()] == [True] * 4
 
 
 def test_while_any_partition_is_stale_the_latest_result_is_a_failure(folder, platform):
@@ -136,7 +142,7 @@ def test_an_overdue_period_fails_its_check_and_is_mailed_once(folder, platform, 
             platform.tick("mspp_staleness")
             platform.tick("mspp_outbox")
         assert len(mail_server.received) == mails
-        late = [key for key, one in platform.checks("flow", "overdue").items() if not one.passed]
+        late = [key for key, check in platform.checks("flow", "overdue").items() if not check.passed]
         assert late == ["2014-04"] * mails
     assert mail_server.received[0]["Subject"] == "[project] flow 2014-Q2 is overdue"
 
@@ -171,7 +177,7 @@ def test_what_a_broken_edit_touches_is_not_shown_as_current(folder, platform):
     folder.edit("SELECT 60", "SELEC 60")
     platform.tick("mspp_staleness")
     shown = {name: platform.checks(name, "timeliness")["2014-01"] for name in ("clean", "total", "report")}
-    assert [one.passed for one in shown.values()] == [True, False, False]
+    assert [check.passed for check in shown.values()] == [True, False, False]
     assert shown["report"].description.endswith(
         "add_up was edited, and the model has errors. Next: mspp validate"
     )

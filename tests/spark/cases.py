@@ -92,18 +92,18 @@ def edge_table(rows=400, seed=0):
         "u": column("s"),
         "other": column("day"),
     }
-    columns |= {"tz": [one and one.replace(tzinfo=UTC) for one in column("ts")]}
+    columns |= {"tz": [time and time.replace(tzinfo=UTC) for time in column("ts")]}
     columns |= {
         "g": chance.choices(["a", "b", "B", "é", None], k=rows),
         "k": chance.choices([1, 2, 3, None], k=rows),
     }
     return pa.table(
-        {name: pa.array(one, _TYPES.get("d" if name == "e" else name)) for name, one in columns.items()}
+        {name: pa.array(values, _TYPES.get("d" if name == "e" else name)) for name, values in columns.items()}
     )
 
 
 def _each(text):
-    return [one.strip() for one in text.replace("\n", ";").split(";") if one.strip()]
+    return [part.strip() for part in text.replace("\n", ";").split(";") if part.strip()]
 
 
 EXPRESSIONS = {

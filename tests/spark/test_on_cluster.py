@@ -86,11 +86,11 @@ def answers(engines, tmp_path):
 
 def test_there_are_two_executors_beside_the_driver(session):
     executors = session.sparkContext._jsc.sc().statusTracker().getExecutorInfos()
-    assert len({one.port() for one in executors}) == 3
+    assert len({executor.port() for executor in executors}) == 3
 
 
 @pytest.mark.parametrize(
-    "topic", [pytest.param(one, marks=[thorough] * (one == "subqueries")) for one in EXPRESSIONS]
+    "topic", [pytest.param(topic, marks=[thorough] * (topic == "subqueries")) for topic in EXPRESSIONS]
 )
 def test_expressions_give_the_same_bits(engines, tmp_path, topic):
     """The results are not stored, since the store refuses NaN and infinity."""
@@ -98,16 +98,16 @@ def test_expressions_give_the_same_bits(engines, tmp_path, topic):
     pq.write_table(edge_table(400 * ROUNDS), path)
     for engine in engines:
         engine.connection.execute(f"CREATE VIEW t AS {engine.select(Table([('', path)], 0))}")
-    sql = f"SELECT id, {', '.join(f'{one} AS e{n}' for n, one in enumerate(EXPRESSIONS[topic]))} FROM t"
+    sql = f"SELECT id, {', '.join(f'{expr} AS e{n}' for n, expr in enumerate(EXPRESSIONS[topic]))} FROM t"
     wanted, found = (
-        embedded.connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM ({one}) ORDER BY 1").fetchall()
-        for one in (sql, spark.run(sql).select)
+        embedded.connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM ({query}) ORDER BY 1").fetchall()
+        for query in (sql, spark.run(sql).select)
     )
     differences = {
-        expression: (row[0], one, other)
+        expression: (row[0], value, other_value)
         for row, theirs in zip(wanted, found, strict=True)
-        for expression, one, other in zip(["id", *EXPRESSIONS[topic]], row, theirs, strict=True)
-        if one != other and {one, other} != {"nan", "-nan"}
+        for expression, value, other_value in zip(["id", *EXPRESSIONS[topic]], row, theirs, strict=True)
+        if value != other_value and {value, other_value} != {"nan", "-nan"}
     }
     assert differences == {}
 
@@ -166,9 +166,9 @@ def test_the_demo_is_the_same_and_a_change_of_engine_changes_nothing(twins):
     assert twin.update(embedded).ran == []
     assert embedded.cli("run", "prepare_balance", "-p", "2014-Q1", "--force").code == 0
     assert "On Spark." in embedded.cli("log", "prepare_balance", "-p", "2014-Q1").out
-    assert [(one.version, one.timeliness, one.acceptance) for one in embedded.project.status()] == [
-        (one.version, one.timeliness, one.acceptance) for one in before
-    ]
+    assert [
+        (status.version, status.timeliness, status.acceptance) for status in embedded.project.status()
+    ] == [(status.version, status.timeliness, status.acceptance) for status in before]
 
 
 DELAYS = """
@@ -244,10 +244,13 @@ def test_rules_give_the_same_counts_and_samples(tmp_path_factory, rows, rules, s
         asked = Profiling(tables, None, checks, ["area"], None if skips else 2)
         wanted, found = (
             (
-                one.totals,
-                [path and twin.content(path, True) for path in (one.counts, one.violations, one.records)],
+                result.totals,
+                [
+                    path and twin.content(path, True)
+                    for path in (result.counts, result.violations, result.records)
+                ],
             )
-            for one in (
+            for result in (
                 profile(asked, bench.engine, folder / "a"),
                 profile_on_spark(asked, spark, folder / "b"),
             )
@@ -322,9 +325,12 @@ def test_distinct_values_and_the_printed_sql_give_the_stored_rates(twins, sessio
         session.read.parquet(str(tmp_path / f"{name}.parquet")).createTempView(name)
     rows = session.sql(project.linkage.sql("loans", "entities", dialect="spark")).collect()
     cells = {(row.period, row.stratum_value): row for row in rows}
-    for one in project.linkage.report("loans", "entities"):
-        prefix, row = f"nominal_{one.aggregate}_" if one.measure else "", cells[one.period, one.stratum_value]
-        assert [row[prefix + name] for name in ("total", "linked", "rate")] == pytest.approx(one[8:11])
+    for rate in project.linkage.report("loans", "entities"):
+        prefix, row = (
+            f"nominal_{rate.aggregate}_" if rate.measure else "",
+            cells[rate.period, rate.stratum_value],
+        )
+        assert [row[prefix + name] for name in ("total", "linked", "rate")] == pytest.approx(rate[8:11])
     assert (
         session.sql(project.linkage.sql("loans", "entities", "2024-03", dialect="spark", rows=True)).count()
         == 7
@@ -341,13 +347,13 @@ def test_a_left_without_rows_has_figures_of_zero(folder):
     """)
     twin.switch(folder)
     twin.update(folder)
-    assert [(one.total, one.rate) for one in folder.project.linkage.report("a")] == [(0, None)] * 2
+    assert [(rate.total, rate.rate) for rate in folder.project.linkage.report("a")] == [(0, None)] * 2
 
 
 def test_what_an_executor_refuses_comes_back_without_a_traceback(folder):
     linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n")
     twin.switch(folder)
-    errors = {one.error for one in folder.project.update().failed}
+    errors = {failure.error for failure in folder.project.update().failed}
     assert [error.partition(",")[0] for error in errors] == ["column id of a holds 1.1"]
 
 
@@ -386,7 +392,7 @@ def test_raw_events_in_two_files_give_the_same_warehouse(twins):
         site.model(ORDERING)
     twin.switch(twins[1])
     for part in ([*events[:150], *raw(ORDER_123[8:])], [*events[100:], *moved, *raw([(1, "unknown", {})])]):
-        lines = "".join(json.dumps(one, default=str) + "\n" for one in part)
+        lines = "".join(json.dumps(event, default=str) + "\n" for event in part)
         loaded, stored = load_in_both(twins, "ordering", "events.jsonl", lines)
     assert (loaded.known, loaded.rejected, stored["report"].instances) == (50, 1, 31)
 

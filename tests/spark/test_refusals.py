@@ -92,7 +92,7 @@ def test_rules_and_measures_are_refused_where_they_stand(folder):
         """,
         engine="spark",
     )
-    found = [(one.line, one.message.partition(": Spark")[0]) for one in project.validate().errors]
+    found = [(error.line, error.message.partition(": Spark")[0]) for error in project.validate().errors]
     assert found == [
         (3, "linkage of a"),
         (10, "subject plain: rule close"),

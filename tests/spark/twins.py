@@ -29,7 +29,7 @@ def switch(site, **settings):
 
 def update(site):
     report = site.project.update()
-    assert [one.error for one in report.failed] == []
+    assert [failure.error for failure in report.failed] == []
     return report
 
 
@@ -56,14 +56,14 @@ def quality(site):
     """The values, and every stored file of counts, violations and records."""
     details = (site.root / ".mspp" / "data" / "quality.details").glob("*.parquet")
     values = [
-        (one.subject, one.period, one.dimension, one.context, one.value, one.assessment)
-        for one in site.project.dq.report()
+        (row.subject, row.period, row.dimension, row.context, row.value, row.assessment)
+        for row in site.project.dq.report()
     ]
     return values, sorted({repr(content(path, is_ordered=True)) for path in details})
 
 
 def rates(site):
-    return [one._replace(computed=None) for one in site.project.linkage.report()]
+    return [rate._replace(computed=None) for rate in site.project.linkage.report()]
 
 
 def warehouse(site, workflow):
@@ -77,5 +77,5 @@ def warehouse(site, workflow):
             for name in (*tables, "event_attribute", "instance_attribute")
         },
         "report": figures(events.report(workflow)),
-        "rejects": [{**one, "file": Path(one["file"]).name} for one in events.rejects(workflow)],
+        "rejects": [{**reject, "file": Path(reject["file"]).name} for reject in events.rejects(workflow)],
     }

@@ -130,8 +130,8 @@ def test_a_query_reaches_no_file_and_no_table_of_an_earlier_query(stored, tmp_pa
     ],
 )
 def test_content_is_the_schema_and_the_multiset_of_rows(engine, stored, other, same):
-    one = stored("FROM (VALUES (1, 'a'), (1, 'a'), (2, NULL)) t(n, t)", "one")
-    assert engine.same_content(one, stored(f"FROM (VALUES {other}")) is same
+    original = stored("FROM (VALUES (1, 'a'), (1, 'a'), (2, NULL)) t(n, t)", "one")
+    assert engine.same_content(original, stored(f"FROM (VALUES {other}")) is same
 
 
 @pytest.mark.parametrize(

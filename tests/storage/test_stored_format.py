@@ -47,12 +47,12 @@ def test_so_does_one_with_assessments_corrections_releases_rates_and_events(fold
         True,
         True,
     )
-    assert [(one.old, one.new) for one in project.corrections()] == [("10", "11")]
+    assert [(correction.old, correction.new) for correction in project.corrections()] == [("10", "11")]
     assert [row["firm"] for row in project.dq.violations("returns", "plausible", 2021)] == ["A"]
-    assert [(one.subject, one.value) for one in project.dq.report() if one.dimension == "precision"] == [
+    assert [(row.subject, row.value) for row in project.dq.report() if row.dimension == "precision"] == [
         ("G081 TO REMIS AIRCRAFT STATUS COMPARISON", 0.98)
     ]
-    assert [one.period for one in project.dq.alerts()] == ["2021"]
+    assert [alert.period for alert in project.dq.alerts()] == ["2021"]
     rate = folder.cli("linkage", "report", "returns", "register", "-p", 2020, "--json").json[0]
     assert (rate["total"], rate["linked"]) == (3, 2)
     events = folder.cli("events", "load", "visits", folder.root / "visits.csv", "--json").json
@@ -66,14 +66,14 @@ def test_so_does_one_with_users_a_renamed_dataset_and_pruned_versions(folder):
         [],
         True,
     )
-    assert [(one.dataset, one.new) for one in project.corrections()] == [("sales", "11")]
-    assert [one.pruned for one in project.versions("levy", 2020)] == [True, False, False]
+    assert [(correction.dataset, correction.new) for correction in project.corrections()] == [("sales", "11")]
+    assert [version.pruned for version in project.versions("levy", 2020)] == [True, False, False]
     assert (folder.rows("levy", 2020), project.reproduce("levy", 2020, version=2)[0].matches) == (
         [(328,)],
         True,
     )
     assert project.users.log_in("approver", "a synthetic password")
-    assert [one.user for one in project.users.tokens()] == ["approver"]
+    assert [token.user for token in project.users.tokens()] == ["approver"]
 
 
 @pytest.mark.parametrize("fixture", FIXTURES)

@@ -32,7 +32,7 @@ def deliver(site, *numbers):
 
 
 def stored(site, dataset):
-    return [one.version for one in site.project.versions(dataset) if not one.pruned]
+    return [version.version for version in site.project.versions(dataset) if not version.pruned]
 
 
 def test_what_is_in_place_was_ever_approved_or_is_behind_those_stays(site):
@@ -78,8 +78,10 @@ def test_a_name_or_an_age_narrows_it(folder):
     project = folder.model(MODEL)
     deliver(folder, 1, 2, 3)
     execute(folder, "UPDATE mspp_runs SET ended = '2020-01-01 00:00:00' WHERE id <= 8")
-    assert {one.version for one in project.prune(older_than=timedelta(days=1), dry_run=True).pruned} == {1}
-    assert {one.dataset for one in project.prune("total", **AT_ONCE).pruned} == {"total"}
+    assert {
+        version.version for version in project.prune(older_than=timedelta(days=1), dry_run=True).pruned
+    } == {1}
+    assert {version.dataset for version in project.prune("total", **AT_ONCE).pruned} == {"total"}
     assert [folder.cli("prune", *wrong).code for wrong in (["totl"], ["--older-than", "soon"])] == [2, 2]
 
 
@@ -107,7 +109,7 @@ def test_a_removed_dataset_keeps_its_data_until_it_is_named(site):
     assert "raw is no longer in the model, and keeps its data until: mspp prune raw" in site.cli("prune").err
     assert len(site.stored_files()) == 13
 
-    assert [one.version for one in project.prune("raw", **AT_ONCE).pruned] == [2], (
+    assert [version.version for version in project.prune("raw", **AT_ONCE).pruned] == [2], (
         "clean, which is left, came from 3"
     )
     output = site.cli("prune", "raw", "clean", "total", "weight", "--older-than", "0").out

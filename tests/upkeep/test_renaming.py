@@ -19,17 +19,20 @@ def facts(site, returns, total):
     project = site.project
     return (
         [
-            (one.period, one.version, one.files, one.statuses)
+            (version.period, version.version, version.files, version.statuses)
             for name in (returns, total)
-            for one in project.versions(name)
+            for version in project.versions(name)
         ],
         [
             (row.quality, row.waived, row.absent, row.acceptance)
             for name in (returns, total)
             for row in project.status(name)
         ],
-        [(one.period, one.release, one.version) for one in project.releases(total)],
-        [(one.id, one.old, one.new, one.state) for one in project.corrections(returns)],
+        [(release.period, release.release, release.version) for release in project.releases(total)],
+        [
+            (correction.id, correction.old, correction.new, correction.state)
+            for correction in project.corrections(returns)
+        ],
         [row["firm"] for row in project.dq.violations("Raw returns", "plausible", 2021)],
         (site.rows(returns), site.rows(total), site.rows(total, 2020, release="flash")),
         project.reproduce(total, 2020, release="flash")[0].matches,
@@ -50,9 +53,9 @@ def test_a_renamed_dataset_keeps_all_its_history_without_its_deliveries(office, 
     assert facts(office, "sales", "sums")[2:4] == before[2:4]
     assert {row.timeliness for row in office.project.status("sales")} == {"current"}
     report = office.project.update()
-    rerun = {one.process for one in report.ran if not one.process.startswith("linkage")}
+    rerun = {run.process for run in report.ran if not run.process.startswith("linkage")}
     assert rerun == (set() if alias else {"add_up", "assess Raw returns"})
-    assert (report.failed, report.waiting, [one for one in report.ran if one.changed]) == ([], [], [])
+    assert (report.failed, report.waiting, [run for run in report.ran if run.changed]) == ([], [], [])
     assert (facts(office, "sales", "sums"), office.project.verify().ok) == (before, True)
 
     office.project.withdraw(1, reason="Mistaken")

@@ -12,7 +12,7 @@ def test_each_stored_file_is_named_when_it_is_altered_or_gone(local):
     for path in local.stored_files():
         name, content = f"{path.parent.name}/{path.name}", path.read_bytes()
         spoil(path)
-        assert [one.file for one in local.project.verify().damage] == [name]
+        assert [damage.file for damage in local.project.verify().damage] == [name]
         path.unlink()
         output = local.cli("verify")
         assert (output.code, f"its file is missing ({name})" in output.out) == (1, True)
@@ -50,7 +50,8 @@ def test_a_broken_reference_is_named(local, statement, named):
 
 def test_a_damaged_version_is_never_shown(local):
     old, new = (
-        local.root / ".mspp/data" / next(iter(one.files)) for one in local.project.versions("total", 2020)
+        local.root / ".mspp/data" / next(iter(version.files))
+        for version in local.project.versions("total", 2020)
     )
     new.unlink()
     new.write_bytes(old.read_bytes())

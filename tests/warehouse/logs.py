@@ -73,7 +73,7 @@ def report_by_hand(log):
     return (
         len(executions),
         len(log),
-        len({tuple(one[0] for one in own) for own in executions.values()}),
+        len({tuple(event[0] for event in own) for own in executions.values()}),
         mean(max(own) - min(own) for own in seconds),
         [
             (task, *(states[task][s] for s in ("completed", "open", "aborted")), mean(s for _, s in own))
@@ -84,5 +84,5 @@ def report_by_hand(log):
 
 
 def as_tuple(report):
-    parts = ([tuple(vars(one).values()) for one in listed] for listed in (report.tasks, report.edges))
+    parts = ([tuple(vars(row).values()) for row in listed] for listed in (report.tasks, report.edges))
     return (report.instances, report.events, report.variants, report.mean_instance_seconds, *parts)

@@ -119,18 +119,23 @@ def test_measures_roll_up_and_drill_down(folder):
 def test_single_instances(folder):
     events = loaded(folder)
     timeline = events.timeline("w", "1")
-    assert [(one["task"], one["seconds"], one["waiting_seconds"]) for one in timeline.executions] == [
+    assert [
+        (execution["task"], execution["seconds"], execution["waiting_seconds"])
+        for execution in timeline.executions
+    ] == [
         ("Check form", 20, 0),
         ("Check id", 20, 0),
         ("Pay", 10, 20),
     ]
-    assert [(one["phase"], one["seconds"], one["executions"]) for one in timeline.phases] == [
+    assert [(phase["phase"], phase["seconds"], phase["executions"]) for phase in timeline.phases] == [
         ("Check", 30, 2),
         ("Pay", 10, 1),
     ]
-    assert [one["instance"] for one in events.slowest("w", limit=2)] == ["2", "1"]
-    assert [one["tasks"] for one in events.variants("w", where={"region": "S", "task": "Pay"})] == [["Pay"]]
-    assert [(one["instance"], one["previous_step"], one["step"]) for one in events.strays("w")] == [
+    assert [row["instance"] for row in events.slowest("w", limit=2)] == ["2", "1"]
+    assert [variant["tasks"] for variant in events.variants("w", where={"region": "S", "task": "Pay"})] == [
+        ["Pay"]
+    ]
+    assert [(stray["instance"], stray["previous_step"], stray["step"]) for stray in events.strays("w")] == [
         ("3", None, "Pay")
     ]
     for words in (
@@ -177,7 +182,7 @@ def test_each_breach_is_told_once_even_if_the_instance_sends_nothing(folder, mai
     def standing(seconds):
         with time_machine.travel(NOW + timedelta(seconds=seconds), tick=False):
             return events.poll()["w"].alerts, {
-                one.sla: (one.met, one.running, one.breached) for one in events.slas("w")
+                sla.sla: (sla.met, sla.running, sla.breached) for sla in events.slas("w")
             }
 
     assert standing(0) == (0, {"whole": (2, 1, 0), "quick": (1, 0, 2), "paid": (1, 1, 0), "alive": (0, 1, 0)})
@@ -211,7 +216,7 @@ def test_the_copy_in_postgresql_stays_equal_to_the_warehouse(folder, postgres):
     folder.edit("workflows:", "include: ordering.yaml\nworkflows:")
 
     def assert_equal():
-        assert [one.failed for one in events.poll().values()] == [[], [], []]
+        assert [result.failed for result in events.poll().values()] == [[], [], []]
         star = events.sql("SELECT 1").engine.connection
         with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
             for table in (

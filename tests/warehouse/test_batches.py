@@ -127,10 +127,10 @@ def test_raw_events_in_any_order_and_any_batches_give_the_facts_of_one_clean_loa
 def test_the_kernel_and_its_sql_pair_events_as_the_rule_says(log):
     log = sorted(log, key=lambda row: (row[0], row[2]))
     expected = sorted(
-        (case, *one)
+        (case, *event)
         for case, own in executions_by_hand(log).items()
-        for one in own
-        if one[1] is not None and one[2] is not None
+        for event in own
+        if event[1] is not None and event[2] is not None
     )
     paired = [row for row in log if row[3] != "suspend"]
     columns = (np.array([ord(row[n]) for row in paired], np.uint32) for n in (0, 1))
@@ -158,7 +158,7 @@ def test_the_sql_for_other_databases_finds_the_same_executions(log):
         "ORDER BY instance, position"
     )
     assert found.fetchall() == [
-        (case, *one) for case, own in sorted(executions_by_hand(log).items()) for one in own
+        (case, *event) for case, own in sorted(executions_by_hand(log).items()) for event in own
     ]
 
 

@@ -106,7 +106,7 @@ def test_an_event_with_an_id_is_known_by_it(folder):
         "w", folder.write("b.csv", "id,c,t,at\n2,x,A,2024-01-01\n1,y,A,2024-01-01\n3,x,A,2024-01-01\n")
     )
     assert (report.events, report.instances, report.load.known) == (3, 1, 1)
-    assert [(one["record"], one["reason"]) for one in events.rejects("w")] == [
+    assert [(reject["record"], reject["reason"]) for reject in events.rejects("w")] == [
         (2, "its id belongs to another event")
     ]
     assert (events.replay("w").rejected, events.report("w").events) == (1, 3)
@@ -210,7 +210,7 @@ def test_unusable_rows_are_kept_once_with_the_reason_and_can_be_replayed(folder,
         4,
         True,
     )
-    assert [(one["record"], one["reason"]) for one in events.rejects("w")] == [
+    assert [(reject["record"], reject["reason"]) for reject in events.rejects("w")] == [
         (2, "case is empty"),
         (3, "task is empty"),
         (4, "at is empty"),
@@ -277,7 +277,9 @@ def test_xes_takes_only_the_attributes_of_traces_and_events_themselves(folder):
     events.load("w", "a.xml")
     timeline = events.timeline("w", "007")
     assert timeline.attributes == {"case:amount": "5"}
-    assert [(one["task"], one["resource"], one["time"].hour) for one in timeline.events] == [("R&D", None, 0)]
+    assert [(event["task"], event["resource"], event["time"].hour) for event in timeline.events] == [
+        ("R&D", None, 0)
+    ]
 
 
 def test_names_in_events_are_only_ever_data(folder, events):

@@ -104,7 +104,7 @@ def test_a_composed_event_waits_for_all_its_parts_and_a_change_for_its_instance(
     events = folder.model(ORDERING).events
     events.record("ordering", raw([*ORDER_123[:7], ORDER_123[9]]))
     assert {task.task for task in events.report("ordering").tasks if task.open} == {"ReplenishStockLevels"}
-    assert [one["reason"] for one in events.rejects("ordering")] == [
+    assert [reject["reason"] for reject in events.rejects("ordering")] == [
         "the instance of its shipment is not known yet"
     ]
     events.record("ordering", raw(ORDER_123[7:9]))
@@ -159,7 +159,7 @@ def test_unusable_events_hold_up_no_other_and_count_once_the_model_can_use_them(
     ]
     batch = [*moves("open"), *(moves("open", "open")[1] | fields for fields in odd)]
     assert [events.record("w", batch).added for _ in range(2)] == [1, 0]
-    assert [one["reason"] for one in events.rejects("w")] == [
+    assert [reject["reason"] for reject in events.rejects("w")] == [
         "no mapping matches it",
         "it gives no key of ticket",
         "mapping moved fails on its values",
@@ -176,7 +176,7 @@ def test_an_edited_mapping_is_applied_to_the_stored_events_before_any_answer(fol
     events = folder.model(TICKETS).events
     events.record("w", moves("open", "parked", "done"))
     folder.edit("state = 'done'", "state <> 'open'")
-    assert [one["seconds"] for one in events.timeline("w", "T").executions] == [60]
+    assert [execution["seconds"] for execution in events.timeline("w", "T").executions] == [60]
     folder.edit("time: at,", "time: at, timezone: Asia/Tokyo,")
     assert events.slowest("w")[0]["started"].hour == 0
     assert events.record("w", moves("open", "parked", "done")).known == 3
@@ -279,6 +279,6 @@ workflows:
     events.load("w", folder.write("a.csv", table))
     at = "2024-01-01T11:00:00+01:00"
     again = [{"k": 1, "e": "open", "total": 12.5}, {"k": 2, "e": "close", "total": 10}]
-    loaded = events.record("w", [one | {"at": at, "po": 1} for one in again])
+    loaded = events.record("w", [event | {"at": at, "po": 1} for event in again])
     assert (loaded.added, loaded.known, events.report("w").events) == (0, 2, 2)
     assert events.record("w", [again[1] | {"at": at, "po": 1, "total": 1}]).known == 0

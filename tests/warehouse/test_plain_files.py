@@ -24,9 +24,9 @@ def rows_of(path):
     except DataError as error:
         return str(error)
     return [
-        [*zip(("record", *one.columns), row, strict=True)]
-        for one in chunks
-        for row in zip(one.about["record"], *one.columns.values(), strict=True)
+        [*zip(("record", *chunk.columns), row, strict=True)]
+        for chunk in chunks
+        for row in zip(chunk.about["record"], *chunk.columns.values(), strict=True)
     ]
 
 
@@ -69,7 +69,9 @@ def test_csv_is_read_as_datasets_read_it(tmp_path, rows, newline, end):
     )
 )
 def test_json_lines_are_read_as_datasets_read_them(tmp_path, records):
-    lines = ("{" + ", ".join(f"{json.dumps(key)}:{value}" for key, value in one) + "}\n" for one in records)
+    lines = (
+        "{" + ", ".join(f"{json.dumps(key)}:{value}" for key, value in record) + "}\n" for record in records
+    )
     assert_agree(tmp_path / "log.jsonl", "".join(lines))
 
 

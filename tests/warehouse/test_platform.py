@@ -113,7 +113,7 @@ def test_the_sensor_follows_streams_and_launches_a_run_for_a_file(folder, platfo
             return defs.resolve_sensor_def("mspp_events").evaluate_tick(context)
 
     append(folder.root / "live.csv", csv([("1", "A", 0, "")]))
-    assert [one.metadata["events"].value for one in tick().asset_events] == [1]
+    assert [event.metadata["events"].value for event in tick().asset_events] == [1]
     assert (tick().asset_events, tick().run_requests) == ([], [])
 
     folder.write("in/a.csv", csv([("2", "A", 0, "")]))

@@ -80,7 +80,9 @@ def test_a_broken_line_holds_up_no_other_and_a_quoted_one_waits_for_its_end(fold
     assert events.load("w").events == 2
     append(folder.root / "live.csv", 'lines",2024-01-02,,\n')
     assert [task.task for task in events.load("w").tasks] == ["A", "two\nlines"]
-    assert [(one["record"], one["reason"]) for one in events.rejects("w")] == [(2, "the line cannot be read")]
+    assert [(reject["record"], reject["reason"]) for reject in events.rejects("w")] == [
+        (2, "the line cannot be read")
+    ]
 
 
 def test_a_report_says_when_a_source_has_more(folder):
@@ -114,7 +116,10 @@ def test_delivered_files_are_loaded_when_they_are_new_or_changed(folder):
     first = folder.cli("events", "poll", "--json")
     assert (first.code, first.json["w"]["added"], "in/b.csv" in first.err) == (1, 1, True)
     folder.write("in/b.csv", HEADER + line(1) + line(2))
-    assert [(one.read, one.added) for one in (events.poll()["w"], events.poll()["w"])] == [(2, 1), (0, 0)]
+    assert [(loaded.read, loaded.added) for loaded in (events.poll()["w"], events.poll()["w"])] == [
+        (2, 1),
+        (0, 0),
+    ]
 
 
 @pytest.mark.parametrize(("cursor", "lookback", "reread"), [("n", "5", 1), ("at", "1m", 1)])

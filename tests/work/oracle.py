@@ -68,7 +68,7 @@ class Oracle:
 
     def sources(self, key):
         node = self.nodes[key[0]]
-        found = [one for source in node.reads for one in self.taken(key, source)]
+        found = [collection for source in node.reads for collection in self.taken(key, source)]
         if node.lags and key[1] != MONTHS[0]:
             found += [(source, MONTHS[MONTHS.index(key[1]) - 1]) for source in node.lags]
         return found
@@ -149,14 +149,20 @@ class Oracle:
             return "current"
         if self.is_stale(key):
             return "out_of_date"
-        if key in self.open or any(self.edited(one) or one in self.open for one in self.upstream(key)):
+        if key in self.open or any(
+            self.edited(collection) or collection in self.open for collection in self.upstream(key)
+        ):
             return "probably_out_of_date"
         return "current"
 
     def may_run(self, key):
         node = self.nodes[key[0]]
         gates = (
-            [one for one in self.taken(key, node.reads[0]) if node.gated and one not in self.pins(key)]
+            [
+                collection
+                for collection in self.taken(key, node.reads[0])
+                if node.gated and collection not in self.pins(key)
+            ]
             if node.reads
             else []
         )
@@ -201,7 +207,12 @@ class Oracle:
 
     def update(self, wanted):
         """The collections that must run, and those that must fail."""
-        scope = {one for key in wanted if not self.archival(key) for one in (key, *self.upstream(key))}
+        scope = {
+            collection
+            for key in wanted
+            if not self.archival(key)
+            for collection in (key, *self.upstream(key))
+        }
         ran, failed = [], []
         while due := [
             key

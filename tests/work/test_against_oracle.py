@@ -39,7 +39,9 @@ def graphs(draw):
     for index, node in enumerate(nodes):
         if node.reads and node.frequency == "month":
             monthly = [
-                one.name for one in (nodes if all_monthly else nodes[: index + 1]) if one.frequency == "month"
+                candidate.name
+                for candidate in (nodes if all_monthly else nodes[: index + 1])
+                if candidate.frequency == "month"
             ]
             node.lags = draw(st.lists(st.sampled_from(monthly), max_size=1))
             node.pinned &= node.reads[-1] not in node.lags
@@ -205,8 +207,8 @@ class Production(RuleBasedStateMachine):
         """The invariant then shows that it kept nothing."""
         moves = self.project.trial().moves
         found = {
-            (one.dataset, one.period): {row["column"]: row["after"] for row in one.totals}["n"]
-            for one in moves
+            (move.dataset, move.period): {row["column"]: row["after"] for row in move.totals}["n"]
+            for move in moves
         }
         assert found == self.oracle.trial()
         self.done["trial"] += bool(found)
@@ -290,7 +292,7 @@ class Production(RuleBasedStateMachine):
             )
             if build:
                 if (key, row.version) not in self.read:
-                    self.read[key, row.version] = next((one[-1] for one in self.site.rows(*key)), None)
+                    self.read[key, row.version] = next((record[-1] for record in self.site.rows(*key)), None)
                 stored = self.read[key, row.version]
                 assert stored == build.value
                 assert row.timeliness != "current" or stored == oracle.from_scratch(key), "stale, yet current"

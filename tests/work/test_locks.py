@@ -90,7 +90,7 @@ def test_racing_updates_run_each_collection_once(site):
     racers = [site.spawn("update", "--json") for _ in range(3)]
     outputs = [racer.communicate() for racer in racers]
     assert [racer.returncode for racer in racers] == [0, 0, 0], outputs
-    ran = [(one["process"], one["period"]) for out, _ in outputs for one in json.loads(out)["ran"]]
+    ran = [(run["process"], run["period"]) for out, _ in outputs for run in json.loads(out)["ran"]]
     assert len(ran) == len(set(ran)) == 72
     assert set(site.timeliness().values()) == {"current"}
 

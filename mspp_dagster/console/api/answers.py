@@ -73,7 +73,7 @@ class WholeFile(FileResponse):
         """It lasts as long as this refers to it."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [one for one in scope["headers"] if one[0] != b"range"]
+        headers = [header for header in scope["headers"] if header[0] != b"range"]
         await super().__call__({**scope, "headers": headers}, receive, send)
 
 

@@ -48,13 +48,13 @@ def _check_text(value: object) -> None:
 
 
 def split(given: list[str]) -> list[str]:
-    return [name.strip() for one in given for name in one.split(",")]
+    return [name.strip() for text in given for name in text.split(",")]
 
 
 async def _only_known(request: Request) -> None:
     """FastAPI ignores what it does not expect, and a `period` that was ignored would mean every period."""
     route = request.scope["route"]
-    known = {one.alias: one.field_info for one in get_flat_params(route.dependant)}
+    known = {parameter.alias: parameter.field_info for parameter in get_flat_params(route.dependant)}
     _check(request.query_params, known, " Send it in the body." * (request.method == "POST"))
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if route.body_field and not isinstance(route.body_field.field_info, params.Form):

@@ -133,6 +133,6 @@ def reproduce(visit: Visit, start: Start, body: Reproduce) -> Response:
 
     def work(project: Project) -> Outcome:
         found = project.reproduce(body.dataset, body.period, release=body.release, version=body.version)
-        return Outcome(found, 200 if all(one.matches for one in found) else FAILED)
+        return Outcome(found, 200 if all(reproduction.matches for reproduction in found) else FAILED)
 
     return start(titled("Reproduce", body.dataset, body.period), work)

@@ -50,15 +50,15 @@ _STARTED = {
 
 def openapi(calls: Sequence[Routes]) -> Json:
     app = FastAPI(title="mspp-dagster", version=version("mspp-dagster"))
-    for one in (one for routes in calls for one in routes):
-        options: dict[str, Any] = one.options | {
-            "responses": one.options["responses"] | _RESPONSES,
-            "openapi_extra": {"x-right": one.right.value, **one.options.get("openapi_extra", {})},
+    for call in (declared for routes in calls for declared in routes):
+        options: dict[str, Any] = call.options | {
+            "responses": call.options["responses"] | _RESPONSES,
+            "openapi_extra": {"x-right": call.right.value, **call.options.get("openapi_extra", {})},
         }
-        app.add_api_route(one.path, one.handler, methods=[one.method], response_model=None, **options)
+        app.add_api_route(call.path, call.handler, methods=[call.method], response_model=None, **options)
     document = app.openapi()
-    for operation in (one for methods in document["paths"].values() for one in methods.values()):
-        if any(one["name"] == "wait" for one in operation.get("parameters", ())):
+    for operation in (described for methods in document["paths"].values() for described in methods.values()):
+        if any(parameter["name"] == "wait" for parameter in operation.get("parameters", ())):
             operation["responses"]["202"] = _STARTED
         # FastAPI does not notice the files within a form's model.
         content = operation.get("requestBody", {}).get("content", {})
@@ -95,7 +95,7 @@ def operations(document: Json) -> dict[str, list[Operation]]:
     """By topic."""
 
     def resolved(schema: Json) -> Json:
-        schema = next((one for one in schema.get("anyOf", ()) if one.get("type") != "null"), schema)
+        schema = next((option for option in schema.get("anyOf", ()) if option.get("type") != "null"), schema)
         return (
             document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
             if "$ref" in schema
@@ -110,28 +110,32 @@ def operations(document: Json) -> dict[str, list[Operation]]:
         return "file" if is_file else " | ".join(schema.get("enum", ())) or schema.get("type", "any")
 
     def arguments(operation: Json) -> Iterator[Argument]:
-        for one in sorted(operation.get("parameters", ()), key=lambda one: not one["required"]):
+        for parameter in sorted(operation.get("parameters", ()), key=lambda entry: not entry["required"]):
             yield Argument(
-                one["name"], one["in"], kind(one["schema"]), one["required"], one.get("description", "")
+                parameter["name"],
+                parameter["in"],
+                kind(parameter["schema"]),
+                parameter["required"],
+                parameter.get("description", ""),
             )
         for media, content in operation.get("requestBody", {}).get("content", {}).items():
             body = resolved(content.get("schema", {}))
-            for name, one in body.get("properties", {}).items():
+            for name, field in body.get("properties", {}).items():
                 place, is_required = "form" if media == _FORM else "JSON", name in body.get("required", ())
-                yield Argument(name, place, kind(one), is_required, one.get("description", ""))
+                yield Argument(name, place, kind(field), is_required, field.get("description", ""))
 
     topics: dict[str, list[Operation]] = {}
     for path, methods in document["paths"].items():
-        for method, one in methods.items():
+        for method, described in methods.items():
             gives = resolved(
-                one["responses"]["200"].get("content", {}).get("application/json", {}).get("schema", {})
+                described["responses"]["200"].get("content", {}).get("application/json", {}).get("schema", {})
             )
-            topics.setdefault(one["tags"][0], []).append(
+            topics.setdefault(described["tags"][0], []).append(
                 Operation(
-                    *(one["operationId"], method.upper(), path, one.get("x-right")),
-                    description=" ".join(one["description"].split()),
-                    is_task=method == "post" and "202" in one["responses"],
-                    arguments=list(arguments(one)),
+                    *(described["operationId"], method.upper(), path, described.get("x-right")),
+                    description=" ".join(described["description"].split()),
+                    is_task=method == "post" and "202" in described["responses"],
+                    arguments=list(arguments(described)),
                     fields=list(resolved(gives.get("items", gives)).get("properties", ())),
                 )
             )

@@ -98,7 +98,7 @@ def load(visit: Visit, start: Start, body: Annotated[Load, Form()]) -> Response:
     """Load files of events. Then report."""
     scratch = Scratch()
     files, taken = (
-        [scratch.keep(one) for one in body.file],
+        [scratch.keep(upload) for upload in body.file],
         body.at and body.at.replace(tzinfo=body.at.tzinfo or UTC),
     )
 
@@ -120,8 +120,8 @@ def poll(visit: Visit, start: Start, body: Poll | None = None) -> Response:
     workflow = body.workflow if body else None
 
     def work(project: Project) -> Outcome:
-        polled = {name: _shown(visit, one) for name, one in project.events.poll(workflow).items()}
-        return Outcome(polled, FAILED if any(one.failed for one in polled.values()) else 200)
+        polled = {name: _shown(visit, loaded) for name, loaded in project.events.poll(workflow).items()}
+        return Outcome(polled, FAILED if any(loaded.failed for loaded in polled.values()) else 200)
 
     return start(titled("Poll the sources of events", workflow), work)
 

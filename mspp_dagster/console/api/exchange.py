@@ -45,7 +45,7 @@ def import_files(visit: Visit, start: Start, body: Annotated[Import, Form()]) ->
     A message that changes a definition also takes `edit`: it carries SQL, and decides what is let through.
     """
     scratch = Scratch()
-    files = [scratch.keep(one) for one in body.file]
+    files = [scratch.keep(upload) for upload in body.file]
 
     def work(project: Project) -> Outcome:
         done = project.dq.import_files(

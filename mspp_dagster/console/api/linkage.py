@@ -134,7 +134,7 @@ def import_smcube(start: Start, body: Annotated[Smcube, Form()]) -> Response:
     """Which cubes of an SMCube export link. Only the command writes them out as datasets."""
     scratch = Scratch()
     (folder := scratch.folder / "export").mkdir()
-    for path in (Path(scratch.keep(one)) for one in body.file):
+    for path in (Path(scratch.keep(upload)) for upload in body.file):
         path.replace(folder / path.name)
     return start(
         "Read an SMCube export",

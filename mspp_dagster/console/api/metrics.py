@@ -37,7 +37,7 @@ def _of_project(project: Project) -> list[Metric]:
     # A series that is at zero is there too, so that an alert on it can end.
     datasets = dict.fromkeys([(name,) for name in session.model.datasets], 0)
     timeliness = {
-        (name, one): 0 for (name,) in datasets for one in (CURRENT, PROBABLY_OUT_OF_DATE, OUT_OF_DATE)
+        (name, level): 0 for (name,) in datasets for level in (CURRENT, PROBABLY_OUT_OF_DATE, OUT_OF_DATE)
     }
     timeliness |= Counter((row.dataset, row.timeliness) for row in rows)
     flagged = {
@@ -89,7 +89,7 @@ class _Scrape(Collector):
             "tasks",
             "This server's open tasks.",
             ["state"],
-            {(one,): states[one] for one in ("queued", "running")},
+            {(state,): states[state] for state in ("queued", "running")},
         )
 
 

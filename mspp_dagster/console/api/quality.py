@@ -119,7 +119,7 @@ def acknowledge(visit: Visit, body: Acknowledge) -> Response:
     """Acknowledge alerts."""
     verbs = visit.project.dq
     verbs.acknowledge(*body.alerts, note=body.note)
-    return answer([one for one in verbs.alerts(everything=True) if one.id in body.alerts])
+    return answer([alert for alert in verbs.alerts(everything=True) if alert.id in body.alerts])
 
 
 class Waive(Body):

@@ -40,7 +40,7 @@ class Task:
 
 Status = make_dataclass(
     "Status",
-    [(one.name, one.type) for one in fields(status.Status) if one.name != "own"],
+    [(field.name, field.type) for field in fields(status.Status) if field.name != "own"],
     namespace={"__doc__": "Your own statuses are further fields."},
 )
 Statuses: Any = list[Status]  # type: ignore[valid-type]

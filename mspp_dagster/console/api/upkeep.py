@@ -88,7 +88,7 @@ def backup(visit: Visit, start: Start) -> Response:
     def work(project: Project) -> Outcome:
         path = (scratch := Scratch()).place(f"backup-{now():%Y%m%dT%H%M%SZ}.zip")
         made = project.backup(path)
-        warnings = [f"Damaged: {one}" for one in made.damage]
+        warnings = [f"Damaged: {fault}" for fault in made.damage]
         warnings += [f"{name} is not in the backup." for name in made.left_out]
         warnings += [f"The model is in the backup with this error: {error}" for error in made.model_errors]
         status = FAILED if made.damage else 200

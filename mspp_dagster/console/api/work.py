@@ -62,11 +62,15 @@ class Outcome:
 def reported(visit: Visiting, report: Report, document: Any = None, refusable: bool = False) -> Outcome:
     """With the status that stands for the command's exit code. `document` is by default the report's."""
     if not visit.may(Right.RECORDS):
-        report = replace(report, failed=[replace(one, error=WITHHELD) for one in report.failed], warnings=[])
+        report = replace(
+            report, failed=[replace(failure, error=WITHHELD) for failure in report.failed], warnings=[]
+        )
     warnings = [*report.warnings]
     if document is not None:
-        warnings += [f"{one.process} {one.period or ''} failed: {one.error}" for one in report.failed]
-        warnings += [f"{one.process} {one.period or ''} waits: {one.reason}" for one in report.waiting]
+        warnings += [
+            f"{failure.process} {failure.period or ''} failed: {failure.error}" for failure in report.failed
+        ]
+        warnings += [f"{wait.process} {wait.period or ''} waits: {wait.reason}" for wait in report.waiting]
     if report.undelivered:
         warnings.append(f"Messages that could not be delivered: {report.undelivered:,}.")
     status = (
@@ -148,7 +152,7 @@ def _document(visit: Visiting, task: Task) -> shapes.Task:
 def tasks(visit: Visit) -> Response:
     """Your latest tasks, newest first."""
     return answer(
-        [_document(visit, one) for one in visit.desk.tasks.all() if one.actor.name == visit.actor.name]
+        [_document(visit, task) for task in visit.desk.tasks.all() if task.actor.name == visit.actor.name]
     )
 
 

@@ -49,5 +49,5 @@ def _shared_type(form: str, twins: Sequence[tuple[Preview, str]]) -> str:
     return form
 
 
-def has_same_columns(one: Preview, other: Preview) -> bool:
-    return set(map(loosely, one.types)) == set(map(loosely, other.types))
+def has_same_columns(first: Preview, second: Preview) -> bool:
+    return set(map(loosely, first.types)) == set(map(loosely, second.types))

@@ -37,9 +37,9 @@ class ModelText:
             )
         content = self._inserted(name, entry)
         model, problems = inspect_model(self._files.replaced(MODEL_FILE, content))
-        new = [one.message for one in new_problems(self.problems, problems)]
+        new = [problem.message for problem in new_problems(self.problems, problems)]
         if not new and name not in model.datasets:
-            new = [str(one) for one in self.problems]
+            new = [str(problem) for problem in self.problems]
         if new:
             raise UsageError("\n".join([*new, "Nothing was added."]))
         return content, model

@@ -40,24 +40,28 @@ def find_series(
     """The series, if the name can be read as only one, and what the user should know about that."""
     found = list(_readings(name, neighbours, today, default, wanted))
     if wanted is not None:
-        found = [one for one in found if one.period == wanted]
+        found = [series for series in found if series.period == wanted]
         if not found:
             raise UsageError(
                 f"The name {name} does not spell {wanted}. Add it with -p none, and edit `file`."
             )
-        return max(found, key=lambda one: (len(one.files), -one.rank)), []
+        return max(found, key=lambda series: (len(series.files), -series.rank)), []
     # A year is no reading of its own where it is a part of a longer spelling.
-    shortest = min((len(one.before + one.after) for one in found), default=0)
-    whole = [one for one in found if len(one.before + one.after) == shortest]
-    found = [one for one in found if one in whole or not any(_is_within(one, other) for other in whole)]
+    shortest = min((len(series.before + series.after) for series in found), default=0)
+    whole = [series for series in found if len(series.before + series.after) == shortest]
+    found = [
+        series for series in found if series in whole or not any(_is_within(series, other) for other in whole)
+    ]
     rivals = found
-    if len({(one.before, one.after) for one in found}) == 1:
-        rivals = found = [one for one in found if len(one.files) == max(len(two.files) for two in found)]
-        year_first = [one for one in found if one.rank == YEAR_FIRST]
+    if len({(series.before, series.after) for series in found}) == 1:
+        rivals = found = [
+            series for series in found if len(series.files) == max(len(two.files) for two in found)
+        ]
+        year_first = [series for series in found if series.rank == YEAR_FIRST]
         found = year_first if year_first or len(found[0].files) == 1 else found
-        found = [one for one in found if default and one.period in default] or found
+        found = [series for series in found if default and series.period in default] or found
         if len(found) == 1 and not _is_partial(found[0]):
-            others = [one for one in rivals if one.period != found[0].period]
+            others = [rival for rival in rivals if rival.period != found[0].period]
             doubt = f"{name} is taken for {found[0].period}. If that is wrong, {_remedy(others)}"
             return found[0], [doubt] if others else []
     doubt = f"{name} spells no certain period, and gets none. If it has one, {_remedy(rivals)}"
@@ -65,12 +69,12 @@ def find_series(
 
 
 def _remedy(choices: Sequence[Series]) -> str:
-    options = " or ".join(dict.fromkeys(f"-p {one.period}" for one in choices))
+    options = " or ".join(dict.fromkeys(f"-p {choice.period}" for choice in choices))
     return f"edit the entry, or remove it and add the file with {options}."
 
 
-def _is_within(one: Series, other: Series) -> bool:
-    return len(one.before) >= len(other.before) and len(one.after) >= len(other.after)
+def _is_within(inner: Series, outer: Series) -> bool:
+    return len(inner.before) >= len(outer.before) and len(inner.after) >= len(outer.after)
 
 
 def _is_partial(series: Series) -> bool:

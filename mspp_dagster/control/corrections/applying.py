@@ -22,13 +22,13 @@ def apply(engine: Engine, source: Path, shape: Shape, corrections: Sequence[Corr
     by_column: dict[str, list[Correction]] = {}
     conflicts: dict[int, Conflict] = {}
     with explained():
-        for one in corrections:
-            if set(map(str.lower, one.key)) != set(map(str.lower, shape.key)):
-                conflicts[one.id] = Conflict("the dataset now has another key")
-            elif column := data.spelled(one.column):
-                by_column.setdefault(column, []).append(one)
+        for correction in corrections:
+            if set(map(str.lower, correction.key)) != set(map(str.lower, shape.key)):
+                conflicts[correction.id] = Conflict("the dataset now has another key")
+            elif column := data.spelled(correction.column):
+                by_column.setdefault(column, []).append(correction)
             else:
-                conflicts[one.id] = Conflict("the column is no longer there")
+                conflicts[correction.id] = Conflict("the column is no longer there")
         for column, own in by_column.items():
             conflicts.update(_conflicts(data, column, own))
         if conflicts:
@@ -53,7 +53,7 @@ def _conflicts(
         for text in texts
     )
     rows = data.beside(
-        ([*_key(data, one), one.new, one.old, one.delivered] for one in corrections),
+        ([*_key(data, made), made.new, made.old, made.delivered] for made in corrections),
         [
             f"data.{identifier(data.key[0])} IS NOT NULL",
             as_text(value),
@@ -61,13 +61,13 @@ def _conflicts(
             f"{new} IS NULL OR {data.typed(new, column)} IS NOT NULL",
         ],
     )
-    for one, (is_there, delivered, agreed, fits) in zip(corrections, rows, strict=True):
+    for correction, (is_there, delivered, agreed, fits) in zip(corrections, rows, strict=True):
         if not is_there:
-            yield one.id, Conflict("the record is no longer there")
+            yield correction.id, Conflict("the record is no longer there")
         elif not fits:
-            yield one.id, Conflict(f"the column is now {data.types[column]}", True, delivered)
+            yield correction.id, Conflict(f"the column is now {data.types[column]}", True, delivered)
         elif not agreed:
-            yield one.id, Conflict(f"it is now delivered as {shown(delivered)}", True, delivered)
+            yield correction.id, Conflict(f"it is now delivered as {shown(delivered)}", True, delivered)
 
 
 def shown(value: str | None) -> str:
@@ -75,17 +75,18 @@ def shown(value: str | None) -> str:
 
 
 def _refusal(corrections: Sequence[Correction], conflicts: dict[int, Conflict]) -> FindingsError:
-    clashing = [one for one in corrections if one.id in conflicts]
+    clashing = [correction for correction in corrections if correction.id in conflicts]
     collection: Collection = clashing[0].collection
     lines = [
         f"{len(clashing):,} of the corrections of {collection} "
         f"{'is' if len(clashing) == 1 else 'are'} in conflict with its data:"
     ]
     lines += [
-        f"  {one.id}: {one.column} of {record_name(one.key)} was corrected from {shown(one.old)} to "
-        f"{shown(one.new)}, and "
-        f"{conflicts[one.id].why}."
-        for one in clashing[:_LISTED]
+        f"  {correction.id}: {correction.column} of {record_name(correction.key)} "
+        f"was corrected from {shown(correction.old)} to "
+        f"{shown(correction.new)}, and "
+        f"{conflicts[correction.id].why}."
+        for correction in clashing[:_LISTED]
     ]
     lines.append(
         f"  To accept the data, use mspp withdraw {clashing[0].id}. To overrule it, use mspp correct again. "
@@ -101,9 +102,12 @@ def _corrected(data: KeyedData, by_column: dict[str, list[Correction]]) -> str:
     values = []
     for number, (column, corrections) in enumerate(by_column.items()):
         place = size + 2 * number
-        for one in corrections:
-            key = tuple(_key(data, one))
-            records.setdefault(key, [*key, *[None] * 2 * len(by_column)])[place : place + 2] = "set", one.new
+        for correction in corrections:
+            key = tuple(_key(data, correction))
+            records.setdefault(key, [*key, *[None] * 2 * len(by_column)])[place : place + 2] = (
+                "set",
+                correction.new,
+            )
         new = data.typed(f"{GIVEN}[{place + 2}]", column)
         values.append(
             f"CASE WHEN {GIVEN}[{place + 1}] IS NULL THEN data.{identifier(column)} ELSE {new} END AS "

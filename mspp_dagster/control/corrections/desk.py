@@ -82,7 +82,11 @@ class Desk:
             obstacle = None
         except RefusedError as refusal:
             obstacle = str(refusal)
-        standing = [one for one in made if one.stands and cell_of(one.key, "") == cell_of(own, "")]
+        standing = [
+            correction
+            for correction in made
+            if correction.stands and cell_of(correction.key, "") == cell_of(own, "")
+        ]
         return Record(self._seen[collection], own, values, data.types, standing, obstacle)
 
     def _check_unchanged(self, collection: Collection, seen: int | None) -> None:
@@ -164,11 +168,13 @@ class Desk:
                 if self._ledger.board.verdict(collection).cause is None:
                     records.note_conflicts(changes, collection, {})
                 standing = [
-                    one
-                    for one in records.read_corrections(changes.connection, **collection._asdict())
-                    if one.stands
+                    correction
+                    for correction in records.read_corrections(changes.connection, **collection._asdict())
+                    if correction.stands
                 ]
-                if seen is not None and {str(one.id) for one in standing} != self._applied(collection):
+                if seen is not None and {str(correction.id) for correction in standing} != self._applied(
+                    collection
+                ):
                     raise RefusedError(f"{collection} has just been corrected. Look at it, and try again.")
                 added += records.add_corrections(changes, collection, _effective(own, standing))
         return added
@@ -180,16 +186,22 @@ class Desk:
 
     def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
         with self._ledger.transaction() as changes:
-            known = {one.id: one for one in records.read_corrections(changes.connection)}
+            known = {stored.id: stored for stored in records.read_corrections(changes.connection)}
             for number in numbers:
                 if number not in known or not known[number].stands:
                     raise UsageError(f"No correction {number} is in force. mspp corrections lists them.")
                 self._check_allowed(known[number].collection)
             ended = [known[number] for number in dict.fromkeys(numbers)]
             records.end_corrections(changes, ended, "withdrawn")
-            for one in ended:
-                changes.note(None, "correction withdrawn", one.collection, correction=one.id, reason=reason)
-            return [one for one in records.read_corrections(changes.connection) if one.id in numbers]
+            for correction in ended:
+                changes.note(
+                    None,
+                    "correction withdrawn",
+                    correction.collection,
+                    correction=correction.id,
+                    reason=reason,
+                )
+            return [stored for stored in records.read_corrections(changes.connection) if stored.id in numbers]
 
     def _check_allowed(self, collection: Collection) -> None:
         head, writer = self._ledger.board.heads.get(collection), self._plan.writer(collection)
@@ -204,7 +216,7 @@ def _effective(edits: Sequence[Edit], standing: Sequence[Correction]) -> list[Ed
 
     Saying a contested value again is an edit: it settles the conflict.
     """
-    corrected = {cell_of(one.key, one.column): one for one in standing}
+    corrected = {cell_of(correction.key, correction.column): correction for correction in standing}
     found: dict[object, Edit] = {}
     for edit in edits:
         if found.setdefault(cell_of(edit.key, edit.column), edit).new != edit.new:

@@ -31,7 +31,7 @@ class KeyedData:
         return [self.spelled(name) or name for name in self.declared_key]
 
     def spelled(self, name: str) -> str | None:
-        return next((one for one in self.types if one.lower() == name.lower()), None)
+        return next((column for column in self.types if column.lower() == name.lower()), None)
 
     def typed(self, text: str, column: str) -> str:
         """An expression for the text in the column's type. It is NULL if that cannot hold it."""

@@ -89,7 +89,11 @@ def with_numbers(repository: Repository, collection: Collection, numbers: str) -
     """`numbers` is as a build notes them."""
     wanted = set(map(int, numbers.split()))
     with repository.reading() as connection:
-        return [one for one in read_corrections(connection, **collection._asdict()) if one.id in wanted]
+        return [
+            correction
+            for correction in read_corrections(connection, **collection._asdict())
+            if correction.id in wanted
+        ]
 
 
 def _update(changes: Changes, column: str, values: Mapping[int, str | None]) -> None:
@@ -101,13 +105,17 @@ def _update(changes: Changes, column: str, values: Mapping[int, str | None]) -> 
 
 
 def end_corrections(changes: Changes, ended: Iterable[Correction], how: str) -> None:
-    _update(changes, "ended", {one.id: how for one in ended})
+    _update(changes, "ended", {correction.id: how for correction in ended})
 
 
 def note_conflicts(changes: Changes, collection: Collection, conflicts: Mapping[int, Conflict]) -> None:
     """They take the place of those that were noted before."""
     changes.connection.execute(sa.update(corrections).filter_by(**collection._asdict()).values(conflict=None))
-    _update(changes, "conflict", {number: json.dumps(one._asdict()) for number, one in conflicts.items()})
+    _update(
+        changes,
+        "conflict",
+        {number: json.dumps(conflict._asdict()) for number, conflict in conflicts.items()},
+    )
 
 
 class Edit(NamedTuple):
@@ -121,7 +129,9 @@ class Edit(NamedTuple):
 def add_corrections(changes: Changes, collection: Collection, edits: Sequence[Edit]) -> list[Correction]:
     """One replaces an earlier correction of the same value, and so settles its conflict."""
     before = read_corrections(changes.connection, **collection._asdict())
-    standing = {cell_of(one.key, one.column): one for one in before if one.stands}
+    standing = {
+        cell_of(correction.key, correction.column): correction for correction in before if correction.stands
+    }
     rows, replaced = [], []
     for edit in edits:
         delivered = edit.old

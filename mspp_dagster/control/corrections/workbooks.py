@@ -251,8 +251,8 @@ def _is_untouched(column: str, form: str) -> str:
     same = f"{sent} IS NOT DISTINCT FROM {stored}"
     if form == "VARCHAR":
         bare, bare_stored, defused_stored = (
-            f"nullif(trim(nfc_normalize({one}), {literal(_SPACES)}), '')"
-            for one in (sent, stored, defused(stored))
+            f"nullif(trim(nfc_normalize({text}), {literal(_SPACES)}), '')"
+            for text in (sent, stored, defused(stored))
         )
         same += f" OR {bare} IS NOT DISTINCT FROM {bare_stored} OR {bare} = {defused_stored}"
     elif is_number(form):  # A spreadsheet keeps 15 digits.

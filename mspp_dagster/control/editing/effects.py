@@ -106,9 +106,11 @@ Side = tuple[Plan, Board]
 def effects(before: Side, after: Side, reach: Reach | None) -> Iterator[Effect]:
     (old, old_board), (new, new_board) = ((plan.model, board) for plan, board in (before, after))
     built = sorted(
-        one for one in old_board.heads if (reach is None or one.dataset in reach.datasets) and _has(old, one)
+        candidate
+        for candidate in old_board.heads
+        if (reach is None or candidate.dataset in reach.datasets) and _has(old, candidate)
     )
-    kept = [one for one in built if _has(new, one)]
+    kept = [candidate for candidate in built if _has(new, candidate)]
     then = dict(zip(kept, read_statuses(new, new_board, kept), strict=True))
     for collection, was in zip(built, read_statuses(old, old_board, built), strict=True):
         if kind := _change(was, then.get(collection)):
@@ -145,7 +147,9 @@ def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:
             or set(map(repr, old.requirements)) == set(map(repr, new.requirements))
         ):
             continue
-        for period in (one for one in each_period(new.periods) if has_period(old.periods, one)):
+        for period in (
+            candidate for candidate in each_period(new.periods) if has_period(old.periods, candidate)
+        ):
             was, then = (
                 next(unmet_requirements(plan.model, board, plan.item(process, period), process, period), None)
                 for (plan, board), process in ((before, old), (after, new))

@@ -36,7 +36,7 @@ class Written:
 def listed(entry: Any, key: str) -> list[str]:
     """The names under a key of an entry that may be in any state."""
     value = entry.get(key) if isinstance(entry, dict) else None
-    return [value] if isinstance(value, str) else [one for one in value or () if isinstance(one, str)]
+    return [value] if isinstance(value, str) else [item for item in value or () if isinstance(item, str)]
 
 
 class Outline:
@@ -77,7 +77,7 @@ class Outline:
 
     def home(self, section: str) -> str:
         """Where a new entry goes by default: the first of the files with most of its kind."""
-        files = [one.file for one in self.section(section).values()]
+        files = [entry.file for entry in self.section(section).values()]
         return max(self.parts, key=files.count)
 
     def companions(self, process: str, entry: Any, file: str) -> dict[str, Any]:
@@ -92,14 +92,17 @@ class Outline:
         if entry is not None:
             return {name: {} for name in listed(entry, "writes") if name not in (*datasets, *written)}
         others = {
-            name for one in processes.values() if one.name != process for name in listed(one.value, "writes")
+            name
+            for other_process in processes.values()
+            if other_process.name != process
+            for name in listed(other_process.value, "writes")
         }
         return {
-            one.name: None
-            for one in filter(None, map(datasets.get, written))
-            if one.file == file
-            and one.name not in others
-            and not any(listed(one.value, key) for key in _ORIGINS)
+            dataset.name: None
+            for dataset in filter(None, map(datasets.get, written))
+            if dataset.file == file
+            and dataset.name not in others
+            and not any(listed(dataset.value, key) for key in _ORIGINS)
         }
 
     def mark(self, file: str) -> str:

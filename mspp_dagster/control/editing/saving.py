@@ -19,7 +19,7 @@ _INCIDENTAL = re.compile(r"(?::|line )\d+| (?:Did you mean|Choose from).*")
 
 def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
     known, counts = Counter(map(_gist, before)), Counter(map(_gist, after))
-    return [one for one in after if counts[_gist(one)] > known[_gist(one)]]
+    return [problem for problem in after if counts[_gist(problem)] > known[_gist(problem)]]
 
 
 def _gist(problem: Problem) -> tuple[str, str]:

@@ -58,12 +58,12 @@ class FileFeed(Feed):
         if name not in self._members:
             names = self._fingerprints.listed(lambda: self._matching(name)) if is_pattern(name) else [name]
             if candidate := self.candidates.get(name):
-                others = [one for one in names if is_pattern(name) and Path(one).name != candidate.name]
+                others = [path for path in names if is_pattern(name) and Path(path).name != candidate.name]
                 names = sorted(
-                    [*others, candidate.as_posix()], key=lambda one: _as_people_count(Path(one).name)
+                    [*others, candidate.as_posix()], key=lambda path: _as_people_count(Path(path).name)
                 )
-            found = ((one, self._digest(one)) for one in names)
-            self._members[name] = {one: digest for one, digest in found if digest}
+            found = ((path, self._digest(path)) for path in names)
+            self._members[name] = {path: digest for path, digest in found if digest}
         return self._members[name]
 
     def files(self, target: Collection) -> list[str]:
@@ -166,12 +166,12 @@ class FileFeed(Feed):
         any_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", last)
         found = glob.glob(folder + slash + any_case, root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
         names = [
-            Path(one).as_posix()
-            for one in found
-            if (root / one).is_file() and not Path(one).name.startswith("~$")
+            Path(path).as_posix()
+            for path in found
+            if (root / path).is_file() and not Path(path).name.startswith("~$")
         ]
-        beside = {companion for one in names for companion in companions(root / one)}
-        return sorted((one for one in names if root / one not in beside), key=_as_people_count)
+        beside = {companion for file in names for companion in companions(root / file)}
+        return sorted((file for file in names if root / file not in beside), key=_as_people_count)
 
     def _digest(self, name: str) -> str | None:
         root = self.model.root
@@ -179,10 +179,14 @@ class FileFeed(Feed):
             self._fingerprints.listed(partial(companions, root / name)) if may_have_companions(name) else []
         )
         self._companions[name] = [Path(name).with_name(path.name).as_posix() for path in beside]
-        own, *others = (self._fingerprints.of(root / one) for one in (name, *self._companions[name]))
+        own, *others = (self._fingerprints.of(root / file) for file in (name, *self._companions[name]))
         if own is None:
             return None
-        return _combined(one.digest for one in (own, *others) if one) if others else own.digest
+        return (
+            _combined(fingerprint.digest for fingerprint in (own, *others) if fingerprint)
+            if others
+            else own.digest
+        )
 
 
 def _combined(parts: Iterable[str]) -> str:

@@ -282,7 +282,7 @@ def _refuse_resubmitted(engine: Engine, stacked: str, key: Sequence[str]) -> Non
         f"SELECT min(_period), max(_period), {names} FROM ({stacked}) GROUP BY {names} "
         f"HAVING count(*) > 1 ORDER BY {names} LIMIT 1"
     ).fetchall()
-    for one, other, *values in repeated:
+    for first, second, *values in repeated:
         named = ", ".join(f"{name}={value}" for name, value in zip(key, values, strict=True))
         advice = "To let the file whose name sorts last win, give the dataset resubmitted: last."
-        raise DataError(f"{one} and {other} both have {named}. {advice}")
+        raise DataError(f"{first} and {second} both have {named}. {advice}")

@@ -205,7 +205,7 @@ class SplitFileFeed(FileFeed):
             OSError,
         ) as error:  # A full disk, say, is no fault of the file's: do not remember it.
             return Split(str(error))
-        if not all(self._fingerprints.is_unchanged(self.model.root / one) for one in self.files(target)):
+        if not all(self._fingerprints.is_unchanged(self.model.root / file) for file in self.files(target)):
             return Split(
                 f"{self.name(target)} changed while it was being read. Try again once it is complete."
             )
@@ -236,7 +236,9 @@ class SplitFileFeed(FileFeed):
             read = read_files(self.paths(target), whole, engine, Path(scratch), path)
             with explained(), about(self.name(target)):
                 types = engine.columns(f"FROM {parquet_scan(path)}")
-                name = next((one for one in types if one.lower() == column.lower()), None)
+                name = next(
+                    (column_name for column_name in types if column_name.lower() == column.lower()), None
+                )
                 if name is None:
                     raise DataError(
                         f'there is no column "{column}" to take the period from.{suggest(column, types)}'
@@ -248,14 +250,14 @@ class SplitFileFeed(FileFeed):
                     value = f"timezone({literal(self.model.settings.timezone)}, {value})"
                 value = f"CAST({value} AS DATE)" if types[name].startswith("TIMESTAMP") else value
                 # MD5 of JSON, since the engine's own hash may change with a release.
-                texts = ", ".join(f"CAST({identifier(one)} AS VARCHAR)" for one in types)
+                texts = ", ".join(f"CAST({identifier(column_name)} AS VARCHAR)" for column_name in types)
                 row = f"md5_number_lower(to_json([{texts}]))"
                 group = f"CAST({value} AS VARCHAR)"
                 query = (
                     f"SELECT {value}, {group}, count(*), sum({row}) FROM {parquet_scan(path)} GROUP BY ALL"
                 )
                 groups: dict[Any, Any] = {
-                    one: rest for one, *rest in engine.connection.execute(query).fetchall()
+                    period_value: rest for period_value, *rest in engine.connection.execute(query).fetchall()
                 }
                 try:
                     periods = by_period(groups, name, dataset)
@@ -274,7 +276,10 @@ class SplitFileFeed(FileFeed):
         return Split(
             None,
             group,
-            {period: _summary(types, [groups[one] for one in values]) for period, values in periods.items()},
+            {
+                period: _summary(types, [groups[period_value] for period_value in values])
+                for period, values in periods.items()
+            },
             {period: sum(groups[value][1] for value in values) for period, values in periods.items()},
             read.reading,
             read.remarks,

@@ -33,7 +33,7 @@ def by_code(verdicts: Sequence[Verdict], judged: Judged, workspace: Workspace) -
         ]
         is_costly = any(verdict.condition and verdict.condition.is_costly for verdict in about)
         if form == "VARCHAR" and folded(name) != folded(judged.alias) and is_costly:
-            changed |= {one.number: one for one in _looked_up(about, name, judged, workspace)}
+            changed |= {verdict.number: verdict for verdict in _looked_up(about, name, judged, workspace)}
     return [changed.get(verdict.number, verdict) for verdict in verdicts]
 
 
@@ -44,7 +44,9 @@ def _looked_up(verdicts: Sequence[Verdict], name: str, judged: Judged, workspace
     if values > _MOST_IN_HEAD:
         return []
     answers = [hidden(f"answer{verdict.number}") for verdict in verdicts]
-    listed = ", ".join(f"{one.sql} AS {answer}" for one, answer in zip(verdicts, answers, strict=True))
+    listed = ", ".join(
+        f"{verdict.sql} AS {answer}" for verdict, answer in zip(verdicts, answers, strict=True)
+    )
     distinct = f"(SELECT DISTINCT {column} FROM {judged.numbered}) AS {alias}"
     codes = workspace.create(
         "TABLE",
@@ -52,7 +54,7 @@ def _looked_up(verdicts: Sequence[Verdict], name: str, judged: Judged, workspace
         f"SELECT {column} AS {code}, {listed} FROM {distinct}",
     )
     [passes] = workspace.rows(
-        f"SELECT {', '.join(f'bool_and({one} IS TRUE)' for one in answers)} FROM {codes}"
+        f"SELECT {', '.join(f'bool_and({answer} IS TRUE)' for answer in answers)} FROM {codes}"
     )
     join = f"LEFT JOIN {codes} ON {codes}.{code} IS NOT DISTINCT FROM {alias}.{column}"
     return [

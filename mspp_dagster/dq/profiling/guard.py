@@ -97,7 +97,7 @@ def _check_table_function(call: Node) -> None:
     name = folded(call.get("function_name", ""))
     if name in _SERIES:
         bounds = [argument["expression"].get("literal", {}) for argument in call["arguments"]]
-        if not all(one.get("kind") == "INTEGER" and _is_short(one["text"]) for one in bounds):
+        if not all(bound.get("kind") == "INTEGER" and _is_short(bound["text"]) for bound in bounds):
             raise NotAllowedError(f"reads from {name}(), which takes whole numbers up to a million here.")
     elif name != "unnest":
         raise NotAllowedError(f"reads from {name}(). It may reach its subject's reads and nothing else.")

@@ -37,7 +37,11 @@ class _Scope:
 
     def strays(self, columns: Iterable[list[str]]) -> list[str]:
         """Those that come from outside without saying so."""
-        return [one[0] for one in columns if len(one) == 1 and one[0] in self.outer and not self.is_own(one)]
+        return [
+            column[0]
+            for column in columns
+            if len(column) == 1 and column[0] in self.outer and not self.is_own(column)
+        ]
 
     def refuse_judged(self, expression: Node) -> None:
         """A query without a table can mean nothing else by them."""
@@ -68,7 +72,7 @@ def _check_subqueries(expression: Node, scope: _Scope) -> None:
     around = replace(scope, judged=judged, outer=scope.outer | scope.own)
     for node in walk(expression, into_subqueries=False):
         if node.get("class") == "SUBQUERY":
-            sought = frozenset(one[-1] for one in _columns(node.get("child") or {}))
+            sought = frozenset(column[-1] for column in _columns(node.get("child") or {}))
             is_used = node["subquery_type"] not in ("EXISTS", "NOT_EXISTS")
             _check_query(node["subquery"]["node"], around, sought if is_used else None)
 
@@ -98,7 +102,7 @@ def _check_query(query: Node, scope: _Scope, sought: frozenset[str] | None) -> f
     conditions += filter(None, map(query.get, ("where_clause", "having", "qualify")))
     for clause in (*conditions, *query["group_expressions"], *query["modifiers"]):
         scope.refuse_judged(clause)
-    is_linked = any(scope.is_own(one) for condition in conditions for one in _columns(condition))
+    is_linked = any(scope.is_own(column) for condition in conditions for column in _columns(condition))
     for condition in conditions:
         if scope.tables:
             _check_comparisons(condition, scope, is_linked)
@@ -148,9 +152,9 @@ def _check_comparisons(condition: Node, scope: _Scope, is_linked: bool) -> None:
         if not left or not right:
             continue
         strays = scope.strays(left + right)
-        for one, other in ((left, right), (right, left)):
-            outside = {column[-1] for column in other if not scope.is_own(column)}
-            scope.refuse(name for name in scope.strays(one) if name in outside)
+        for side, other_side in ((left, right), (right, left)):
+            outside = {column[-1] for column in other_side if not scope.is_own(column)}
+            scope.refuse(name for name in scope.strays(side) if name in outside)
         # Beside an outer column that is named with its table, a bare name was meant as an inner one.
         if not any(map(scope.is_own, left + right)) and (not is_linked or len(strays) < len(left + right)):
             scope.refuse(strays)
@@ -176,6 +180,6 @@ def _is_match(call: Node) -> bool:
 def _columns(expression: Node) -> list[list[str]]:
     """Each as its folded path, without those in subqueries and the parameters of lambdas."""
     nodes = list(walk(expression, into_subqueries=False))
-    bound = {one[0] for node in nodes if node.get("class") == "LAMBDA" for one in _columns(node["lhs"])}
+    bound = {column[0] for node in nodes if node.get("class") == "LAMBDA" for column in _columns(node["lhs"])}
     paths = (list(map(folded, node["column_names"])) for node in nodes if node.get("class") == "COLUMN_REF")
     return [path for path in paths if path[0] not in bound]

@@ -32,7 +32,7 @@ class Tally:
         ):
             self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
         self.cells = workspace.create("TABLE", hidden("cells"), self._counts())
-        sums = ", ".join(f"sum(total{one.number}), sum(failed{one.number})" for one in verdicts)
+        sums = ", ".join(f"sum(total{verdict.number}), sum(failed{verdict.number})" for verdict in verdicts)
         [found] = workspace.at_hand.rows(f"SELECT {sums} FROM {self.cells}")
         self.totals = {
             verdict.check.name: Count(total or 0, failed or 0)
@@ -42,8 +42,8 @@ class Tally:
     def failures(self, within: Within) -> list[int]:
         """For each verdict."""
         if not within:
-            return [self.totals[one.check.name].failed for one in self.verdicts]
-        sums = ", ".join(f"coalesce(sum(failed{one.number}), 0)" for one in self.verdicts)
+            return [self.totals[verdict.check.name].failed for verdict in self.verdicts]
+        sums = ", ".join(f"coalesce(sum(failed{verdict.number}), 0)" for verdict in self.verdicts)
         return list(
             self.workspace.rows(f"SELECT {sums} FROM {self.cells} WHERE {self._is_within(within)}")[0]
         )
@@ -80,9 +80,10 @@ class Tally:
                 for (name, column), value in zip(self._scopes.items(), self._scope_columns, strict=True)
             ],
         )
-        names = ", ".join(literal(one.check.name) for one in self.verdicts)
+        names = ", ".join(literal(verdict.check.name) for verdict in self.verdicts)
         totals, failures = (
-            ", ".join(f"{count}{one.number}" for one in self.verdicts) for count in ("total", "failed")
+            ", ".join(f"{count}{verdict.number}" for verdict in self.verdicts)
+            for count in ("total", "failed")
         )
         path = folder / "counts.parquet"
         self.workspace.at_hand.write(
@@ -101,12 +102,12 @@ class Tally:
 
     def _counts(self) -> str:
         counts = []
-        for one in self.verdicts:
-            total = f"count({one.column})" if one.check.skips_nulls else "count(*)"
-            passed = f"CAST(coalesce(count_if({one.column}), 0) AS BIGINT)"
-            if one.sql == ALWAYS:
+        for verdict in self.verdicts:
+            total = f"count({verdict.column})" if verdict.check.skips_nulls else "count(*)"
+            passed = f"CAST(coalesce(count_if({verdict.column}), 0) AS BIGINT)"
+            if verdict.sql == ALWAYS:
                 total = passed = "count(*)"
-            counts.append(f"{total} AS total{one.number}, {total} - {passed} AS failed{one.number}")
+            counts.append(f"{total} AS total{verdict.number}, {total} - {passed} AS failed{verdict.number}")
         source = self._stored or f"({self._select(self.verdicts)})"
         if not (scopes := ", ".join(self._scope_columns)):
             return f"SELECT {', '.join(counts)} FROM {source}"

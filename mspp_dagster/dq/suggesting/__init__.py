@@ -47,7 +47,7 @@ def suggest(
     dataset: str,
 ) -> Suggestion:
     """`lookups` are other datasets, by name. The subject reads only those that a rule uses."""
-    lookups = {name: one for name, one in lookups.items() if name.lower() != dataset.lower()}
+    lookups = {name: lookup for name, lookup in lookups.items() if name.lower() != dataset.lower()}
     earlier = "previous"
     while earlier in map(str.lower, [dataset, *lookups]):
         earlier += "_period"
@@ -69,7 +69,7 @@ def suggest(
         if previous is not None:
             proposals += stability(source, columns, earlier, f"({engine.select(previous)})", workspace)
     used = {proposal.lookup for proposal in proposals}
-    tables = {dataset: table} | {name: one for name, one in lookups.items() if name in used}
+    tables = {dataset: table} | {name: lookup for name, lookup in lookups.items() if name in used}
     reads = list(tables)
     if previous is not None and earlier in used:
         tables[earlier] = previous
@@ -82,6 +82,6 @@ def suggest(
         for check, proposal in zip(checks, proposals, strict=True)
     ]
     subject = subject_of(
-        reads, scopes[:_MOST_SCOPES], [(one.check, one.dimension, one.count) for one in rules]
+        reads, scopes[:_MOST_SCOPES], [(rule.check, rule.dimension, rule.count) for rule in rules]
     )
     return Suggestion(table.rows, columns, rules, subject)

@@ -70,9 +70,9 @@ class Column:
 
     @property
     def is_category(self) -> bool:
-        one = self.profile
-        most = min(_MOST_CATEGORIES.get(one.family or "", 0), one.filled // _ROWS_PER_CATEGORY)
-        return 2 <= one.distinct <= most and not one.is_named_as_time
+        profile = self.profile
+        most = min(_MOST_CATEGORIES.get(profile.family or "", 0), profile.filled // _ROWS_PER_CATEGORY)
+        return 2 <= profile.distinct <= most and not profile.is_named_as_time
 
     def select(self, columns: str, rest: str = "") -> list[tuple[Any, ...]]:
         return self.workspace.rows(f"SELECT {columns} FROM {self.values} {rest}")

@@ -45,24 +45,24 @@ def reference_of(column: Column, keys: Sequence[CandidateKey]) -> Proposal | Non
             found.append((-least, share, key))
     if not found:
         return None
-    *_, key = max(found, key=lambda one: one[:2])
+    *_, key = max(found, key=lambda candidate: candidate[:2])
     sql = f"{column.sql} IN (SELECT {sql_name(key.column)} FROM {sql_name(key.dataset)})"
     return Proposal(CONSISTENCY, f"{column.profile.name} in {key.dataset}", sql, lookup=key.dataset)
 
 
 def _least_found(column: Column, key: CandidateKey) -> float | None:
     """The share of rows that the key must have. Numbers meet by chance, so their names must agree too."""
-    one = column.profile
-    if one.family != key.family or not one.filled:
+    profile = column.profile
+    if profile.family != key.family or not profile.filled:
         return None
-    own, theirs, dataset = ("_".join(words_of(name)) for name in (one.name, key.column, key.dataset))
+    own, theirs, dataset = ("_".join(words_of(name)) for name in (profile.name, key.column, key.dataset))
     things = {dataset, dataset.removesuffix("s"), dataset.removesuffix("ies") + "y"}
     is_generic = theirs in ("id", "code", "key", "name", "")
     is_alike = own == theirs and not is_generic
     is_alike |= own in {f"{thing}_{theirs}" for thing in things} or (is_generic and own in things)
-    looks_like_code = one.is_named_as_id or one.distinct <= one.filled / 2
-    if one.family == "integer":
+    looks_like_code = profile.is_named_as_id or profile.distinct <= profile.filled / 2
+    if profile.family == "integer":
         return _FOUND_IF_NAMED_ALIKE if is_alike and looks_like_code else None
     if is_alike:
         return _FOUND_IF_NAMED_ALIKE
-    return _FOUND_OTHERWISE if one.distinct >= 3 else None
+    return _FOUND_OTHERWISE if profile.distinct >= 3 else None

@@ -36,10 +36,10 @@ _CLASSES = {"9": "[0-9]", "A": "[A-Z]", "a": "[a-z]", ".": "[.]"}
 
 
 def filled(column: Column) -> Proposal | None:
-    one = column.profile
-    if not one.filled or one.filled < _USUALLY_FILLED * (one.filled + one.empty):
+    profile = column.profile
+    if not profile.filled or profile.filled < _USUALLY_FILLED * (profile.filled + profile.empty):
         return None
-    return Proposal(COMPLETENESS, f"{one.name} filled", f"{column.sql} IS NOT NULL", skips_nulls=False)
+    return Proposal(COMPLETENESS, f"{profile.name} filled", f"{column.sql} IS NOT NULL", skips_nulls=False)
 
 
 def of_values(column: Column, is_looked_up: bool) -> Proposal | None:
@@ -61,7 +61,10 @@ def _listed(column: Column) -> tuple[str, str] | None:
     values = [value for (value,) in column.select("value", "ORDER BY n DESC, value")]
     if column.profile.family == "integer":
         return "listed", f"{column.sql} IN ({', '.join(map(str, sorted(values)))})"
-    if any(len(one) > _LONGEST_LABEL or not one.isprintable() or re.match(r"\d{4}-", one) for one in values):
+    if any(
+        len(value) > _LONGEST_LABEL or not value.isprintable() or re.match(r"\d{4}-", value)
+        for value in values
+    ):
         return None
     # A rarer spelling of another value is left out, and so fails.
     spellings = {value.strip().casefold(): value for value in reversed(values)}
@@ -69,8 +72,8 @@ def _listed(column: Column) -> tuple[str, str] | None:
 
 
 def _pattern(column: Column) -> tuple[str, str] | None:
-    one = column.profile
-    if one.filled < _FEWEST_VALUES or one.distinct < 2:
+    profile = column.profile
+    if profile.filled < _FEWEST_VALUES or profile.distinct < 2:
         return None
     shares = {}
     runs = (_run(column, characters) for characters in _ALPHABETS)
@@ -117,13 +120,13 @@ def _known_range(column: Column) -> tuple[str, str] | None:
 
 def _range(column: Column) -> tuple[str, str] | None:
     """A quantity with both signs may grow to twice what it has been."""
-    one = column.profile
-    if one.is_named_as_id:
+    profile = column.profile
+    if profile.is_named_as_id:
         return None
     if column.share("value >= 0") >= NEARLY_ALL:
         return "not negative", f"{column.sql} >= 0"
-    ends = [Decimal(str(end)) for end in (one.min, one.max)]
-    if one.filled < _FEWEST_VALUES or not all(end.is_finite() for end in ends):
+    ends = [Decimal(str(end)) for end in (profile.min, profile.max)]
+    if profile.filled < _FEWEST_VALUES or not all(end.is_finite() for end in ends):
         return None
     low, high = (
         Context(prec=1, rounding=ROUND_UP).multiply(end, 2) for end in (ends[0], max(ends[1], Decimal(0)))

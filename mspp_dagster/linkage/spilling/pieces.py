@@ -33,7 +33,8 @@ class Pieces:
             return self._empty
         with pa.OSFile(str(path)) as file:
             batches = [
-                pa.ipc.read_record_batch(one, schema) for one in pa.ipc.MessageReader.open_stream(file)
+                pa.ipc.read_record_batch(message, schema)
+                for message in pa.ipc.MessageReader.open_stream(file)
             ]
         path.unlink()
         return Part(self._empty, pa.Table.from_batches(batches))

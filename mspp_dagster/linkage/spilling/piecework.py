@@ -116,8 +116,8 @@ def add_piece(
 def breakdowns_of(sides: Sides, totals: Sequence[Totals]) -> list[Breakdown]:
     pair = sides.pair
     headings = [
-        heading_of(stratum, stratum.column if pair.is_of_table else None, one.named, hierarchy)
-        for stratum, one, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
+        heading_of(stratum, stratum.column if pair.is_of_table else None, stratum_totals.named, hierarchy)
+        for stratum, stratum_totals, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
     ]
     return list(map(Totals.breakdown, totals, [Cells.overall(0).heading, *headings]))
 
@@ -130,7 +130,10 @@ def _distinct_only(measure: Measure) -> Measure:
 def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[Part, list[pl.Series]]:
     """Without repeats, so that a measure with few values makes no large piece."""
     source = piece.left[0][1]
-    names = [source.field(name).name for name in (*(one.column for one in piece.pair.strata), measure.column)]
+    names = [
+        source.field(name).name
+        for name in (*(stratum.column for stratum in piece.pair.strata), measure.column)
+    ]
     frame = pl.DataFrame({**{name: source.column(name) for name in names}, _LINKED: linked}).unique()
     return Part(source, frame.to_arrow()), [frame[source.field(measure.column).name]]
 

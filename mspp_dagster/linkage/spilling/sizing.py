@@ -32,8 +32,8 @@ def columns_of(holder: Holder, sides: Sides, semantics: Semantics, is_left: bool
     key, pair = holder[0], sides.pair
     columns = [*key.columns, *semantics.profiles[key.dataset].timing.columns]
     if is_left:
-        columns += [one.column for one in pair.strata_by_table[key.dataset]]
-        columns += [one.column for one in pair.measures]
+        columns += [stratum.column for stratum in pair.strata_by_table[key.dataset]]
+        columns += [measure.column for measure in pair.measures]
     return columns
 
 

@@ -47,7 +47,7 @@ class Totals:
             self._add(
                 name,
                 list(cells),
-                Figures([one[0] for one in cells.values()], [one[1] for one in cells.values()]),
+                Figures([cell[0] for cell in cells.values()], [cell[1] for cell in cells.values()]),
             )
 
     def breakdown(self, heading: Heading) -> Breakdown:

@@ -65,7 +65,7 @@ def rate_query(tables: Tables, pair: Pair, links: Sequence[Link]) -> tuple[dict[
     steps["_cells"] = _union(every)
     figures = [*_figures("count_distinct", "id", "", False)]
     for name, measure in zip(measures, pair.measures, strict=True):
-        repeated = sum(one.column == measure.column for one in pair.measures) > 1
+        repeated = sum(candidate.column == measure.column for candidate in pair.measures) > 1
         is_floating = tables.is_floating(pair.left, measure.column)
         for aggregate in measure.aggregates:
             prefix = f"{measure.concept}_" * repeated + f"{measure.column}_{aggregate}_"
@@ -82,8 +82,8 @@ def _flagged(
     left, matched = f"_left_{number}", f"_matched_{number}"
     side = tables.side(key, "t", among).as_left()
     values = [
-        *(tables.text(key.dataset, one.column, "t") for one in pair.strata_by_table[key.dataset]),
-        *(tables.column(key.dataset, one.column, "t") for one in pair.measures),
+        *(tables.text(key.dataset, stratum.column, "t") for stratum in pair.strata_by_table[key.dataset]),
+        *(tables.column(key.dataset, measure.column, "t") for measure in pair.measures),
     ]
     named, own = _named(side, "l")
     others = {"period": side.label, **dict(zip(carried, values, strict=True))}

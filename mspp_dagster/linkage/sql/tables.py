@@ -45,7 +45,7 @@ class Side:
         return replace(self, own_time=None) if self.period else self
 
     def linking(self, right: "Side") -> str:
-        tests = [f"{one} = {other}" for one, other in zip(self.parts, right.parts, strict=True)]
+        tests = [f"{part} = {right_part}" for part, right_part in zip(self.parts, right.parts, strict=True)]
         their_period = right.period
         if self.period and their_period:
             tests.append(self.shares_period_with(right))
@@ -53,7 +53,7 @@ class Side:
         theirs = [bounds for bounds in (their_period, right.own_time) if bounds]
         if (window := self.period or self.own_time) and theirs:
             tests += [f"{starts} <= {window[1]} AND {ends} >= {window[0]}" for starts, ends in theirs]
-            tests += [f"{one[0]} <= {one[1]}" for one in (self.own_time, right.own_time) if one]
+            tests += [f"{time[0]} <= {time[1]}" for time in (self.own_time, right.own_time) if time]
         return " AND ".join(tests)
 
     def shares_period_with(self, other: "Side") -> str:
@@ -87,14 +87,14 @@ class Tables:
         return steps
 
     def _collections(self, dataset: str) -> list[Collection]:
-        found = (one for period in self._periods for one in self._pairs.during(dataset, period))
+        found = (collection for period in self._periods for collection in self._pairs.during(dataset, period))
         return list(dict.fromkeys(found))
 
     def _sources(self, dataset: str) -> list[Source]:
         """For types, any built period serves where none of those in hand is built."""
         built = self._holdings.built(self._collections(dataset))
         built = built or self._holdings.built(self._pairs.during(dataset, None))[-1:]
-        return [self._holdings.source(one) for one in built]
+        return [self._holdings.source(collection) for collection in built]
 
     def source(self, dataset: str, alias: str) -> Side:
         """Its rows in the periods in hand."""
@@ -132,15 +132,19 @@ class Tables:
 
     def side(self, key: Key, alias: str, among: Sequence[Key]) -> Side:
         """`among` are all the keys that it is compared with, and itself."""
-        if held := [(one, source) for one in among for source in self._sources(one.dataset)]:
+        if held := [
+            (table_key, source) for table_key in among for source in self._sources(table_key.dataset)
+        ]:
             coding_for(held)
         for source in self._sources(key.dataset) if self._stored_as else ():
             if "number" in kinds_of(key, source):
                 spelled_parts(key, source)  # It refuses numbers that cannot be compared without loss.
         parts = []
         for part, column in enumerate(key.columns):
-            kinds = set().union(*(self.kinds(one.dataset, one.columns[part]) for one in among)) - {"empty"}
-            if not held and not all(are_comparable(one, other) for one in kinds for other in kinds):
+            kinds = set().union(
+                *(self.kinds(table_key.dataset, table_key.columns[part]) for table_key in among)
+            ) - {"empty"}
+            if not held and not all(are_comparable(first, second) for first in kinds for second in kinds):
                 raise DataError(f"{key.identifier} cannot be compared: it is {' and '.join(sorted(kinds))}.")
             as_it_is = len(kinds) <= 1 or kinds == {"date", "timestamp"}
             parts.append((self.column if as_it_is else self.text)(key.dataset, column, alias))
@@ -187,7 +191,9 @@ class Tables:
     def _day(self, dataset: str, column: str, alias: str, end: int) -> str:
         """No two databases parse a period alike, so the spellings in the stored data are listed."""
         value = self.column(dataset, column, alias)
-        spelled = [one for one in self._sources(dataset) if kind_of(one.field(column).type) not in _TEMPORAL]
+        spelled = [
+            source for source in self._sources(dataset) if kind_of(source.field(column).type) not in _TEMPORAL
+        ]
         days = {
             str(named): days_named(named, f"column {column} of {source}")[end]
             for source in spelled
@@ -203,13 +209,13 @@ class Tables:
     def _day_of_time(self, dataset: str, column: str, alias: str) -> str:
         """An instant has its day in the project's zone."""
         value, sources = self.column(dataset, column, alias), self._sources(dataset)
-        zoned = [one for one in sources if one.zone != "UTC" and one.has_instants(column)]
+        zoned = [source for source in sources if source.zone != "UTC" and source.has_instants(column)]
         if not zoned:
             return f"CAST({value} AS DATE)"
         local = f"CAST({value} AT TIME ZONE {literal(zoned[0].zone)} AS DATE)"
         if len(zoned) == len(sources):
             return local
-        periods = ", ".join(literal(one.collection.period) for one in zoned)
+        periods = ", ".join(literal(source.collection.period) for source in zoned)
         return (
             f"CASE WHEN {alias}.{self._period_column} IN ({periods}) THEN {local} ELSE CAST({value} AS "
             f"DATE) END"

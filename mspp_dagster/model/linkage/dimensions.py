@@ -38,7 +38,7 @@ def choose_rate(pairs: Pairs, left: str, entry: RateEntry) -> ChosenRate:
     link = _only(fitting, list(links), "identifier")
     if entry.measure is None and entry.aggregate is None:
         return ChosenRate(pair, link, None)
-    weights = [(number, name) for number, one in enumerate(pair.measures) for name in one.aggregates]
+    weights = [(number, name) for number, measure in enumerate(pair.measures) for name in measure.aggregates]
     choices = [f"{{measure: {pair.measures[number].column}, aggregate: {name}}}" for number, name in weights]
     named = [
         (number, name)

@@ -54,9 +54,9 @@ def inverted_index(keys: Iterable[Key], wholes: Mapping[str, Sequence[str]]) -> 
 def sharing(index: Index) -> Iterator[tuple[str, str, str]]:
     """Two datasets and an identifier of both. A whole is not paired with its own tables."""
     for identifier, holders in index.items():
-        for one, other in combinations(holders, 2):
-            if set(holders[one]).isdisjoint(holders[other]):
-                yield one, other, identifier
+        for first, second in combinations(holders, 2):
+            if set(holders[first]).isdisjoint(holders[second]):
+                yield first, second, identifier
 
 
 def integrable(index: Index) -> list[Integrable]:
@@ -64,8 +64,8 @@ def integrable(index: Index) -> list[Integrable]:
         return [key.label if key.dataset == holder else str(key) for key in index[identifier][holder]]
 
     return [
-        Integrable(one, other, identifier, columns(one, identifier), columns(other, identifier))
-        for one, other, identifier in sharing(index)
+        Integrable(first, second, identifier, columns(first, identifier), columns(second, identifier))
+        for first, second, identifier in sharing(index)
     ]
 
 

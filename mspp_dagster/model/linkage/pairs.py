@@ -47,7 +47,9 @@ class Pair:
     def datasets(self) -> tuple[str, ...]:
         """All that it reads: the tables on both sides, then the hierarchies."""
         tables = (key.dataset for link in self.links for key in (*link.left, *link.right))
-        return tuple(dict.fromkeys([*tables, *(one.hierarchy for one in self.strata if one.hierarchy)]))
+        return tuple(
+            dict.fromkeys([*tables, *(stratum.hierarchy for stratum in self.strata if stratum.hierarchy)])
+        )
 
 
 class Pairs:
@@ -61,8 +63,8 @@ class Pairs:
     @cached_property
     def all(self) -> dict[tuple[str, str], Pair]:
         links: dict[tuple[str, str], list[Link]] = {}
-        for one, other, identifier in integrability.sharing(self.index):
-            for left, right in ((one, other), (other, one)):
+        for first, second, identifier in integrability.sharing(self.index):
+            for left, right in ((first, second), (second, first)):
                 links.setdefault((left, right), []).extend(
                     integrability.links(self.index, left, right, identifier)
                 )
@@ -90,10 +92,12 @@ class Pairs:
         """Those that each table has in exactly one column."""
 
         def held(table: str, concept: str) -> list[Stratum]:
-            return [one for one in self.semantics.profiles[table].strata if one.concept == concept]
+            return [
+                stratum for stratum in self.semantics.profiles[table].strata if stratum.concept == concept
+            ]
 
         common = [
-            name for name in self.semantics.concepts if all(len(held(one, name)) == 1 for one in tables)
+            name for name in self.semantics.concepts if all(len(held(table, name)) == 1 for table in tables)
         ]
         return {table: tuple(held(table, concept)[0] for concept in common) for table in tables}
 
@@ -114,10 +118,10 @@ class Pairs:
             return None
         if left == right:
             return f"Name two different datasets, not {left} twice."
-        if any({one, other} == {left, right} for one, other, _ in integrability.sharing(self.index)):
+        if any({first, second} == {left, right} for first, second, _ in integrability.sharing(self.index)):
             return f"The tables of {left} differ in frequency, so it has no periods. Name one of its tables."
         held = (
-            f"{name} has {', '.join(one for one in self.index if name in self.index[one]) or 'none'}"
+            f"{name} has {', '.join(table for table in self.index if name in self.index[table]) or 'none'}"
             for name in (left, right)
         )
         return f"{left} and {right} share no identifier: {', and '.join(held)}."
@@ -137,12 +141,16 @@ class Pairs:
             if own is not None and period is not None:
                 window = Read(dataset, dataset, overlapping=overlapping).periods(period, own)
                 # A period that is still to come must be waited for: without it the rate would be too low.
-                coming = [one for one in window if own.grows and one > own.last and one >= own.first]
-                labels = [label(one) for one in (*(own & window), *coming)]
+                coming = [
+                    candidate
+                    for candidate in window
+                    if own.grows and candidate > own.last and candidate >= own.first
+                ]
+                labels = [label(candidate) for candidate in (*(own & window), *coming)]
             else:
-                labels = [""] if own is None else [label(one) for one in own]
+                labels = [""] if own is None else [label(own_period) for own_period in own]
             self._taken[key] = [Collection(dataset, text) for text in labels]
         return self._taken[key]
 
     def inputs(self, pair: Pair, period: Period | None) -> list[Collection]:
-        return [one for dataset in pair.datasets for one in self.during(dataset, period)]
+        return [collection for dataset in pair.datasets for collection in self.during(dataset, period)]

@@ -118,7 +118,7 @@ def _profile(
 def _misfit(name: str, concept: ConceptEntry, form: str | None) -> str | None:
     if concept.parts:
         return f"cannot hold the composite {name}. Give its parts to columns: {', '.join(concept.parts)}."
-    adds = any(AGGREGATES[one] in ("sum", "mean") for one in concept.aggregates or ["sum"])
+    adds = any(AGGREGATES[aggregate] in ("sum", "mean") for aggregate in concept.aggregates or ["sum"])
     if concept.role == "measure" and adds and form in ("text", "boolean", "date", "timestamp"):
         return f"is {form}, so {name} cannot add it up. Give {name} aggregates: [count, count_distinct]."
     if concept.role in Timing._fields and form == "boolean":

@@ -26,10 +26,10 @@ def as_number(value: str) -> str:
 
 
 def _ranges(value: Any) -> Any:
-    is_one = isinstance(value, list | tuple) and not any(isinstance(one, list | tuple) for one in value)
+    is_one = isinstance(value, list | tuple) and not any(isinstance(item, list | tuple) for item in value)
     ranges = [value] if is_one else value
     if not isinstance(ranges, list) or any(
-        not isinstance(one, list | tuple) or len(one) != 2 for one in ranges
+        not isinstance(span, list | tuple) or len(span) != 2 for span in ranges
     ):
         raise ValueError("Write a range like [0.97, 1], or several like [[0.9, 0.95], [1.05, 1.1]].")
     return ranges
@@ -135,6 +135,9 @@ def same_name(name: str) -> str:
 
 def context_statuses(subjects: Iterable[SubjectEntry]) -> dict[str, tuple[str, ...]]:
     contexts = (
-        name for one in subjects for dimension in one.dimensions.values() for name in dimension.contexts
+        name
+        for subject in subjects
+        for dimension in subject.dimensions.values()
+        for name in dimension.contexts
     )
     return {f"{QUALITY}.{name}": BUILT_IN[QUALITY] for name in contexts}

@@ -49,7 +49,11 @@ class SubjectResolver(Resolver):
     def resolve(self, read_texts: Sequence[str]) -> Subject:
         entry = self.entry
         self._check_names("subject", [self.name], self.place)
-        linked = [one.linkage.right for one in entry.dimensions.values() if one.linkage and read_texts]
+        linked = [
+            dimension.linkage.right
+            for dimension in entry.dimensions.values()
+            if dimension.linkage and read_texts
+        ]
         read_texts = [*read_texts, *(name for name in dict.fromkeys(linked) if name not in read_texts)]
         reads = self._reads(read_texts)
         if len(reads) < len(read_texts):
@@ -65,7 +69,9 @@ class SubjectResolver(Resolver):
         self._check_rules(bool(read_texts))
         self._check_names("scope", entry.scopes, self.place / "scopes")
         self._check_names("dimension", entry.dimensions, self.place / "dimensions")
-        dimensions = {name: self._dimension(name, one, reads) for name, one in entry.dimensions.items()}
+        dimensions = {
+            name: self._dimension(name, dimension, reads) for name, dimension in entry.dimensions.items()
+        }
         if not dimensions:
             own = [name for name, rule in entry.rules.items() if reads and runs(rule)]
             metric = share_passed(own or entry.rules)
@@ -115,7 +121,8 @@ class SubjectResolver(Resolver):
         self._check_names("context", entry.contexts, at / "contexts")
         uses = {DEFAULT: self._use(name, entry, at, reads)}
         uses |= {
-            key: self._use(name, one, at / "contexts" / key, reads) for key, one in entry.contexts.items()
+            key: self._use(name, context, at / "contexts" / key, reads)
+            for key, context in entry.contexts.items()
         }
         return Dimension(name, self._metric(name, entry, at / "metric"), uses)
 

@@ -74,7 +74,9 @@ class Subject:
     @cached_property
     def rates(self) -> Mapping[str, RateEntry]:
         """The dimensions that are linkage rates."""
-        return {name: one.linkage for name, one in self.entry.dimensions.items() if one.linkage}
+        return {
+            name: dimension.linkage for name, dimension in self.entry.dimensions.items() if dimension.linkage
+        }
 
     @cached_property
     def has_actions(self) -> bool:
@@ -84,8 +86,8 @@ class Subject:
     def takes_messages(self) -> bool:
         """Whether any of its counts or values come from elsewhere."""
         return len(self.own_rules) < len(self.entry.rules) or any(
-            (one.metric is None and name not in self.rates) or not self.reads
-            for name, one in self.dimensions.items()
+            (dimension.metric is None and name not in self.rates) or not self.reads
+            for name, dimension in self.dimensions.items()
         )
 
 

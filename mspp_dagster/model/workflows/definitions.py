@@ -49,7 +49,9 @@ class Workflow:
 
     @property
     def mapped_tasks(self) -> list[str]:
-        named = (task for one in self.entry.mappings.values() for task in (*one.starts, *one.ends))
+        named = (
+            task for mapping in self.entry.mappings.values() for task in (*mapping.starts, *mapping.ends)
+        )
         return [task for task in dict.fromkeys(named) if task != INSTANCE]
 
     @property

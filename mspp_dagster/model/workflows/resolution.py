@@ -60,11 +60,11 @@ def _mapped(workflow: Workflow) -> Faults:
         yield place / "log", "it has either a log, or events, entities and mappings."
     if not workflow.mapped_tasks:
         yield place / "mappings", "no mapping starts or ends a task."
-    if not all(one.key or one.time for one in map(workflow.source, entry.sources or [""])):
+    if not all(source.key or source.time for source in map(workflow.source, entry.sources or [""])):
         yield place / "events", "name the field that holds an event's time, like events: {time: at}."
     yield from _column_names(place / "events" / "fields", list(workflow.events.fields), ())
     for name, entity in entry.entities.items():
-        reserved = [*_HISTORY_COLUMNS, *(f"previous_{one}" for one in entity.attributes)]
+        reserved = [*_HISTORY_COLUMNS, *(f"previous_{attribute}" for attribute in entity.attributes)]
         yield from _column_names(place / "entities" / name, [entity.key, *entity.attributes], reserved)
     for name, mapping in entry.mappings.items():
         yield from _mapping(workflow, mapping, place / "mappings" / name)
@@ -110,7 +110,7 @@ def _mapping(workflow: Workflow, mapping: MappingEntry, place: Place) -> Faults:
         for attribute in mapping.set.keys() & mapping.take.keys():
             yield place, f"{attribute} is under both set and take."
         sources = map(workflow.source, mapping.source or ["", *workflow.entry.sources])
-        if mapping.event and not any(one.type or one.key for one in sources):
+        if mapping.event and not any(source.type or source.key for source in sources):
             yield place / "event", "name the field that holds an event's type, like events: {type: kind}."
 
 
@@ -126,7 +126,7 @@ def _trigger(workflow: Workflow, trigger: TriggerEntry, place: Place) -> Faults:
 
 
 def _source(workflow: Workflow, source: SourceEntry, place: Place, settings: SettingsEntry) -> Faults:
-    if sum(one is not None for one in (source.file, source.follow, source.connection)) > 1:
+    if sum(origin is not None for origin in (source.file, source.follow, source.connection)) > 1:
         yield place, "a source has only one of file, follow and connection."
     if (source.table is not None) + (source.query is not None) != (source.connection is not None):
         yield place, "a polled source has a connection, and either a table or a query."

@@ -55,7 +55,7 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
         raise DataError(f"the data has a column {what.period_column}. Give publish another period_column.")
     table = _table(connection, what, rows, schema, name)
     columns = {column.name.lower(): column for column in table.columns}
-    if lacking := [one for one in _columns(what, rows) if one.lower() not in columns]:
+    if lacking := [column_name for column_name in _columns(what, rows) if column_name.lower() not in columns]:
         raise DataError(f"{what.table} has no column {lacking[0]}. Add it to the table.")
     for own, form in rows.columns.items():
         _check_fit(rows, own, form, columns[own.lower()], connection.dialect.name)
@@ -76,7 +76,9 @@ def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: P
         )
         rows = Rows(rows.engine, f"SELECT {spelled} AS {identifier(column.name)}, * FROM ({rows.sql})")
     connection.execute(delete)
-    insert_rows(connection, table, [columns[one.lower()] for one in rows.columns], rows, scratch)
+    insert_rows(
+        connection, table, [columns[column_name.lower()] for column_name in rows.columns], rows, scratch
+    )
     return True
 
 

@@ -20,7 +20,7 @@ def _is_part_of(model: Model, path: Path) -> bool:
     """Only what exists can be lost."""
     # The ** of a pattern may stand for no folder at all, and fnmatch's * already crosses folders.
     paths = ((model.root / name.replace("**/", "*")).resolve() for name in _inputs(model))
-    patterns = (one.as_posix().replace("[", "[[]").lower() for one in paths)
+    patterns = (candidate.as_posix().replace("[", "[[]").lower() for candidate in paths)
     return path.exists() and (
         path.is_relative_to(model.root / STATE_FOLDER)
         or (path.is_relative_to(model.root) and path.suffix in (".yaml", ".yml", ".sql", ".py"))
@@ -38,7 +38,7 @@ def _inputs(model: Model) -> Iterator[str]:
         for period in each_period(process.periods) if process.uses or process.command else ():
             for used in (file_name(pattern, period) for pattern in process.uses):
                 yield from (used, f"{used}/*")
-            for text in (argument(one, period) for one in process.command if "*" not in one):
+            for text in (argument(word, period) for word in process.command if "*" not in word):
                 yield from (text, text.partition("=")[2])
     for workflow in model.workflows.values():
         for source in workflow.entry.sources.values():

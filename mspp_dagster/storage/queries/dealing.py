@@ -11,7 +11,7 @@ def dealt(table: pa.Table, values: Sequence[pl.Series], count: int) -> Iterator[
     """The pieces that get any rows, with their numbers. Rows with equal values are in the same."""
     if table.num_rows == 0:
         return
-    frame = pl.DataFrame({str(place): one for place, one in enumerate(values)})
+    frame = pl.DataFrame({str(place): series for place, series in enumerate(values)})
     # A row that lacks a value belongs with no other, so such rows are dealt out evenly.
     lacking = pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.row_index().cast(pl.UInt64))
     yield from split(table, frame.select(lacking.otherwise(frame.hash_rows()) % count).to_series())

@@ -47,7 +47,7 @@ def stacked(layers: Sequence[Layer], with_period: bool, strictness: Strictness |
         selects.append(f"SELECT {', '.join(columns)} FROM {layer.scan}")
     while len(selects) > 1:  # A balanced tree: a flat chain of days passes the parser's depth limit.
         pairs = (selects[start : start + 2] for start in range(0, len(selects), 2))
-        selects = [" UNION ALL ".join(f"({one})" for one in pair) for pair in pairs]
+        selects = [" UNION ALL ".join(f"({kind})" for kind in pair) for pair in pairs]
     return f"SELECT * FROM ({selects[0]})"
 
 

@@ -56,13 +56,15 @@ class Bucket:
         with self._reached() as client:
             pages = client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
-                for one in (one for one in page.get("Contents", ()) if not one["Key"].endswith("/")):
-                    name = one["Key"].removeprefix(self._prefix)
-                    yield StoredFile(name, one["Size"], one["LastModified"].timestamp())
+                for entry in (
+                    listed for listed in page.get("Contents", ()) if not listed["Key"].endswith("/")
+                ):
+                    name = entry["Key"].removeprefix(self._prefix)
+                    yield StoredFile(name, entry["Size"], entry["LastModified"].timestamp())
 
     def has(self, name: str) -> bool:
         # Unlike a HEAD request, a listing tells a missing file from a missing bucket.
-        return any(one.name == name for one in self.files(name))
+        return any(file.name == name for file in self.files(name))
 
     def get(self, name: str, target: Path) -> bool:
         with self._reached() as client:

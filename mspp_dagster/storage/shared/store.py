@@ -77,7 +77,7 @@ class SharedStore(Store):
         return seen.exists()
 
     def prepare_for(self, identities: Set[str]) -> None:
-        owners = {one.name.removeprefix(PAIRED) for one in self._vault.files(PAIRED)}
+        owners = {file.name.removeprefix(PAIRED) for file in self._vault.files(PAIRED)}
         if owners and owners.isdisjoint(identities):
             raise StorageError(
                 f"The store {self} belongs to another repository. Check settings.repository, "
@@ -161,9 +161,9 @@ class SharedStore(Store):
         # A damaged local copy says nothing about the store.
         with self._locally():
             lasting = (
-                one for one in content.files.items() if self._path(one[0]).is_relative_to(self._lasting)
+                file for file in content.files.items() if self._path(file[0]).is_relative_to(self._lasting)
             )
-            return all(self._download(*one) for one in lasting) and super().is_intact(content)
+            return all(self._download(*file) for file in lasting) and super().is_intact(content)
 
     def hold(self, contents: Iterable[Content]) -> None:
         for name in (name for content in contents for name in content.files):

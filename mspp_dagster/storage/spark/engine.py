@@ -222,4 +222,4 @@ def _read(session: "SparkSession", files: Files, before: int | None) -> "DataFra
         part = part.select("*", part.metadataColumn("_metadata")["row_index"].alias(place))
         parts.append(part.selectExpr(*listed, f"{place} + {before}L AS number"))
         before += rows
-    return reduce(lambda one, other: one.unionAll(other), parts)
+    return reduce(lambda first, second: first.unionAll(second), parts)

@@ -39,7 +39,7 @@ def name_of(node: Node) -> str:
 
 
 def label_of(name: str, arguments: Sequence[Value]) -> str:
-    labels = [one.label if len(one.label) < _LONGEST_LABEL else "..." for one in arguments]
+    labels = [argument.label if len(argument.label) < _LONGEST_LABEL else "..." for argument in arguments]
     return (
         f" {name} ".join(labels)
         if len(labels) == 2 and not name.isidentifier()
@@ -55,7 +55,7 @@ def naming(what: str, node: Node, arguments: Sequence[Value] = ()) -> Iterator[N
     except UntranslatableError as error:
         if error.what:
             raise
-        types = " and ".join(dict.fromkeys(one.type for one in arguments))
+        types = " and ".join(dict.fromkeys(argument.type for argument in arguments))
         raise UntranslatableError(
             error.advice, what + f", on {types}" * bool(types), node.get("query_location")
         ) from None
@@ -80,8 +80,8 @@ class Expressions:
         with naming(node["type"].removeprefix("OPERATOR_").removeprefix("BOUND_"), node):
             if kind == "BOUND_CASE":
                 checks = (
-                    f"WHEN {self.of(one['when_expr'], columns)} THEN {self.of(one['then_expr'], columns)}"
-                    for one in node["case_checks"]
+                    f"WHEN {self.of(case['when_expr'], columns)} THEN {self.of(case['then_expr'], columns)}"
+                    for case in node["case_checks"]
                 )
                 otherwise = self.of(node["else_expr"], columns)
                 return Value(f"(CASE {' '.join(checks)} ELSE {otherwise} END)", form, "CASE ... END")
@@ -89,13 +89,14 @@ class Expressions:
                 raise UntranslatableError
             parts = [self.key(child, columns) for child in node["children"]]
             spell = _OPERATORS[node["type"]]
-            return Value(f"({spell(*map(str, parts))})", form, spell(*(one.label for one in parts)))
+            return Value(f"({spell(*map(str, parts))})", form, spell(*(part.label for part in parts)))
 
     def order(self, orders: Sequence[Node], columns: Sequence[Value]) -> str:
         """The place of NULL is always spelled out, since the engines' defaults are opposite."""
         return ", ".join(
-            f"{self.key(one['expression'], columns)} {one['type'].removesuffix('ENDING')} {one['null_order']}"
-            for one in orders
+            f"{self.key(order['expression'], columns)} "
+            f"{order['type'].removesuffix('ENDING')} {order['null_order']}"
+            for order in orders
         )
 
     def key(self, node: Node, columns: Sequence[Value]) -> Value:
@@ -119,7 +120,7 @@ class Expressions:
             is_known = (name in functions.FUNCTIONS and name != "error") or name in functions.OF_CONSTANTS
             if (
                 is_known
-                and all(one.constant is not None for one in arguments)
+                and all(argument.constant is not None for argument in arguments)
                 and name[:2] not in ("__", "IS")
             ):
                 return self._folded(
@@ -153,7 +154,7 @@ class Expressions:
             if node["value"]["is_null"]:
                 return _literal(None, form, "NULL")
             if kind == "L":
-                items = ("NULL" if one["is_null"] else text(one["value"]) for one in held["children"])
+                items = ("NULL" if child["is_null"] else text(child["value"]) for child in held["children"])
                 return Value(f"array({', '.join(items)})", form, "[...]")
             if kind == "I":
                 spelled = "{months} months {days} days {micros} microseconds".format(**held)

@@ -142,7 +142,7 @@ _ADVICE = {
 
 
 def spelled(name: str, arguments: Sequence[Value]) -> str:
-    kinds = "".join(one.kind for one in arguments)
+    kinds = "".join(argument.kind for argument in arguments)
     for signature, spelling in FUNCTIONS.get(name, {}).items():
         if re.fullmatch(signature, kinds):
             return spelling.format(*arguments) if isinstance(spelling, str) else spelling(*arguments)

@@ -34,24 +34,27 @@ class _Comparison(NamedTuple):
 def joined(node: Node, left: Relation, right: Relation, expressions: Expressions) -> Relation:
     kind, both = node.get("join_type", "INNER"), [*left.columns, *right.columns]
     comparisons, others = [], [expressions.of(node["condition"], both)] if "condition" in node else []
-    for one in node.get("conditions", ()):
-        if "right" in one:
-            sides = expressions.key(one["left"], left.columns), expressions.key(one["right"], right.columns)
-            comparisons.append(_Comparison(sides[0], _SIGNS[one["comparison"]], sides[1]))
+    for condition in node.get("conditions", ()):
+        if "right" in condition:
+            sides = (
+                expressions.key(condition["left"], left.columns),
+                expressions.key(condition["right"], right.columns),
+            )
+            comparisons.append(_Comparison(sides[0], _SIGNS[condition["comparison"]], sides[1]))
         else:
-            others.append(expressions.of(one["left"], both))
+            others.append(expressions.of(condition["left"], both))
     kept = [
         [side.columns[index] for index in node[name]] if node.get(name) else side.columns
         for side, name in ((left, "left_projection_map"), (right, "right_projection_map"))
     ]
-    is_by_key = not others and all(one.sign in ("=", "<=>") for one in comparisons)
+    is_by_key = not others and all(comparison.sign in ("=", "<=>") for comparison in comparisons)
     if kind == "MARK" and not others:
         marked = _marked(left, right, comparisons)
         return replace(marked, columns=[*kept[0], marked.columns[-1]])
     if kind not in _KINDS or (kind == "SINGLE" and not is_by_key):
         raise UntranslatableError("Write it as a join.", "a subquery of this form")
     if kind == "SINGLE":
-        keys = ", ".join(one.right.sql for one in comparisons)
+        keys = ", ".join(comparison.right.sql for comparison in comparisons)
         right = right.adding(f"count(*) OVER ({f'PARTITION BY {keys}' if keys else ''})")
     result = _join(left, _KINDS[kind], right, [*comparisons, *others])
     if kind == "SINGLE":
@@ -60,7 +63,7 @@ def joined(node: Node, left: Relation, right: Relation, expressions: Expressions
 
 
 def _join(left: Relation, kind: str, right: Relation, conditions: Sequence[object]) -> Relation:
-    on = " AND ".join(f"({one})" for one in conditions) or "true"
+    on = " AND ".join(f"({condition})" for condition in conditions) or "true"
     return left.followed_by(f"{kind} JOIN {right.source} ON {on}")
 
 
@@ -69,16 +72,22 @@ def _marked(left: Relation, right: Relation, comparisons: Sequence[_Comparison])
 
     Spark's own IN would send the whole right to every executor, and outside WHERE takes NULL for false.
     """
-    keys = [one for one in comparisons if one.sign == "<=>"]
-    sought = [one for one in comparisons if one.sign != "<=>"]
-    if len(sought) > 1 or any(one.sign == "IS DISTINCT FROM" for one in sought):
+    keys = [comparison for comparison in comparisons if comparison.sign == "<=>"]
+    sought = [comparison for comparison in comparisons if comparison.sign != "<=>"]
+    if len(sought) > 1 or any(comparison.sign == "IS DISTINCT FROM" for comparison in sought):
         advice = "Write it as EXISTS (SELECT 1 FROM ... WHERE ...)."
-        raise UntranslatableError(advice, f"the lookup of {', '.join(one.left.label for one in sought)}")
+        raise UntranslatableError(
+            advice, f"the lookup of {', '.join(comparison.left.label for comparison in sought)}"
+        )
 
     def look_up(rows: Relation, by: Sequence[_Comparison], *figures: str) -> tuple[Relation, Sequence[Value]]:
         grouping = f"GROUP BY {', '.join(str(n + 1) for n in range(len(by)))}" if by else ""
-        groups = right.selecting([*(one.right for one in by), *(Value(one, "") for one in figures)], grouping)
-        same = [one._replace(right=column) for one, column in zip(by, groups.columns, strict=False)]
+        groups = right.selecting(
+            [*(comparison.right for comparison in by), *(Value(figure, "") for figure in figures)], grouping
+        )
+        same = [
+            comparison._replace(right=column) for comparison, column in zip(by, groups.columns, strict=False)
+        ]
         return _join(rows, "LEFT", groups, same), groups.columns[len(by) :]
 
     if not sought:

@@ -80,7 +80,7 @@ class _Steps:
             case "EMPTY_RESULT":
                 forms = map(type_of, node["return_types"])
                 return _ONE_ROW.selecting(
-                    (Value(f"CAST(NULL AS {spark_type(one)})", one) for one in forms), "WHERE false"
+                    (Value(f"CAST(NULL AS {spark_type(form)})", form) for form in forms), "WHERE false"
                 )
             case "EXPRESSION_GET":
                 return self._values(node)
@@ -95,7 +95,9 @@ class _Steps:
                 return self._projected(node, self.of(children[0]))
             case "FILTER" if not node.get("projection_map"):
                 child = self.of(children[0])
-                conditions = (expressions.of(one, child.columns).sql for one in node["expressions"])
+                conditions = (
+                    expressions.of(expression, child.columns).sql for expression in node["expressions"]
+                )
                 return child.followed_by(f"WHERE {' AND '.join(conditions)}")
             case "ORDER_BY" if not node.get("projections"):
                 child = self.of(children[0])
@@ -126,28 +128,28 @@ class _Steps:
             raise UntranslatableError("List the rows with VALUES, or make them a dataset.", f"{name}()")
         table = self._scan(node["function_data"]["table"])
         unknown = Value(UntranslatableError(what="rowid"), "BIGINT")
-        indexes = (one["index"] for one in node.get("column_indexes", ()))
+        indexes = (column["index"] for column in node.get("column_indexes", ()))
         return table.selecting(
             table.columns[index] if index < len(table.columns) else unknown for index in indexes
         )
 
     def _values(self, node: Node) -> Relation:
-        rows = [[self._expressions.of(one, []) for one in row] for row in node["expressions"]]
+        rows = [[self._expressions.of(value, []) for value in row] for row in node["expressions"]]
         listed = ", ".join(
-            f"struct({', '.join(f'{one} AS v{n}' for n, one in enumerate(row))})" for row in rows
+            f"struct({', '.join(f'{value} AS v{n}' for n, value in enumerate(row))})" for row in rows
         )
         table = Relation(f"(SELECT inline(array({listed})))", [])
-        return table.selecting(Value(f"v{number}", one.type) for number, one in enumerate(rows[0]))
+        return table.selecting(Value(f"v{number}", value.type) for number, value in enumerate(rows[0]))
 
     def _projected(self, node: Node, child: Relation) -> Relation:
         values = []
-        for one in node["expressions"]:
+        for output in node["expressions"]:
             try:
-                value = self._expressions.of(one, child.columns)
+                value = self._expressions.of(output, child.columns)
             except UntranslatableError as error:
-                value = Value(error, type_of(one.get("return_type", {"id": "BOOLEAN"})))
+                value = Value(error, type_of(output.get("return_type", {"id": "BOOLEAN"})))
             # Beyond an outer join or a union, a constant is one no longer.
-            alias = one.get("alias", "")
+            alias = output.get("alias", "")
             values.append(
                 replace(
                     value,
@@ -155,13 +157,13 @@ class _Steps:
                     label=alias if alias.isidentifier() and alias != "SUBQUERY" else value.label,
                 )
             )
-        if all(one["expression_class"] == "BOUND_REF" for one in node["expressions"]):
+        if all(selected["expression_class"] == "BOUND_REF" for selected in node["expressions"]):
             return replace(child, columns=values)
         return child.selecting(values)
 
     def _distinct(self, node: Node, child: Relation) -> Relation:
-        targets = {self._expressions.key(one, child.columns).sql for one in node["distinct_targets"]}
-        if node["distinct_type"] != "DISTINCT" or targets != {one.sql for one in child.columns}:
+        targets = {self._expressions.key(target, child.columns).sql for target in node["distinct_targets"]}
+        if node["distinct_type"] != "DISTINCT" or targets != {column.sql for column in child.columns}:
             advice = "Write QUALIFY row_number() OVER (PARTITION BY ... ORDER BY ...) = 1."
             raise UntranslatableError(advice, "DISTINCT that keeps one of several different rows")
         return child.selecting(child.columns, verb="SELECT DISTINCT")
@@ -175,10 +177,10 @@ class _Steps:
         else:
             child = self.of(below)
         width = len(child.columns)
-        if groups := [self._expressions.key(one, child.columns) for one in node.get("groups", ())]:
+        if groups := [self._expressions.key(group, child.columns) for group in node.get("groups", ())]:
             child = child.adding(*groups)
-        keys = [replace(one, constant=None) for one in child.columns[width:]]
-        figures = [aggregate(one, child.columns, self._expressions) for one in calls]
+        keys = [replace(column, constant=None) for column in child.columns[width:]]
+        figures = [aggregate(call, child.columns, self._expressions) for call in calls]
         parts = []
         # One by one, since Spark's GROUPING SETS leave out the total of a table without rows.
         for chosen in node.get("grouping_sets") or [range(len(keys))]:
@@ -199,19 +201,20 @@ class _Steps:
 def _only_counts(calls: Sequence[Node], limit: Node) -> bool:
     """Then it does not matter which rows a limit takes. EXISTS is planned so."""
     is_plain = limit["limit_val"]["type"] == "CONSTANT_VALUE" and limit["offset_val"]["type"] == "UNSET"
-    return is_plain and all(name_of(one) == "count_star" and "filter" not in one for one in calls)
+    return is_plain and all(name_of(call) == "count_star" and "filter" not in call for call in calls)
 
 
 def _combined(operator: str, keeps_repeats: bool, parts: Sequence[Relation]) -> Relation:
     refused = {
-        number: one
+        number: column
         for part in parts
-        for number, one in enumerate(part.columns)
-        if operator == "UNION" and keeps_repeats and not isinstance(one.spelling, str)
+        for number, column in enumerate(part.columns)
+        if operator == "UNION" and keeps_repeats and not isinstance(column.spelling, str)
     }
     parts = [
         part.selecting(
-            refused.get(number) or replace(one, spelling=one.sql) for number, one in enumerate(part.columns)
+            refused.get(number) or replace(column, spelling=column.sql)
+            for number, column in enumerate(part.columns)
         )
         for part in parts
     ]

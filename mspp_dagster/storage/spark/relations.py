@@ -29,8 +29,8 @@ class Relation:
 
     def adding(self, *values: Value | str) -> "Relation":
         """Its present columns keep their names. Text stands for a value that the plan does not know."""
-        added = [Value(one, "") if isinstance(one, str) else one for one in values]
-        named = [replace(one, spelling=f"c{next(_NUMBERS)}") for one in added]
+        added = [Value(value, "") if isinstance(value, str) else value for value in values]
+        named = [replace(value, spelling=f"c{next(_NUMBERS)}") for value in added]
         listed = "".join(f", {value} AS {name}" for value, name in zip(added, named, strict=True))
         return Relation(f"(SELECT *{listed} FROM {self.source})", [*self.columns, *named])
 

@@ -90,12 +90,12 @@ def _packed(piece: int, work: Callable[[], Iterable[object]], edition: str) -> I
     try:
         if (own := _edition()) != edition:
             raise DataError(f"An executor has {own}, and this machine {edition}. Install the same on both.")
-        for one in work():
-            if isinstance(one, Sent):
-                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), one.table.schema) as stream:
-                    stream.write_table(one.table)
-                yield one.piece, (one.tag, sink.getvalue().to_pybytes())
+        for product in work():
+            if isinstance(product, Sent):
+                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), product.table.schema) as stream:
+                    stream.write_table(product.table)
+                yield product.piece, (product.tag, sink.getvalue().to_pybytes())
             else:
-                yield piece, (None, one)
+                yield piece, (None, product)
     except MsppError as error:  # Only its text comes back, as one line of a traceback.
         raise RuntimeError(REFUSAL + " ".join(str(error).splitlines())) from None

@@ -29,7 +29,7 @@ def java_pattern(pattern: str, for_groups: bool = False) -> str:
             raise UntranslatableError("They differ on what a repeated group has matched.")
         found, end, last = token[0], token.end(), token.lastgroup or token[0]
         if token["set"]:
-            found = re.sub(r"\\(.)", lambda one: _CLASSES.get(one[1], one[0]), found)
+            found = re.sub(r"\\(.)", lambda match: _CLASSES.get(match[1], match[0]), found)
         elif token["named"]:
             found = f"[{'^' * found[1].isupper()}{_CLASSES[found[1].lower()]}]"
         parts.append({".": r"[^\n]", "$": r"\z"}.get(found, found))
@@ -116,5 +116,5 @@ def padded(function: str, value: Value, length: Value, filling: Value) -> str:
 def split(value: Value, separator: Value) -> str:
     if not separator.fixed:
         raise UntranslatableError("Split at one character or more.")
-    pattern = "".join(rf"\x{{{ord(one):x}}}" for one in separator.fixed)
+    pattern = "".join(rf"\x{{{ord(character):x}}}" for character in separator.fixed)
     return f"split({value}, {text(pattern)}, -1)"

@@ -50,7 +50,7 @@ def truncated(unit: Value, value: Value) -> str:
 
 def boundaries(unit: Value, start: Value, end: Value) -> str:
     """DuckDB's date_diff counts the boundaries between two times, and Spark's the whole units."""
-    name = _unit(unit, [one for one in _UNITS if one != "week"])
+    name = _unit(unit, [known_unit for known_unit in _UNITS if known_unit != "week"])
 
     def number(value: Value) -> str:
         if name in _SECONDS:
@@ -67,7 +67,9 @@ def formatted(value: Value, form: Value) -> str:
         raise UntranslatableError(f"Keep to {', '.join(_FORMATS)}.")
 
     def body(x: str) -> str:
-        parts = (f"date_format({x}, '{_FORMATS[one]}')" if one in _FORMATS else text(one) for one in pieces)
+        parts = (
+            f"date_format({x}, '{_FORMATS[piece]}')" if piece in _FORMATS else text(piece) for piece in pieces
+        )
         return f"IF({x} IS NULL, NULL, concat({', '.join(parts)}))"
 
     return once(instant(value), body)

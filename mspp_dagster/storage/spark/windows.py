@@ -29,7 +29,9 @@ _TIED = (
 def windowed(node: Node, child: Relation, expressions: Expressions) -> Relation:
     values, orderings = [], dict[tuple[str, str], str]()
     for window in node["expressions"]:
-        keys = ", ".join(expressions.key(one, child.columns).sql for one in window.get("partitions", ()))
+        keys = ", ".join(
+            expressions.key(expression, child.columns).sql for expression in window.get("partitions", ())
+        )
         partition = f"PARTITION BY {keys}" if keys else ""
         order = expressions.order(window.get("orders", ()), child.columns)
         value, tells_ties_apart = _window(window, child.columns, expressions, partition, order)
@@ -68,7 +70,7 @@ def _window(
             return aggregate(node, columns, expressions, f" OVER ({clause} {frame})"), counts_rows
         if name in ("lag", "lead") and (int(arguments[1].fixed) < 1 or node["ignore_nulls"]):
             raise UntranslatableError("Give it an offset of 1 or more, without IGNORE NULLS.")
-        listed = [one.sql for one in arguments]
+        listed = [argument.sql for argument in arguments]
         if name in ("ntile", "lag", "lead"):
             listed[name != "ntile"] = arguments[name != "ntile"].fixed
         call = f"{name}({', '.join(listed)}){' IGNORE NULLS' * node['ignore_nulls']}"

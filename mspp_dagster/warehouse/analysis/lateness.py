@@ -50,7 +50,11 @@ def explain_period(
     """Ends at the last dataset to be built for the first time or, with `latest`, at the last new version."""
     ended = datetime.combine(period.next_start, time(), ZoneInfo(model.settings.timezone)).astimezone(UTC)
     built = connection.execute(sa.select(versions).where(versions.c.period == label(period))).all()
-    names = [name for name, one in model.datasets.items() if one.periods and has_period(one.periods, period)]
+    names = [
+        name
+        for name, defined in model.datasets.items()
+        if defined.periods and has_period(defined.periods, period)
+    ]
     unbuilt = [
         name for name in names if dataset in (None, name) and name not in {row.dataset for row in built}
     ]
@@ -112,17 +116,21 @@ class _Tracer:
             awaited = journal.c.event.in_(self._awaited(run, source))
             found.update(self._connection.scalars(sa.select(journal.c.run).where(*about, awaited)))
         earlier = [
-            one
-            for one in map(self.run, found - {None})
-            if one.id < run.id and one.ended and one.ended <= run.started
+            candidate
+            for candidate in map(self.run, found - {None})
+            if candidate.id < run.id and candidate.ended and candidate.ended <= run.started
         ]
-        return max(earlier, key=lambda one: (one.ended, one.id), default=None)
+        return max(earlier, key=lambda candidate: (candidate.ended, candidate.id), default=None)
 
     def _awaited(self, run: Any, source: Collection) -> list[str]:
         """The kinds of journal entry about a source that can have held the run up."""
         process = self._model.processes.get(run.process)
         required = (
-            {one.status for one in process.requirements if one.read.dataset == source.dataset}
+            {
+                requirement.status
+                for requirement in process.requirements
+                if requirement.read.dataset == source.dataset
+            }
             if process
             else set()
         )
@@ -136,7 +144,9 @@ class _Tracer:
             journal.c.event == "waived", journal.c.at.between(since, until)
         )
         sources = _sources(run)
-        rows = self._connection.execute(given.where(journal.c.dataset.in_({one.dataset for one in sources})))
+        rows = self._connection.execute(
+            given.where(journal.c.dataset.in_({source.dataset for source in sources}))
+        )
         return max((row.at for row in rows if Collection(row.dataset, row.period) in sources), default=since)
 
     def _legs(self, run: Any, since: datetime) -> list[Leg]:
@@ -171,4 +181,4 @@ class _Tracer:
             run.ended,
             None if rows is None else int(rows),
         )
-        return [*(one for one in waits if one.seconds > 0), own]
+        return [*(wait_leg for wait_leg in waits if wait_leg.seconds > 0), own]

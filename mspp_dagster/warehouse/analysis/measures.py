@@ -153,7 +153,9 @@ def _attribute_names(star: Star) -> list[str]:
     for workflow in star.shelves:
         names += [row["name"] for row in star.records(f"FROM {schema_of(workflow)}.attribute_names")]
         names += [
-            f"{name}.{one}" for name, entity in workflow.entry.entities.items() for one in entity.attributes
+            f"{name}.{attribute}"
+            for name, entity in workflow.entry.entities.items()
+            for attribute in entity.attributes
         ]
     return list(dict.fromkeys(names))
 

@@ -136,9 +136,9 @@ def _notices(
     model: Model, workflow: Workflow, name: str, listed: list[dict[str, Any]], count: int
 ) -> list[Notice]:
     lines = [
-        f"Instance {printable(one['instance'])} was due at {one['due']:%Y-%m-%d %H:%M} UTC, and "
-        + (f"got there at {one['stopped']:%Y-%m-%d %H:%M}." if one["stopped"] else "has not got there.")
-        for one in listed
+        f"Instance {printable(breach['instance'])} was due at {breach['due']:%Y-%m-%d %H:%M} UTC, and "
+        + (f"got there at {breach['stopped']:%Y-%m-%d %H:%M}." if breach["stopped"] else "has not got there.")
+        for breach in listed
     ]
     if count > len(listed):
         lines.append(f"There are {count - len(listed):,} more.")
@@ -146,6 +146,6 @@ def _notices(
     subject = f"[{model.name}] {workflow.name}: the SLA {name} is breached{times}"
     body = "\n".join([*lines, "", f"For all of them: mspp events slas {workflow.name}"])
     return [
-        Notice(one, subject, body, CHAT if one in model.settings.channels else "mail")
-        for one in workflow.entry.slas[name].notify
+        Notice(recipient, subject, body, CHAT if recipient in model.settings.channels else "mail")
+        for recipient in workflow.entry.slas[name].notify
     ]

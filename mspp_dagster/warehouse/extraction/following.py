@@ -47,25 +47,25 @@ def read_tail(path: Path, position: Position, is_table: bool) -> Tail | None:
     """Whole lines only. After rotations, the rest of the old file comes first, then those in between."""
     is_table = is_table and path.suffix.lower() not in (".jsonl", ".ndjson")
 
-    def read(one: Path, start: Position) -> Tail | None:
-        is_final = one != path
+    def read(source: Path, start: Position) -> Tail | None:
+        is_final = source != path
         try:
-            with _opened(one) if is_final else one.open("rb") as file:
+            with _opened(source) if is_final else source.open("rb") as file:
                 return _tail(file, start, is_table, is_final)
         except _DAMAGED:
-            raise DataError(f"{one} is damaged or cut short. Mend it, or move it away.") from None
+            raise DataError(f"{source} is damaged or cut short. Mend it, or move it away.") from None
 
     live = [path] if path.is_file() else []
     if live and (not position.offset or _has(path, position)):
         return read(path, position)
     if not position.offset:
         return None
-    rotated = sorted((one for one in path.parent.glob("*") if _is_rotated(one, path)), key=_age)
-    old = next((one for one in reversed(rotated) if _has(one, position)), None)
+    rotated = sorted((file for file in path.parent.glob("*") if _is_rotated(file, path)), key=_age)
+    old = next((file for file in reversed(rotated) if _has(file, position)), None)
     if old and (tail := read(old, position)):
         return tail
-    between = [one for one in rotated[rotated.index(old) + 1 :] if _form(one) == _form(old)] if old else []
-    tail = next(filter(None, (read(one, Position()) for one in [*between, *live])), None)
+    between = [file for file in rotated[rotated.index(old) + 1 :] if _form(file) == _form(old)] if old else []
+    tail = next(filter(None, (read(file, Position()) for file in [*between, *live])), None)
     return tail and replace(tail, follows_gap=old is None)
 
 

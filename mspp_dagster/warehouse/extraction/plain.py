@@ -131,7 +131,7 @@ def _are_bare_rows(block: bytes, delimiter: str, width: int) -> bool:
     codes, lines, marks = np.frombuffer(block, np.uint8), 0, 0
     for at in range(0, len(codes) - 1, _CACHED):
         some = codes[at : at + _CACHED + 1]
-        is_end, is_mark, is_space = (some == ord(one) for one in ("\n", delimiter, " "))
+        is_end, is_mark, is_space = (some == ord(character) for character in ("\n", delimiter, " "))
         lines += int(np.count_nonzero(is_end[1:]))
         marks += int(np.count_nonzero(is_mark[1:]))
         is_end |= is_mark

@@ -21,9 +21,9 @@ def converted(
         with closing(Engine(Path(tempfile.gettempdir()))) as own:
             return converted(texts, choices, form, own)
     # Planning a spelling costs more than trying it, so those that fit no value are left out.
-    fitting = [[one for one in choice if _fits_any(texts, one)] for choice in choices]
+    fitting = [[spelling for spelling in choice if _fits_any(texts, spelling)] for choice in choices]
     columns = [
-        f"coalesce({', '.join([*(one.sql('text') for one in choice), 'NULL'])}) AS choice{number}"
+        f"coalesce({', '.join([*(spelling.sql('text') for spelling in choice), 'NULL'])}) AS choice{number}"
         for number, choice in enumerate(fitting)
     ]
     try:

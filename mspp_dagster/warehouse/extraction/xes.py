@@ -42,7 +42,9 @@ def read_xes(delivery: Delivery) -> Iterator[pl.DataFrame]:
                 names.update(dict.fromkeys(event))
         if len(names) > MAX_COLUMNS:
             raise delivery.error(TOO_WIDE)
-        return pl.DataFrame([pl.Series(name, [one.get(name) for one in events], pl.String) for name in names])
+        return pl.DataFrame(
+            [pl.Series(name, [attributes.get(name) for attributes in events], pl.String) for name in names]
+        )
 
     for trace in _traces(delivery):
         events += trace

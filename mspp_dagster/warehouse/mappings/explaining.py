@@ -34,21 +34,23 @@ class Explanation:
 def explain(program: Program, only: str | None) -> Explanation:
     mappings = [
         ExplainedMapping(
-            one.mapping,
-            one.type,
-            one.entity,
-            one.task,
-            [dict([step]) for step in one.steps],
-            {dialect: translated(program.query(one), dialect) for dialect in DIALECTS},
+            mapping.mapping,
+            mapping.type,
+            mapping.entity,
+            mapping.task,
+            [dict([step]) for step in mapping.steps],
+            {dialect: translated(program.query(mapping), dialect) for dialect in DIALECTS},
         )
-        for one in program.logical
-        if only in (None, one.mapping)
+        for mapping in program.logical
+        if only in (None, mapping.mapping)
     ]
     statements = [
         program.staging,
         *(f"CREATE VIEW {identifier(n)} AS {sql}" for n, sql in program.views.items()),
     ]
-    scripts = {name: "\n\n".join(f"{translated(one, name)};" for one in statements) for name in DIALECTS}
+    scripts = {
+        name: "\n\n".join(f"{translated(statement, name)};" for statement in statements) for name in DIALECTS
+    }
     return Explanation(mappings, scripts)
 
 

@@ -88,7 +88,9 @@ def environment(files: ModelFiles, workflow: Workflow) -> jinja2.Environment:
 def logical_mappings(templates: jinja2.Environment, workflow: Workflow) -> list[Logical]:
     found = []
     effects = (
-        (name, one, *effect) for name, one in workflow.entry.mappings.items() for effect in _effects(one)
+        (name, entry, *effect)
+        for name, entry in workflow.entry.mappings.items()
+        for effect in _effects(entry)
     )
     for rank, (name, mapping, kind, task) in enumerate(effects, 1):
         place, triggers = workflow.place / "mappings" / name, mapping.all or [mapping]
@@ -127,9 +129,9 @@ def _effects(mapping: MappingEntry) -> Iterator[tuple[str, str | None]]:
 
 def _steps(text: str) -> list[Step]:
     listed = yaml.load(text, yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader)
-    if not isinstance(listed, list) or not all(isinstance(one, dict) and len(one) == 1 for one in listed):
+    if not isinstance(listed, list) or not all(isinstance(item, dict) and len(item) == 1 for item in listed):
         raise ValueError("it must give a list of operators, like - filter: amount > 0")
-    steps: list[Step] = [next(iter(one.items())) for one in listed]
+    steps: list[Step] = [next(iter(item.items())) for item in listed]
     for operator, operand in steps:
         if operator not in _OPERANDS:
             raise ValueError(f'"{operator}" is not an operator.{suggest(operator, _OPERANDS)}')

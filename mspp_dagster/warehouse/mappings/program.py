@@ -24,8 +24,8 @@ class Program:
         self.workflow = workflow
         self._templates = environment(model.files, workflow)
         self.logical = logical_mappings(self._templates, workflow)
-        self.first_phase = [one for one in self.logical if one.type == FIRST_PHASE]
-        self.entities = list(dict.fromkeys(one.entity for one in self.first_phase))
+        self.first_phase = [mapping for mapping in self.logical if mapping.type == FIRST_PHASE]
+        self.entities = list(dict.fromkeys(mapping.entity for mapping in self.first_phase))
         """Those that have any changes."""
 
     def __getstate__(self) -> dict[str, object]:
@@ -48,11 +48,13 @@ class Program:
         views, render = {}, self._render
         for name in self.entities:
             entity = self.workflow.entry.entities[name]
-            views[f"{name}_changes"] = self._union([one for one in self.first_phase if one.entity == name])
+            views[f"{name}_changes"] = self._union(
+                [mapping for mapping in self.first_phase if mapping.entity == name]
+            )
             views[f"{name}_history"] = render(
                 "history", entity=name, key=entity.key, attributes=entity.attributes
             )
-        views["signals"] = self._union([one for one in self.logical if one.type != FIRST_PHASE])
+        views["signals"] = self._union([mapping for mapping in self.logical if mapping.type != FIRST_PHASE])
         return views | {
             name: render(name, aborts=list(ABORTS)) for name in ("progress", "executions", "instances")
         }
@@ -88,7 +90,9 @@ class Program:
                 for name, sql in self.views.items():
                     if name.endswith(("_changes", "_history")):
                         engine.connection.execute(f"CREATE TABLE {identifier(name)} AS {sql}")
-                problems += self._problems(engine, [one for one in self.logical if one.type != FIRST_PHASE])
+                problems += self._problems(
+                    engine, [mapping for mapping in self.logical if mapping.type != FIRST_PHASE]
+                )
         if problems:
             raise ModelError(problems)
 

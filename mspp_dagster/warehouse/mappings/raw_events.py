@@ -67,7 +67,7 @@ class RawIntake(Intake):
             chunks = self._snapshot_changes(extract, chunks)
         with closing(Engine(self.shelf.scratch)) as engine:
             read = [self.interpret(engine, extract, records, clock) for records in chunks]
-            about, events = (stacked([one[n] for one in read]) for n in (0, 1))
+            about, events = (stacked([frames[n] for frames in read]) for n in (0, 1))
             if about.height and (changes := self.admit(engine, extract, about, events)):
                 second_phase(engine, self.program, self.relations, changes)
 
@@ -191,7 +191,10 @@ class RawIntake(Intake):
         settled = (None, options.decimal, date_order(date_format))
         forms = spellings(form, options.decimal, date_format, False)
         return converted(
-            texts, [[one for one in forms if one.plain or one.convention in settled]], target, engine
+            texts,
+            [[spelling for spelling in forms if spelling.plain or spelling.convention in settled]],
+            target,
+            engine,
         )[0]
 
     def _new_ones(self, extract: Extract, about: pl.DataFrame) -> pl.Series:

@@ -35,9 +35,11 @@ def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple
     try:
         changes = run(events)
     except RunError:
-        for one in program.first_phase:
-            failed = queried(engine, physical.failures(program.workflow, one), it_events=events)["_arrival"]
-            faults[f"mapping {one.mapping} fails on its values"] = arrival.is_in(failed.implode())
+        for mapping in program.first_phase:
+            failed = queried(engine, physical.failures(program.workflow, mapping), it_events=events)[
+                "_arrival"
+            ]
+            faults[f"mapping {mapping.mapping} fails on its values"] = arrival.is_in(failed.implode())
         changes = run(events.filter(~pl.any_horizontal(*faults.values())))
     for name, frame in changes.items():
         keyless = frame.filter(pl.col("_key").is_null())["_arrival"]

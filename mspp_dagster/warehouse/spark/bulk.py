@@ -74,8 +74,8 @@ class Bulk:
     ) -> list[object]:
         """Takes over what the pieces have made. Returns their other results."""
         results = shuffled(self._jobs, list(stretches(paths)), read, steps, pieces)
-        self.adopt([one for one in results if isinstance(one, Outcome)])
-        return [one for one in results if not isinstance(one, Outcome)]
+        self.adopt([result for result in results if isinstance(result, Outcome)])
+        return [result for result in results if not isinstance(result, Outcome)]
 
     def adopt(self, outcomes: Sequence[Outcome]) -> None:
         state, before = self._shelf.state, self._shelf.state.get("postings", 0)

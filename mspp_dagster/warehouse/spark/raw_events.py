@@ -49,7 +49,7 @@ def load_raw_events(
     found = bulk.run(
         bulk.take_staged(), phases.read, [phases.admit, phases.signal, phases.progress], errand.pieces
     )
-    if waiting := [one for one in found if isinstance(one, _Waiting)]:
+    if waiting := [result for result in found if isinstance(result, _Waiting)]:
         entities, signals = (pl.concat(frames) for frames in zip(*waiting, strict=True))
         running.keep_uncorrelated(intake.relations, entities, signals)
     if not bulk.has_staged:

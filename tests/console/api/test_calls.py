@@ -48,9 +48,9 @@ def test_stale_data_is_refused_or_marked(folder, served):
         "dq/violations?subject=shops&rule=large&format=csv",
         "dq/export?subject=shops&message=evaluations&period=2020",
     ]
-    for answer in (client.get(f"/api/{one}") for one in addresses):
+    for answer in (client.get(f"/api/{path}") for path in addresses):
         assert (answer.status_code, answer.headers.get("mspp-current")) == (200, None), answer.text
-    assert {one["timeliness"] for one in client.get("/api/status").json()} == {"current"}
+    assert {status["timeliness"] for status in client.get("/api/status").json()} == {"current"}
     folder.write("sales_2020.csv", "shop,amount\na,1\nb,3\n")
     for address in addresses:
         refused, given = client.get(f"/api/{address}"), client.get(f"/api/{address}&stale=true")
@@ -61,7 +61,7 @@ def test_stale_data_is_refused_or_marked(folder, served):
             True,
         )
     assert client.get("/api/dq/report").headers["mspp-current"] == "false"
-    assert {one["timeliness"] for one in client.get("/api/status").json()} > {"current"}
+    assert {status["timeliness"] for status in client.get("/api/status").json()} > {"current"}
 
     folder.edit("reads: [sales], writes", "reads: [sale], writes")
     broken = client.get("/api/status")
@@ -130,12 +130,12 @@ def test_an_error_that_quotes_a_record_is_withheld_without_the_right(folder, ser
         feeder.post("/api/update", params=WAIT),
         feeder.post("/api/run", json={"process": "load_sales"}, params=WAIT),
     ]
-    assert [one.status_code for one in answers] == [422] * 3
+    assert [answer.status_code for answer in answers] == [422] * 3
     answers += [
         feeder.get("/api/tasks"),
-        *(feeder.get(f"{one.headers['location']}/events") for one in answers[1:]),
+        *(feeder.get(f"{answer.headers['location']}/events") for answer in answers[1:]),
     ]
-    assert not any("secret" in one.text + warnings(one) for one in answers)
+    assert not any("secret" in answer.text + warnings(answer) for answer in answers)
     assert "secret" in served.client("operator").post("/api/deliver", **upload).json()["error"]
     folder.project.run("accept", "2021")
     assert feeder.get("/api/show?dataset=totals&period=2021").json() == [{"part": "all", "amount": 3}]
@@ -192,7 +192,7 @@ def test_corrections_go_in_by_value_and_by_file_and_stay_exact(folder, served):
     tried = client.post(
         "/api/trial", data={"period": "2021", "file_for": "sales"}, files=files, params=WAIT
     ).json()
-    assert {"shop": "b", "amount": 2} in next(one for one in tried["moves"] if one["period"] == "2021")[
+    assert {"shop": "b", "amount": 2} in next(move for move in tried["moves"] if move["period"] == "2021")[
         "removed"
     ]
 
@@ -231,7 +231,9 @@ def test_events_are_recorded_once_in_any_form(folder, served):
         ]
         == 3
     )
-    assert "log.csv" in {one["file"] for one in client.get("/api/events/rejects?workflow=orders").json()}
+    assert "log.csv" in {
+        reject["file"] for reject in client.get("/api/events/rejects?workflow=orders").json()
+    }
     slowest = client.get("/api/events/slowest?workflow=orders")
     assert (slowest.json()[0]["instance"], "2 rejected" in warnings(slowest)) == ("1.10", True)
     assert len(client.get("/api/events/measures?workflow=orders&by=task").json()) == 2

@@ -34,7 +34,7 @@ def served(demo_folder, tmp_path_factory):
 
 
 def test_every_command_has_a_route_or_a_reason():
-    paths = {one.path for routes in CALLS for one in routes}
+    paths = {route.path for routes in CALLS for route in routes}
     commands = typer.main.get_command(app).commands
     lacking = [
         f"{name} {verb}"
@@ -101,7 +101,7 @@ ALIKE = [
 ]
 
 
-@pytest.mark.parametrize(("command", "path", "arguments"), ALIKE, ids=[one[1] for one in ALIKE])
+@pytest.mark.parametrize(("command", "path", "arguments"), ALIKE, ids=[case[1] for case in ALIKE])
 def test_a_route_answers_as_its_command_and_as_described(served, command, path, arguments):
     ((method, operation),) = served.document["paths"][f"/api/{path}"].items()
     given = {"params": arguments} if method == "get" else {"params": {"wait": 60}, "json": arguments}
@@ -123,7 +123,7 @@ def test_a_viewer_gets_aggregates_and_nothing_that_names_a_record(served):
     refused += ["show?dataset=births", "diff?dataset=births", "revisions?dataset=births&from=x"]
     assert set(map(status, refused)) == {403}
     slas = served.viewer.get("/api/events/slas", params=W).json()
-    assert (any(one["breached"] for one in slas), any(one["breaches"] for one in slas)) == (True, False)
+    assert (any(sla["breached"] for sla in slas), any(sla["breaches"] for sla in slas)) == (True, False)
     protected = served.site.cli("linkage", "report", "--protected", "--json").json
     assert served.viewer.get("/api/linkage/report").json() == protected
 
@@ -164,13 +164,21 @@ def test_files_are_downloaded_whole_and_a_backup_only_by_an_admin(served):
 
 def test_the_metrics_are_those_of_the_board_and_of_the_manual(served):
     families = {
-        one.name: one for one in text_string_to_metric_families(served.viewer.get("/api/metrics").text)
+        family.name: family
+        for family in text_string_to_metric_families(served.viewer.get("/api/metrics").text)
     }
     current = [
-        one.value for one in families["mspp_collections"].samples if one.labels["timeliness"] == "current"
+        sample.value
+        for sample in families["mspp_collections"].samples
+        if sample.labels["timeliness"] == "current"
     ]
     assert (sum(current), families["mspp_model_ok"].samples[0].value) == (61, 1)
-    own = {one.name for name, family in families.items() if name.startswith("mspp") for one in family.samples}
+    own = {
+        sample.name
+        for name, family in families.items()
+        if name.startswith("mspp")
+        for sample in family.samples
+    }
     assert own == set(re.findall(r"`(mspp_\w+)`", PAGE.read_text(encoding="utf-8")))
 
 

@@ -15,19 +15,23 @@ class Page:
         return reading.words(self.tree.get_element_by_id(part))
 
     def follow(self, words):
-        link = next(one for one in self.tree.iter("a") if words in (_words(one), one.get("aria-label")))
+        link = next(
+            anchor for anchor in self.tree.iter("a") if words in (_words(anchor), anchor.get("aria-label"))
+        )
         return Page(self.client, self.client.get(link.get("href")))
 
     def press(self, words, fields=None):
         button = next(
-            one for one in self.tree.iter("button") if words in (_words(one), one.get("aria-label"))
+            candidate
+            for candidate in self.tree.iter("button")
+            if words in (_words(candidate), candidate.get("aria-label"))
         )
         form, sent = next(button.iterancestors("form")), {}
-        areas = {one.name for one in form.iter("textarea")}
+        areas = {area.name for area in form.iter("textarea")}
         for name, value in form.form_values():
             typed = value.removeprefix("\n").replace("\n", "\r\n") if name in areas else value
             sent.setdefault(name, []).append(typed)
-        assert set(fields or ()) <= {one.name for one in form.inputs}
+        assert set(fields or ()) <= {field.name for field in form.inputs}
         sent |= {button.get("name"): button.get("value")} if button.get("name") else {}
         return Page(self.client, self.client.post(form.action, data=sent | (fields or {})))
 

@@ -49,7 +49,7 @@ def test_a_new_subject_is_suggested_tried_reviewed_and_saved(shop):
     assert model_text(shop) == before
     page = page.press("Save").press("Assess now")
     report = shop.site.project.dq.report("checked", "2024-02")
-    assert [(one.dimension, one.value) for one in report] == [("completeness", 1), ("accuracy", 0.98)]
+    assert [(row.dimension, row.value) for row in report] == [("completeness", 1), ("accuracy", 0.98)]
     assert shop.site.project.dq.subject("checked").entry.scopes == ["shop"]
 
 
@@ -90,4 +90,4 @@ def test_a_rule_that_cannot_run_is_told_before_saving_and_a_subject_can_be_remov
     review = page.press("2 Rules").press("4 Review", {"draft.rules.0.text": "kode = 1"})
     assert "While a rule cannot run" in review.text()
     page.press("Remove the subject…").press("Remove the subject")
-    assert [one.subject for one in shop.site.project.dq.subjects()] == ["visits"]
+    assert [subject.subject for subject in shop.site.project.dq.subjects()] == ["visits"]

@@ -82,7 +82,7 @@ def with_row(sheet, *row):
 
 
 ENTRIES = subjects(TEXTS | st.sampled_from(["⟦a⟧", "<r>&</r>"]), NAMES).filter(
-    lambda one: one != SubjectEntry()
+    lambda entry: entry != SubjectEntry()
 )
 
 
@@ -94,7 +94,7 @@ def test_subjects_survive_a_round_trip(entries, tmp_path_factory):
     back = read(path)
     assert back == entries
     assert all(
-        (back[name].periods is NO_PERIODS) == (one.periods is NO_PERIODS) for name, one in entries.items()
+        (back[name].periods is NO_PERIODS) == (entry.periods is NO_PERIODS) for name, entry in entries.items()
     )
 
 
@@ -172,7 +172,7 @@ def test_the_template_guides_and_can_be_filled_in(tmp_path):
         read(path)
     book = openpyxl.load_workbook(path)
     assert book.sheetnames == ["Guide", "Subjects", "Data items", "Rules", "Dimensions", "Bands", "Actions"]
-    lists = {one.formula1 for one in book["Bands"].data_validations.dataValidation}
+    lists = {validation.formula1 for validation in book["Bands"].data_validations.dataValidation}
     assert {'"normal,warning,critical"', "Subjects!$A$2:$A$2000"} <= lists
     book["Subjects"].append(["Births"])
     book["Rules"].append(["Births", "Filled", "sql", "age > 0"])

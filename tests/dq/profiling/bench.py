@@ -31,9 +31,11 @@ class Bench:
 
     def profile(self, tables, rules, scopes=(), samples=100, key=(), query=None):
         """A table may be a select, and a rule a condition or the keywords of a Check."""
-        tables = {name: self.table(one) if isinstance(one, str) else one for name, one in tables.items()}
+        tables = {
+            name: self.table(table) if isinstance(table, str) else table for name, table in tables.items()
+        }
         checks = [
-            Check(name, **({"sql": one} if isinstance(one, str) else one)) for name, one in rules.items()
+            Check(name, **({"sql": rule} if isinstance(rule, str) else rule)) for name, rule in rules.items()
         ]
         asked = Profiling(tables, query, checks, scopes, samples, key)
         return profile(asked, self.engine, self.folder / f"result{next(self._numbers)}")

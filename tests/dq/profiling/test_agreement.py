@@ -55,7 +55,7 @@ LOOKUPS = {
 }
 ATOMS = st.sampled_from([*zip(PLAIN, PLAIN, strict=True), *LOOKUPS.items()])
 RULES = ATOMS | st.builds(
-    lambda form, one, other: tuple(form.format(*pair) for pair in zip(one, other, strict=True)),
+    lambda form, first, second: tuple(form.format(*pair) for pair in zip(first, second, strict=True)),
     st.sampled_from(["({}) AND ({})", "({}) OR NOT ({})", "({}) IS DISTINCT FROM ({})"]),
     ATOMS,
     ATOMS,

@@ -96,7 +96,7 @@ def test_samples_of_a_large_table_are_the_first_in_its_order(bench, files):
         bench.table(f"SELECT -range AS n FROM range({at * size}, {(at + 1) * size})") for at in range(files)
     ]
     tables = {
-        "t": Table([one.parts[0] for one in parts], 390_000),
+        "t": Table([part.parts[0] for part in parts], 390_000),
         "odd": "SELECT -1 - 100000 * range AS n FROM range(4)",
     }
     rules = {"it": "NOT EXISTS (FROM odd WHERE odd.n = t.n)", "late": "n > -389998"}

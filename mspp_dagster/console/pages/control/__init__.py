@@ -15,6 +15,6 @@ from mspp_dagster.console.pages.control import (
 from mspp_dagster.console.routes import Routes
 
 ROUTES: list[Routes] = [
-    one.routes
-    for one in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
+    page.routes
+    for page in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
 ]

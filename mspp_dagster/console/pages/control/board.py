@@ -27,7 +27,7 @@ def _collections(model: Model, name: str, periods: Sequence[str]) -> list[Collec
     span = model.datasets[name].periods
     if span is None:
         return [Collection(name, "")]
-    return [Collection(name, one) for one in periods if has_period(span, period_of(one))]
+    return [Collection(name, period) for period in periods if has_period(span, period_of(period))]
 
 
 def _rows(
@@ -37,23 +37,23 @@ def _rows(
     model, board = session.model, session.board
     names = [
         name
-        for name, one in model.datasets.items()
-        if one.frequency in (None, last and last.frequency)
-        and search.casefold() in f"{name} {one.title} {one.group or ''}".casefold()
+        for name, dataset in model.datasets.items()
+        if dataset.frequency in (None, last and last.frequency)
+        and search.casefold() in f"{name} {dataset.title} {dataset.group or ''}".casefold()
     ]
     if show == "stale":
         names = [name for name in names if not board.is_current(_collections(model, name, periods))]
     shown = Slice.of(names, page, _DATASETS)
     statuses = read_statuses(
-        model, board, [one for name in shown.rows for one in _collections(model, name, periods)]
+        model, board, [collection for name in shown.rows for collection in _collections(model, name, periods)]
     )
-    return shown, {(one.dataset, one.period): one for one in statuses}
+    return shown, {(status.dataset, status.period): status for status in statuses}
 
 
 @routes.get("/board", Right.VIEW)
 def board(visit: Visit, period: str = "", search: str = "", show: str = "", page: int = 1) -> Response:
     model = visit.project.model()
-    choice = choose((one.periods for one in model.datasets.values()), period)
+    choice = choose((dataset.periods for dataset in model.datasets.values()), period)
     end = max(choice.series.index(choice.chosen) + 1, _PERIODS) if choice.chosen else 0
     periods = choice.series[end - _PERIODS : end]
     asked = tuple(periods), search.strip(), show, page
@@ -75,20 +75,22 @@ def board(visit: Visit, period: str = "", search: str = "", show: str = "", page
 @routes.get("/report", Right.VIEW)
 def report(visit: Visit, period: str = "", page: int = 1) -> Response:
     model = visit.project.model()
-    choice = choose((one.periods for one in model.datasets.values()), period)
+    choice = choose((dataset.periods for dataset in model.datasets.values()), period)
 
     def gather(project: Project) -> dict[str, object]:
         session, asked = project.session(), choice.chosen or None
-        collections = [one for name in model.datasets for one in _collections(model, name, [choice.chosen])]
+        collections = [
+            collection for name in model.datasets for collection in _collections(model, name, [choice.chosen])
+        ]
         statuses = read_statuses(session.model, session.board, collections)
         events = session.history.events(periods=[choice.chosen], kinds=_DECISIONS)
         return {
             "statuses": statuses,
-            "current": sum(one.timeliness == CURRENT for one in statuses),
-            "approved": sum(one.acceptance != "none" for one in statuses),
+            "current": sum(status.timeliness == CURRENT for status in statuses),
+            "approved": sum(status.acceptance != "none" for status in statuses),
             "quality": project.dq.report(period=asked) if session.model.subjects else [],
             "decisions": [
-                one for one in events if one.event != "status" or one.detail["status"] == "acceptance"
+                event for event in events if event.event != "status" or event.detail["status"] == "acceptance"
             ],
         }
 

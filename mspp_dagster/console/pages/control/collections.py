@@ -58,9 +58,11 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     writer, steps = plan.writer(collection), Steps(plan, board, session.history)
     readers = []
     for process in model.processes.values():
-        reads = [one.read for one in process.settings] + list(process.reads)
+        reads = [setting.read for setting in process.settings] + list(process.reads)
         if reads := [read for read in reads if read.dataset == collection.dataset]:
-            is_plain = process.frequency == (when and when.frequency) and not any(one.offset for one in reads)
+            is_plain = process.frequency == (when and when.frequency) and not any(
+                read.offset for read in reads
+            )
             periods = [when] * has_period(process.periods, when) if is_plain else each_period(process.periods)
             readers += [
                 plan.item(process, period)
@@ -86,7 +88,7 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
         "writer": writer and steps.of(writer),
         "can_repin": writer is not None and bool(board.passed_pins(writer)),
         "sources": Slice(_statuses(sources[-_LISTED:], project), 1, _LISTED, len(sources)),
-        "readers": Slice([steps.of(one) for one in readers[-_LISTED:]], 1, _LISTED, len(readers)),
+        "readers": Slice([steps.of(reader) for reader in readers[-_LISTED:]], 1, _LISTED, len(readers)),
         "quality": project.dq.report(collection.dataset, collection.period or None) if is_judged else [],
         "versions": project.versions(collection.dataset, collection.period or None)[::-1],
         "releases": project.releases(collection.dataset, collection.period or None),

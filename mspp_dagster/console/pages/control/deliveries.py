@@ -64,8 +64,8 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
         found = project.deliver(
             name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True, force=True
         )
-        moves = (one for one in found.trial.moves if (one.dataset, one.period or "") == collection)
-        change = next((Change.of_move(one, 10) for one in moves if one.version), None)
+        moves = (move for move in found.trial.moves if (move.dataset, move.period or "") == collection)
+        change = next((Change.of_move(move, 10) for move in moves if move.version), None)
         return Preview(collection, scratch, upload, sent_as, found, change)
 
     task = visit.start(f"Try {sent_as[:100]}", preview)

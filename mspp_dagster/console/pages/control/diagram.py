@@ -41,7 +41,7 @@ class Drawing:
 @routes.get("/control", Right.VIEW)
 def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> Response:
     model = visit.project.model()
-    choice = choose((one.periods for one in model.datasets.values()), period)
+    choice = choose((dataset.periods for dataset in model.datasets.values()), period)
     around = around and find_dataset(model, around.strip()).name
     steps, drawing = visit.remembered(
         ("diagram", choice.chosen, around), partial(_draw, choice.chosen, around)
@@ -87,13 +87,21 @@ def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawi
         if process.periods is None or (when and has_period(process.periods, when))
     ]
     # What has no period belongs to every one, and is in the way only until it is done.
-    steps = [one for one in steps if one.period == period or one.state not in ("done", "idle")]
-    by_urgency = sorted(steps, key=lambda one: _URGENCY.index(one.state))
-    drawn = [one for one in steps if one.state != "idle" or one.is_allowed]
+    steps = [
+        candidate
+        for candidate in steps
+        if candidate.period == period or candidate.state not in ("done", "idle")
+    ]
+    by_urgency = sorted(steps, key=lambda candidate: _URGENCY.index(candidate.state))
+    drawn = [candidate for candidate in steps if candidate.state != "idle" or candidate.is_allowed]
     if around or len(drawn) > _ALL_DRAWN:
         drawn = _near(
             drawn,
-            around or next((one.dataset for step in by_urgency for one in (*step.targets, *step.inputs)), ""),
+            around
+            or next(
+                (collection.dataset for step in by_urgency for collection in (*step.targets, *step.inputs)),
+                "",
+            ),
         )
 
     edges: list[tuple[Group | int, Group | int]] = []
@@ -105,22 +113,24 @@ def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawi
     for group in (end for edge in edges for end in edge if isinstance(end, tuple)):
         statuses = read_statuses(session.model, session.board, group)
         groups[group] = max(
-            statuses, key=lambda one: (one.timeliness == OUT_OF_DATE, one.timeliness != CURRENT)
+            statuses, key=lambda status: (status.timeliness == OUT_OF_DATE, status.timeliness != CURRENT)
         )
     return by_urgency, Drawing(drawn, groups, edges)
 
 
 def _groups(sources: Sequence[Collection], period: str) -> list[Group]:
     grouped: dict[tuple[str, bool], list[Collection]] = {}
-    for one in dict.fromkeys(sources):
-        grouped.setdefault((one.dataset, one.period == period), []).append(one)
+    for source in dict.fromkeys(sources):
+        grouped.setdefault((source.dataset, source.period == period), []).append(source)
     return [tuple(group) for group in grouped.values()]
 
 
 def _near(steps: Sequence[Step], dataset: str) -> list[Step]:
     """The nearest to a dataset, upstream and down."""
     touching: dict[str, list[int]] = {}
-    names = [dict.fromkeys(one.dataset for one in (*step.targets, *step.inputs)) for step in steps]
+    names = [
+        dict.fromkeys(collection.dataset for collection in (*step.targets, *step.inputs)) for step in steps
+    ]
     for number, own in enumerate(names):
         for name in own:
             touching.setdefault(name, []).append(number)

@@ -42,11 +42,13 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
     undelivered = visit.project.undelivered()
 
     def mine(steps: list[Step], right: Right) -> list[Step]:
-        allowed = [one for one in steps if not one.process.roles or visit.actor.has_any(one.process.roles)]
-        guarded = tuple((one.process.name, one.period) for one in allowed if one.process.four_eyes)
+        allowed = [
+            step for step in steps if not step.process.roles or visit.actor.has_any(step.process.roles)
+        ]
+        guarded = tuple((step.process.name, step.period) for step in allowed if step.process.four_eyes)
         if guarded and visit.may(right):
             own = visit.remembered(("own work", visit.actor.name, guarded), partial(_own_work, guarded))
-            allowed = [one for one in allowed if (one.process.name, one.period) not in own]
+            allowed = [step for step in allowed if (step.process.name, step.period) not in own]
         return allowed if visit.may(right) else []
 
     lists: dict[str, Sequence[object]] = {
@@ -76,9 +78,9 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         - len(lists["external"]),
         periods=sorted(filter(None, found.timeliness), reverse=True)[:8],
         tasks=[
-            one
-            for one in visit.desk.tasks.all()
-            if one.actor.name == visit.actor.name and not one.over.is_set()
+            task
+            for task in visit.desk.tasks.all()
+            if task.actor.name == visit.actor.name and not task.over.is_set()
         ],
     )
 

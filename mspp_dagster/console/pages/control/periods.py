@@ -40,7 +40,7 @@ def choose(spans: Iterable[Span | None], asked: str) -> Choice:
         frequencies[span.frequency] += counts[span]
     series = {
         frequency: sorted(
-            {label(one) for span in filter(None, counts) if span.frequency == frequency for one in span}
+            {label(period) for span in filter(None, counts) if span.frequency == frequency for period in span}
         )
         for frequency, _ in frequencies.most_common()
     }
@@ -52,5 +52,5 @@ def choose(spans: Iterable[Span | None], asked: str) -> Choice:
     if chosen not in own:
         raise UsageError(f"There is no period {chosen} here.")
     place = own.index(chosen)
-    others = [one for labels in series.values() if labels is not own for one in labels[:-_NEARBY:-1]]
+    others = [period for labels in series.values() if labels is not own for period in labels[:-_NEARBY:-1]]
     return Choice(chosen, own, own[max(0, place - _NEARBY) : place + _NEARBY][::-1] + others)

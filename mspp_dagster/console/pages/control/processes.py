@@ -52,8 +52,10 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     item = session.plan.item(find_process(model, name), period_of(period))
     step = Steps(session.plan, board, session.history, project.actor).of(item)
     involved = list(dict.fromkeys([*step.targets, *item.inputs]))
-    judged = [one for target in step.targets[:_REVIEWED] for one in _with_sources(session, target)]
-    judged = [one for one in dict.fromkeys(judged) if model.assessments(one)][:20] * (
+    judged = [
+        collection for target in step.targets[:_REVIEWED] for collection in _with_sources(session, target)
+    ]
+    judged = [collection for collection in dict.fromkeys(judged) if model.assessments(collection)][:20] * (
         item.process.kind == "virtual"
     )
     way_out = WayOut(model, board)
@@ -62,9 +64,16 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
         "step": step,
         "delivery": delivery_mark([item]) if item.process.loads else None,
         "statuses": read_statuses(model, board, involved[:40]),
-        "seen": [f"{one.dataset}/{one.period}/{board.version(one) or 0}" for one in involved],
+        "seen": [
+            f"{collection.dataset}/{collection.period}/{board.version(collection) or 0}"
+            for collection in involved
+        ],
         "doubts": [doubt for doubt in doubts if doubt not in step.reasons],
-        "quality": [row for one in judged for row in project.dq.report(one.dataset, one.period or None)],
+        "quality": [
+            row
+            for collection in judged
+            for row in project.dq.report(collection.dataset, collection.period or None)
+        ],
     }
 
 
@@ -79,9 +88,15 @@ def _review(visit: Visit, status: Status) -> Review:
     if version is None or not visit.may(Right.RECORDS):  # A viewer gets nothing before its approval.
         return Review(status)
     model, versions = project.model(), project.versions(name, status.period)
-    store, earlier = Store.of(model), [one for one in versions if one.version < version and not one.pruned]
-    approved = [one for one in earlier if "acceptance" in one.statuses]
-    content, engine = next(one for one in versions if one.version == version).content, project.reader(store)
+    store, earlier = (
+        Store.of(model),
+        [stored for stored in versions if stored.version < version and not stored.pruned],
+    )
+    approved = [stored for stored in earlier if "acceptance" in stored.statuses]
+    content, engine = (
+        next(stored for stored in versions if stored.version == version).content,
+        project.reader(store),
+    )
     rows = Shown.of(Rows(engine, engine.select(Table.of(store, [("", content)]))), _ROWS, content.rows)
     if not earlier:
         return Review(status, rows=rows)
@@ -129,12 +144,12 @@ def approve(
     if definition.kind != "virtual":
         raise UsageError(f"{name} is not an approval.")
     try:
-        parts = (one.split("/") for one in seen.split())
+        parts = (entry.split("/") for entry in seen.split())
         versions = {Collection(dataset, label): int(version) or None for dataset, label, version in parts}
     except ValueError:
         raise UsageError("The form is damaged. Open the page again.") from None
     item = visit.project.session().plan.item(definition, periods_of(definition, period or None)[-1])
-    if not versions.keys() >= {*item.inputs, *(one.collection for one in item.on_result(0))}:
+    if not versions.keys() >= {*item.inputs, *(change.collection for change in item.on_result(0))}:
         raise UsageError("The approval concerns other data than was shown. Open its page again.")
     run = partial(
         Project.run, process=name, period=item.period or None, comment=comment.strip(), seen=versions

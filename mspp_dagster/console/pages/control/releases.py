@@ -14,12 +14,12 @@ routes = Routes()
 @routes.get("/releases", Right.VIEW)
 def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
     found = visit.remembered(
-        "releases", lambda project: sorted(project.releases(), key=lambda one: one.at)[::-1]
+        "releases", lambda project: sorted(project.releases(), key=lambda release: release.at)[::-1]
     )
     return visit.page(
         "control/releases.html",
-        releases=Slice.of([one for one in found if dataset in ("", one.dataset)], page),
-        datasets=sorted({one.dataset for one in found}),
+        releases=Slice.of([release for release in found if dataset in ("", release.dataset)], page),
+        datasets=sorted({release.dataset for release in found}),
         dataset=dataset,
     )
 
@@ -27,15 +27,15 @@ def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
 @routes.get("/releases/{name}", Right.VIEW)
 def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str = "") -> Response:
     visit.need(visit.right_to_rows(name))
-    given = sorted(visit.project.releases(name), key=lambda one: one.at)
-    if not (names := list(dict.fromkeys(one.release for one in given))):
+    given = sorted(visit.project.releases(name), key=lambda release: release.at)
+    if not (names := list(dict.fromkeys(release.release for release in given))):
         raise UsageError(f"{name} has not been released.")
     found = visit.project.revisions(name, period or None, old=old or names[0], new=new or None)
     return visit.page(
         "control/revisions.html",
         name=name,
         names=names,
-        periods=sorted({one.period for one in given if one.period}, reverse=True),
+        periods=sorted({release.period for release in given if release.period}, reverse=True),
         old=old or names[0],
         new=new,
         period=period,

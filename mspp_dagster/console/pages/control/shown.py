@@ -94,7 +94,7 @@ def _cells(changed: Rows, limit: int) -> list[tuple[str, str, str | None, str | 
             old,
             new,
         )
-        for key, olds, news in zip(*(list(one.as_text()) for one in (keys, before, after)), strict=True)
+        for key, olds, news in zip(*(list(rows.as_text()) for rows in (keys, before, after)), strict=True)
         for column, old, new in zip(before.columns, olds, news, strict=True)
         if old != new
     ]

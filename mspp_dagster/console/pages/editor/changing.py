@@ -24,7 +24,7 @@ routes = Routes()
 
 async def _posted(request: Request) -> Posted:
     async with request.form(max_fields=50_000, max_part_size=60_000_000) as form:
-        return {name: [one for one in form.getlist(name) if isinstance(one, str)] for name in form}
+        return {name: [value for value in form.getlist(name) if isinstance(value, str)] for name in form}
 
 
 Sent = Annotated[Posted, Depends(_posted)]
@@ -69,7 +69,7 @@ def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> A
 
 
 def _saved(visit: Visiting, proposal: Proposal, show: str) -> Response:
-    stale = sum(one.effect.endswith("out_of_date") for one in proposal.effects or ())
+    stale = sum(effect.effect.endswith("out_of_date") for effect in proposal.effects or ())
     message = f"Saved {proposal.what}{' in ' * bool(proposal.what)}{proposal.file}."
     message += f" That leaves {counted(stale, 'collection')} to be updated." * bool(stale)
     return visit.redirect(url("/editor", show=show), message)
@@ -142,7 +142,7 @@ for _form in FORMS.values():
 
 def _file_page(visit: Visiting, name: str, text: str, mark: str, sent: Posted, attempt: Attempt) -> Response:
     typed = {"comment": _one(sent, "comment")}
-    errors = [] if sent else [one for one in seen(visit).problems if one.file == name]
+    errors = [] if sent else [problem for problem in seen(visit).problems if problem.file == name]
     return visit.page(
         "editor/file.html", name=name, text=text, mark=mark, errors=errors, typed=typed, attempt=attempt
     )

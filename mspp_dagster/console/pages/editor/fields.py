@@ -27,8 +27,8 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _items(value: Any) -> list[str]:
-    items = [_line(one) for one in (value if isinstance(value, list) else [] if value is None else [value])]
-    if any(not one or one != one.strip() for one in items):
+    items = [_line(item) for item in (value if isinstance(value, list) else [] if value is None else [value])]
+    if any(not item or item != item.strip() for item in items):
         raise UnfitError
     return items
 
@@ -75,12 +75,12 @@ class Names(Field):
     """A list, with commas."""
 
     def state(self, value: Any) -> str:
-        if any("," in one for one in _items(value)):
+        if any("," in item for item in _items(value)):
             raise UnfitError
         return ", ".join(_items(value))
 
     def value(self, state: str, old: Any) -> list[str] | None:
-        return [one.strip() for one in state.split(",") if one.strip()] or None
+        return [part.strip() for part in state.split(",") if part.strip()] or None
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,10 @@ class Lines(Table):
     """A list, with a row for each item."""
 
     def state(self, value: Any) -> Rows:
-        return [[one] for one in _items(value)]
+        return [[item] for item in _items(value)]
 
     def value(self, state: Rows, old: Any) -> list[str] | None:
-        return [one.strip() for (one,) in state if one.strip()] or None
+        return [text.strip() for (text,) in state if text.strip()] or None
 
 
 class Tree(Table):
@@ -161,7 +161,7 @@ class Columns(Table):
                 if cell != shown:
                     is_list = key == "concept" and "," in cell
                     column[key] = Names(key, "").value(cell, None) if is_list else cell.strip()
-            column = {key: one for key, one in column.items() if one}
+            column = {key: value for key, value in column.items() if value}
             is_short = list(column) == ["type"] and not isinstance(known.get(name), dict)
             columns[name] = column["type"] if is_short else column
         return columns or None
@@ -189,19 +189,19 @@ class Requirements(Field):
         }
         if not all(allowed.values()) or any("|" in part for key in allowed for part in key):
             raise UnfitError
-        return sorted({"|".join([*key, one]) for key, values in allowed.items() for one in values})
+        return sorted({"|".join([*key, choice]) for key, values in allowed.items() for choice in values})
 
     def posted(self, form: Posted) -> list[str]:
-        return sorted({one for one in form.get(self.key, []) if one.count("|") >= 2})
+        return sorted({ticked for ticked in form.get(self.key, []) if ticked.count("|") >= 2})
 
     def value(self, state: list[str], old: Any) -> dict[str, Any] | None:
         found: dict[str, dict[str, Any]] = {}
-        for name, status, one in (ticked.split("|", 2) for ticked in state):
-            found.setdefault(name, {}).setdefault(status, []).append(one)
+        for name, status, value in (ticked.split("|", 2) for ticked in state):
+            found.setdefault(name, {}).setdefault(status, []).append(value)
         for name, statuses in found.items():
             for status, values in statuses.items():
                 was = _mapping(_mapping(old).get(name)).get(status)
-                kept = [one for one in _items(was) if one in values]
+                kept = [item for item in _items(was) if item in values]
                 statuses[status] = (
                     was
                     if kept == _items(was) and len(kept) == len(values)

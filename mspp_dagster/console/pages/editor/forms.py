@@ -139,7 +139,11 @@ def _change(entry: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> 
 
 
 def _periods(default: str) -> list[Field]:
-    options = [("", default), (_NO_PERIODS, "no periods"), *((one, one) for one in get_args(Frequency))]
+    options = [
+        ("", default),
+        (_NO_PERIODS, "no periods"),
+        *((frequency, frequency) for frequency in get_args(Frequency)),
+    ]
     return [
         Choice(_FREQUENCY, "Frequency", options=options),
         Field("periods.from", "First period", "Like 2014-Q1."),

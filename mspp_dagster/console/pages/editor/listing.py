@@ -17,12 +17,12 @@ routes = Routes()
 def _entry_at(outline: Outline, problem: Problem) -> tuple[str, str] | None:
     """The form for the entry that an error is in, and the entry's name."""
     above = [
-        one
+        entry
         for entries in outline.entries.values()
-        for one in entries.values()
-        if one.file == problem.file and one.line <= problem.line and one.name in problem.message
+        for entry in entries.values()
+        if entry.file == problem.file and entry.line <= problem.line and entry.name in problem.message
     ]
-    nearest = max(above, key=lambda one: one.line, default=None)
+    nearest = max(above, key=lambda entry: entry.line, default=None)
     form = {"datasets": "dataset", "processes": "process"}.get(nearest.section) if nearest else None
     return (form, nearest.name) if form and nearest else None
 
@@ -46,7 +46,9 @@ def index(
     else:
         entries = outline.entries["processes" if show == "requirements" else show].values()
         rows = [
-            one for one in entries if words in " ".join([one.name, *listed(one.value, "title")]).casefold()
+            entry
+            for entry in entries
+            if words in " ".join([entry.name, *listed(entry.value, "title")]).casefold()
         ]
     return visit.page(
         "editor/index.html",
@@ -55,7 +57,7 @@ def index(
         rows=Slice.of(rows, page),
         outline=outline,
         errors=errors,
-        forms=[_entry_at(outline, one) for one in errors[:30]],
+        forms=[_entry_at(outline, error) for error in errors[:30]],
         warnings=warnings,
         is_checked=check,
         listed=listed,

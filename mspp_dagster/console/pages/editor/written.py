@@ -58,7 +58,7 @@ def parties(entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...
         with suppress(ValueError):
             read = parse_read(text)
             parts[read.alias] = "source" if read.alias == text else f"source, {text}"
-    sources, boxes = set(parts), [one.split("|", 2) for one in ticked]
+    sources, boxes = set(parts), [tick.split("|", 2) for tick in ticked]
     parts = parts | {
         name: "target" for name in (*listed(entry, "writes"), *listed(entry, "sets")) if name not in parts
     }

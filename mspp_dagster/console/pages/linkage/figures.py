@@ -41,9 +41,9 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
         for reading, *rates in history
         for line, rate in list(zip(("overall", f"only {value}"), rates, strict=True))[: 1 + bool(value)]
     ]
-    if all(one["rate"] is None for one in points):
+    if all(point["rate"] is None for point in points):
         return None
-    is_stale = any(one["state"] != "current" for one in points)
+    is_stale = any(point["state"] != "current" for point in points)
     legend = {"orient": "top", "title": None}
     lines = {"field": "line", "sort": None, "legend": legend if value else None}
     shapes = {"domain": ["current", "not current"], "range": ["circle", "cross"]}
@@ -81,12 +81,15 @@ def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: s
 
 def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Markup | None:
     """Of the lowest rates."""
-    lowest = sorted((one for one in cells if one.rate is not None), key=lambda one: one.rate or 0)[:_BARS]
+    lowest = sorted((cell for cell in cells if cell.rate is not None), key=lambda cell: cell.rate or 0)[
+        :_BARS
+    ]
     points = [
         _point(
-            _called(one.stratum_value, names.get(one.stratum_value)) if one.stratum_value else "(empty)", one
+            _called(cell.stratum_value, names.get(cell.stratum_value)) if cell.stratum_value else "(empty)",
+            cell,
         )
-        for one in lowest
+        for cell in lowest
     ]
     if not points:
         return None
@@ -113,17 +116,17 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
 def choropleth(areas: Map, cells: tuple[Rate, ...], is_one_level: bool) -> Markup | None:
     """Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath."""
     rates = {
-        one.stratum_value: one for one in cells if one.stratum_value is not None and one.rate is not None
+        cell.stratum_value: cell for cell in cells if cell.stratum_value is not None and cell.rate is not None
     }
-    ordered = sorted(areas.areas, key=lambda one: (is_one_level and one.value in rates, -one.size))
+    ordered = sorted(areas.areas, key=lambda area: (is_one_level and area.value in rates, -area.size))
     features = [
-        _point(_called(one.value, one.name), rates.get(one.value or ""))
-        | {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": one.rings}}
-        | {"x": one.middle[0], "y": one.middle[1], "value": one.value}
-        for one in ordered
-        if one.rings
+        _point(_called(area.value, area.name), rates.get(area.value or ""))
+        | {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": area.rings}}
+        | {"x": area.middle[0], "y": area.middle[1], "value": area.value}
+        for area in ordered
+        if area.rings
     ]
-    if all(one["rate"] is None for one in features):
+    if all(feature["rate"] is None for feature in features):
         return None
     scale = min(470 / max(areas.width, 1), 380 / max(areas.height, 1))
     colour = _RATE | {

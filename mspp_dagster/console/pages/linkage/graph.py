@@ -37,13 +37,15 @@ def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence
     edges = [Edge(Node(left), Node(right), ", ".join(some)) for (left, right), some in pairs.items()]
     if has_hubs := len(edges) > _MOST_EDGES:
         names = list(dict.fromkeys(name for pair in pairs for name in pair))
-        spokes = dict.fromkeys((name, one) for pair, some in pairs.items() for name in pair for one in some)
+        spokes = dict.fromkeys(
+            (name, table) for pair, some in pairs.items() for name in pair for table in some
+        )
         # Half of the datasets stand on either side of the identifiers.
         edges = [
-            Edge(Node(name), Node(one, False))
+            Edge(Node(name), Node(table, False))
             if 2 * names.index(name) < len(names)
-            else Edge(Node(one, False), Node(name))
-            for name, one in spokes
+            else Edge(Node(table, False), Node(name))
+            for name, table in spokes
         ]
     nodes = [*map(Node, datasets), *(node for edge in edges for node in edge[:2])]
     layout = lay_out(

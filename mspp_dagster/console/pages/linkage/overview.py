@@ -35,7 +35,7 @@ class Cell(NamedTuple):
 
 
 def _cell(reading: Reading, identifier: str | None = None) -> Cell:
-    rates = [one for one in reading.rates if one.measure is None and identifier in (None, one.identifier)]
+    rates = [rate for rate in reading.rates if rate.measure is None and identifier in (None, rate.identifier)]
     way = way_of(rates[0]) if rates and (identifier or len(rates) > 1) else None
     return Cell(reading, rates[0] if rates else None, len(rates), way)
 
@@ -58,7 +58,11 @@ def overview(
         shared = {pair: identifiers for pair, identifiers in shared.items() if pair[1] in rights.rows}
         computed = survey.computed(shared)
         readings = survey.latest(computed, asked.last if asked else None)
-        periods = sorted({one for some in computed.values() for one in some if one}, key=end_of, reverse=True)
+        periods = sorted(
+            {computed_period for some in computed.values() for computed_period in some if computed_period},
+            key=end_of,
+            reverse=True,
+        )
         return {
             "identifiers": list(survey.pairs.index),
             "periods": list(dict.fromkeys(filter(None, [*map(label, periods[:_PERIODS]), period]))),
@@ -87,14 +91,16 @@ def dataset(visit: Visit, name: str, page: int = 1) -> Response:
         return {
             "dataset": model.datasets.get(name),
             "tables": tables,
-            "meanings": [one for table in tables for one in _meanings(survey, table)],
+            "meanings": [meaning for table in tables for meaning in _meanings(survey, table)],
             "partners": partners,
             "shared": shared,
-            "cells": {pair: _cell(one) for pair, one in survey.latest(survey.computed(both)).items()},
+            "cells": {pair: _cell(reading) for pair, reading in survey.latest(survey.computed(both)).items()},
         }
 
     found = surveyed(visit, ("dataset", name, page), ask)
-    status = found["dataset"] and visit.remembered(("linkage volume", name), lambda one: _latest(one, name))
+    status = found["dataset"] and visit.remembered(
+        ("linkage volume", name), lambda project: _latest(project, name)
+    )
     return visit.page("linkage/dataset.html", **found, name=name, status=status)
 
 
@@ -104,12 +110,15 @@ def _meanings(survey: Survey, table: str) -> Sequence[tuple[str, str, str, str, 
     if (profile := semantics.profiles.get(table)) is None:
         return []
     named = [
-        *((one.label, "identifier", one.identifier) for one in profile.keys),
-        *((one.column, "stratum", one.concept) for one in profile.strata),
-        *((one.column, "measure", one.concept) for one in profile.measures),
+        *((key.label, "identifier", key.identifier) for key in profile.keys),
+        *((stratum.column, "stratum", stratum.concept) for stratum in profile.strata),
+        *((measure.column, "measure", measure.concept) for measure in profile.measures),
     ]
     return [
-        *((table, *one, notes.get(one[0]) or semantics.concepts[one[2]].description) for one in named),
+        *(
+            (table, *meaning, notes.get(meaning[0]) or semantics.concepts[meaning[2]].description)
+            for meaning in named
+        ),
         *(
             (table, column, role.replace("_", " "), "", notes.get(column, ""))
             for role, column in profile.timing._asdict().items()
@@ -120,4 +129,4 @@ def _meanings(survey: Survey, table: str) -> Sequence[tuple[str, str, str, str, 
 
 def _latest(project: Project, name: str) -> Status | None:
     """Of the last collection that has a version."""
-    return next((one for one in reversed(project.status(name)) if one.version), None)
+    return next((status for status in reversed(project.status(name)) if status.version), None)

@@ -24,9 +24,9 @@ routes = Routes()
 
 _NEARBY = 200
 _ORDERS: dict[str, Callable[[Rate], tuple[bool, float]]] = {
-    "value": lambda one: (False, 0),
-    "rate": lambda one: (one.rate is None, one.rate or 0),
-    "total": lambda one: (one.total is None, -float(one.total or 0)),
+    "value": lambda _rate: (False, 0),
+    "rate": lambda rate: (rate.rate is None, rate.rate or 0),
+    "total": lambda rate: (rate.total is None, -float(rate.total or 0)),
 }
 
 
@@ -76,10 +76,14 @@ def _period(survey: Survey, pair: Pair, wanted: str) -> Period | None:
 def _view(survey: Survey, asked: Asked) -> Values:
     pair = survey.pairs.find(asked.left, asked.right)
     period, periods = _period(survey, pair, asked.period), each_period(pair.periods)
-    links = [one for one in pair.links if one.right_column or not survey.protected] or pair.links
-    ways = {way_of(one): one.identifier for one in links}
-    weights = [_weight(each, one.concept, one.column) for one in pair.measures for each in one.aggregates]
-    strata = {_named(one.concept, one.column): one for one in pair.strata}
+    links = [link for link in pair.links if link.right_column or not survey.protected] or pair.links
+    ways = {way_of(link): link.identifier for link in links}
+    weights = [
+        _weight(each, measure.concept, measure.column)
+        for measure in pair.measures
+        for each in measure.aggregates
+    ]
+    strata = {_named(candidate.concept, candidate.column): candidate for candidate in pair.strata}
     way, weight = _chosen(asked.way, ways, "way to link"), _chosen(asked.weight, ["", *weights], "weight")
     stratum = strata.get(stratum_name := _chosen(asked.stratum, strata, "stratum"))
 
@@ -90,30 +94,34 @@ def _view(survey: Survey, asked: Asked) -> Values:
         )
 
     def overall(reading: Reading) -> Rate | None:
-        return next((one for one in reading.rates if not one.stratum and told(one) == (way, weight)), None)
+        return next(
+            (rate for rate in reading.rates if not rate.stratum and told(rate) == (way, weight)), None
+        )
 
     def cells(reading: Reading) -> list[Rate]:
         return [
-            one
-            for one in reading.rates
+            rate
+            for rate in reading.rates
             if stratum
-            and one.stratum == stratum.concept
-            and (one.stratum_column == stratum.column or not pair.is_of_table)
-            and told(one) == (way, weight)
+            and rate.stratum == stratum.concept
+            and (rate.stratum_column == stratum.column or not pair.is_of_table)
+            and told(rate) == (way, weight)
         ]
 
     def followed(reading: Reading) -> Rate | None:
-        return next((one for one in cells(reading) if one.stratum_value == asked.value), None)
+        return next((cell for cell in cells(reading) if cell.stratum_value == asked.value), None)
 
     by = [stratum.concept] if stratum else []
     (reading,) = survey.readings(pair, [period], by)
     history = survey.readings(pair, last_year(pair, period), by * bool(asked.value)) if period else []
     every, at = cells(reading), periods.index(period)
-    shown = [one for one in every if asked.level in (0, one.level)]
-    found = [one for one in shown if asked.search.casefold() in (one.stratum_value or "").casefold()]
+    shown = [cell for cell in every if asked.level in (0, cell.level)]
+    found = [cell for cell in shown if asked.search.casefold() in (cell.stratum_value or "").casefold()]
     reverse = survey.pairs.all.get((pair.right, pair.left))
     return {
-        "periods": [label(one) for one in reversed(periods[max(0, at - _NEARBY) : at + _NEARBY]) if one],
+        "periods": [
+            label(nearby) for nearby in reversed(periods[max(0, at - _NEARBY) : at + _NEARBY]) if nearby
+        ],
         "has_reverse": reverse is not None,
         "has_same_periods": reverse is not None and has_period(reverse.periods, period),
         "is_of_tables": {pair.left, pair.right} <= survey.pairs.model.datasets.keys(),
@@ -126,9 +134,9 @@ def _view(survey: Survey, asked: Asked) -> Values:
         "concept": stratum and survey.pairs.semantics.concepts[stratum.concept],
         "reading": reading,
         "rate": overall(reading),
-        "overall": [(*told(one), one) for one in reading.rates if not one.stratum],
-        "history": [(one, overall(one), followed(one)) for one in history],
-        "levels": sorted({one.level for one in every if one.level}),
+        "overall": [(*told(rate), rate) for rate in reading.rates if not rate.stratum],
+        "history": [(past, overall(past), followed(past)) for past in history],
+        "levels": sorted({cell.level for cell in every if cell.level}),
         "shown": tuple(shown),
         "cells": Slice.of(sorted(found, key=_ORDERS[asked.order]), asked.page, 25),
     }
@@ -143,7 +151,7 @@ def pair(visit: Visit, asked: Annotated[Asked, Query()]) -> Response:
             areas = read_map(visit.project.root, found["concept"])
         except DataError as error:
             fault = str(error)
-    names = {one.value: one.name for one in areas.areas} if areas else {}
+    names = {area.value: area.name for area in areas.areas} if areas else {}
     drawn = {
         "series": figures.series(found["history"], asked.value),
         "bars": figures.bars(found["shown"], names),
@@ -184,5 +192,5 @@ def compute(
 ) -> Response:
     title = f"Link {left} to {right}" if left and right else "Compute the linkage rates"
     return visit.follow(
-        visit.start(title, lambda one: one.linkage.compute(left or None, right or None)), back
+        visit.start(title, lambda project: project.linkage.compute(left or None, right or None)), back
     )

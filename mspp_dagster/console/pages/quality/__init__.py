@@ -3,4 +3,4 @@
 from mspp_dagster.console.pages.quality import alerts, analysis, audits, overview, records, wizard
 from mspp_dagster.console.routes import Routes
 
-ROUTES: list[Routes] = [one.routes for one in (overview, analysis, records, alerts, audits, wizard)]
+ROUTES: list[Routes] = [page.routes for page in (overview, analysis, records, alerts, audits, wizard)]

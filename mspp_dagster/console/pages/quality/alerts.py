@@ -19,12 +19,13 @@ routes = Routes()
 def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Response:
     every = visit.remembered("quality alerts", lambda project: project.dq.alerts(everything=True))
     found = [
-        one
-        for one in reversed(every)
-        if show == "all" or bool(one.acknowledged) == (show == "acknowledged")
-        if q.strip().casefold() in f"{one.title} {one.subject} {one.dimension} {one.period or ''}".casefold()
+        alert
+        for alert in reversed(every)
+        if show == "all" or bool(alert.acknowledged) == (show == "acknowledged")
+        if q.strip().casefold()
+        in f"{alert.title} {alert.subject} {alert.dimension} {alert.period or ''}".casefold()
     ]
-    found.sort(key=lambda one: bool(one.acknowledged) or not one.urgent)
+    found.sort(key=lambda alert: bool(alert.acknowledged) or not alert.urgent)
     return visit.page("quality/alerts.html", listed=Slice.of(found, page, 25), show=show, q=q)
 
 
@@ -45,10 +46,10 @@ def acknowledge(
 def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
     every = visit.remembered("quality waivers", lambda project: project.dq.waivers())
     found = [
-        one
-        for one in every
+        waiver
+        for waiver in every
         if q.strip().casefold()
-        in f"{one.subject} {one.dataset} {one.period or ''} {one.by} {one.reason}".casefold()
+        in f"{waiver.subject} {waiver.dataset} {waiver.period or ''} {waiver.by} {waiver.reason}".casefold()
     ]
     return visit.page("quality/waivers.html", listed=Slice.of(found, page), q=q)
 

@@ -71,7 +71,7 @@ def _analysis(project: Project, view: View) -> Analysis:
     drill = dq.drill(subject.name, view.when, view.focus) if view.when in periods else None
     has_failed = drill and drill.assessed.assessment.outcome.failure
     runs = project.log(f"assess {subject.name}", view.when or None) if has_failed else []
-    error = next((one.error for one in runs if one.error), None)
+    error = next((run.error for run in runs if run.error), None)
     if drill is None:
         return Analysis(subject, view, periods, standing, waiver, error, None)
     chosen = drill.chosen
@@ -82,7 +82,7 @@ def _analysis(project: Project, view: View) -> Analysis:
         by=drill.by or "",
         within=tuple(drill.within.items()),
     )
-    alike = [one for one in periods if bool(one) == bool(view.when)]
+    alike = [period for period in periods if bool(period) == bool(view.when)]
     if view.when not in (recent := alike[-view.last :]):
         recent = alike[: alike.index(view.when) + 1][-view.last :]
     points = dq.trend(subject.name, recent, view.focus, view.last)
@@ -123,9 +123,9 @@ def subject(
     if findings is None:
         return visit.page("quality/subject.html", **values)
     zone = ZoneInfo(visit.desk.model.settings.timezone)
-    labels = [one.period or f"{one.time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for one in findings.points]
-    matching = [one for one in findings.slices if q.strip().casefold() in (one.value or "").casefold()]
-    rule = next((one for one in findings.rules if one.name == view.rule), None)
+    labels = [point.period or f"{point.time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for point in findings.points]
+    matching = [part for part in findings.slices if q.strip().casefold() in (part.value or "").casefold()]
+    rule = next((candidate for candidate in findings.rules if candidate.name == view.rule), None)
     has_rows = rule and rule.tally and rule.tally.failed and visit.may(Right.RECORDS)
     failing = _failing(visit, view, page, search) if has_rows else None
     return visit.page(

@@ -19,10 +19,12 @@ routes = Routes()
 @routes.get("/quality/audits", Right.VIEW)
 def audits(visit: Visit, q: str = "", page: int = 1) -> Response:
     def ask(project: Project) -> list[Subject]:
-        return [one for one in project.session().model.subjects.values() if one.takes_messages]
+        return [subject for subject in project.session().model.subjects.values() if subject.takes_messages]
 
     found = [
-        one for one in visit.remembered("quality audits", ask) if q.strip().casefold() in one.name.casefold()
+        subject
+        for subject in visit.remembered("quality audits", ask)
+        if q.strip().casefold() in subject.name.casefold()
     ]
     return visit.page(
         "quality/audits.html",
@@ -91,6 +93,6 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
         return _form(visit, name, period, fields, error)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, View(name, period).link())
-    notes = " ".join(one.note for one in task.result.messages if one.note)
+    notes = " ".join(message.note for message in task.result.messages if message.note)
     stored = task.result.messages[0].period or NO_PERIOD
     return visit.redirect(View(name, stored).link(), f"The audit is stored and assessed. {notes}")

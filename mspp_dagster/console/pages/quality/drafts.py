@@ -73,7 +73,7 @@ def _by_name(noun: str, parts: Sequence[Part]) -> dict[str, Any]:
 
 
 def _listed(text: str, separator: str) -> list[str]:
-    return [one.strip() for one in text.split(separator) if one.strip()]
+    return [part.strip() for part in text.split(separator) if part.strip()]
 
 
 class RulePart(Part):
@@ -111,16 +111,16 @@ class ActionPart(Part):
 
     @classmethod
     def _fields(cls, written: Any) -> dict[str, Any]:
-        one = ActionEntry.model_validate(written)
-        to = actions.parameter(one, *_TARGETS.get(actions.kind(one), ()))
-        return {"start": one.start, "end": one.end, "type": actions.kind(one), "to": to}
+        entry = ActionEntry.model_validate(written)
+        to = actions.parameter(entry, *_TARGETS.get(actions.kind(entry), ()))
+        return {"start": entry.start, "end": entry.end, "type": actions.kind(entry), "to": to}
 
     def _keys(self) -> dict[str, Any]:
         own, params = _TARGETS.get(self.type, ()), (self.written or {}).get("params") or {}
         params = {key: value for key, value in params.items() if same_name(key) not in own}
         params |= {own[0]: self.to.strip()} if own and self.to.strip() else {}
         states = {"start": self.start, "end": self.end}
-        return {key: one.replace("any", "") for key, one in states.items()} | {
+        return {key: text.replace("any", "") for key, text in states.items()} | {
             "type": self.type,
             "params": params,
         }
@@ -138,15 +138,15 @@ class UsePart(Part):
     def _fields(cls, written: Any) -> dict[str, Any]:
         bands = ContextEntry.model_validate({"assess": written["assess"]}).assess
         ranges = {state: "; ".join(map(" to ".join, getattr(bands, state))) for state in _STATES}
-        return ranges | {"actions": [ActionPart.of("", one) for one in written.get("actions") or ()]}
+        return ranges | {"actions": [ActionPart.of("", action) for action in written.get("actions") or ()]}
 
     def _keys(self) -> dict[str, Any]:
         bands = {state: ranges for state in _STATES if (ranges := self._ranges(state))}
-        return {"assess": bands, "actions": [one.value() for one in self.actions]}
+        return {"assess": bands, "actions": [action.value() for action in self.actions]}
 
     def _ranges(self, state: str) -> list[Any]:
-        ranges = [re.split(r"\s+to\s+", one) for one in _listed(getattr(self, state), ";")]
-        if any(len(one) != 2 for one in ranges):
+        ranges = [re.split(r"\s+to\s+", text) for text in _listed(getattr(self, state), ";")]
+        if any(len(ends) != 2 for ends in ranges):
             raise UsageError(
                 f"Write the {state} band of {self.name} like 0.97 to 1, and put ; between several."
             )
@@ -159,7 +159,7 @@ class DimensionPart(UsePart):
 
     @classmethod
     def _fields(cls, written: Any) -> dict[str, Any]:
-        contexts = [UsePart.of(*one) for one in (written.get("contexts") or {}).items()]
+        contexts = [UsePart.of(*context) for context in (written.get("contexts") or {}).items()]
         metric = DimensionEntry.model_validate(written).metric or ""
         return super()._fields(written) | {"metric": metric, "contexts": contexts}
 
@@ -193,8 +193,10 @@ class Draft(Part):
             "categories": "; ".join(entry.categories),
             "samples": written.get("samples") or "",
             "scopes": entry.scopes,
-            "rules": [RulePart.of(*one) for one in (written.get("rules") or {}).items()],
-            "dimensions": [DimensionPart.of(*one) for one in (written.get("dimensions") or {}).items()],
+            "rules": [RulePart.of(*rule) for rule in (written.get("rules") or {}).items()],
+            "dimensions": [
+                DimensionPart.of(*dimension) for dimension in (written.get("dimensions") or {}).items()
+            ],
         }
 
     @property
@@ -206,7 +208,7 @@ class Draft(Part):
     def _keys(self) -> dict[str, Any]:
         written = (self.written or {}).get("periods")
         periods = (written if isinstance(written, dict) else {}) | {"from": self.first.strip()}
-        filled = [one for one in self.rules if one.name.strip() or one.text.strip()]
+        filled = [rule for rule in self.rules if rule.name.strip() or rule.text.strip()]
         return {
             "description": self.description,
             "reads": self.reads,

@@ -27,9 +27,9 @@ class Tally:
     states: Counter[str] = field(default_factory=Counter)
     stale: int = 0
 
-    def add(self, one: Standing) -> None:
-        self.states[one.state] += 1
-        self.stale += one.caveat is not None
+    def add(self, standing: Standing) -> None:
+        self.states[standing.state] += 1
+        self.stale += standing.caveat is not None
 
     @property
     def worst(self) -> str:
@@ -51,41 +51,45 @@ class Overview:
     periods: list[str]
 
 
-def _categories(one: Standing) -> Sequence[str]:
-    return one.subject.entry.categories or [_NO_CATEGORY]
+def _categories(standing: Standing) -> Sequence[str]:
+    return standing.subject.entry.categories or [_NO_CATEGORY]
 
 
 def _overview(project: Project, period: str, context: str) -> Overview:
-    found = [one for (one,) in project.dq.overview(period=period or None, context=context)]
-    found.sort(key=lambda one: (-severity(one.state), one.caveat is None, one.subject.key))
+    found = [standing for (standing,) in project.dq.overview(period=period or None, context=context)]
+    found.sort(
+        key=lambda standing: (-severity(standing.state), standing.caveat is None, standing.subject.key)
+    )
     total, categories = Tally(), dict[str, Tally]()
-    for one in found:
-        for tally in (total, *(categories.setdefault(name, Tally()) for name in set(_categories(one)))):
-            tally.add(one)
-    dimensions = [dimension for one in found for dimension in one.subject.dimensions.values()]
-    spans = {one.subject.periods for one in found}
+    for latest in found:
+        for tally in (total, *(categories.setdefault(name, Tally()) for name in set(_categories(latest)))):
+            tally.add(latest)
+    dimensions = [dimension for standing in found for dimension in standing.subject.dimensions.values()]
+    spans = {standing.subject.periods for standing in found}
     periods = {str(period) for span in spans if span is not None for period in list(span)[-_PERIODS:]}
-    elsewhere = (one.subject.name for one in found if not one.subject.reads)
+    elsewhere = (standing.subject.name for standing in found if not standing.subject.reads)
     periods.update(period for name in elsewhere for period in project.dq.periods(name)[-_PERIODS:])
     return Overview(
         found,
         total,
         dict(sorted(categories.items(), key=lambda pair: (-severity(pair[1].worst), pair[0]))),
-        sorted({one.name for one in dimensions}),
-        sorted({context for one in dimensions for context in one.uses} - {""}),
+        sorted({dimension.name for dimension in dimensions}),
+        sorted({context for dimension in dimensions for context in dimension.uses} - {""}),
         sorted({*periods, period} - {""}, reverse=True),
     )
 
 
-def _matches(one: Standing, category: str, dimension: str, state: str, text: str) -> bool:
-    subject = one.subject
+def _matches(standing: Standing, category: str, dimension: str, state: str, text: str) -> bool:
+    subject = standing.subject
     states = (
-        [level.state for level in one.levels if level.dimension == dimension] if dimension else [one.state]
+        [level.state for level in standing.levels if level.dimension == dimension]
+        if dimension
+        else [standing.state]
     )
     return (
-        (not category or category in _categories(one))
+        (not category or category in _categories(standing))
         and (not dimension or dimension in subject.dimensions)
-        and (not state or state in states or (state == _STALE and one.caveat is not None))
+        and (not state or state in states or (state == _STALE and standing.caveat is not None))
         and text.casefold() in f"{subject.name} {subject.judged or ''} {subject.entry.description}".casefold()
     )
 
@@ -105,9 +109,11 @@ def overview(
         return _overview(project, period, context)
 
     whole = visit.remembered(("quality", period, context), ask)
-    matching = [one for one in whole.standings if _matches(one, category, dimension, state, q.strip())]
+    matching = [
+        standing for standing in whole.standings if _matches(standing, category, dimension, state, q.strip())
+    ]
     listed = Slice.of(matching, page, _SUBJECTS)
-    names = tuple(one.subject.name for one in listed.rows)
+    names = tuple(standing.subject.name for standing in listed.rows)
     recent = visit.remembered(
         ("quality recent", names, context),
         lambda project: project.dq.overview(*names, context=context, last=_RECENT) if names else [],

@@ -73,7 +73,9 @@ def correct(
         return visit.follow(task, back)
     if not (made := task.result.corrections):
         return _page(visit, dataset, period, fields, UsageError("The record has these values already."))
-    changes = ", and ".join(f"{one.column} from {shown(one.old)} to {shown(one.new)}" for one in made)
+    changes = ", and ".join(
+        f"{correction.column} from {shown(correction.old)} to {shown(correction.new)}" for correction in made
+    )
     return visit.redirect(
         back, f"Corrected {record_name(key)}: {changes}. What is built from it waits for an update."
     )

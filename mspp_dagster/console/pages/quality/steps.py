@@ -86,7 +86,7 @@ def _at(data: Any, way: list[str]) -> Any:
 
 def unused_rules(draft: Draft) -> list[str]:
     """Those that no metric names. A metric that cannot be read names none."""
-    names, used = [one.name for one in draft.rules if one.name], set[str]()
+    names, used = [rule.name for rule in draft.rules if rule.name], set[str]()
     for dimension in draft.dimensions:
         with suppress(ValueError):
             used |= parse_metric(dimension.metric, names).rules
@@ -94,5 +94,5 @@ def unused_rules(draft: Draft) -> list[str]:
 
 
 def _share_passed(draft: Draft) -> str:
-    rules = unused_rules(draft) or [one.name for one in draft.rules if one.name]
+    rules = unused_rules(draft) or [rule.name for rule in draft.rules if rule.name]
     return metric_of([name.replace(" ", "_") for name in rules], "") if rules else ""

@@ -25,10 +25,12 @@ class Offer(BaseModel):
 
 def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
     """Without the rules that the draft has, and under names that it does not."""
-    found, names = [], {same_name(one.name) for one in draft.rules}
+    found, names = [], {same_name(drafted.name) for drafted in draft.rules}
     for subject in proposed.quality.values():
-        for one in (one for one in proposed.suggestion.rules if one.check.name in subject["rules"]):
-            rule = RulePart.of(one.check.name, subject["rules"][one.check.name])
+        for suggested in (
+            candidate for candidate in proposed.suggestion.rules if candidate.check.name in subject["rules"]
+        ):
+            rule = RulePart.of(suggested.check.name, subject["rules"][suggested.check.name])
             if any((rule.kind, rule.text) == (own.kind, own.text.strip()) for own in draft.rules):
                 continue
             while same_name(rule.name) in names:
@@ -37,11 +39,17 @@ def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
             lookups = [
                 read
                 for read in subject["reads"][1:]
-                if re.search(rf"\b{parse_read(read).alias}\b", one.check.sql or "")
+                if re.search(rf"\b{parse_read(read).alias}\b", suggested.check.sql or "")
             ]
             first = subject.get("periods", {}).get("from", "")
             found.append(
-                Offer(rule=rule, dimension=one.dimension, tally=one.count, lookups=lookups, first=first)
+                Offer(
+                    rule=rule,
+                    dimension=suggested.dimension,
+                    tally=suggested.count,
+                    lookups=lookups,
+                    first=first,
+                )
             )
     return found
 
@@ -50,12 +58,15 @@ def take(draft: Draft, chosen: Sequence[Offer]) -> str:
     """Adds the rules with their lookups, and the dimensions that the draft lacks. Returns what to tell."""
     if not chosen:
         return "No suggestion was ticked."
-    draft.rules = [*(one for one in draft.rules if one.name or one.text), *(one.rule for one in chosen)]
+    draft.rules = [
+        *(rule for rule in draft.rules if rule.name or rule.text),
+        *(offer.rule for offer in chosen),
+    ]
     draft.lookups = ", ".join(
-        dict.fromkeys([*draft.reads[1:], *(read for one in chosen for read in one.lookups)])
+        dict.fromkeys([*draft.reads[1:], *(read for offer in chosen for read in offer.lookups)])
     )
-    counted = [(Check(one.rule.name, "true"), one.dimension, one.tally) for one in chosen]
-    own, told = {same_name(one.name) for one in draft.dimensions}, ["The rules are added."]
+    counted = [(Check(offer.rule.name, "true"), offer.dimension, offer.tally) for offer in chosen]
+    own, told = {same_name(dimension.name) for dimension in draft.dimensions}, ["The rules are added."]
     for name, entry in subject_of([], [], counted).dimensions.items():
         if same_name(name) in own:
             told.append(f"The metric of {name} is as it was: add the new rules to it in the next step.")
@@ -63,7 +74,7 @@ def take(draft: Draft, chosen: Sequence[Offer]) -> str:
             part = DimensionPart.of(name, entry.model_dump(mode="json", exclude_defaults=True))
             draft.dimensions.append(part.model_copy(update={"written": None}))
             told.append(f"The dimension {name} is new, with bands around today's value.")
-    if not draft.first and (first := max(one.first for one in chosen)):
+    if not draft.first and (first := max(offer.first for offer in chosen)):
         draft.first = first
         told.append(f"A rule looks back, so the subject now starts in {first}, and judges no period before.")
     return " ".join(told)

@@ -42,13 +42,16 @@ def trend_chart(points: Sequence[Point], labels: Sequence[str], bands: Bands, ch
     rows: list[dict[str, Any]] = [
         {
             "when": label,
-            "value": None if one.reading.value is None else max(-_FAR, min(float(one.reading.value), _FAR)),
-            "state": one.reading.state,
-            "stale": "" if one.current else "out of date",
-            "size": 150 if one.period == chosen and chosen else 70 if len(points) <= 40 else 24,
-            "tip": f"{label}: {one.reading.text}, {one.reading.state}" + ", out of date" * (not one.current),
+            "value": None
+            if point.reading.value is None
+            else max(-_FAR, min(float(point.reading.value), _FAR)),
+            "state": point.reading.state,
+            "stale": "" if point.current else "out of date",
+            "size": 150 if point.period == chosen and chosen else 70 if len(points) <= 40 else 24,
+            "tip": f"{label}: {point.reading.text}, {point.reading.state}"
+            + ", out of date" * (not point.current),
         }
-        for one, label in zip(points, labels, strict=True)
+        for point, label in zip(points, labels, strict=True)
     ]
     if not (values := [row["value"] for row in rows if row["value"] is not None]):
         return Markup()

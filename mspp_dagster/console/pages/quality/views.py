@@ -34,7 +34,7 @@ class View:
         within |= named(query, _SCOPE)
         texts = (query.get(key, "") for key in ("period", "context", "dimension", "rule", "by"))
         period, context, dimension, rule, by = texts
-        last = next((one for one in SPANS if str(one) == query.get("last")), SPANS[0])
+        last = next((span for span in SPANS if str(span) == query.get("last")), SPANS[0])
         return View(name, period, context, dimension, rule, by, last, tuple(within.items()))
 
     @property
@@ -62,4 +62,4 @@ class View:
         return self.link(by="", within=(*self.within, (scope, value)))
 
     def out_of(self, scope: str) -> str:
-        return self.link(by=scope, within=tuple(one for one in self.within if one[0] != scope))
+        return self.link(by=scope, within=tuple(step for step in self.within if step[0] != scope))

@@ -67,14 +67,14 @@ def step(visit: Visit, fields: Fields) -> Response:
                 shown["told"] = "" if state.offers else f"{proposed.collection} suggests no further rule."
             case "take", []:
                 ticked = (
-                    state.offers[state.index(str(one), state.offers)] for one in fields.getlist("offer")
+                    state.offers[state.index(str(offer), state.offers)] for offer in fields.getlist("offer")
                 )
                 shown["told"], state.offers = suggestions.take(draft, list(ticked)), []
             case "save", []:
                 return _save(visit, state, str(fields.get("comment", "")))
         if state.step == "review":
             shown["proposal"] = proposal = _proposal(visit.project.editor, state)
-            has_own = any(one.kind != "english" and one.text for one in draft.rules)
+            has_own = any(rule.kind != "english" and rule.text for rule in draft.rules)
             if has_own and not proposal.errors and not state.removes:
                 shown["whole"] = _trial(visit, draft, None)
     except (UsageError, RefusedError, RunError, ModelError) as error:
@@ -102,11 +102,11 @@ def _trial(visit: Visit, draft: Draft, rule: RulePart | None) -> object:
         )
     except ValidationError as error:
         return "\n".join(
-            f"{' / '.join(map(str, one['loc']))}: {one['msg'].removeprefix('Value error, ')}"
-            for one in error.errors()
+            f"{' / '.join(map(str, detail['loc']))}: {detail['msg'].removeprefix('Value error, ')}"
+            for detail in error.errors()
         )
     except ModelError as error:
-        return "\n".join(one.message for one in error.problems)
+        return "\n".join(problem.message for problem in error.problems)
     except UsageError as error:
         return str(error)
     except RunError as error:
@@ -132,9 +132,9 @@ def _save(visit: Visit, state: State, comment: str) -> Response:
 
 def _columns(project: Project, dataset: str) -> dict[str, str]:
     with suppress(MsppError):
-        for one in reversed(project.status(dataset)):
-            if one.rows:
-                return dict(project.show(dataset, one.period).rows.columns)
+        for status in reversed(project.status(dataset)):
+            if status.rows:
+                return dict(project.show(dataset, status.period).rows.columns)
     return {}
 
 

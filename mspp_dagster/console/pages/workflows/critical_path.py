@@ -18,9 +18,13 @@ _PERIODS = 400
 def _choices(project: Project) -> tuple[list[str], list[str]]:
     """The periods in which anything is built, from the last, and the datasets that have periods."""
     session = project.session()
-    datasets = {name: None for name, one in session.model.datasets.items() if one.periods}
-    built = {one.period for one in session.board.heads if one.period and one.dataset in datasets}
-    return sorted(built, key=lambda one: (parse_period(one).end, one), reverse=True), list(datasets)
+    datasets = {name: None for name, dataset in session.model.datasets.items() if dataset.periods}
+    built = {
+        collection.period
+        for collection in session.board.heads
+        if collection.period and collection.dataset in datasets
+    }
+    return sorted(built, key=lambda period: (parse_period(period).end, period), reverse=True), list(datasets)
 
 
 @routes.get("/workflows/period", Right.VIEW)

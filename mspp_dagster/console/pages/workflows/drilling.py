@@ -60,7 +60,9 @@ def drill(
     watched = Watched(visit, workflow)
     conditions = watched.conditions(where)
     levels = [
-        one for one in watched.levels() if one not in conditions and (one != "phase" or watched.entry.phases)
+        level
+        for level in watched.levels()
+        if level not in conditions and (level != "phase" or watched.entry.phases)
     ]
     by = watched.check_level(by or next(iter(levels), "workflow"))
     found = watched.scanned(
@@ -74,7 +76,9 @@ def drill(
         rows = [found.total, *found.groups]
         columns = {name: text for name, text in columns.items() if any(row[name] is not None for row in rows)}
     mean = "mean_step_seconds_to_completion" if found.is_of_steps else "mean_seconds"
-    onward = (one for one in (_BELOW.get(by), "instance", "task", "month") if one in levels and one != by)
+    onward = (
+        level for level in (_BELOW.get(by), "instance", "task", "month") if level in levels and level != by
+    )
     return watched.page(
         "drill",
         by=by,

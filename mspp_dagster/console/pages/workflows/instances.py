@@ -35,10 +35,13 @@ def slowest(
 @routes.get("/workflows/instance", Right.RECORDS)
 def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: int = 1) -> Response:
     watched = Watched(visit, workflow)
-    found = watched.scanned(("timeline", instance), lambda one: one.timeline(workflow, instance))
+    found = watched.scanned(("timeline", instance), lambda questions: questions.timeline(workflow, instance))
     executions, last = Slice.of(found.executions, page), found.instance["last_event"]
     # A completion without a start is a point, and an open execution reaches as far as anything is known.
-    spans = [(one["started"] or one["ended"], one["ended"] or last) for one in executions.rows]
+    spans = [
+        (execution["started"] or execution["ended"], execution["ended"] or last)
+        for execution in executions.rows
+    ]
     start = spans[0][0] if executions.page > 1 else found.instance["started"]
     end = max(stop for _, stop in spans) if executions.page * executions.size < executions.total else last
     return watched.page(
@@ -59,7 +62,10 @@ def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
         ("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES)
     )
     standings = [
-        (one, Slice.of(one.breaches, page if one.sla == sla else 1, 10 if one.sla == sla else 5))
-        for one in found
+        (
+            standing,
+            Slice.of(standing.breaches, page if standing.sla == sla else 1, 10 if standing.sla == sla else 5),
+        )
+        for standing in found
     ]
     return watched.page("slas", standings=standings, chosen=sla)

@@ -49,10 +49,10 @@ def map_of(
 
     def narrow() -> tuple[list[Task], list[Edge], ProcessMap]:
         tasks = sorted(
-            (one for one in report.tasks if wanted in one.task.casefold()), key=executions, reverse=True
+            (task for task in report.tasks if wanted in task.task.casefold()), key=executions, reverse=True
         )
-        names = {one.task for one in tasks}
-        edges = [one for one in report.edges if one.source in names or one.target in names]
+        names = {task.task for task in tasks}
+        edges = [edge for edge in report.edges if edge.source in names or edge.target in names]
         edges.sort(key=times, reverse=True)
         return tasks, edges, process_map(report, names if search else set(), _DETAIL[detail])
 

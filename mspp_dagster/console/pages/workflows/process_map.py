@@ -57,7 +57,7 @@ def _width(text: str) -> float:
 
 def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
     """From the commonest task, or the `wanted` ones, along the commonest transitions."""
-    tasks = {one.task: one for one in sorted(report.tasks, key=executions, reverse=True)}
+    tasks = {task.task: task for task in sorted(report.tasks, key=executions, reverse=True)}
     neighbours = defaultdict[str, list[tuple[float, str]]](list)
     for edge in report.edges:
         neighbours[edge.source].append((-times(edge), edge.target))
@@ -69,49 +69,52 @@ def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
     while coming and len(chosen) < detail.tasks:
         if (name := heapq.heappop(coming)[1]) not in chosen:
             chosen[name] = tasks[name]
-            for one in neighbours[name] if not wanted or name in wanted else ():
-                heapq.heappush(coming, one)
+            for neighbour in neighbours[name] if not wanted or name in wanted else ():
+                heapq.heappush(coming, neighbour)
     found = sorted(chosen.values(), key=executions, reverse=True)
     if wanted or len(found) <= _FEW:
         return found
-    return [one for one in found if executions(one) >= detail.rarest * executions(found[0])]
+    return [task for task in found if executions(task) >= detail.rarest * executions(found[0])]
 
 
 def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
     tasks = _chosen(report, wanted, detail)
-    longest = max((one.mean_seconds or 0 for one in tasks), default=0) or 1
+    longest = max((task.mean_seconds or 0 for task in tasks), default=0) or 1
     nodes = {
-        one.task: Node(
-            one,
-            textwrap.wrap(one.task, _LETTERS, max_lines=2, placeholder="…") or [""],
-            executions(one),
-            round(3 * (one.mean_seconds or 0) / longest),
+        task.task: Node(
+            task,
+            textwrap.wrap(task.task, _LETTERS, max_lines=2, placeholder="…") or [""],
+            executions(task),
+            round(3 * (task.mean_seconds or 0) / longest),
         )
-        for one in tasks
+        for task in tasks
     }
     among = sorted(
-        (one for one in report.edges if one.source in nodes and one.target in nodes),
+        (edge for edge in report.edges if edge.source in nodes and edge.target in nodes),
         key=lambda one: -times(one),
     )
-    onward = [one for one in reversed(among) if one.source != one.target]
+    onward = [edge for edge in reversed(among) if edge.source != edge.target]
     # The commonest way into each task, and out of it, so that none stands alone.
-    kept = {*{one.source: one for one in onward}.values(), *{one.target: one for one in onward}.values()}
-    kept.update(among[: detail.transitions])
-    edges = [one for one in among if one in kept]
-    sizes = {
-        name: (max(130, 24 + max(map(_width, one.lines))), 34 + 17 * len(one.lines))
-        for name, one in nodes.items()
+    kept = {
+        *{edge.source: edge for edge in onward}.values(),
+        *{edge.target: edge for edge in onward}.values(),
     }
-    ends, labels = [(one.source, one.target) for one in edges], [(58.0, 30.0)] * len(edges)
+    kept.update(among[: detail.transitions])
+    edges = [edge for edge in among if edge in kept]
+    sizes = {
+        name: (max(130, 24 + max(map(_width, node.lines))), 34 + 17 * len(node.lines))
+        for name, node in nodes.items()
+    }
+    ends, labels = [(edge.source, edge.target) for edge in edges], [(58.0, 30.0)] * len(edges)
     layout = lay_out(sizes, ends, labels, "LR", gap=24)
     if layout.width > _WIDEST:
         layout = lay_out(sizes, ends, labels, "TB", gap=24)
     return ProcessMap(
         layout,
         nodes,
-        [(one, round(1 + 3 * math.sqrt(times(one) / (times(edges[0]) or 1)), 1)) for one in edges],
+        [(edge, round(1 + 3 * math.sqrt(times(edge) / (times(edges[0]) or 1)), 1)) for edge in edges],
         max(
-            (one for one in edges if one.mean_seconds),
+            (edge for edge in edges if edge.mean_seconds),
             key=lambda one: times(one) * (one.mean_seconds or 0),
             default=None,
         ),

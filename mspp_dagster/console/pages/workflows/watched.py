@@ -76,7 +76,7 @@ class Watched:
 
     def levels(self) -> list[str]:
         """Those that the user may see."""
-        return [one for one in self._known() if self._is_open(one) and one != "workflow"]
+        return [name for name in self._known() if self._is_open(name) and name != "workflow"]
 
     def check_level(self, level: str) -> str:
         if not self._is_open(level):
@@ -87,7 +87,7 @@ class Watched:
         """From LEVEL=VALUE, where both can hold the sign."""
         found = {}
         for text in written:
-            named = (one for one in self._known() if text.startswith(f"{one}="))
+            named = (name for name in self._known() if text.startswith(f"{name}="))
             level = self.check_level(max(named, key=len, default=text.partition("=")[0]))
             if level == text:
                 raise UsageError("A condition is written like month=2024-03.")

@@ -38,7 +38,9 @@ def read_run_results(path: Path, folder: Path, known: Known, subject: str | None
     )
 
     messages: list[Message] = []
-    names = {one.unique_id: checked_name(_name(one.unique_id, manifest), "test", source) for one in results}
+    names = {
+        test.unique_id: checked_name(_name(test.unique_id, manifest), "test", source) for test in results
+    }
     entry = known(checked_name(subject, "subject", source))
     if entry is None or follows_tests(entry):
         tests = {rule_name(name): _description(key, name, manifest) for key, name in names.items()}
@@ -58,9 +60,9 @@ def read_run_results(path: Path, folder: Path, known: Known, subject: str | None
         raise source.error(
             f"no test is a rule of {shown(subject)}. Give its rules the tests' names, such as {example}."
         )
-    failed = [(rule, one) for rule, ones in by_rule.items() for one in ones if one.status != "pass"]
+    failed = [(rule, test) for rule, ones in by_rule.items() for test in ones if test.status != "pass"]
     evaluation = _evaluation(by_rule, failed, folder)
-    details = sorted(one.model_dump_json() for _, one in failed)
+    details = sorted(test.model_dump_json() for _, test in failed)
     summary = digest(subject, None, evaluation.totals, details)
     return [
         *messages,
@@ -103,7 +105,8 @@ def _evaluation(
     by_rule: Mapping[str, Sequence[Result]], failed: Sequence[tuple[str, Result]], folder: Path
 ) -> Evaluation:
     totals = {
-        rule: Count(len(ones), sum(one.status != "pass" for one in ones)) for rule, ones in by_rule.items()
+        rule: Count(len(ones), sum(result.status != "pass" for result in ones))
+        for rule, ones in by_rule.items()
     }
     if not failed:
         return Evaluation(totals)
@@ -113,7 +116,7 @@ def _evaluation(
         RECORD: keys,
         "status": [result.status for result in results],
         "failures": pa.array(
-            [None if one.failures is None else str(one.failures) for one in results], pa.string()
+            [None if result.failures is None else str(result.failures) for result in results], pa.string()
         ),
         "message": pa.array([result.message for result in results], pa.string()),
     }

@@ -92,10 +92,10 @@ def _store_counts(tallies: Tallies, cells: Mapping[Cell, int], scopes: list[str]
         return None
     types = {RULE: pa.string(), **dict.fromkeys([CELL, TOTAL, FAILED], pa.int64())}
     with closing(Staged(path, types | dict.fromkeys(scopes, pa.string()))) as counts:
-        for one in tallies.all:
-            if one.breakdown:
-                size = sum(len(value or "") + 8 for value in one.cell)
-                counts.add((one.rule, cells[one.cell], one.total, one.failed, *one.cell), size)
+        for tally in tallies.all:
+            if tally.breakdown:
+                size = sum(len(value or "") + 8 for value in tally.cell)
+                counts.add((tally.rule, cells[tally.cell], tally.total, tally.failed, *tally.cell), size)
     return path
 
 
@@ -111,8 +111,8 @@ def _store_violations(
         return None
     types = {"tally": pa.int64(), RULE: pa.string(), CELL: pa.int64()}
     with closing(Staged(listed.path.with_name("tallies.parquet"), types)) as owners:
-        for number, one in enumerate(tallies.all):
-            owners.add((number, one.rule, cells[one.cell] if one.breakdown else None), 0)
+        for number, tally in enumerate(tallies.all):
+            owners.add((number, tally.rule, cells[tally.cell] if tally.breakdown else None), 0)
     # A violation that is listed under its cell and again under the rule's total is one violation.
     connection.execute(f"""
         COPY (
@@ -127,7 +127,9 @@ def _store_violations(
         ) TO {literal(str(path))} (FORMAT parquet)""")
     for rule, kept in streamed(connection, f"SELECT {RULE}, count(*) FROM {parquet_scan(path)} GROUP BY 1"):
         if kept > totals[rule].failed:
-            stated = next(one for one in tallies.all if one.rule == rule and not one.breakdown)
+            stated = next(
+                candidate for candidate in tallies.all if candidate.rule == rule and not candidate.breakdown
+            )
             raise tallies.error(stated, f"counts {stated.failed:,} violations, but lists {kept:,}.")
     return path
 

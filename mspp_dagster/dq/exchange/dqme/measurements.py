@@ -62,13 +62,13 @@ def _value(node: Node) -> Fraction | None:
 def write_measurements(message: MeasurementMessage, out: Elements) -> None:
     attributes = {"dataQualitySubjectName": message.subject, "period": message.period or None}
     with out.parent("DataQualitySubjectMeasurement", attributes):
-        for one in message.measurements:
-            attributes = {"name": one.dimension, **_value_attributes(one.value)}
-            if not one.scope:
+        for measurement in message.measurements:
+            attributes = {"name": measurement.dimension, **_value_attributes(measurement.value)}
+            if not measurement.scope:
                 out.leaf("DimensionMeasurement", attributes)
                 continue
             with out.parent("DimensionMeasurement", attributes):
-                write_scope(one.scope.items(), out)
+                write_scope(measurement.scope.items(), out)
 
 
 def _value_attributes(value: Fraction | None) -> Attributes:

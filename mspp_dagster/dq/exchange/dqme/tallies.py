@@ -119,9 +119,9 @@ class Tallies:
 
 def _overlaps(groups: dict[Breakdown, dict[Cell, Tally]]) -> Iterator[list[Tally]]:
     """Two tallies may share records unless they differ in a scope that both name."""
-    for one, other in combinations(groups, 2):
-        shared = sorted(one & other)
-        seen = {tuple(cell[n] for n in shared): tally for cell, tally in groups[one].items()}
-        for cell, tally in groups[other].items():
+    for first, second in combinations(groups, 2):
+        shared = sorted(first & second)
+        seen = {tuple(cell[n] for n in shared): tally for cell, tally in groups[first].items()}
+        for cell, tally in groups[second].items():
             if found := seen.get(tuple(cell[n] for n in shared)):
                 yield sorted([found, tally], key=lambda tally: tally.line)

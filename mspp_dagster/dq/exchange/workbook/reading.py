@@ -142,7 +142,9 @@ def _in_context(rows: list[Row]) -> Iterator[tuple[str, str | None, Row]]:
 
 
 def _action(row: Row) -> dict[str, Any]:
-    params = {name: row.text(one.heading) for name, one in PARAMETERS.items() if one.heading in row.cells}
+    params = {
+        name: row.text(column.heading) for name, column in PARAMETERS.items() if column.heading in row.cells
+    }
     for heading in row.cells:
         if heading.startswith(PARAMETER):
             if (name := heading.removeprefix(PARAMETER)) in params:

@@ -66,7 +66,7 @@ def rows_by_sheet(path: Path, folder: Path) -> dict[Sheet, list[Row]]:
     try:
         for name, records in _sheets(Delivery(path, path.name, Shape(), ReadOptions()), folder).items():
             place = f"{path.name}, sheet {printable(name)}"
-            sheet = next((one for one in SHEETS if _key(one.name) == _key(name)), None)
+            sheet = next((candidate for candidate in SHEETS if _key(candidate.name) == _key(name)), None)
             if sheet is None or sheet in found:
                 _refuse_if_ours(records(), place)
             else:
@@ -95,7 +95,9 @@ def _key(name: str) -> str:
 
 def _lacking(sheet: Sheet, record: Record) -> list[str]:
     present = set(map(_key, record.fields))
-    return [one.heading for one in sheet.columns if one.required and _key(one.heading) not in present]
+    return [
+        column.heading for column in sheet.columns if column.required and _key(column.heading) not in present
+    ]
 
 
 def _refuse_if_ours(records: Iterator[Record], place: str) -> None:

@@ -76,8 +76,16 @@ def _write_sheet(book: Any, sheet: Sheet, rows: list[dict[str, str]]) -> None:
     text_style = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
     heading_style = book.add_format({"num_format": "@", "bold": True, "bg_color": "#DDE5F0", "bottom": 1})
     used = dict.fromkeys(heading for row in rows for heading in row)
-    columns = {one.heading: one for one in sheet.columns if one.heading in used or not one.is_rare}
-    columns |= {one: Column(one, "A parameter of the action.", 26) for one in used if one not in columns}
+    columns = {
+        candidate.heading: candidate
+        for candidate in sheet.columns
+        if candidate.heading in used or not candidate.is_rare
+    }
+    columns |= {
+        heading: Column(heading, "A parameter of the action.", 26)
+        for heading in used
+        if heading not in columns
+    }
     page.freeze_panes(1, 0)
     page.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     last = len(rows) + _SPARE_ROWS
