@@ -10,8 +10,8 @@ from datetime import date
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from mspp_dagster.engines.json_text import strict_json
 from mspp_dagster.errors import ModelError
-from mspp_dagster.storage.json_text import strict_json
 
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff

@@ -21,7 +21,7 @@ from mspp_dagster.model.reads import Read
 from mspp_dagster.model.templates import query_problem
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine, Table
+    from mspp_dagster.engines.engine import Engine, Table
 
 
 def last_day_warnings(
@@ -41,7 +41,7 @@ class _LastDaySearch:
 
     @cached_property
     def _engine(self) -> "Engine":
-        from mspp_dagster.storage.engine import Engine
+        from mspp_dagster.engines.engine import Engine
 
         folder = Path(self._closing_stack.enter_context(TemporaryDirectory()))
         return self._closing_stack.enter_context(closing(Engine(folder)))
@@ -77,7 +77,7 @@ class _LastDaySearch:
                     continue
 
     def _tables(self, reads: Sequence[Read], period: Period | None) -> "dict[str, Table] | None":
-        from mspp_dagster.storage.engine import Table
+        from mspp_dagster.engines.engine import Table
 
         tables = {}
         for read in reads:

@@ -49,7 +49,7 @@ from mspp_dagster.work.reports import Report
 if TYPE_CHECKING:
     from mspp_dagster.access.accounts import Accounts
     from mspp_dagster.control.adding.addition import Addition
-    from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.engines.engine import Engine
     from mspp_dagster.trials import Trial
     from mspp_dagster.verbs.editing import Editor
     from mspp_dagster.verbs.events import Events
@@ -319,7 +319,7 @@ class Project(
         return History(as_renamed(model, self._repository(model), self.actor))
 
     def reader(self, store: Store) -> "Engine":
-        from mspp_dagster.storage.engine import Engine
+        from mspp_dagster.engines.engine import Engine
 
         if (share := self._share) not in self._engines:
             self._engines[share] = Engine(store.folder, share=share)

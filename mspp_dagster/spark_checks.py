@@ -7,12 +7,12 @@ from mspp_dagster.control.code_checks import distinct_queries
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.spark import query_refusals
 from mspp_dagster.dq.spark import rule_refusals
+from mspp_dagster.engines.spark.cluster import lack
+from mspp_dagster.engines.spark.static_check import rehearsal_of
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model.definitions import Model, Process
 from mspp_dagster.model.engines import KINDS, LINKAGE, runs_on_spark, uses_spark
 from mspp_dagster.model.entries import read_entries
-from mspp_dagster.storage.spark.cluster import lack
-from mspp_dagster.storage.spark.rehearsal import rehearsal_of
 
 
 def spark_problems(

@@ -10,6 +10,11 @@ from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.control.outside_writes import writes_outside
 from mspp_dagster.control.summing import summing_of
 from mspp_dagster.dq.records import read_assessments
+from mspp_dagster.engines.differences import compare
+from mspp_dagster.engines.engine import Engine, Table
+from mspp_dagster.engines.movements import NO_FIGURES, hold, largest, movements
+from mspp_dagster.engines.rows import Rows
+from mspp_dagster.engines.sums import Summing
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Process
 from mspp_dagster.model.file_names import file_name
@@ -19,12 +24,7 @@ from mspp_dagster.model.selection import Periods, find_dataset, select_collectio
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.session import Session
 from mspp_dagster.storage.copies.throwaway import copy_of
-from mspp_dagster.storage.differences import compare
-from mspp_dagster.storage.engine import Engine, Table
-from mspp_dagster.storage.movements import NO_FIGURES, hold, largest, movements
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import aside_of
-from mspp_dagster.storage.sums import Summing
 from mspp_dagster.work.admission import Admission
 from mspp_dagster.work.agenda import with_upstream
 from mspp_dagster.work.reports import Report

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from mspp_dagster import DataError, ModelError, Project, StorageError, UsageError
 from mspp_dagster.dq.exchange import read_messages, write_workbook
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.formats.readers import Delivery, read
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.period_spellings import period_named
@@ -19,12 +21,10 @@ from mspp_dagster.model.periods import Span, parse_period, parse_span
 from mspp_dagster.model.quality.dqmdl import Count, parse_metric
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.readers import Delivery, read
 from mspp_dagster.warehouse.extraction.xes import read_xes
+from tests.formats.readers.test_dbf import dbf
+from tests.formats.readers.test_workbooks import ods, xlsx
 from tests.site import REPOSITORY, Site
-from tests.storage.readers.test_dbf import dbf
-from tests.storage.readers.test_workbooks import ods, xlsx
 from tests.storage.test_stored_format import restored
 
 _AIRCRAFT = REPOSITORY / "examples" / "aircraft"

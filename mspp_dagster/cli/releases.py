@@ -14,7 +14,7 @@ from mspp_dagster.cli.running import FAILED
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.rows import Rows
+    from mspp_dagster.engines.rows import Rows
 
 commands = typer.Typer()
 
@@ -89,7 +89,7 @@ def revisions(
 
 def print_changes(figures: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
     """All of them in order or, if there are too many, the largest."""
-    from mspp_dagster.storage.movements import largest
+    from mspp_dagster.engines.movements import largest
 
     if len(figures) <= limit:
         print_figures(figures, limit, headings, indent)

@@ -80,7 +80,7 @@ def _headline(move: "Move") -> str:
 
 
 def _print_move(move: "Move", limit: int) -> None:
-    from mspp_dagster.storage.rows import Rows
+    from mspp_dagster.engines.rows import Rows
 
     columns = Rows(move.figures.engine, f'SELECT DISTINCT "column" FROM ({move.figures.sql})')
     numbers = {row["column"] for row in columns}

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 
 from mspp_dagster.control.feeds.feed import Feed
+from mspp_dagster.engines.quoting import identifier, parquet_scan
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods import each_period, label, period_of
 from mspp_dagster.model.tables import sql_type
-from mspp_dagster.storage.quoting import identifier, parquet_scan
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import skips
 from mspp_dagster.storage.store import Content
@@ -78,7 +78,7 @@ def _first_delivered(board: Board, dataset: str, periods: Iterable[str]) -> Cont
 
 def write_empty(dataset: Dataset, target: Collection, like: Content | None, job: Job) -> None:
     """With the declared columns, and the others that a delivery has."""
-    from mspp_dagster.storage.engine import explained
+    from mspp_dagster.engines.engine import explained
 
     shape, engine = dataset.shape, job.bench.engine
     declared = {**dict.fromkeys(shape.key, "text"), **shape.columns}

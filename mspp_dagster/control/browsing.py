@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mspp_dagster.control.summing import summing_of
 from mspp_dagster.control.way_out import Audience, Objection, WayOut
+from mspp_dagster.engines.differences import Differences, compare
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.movements import movements
+from mspp_dagster.engines.paging import Window, page_of
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RefusedError, UsageError
-from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.storage.differences import Differences, compare
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.exports import (
+from mspp_dagster.formats.exports import (
     FOR_OUTSIDERS,
     SDMX_VERSIONS,
     Structure,
@@ -20,9 +21,8 @@ from mspp_dagster.storage.exports import (
     export,
     refuse_project_file,
 )
-from mspp_dagster.storage.movements import movements
-from mspp_dagster.storage.paging import Window, page_of
-from mspp_dagster.storage.rows import Rows
+from mspp_dagster.model.definitions import Collection, Dataset, Model
+from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.history import History, Version
 from mspp_dagster.work.items import command

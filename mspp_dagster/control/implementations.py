@@ -15,16 +15,16 @@ from mspp_dagster.control.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.recipes import Method
 from mspp_dagster.control.watching.notes import CHANGED, doubt_notes, routine_notes
 from mspp_dagster.control.watching.recorder import Seen
+from mspp_dagster.engines.engine import Table, explained
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.formats.databases import procedures
+from mspp_dagster.formats.databases.called_routines import called_by
+from mspp_dagster.formats.databases.connections import Statement, is_postgres
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
 from mspp_dagster.model.engines import PROCESSES
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.storage.databases import procedures
-from mspp_dagster.storage.databases.called_routines import called_by
-from mspp_dagster.storage.databases.connections import Statement, is_postgres
-from mspp_dagster.storage.engine import Table, explained
-from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.work.days import notes_of_columns
 from mspp_dagster.work.engines import spark_for
 from mspp_dagster.work.items import Product

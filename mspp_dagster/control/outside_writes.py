@@ -3,8 +3,8 @@
 The journal's entry for the start of a run is committed before the call, and so records the intent.
 """
 
+from mspp_dagster.formats.databases.connections import LOST
 from mspp_dagster.model.definitions import Model, Process, TableOrigin
-from mspp_dagster.storage.databases.connections import LOST
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Item, Obstacle, command

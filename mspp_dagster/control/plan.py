@@ -19,13 +19,13 @@ from mspp_dagster.control.recipes import Methods
 from mspp_dagster.control.requirements import PROCESS
 from mspp_dagster.control.watching.notes import Watched
 from mspp_dagster.control.watching.packages import Packages
+from mspp_dagster.formats.databases.called_routines import called_by
+from mspp_dagster.formats.databases.procedures import body_of
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
 from mspp_dagster.model.file_names import file_name
 from mspp_dagster.model.periods import Period, period_of
 from mspp_dagster.model.templates import Templates
-from mspp_dagster.storage.databases.called_routines import called_by
-from mspp_dagster.storage.databases.destinations import destination_of, first_destinations, is_in_project
-from mspp_dagster.storage.databases.procedures import body_of
+from mspp_dagster.storage.destinations import destination_of, first_destinations, is_in_project
 from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder

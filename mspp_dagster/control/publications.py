@@ -18,7 +18,7 @@ from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import has_period, period_of
-from mspp_dagster.storage.databases.destinations import destination_of
+from mspp_dagster.storage.destinations import destination_of
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
 from mspp_dagster.work.items import Notice
@@ -179,10 +179,10 @@ class Publisher:
         ) and destination in (None, "", destination_of(self._plan.model, where.connection))
 
     def _write(self, order: PublicationOrder, before_commit: Callable[[], None]) -> None:
-        from mspp_dagster.storage.databases.connections import Database
-        from mspp_dagster.storage.databases.publishing import Publication, publish
-        from mspp_dagster.storage.engine import Engine, Table, explained
-        from mspp_dagster.storage.rows import Rows
+        from mspp_dagster.engines.engine import Engine, Table, explained
+        from mspp_dagster.engines.rows import Rows
+        from mspp_dagster.formats.databases.connections import Database
+        from mspp_dagster.formats.databases.publishing import Publication, publish
 
         model, history, store = self._plan.model, self._plan.history, self._ledger().store
         assert history is not None

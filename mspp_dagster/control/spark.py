@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.engines.spark.static_check import UNTYPED, Rehearsal
+from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem, RunError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.engines import PROCESSES, runs_on_spark
 from mspp_dagster.model.templates import query_problem
-from mspp_dagster.storage.spark.rehearsal import UNTYPED, Rehearsal
-from mspp_dagster.storage.spark.values import UntranslatableError
 
 
 def query_refusals(

@@ -1,9 +1,9 @@
 """What a dataset's concepts say about adding up its rows."""
 
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.sums import Summing
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.engine import Engine, Table, explained
 from mspp_dagster.storage.store import Store
-from mspp_dagster.storage.sums import Summing
 from mspp_dagster.work.history import History
 
 

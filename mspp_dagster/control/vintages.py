@@ -8,16 +8,16 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.control.releases import read_releases
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.movements import NO_FIGURES, hold, largest, movements
+from mspp_dagster.engines.rows import Rows
+from mspp_dagster.engines.sums import Summing
 from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.formats.exports import export_table
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.selection import Periods, is_selected
 from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.exports import export_table
-from mspp_dagster.storage.movements import NO_FIGURES, hold, largest, movements
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
-from mspp_dagster.storage.sums import Summing
 from mspp_dagster.work.history import History, Version
 
 Vintage = dict[Collection, Version]

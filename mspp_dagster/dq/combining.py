@@ -10,9 +10,9 @@ from mspp_dagster.dq.cells import Cells
 from mspp_dagster.dq.evaluations import CELL, RECORD, RULE, Count, Evaluation
 from mspp_dagster.dq.instances import Word
 from mspp_dagster.dq.parts import Part
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import literal, parquet_scan
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import literal, parquet_scan
 
 
 class Share(NamedTuple):

@@ -12,10 +12,10 @@ from mspp_dagster.dq.evaluations import RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.messages import Measurement
 from mspp_dagster.dq.parts import Part
 from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.engines.engine import explained
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension, Subject
-from mspp_dagster.storage.engine import explained
-from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.work.small_cells import Blocks
 
 Group = tuple[str | None, ...]

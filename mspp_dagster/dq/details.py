@@ -11,10 +11,10 @@ from mspp_dagster.dq.combining import Share, combined, of_its_rules
 from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.messages import Measurement
 from mspp_dagster.dq.profiling.asked import Within, has_values
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.store import Store
 
 Cell = tuple[Any, ...]

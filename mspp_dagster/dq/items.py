@@ -37,7 +37,7 @@ from mspp_dagster.work.records import Head
 if TYPE_CHECKING:
     from mspp_dagster.dq.notices import Worst
     from mspp_dagster.dq.supply import QualitySupply
-    from mspp_dagster.storage.engine import Table
+    from mspp_dagster.engines.engine import Table
 
 _SENT = "the messages"
 _TERMS = Terms()

@@ -6,9 +6,9 @@ from datetime import date
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.evaluating import guard
 from mspp_dagster.dq.profiling.syntax import bare_query, enclosed
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier
 
 
 def check_subject(asked: Profiling, last_days: Mapping[str | None, Set[date]], engine: Engine) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mspp_dagster.dq.suggesting import Suggestion, suggest
 from mspp_dagster.dq.suggesting.proposals import STABILITY
+from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.editing import block
@@ -12,7 +13,6 @@ from mspp_dagster.model.periods import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.selection import Periods, periods_of
-from mspp_dagster.storage.engine import Engine, Table
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.board import Board
 from mspp_dagster.work.items import command

@@ -14,19 +14,19 @@ from typing import TYPE_CHECKING
 
 from mspp_dagster.dq import records
 from mspp_dagster.dq.evaluations import CELL, Evaluation
+from mspp_dagster.engines.quoting import literal
 from mspp_dagster.errors import DataError, MsppError, RunError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period, label
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.storage.quoting import literal
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store, state_folder
 from mspp_dagster.work.items import Recipe
 from mspp_dagster.work.records import Head, read_old_version
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.engines.engine import Engine
 
 SOUND_ARITHMETIC = "sound arithmetic"
 """A note of each assessment's build, which those of earlier releases lack."""
@@ -43,7 +43,7 @@ class Recounts:
     @cached_property
     def _screener(self) -> "Engine":
         """Looks at columns and reads no rows. One for each assessment would take most of the time."""
-        from mspp_dagster.storage.engine import Engine
+        from mspp_dagster.engines.engine import Engine
 
         folder = Store.of(self._model).folder
         engine = Engine(folder, folder, share_of(self._model.settings))

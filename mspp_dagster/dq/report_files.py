@@ -10,10 +10,10 @@ from mspp_dagster.dq.details import Details
 from mspp_dagster.dq.records import read_assessment
 from mspp_dagster.dq.report_page import report_page
 from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.engines.engine import Engine
 from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.storage.engine import Engine
 from mspp_dagster.storage.own_files import require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store

@@ -9,7 +9,7 @@ import jinja2
 from mspp_dagster.dq.details import Details
 from mspp_dagster.dq.notices import poorest, shown
 from mspp_dagster.dq.reporting import Assessed
-from mspp_dagster.storage.rows import Rows
+from mspp_dagster.engines.rows import Rows
 
 _SAMPLES = 10
 

@@ -13,15 +13,15 @@ from mspp_dagster.dq.profiling.evaluating import evaluate, guard
 from mspp_dagster.dq.profiling.judged import Judged, open_judged
 from mspp_dagster.dq.profiling.verdicts import verdicts_of
 from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden, workspace_on
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.spark.engine import SparkEngine
+from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import DataError, ModelError, Problem, RunError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.engines import QUALITY, runs_on_spark
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.spark.engine import SparkEngine
-from mspp_dagster.storage.spark.values import UntranslatableError
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.spark.rehearsal import Rehearsal
+    from mspp_dagster.engines.spark.static_check import Rehearsal
 
 _TIES = (
     "It takes tied rows in their order, which the result of a query does not have on Spark. "
@@ -113,7 +113,7 @@ def _translate(check: Check, judged: Judged, engine: SparkEngine, workspace: Wor
 
 def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Problem, bool]]:
     """Each with whether it is certain. The others are warnings."""
-    from mspp_dagster.storage.spark.rehearsal import UNTYPED
+    from mspp_dagster.engines.spark.static_check import UNTYPED
 
     methods = Methods(model)
     for subject in model.subjects.values():

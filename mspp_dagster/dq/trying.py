@@ -12,13 +12,13 @@ from mspp_dagster.dq.evaluations import Count
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.dq.profiling import Check, Profiling, profile
 from mspp_dagster.dq.profiling.asked import Within
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import Period
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.days import Days

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from mspp_dagster.dq.details import Details
 from mspp_dagster.dq.evaluations import RECORD
 from mspp_dagster.dq.reporting import Assessed
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.queries.stacking import Layer, stacked
+from mspp_dagster.engines.quoting import identifier, literal
+from mspp_dagster.engines.rows import Rows
+from mspp_dagster.formats.exports import export_table
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.exports import export_table
-from mspp_dagster.storage.queries.stacking import Layer, stacked
-from mspp_dagster.storage.quoting import identifier, literal
-from mspp_dagster.storage.rows import Rows
 
 if TYPE_CHECKING:
     import pandas as pd

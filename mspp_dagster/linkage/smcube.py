@@ -9,16 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import RunError, UsageError, suggest
+from mspp_dagster.formats import readers
 from mspp_dagster.model.linkage import integrability
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.entries import ConceptEntry
 from mspp_dagster.model.linkage.integrability import Integrable
 from mspp_dagster.model.linkage.resolution import Tag, keys_of
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.storage import readers
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import identifier
 
 
 @dataclass(frozen=True)

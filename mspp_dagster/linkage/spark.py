@@ -10,6 +10,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mspp_dagster.engines.queries.partitioning import dealt
+from mspp_dagster.engines.spark.cluster import Jobs
+from mspp_dagster.engines.spark.shuffling import Sent, Stretch, cores_of, shuffled, stretches
+from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem
 from mspp_dagster.linkage.matching import Holder
 from mspp_dagster.linkage.metrics import Breakdown
@@ -23,13 +27,9 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.storage.queries.dealing import dealt
-from mspp_dagster.storage.spark.cluster import Jobs
-from mspp_dagster.storage.spark.shuffling import Sent, Stretch, cores_of, shuffled, stretches
-from mspp_dagster.storage.spark.values import UntranslatableError
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.spark.rehearsal import Rehearsal
+    from mspp_dagster.engines.spark.static_check import Rehearsal
 
 _PIECE = 2**29
 """The bytes that one task may use."""

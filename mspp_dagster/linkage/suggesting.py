@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.linkage.comparing import kind_of
 from mspp_dagster.linkage.findings import Suggestion
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.model.linkage.definitions import Semantics
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.quoting import identifier
 
 _FEWEST_SHARED = 3
 _LEAST_SHARE = 0.5

@@ -13,7 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.formats import MOVED, MOVING, format_table, stored_format
+from mspp_dagster.storage.format_versions import MOVED, MOVING, format_table, stored_format
 
 _SUCCESSOR = "mspp_moved_to"
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.databases.destinations import destination_of
+from mspp_dagster.storage.destinations import destination_of
 from mspp_dagster.storage.home import Home, read_home, refusal, write_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import state

@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.storage import handover, linkage_tables, schema, warehouse_tables  # noqa: F401 (they add to the schema)
-from mspp_dagster.storage.formats import (
+from mspp_dagster.storage.format_versions import (
     MOVED,
     MOVING,
     create_tables,

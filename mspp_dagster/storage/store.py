@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.storage.backends import FolderVault, StoredFile, Vault
 from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
 from mspp_dagster.storage.files.durability import make_final, sync_folder
 from mspp_dagster.storage.files.permissions import close_to_others
 from mspp_dagster.storage.home import Home
-from mspp_dagster.storage.vaults import FolderVault, StoredFile, Vault
 
 STATE_FOLDER = ".mspp"
 DATA = "data"

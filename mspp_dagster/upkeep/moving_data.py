@@ -4,11 +4,11 @@ from contextlib import closing
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.storage.backends import FolderVault, StoredFile
 from mspp_dagster.storage.files.durability import PARTIAL
 from mspp_dagster.storage.opening import home_here, note_shared_home
 from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
-from mspp_dagster.storage.vaults import FolderVault, StoredFile
 from mspp_dagster.upkeep.contents import Contents
 from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.epochs import require_idle

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from mspp_dagster.storage.backends import StoredFile
 from mspp_dagster.storage.copies.undo_copies import needed_files
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, runs
 from mspp_dagster.storage.store import Store
-from mspp_dagster.storage.vaults import StoredFile
 from mspp_dagster.upkeep.contents import Contents, VersionKey
 from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.epochs import require_same_epoch

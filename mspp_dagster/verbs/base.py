@@ -11,7 +11,7 @@ from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.engines.engine import Engine
 
 
 class Verbs(ABC):

@@ -17,7 +17,7 @@ from mspp_dagster.warehouse.report import Report, left_out, read_report
 from mspp_dagster.work.holders import now
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.rows import Rows
+    from mspp_dagster.engines.rows import Rows
     from mspp_dagster.warehouse.analysis.instances import Timeline
     from mspp_dagster.warehouse.analysis.lateness import Lateness
     from mspp_dagster.warehouse.analysis.measures import Drill
@@ -147,7 +147,7 @@ class EventQuestions:
         return self._star(None, with_built_in=True).query(query)
 
     def export(self, workflow: str, file: str | os.PathLike[str]) -> None:
-        from mspp_dagster.storage.exports import refuse_project_file
+        from mspp_dagster.formats.exports import refuse_project_file
         from mspp_dagster.warehouse.exporting import export_xes
 
         refuse_project_file(self._session().model, Path(file))

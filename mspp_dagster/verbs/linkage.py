@@ -120,9 +120,9 @@ class LinkageVerbs:
         For DuckDB it reads the stored files, unless `tables` is set. Otherwise each dataset is a
         table of its own name, with its periods in `period_column`.
         """
+        from mspp_dagster.engines.engine import Engine, Table
         from mspp_dagster.linkage import sql
         from mspp_dagster.linkage.sql.tables import Tables
-        from mspp_dagster.storage.engine import Engine, Table
 
         session, dialect = self._session(), sql.dialect_named(dialect)
         pairs, holdings = session.linkage.pairs, _holdings(session)
@@ -169,8 +169,8 @@ class LinkageVerbs:
 
     def suggest(self, *datasets: str) -> list[Suggestion]:
         """Columns without a concept that look like a shared identifier, in each dataset's latest data."""
+        from mspp_dagster.engines.engine import Engine
         from mspp_dagster.linkage.suggesting import suggest_identifiers
-        from mspp_dagster.storage.engine import Engine
 
         session = self._session()
         _require_right_to_data(session, "suggest")
@@ -197,8 +197,8 @@ class LinkageVerbs:
         output: str | os.PathLike[str] | None = None,
     ) -> "Imported":
         """Which cubes of an export link, by the model's concepts. `output` gets them as datasets."""
+        from mspp_dagster.engines.engine import Engine
         from mspp_dagster.linkage import smcube, smcube_model
-        from mspp_dagster.storage.engine import Engine
 
         model = self._model()
         concepts = Pairs(model).semantics.concepts

@@ -28,7 +28,7 @@ from mspp_dagster.work.small_cells import minimum_cell_size
 if TYPE_CHECKING:
     from mspp_dagster.dq.details import Details
     from mspp_dagster.dq.violations import Violations
-    from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.engines.engine import Engine
 
 T = TypeVar("T")
 Scopes = str | Sequence[str]
@@ -82,7 +82,7 @@ class AssessmentVerbs:
     ) -> None:
         """The latest assessments as one HTML file, with their rules, worst scopes and some violating rows."""
         from mspp_dagster.dq.report_page import report_page
-        from mspp_dagster.storage.exports import refuse_project_file, replacing
+        from mspp_dagster.formats.exports import refuse_project_file, replacing
 
         session = self._session()
         if Path(path).suffix.lower() not in (".html", ".htm"):
@@ -116,7 +116,7 @@ class AssessmentVerbs:
         An export always has it, with `_dataset` and `_version`, so that they can come back as corrections.
         """
         from mspp_dagster.dq.violations import violations_of
-        from mspp_dagster.storage.engine import Table
+        from mspp_dagster.engines.engine import Table
 
         session = self._session()
         found = find_subject(session.model, subject)

@@ -115,7 +115,7 @@ class AnalysisVerbs(AssessmentVerbs):
         """Some violating rows within some scopes: of those that were kept or, with `search`, of all."""
         from mspp_dagster.dq.drilling import Focus, resolved
         from mspp_dagster.dq.trying import Sample, try_rules
-        from mspp_dagster.storage.rows import Rows
+        from mspp_dagster.engines.rows import Rows
 
         session = self._session()
         present = find_subject(session.model, subject)

@@ -187,7 +187,7 @@ class QualityVerbs(AnalysisVerbs):
     def write_workbook(self, path: str | os.PathLike[str], *subjects: str, template: bool = False) -> None:
         """The definitions of these subjects, or of all, as a workbook that can be edited and imported."""
         from mspp_dagster.dq.exchange import write_workbook
-        from mspp_dagster.storage.exports import refuse_project_file, replacing
+        from mspp_dagster.formats.exports import refuse_project_file, replacing
 
         model = self._session().model
         if Path(path).suffix.lower() != ".xlsx":

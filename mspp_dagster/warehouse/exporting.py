@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.warehouse.star import Star
 
 _EXTENSIONS = {

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import literal
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import literal
 
 _ONLY_READS = re.compile(
     r"(duckdb|pragma|parquet)_\w+|read_(parquet|csv|json|text|blob)|json_(each|tree)|histogram(_values)?"

@@ -7,8 +7,8 @@ from functools import partial
 import polars as pl
 
 from mspp_dagster.errors import DataError, suggest
+from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.readers.delivery import printable, shown
 from mspp_dagster.warehouse.definition import log_definition, time_reading
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock

@@ -7,14 +7,14 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
+from mspp_dagster.engines.engine import explained
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError
+from mspp_dagster.formats.databases.connections import Database, is_postgres
+from mspp_dagster.formats.databases.publishing import column_type, insert_rows
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.databases.connections import Database, is_postgres
-from mspp_dagster.storage.databases.publishing import column_type, insert_rows
-from mspp_dagster.storage.engine import explained
 from mspp_dagster.storage.opening import require_home
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
 from mspp_dagster.work.epochs import last_restored

@@ -7,14 +7,14 @@ from typing import Any
 
 import duckdb
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import file_literal, identifier, literal
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import file_literal, identifier, literal
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.warehouse.free_sql import require_only_reading
 from mspp_dagster.warehouse.mappings.logical import environment
 from mspp_dagster.warehouse.mappings.program import Program

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from mspp_dagster.storage.store import Store
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine
+    from mspp_dagster.engines.engine import Engine
 
 
 class Tool(Protocol):
@@ -43,14 +43,14 @@ class Bench:
     @property
     def engine(self) -> "Engine":
         """For queries. It can reach no file outside the project's state folder."""
-        from mspp_dagster.storage.engine import Engine
+        from mspp_dagster.engines.engine import Engine
 
         return self.tool("engine", lambda: Engine(self.scratch, self._store.folder, self.share))
 
     @property
     def loader(self) -> "Engine":
         """For delivered files, wherever they are. It never runs a user's SQL."""
-        from mspp_dagster.storage.engine import Engine
+        from mspp_dagster.engines.engine import Engine
 
         return self.tool("loader", lambda: Engine(self.scratch, share=self.share))
 
@@ -60,7 +60,7 @@ class Bench:
         An idle engine keeps much of what it last used, and the next job may need another.
         """
         if self.share is not None:
-            from mspp_dagster.storage.queries.memory import give_back
+            from mspp_dagster.engines.queries.memory import give_back
 
             idle = {"loader"} if "spark" in self._tools else {"engine", "loader"}  # Spark's holds the engine.
             for name in self._tools.keys() & idle:

@@ -18,7 +18,7 @@ from mspp_dagster.work.holders import now
 from mspp_dagster.work.records import DAY, Head
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Engine, Table
+    from mspp_dagster.engines.engine import Engine, Table
 
 
 class Today(NamedTuple):
@@ -65,7 +65,7 @@ class Days:
         """For that long, the engine has this day."""
         if not possible_clock_use(queries):
             return nullcontext()
-        from mspp_dagster.storage.queries.clock import local_clock
+        from mspp_dagster.engines.queries.clock import local_clock
 
         return local_clock(engine.connection, self.today.local, self._zone)
 

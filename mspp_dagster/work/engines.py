@@ -7,14 +7,14 @@ from mspp_dagster.model.schema import SettingsEntry
 from mspp_dagster.work.jobs import Job
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.spark.engine import SparkEngine
+    from mspp_dagster.engines.spark.engine import SparkEngine
 
 
 def spark_for(job: Job, settings: SettingsEntry, *names: str) -> "SparkEngine | None":
     """None if the work stays on the embedded engine."""
     if not runs_on_spark(settings, *names):
         return None
-    from mspp_dagster.storage.spark.engine import SparkEngine
+    from mspp_dagster.engines.spark.engine import SparkEngine
 
     job.log("On Spark.")
     bench = job.bench

@@ -11,7 +11,7 @@ from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.work.records import Head
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.engine import Table
+    from mspp_dagster.engines.engine import Table
 
 
 class Inputs:
@@ -32,7 +32,7 @@ class Inputs:
 
     def read(self, model: Model, read: Read, period: Period | None) -> "Table":
         """One read of an item that has this period, as a table that figures may be computed from."""
-        from mspp_dagster.storage.queries.stacking import Strictness
+        from mspp_dagster.engines.queries.stacking import Strictness
 
         source = model.datasets[read.dataset]
         spans = read.can_span(period and period.frequency, source.frequency)
@@ -46,6 +46,6 @@ class Inputs:
         return self._heads[collection].absence(collection.dataset) is not None
 
     def _table(self, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":
-        from mspp_dagster.storage.engine import Table
+        from mspp_dagster.engines.engine import Table
 
         return Table.of(self.store, contents, with_period)

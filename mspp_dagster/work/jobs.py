@@ -243,7 +243,7 @@ class Job(Inputs):
         return changed
 
     def _is_same(self, head: Head, path: Path, rows: int) -> bool:
-        from mspp_dagster.storage.engine import Table
+        from mspp_dagster.engines.engine import Table
 
         if rows != head.rows or head.is_pruned:
             return False

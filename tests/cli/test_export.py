@@ -108,7 +108,7 @@ def test_what_a_sheet_cannot_hold_is_refused_and_the_old_file_stays(folder, sql,
 
 
 def test_more_columns_than_a_sheet_holds_are_refused(folder, monkeypatch):
-    monkeypatch.setattr("mspp_dagster.storage.exports.workbook.MAX_COLUMNS", 1)
+    monkeypatch.setattr("mspp_dagster.formats.exports.workbook.MAX_COLUMNS", 1)
     built(folder, "SELECT 1 AS a, 2 AS b")
     assert "There are 2 columns" in export(folder, "out.xlsx").err
 

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
+from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.storage.engine import Engine, Table
 from tests.control.test_databases import dwh, model, pg  # noqa: F401 (fixtures)
 
 END = "DATE '2024-01-31'"

@@ -5,9 +5,9 @@ import jinja2
 import pytest
 
 from mspp_dagster.dq.suggesting import ColumnProfile, suggest
+from mspp_dagster.formats.readers import Delivery, read
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.storage.readers import Delivery, read
 from tests.dq.profiling.bench import bench_in
 from tests.site import shared
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from mspp_dagster import RefusedError, StorageError
 from mspp_dagster.storage import handover, schema
-from mspp_dagster.storage.formats import migrate
+from mspp_dagster.storage.format_versions import migrate
 from mspp_dagster.storage.repository import Repository, postgres_url
 from tests.console.clients import running_console
 from tests.storage.test_stored_format import restored

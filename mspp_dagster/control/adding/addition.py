@@ -16,12 +16,12 @@ from mspp_dagster.control.adding.naming import dataset_name, file_pattern, perio
 from mspp_dagster.control.adding.preview import Sample, preview
 from mspp_dagster.control.adding.series import Series, find_series
 from mspp_dagster.errors import DataError, UsageError
+from mspp_dagster.formats.readers import Delivery
 from mspp_dagster.model.datasets import resolve_periods
 from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.editing import as_typed, block
 from mspp_dagster.model.periods import Span, parse_period
 from mspp_dagster.model.read_entry import ReadEntry
-from mspp_dagster.storage.readers import Delivery
 
 
 @dataclass(frozen=True)

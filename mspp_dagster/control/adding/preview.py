@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier, parquet_scan
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import DataError
+from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers.codes import Zeros
+from mspp_dagster.formats.readers.headings import loosely
+from mspp_dagster.formats.readers.text.sdmx_csv import component, is_sdmx
 from mspp_dagster.model.tables import SQL_TYPES
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import identifier, parquet_scan
-from mspp_dagster.storage.readers import Delivery, read
-from mspp_dagster.storage.readers.codes import Zeros
-from mspp_dagster.storage.readers.headings import loosely
-from mspp_dagster.storage.readers.sdmx_csv import component, is_sdmx
-from mspp_dagster.storage.rows import Rows
 
 FIRST_ROWS = 5
 _KEY_COLUMNS = 5

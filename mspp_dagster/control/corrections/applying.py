@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text, constant, text_rows
 from mspp_dagster.control.corrections.records import Conflict, Correction, record_name
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.work.items import FindingsError, command
 
 _LISTED = 3

@@ -12,9 +12,9 @@ from mspp_dagster.control.corrections.exported_version import Seen, name_the_ver
 from mspp_dagster.control.corrections.keyed import KeyedData
 from mspp_dagster.control.corrections.records import Correction, Edit, cell_of, record_name
 from mspp_dagster.control.plan import Plan
+from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.work.items import command
 from mspp_dagster.work.ledger import Ledger
 from mspp_dagster.work.records import read_old_version

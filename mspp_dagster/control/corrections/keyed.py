@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mspp_dagster.storage.conforming import exact_cast
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
+from mspp_dagster.engines.conforming import exact_cast
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 
 
 @dataclass(frozen=True)

@@ -15,17 +15,17 @@ from mspp_dagster.control.corrections.exported_version import (
 )
 from mspp_dagster.control.corrections.keyed import KeyedData, as_text
 from mspp_dagster.control.corrections.records import record_name
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan, record_id
 from mspp_dagster.errors import DataError, UsageError
+from mspp_dagster.formats.exports.formulas import defused
+from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers.delivery import Findings
+from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods import label, parse_period
 from mspp_dagster.model.tables import INSTANT, PERIOD_COLUMN, SQL_TYPES, ReadOptions, Shape
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.exports.formulas import defused
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan, record_id
-from mspp_dagster.storage.readers import Delivery, read
-from mspp_dagster.storage.readers.delivery import Findings
-from mspp_dagster.storage.readers.headings import loosely
 from mspp_dagster.texts import counted
 
 _DATASET, _VERSION, _RECORD, _REASON, _LINE = "_dataset", "_version", "_record", "_reason", "_line"

@@ -16,13 +16,13 @@ from mspp_dagster.control.intake.earlier import MEMBER, members_noted
 from mspp_dagster.control.intake.received import DeliveredFile, Reading, Received
 from mspp_dagster.control.intake.sent_names import named_for_another_period
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.file_names import file_name, is_pattern
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.storage.files.companions import companions, may_have_companions
 from mspp_dagster.storage.files.fingerprints import Fingerprints
-from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.benches import Bench
 from mspp_dagster.work.jobs import Job

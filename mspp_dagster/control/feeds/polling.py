@@ -7,8 +7,8 @@ from typing import Any, ClassVar, TypeVar
 import sqlalchemy as sa
 
 from mspp_dagster.errors import RunError
+from mspp_dagster.formats.databases.connections import Database
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.databases.connections import Database
 
 T = TypeVar("T")
 

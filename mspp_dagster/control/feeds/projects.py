@@ -81,7 +81,7 @@ class ProjectFeed(Feed):
         return Arrival(digest, None, verdict.passes_on)
 
     def load(self, target: Collection, job: Job) -> Loaded:
-        from mspp_dagster.storage.engine import Table, explained
+        from mspp_dagster.engines.engine import Table, explained
 
         assert not isinstance(self._other, str)
         model, board = self._other

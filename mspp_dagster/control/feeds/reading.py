@@ -20,17 +20,17 @@ from mspp_dagster.control.intake.total_rows import (
     remark_on_dropping,
     total_row,
 )
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.queries.instants import in_doubt
+from mspp_dagster.engines.queries.stacking import Strictness
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.errors import DataError
+from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers.codes import SETTLE, Zeros
+from mspp_dagster.formats.readers.delivery import Findings, printable
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.queries.instants import in_doubt
-from mspp_dagster.storage.queries.stacking import Strictness
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
-from mspp_dagster.storage.readers import Delivery, read
-from mspp_dagster.storage.readers.codes import SETTLE, Zeros
-from mspp_dagster.storage.readers.delivery import Findings, printable
 
 FILE, LINE = "_file", "_line"
 _TYPES_OF_LABELS = ("integer", "boolean", "date", "timestamp")

@@ -6,8 +6,8 @@ Neither the zone nor a concept is in a load's recipe, since nearly all files are
 import json
 from collections.abc import Container, Mapping
 
+from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.storage.conforming import is_number
 
 RESPELLED = "respelled:"
 """With a dataset's name, among the notes of a build."""

@@ -24,14 +24,14 @@ from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.intake.received import Reading, Received
 from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion
+from mspp_dagster.engines.queries.instants import has_offsets
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods import each_period, has_period, label, period_of
 from mspp_dagster.model.tables import INSTANT
 from mspp_dagster.storage.files.fingerprints import Fingerprints
-from mspp_dagster.storage.queries.instants import has_offsets
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.benches import Bench
@@ -81,7 +81,7 @@ class SplitFileFeed(FileFeed):
         return Arrival(split.periods[target.period][0] if target.period in split.periods else NO_ROWS)
 
     def load(self, target: Collection, job: Job) -> Loaded:
-        from mspp_dagster.storage.engine import explained
+        from mspp_dagster.engines.engine import explained
 
         split, folder = self._split(target), self._folder(target)
         if split.error is not None:
@@ -219,7 +219,7 @@ class SplitFileFeed(FileFeed):
     def _read(self, target: Collection, path: Path) -> Split:
         from mspp_dagster.control.feeds.reading import read_files
         from mspp_dagster.control.intake.total_rows import HOW_TO_DROP
-        from mspp_dagster.storage.engine import Engine, explained
+        from mspp_dagster.engines.engine import Engine, explained
 
         column, dataset = self.origin.period_column or "", self.dataset
         # A key need only be unique within its period.

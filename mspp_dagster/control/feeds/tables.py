@@ -14,13 +14,13 @@ from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.intake.received import FILE_FACTS, Received
 from mspp_dagster.control.intake.stray_periods import left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import Suspicion
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError, RunError
+from mspp_dagster.formats.databases import extracting
+from mspp_dagster.formats.databases.connections import Statement
 from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrigin
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.templates import Templates
-from mspp_dagster.storage.databases import extracting
-from mspp_dagster.storage.databases.connections import Statement
-from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.jobs import Job
 
@@ -121,7 +121,7 @@ class TableFeed(Feed):
         look: Callable[[sa.Connection], Contents],
         afterwards: Callable[[sa.Connection, extracting.Select], None],
     ) -> Loaded:
-        from mspp_dagster.storage.engine import explained
+        from mspp_dagster.engines.engine import explained
 
         job.log(f"Reading {self.describe(target)}.")
         bench, select, period = job.bench, self._select(target), period_of(target.period)
@@ -148,7 +148,7 @@ class TableFeed(Feed):
     def _check_last_day(self, connection: sa.Connection, target: Collection) -> None:
         query, owner = self._origin.query, f"process load_{target.dataset}"
         if query and (last_days := self._templates.last_days(owner, query, period_of(target.period))):
-            from mspp_dagster.storage.databases.last_day import check_source_query
+            from mspp_dagster.formats.databases.last_day import check_source_query
 
             check_source_query(connection, self._query(target) or "", last_days)
 

@@ -22,14 +22,14 @@ from mspp_dagster.control.intake.sdmx_updates import partial_updates
 from mspp_dagster.control.intake.stray_values import stray_value
 from mspp_dagster.control.intake.suspicions import Acceptances, RowSearch, Suspicion, key_of
 from mspp_dagster.control.intake.total_rows import SETTLE, describe_total
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine, Table, explained
+from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.errors import MsppError
+from mspp_dagster.formats.readers import codes
+from mspp_dagster.formats.readers.delivery import printable
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import has_period, label, period_of
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine, Table, explained
-from mspp_dagster.storage.quoting import identifier, literal, parquet_scan
-from mspp_dagster.storage.readers import codes
-from mspp_dagster.storage.readers.delivery import printable
 from mspp_dagster.work.jobs import Job
 from mspp_dagster.work.records import Head
 

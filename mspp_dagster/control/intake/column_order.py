@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from mspp_dagster.control.corrections.building import uncorrected
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import parquet_scan
 from mspp_dagster.work.jobs import Job
 
 

@@ -14,9 +14,9 @@ from mspp_dagster.control.intake.last_rows import PLACE_COLUMNS
 from mspp_dagster.control.intake.received import LoadedFile, Received
 from mspp_dagster.control.intake.rereading import reread
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine, Table
-from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine, Table
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.texts import counted
 from mspp_dagster.work.benches import Bench
 

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from blake3 import blake3
 
 from mspp_dagster.control.intake.received import DIGEST_LENGTH, DeliveredFile, LoadedFile
+from mspp_dagster.formats.readers import Delivery, unpacked
+from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.storage.readers import Delivery, unpacked
-from mspp_dagster.storage.readers.formats import Format, format_of
 
 _READABLE_WHEN_CUT = (Format.DELIMITED, Format.SDMX_CSV, Format.FIXED_WIDTH, Format.EUROSTAT)
 """The reader of any other format refuses a file that stops inside a record."""

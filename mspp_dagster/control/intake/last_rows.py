@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import parquet_scan
 
 PLACE_COLUMNS = ("_file", "_line")
 _MOST = 30

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier
-from mspp_dagster.storage.readers.codes import Decimals, Zeros, spelled_with, survey_decimals
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.formats.readers.codes import Decimals, Zeros, spelled_with, survey_decimals
 
 
 class SpelledRows(NamedTuple):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mspp_dagster.model.definitions import Collection, Dataset
 
 if TYPE_CHECKING:
-    from mspp_dagster.storage.readers.codes import Zeros
+    from mspp_dagster.formats.readers.codes import Zeros
 
 FILE_FACTS = "files of "
 """With a dataset's name, the note of a build that says when it read which files."""

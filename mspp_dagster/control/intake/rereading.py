@@ -11,7 +11,7 @@ import duckdb
 from mspp_dagster.control.feeds.reading import LINE, read_files
 from mspp_dagster.control.intake.received import DeliveredFile, Received
 from mspp_dagster.control.intake.suspicions import RowSearch
-from mspp_dagster.storage.quoting import parquet_scan
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.work.benches import Bench
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from mspp_dagster.control.intake.received import Received
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
-from mspp_dagster.storage.engine import Engine, Table
-from mspp_dagster.storage.quoting import identifier
-from mspp_dagster.storage.readers.sdmx_csv import identifying, is_measure
+from mspp_dagster.engines.engine import Engine, Table
+from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.formats.readers.text.sdmx_csv import identifying, is_measure
 from mspp_dagster.texts import counted
 
 _REMEDY = "A delivery is read as all of the data, so ask for all of it, with NaN for a missing value."

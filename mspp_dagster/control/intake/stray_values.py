@@ -5,12 +5,12 @@ import re
 from mspp_dagster.control.intake.last_rows import LastRows
 from mspp_dagster.control.intake.received import Reading, Received
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier, literal
+from mspp_dagster.formats.readers.delivery import printable, shown
+from mspp_dagster.formats.readers.spellings.numbers import number_spellings
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier, literal
-from mspp_dagster.storage.readers.delivery import printable, shown
-from mspp_dagster.storage.readers.spellings.numbers import number_spellings
 
 _STARTS_AS_NUMBER = re.compile("[-+\u2212]?[.,]?[0-9]")
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from mspp_dagster.control.intake.last_rows import LastRows
 from mspp_dagster.control.intake.received import TotalRow
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.formats.readers.delivery import shown
+from mspp_dagster.formats.readers.text.sdmx_csv import is_measure
 from mspp_dagster.model.definitions import Dataset, FileOrigin
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier
-from mspp_dagster.storage.readers.delivery import shown
-from mspp_dagster.storage.readers.sdmx_csv import is_measure
 
 HOW_TO_DROP = "To leave such a row out, give the dataset `read: {totals: drop}`."
 SETTLE = f"{HOW_TO_DROP} If it is data, `totals: keep` says so."

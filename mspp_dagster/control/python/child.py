@@ -102,7 +102,7 @@ def _store(returned: object, call: Call) -> int:
             raise DataError("The process writes nothing, so its function must return None or Result(value).")
         return value
 
-    from mspp_dagster.storage.frames import is_frame, write_frame
+    from mspp_dagster.engines.frames import is_frame, write_frame
 
     if not isinstance(frames, Mapping):
         if len(call.writes) > 1 and frames is not None:
@@ -134,7 +134,7 @@ def _listen(requests: BinaryIO, calls: queue.SimpleQueue[Call]) -> None:
 
 def _warm_up() -> None:
     """Import once what nearly every call needs. No user's code ever runs in this process."""
-    for name in ("pandas", "pyarrow.parquet", "pyarrow.pandas_compat", "mspp_dagster.storage.frames"):
+    for name in ("pandas", "pyarrow.parquet", "pyarrow.pandas_compat", "mspp_dagster.engines.frames"):
         importlib.import_module(name)
     gc.freeze()
 

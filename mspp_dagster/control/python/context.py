@@ -33,7 +33,7 @@ class Context:
         """One of the process's reads, by its alias, as a pandas frame."""
         import pyarrow.parquet as pq
 
-        from mspp_dagster.storage.frames import to_pandas
+        from mspp_dagster.engines.frames import to_pandas
 
         with pq.ParquetFile(self.path(name)) as file:
             for column in columns or ():

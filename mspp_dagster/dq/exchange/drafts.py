@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from mspp_dagster.dq.exchange.names import Source, checked_name
+from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
 from mspp_dagster.model.quality.entries import (
@@ -16,7 +17,6 @@ from mspp_dagster.model.quality.entries import (
     SubjectEntry,
     same_name,
 )
-from mspp_dagster.storage.readers.delivery import printable, shown
 
 E = TypeVar("E", bound=Entry)
 

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from mspp_dagster.dq.exchange.limits import MAX_NAME
 from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.storage.readers.delivery import shown
 
 _LISTED = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"[^\S\n]*|([^",;\n]*+))(?:[,;\n]|\Z)')
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mspp_dagster.dq.evaluations import Evaluation
 from mspp_dagster.dq.profiling.asked import Check, Profiling
-from mspp_dagster.storage.engine import Engine
+from mspp_dagster.engines.engine import Engine
 
 __all__ = ["Check", "Profiling", "profile"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import literal
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.quoting import literal
 
 Within = Mapping[str, str | None]
 """A value for some of the scopes, as the engine spells it. None is an empty one."""

@@ -7,8 +7,8 @@ import duckdb
 
 from mspp_dagster.dq.profiling.syntax import NotAllowedError
 from mspp_dagster.dq.profiling.workspace import ROW
+from mspp_dagster.engines.engine import explained
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.engine import explained
 
 
 class UnboundError(RunError):

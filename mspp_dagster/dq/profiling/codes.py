@@ -10,7 +10,7 @@ from mspp_dagster.dq.profiling.judged import Judged
 from mspp_dagster.dq.profiling.syntax import folded
 from mspp_dagster.dq.profiling.verdicts import Verdict
 from mspp_dagster.dq.profiling.workspace import Workspace, hidden
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.quoting import identifier
 
 ALWAYS = "true"
 """The verdict of a rule that every code meets."""

@@ -19,8 +19,8 @@ from mspp_dagster.dq.profiling.value_types import may_divide_or_round
 from mspp_dagster.dq.profiling.verdicts import Verdict, verdicts_of
 from mspp_dagster.dq.profiling.violations import write_violations
 from mspp_dagster.dq.profiling.workspace import SMALL, Workspace, workspace_on
+from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.engine import Engine, explained
 
 
 def evaluate(asked: Profiling, engine: Engine, folder: Path, kind: type[Workspace] = Workspace) -> Evaluation:

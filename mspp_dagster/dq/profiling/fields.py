@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from mspp_dagster.dq.profiling.syntax import folded
-from mspp_dagster.storage.conforming import storable
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.conforming import storable
+from mspp_dagster.engines.quoting import identifier
 
 
 def fields_beside(ours: Iterable[str], fields: Sequence[tuple[str, str, str]]) -> str:

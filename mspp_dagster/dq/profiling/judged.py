@@ -12,11 +12,11 @@ from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.lookups import check_lookups
 from mspp_dagster.dq.profiling.syntax import bare_query, enclosed, folded, query_of
 from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.quoting import identifier, record_id
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import identifier, record_id
 
 _EXACT_IN_PARQUET = re.compile(
     r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\([\d,]+\)|VARCHAR"

@@ -9,9 +9,9 @@ from typing import Any
 
 import duckdb
 
+from mspp_dagster.engines.json_text import parse_plan
+from mspp_dagster.engines.quoting import literal
 from mspp_dagster.model.keywords import keyword_hint
-from mspp_dagster.storage.json_text import parse_plan
-from mspp_dagster.storage.quoting import literal
 
 Node = dict[str, Any]
 

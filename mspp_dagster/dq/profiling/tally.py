@@ -10,7 +10,7 @@ from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.judged import Judged
 from mspp_dagster.dq.profiling.verdicts import Verdict
 from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
-from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.engines.quoting import identifier, literal
 
 
 class Tally:

@@ -12,7 +12,7 @@ from mspp_dagster.dq.profiling import functions
 from mspp_dagster.dq.profiling.building import arguments, case, filled, function_name
 from mspp_dagster.dq.profiling.syntax import Node, NotAllowedError, folded, plan_of, walk, written
 from mspp_dagster.dq.profiling.workspace import hidden
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.quoting import identifier
 
 FLOATS = ("DOUBLE", "FLOAT")
 _MARK = hidden("value")

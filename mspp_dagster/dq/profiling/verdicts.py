@@ -13,7 +13,7 @@ from mspp_dagster.dq.profiling.judged import Judged
 from mspp_dagster.dq.profiling.lookups import check_lookups
 from mspp_dagster.dq.profiling.syntax import NotAllowedError, expression_of, folded
 from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.quoting import identifier
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.fields import fields_beside
 from mspp_dagster.dq.profiling.tally import Tally
 from mspp_dagster.dq.profiling.workspace import ROW, hidden
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.quoting import identifier, literal
 
 
 def write_violations(

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import duckdb
 
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier, literal
 
 SMALL = 100_000
 """Fewer rows than this are best read once, by one thread."""
@@ -83,7 +83,7 @@ class Workspace:
         """For a step that holds this many rows, and can keep them on disk instead."""
         if rows < SMALL:
             return nullcontext()
-        from mspp_dagster.storage.queries.memory import bounded_memory
+        from mspp_dagster.engines.queries.memory import bounded_memory
 
         return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
 

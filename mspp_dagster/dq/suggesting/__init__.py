@@ -13,8 +13,8 @@ from mspp_dagster.dq.suggesting.references import candidate_keys, reference_of
 from mspp_dagster.dq.suggesting.subjects import named, subject_of
 from mspp_dagster.dq.suggesting.tables import stability, uniqueness
 from mspp_dagster.dq.suggesting.values import filled, of_values
+from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.model.quality.entries import SubjectEntry
-from mspp_dagster.storage.engine import Engine, Table, explained
 
 __all__ = ["ColumnProfile", "SuggestedRule", "Suggestion", "suggest"]
 

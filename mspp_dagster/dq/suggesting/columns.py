@@ -6,8 +6,8 @@ from typing import Any
 
 from mspp_dagster.dq.profiling.workspace import Workspace, hidden
 from mspp_dagster.dq.suggesting.spelling import sql_name, words_of
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.quoting import identifier
 
 _ID_WORDS = {"id", "code", "key", "kod", "nr", "no", "ident", "identifier", "fips"}
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "hour", "minute", "period", "date", "time", "rok"}

@@ -7,8 +7,8 @@ from mspp_dagster.dq.profiling.workspace import Workspace
 from mspp_dagster.dq.suggesting.columns import Column, family_of
 from mspp_dagster.dq.suggesting.proposals import CONSISTENCY, Proposal
 from mspp_dagster.dq.suggesting.spelling import sql_name, words_of
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.quoting import identifier
 
 _HEAD = 10_000
 _FOUND_IF_NAMED_ALIKE = 0.5

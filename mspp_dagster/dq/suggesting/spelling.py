@@ -6,7 +6,7 @@ from functools import cache
 
 import duckdb
 
-from mspp_dagster.storage.quoting import identifier, literal
+from mspp_dagster.engines.quoting import identifier, literal
 
 
 def sql_name(name: str) -> str | None:

@@ -7,8 +7,8 @@ from mspp_dagster.dq.profiling.workspace import Workspace
 from mspp_dagster.dq.suggesting.columns import ColumnProfile
 from mspp_dagster.dq.suggesting.proposals import NEARLY_ALL, STABILITY, UNIQUENESS, Proposal
 from mspp_dagster.dq.suggesting.spelling import sql_name
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.quoting import identifier
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.quoting import identifier
 
 _FEWEST_ROWS = 10
 _LONGEST_KEY = 4

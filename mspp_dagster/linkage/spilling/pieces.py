@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
+from mspp_dagster.engines.queries.partitioning import dealt
 from mspp_dagster.linkage.sources import Part
-from mspp_dagster.storage.queries.dealing import dealt
 
 
 class Pieces:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from mspp_dagster.engines.queries.memory import give_back
 from mspp_dagster.errors import RunError
 from mspp_dagster.linkage.arrays import Flags
 from mspp_dagster.linkage.cells import Cells, heading_of
@@ -26,7 +27,6 @@ from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.storage.queries.memory import give_back
 
 _BATCH = 2**17
 _LINKED = "_mspp_linked"

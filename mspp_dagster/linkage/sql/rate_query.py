@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.linkage.measures import NOISE
 from mspp_dagster.linkage.sql.tables import Range, Side, Tables
 from mspp_dagster.model.linkage.definitions import Key, Stratum
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.storage.quoting import identifier, literal
 
 _LINK = "identifier, left_column, right_column, period"
 _CELL = f"{_LINK}, stratum, stratum_column, stratum_value"

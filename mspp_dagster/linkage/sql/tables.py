@@ -6,6 +6,7 @@ from datetime import date
 
 import pyarrow as pa
 
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage.comparing import Kind, are_comparable, kind_of, kinds_of
 from mspp_dagster.linkage.holdings import Holdings
@@ -17,7 +18,6 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.periods import Frequency, Period, parse_period, straddles
-from mspp_dagster.storage.quoting import identifier, literal
 
 Range = tuple[str, str]
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage import schema
-from mspp_dagster.storage.formats import create_tables, migrate, require_known, stored_format
+from mspp_dagster.storage.format_versions import create_tables, migrate, require_known, stored_format
 
 _BATCH = 2000
 _KINDS = {int: "integer", bool: "integer", float: "real", bytes: "blob"}

@@ -9,7 +9,7 @@ from typing import Any
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.cluster import StoreEntry
 from mspp_dagster.model.secrets import redacted
-from mspp_dagster.storage.vaults import StoredFile
+from mspp_dagster.storage.backends import StoredFile
 
 _PART = 32 << 20
 _ADVICE = {

@@ -10,6 +10,7 @@ from blake3 import blake3
 
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.cluster import StoreEntry
+from mspp_dagster.storage.backends import FolderVault, StoredFile
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder
 from mspp_dagster.storage.files.permissions import close_to_others
@@ -18,7 +19,6 @@ from mspp_dagster.storage.shared.bucket import Bucket
 from mspp_dagster.storage.shared.cache import Cache
 from mspp_dagster.storage.shared.mutex import advisory_lock
 from mspp_dagster.storage.store import DATA, PAIRED, STATE_FOLDER, Content, Store, lasting_name
-from mspp_dagster.storage.vaults import FolderVault, StoredFile
 
 _HOME = "home.json"
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mspp_dagster.engines.quoting import literal
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.quoting import literal
 from mspp_dagster.warehouse.analysis.measures import chosen
 from mspp_dagster.warehouse.star import Star
 

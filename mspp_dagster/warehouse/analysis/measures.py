@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mspp_dagster.engines.quoting import literal
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.storage.quoting import literal
-from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.formats.readers.delivery import printable
 from mspp_dagster.warehouse.star import Star, schema_of
 
 _OF_STEPS = {"task": "t.task", "phase": "t.phase", "resource": "r.resource"}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from mspp_dagster.engines.quoting import literal, parquet_scan
+from mspp_dagster.formats.readers.delivery import printable
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.model.workflows.entries import SlaEntry
-from mspp_dagster.storage.quoting import literal, parquet_scan
-from mspp_dagster.storage.readers.delivery import printable
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import Star

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.formats import readers
+from mspp_dagster.formats.readers.archives import gunzipped, unzipped
+from mspp_dagster.formats.readers.delivery import Delivery, Findings
+from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.storage import readers
-from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.storage.files.checksums import stamp_of
-from mspp_dagster.storage.quoting import identifier
-from mspp_dagster.storage.readers.archives import gunzipped, unzipped
-from mspp_dagster.storage.readers.delivery import Delivery, Findings
-from mspp_dagster.storage.readers.formats import Format, format_of
 from mspp_dagster.warehouse.extraction.plain import NotPlain, plain_frames
 from mspp_dagster.warehouse.extraction.records import Records
 from mspp_dagster.warehouse.extraction.xes import is_xes, read_xes

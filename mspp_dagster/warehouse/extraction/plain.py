@@ -14,14 +14,14 @@ import numpy as np
 import polars as pl
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.readers.delivery import Delivery
-from mspp_dagster.storage.readers.formats import Format
-from mspp_dagster.storage.readers.headings import column_names
-from mspp_dagster.storage.readers.layout import find_layout
-from mspp_dagster.storage.readers.limits import MAX_DEPTH, MAX_LINE
-from mspp_dagster.storage.readers.named_fields import MAX_NAME
-from mspp_dagster.storage.readers.records import SPACES, WHITESPACE, encoding_of
-from mspp_dagster.storage.readers.stored_values import STORED_MARK
+from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.format_detection import Format
+from mspp_dagster.formats.readers.headings import column_names
+from mspp_dagster.formats.readers.limits import MAX_DEPTH, MAX_LINE
+from mspp_dagster.formats.readers.named_fields import MAX_NAME
+from mspp_dagster.formats.readers.stored_values import STORED_MARK
+from mspp_dagster.formats.readers.text.layout import find_layout
+from mspp_dagster.formats.readers.text.records import SPACES, WHITESPACE, encoding_of
 
 _BLOCK = 1 << 23
 _CACHED = 1 << 18

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import polars as pl
 
-from mspp_dagster.storage.readers.headings import loosely
+from mspp_dagster.formats.readers.headings import loosely
 
 BROKEN = "unreadable_line"
 """The one field of a record whose line cannot be split."""

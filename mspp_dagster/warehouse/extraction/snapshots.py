@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.formats.readers.delivery import printable
 from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
 from mspp_dagster.warehouse.relations import Relations, stacked
 

@@ -87,7 +87,7 @@ class Sources:
             )
 
     def polled(self, source: str) -> News:
-        from mspp_dagster.storage.databases.connections import Database
+        from mspp_dagster.formats.databases.connections import Database
         from mspp_dagster.warehouse.extraction.tables import poll_table
 
         entry = self._workflow.source(source)

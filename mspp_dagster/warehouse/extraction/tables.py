@@ -3,10 +3,10 @@
 from contextlib import closing
 from pathlib import Path
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.formats.databases.connections import Database
+from mspp_dagster.formats.databases.extracting import extract, from_query, from_table
 from mspp_dagster.model.workflows.entries import SourceEntry
-from mspp_dagster.storage.databases.connections import Database
-from mspp_dagster.storage.databases.extracting import extract, from_query, from_table
-from mspp_dagster.storage.engine import Engine, explained
 from mspp_dagster.warehouse.extraction.cursors import Cursor, unread_rows
 from mspp_dagster.warehouse.extraction.files import numbered, query_frames
 from mspp_dagster.warehouse.extraction.records import Records

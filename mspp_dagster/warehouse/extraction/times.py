@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.warehouse.extraction.records import TIME
 
 _EPOCHS = {"epoch": 1_000_000, "epoch_ms": 1_000}
@@ -66,8 +66,8 @@ class Clock:
 
     def _spelled(self, texts: pl.Series) -> pl.DataFrame:
         """By the spellings that datasets accept."""
-        from mspp_dagster.storage.readers.spellings import spellings
-        from mspp_dagster.storage.readers.spellings.forms import DAY_FIRST, MONTH_FIRST
+        from mspp_dagster.formats.readers.spellings import spellings
+        from mspp_dagster.formats.readers.spellings.forms import DAY_FIRST, MONTH_FIRST
         from mspp_dagster.warehouse.extraction.values import converted
 
         forms = spellings("timestamp", None, self._date_format, False)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
+from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.readers.spellings.forms import Spelling
+from mspp_dagster.formats.readers.spellings.forms import Spelling
 
 
 def converted(

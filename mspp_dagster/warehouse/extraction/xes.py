@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from mspp_dagster.storage.readers.delivery import Delivery
-from mspp_dagster.storage.readers.limits import MAX_COLUMNS, TOO_WIDE
-from mspp_dagster.storage.readers.xml_events import tags
+from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.limits import MAX_COLUMNS, TOO_WIDE
+from mspp_dagster.formats.readers.xml.events import tags
 
 XES_NAMES = {
     "instance": "case:concept:name",

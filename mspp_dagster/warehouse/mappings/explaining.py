@@ -6,8 +6,8 @@ from typing import Any
 import sqlglot
 from sqlglot import ErrorLevel, exp
 
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.warehouse.mappings.program import Program
 
 DIALECTS = {"duckdb": "duckdb", "postgresql": "postgres"}

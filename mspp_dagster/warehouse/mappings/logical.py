@@ -9,13 +9,13 @@ from typing import Any
 import jinja2
 import yaml
 
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import ModelError, suggest
 from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.macros import macro_source
 from mspp_dagster.model.workflows.definitions import INSTANCE, Workflow
 from mspp_dagster.model.workflows.entries import MappingEntry
-from mspp_dagster.storage.quoting import identifier, literal
 
 FIRST_PHASE = "event_to_change"
 

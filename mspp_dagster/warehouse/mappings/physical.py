@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import ModelError, suggest
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.warehouse.mappings.logical import FIRST_PHASE, Logical
 
 _SIGNAL = dict.fromkeys(["instance", "task", "lifecycle", "resource"], "VARCHAR")

@@ -8,12 +8,12 @@ from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
+from mspp_dagster.engines.engine import Engine, explained
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import ModelError, Problem, RunError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.storage.engine import Engine, explained
-from mspp_dagster.storage.quoting import identifier, literal
 from mspp_dagster.warehouse.lifecycles import ABORTS
 from mspp_dagster.warehouse.mappings import physical
 from mspp_dagster.warehouse.mappings.logical import FIRST_PHASE, Logical, environment, logical_mappings

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from mspp_dagster.engines.engine import Engine
 from mspp_dagster.errors import DataError, suggest
+from mspp_dagster.formats.readers.delivery import printable
+from mspp_dagster.formats.readers.headings import loosely
+from mspp_dagster.formats.readers.spellings import spellings
+from mspp_dagster.formats.readers.spellings.times import date_order
 from mspp_dagster.model.tables import sql_type
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.readers.delivery import printable
-from mspp_dagster.storage.readers.headings import loosely
-from mspp_dagster.storage.readers.spellings import spellings
-from mspp_dagster.storage.readers.spellings.times import date_order
 from mspp_dagster.warehouse.extraction import snapshots
 from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock

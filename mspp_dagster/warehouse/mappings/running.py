@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.quoting import identifier
 from mspp_dagster.warehouse.extraction.values import queried
 from mspp_dagster.warehouse.mappings import physical
 from mspp_dagster.warehouse.mappings.program import Program

@@ -10,8 +10,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import polars as pl
 import pyarrow as pa
 
-from mspp_dagster.storage.queries.dealing import dealt
-from mspp_dagster.storage.spark.shuffling import Sent
+from mspp_dagster.engines.queries.partitioning import dealt
+from mspp_dagster.engines.spark.shuffling import Sent
 from mspp_dagster.warehouse.extraction.records import Extract
 from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.relations import Relations

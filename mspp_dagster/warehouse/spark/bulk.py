@@ -9,10 +9,10 @@ from typing import TypeVar
 import polars as pl
 import pyarrow.parquet as pq
 
-from mspp_dagster.storage.queries.dealing import split
-from mspp_dagster.storage.quoting import literal
-from mspp_dagster.storage.spark.engine import Files, SparkEngine
-from mspp_dagster.storage.spark.shuffling import Sent, Step, Stretch, cores_of, shuffled, stretches
+from mspp_dagster.engines.queries.partitioning import split
+from mspp_dagster.engines.quoting import literal
+from mspp_dagster.engines.spark.engine import Files, SparkEngine
+from mspp_dagster.engines.spark.shuffling import Sent, Step, Stretch, cores_of, shuffled, stretches
 from mspp_dagster.warehouse.extraction.records import Extract
 from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.mappings.running import ORDER

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 import pyarrow as pa
 
-from mspp_dagster.storage.spark.shuffling import Step, Stretch
+from mspp_dagster.engines.spark.shuffling import Step, Stretch
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock
 from mspp_dagster.warehouse.logs import LogIntake

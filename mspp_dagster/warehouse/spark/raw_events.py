@@ -8,8 +8,8 @@ from typing import NamedTuple
 import polars as pl
 import pyarrow as pa
 
-from mspp_dagster.storage.engine import Engine
-from mspp_dagster.storage.spark.shuffling import Stretch
+from mspp_dagster.engines.engine import Engine
+from mspp_dagster.engines.spark.shuffling import Stretch
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock
 from mspp_dagster.warehouse.mappings import running

@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 
 from mspp_dagster.dq.profiling import Check, Profiling, profile
-from mspp_dagster.storage.engine import Engine, Table
-from mspp_dagster.storage.quoting import literal, parquet_scan
+from mspp_dagster.engines.engine import Engine, Table
+from mspp_dagster.engines.quoting import literal, parquet_scan
 
 
 class Bench:

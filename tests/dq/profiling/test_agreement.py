@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mspp_dagster.dq.profiling.workspace import SMALL
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.quoting import literal
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.quoting import literal
 
 COLUMNS = {"code": "VARCHAR", "n": "BIGINT", "x": "DOUBLE", "area": "VARCHAR"}
 KNOWN = "FROM (VALUES ('a', 1), ('Ż', 2), ('', NULL), (NULL, 0)) t(id, size)"

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mspp_dagster.engines.engine import Table
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.engine import Table
 from tests.dq.profiling.bench import skipping
 from tests.site import REPOSITORY
 
@@ -125,7 +125,7 @@ def test_no_frame_library_is_imported(tmp_path):
     program = """
 import sys, pathlib
 from mspp_dagster.dq.profiling import Check, Profiling, profile
-from mspp_dagster.storage.engine import Engine, Table
+from mspp_dagster.engines.engine import Engine, Table
 folder = pathlib.Path(sys.argv[1])
 engine = Engine(folder)
 engine.connection.sql("FROM range(30)").write_parquet(str(folder / "t.parquet"))

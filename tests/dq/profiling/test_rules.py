@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.queries.stacking import Strictness
 from mspp_dagster.errors import RunError
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.queries.stacking import Strictness
 from tests.dq.profiling.bench import skipping
 
 

@@ -16,14 +16,14 @@ from mspp_dagster.control.intake.seen import delivery_mark
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
 from mspp_dagster.control.way_out import WayOut
+from mspp_dagster.engines.engine import Table
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.selection import find_process, periods_of
 from mspp_dagster.project import Project
 from mspp_dagster.session import Session
-from mspp_dagster.storage.engine import Table
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.wording import describe

@@ -13,10 +13,10 @@ from mspp_dagster.console.rendering import Slice, url
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.visits import Visit
+from mspp_dagster.engines.paging import Window
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.project import Project
-from mspp_dagster.storage.paging import Window
-from mspp_dagster.storage.rows import Rows
 
 routes = Routes()
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from mspp_dagster.control.browsing import Diff
+from mspp_dagster.engines.conforming import is_number
+from mspp_dagster.engines.differences import Differences
+from mspp_dagster.engines.movements import hold, largest
+from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.engines.rows import Rows
 from mspp_dagster.session import Session
-from mspp_dagster.storage.conforming import is_number
-from mspp_dagster.storage.differences import Differences
-from mspp_dagster.storage.movements import hold, largest
-from mspp_dagster.storage.quoting import identifier
-from mspp_dagster.storage.rows import Rows
 from mspp_dagster.trials import Move
 
 _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'

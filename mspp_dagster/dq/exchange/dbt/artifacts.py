@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from mspp_dagster.dq.exchange.limits import MAX_JSON
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.readers.delivery import printable
+from mspp_dagster.formats.readers.delivery import printable
 
 A = TypeVar("A", bound=BaseModel)
 

@@ -18,7 +18,7 @@ from mspp_dagster.dq.exchange.dbt.subjects import follows_tests, rule_name, with
 from mspp_dagster.dq.exchange.digests import digest
 from mspp_dagster.dq.exchange.names import Names, Place, checked_name
 from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, Header, Message
-from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.formats.readers.delivery import shown
 
 _VERDICTS = ("pass", "fail", "warn", "error", "skipped")
 

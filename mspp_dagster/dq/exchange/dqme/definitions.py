@@ -16,6 +16,7 @@ from mspp_dagster.dq.exchange.drafts import (
     validated,
 )
 from mspp_dagster.dq.exchange.names import joined, parted
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import (
     DataItemEntry,
     DimensionEntry,
@@ -23,7 +24,6 @@ from mspp_dagster.model.quality.entries import (
     RuleEntry,
     SubjectEntry,
 )
-from mspp_dagster.storage.readers.delivery import shown
 
 _PERIODS = ("periods", "frequency", "firstPeriod", "lastPeriod")
 

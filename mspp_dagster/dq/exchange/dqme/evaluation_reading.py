@@ -18,9 +18,9 @@ from mspp_dagster.dq.exchange.dqme.staging import Staged, frugal_connection, str
 from mspp_dagster.dq.exchange.dqme.tallies import Cell, Tallies, count_of
 from mspp_dagster.dq.exchange.limits import MAX_SCOPES
 from mspp_dagster.dq.exchange.names import Names
+from mspp_dagster.engines.quoting import literal, parquet_scan
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
-from mspp_dagster.storage.quoting import literal, parquet_scan
-from mspp_dagster.storage.readers.delivery import shown
 
 
 def read_evaluation(

@@ -15,7 +15,7 @@ from mspp_dagster.dq.exchange.dqme.scopes import write_scope
 from mspp_dagster.dq.exchange.dqme.staging import frugal_connection, streamed
 from mspp_dagster.dq.exchange.names import Place
 from mspp_dagster.dq.messages import EvaluationMessage
-from mspp_dagster.storage.quoting import literal, parquet_scan
+from mspp_dagster.engines.quoting import literal, parquet_scan
 
 
 def write_evaluation(message: EvaluationMessage, out: Elements) -> None:

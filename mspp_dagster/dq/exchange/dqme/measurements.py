@@ -9,8 +9,8 @@ from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.scopes import Scope, add_scope, write_scope
 from mspp_dagster.dq.exchange.names import Names
 from mspp_dagster.dq.messages import Measurement, MeasurementMessage
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry
-from mspp_dagster.storage.readers.delivery import shown
 
 _DECIMAL = re.compile(r"[+-]?(\d{1,2000}(\.\d{0,2000})?|\.\d{1,2000})([eE][+-]?\d{1,3})?", re.ASCII)
 _FRACTION = re.compile(r"-?\d{1,4000}/[1-9]\d{0,3999}", re.ASCII)

@@ -12,7 +12,7 @@ from mspp_dagster.dq.exchange.dqme.escapes import unescaped
 from mspp_dagster.dq.exchange.dqme.grammar import NAMESPACE, NAMESPACES, Form, document
 from mspp_dagster.dq.exchange.limits import MAX_HELD_CHARACTERS, MAX_TEXT
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.storage.readers.delivery import printable, shown
+from mspp_dagster.formats.readers.delivery import printable, shown
 
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 BLANKS = " \t\r\n"

@@ -21,8 +21,8 @@ from mspp_dagster.dq.messages import (
     MeasurementMessage,
     Message,
 )
+from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.periods import parse_period
-from mspp_dagster.storage.readers.delivery import printable, shown
 
 _MOMENT = re.compile(r"[1-8]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)?", re.ASCII)
 

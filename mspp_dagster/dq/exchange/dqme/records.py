@@ -14,9 +14,9 @@ from mspp_dagster.dq.exchange import limits
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.staging import BATCH, BATCH_CHARACTERS, Staged, streamed
+from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.quoting import parquet_scan
-from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.formats.readers.delivery import shown
 
 _SENT_NAMES = b"dqme.fields"
 """The key, in the file's metadata, of the names that were sent for columns that had to be renamed."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.names import Names
-from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.formats.readers.delivery import shown
 
 Scope = dict[str, str | None]
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mspp_dagster.dq.exchange.names import Source
-from mspp_dagster.storage.engine import Engine
+from mspp_dagster.engines.engine import Engine
 
 BATCH = 20_000
 BATCH_CHARACTERS = 8_000_000

@@ -11,7 +11,7 @@ from mspp_dagster.dq.exchange import limits
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.scopes import Scope
 from mspp_dagster.errors import UsageError
-from mspp_dagster.storage.readers.delivery import shown
+from mspp_dagster.formats.readers.delivery import shown
 
 Cell = tuple[str | None, ...]
 """A value for each of the subject's scopes."""

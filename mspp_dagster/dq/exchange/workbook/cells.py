@@ -4,9 +4,9 @@ import re
 from decimal import Decimal
 
 from mspp_dagster.dq.exchange.names import Source
-from mspp_dagster.storage.readers.delivery import shown
-from mspp_dagster.storage.readers.records import WHITESPACE
-from mspp_dagster.storage.readers.stored_values import STORED_MARK, unmarked
+from mspp_dagster.formats.readers.delivery import shown
+from mspp_dagster.formats.readers.stored_values import STORED_MARK, unmarked
+from mspp_dagster.formats.readers.text.records import WHITESPACE
 
 OPEN, CLOSE = "⟦", "⟧"
 

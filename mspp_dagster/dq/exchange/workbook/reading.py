@@ -23,8 +23,8 @@ from mspp_dagster.dq.exchange.workbook.layout import (
 )
 from mspp_dagster.dq.exchange.workbook.rows import Row, rows_by_sheet
 from mspp_dagster.dq.messages import DefinitionMessage, Header, Message
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry, same_name
-from mspp_dagster.storage.readers.delivery import shown
 
 
 def read_definitions(path: Path, folder: Path) -> list[Message]:

@@ -12,15 +12,15 @@ from mspp_dagster.dq.exchange.names import Place, parted
 from mspp_dagster.dq.exchange.workbook.cells import from_cell, number_in
 from mspp_dagster.dq.exchange.workbook.layout import ACTIONS, PARAMETER, SHEETS, SUBJECTS, Sheet
 from mspp_dagster.errors import DataError, UsageError, suggest
+from mspp_dagster.formats.readers.delivery import Delivery, printable, shown
+from mspp_dagster.formats.readers.format_detection import Format, format_of
+from mspp_dagster.formats.readers.headings import loosely
+from mspp_dagster.formats.readers.staging import Rows
+from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.workbooks.ods import ods_sheets
+from mspp_dagster.formats.readers.workbooks.xls import xls_sheets
+from mspp_dagster.formats.readers.workbooks.xlsx import xlsx_sheets
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.storage.readers.delivery import Delivery, printable, shown
-from mspp_dagster.storage.readers.formats import Format, format_of
-from mspp_dagster.storage.readers.headings import loosely
-from mspp_dagster.storage.readers.records import Record
-from mspp_dagster.storage.readers.staging import Rows
-from mspp_dagster.storage.readers.workbooks.ods import ods_sheets
-from mspp_dagster.storage.readers.workbooks.xls import xls_sheets
-from mspp_dagster.storage.readers.workbooks.xlsx import xlsx_sheets
 
 _TITLE_ROWS = 30
 _FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "n", "false", "0"], False)

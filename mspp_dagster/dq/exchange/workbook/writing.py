@@ -11,9 +11,9 @@ from mspp_dagster.dq.exchange.workbook.cells import CLOSE, OPEN, to_cell
 from mspp_dagster.dq.exchange.workbook.contents import Cells, contents
 from mspp_dagster.dq.exchange.workbook.layout import DIMENSIONS, GUIDE, SHEETS, SUBJECTS, Column, Sheet
 from mspp_dagster.errors import UsageError
+from mspp_dagster.formats.exports.workbook import MAX_CHARACTERS
+from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry
-from mspp_dagster.storage.exports.workbook import MAX_CHARACTERS
-from mspp_dagster.storage.readers.delivery import shown
 
 _SPARE_ROWS = 2_000
 _INTRODUCTION = (

@@ -1,0 +1,1 @@
+"""The query engines: DuckDB, which is embedded, and Spark."""
