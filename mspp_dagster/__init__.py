@@ -8,7 +8,7 @@ from mspp_dagster.errors import DataError, ModelError, MsppError, RefusedError, 
 if TYPE_CHECKING:
     from mspp_dagster.control.python.context import Context, Result
     from mspp_dagster.location import build_definitions
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
     from mspp_dagster.resources.project import MsppResource
     from mspp_dagster.work.items import Actor
     from mspp_dagster.work.observers import Observer
@@ -35,7 +35,7 @@ _HOMES = {
     "Context": "control.python.context",
     "MsppResource": "resources.project",
     "Observer": "work.observers",
-    "Project": "project",
+    "Project": "project.project",
     "Result": "control.python.context",
     "build_definitions": "location",
 }

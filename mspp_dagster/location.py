@@ -11,9 +11,9 @@ from mspp_dagster.assets.datasets import dataset_assets
 from mspp_dagster.assets.workflows import workflow_assets
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.errors import StorageError
-from mspp_dagster.last_good import working_model
 from mspp_dagster.model.loading import project_root
 from mspp_dagster.model.selection import find_dataset
+from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.resources.internals import without_preview_warnings
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching

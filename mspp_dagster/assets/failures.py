@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.notices import without_values
 from mspp_dagster.dq.items import run_name
+from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import command
 from mspp_dagster.work.reports import Failed

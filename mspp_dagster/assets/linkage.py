@@ -9,10 +9,10 @@ from mspp_dagster.assets.failures import fail, failure_hook
 from mspp_dagster.assets.run_log import RunLog
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.pairs import Pairs
+from mspp_dagster.project.session import Session
+from mspp_dagster.project.verbs.linkage import report
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.session import Session
-from mspp_dagster.verbs.linkage import report
 from mspp_dagster.work.admission import Admission
 
 KEY = dg.AssetKey(["mspp", "linkage"])

@@ -14,9 +14,9 @@ from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.project.session import Session
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.periods import partition_of
-from mspp_dagster.session import Session
 from mspp_dagster.work.history import Build
 
 RUN_TAG = "mspp/run"

@@ -14,7 +14,7 @@ import dagster as dg
 
 from mspp_dagster.assets.materializations import Describer
 from mspp_dagster.assets.shown_checks import ShownChecks
-from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.internals import latest_materializations
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource

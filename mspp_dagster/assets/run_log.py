@@ -4,7 +4,7 @@ import time
 
 import dagster as dg
 
-from mspp_dagster.autopilot import Autopilot
+from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.work.items import Item
 from mspp_dagster.work.jobs import Ending
 from mspp_dagster.work.observers import Observer

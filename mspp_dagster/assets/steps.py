@@ -9,9 +9,9 @@ from mspp_dagster.assets.check_results import own_results
 from mspp_dagster.assets.failures import fail
 from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
 from mspp_dagster.assets.run_log import RunLog
-from mspp_dagster.autopilot import Autopilot, Trigger
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import find_dataset, select_collections
+from mspp_dagster.project.unattended import Autopilot, Trigger
 from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.resources.project import MsppResource

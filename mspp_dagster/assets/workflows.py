@@ -5,9 +5,9 @@ from typing import Any
 import dagster as dg
 
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.project.verbs.events import Events
+from mspp_dagster.project.verbs.workflows import Round
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.verbs.events import Events
-from mspp_dagster.verbs.workflows import Round
 from mspp_dagster.warehouse.report import Loaded, Report
 
 _PREFIX = "workflows"

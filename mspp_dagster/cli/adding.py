@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, folder
-from mspp_dagster.cli.output import print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import print_json, print_table, say, tell
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def add(
 ) -> None:
     """Preview a file, and write its dataset into mspp.yaml."""
     from mspp_dagster.control.adding.arguments import column_types, read_options
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
 
     root = folder(context)
     with Project.open(root, missing_ok=True) as project:

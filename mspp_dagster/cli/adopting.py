@@ -3,7 +3,7 @@
 import typer
 
 from mspp_dagster.cli.options import Json, open_project
-from mspp_dagster.cli.output import print_json, say
+from mspp_dagster.cli.terminal.output import print_json, say
 from mspp_dagster.texts import counted
 
 commands = typer.Typer()

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.statuses import WAIVER
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def diff(
     """List the rows added, removed and changed between two versions."""
     diffs = open_project(context).diff(dataset, period, old=old, new=new)
     if as_json:
-        print_json(documents.diffs(diffs))
+        print_json(json_results.diffs(diffs))
     elif not diffs:
         say(f"{named(dataset, period)} has no earlier version to compare with.")
     else:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import moment, named, print_json, print_table, say
 from mspp_dagster.cli.running import FAILED, conclude, print_waiting, run_with_progress, tell_of_trouble
+from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say
 from mspp_dagster.errors import UsageError
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.control.corrections.records import Correction
-    from mspp_dagster.verbs.corrections import Corrected
+    from mspp_dagster.project.verbs.corrections import Corrected
 
 Reason = Annotated[str, typer.Option(help="Why, for the record.", show_default=False)]
 
@@ -75,7 +75,7 @@ def withdraw(
 
 def _conclude(done: "Corrected", as_json: bool) -> None:
     if as_json:
-        print_json(documents.corrections(done.corrections))
+        print_json(json_results.corrections(done.corrections))
     elif done.corrections:
         _print(done.corrections)
         for ran in done.report.ran:
@@ -104,7 +104,7 @@ def corrections(
     """List the corrections that are in force, or in conflict with a new delivery."""
     found = open_project(context).corrections(dataset, period, everything=everything)
     if as_json:
-        print_json(documents.corrections(found))
+        print_json(json_results.corrections(found))
     elif found:
         _print(found)
     else:

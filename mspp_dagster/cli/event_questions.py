@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mspp_dagster.cli.options import Json, open_project
-from mspp_dagster.cli.output import moment, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import moment, print_json, print_table, say, tell
 from mspp_dagster.texts import pairs
 
 if TYPE_CHECKING:
-    from mspp_dagster.verbs.events import Events
+    from mspp_dagster.project.verbs.events import Events
 
 Workflow = Annotated[str, typer.Argument(metavar="WORKFLOW", show_default=False)]
 Where = Annotated[

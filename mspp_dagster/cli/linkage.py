@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED, conclude
+from mspp_dagster.cli.terminal.output import named, print_json, print_table, say, tell
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 commands = typer.Typer(
@@ -32,7 +32,7 @@ def pairs(
     as_json: Json = False,
 ) -> None:
     """List the datasets that share an identifier."""
-    from mspp_dagster.cli.linkage_output import print_pairs
+    from mspp_dagster.cli.terminal.linkage_output import print_pairs
 
     found = open_project(context).linkage.pairs(dataset)
     (print_json if as_json else print_pairs)(found)
@@ -48,7 +48,7 @@ def compute(
     as_json: Json = False,
 ) -> None:
     """Compute the rates that are not current. It first runs what they need upstream."""
-    from mspp_dagster.cli.progress import progress_bars
+    from mspp_dagster.cli.terminal.progress import progress_bars
 
     with progress_bars() as observer:
         linkage = open_project(context, observer).linkage
@@ -83,7 +83,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Show the stored rates. Without a dataset, the table has only the overall ones."""
-    from mspp_dagster.cli.linkage_output import print_rates
+    from mspp_dagster.cli.terminal.linkage_output import print_rates
 
     is_overview = by is None and left is None and not as_json
     strata = [name for text in by or () for name in text.split(",") if name != "none"]
@@ -121,7 +121,7 @@ def sql(
         period_column=period_column,
     )
     if as_json:
-        print_json(documents.linkage_sql(left, right, dialect, text))
+        print_json(json_results.linkage_sql(left, right, dialect, text))
     else:
         say(text)
 
@@ -136,7 +136,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why rows do not link. It shows what each repair would gain, and routes through a third dataset."""
-    from mspp_dagster.cli.linkage_output import print_explanation
+    from mspp_dagster.cli.terminal.linkage_output import print_explanation
 
     found = open_project(context).linkage.explain(left, right, period, identifier=identifier)
     (print_json if as_json else print_explanation)(found)
@@ -150,7 +150,7 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Propose identifiers among columns without a concept."""
-    from mspp_dagster.cli.linkage_output import print_suggestions
+    from mspp_dagster.cli.terminal.linkage_output import print_suggestions
 
     found = open_project(context).linkage.suggest(*datasets or [])
     (print_json if as_json else print_suggestions)(found)
@@ -170,7 +170,7 @@ def import_smcube(
     as_json: Json = False,
 ) -> None:
     """Show which cubes of an SMCube export link. The model's concepts give the variables their roles."""
-    from mspp_dagster.cli.linkage_output import print_pairs
+    from mspp_dagster.cli.terminal.linkage_output import print_pairs
 
     found = open_project(context).linkage.import_smcube(folder, cubes=cube or (), output=output)
     if as_json:

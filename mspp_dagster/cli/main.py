@@ -10,27 +10,27 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli import (
     adding,
     adopting,
-    asking,
-    auditing,
     browsing,
     corrections,
-    events,
+    event_group,
+    history,
     linkage,
     quality_exchange,
     releases,
     running,
     serving,
     starting,
+    status,
     upkeep,
     users,
-    working,
+    worker,
 )
-from mspp_dagster.cli.output import print_json, say, tell
+from mspp_dagster.cli.terminal.output import print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
+from mspp_dagster.project import json_results
 
 app = typer.Typer(
     help="Process control for data that is produced period by period.",
@@ -40,11 +40,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, adding, asking, running, corrections, browsing, releases, auditing, events, serving):
+for group in (
+    starting,
+    adding,
+    status,
+    running,
+    corrections,
+    browsing,
+    releases,
+    history,
+    event_group,
+    serving,
+):
     app.add_typer(group.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(adopting.commands)
-app.add_typer(working.commands)
+app.add_typer(worker.commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
 app.add_typer(users.commands, name="user")
@@ -80,7 +91,7 @@ def run(arguments: Sequence[str]) -> int:
     except (MsppError, OSError) as error:
         tell(error)
         if "--json" in arguments:
-            print_json(documents.error(error))
+            print_json(json_results.error(error))
         if isinstance(error, RefusedError):
             return running.REFUSED
         return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED

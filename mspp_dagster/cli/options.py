@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
     from mspp_dagster.work.observers import Observer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -24,7 +24,7 @@ def folder(context: typer.Context) -> Path:
 
 
 def open_project(context: typer.Context, observer: "Observer | None" = None) -> "Project":
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
 
     project = Project.open(folder(context), observer=observer)
     context.call_on_close(project.close)

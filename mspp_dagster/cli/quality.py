@@ -8,13 +8,13 @@ import typer
 
 from mspp_dagster.cli.browsing import Limit, print_rows
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.output import moment, named, print_filled, print_json, say, tell
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
+from mspp_dagster.cli.terminal.output import moment, named, print_filled, print_json, say, tell
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.reporting import Measured
-    from mspp_dagster.verbs.quality import Answer
+    from mspp_dagster.project.verbs.quality import Answer
 
 Subject = Annotated[str, typer.Argument(metavar="SUBJECT", show_default=False)]
 AnySubject = Annotated[str | None, typer.Argument(metavar="[SUBJECT]", show_default=False)]

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli import quality
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import named, print_json, print_table, say, tell
 from mspp_dagster.cli.quality import By, Stale, Subject
 from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
+from mspp_dagster.cli.terminal.output import named, print_json, print_table, say, tell
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 commands = typer.Typer(help="Data quality: rules, assessments, actions and DQME.", no_args_is_help=True)
@@ -50,7 +50,7 @@ def suggest(context: typer.Context, dataset: Dataset, period: Period = None, as_
     """Profile a collection, and print subjects for the model."""
     found = open_project(context).dq.suggest(dataset, period)
     columns, rows = found.suggestion.columns, found.suggestion.rows
-    document = documents.proposed(found)
+    document = json_results.proposed(found)
     if as_json:
         print_json(document)
         return

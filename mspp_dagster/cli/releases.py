@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli.browsing import Limit
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
-from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED
+from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def revisions(
     if output:
         tell(f"Wrote {counted(len(found.figures), 'row')} to {output}.")
     if as_json:
-        print_json(documents.revisions(found))
+        print_json(json_results.revisions(found))
     elif not output and len(found.figures) and not unrevised:
         print_changes(found.figures, limit, {"before": old, "after": new or "present"})
     elif not output and len(found.figures):

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from mspp_dagster import documents
-from mspp_dagster.cli.folding import folded
 from mspp_dagster.cli.options import Dataset, Json, Period, Process, open_project
-from mspp_dagster.cli.output import named, print_json, say, tell
+from mspp_dagster.cli.terminal.output import named, print_json, say, tell
+from mspp_dagster.cli.terminal.repeated_messages import folded
 from mspp_dagster.errors import UsageError
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
     from mspp_dagster.work.reports import Report
 
 FAILED, REFUSED = 1, 3
@@ -56,7 +56,7 @@ def update(
     if (dry_run and trial) or (not trial and (files or archived)):
         raise UsageError("--file and --archived need --trial, which does not go with --dry-run.")
     if trial:
-        from mspp_dagster.cli.trials import print_trial
+        from mspp_dagster.cli.terminal.trial_output import print_trial
 
         candidates = pairs("--file", files, "births=new.csv")
         tried = run_with_progress(
@@ -121,7 +121,7 @@ def deliver(
     for warning in done.warnings:
         tell(f"Warning: {warning}")
     if as_json:
-        print_json(documents.delivery(done, with_trial=True))
+        print_json(json_results.delivery(done, with_trial=True))
         return
     say(f"{'Would put' if dry_run else 'Put'} {file.name} in place as {done.file}.")
     if done.untried:
@@ -167,7 +167,7 @@ def cancel(context: typer.Context, process: Process, period: Period = None, as_j
 
 
 def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) -> T:
-    from mspp_dagster.cli.progress import progress_bars
+    from mspp_dagster.cli.terminal.progress import progress_bars
 
     with progress_bars() as observer:
         return verb(open_project(context, observer))
@@ -176,7 +176,7 @@ def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) ->
 def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
     """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
     if as_json:
-        print_json(documents.report(report))
+        print_json(json_results.report(report))
     else:
         for ran in _some(report.ran, say):
             outcome = "new version" if ran.changed else ran.quality

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mspp_dagster.cli.options import folder
-from mspp_dagster.cli.output import plain, tell
+from mspp_dagster.cli.terminal.output import plain, tell
 
 HOST, PORT = "127.0.0.1", 8000
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from mspp_dagster import documents
 from mspp_dagster.cli.options import Json, folder, open_project
-from mspp_dagster.cli.output import print_json, say, tell
 from mspp_dagster.cli.serving import HOST, PORT, Port, serve_project
+from mspp_dagster.cli.terminal.output import print_json, say, tell
+from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 WRONG = 2
@@ -29,8 +29,8 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Create the example, a population balance on synthetic data, in a new folder. Build and serve it."""
-    from mspp_dagster.cli.board import print_board
-    from mspp_dagster.cli.progress import progress_bars
+    from mspp_dagster.cli.terminal.board import print_board
+    from mspp_dagster.cli.terminal.progress import progress_bars
     from mspp_dagster.templates.demo import build_demo, create_demo
 
     context.obj = root = folder(context) / (where or "demo")
@@ -39,7 +39,7 @@ def demo(
         project = open_project(context, observer)
         build_demo(project)
     if as_json:
-        print_json(documents.statuses(project.status()))
+        print_json(json_results.statuses(project.status()))
     else:
         print_board(project.status())
     tell(f"\nThe demo is in {root}. Its README.md walks through a correction.")
@@ -74,7 +74,7 @@ def validate(context: typer.Context, as_json: Json = False) -> None:
     for problem in found.warnings:
         tell(f"{problem.file}:{problem.line}: warning: {problem.message}")
     if as_json:
-        print_json(documents.validation(found))
+        print_json(json_results.validation(found))
     elif found.errors:
         tell(f"{counted(len(found.errors), 'error')}.")
     else:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, folder, open_project
-from mspp_dagster.cli.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.cli.running import FAILED, REFUSED
+from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
     from mspp_dagster.upkeep.contents import Damage
 
 commands = typer.Typer()
@@ -30,7 +30,7 @@ def _size(count: int) -> str:
 
 
 def _open_folder(context: typer.Context) -> "Project":
-    from mspp_dagster.project import Project
+    from mspp_dagster.project.project import Project
 
     return context.with_resource(Project.open(folder(context), missing_ok=True))
 
@@ -136,7 +136,7 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Free the space of replaced versions that were never accepted or released, nor went into one."""
-    from mspp_dagster.verbs.upkeep import KEPT_BY_DEFAULT
+    from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
 
     age = KEPT_BY_DEFAULT if older_than is None else _age(older_than)
     done = open_project(context).prune(*datasets or (), older_than=age, unnamed=unnamed, dry_run=dry_run)

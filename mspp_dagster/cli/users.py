@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, open_project
-from mspp_dagster.cli.output import print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import print_json, print_table, say, tell
 from mspp_dagster.errors import UsageError
 
 Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]

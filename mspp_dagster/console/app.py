@@ -17,16 +17,16 @@ from starlette.types import ASGIApp
 
 from mspp_dagster.console import api
 from mspp_dagster.console.accounts import CurrentAccounts
+from mspp_dagster.console.authentication import ForbiddenError, Visitor, Visitors
 from mspp_dagster.console.gate import Gate, is_under
 from mspp_dagster.console.login import login_routes
 from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
+from mspp_dagster.console.request_context import Desk, Visiting
 from mspp_dagster.console.routes import Declared, Right
 from mspp_dagster.console.tasks import Tasks
-from mspp_dagster.console.visitors import ForbiddenError, Visitor, Visitors
-from mspp_dagster.console.visits import Desk, Visiting
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
-from mspp_dagster.live import Live
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.project.cache import Live
 
 DECLARED = [
     route

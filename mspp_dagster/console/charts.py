@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 from markupsafe import Markup
 
-from mspp_dagster.console.easel import as_svg
+from mspp_dagster.console.chart_process import as_svg
 
 ACCENT = "#2456c4"
 STATE_COLOURS = {"normal": "#1a7f4b", "warning": "#b97a00", "undefined": "#6b7280", "critical": "#c22f2f"}

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mspp_dagster.console.visitors import Visitor, Visitors
+from mspp_dagster.console.authentication import Visitor, Visitors
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.access import Right
 

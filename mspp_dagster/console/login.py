@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import RedirectResponse, Response
 
-from mspp_dagster.access.guessing import Brake
+from mspp_dagster.access.login_throttle import Brake
+from mspp_dagster.console.authentication import Visitors
 from mspp_dagster.console.rendering import render
-from mspp_dagster.console.visitors import Visitors
-from mspp_dagster.console.visits import local_path
+from mspp_dagster.console.request_context import local_path
 
 Field = Annotated[str, Form(max_length=4000)]
 

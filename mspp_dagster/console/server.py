@@ -16,9 +16,9 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mspp_dagster.console.app import gated, open_desk
-from mspp_dagster.console.process import output_to, trim
 from mspp_dagster.errors import MsppError, UsageError
-from mspp_dagster.last_good import working_model
+from mspp_dagster.hosting.server_process import output_to, trim
+from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.storage.background import meanwhile
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
@@ -55,7 +55,7 @@ def serve(
         chores: list[Callable[[], None]] = [partial(trim, log)]
         desk.has_dagster = dagster
         if dagster:
-            from mspp_dagster.console.orchestrator import with_dagster
+            from mspp_dagster.hosting.orchestrator import with_dagster
 
             dagster_app, look_around = running.enter_context(with_dagster(desk, home, say))
             chores.append(look_around)

@@ -12,8 +12,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from mspp_dagster.errors import MsppError, RefusedError
-from mspp_dagster.live import Live
-from mspp_dagster.project import Project
+from mspp_dagster.project.cache import Live
+from mspp_dagster.project.project import Project
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.jobs import Ending

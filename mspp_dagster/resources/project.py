@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from pydantic import Field
 
-from mspp_dagster.autopilot import Autopilot
 from mspp_dagster.control.way_out import Audience
-from mspp_dagster.last_good import working_model
 from mspp_dagster.model.selection import find_dataset
-from mspp_dagster.project import Project
-from mspp_dagster.renames.following import follow_renames
+from mspp_dagster.project.last_good_model import working_model
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.session import Session
+from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.periods import collection_of
-from mspp_dagster.session import Session
 from mspp_dagster.storage.opening import open_repository
+from mspp_dagster.upkeep.renames.following import follow_renames
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.observers import Observer
 

@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from mspp_dagster.assets.run_log import RunLog
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import Actor
 

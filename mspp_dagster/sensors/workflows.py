@@ -7,9 +7,9 @@ import dagster as dg
 from mspp_dagster.assets.workflows import figures, workflow_key
 from mspp_dagster.errors import MsppError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.project.verbs.events import Events
+from mspp_dagster.project.verbs.workflows import Round
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.verbs.events import Events
-from mspp_dagster.verbs.workflows import Round
 
 
 def events_sensor(model: Model) -> dg.SensorDefinition:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mspp_dagster.errors import MsppError, UsageError
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 from mspp_dagster.templates.copying import template_files, write_files
 from mspp_dagster.templates.supply_chain import supply_chain_files
 from mspp_dagster.templates.synthetic import BAD_DELIVERY, QUARTERS, synthetic_files

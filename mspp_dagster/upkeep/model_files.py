@@ -14,12 +14,12 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, Problem, UsageError
-from mspp_dagster.last_good import last_good_model
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.periods import each_period
-from mspp_dagster.session import check_model
+from mspp_dagster.project.last_good_model import last_good_model
+from mspp_dagster.project.session import check_model
 from mspp_dagster.storage.copies.backup_files import BackupReader, BackupWriter, is_inside
 from mspp_dagster.storage.store import STATE_FOLDER
 from mspp_dagster.work.records import read_heads

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError, UsageError, suggest
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.session import Session
+from mspp_dagster.project.session import Session
 from mspp_dagster.storage.schema import heads, journal, runs, versions
 from mspp_dagster.upkeep.contents import Contents, VersionKey
 from mspp_dagster.upkeep.keeping import kept_versions

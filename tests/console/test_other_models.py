@@ -5,7 +5,7 @@ import tempfile
 import pytest
 
 from mspp_dagster.console.rendering import number, percent
-from mspp_dagster.last_good import working_model
+from mspp_dagster.project.last_good_model import working_model
 from tests.console.test_rights import crawl
 
 MIXED = """

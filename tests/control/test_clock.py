@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 import time_machine
 
-from mspp_dagster.autopilot import Autopilot
-from mspp_dagster.live import Live
+from mspp_dagster.project.cache import Live
+from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.storage.schema import runs
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.records import DAY

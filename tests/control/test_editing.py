@@ -1,7 +1,7 @@
 import pytest
 
 from mspp_dagster import Actor, ModelError, Project, RefusedError, UsageError
-from mspp_dagster.last_good import working_model
+from mspp_dagster.project.last_good_model import working_model
 
 MODEL = """
     # The survey.

@@ -6,7 +6,7 @@ import pytest
 import time_machine
 
 from mspp_dagster import UsageError
-from mspp_dagster.documents import spell
+from mspp_dagster.project.json_results import spell
 from tests.warehouse.logs import LOG, START, csv, rows
 
 MODEL = f"""

@@ -1,32 +1,32 @@
 """The HTTP API. A command's route is its words, so `mspp dq report` is `/api/dq/report`."""
 
 from mspp_dagster.console.api import (
-    asking,
+    browsing,
     corrections,
-    data,
     description,
     event_questions,
     events,
-    exchange,
     linkage,
     metrics,
     quality,
+    quality_exchange,
     running,
+    status,
+    tasks,
     upkeep,
-    work,
 )
 from mspp_dagster.console.routes import Routes
 
 CALLS: list[Routes] = [
     part.routes
     for part in (
-        asking,
+        status,
         running,
-        work,
-        data,
+        tasks,
+        browsing,
         corrections,
         quality,
-        exchange,
+        quality_exchange,
         linkage,
         events,
         event_questions,

@@ -11,8 +11,8 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.documents import spell
 from mspp_dagster.errors import RefusedError
+from mspp_dagster.project.json_results import spell
 
 _PIECE = 1 << 18
 _WARNINGS, _WARNING_LENGTH = 6, 400

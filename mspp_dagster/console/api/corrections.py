@@ -7,17 +7,17 @@ from fastapi import Form, UploadFile
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 from starlette.responses import Response
 
-from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Body, Calls, Everything, Number, Period, Reason
 from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.work import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.request_context import Visit, Visiting
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visits import Visit, Visiting
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.corrections import Corrected
+from mspp_dagster.project import json_results
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.corrections import Corrected
 
 Cells = dict[str, StrictStr | StrictInt | StrictBool | None]
 """No floats, since parsing one can round it."""
@@ -30,7 +30,7 @@ def _correcting(visit: Visiting, verb: Callable[[Project], Corrected]) -> Callab
 
     def work(project: Project) -> Outcome:
         done = verb(project)
-        return reported(visit, done.report, documents.corrections(done.corrections))
+        return reported(visit, done.report, json_results.corrections(done.corrections))
 
     return work
 
@@ -40,7 +40,7 @@ def corrections(
     visit: Visit, dataset: AnyName = None, period: Period = None, everything: Everything = False
 ) -> Response:
     """The corrections that are in force or in conflict, or all."""
-    return answer(documents.corrections(visit.project.corrections(dataset, period, everything=everything)))
+    return answer(json_results.corrections(visit.project.corrections(dataset, period, everything=everything)))
 
 
 class Correct(OfDataset):

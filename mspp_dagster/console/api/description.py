@@ -11,8 +11,8 @@ from starlette.responses import Response
 
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 
 Json = dict[str, Any]
 

@@ -11,8 +11,8 @@ from starlette.responses import Response
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Commas, Name, Number, split
+from mspp_dagster.console.request_context import Visit, Visiting
 from mspp_dagster.console.routes import Right
-from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.texts import pairs
 from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
 from mspp_dagster.warehouse.report import Report, left_out

@@ -9,16 +9,16 @@ from fastapi import Depends, Form, Request, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
-from mspp_dagster import documents
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
 from mspp_dagster.console.api.running import titled
-from mspp_dagster.console.api.work import FAILED, Outcome, Start, Starter, Wait
+from mspp_dagster.console.api.tasks import FAILED, Outcome, Start, Starter, Wait
+from mspp_dagster.console.authentication import WITHHELD
+from mspp_dagster.console.request_context import Visit, Visiting
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visitors import WITHHELD
-from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.errors import UsageError
-from mspp_dagster.project import Project
+from mspp_dagster.project import json_results
+from mspp_dagster.project.project import Project
 from mspp_dagster.warehouse.report import Loaded, Report
 
 _EVENTS = {"type": "array", "items": {"type": "object"}}
@@ -139,7 +139,7 @@ def discard(start: Start, body: OfWorkflow) -> Response:
     """Delete the rejected events, for good."""
     return start(
         titled("Discard the rejects of", body.workflow),
-        lambda project: Outcome(documents.discarded(project.events.discard_rejects(body.workflow))),
+        lambda project: Outcome(json_results.discarded(project.events.discard_rejects(body.workflow))),
     )
 
 
@@ -156,7 +156,7 @@ def reset(start: Start, body: Reset) -> Response:
 
     def work(project: Project) -> Outcome:
         project.events.reset(body.workflow, keep_events=body.keep_events)
-        return Outcome(documents.reset(body.workflow, body.keep_events))
+        return Outcome(json_results.reset(body.workflow, body.keep_events))
 
     return start(titled("Reset", body.workflow), work)
 
@@ -174,6 +174,6 @@ def publish(visit: Visit, start: Start, body: Publish) -> Response:
 
     def work(project: Project) -> Outcome:
         changed = project.events.publish(body.workflow, connection=body.connection, schema=body.into)
-        return Outcome(documents.published(body.workflow, changed))
+        return Outcome(json_results.published(body.workflow, changed))
 
     return start(titled("Publish", body.workflow), work)

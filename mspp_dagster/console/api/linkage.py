@@ -8,17 +8,17 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
-from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Commas, Name, Period, split
 from mspp_dagster.console.api.running import titled
-from mspp_dagster.console.api.work import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.model.tables import PERIOD_COLUMN
-from mspp_dagster.project import Project
+from mspp_dagster.project import json_results
+from mspp_dagster.project.project import Project
 
 routes = Calls("Linkage")
 
@@ -92,7 +92,7 @@ def sql(
         tables=True,
         period_column=period_column,
     )
-    return answer(documents.linkage_sql(left, right, dialect, text))
+    return answer(json_results.linkage_sql(left, right, dialect, text))
 
 
 class Explain(Body):

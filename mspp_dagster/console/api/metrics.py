@@ -11,11 +11,11 @@ from prometheus_client.registry import Collector
 from starlette.responses import PlainTextResponse, Response
 
 from mspp_dagster.console.api.calls import Calls
+from mspp_dagster.console.request_context import Visit, Visiting
 from mspp_dagster.console.routes import Right
-from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 from mspp_dagster.storage.schema import runs
 
 _ENDED = sa.select(runs.c.state, sa.func.count()).where(runs.c.state != "running").group_by(runs.c.state)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pydantic import Field
 from starlette.responses import Response
 
-from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download, require_current
+from mspp_dagster.console.api.browsing import Format, file_name
 from mspp_dagster.console.api.calls import (
     AnyName,
     AnyNumber,
@@ -22,16 +22,16 @@ from mspp_dagster.console.api.calls import (
     Stale,
     split,
 )
-from mspp_dagster.console.api.data import Format, file_name
 from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.work import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.dq.fired import Fired
 from mspp_dagster.dq.reporting import Counted, Measured
 from mspp_dagster.dq.waivers import Waiver
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.quality_exchange import SubjectInfo
+from mspp_dagster.project import json_results
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.quality_exchange import SubjectInfo
 
 routes = Calls("Quality")
 
@@ -145,5 +145,5 @@ def suggest(start: Start, body: OfDataset) -> Response:
     """Profile a collection, and propose subjects for the model."""
     return start(
         titled("Profile", body.dataset, body.period),
-        lambda project: Outcome(documents.proposed(project.dq.suggest(body.dataset, body.period))),
+        lambda project: Outcome(json_results.proposed(project.dq.suggest(body.dataset, body.period))),
     )

@@ -7,18 +7,18 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
-from mspp_dagster import documents
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
-from mspp_dagster.console.api.work import Outcome, Start, at_once, reported
+from mspp_dagster.console.api.tasks import Outcome, Start, at_once, reported
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.selection import find_process
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.adopting import Adopted
+from mspp_dagster.project import json_results
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.adopting import Adopted
 from mspp_dagster.work.outbox import Message
 from mspp_dagster.work.pins import Repinned
 
@@ -71,7 +71,7 @@ def trial(visit: Visit, start: Start, body: Annotated[Trial, Form()]) -> Respons
 
     def work(project: Project) -> Outcome:
         tried = project.trial(*body.datasets, period=body.period, files=files, archived=body.archived)
-        return replace(reported(visit, tried.report), document=documents.trial(tried))
+        return replace(reported(visit, tried.report), document=json_results.trial(tried))
 
     return start(titled("Trial", *body.datasets, body.period), work, scratch)
 
@@ -173,7 +173,7 @@ def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Res
         done = project.deliver(
             body.dataset, body.period, file=file, sent_as=sent_as, dry_run=body.dry_run, force=body.force
         )
-        return Outcome(documents.delivery(done, with_trial=visit.may(Right.RECORDS)))
+        return Outcome(json_results.delivery(done, with_trial=visit.may(Right.RECORDS)))
 
     return start(titled("Deliver", body.dataset, body.period), work, scratch)
 

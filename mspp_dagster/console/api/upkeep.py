@@ -9,20 +9,20 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
-from mspp_dagster.console.api.work import FAILED, Outcome, Start
+from mspp_dagster.console.api.tasks import FAILED, Outcome, Start
+from mspp_dagster.console.authentication import ForbiddenError
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visitors import ForbiddenError
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.adding.arguments import column_types, read_options
 from mspp_dagster.control.deliveries import put_in_place
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.values import Duration
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
 from mspp_dagster.storage.own_files import leads_outside, require_own
-from mspp_dagster.verbs.upkeep import KEPT_BY_DEFAULT
 from mspp_dagster.work.holders import now
 from mspp_dagster.work.notes import note
 

@@ -15,7 +15,7 @@ COLUMNS = "{id: integer, weight: number, amount: 'decimal(9,2)', name: text, day
 @pytest.fixture(autouse=True)
 def without_spark(monkeypatch):
     monkeypatch.setattr(cluster, "session_for", lambda _: pytest.fail("Spark was started."))
-    monkeypatch.setattr("mspp_dagster.spark_checks.lack", lambda: None)
+    monkeypatch.setattr("mspp_dagster.project.spark_checks.lack", lambda: None)
 
 
 def validated(folder, sql, more="", columns=COLUMNS, **settings):

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.access.guessing import Brake
+from mspp_dagster.access.login_throttle import Brake
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import RefusedError, UsageError
 
 routes = Routes()

@@ -9,14 +9,14 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.periods import Choice, choose_of
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods import each_period, has_period, period_of
 from mspp_dagster.model.selection import find_dataset
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 
 routes = Routes()
 

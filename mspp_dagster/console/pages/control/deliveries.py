@@ -9,14 +9,14 @@ from starlette.responses import Response
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import Change
 from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch, Upload
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.steps import Step, Steps
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.deliveries import Delivery
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.deliveries import Delivery
 from mspp_dagster.work.reports import Report
 
 routes = Routes()

@@ -9,15 +9,15 @@ from starlette.responses import Response
 from mspp_dagster.console.graphs import lay_out
 from mspp_dagster.console.pages.control.periods import choose
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Step, Steps
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import has_period, period_of
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 
 routes = Routes()
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from mspp_dagster.console.pages.control.collections import Field
 from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.intake.seen import delivery_mark
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
@@ -22,8 +22,8 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods import period_of
 from mspp_dagster.model.selection import find_process, periods_of
-from mspp_dagster.project import Project
-from mspp_dagster.session import Session
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.reports import Report
 from mspp_dagster.work.wording import describe

@@ -10,13 +10,13 @@ from starlette.responses import FileResponse, Response
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
 from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.engines.paging import Window
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RefusedError, UsageError
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 
 routes = Routes()
 

@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.shown import Shown
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import UsageError
 
 routes = Routes()

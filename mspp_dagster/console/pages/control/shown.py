@@ -8,8 +8,8 @@ from mspp_dagster.engines.differences import Differences
 from mspp_dagster.engines.movements import hold, largest
 from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.engines.rows import Rows
-from mspp_dagster.session import Session
-from mspp_dagster.trials import Move
+from mspp_dagster.project.session import Session
+from mspp_dagster.project.trials import Move
 
 _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'
 """Adding nothing turns -0.0 into 0.0."""

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
+from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit, local_path
 
 routes = Routes()
 

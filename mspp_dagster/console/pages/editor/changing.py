@@ -13,11 +13,11 @@ from mspp_dagster.console.pages.editor.fields import Posted
 from mspp_dagster.console.pages.editor.forms import FORMS, OTHER, REQUIREMENTS, Form
 from mspp_dagster.console.pages.editor.written import parties, seen
 from mspp_dagster.console.rendering import url
+from mspp_dagster.console.request_context import Visit, Visiting
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit, Visiting
 from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.project.verbs.editing import Editor, Proposal
 from mspp_dagster.texts import counted
-from mspp_dagster.verbs.editing import Editor, Proposal
 
 routes = Routes()
 

@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.editor.written import seen
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.editing.outline import Outline, listed
 from mspp_dagster.errors import Problem
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mspp_dagster.console.visits import Visiting
+from mspp_dagster.console.request_context import Visiting
 from mspp_dagster.control.editing.outline import Outline, listed
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.reads import parse_read

@@ -11,7 +11,7 @@ from mspp_dagster.console.rendering import percent
 from mspp_dagster.linkage.maps import Map
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model.statuses import CURRENT
-from mspp_dagster.verbs.linkage_survey import Reading
+from mspp_dagster.project.verbs.linkage_survey import Reading
 
 _BARS = 16
 _LABELLED = 30

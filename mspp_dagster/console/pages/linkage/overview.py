@@ -8,14 +8,14 @@ from starlette.responses import Response
 from mspp_dagster.console.pages.linkage.graph import integrability_graph
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.control.status import Status
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods import label
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.linkage_survey import Reading, Survey, end_of
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, end_of
 
 routes = Routes()
 

@@ -10,15 +10,15 @@ from starlette.responses import Response
 from mspp_dagster.console.pages.linkage import figures
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.maps import read_map
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods import Period, each_period, has_period, label
-from mspp_dagster.verbs.linkage import periods_of_pair
-from mspp_dagster.verbs.linkage_survey import Reading, Survey, last_year
+from mspp_dagster.project.verbs.linkage import periods_of_pair
+from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, last_year
 
 routes = Routes()
 

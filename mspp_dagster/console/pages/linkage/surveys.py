@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from mspp_dagster.console.request_context import Visiting
 from mspp_dagster.console.routes import Right
-from mspp_dagster.console.visits import Visiting
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model.linkage.integrability import Link
-from mspp_dagster.verbs.linkage_survey import Survey
+from mspp_dagster.project.verbs.linkage_survey import Survey
 
 Values = dict[str, Any]
 

@@ -12,15 +12,15 @@ from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.pages.quality.trends import trend_chart
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.dq import drilling
 from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.dq.standing import Standing
 from mspp_dagster.dq.waivers import Waiver
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.quality_analysis import Failing, Point
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.quality_analysis import Failing, Point
 
 routes = Routes()
 

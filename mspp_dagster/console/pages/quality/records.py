@@ -7,8 +7,8 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality.forms import Fields, Text, named, refusal_of, status_of
+from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit, local_path
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.records import record_name
 from mspp_dagster.errors import MsppError, UsageError

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from mspp_dagster.console.charts import STATE_COLOURS, chart
 from mspp_dagster.model.quality.bands import Bands
 from mspp_dagster.model.statuses import severity
-from mspp_dagster.verbs.quality_analysis import Point
+from mspp_dagster.project.verbs.quality_analysis import Point
 
 _SHAPES = {"normal": "circle", "warning": "triangle-up", "undefined": "diamond", "critical": "square"}
 _LABELS = 12

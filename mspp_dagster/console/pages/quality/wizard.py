@@ -12,13 +12,13 @@ from mspp_dagster.console.pages.quality.forms import Fields, status_of
 from mspp_dagster.console.pages.quality.steps import STEPS, State, unused_rules
 from mspp_dagster.console.pages.quality.views import View
 from mspp_dagster.console.rendering import render
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, UsageError
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.selection import find_dataset
-from mspp_dagster.project import Project
-from mspp_dagster.verbs.editing import Editor, Proposal
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.editing import Editor, Proposal
 
 routes = Routes()
 

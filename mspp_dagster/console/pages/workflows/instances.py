@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 
 routes = Routes()
 

@@ -14,11 +14,11 @@ from mspp_dagster.console.pages.workflows.process_map import (
 )
 from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.console.visits import Visit
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.project import Project
+from mspp_dagster.project.project import Project
 from mspp_dagster.texts import counted
 from mspp_dagster.warehouse.report import Edge, Task
 

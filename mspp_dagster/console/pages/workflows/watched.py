@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from starlette.responses import Response
 
+from mspp_dagster.console.request_context import Visiting
 from mspp_dagster.console.routes import Right
-from mspp_dagster.console.visits import Visiting
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.verbs.workflows import (
+from mspp_dagster.project.verbs.workflows import (
     caught_up,
     find_workflow,
     is_protected,
@@ -23,7 +23,7 @@ from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.report import left_out
 
 if TYPE_CHECKING:
-    from mspp_dagster.verbs.events import Events
+    from mspp_dagster.project.verbs.events import Events
 
 T = TypeVar("T")
 

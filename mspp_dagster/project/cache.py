@@ -1,0 +1,223 @@
+"""A project that stays open and answers many people at once, never from an old state.
+
+Loading a large model and reading its board cost seconds. Both are kept here, and checked against the
+files and the repository before each use.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import load_model
+from mspp_dagster.model.memory import share_of
+from mspp_dagster.project.project import Project
+from mspp_dagster.project.session import Session
+from mspp_dagster.storage.opening import open_repository
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.schema import journal
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.items import Actor
+from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.timeliness import Cause
+
+T = TypeVar("T")
+
+_MOST_ANSWERS = 300
+_LAST_ENTRY = sa.select(sa.func.coalesce(sa.func.max(journal.c.id), 0))
+_BEYOND_THE_BOARD = (
+    sa.select(journal.c.event)
+    .where(journal.c.id > sa.bindparam("after"), sa.or_(journal.c.run.is_(None), journal.c.event == "failed"))
+    .distinct()
+)
+"""Entries about things of which a session reads only once. Any that is not named below may mean anything."""
+_SPARE_THE_SESSION = {"user", "acknowledged", "overdue", "delivered"}
+_SPARE_THE_HEADS = _SPARE_THE_SESSION | {"failed", "corrected", "correction withdrawn", "skipped", "received"}
+
+
+class Live:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._loading = threading.RLock()
+        self._model: tuple[Model, date] | None = None
+        self._repositories: dict[Hashable, Repository] = {}
+
+        self._reading_heads = threading.Lock()
+        self._heads: tuple[Repository, Board, int] | None = None
+
+        self._viewing = threading.RLock()
+        self._session: _WarmSession | None = None
+        self._basis: Model | None = None
+        self._entry = 0
+        self._opened = self._checked = 0.0
+        self._state: Hashable = None
+        self._answers: dict[Hashable, Any] = {}
+
+    def close(self) -> None:
+        while self._repositories:
+            self._repositories.popitem()[1].close()
+
+    def project(self, actor: Actor, observer: Observer | None = None) -> "WarmProject":
+        """For one thread. Close it after use."""
+        return WarmProject(self, actor, observer or Observer())
+
+    def model(self) -> Model:
+        with self._loading:
+            if self._model is not None:
+                model, day = self._model
+                if day == _today(model) and model.files.is_as_on_disk():
+                    return model
+            self._model = None
+            model = load_model(ModelFiles(self.root))
+            self._model = model, _today(model)
+            return model
+
+    def repository(self, model: Model) -> Repository:
+        setting = model.settings.repository, model.settings.store
+        known = self._repositories.get(setting)
+        if known is not None and not known.was_moved():
+            return known
+        with self._loading:
+            if known is not None and self._repositories.get(setting) is known:
+                self._repositories.pop(setting).close()
+            if setting not in self._repositories:
+                self._repositories[setting] = open_repository(model)
+            return self._repositories[setting]
+
+    def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":
+        """A new one, whose board has only the latest changes left to read."""
+        session = _WarmSession(model, self.repository(model), actor, observer)
+        session.fill = self._fill
+        return session
+
+    def remembered(
+        self, actor: Actor, key: Hashable, ask: Callable[[Project], T], asked: float | None = None
+    ) -> T:
+        """An answer that is worked out once, and again after any change. `ask` must only read.
+
+        One is worked out at a time, on verdicts that are kept too. The answer is no older than `asked`,
+        a `time.monotonic()` that is by default now.
+        """
+        asked = asked or time.monotonic()
+        with self._viewing:
+            # A check that began after the question is as good as its own, so a crowd shares one.
+            if self._checked <= asked or self._session is None:
+                began = time.monotonic()
+                self._bring_up_to_date(actor)
+                self._checked = began
+            assert self._session is not None
+            key = key, actor.roles, actor.is_viewer
+            if key not in self._answers:
+                self._session.actor = actor
+                self._session.board.read_as_viewer(actor.is_viewer)
+                with WarmProject(self, actor, Observer(), self._session) as project:
+                    answer = ask(project)
+                if len(self._answers) >= _MOST_ANSWERS:
+                    del self._answers[next(iter(self._answers))]
+                self._answers[key] = answer
+            found: T = self._answers[key]
+            return found
+
+    def _bring_up_to_date(self, actor: Actor) -> None:
+        kept, self._session = self._session, None
+        model = self.model()
+        with self.repository(model).reading() as connection:
+            is_disturbed, entry = _news(connection, self._entry, _SPARE_THE_SESSION)
+        is_due = time.monotonic() - self._opened > model.settings.poll.total_seconds()
+        if (
+            kept is None
+            or model is not self._basis
+            or is_disturbed
+            or kept.pending_renames  # It reads a copy, which does not keep up.
+            or (kept.plan.polls.were_asked and is_due)
+            or not kept.is_as_seen()
+            or not kept.keeps_up()
+        ):
+            kept, self._state = self.session(model, actor, Observer()), None
+            self._basis, self._opened = model, time.monotonic()
+            kept.ledger.catch_up()
+        # A holder can die, and a deadline pass, with nothing written.
+        state = kept.board.revision, frozenset(kept.board.runs), time.time() // 60
+        if state != self._state:
+            self._answers.clear()
+        self._session, self._state, self._entry = kept, state, entry
+
+    def _fill(self, repository: Repository, board: Board) -> None:
+        with self._reading_heads, repository.reading() as connection:
+            source, kept, entry = self._heads or (None, None, 0)
+            self._heads = None
+            is_disturbed, entry = _news(connection, entry, _SPARE_THE_HEADS)
+            if kept is None or source is not repository or is_disturbed:
+                kept = Board(lambda _: None)
+            kept.refresh(connection)
+            self._heads = repository, kept, entry
+            board.heads, board.revision = dict(kept.heads), kept.revision
+
+
+class _WarmSession(Session):
+    fill: Callable[[Repository, Board], None]
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        board = Board(self.writer)
+        self.fill(self.repository, board)
+        return Ledger(self.repository, self.store, self.writer, self.actor, board)
+
+    def is_as_seen(self) -> bool:
+        """Whether its deliveries are. Another project that it reads has to be asked again."""
+        return not self._visited and self.plan.files_are_as_seen()
+
+    def keeps_up(self) -> bool:
+        """Reads the latest changes. False if a run saw another table or procedure than this session did."""
+        self.ledger.catch_up()
+        board = self.board
+        built, board.overtaken = board.overtaken, set()
+        return not self.plan.polls.were_asked or not any(
+            board.cause(collection, self.writer(collection)) in (Cause.RECIPE, Cause.DELIVERY)
+            for collection in built
+        )
+
+
+class WarmProject(Project):
+    """The same verbs, on what a `Live` keeps."""
+
+    def __init__(self, live: Live, actor: Actor, observer: Observer, shared: Session | None = None) -> None:
+        super().__init__(live.root, actor, observer)
+        self._live = live
+        self._shared = shared
+        self._share = share_of(shared.model.settings) if shared else None
+
+    def model(self) -> Model:
+        model = self._live.model()
+        self._share = share_of(model.settings)
+        return model
+
+    def session(self) -> Session:
+        return self._shared or super().session()
+
+    def _session_on(self, model: Model) -> Session:
+        return self._live.session(model, self.actor, self.observer)
+
+    def _repository(self, model: Model) -> Repository:
+        return self._live.repository(model)
+
+
+def _news(connection: sa.Connection, after: int, harmless: set[str]) -> tuple[bool, int]:
+    """Whether anything but runs and these has happened since a journal entry, and the last entry."""
+    last = connection.scalar(_LAST_ENTRY) or 0
+    return last < after or not harmless.issuperset(
+        connection.scalars(_BEYOND_THE_BOARD, {"after": after})
+    ), last
+
+
+def _today(model: Model) -> date:
+    return datetime.now(ZoneInfo(model.settings.timezone)).date()

@@ -1,0 +1,163 @@
+"""Results as JSON. `--json` and the HTTP API both spell them here, so that they cannot differ.
+
+A result that has no function of its own is its fields. Nothing heavy is imported: the CLI starts with this.
+"""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from mspp_dagster.engines.json_text import strict_json
+from mspp_dagster.errors import ModelError
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.browsing import Diff
+    from mspp_dagster.control.corrections.records import Correction
+    from mspp_dagster.control.status import Status
+    from mspp_dagster.control.vintages import Revisions
+    from mspp_dagster.dq.proposing import Proposed
+    from mspp_dagster.model.definitions import Collection
+    from mspp_dagster.project.session import Validation
+    from mspp_dagster.project.trials import Trial
+    from mspp_dagster.project.verbs.deliveries import Delivery
+    from mspp_dagster.work.reports import Report
+
+Document = dict[str, Any]
+
+
+def spell(value: Any) -> Iterator[str]:
+    """JSON, in pieces. Stored rows are streamed as the engine spells them, so that decimals stay exact."""
+    if hasattr(value, "as_json"):
+        yield from _joined("[]", ([row] for row in value.as_json()))
+        return
+    try:
+        yield strict_json(json.dumps(value, default=_jsonable, ensure_ascii=False))
+    except _HoldsRowsError:
+        if isinstance(value, list | tuple):
+            yield from _joined("[]", map(spell, value))
+        else:
+            fields = value if isinstance(value, dict) else _fields(value)
+            members = (chain([json.dumps(key), ": "], spell(inner)) for key, inner in fields.items())
+            yield from _joined("{}", members)
+
+
+class _HoldsRowsError(Exception):
+    pass
+
+
+def _joined(brackets: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield brackets[0]
+    for index, member in enumerate(members):
+        yield ",\n" if index else ""
+        yield from member
+    yield brackets[1]
+
+
+def _jsonable(value: Any) -> object:
+    if hasattr(value, "as_json"):
+        raise _HoldsRowsError
+    if isinstance(value, date):
+        return value.isoformat()
+    return _fields(value) if dataclasses.is_dataclass(value) else str(value)
+
+
+def _fields(value: Any) -> Document:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def error(raised: Exception) -> Document:
+    return {"error": str(raised), "errors": raised.problems if isinstance(raised, ModelError) else []}
+
+
+def validation(found: "Validation") -> Document:
+    return {"valid": not found.errors, "errors": found.errors, "warnings": found.warnings}
+
+
+def statuses(rows: Iterable["Status"]) -> list[Document]:
+    return [row.as_dict() for row in rows]
+
+
+def report(done: "Report") -> Document:
+    return {
+        "ran": [{"process": run.process, "period": run.period, "changed": run.changed} for run in done.ran],
+        "failed": done.failed,
+        "waiting": [
+            {"process": wait.process, "period": wait.period, "reason": wait.reason, "next": wait.next}
+            for wait in done.waiting
+        ],
+        "condemned": done.condemned,
+        "warnings": done.warnings,
+    }
+
+
+def trial(tried: "Trial") -> Document:
+    held = _collections(tried.held_back)
+    return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
+
+
+def delivery(done: "Delivery", with_trial: bool) -> Document:
+    named = {"changed": _collections(done.changed), "held_back": _collections(done.held_back)}
+    # Causes and warnings may quote records, as a trial does.
+    quoting = {
+        "trial": trial(done.trial) if with_trial else None,
+        "accepted": [suspicion.cause if with_trial else None for suspicion in done.accepted],
+        "warnings": done.warnings if with_trial else [],
+    }
+    return _fields(done) | named | quoting
+
+
+def _collections(found: Iterable["Collection"]) -> list[Document]:
+    return [{"dataset": collection.dataset, "period": collection.period or None} for collection in found]
+
+
+def diffs(found: Sequence["Diff"]) -> list[Document]:
+    return [
+        {"dataset": diff.dataset, "period": diff.period, "from": diff.old.version, "to": diff.new.version}
+        | _fields(diff.differences)
+        | {"sources_from": diff.old.sources, "sources_to": diff.new.sources}
+        for diff in found
+    ]
+
+
+def corrections(found: Sequence["Correction"]) -> list[Document]:
+    return [
+        _fields(correction) | {"conflict": correction.conflict and correction.conflict.why}
+        for correction in found
+    ]
+
+
+def revisions(found: "Revisions") -> Document:
+    return {"figures": found.figures, "largest": found.largest, "totals": found.totals, "notes": found.notes}
+
+
+def proposed(found: "Proposed") -> Document:
+    return {
+        "dataset": found.collection.dataset,
+        "period": found.collection.period or None,
+        "rows": found.suggestion.rows,
+        "columns": found.suggestion.columns,
+        "rules": [
+            {"rule": rule.check.name, "dimension": rule.dimension, **rule.count._asdict()}
+            for rule in found.suggestion.rules
+        ],
+        "quality": found.quality,
+    }
+
+
+def linkage_sql(left: str, right: str, dialect: str, sql: str) -> Document:
+    return {"left": left, "right": right, "dialect": dialect, "sql": sql}
+
+
+def discarded(events: int) -> Document:
+    return {"discarded": events}
+
+
+def reset(workflow: str, kept_events: bool) -> Document:
+    return {"workflow": workflow, "kept_events": kept_events}
+
+
+def published(workflow: str, changed: bool) -> Document:
+    return {"workflow": workflow, "changed": changed}

@@ -1,0 +1,116 @@
+"""The model that unattended work runs on, through a broken edit."""
+
+import os
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import inspect_model, load_model
+from mspp_dagster.project.session import validate
+from mspp_dagster.storage.repository import has_sqlite_history
+from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
+
+_SETTINGS_BLOCK = re.compile(rb"^settings:.*\n?(?:(?:[ \t#].*)?\r?\n)*(?:[ \t].*)?", re.MULTILINE)
+
+
+def working_model(root: Path) -> tuple[Model, list[Problem]]:
+    """The model on disk or, with what is wrong with that, the last one that was right.
+
+    Building with the older model is safe: each build records its recipe, so it turns out of date
+    when the edit is mended. Raises ModelError if the model has never been right.
+    """
+    kept, last_good = _kept(root)
+    if last_good is not None and last_good.is_as_on_disk():
+        return load_model(last_good), []
+    files = ModelFiles(root)
+    problems = validate(files).errors
+    if problems and last_good is None:
+        raise ModelError(problems)
+    if not problems and state_folder(root) == kept.parent:
+        # The model may hold a password, so the copy is for its owner alone.
+        descriptor, name = tempfile.mkstemp(dir=kept.parent, suffix=".partial")
+        with os.fdopen(descriptor, "w") as file:
+            file.write(files.record())
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(kept)
+    return load_model(last_good if problems and last_good else files), problems
+
+
+def last_good_model(root: Path) -> Model | None:
+    """None if unattended work has never seen one."""
+    files = _kept(root)[1]
+    with suppress(ModelError):
+        return load_model(files) if files else None
+    return None
+
+
+def settings_only(files: ModelFiles) -> Model | None:
+    """A model with these files' settings and nothing else. None if the settings themselves are wrong."""
+    from mspp_dagster.model.document import read_document
+    from mspp_dagster.model.editing import as_typed, flow
+
+    def text_of_settings() -> bytes:
+        with suppress(ModelError):
+            top, _ = read_document(files, MODEL_FILE, [])
+            if isinstance(top, dict):
+                return flow(as_typed({"settings": top.get("settings")})).encode()
+        # The file is not YAML, but its block of settings may be.
+        content = files.find(MODEL_FILE) or b""
+        if block := _SETTINGS_BLOCK.search(content):
+            return block[0]
+        return content if b"settings" in content else b"{}"
+
+    with suppress(ModelError, OSError):
+        return load_model(files.replaced(MODEL_FILE, text_of_settings()))
+    return None
+
+
+def storage_model(root: Path) -> Model:
+    """A model that says where the repository and the store are, whatever else is wrong with the files."""
+    files = ModelFiles(root)
+    try:
+        return load_model(files)
+    except ModelError:
+        model = settings_only(files)
+        # Settings that name no database may just be misspelt.
+        if model is None or not (model.settings.repository or has_sqlite_history(root / STATE_FOLDER)):
+            model = last_good_model(root)
+        if model is None:
+            raise
+        return model
+
+
+def _kept(root: Path) -> tuple[Path, ModelFiles | None]:
+    """A worker reads the server's. One of its own could be older, and would undo what the others built."""
+    Store(root)
+    path = root / STATE_FOLDER / "last-good-model.json"
+    return path, ModelFiles(root, path.read_text()) if path.exists() else None
+
+
+def edited_processes(last_good: Model) -> set[str]:
+    """Those that the broken model on disk defines otherwise, as far as it can be read."""
+
+    def recipe(plan: Plan, name: str) -> str | None:
+        process = plan.model.processes.get(name)
+        try:
+            return (
+                plan.item(process, None if process.periods is None else process.periods.first).recipe.digest
+                if process
+                else None
+            )
+        except ModelError:
+            return None
+
+    try:
+        on_disk, _ = inspect_model(ModelFiles(last_good.root))
+    except ModelError:
+        return set()
+    old, new = Plan(last_good), Plan(on_disk)
+    return {name for name in last_good.processes if recipe(old, name) != recipe(new, name)}

@@ -1,0 +1,262 @@
+"""One verb's view of a project: a model, its work items and the board. The capabilities are wired here."""
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from mspp_dagster.control import code_checks, publications
+from mspp_dagster.control.doubts import approval_warnings, newly_condemned
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.supply import ProcessSupply
+from mspp_dagster.control.way_out import Audience, WayOut
+from mspp_dagster.dq.catalogue import with_imported
+from mspp_dagster.dq.supply import QualitySupply
+from mspp_dagster.errors import ModelError, Problem, UsageError
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.linkage.entries import RateEntry
+from mspp_dagster.model.loading import inspect_model, load_model, project_root
+from mspp_dagster.model.memory import share_of, workers_of
+from mspp_dagster.model.periods import Period
+from mspp_dagster.model.quality.actions import REPORT
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.storage.opening import open_repository, why_not_home
+from mspp_dagster.storage.repository import Repository
+from mspp_dagster.storage.store import Store
+from mspp_dagster.upkeep.renames.following import as_renamed
+from mspp_dagster.work import chat, outbox
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.board import Board
+from mspp_dagster.work.gauges import Gauge
+from mspp_dagster.work.history import History
+from mspp_dagster.work.items import Actor, Item
+from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.records import read_counters
+from mspp_dagster.work.reports import Report, Waiting
+from mspp_dagster.work.runner import Runner
+from mspp_dagster.work.supply import Supply
+
+if TYPE_CHECKING:
+    from mspp_dagster.linkage.supply import LinkageSupply
+    from mspp_dagster.upkeep.renames.pending import PendingRenames
+
+
+@dataclass(frozen=True)
+class Validation:
+    errors: list[Problem]
+    warnings: list[Problem]
+
+
+Stored = Callable[[str], Path | None]
+"""Gives a file of a dataset's latest version."""
+
+
+def validate(files: ModelFiles, stored: Stored | None = None) -> Validation:
+    try:
+        model, problems = inspect_model(files)
+    except ModelError as error:
+        return Validation(error.problems, [])
+    return check_model(model, problems, stored=stored)
+
+
+def check_model(
+    model: Model,
+    problems: Iterable[Problem],
+    only: Container[str] | None = None,
+    stored: Stored | None = None,
+) -> Validation:
+    """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
+    from mspp_dagster.dq.checks import rule_problems, subject_warnings
+
+    plan = Plan(model)
+    items = code_checks.every_item(plan, only)
+    errors = {*problems, *code_checks.code_problems(items), *rule_problems(model)}
+    if any(workflow.is_mapped for workflow in model.workflows.values()):
+        from mspp_dagster.warehouse.mappings.program import mapping_problems
+
+        errors.update(mapping_problems(model))
+    warnings = {*code_checks.code_warnings(items), *subject_warnings(model)}
+    if stored is not None and not errors:
+        from mspp_dagster.project.last_day_checks import last_day_warnings
+
+        warnings.update(last_day_warnings(plan, items, stored))
+    if model.semantics is not None:
+        from mspp_dagster.linkage.maps import map_warnings
+
+        warnings.update(map_warnings(model.root, model.semantics))
+    if model.settings.engine != "embedded" or model.settings.engines:
+        from mspp_dagster.project.spark_checks import spark_problems
+
+        for problem, is_error in spark_problems(model, items, stored or (lambda _: None), not errors):
+            (errors if is_error else warnings).add(problem)
+    return Validation(sorted(errors), sorted(warnings))
+
+
+_MOST_RETURNS = 3
+"""Two projects may read different datasets of each other, but a chain this long is a cycle."""
+
+
+class Session:
+    def __init__(
+        self,
+        model: Model,
+        repository: Repository,
+        actor: Actor,
+        observer: Observer,
+        visitors: tuple[Path, ...] = (),
+        store: Store | None = None,
+    ) -> None:
+        """`visitors` are the projects that are reading this one. Making a session writes nothing."""
+        self.stored_repository = repository
+        """Without the renames that are still to come. It is for what holds no dataset's name."""
+        self.repository = repository = as_renamed(model, repository, actor)
+        self.model = model = with_imported(model, repository)
+        self.actor = actor
+        self.store = store or Store.of(model)
+        self.history = History(repository)
+        self.plan = Plan(model, self.history, self._visit)
+        self.plan.any_writer = self.writer
+        self.quality = QualitySupply(model, repository, self._gauge, self.plan.days)
+        self.delivers = True
+        """Whether it tries the outbox after its work. In Dagster, hooks do."""
+        self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
+        self.observer = observer
+        self._visitors = (*visitors, model.root)
+        self._visited: dict[Path, tuple[Model, Board]] = {}
+        self._workers = workers_of(model.settings)
+        if model.semantics is not None:
+            self._supplies.append(self.linkage)
+
+    @cached_property
+    def linkage(self) -> "LinkageSupply":
+        from mspp_dagster.linkage.supply import LinkageSupply
+
+        return LinkageSupply(self.model, self.plan.writer, self._workers)
+
+    def _gauge(self, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+        from mspp_dagster.linkage.gauges import gauge_of
+
+        return gauge_of(self.linkage, left, entry, period)
+
+    def _visit(self, folder: Path) -> tuple[Model, Board]:
+        root = project_root(folder)
+        if self._visitors.count(root) > _MOST_RETURNS:
+            raise UsageError("Projects read each other in a circle.")
+        if root not in self._visited:
+            model = load_model(ModelFiles(root))
+            with closing(open_repository(model)) as repository:
+                other = Session(model, repository, self.actor, self.observer, self._visitors)
+                self._visited[root] = other.model, other.board
+        return self._visited[root]
+
+    def writer(self, collection: Collection) -> Item | None:
+        for supply in self._supplies:
+            if (item := supply.writer(collection)) is not None:
+                return item
+        return None
+
+    def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[Item]:
+        """What an update covers."""
+        return [item for supply in self._supplies for item in supply.items(datasets, periods)]
+
+    def following(self, changed: Iterable[Collection]) -> list[Item]:
+        """The checks, assessments and other work that read these collections and write no dataset."""
+        wanted = set(changed)
+        return [item for supply in self._supplies for item in supply.following(wanted)]
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Reading the board is most of what a session costs, and some have no use for it."""
+        return Ledger(self.repository, self.store, self.writer, self.actor)
+
+    @property
+    def board(self) -> Board:
+        return self.ledger.board
+
+    def latest_file(self, dataset: str) -> Path | None:
+        heads = [head for key, head in self.board.heads.items() if key.dataset == dataset and head.rows]
+        if not heads:
+            return None
+        content = max(heads, key=lambda head: head.run).content
+        return self.store.paths(content)[0] if self.store.is_intact(content) else None
+
+    def share_polls(self) -> None:
+        """Let recent answers of other databases stand, as long as nothing has happened in the repository."""
+        with self.repository.reading() as connection:
+            self.plan.polls.share_while((self.repository.identity, read_counters(connection)))
+
+    @property
+    def pending_renames(self) -> dict[str, str]:
+        """The new name for each history that had yet to move when the session began."""
+        is_stored = self.repository is self.stored_repository
+        return {} if is_stored else cast("PendingRenames", self.repository).names
+
+    def follow_renames(self) -> None:
+        """Move the histories of renamed datasets now, as the session's first write would."""
+        if self.pending_renames:
+            cast("PendingRenames", self.repository).follow()
+
+    @property
+    def way_out(self) -> WayOut:
+        return WayOut(self.model, self.board, self.repository)
+
+    @property
+    def audience(self) -> Audience:
+        return Audience.OUTSIDERS if self.actor.is_viewer else Audience.STAFF
+
+    def runner(self) -> Runner:
+        return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
+
+    def run(self, items: Sequence[Item], admission: Admission) -> Report:
+        code_checks.check_new_code(items, self.board)
+        self.follow_renames()
+        for item in items if admission.force else ():
+            item.forced = True
+        try:
+            report = self.runner().run(items, admission)
+        finally:
+            for supply in self._supplies:
+                supply.conclude()
+        report.warnings += approval_warnings(self.plan, self.board, items, report)
+        report.condemned = newly_condemned(self.plan, self.board, items, report)
+        return self.concluded(report)
+
+    def concluded(self, report: Report) -> Report:
+        if self.delivers:
+            report.undelivered, cancelled = self.deliver_outbox()
+            report.warnings += [f"{publication.reason}." for publication in cancelled]
+        return report
+
+    def deliver_outbox(self, insist: bool = False) -> tuple[int, list[Waiting]]:
+        """Try the outbox. Returns how many messages failed and are still in it, and the cancelled ones."""
+        waiting = {message.channel for message in outbox.read_messages(self.repository)}
+        if not waiting or not self.repository.is_writable():
+            return 0, []
+        publisher = publications.Publisher(self.plan, lambda: self.ledger)
+        channels = {publications.CHANNEL: outbox.Channel(publisher.connect), **self._notifying(waiting)}
+        outbox.deliver(self.repository, channels, insist)
+        if publisher.cancelled:
+            self.plan.forget_cancelled_builds()
+        left = sum(message.error is not None for message in outbox.read_messages(self.repository))
+        return left, publisher.cancelled
+
+    def _notifying(self, wanted: set[str]) -> dict[str, outbox.Channel]:
+        """The channels for mail, chat and reports, as far as they are wanted and set up."""
+        settings, channels = self.model.settings, {}
+        if settings.mail is not None and "mail" in wanted:
+            from mspp_dagster.work.mail import mail_channel
+
+            channels["mail"] = mail_channel(settings.mail, self.repository.identity)
+        for name in wanted.intersection(chat.CHANNELS):
+            channels[name] = outbox.Channel(partial(chat.chat_channel, settings.channels))
+        if channels and (reason := why_not_home(self.model, self.repository)):
+            channels = dict.fromkeys(channels, outbox.closed_channel(f"It stays here, since {reason}."))
+        if REPORT in wanted:
+            from mspp_dagster.dq.report_files import report_channel
+
+            channels[REPORT] = outbox.Channel(partial(report_channel, self.model, self.repository))
+        return channels

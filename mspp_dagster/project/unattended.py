@@ -1,0 +1,136 @@
+"""A project as an orchestrator drives it: with nobody watching, and through a broken edit."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from mspp_dagster.control.findings import Examiner
+from mspp_dagster.control.impact import trace_impact
+from mspp_dagster.control.process_items import is_load
+from mspp_dagster.control.restraint import Restraints, Rule
+from mspp_dagster.control.why import Explainer
+from mspp_dagster.errors import Problem, UsageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import period_of
+from mspp_dagster.project.last_good_model import edited_processes
+from mspp_dagster.project.session import Session
+from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.agenda import with_upstream
+from mspp_dagster.work.items import Item, Notice
+from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.reports import Report
+
+Trigger = Literal["person", "their schedule", "schedule", "automation"]
+
+
+class Autopilot:
+    """Never approves, archives, or starts or finishes an external process."""
+
+    def __init__(self, session: Session, problems: Sequence[Problem] = ()) -> None:
+        self.session = session
+        self.problems = problems
+        """What is wrong with the model on disk, when the session runs on the last good one."""
+
+    def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[Item]:
+        """What an unattended update would run first."""
+        admission, board = self._admission("schedule" if scheduled else "automation"), self.session.board
+        return [
+            item
+            for item in self._scope(datasets)
+            if any(board.verdict(mark).cause for mark in item.marks) and admission.decide(item, board) == []
+        ]
+
+    def has_delivery(self) -> bool:
+        """Whether a file is ready to be loaded."""
+        model = self.session.model
+        loaded = [
+            name for process in model.processes.values() if process.kind == "load" for name in process.writes
+        ]
+        return bool(loaded) and any(map(is_load, self.due(loaded)))
+
+    def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> Report:
+        return self.session.run(
+            self._scope(datasets), self._admission("schedule" if scheduled else "automation")
+        )
+
+    def materialize(self, collection: Collection, trigger: Trigger) -> Report:
+        """Run the collection's writer if that is due and allowed, with the checks on either side of it."""
+        session, item = self.session, self.session.plan.writer(collection)
+        if item is None:
+            raise UsageError(f"{collection} is not in the model.")
+        items = [
+            item,
+            *(check for check in item.follows() if not check.outputs),
+            *session.following(item.outputs),
+        ]
+        return session.run(list(dict.fromkeys(items)), self._admission(trigger))
+
+    def assess(self, collections: Sequence[Collection], trigger: Trigger) -> Report:
+        """Judge the versions in place, where that is due."""
+        session = self.session
+        items = [
+            session.quality.item(subject, period_of(collection.period))
+            for collection in collections
+            for subject in session.model.assessments(collection).values()
+        ]
+        for item in items:
+            item.takes_stale = trigger == "person"
+        return session.run(items, self._admission(trigger))
+
+    def follow_through(self, collection: Collection) -> Report:
+        """Run what a collection unblocks, all the way down, and nothing beside it."""
+        session = self.session
+        written = session.plan.writer(collection)
+        changed = list(written.outputs) if written else []
+        reached = [
+            Collection(affected.dataset, affected.period or "")
+            for affected in trace_impact(session.plan, session.board, changed)
+        ]
+        writers = [item for downstream in reached if (item := session.plan.writer(downstream))]
+        items = [*writers, *session.following(reached)]
+        return session.run(list(dict.fromkeys(items)), self._admission("automation"))
+
+    def examiner(self) -> Examiner:
+        """Its `requirements` also name what holds back unattended work."""
+        session = self.session
+        plan, board = session.plan, session.board
+        if self.problems:
+            # Work goes on with the last good model, but what the broken edit touches is not called current.
+            doubting = Session(session.model, session.repository, session.actor, Observer())
+            plan = doubting.plan
+            plan.polls, plan.in_doubt = session.plan.polls, edited_processes(session.model)
+            board = doubting.board
+        explainer = Explainer(plan, board, session.history, session.actor)
+        return Examiner(session.plan, session.board, explainer, self._admission("automation"))
+
+    def tell_owners(
+        self, datasets: Sequence[str], subject: str, body: str, except_for: Sequence[str] = ()
+    ) -> None:
+        """Queue a mail to the datasets' owners and to their writers' `notify` lists."""
+        model = self.session.model
+        known = [name for name in datasets if name in model.datasets]
+        owners = [owner for name in known for owner in model.datasets[name].owners]
+        listed = [address for name in known for writer in model.writers[name] for address in writer.notify]
+        recipients = [address for address in dict.fromkeys([*owners, *listed]) if address not in except_for]
+        if recipients:
+            with self.session.ledger.transaction() as changes:
+                for address in recipients:
+                    changes.queue(Notice(address, f"[{model.name}] {subject}", body))
+
+    def _scope(self, datasets: Sequence[str]) -> list[Item]:
+        return with_upstream(self.session.items(datasets), self.session.board)
+
+    def _admission(self, trigger: Trigger) -> Admission:
+        session = self.session
+        hold = Restraints(session.plan, session.board, session.history)
+        rules: dict[Trigger, list[Rule]] = {
+            "person": [],
+            # The team's own asset may have written the file a moment ago.
+            "their schedule": [hold.accepted_and_edited],
+            # A schedule is a standing order: it runs `auto: false` processes and tries failures again.
+            "schedule": [hold.accepted_and_edited, hold.unsettled],
+            "automation": [hold.switched_off, hold.accepted_and_edited, hold.failing, hold.unsettled],
+        }
+        always: list[Rule] = [hold.older_code] if self.problems else []
+        if session.actor.origin and trigger != "automation":
+            always.append(hold.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
+        return Admission(session.actor, restraint=hold.applying(always + rules[trigger]))

@@ -1,0 +1,85 @@
+"""The verbs that hand out rows."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+from mspp_dagster.errors import UsageError
+from mspp_dagster.model import selection
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods import label
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.project.verbs.base import Verbs
+from mspp_dagster.project.verbs.releases import vintage_of
+from mspp_dagster.storage.store import Store
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.browsing import Data, Diff
+
+
+class BrowsingVerbs(Verbs):
+    def show(
+        self,
+        dataset: str,
+        period: Periods = None,
+        *,
+        version: int | None = None,
+        release: str | None = None,
+        as_of: str | date | None = None,
+    ) -> "Data":
+        """The rows: as they are, as they were released, or as they stood at a time.
+
+        Unless a single period is named, they have the column `_period`.
+        """
+        from mspp_dagster.control import browsing
+
+        if sum(selector is not None for selector in (version, release, as_of)) > 1:
+            raise UsageError("Give only one of --version, --release and --as-of.")
+        session = self.session()
+        vintage = vintage_of(session, dataset, period, release, as_of)
+        if vintage is None:
+            asked = selection.select_collections(session.model, [dataset], period)
+        else:
+            today = selection.within(session.model.datasets[dataset].periods, selection.asked_span(period))
+            asked = sorted({*vintage, *(Collection(dataset, label(selected)) for selected in today)})
+        series = any(collection.period for collection in asked) and not (
+            period and len(asked) == 1 and ".." not in str(period)
+        )
+        way_out, audience = session.way_out, session.audience
+        if vintage is None:
+            stored = session.history.versions(dataset)
+            beyond = selection.not_covered(session.model.datasets[dataset], period)
+            choice = browsing.present_choice(way_out, stored, asked, version, audience, beyond)
+        else:
+            cause = "was not in that release" if release else "had no data then"
+            lacking = [
+                f"{collection} is left out: it {cause}"
+                for collection in asked
+                if period and collection not in vintage
+            ]
+            versions = [vintage[collection] for collection in asked if collection in vintage]
+            if release:  # It stays readable by its name, whatever has been found since.
+                choice = browsing.Choice(versions, list, lacking)
+            else:
+                choice = browsing.past_choice(way_out, versions, audience, lacking)
+        engine = self.reader(session.store)
+        return browsing.data_of(
+            engine, session.store, session.model, choice, series, audience, session.ledger.catch_up
+        )
+
+    def diff(
+        self, dataset: str, period: Periods = None, *, old: int | None = None, new: int | None = None
+    ) -> list["Diff"]:
+        """Rows added, removed and changed between two versions: by default the latest two."""
+        from mspp_dagster.control import browsing
+
+        store = Store.of(model := self.model())
+        asked = selection.select_collections(model, [dataset], period)
+        stored = self._history(model).versions(dataset)
+        if self.actor.is_viewer:
+            way_out = self.session().way_out
+            stored = {
+                collection: browsing.approved_only(way_out, stored[collection])
+                for collection in asked
+                if collection in stored
+            }
+        return browsing.diff(self.reader(store), store, model.datasets[dataset], stored, asked, old, new)

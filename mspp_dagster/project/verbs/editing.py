@@ -1,0 +1,263 @@
+"""`project.editor`: propose a change to a file of the model, see what it would do, and save it."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from difflib import unified_diff
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from mspp_dagster.control.editing.effects import Effect, Gate, Reach, effects, gates, reach_of
+from mspp_dagster.control.editing.outline import NOUNS, Outline
+from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
+from mspp_dagster.control.plan import Plan
+from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
+from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.loading import inspect_model
+from mspp_dagster.model.rewriting import LayoutError, Spelling, rewritten
+from mspp_dagster.model.splices import line_end
+from mspp_dagster.project.last_good_model import last_good_model, settings_only
+from mspp_dagster.project.session import Session, Validation, check_model
+from mspp_dagster.storage.own_files import require_own
+
+_UNREADABLE = "\ufffd"
+
+
+# A server keeps one model until a file changes, and these take long for a large one.
+_outline_of = lru_cache(maxsize=1)(Outline)
+
+
+@lru_cache(maxsize=1)
+def _read_code(model: Model) -> None:
+    """A file is known to be the model's once it has been read, and code is read when it is first needed."""
+    plan = Plan(model)
+    for process in model.processes.values():
+        with suppress(ModelError):
+            plan.methods.of(process, process.periods.first if process.periods else None)
+
+
+def _upheaval(working: Model, draft: Model) -> str | None:
+    """Why the effects of the draft cannot be told: it changes where data is stored, or under which name."""
+    old, new = working.settings, draft.settings
+    if (old.repository, old.store) != (new.repository, new.store):
+        return "This names another repository or store. What is stored stays in the old one until mspp move."
+    for name, dataset in draft.datasets.items():
+        known = working.datasets[name].renamed_from if name in working.datasets else ()
+        for earlier in set(dataset.renamed_from) - set(known):
+            return f"Once this is saved, the next update moves the history of {earlier} to {name}."
+    return None
+
+
+class _State:
+    """One side of an edit."""
+
+    def __init__(self, files: ModelFiles, sound: Model | None = None) -> None:
+        self.files = files
+        self.model: Model | None = None
+        try:
+            self.model, self.problems = (sound, []) if sound else inspect_model(files)
+        except ModelError as error:
+            self.problems = error.problems
+
+    def check(self, reach: Reach | None) -> Validation:
+        if self.model is None:
+            return Validation(self.problems, [])
+        return check_model(self.model, self.problems, reach.processes if reach else None)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    file: str
+    mark: str
+    """Of the file as it is now. Give it back as `seen`."""
+    what: str
+    """For the journal, like "dataset births"."""
+    diff: list[str]
+    """The lines of a unified diff, without its heading. Empty when nothing changes."""
+    errors: list[Problem]
+    """What stands in the way of saving. Lines are those of the new text."""
+    remaining: list[Problem]
+    """Errors that the edit does not cause."""
+    warnings: list[Problem]
+    effects: list[Effect] | None
+    """None when there is no working model on one side to tell by."""
+    gates: list[Gate]
+    session: Session | None = field(repr=False)
+    """On the model as it would be, if that is sound. For reading only."""
+    before: _State = field(repr=False)
+    after: _State = field(repr=False)
+
+    @property
+    def can_be_saved(self) -> bool:
+        return bool(self.diff) and not self.errors
+
+
+class Editor:
+    """The model's files at one moment. It also works on a broken model. Whoever may edit may run code."""
+
+    def __init__(self, root: Path, load: Callable[[], Model], session_on: Callable[[Model], Session]) -> None:
+        self._sound: Model | None = None
+        with suppress(ModelError):
+            self._sound = load()
+        self._files = self._sound.files if self._sound else ModelFiles(root)
+        self._session_on = session_on
+
+    @cached_property
+    def outline(self) -> Outline:
+        return _outline_of(self._files)
+
+    @cached_property
+    def _now(self) -> _State:
+        return _State(self._files, self._sound)
+
+    @cached_property
+    def validation(self) -> Validation:
+        return self._now.check(None)
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Those that can be edited: the YAML, and the queries, calendars and Python that the model reads."""
+        if self._now.model:
+            _read_code(self._now.model)
+        others = (name for name in self._files.names() if name not in self.outline.parts)
+        return [*self.outline.parts, *sorted(name for name in others if self._files.find(name) is not None)]
+
+    def text(self, file: str) -> str:
+        if file not in self.outline.parts and file not in self.files:
+            raise UsageError(f'"{file}" is not a file of the model.{suggest(file, self.files)}')
+        content = self._files.find(file) or b""
+        return Spelling.of(content).decode(content)
+
+    def propose(
+        self,
+        section: str,
+        name: str,
+        entry: Mapping[str, Any] | None,
+        *,
+        new: bool = False,
+        file: str | None = None,
+        seen: str | None = None,
+    ) -> Proposal:
+        """Give an entry this whole value, where it stands. None removes it. A `new` one goes into `file`.
+
+        A process brings its new targets along, and takes away those that nothing else fills.
+        `seen` is the mark of the file as its reader saw it. If it has changed since, RefusedError is raised.
+        """
+        outline = self.outline
+        if new and name in outline.section(section):
+            found = outline.entry(section, name)
+            raise UsageError(
+                f"There is a {NOUNS[section]} {name} already, in {found.file}. Give another name."
+            )
+        if new and not name.strip():
+            raise UsageError(f"Give the {NOUNS[section]} a name.")
+        file = (file or outline.home(section)) if new else outline.entry(section, name).file
+        if not isinstance(outline.parts.get(file), dict):
+            raise UsageError(
+                f"{file} is not a YAML file of the model that can be read. Edit it as text first."
+            )
+        self._require_unchanged(file, seen)
+        try:
+            text = rewritten(self.text(file), (section, name), entry)
+            for dataset, value in (
+                outline.companions(name, entry, file).items() if section == "processes" else ()
+            ):
+                text = rewritten(text, ("datasets", dataset), value)
+        except LayoutError:
+            raise UsageError(
+                f"{name} shares text with another entry of {file}, through an anchor or an unusual layout, "
+                "so this change cannot be written safely. Edit the file as text."
+            ) from None
+        return self._proposal(file, text, f"{NOUNS[section]} {name}")
+
+    def propose_text(self, file: str, text: str, *, seen: str | None = None) -> Proposal:
+        """Give a file this text. It keeps its encoding and its kind of line end."""
+        old = self.text(file)
+        self._require_unchanged(file, seen)
+        if _UNREADABLE in text and Spelling.of(content := self._files.read(file)).encode(old) != content:
+            raise UsageError(f"{file} is not UTF-8. Type again each letter that shows as {_UNREADABLE}.")
+        return self._proposal(file, re.sub(r"\r\n|\r|\n", line_end(old), text), "")
+
+    def save(self, proposal: Proposal, comment: str = "") -> None:
+        """Write it, and note it in the journal in the actor's name: both, or neither."""
+        if proposal.errors:
+            raise ModelError(proposal.errors)
+        if not proposal.diff:
+            return
+        root, file, old = self._files.root, proposal.file, proposal.before.files
+        session = self._session_on(self._journal_model(proposal))
+        require_own(session.model, session.repository, root / file)
+        ledger = session.ledger
+        detail: dict[str, Any] = {"entry": proposal.what, "comment": comment}
+        with model_lock(root):
+            # Every file counts: it was checked against all of them.
+            if not old.is_as_on_disk():
+                raise RefusedError(
+                    "The model was changed meanwhile. Nothing was saved: check your change again."
+                )
+            is_written = False
+            try:
+                with ledger.transaction() as changes:
+                    changes.note(
+                        None, "edited", file=file, **{key: value for key, value in detail.items() if value}
+                    )
+                    write_file(root, file, proposal.after.files.read(file))
+                    is_written = True
+            except BaseException:
+                if is_written:
+                    write_file(root, file, old.read(file))
+                raise
+
+    def _require_unchanged(self, file: str, seen: str | None) -> None:
+        if seen is not None and seen != self.outline.mark(file):
+            raise RefusedError(f"{file} was changed since you opened it. Nothing was saved.")
+
+    def _proposal(self, file: str, text: str, what: str) -> Proposal:
+        now, old = self._now, self.text(file)
+        draft = _State(self._files.replaced(file, Spelling.of(self._files.read(file)).encode(text)))
+        reach = None
+        if now.model and draft.model and not now.problems and file in self.outline.parts:
+            data = Outline(draft.files).parts.get(file)
+            reach = reach_of(self.outline.parts[file], data, (now.model, draft.model))
+        before, after = now.check(reach), draft.check(reach)
+        errors = new_problems(before.errors, after.errors)
+        if new_problems(after.errors, before.errors):
+            # An error hides others, and mending it must not wait for those.
+            became_readable = now.model is None and draft.model is not None
+            errors = [problem for problem in errors if problem.file == file and not became_readable]
+        diff = list(unified_diff(old.splitlines(), text.splitlines(), lineterm=""))[2:]
+        found, changed, session = None, list[Gate](), None
+        warnings = new_problems(before.warnings, after.warnings)
+        working = last_good_model(self._files.root) if before.errors else now.model
+        if draft.model and working and not after.errors:
+            if upheaval := _upheaval(working, draft.model):
+                warnings.append(Problem(file, 1, upheaval))
+            else:
+                try:
+                    session, reach = self._session_on(draft.model), None if before.errors else reach
+                except ModelError as error:  # It does not fit what is stored.
+                    errors = error.problems
+        if session and working:
+            with suppress(ModelError):  # Code beyond the edit's reach is broken.
+                was, then = ((side.plan, side.board) for side in (self._session_on(working), session))
+                found, changed = list(effects(was, then, reach)), list(gates(was, then, reach))
+        remaining, mark = (
+            [problem for problem in after.errors if problem not in errors],
+            self.outline.mark(file),
+        )
+        return Proposal(
+            file, mark, what, diff, errors, remaining, warnings, found, changed, session, now, draft
+        )
+
+    def _journal_model(self, proposal: Proposal) -> Model:
+        """The settings alone say where the journal is, so an error elsewhere does not hide it."""
+        for files in (proposal.before.files, proposal.after.files):
+            if isinstance(Outline(files).parts[MODEL_FILE], dict) and (model := settings_only(files)):
+                return model
+        if model := last_good_model(self._files.root):
+            return model
+        raise UsageError(f"The journal cannot be found. Mend the settings in {MODEL_FILE} first.")

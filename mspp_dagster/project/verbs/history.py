@@ -1,0 +1,91 @@
+"""The verbs about what has happened: versions, the journal, logs and the outbox."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from mspp_dagster.model import selection
+from mspp_dagster.model.periods import label
+from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.selection import Periods
+from mspp_dagster.project.verbs.base import Verbs
+from mspp_dagster.work.history import Event, Run, Version
+from mspp_dagster.work.items import WATCHED
+from mspp_dagster.work.outbox import Message, drop_messages, read_messages
+
+_Noted = TypeVar("_Noted", Version, Run)
+
+
+def _as_shown(record: _Noted) -> _Noted:
+    """The record without the notes from which a password could be guessed."""
+    shown = {name: note for name, note in record.deliveries.items() if not name.startswith(WATCHED)}
+    return replace(record, deliveries=shown)
+
+
+class AuditingVerbs(Verbs):
+    def versions(self, dataset: str, period: Periods = None) -> list[Version]:
+        """Every version, with the source versions and file digests that it was made from."""
+        model = self.model()
+        asked = selection.select_collections(model, [dataset], period)
+        stored = self._history(model).versions(dataset)
+        return [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
+
+    def history(
+        self, name: str | None = None, period: Periods = None, *, last: int | None = None
+    ) -> list[Event]:
+        """The journal, oldest first: all of it, or that of one dataset or process."""
+        model = self.model()
+        dataset, processes, periods = selection.journal_filter(model, name, period)
+        return self._history(model).events(dataset, processes, periods, last)
+
+    def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
+        """The latest runs of a process, a subject or a linkage pair in each period, with their saved logs."""
+        session = self.session()
+        subject = session.model.subjects.get(same_name(process.removeprefix("assess ")))
+        if process.startswith("linkage:"):
+            from mspp_dagster.project.verbs.linkage import runs_named
+
+            runs = runs_named(session, process, period)
+        elif subject and process not in session.model.processes:
+            runs = [(item.name, item.period) for item in session.quality.of(subject, period)]
+        else:
+            periods = selection.periods_of(selection.find_process(session.model, process), period)
+            runs = [(process, label(selected)) for selected in periods]
+        return [
+            _as_shown(run)
+            for name, run_period in runs
+            for run in session.history.runs(name, run_period, last)
+        ]
+
+    def undelivered(self) -> list[Message]:
+        """The messages of the outbox that need a person: they failed, or have no mail server to go to."""
+        has_mail = self.model().settings.mail is not None
+        return [
+            message
+            for message in self.outbox()
+            if message.error or (message.channel == "mail" and not has_mail)
+        ]
+
+    def outbox(
+        self,
+        *,
+        send: bool = False,
+        everything: bool = False,
+        drop: Iterable[int] = (),
+        on_cancel: Callable[[str], None] = lambda _: None,
+    ) -> list[Message]:
+        """The notifications and publications that are not delivered.
+
+        `drop` first gives up these for good. `send` then tries all that are left, refused ones too.
+        `on_cancel` is told of each publication that is found to be no longer fit to leave.
+        """
+        model = self.model()
+        if numbers := list(drop):
+            with self.session().ledger.transaction() as changes:
+                drop_messages(changes, numbers)
+        if send:
+            self._repository(model).require_writable()
+            _, cancelled = self.session().deliver_outbox(insist=True)
+            for publication in cancelled:
+                on_cancel(f"{publication.reason}.")
+        return read_messages(self._repository(model), pending_only=not everything)
