@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.census_data import CORRECTED, INCOME, MODEL, delivered, digest_of
 from benchmarks.measuring import MSPP, Measure, measure
-from mspp_dagster.model.schema import SettingsEntry
+from mspp_dagster.model.schema.model_file import SettingsEntry
 
 AGGREGATES = "population", "households", "incomes"
 

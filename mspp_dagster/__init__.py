@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
     from mspp_dagster.resources.project import MsppResource
     from mspp_dagster.work.items import Actor
-    from mspp_dagster.work.observers import Observer
+    from mspp_dagster.work.running.observers import Observer
 
 __all__ = [
     "Actor",
@@ -34,7 +34,7 @@ _HOMES = {
     "Actor": "work.items",
     "Context": "control.python.context",
     "MsppResource": "resources.project",
-    "Observer": "work.observers",
+    "Observer": "work.running.observers",
     "Project": "project.project",
     "Result": "control.python.context",
     "build_definitions": "location",

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
-from mspp_dagster.model import schema
+from mspp_dagster.model.schema import model_file
 from tests.site import REPOSITORY, Site
 
 DOCS = REPOSITORY / "docs"
@@ -62,6 +62,6 @@ def test_the_first_model_in_the_manual_is_valid(folder):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix())
 def test_every_model_fragment_fits_the_schema_and_every_link_leads_somewhere(page):
     for fragment in blocks(page, "yaml"):
-        jsonschema.validate(yaml.safe_load(fragment), schema.json_schema())
+        jsonschema.validate(yaml.safe_load(fragment), model_file.json_schema())
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()

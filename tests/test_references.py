@@ -6,7 +6,7 @@ import typer.main
 from docs.generators import PAGES
 from docs.generators.commands import every_command
 from mspp_dagster.cli.main import app
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 from tests.site import REPOSITORY
 
 

@@ -18,7 +18,7 @@ from benchmarks.faults import checks
 from benchmarks.faults.forking import Child, forked
 from benchmarks.faults.office import MODEL, STEPS, Step
 from mspp_dagster import MsppError, Observer, Project
-from mspp_dagster.work.jobs import Ending
+from mspp_dagster.work.running.jobs import Ending
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from mspp_dagster.engines.engine import Engine
 from mspp_dagster.formats.readers import Delivery, read
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
-from mspp_dagster.model.period_spellings import period_named
-from mspp_dagster.model.periods import Span, parse_period, parse_span
+from mspp_dagster.model.periods.period import Span, parse_period, parse_span
+from mspp_dagster.model.periods.spellings import period_named
 from mspp_dagster.model.quality.dqmdl import Count, parse_metric
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.tables import ReadOptions, Shape

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from docs.generators.calls import api_reference
 from docs.generators.commands import command_reference
 from docs.generators.keys import model_reference
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 
 PAGES: dict[str, Callable[[], str]] = {
     "reference/api.md": api_reference,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from docs.generators.markdown import page, prose, table
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 
 Form = dict[str, Any]
 

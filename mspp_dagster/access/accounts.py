@@ -13,13 +13,13 @@ import sqlalchemy as sa
 
 from mspp_dagster.access import passwords
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.model.access import ROLES
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.schema.access import ROLES
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import tokens, users
-from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.notes import note
+from mspp_dagster.work.journal.plain_entries import note
+from mspp_dagster.work.running.leases import now
 
 LOGIN_LASTS = timedelta(hours=12)
 EVENT = "user"

@@ -14,7 +14,7 @@ from itertools import pairwise
 import dagster as dg
 
 from mspp_dagster.model.definitions import Dataset, Model, Process
-from mspp_dagster.model.periods import Period, Span
+from mspp_dagster.model.periods.period import Period, Span
 from mspp_dagster.model.reads import Read
 
 _SAMPLE = 800

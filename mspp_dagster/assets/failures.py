@@ -9,7 +9,7 @@ from mspp_dagster.dq.items import run_name
 from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import command
-from mspp_dagster.work.reports import Failed
+from mspp_dagster.work.running.reports import Failed
 
 RECORDED_TAG = "mspp/failure_recorded"
 """On a run whose failure is in the repository, which then keeps automation from repeating it."""

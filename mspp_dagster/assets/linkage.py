@@ -13,7 +13,7 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.linkage import report
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.due.admission import Admission
 
 KEY = dg.AssetKey(["mspp", "linkage"])
 """In two parts, so that no dataset has it."""

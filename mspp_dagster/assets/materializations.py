@@ -17,7 +17,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.session import Session
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.periods import partition_of
-from mspp_dagster.work.history import Build
+from mspp_dagster.work.journal.history import Build
 
 RUN_TAG = "mspp/run"
 """Names the build that a materialization shows, which is how the mirror knows that it is there."""

@@ -18,7 +18,7 @@ from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.internals import latest_materializations
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.work.history import Build
+from mspp_dagster.work.journal.history import Build
 
 _BATCH = 50
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 
 from mspp_dagster.model.definitions import Dataset, Model
-from mspp_dagster.model.periods import Frequency, Period, Span
+from mspp_dagster.model.periods.period import Frequency, Period, Span
 from mspp_dagster.resources.periods import KEY_FORMATS, key_of
 
 _STARTS: dict[Frequency, str] = {

@@ -6,9 +6,9 @@ import dagster as dg
 
 from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.jobs import Ending
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.reports import Report
 
 _MOST_LINES = 2_000
 """Each line is a row in Dagster's database. The saved log has the rest."""

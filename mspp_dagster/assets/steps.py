@@ -15,7 +15,7 @@ from mspp_dagster.project.unattended import Autopilot, Trigger
 from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.reports import Report
 
 Event = dg.MaterializeResult[Any] | dg.AssetCheckResult | dg.AssetMaterialization
 

@@ -15,7 +15,7 @@ from mspp_dagster.texts import counted
 if TYPE_CHECKING:
     from mspp_dagster.control.browsing import Diff
     from mspp_dagster.engines.rows import Rows
-    from mspp_dagster.work.history import Version
+    from mspp_dagster.work.journal.history import Version
 
 Limit = Annotated[int, typer.Option("--limit", "-n", min=0, help="Rows to print. --json has them all.")]
 

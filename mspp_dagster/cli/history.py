@@ -8,7 +8,7 @@ from mspp_dagster.cli.options import Json, Period, Process, open_project
 from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.outbox import Message
+    from mspp_dagster.work.notifications.outbox import Message
 
 _EVENTS = 50
 
@@ -27,7 +27,7 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Print the journal: who ran, changed and approved what, and when."""
-    from mspp_dagster.work.wording import describe
+    from mspp_dagster.work.journal.entry_text import describe
 
     last = last or (None if as_json else _EVENTS)
     events = open_project(context).history(name, period, last=last)

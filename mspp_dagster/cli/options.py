@@ -7,7 +7,7 @@ import typer
 
 if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
-    from mspp_dagster.work.observers import Observer
+    from mspp_dagster.work.running.observers import Observer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Period = Annotated[

@@ -15,7 +15,7 @@ from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
-    from mspp_dagster.work.reports import Report
+    from mspp_dagster.work.running.reports import Report
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30

@@ -87,6 +87,6 @@ def validate(context: typer.Context, as_json: Json = False) -> None:
 @commands.command(epilog="Example: mspp schema > mspp.schema.json")
 def schema(as_json: Json = True) -> None:
     """Print the JSON Schema of a model file, for an editor's completion and checks."""
-    from mspp_dagster.model.schema import json_schema
+    from mspp_dagster.model.schema.model_file import json_schema
 
     say(json.dumps(json_schema(), indent=2))

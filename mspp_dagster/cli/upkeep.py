@@ -174,7 +174,7 @@ def prune(
 def _age(text: str) -> timedelta:
     from pydantic import TypeAdapter
 
-    from mspp_dagster.model.values import Duration
+    from mspp_dagster.model.schema.values import Duration
 
     try:
         return TypeAdapter(Duration).validate_python("0s" if text == "0" else text)

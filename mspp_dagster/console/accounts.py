@@ -6,7 +6,7 @@ from contextlib import suppress
 from mspp_dagster.access.accounts import Accounts
 from mspp_dagster.errors import ModelError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.cache import Live
 from mspp_dagster.project.last_good_model import storage_model
 from mspp_dagster.work.items import Actor

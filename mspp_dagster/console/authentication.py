@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection
 
 from mspp_dagster.access.accounts import Accounts, User
 from mspp_dagster.errors import ModelError, PrunedError, RefusedError, RunError
-from mspp_dagster.model.access import ADMIN, ConsoleEntry, Right
+from mspp_dagster.model.schema.access import ADMIN, ConsoleEntry, Right
 from mspp_dagster.work.items import Actor
 
 Way = Literal["token", "cookie", "proxy"]

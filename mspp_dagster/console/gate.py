@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mspp_dagster.console.authentication import Visitor, Visitors
 from mspp_dagster.errors import StorageError
-from mspp_dagster.model.access import Right
+from mspp_dagster.model.schema.access import Right
 
 DAGSTER = "/dagster"
 USUAL_BODY = 2_000_000

@@ -15,8 +15,8 @@ from starlette.responses import RedirectResponse, Response
 from mspp_dagster.console.authentication import Visitor
 from mspp_dagster.console.rendering import render, url
 from mspp_dagster.console.tasks import Task, Tasks
-from mspp_dagster.model.access import ConsoleEntry, Right
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.model.schema.access import ConsoleEntry, Right
 from mspp_dagster.project.cache import Live
 from mspp_dagster.project.project import Project
 

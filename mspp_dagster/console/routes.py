@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from mspp_dagster.model.access import Right
+from mspp_dagster.model.schema.access import Right
 
 __all__ = ["Declared", "Right", "Routes"]
 

@@ -14,10 +14,10 @@ from typing import Any, Literal
 from mspp_dagster.errors import MsppError, RefusedError
 from mspp_dagster.project.cache import Live
 from mspp_dagster.project.project import Project
-from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor, Item
-from mspp_dagster.work.jobs import Ending
-from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.leases import now
+from mspp_dagster.work.running.observers import Observer
 
 _AT_ONCE, _MOST_OPEN, _MOST_KEPT, _LINES_KEPT = 6, 100, 300, 500
 

@@ -7,15 +7,15 @@ import sqlalchemy as sa
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.engines.quoting import identifier, parquet_scan
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.model.periods import each_period, label, period_of
+from mspp_dagster.model.periods.period import each_period, label, period_of
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import skips
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle, command
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.running.jobs import Job
 
 OPTIONAL = "its optional delivery has not come"
 INHERITED = "its sources are absent"

@@ -8,11 +8,11 @@ from mspp_dagster.control.deadlines import due_time, is_overdue
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.steps import Step, Steps
 from mspp_dagster.model.definitions import Collection, Process
-from mspp_dagster.model.periods import each_period, has_period, label, period_of
+from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
 from mspp_dagster.model.statuses import ARCHIVAL, CURRENT
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)

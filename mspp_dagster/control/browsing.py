@@ -24,8 +24,8 @@ from mspp_dagster.formats.exports import (
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.history import History, Version
 from mspp_dagster.work.items import command
+from mspp_dagster.work.journal.history import History, Version
 
 if TYPE_CHECKING:
     import pandas as pd

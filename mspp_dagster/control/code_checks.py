@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.errors import ModelError, Problem
-from mspp_dagster.model.periods import each_period
-from mspp_dagster.work.board import Board
+from mspp_dagster.model.periods.period import each_period
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
 
 _NUMBER = re.compile(r"\b\d+\b")
@@ -15,14 +15,14 @@ _NUMBER = re.compile(r"\b\d+\b")
 
 def code_problems(items: Iterable[ProcessItem]) -> Iterator[Problem]:
     for item, target, sql in distinct_queries(items, failures := list[Problem]()):
-        from mspp_dagster.model.sql_checks import check_query
+        from mspp_dagster.model.checks.sql_checks import check_query
 
         yield from check_query(item.process, item.process.queries[target], sql)
     yield from failures
 
 
 def code_warnings(items: Iterable[ProcessItem]) -> Iterator[Problem]:
-    from mspp_dagster.model.sql_checks import warn_of_query
+    from mspp_dagster.model.checks.sql_checks import warn_of_query
 
     for item, target, sql in distinct_queries(items, []):
         yield from warn_of_query(item.process, item.process.queries[target], sql)

@@ -4,13 +4,13 @@ from datetime import datetime
 
 from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.selection import select_collections
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Notice, command
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.records import read_noted
+from mspp_dagster.work.journal.builds import read_noted
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.running.leases import now
 
 _LISTED = 100
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, FileOrigin, Model
-from mspp_dagster.model.file_names import file_name, is_pattern
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.file_names import file_name, is_pattern
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.durability import replacing, sync_file, sync_folder
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 _REPLACED = ".replaced"
 _DATA = re.compile(r"\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|dbf|xml|jsonl?|ndjson|parquet|pq|gz|zip|[0-9]+)")

@@ -8,9 +8,9 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import UNDEFINED, severity
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.reports import Condemned, Report
+from mspp_dagster.work.running.reports import Condemned, Report
 
 _MOST_WARNINGS = 30
 

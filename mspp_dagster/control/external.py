@@ -9,13 +9,13 @@ from mspp_dagster.control.selection import items_of
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model, Process
 from mspp_dagster.model.selection import Periods, find_process, is_selected
-from mspp_dagster.work.admission import obstacles
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.admission import obstacles
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item, Obstacle, command
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.records import OpenRun
-from mspp_dagster.work.reports import Ran, Report
-from mspp_dagster.work.runner import Runner
+from mspp_dagster.work.journal.builds import OpenRun
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.running.reports import Ran, Report
+from mspp_dagster.work.running.runner import Runner
 
 
 def find(model: Model, name: str) -> Process:

@@ -11,11 +11,11 @@ from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, CURRENT, is_quality
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import command
-from mspp_dagster.work.reports import summarise
+from mspp_dagster.work.running.leases import now
+from mspp_dagster.work.running.reports import summarise
 
 _MEANINGS = {
     "timeliness": "Nothing that the period was built from has changed, at any distance.",

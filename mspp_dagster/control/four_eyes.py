@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, runs, versions
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Obstacle
 
 DELIVERED = "delivered"

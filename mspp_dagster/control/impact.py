@@ -9,10 +9,10 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.control.requirements import PROCESS, status_of
 from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.linkage import pairs
-from mspp_dagster.model.periods import each_period
+from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.model.quality import subjects
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
 
 COLLECTION = "collection"

@@ -22,13 +22,13 @@ from mspp_dagster.formats.databases import procedures
 from mspp_dagster.formats.databases.called_routines import called_by
 from mspp_dagster.formats.databases.connections import Statement, is_postgres
 from mspp_dagster.model.definitions import Collection, Process, TableOrigin
-from mspp_dagster.model.engines import PROCESSES
-from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.periods.period import Period, label
+from mspp_dagster.model.schema.engines import PROCESSES
 from mspp_dagster.model.tables import Shape
-from mspp_dagster.work.days import notes_of_columns
-from mspp_dagster.work.engines import spark_for
+from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.items import Product
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.engine_choice import spark_for
+from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan

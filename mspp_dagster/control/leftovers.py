@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from mspp_dagster.control.corrections.records import CORRECTIONS
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.work.admission import ending_step
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.admission import ending_step
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import command
 
 

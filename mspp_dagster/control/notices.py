@@ -3,9 +3,9 @@
 import re
 
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Notice, command
-from mspp_dagster.work.jobs import Ending
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.leases import now
 
 _VALUES = re.compile(r"""(?<!\w)(["']).*\1|(?<=\w=).*|(?<= holds )[^,]*""")
 

@@ -5,11 +5,11 @@ The journal's entry for the start of a run is committed before the call, and so 
 
 from mspp_dagster.formats.databases.connections import LOST
 from mspp_dagster.model.definitions import Model, Process, TableOrigin
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.failed_runs import had_present_inputs
 from mspp_dagster.work.items import Item, Obstacle, command
-from mspp_dagster.work.jobs import TIMED_OUT
-from mspp_dagster.work.setbacks import had_present_inputs
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.jobs import TIMED_OUT
 
 SIGNALLED = "The program was ended by signal"
 MAY_HAVE_WRITTEN = "The call has ended, and whatever it wrote to the database stays there."

@@ -22,17 +22,17 @@ from mspp_dagster.control.watching.packages import Packages
 from mspp_dagster.formats.databases.called_routines import called_by
 from mspp_dagster.formats.databases.procedures import body_of
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process, ProjectOrigin, TableOrigin
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import Period, period_of
+from mspp_dagster.model.periods.file_names import file_name
+from mspp_dagster.model.periods.period import Period, period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.destinations import destination_of, first_destinations, is_in_project
 from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
-from mspp_dagster.work.days import Days
-from mspp_dagster.work.history import History
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.items import Terms, Writers
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.leases import now
 
 
 class Plan:

@@ -18,18 +18,18 @@ from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.clock import possible_clock_use
 from mspp_dagster.model.definitions import Collection, Process, Setting
-from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.secrets import redacted
 from mspp_dagster.model.statuses import is_quality
 from mspp_dagster.storage.home import ADOPT
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.admission import not_current
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.due.admission import not_current
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.timeliness import Cause, Change
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
-from mspp_dagster.work.jobs import Ending, Job
-from mspp_dagster.work.records import ABSENT, Head
-from mspp_dagster.work.timeliness import Cause, Change
+from mspp_dagster.work.journal.builds import ABSENT, Head
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.running.jobs import Ending, Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan

@@ -10,12 +10,12 @@ from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Content
 from mspp_dagster.storage.used_copies import keep_copies
 from mspp_dagster.work.items import Product
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.records import ABSENT
+from mspp_dagster.work.journal.builds import ABSENT
+from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan

@@ -15,7 +15,7 @@ import psutil
 
 from mspp_dagster.control.outside_writes import SIGNALLED
 from mspp_dagster.errors import RunError
-from mspp_dagster.work.jobs import LOG_WIDTH, Job
+from mspp_dagster.work.running.jobs import LOG_WIDTH, Job
 
 _PROGRESS = re.compile(r"MSPP_PROGRESS +(0(?:\.\d+)?|1(?:\.0*)?)(?: +(.*))?")
 

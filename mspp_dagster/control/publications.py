@@ -17,15 +17,15 @@ import sqlalchemy as sa
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.storage.destinations import destination_of
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
 from mspp_dagster.work.items import Notice
-from mspp_dagster.work.jobs import Ending
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.outbox import CancelledError, Message, UndeliveredError, end_message
-from mspp_dagster.work.reports import Waiting
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.notifications.outbox import CancelledError, Message, UndeliveredError, end_message
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.reports import Waiting
 
 if TYPE_CHECKING:
     from mspp_dagster.control.plan import Plan

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.statuses import NORMAL, WARNING
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import Grade, all_grades
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.quality_status import Grade, all_grades
 from mspp_dagster.work.items import command
 
 

@@ -16,8 +16,8 @@ from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.errors import ModelError, suggest
 from mspp_dagster.formats.databases.procedures import body_of
 from mspp_dagster.model.definitions import FileOrigin, Model, Origin, Process, TableOrigin
-from mspp_dagster.model.file_names import argument, file_name
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.file_names import argument, file_name
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.python_sources import PythonSources, defined_names
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.files.fingerprints import Fingerprints

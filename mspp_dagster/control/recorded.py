@@ -13,11 +13,11 @@ from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.control.watching.restaging import nested_root, restage
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Kind, Model, Process
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.periods import Calendar, Period, Span, period_of
+from mspp_dagster.model.periods.period import Calendar, Period, Span, period_of
 from mspp_dagster.model.reads import parse_recorded_read
 from mspp_dagster.model.tables import Shape
+from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.items import Recipe

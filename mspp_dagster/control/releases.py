@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
-from mspp_dagster.work.history import History
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle
-from mspp_dagster.work.records import OpenRun
+from mspp_dagster.work.journal.builds import OpenRun
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)

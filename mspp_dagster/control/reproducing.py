@@ -15,16 +15,16 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.recorded import Recorded
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.store import Store, aside_of
-from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
-from mspp_dagster.work.holders import Holder, now
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import ABSENT, DAY, Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.builds import ABSENT, DAY, Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.leases import Holder, now
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.worker_tools import Bench
 
 Finding = Literal["matches", "delivered", "differs", "failed"]
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from mspp_dagster.model.definitions import Collection, Model, Process
-from mspp_dagster.model.periods import Period, each_period, has_period, label, period_of
+from mspp_dagster.model.periods.period import Period, each_period, has_period, label, period_of
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL, CURRENT, is_quality
-from mspp_dagster.work import grades
-from mspp_dagster.work.admission import not_current
-from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due import quality_status
+from mspp_dagster.work.due.admission import not_current
+from mspp_dagster.work.due.agenda import with_upstream
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item, Obstacle, command
 
 PROCESS = "process"
@@ -24,7 +24,9 @@ def status_of(model: Model, board: Board, collection: Collection, status: str) -
     if status == "timeliness":
         return board.verdict(collection).timeliness
     if is_quality(status):
-        return grades.worst(grades.in_context(grades.all_grades(model, board, collection), status))
+        return quality_status.worst(
+            quality_status.in_context(quality_status.all_grades(model, board, collection), status)
+        )
     value = board.statuses(collection).get(status)
     if value is None or (value != ARCHIVAL and _outdated_check(model, board, collection, status)):
         return model.statuses[status][0]
@@ -74,7 +76,7 @@ def unmet_requirements(
             if collection in pins:  # That version met them when it was first read.
                 continue
             if is_quality(requirement.status):
-                if found := grades.objection(
+                if found := quality_status.objection(
                     model, board, collection, requirement.status, requirement.allowed
                 ):
                     yield found if _stands(board, process, collection) else not_current(board, collection)

@@ -11,12 +11,12 @@ from mspp_dagster.control.watching.notes import VARIABLE, subject_of
 from mspp_dagster.control.watching.packages import PACKAGE
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.failed_runs import Setbacks
 from mspp_dagster.work.items import OPENED, WATCHED, Item, Obstacle
-from mspp_dagster.work.jobs import NO_STORAGE
-from mspp_dagster.work.setbacks import Setbacks
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.jobs import NO_STORAGE
+from mspp_dagster.work.running.leases import now
 
 _DEATHS = 3
 """A run that is killed may have been unlucky. One that is killed this often is the cause."""

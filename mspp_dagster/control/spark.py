@@ -7,7 +7,7 @@ from mspp_dagster.engines.spark.static_check import UNTYPED, Rehearsal
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem, RunError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.engines import PROCESSES, runs_on_spark
+from mspp_dagster.model.schema.engines import PROCESSES, runs_on_spark
 from mspp_dagster.model.templates import query_problem
 
 

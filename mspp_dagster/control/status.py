@@ -9,9 +9,9 @@ from mspp_dagster.control.requirements import status_of
 from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, Timeliness
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import all_grades, in_context, worst
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.quality_status import all_grades, in_context, worst
+from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True, slots=True)

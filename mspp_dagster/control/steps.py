@@ -12,12 +12,12 @@ from mspp_dagster.control.releases import read_releases
 from mspp_dagster.control.requirements import reopens
 from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
-from mspp_dagster.work.admission import Admission, obstacles
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
+from mspp_dagster.work.due.admission import Admission, obstacles
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.failed_runs import Setbacks
 from mspp_dagster.work.items import Actor, Obstacle, StatusChange
-from mspp_dagster.work.records import REFUSED, OpenRun
-from mspp_dagster.work.setbacks import Setbacks
+from mspp_dagster.work.journal.builds import REFUSED, OpenRun
+from mspp_dagster.work.journal.history import History
 
 State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
 """`open` is an external process that has been started. `idle` could only take an approval back."""

@@ -4,7 +4,7 @@ from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.sums import Summing
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.history import History
+from mspp_dagster.work.journal.history import History
 
 
 def summing_of(model: Model, dataset: str, history: History, store: Store, engine: Engine) -> Summing:

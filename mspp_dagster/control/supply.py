@@ -5,10 +5,10 @@ from collections.abc import Sequence, Set
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.selection import checking_processes, items_to_update
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import each_period
+from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.work.item_source import Supply
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.supply import Supply
 
 
 class ProcessSupply(Supply):

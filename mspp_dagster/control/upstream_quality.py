@@ -8,10 +8,10 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from mspp_dagster.model.definitions import Collection, Model, Process
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.statuses import CRITICAL, QUALITY, UNDEFINED, WARNING, is_quality
-from mspp_dagster.work import grades
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due import quality_status
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle
 
 T = TypeVar("T")
@@ -131,7 +131,7 @@ class UpstreamQuality:
             if is_quality(requirement.status) and requirement.read.dataset in model.judges:
                 for source in model.collections(requirement.read, period_of(period)):
                     if source in live and (
-                        found := grades.objection(
+                        found := quality_status.objection(
                             model, self._board, source, requirement.status, requirement.allowed
                         )
                     ):
@@ -140,12 +140,14 @@ class UpstreamQuality:
     def _graded(self, collection: Collection) -> dict[Collection, str]:
         if collection.dataset not in self._model.judges:
             return {}
-        own = grades.in_context(grades.all_grades(self._model, self._board, collection), QUALITY)
+        own = quality_status.in_context(
+            quality_status.all_grades(self._model, self._board, collection), QUALITY
+        )
         # Anything worse either condemns what is built on it, or was read on purpose.
         faults = [grade for grade in own if grade.state == WARNING or grade.waived]
         if not faults or not all(grade.waived for grade in own if grade.state in (CRITICAL, UNDEFINED)):
             return {}
-        state = grades.worst(faults)
+        state = quality_status.worst(faults)
         waived = "" if state == WARNING else ", and waived"
         names = ", ".join(f"the {grade.dimension} of {grade.subject.name}" for grade in faults)
         return {collection: f"the {QUALITY} of {collection} is {state}{waived}: {names}"}

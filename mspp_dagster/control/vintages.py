@@ -18,7 +18,7 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.model.selection import Periods, is_selected
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.history import History, Version
+from mspp_dagster.work.journal.history import History, Version
 
 Vintage = dict[Collection, Version]
 

@@ -14,10 +14,10 @@ from mspp_dagster.control.upstream_quality import UpstreamQuality
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.statuses import ACCEPTED, QUALITY, SOURCE_DEFAULTS
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work import grades
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import Version
+from mspp_dagster.work.due import quality_status
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import command
+from mspp_dagster.work.journal.history import Version
 
 Kind = Literal["stale", "condemned", "quality", "unapproved"]
 """`condemned` is about the quality of what it is built from, and `quality` about its own."""
@@ -85,7 +85,9 @@ class WayOut:
         if not self._model.judges or not self._board.is_current([collection]):
             return []
         found = self.condemnations(collection)
-        if own := grades.objection(self._model, self._board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]):
+        if own := quality_status.objection(
+            self._model, self._board, collection, QUALITY, SOURCE_DEFAULTS[QUALITY]
+        ):
             found.insert(0, Objection("quality", collection, own.reason, own.next_step))
         return found
 

@@ -12,12 +12,12 @@ from mspp_dagster.control.way_out import WayOut
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.reads import BY_THURSDAY
 from mspp_dagster.model.statuses import Timeliness
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.history import History
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.failed_runs import Setbacks
 from mspp_dagster.work.items import Actor, command
-from mspp_dagster.work.records import Head
-from mspp_dagster.work.setbacks import Setbacks
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.history import History
 
 _READS = "the list of reads"
 

@@ -15,13 +15,13 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.entries import ActionEntry, same_name
 from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.schema.values import is_address
 from mspp_dagster.model.statuses import UNDEFINED
-from mspp_dagster.model.values import is_address
 from mspp_dagster.storage import schema
-from mspp_dagster.work import chat
-from mspp_dagster.work.changes import Changes
-from mspp_dagster.work.drafts import Drafts
 from mspp_dagster.work.items import Notice
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.notifications import chat
+from mspp_dagster.work.notifications.growing_notices import Drafts
 
 _DEFAULT_CHANNEL = "default"
 

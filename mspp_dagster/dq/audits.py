@@ -12,7 +12,7 @@ from mspp_dagster.dq.selection import spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import as_number
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 _PLACE = "The audit"
 

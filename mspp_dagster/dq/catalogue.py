@@ -12,7 +12,7 @@ from mspp_dagster.model.quality.entries import SubjectEntry, context_statuses, s
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import subjects
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.journal.changes import Changes
 
 _LATER = subjects.alias()
 _IMPORTED = sa.select(subjects.c.name, subjects.c.version, subjects.c.entry).where(

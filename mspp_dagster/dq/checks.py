@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import ModelError, Problem, suggest
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.periods import Period, each_period
+from mspp_dagster.model.periods.period import Period, each_period
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.subjects import Subject
 

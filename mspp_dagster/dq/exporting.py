@@ -17,7 +17,7 @@ from mspp_dagster.dq.messages import (
 from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 
 def definition_message(

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.actions import ALERT
 from mspp_dagster.storage.schema import actions, assessments, outbox, runs, subjects
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.journal.changes import Changes
 
 _AS_STORED = ("id", "dimension", "type", "title", "text", "urgent", "acknowledged", "acknowledged_by")
 _FIRED = (

@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.errors import Problem
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.document import Place
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.model.quality.resolving import SubjectResolver
 from mspp_dagster.model.quality.subjects import Subject, runs
 from mspp_dagster.model.reads import NAME, parse_read
-from mspp_dagster.model.resolving import Surroundings
+from mspp_dagster.model.resolution.resolver import Surroundings
+from mspp_dagster.model.yaml.document import Place
 
 _PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_start))?\s*\}\}")
 

@@ -19,10 +19,10 @@ from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.storage.schema import assessments, runs, submissions, versions
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Recipe, command
-from mspp_dagster.work.ledger import Ledger
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)

@@ -20,19 +20,19 @@ from mspp_dagster.dq.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.clock import clock_use, possible_clock_use
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.engines import QUALITY
-from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.quality.subjects import KIND, Subject
-from mspp_dagster.work import grades
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
-from mspp_dagster.work.days import notes_of_columns
-from mspp_dagster.work.engines import spark_for
+from mspp_dagster.model.schema.engines import QUALITY
+from mspp_dagster.work.due import quality_status
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
-from mspp_dagster.work.jobs import TIMED_OUT, Ending, Job
-from mspp_dagster.work.records import Head
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.running.engine_choice import spark_for
+from mspp_dagster.work.running.jobs import TIMED_OUT, Ending, Job
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.notices import Worst
@@ -111,7 +111,7 @@ class AssessmentItem(Item):
     def _was_miscounted(self, head: Head) -> bool:
         """Whether it is an earlier release's, whose rules count otherwise today. A dry run notes nothing."""
         notes = head.deliveries
-        if SOUND_ARITHMETIC in notes or grades.NOTE not in notes:
+        if SOUND_ARITHMETIC in notes or quality_status.NOTE not in notes:
             return False
         if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
@@ -161,7 +161,7 @@ class AssessmentItem(Item):
             for latest in outcomes[-1].results
         ]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
-        notes = {grades.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
+        notes = {quality_status.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
         if possible_clock_use(self._method.sql):
             notes |= notes_of_columns(job.bench.engine, self._method.sql, self._tables(job).values())
         return Product(notes=notes, findings=findings)

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from mspp_dagster.dq.imported import with_period
 from mspp_dagster.model.definitions import Model, Query
-from mspp_dagster.model.document import Place
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.templates import Templates
+from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.work.items import Recipe
 
 

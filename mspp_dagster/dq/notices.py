@@ -15,7 +15,7 @@ from mspp_dagster.model.quality.entries import ActionEntry
 from mspp_dagster.model.quality.subjects import Dimension, Subject
 from mspp_dagster.model.statuses import NORMAL, severity
 from mspp_dagster.work.items import command
-from mspp_dagster.work.jobs import Job, storable
+from mspp_dagster.work.running.jobs import Job, storable
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.details import Details

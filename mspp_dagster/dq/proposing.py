@@ -8,13 +8,13 @@ from mspp_dagster.dq.suggesting.proposals import STABILITY
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
-from mspp_dagster.model.editing import block
-from mspp_dagster.model.periods import label
+from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.selection import Periods, periods_of
+from mspp_dagster.model.yaml.spelling import block
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import command
 
 

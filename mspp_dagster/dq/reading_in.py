@@ -12,14 +12,14 @@ from mspp_dagster.dq.exchange import read_messages
 from mspp_dagster.dq.imported import imported_subject, own_tables, with_period
 from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.model.cycles import check_cycles
+from mspp_dagster.model.checks.cycles import check_cycles
+from mspp_dagster.model.checks.graph_checks import check_reach
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.graph_checks import check_reach
-from mspp_dagster.model.periods import Period, label, parse_period
+from mspp_dagster.model.periods.period import Period, label, parse_period
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.model.quality.subjects import Subject, runs
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 REPEATED = "It was sent before, and counts once."
 _LEEWAY = timedelta(days=1)

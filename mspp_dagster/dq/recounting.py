@@ -18,12 +18,12 @@ from mspp_dagster.engines.quoting import literal
 from mspp_dagster.errors import DataError, MsppError, RunError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store, state_folder
 from mspp_dagster.work.items import Recipe
-from mspp_dagster.work.records import Head, read_old_version
+from mspp_dagster.work.journal.builds import Head, read_old_version
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.engine import Engine

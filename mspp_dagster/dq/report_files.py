@@ -17,7 +17,7 @@ from mspp_dagster.model.memory import share_of
 from mspp_dagster.storage.own_files import require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.outbox import Message, UndeliveredError
+from mspp_dagster.work.notifications.outbox import Message, UndeliveredError
 
 
 @contextmanager

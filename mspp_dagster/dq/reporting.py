@@ -14,8 +14,8 @@ from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.selection import Periods, periods_of
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import all_grades
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.quality_status import all_grades
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.details import Details

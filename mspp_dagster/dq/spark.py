@@ -18,7 +18,7 @@ from mspp_dagster.engines.spark.engine import SparkEngine
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import DataError, ModelError, Problem, RunError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.engines import QUALITY, runs_on_spark
+from mspp_dagster.model.schema.engines import QUALITY, runs_on_spark
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.spark.static_check import Rehearsal

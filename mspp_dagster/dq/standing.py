@@ -13,12 +13,12 @@ from mspp_dagster.dq.records import latest_of_period
 from mspp_dagster.dq.reporting import caveat_of
 from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import Period, Span, label, period_of
+from mspp_dagster.model.periods.period import Period, Span, label, period_of
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.grades import NOTE, Grade, all_grades, in_context, worst
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.quality_status import NOTE, Grade, all_grades, in_context, worst
 
 
 class Level(NamedTuple):

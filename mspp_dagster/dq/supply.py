@@ -9,15 +9,15 @@ from mspp_dagster.dq.submissions import latest_submissions
 from mspp_dagster.dq.turns import Turns
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.entries import RateEntry
-from mspp_dagster.model.periods import Period, has_period, period_of
+from mspp_dagster.model.periods.period import Period, has_period, period_of
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.model.selection import Periods, asked_span, is_selected, within
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.days import Days
-from mspp_dagster.work.drafts import Drafts
+from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.gauges import Gauge
+from mspp_dagster.work.item_source import Supply
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.supply import Supply
+from mspp_dagster.work.notifications.growing_notices import Drafts
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.items import AssessmentItem

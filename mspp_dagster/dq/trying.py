@@ -17,14 +17,14 @@ from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.days import Days
-from mspp_dagster.work.inputs import Inputs
+from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.items import command
-from mspp_dagster.work.records import Head
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.running.inputs import Inputs
+from mspp_dagster.work.running.worker_tools import Bench
 
 PATIENCE = 60.0
 """Seconds. Someone is waiting for the answer."""

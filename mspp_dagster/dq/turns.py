@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.items import AssessmentItem

@@ -9,10 +9,10 @@ from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.statuses import NORMAL, WAIVER
-from mspp_dagster.work.grades import all_grades
+from mspp_dagster.work.due.quality_status import all_grades
 from mspp_dagster.work.items import command
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.records import Head
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from mspp_dagster.errors import StorageError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import STATE_FOLDER
-from mspp_dagster.work.holders import LEASE
+from mspp_dagster.work.running.leases import LEASE
 
 try:
     import redis

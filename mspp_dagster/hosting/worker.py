@@ -23,7 +23,7 @@ from mspp_dagster.hosting.server_process import output_to, trim
 from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.storage.background import meanwhile
 from mspp_dagster.storage.store import PROJECT_VARIABLE, STATE_VARIABLE, Store
-from mspp_dagster.work.holders import LEASE
+from mspp_dagster.work.running.leases import LEASE
 
 _OURS = "mspp-worker"
 

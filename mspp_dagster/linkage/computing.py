@@ -9,14 +9,14 @@ from mspp_dagster.linkage.sources import Source
 from mspp_dagster.linkage.spilling.sizing import pieces_for
 from mspp_dagster.linkage.tallying import Sides, tallied
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.engines import LINKAGE
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
+from mspp_dagster.model.schema.engines import LINKAGE
 from mspp_dagster.storage.store import Content, Store
-from mspp_dagster.work.engines import spark_for
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.engine_choice import spark_for
+from mspp_dagster.work.running.jobs import Job
 
 _MANY_TEXTS = 5_000_000
 _BYTES_PER_TEXT = 100

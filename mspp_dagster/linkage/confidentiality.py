@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics, Support
 from mspp_dagster.linkage.rates import Withheld
 from mspp_dagster.linkage.suppression import Extent, with_companions, withhold
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 
 CellName = tuple[str | None, str | None]
 """A stratum and one of its values. The overall cell has neither."""

@@ -16,7 +16,7 @@ from mspp_dagster.linkage.spelling import Repair, readable
 from mspp_dagster.linkage.spilling.sizing import require_room
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 _EXAMPLES = 5
 _REPAIRS: tuple[Repair, ...] = ("case_and_spaces", "leading_zeros")

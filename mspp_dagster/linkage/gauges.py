@@ -10,7 +10,7 @@ from mspp_dagster.linkage.rates import exact_rate
 from mspp_dagster.linkage.supply import LinkageSupply
 from mspp_dagster.model.linkage.dimensions import choose_rate
 from mspp_dagster.model.linkage.entries import RateEntry
-from mspp_dagster.model.periods import Period, label
+from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.gauges import Gauge
 
 

@@ -6,9 +6,9 @@ from mspp_dagster.linkage.matching import Sources
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 
 _NAMED = 5
 

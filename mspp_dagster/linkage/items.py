@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage import stored
 from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
-from mspp_dagster.model.periods import Period, label
-from mspp_dagster.work.admission import not_current
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.model.periods.period import Period, label
+from mspp_dagster.work.due.admission import not_current
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
-from mspp_dagster.work.jobs import Ending, Job
-from mspp_dagster.work.records import Head
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.running.jobs import Ending, Job
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.supply import LinkageSupply

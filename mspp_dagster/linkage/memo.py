@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.schema import SettingsEntry
+from mspp_dagster.model.schema.model_file import SettingsEntry
 
 _SMALL = 2**26
 BUDGET = 2**30

@@ -6,7 +6,7 @@ import numpy as np
 
 from mspp_dagster.linkage.arrays import Flags, Integers, Values, run_starts
 from mspp_dagster.linkage.times import EVER, Ranges
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 _SMALL_TABLE = 2**22
 _TABLE_BYTES_PER_ROW = 128

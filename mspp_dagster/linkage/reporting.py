@@ -12,9 +12,9 @@ from mspp_dagster.linkage.metrics import LinkMetrics
 from mspp_dagster.linkage.rates import Rate, Rates, Withheld, rates_of
 from mspp_dagster.linkage.supply import LinkageSupply
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.statuses import CURRENT
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 
 _NAMED = 3
 

@@ -15,7 +15,7 @@ from mspp_dagster.linkage.records import matches
 from mspp_dagster.linkage.spilling.sizing import require_room
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.selection import Periods, asked_span, within
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from mspp_dagster.errors import DataError, suggest
 from mspp_dagster.linkage.arrays import Values, numbers
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 
 _BATCH = 2**17
 

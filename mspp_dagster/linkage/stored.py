@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from mspp_dagster.linkage.metrics import LinkMetrics
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.storage.linkage_tables import linkage
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.journal.changes import Changes
 
 _KEY = [column.name for column in linkage.primary_key]
 # SQLite and PostgreSQL spell it alike.

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from mspp_dagster.linkage.items import LinkageItem, recipe_of
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
-from mspp_dagster.model.periods import Period, each_period, has_period, period_of
+from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.model.selection import Periods, asked_span, within
+from mspp_dagster.work.item_source import Supply
 from mspp_dagster.work.items import Item, Recipe, Writers
-from mspp_dagster.work.supply import Supply
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.computing import Calculator

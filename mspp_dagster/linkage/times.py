@@ -11,8 +11,8 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.linkage.arrays import Flags, Integers, Values, filled, raw
 from mspp_dagster.linkage.sources import Source
 from mspp_dagster.model.linkage.definitions import Timing
-from mspp_dagster.model.period_spellings import period_named
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
+from mspp_dagster.model.periods.spellings import period_named
 
 EVER = 2**29
 """Further from 1970 than any day."""

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from mspp_dagster.model.calendars import after_working_time
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.periods import Calendar, Frequency, Period, Span, has_period, label, period_of
+from mspp_dagster.model.periods.calendars import after_working_time
+from mspp_dagster.model.periods.period import Calendar, Frequency, Period, Span, has_period, label, period_of
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.schema import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
+from mspp_dagster.model.schema.model_file import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
 from mspp_dagster.model.secrets import passwords_in
 from mspp_dagster.model.tables import ReadOptions, Shape
+from mspp_dagster.model.yaml.document import Place
 
 if TYPE_CHECKING:
     from mspp_dagster.model.linkage.definitions import Semantics

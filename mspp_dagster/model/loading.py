@@ -8,20 +8,21 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mspp_dagster.errors import ModelError, Problem, UsageError, suggest
-from mspp_dagster.model import graph_checks, statuses
-from mspp_dagster.model.cluster import cluster_faults
-from mspp_dagster.model.cycles import check_cycles
-from mspp_dagster.model.datasets import ColumnMeanings, resolve_dataset, resolve_periods
+from mspp_dagster.model import statuses
+from mspp_dagster.model.checks import graph_checks
+from mspp_dagster.model.checks.cycles import check_cycles
 from mspp_dagster.model.definitions import Dataset, Model, Process
-from mspp_dagster.model.entries import MODEL_FILE, Entries, read_entries
 from mspp_dagster.model.files import ModelFiles
-from mspp_dagster.model.processes import ProcessResolver
 from mspp_dagster.model.quality.entries import context_statuses, same_name
 from mspp_dagster.model.quality.resolving import SubjectResolver
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import NAME
-from mspp_dagster.model.resolving import Surroundings
-from mspp_dagster.model.schema import ModelFile
+from mspp_dagster.model.resolution.datasets import ColumnMeanings, resolve_dataset, resolve_periods
+from mspp_dagster.model.resolution.processes import ProcessResolver
+from mspp_dagster.model.resolution.resolver import Surroundings
+from mspp_dagster.model.schema.cluster import cluster_faults
+from mspp_dagster.model.schema.model_file import ModelFile
+from mspp_dagster.model.yaml.reading import MODEL_FILE, Entries, read_entries
 
 
 def project_root(path: Path) -> Path:

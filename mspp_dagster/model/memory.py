@@ -6,7 +6,7 @@ happens to be running, so a rerun adds its floating-point numbers in the same or
 
 import os
 
-from mspp_dagster.model.schema import SettingsEntry
+from mspp_dagster.model.schema.model_file import SettingsEntry
 
 _PER_WORKER = 10**9
 _PROGRAM = 200 * 10**6

@@ -6,7 +6,7 @@ from datetime import date
 from typing import cast
 
 from mspp_dagster.errors import suggest
-from mspp_dagster.model.periods import (
+from mspp_dagster.model.periods.period import (
     FREQUENCIES,
     Calendar,
     Frequency,

@@ -5,7 +5,15 @@ from typing import Protocol
 
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, Process
-from mspp_dagster.model.periods import Period, Span, each_period, is_coarser, label, parse_span, period_of
+from mspp_dagster.model.periods.period import (
+    Period,
+    Span,
+    each_period,
+    is_coarser,
+    label,
+    parse_span,
+    period_of,
+)
 
 Periods = str | int | Period | None
 """A period or a range, such as "2014-Q1..2014-Q4". None is every period."""

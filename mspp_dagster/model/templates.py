@@ -9,7 +9,7 @@ from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Query
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.macros import macro_source
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 if TYPE_CHECKING:
     import jinja2
@@ -81,7 +81,9 @@ class Templates:
                 self._compiled[text] = self._environment.from_string(text)
             sql = self._compiled[text].render({} if period is None else {"period": period}).strip()
         except Exception as error:  # A template can raise whatever Python can.
-            cause = str(error).replace("'mspp_dagster.model.periods.Period object'", "period").rstrip(".")
+            cause = (
+                str(error).replace("'mspp_dagster.model.periods.period.Period object'", "period").rstrip(".")
+            )
             if "period" in cause:
                 parts = "It has year, quarter, month, start, end, next_start and shift(n)."
                 cause += f". {parts if period else 'It has no periods.'}"

@@ -24,11 +24,11 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.timeliness import Cause
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.timeliness import Cause
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.running.observers import Observer
 
 T = TypeVar("T")
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mspp_dagster.project.session import Validation
     from mspp_dagster.project.trials import Trial
     from mspp_dagster.project.verbs.deliveries import Delivery
-    from mspp_dagster.work.reports import Report
+    from mspp_dagster.work.running.reports import Report
 
 Document = dict[str, Any]
 

@@ -16,7 +16,7 @@ from mspp_dagster.control.process_items import ProcessItem
 from mspp_dagster.dq.checks import first_period
 from mspp_dagster.dq.methods import Methods
 from mspp_dagster.errors import DataError, Problem, RunError
-from mspp_dagster.model.periods import Period, period_of
+from mspp_dagster.model.periods.period import Period, period_of
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.templates import query_problem
 

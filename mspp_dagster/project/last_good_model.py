@@ -9,9 +9,9 @@ from pathlib import Path
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model, load_model
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.session import validate
 from mspp_dagster.storage.repository import has_sqlite_history
 from mspp_dagster.storage.store import STATE_FOLDER, Store, state_folder
@@ -53,8 +53,8 @@ def last_good_model(root: Path) -> Model | None:
 
 def settings_only(files: ModelFiles) -> Model | None:
     """A model with these files' settings and nothing else. None if the settings themselves are wrong."""
-    from mspp_dagster.model.document import read_document
-    from mspp_dagster.model.editing import as_typed, flow
+    from mspp_dagster.model.yaml.document import read_document
+    from mspp_dagster.model.yaml.spelling import as_typed, flow
 
     def text_of_settings() -> bytes:
         with suppress(ModelError):

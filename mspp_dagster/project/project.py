@@ -19,11 +19,11 @@ from mspp_dagster.control.why import Explainer, Explanation
 from mspp_dagster.errors import ModelError, MsppError, UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.session import Session, Validation, validate
 from mspp_dagster.project.verbs.adopting import AdoptingVerbs
 from mspp_dagster.project.verbs.browsing import BrowsingVerbs
@@ -37,14 +37,14 @@ from mspp_dagster.storage.own_files import leads_outside, require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.upkeep.renames.following import as_renamed
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.history import History
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
+from mspp_dagster.work.due.dry_run import rehearse
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.outbox import read_messages
-from mspp_dagster.work.rehearsal import rehearse
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.notifications.outbox import read_messages
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.access.accounts import Accounts

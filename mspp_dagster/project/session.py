@@ -20,25 +20,25 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.loading import inspect_model, load_model, project_root
 from mspp_dagster.model.memory import share_of, workers_of
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.opening import open_repository, why_not_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.renames.following import as_renamed
-from mspp_dagster.work import chat, outbox
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.history import History
+from mspp_dagster.work.item_source import Supply
 from mspp_dagster.work.items import Actor, Item
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.records import read_counters
-from mspp_dagster.work.reports import Report, Waiting
-from mspp_dagster.work.runner import Runner
-from mspp_dagster.work.supply import Supply
+from mspp_dagster.work.journal.builds import read_counters
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.notifications import chat, outbox
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.reports import Report, Waiting
+from mspp_dagster.work.running.runner import Runner
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.supply import LinkageSupply
@@ -248,7 +248,7 @@ class Session:
         """The channels for mail, chat and reports, as far as they are wanted and set up."""
         settings, channels = self.model.settings, {}
         if settings.mail is not None and "mail" in wanted:
-            from mspp_dagster.work.mail import mail_channel
+            from mspp_dagster.work.notifications.mail import mail_channel
 
             channels["mail"] = mail_channel(settings.mail, self.repository.identity)
         for name in wanted.intersection(chat.CHANNELS):

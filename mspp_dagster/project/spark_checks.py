@@ -11,8 +11,8 @@ from mspp_dagster.engines.spark.cluster import lack
 from mspp_dagster.engines.spark.static_check import rehearsal_of
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.engines import KINDS, LINKAGE, runs_on_spark, uses_spark
-from mspp_dagster.model.entries import read_entries
+from mspp_dagster.model.schema.engines import KINDS, LINKAGE, runs_on_spark, uses_spark
+from mspp_dagster.model.yaml.reading import read_entries
 
 
 def spark_problems(

@@ -17,17 +17,17 @@ from mspp_dagster.engines.rows import Rows
 from mspp_dagster.engines.sums import Summing
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Process
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.file_names import file_name
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.copies.throwaway import copy_of
 from mspp_dagster.storage.store import aside_of
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
+from mspp_dagster.work.running.reports import Report
 
 
 @dataclass(frozen=True)

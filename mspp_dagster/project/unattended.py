@@ -10,14 +10,14 @@ from mspp_dagster.control.restraint import Restraints, Rule
 from mspp_dagster.control.why import Explainer
 from mspp_dagster.errors import Problem, UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.project.last_good_model import edited_processes
 from mspp_dagster.project.session import Session
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.agenda import with_upstream
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.items import Item, Notice
-from mspp_dagster.work.observers import Observer
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.reports import Report
 
 Trigger = Literal["person", "their schedule", "schedule", "automation"]
 

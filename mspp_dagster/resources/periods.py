@@ -8,7 +8,7 @@ from datetime import datetime
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.model.periods import Frequency, Period, label, period_of
+from mspp_dagster.model.periods.period import Frequency, Period, label, period_of
 
 KEY_FORMATS: dict[Frequency, str] = {
     "year": "%Y",

@@ -20,7 +20,7 @@ from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.upkeep.renames.following import follow_renames
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.running.observers import Observer
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ import dagster as dg
 
 from mspp_dagster.assets.automation import UNATTENDED
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.schema import ScheduleEntry
+from mspp_dagster.model.schema.model_file import ScheduleEntry
 from mspp_dagster.resources.internals import DISALLOWED_NAMES
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import CatchUpConfig, catch_up, catch_up_job

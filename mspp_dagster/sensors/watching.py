@@ -21,7 +21,7 @@ from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.internals import MAX_ENTITIES
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
-from mspp_dagster.work.outbox import read_messages
+from mspp_dagster.work.notifications.outbox import read_messages
 
 ON = dg.DefaultSensorStatus.RUNNING
 

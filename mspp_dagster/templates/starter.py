@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 from mspp_dagster.templates.copying import template_files, write_files
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from random import Random
 
-from mspp_dagster.model.periods import Period, parse_span
+from mspp_dagster.model.periods.period import Period, parse_span
 from mspp_dagster.templates.register import REGISTERED, Register
 from mspp_dagster.templates.tiles import tile_map
 

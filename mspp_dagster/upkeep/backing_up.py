@@ -16,8 +16,8 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
 from mspp_dagster.upkeep.model_files import add_model, opened_by_builds
 from mspp_dagster.upkeep.verifying import ALTERED, MISSING, damaged_rows, wanted_files
-from mspp_dagster.work.holders import now
-from mspp_dagster.work.records import read_counters
+from mspp_dagster.work.journal.builds import read_counters
+from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)

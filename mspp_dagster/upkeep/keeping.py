@@ -15,7 +15,7 @@ from mspp_dagster.model.quality.subjects import KIND as QUALITY
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.storage.schema import heads, journal, outbox, releases, subjects
 from mspp_dagster.upkeep.contents import Contents, VersionKey
-from mspp_dagster.work.outbox import IS_UNDELIVERED
+from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 
 class Reason(NamedTuple):

@@ -17,12 +17,12 @@ from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
-from mspp_dagster.model.periods import each_period
+from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.project.last_good_model import last_good_model
 from mspp_dagster.project.session import check_model
 from mspp_dagster.storage.copies.backup_files import BackupReader, BackupWriter, is_inside
 from mspp_dagster.storage.store import STATE_FOLDER
-from mspp_dagster.work.records import read_heads
+from mspp_dagster.work.journal.builds import read_heads
 
 _OF_DAGSTER = ("dagster.yaml", "workspace.yaml")
 _LAST_GOOD = f"{STATE_FOLDER}/last-good-model/"

@@ -18,9 +18,9 @@ from mspp_dagster.storage.opening import note_shared_home, require_home
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_history
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.moving_data import move_data
-from mspp_dagster.work.epochs import journal_entry, note_upkeep, require_idle
-from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.maintenance import journal_entry, note_upkeep, require_idle
+from mspp_dagster.work.running.leases import now
 
 UNUSABLE = "-unusable.db"
 """Ends the name of an SQLite file that a restore has set aside."""

@@ -11,7 +11,7 @@ from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
 from mspp_dagster.upkeep.contents import Contents
 from mspp_dagster.upkeep.verifying import wanted_files
-from mspp_dagster.work.epochs import require_idle
+from mspp_dagster.work.journal.maintenance import require_idle
 
 
 def move_data(model: Model, store: Store) -> int | None:

@@ -14,9 +14,9 @@ from mspp_dagster.upkeep.contents import Contents, VersionKey
 from mspp_dagster.upkeep.keeping import kept_versions
 from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
 from mspp_dagster.upkeep.verifying import damaged_rows
-from mspp_dagster.work.epochs import journal_entry, require_same_epoch
-from mspp_dagster.work.holders import now
-from mspp_dagster.work.records import read_counters
+from mspp_dagster.work.journal.builds import read_counters
+from mspp_dagster.work.journal.maintenance import journal_entry, require_same_epoch
+from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,14 @@ from mspp_dagster.upkeep.moving import (
 from mspp_dagster.upkeep.present_state import PresentState, keep_accounts, lost_releases
 from mspp_dagster.upkeep.unpacking import NOT_HELD, Unpacked, held_files, holds, put_back
 from mspp_dagster.upkeep.verifying import damaged_files, wanted_files
-from mspp_dagster.work.epochs import RESTORED, journal_entry, note_upkeep, require_idle, start_epoch
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.maintenance import (
+    RESTORED,
+    journal_entry,
+    note_upkeep,
+    require_idle,
+    start_epoch,
+)
 
 _LISTED = 20
 

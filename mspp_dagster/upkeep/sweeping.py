@@ -22,8 +22,8 @@ from mspp_dagster.storage.schema import journal, runs
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Contents, VersionKey
 from mspp_dagster.upkeep.verifying import wanted_files
-from mspp_dagster.work.epochs import require_same_epoch
-from mspp_dagster.work.records import read_counters, read_open_runs
+from mspp_dagster.work.journal.builds import read_counters, read_open_runs
+from mspp_dagster.work.journal.maintenance import require_same_epoch
 
 _OF_RUN = re.compile(r"[^./]+/[^./]+\.(\d+)\.([0-9a-f]{8,})\.parquet")
 _OWN = re.compile(

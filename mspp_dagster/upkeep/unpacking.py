@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from mspp_dagster.control.publications import CHANNEL
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.quality.actions import REPORT
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.storage.copies.backup_files import DATA, BackupReader, is_inside
 from mspp_dagster.storage.copies.snapshots import open_snapshot
 from mspp_dagster.storage.files.checksums import checksum
@@ -22,8 +22,8 @@ from mspp_dagster.upkeep.model_files import is_model_file
 from mspp_dagster.upkeep.present_state import PresentState
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 from mspp_dagster.upkeep.verifying import Verification, verification, wanted_files
-from mspp_dagster.work.epochs import end_held_runs
-from mspp_dagster.work.outbox import IS_UNDELIVERED
+from mspp_dagster.work.journal.maintenance import end_held_runs
+from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 NOT_HELD = "its file is not in the backup"
 

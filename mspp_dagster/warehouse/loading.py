@@ -9,7 +9,7 @@ from typing import Any
 
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.engines import WORKFLOWS, runs_on_spark
+from mspp_dagster.model.schema.engines import WORKFLOWS, runs_on_spark
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder
@@ -21,7 +21,7 @@ from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.report import Loaded
 from mspp_dagster.warehouse.shelf import Shelf
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 
 class Loader:

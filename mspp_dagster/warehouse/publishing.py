@@ -17,7 +17,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.opening import require_home
 from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
-from mspp_dagster.work.epochs import last_restored
+from mspp_dagster.work.journal.maintenance import last_restored
 
 _KEYS = {
     "dim_workflow": ["workflow_key"],

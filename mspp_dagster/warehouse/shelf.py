@@ -19,8 +19,8 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.storage.warehouse_tables import workflow_files, workflow_offsets, workflows
-from mspp_dagster.work.holders import now
 from mspp_dagster.work.items import Notice
+from mspp_dagster.work.running.leases import now
 
 _GRACE_SECONDS = 3600
 """How long a file outlives its name, for those who are still reading it."""

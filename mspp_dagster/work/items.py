@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.work.timeliness import Change
+from mspp_dagster.work.due.timeliness import Change
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.board import Board
-    from mspp_dagster.work.changes import Changes
-    from mspp_dagster.work.jobs import Ending, Job
-    from mspp_dagster.work.records import Head
+    from mspp_dagster.work.due.board import Board
+    from mspp_dagster.work.journal.builds import Head
+    from mspp_dagster.work.journal.changes import Changes
+    from mspp_dagster.work.running.jobs import Ending, Job
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""

@@ -5,7 +5,7 @@ import pytest
 import time_machine
 
 from mspp_dagster import MsppResource, build_definitions
-from mspp_dagster.model.periods import FREQUENCIES
+from mspp_dagster.model.periods.period import FREQUENCIES
 from mspp_dagster.resources.periods import collection_of, partition_of
 from tests.platform import build_chain
 

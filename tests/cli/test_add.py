@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from mspp_dagster.control.adding.model_file import save_dataset
 from mspp_dagster.control.adding.naming import periods_entry
 from mspp_dagster.control.adding.series import find_series
-from mspp_dagster.model.editing import block, can_be_key
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import parse_period, parse_span
-from mspp_dagster.model.periods_entry import PeriodsEntry
+from mspp_dagster.model.periods.file_names import file_name
+from mspp_dagster.model.periods.period import parse_period, parse_span
+from mspp_dagster.model.schema.periods_entry import PeriodsEntry
+from mspp_dagster.model.yaml.spelling import block, can_be_key
 from tests.site import shared
 
 BIRTHS = "region,births\n01,5\n02,5\n"

@@ -2,7 +2,7 @@ import lxml.html
 import pytest
 
 from mspp_dagster.console.pages.editor.forms import DATASET, FORMS, PROCESS
-from mspp_dagster.model.rewriting import parsed, rewritten
+from mspp_dagster.model.yaml.rewriting import parsed, rewritten
 from tests.console.clients import MARKUP
 from tests.site import REPOSITORY
 

@@ -5,7 +5,7 @@ import time_machine
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 from tests.console.clients import PASSWORD
 
 MODEL = "datasets: {a: {file: a.csv}}"

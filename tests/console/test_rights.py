@@ -7,7 +7,7 @@ import lxml.html
 import pytest
 
 from mspp_dagster.console.app import DECLARED
-from mspp_dagster.model.access import ROLES, Right
+from mspp_dagster.model.schema.access import ROLES, Right
 from tests.console.clients import MARKUP
 from tests.site import wait_until
 

@@ -12,7 +12,7 @@ from mspp_dagster.project.cache import Live
 from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.storage.schema import runs
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.records import DAY
+from mspp_dagster.work.journal.builds import DAY
 from tests.site import names
 
 MODEL = """

@@ -155,7 +155,7 @@ def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):
 
 def test_an_edit_that_the_journal_cannot_take_is_undone(folder, project, monkeypatch):
     editor, before = project.editor, (folder.root / "part.yaml").read_bytes()
-    monkeypatch.setattr("mspp_dagster.work.changes.Changes.write", lambda _: 1 / 0)
+    monkeypatch.setattr("mspp_dagster.work.journal.changes.Changes.write", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         editor.save(editor.propose("processes", "total", DOUBLED))
     assert (folder.root / "part.yaml").read_bytes() == before

@@ -4,7 +4,7 @@ import dagster as dg
 import duckdb
 import pytest
 
-from mspp_dagster.model.periods import parse_span
+from mspp_dagster.model.periods.period import parse_span
 from mspp_dagster.resources.periods import key_of
 from tests.site import names
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
-from mspp_dagster.model.periods import parse_period, parse_span
+from mspp_dagster.model.periods.period import parse_period, parse_span
 
 SPANS = [None, None, "2024-02..2024-04", "2024-Q1..2024-Q2", "2024", "2024-W13..2024-W14", "2024-Q2"]
 DAYS = [date(2023, 12, 31) + timedelta(days) for days in (0, 1, 32, 60, 61, 91, 92, 121, 182, 183)]

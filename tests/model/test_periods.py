@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mspp_dagster.model.periods import FREQUENCIES, Period, Span, parse_period, parse_span
+from mspp_dagster.model.periods.period import FREQUENCIES, Period, Span, parse_period, parse_span
 from mspp_dagster.model.reads import parse_read, parse_recorded_read
 
 days = st.dates(date(1900, 1, 1), date(2200, 1, 1))

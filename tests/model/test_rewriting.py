@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mspp_dagster.model.rewriting import LayoutError, parsed, rewritten
+from mspp_dagster.model.yaml.rewriting import LayoutError, parsed, rewritten
 
 TEXT = dedent("""\
     # top

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 from tests.site import REPOSITORY
 
 MODEL = """\

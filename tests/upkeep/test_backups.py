@@ -10,7 +10,7 @@ import pytest
 from mspp_dagster import RefusedError, StorageError
 from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.due.admission import Admission
 from tests.upkeep.offices import execute, forge, revise, spoil, tables
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from mspp_dagster import ModelError, RefusedError, StorageError
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.agenda import with_upstream
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
 
 KEY = "  sales:\n    renamed_from: returns\n"
 

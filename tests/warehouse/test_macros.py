@@ -4,9 +4,9 @@ import psycopg2
 import pytest
 
 from mspp_dagster.model.definitions import Query
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.templates import Templates
+from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.warehouse.mappings.explaining import translated
 
 TABLES = """

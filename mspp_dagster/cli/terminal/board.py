@@ -6,7 +6,7 @@ import typer
 
 from mspp_dagster.cli.terminal.output import print_table, say, terminal_width
 from mspp_dagster.control.status import Status
-from mspp_dagster.model.periods import FREQUENCIES, parse_period
+from mspp_dagster.model.periods.period import FREQUENCIES, parse_period
 from mspp_dagster.model.statuses import (
     ACCEPTED,
     ARCHIVAL,

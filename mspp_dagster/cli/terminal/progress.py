@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mspp_dagster.cli.terminal.output import plain
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.jobs import Ending
-from mspp_dagster.work.observers import Observer
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.observers import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

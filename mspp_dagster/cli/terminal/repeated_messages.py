@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.reports import Failed, Waiting
+    from mspp_dagster.work.running.reports import Failed, Waiting
 
 Trouble = TypeVar("Trouble", "Failed", "Waiting")
 
@@ -27,7 +27,7 @@ class Fold(Generic[Trouble]):
 
     def widen(self, step: str) -> str:
         """A range over a gap would reach a period that was not named, and the step may be an approval."""
-        from mspp_dagster.model.periods import parse_period
+        from mspp_dagster.model.periods.period import parse_period
 
         periods = list(map(parse_period, self.periods))
         is_unbroken = periods and all(earlier.shift(1) == later for earlier, later in pairwise(periods))
@@ -36,7 +36,7 @@ class Fold(Generic[Trouble]):
 
 def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Iterator[Fold[Trouble]]:
     """Those of one process are alike if their texts differ only in their own period and the one before."""
-    from mspp_dagster.model.periods import parse_period
+    from mspp_dagster.model.periods.period import parse_period
 
     groups: dict[tuple[str, str], list[Trouble]] = {}
     for trouble in troubles:

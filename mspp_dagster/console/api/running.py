@@ -19,8 +19,8 @@ from mspp_dagster.model.selection import find_process
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.adopting import Adopted
-from mspp_dagster.work.outbox import Message
-from mspp_dagster.work.pins import Repinned
+from mspp_dagster.work.due.pins import Repinned
+from mspp_dagster.work.notifications.outbox import Message
 
 routes = Calls("Running")
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from mspp_dagster.control import status
 from mspp_dagster.errors import Problem
-from mspp_dagster.work.reports import Condemned, Failed
+from mspp_dagster.work.running.reports import Condemned, Failed
 
 Rows = list[dict[str, Any]]
 

@@ -10,10 +10,10 @@ from mspp_dagster.console.routes import Right
 from mspp_dagster.control.impact import Reached
 from mspp_dagster.control.releases import Release
 from mspp_dagster.control.why import Explanation
-from mspp_dagster.model.schema import json_schema
+from mspp_dagster.model.schema.model_file import json_schema
 from mspp_dagster.project import json_results
-from mspp_dagster.work.history import Event, Run, Version
-from mspp_dagster.work.outbox import Message
+from mspp_dagster.work.journal.history import Event, Run, Version
+from mspp_dagster.work.notifications.outbox import Message
 
 routes = Calls("Asking")
 

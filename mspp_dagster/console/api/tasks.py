@@ -23,7 +23,7 @@ from mspp_dagster.console.tasks import Task
 from mspp_dagster.errors import RefusedError
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.reports import Report
 
 FAILED, REFUSED = 422, 409
 _LOOK_SECONDS, _QUIET_SECONDS = 0.2, 10.0

@@ -17,14 +17,14 @@ from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.control.adding.arguments import column_types, read_options
 from mspp_dagster.control.deliveries import put_in_place
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.reads import NAME
-from mspp_dagster.model.values import Duration
+from mspp_dagster.model.schema.values import Duration
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
 from mspp_dagster.storage.own_files import leads_outside, require_own
-from mspp_dagster.work.holders import now
-from mspp_dagster.work.notes import note
+from mspp_dagster.work.journal.plain_entries import note
+from mspp_dagster.work.running.leases import now
 
 routes = Calls("Upkeep")
 

@@ -17,11 +17,11 @@ from mspp_dagster.control.adding.preview import Sample, preview
 from mspp_dagster.control.adding.series import Series, find_series
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.formats.readers import Delivery
-from mspp_dagster.model.datasets import resolve_periods
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.model.editing import as_typed, block
-from mspp_dagster.model.periods import Span, parse_period
-from mspp_dagster.model.read_entry import ReadEntry
+from mspp_dagster.model.periods.period import Span, parse_period
+from mspp_dagster.model.resolution.datasets import resolve_periods
+from mspp_dagster.model.schema.read_entry import ReadEntry
+from mspp_dagster.model.yaml.spelling import as_typed, block
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.file_names import is_pattern
+from mspp_dagster.model.periods.file_names import is_pattern
 
 
 def locate(root: Path, file: Path) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from mspp_dagster.control.adding.preview import Preview
 from mspp_dagster.formats.readers.headings import loosely
-from mspp_dagster.model.editing import can_be_key
+from mspp_dagster.model.yaml.spelling import can_be_key
 
 # Declared, these stand for what the product adds to a row, and no longer for the file's own column.
 _ADDED = ("_file", "_line", "_period")

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import PurePath
 
 from mspp_dagster.control.adding.series import Series
-from mspp_dagster.model.periods import Period, Span
-from mspp_dagster.model.periods_entry import PeriodsEntry
+from mspp_dagster.model.periods.period import Period, Span
+from mspp_dagster.model.schema.periods_entry import PeriodsEntry
 
 # Letters that Unicode does not take apart into a Latin letter and an accent.
 _LETTERS = str.maketrans(

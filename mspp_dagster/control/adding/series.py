@@ -7,7 +7,7 @@ from datetime import date
 
 from mspp_dagster.control.adding.spellings import SPELLINGS, YEAR_FIRST, Spelling
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.periods import Frequency, Period, Span
+from mspp_dagster.model.periods.period import Frequency, Period, Span
 
 _FIRST_YEAR = 1900
 _LONGER: tuple[Frequency, ...] = ("year", "half", "quarter", "month")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from mspp_dagster.model.periods import Period, parse_period
+from mspp_dagster.model.periods.period import Period, parse_period
 
 YEAR_FIRST, DAY_FIRST = 0, 1
 

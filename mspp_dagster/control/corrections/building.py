@@ -9,7 +9,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.jobs import Job
 
 _SHELF = "uncorrected.data"
 

@@ -16,8 +16,8 @@ from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.work.items import command
-from mspp_dagster.work.ledger import Ledger
-from mspp_dagster.work.records import read_old_version
+from mspp_dagster.work.journal.builds import read_old_version
+from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)

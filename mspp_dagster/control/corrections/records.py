@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.journal.changes import Changes
 
 CORRECTIONS = "corrections of "
 """With a dataset's name, among the deliveries of a build: the numbers of those that it applied."""

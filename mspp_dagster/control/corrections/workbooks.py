@@ -24,7 +24,7 @@ from mspp_dagster.formats.readers import Delivery, read
 from mspp_dagster.formats.readers.delivery import Findings
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.model.periods import label, parse_period
+from mspp_dagster.model.periods.period import label, parse_period
 from mspp_dagster.model.tables import INSTANT, PERIOD_COLUMN, SQL_TYPES, ReadOptions, Shape
 from mspp_dagster.texts import counted
 

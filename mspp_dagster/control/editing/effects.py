@@ -8,10 +8,10 @@ from mspp_dagster.control.plan import Plan
 from mspp_dagster.control.requirements import unmet_requirements
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import each_period, has_period, label, period_of
+from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.statuses import ARCHIVAL, CURRENT, is_quality
-from mspp_dagster.work.board import Board
+from mspp_dagster.work.due.board import Board
 
 Kind = Literal[
     "dropped",

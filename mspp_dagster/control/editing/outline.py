@@ -7,9 +7,9 @@ from hashlib import sha256
 from typing import Any
 
 from mspp_dagster.errors import ModelError, UsageError, suggest
-from mspp_dagster.model.document import read_document
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
+from mspp_dagster.model.yaml.document import read_document
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 
 _ORIGINS = ("file", "connection", "project")
 NOUNS = {

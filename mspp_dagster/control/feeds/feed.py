@@ -11,9 +11,9 @@ from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.timeliness import Change
+from mspp_dagster.work.due.timeliness import Change
+from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.worker_tools import Bench
 
 NO_ROWS = "no rows"
 """The digest of a period that a delivery of several does not have."""

@@ -19,13 +19,13 @@ from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
-from mspp_dagster.model.file_names import file_name, is_pattern
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.file_names import file_name, is_pattern
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.files.companions import companions, may_have_companions
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.worker_tools import Bench
 
 
 class FileFeed(Feed):

@@ -6,8 +6,8 @@ from typing import Any
 from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, has_impossible_year
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset
-from mspp_dagster.model.period_spellings import period_named
-from mspp_dagster.model.periods import EXAMPLES, Frequency, Period, is_coarser, label
+from mspp_dagster.model.periods.period import EXAMPLES, Frequency, Period, is_coarser, label
+from mspp_dagster.model.periods.spellings import period_named
 
 
 def by_period(values: Iterable[Any], column: str, dataset: Dataset) -> dict[str, list[Any]]:

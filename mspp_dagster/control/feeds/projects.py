@@ -12,10 +12,10 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOr
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.board import Board
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.records import ABSENT
-from mspp_dagster.work.timeliness import Change
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.timeliness import Change
+from mspp_dagster.work.journal.builds import ABSENT
+from mspp_dagster.work.running.jobs import Job
 
 Visit = Callable[[Path], tuple[Model, Board]]
 """Reads another project's model and board, or raises MsppError."""

@@ -29,13 +29,13 @@ from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.errors import DataError, RunError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin, Model
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import each_period, has_period, label, period_of
+from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
 from mspp_dagster.model.tables import INSTANT
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import state_folder
-from mspp_dagster.work.benches import Bench
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.worker_tools import Bench
 
 
 @dataclass(frozen=True)

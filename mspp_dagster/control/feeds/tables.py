@@ -19,10 +19,10 @@ from mspp_dagster.errors import DataError, RunError
 from mspp_dagster.formats.databases import extracting
 from mspp_dagster.formats.databases.connections import Statement
 from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrigin
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.jobs import Job
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ from mspp_dagster.errors import MsppError
 from mspp_dagster.formats.readers import codes
 from mspp_dagster.formats.readers.delivery import printable
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import has_period, label, period_of
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.records import Head
+from mspp_dagster.model.periods.period import has_period, label, period_of
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.running.jobs import Job
 
 _PERIODS_BACK = 6
 _READ_AHEAD = 2

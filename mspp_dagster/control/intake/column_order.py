@@ -7,7 +7,7 @@ from mspp_dagster.control.corrections.building import uncorrected
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.work.jobs import Job
+from mspp_dagster.work.running.jobs import Job
 
 
 def keep_column_order(target: Collection, rows: int, job: Job) -> None:

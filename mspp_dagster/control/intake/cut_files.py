@@ -18,7 +18,7 @@ from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.texts import counted
-from mspp_dagster.work.benches import Bench
+from mspp_dagster.work.running.worker_tools import Bench
 
 _REMEDY = "Copy or send the whole file again."
 _POSITION = "_mspp_position"

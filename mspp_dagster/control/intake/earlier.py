@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from mspp_dagster.control.intake.received import FILE_FACTS, LoadedFile
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin
-from mspp_dagster.model.file_names import is_pattern
+from mspp_dagster.model.periods.file_names import is_pattern
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import runs
-from mspp_dagster.work.records import Head, load_versions, read_dataset_heads
+from mspp_dagster.work.journal.builds import Head, load_versions, read_dataset_heads
 
 MEMBER = "<"
 """Stands between a pattern and the name of one of its files, in the notes of a build."""

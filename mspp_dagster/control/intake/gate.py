@@ -9,8 +9,8 @@ from mspp_dagster.control.intake.suspicions import Acceptances, Suspicion, refus
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.items import command
-from mspp_dagster.work.jobs import Job
-from mspp_dagster.work.records import REFUSED
+from mspp_dagster.work.journal.builds import REFUSED
+from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.intake.checks import Checks

@@ -7,7 +7,7 @@ from mspp_dagster.control.intake.earlier import EarlierLoads
 from mspp_dagster.control.intake.received import LoadedFile, Received
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.work.records import Head
+from mspp_dagster.work.journal.builds import Head
 
 
 def old_files_back(

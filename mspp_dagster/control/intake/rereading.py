@@ -12,7 +12,7 @@ from mspp_dagster.control.feeds.reading import LINE, read_files
 from mspp_dagster.control.intake.received import DeliveredFile, Received
 from mspp_dagster.control.intake.suspicions import RowSearch
 from mspp_dagster.engines.quoting import parquet_scan
-from mspp_dagster.work.benches import Bench
+from mspp_dagster.work.running.worker_tools import Bench
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from string import Formatter
 
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.file_names import file_name
-from mspp_dagster.model.periods import Period, parse_period, period_of
+from mspp_dagster.model.periods.file_names import file_name
+from mspp_dagster.model.periods.period import Period, parse_period, period_of
 
 _ANY_PERIOD = r"\d{4}(?:[-_]?[HSQWM]\d\d?|-\d\d?(?:-\d\d)?)?"
 

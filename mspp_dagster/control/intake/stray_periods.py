@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
 from mspp_dagster.model.definitions import Dataset, Model
-from mspp_dagster.model.periods import Period, has_period, parse_period
+from mspp_dagster.model.periods.period import Period, has_period, parse_period
 from mspp_dagster.texts import counted
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 IMPOSSIBLE = "impossible"
 """Stands where a period's label would, for the rows whose year cannot be right."""

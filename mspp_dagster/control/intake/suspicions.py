@@ -11,7 +11,7 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
-from mspp_dagster.work.changes import Changes
+from mspp_dagster.work.journal.changes import Changes
 
 ACCEPTED = "delivery accepted"
 """The journal's event."""

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 FORKS = sys.platform == "linux"
 """Whether one child serves many calls, by forking for each. Elsewhere that is not safe, and it serves one."""

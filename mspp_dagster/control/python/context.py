@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.errors import DataError, suggest
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 if TYPE_CHECKING:
     import pandas as pd

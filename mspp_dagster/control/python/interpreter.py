@@ -13,7 +13,7 @@ from mspp_dagster.control.programs import end_with_children
 from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.work.jobs import LOG_LINES, Job
+from mspp_dagster.work.running.jobs import LOG_LINES, Job
 
 
 class Interpreter:

@@ -15,7 +15,7 @@ from mspp_dagster.control.watching.code_strings import DATA_FILE, FILE_NAME, Cod
 from mspp_dagster.control.watching.packages import PYTHON
 from mspp_dagster.control.watching.recorder import FILE, FOLDER, Recorder, Seen, presence_of
 from mspp_dagster.control.watching.script_writes import FIELD, is_visibly_written
-from mspp_dagster.model.periods import Period
+from mspp_dagster.model.periods.period import Period
 
 _SCRIPTS = {".py", ".r", ".rmd", ".qmd", ".sh", ".bash", ".sql", ".do", ".sas", ".sps", ".jl", ".pl", ".rb"}
 _SCRIPTS |= {".js", ".awk", ".ps1", ".bat", ".cmd"}

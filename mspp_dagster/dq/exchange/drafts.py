@@ -7,8 +7,6 @@ from pydantic import ValidationError
 
 from mspp_dagster.dq.exchange.names import Source, checked_name
 from mspp_dagster.formats.readers.delivery import printable, shown
-from mspp_dagster.model.keys import Entry
-from mspp_dagster.model.periods_entry import NO_PERIODS, PeriodsEntry
 from mspp_dagster.model.quality.entries import (
     ActionEntry,
     BandsEntry,
@@ -17,6 +15,8 @@ from mspp_dagster.model.quality.entries import (
     SubjectEntry,
     same_name,
 )
+from mspp_dagster.model.schema.base import Entry
+from mspp_dagster.model.schema.periods_entry import NO_PERIODS, PeriodsEntry
 
 E = TypeVar("E", bound=Entry)
 

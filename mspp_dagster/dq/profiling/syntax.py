@@ -11,7 +11,7 @@ import duckdb
 
 from mspp_dagster.engines.json_text import parse_plan
 from mspp_dagster.engines.quoting import literal
-from mspp_dagster.model.keywords import keyword_hint
+from mspp_dagster.model.checks.keywords import keyword_hint
 
 Node = dict[str, Any]
 

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.engines.conforming import REFUSAL
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.model.engines import FIXED_CONFIG, SparkEntry
+from mspp_dagster.model.schema.engines import FIXED_CONFIG, SparkEntry
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

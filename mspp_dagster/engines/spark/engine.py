@@ -21,7 +21,7 @@ from mspp_dagster.engines.spark.relations import Relation
 from mspp_dagster.engines.spark.times import within_calendar
 from mspp_dagster.engines.spark.values import UntranslatableError, Value, has_spark_type, spark_type
 from mspp_dagster.errors import RunError
-from mspp_dagster.model.engines import SparkEntry
+from mspp_dagster.model.schema.engines import SparkEntry
 from mspp_dagster.model.tables import Shape
 
 if TYPE_CHECKING:

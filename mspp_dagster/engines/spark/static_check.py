@@ -18,7 +18,7 @@ from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.engines.spark.windows import WINDOWS
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.periods import Span
+from mspp_dagster.model.periods.period import Span
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.tables import Shape, sql_type
 

@@ -14,7 +14,7 @@ from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import DataError
 from mspp_dagster.formats.databases.connections import is_postgres, split_name
-from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.periods.period import parse_period
 
 _BATCH = 5_000
 _TYPES: dict[str, Any] = {

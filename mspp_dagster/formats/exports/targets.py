@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.file_names import argument, file_name
-from mspp_dagster.model.periods import each_period
+from mspp_dagster.model.periods.file_names import argument, file_name
+from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.storage.store import STATE_FOLDER
 
 

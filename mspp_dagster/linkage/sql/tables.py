@@ -17,7 +17,7 @@ from mspp_dagster.linkage.times import days_named
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs
-from mspp_dagster.model.periods import Frequency, Period, parse_period, straddles
+from mspp_dagster.model.periods.period import Frequency, Period, parse_period, straddles
 
 Range = tuple[str, str]
 

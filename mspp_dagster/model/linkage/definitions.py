@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.linkage.entries import ConceptEntry, LinkageEntry
+from mspp_dagster.model.yaml.document import Place
 
 
 class Key(NamedTuple):

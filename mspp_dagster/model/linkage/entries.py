@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from mspp_dagster.errors import suggest
-from mspp_dagster.model.keys import Entry
-from mspp_dagster.model.values import Name, Texts, as_list
+from mspp_dagster.model.schema.base import Entry
+from mspp_dagster.model.schema.values import Name, Texts, as_list
 
 Role = Literal["identifier", "stratum", "measure", "time", "valid_from", "valid_to"]
 Function = Literal["sum", "count", "count_distinct", "mean"]

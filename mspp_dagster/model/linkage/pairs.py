@@ -11,7 +11,7 @@ from mspp_dagster.model.linkage import integrability
 from mspp_dagster.model.linkage.definitions import Measure, Semantics, Stratum
 from mspp_dagster.model.linkage.entries import LinkageEntry
 from mspp_dagster.model.linkage.integrability import Link
-from mspp_dagster.model.periods import Period, Span, label
+from mspp_dagster.model.periods.period import Period, Span, label
 from mspp_dagster.model.reads import Read
 
 KIND = "linkage"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mspp_dagster.errors import Problem, suggest
-from mspp_dagster.model.document import Place
-from mspp_dagster.model.entries import Entries
 from mspp_dagster.model.linkage.definitions import Key, Measure, Profile, Semantics, Stratum, Timing
 from mspp_dagster.model.linkage.entries import AGGREGATES, ConceptEntry, LinkageEntry
-from mspp_dagster.model.schema import DatasetEntry
+from mspp_dagster.model.schema.model_file import DatasetEntry
+from mspp_dagster.model.yaml.document import Place
+from mspp_dagster.model.yaml.reading import Entries
 
 _OWN_KEYS = {"parts": "identifier", "hierarchy": "stratum", "map": "stratum", "aggregates": "measure"}
 

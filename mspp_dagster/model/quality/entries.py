@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from mspp_dagster.model.keys import Entry
 from mspp_dagster.model.linkage.entries import Rate
-from mspp_dagster.model.periods_entry import Periods
+from mspp_dagster.model.schema.base import Entry
+from mspp_dagster.model.schema.periods_entry import Periods
+from mspp_dagster.model.schema.values import Text, Texts
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY
-from mspp_dagster.model.values import Text, Texts
 
 State = Literal["any", "normal", "warning", "critical", "undefined"]
 

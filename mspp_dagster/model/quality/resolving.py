@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from mspp_dagster.errors import Problem, suggest
-from mspp_dagster.model.datasets import resolve_periods
-from mspp_dagster.model.document import Place
-from mspp_dagster.model.periods import Span
+from mspp_dagster.model.periods.period import Span
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.bands import Band, Bands
 from mspp_dagster.model.quality.dqmdl import Metric, parse_metric, share_passed
@@ -20,9 +18,11 @@ from mspp_dagster.model.quality.entries import (
 )
 from mspp_dagster.model.quality.subjects import DEFAULT, Dimension, Subject, Use, runs
 from mspp_dagster.model.reads import Read
-from mspp_dagster.model.resolving import Resolver, Surroundings
+from mspp_dagster.model.resolution.datasets import resolve_periods
+from mspp_dagster.model.resolution.resolver import Resolver, Surroundings
+from mspp_dagster.model.schema.values import is_address
 from mspp_dagster.model.statuses import NORMAL, WARNING
-from mspp_dagster.model.values import is_address
+from mspp_dagster.model.yaml.document import Place
 
 MAX_NAME = 200
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.linkage.entries import RateEntry
-from mspp_dagster.model.periods import Frequency, Span
+from mspp_dagster.model.periods.period import Frequency, Span
 from mspp_dagster.model.quality.bands import Bands
 from mspp_dagster.model.quality.dqmdl import Metric
 from mspp_dagster.model.quality.entries import ActionEntry, RuleEntry, SubjectEntry, same_name
 from mspp_dagster.model.reads import Read
+from mspp_dagster.model.yaml.document import Place
 
 KIND = "quality"
 """The kind of work item that an assessment is."""

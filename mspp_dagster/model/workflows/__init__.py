@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import GetJsonSchemaHandler
 
-from mspp_dagster.model.keys import Entry
+from mspp_dagster.model.schema.base import Entry
 
 
 def workflow_form() -> type[Entry]:

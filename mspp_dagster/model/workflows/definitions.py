@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.tables import ReadOptions
 from mspp_dagster.model.workflows.entries import EventsEntry, LogEntry, SourceEntry, WorkflowEntry
+from mspp_dagster.model.yaml.document import Place
 
 BUILT_IN = "mspp"
 """The workflow that the journal feeds."""

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from mspp_dagster.model import values
-from mspp_dagster.model.keys import Entry
-from mspp_dagster.model.read_entry import ReadEntry
-from mspp_dagster.model.values import Name, Text, Texts
+from mspp_dagster.model.schema import values
+from mspp_dagster.model.schema.base import Entry
+from mspp_dagster.model.schema.read_entry import ReadEntry
+from mspp_dagster.model.schema.values import Name, Text, Texts
 
 Operation = Literal["insert", "update", "delete"]
 Operations = Annotated[

@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from mspp_dagster.errors import Problem, suggest
-from mspp_dagster.model import values
-from mspp_dagster.model.document import Place
-from mspp_dagster.model.entries import Entries
-from mspp_dagster.model.schema import SettingsEntry
+from mspp_dagster.model.schema import values
+from mspp_dagster.model.schema.model_file import SettingsEntry
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.model.workflows.entries import MappingEntry, SlaEntry, SourceEntry, TriggerEntry
+from mspp_dagster.model.yaml.document import Place
+from mspp_dagster.model.yaml.reading import Entries
 
 Faults = Iterator[tuple[Place, str]]
 

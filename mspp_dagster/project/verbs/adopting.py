@@ -8,8 +8,8 @@ from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.home import read_home, write_home
 from mspp_dagster.storage.opening import home_here, open_repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.notes import note
-from mspp_dagster.work.outbox import read_messages
+from mspp_dagster.work.journal.plain_entries import note
+from mspp_dagster.work.notifications.outbox import read_messages
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.history import History
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.history import History
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.engine import Engine

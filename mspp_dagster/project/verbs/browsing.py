@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import label
+from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.project.verbs.releases import vintage_of

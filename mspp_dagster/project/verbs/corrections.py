@@ -14,8 +14,8 @@ from mspp_dagster.model.definitions import Collection, ProjectOrigin
 from mspp_dagster.model.selection import Periods, find_dataset, is_selected, select_collections
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.control.corrections.desk import Desk, Record

@@ -15,11 +15,11 @@ from mspp_dagster.control.editing.saving import model_lock, new_problems, write_
 from mspp_dagster.control.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.entries import MODEL_FILE
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
-from mspp_dagster.model.rewriting import LayoutError, Spelling, rewritten
-from mspp_dagster.model.splices import line_end
+from mspp_dagster.model.yaml.reading import MODEL_FILE
+from mspp_dagster.model.yaml.rewriting import LayoutError, Spelling, rewritten
+from mspp_dagster.model.yaml.splices import line_end
 from mspp_dagster.project.last_good_model import last_good_model, settings_only
 from mspp_dagster.project.session import Session, Validation, check_model
 from mspp_dagster.storage.own_files import require_own

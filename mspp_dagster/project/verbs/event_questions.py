@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model import selection
-from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.periods.period import parse_period
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.workflows import (
@@ -20,7 +20,7 @@ from mspp_dagster.project.verbs.workflows import (
 )
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.report import Report, left_out, read_report
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.rows import Rows

@@ -25,7 +25,7 @@ from mspp_dagster.warehouse.definition import log_definition
 from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.report import Loaded, Report
 from mspp_dagster.warehouse.shelf import is_taken, turn
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 
 class Events(EventQuestions):

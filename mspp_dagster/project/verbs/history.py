@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import TypeVar
 
 from mspp_dagster.model import selection
-from mspp_dagster.model.periods import label
+from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.work.history import Event, Run, Version
 from mspp_dagster.work.items import WATCHED
-from mspp_dagster.work.outbox import Message, drop_messages, read_messages
+from mspp_dagster.work.journal.history import Event, Run, Version
+from mspp_dagster.work.notifications.outbox import Message, drop_messages, read_messages
 
 _Noted = TypeVar("_Noted", Version, Run)
 

@@ -20,13 +20,13 @@ from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods import Period, Span, has_period, label, period_of
+from mspp_dagster.model.periods.period import Period, Span, has_period, label, period_of
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.project.session import Session
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.agenda import with_upstream
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
+from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.holdings import Holdings

@@ -8,7 +8,7 @@ from mspp_dagster.linkage import stored
 from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.model.periods import Period, each_period, has_period, period_of
+from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.linkage import has_right_to_data, rates_of_items
 

@@ -13,16 +13,16 @@ from mspp_dagster.dq.reporting import Assessed, Counted, Measured, Selection
 from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import label
+from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.actions import ALERT
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.selection import Periods, periods_of
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.admission import Admission
+from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.items import command
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.reports import Report
 from mspp_dagster.work.small_cells import minimum_cell_size
 
 if TYPE_CHECKING:

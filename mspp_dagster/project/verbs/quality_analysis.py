@@ -9,13 +9,13 @@ from mspp_dagster.dq.reporting import Assessed
 from mspp_dagster.dq.selection import find_subject, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.quality import AssessmentVerbs
-from mspp_dagster.work.records import read_old_version
+from mspp_dagster.work.journal.builds import read_old_version
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.drilling import Drill, Focus, Reading

@@ -16,8 +16,8 @@ from mspp_dagster.model.selection import Periods, find_dataset
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.quality import Scopes
 from mspp_dagster.project.verbs.quality_analysis import AnalysisVerbs
-from mspp_dagster.work.admission import Admission
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.importing import Received

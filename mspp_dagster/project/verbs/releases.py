@@ -10,8 +10,8 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods, find_dataset, is_selected, select_collections
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.work.holders import now
-from mspp_dagster.work.pins import Repinned, repin
+from mspp_dagster.work.due.pins import Repinned, repin
+from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:
     from mspp_dagster.control.reproducing import Reproduction

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mspp_dagster.errors import ModelError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.entries import MODEL_FILE
+from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.last_good_model import storage_model
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.opening import open_repository

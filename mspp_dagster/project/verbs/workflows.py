@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mspp_dagster.errors import RunError, UsageError, suggest
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.model.workflows.entries import WorkflowEntry
+from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.project.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder, unread_sources

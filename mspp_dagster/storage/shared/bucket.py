@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mspp_dagster.errors import StorageError
-from mspp_dagster.model.cluster import StoreEntry
+from mspp_dagster.model.schema.cluster import StoreEntry
 from mspp_dagster.model.secrets import redacted
 from mspp_dagster.storage.backends import StoredFile
 

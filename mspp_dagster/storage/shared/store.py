@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from blake3 import blake3
 
 from mspp_dagster.errors import RefusedError, StorageError
-from mspp_dagster.model.cluster import StoreEntry
+from mspp_dagster.model.schema.cluster import StoreEntry
 from mspp_dagster.storage.backends import FolderVault, StoredFile
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder

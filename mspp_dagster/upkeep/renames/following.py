@@ -9,8 +9,14 @@ from mspp_dagster.errors import ModelError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections, heads, journal, releases, versions
-from mspp_dagster.work.epochs import end_held_runs, journal_entry, note_upkeep, require_idle, start_epoch
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.maintenance import (
+    end_held_runs,
+    journal_entry,
+    note_upkeep,
+    require_idle,
+    start_epoch,
+)
 
 RENAMED = "renamed"
 

@@ -23,9 +23,9 @@ from mspp_dagster.upkeep.renames.following import (
     move_history,
     refuse_outdated,
 )
-from mspp_dagster.work.epochs import CHANGED_MEANWHILE, RESTORED
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.records import read_counters
+from mspp_dagster.work.journal.builds import read_counters
+from mspp_dagster.work.journal.maintenance import CHANGED_MEANWHILE, RESTORED
 
 
 class _RenamedCopy:

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import Period, has_period, label
+from mspp_dagster.model.periods.period import Period, has_period, label
 from mspp_dagster.storage.schema import journal, runs, versions
-from mspp_dagster.work.records import load_versions
+from mspp_dagster.work.journal.builds import load_versions
 
 CAUSES = ("delivery", "approval", "failure", "idle", "work")
 

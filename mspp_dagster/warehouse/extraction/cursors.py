@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.formats.databases.extracting import Select, row_hash
-from mspp_dagster.model import values
+from mspp_dagster.model.schema import values
 
 Cursor = list[Any]
 """The kind of the greatest value that was seen, its text, and then the ranges behind it."""

@@ -11,11 +11,11 @@ import yaml
 
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import ModelError, suggest
-from mspp_dagster.model.document import Place
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.macros import macro_source
 from mspp_dagster.model.workflows.definitions import INSTANCE, Workflow
 from mspp_dagster.model.workflows.entries import MappingEntry
+from mspp_dagster.model.yaml.document import Place
 
 FIRST_PHASE = "event_to_change"
 

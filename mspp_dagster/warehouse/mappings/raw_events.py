@@ -24,7 +24,7 @@ from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason, with_o
 from mspp_dagster.warehouse.mappings.program import Program
 from mspp_dagster.warehouse.mappings.running import Changes, first_phase, second_phase
 from mspp_dagster.warehouse.relations import Relations, stacked
-from mspp_dagster.work.holders import now
+from mspp_dagster.work.running.leases import now
 
 _CONTENT = ("time", "fields")
 _KEPT = ("rejects", "alerts", "names", "image")

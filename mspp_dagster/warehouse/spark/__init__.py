@@ -10,7 +10,7 @@ from contextlib import closing
 
 from mspp_dagster.engines.engine import Engine
 from mspp_dagster.engines.spark.engine import SparkEngine
-from mspp_dagster.model.engines import SparkEntry
+from mspp_dagster.model.schema.engines import SparkEntry
 from mspp_dagster.warehouse.extraction.records import Extract, Records
 from mspp_dagster.warehouse.extraction.times import Clock
 from mspp_dagster.warehouse.intake import Intake

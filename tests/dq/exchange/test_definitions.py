@@ -7,8 +7,8 @@ from lxml import etree
 from mspp_dagster.dq.exchange import SCHEMA
 from mspp_dagster.dq.messages import DefinitionMessage
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.periods_entry import NO_PERIODS
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry
+from mspp_dagster.model.schema.periods_entry import NO_PERIODS
 from tests.dq.exchange.files import AIRCRAFT, HEADER, definition, read, written
 from tests.dq.exchange.subjects import NAMES, TEXTS, subjects
 

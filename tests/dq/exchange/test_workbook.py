@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from mspp_dagster.dq.exchange import read_messages, write_workbook
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.periods_entry import NO_PERIODS
 from mspp_dagster.model.quality.entries import SubjectEntry
+from mspp_dagster.model.schema.periods_entry import NO_PERIODS
 from tests.dq.exchange.subjects import NAMES, TEXTS, subjects
 
 TYPED = {

@@ -22,7 +22,7 @@ from mspp_dagster.engines.quoting import literal
 from mspp_dagster.engines.spark import cluster
 from mspp_dagster.engines.spark.engine import SparkEngine
 from mspp_dagster.errors import DataError
-from mspp_dagster.model.engines import SparkEntry
+from mspp_dagster.model.schema.engines import SparkEntry
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.templates.demo import create_demo
 from mspp_dagster.templates.supply_chain import supply_chain_events

@@ -11,12 +11,12 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.selection import journal_filter
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.project.project import Project
-from mspp_dagster.work.holders import now
-from mspp_dagster.work.wording import describe
+from mspp_dagster.work.journal.entry_text import describe
+from mspp_dagster.work.running.leases import now
 
 routes = Routes()
 

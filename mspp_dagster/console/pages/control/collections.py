@@ -14,7 +14,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Steps
 from mspp_dagster.model.definitions import Collection, Dataset
-from mspp_dagster.model.periods import each_period, has_period, period_of
+from mspp_dagster.model.periods.period import each_period, has_period, period_of
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.project import Project
 

@@ -17,7 +17,7 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.deliveries import Delivery
-from mspp_dagster.work.reports import Report
+from mspp_dagster.work.running.reports import Report
 
 routes = Routes()
 

@@ -14,7 +14,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status import Status, read_statuses
 from mspp_dagster.control.steps import Step, Steps
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import has_period, period_of
+from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE
 from mspp_dagster.project.project import Project

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.periods import Span, label
+from mspp_dagster.model.periods.period import Span, label
 from mspp_dagster.model.selection import asked_span
 
 _NEARBY = 200

@@ -20,13 +20,13 @@ from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods import period_of
+from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.selection import find_process, periods_of
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.reports import Report
-from mspp_dagster.work.wording import describe
+from mspp_dagster.work.journal.entry_text import describe
+from mspp_dagster.work.running.reports import Report
 
 routes = Routes()
 

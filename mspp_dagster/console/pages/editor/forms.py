@@ -21,9 +21,9 @@ from mspp_dagster.console.pages.editor.fields import (
     UnfitError,
 )
 from mspp_dagster.errors import ModelError, UsageError
-from mspp_dagster.model.editing import as_typed, block
-from mspp_dagster.model.periods import Frequency
-from mspp_dagster.model.rewriting import parsed
+from mspp_dagster.model.periods.period import Frequency
+from mspp_dagster.model.yaml.rewriting import parsed
+from mspp_dagster.model.yaml.spelling import as_typed, block
 
 OTHER = Code("other", "Other keys, as YAML", "Whatever the fields above do not cover.")
 _FREQUENCY, _NO_PERIODS = "periods.frequency", "none"

@@ -13,7 +13,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status import Status
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model import selection
-from mspp_dagster.model.periods import label
+from mspp_dagster.model.periods.period import label
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, end_of
 

@@ -16,7 +16,7 @@ from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.maps import read_map
 from mspp_dagster.linkage.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.model.periods import Period, each_period, has_period, label
+from mspp_dagster.model.periods.period import Period, each_period, has_period, label
 from mspp_dagster.project.verbs.linkage import periods_of_pair
 from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, last_year
 

@@ -6,7 +6,7 @@ from mspp_dagster.console.pages.workflows.watched import Watched
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.periods.period import parse_period
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.project import Project
 

@@ -22,7 +22,7 @@ from mspp_dagster.dq.messages import (
     Message,
 )
 from mspp_dagster.formats.readers.delivery import printable, shown
-from mspp_dagster.model.periods import parse_period
+from mspp_dagster.model.periods.period import parse_period
 
 _MOMENT = re.compile(r"[1-8]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)?", re.ASCII)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple, get_args
 
 from mspp_dagster.dq.exchange.drafts import BANDS
-from mspp_dagster.model.periods import FREQUENCIES
+from mspp_dagster.model.periods.period import FREQUENCIES
 from mspp_dagster.model.quality.entries import State
 
 GUIDE = "Guide"

@@ -1,0 +1,1 @@
+"""Periods: their arithmetic, their calendars, and how data and file names spell them."""

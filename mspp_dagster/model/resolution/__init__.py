@@ -1,0 +1,1 @@
+"""Turns the entries of a model file into definitions, with every name resolved."""

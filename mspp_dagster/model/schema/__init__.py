@@ -1,0 +1,1 @@
+"""The keys that a model file may have, and the values that each takes."""

@@ -1,0 +1,1 @@
+"""Reading the model's YAML files, and changing them without disturbing their layout."""

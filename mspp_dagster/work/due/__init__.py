@@ -1,0 +1,1 @@
+"""What is current, what is due, and what may run now."""

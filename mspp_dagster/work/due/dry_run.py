@@ -1,0 +1,49 @@
+"""A dry run: the same decisions as a real one, on a board that is then thrown away."""
+
+import json
+from collections.abc import Sequence
+
+from mspp_dagster.storage.store import Content
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import Agenda
+from mspp_dagster.work.due.board import Board, with_status
+from mspp_dagster.work.items import Item
+from mspp_dagster.work.running.reports import Ran, Report
+
+_UNWRITTEN = Content({"unwritten": ""}, 0)
+"""A version without any file would count as pruned."""
+
+
+def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Report:
+    """Supposes that every run succeeds with the value 0 and changes its outputs."""
+    report, agenda = Report(), Agenda(items, board)
+    while item := agenda.take():
+        obstacles = admission.decide(item, board)
+        if obstacles:
+            report.add_waiting(item, obstacles)
+        elif obstacles is not None:
+            report.ran.append(Ran(item.name, item.period or None, None))
+            _pretend(item, board)
+        agenda.settle(item)
+    return report
+
+
+def _pretend(item: Item, board: Board) -> None:
+    sources = {source: version or 0 for source, version in board.source_versions(item).items()}
+    for mark in item.marks:
+        board.put(
+            mark,
+            board.head_after(
+                mark,
+                sources,
+                item,
+                0,
+                _UNWRITTEN if item.outputs else None,
+                json.dumps(item.deliveries()),
+            ),
+        )
+    for collection, status, value in item.on_result(0):
+        head = board.heads[collection]
+        board.put(
+            collection, head._replace(statuses_json=json.dumps(with_status(head.statuses, status, value)))
+        )

@@ -1,0 +1,43 @@
+"""The runs of an item that did not succeed."""
+
+from functools import cached_property
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.items import OPENED, WATCHED, Item
+from mspp_dagster.work.journal.builds import REFUSED
+from mspp_dagster.work.journal.history import History, Run
+
+
+class Setbacks:
+    """Read with one query, and only if they are asked for."""
+
+    def __init__(self, history: History, board: Board) -> None:
+        self._history = history
+        self._board = board
+
+    @cached_property
+    def _runs(self) -> dict[tuple[str, str], list[Run]]:
+        return self._history.setbacks()
+
+    def since_latest_build(self, item: Item) -> list[Run]:
+        head = self._board.heads.get(item.marks[0])
+        return [
+            run for run in self._runs.get((item.name, item.period), ()) if head is None or run.id > head.run
+        ]
+
+    def on_present_inputs(self, item: Item) -> list[Run]:
+        return [run for run in self.since_latest_build(item) if had_present_inputs(run, item, self._board)]
+
+
+def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
+    """Whether it had the recipe, the files and the source versions that a run would have now."""
+    opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
+    if REFUSED in run.deliveries:
+        opened[REFUSED] = item.grounds_of_refusal()
+    used = {Collection(source.dataset, source.period or ""): source.version for source in run.sources}
+    return (
+        run.recipe == item.recipe.digest
+        and run.deliveries == {**item.deliveries(), **opened}
+        and used == board.source_versions(item)
+    )

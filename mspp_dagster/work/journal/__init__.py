@@ -1,0 +1,1 @@
+"""Writing and reading what has happened: runs, builds, versions and journal entries."""

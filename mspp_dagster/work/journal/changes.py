@@ -1,0 +1,209 @@
+"""The rows that one transaction adds: claims, builds, statuses, journal entries and notices.
+
+They are gathered first and written with one statement per table, however many runs they cover.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.statuses import ARCHIVAL
+from mspp_dagster.storage.schema import heads, journal, outbox, recipes, runs, state, versions
+from mspp_dagster.work.due.board import Board, with_status
+from mspp_dagster.work.items import Actor, Item, Notice
+from mspp_dagster.work.journal.builds import OpenRun, Stamp, dump_versions, read_noted
+from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.leases import LEASE, Holder, now
+
+
+def _update(table: sa.Table) -> sa.Update:
+    """An update by primary key. Its parameters are the new values, and `at_<column>` for the key."""
+    return sa.update(table).where(
+        *(column == sa.bindparam(f"at_{column.name}") for column in table.primary_key)
+    )
+
+
+_INSERT = {table: sa.insert(table) for table in (recipes, runs, versions, heads, journal, outbox)}
+_UPDATE = {table: _update(table) for table in (runs, versions, heads)}
+_KNOWN_RECIPES = sa.select(recipes.c.digest).where(
+    recipes.c.digest.in_(sa.bindparam("digests", expanding=True))
+)
+_SET_LAST_RUN = sa.update(state).values(last_run=sa.bindparam("last"))
+
+
+class Changes:
+    def __init__(self, connection: sa.Connection, board: Board, actor: Actor, last_run: int) -> None:
+        self.connection = connection
+        self.board = board
+        self.actor = actor
+        self._first_run = self._last_run = last_run
+        self.now = now()
+        self._inserts: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
+        self._updates: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
+        self._recipes: dict[str, str] = {}
+
+    def claim(self, item: Item, holder: Holder | None, comment: str = "") -> OpenRun:
+        """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
+        board = self.board
+        self._last_run += 1
+        run = OpenRun(
+            self._last_run,
+            item.name,
+            item.period,
+            self.actor.name,
+            started=self.now,
+            long_term=holder is None,
+            holder=holder,
+            lease_until=self.now + LEASE if holder else None,
+            locks=item.locks(),
+            rewrites=not item.terms.always_due,
+            on_start=[
+                Stamp(key, board.version(key), status, value) for key, status, value in item.on_start()
+            ],
+            sources={source: version or 0 for source, version in board.source_versions(item).items()},
+        )
+        self._inserts[runs].append(
+            {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
+        )
+        self.note(run, "started")
+        if comment:
+            self.note(run, "comment", comment=comment)
+        board.hold(run)
+        return run
+
+    def hand_over(self, run: OpenRun, holder: Holder | None, **values: Any) -> OpenRun:
+        """Renew a run's lease, or give a long-term run to whoever is finishing it, or take it back."""
+        run = replace(run, holder=holder, lease_until=self.now + LEASE if holder else None)
+        self._set(
+            runs, {"id": run.id}, holder=holder and holder.as_json(), lease_until=run.lease_until, **values
+        )
+        self.board.hold(run)
+        return run
+
+    def close(self, run: OpenRun, how: str, error: str | None = None, **values: Any) -> None:
+        """End a run and release its locks."""
+        self._set(runs, {"id": run.id}, state=how, ended=self.now, error=error, **values)
+        detail = {"error": error} if error else {"result": values["result"]} if "result" in values else {}
+        self.note(run, "finished" if how == "done" else how, **detail)
+        if run.id in self.board.runs:
+            self.board.release(run)
+
+    def end(self, ending: Ending) -> None:
+        item, run = ending.item, ending.run
+        if ending.state == "done":
+            self._build(ending)
+        elif run.long_term:
+            # Weeks of work are not thrown away over a bad file: it can be finished again.
+            self.hand_over(run, None, log=ending.log, error=ending.error)
+            self.note(run, "failed", error=ending.error)
+        else:
+            self.close(
+                run, ending.state, ending.error, log=ending.log, **self._recipe_of(item, ending.opened)
+            )
+        if ending.state == "done" or ending.findings is not None:
+            item.record(self, ending)
+        for notice in item.notices(ending):
+            self.queue(notice)
+
+    def queue(self, notice: Notice) -> None:
+        self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
+
+    def _build(self, ending: Ending) -> None:
+        item, run, board = ending.item, ending.run, self.board
+        recipe = self._recipe_of(item, ending.opened)
+        for stamp in run.on_start:
+            self._stamp(run, stamp, may_reopen=False)
+        for mark in () if item.terms.always_due else item.marks:
+            old = board.heads.get(mark)
+            head = board.head_after(
+                mark, run.sources, item, run.id, ending.new_content.get(mark), recipe["deliveries"]
+            )
+            key = mark._asdict()
+            values = {"version": head.version, "run": run.id, "revision": board.revision, "repinned": None}
+            if old is None:
+                self._inserts[heads].append(key | values)
+            else:
+                self._set(heads, key, **values)
+            if mark in ending.new_content:
+                stored = {"rows": head.rows, "files": head.files_json, "statuses": "{}"}
+                self._inserts[versions].append({**key, "version": head.version, "run": run.id, **stored})
+                reset = {"reset": old.statuses} if old and old.statuses else {}
+                self.note(run, "version", mark, version=head.version, rows=head.rows, **reset)
+            if head.version is not None:
+                ending.versions[mark] = head.version
+            board.put(mark, head)
+        for about, status, value in item.on_result(ending.value or 0):
+            version = ending.versions.get(about) or run.sources.get(about) or board.version(about)
+            self._stamp(run, Stamp(about, version, status, value), may_reopen=item.may_reopen(about))
+        outputs = dump_versions(ending.versions)
+        self.close(run, "done", log=ending.log, result=ending.value, outputs=outputs, **recipe)
+
+    def _stamp(self, run: OpenRun, stamp: Stamp, may_reopen: bool) -> None:
+        collection, version, status, value = stamp
+        head = self.board.heads.get(collection)
+        # A verdict on a version that has been replaced meanwhile says nothing about its successor.
+        if head is None or head.version != version or head.statuses.get(status) == value:
+            return
+        before = head.statuses.get(status)
+        if before == ARCHIVAL and status == "acceptance" and not may_reopen:
+            return  # It was archived while this run was under way.
+        self.note(run, "status", collection, version=version, status=status, before=before, after=value)
+        self.set_status(collection, status, value)
+
+    def set_status(self, collection: Collection, status: str, value: str | None) -> None:
+        """Of the version in place. The caller writes the journal."""
+        head = self.board.heads[collection]
+        statuses = json.dumps(with_status(head.statuses, status, value))
+        self._set(versions, {**collection._asdict(), "version": head.version}, statuses=statuses)
+        self._set(heads, collection._asdict(), revision=self.board.revision)
+        self.board.put(collection, head._replace(statuses_json=statuses))
+
+    def repin(self, item: Item) -> None:
+        for mark in (mark for mark in item.marks if mark in self.board.heads):
+            self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
+            self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
+
+    def _recipe_of(self, item: Item, opened: Mapping[str, str]) -> dict[str, str]:
+        self._recipes[item.recipe.digest] = item.recipe.text
+        return {"recipe": item.recipe.digest, "deliveries": json.dumps({**item.deliveries(), **opened})}
+
+    def note(self, run: OpenRun | None, event: str, about: Collection | None = None, **detail: Any) -> None:
+        """Add to the journal: about a run, about a collection, or both."""
+        self._inserts[journal].append(
+            {
+                "at": self.now,
+                "actor": self.actor.name,
+                "event": event,
+                "run": run.id if run else None,
+                "process": run.process if run else None,
+                "dataset": about.dataset if about else None,
+                "period": about.period if about else run.period if run else "",
+                "detail": json.dumps(detail),
+            }
+        )
+
+    def noted(self, event: str) -> set[Collection]:
+        return read_noted(self.connection, event)
+
+    def _set(self, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
+        at = {f"at_{name}": value for name, value in key.items()}
+        self._updates[table, tuple(values)].append(at | values)
+
+    def write(self) -> None:
+        execute = self.connection.execute
+        if self._last_run != self._first_run:
+            execute(_SET_LAST_RUN, {"last": self._last_run})
+        if self._recipes:
+            known = set(execute(_KNOWN_RECIPES, {"digests": list(self._recipes)}).scalars())
+            new = self._recipes.keys() - known
+            self._inserts[recipes] = [{"digest": digest, "parts": self._recipes[digest]} for digest in new]
+        for table, rows in self._inserts.items():
+            if rows:
+                execute(_INSERT[table], rows)
+        for (table, _), rows in self._updates.items():
+            execute(_UPDATE[table], rows)

@@ -1,0 +1,11 @@
+"""Journal entries that concern no run, for writers that have no use for the board."""
+
+import sqlalchemy as sa
+
+from mspp_dagster.storage.schema import journal
+from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.maintenance import journal_entry
+
+
+def note(connection: sa.Connection, actor: Actor, event: str, **detail: object) -> None:
+    connection.execute(sa.insert(journal).values(journal_entry(actor, event, detail)))

@@ -1,0 +1,1 @@
+"""Carrying out work: claims, worker threads, jobs and their reports."""

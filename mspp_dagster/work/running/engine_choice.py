@@ -1,0 +1,21 @@
+"""The engine that the settings choose for a piece of work."""
+
+from typing import TYPE_CHECKING
+
+from mspp_dagster.model.schema.engines import runs_on_spark
+from mspp_dagster.model.schema.model_file import SettingsEntry
+from mspp_dagster.work.running.jobs import Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.engines.spark.engine import SparkEngine
+
+
+def spark_for(job: Job, settings: SettingsEntry, *names: str) -> "SparkEngine | None":
+    """None if the work stays on the embedded engine."""
+    if not runs_on_spark(settings, *names):
+        return None
+    from mspp_dagster.engines.spark.engine import SparkEngine
+
+    job.log("On Spark.")
+    bench = job.bench
+    return bench.tool("spark", lambda: SparkEngine(bench.scratch, bench.engine, settings.spark))

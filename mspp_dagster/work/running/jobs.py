@@ -1,0 +1,256 @@
+"""One claimed run, as its worker thread carries it out: attempts, the log and change detection."""
+
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from mspp_dagster.errors import DataError, RunError, StorageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.store import Content, Store
+from mspp_dagster.work.items import FindingsError, Item, Product
+from mspp_dagster.work.journal.builds import ABSENT, UNPINNED, Head, OpenRun
+from mspp_dagster.work.running.inputs import Inputs
+from mspp_dagster.work.running.leases import now
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.worker_tools import Bench
+
+if TYPE_CHECKING:
+    pass
+
+LOG_LINES = 10_000
+LOG_WIDTH = 4_000
+TIMED_OUT = "It timed out"
+NO_STORAGE = "It could not reach its storage."
+_HOLD_SECONDS = 60
+
+
+@dataclass
+class Ending:
+    """How a run ended."""
+
+    item: Item
+    run: OpenRun
+    state: Literal["done", "failed", "cancelled"]
+    value: int | None = None
+    error: str | None = None
+    log: str = ""
+    seconds: float = 0.0
+    new_content: dict[Collection, Content] = field(default_factory=dict)
+    """The outputs whose content changed."""
+    opened: Mapping[str, str] = field(default_factory=dict)
+    findings: object = None
+    warnings: Sequence[str] = ()
+    """What the command's output is to say of a run that succeeded."""
+    versions: dict[Collection, int] = field(default_factory=dict)
+    """Every output's version, known once the run is committed."""
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and no database takes a lone surrogate."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+class Job(Inputs):
+    """What an item gets to do its work with."""
+
+    bench: Bench
+
+    def __init__(
+        self, item: Item, run: OpenRun, heads: Mapping[Collection, Head], store: Store, observer: Observer
+    ) -> None:
+        """`heads` has the inputs in the versions that it is to read."""
+        assert run.holder is not None
+        self.item = item
+        self.run = run
+        self.opened: dict[str, str] = {}
+        """Notes of what the item turned out to read, named with `OPENED` or `WATCHED`.
+
+        They are watched from then on.
+        """
+        self._token = run.holder.token
+        super().__init__({key: heads[key] for key in (*item.inputs, *item.marks) if key in heads}, store)
+        self._observer = observer
+        self._lines: deque[str] = deque(maxlen=LOG_LINES)
+        self._logged = 0
+        self._warnings: list[str] = []
+        self._guard = threading.Lock()
+        self._deadline: float | None = None
+        self._at_work = False
+        self._held = time.monotonic()
+        self._cancelled = threading.Event()
+
+    def path(self, output: Collection) -> Path:
+        return self.store.reserve(output, self._token, self.run.id)
+
+    def version(self, collection: Collection) -> int | None:
+        """The version that was in place when the run was claimed."""
+        return self._heads[collection].version if collection in self._heads else None
+
+    def head(self, collection: Collection) -> Head | None:
+        return self._heads.get(collection)
+
+    def rows_in_place(self, output: Collection) -> int | None:
+        return self._heads[output].rows if output in self._heads else None
+
+    def notes_in_place(self, output: Collection) -> Mapping[str, str]:
+        """What the latest build recorded of the files that it read."""
+        return self._heads[output].deliveries if output in self._heads else {}
+
+    def log(self, text: str) -> None:
+        for line in storable(self.item.redact(text)).splitlines():
+            with self._guard:
+                self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
+                self._logged += 1
+            self._observer.logged(self.item, line[:LOG_WIDTH])
+
+    def warn(self, text: str) -> None:
+        """Log it and, if the run succeeds, put it in the command's output."""
+        self.log(text)
+        self._warnings.append(storable(self.item.redact(text)))
+
+    def progress(self, share: float, text: str = "") -> None:
+        self._observer.progressed(self.item, share, self.item.redact(text))
+
+    def log_text(self) -> str:
+        with self._guard:
+            dropped = self._logged - len(self._lines)
+            return "\n".join(
+                [f"({dropped:,} earlier lines are not kept)"] * bool(dropped) + list(self._lines)
+            )
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self.supervise()
+
+    def supervise(self) -> None:
+        """Called again and again by the runner, since an interrupt between two queries is lost."""
+        with self._guard:
+            if self._at_work and (self._cancelled.is_set() or self._is_late()):
+                self.bench.interrupt()
+        if time.monotonic() - self._held > _HOLD_SECONDS:
+            self._held = time.monotonic()
+            self.store.hold(head.content for head in self._heads.values())
+
+    def carry_out(self, bench: Bench) -> Ending:
+        self.bench = bench
+        self._observer.started(self.item)
+        started = time.monotonic()
+        ending = self._attempts()
+        if ending.state != "done":
+            self.store.discard(self.item.outputs, self._token, self.run.id)
+        ending.log, ending.seconds = self.log_text(), time.monotonic() - started
+        return ending
+
+    def _attempts(self) -> Ending:
+        retries = self.item.terms.retries
+        while not self._cancelled.is_set():
+            try:
+                product = self._attempt()
+                return Ending(
+                    self.item,
+                    self.run,
+                    "done",
+                    product.value,
+                    new_content=self._changes(product),
+                    opened={**self.opened, **product.notes, **self._unpinned()},
+                    findings=product.findings,
+                    warnings=self._warnings,
+                )
+            except Exception as failure:
+                if self._cancelled.is_set():
+                    break
+                error = storable(self.item.redact(self._describe(failure)))
+                self.log(error)
+                if retries == 0 or isinstance(failure, DataError):
+                    return Ending(
+                        self.item,
+                        self.run,
+                        "failed",
+                        error=error + self._what_stays(),
+                        opened=self.opened,
+                        findings=failure.findings
+                        if isinstance(failure, FindingsError)
+                        else self.item.findings_of_failure(self, error),
+                    )
+            retries -= 1
+            self.log(
+                f"Attempt {self.item.terms.retries - retries + 1} of {self.item.terms.retries + 1} follows."
+            )
+            self._cancelled.wait(self.item.terms.retry_delay)
+        return Ending(self.item, self.run, "cancelled", error="It was interrupted.")
+
+    def _unpinned(self) -> dict[str, str]:
+        """A pin waits for the first real version."""
+        return {
+            f"{UNPINNED}{collection}": ""
+            for collection in self.item.pinned
+            if collection in self._heads and self.is_absent(collection)
+        }
+
+    def _attempt(self) -> Product:
+        timeout = self.item.terms.timeout
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._at_work = True
+        try:
+            product = self.item.perform(self)
+        except Exception:
+            if not self._is_late():
+                raise
+        finally:
+            with self._guard:
+                self._at_work = False
+        if self._is_late():
+            self.bench.close()  # An interrupt may have hit a tool's own cleaning up.
+            raise RunError(f"{TIMED_OUT} after {timeout:g} s. {self.item.terms.if_slow}")
+        return product
+
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() > self._deadline
+
+    def _describe(self, failure: Exception) -> str:
+        if isinstance(failure, StorageError):
+            return f"{NO_STORAGE} {failure}"
+        if isinstance(failure, RunError):
+            return str(failure)
+        if not isinstance(failure, OSError):
+            self.log("".join(traceback.format_exception(failure)))
+        return f"{type(failure).__name__}: {failure}"
+
+    def _what_stays(self) -> str:
+        kept = [version for output in self.item.outputs if (version := self.version(output))]
+        if len(self.item.outputs) > 1:
+            return " No target was changed."
+        return f" Version {kept[0]} is still in place." if kept else ""
+
+    def _changes(self, product: Product) -> dict[Collection, Content]:
+        changed = {}
+        for output in self.item.outputs:
+            path, rows = self.path(output), product.rows[output]
+            was_absent = output in self._heads and self.is_absent(output)
+            is_like = output in self._heads and was_absent == (ABSENT + output.dataset in product.notes)
+            if is_like and self._is_same(self._heads[output], path, rows):
+                path.unlink()
+                self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
+            else:
+                changed[output] = self.store.seal(path, rows)
+                self.log(f"{output} has new content: {rows:,} {'row' if rows == 1 else 'rows'}.")
+        return changed
+
+    def _is_same(self, head: Head, path: Path, rows: int) -> bool:
+        from mspp_dagster.engines.engine import Table
+
+        if rows != head.rows or head.is_pruned:
+            return False
+        old = head.content
+        # A lost or damaged file counts as different, so that a forced run replaces it.
+        if not self.store.is_intact(old, afresh=self.item.forced):
+            return False
+        if list(old.files.values()) == [checksum(path)]:
+            return True
+        return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))

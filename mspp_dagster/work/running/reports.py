@@ -1,0 +1,92 @@
+"""What a command that runs work has to say afterwards."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from mspp_dagster.work.due.quality_status import noted_quality
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.running.jobs import Ending
+
+_REASONS_NAMED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    process: str
+    period: str | None
+    changed: bool | None
+    """Whether it made a new version. None in a dry run, which cannot know."""
+    quality: str | None = None
+    """What an assessment found, at its worst."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    process: str
+    period: str | None
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    process: str
+    period: str | None
+    reason: str
+    next: str | None = None
+    """The command that would help most."""
+    knock_on: bool = False
+    """Whether it waits only for other work that is not done."""
+    unadvised: str | None = None
+    """The reason without its advice, if it has any."""
+
+
+@dataclass(frozen=True, slots=True)
+class Condemned:
+    """A current collection that may not leave, for the quality of something that it is built from."""
+
+    dataset: str
+    period: str | None
+    reason: str
+    next: str | None
+
+
+@dataclass
+class Report:
+    ran: list[Ran] = field(default_factory=list)
+    failed: list[Failed] = field(default_factory=list)
+    waiting: list[Waiting] = field(default_factory=list)
+    condemned: list[Condemned] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    undelivered: int = 0
+    """Notifications that were tried afterwards and are still in the outbox."""
+
+    def add_ending(self, ending: Ending) -> None:
+        item = ending.item
+        if ending.state == "done":
+            self.ran.append(
+                Ran(item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened))
+            )
+            self.add_warnings(ending.warnings)
+        else:
+            self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
+
+    def add_warnings(self, warnings: Iterable[str]) -> None:
+        """Each once, since all the periods of one file have the same to say."""
+        self.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in self.warnings]
+
+    def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
+        knock_on = all(obstacle.waits_for for obstacle in obstacles)
+        reason, step = summarise(obstacles)
+        bare = summarise([obstacle._replace(advice="") for obstacle in obstacles])[0]
+        unadvised = None if bare == reason else bare
+        self.waiting.append(Waiting(item.name, item.period or None, reason, step, knock_on, unadvised))
+
+
+def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:
+    """The reasons in one line, and the first next step."""
+    reasons = [obstacle.in_full for obstacle in obstacles[:_REASONS_NAMED]]
+    if len(obstacles) > len(reasons):
+        reasons.append(f"and {len(obstacles) - len(reasons)} more")
+    return "; ".join(reasons), next(
+        (obstacle.next_step for obstacle in obstacles if obstacle.next_step), None
+    )

@@ -1,0 +1,174 @@
+"""Runs items: decide, lock, carry out, commit. Every interface's work takes this path."""
+
+import contextlib
+import time
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+
+from mspp_dagster.errors import StorageError
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import Agenda
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.running.jobs import Ending, Job
+from mspp_dagster.work.running.leases import LEASE
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.worker_pool import Crew
+
+_TICK = 0.1
+_LOST = "It lost its lock, by a cancellation or by being taken for dead, so its result was not kept."
+
+
+class Runner:
+    """Serves one command. Only the calling thread touches the repository and the board."""
+
+    def __init__(self, ledger: Ledger, workers: int, observer: Observer, share: int | None = None) -> None:
+        self._ledger = ledger
+        self._board = ledger.board
+        self._observer = observer
+        self._crew = Crew(workers, share, ledger.store, ledger.holder.token)
+        self._report = Report()
+        self._renewed = time.monotonic()
+
+    def run(self, items: Sequence[Item], admission: Admission) -> Report:
+        """Give each item its turn. Those that wait get another for as long as anything moves."""
+        self._observer.planned(len(items))
+        with self._working():
+            if self._board.orphans:
+                with self._ledger.transaction():
+                    pass
+            waiting: dict[Item, list[Obstacle]] = {}
+            while items:
+                before = len(self._report.ran), self._ledger.foreign_changes
+                waiting = self._round(Agenda(items, self._board), admission)
+                if waiting:
+                    self._ledger.catch_up()
+                moved = before != (len(self._report.ran), self._ledger.foreign_changes)
+                changed = moved and any(
+                    admission.decide(item, self._board) != why for item, why in waiting.items()
+                )
+                items = list(waiting) if changed else []
+        for item, obstacles in waiting.items():
+            self._report.add_waiting(item, obstacles)
+        return self._report
+
+    def resume(self, claimed: Sequence[tuple[Item, OpenRun]]) -> Report:
+        """Carry out runs that this command already holds."""
+        self._observer.planned(len(claimed))
+        with self._working():
+            self._submit(claimed)
+            while self._crew.jobs:
+                self._collect()
+        return self._report
+
+    def _round(self, agenda: Agenda, admission: Admission) -> dict[Item, list[Obstacle]]:
+        waiting: dict[Item, list[Obstacle]] = {}
+
+        def admits(item: Item) -> bool:
+            obstacles = admission.decide(item, self._board)
+            if obstacles == []:
+                return True
+            if obstacles:
+                waiting[item] = obstacles
+            agenda.settle(item)
+            self._observer.passed(item)
+            return False
+
+        while True:
+            ready: list[Item] = []
+            while len(ready) < self._crew.room and (item := agenda.take()):
+                if admits(item):
+                    ready.append(item)
+            if ready:
+                self._ledger.prepare(ready)
+                with self._ledger.transaction() as changes:
+                    # Asked again, now that nobody else can change the answer.
+                    claimed = [
+                        (item, changes.claim(item, self._ledger.holder, admission.comment))
+                        for item in ready
+                        if admits(item)
+                    ]
+                self._submit(claimed)
+            elif not self._crew.jobs:
+                return waiting
+            else:
+                for ending in self._collect():
+                    agenda.settle(ending.item)
+
+    def _submit(self, claimed: Sequence[tuple[Item, OpenRun]]) -> None:
+        for item, run in claimed:
+            self._crew.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
+
+    def _heads_for(self, item: Item, run: OpenRun) -> Mapping[Collection, Head]:
+        kept = [
+            source
+            for source in item.pinned
+            if run.sources.get(source, 0) not in (0, self._board.version(source))
+        ]
+        if not kept:
+            return self._board.heads
+        with self._ledger.repository.reading() as connection:
+            return ChainMap(
+                {source: read_old_version(connection, source, run.sources[source]) for source in kept},
+                self._board.heads,
+            )
+
+    def _collect(self) -> list[Ending]:
+        self._observer.waited()
+        endings = self._crew.collect(_TICK)
+        must_renew = time.monotonic() - self._renewed > LEASE.total_seconds() / 12
+        if endings or must_renew:
+            self._commit(endings, must_renew)
+        return endings
+
+    def _commit(self, endings: list[Ending], renew: bool = False) -> None:
+        ledger, lost = self._ledger, []
+        ledger.store.sync_names(output for ending in endings for output in ending.new_content)
+        with ledger.transaction() as changes:
+            for ending in endings:
+                if ledger.holds(ending.run):
+                    changes.end(ending)
+                else:
+                    lost.append(ending)
+            for job in self._crew.jobs.values():
+                if not ledger.holds(job.run):
+                    job.cancel()
+                elif renew:
+                    changes.hand_over(job.run, ledger.holder, log=job.log_text())
+        if renew:
+            self._renewed = time.monotonic()
+        for ending in lost:
+            ledger.store.discard(ending.item.outputs, ledger.holder.token, ending.run.id)
+            ending.state, ending.error = "failed", _LOST
+        for ending in endings:
+            self._report.add_ending(ending)
+            self._observer.ended(ending)
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._wind_down()
+            raise
+        finally:
+            self._crew.dismiss()
+
+    def _wind_down(self) -> None:
+        """After Ctrl-C or an error: stop the jobs, keep what was finished, and leave no lock behind."""
+        for job in self._crew.jobs.values():
+            job.cancel()
+        endings = []
+        while self._crew.jobs:
+            endings += self._crew.collect(_TICK)
+        with contextlib.suppress(StorageError):  # Then the locks lapse with their lease.
+            self._commit(endings)
+            with self._ledger.transaction() as changes:
+                for run in [run for run in self._board.runs.values() if self._ledger.holds(run)]:
+                    if run.long_term:
+                        changes.hand_over(run, None)
+                    else:
+                        changes.close(run, "cancelled", "It was interrupted.")

@@ -1,0 +1,87 @@
+"""The worker threads that carry out jobs."""
+
+import queue
+import threading
+import time
+
+from mspp_dagster.storage.store import Store
+from mspp_dagster.work.running.jobs import Ending, Job
+from mspp_dagster.work.running.worker_tools import Bench
+
+_QUICK = 0.05
+_QUICK_BACKLOG = 32
+_LINGER = 0.03
+_WEIGHTY = 0.25
+"""A job that takes fewer seconds has had no time to fill much memory."""
+
+
+class Crew:
+    def __init__(self, workers: int, share: int | None, store: Store, token: str) -> None:
+        self.jobs: dict[int, Job] = {}
+        """Handed out and not yet collected, by run."""
+        self._workers = workers
+        self._share = share
+        self._store = store
+        self._token = token
+        self._threads: list[threading.Thread] = []
+        self._todo: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[Ending] = queue.SimpleQueue()
+        self._quick = False
+
+    @property
+    def room(self) -> int:
+        """How many more jobs to claim.
+
+        A transaction costs as much as a small query, so quick jobs are claimed and committed in
+        batches. Slow ones are not claimed before a worker is free: a claim is a lock.
+        """
+        return self._workers * (_QUICK_BACKLOG if self._quick else 1) - len(self.jobs)
+
+    def submit(self, job: Job) -> None:
+        self.jobs[job.run.id] = job
+        self._todo.put(job)
+        if len(self._threads) < min(self._workers, len(self.jobs)):
+            bench = Bench(
+                self._store, self._store.scratch(self._token) / str(len(self._threads)), self._share
+            )
+            self._threads.append(threading.Thread(target=self._work, args=(bench,), daemon=True))
+            self._threads[-1].start()
+
+    def collect(self, patience: float) -> list[Ending]:
+        """The jobs that have ended, waiting at most `patience` seconds for the first."""
+        endings: list[Ending] = []
+        until = time.monotonic() + patience
+        while self.jobs:
+            try:
+                endings.append(self._done.get(timeout=max(0, until - time.monotonic())))
+            except queue.Empty:
+                break
+            del self.jobs[endings[-1].run.id]
+            if len(endings) == 1:
+                until = time.monotonic() + (_LINGER if endings[0].seconds < _QUICK else 0)
+        self._quick = bool(endings) and all(ending.seconds < _QUICK for ending in endings)
+        for job in self.jobs.values():
+            job.supervise()
+        return endings
+
+    def dismiss(self) -> None:
+        for _ in self._threads:
+            self._todo.put(None)
+        for thread in self._threads:
+            thread.join()
+        self._store.remove_scratch(self._token)
+
+    def _work(self, bench: Bench) -> None:
+        try:
+            while job := self._todo.get():
+                try:
+                    ending = job.carry_out(bench)
+                    if ending.seconds > _WEIGHTY:
+                        bench.make_room()
+                    self._done.put(ending)
+                except BaseException as error:  # The runner must hear of every job, or it waits forever.
+                    self._done.put(
+                        Ending(job.item, job.run, "failed", error=f"{type(error).__name__}: {error}")
+                    )
+        finally:
+            bench.close()
