@@ -15,7 +15,7 @@ from typing import Any
 import dagster as dg
 
 from mspp_dagster.assets.failures import RECORDED_TAG
-from mspp_dagster.control.process_items import ProcessItem, is_load
+from mspp_dagster.control.processes.items import ProcessItem, is_load
 from mspp_dagster.resources.internals import instance_of, is_sensor_on
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource

@@ -11,7 +11,7 @@ import dagster as dg
 
 from mspp_dagster.assets.mirror import Mirror
 from mspp_dagster.assets.shown_checks import check_evaluation, check_result
-from mspp_dagster.control.quality_findings import Finding
+from mspp_dagster.control.status.quality_checks import Finding
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import select_collections
 from mspp_dagster.resources.internals import latest_materializations

@@ -12,8 +12,8 @@ from mspp_dagster.assets.failures import alert_hook, failure_hook
 from mspp_dagster.assets.materializations import code_version
 from mspp_dagster.assets.partitions import freshness_of, partitions_of
 from mspp_dagster.assets.steps import run_step
-from mspp_dagster.control.findings import checks_of
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.control.status.status_checks import checks_of
 from mspp_dagster.model.definitions import Dataset, Model
 from mspp_dagster.resources.internals import is_valid_owner
 from mspp_dagster.resources.project import MsppResource

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from mspp_dagster.control.notices import without_values
-from mspp_dagster.dq.items import run_name
+from mspp_dagster.control.processes.notices import without_values
+from mspp_dagster.dq.assessment.items import run_name
 from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import command

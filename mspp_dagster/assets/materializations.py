@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from mspp_dagster.assets.dependencies import Dependencies, dependencies
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, StorageError

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from mspp_dagster.control.quality_findings import Finding
+from mspp_dagster.control.status.quality_checks import Finding
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.resources.internals import CheckTarget
 from mspp_dagster.resources.periods import partition_of

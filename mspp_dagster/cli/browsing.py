@@ -13,7 +13,7 @@ from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.browsing import Diff
+    from mspp_dagster.control.versions.browsing import Diff
     from mspp_dagster.engines.rows import Rows
     from mspp_dagster.work.journal.history import Version
 

@@ -13,7 +13,7 @@ from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.corrections.records import Correction
+    from mspp_dagster.control.corrections.stored import Correction
     from mspp_dagster.project.verbs.corrections import Corrected
 
 Reason = Annotated[str, typer.Option(help="Why, for the record.", show_default=False)]

@@ -13,7 +13,7 @@ from mspp_dagster.cli.terminal.output import moment, named, print_filled, print_
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.reporting import Measured
+    from mspp_dagster.dq.reports.reporting import Measured
     from mspp_dagster.project.verbs.quality import Answer
 
 Subject = Annotated[str, typer.Argument(metavar="SUBJECT", show_default=False)]

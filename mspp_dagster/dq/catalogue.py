@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from mspp_dagster.dq.messages import Header
+from mspp_dagster.dq.messages.kinds import Header
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality.entries import SubjectEntry, context_statuses, same_name
 from mspp_dagster.model.quality.subjects import Subject
@@ -41,7 +41,7 @@ def with_imported(model: Model, repository: Repository) -> Model:
         rows = connection.execute(_IMPORTED).all()
     if not rows:
         return model
-    from mspp_dagster.dq.imported import imported_subject
+    from mspp_dagster.dq.messages.imported import imported_subject
 
     found = {
         same_name(name): imported_subject(model, name, version, SubjectEntry.model_validate_json(entry))
@@ -101,7 +101,7 @@ def version_of(changes: Changes, subject: Subject) -> int:
 
 def as_defined(model: Model, connection: sa.Connection, key: str, version: int) -> Subject:
     """A subject as it was when an assessment was made, for reading that assessment."""
-    from mspp_dagster.dq.imported import imported_subject
+    from mspp_dagster.dq.messages.imported import imported_subject
 
     definition = read_definitions(connection, key)[version - 1]
     assert definition.entry is not None

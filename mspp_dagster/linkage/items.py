@@ -15,7 +15,7 @@ from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.running.jobs import Ending, Job
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.supply import LinkageSupply
+    from mspp_dagster.linkage.item_source import LinkageSupply
 
 _TERMS = Terms()
 _ZONE = "zone:"

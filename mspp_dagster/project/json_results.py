@@ -14,11 +14,11 @@ from mspp_dagster.engines.json_text import strict_json
 from mspp_dagster.errors import ModelError
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.browsing import Diff
-    from mspp_dagster.control.corrections.records import Correction
-    from mspp_dagster.control.status import Status
-    from mspp_dagster.control.vintages import Revisions
-    from mspp_dagster.dq.proposing import Proposed
+    from mspp_dagster.control.corrections.stored import Correction
+    from mspp_dagster.control.status.collection_status import Status
+    from mspp_dagster.control.versions.browsing import Diff
+    from mspp_dagster.control.versions.vintages import Revisions
+    from mspp_dagster.dq.suggesting.proposing import Proposed
     from mspp_dagster.model.definitions import Collection
     from mspp_dagster.project.session import Validation
     from mspp_dagster.project.trials import Trial

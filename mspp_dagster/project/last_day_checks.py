@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control.code_checks import distinct_queries
-from mspp_dagster.control.plan import Plan
-from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.dq.checks import first_period
-from mspp_dagster.dq.methods import Methods
+from mspp_dagster.control.processes.code_checks import distinct_queries
+from mspp_dagster.control.processes.items import ProcessItem
+from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.static_checks import first_period
 from mspp_dagster.errors import DataError, Problem, RunError
 from mspp_dagster.model.periods.period import Period, period_of
 from mspp_dagster.model.reads import Read

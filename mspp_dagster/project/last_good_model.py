@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles

@@ -7,15 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from mspp_dagster.control import code_checks, external, leftovers
-from mspp_dagster.control.doubts import condemned_among
-from mspp_dagster.control.impact import Reached, whole_impact
+from mspp_dagster.control.approvals.report_warnings import condemned_among
 from mspp_dagster.control.intake.seen import require_same_delivery
 from mspp_dagster.control.intake.unloaded import delivery_warnings
-from mspp_dagster.control.publications import waiting_publications
-from mspp_dagster.control.selection import items_of
-from mspp_dagster.control.status import Status, read_statuses
-from mspp_dagster.control.why import Explainer, Explanation
+from mspp_dagster.control.processes import code_checks, external
+from mspp_dagster.control.processes.publications import waiting_publications
+from mspp_dagster.control.processes.selection import items_of
+from mspp_dagster.control.status import orphan_warnings
+from mspp_dagster.control.status.collection_status import Status, read_statuses
+from mspp_dagster.control.status.impact import Reached, whole_impact
+from mspp_dagster.control.status.why import Explainer, Explanation
 from mspp_dagster.errors import ModelError, MsppError, UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
@@ -199,13 +200,13 @@ class Project(
         is_first = any(output not in session.board.heads for item in items for output in item.outputs)
         report = session.run(items, Admission(self.actor))
         report.condemned = list(dict.fromkeys([*condemned_among(way_out, asked), *report.condemned]))
-        report.warnings += leftovers.stranded_runs(session.board)
+        report.warnings += orphan_warnings.stranded_runs(session.board)
         outputs = (output for item in (*wanted, *items) for output in item.outputs)
         report.add_warnings(delivery_warnings(session.plan, outputs))
         if report.undelivered:
             report.waiting += waiting_publications(read_messages(session.repository))
         if is_first and report.ran:
-            report.warnings += leftovers.dropped_approvals(session.model, session.board)
+            report.warnings += orphan_warnings.dropped_approvals(session.model, session.board)
         return report
 
     def trial(

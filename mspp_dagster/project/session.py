@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from mspp_dagster.control import code_checks, publications
-from mspp_dagster.control.doubts import approval_warnings, newly_condemned
-from mspp_dagster.control.plan import Plan
-from mspp_dagster.control.supply import ProcessSupply
-from mspp_dagster.control.way_out import Audience, WayOut
+from mspp_dagster.control.approvals.report_warnings import approval_warnings, newly_condemned
+from mspp_dagster.control.approvals.way_out import Audience, WayOut
+from mspp_dagster.control.processes import code_checks, publications
+from mspp_dagster.control.processes.item_source import ProcessSupply
+from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.dq.assessment.item_source import QualitySupply
 from mspp_dagster.dq.catalogue import with_imported
-from mspp_dagster.dq.supply import QualitySupply
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.files import ModelFiles
@@ -41,7 +41,7 @@ from mspp_dagster.work.running.reports import Report, Waiting
 from mspp_dagster.work.running.runner import Runner
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.supply import LinkageSupply
+    from mspp_dagster.linkage.item_source import LinkageSupply
     from mspp_dagster.upkeep.renames.pending import PendingRenames
 
 
@@ -70,7 +70,7 @@ def check_model(
     stored: Stored | None = None,
 ) -> Validation:
     """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
-    from mspp_dagster.dq.checks import rule_problems, subject_warnings
+    from mspp_dagster.dq.static_checks import rule_problems, subject_warnings
 
     plan = Plan(model)
     items = code_checks.every_item(plan, only)
@@ -85,7 +85,7 @@ def check_model(
 
         warnings.update(last_day_warnings(plan, items, stored))
     if model.semantics is not None:
-        from mspp_dagster.linkage.maps import map_warnings
+        from mspp_dagster.linkage.reports.maps import map_warnings
 
         warnings.update(map_warnings(model.root, model.semantics))
     if model.settings.engine != "embedded" or model.settings.engines:
@@ -133,12 +133,12 @@ class Session:
 
     @cached_property
     def linkage(self) -> "LinkageSupply":
-        from mspp_dagster.linkage.supply import LinkageSupply
+        from mspp_dagster.linkage.item_source import LinkageSupply
 
         return LinkageSupply(self.model, self.plan.writer, self._workers)
 
     def _gauge(self, left: str, entry: RateEntry, period: Period | None) -> Gauge:
-        from mspp_dagster.linkage.gauges import gauge_of
+        from mspp_dagster.linkage.reports.gauges import gauge_of
 
         return gauge_of(self.linkage, left, entry, period)
 
@@ -256,7 +256,7 @@ class Session:
         if channels and (reason := why_not_home(self.model, self.repository)):
             channels = dict.fromkeys(channels, outbox.closed_channel(f"It stays here, since {reason}."))
         if REPORT in wanted:
-            from mspp_dagster.dq.report_files import report_channel
+            from mspp_dagster.dq.actions.report_files import report_channel
 
             channels[REPORT] = outbox.Channel(partial(report_channel, self.model, self.repository))
         return channels

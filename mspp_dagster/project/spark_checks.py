@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from mspp_dagster.control.code_checks import distinct_queries
-from mspp_dagster.control.process_items import ProcessItem
-from mspp_dagster.control.spark import query_refusals
-from mspp_dagster.dq.spark import rule_refusals
+from mspp_dagster.control.processes.code_checks import distinct_queries
+from mspp_dagster.control.processes.items import ProcessItem
+from mspp_dagster.control.processes.spark_checks import query_refusals
+from mspp_dagster.dq.assessment.spark import rule_refusals
 from mspp_dagster.engines.spark.cluster import lack
 from mspp_dagster.engines.spark.static_check import rehearsal_of
 from mspp_dagster.errors import Problem, suggest
@@ -52,6 +52,6 @@ def spark_problems(
         yield from query_refusals(model, queries, rehearsal)
         yield from rule_refusals(model, rehearsal)
         if model.semantics is not None and runs_on_spark(model.settings, LINKAGE):
-            from mspp_dagster.linkage.spark import linkage_refusals
+            from mspp_dagster.linkage.kernel.spark import linkage_refusals
 
             yield from ((problem, True) for problem in linkage_refusals(model, rehearsal))

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from mspp_dagster.control.intake.suspicions import Suspicion
-from mspp_dagster.control.outside_writes import writes_outside
-from mspp_dagster.control.summing import summing_of
-from mspp_dagster.dq.records import read_assessments
+from mspp_dagster.control.processes.outside_writes import writes_outside
+from mspp_dagster.control.versions.summing import summing_of
+from mspp_dagster.dq.assessment.stored import read_assessments
 from mspp_dagster.engines.differences import compare
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.movements import NO_FIGURES, hold, largest, movements

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mspp_dagster.control.findings import Examiner
-from mspp_dagster.control.impact import trace_impact
-from mspp_dagster.control.process_items import is_load
-from mspp_dagster.control.restraint import Restraints, Rule
-from mspp_dagster.control.why import Explainer
+from mspp_dagster.control.processes.items import is_load
+from mspp_dagster.control.processes.unattended_rules import Restraints, Rule
+from mspp_dagster.control.status.impact import trace_impact
+from mspp_dagster.control.status.status_checks import Examiner
+from mspp_dagster.control.status.why import Explainer
 from mspp_dagster.errors import Problem, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import period_of

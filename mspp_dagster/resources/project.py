@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from pydantic import Field
 
-from mspp_dagster.control.way_out import Audience
+from mspp_dagster.control.approvals.way_out import Audience
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.project.project import Project

@@ -16,7 +16,7 @@ from mspp_dagster.assets.check_results import CheckResults
 from mspp_dagster.assets.failures import tell_of_run
 from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import model_trouble
-from mspp_dagster.control.deadlines import remind
+from mspp_dagster.control.status.deadlines import remind
 from mspp_dagster.project.unattended import Autopilot
 from mspp_dagster.resources.internals import MAX_ENTITIES
 from mspp_dagster.resources.project import MsppResource

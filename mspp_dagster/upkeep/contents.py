@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, StringConstraints, TypeAdapter, ValidationError
 
-from mspp_dagster.control.corrections.records import UNCORRECTED
-from mspp_dagster.dq.submissions import EVALUATIONS
+from mspp_dagster.control.corrections.stored import UNCORRECTED
+from mspp_dagster.dq.messages.submissions import EVALUATIONS
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage import schema
 from mspp_dagster.storage.copies.backup_files import is_inside

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.publications import CHANNEL
+from mspp_dagster.control.processes.publications import CHANNEL
 from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.quality.subjects import KIND as QUALITY

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.code_checks import every_item
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.code_checks import every_item
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.watching.notes import project_files
-from mspp_dagster.dq.methods import Methods
+from mspp_dagster.dq.assessment.methods import Methods
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles

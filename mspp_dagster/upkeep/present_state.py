@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.access.accounts import EVENT
-from mspp_dagster.control.releases import Release
+from mspp_dagster.control.approvals.releases import Release
 from mspp_dagster.storage.home import Home, read_home
 from mspp_dagster.storage.schema import journal, releases, state, tokens, users
 from mspp_dagster.work.journal.maintenance import note_upkeep

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mspp_dagster.control.corrections.records import CORRECTIONS
-from mspp_dagster.control.publications import CHANNEL, PublicationOrder
+from mspp_dagster.control.corrections.stored import CORRECTIONS
+from mspp_dagster.control.processes.publications import CHANNEL, PublicationOrder
 from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.linkage_tables import linkage
 from mspp_dagster.storage.schema import (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.releases import Release
+from mspp_dagster.control.approvals.releases import Release
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.storage import handover, schema

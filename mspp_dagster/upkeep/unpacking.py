@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.publications import CHANNEL
+from mspp_dagster.control.processes.publications import CHANNEL
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality.actions import REPORT

@@ -3,7 +3,7 @@
 import json
 
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 
 def log_definition(workflow: Workflow) -> str:

@@ -20,7 +20,7 @@ from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.report import Loaded
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 from mspp_dagster.work.running.leases import now
 
 

@@ -15,8 +15,8 @@ from mspp_dagster.formats.databases.publishing import column_type, insert_rows
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.opening import require_home
-from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
+from mspp_dagster.warehouse.workflow_store import Shelf
 from mspp_dagster.work.journal.maintenance import last_restored
 
 _KEYS = {

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from mspp_dagster.warehouse.shelf import File, Shelf
+from mspp_dagster.warehouse.workflow_store import File, Shelf
 
 FACTS = ("instances", "events", "executions")
 """A load writes all rows of each instance that it touches. They replace those of earlier postings."""

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 
 @dataclass(frozen=True)

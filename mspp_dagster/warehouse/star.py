@@ -18,7 +18,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.warehouse.free_sql import require_only_reading
 from mspp_dagster.warehouse.mappings.logical import environment
 from mspp_dagster.warehouse.mappings.program import Program
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 KEYS_PER_WORKFLOW = 10**10
 """A surrogate key is its workflow's key times this, plus its number within the workflow."""

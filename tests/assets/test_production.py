@@ -1,7 +1,7 @@
 import dagster as dg
 
-from tests.control.test_calendars import DAYS, feed
-from tests.control.test_releases import released, revise
+from tests.control.approvals.test_releases import released, revise
+from tests.control.processes.test_calendars import DAYS, feed
 from tests.platform import QUIETLY
 
 

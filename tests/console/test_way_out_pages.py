@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.control.test_way_out import MODEL, add_rule, build
-from tests.test_copy_files import copy_of
+from tests.control.approvals.test_way_out import MODEL, add_rule, build
+from tests.project.test_copy_files import copy_of
 
 OPEN = {"aggregates": ["total", "by_shop"]}
 

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from mspp_dagster import Project
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 moments = itertools.count(1)
 

@@ -25,7 +25,7 @@ from mspp_dagster.templates.copying import template_files
 from mspp_dagster.templates.supply_chain import supply_chain_events
 from mspp_dagster.warehouse import facts as kernel
 from mspp_dagster.warehouse import identity, posting
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 from tests.site import REPOSITORY, Site
 from tests.warehouse.logs import (
     HEADER,

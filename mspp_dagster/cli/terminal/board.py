@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from mspp_dagster.cli.terminal.output import print_table, say, terminal_width
-from mspp_dagster.control.status import Status
+from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.model.periods.period import FREQUENCIES, parse_period
 from mspp_dagster.model.statuses import (
     ACCEPTED,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
 from mspp_dagster.cli.terminal.output import named, print_filled, print_table, say
-from mspp_dagster.linkage.findings import Diagnosis, Explanation, Reason, Suggestion
-from mspp_dagster.linkage.rates import Number, Rate, Rates
+from mspp_dagster.linkage.diagnosis.findings import Diagnosis, Explanation, Reason, Suggestion
+from mspp_dagster.linkage.reports.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.integrability import Integrable
 from mspp_dagster.model.statuses import CURRENT

@@ -26,9 +26,9 @@ from mspp_dagster.console.api.running import OfDataset, titled
 from mspp_dagster.console.api.tasks import Outcome, Start, reported
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
-from mspp_dagster.dq.fired import Fired
-from mspp_dagster.dq.reporting import Counted, Measured
-from mspp_dagster.dq.waivers import Waiver
+from mspp_dagster.dq.actions.fired import Fired
+from mspp_dagster.dq.assessment.waivers import Waiver
+from mspp_dagster.dq.reports.reporting import Counted, Measured
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.quality_exchange import SubjectInfo

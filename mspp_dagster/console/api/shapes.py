@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, make_dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from mspp_dagster.control import status
+from mspp_dagster.control.status import collection_status
 from mspp_dagster.errors import Problem
 from mspp_dagster.work.running.reports import Condemned, Failed
 
@@ -40,7 +40,7 @@ class Task:
 
 Status = make_dataclass(
     "Status",
-    [(field.name, field.type) for field in fields(status.Status) if field.name != "own"],
+    [(field.name, field.type) for field in fields(collection_status.Status) if field.name != "own"],
     namespace={"__doc__": "Your own statuses are further fields."},
 )
 Statuses: Any = list[Status]  # type: ignore[valid-type]

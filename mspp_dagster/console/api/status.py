@@ -7,9 +7,9 @@ from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Everything, Name, Period
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
-from mspp_dagster.control.impact import Reached
-from mspp_dagster.control.releases import Release
-from mspp_dagster.control.why import Explanation
+from mspp_dagster.control.approvals.releases import Release
+from mspp_dagster.control.status.impact import Reached
+from mspp_dagster.control.status.why import Explanation
 from mspp_dagster.model.schema.model_file import json_schema
 from mspp_dagster.project import json_results
 from mspp_dagster.work.journal.history import Event, Run, Version

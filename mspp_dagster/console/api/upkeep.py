@@ -15,7 +15,7 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.control.adding.arguments import column_types, read_options
-from mspp_dagster.control.deliveries import put_in_place
+from mspp_dagster.control.intake.uploads import put_in_place
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.schema.values import Duration

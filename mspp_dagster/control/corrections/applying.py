@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text, constant, text_rows
-from mspp_dagster.control.corrections.records import Conflict, Correction, record_name
+from mspp_dagster.control.corrections.stored import Conflict, Correction, record_name
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.model.definitions import Collection

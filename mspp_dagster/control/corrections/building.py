@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from mspp_dagster.control.corrections.applying import apply
-from mspp_dagster.control.corrections.records import UNCORRECTED, with_numbers
+from mspp_dagster.control.corrections.stored import UNCORRECTED, with_numbers
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.storage.repository import Repository

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.keyed import GIVEN, KeyedData, as_text
-from mspp_dagster.control.corrections.records import Edit, record_name
+from mspp_dagster.control.corrections.stored import Edit, record_name
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError, suggest

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.edits import Wish
-from mspp_dagster.control.corrections.records import record_name
+from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import UsageError
 
 Seen = dict[str, str | None]

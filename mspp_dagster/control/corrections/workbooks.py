@@ -14,7 +14,7 @@ from mspp_dagster.control.corrections.exported_version import (
     name_the_version,
 )
 from mspp_dagster.control.corrections.keyed import KeyedData, as_text
-from mspp_dagster.control.corrections.records import record_name
+from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.quoting import identifier, literal, parquet_scan, record_id

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mspp_dagster.control.plan import Plan
-from mspp_dagster.control.requirements import unmet_requirements
-from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.control.processes.requirements import unmet_requirements
+from mspp_dagster.control.status.collection_status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
 from mspp_dagster.model.quality.entries import same_name

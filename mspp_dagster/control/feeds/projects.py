@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from mspp_dagster.control.absences import INHERITED
+from mspp_dagster.control.approvals.way_out import Audience, WayOut
+from mspp_dagster.control.feeds.absences import INHERITED
 from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
-from mspp_dagster.control.way_out import Audience, WayOut
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from mspp_dagster.control.process_items import ProcessItem
+from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.errors import RefusedError
 
 

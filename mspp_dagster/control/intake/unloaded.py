@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.model.definitions import Collection, FileOrigin
 
 

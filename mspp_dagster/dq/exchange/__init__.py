@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from mspp_dagster.dq.messages import Message
+from mspp_dagster.dq.messages.kinds import Message
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from blake3 import blake3
 
-from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.model.quality.entries import same_name
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mspp_dagster.dq.evaluations import Evaluation
+from mspp_dagster.dq.assessment.evaluations import Evaluation
 from mspp_dagster.dq.profiling.asked import Check, Profiling
 from mspp_dagster.engines.engine import Engine
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from mspp_dagster.dq.evaluations import Count, Evaluation
+from mspp_dagster.dq.assessment.evaluations import Count, Evaluation
 from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import UnboundError, blaming
 from mspp_dagster.dq.profiling.conditions import rule_tree

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mspp_dagster.dq.evaluations import CELL, FAILED, RULE, TOTAL, Count
+from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RULE, TOTAL, Count
 from mspp_dagster.dq.profiling.asked import Within, has_values
 from mspp_dagster.dq.profiling.codes import ALWAYS, by_code
 from mspp_dagster.dq.profiling.fields import fields_beside

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mspp_dagster.dq.evaluations import CELL, RECORD, RULE
+from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE
 from mspp_dagster.dq.profiling.asked import Within
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.fields import fields_beside

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check, Profiling, profile
 from mspp_dagster.dq.profiling.workspace import workspace_on
 from mspp_dagster.dq.suggesting.columns import ColumnProfile, survey

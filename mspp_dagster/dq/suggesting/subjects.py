@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import ROUND_FLOOR, Decimal
 
-from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check
 from mspp_dagster.dq.suggesting.proposals import STABILITY, UNIQUENESS, Proposal
 from mspp_dagster.dq.suggesting.spelling import words_of

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from mspp_dagster.engines.queries.partitioning import dealt
-from mspp_dagster.linkage.sources import Part
+from mspp_dagster.linkage.kernel.sources import Part
 
 
 class Pieces:

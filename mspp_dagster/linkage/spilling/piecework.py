@@ -11,19 +11,19 @@ import polars as pl
 
 from mspp_dagster.engines.queries.memory import give_back
 from mspp_dagster.errors import RunError
-from mspp_dagster.linkage.arrays import Flags
-from mspp_dagster.linkage.cells import Cells, heading_of
-from mspp_dagster.linkage.matching import Holder, Matcher
-from mspp_dagster.linkage.measures import read_amounts
+from mspp_dagster.linkage.kernel.arrays import Flags
+from mspp_dagster.linkage.kernel.cells import Cells, heading_of
+from mspp_dagster.linkage.kernel.matching import Holder, Matcher
+from mspp_dagster.linkage.kernel.measures import read_amounts
+from mspp_dagster.linkage.kernel.sorted_rows import Records
+from mspp_dagster.linkage.kernel.sources import Part
+from mspp_dagster.linkage.kernel.spelling import spelled_parts
+from mspp_dagster.linkage.kernel.tallies import Tally
+from mspp_dagster.linkage.kernel.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.linkage.metrics import Breakdown
-from mspp_dagster.linkage.records import Records
-from mspp_dagster.linkage.sources import Part
-from mspp_dagster.linkage.spelling import spelled_parts
 from mspp_dagster.linkage.spilling.pieces import Pieces
 from mspp_dagster.linkage.spilling.sizing import columns_of
 from mspp_dagster.linkage.spilling.totals import Totals
-from mspp_dagster.linkage.tallies import Tally
-from mspp_dagster.linkage.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.model.linkage.definitions import Measure, Semantics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pair

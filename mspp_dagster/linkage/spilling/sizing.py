@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from mspp_dagster.errors import UsageError
-from mspp_dagster.linkage.cells import read_parents
-from mspp_dagster.linkage.hierarchies import roll_up
-from mspp_dagster.linkage.matching import Coding, Holder
-from mspp_dagster.linkage.sources import Source
-from mspp_dagster.linkage.tallying import Sides
+from mspp_dagster.linkage.kernel.cells import read_parents
+from mspp_dagster.linkage.kernel.hierarchies import roll_up
+from mspp_dagster.linkage.kernel.matching import Coding, Holder
+from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.tallying import Sides
 from mspp_dagster.model.linkage.definitions import Semantics
 from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.memory import share_of, workers_of

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from mspp_dagster.linkage.arrays import Flags
-from mspp_dagster.linkage.measures import without_noise
+from mspp_dagster.linkage.kernel.arrays import Flags
+from mspp_dagster.linkage.kernel.measures import without_noise
+from mspp_dagster.linkage.kernel.tallies import Tally
 from mspp_dagster.linkage.metrics import Breakdown, Figures, Heading, Support, Weights
-from mspp_dagster.linkage.tallies import Tally
 
 Values = Sequence[str | None]
 

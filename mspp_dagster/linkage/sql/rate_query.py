@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from mspp_dagster.engines.quoting import identifier, literal
-from mspp_dagster.linkage.measures import NOISE
+from mspp_dagster.linkage.kernel.measures import NOISE
 from mspp_dagster.linkage.sql.tables import Range, Side, Tables
 from mspp_dagster.model.linkage.definitions import Key, Stratum
 from mspp_dagster.model.linkage.entries import AGGREGATES

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import DataError
-from mspp_dagster.linkage.comparing import Kind, are_comparable, kind_of, kinds_of
-from mspp_dagster.linkage.holdings import Holdings
-from mspp_dagster.linkage.matching import coding_for
-from mspp_dagster.linkage.sources import Source
-from mspp_dagster.linkage.spelling import spelled_parts
-from mspp_dagster.linkage.times import days_named
+from mspp_dagster.linkage.diagnosis.present_data import Holdings
+from mspp_dagster.linkage.kernel.comparing import Kind, are_comparable, kind_of, kinds_of
+from mspp_dagster.linkage.kernel.matching import coding_for
+from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.spelling import spelled_parts
+from mspp_dagster.linkage.kernel.times import days_named
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.linkage.definitions import Key
 from mspp_dagster.model.linkage.pairs import Pairs

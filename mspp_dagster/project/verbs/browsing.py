@@ -13,7 +13,7 @@ from mspp_dagster.project.verbs.releases import vintage_of
 from mspp_dagster.storage.store import Store
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.browsing import Data, Diff
+    from mspp_dagster.control.versions.browsing import Data, Diff
 
 
 class BrowsingVerbs(Verbs):
@@ -30,7 +30,7 @@ class BrowsingVerbs(Verbs):
 
         Unless a single period is named, they have the column `_period`.
         """
-        from mspp_dagster.control import browsing
+        from mspp_dagster.control.versions import browsing
 
         if sum(selector is not None for selector in (version, release, as_of)) > 1:
             raise UsageError("Give only one of --version, --release and --as-of.")
@@ -70,7 +70,7 @@ class BrowsingVerbs(Verbs):
         self, dataset: str, period: Periods = None, *, old: int | None = None, new: int | None = None
     ) -> list["Diff"]:
         """Rows added, removed and changed between two versions: by default the latest two."""
-        from mspp_dagster.control import browsing
+        from mspp_dagster.control.versions import browsing
 
         store = Store.of(model := self.model())
         asked = selection.select_collections(model, [dataset], period)

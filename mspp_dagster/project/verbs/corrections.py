@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control import absences
-from mspp_dagster.control.corrections.records import Correction, read_corrections
+from mspp_dagster.control.corrections.stored import Correction, read_corrections
+from mspp_dagster.control.feeds import absences
 from mspp_dagster.control.feeds.feed import NO_ROWS
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, ProjectOrigin
@@ -18,7 +18,7 @@ from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.corrections.desk import Desk, Record
+    from mspp_dagster.control.corrections.recording import Desk, Record
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class CorrectionVerbs(Verbs):
         return Report() if withdraw else self._build(asked)
 
     def _desk(self, session: Session) -> "Desk":
-        from mspp_dagster.control.corrections.desk import Desk
+        from mspp_dagster.control.corrections.recording import Desk
 
         return Desk(session.plan, session.ledger, self.reader(session.store))
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control.four_eyes import DELIVERED
-from mspp_dagster.control.impact import Reached, whole_impact
+from mspp_dagster.control.approvals.four_eyes import DELIVERED
 from mspp_dagster.control.intake.sent_names import named_for_another_period
 from mspp_dagster.control.intake.suspicions import Suspicion, refusal
+from mspp_dagster.control.status.impact import Reached, whole_impact
 from mspp_dagster.errors import DataError, RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods
@@ -64,7 +64,7 @@ class DeliveryVerbs(Verbs):
         `force` accepts one that looks like an accident. With `seen`, the `accepted` of a dry run, it
         accepts nothing else.
         """
-        from mspp_dagster.control.deliveries import destination, put_in_place
+        from mspp_dagster.control.intake.uploads import destination, put_in_place
         from mspp_dagster.project.trials import run_trial
 
         session, source = self.session(), Path(file)

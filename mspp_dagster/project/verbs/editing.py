@@ -12,7 +12,7 @@ from typing import Any
 from mspp_dagster.control.editing.effects import Effect, Gate, Reach, effects, gates, reach_of
 from mspp_dagster.control.editing.outline import NOUNS, Outline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
-from mspp_dagster.control.plan import Plan
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles

@@ -24,7 +24,7 @@ from mspp_dagster.project.verbs.workflows import (
 from mspp_dagster.warehouse.definition import log_definition
 from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.report import Loaded, Report
-from mspp_dagster.warehouse.shelf import is_taken, turn
+from mspp_dagster.warehouse.workflow_store import is_taken, turn
 from mspp_dagster.work.running.leases import now
 
 

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.linkage.findings import Explanation, Suggestion
+from mspp_dagster.linkage.diagnosis.findings import Explanation, Suggestion
 from mspp_dagster.linkage.items import LinkageItem
-from mspp_dagster.linkage.rates import Rates
-from mspp_dagster.linkage.reporting import Reporter, stored_for
+from mspp_dagster.linkage.reports.rates import Rates
+from mspp_dagster.linkage.reports.reporting import Reporter, stored_for
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.dimensions import choose_rate
@@ -29,9 +29,9 @@ from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.holdings import Holdings
-    from mspp_dagster.linkage.smcube import Imported
-    from mspp_dagster.linkage.sources import Source
+    from mspp_dagster.linkage.diagnosis.present_data import Holdings
+    from mspp_dagster.linkage.kernel.sources import Source
+    from mspp_dagster.linkage.smcube.reading import Imported
 
 
 NOTHING_LINKS = (
@@ -152,8 +152,8 @@ class LinkageVerbs:
         self, left: str, right: str, period: Periods = None, *, identifier: str | None = None
     ) -> Explanation:
         """Why rows do not link, and the routes through a third dataset. It reads the records."""
-        from mspp_dagster.linkage.explaining import diagnose
-        from mspp_dagster.linkage.routes import find_routes
+        from mspp_dagster.linkage.diagnosis.explaining import diagnose
+        from mspp_dagster.linkage.diagnosis.routes import find_routes
 
         session = self._session()
         _require_right_to_data(session, "explain")
@@ -170,7 +170,7 @@ class LinkageVerbs:
     def suggest(self, *datasets: str) -> list[Suggestion]:
         """Columns without a concept that look like a shared identifier, in each dataset's latest data."""
         from mspp_dagster.engines.engine import Engine
-        from mspp_dagster.linkage.suggesting import suggest_identifiers
+        from mspp_dagster.linkage.diagnosis.suggesting import suggest_identifiers
 
         session = self._session()
         _require_right_to_data(session, "suggest")
@@ -198,18 +198,18 @@ class LinkageVerbs:
     ) -> "Imported":
         """Which cubes of an export link, by the model's concepts. `output` gets them as datasets."""
         from mspp_dagster.engines.engine import Engine
-        from mspp_dagster.linkage import smcube, smcube_model
+        from mspp_dagster.linkage.smcube import model_draft, reading
 
         model = self._model()
         concepts = Pairs(model).semantics.concepts
         path = Path(folder) if Path(folder).exists() else model.root / folder
         with TemporaryDirectory() as scratch, closing(Engine(Path(scratch))) as engine:
-            export = smcube.Export(path, engine)
-            tags = smcube.tags_of(export, concepts, cubes)
-            found = smcube.survey(export, concepts, tags)
+            export = reading.Export(path, engine)
+            tags = reading.tags_of(export, concepts, cubes)
+            found = reading.survey(export, concepts, tags)
             if output is None:
                 return found
-            return replace(found, written=smcube_model.write_model(Path(output), export, concepts, tags))
+            return replace(found, written=model_draft.write_model(Path(output), export, concepts, tags))
 
 
 def select_items(session: Session, left: str | None, right: str | None, period: Periods) -> list[LinkageItem]:
@@ -313,7 +313,7 @@ def _require_right_to_data(session: Session, verb: str) -> None:
 
 
 def _holdings(session: Session) -> "Holdings":
-    from mspp_dagster.linkage.holdings import Holdings
+    from mspp_dagster.linkage.diagnosis.present_data import Holdings
 
     return Holdings(session.model, session.board, session.store)
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from mspp_dagster.linkage import stored
 from mspp_dagster.linkage.items import LinkageItem
-from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.project.session import Session

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from mspp_dagster.dq import fired, reporting, waivers
+from mspp_dagster.dq.actions import fired
+from mspp_dagster.dq.assessment import waivers
 from mspp_dagster.dq.catalogue import as_defined
-from mspp_dagster.dq.reporting import Assessed, Counted, Measured, Selection
-from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of, spelled
+from mspp_dagster.dq.reports import reporting
+from mspp_dagster.dq.reports.reporting import Assessed, Counted, Measured, Selection
+from mspp_dagster.dq.reports.selection import find_subject, find_subjects, scopes_of, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import label
@@ -26,8 +28,8 @@ from mspp_dagster.work.running.reports import Report
 from mspp_dagster.work.small_cells import minimum_cell_size
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.details import Details
-    from mspp_dagster.dq.violations import Violations
+    from mspp_dagster.dq.assessment.details import Details
+    from mspp_dagster.dq.reports.violations import Violations
     from mspp_dagster.engines.engine import Engine
 
 T = TypeVar("T")
@@ -81,7 +83,7 @@ class AssessmentVerbs:
         self, path: str | os.PathLike[str], subject: str | None = None, period: Periods = None
     ) -> None:
         """The latest assessments as one HTML file, with their rules, worst scopes and some violating rows."""
-        from mspp_dagster.dq.report_page import report_page
+        from mspp_dagster.dq.reports.report_page import report_page
         from mspp_dagster.formats.exports import refuse_project_file, replacing
 
         session = self._session()
@@ -115,7 +117,7 @@ class AssessmentVerbs:
 
         An export always has it, with `_dataset` and `_version`, so that they can come back as corrections.
         """
-        from mspp_dagster.dq.violations import violations_of
+        from mspp_dagster.dq.reports.violations import violations_of
         from mspp_dagster.engines.engine import Table
 
         session = self._session()
@@ -220,7 +222,7 @@ class AssessmentVerbs:
         return replace(selection, found=[self._protected(session, assessed) for assessed in selection.found])
 
     def _protected(self, session: Session, assessed: Assessed) -> Assessed:
-        from mspp_dagster.dq.confidentiality import without_small_results
+        from mspp_dagster.dq.reports.confidentiality import without_small_results
 
         then, stored = self._as_it_was(session, assessed), assessed.assessment
         rows, hidden = None, set(then.subject.rates)
@@ -244,8 +246,8 @@ class AssessmentVerbs:
         return replace(protected, subject=assessed.subject)
 
     def _details(self, session: Session, assessed: Assessed) -> "Details":
-        from mspp_dagster.dq.confidentiality import ProtectedDetails
-        from mspp_dagster.dq.details import Details
+        from mspp_dagster.dq.assessment.details import Details
+        from mspp_dagster.dq.reports.confidentiality import ProtectedDetails
 
         sources = self._reader(session.store), session.store, assessed.assessment.outcome
         if not session.actor.is_viewer:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from mspp_dagster.dq.reporting import Assessed
-from mspp_dagster.dq.selection import find_subject, spelled
+from mspp_dagster.dq.reports.reporting import Assessed
+from mspp_dagster.dq.reports.selection import find_subject, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import period_of
@@ -18,10 +18,10 @@ from mspp_dagster.project.verbs.quality import AssessmentVerbs
 from mspp_dagster.work.journal.builds import read_old_version
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.drilling import Drill, Focus, Reading
+    from mspp_dagster.dq.assessment.rule_trials import Sample, Tried
     from mspp_dagster.dq.profiling.asked import Within
-    from mspp_dagster.dq.standing import Standing
-    from mspp_dagster.dq.trying import Sample, Tried
+    from mspp_dagster.dq.reports.drilling import Drill, Focus, Reading
+    from mspp_dagster.dq.reports.subject_status import Standing
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class AnalysisVerbs(AssessmentVerbs):
         self, *subjects: str, period: Periods = None, context: str = DEFAULT, last: int = 1
     ) -> list[list["Standing"]]:
         """How each of these subjects, or of all, stands in its last periods with data, oldest first."""
-        from mspp_dagster.dq.standing import standings
+        from mspp_dagster.dq.reports.subject_status import standings
 
         session = self._session()
         found = [find_subject(session.model, name) for name in subjects] or session.model.subjects.values()
@@ -69,7 +69,7 @@ class AnalysisVerbs(AssessmentVerbs):
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "Standing":
         """In exactly this period."""
-        from mspp_dagster.dq.standing import Standing, periods_with_data, standing
+        from mspp_dagster.dq.reports.subject_status import Standing, periods_with_data, standing
 
         session = self._session()
         found = find_subject(session.model, subject)
@@ -80,7 +80,7 @@ class AnalysisVerbs(AssessmentVerbs):
 
     def periods(self, subject: str) -> list[str]:
         """Those that have data, oldest first. A subject without periods has the empty one."""
-        from mspp_dagster.dq.standing import periods_with_data
+        from mspp_dagster.dq.reports.subject_status import periods_with_data
 
         session = self._session()
         found = find_subject(session.model, subject)
@@ -113,8 +113,8 @@ class AnalysisVerbs(AssessmentVerbs):
         self, subject: str, rule: str, period: str, within: "Within", part: range, *, search: bool = False
     ) -> Failing:
         """Some violating rows within some scopes: of those that were kept or, with `search`, of all."""
-        from mspp_dagster.dq.drilling import Focus, resolved
-        from mspp_dagster.dq.trying import Sample, try_rules
+        from mspp_dagster.dq.assessment.rule_trials import Sample, try_rules
+        from mspp_dagster.dq.reports.drilling import Focus, resolved
         from mspp_dagster.engines.rows import Rows
 
         session = self._session()
@@ -163,10 +163,10 @@ class AnalysisVerbs(AssessmentVerbs):
 
         Its SQL is a template, so it is trusted as the model is. Nothing is stored.
         """
-        from mspp_dagster.dq.drilling import Reading
-        from mspp_dagster.dq.imported import fitted
-        from mspp_dagster.dq.standing import periods_with_data
-        from mspp_dagster.dq.trying import try_rules
+        from mspp_dagster.dq.assessment.rule_trials import try_rules
+        from mspp_dagster.dq.messages.imported import fitted
+        from mspp_dagster.dq.reports.drilling import Reading
+        from mspp_dagster.dq.reports.subject_status import periods_with_data
 
         session = self._session()
         if rule is not None:
@@ -227,6 +227,6 @@ class AnalysisVerbs(AssessmentVerbs):
         ]
 
     def _drill(self, session: Session, assessed: Assessed, focus: "Focus") -> "Drill":
-        from mspp_dagster.dq.drilling import Drill
+        from mspp_dagster.dq.reports.drilling import Drill
 
         return Drill(self._as_it_was(session, assessed), self._details(session, assessed), focus)

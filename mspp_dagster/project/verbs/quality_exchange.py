@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
 
 from mspp_dagster.dq.catalogue import read_definitions
-from mspp_dagster.dq.messages import DefinitionMessage, Message
-from mspp_dagster.dq.selection import find_subject, find_subjects, scopes_of
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, Message
+from mspp_dagster.dq.reports.selection import find_subject, find_subjects, scopes_of
 from mspp_dagster.errors import RefusedError, UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods, find_dataset
@@ -20,8 +20,8 @@ from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.running.reports import Report
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.importing import Received
-    from mspp_dagster.dq.proposing import Proposed
+    from mspp_dagster.dq.messages.importing import Received
+    from mspp_dagster.dq.suggesting.proposing import Proposed
 
 _MESSAGES = ("definition", "evaluations", "measurements")
 
@@ -60,7 +60,7 @@ class QualityVerbs(AnalysisVerbs):
 
     def suggest(self, dataset: str, period: Periods = None) -> "Proposed":
         """Profile a collection, by default the latest, and propose subjects for its dataset."""
-        from mspp_dagster.dq.proposing import propose
+        from mspp_dagster.dq.suggesting.proposing import propose
 
         session = self._session()
         model, engine = session.model, self._reader(session.store)
@@ -78,8 +78,8 @@ class QualityVerbs(AnalysisVerbs):
         If any is wrong it raises UsageError, and none is stored. `before_defining` is called if one would
         change a definition, and may refuse them all by raising.
         """
-        from mspp_dagster.dq.importing import store_messages
-        from mspp_dagster.dq.reading_in import Reception
+        from mspp_dagster.dq.messages.importing import store_messages
+        from mspp_dagster.dq.messages.validation import Reception
 
         session = self._session()
         reception = Reception(
@@ -107,9 +107,9 @@ class QualityVerbs(AnalysisVerbs):
         `counts` has for each rule the records checked and those that failed, and `values` has the value of
         each dimension. With `version`, it is refused unless that version of the judged data is in place.
         """
-        from mspp_dagster.dq.audits import audit_messages
-        from mspp_dagster.dq.importing import store_messages
-        from mspp_dagster.dq.reading_in import Reception
+        from mspp_dagster.dq.messages.audits import audit_messages
+        from mspp_dagster.dq.messages.importing import store_messages
+        from mspp_dagster.dq.messages.validation import Reception
 
         session = self._session()
         found, when = find_subject(session.model, subject), None if period is None else str(period)
@@ -145,8 +145,8 @@ class QualityVerbs(AnalysisVerbs):
 
         One that is not current takes `stale`. A function there is told why, and may refuse by raising.
         """
-        from mspp_dagster.dq import exporting
         from mspp_dagster.dq.exchange import write_message
+        from mspp_dagster.dq.messages import exporting
 
         if message not in _MESSAGES:
             raise UsageError(f'"{message}" is not a message.{suggest(message, _MESSAGES)}')

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control.releases import Release, read_releases
+from mspp_dagster.control.approvals.releases import Release, read_releases
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods, find_dataset, is_selected, select_collections
@@ -14,8 +14,8 @@ from mspp_dagster.work.due.pins import Repinned, repin
 from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.reproducing import Reproduction
-    from mspp_dagster.control.vintages import Revisions, Vintage
+    from mspp_dagster.control.versions.reproducing import Reproduction
+    from mspp_dagster.control.versions.vintages import Revisions, Vintage
 
 
 class ReleaseVerbs(Verbs):
@@ -39,8 +39,8 @@ class ReleaseVerbs(Verbs):
         unrevised: bool = False,
     ) -> "Revisions":
         """How each figure changed from one release to another, or to the present data."""
-        from mspp_dagster.control import browsing, vintages
-        from mspp_dagster.control.summing import summing_of
+        from mspp_dagster.control.versions import browsing, vintages
+        from mspp_dagster.control.versions.summing import summing_of
 
         session = self.session()
         model = session.model
@@ -62,7 +62,7 @@ class ReleaseVerbs(Verbs):
         self, dataset: str, period: Periods = None, *, release: str | None = None, version: int | None = None
     ) -> list["Reproduction"]:
         """Rebuild versions, and all that they were built from, with their recorded code. Nothing is kept."""
-        from mspp_dagster.control.reproducing import Reproducer
+        from mspp_dagster.control.versions.reproducing import Reproducer
 
         session = self.session()
         found = vintage_of(session, dataset, period, release, None)
@@ -121,7 +121,7 @@ def vintage_of(
     """None for the present, which a time that is yet to come means too."""
     if release is None and as_of is None:
         return None
-    from mspp_dagster.control import vintages
+    from mspp_dagster.control.versions import vintages
 
     find_dataset(session.model, dataset)
     if release is not None:

@@ -13,7 +13,7 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder, unread_sources
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
-from mspp_dagster.warehouse.shelf import Shelf, turn
+from mspp_dagster.warehouse.workflow_store import Shelf, turn
 
 if TYPE_CHECKING:
     from mspp_dagster.warehouse.loading import Loader

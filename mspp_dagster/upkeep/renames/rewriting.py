@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.corrections.records import CORRECTIONS, UNCORRECTED
+from mspp_dagster.control.corrections.stored import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds.respelling import RESPELLED
 from mspp_dagster.control.intake.received import FILE_FACTS
-from mspp_dagster.control.publications import CHANNEL
-from mspp_dagster.dq.imported import imported_subject
+from mspp_dagster.control.processes.publications import CHANNEL
+from mspp_dagster.dq.messages.imported import imported_subject
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
 from mspp_dagster.model.quality.entries import SubjectEntry

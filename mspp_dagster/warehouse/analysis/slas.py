@@ -10,8 +10,8 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.model.workflows.entries import SlaEntry
 from mspp_dagster.warehouse.relations import Relations
-from mspp_dagster.warehouse.shelf import Shelf
 from mspp_dagster.warehouse.star import Star
+from mspp_dagster.warehouse.workflow_store import Shelf
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.notifications.chat import CHAT
 

@@ -13,7 +13,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.fingerprints import Fingerprints
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 
 def waiting_files(

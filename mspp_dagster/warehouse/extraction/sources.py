@@ -15,7 +15,7 @@ from mspp_dagster.warehouse.extraction.deliveries import has_loaded, waiting_fil
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
 from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, Records
-from mspp_dagster.warehouse.shelf import Shelf
+from mspp_dagster.warehouse.workflow_store import Shelf
 
 News = Iterator[tuple[Extract, dict[str, Any]]]
 """Extracts, each with the offsets that hold once it is loaded."""

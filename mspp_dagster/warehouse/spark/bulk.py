@@ -18,7 +18,7 @@ from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.mappings.running import ORDER
 from mspp_dagster.warehouse.posting import NAMED, PART
 from mspp_dagster.warehouse.relations import Relations
-from mspp_dagster.warehouse.spark.annex import VARIANTS, Errand, Outcome
+from mspp_dagster.warehouse.spark.executor_store import VARIANTS, Errand, Outcome
 
 T = TypeVar("T", bound=Intake)
 

@@ -11,8 +11,8 @@ from mspp_dagster.warehouse.extraction.times import Clock
 from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.posting import NAMED
 from mspp_dagster.warehouse.relations import recoded, tidied
-from mspp_dagster.warehouse.spark.annex import gathered, outcome_of
 from mspp_dagster.warehouse.spark.bulk import EVENTS, Bulk, frames_in, named, stage
+from mspp_dagster.warehouse.spark.executor_store import gathered, outcome_of
 
 
 def load_log(

@@ -16,8 +16,8 @@ from mspp_dagster.warehouse.mappings import running
 from mspp_dagster.warehouse.mappings.raw_events import RawIntake
 from mspp_dagster.warehouse.mappings.running import ENTITY, Changes
 from mspp_dagster.warehouse.posting import NAMED, post, stored_events
-from mspp_dagster.warehouse.spark.annex import Errand, gathered, outcome_of
 from mspp_dagster.warehouse.spark.bulk import EVENTS, STAGED, Bulk, frames_in, named, stage
+from mspp_dagster.warehouse.spark.executor_store import Errand, gathered, outcome_of
 
 Tables = Mapping[str, Sequence[pa.Table]]
 

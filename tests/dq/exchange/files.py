@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from lxml import etree
 
 from mspp_dagster.dq.exchange import SCHEMA, read_messages, write_message
-from mspp_dagster.dq.messages import Header
+from mspp_dagster.dq.messages.kinds import Header
 from mspp_dagster.model.quality.entries import SubjectEntry
 
 AIRCRAFT = Path(__file__).parents[3] / "examples" / "aircraft"

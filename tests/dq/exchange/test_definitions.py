@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from lxml import etree
 
 from mspp_dagster.dq.exchange import SCHEMA
-from mspp_dagster.dq.messages import DefinitionMessage
+from mspp_dagster.dq.messages.kinds import DefinitionMessage
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry
 from mspp_dagster.model.schema.periods_entry import NO_PERIODS

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mspp_dagster.dq.evaluations import Count, Evaluation
+from mspp_dagster.dq.assessment.evaluations import Count, Evaluation
 from mspp_dagster.dq.exchange.dqme import records
-from mspp_dagster.dq.messages import EvaluationMessage
+from mspp_dagster.dq.messages.kinds import EvaluationMessage
 from mspp_dagster.errors import UsageError
 from tests.dq.exchange.files import HEADER, evaluations, read, rows, written
 from tests.dq.exchange.subjects import TEXTS

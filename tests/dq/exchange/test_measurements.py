@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mspp_dagster.dq.messages import Measurement, MeasurementMessage
+from mspp_dagster.dq.messages.kinds import Measurement, MeasurementMessage
 from mspp_dagster.errors import UsageError
 from tests.dq.exchange.files import HEADER, measurements, read, written
 from tests.dq.exchange.subjects import TEXTS

@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.rules import MODEL as FLIGHT_RULES
+from mspp_dagster.dq.assessment.spark import profile_on_spark
 from mspp_dagster.dq.profiling import Check, Profiling, profile
-from mspp_dagster.dq.spark import profile_on_spark
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.quoting import literal
 from mspp_dagster.engines.spark import cluster
@@ -34,7 +34,7 @@ from tests.engines.spark.cases import EXPRESSIONS, QUERIES, edge_table
 from tests.engines.spark.cluster import ROUNDS, SPARK, require_spark
 from tests.linkage import worlds
 from tests.linkage.bank import bank, linked
-from tests.linkage.test_against_oracle import projects
+from tests.linkage.kernel.test_against_oracle import projects
 from tests.site import wait_until
 from tests.warehouse.logs import LOG, csv
 from tests.warehouse.test_batches import LOGS

@@ -9,7 +9,7 @@ from mspp_dagster.console.pages.control.periods import choose
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status import Status, read_statuses
+from mspp_dagster.control.status.collection_status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.selection import journal_filter

@@ -11,8 +11,8 @@ from mspp_dagster.console.pages.control.periods import Choice, choose_of
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status import Status, read_statuses
-from mspp_dagster.control.steps import Steps
+from mspp_dagster.control.status.collection_status import Status, read_statuses
+from mspp_dagster.control.status.steps import Steps
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import each_period, has_period, period_of
 from mspp_dagster.model.selection import find_dataset

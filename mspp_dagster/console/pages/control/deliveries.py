@@ -12,7 +12,7 @@ from mspp_dagster.console.rendering import Slice, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch, Upload
-from mspp_dagster.control.steps import Step, Steps
+from mspp_dagster.control.status.steps import Step, Steps
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.project import Project

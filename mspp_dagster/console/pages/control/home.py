@@ -10,9 +10,9 @@ from starlette.responses import Response
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.attention import Attention, needing_attention
-from mspp_dagster.control.steps import Step
-from mspp_dagster.dq.fired import Fired
+from mspp_dagster.control.status.attention import Attention, needing_attention
+from mspp_dagster.control.status.steps import Step
+from mspp_dagster.dq.actions.fired import Fired
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.project.project import Project
 from mspp_dagster.texts import counted

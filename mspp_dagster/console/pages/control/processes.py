@@ -12,10 +12,10 @@ from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import Change, Shown
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.control.approvals.way_out import WayOut
 from mspp_dagster.control.intake.seen import delivery_mark
-from mspp_dagster.control.status import Status, read_statuses
-from mspp_dagster.control.steps import Steps
-from mspp_dagster.control.way_out import WayOut
+from mspp_dagster.control.status.collection_status import Status, read_statuses
+from mspp_dagster.control.status.steps import Steps
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError

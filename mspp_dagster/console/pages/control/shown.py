@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mspp_dagster.control.browsing import Diff
+from mspp_dagster.control.versions.browsing import Diff
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.differences import Differences
 from mspp_dagster.engines.movements import hold, largest

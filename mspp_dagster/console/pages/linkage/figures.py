@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from mspp_dagster.console.charts import ACCENT, chart
 from mspp_dagster.console.rendering import percent
-from mspp_dagster.linkage.maps import Map
-from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.linkage.reports.maps import Map
+from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.project.verbs.linkage_survey import Reading
 

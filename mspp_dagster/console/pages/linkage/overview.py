@@ -10,8 +10,8 @@ from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status import Status
-from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.control.status.collection_status import Status
+from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods.period import label
 from mspp_dagster.project.project import Project

@@ -13,8 +13,8 @@ from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import DataError, UsageError
-from mspp_dagster.linkage.maps import read_map
-from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.linkage.reports.maps import read_map
+from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, label
 from mspp_dagster.project.verbs.linkage import periods_of_pair

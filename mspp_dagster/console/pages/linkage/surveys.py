@@ -5,7 +5,7 @@ from typing import Any
 
 from mspp_dagster.console.request_context import Visiting
 from mspp_dagster.console.routes import Right
-from mspp_dagster.linkage.rates import Rate
+from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.integrability import Link
 from mspp_dagster.project.verbs.linkage_survey import Survey
 

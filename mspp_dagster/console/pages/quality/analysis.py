@@ -14,10 +14,10 @@ from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.dq import drilling
-from mspp_dagster.dq.reporting import Assessed
-from mspp_dagster.dq.standing import Standing
-from mspp_dagster.dq.waivers import Waiver
+from mspp_dagster.dq.assessment.waivers import Waiver
+from mspp_dagster.dq.reports import drilling
+from mspp_dagster.dq.reports.reporting import Assessed
+from mspp_dagster.dq.reports.subject_status import Standing
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.quality_analysis import Failing, Point

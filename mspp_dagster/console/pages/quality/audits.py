@@ -8,7 +8,7 @@ from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.dq.audits import audited_dimensions, audited_rules
+from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.project.project import Project

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from mspp_dagster.console.rendering import Slice
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.dq.standing import Standing
+from mspp_dagster.dq.reports.subject_status import Standing
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, severity
 from mspp_dagster.project.project import Project
 

@@ -10,7 +10,7 @@ from mspp_dagster.console.pages.quality.forms import Fields, Text, named, refusa
 from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.corrections.applying import shown
-from mspp_dagster.control.corrections.records import record_name
+from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import MsppError, UsageError
 
 routes = Routes()

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from mspp_dagster.console.pages.quality.drafts import DimensionPart, Draft, RulePart
-from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check
-from mspp_dagster.dq.proposing import Proposed
+from mspp_dagster.dq.suggesting.proposing import Proposed
 from mspp_dagster.dq.suggesting.subjects import subject_of
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.reads import parse_read

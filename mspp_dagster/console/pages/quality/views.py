@@ -7,7 +7,7 @@ from starlette.datastructures import QueryParams
 
 from mspp_dagster.console.pages.quality.forms import named
 from mspp_dagster.console.rendering import url
-from mspp_dagster.dq.drilling import Focus
+from mspp_dagster.dq.reports.drilling import Focus
 
 SPANS = (12, 36, 120)
 """How many periods a trend can cover."""

@@ -11,13 +11,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mspp_dagster.dq.evaluations import CELL, RECORD, RULE, Count, Evaluation
+from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE, Count, Evaluation
 from mspp_dagster.dq.exchange import Known
 from mspp_dagster.dq.exchange.dbt.artifacts import Manifest, Result, RunResults, loaded
 from mspp_dagster.dq.exchange.dbt.subjects import follows_tests, rule_name, with_tests
 from mspp_dagster.dq.exchange.digests import digest
 from mspp_dagster.dq.exchange.names import Names, Place, checked_name
-from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, Header, Message
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, Header, Message
 from mspp_dagster.formats.readers.delivery import shown
 
 _VERDICTS = ("pass", "fail", "warn", "error", "skipped")

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.exchange.digests import digest
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.records import Records, record_id

@@ -8,13 +8,13 @@ from typing import Any
 
 import duckdb
 
-from mspp_dagster.dq.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
+from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.records import write_records
 from mspp_dagster.dq.exchange.dqme.scopes import write_scope
 from mspp_dagster.dq.exchange.dqme.staging import frugal_connection, streamed
 from mspp_dagster.dq.exchange.names import Place
-from mspp_dagster.dq.messages import EvaluationMessage
+from mspp_dagster.dq.messages.kinds import EvaluationMessage
 from mspp_dagster.engines.quoting import literal, parquet_scan
 
 

@@ -8,7 +8,7 @@ from mspp_dagster.dq.exchange.dqme.elements import Attributes, Elements
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.scopes import Scope, add_scope, write_scope
 from mspp_dagster.dq.exchange.names import Names
-from mspp_dagster.dq.messages import Measurement, MeasurementMessage
+from mspp_dagster.dq.messages.kinds import Measurement, MeasurementMessage
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry
 

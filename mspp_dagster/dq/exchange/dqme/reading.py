@@ -13,7 +13,7 @@ from mspp_dagster.dq.exchange.dqme.measurements import read_measurements
 from mspp_dagster.dq.exchange.dqme.nodes import Node, gather, nodes
 from mspp_dagster.dq.exchange.limits import MAX_DEFINITION_ELEMENTS, MAX_MEASUREMENT_ELEMENTS
 from mspp_dagster.dq.exchange.names import checked_name
-from mspp_dagster.dq.messages import (
+from mspp_dagster.dq.messages.kinds import (
     Change,
     DefinitionMessage,
     EvaluationMessage,

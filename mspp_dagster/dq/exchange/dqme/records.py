@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from blake3 import blake3
 
-from mspp_dagster.dq.evaluations import RECORD
+from mspp_dagster.dq.assessment.evaluations import RECORD
 from mspp_dagster.dq.exchange import limits
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.nodes import Node

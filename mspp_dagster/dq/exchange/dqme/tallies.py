@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from mspp_dagster.dq.evaluations import Count
+from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.exchange import limits
 from mspp_dagster.dq.exchange.dqme.nodes import Node
 from mspp_dagster.dq.exchange.dqme.scopes import Scope

@@ -8,7 +8,7 @@ from mspp_dagster.dq.exchange.dqme.definitions import write_definition
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.grammar import NAMESPACE
 from mspp_dagster.dq.exchange.dqme.measurements import write_measurements
-from mspp_dagster.dq.messages import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
 
 
 def write_dqme(message: Message, out: BinaryIO) -> None:

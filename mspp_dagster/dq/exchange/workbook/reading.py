@@ -22,7 +22,7 @@ from mspp_dagster.dq.exchange.workbook.layout import (
     Sheet,
 )
 from mspp_dagster.dq.exchange.workbook.rows import Row, rows_by_sheet
-from mspp_dagster.dq.messages import DefinitionMessage, Header, Message
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, Header, Message
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry, same_name
 

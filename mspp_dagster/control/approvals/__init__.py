@@ -1,0 +1,1 @@
+"""Approvals, releases, and whether a version is fit to leave."""

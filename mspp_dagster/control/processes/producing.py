@@ -1,0 +1,95 @@
+"""What a claimed process does to write its targets: load or compute them, then correct them."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from mspp_dagster.control.corrections.stored import CORRECTIONS, UNCORRECTED
+from mspp_dagster.control.feeds import absences
+from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
+from mspp_dagster.control.watching.notes import project_files
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import Period
+from mspp_dagster.storage.store import Content
+from mspp_dagster.storage.used_copies import keep_copies
+from mspp_dagster.work.items import Product
+from mspp_dagster.work.journal.builds import ABSENT
+from mspp_dagster.work.running.jobs import Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.control.processes.items import ProcessItem
+    from mspp_dagster.control.processes.plan import Plan
+
+
+@dataclass(frozen=True)
+class Production:
+    plan: "Plan"
+    item: "ProcessItem"
+    period: Period | None
+    job: Job
+
+    def load(self, absent: Mapping[Collection, Content | None]) -> Product:
+        item, rows, notes = self.item, dict[Collection, int](), dict[str, str]()
+        for target, like in absent.items():
+            notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
+            self.job.log(f"{target} is absent: {reason}")
+            if item.arrivals()[target].digest is None:
+                absences.write_empty(item.feeds()[target].dataset, target, like, self.job)
+                rows[target] = 0
+        delivered = [target for target in item.outputs if target not in rows]
+        for target, loaded in self.plan.gate.load(delivered, self.job).items():
+            rows[target] = loaded.rows
+            notes |= loaded.notes
+        return Product(item.reported_value, rows, notes)
+
+    def compute(self) -> Product:
+        from mspp_dagster.control.processes.implementations import Implementation
+
+        item, job = self.item, self.job
+        product = Implementation(self.plan, item.process, self.period, item.method, job).run()
+        files = {**item.method.used, **project_files(product.notes)}
+        copies = {self.plan.model.root / name: digest for name, digest in files.items() if digest}
+        assert self.plan.history is not None
+        keep_copies(self.plan.history.repository, job.store, copies)
+        empty = (
+            target
+            for target, rows in product.rows.items()
+            if absences.inherits_absence(job, item.inputs, target, rows)
+        )
+        notes = {ABSENT + target.dataset: absences.INHERITED for target in empty}
+        shapes = (self.plan.model.datasets[target.dataset].shape for target in product.rows)
+        if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
+            notes[KEPT_OFFSETS] = ""
+        return replace(product, notes={**product.notes, **notes})
+
+    def as_loaded(self) -> Product:
+        """The data of the latest load, whose file may be long gone."""
+        from mspp_dagster.control.corrections.building import uncorrected
+
+        job, rows, notes = self.job, {}, dict[str, str]()
+        for target in self.item.outputs:
+            head = job.head(target)
+            assert head is not None
+            content = uncorrected(target.dataset, head.deliveries, head.content)
+            job.store.require_intact(content, target)
+            shutil.copyfile(job.store.paths(content)[0], job.path(target))
+            rows[target] = content.rows
+            notes |= {
+                name: digest
+                for name, digest in head.deliveries.items()
+                if not name.startswith((CORRECTIONS, UNCORRECTED))
+            }
+            assert self.plan.history is not None
+            value = self.plan.history.result_of(head.run)
+        return Product(value, rows, notes)
+
+    def corrected(self, product: Product) -> Product:
+        notes, history = dict(product.notes), self.plan.history
+        for target in (output for output in self.item.outputs if output in self.plan.corrections):
+            from mspp_dagster.control.corrections.building import correct
+
+            assert history is not None
+            shape = self.plan.model.datasets[target.dataset].shape
+            notes |= correct(history.repository, target, shape, self.plan.corrections[target], self.job)
+        return replace(product, notes=notes)

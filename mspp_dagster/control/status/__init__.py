@@ -1,0 +1,1 @@
+"""How collections stand, why, and what waits for a person."""

@@ -1,0 +1,1 @@
+"""Looking at stored versions: their rows, differences and revisions, and rebuilding them."""

@@ -1,0 +1,188 @@
+"""Rebuilds a version from its recorded sources and code, and each of those in turn."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Literal, Self
+
+from mspp_dagster.control.corrections.building import correct, uncorrected
+from mspp_dagster.control.corrections.stored import CORRECTIONS
+from mspp_dagster.control.processes.implementations import Implementation
+from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.control.processes.recorded_process import Recorded
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.memory import share_of
+from mspp_dagster.model.periods.period import period_of
+from mspp_dagster.storage.store import Store, aside_of
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms
+from mspp_dagster.work.journal.builds import ABSENT, DAY, Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.leases import Holder, now
+from mspp_dagster.work.running.observers import Observer
+from mspp_dagster.work.running.worker_tools import Bench
+
+Finding = Literal["matches", "delivered", "differs", "failed"]
+
+
+@dataclass(frozen=True)
+class Step:
+    dataset: str
+    period: str | None
+    version: int
+    process: str
+    finding: Finding
+    """`delivered` is data from outside that has its checksum, and whose corrections give the same."""
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    dataset: str
+    period: str | None
+    version: int
+    matches: bool
+    steps: list[Step]
+    """Itself first, then all that it was built from."""
+
+
+class _Replay(Item):
+    def __init__(
+        self, model: Model, history: History, recorded: Recorded, target: Collection, root: Path
+    ) -> None:
+        outputs = [
+            Collection(name, target.period)
+            for name in ([target.dataset] if recorded.is_delivered else recorded.targets)
+        ]
+        super().__init__("replay", recorded.name, target.period, recorded.sources, outputs, Terms())
+        self._model = model
+        self._history = history
+        self._recorded = recorded
+        self._target = target
+        self._root = root
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self._recorded.parts)
+
+    def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        return []
+
+    def perform(self, job: Job) -> Product:
+        recorded, target, head = self._recorded, self._target, job.head(self._target)
+        assert head is not None
+        job.store.require_intact(head.content, target)
+        if recorded.is_delivered:
+            content = uncorrected(target.dataset, recorded.notes, head.content)
+            job.store.require_intact(content, target)
+            shutil.copyfile(job.store.paths(content)[0], job.path(target))
+            product = Product(0, {target: content.rows})
+        else:
+            model, process, method = recorded.restore(self._model, job.store, self._root)
+            plan = Plan(model)
+            if recorded.notes.get(DAY):
+                plan.days.go_back_to(recorded.notes[DAY])
+            product = Implementation(plan, process, recorded.period, method, job).run()
+        # It has the recorded sources, so what was absent then is absent now.
+        absences = {name: reason for name, reason in recorded.notes.items() if name.startswith(ABSENT)}
+        product = replace(product, notes={**product.notes, **absences})
+        numbers = recorded.notes.get(CORRECTIONS + target.dataset, "")
+        correct(self._history.repository, target, recorded.shape(target.dataset), numbers, job)
+        return product
+
+
+class Reproducer:
+    """Each version is rebuilt once, however many others were built from it."""
+
+    def __init__(self, model: Model, history: History, observer: Observer) -> None:
+        self._model = model
+        self._history = history
+        self._observer = observer
+        self._plan = Plan(model)
+        self._steps: dict[tuple[Collection, int], tuple[Step, Head]] = {}
+
+    def __enter__(self) -> Self:
+        self._closing = ExitStack()
+        self._store = self._closing.enter_context(aside_of(Store.of(self._model)))
+        self._bench = self._closing.enter_context(
+            closing(Bench(self._store, self._store.data / "bench.scratch", share_of(self._model.settings)))
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def reproduce(self, collection: Collection, version: int) -> Reproduction:
+        lineage = [(collection, version)]
+        seen = set(lineage)
+        for ancestor in lineage:
+            if ancestor not in self._steps:
+                self._steps[ancestor] = self._rebuild(*ancestor)
+            head = self._steps[ancestor][1]
+            sources = [source for source in head.sources.items() if source not in seen]
+            lineage += sources
+            seen.update(sources)
+        steps = [self._steps[step][0] for step in lineage]
+        matches = all(step.finding in ("matches", "delivered") for step in steps)
+        return Reproduction(collection.dataset, collection.period or None, version, matches, steps)
+
+    def _rebuild(self, collection: Collection, version: int) -> tuple[Step, Head]:
+        history = self._history
+        with history.repository.reading() as connection:
+            head = read_old_version(connection, collection, version)
+            heads = {
+                source: read_old_version(connection, source, number)
+                for source, number in head.sources.items()
+            }
+        process, targets = history.targets_of(head.run)
+        if gone := [
+            (member, found) for member, found in {collection: head, **heads}.items() if found.is_pruned
+        ]:
+            lost = f"Version {gone[0][1].version} of {gone[0][0]} was pruned."
+            return Step(collection.dataset, collection.period or None, version, process, "failed", lost), head
+        period = period_of(collection.period)
+        recorded = Recorded(
+            process, period, history.recipe(head.recipe), head.deliveries, list(head.sources), targets
+        )
+        item = _Replay(
+            self._model, history, recorded, collection, Path(mkdtemp(dir=self._bench.scratch)).resolve()
+        )
+        run = OpenRun(
+            len(self._steps),
+            process,
+            item.period,
+            "",
+            now(),
+            False,
+            Holder.new(),
+            None,
+            (),
+            False,
+            (),
+            head.sources,
+        )
+        ending = Job(item, run, heads | {collection: head}, self._store, self._observer).carry_out(
+            self._bench
+        )
+        finding: Finding = "delivered" if recorded.is_delivered else "matches"
+        detail = ending.error and ending.error.partition(" Version ")[0]
+        if ending.state != "done":
+            finding = "failed"
+        elif rebuilt := ending.new_content.get(collection):
+            finding, detail = (
+                "differs",
+                f"It gives other content: {rebuilt.rows:,} rows, where {head.rows:,} are stored.",
+            )
+        if changes := [*self._plan.packages.changes(head.deliveries), *self._unkept(head, finding)]:
+            detail = f"{(detail or 'It matches').rstrip('.')}. Since it was built: {'; '.join(changes)}."
+        for path in (path for content in ending.new_content.values() for path in self._store.paths(content)):
+            path.unlink()
+        return Step(collection.dataset, collection.period or None, version, process, finding, detail), head
+
+    def _unkept(self, head: Head, finding: Finding) -> Iterable[str]:
+        """The changes that may explain why a version was not reproduced."""
+        return () if finding == "matches" else self._plan.watched.unkept_changes(head.deliveries)

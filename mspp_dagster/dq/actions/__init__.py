@@ -1,0 +1,1 @@
+"""The mails, alerts and reports that an assessment sets off."""

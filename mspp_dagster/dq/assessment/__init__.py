@@ -1,0 +1,1 @@
+"""Assessing a subject in a period, and storing the result."""

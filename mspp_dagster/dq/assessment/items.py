@@ -1,0 +1,291 @@
+"""A subject in one period, as a work item."""
+
+import json
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from mspp_dagster.dq.assessment import stored
+from mspp_dagster.dq.assessment.assessing import Outcome, assess_period, assess_series, failed, without_rows
+from mspp_dagster.dq.assessment.methods import Method
+from mspp_dagster.dq.assessment.parts import Part
+from mspp_dagster.dq.assessment.recounting import SOUND_ARITHMETIC
+from mspp_dagster.dq.catalogue import version_of
+from mspp_dagster.dq.messages.cells import Cells
+from mspp_dagster.dq.messages.instances import Word
+from mspp_dagster.dq.messages.submissions import about, read_submissions
+from mspp_dagster.errors import RunError
+from mspp_dagster.model.clock import clock_use, possible_clock_use
+from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import Period, label
+from mspp_dagster.model.quality.arithmetic import as_float
+from mspp_dagster.model.quality.subjects import KIND, Subject
+from mspp_dagster.model.schema.engines import QUALITY
+from mspp_dagster.work.due import quality_status
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.due.days import notes_of_columns
+from mspp_dagster.work.gauges import Gauge
+from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.running.engine_choice import spark_for
+from mspp_dagster.work.running.jobs import TIMED_OUT, Ending, Job
+
+if TYPE_CHECKING:
+    from mspp_dagster.dq.actions.notices import Worst
+    from mspp_dagster.dq.assessment.item_source import QualitySupply
+    from mspp_dagster.engines.engine import Table
+
+_SENT = "the messages"
+_TERMS = Terms()
+_IMPORTED_TERMS = Terms(timeout=900, if_slow="Simplify its rules, or move the subject into the model.")
+
+
+class _Finding(NamedTuple):
+    outcome: Outcome
+    worst: "Worst"
+    remarks: Sequence[str] = ()
+
+
+def run_name(subject: Subject) -> str:
+    return f"assess {subject.name}"
+
+
+class AssessmentItem(Item):
+    def __init__(self, supply: "QualitySupply", subject: Subject, period: Period | None) -> None:
+        linked = (supply.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
+        inputs = dict.fromkeys(
+            source for read in (*subject.reads, *linked) for source in supply.model.collections(read, period)
+        )
+        terms = _IMPORTED_TERMS if subject.imported else _TERMS
+        super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), terms)
+        self.marks = (Collection(subject.mark, self.period),)
+        self.pinned = supply.model.pinned(subject.reads, period)
+        self.subject = subject
+        self.takes_stale = False
+        """A person asked for it, so it judges what is in place."""
+        self._supply = supply
+        self._when = period
+        self._was_tried = False
+
+    @cached_property
+    def _method(self) -> Method:
+        return self._supply.methods.of(self.subject, self._when)
+
+    @cached_property
+    def _gauges(self) -> dict[str, Gauge]:
+        judged, rates = self.subject.judged, self.subject.rates
+        return {name: self._supply.gauge(judged, rates[name], self._when) for name in rates if judged}
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        rates = {f"the rate of {name}": gauge.definition for name, gauge in self._gauges.items()}
+        return Recipe(self._method.recipe.parts | rates) if rates else self._method.recipe
+
+    def follows(self) -> list[Item]:
+        return [gauge.item for gauge in self._gauges.values()]
+
+    def step(self) -> str:
+        return command("dq assess", self.subject.name, self.period)
+
+    def deliveries(self) -> Mapping[str, str]:
+        found = self._supply.days.notes(self._method.sql)
+        if self.subject.takes_messages:
+            found[_SENT] = str(self._supply.latest_message(self.subject, self.period))
+        return found
+
+    def has_expired(self, mark: Collection, board: Board) -> bool:
+        days = self._supply.days
+        if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
+            return False
+        return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
+
+    def has_lapsed(self, head: Head) -> bool:
+        """After a failure it is due, even if the rules are put back as they were."""
+        has_failed = self._supply.failures.get((self.subject.key, self.period), 0) > head.run
+        return has_failed or self._was_miscounted(head)
+
+    def _was_miscounted(self, head: Head) -> bool:
+        """Whether it is an earlier release's, whose rules count otherwise today. A dry run notes nothing."""
+        notes = head.deliveries
+        if SOUND_ARITHMETIC in notes or quality_status.NOTE not in notes:
+            return False
+        if clock_use(self._method.sql):  # Counting again on another day proves nothing.
+            return False
+        has_rules = bool(self.subject.reads and self.subject.own_rules)
+        return has_rules and not self._supply.recounts.stands(self.subject, self._when, head)
+
+    def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        found = self._stale_sources(board)
+        if self.series() and (earlier := self._supply.turns[self.subject].awaited(self, board)):
+            return found or [Obstacle(f"{earlier} comes first, and another command is at work", self.step())]
+        return found
+
+    def is_ready(self, board: Board) -> bool:
+        """Whether it is due and can run, and has not failed in this command."""
+        has_data = all(source in board.heads for source in self.inputs)
+        is_due = has_data and not self._was_tried and board.verdict(self.marks[0]).cause is not None
+        return is_due and not self._stale_sources(board)
+
+    def _stale_sources(self, board: Board) -> list[Obstacle]:
+        """What is about to be replaced is not judged a second time, which could raise a false alarm."""
+        if awaited := [item for item in self.follows() if not board.is_current(item.marks)]:
+            return [Obstacle(f"{item} is not current", item.step(), item.marks[0]) for item in awaited]
+        head = board.heads.get(self.marks[0])
+        if self.takes_stale or head is None or not self.inputs:
+            return []
+        if head.sources.get(self.inputs[0]) != board.version(self.inputs[0]):
+            return []
+        stale = (source for source in board.live_inputs(self) if not board.is_current([source]))
+        return [Obstacle(f"{source} is not current", command("update", *source), source) for source in stale]
+
+    def series(self) -> str | None:
+        """An action looks at the state of the latest earlier period."""
+        return self.subject.mark if self.subject.has_actions else None
+
+    def perform(self, job: Job) -> Product:
+        from mspp_dagster.dq.actions.notices import worst_scopes
+
+        self._was_tried = True
+        subject, outcomes = self.subject, self._outcomes(job)
+        for result in outcomes[-1].results:
+            job.log(
+                f"{result.dimension} {result.context}".rstrip()
+                + f" is {result.state}: {as_float(result.value)}."
+            )
+        noted = [
+            [latest.dimension, latest.context, latest.state, as_float(latest.value)]
+            for latest in outcomes[-1].results
+        ]
+        findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
+        notes = {quality_status.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
+        if possible_clock_use(self._method.sql):
+            notes |= notes_of_columns(job.bench.engine, self._method.sql, self._tables(job).values())
+        return Product(notes=notes, findings=findings)
+
+    def _tables(self, job: Job) -> dict[str, "Table"]:
+        return {read.alias: job.read(self._supply.model, read, self._when) for read in self.subject.reads}
+
+    def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
+        """An error may quote the data, so none of its words go into a mail."""
+        subject = self.subject
+        state = {**self.deliveries(), "recipe": self.recipe.digest, "sources": str(job.run.sources)}
+        rule = max(
+            (name for name in subject.own_rules if error.startswith(f"rule {name} ")), key=len, default=""
+        )
+        cause = "timed out" if error.startswith(TIMED_OUT) else "failed"
+        what = f"The rule {rule} cannot run." if rule else f"The assessment {cause}."
+        remark = f"{what} For the cause: {command('log', subject.name, self.period)}"
+        return [_Finding(failed(subject, Recipe(state).digest), {}, [remark])]
+
+    def _outcomes(self, job: Job) -> list[Outcome]:
+        subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))
+        if subject.reads and job.is_absent(self.inputs[0]):
+            return [Outcome()]
+        if subject.fault:
+            raise RunError(f"The imported {subject.fault} Import a definition that fits the model.")
+        if not latest:
+            sent = []
+        else:
+            with self._supply.repository.reading() as connection:
+                sent = [
+                    submission
+                    for submission in read_submissions(connection, subject.key, self.period)
+                    if submission.id <= latest
+                ]
+        cells = Cells(job.store)
+
+        def merge(word: Word, rule: str) -> Part:
+            from mspp_dagster.dq.assessment.combining import merged
+
+            return merged(word, rule, cells, job.bench.engine, job.bench.scratch)
+
+        judged = job.head(self.inputs[0]) if subject.reads else None
+        sent = about(sent, subject.judged, judged.version if judged else None)
+        if judged:
+            outcome = assess_period(
+                subject,
+                self._counts(job) if subject.own_rules else None,
+                sent,
+                cells,
+                merge,
+                self._rates() if self._gauges else None,
+            )
+            return [outcome if judged.rows else without_rows(outcome)]
+        if self.period:
+            return [assess_period(subject, None, sent, cells, merge)]
+        handled = int(job.notes_in_place(self.marks[0]).get(_SENT, 0))
+        return list(assess_series(subject, sent, handled, cells, merge))
+
+    def _rates(self) -> dict[str, Fraction | None]:
+        with self._supply.repository.reading() as connection:
+            return {name: gauge.read(connection) for name, gauge in self._gauges.items()}
+
+    def _counts(self, job: Job) -> Part:
+        from mspp_dagster.dq.profiling import Check, Profiling, profile
+
+        model, subject, method = self._supply.model, self.subject, self._method
+        days, sources = self._supply.days, [(*source, job.version(source)) for source in self.inputs]
+        digest = Recipe({**method.counting, **days.notes(method.sql), "sources": str(sources)}).digest
+        if SOUND_ARITHMETIC in job.notes_in_place(self.marks[0]) and not self.forced:
+            with self._supply.repository.reading() as connection:
+                last = stored.latest_of_period(connection, subject.key, self.period)
+            for part in last.outcome.parts if last else ():
+                if part.digest == digest and part.is_intact(job.store):
+                    job.log("The rules and the data are unchanged, so their counts stand.")
+                    return part
+        tables = self._tables(job)
+        samples = None if subject.entry.samples == "all" else int(subject.entry.samples)
+        key = model.datasets[subject.reads[0].dataset].shape.key
+        asked = Profiling(
+            tables,
+            method.query,
+            [Check(*check) for check in method.checks],
+            subject.entry.scopes,
+            samples,
+            key,
+        )
+        if last_days := self._supply.methods.last_days(subject, self._when):
+            from mspp_dagster.dq.last_day import check_subject
+
+            check_subject(asked, last_days, job.bench.engine)
+        spark = spark_for(job, model.settings, subject.name, QUALITY)
+        with (
+            TemporaryDirectory(dir=job.bench.scratch) as folder,
+            days.clock_of(spark or job.bench.engine, method.sql),
+        ):
+            if spark:
+                from mspp_dagster.dq.assessment.spark import profile_on_spark
+
+                return Part.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)
+            return Part.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
+
+    def record(self, changes: Changes, ending: Ending) -> None:
+        from mspp_dagster.dq.actions.firing import Occasion, act
+
+        subject, connection = self.subject, changes.connection
+        version = ending.run.sources[self.inputs[0]] if self.inputs else None
+        row = {"subject": subject.key, "period": self.period, "version": version, "run": ending.run.id}
+        row["definition"] = version_of(changes, subject)
+        for outcome, worst, remarks in cast(list[_Finding], ending.findings):
+            last = (
+                stored.latest_of_period(connection, subject.key, self.period)
+                if subject.has_actions or outcome.failure
+                else None
+            )
+            if outcome.failure:
+                self._supply.failures[subject.key, self.period] = ending.run.id
+                if last and last.outcome.failure == outcome.failure:
+                    return
+            number = stored.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
+            if subject.has_actions and not outcome.only_history:
+                occasion = Occasion(
+                    self._supply.model, subject, self.period, version, number, outcome, worst, remarks
+                )
+                act(changes, self._supply.drafts, occasion, last)
+        states = {result.dimension: result.state for result in outcome.results if not result.context}
+        about = self.inputs[0] if self.inputs else None
+        changes.note(ending.run, "assessed", about, subject=subject.name, version=version, states=states)

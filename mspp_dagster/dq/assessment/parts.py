@@ -1,0 +1,73 @@
+"""The counts and values behind an assessment, in the form in which they are stored."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from mspp_dagster.dq.assessment.evaluations import Count, Evaluation
+from mspp_dagster.dq.messages.kinds import Measurement
+from mspp_dagster.storage.store import Content, Store
+
+_SHELF = "quality.details"
+_FILES = ("counts", "violations", "records")
+
+
+@dataclass(frozen=True)
+class Part:
+    """An evaluation in the store. Its files may hold more rules than are taken from it."""
+
+    totals: Mapping[str, Count]
+    files: Mapping[str, dict[str, str]]
+    digest: str = ""
+    """For rules that ran here: of all that decided their counts."""
+    time: str | None = None
+    """For a subject without a dataset: of the state of the data that was counted, in ISO 8601."""
+
+    @staticmethod
+    def keep(evaluation: Evaluation, store: Store, digest: str = "") -> "Part":
+        paths = {name: path for name in _FILES if (path := getattr(evaluation, name))}
+        return Part(
+            evaluation.totals,
+            {name: store.keep(path, _SHELF, 0).files for name, path in paths.items()},
+            digest,
+        )
+
+    @staticmethod
+    def load(stored: Mapping[str, Any]) -> "Part":
+        return Part(
+            **{**stored, "totals": {rule: Count(*counts) for rule, counts in stored["totals"].items()}}
+        )
+
+    def is_intact(self, store: Store) -> bool:
+        return all(store.is_intact(Content(files, 0)) for files in self.files.values())
+
+    def open(self, store: Store) -> Evaluation:
+        contents = {name: Content(files, 0) for name, files in self.files.items()}
+        for content in contents.values():
+            store.require_intact(content, "the assessment", "assess again with mspp dq assess --force")
+        return Evaluation(
+            self.totals, **{name: store.paths(content)[0] for name, content in contents.items()}
+        )
+
+
+def exact(value: Fraction | None) -> str | None:
+    return None if value is None else str(value)
+
+
+def from_exact(text: str | None) -> Fraction | None:
+    return None if text is None else Fraction(text)
+
+
+def dump_measurements(measurements: Iterable[Measurement]) -> str:
+    return json.dumps(
+        [
+            [measurement.dimension, exact(measurement.value), dict(measurement.scope)]
+            for measurement in measurements
+        ]
+    )
+
+
+def load_measurements(text: str) -> list[Measurement]:
+    return [Measurement(dimension, from_exact(value), scope) for dimension, value, scope in json.loads(text)]

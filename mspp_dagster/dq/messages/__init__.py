@@ -1,0 +1,1 @@
+"""Quality messages as values: checking, storing and exporting them. `exchange` has their file formats."""

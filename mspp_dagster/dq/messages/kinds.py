@@ -1,0 +1,56 @@
+"""The three DQME messages as values. Every adapter makes these, whatever its own format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+from typing import Literal
+
+from mspp_dagster.dq.assessment.evaluations import Evaluation
+from mspp_dagster.model.quality.entries import SubjectEntry
+
+Change = Literal["create", "update", "delete"]
+
+
+@dataclass(frozen=True)
+class Header:
+    time: datetime
+    """When the data stood like this. It has an offset."""
+    initiator: str
+    change: Change = "create"
+
+
+@dataclass(frozen=True)
+class Message:
+    header: Header
+    subject: str
+    place: str
+    """Where it came from, to start an error with: `status.xml, line 5`."""
+
+
+@dataclass(frozen=True)
+class DefinitionMessage(Message):
+    entry: SubjectEntry
+    """It may be empty in a message that deletes."""
+
+
+@dataclass(frozen=True)
+class EvaluationMessage(Message):
+    period: str | None
+    evaluation: Evaluation
+    digest: str = ""
+    """Of what it says, without its header. Layout, order and the namespace's spelling do not count."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    dimension: str
+    value: Fraction | None
+    """None is undefined."""
+    scope: Mapping[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MeasurementMessage(Message):
+    period: str | None
+    measurements: Sequence[Measurement]

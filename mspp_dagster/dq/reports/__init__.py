@@ -1,0 +1,1 @@
+"""What stored assessments say, from the overview down to the record."""

@@ -1,0 +1,1 @@
+"""Why rows do not link, and what would link them."""

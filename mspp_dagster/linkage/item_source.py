@@ -1,0 +1,96 @@
+"""The items of linkage: one for each ordered pair and period of its left."""
+
+import threading
+from collections.abc import Iterable, Sequence, Set
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from mspp_dagster.linkage.items import LinkageItem, recipe_of
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
+from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
+from mspp_dagster.model.selection import Periods, asked_span, within
+from mspp_dagster.work.item_source import Supply
+from mspp_dagster.work.items import Item, Recipe, Writers
+
+if TYPE_CHECKING:
+    from mspp_dagster.linkage.kernel.computing import Calculator
+
+
+class LinkageSupply(Supply):
+    def __init__(self, model: Model, writers: Writers, workers: int) -> None:
+        self.pairs = Pairs(model)
+        self._writers = writers
+        self._workers = workers
+        self._items: dict[tuple[Pair, Period | None], LinkageItem] = {}
+        self._recipes: dict[Pair, Recipe] = {}
+        self._during: dict[Period | None, list[Item]] = {}
+        self._calculator: Calculator | None = None
+        self._guard = threading.Lock()
+
+    @cached_property
+    def _by_name(self) -> dict[str, Pair]:
+        return {pair.name: pair for pair in self.pairs.all.values()}
+
+    def item(self, pair: Pair, period: Period | None) -> LinkageItem:
+        if (pair, period) not in self._items:
+            self._items[pair, period] = LinkageItem(self, pair, period)
+        return self._items[pair, period]
+
+    def writer(self, collection: Collection) -> Item | None:
+        if not collection.dataset.startswith(f"{KIND}:"):
+            return None
+        pair, period = self._by_name.get(collection.dataset), period_of(collection.period)
+        return self.item(pair, period) if pair and has_period(pair.periods, period) else None
+
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+        named = set(datasets)
+        pairs = [pair for pair in self.pairs.all.values() if not named or named.intersection(pair.datasets)]
+        return self.items_of(pairs, periods)
+
+    def items_of(self, pairs: Iterable[Pair], periods: Periods) -> list[LinkageItem]:
+        asked = asked_span(periods)
+        return self._in_order(
+            self.item(pair, period) for pair in pairs for period in within(pair.periods, asked)
+        )
+
+    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+        datasets = {collection.dataset for collection in changed}
+        pairs = (pair for pair in self.pairs.all.values() if datasets.intersection(pair.datasets))
+        items = (self.item(pair, period) for pair in pairs for period in each_period(pair.periods))
+        return self._in_order(item for item in items if not changed.isdisjoint(item.inputs))
+
+    def _in_order(self, items: Iterable[LinkageItem]) -> list[LinkageItem]:
+        """So that little must be kept in memory: period by period, and a left for each worker at a time."""
+        place = {name: number for number, name in enumerate(self.pairs.names)}
+        ends: dict[Period | None, date] = {None: date.max}
+
+        def turn(item: LinkageItem) -> tuple[date, int, int, int]:
+            if item.when is not None and item.when not in ends:
+                ends[item.when] = item.when.end
+            left, right = place[item.pair.left], place[item.pair.right]
+            return ends[item.when], left // self._workers, (right - left) % len(place), left
+
+        return sorted(items, key=turn)
+
+    def writers_during(self, period: Period | None) -> list[Item]:
+        """When the pairs of a period wait for all of these, they run together and share what they read."""
+        if period not in self._during:
+            tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)
+            collections = (collection for name in tables for collection in self.pairs.during(name, period))
+            self._during[period] = list(filter(None, map(self._writers, collections))) if period else []
+        return self._during[period]
+
+    def recipe(self, pair: Pair) -> Recipe:
+        if pair not in self._recipes:
+            self._recipes[pair] = recipe_of(self.pairs, pair)
+        return self._recipes[pair]
+
+    def calculator(self) -> "Calculator":
+        with self._guard:
+            if self._calculator is None:
+                from mspp_dagster.linkage.kernel.computing import Calculator
+
+                self._calculator = Calculator(self.pairs, self._workers)
+            return self._calculator

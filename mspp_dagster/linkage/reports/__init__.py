@@ -1,0 +1,1 @@
+"""Stored rates as they are reported, with small cells withheld."""

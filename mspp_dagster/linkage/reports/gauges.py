@@ -1,0 +1,28 @@
+"""A stored rate as the value of a quality dimension."""
+
+import json
+from fractions import Fraction
+
+import sqlalchemy as sa
+
+from mspp_dagster.linkage import stored
+from mspp_dagster.linkage.item_source import LinkageSupply
+from mspp_dagster.linkage.reports.rates import exact_rate
+from mspp_dagster.model.linkage.dimensions import choose_rate
+from mspp_dagster.model.linkage.entries import RateEntry
+from mspp_dagster.model.periods.period import Period, label
+from mspp_dagster.work.gauges import Gauge
+
+
+def gauge_of(supply: LinkageSupply, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+    pair, link, weight = choose_rate(supply.pairs, left, entry)
+
+    def read(connection: sa.Connection) -> Fraction | None:
+        (found,) = stored.read(connection, [pair.left], [pair.right], [label(period)])
+        overall = found.metrics[link]["breakdowns"][0]
+        if weight is None:
+            return exact_rate(overall, None, None)
+        return exact_rate(overall, overall["weights"][weight[0]], weight[1])
+
+    item = supply.item(pair, period)
+    return Gauge(item, json.dumps([item.recipe.digest, link, weight]), read)

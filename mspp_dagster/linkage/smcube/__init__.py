@@ -1,0 +1,1 @@
+"""Importing an SMCube dictionary as the start of a model."""
