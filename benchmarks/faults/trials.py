@@ -18,7 +18,7 @@ from benchmarks.faults import checks
 from benchmarks.faults.forking import Child, forked
 from benchmarks.faults.office import MODEL, STEPS, Step
 from mspp_dagster import MsppError, Observer, Project
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class _Witness(Observer):
     def __init__(self, tell: Callable[[Any], None]) -> None:
         self._tell = tell
 
-    def ended(self, ending: Ending) -> None:
+    def ended(self, ending: RunEnd) -> None:
         if ending.state == "done":
             self._tell(("run", ending.run.id))
 

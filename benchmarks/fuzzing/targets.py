@@ -13,7 +13,7 @@ from pathlib import Path
 from mspp_dagster import DataError, ModelError, Project, StorageError, UsageError
 from mspp_dagster.dq.exchange import read_messages, write_workbook
 from mspp_dagster.engines.engine import Engine
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.periods.period import Span, parse_period, parse_span
@@ -121,7 +121,7 @@ def every_target(folder: Path) -> Iterator[dict[str, Target]]:
             **_readers(folder, engine),
             "xes": Target(
                 lambda content: list(
-                    read_xes(Delivery(_placed(folder / "a.xes", content), "a.xes", Shape(), ReadOptions()))
+                    read_xes(InputFile(_placed(folder / "a.xes", content), "a.xes", Shape(), ReadOptions()))
                 ),
                 (DataError,),
                 [_XES],
@@ -170,7 +170,7 @@ def _messages(folder: Path) -> dict[str, Target]:
 def _readers(folder: Path, engine: Engine) -> dict[str, Target]:
     def target(name: str, *seeds: bytes, **options: object) -> Target:
         def parse(content: bytes) -> object:
-            delivery = Delivery(_placed(folder / name, content), name, Shape(), ReadOptions(**options))
+            delivery = InputFile(_placed(folder / name, content), name, Shape(), ReadOptions(**options))
             stored = folder / "stored.parquet"
             return read(
                 delivery,

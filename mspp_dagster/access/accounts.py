@@ -35,7 +35,7 @@ _BY_SECRET = (
 
 
 @dataclass(frozen=True)
-class User:
+class Account:
     name: str
     roles: list[str]
     has_password: bool
@@ -58,15 +58,15 @@ class Accounts:
         self._repository = repository
         self._actor = actor
 
-    def all(self) -> list[User]:
+    def all(self) -> list[Account]:
         with self._repository.reading() as connection:
             return [_user(row) for row in connection.execute(sa.select(users).order_by(users.c.name))]
 
-    def find(self, name: str) -> User | None:
+    def find(self, name: str) -> Account | None:
         row = self._row(name)
         return row and _user(row)
 
-    def add(self, name: str, roles: Iterable[str], password: str | None = None) -> User:
+    def add(self, name: str, roles: Iterable[str], password: str | None = None) -> Account:
         if not _NAME.fullmatch(name):
             raise UsageError(f'"{name}" cannot name a user. Use letters, digits, and . @ + - or _.')
         name, roles = name.lower(), self._known(roles)
@@ -79,7 +79,9 @@ class Accounts:
             self._note(connection, name, "added", roles=roles)
         return self._existing(name)
 
-    def change(self, name: str, *, roles: Iterable[str] | None = None, password: str | None = None) -> User:
+    def change(
+        self, name: str, *, roles: Iterable[str] | None = None, password: str | None = None
+    ) -> Account:
         """New roles replace the old at once. A new password logs the user out everywhere."""
         name = self._existing(name).name
         roles = None if roles is None else self._known(roles)
@@ -142,7 +144,7 @@ class Accounts:
         with self._repository.writing() as connection:
             connection.execute(sa.delete(tokens).filter_by(digest=_digest(secret), label=None))
 
-    def holder_of(self, secret: str) -> User | None:
+    def holder_of(self, secret: str) -> Account | None:
         """Whose token or login this is."""
         with self._repository.reading() as connection:
             row = connection.execute(_BY_SECRET, {"digest": _digest(secret), "now": now()}).first()
@@ -154,7 +156,7 @@ class Accounts:
         with self._repository.reading() as connection:
             return connection.execute(sa.select(users).where(users.c.name == name.lower())).first()
 
-    def _existing(self, name: str) -> User:
+    def _existing(self, name: str) -> Account:
         if (user := self.find(name)) is None:
             raise UsageError(
                 f'There is no user "{name}".{suggest(name, [account.name for account in self.all()])}'
@@ -177,8 +179,8 @@ class Accounts:
         note(connection, self._actor, EVENT, user=name, change=what, **detail)
 
 
-def _user(row: Any) -> User:
-    return User(row.name, json.loads(row.roles), row.password is not None, row.created)
+def _user(row: Any) -> Account:
+    return Account(row.name, json.loads(row.roles), row.password is not None, row.created)
 
 
 def _digest(secret: str) -> str:

@@ -8,7 +8,7 @@ _FORGOTTEN_AFTER = 3600
 _MOST_KEYS = 100_000
 
 
-class Brake:
+class LoginThrottle:
     """After `free` failures under one key, each further try waits twice as long as the one before."""
 
     def __init__(self, free: int) -> None:

@@ -76,7 +76,7 @@ def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATT
     return None
 
 
-class Survey:
+class DuePartitions:
     """Asks the repository once per tick, for all assets."""
 
     def __init__(self, mspp: MsppResource) -> None:
@@ -100,7 +100,7 @@ class Survey:
 
 
 class DueAndAllowed(dg.AutomationCondition[dg.AssetKey]):
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: DuePartitions) -> None:
         self._survey = survey
 
     @property

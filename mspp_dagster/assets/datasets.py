@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from mspp_dagster.assets.automation import DueAndAllowed, Survey
+from mspp_dagster.assets.automation import DueAndAllowed, DuePartitions
 from mspp_dagster.assets.dependencies import Dependencies, dependencies
 from mspp_dagster.assets.failures import alert_hook, failure_hook
 from mspp_dagster.assets.materializations import code_version
@@ -21,7 +21,7 @@ from mspp_dagster.resources.project import MsppResource
 
 def dataset_assets(model: Model, mspp: MsppResource) -> list[dg.AssetsDefinition]:
     plan, edges, checks = Plan(model), dependencies(model), checks_of(model)
-    condition = DueAndAllowed(Survey(mspp))
+    condition = DueAndAllowed(DuePartitions(mspp))
     return [
         _asset(_spec(plan, dataset, edges, condition, mspp), checks[name])
         for name, dataset in model.datasets.items()

@@ -22,7 +22,7 @@ _SAMPLE = 800
 
 
 @dataclass
-class Edge:
+class Dependency:
     reader: Dataset
     source: Dataset
     reads: list[tuple[Process, Read]] = field(default_factory=list)
@@ -58,8 +58,8 @@ def _reach(period: Period, source: Period, latest: bool) -> int:
 
 @dataclass(frozen=True)
 class Dependencies:
-    shown: dict[str, list[Edge]]
-    hidden: dict[str, list[Edge]]
+    shown: dict[str, list[Dependency]]
+    hidden: dict[str, list[Dependency]]
     """Edges that would close a cycle between assets."""
 
     def of(self, dataset: str) -> list[dg.AssetDep]:
@@ -69,12 +69,14 @@ class Dependencies:
 
 
 def dependencies(model: Model) -> Dependencies:
-    edges: dict[tuple[str, str], Edge] = {}
+    edges: dict[tuple[str, str], Dependency] = {}
     for process in model.processes.values():
         for target in process.writes:
             for read in process.reads:
                 pair = target, read.dataset
-                edge = edges.setdefault(pair, Edge(model.datasets[target], model.datasets[read.dataset]))
+                edge = edges.setdefault(
+                    pair, Dependency(model.datasets[target], model.datasets[read.dataset])
+                )
                 edge.reads.append((process, read))
     found = Dependencies({name: [] for name in model.datasets}, {name: [] for name in model.datasets})
     for (reader, source), edge in list(edges.items()):
@@ -89,7 +91,7 @@ def dependencies(model: Model) -> Dependencies:
     return found
 
 
-def _a_cycle(edges: dict[tuple[str, str], Edge]) -> list[tuple[str, str]]:
+def _a_cycle(edges: dict[tuple[str, str], Dependency]) -> list[tuple[str, str]]:
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for reader, source in edges:
         sorter.add(reader, source)
@@ -100,7 +102,7 @@ def _a_cycle(edges: dict[tuple[str, str], Edge]) -> list[tuple[str, str]]:
     return []
 
 
-def _mapping(edge: Edge) -> dg.PartitionMapping | None:
+def _mapping(edge: Dependency) -> dg.PartitionMapping | None:
     offsets = edge.offsets()
     if offsets is None:
         return None

@@ -6,7 +6,7 @@ import dagster as dg
 
 from mspp_dagster.control.processes.notices import without_values
 from mspp_dagster.dq.assessment.items import run_name
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import command
 from mspp_dagster.work.running.reports import Failed
@@ -62,7 +62,7 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
     return mail_failure
 
 
-def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) -> None:
+def _tell_of_processes(pilot: UnattendedProject, failed: Sequence[Failed], run_id: str) -> None:
     """One mail per process. Its `notify` list has had the runner's own."""
     model = pilot.session.model
     judged = {run_name(subject): subject.judged for subject in model.subjects.values() if subject.judged}
@@ -79,7 +79,7 @@ def _tell_of_processes(pilot: Autopilot, failed: Sequence[Failed], run_id: str) 
             pilot.tell_owners([judged[name]], f"{subject} failed", body)
 
 
-def tell_of_run(pilot: Autopilot, datasets: Sequence[str], run_id: str, cause: str) -> None:
+def tell_of_run(pilot: UnattendedProject, datasets: Sequence[str], run_id: str, cause: str) -> None:
     """For a failure outside any process, which the runner knows nothing of."""
     everyone = list(pilot.session.model.datasets)
     pilot.tell_owners(

@@ -36,7 +36,7 @@ def code_version(plan: Plan, dataset: str) -> str:
     return hashlib.sha256(" ".join(item.recipe.digest for item in items).encode()).hexdigest()[:12]
 
 
-class Describer:
+class BuildDescriber:
     def __init__(
         self, session: Session, instance: dg.DagsterInstance, upstream: Mapping[str, Sequence[str]]
     ) -> None:

@@ -12,9 +12,9 @@ from functools import partial
 
 import dagster as dg
 
-from mspp_dagster.assets.materializations import Describer
+from mspp_dagster.assets.materializations import BuildDescriber
 from mspp_dagster.assets.shown_checks import ShownChecks
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.resources.internals import latest_materializations
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource
@@ -29,8 +29,10 @@ def step_origin(run_id: str, dataset: str) -> str:
 
 
 @contextmanager
-def open_mirror(mspp: MsppResource, pilot: Autopilot, instance: dg.DagsterInstance) -> Iterator["Mirror"]:
-    describer = Describer(pilot.session, instance, mspp.upstream)
+def open_mirror(
+    mspp: MsppResource, pilot: UnattendedProject, instance: dg.DagsterInstance
+) -> Iterator["Mirror"]:
+    describer = BuildDescriber(pilot.session, instance, mspp.upstream)
     try:
         yield Mirror(pilot, instance, describer)
     finally:
@@ -40,7 +42,9 @@ def open_mirror(mspp: MsppResource, pilot: Autopilot, instance: dg.DagsterInstan
 class Mirror:
     """Its generators give events for the caller to store, each before the next is asked for."""
 
-    def __init__(self, pilot: Autopilot, instance: dg.DagsterInstance, describer: Describer) -> None:
+    def __init__(
+        self, pilot: UnattendedProject, instance: dg.DagsterInstance, describer: BuildDescriber
+    ) -> None:
         self.describer = describer
         self.pilot = pilot
         self._session = pilot.session

@@ -4,11 +4,11 @@ import time
 
 import dagster as dg
 
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 _MOST_LINES = 2_000
 """Each line is a row in Dagster's database. The saved log has the rest."""
@@ -33,21 +33,21 @@ class RunLog(Observer):
             self._last_progress = time.monotonic()
             self.logged(item, f"{share:.0%} {text}".rstrip())
 
-    def ended(self, ending: Ending) -> None:
+    def ended(self, ending: RunEnd) -> None:
         if ending.state != "done":
             self._log.error(f"{ending.item} failed: {ending.error}")
 
-    def warn_of_model(self, pilot: Autopilot) -> None:
+    def warn_of_model(self, pilot: UnattendedProject) -> None:
         if pilot.problems:
             self._log.warning(model_trouble(pilot))
 
-    def note_waiting(self, report: Report) -> None:
+    def note_waiting(self, report: RunReport) -> None:
         for wait in [waiting for waiting in report.waiting if not waiting.knock_on][:_MOST_WAITING]:
             step = f" Next: {wait.next}" if wait.next else ""
             self._log.info(f"{wait.process} {wait.period or ''}".rstrip() + f" waits: {wait.reason}.{step}")
 
 
-def model_trouble(pilot: Autopilot) -> str:
+def model_trouble(pilot: UnattendedProject) -> str:
     """Empty when the model on disk is right."""
     errors = "\n".join(map(str, pilot.problems))
     return errors and f"The model on disk has errors, so the last good one is running.\n{errors}"

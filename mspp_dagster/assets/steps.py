@@ -11,11 +11,11 @@ from mspp_dagster.assets.mirror import Mirror, open_mirror, step_origin
 from mspp_dagster.assets.run_log import RunLog
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import find_dataset, select_collections
-from mspp_dagster.project.unattended import Autopilot, Trigger
+from mspp_dagster.project.unattended import Trigger, UnattendedProject
 from mspp_dagster.resources.internals import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.resources.project import MsppResource
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 Event = dg.MaterializeResult[Any] | dg.AssetCheckResult | dg.AssetMaterialization
 
@@ -69,12 +69,12 @@ def _trigger(tags: Mapping[str, str]) -> Trigger:
     return "their schedule" if SCHEDULE_NAME_TAG in tags or SENSOR_NAME_TAG in tags else "person"
 
 
-def _was_built(pilot: Autopilot, collection: Collection, report: Report) -> bool:
+def _was_built(pilot: UnattendedProject, collection: Collection, report: RunReport) -> bool:
     writer = pilot.session.plan.writer(collection)
     return writer is not None and any(ran.process == writer.name for ran in report.ran)
 
 
-def _result(pilot: Autopilot, mirror: Mirror, collection: Collection) -> dg.MaterializeResult[Any]:
+def _result(pilot: UnattendedProject, mirror: Mirror, collection: Collection) -> dg.MaterializeResult[Any]:
     """For a collection that was current already, this repeats its data version, and nothing was written."""
     session, describer = pilot.session, mirror.describer
     build = session.history.build(collection, session.board.heads[collection].run)

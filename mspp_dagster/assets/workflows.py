@@ -6,7 +6,7 @@ import dagster as dg
 
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.project.verbs.events import Events
-from mspp_dagster.project.verbs.workflows import Round
+from mspp_dagster.project.verbs.workflows import PollOptions
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.warehouse.report import Loaded, Report
 
@@ -36,7 +36,7 @@ def _asset(name: str) -> dg.AssetsDefinition:
     def load(context: dg.AssetExecutionContext, mspp: MsppResource) -> dg.MaterializeResult[None]:
         with mspp.autopilot() as pilot:
             events = Events(lambda: pilot.session)
-            loaded = events.poll(name, doing=Round(unattended=True))[name]
+            loaded = events.poll(name, doing=PollOptions(unattended=True))[name]
             metadata = figures(events.report(name), loaded)
         for warning in loaded.warnings:
             context.log.warning(warning)

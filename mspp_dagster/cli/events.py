@@ -69,11 +69,11 @@ def poll(
     as_json: Json = False,
 ) -> None:
     """Load what the sources have that is new, raise the alerts that are due, and publish."""
-    from mspp_dagster.project.verbs.workflows import Round
+    from mspp_dagster.project.verbs.workflows import PollOptions
 
     events, before = open_project(context).events, dict[str, list[str]]()
     while True:
-        polled = events.poll(workflow, doing=Round(unattended=every is not None))
+        polled = events.poll(workflow, doing=PollOptions(unattended=every is not None))
         for name, loaded in polled.items():
             trouble = [*loaded.failed, *loaded.warnings, *["rejected"] * bool(loaded.rejected)]
             if every is None or loaded.added or loaded.alerts or trouble != before.get(name, []):

@@ -15,7 +15,7 @@ from mspp_dagster.texts import counted, pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
-    from mspp_dagster.work.running.reports import Report
+    from mspp_dagster.work.running.reports import RunReport
 
 FAILED, REFUSED = 1, 3
 _LISTED = 30
@@ -173,7 +173,7 @@ def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) ->
         return verb(open_project(context, observer))
 
 
-def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
+def conclude(report: "RunReport", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
     """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
     if as_json:
         print_json(json_results.report(report))
@@ -196,7 +196,7 @@ def conclude(report: "Report", as_json: bool, did: str, refusal: str | None, str
         raise typer.Exit(FAILED if report.failed else REFUSED)
 
 
-def tell_of_trouble(report: "Report") -> None:
+def tell_of_trouble(report: "RunReport") -> None:
     for fold in _some(list(folded(report.failed, lambda failure: failure.error)), tell):
         tell(f"{named(fold.first.process, fold.first.period)} failed: {fold.first.error}{fold.remark}")
     for warning in report.warnings:
@@ -205,7 +205,7 @@ def tell_of_trouble(report: "Report") -> None:
         tell(f"Messages that could not be delivered: {report.undelivered:,}. See mspp outbox.")
 
 
-def print_condemned(report: "Report") -> None:
+def print_condemned(report: "RunReport") -> None:
     for found in report.condemned[:_CONDEMNED_LISTED]:
         tell(f"Warning: {found.reason}.")
     if report.condemned:
@@ -215,7 +215,7 @@ def print_condemned(report: "Report") -> None:
             tell(f"  Next: {step}")
 
 
-def print_waiting(report: "Report", refusal: str | None) -> None:
+def print_waiting(report: "RunReport", refusal: str | None) -> None:
     write = tell if refusal else say
     direct = [wait for wait in report.waiting if refusal or not wait.knock_on]
     advised = False

@@ -7,7 +7,7 @@ from mspp_dagster.access.accounts import Accounts
 from mspp_dagster.errors import ModelError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.yaml.reading import MODEL_FILE
-from mspp_dagster.project.cache import Live
+from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.last_good_model import storage_model
 from mspp_dagster.work.items import Actor
 
@@ -15,7 +15,7 @@ from mspp_dagster.work.items import Actor
 class CurrentAccounts:
     """Follows a change of the repository, so that a user removed after a move is locked out at once."""
 
-    def __init__(self, live: Live, model: Model) -> None:
+    def __init__(self, live: ProjectCache, model: Model) -> None:
         self._live = live
         self._model = model
         self._settled_on = model.files.find(MODEL_FILE)

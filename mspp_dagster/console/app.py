@@ -17,16 +17,16 @@ from starlette.types import ASGIApp
 
 from mspp_dagster.console import api
 from mspp_dagster.console.accounts import CurrentAccounts
-from mspp_dagster.console.authentication import ForbiddenError, Visitor, Visitors
-from mspp_dagster.console.gate import Gate, is_under
+from mspp_dagster.console.authentication import Authenticator, ForbiddenError, Visitor
+from mspp_dagster.console.gate import RequestGate, is_under
 from mspp_dagster.console.login import login_routes
 from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
-from mspp_dagster.console.request_context import Desk, Visiting
-from mspp_dagster.console.routes import Declared, Right
-from mspp_dagster.console.tasks import Tasks
+from mspp_dagster.console.request_context import RequestContext, ServerState
+from mspp_dagster.console.routes import DeclaredRoute, Right
+from mspp_dagster.console.tasks import BackgroundTasks
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.project.cache import Live
+from mspp_dagster.project.cache import ProjectCache
 
 DECLARED = [
     route
@@ -46,19 +46,24 @@ _STATUS: dict[type[Exception], int] = {
 
 
 @contextlib.contextmanager
-def open_desk(model: Model) -> Iterator[Desk]:
-    with contextlib.closing(Live(model.root)) as live, contextlib.closing(Tasks(live)) as tasks:
-        yield Desk(live, tasks, model)
+def open_desk(model: Model) -> Iterator[ServerState]:
+    with (
+        contextlib.closing(ProjectCache(model.root)) as live,
+        contextlib.closing(BackgroundTasks(live)) as tasks,
+    ):
+        yield ServerState(live, tasks, model)
 
 
-def gated(desk: Desk, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]) -> Gate:
+def gated(
+    desk: ServerState, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]
+) -> RequestGate:
     model = desk.model
-    visitors = Visitors(CurrentAccounts(desk.live, model), desk.settings, port, announce)
+    visitors = Authenticator(CurrentAccounts(desk.live, model), desk.settings, port, announce)
     names = {*hosts, *desk.settings.hosts, urlsplit(model.settings.url).hostname or ""}
-    return Gate(_console(desk, visitors), dagster, visitors, names - {""})
+    return RequestGate(_console(desk, visitors), dagster, visitors, names - {""})
 
 
-def _console(desk: Desk, visitors: Visitors) -> FastAPI:
+def _console(desk: ServerState, visitors: Authenticator) -> FastAPI:
     app = FastAPI(title="mspp-dagster", openapi_url=None, redirect_slashes=False)
     app.state.desk = desk
     app.include_router(login_routes(visitors))
@@ -82,7 +87,7 @@ def _console(desk: Desk, visitors: Visitors) -> FastAPI:
     return app
 
 
-def _guarded(declared: Declared) -> type[APIRoute]:
+def _guarded(declared: DeclaredRoute) -> type[APIRoute]:
     """FastAPI reads the body before it looks at dependencies, so the right cannot be one."""
 
     class Guarded(APIRoute):
@@ -130,6 +135,6 @@ def _explain(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": text, "errors": [vars(problem) for problem in problems]}, status)
     if visitor is None:
         return PlainTextResponse(text, status)
-    return Visiting(request).page(
+    return RequestContext(request).page(
         "error.html", status, code=status, text=text, in_model=isinstance(error, ModelError)
     )

@@ -7,7 +7,7 @@ from typing import Literal
 
 from starlette.requests import HTTPConnection
 
-from mspp_dagster.access.accounts import Accounts, User
+from mspp_dagster.access.accounts import Account, Accounts
 from mspp_dagster.errors import ModelError, PrunedError, RefusedError, RunError
 from mspp_dagster.model.schema.access import ADMIN, ConsoleEntry, Right
 from mspp_dagster.work.items import Actor
@@ -42,7 +42,7 @@ class Visitor:
         return WITHHELD if quotes_data and Right.RECORDS not in self.rights else str(error)
 
 
-class Visitors:
+class Authenticator:
     def __init__(
         self,
         accounts: Callable[[], Accounts],
@@ -105,7 +105,7 @@ class Visitors:
         user = self.accounts.holder_of(secret)
         return self._visitor(user, "cookie") if user else None
 
-    def _visitor(self, user: User, way: Way) -> Visitor:
+    def _visitor(self, user: Account, way: Way) -> Visitor:
         roles = None if ADMIN in user.roles else frozenset(user.roles)
         rights = self.settings.rights_of(user.roles)
         return Visitor(Actor(user.name, roles, is_viewer=Right.RECORDS not in rights), rights, way)

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mspp_dagster.console.authentication import Visitor, Visitors
+from mspp_dagster.console.authentication import Authenticator, Visitor
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.schema.access import Right
 
@@ -38,8 +38,8 @@ def is_under(path: str, prefix: str) -> bool:
     return path == prefix or path.startswith(f"{prefix}/")
 
 
-class Gate:
-    def __init__(self, console: ASGIApp, dagster: ASGIApp, visitors: Visitors, hosts: Set[str]) -> None:
+class RequestGate:
+    def __init__(self, console: ASGIApp, dagster: ASGIApp, visitors: Authenticator, hosts: Set[str]) -> None:
         """Dagster's UI has no login of its own."""
         self._console = console
         self._dagster = dagster

@@ -34,7 +34,7 @@ class Arrow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout(Generic[Node]):
+class GraphLayout(Generic[Node]):
     width: float
     height: float
     boxes: dict[Node, Box]
@@ -49,7 +49,7 @@ def lay_out(
     direction: Literal["LR", "TB"] = "LR",
     engine: Literal["dot", "neato", "circo"] = "dot",
     gap: float = 36,
-) -> Layout[Node]:
+) -> GraphLayout[Node]:
     """Sizes are in pixels, and `labels` go with the edges. Keep to about a hundred nodes."""
     numbers = {node: number for number, node in enumerate(nodes)}
     numbered = tuple(
@@ -57,7 +57,7 @@ def lay_out(
         for index, (source, target) in enumerate(edges)
     )
     width, height, boxes, arrows = _laid_out(tuple(nodes.values()), numbered, direction, engine, gap)
-    return Layout(width, height, dict(zip(nodes, boxes, strict=True)), arrows)
+    return GraphLayout(width, height, dict(zip(nodes, boxes, strict=True)), arrows)
 
 
 @lru_cache(maxsize=128)

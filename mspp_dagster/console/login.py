@@ -6,17 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import RedirectResponse, Response
 
-from mspp_dagster.access.login_throttle import Brake
-from mspp_dagster.console.authentication import Visitors
+from mspp_dagster.access.login_throttle import LoginThrottle
+from mspp_dagster.console.authentication import Authenticator
 from mspp_dagster.console.rendering import render
 from mspp_dagster.console.request_context import local_path
 
 Field = Annotated[str, Form(max_length=4000)]
 
 
-def login_routes(visitors: Visitors) -> APIRouter:
+def login_routes(visitors: Authenticator) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    by_name, by_address = Brake(free=5), Brake(free=30)
+    by_name, by_address = LoginThrottle(free=5), LoginThrottle(free=30)
 
     def form(status: int, wanted: str, name: str = "", problem: str = "") -> Response:
         return render(

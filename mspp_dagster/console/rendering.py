@@ -26,7 +26,7 @@ def url(path: str, /, **parameters: object) -> str:
 
 
 @dataclass(frozen=True)
-class Slice(Generic[T]):
+class ListPage(Generic[T]):
     """One page of a list, for the macro `pager`."""
 
     rows: Sequence[T]
@@ -35,9 +35,9 @@ class Slice(Generic[T]):
     total: int
 
     @staticmethod
-    def of(everything: Sequence[T], page: int, size: int = 50) -> "Slice[T]":
+    def of(everything: Sequence[T], page: int, size: int = 50) -> "ListPage[T]":
         page = max(1, min(page, -(-len(everything) // size)))
-        return Slice(everything[(page - 1) * size : page * size], page, size, len(everything))
+        return ListPage(everything[(page - 1) * size : page * size], page, size, len(everything))
 
 
 def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:

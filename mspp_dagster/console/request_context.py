@@ -14,10 +14,10 @@ from starlette.responses import RedirectResponse, Response
 
 from mspp_dagster.console.authentication import Visitor
 from mspp_dagster.console.rendering import render, url
-from mspp_dagster.console.tasks import Task, Tasks
+from mspp_dagster.console.tasks import BackgroundTask, BackgroundTasks
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.schema.access import ConsoleEntry, Right
-from mspp_dagster.project.cache import Live
+from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.project import Project
 
 T = TypeVar("T")
@@ -26,17 +26,17 @@ _BRIEF_SECONDS = 1.0
 
 
 @dataclass
-class Desk:
+class ServerState:
     """What all visits share."""
 
-    live: Live
-    tasks: Tasks
+    live: ProjectCache
+    tasks: BackgroundTasks
     model: Model
     """As it was when the server started. Its settings for the console hold until a restart."""
     has_dagster: bool = True
     trouble: str = ""
     """What is wrong with the model, or with Dagster's view of it."""
-    messages: OrderedDict[tuple[str, str], str | Task] = field(default_factory=OrderedDict)
+    messages: OrderedDict[tuple[str, str], str | BackgroundTask] = field(default_factory=OrderedDict)
     """For each user and address, what to say when they arrive there."""
 
     @property
@@ -50,10 +50,10 @@ def local_path(wanted: str) -> str:
     return wanted if is_local else "/"
 
 
-class Visiting:
+class RequestContext:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.desk: Desk = request.app.state.desk
+        self.desk: ServerState = request.app.state.desk
         self.visitor: Visitor = request.state.visitor
         self.actor = self.visitor.actor
         # One check serves a whole page, but a request that writes must see its own changes.
@@ -88,23 +88,23 @@ class Visiting:
         """
         return self.desk.live.remembered(self.actor, key, ask, self._began)
 
-    def start(self, title: str, work: Callable[[Project], Any]) -> Task:
+    def start(self, title: str, work: Callable[[Project], Any]) -> BackgroundTask:
         return self.desk.tasks.start(title, self.actor, work)
 
-    def own_task(self, name: str) -> Task:
+    def own_task(self, name: str) -> BackgroundTask:
         """Its result was made for its starter's rights and roles, so it is theirs alone."""
         task = self.desk.tasks.find(name)
         if task is None or task.actor.name != self.actor.name:
             raise HTTPException(404, "You have no such task. The journal has what earlier ones did.")
         return task
 
-    def follow(self, task: Task, back: str) -> Response:
+    def follow(self, task: BackgroundTask, back: str) -> Response:
         """Back to the page if the task is soon over, with its outcome shown there. Else to the task."""
         if task.over.wait(_BRIEF_SECONDS):
             return self.redirect(back, task=task)
         return self.redirect(url(f"/tasks/{task.id}", back=local_path(back)))
 
-    def redirect(self, to: str, message: str = "", task: Task | None = None) -> Response:
+    def redirect(self, to: str, message: str = "", task: BackgroundTask | None = None) -> Response:
         """The message is not in the address, where anyone could put words into the console's mouth."""
         to, messages = local_path(to), self.desk.messages
         if message or task:
@@ -117,7 +117,7 @@ class Visiting:
         arrival = self.actor.name, self.request.scope["raw_path"].decode("latin-1")
         # A page that reloads itself shows no message, and must leave it for the one that does.
         said = None if "mspp-refresh" in self.request.headers else self.desk.messages.pop(arrival, None)
-        outcome, message = (said, "") if isinstance(said, Task) else (None, said)
+        outcome, message = (said, "") if isinstance(said, BackgroundTask) else (None, said)
         return render(template, status, visit=self, outcome=outcome, message=message, **values)
 
     def here(self, **changes: object) -> str:
@@ -128,8 +128,8 @@ class Visiting:
         return url(self.request.scope["raw_path"].decode("latin-1"), **(kept | changes))
 
 
-async def _visiting(request: Request) -> AsyncIterator[Visiting]:
-    visit = Visiting(request)
+async def _visiting(request: Request) -> AsyncIterator[RequestContext]:
+    visit = RequestContext(request)
     try:
         yield visit
     finally:
@@ -137,4 +137,4 @@ async def _visiting(request: Request) -> AsyncIterator[Visiting]:
             visit.project.close()
 
 
-Visit = Annotated[Visiting, Depends(_visiting)]
+Visit = Annotated[RequestContext, Depends(_visiting)]

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 from mspp_dagster.model.schema.access import Right
 
-__all__ = ["Declared", "Right", "Routes"]
+__all__ = ["DeclaredRoute", "Right", "Routes"]
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredRoute:
     method: str
     path: str
     right: Right
@@ -23,7 +23,7 @@ class Declared:
     """For FastAPI's `add_api_route`."""
 
 
-class Routes(list[Declared]):
+class Routes(list[DeclaredRoute]):
     def get(self, path: str, right: Right, **options: Any) -> Callable[[Handler], Handler]:
         return self.route("GET", path, right, **options)
 
@@ -36,7 +36,7 @@ class Routes(list[Declared]):
         self, method: str, path: str, right: Right, *, large: bool = False, **options: Any
     ) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
-            self.append(Declared(method, path, right, large, handler, options))
+            self.append(DeclaredRoute(method, path, right, large, handler, options))
             return handler
 
         return declare

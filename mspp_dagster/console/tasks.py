@@ -12,10 +12,10 @@ from datetime import datetime
 from typing import Any, Literal
 
 from mspp_dagster.errors import MsppError, RefusedError
-from mspp_dagster.project.cache import Live
+from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.project import Project
 from mspp_dagster.work.items import Actor, Item
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import now
 from mspp_dagster.work.running.observers import Observer
 
@@ -27,7 +27,7 @@ class _StoppedError(BaseException):
 
 
 @dataclass(eq=False)
-class Task(Observer):
+class BackgroundTask(Observer):
     """What it did is in the journal. This is for following it, and is gone after a restart."""
 
     title: str
@@ -68,7 +68,7 @@ class Task(Observer):
     def progressed(self, item: Item, share: float, text: str) -> None:
         self.running[str(item)] = share, text
 
-    def ended(self, ending: Ending) -> None:
+    def ended(self, ending: RunEnd) -> None:
         self.running.pop(str(ending.item), None)
         self.passed(ending.item)
         self.logged(ending.item, ending.error or ending.state)
@@ -78,22 +78,22 @@ class Task(Observer):
             raise _StoppedError
 
 
-class Tasks:
-    def __init__(self, live: Live) -> None:
+class BackgroundTasks:
+    def __init__(self, live: ProjectCache) -> None:
         self._live = live
         self._pool = ThreadPoolExecutor(_AT_ONCE, "task")
-        self._tasks: dict[str, Task] = {}
+        self._tasks: dict[str, BackgroundTask] = {}
         self._lock = threading.Lock()
 
-    def all(self) -> list[Task]:
+    def all(self) -> list[BackgroundTask]:
         """Newest first."""
         return list(self._tasks.values())[::-1]
 
-    def find(self, task: str) -> Task | None:
+    def find(self, task: str) -> BackgroundTask | None:
         return self._tasks.get(task)
 
-    def start(self, title: str, actor: Actor, work: Callable[[Project], Any]) -> Task:
-        task = Task(title, actor)
+    def start(self, title: str, actor: Actor, work: Callable[[Project], Any]) -> BackgroundTask:
+        task = BackgroundTask(title, actor)
         with self._lock:
             ended = [known for known in self._tasks.values() if known.over.is_set()]
             if len(self._tasks) - len(ended) >= _MOST_OPEN:
@@ -109,7 +109,7 @@ class Tasks:
             task.must_stop = True
         self._pool.shutdown()
 
-    def _perform(self, task: Task, work: Callable[[Project], Any]) -> None:
+    def _perform(self, task: BackgroundTask, work: Callable[[Project], Any]) -> None:
         task.state = "running"
         with contextlib.ExitStack() as after:
             after.callback(task.over.set)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from mspp_dagster.dq.messages.kinds import Header
+from mspp_dagster.dq.messages.kinds import MessageHeader
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality.entries import SubjectEntry, context_statuses, same_name
 from mspp_dagster.model.quality.subjects import Subject
@@ -79,7 +79,7 @@ def _text(entry: SubjectEntry) -> str:
 
 
 def add_definition(
-    changes: Changes, name: str, entry: SubjectEntry | None, header: Header | None = None
+    changes: Changes, name: str, entry: SubjectEntry | None, header: MessageHeader | None = None
 ) -> int:
     version = _latest(changes.connection, same_name(name))[0] + 1
     row = {"subject": same_name(name), "version": version, "name": name, "entry": entry and _text(entry)}

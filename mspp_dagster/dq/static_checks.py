@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.errors import ModelError, Problem, suggest
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.periods.period import Period, each_period
@@ -11,7 +11,7 @@ from mspp_dagster.model.quality.subjects import Subject
 
 
 def rule_problems(model: Model) -> Iterator[Problem]:
-    methods = Methods(model)
+    methods = AssessmentMethods(model)
     for subject in (candidate for candidate in model.subjects.values() if candidate.reads):
         try:
             for period in each_period(subject.periods):  # A template can fail in one period alone.

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from mspp_dagster.console.request_context import Desk
+from mspp_dagster.console.request_context import ServerState
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.project.last_good_model import working_model
-from mspp_dagster.resources.internals import Running
+from mspp_dagster.resources.internals import RunningDagster
 
 
-class Edits:
-    def __init__(self, dagster: Running, desk: Desk, say: Callable[[str], None]) -> None:
+class ModelEditWatcher:
+    def __init__(self, dagster: RunningDagster, desk: ServerState, say: Callable[[str], None]) -> None:
         self._dagster = dagster
         self._desk = desk
         self._model = desk.model

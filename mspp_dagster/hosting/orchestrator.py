@@ -8,23 +8,23 @@ import psutil
 from starlette.types import ASGIApp
 
 from mspp_dagster.console.gate import DAGSTER
-from mspp_dagster.console.request_context import Desk
+from mspp_dagster.console.request_context import ServerState
 from mspp_dagster.hosting.instance import close_lost_runs, open_instance, run_watch
-from mspp_dagster.hosting.model_edits import Edits
+from mspp_dagster.hosting.model_edits import ModelEditWatcher
 from mspp_dagster.hosting.server_process import kill_runs, no_child_left
 from mspp_dagster.resources.internals import running_dagster
 
 
 @contextlib.contextmanager
 def with_dagster(
-    desk: Desk, home: Path, say: Callable[[str], None]
+    desk: ServerState, home: Path, say: Callable[[str], None]
 ) -> Iterator[tuple[ASGIApp, Callable[[], None]]]:
     """Gives its web application, and what must be called every few seconds."""
     with open_instance(desk.model, home) as instance, no_child_left() as descendants:
         close_lost_runs(instance)
         watch_runs = run_watch(desk.model, instance)
         with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster:
-            edits = Edits(dagster, desk, say)
+            edits = ModelEditWatcher(dagster, desk, say)
 
             def look_around() -> None:
                 dagster.check_daemons()

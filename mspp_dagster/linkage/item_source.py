@@ -11,14 +11,14 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
 from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.model.selection import Periods, asked_span, within
-from mspp_dagster.work.item_source import Supply
+from mspp_dagster.work.item_source import ItemSource
 from mspp_dagster.work.items import Item, Recipe, Writers
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.kernel.computing import Calculator
 
 
-class LinkageSupply(Supply):
+class LinkageItemSource(ItemSource):
     def __init__(self, model: Model, writers: Writers, workers: int) -> None:
         self.pairs = Pairs(model)
         self._writers = writers

@@ -9,15 +9,15 @@ from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
 from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
-from mspp_dagster.work.running.jobs import Ending, Job
+from mspp_dagster.work.running.jobs import Job, RunEnd
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.item_source import LinkageSupply
+    from mspp_dagster.linkage.item_source import LinkageItemSource
 
-_TERMS = Terms()
+_TERMS = RunOptions()
 _ZONE = "zone:"
 """Among the notes of a build that counted instants by their day in it."""
 
@@ -25,7 +25,7 @@ _ZONE = "zone:"
 class LinkageItem(Item):
     __slots__ = ("_supply", "pair", "when")
 
-    def __init__(self, supply: "LinkageSupply", pair: Pair, period: Period | None) -> None:
+    def __init__(self, supply: "LinkageItemSource", pair: Pair, period: Period | None) -> None:
         inputs = supply.pairs.inputs(pair, period)
         super().__init__(KIND, pair.name.partition(":")[2], label(period), inputs, (), _TERMS)
         self.name = pair.name
@@ -50,7 +50,7 @@ class LinkageItem(Item):
         zone = self._supply.pairs.model.settings.timezone
         return _ZONE in head.deliveries_json and head.deliveries.get(_ZONE, zone) != zone
 
-    def perform(self, job: Job) -> Product:
+    def perform(self, job: Job) -> RunOutput:
         calculator, pairs = self._supply.calculator(), self._supply.pairs
         sources = {
             collection: calculator.source(job.store, collection, job.content(collection))
@@ -73,11 +73,13 @@ class LinkageItem(Item):
         )
         notes = {_ZONE: pairs.model.settings.timezone} if by_zone else {}
         try:
-            return Product(findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False), notes=notes)
+            return RunOutput(
+                findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False), notes=notes
+            )
         except ValueError:
             raise DataError(f"a sum of {self.pair.left} is too large for a number.") from None
 
-    def record(self, changes: Changes, ending: Ending) -> None:
+    def record(self, changes: Changes, ending: RunEnd) -> None:
         stored.save(changes, self.pair, self.period, ending.run.id, str(ending.findings))
 
 

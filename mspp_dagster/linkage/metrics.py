@@ -32,7 +32,7 @@ class Weights(TypedDict):
     distinct: NotRequired[Figures]
 
 
-class Tree(TypedDict):
+class CellTree(TypedDict):
     """Where each cell stands in a hierarchy."""
 
     levels: list[int | None]
@@ -47,7 +47,7 @@ class Heading(TypedDict):
     stratum: str | None
     column: str | None
     values: list[str | None]
-    tree: NotRequired[Tree]
+    tree: NotRequired[CellTree]
 
 
 class Breakdown(Heading):

@@ -21,7 +21,7 @@ _SAVE = sa.text(
 ).bindparams(sa.bindparam("computed", type_=linkage.c.computed.type))
 
 
-class Stored(NamedTuple):
+class StoredMetrics(NamedTuple):
     left: str
     right: str
     period: str
@@ -44,9 +44,11 @@ def read(
     lefts: Group[str] | None = None,
     rights: Group[str] | None = None,
     periods: Group[str] | None = None,
-) -> list[Stored]:
+) -> list[StoredMetrics]:
     return list(
-        map(Stored._make, connection.execute(sa.select(linkage).where(*_among(lefts, rights, periods))))
+        map(
+            StoredMetrics._make, connection.execute(sa.select(linkage).where(*_among(lefts, rights, periods)))
+        )
     )
 
 

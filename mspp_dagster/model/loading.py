@@ -19,7 +19,7 @@ from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.resolution.datasets import ColumnMeanings, resolve_dataset, resolve_periods
 from mspp_dagster.model.resolution.processes import ProcessResolver
-from mspp_dagster.model.resolution.resolver import Surroundings
+from mspp_dagster.model.resolution.resolver import ModelContext
 from mspp_dagster.model.schema.cluster import cluster_faults
 from mspp_dagster.model.schema.model_file import ModelFile
 from mspp_dagster.model.yaml.reading import MODEL_FILE, Entries, read_entries
@@ -50,7 +50,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     top = entries.top.entry or ModelFile()
     today = datetime.now(ZoneInfo(entries.settings.timezone)).date()
     datasets = _datasets(entries, top, today, files, problems)
-    around = Surroundings(
+    around = ModelContext(
         files,
         today,
         top.periods,
@@ -110,7 +110,7 @@ def inspect_model(files: ModelFiles) -> tuple[Model, list[Problem]]:
     return model, problems
 
 
-def _subjects(entries: Entries, around: Surroundings, problems: list[Problem]) -> dict[str, Subject]:
+def _subjects(entries: Entries, around: ModelContext, problems: list[Problem]) -> dict[str, Subject]:
     subjects: dict[str, Subject] = {}
     for name, checked in entries.quality.items():
         if other := subjects.get(same_name(name)):

@@ -44,7 +44,7 @@ _SPARE_THE_SESSION = {"user", "acknowledged", "overdue", "delivered"}
 _SPARE_THE_HEADS = _SPARE_THE_SESSION | {"failed", "corrected", "correction withdrawn", "skipped", "received"}
 
 
-class Live:
+class ProjectCache:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._loading = threading.RLock()
@@ -66,9 +66,9 @@ class Live:
         while self._repositories:
             self._repositories.popitem()[1].close()
 
-    def project(self, actor: Actor, observer: Observer | None = None) -> "WarmProject":
+    def project(self, actor: Actor, observer: Observer | None = None) -> "CachedProject":
         """For one thread. Close it after use."""
-        return WarmProject(self, actor, observer or Observer())
+        return CachedProject(self, actor, observer or Observer())
 
     def model(self) -> Model:
         with self._loading:
@@ -119,7 +119,7 @@ class Live:
             if key not in self._answers:
                 self._session.actor = actor
                 self._session.board.read_as_viewer(actor.is_viewer)
-                with WarmProject(self, actor, Observer(), self._session) as project:
+                with CachedProject(self, actor, Observer(), self._session) as project:
                     answer = ask(project)
                 if len(self._answers) >= _MOST_ANSWERS:
                     del self._answers[next(iter(self._answers))]
@@ -187,10 +187,12 @@ class _WarmSession(Session):
         )
 
 
-class WarmProject(Project):
-    """The same verbs, on what a `Live` keeps."""
+class CachedProject(Project):
+    """The same verbs, on what a `ProjectCache` keeps."""
 
-    def __init__(self, live: Live, actor: Actor, observer: Observer, shared: Session | None = None) -> None:
+    def __init__(
+        self, live: ProjectCache, actor: Actor, observer: Observer, shared: Session | None = None
+    ) -> None:
         super().__init__(live.root, actor, observer)
         self._live = live
         self._shared = shared

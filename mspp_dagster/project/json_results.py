@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from mspp_dagster.control.versions.vintages import Revisions
     from mspp_dagster.dq.suggesting.proposing import Proposed
     from mspp_dagster.model.definitions import Collection
-    from mspp_dagster.project.session import Validation
-    from mspp_dagster.project.trials import Trial
+    from mspp_dagster.project.session import ModelValidation
+    from mspp_dagster.project.trials import TrialResult
     from mspp_dagster.project.verbs.deliveries import Delivery
-    from mspp_dagster.work.running.reports import Report
+    from mspp_dagster.work.running.reports import RunReport
 
 Document = dict[str, Any]
 
@@ -72,7 +72,7 @@ def error(raised: Exception) -> Document:
     return {"error": str(raised), "errors": raised.problems if isinstance(raised, ModelError) else []}
 
 
-def validation(found: "Validation") -> Document:
+def validation(found: "ModelValidation") -> Document:
     return {"valid": not found.errors, "errors": found.errors, "warnings": found.warnings}
 
 
@@ -80,7 +80,7 @@ def statuses(rows: Iterable["Status"]) -> list[Document]:
     return [row.as_dict() for row in rows]
 
 
-def report(done: "Report") -> Document:
+def report(done: "RunReport") -> Document:
     return {
         "ran": [{"process": run.process, "period": run.period, "changed": run.changed} for run in done.ran],
         "failed": done.failed,
@@ -93,7 +93,7 @@ def report(done: "Report") -> Document:
     }
 
 
-def trial(tried: "Trial") -> Document:
+def trial(tried: "TrialResult") -> Document:
     held = _collections(tried.held_back)
     return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
 

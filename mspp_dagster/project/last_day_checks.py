@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.control.processes.code_checks import distinct_queries
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.plan import Plan
-from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.dq.static_checks import first_period
 from mspp_dagster.errors import DataError, Problem, RunError
 from mspp_dagster.model.periods.period import Period, period_of
@@ -59,7 +59,7 @@ class _LastDaySearch:
                 continue  # A damaged file is for mspp verify to find.
 
     def in_subjects(self) -> Iterator[Problem]:
-        methods = Methods(self._plan.model)
+        methods = AssessmentMethods(self._plan.model)
         for subject in (subject for subject in self._plan.model.subjects.values() if subject.reads):
             period = first_period(subject)
             last_days = methods.last_days(subject, period)

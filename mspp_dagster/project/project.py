@@ -25,7 +25,7 @@ from mspp_dagster.model.loading import load_model, project_root
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.yaml.reading import MODEL_FILE
-from mspp_dagster.project.session import Session, Validation, validate
+from mspp_dagster.project.session import ModelValidation, Session, validate
 from mspp_dagster.project.verbs.adopting import AdoptingVerbs
 from mspp_dagster.project.verbs.browsing import BrowsingVerbs
 from mspp_dagster.project.verbs.corrections import CorrectionVerbs
@@ -45,13 +45,13 @@ from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.notifications.outbox import read_messages
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
     from mspp_dagster.access.accounts import Accounts
     from mspp_dagster.control.adding.addition import Addition
     from mspp_dagster.engines.engine import Engine
-    from mspp_dagster.project.trials import Trial
+    from mspp_dagster.project.trials import TrialResult
     from mspp_dagster.project.verbs.editing import Editor
     from mspp_dagster.project.verbs.events import Events
     from mspp_dagster.project.verbs.linkage import LinkageVerbs
@@ -145,7 +145,7 @@ class Project(
         self._share = share_of(model.settings)
         return model
 
-    def validate(self) -> Validation:
+    def validate(self) -> ModelValidation:
         """Everything that is wrong with the model, its queries and its Python code. Stores nothing."""
         session = cache(self.session)
 
@@ -178,7 +178,7 @@ class Project(
         collections = selection.select_collections(session.model, [dataset] if dataset else [], period)
         return read_statuses(session.model, session.board, collections)
 
-    def update(self, *datasets: str, period: Periods = None, dry_run: bool = False) -> Report:
+    def update(self, *datasets: str, period: Periods = None, dry_run: bool = False) -> RunReport:
         """Run all that is due and allowed for these datasets, or for all, with what they need upstream."""
         session = self.session()
         wanted = session.items(datasets, period)
@@ -215,7 +215,7 @@ class Project(
         period: Periods = None,
         files: Mapping[str, str | os.PathLike[str]] | None = None,
         archived: bool = False,
-    ) -> "Trial":
+    ) -> "TrialResult":
         """Update aside, past approvals, and say what would move. Nothing is kept.
 
         `files` are candidates, by dataset. `period` then says which period they are for, and the trial
@@ -236,7 +236,7 @@ class Project(
         comment: str = "",
         seen: int | Mapping[Collection, int | None] | None = None,
         delivery: str | None = None,
-    ) -> Report:
+    ) -> RunReport:
         """Run one process. `force` reruns a current one or accepts a delivery, and skips no requirement.
 
         With `seen` it is refused unless these are still the versions in place. A plain number is the
@@ -255,7 +255,7 @@ class Project(
             seen = {targets[0]: seen}
         return session.run(items, Admission(self.actor, named=True, force=force, seen=seen, comment=comment))
 
-    def start(self, process: str, period: Periods = None) -> Report:
+    def start(self, process: str, period: Periods = None) -> RunReport:
         """Start an external process. Its targets stay locked until it is finished or cancelled."""
         session = self.session()
         return external.start(
@@ -270,7 +270,7 @@ class Project(
         result: int = 0,
         force: bool = False,
         delivery: str | None = None,
-    ) -> Report:
+    ) -> RunReport:
         """Finish an external process, loading its targets' files. After a bad file it stays open."""
         session = self.session()
         items = external.open_items(
@@ -280,7 +280,7 @@ class Project(
         report = external.finish(session.ledger, items, result, force, session.runner())
         return session.concluded(report)
 
-    def cancel(self, process: str, period: Periods = None) -> Report:
+    def cancel(self, process: str, period: Periods = None) -> RunReport:
         session = self.session()
         return external.cancel(session.plan, session.ledger, process, period)
 

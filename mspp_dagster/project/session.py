@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, cast
 from mspp_dagster.control.approvals.report_warnings import approval_warnings, newly_condemned
 from mspp_dagster.control.approvals.way_out import Audience, WayOut
 from mspp_dagster.control.processes import code_checks, publications
-from mspp_dagster.control.processes.item_source import ProcessSupply
+from mspp_dagster.control.processes.item_source import ProcessItemSource
 from mspp_dagster.control.processes.plan import Plan
-from mspp_dagster.dq.assessment.item_source import QualitySupply
+from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Collection, Model
@@ -30,23 +30,23 @@ from mspp_dagster.upkeep.renames.following import as_renamed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.item_source import Supply
+from mspp_dagster.work.item_source import ItemSource
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.journal.builds import read_counters
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.journal.ledger import Ledger
 from mspp_dagster.work.notifications import chat, outbox
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.reports import Report, Waiting
+from mspp_dagster.work.running.reports import RunReport, WaitingWork
 from mspp_dagster.work.running.runner import Runner
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.item_source import LinkageSupply
+    from mspp_dagster.linkage.item_source import LinkageItemSource
     from mspp_dagster.upkeep.renames.pending import PendingRenames
 
 
 @dataclass(frozen=True)
-class Validation:
+class ModelValidation:
     errors: list[Problem]
     warnings: list[Problem]
 
@@ -55,11 +55,11 @@ Stored = Callable[[str], Path | None]
 """Gives a file of a dataset's latest version."""
 
 
-def validate(files: ModelFiles, stored: Stored | None = None) -> Validation:
+def validate(files: ModelFiles, stored: Stored | None = None) -> ModelValidation:
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
-        return Validation(error.problems, [])
+        return ModelValidation(error.problems, [])
     return check_model(model, problems, stored=stored)
 
 
@@ -68,7 +68,7 @@ def check_model(
     problems: Iterable[Problem],
     only: Container[str] | None = None,
     stored: Stored | None = None,
-) -> Validation:
+) -> ModelValidation:
     """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
     from mspp_dagster.dq.static_checks import rule_problems, subject_warnings
 
@@ -93,7 +93,7 @@ def check_model(
 
         for problem, is_error in spark_problems(model, items, stored or (lambda _: None), not errors):
             (errors if is_error else warnings).add(problem)
-    return Validation(sorted(errors), sorted(warnings))
+    return ModelValidation(sorted(errors), sorted(warnings))
 
 
 _MOST_RETURNS = 3
@@ -120,10 +120,10 @@ class Session:
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer
-        self.quality = QualitySupply(model, repository, self._gauge, self.plan.days)
+        self.quality = QualityItemSource(model, repository, self._gauge, self.plan.days)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
-        self._supplies: list[Supply] = [ProcessSupply(self.plan), self.quality]
+        self._supplies: list[ItemSource] = [ProcessItemSource(self.plan), self.quality]
         self.observer = observer
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
@@ -132,10 +132,10 @@ class Session:
             self._supplies.append(self.linkage)
 
     @cached_property
-    def linkage(self) -> "LinkageSupply":
-        from mspp_dagster.linkage.item_source import LinkageSupply
+    def linkage(self) -> "LinkageItemSource":
+        from mspp_dagster.linkage.item_source import LinkageItemSource
 
-        return LinkageSupply(self.model, self.plan.writer, self._workers)
+        return LinkageItemSource(self.model, self.plan.writer, self._workers)
 
     def _gauge(self, left: str, entry: RateEntry, period: Period | None) -> Gauge:
         from mspp_dagster.linkage.reports.gauges import gauge_of
@@ -211,7 +211,7 @@ class Session:
     def runner(self) -> Runner:
         return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
-    def run(self, items: Sequence[Item], admission: Admission) -> Report:
+    def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
         code_checks.check_new_code(items, self.board)
         self.follow_renames()
         for item in items if admission.force else ():
@@ -225,13 +225,13 @@ class Session:
         report.condemned = newly_condemned(self.plan, self.board, items, report)
         return self.concluded(report)
 
-    def concluded(self, report: Report) -> Report:
+    def concluded(self, report: RunReport) -> RunReport:
         if self.delivers:
             report.undelivered, cancelled = self.deliver_outbox()
             report.warnings += [f"{publication.reason}." for publication in cancelled]
         return report
 
-    def deliver_outbox(self, insist: bool = False) -> tuple[int, list[Waiting]]:
+    def deliver_outbox(self, insist: bool = False) -> tuple[int, list[WaitingWork]]:
         """Try the outbox. Returns how many messages failed and are still in it, and the cancelled ones."""
         waiting = {message.channel for message in outbox.read_messages(self.repository)}
         if not waiting or not self.repository.is_writable():

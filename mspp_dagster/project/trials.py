@@ -27,7 +27,7 @@ from mspp_dagster.storage.copies.throwaway import copy_of
 from mspp_dagster.storage.store import aside_of
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import with_upstream
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Reassessed:
 
 
 @dataclass(frozen=True)
-class Trial:
-    report: Report
+class TrialResult:
+    report: RunReport
     moves: list[Move]
     assessments: list[Reassessed]
     held_back: list[Collection]
@@ -85,7 +85,7 @@ def run_trial(
     files: Mapping[str, Path],
     archived: bool,
     as_forced: bool = False,
-) -> Trial:
+) -> TrialResult:
     candidates = {
         delivered: path.resolve()
         for name, path in files.items()
@@ -139,7 +139,7 @@ def run_trial(
             for output in outputs
             if trial.board.heads[output].is_archival and trial.board.verdict(output).held_back
         ]
-        return Trial(report, moves, reassessed, held, gate.overruled)
+        return TrialResult(report, moves, reassessed, held, gate.overruled)
 
 
 def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list[Collection]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from mspp_dagster.control.processes.items import is_load
-from mspp_dagster.control.processes.unattended_rules import Restraints, Rule
+from mspp_dagster.control.processes.unattended_rules import Rule, UnattendedRules
 from mspp_dagster.control.status.impact import trace_impact
-from mspp_dagster.control.status.status_checks import Examiner
+from mspp_dagster.control.status.status_checks import StatusChecker
 from mspp_dagster.control.status.why import Explainer
 from mspp_dagster.errors import Problem, UsageError
 from mspp_dagster.model.definitions import Collection
@@ -17,12 +17,12 @@ from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.items import Item, Notice
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 Trigger = Literal["person", "their schedule", "schedule", "automation"]
 
 
-class Autopilot:
+class UnattendedProject:
     """Never approves, archives, or starts or finishes an external process."""
 
     def __init__(self, session: Session, problems: Sequence[Problem] = ()) -> None:
@@ -47,12 +47,12 @@ class Autopilot:
         ]
         return bool(loaded) and any(map(is_load, self.due(loaded)))
 
-    def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> Report:
+    def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> RunReport:
         return self.session.run(
             self._scope(datasets), self._admission("schedule" if scheduled else "automation")
         )
 
-    def materialize(self, collection: Collection, trigger: Trigger) -> Report:
+    def materialize(self, collection: Collection, trigger: Trigger) -> RunReport:
         """Run the collection's writer if that is due and allowed, with the checks on either side of it."""
         session, item = self.session, self.session.plan.writer(collection)
         if item is None:
@@ -64,7 +64,7 @@ class Autopilot:
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
 
-    def assess(self, collections: Sequence[Collection], trigger: Trigger) -> Report:
+    def assess(self, collections: Sequence[Collection], trigger: Trigger) -> RunReport:
         """Judge the versions in place, where that is due."""
         session = self.session
         items = [
@@ -76,7 +76,7 @@ class Autopilot:
             item.takes_stale = trigger == "person"
         return session.run(items, self._admission(trigger))
 
-    def follow_through(self, collection: Collection) -> Report:
+    def follow_through(self, collection: Collection) -> RunReport:
         """Run what a collection unblocks, all the way down, and nothing beside it."""
         session = self.session
         written = session.plan.writer(collection)
@@ -89,7 +89,7 @@ class Autopilot:
         items = [*writers, *session.following(reached)]
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 
-    def examiner(self) -> Examiner:
+    def examiner(self) -> StatusChecker:
         """Its `requirements` also name what holds back unattended work."""
         session = self.session
         plan, board = session.plan, session.board
@@ -100,7 +100,7 @@ class Autopilot:
             plan.polls, plan.in_doubt = session.plan.polls, edited_processes(session.model)
             board = doubting.board
         explainer = Explainer(plan, board, session.history, session.actor)
-        return Examiner(session.plan, session.board, explainer, self._admission("automation"))
+        return StatusChecker(session.plan, session.board, explainer, self._admission("automation"))
 
     def tell_owners(
         self, datasets: Sequence[str], subject: str, body: str, except_for: Sequence[str] = ()
@@ -121,7 +121,7 @@ class Autopilot:
 
     def _admission(self, trigger: Trigger) -> Admission:
         session = self.session
-        hold = Restraints(session.plan, session.board, session.history)
+        hold = UnattendedRules(session.plan, session.board, session.history)
         rules: dict[Trigger, list[Rule]] = {
             "person": [],
             # The team's own asset may have written the file a moment ago.

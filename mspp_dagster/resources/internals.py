@@ -32,7 +32,7 @@ __all__ = [
     "SCHEDULE_NAME_TAG",
     "SENSOR_NAME_TAG",
     "CheckTarget",
-    "Running",
+    "RunningDagster",
     "data_version_of",
     "instance_of",
     "is_sensor_on",
@@ -110,7 +110,7 @@ def provenance_tags(
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningDagster:
     """Dagster's web application, with its daemon at work."""
 
     app: Any
@@ -132,7 +132,7 @@ class Running:
 @contextmanager
 def running_dagster(
     instance: dg.DagsterInstance, name: str, folder: str, path_prefix: str
-) -> Iterator[Running]:
+) -> Iterator[RunningDagster]:
     """The webserver and the daemon in this process, sharing one code server and opening no port."""
     from dagster._core.workspace.context import WorkspaceProcessContext
     from dagster._core.workspace.load_target import ModuleTarget
@@ -150,4 +150,6 @@ def running_dagster(
             stack.enter_context(daemon) for daemon in controller.create_daemons_from_instance(instance)
         ]
         running = stack.enter_context(controller.DagsterDaemonController(workspace, daemons))
-        yield Running(create_app_from_workspace_process_context(workspace, path_prefix), workspace, running)
+        yield RunningDagster(
+            create_app_from_workspace_process_context(workspace, path_prefix), workspace, running
+        )

@@ -15,7 +15,7 @@ from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.session import Session
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.resources.periods import collection_of
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.upkeep.renames.following import follow_renames
@@ -55,7 +55,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     @contextmanager
     def autopilot(
         self, origin: str | None = None, observer: Observer | None = None, sensing: bool = False
-    ) -> Iterator[Autopilot]:
+    ) -> Iterator[UnattendedProject]:
         """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""
         root = Path(self.folder)
         model, problems = working_model(root)
@@ -70,7 +70,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             session.delivers = False
             if sensing:
                 session.share_polls()
-            yield Autopilot(session, problems)
+            yield UnattendedProject(session, problems)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from mspp_dagster.assets.failures import tell_of_run
 from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import model_trouble
 from mspp_dagster.control.status.deadlines import remind
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.resources.internals import MAX_ENTITIES
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
@@ -30,7 +30,7 @@ _BACKLOG_SECONDS = 20
 """Dagster gives a tick a minute."""
 
 
-def skip(pilot: Autopilot, text: str) -> dg.SkipReason:
+def skip(pilot: UnattendedProject, text: str) -> dg.SkipReason:
     return dg.SkipReason(f"{text} {model_trouble(pilot)}".rstrip())
 
 

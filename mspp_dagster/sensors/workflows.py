@@ -8,7 +8,7 @@ from mspp_dagster.assets.workflows import figures, workflow_key
 from mspp_dagster.errors import MsppError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.project.verbs.events import Events
-from mspp_dagster.project.verbs.workflows import Round
+from mspp_dagster.project.verbs.workflows import PollOptions
 from mspp_dagster.resources.project import MsppResource
 
 
@@ -28,7 +28,7 @@ def events_sensor(model: Model) -> dg.SensorDefinition:
         with mspp.autopilot(sensing=True) as pilot:
             events, present = Events(lambda: pilot.session), pilot.session.model
             is_due = time.time() - float(context.cursor or 0) >= present.settings.poll.total_seconds()
-            doing = Round(files=False, tables=is_due, upkeep=is_due, unattended=True)
+            doing = PollOptions(files=False, tables=is_due, upkeep=is_due, unattended=True)
             for name in (name for name in names if name in present.workflows):
                 try:
                     if events.is_loading(name):

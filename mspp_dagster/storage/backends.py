@@ -18,7 +18,7 @@ class StoredFile(NamedTuple):
     """In seconds since 1970, by the clock of whatever holds the file."""
 
 
-class Vault(Protocol):
+class Backend(Protocol):
     """Files by name, such as `data/births/2014.7.a1.parquet`. Out of reach, it raises StorageError."""
 
     def files(self, prefix: str) -> Iterator[StoredFile]:
@@ -39,7 +39,7 @@ class Vault(Protocol):
         """It need not exist."""
 
 
-class FolderVault:
+class FolderBackend:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

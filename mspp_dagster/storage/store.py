@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.errors import DataError, StorageError
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.storage.backends import FolderVault, StoredFile, Vault
+from mspp_dagster.storage.backends import Backend, FolderBackend, StoredFile
 from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
 from mspp_dagster.storage.files.durability import make_final, sync_folder
 from mspp_dagster.storage.files.permissions import close_to_others
@@ -56,7 +56,7 @@ class Store:
         self._is_aside = False
         self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
-        self._vault: Vault = FolderVault(self.folder)
+        self._vault: Backend = FolderBackend(self.folder)
         if not self.data.is_dir():
             try:
                 self.data.mkdir(parents=True, exist_ok=True)

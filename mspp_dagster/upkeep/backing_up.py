@@ -13,7 +13,7 @@ from mspp_dagster.storage.copies.backup_files import DATA, BackupReader, BackupW
 from mspp_dagster.storage.copies.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
+from mspp_dagster.upkeep.contents import Damage, NamedFile, RepositoryContents
 from mspp_dagster.upkeep.model_files import add_model, opened_by_builds
 from mspp_dagster.upkeep.verifying import ALTERED, MISSING, damaged_rows, wanted_files
 from mspp_dagster.work.journal.builds import read_counters
@@ -47,7 +47,7 @@ def back_up(model: Model, repository: Repository, store: Store, path: Path) -> B
                 take_snapshot(connection, snapshot)
             created = now()
             with open_snapshot(snapshot) as connection:
-                contents = Contents(connection)
+                contents = RepositoryContents(connection)
                 damage = damaged_rows(connection, contents)
                 opened = opened_by_builds(connection)
             files = wanted_files(contents, (file.name for file in store.files()))

@@ -97,7 +97,7 @@ def self_named(name: str) -> NamedFile | None:
     return NamedFile(digest, "the copy of a file that a process used")
 
 
-class Contents:
+class RepositoryContents:
     def __init__(self, connection: sa.Connection, as_if_pruned: Set[VersionKey] = frozenset()) -> None:
         self.malformed: list[Damage] = []
         self.versions = dict(self._versions(connection))

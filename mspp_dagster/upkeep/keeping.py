@@ -14,7 +14,7 @@ from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.quality.subjects import KIND as QUALITY
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.storage.schema import heads, journal, outbox, releases, subjects
-from mspp_dagster.upkeep.contents import Contents, VersionKey
+from mspp_dagster.upkeep.contents import RepositoryContents, VersionKey
 from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 
@@ -25,7 +25,7 @@ class Reason(NamedTuple):
 
 
 def kept_versions(
-    connection: sa.Connection, contents: Contents, datasets: Container[str]
+    connection: sa.Connection, contents: RepositoryContents, datasets: Container[str]
 ) -> dict[VersionKey, Reason]:
     """`datasets` are those whose latest builds count, assessments and rates among them. Pins always do."""
     builds: dict[VersionKey, list[int]] = defaultdict(list)
@@ -65,7 +65,7 @@ def kept_versions(
     return kept
 
 
-def _approved(connection: sa.Connection, contents: Contents) -> Iterator[tuple[VersionKey, Reason]]:
+def _approved(connection: sa.Connection, contents: RepositoryContents) -> Iterator[tuple[VersionKey, Reason]]:
     accepted = Reason("was accepted")
     yield from (
         (key, accepted) for key, version in contents.versions.items() if "acceptance" in version.statuses
@@ -83,7 +83,7 @@ def _approved(connection: sa.Connection, contents: Contents) -> Iterator[tuple[V
 
 
 def _pinned_outside(
-    connection: sa.Connection, contents: Contents, datasets: Container[str]
+    connection: sa.Connection, contents: RepositoryContents, datasets: Container[str]
 ) -> Iterator[tuple[VersionKey, str]]:
     """What subjects and checks that are not among `datasets` would go on reading, were they put back."""
     pinned_by: dict[str, set[str]] = defaultdict(set)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mspp_dagster.control.processes.code_checks import every_item
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.watching.notes import project_files
-from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
@@ -78,7 +78,7 @@ def is_model_file(member: str) -> bool:
 
 def _used_by(model: Model) -> set[str]:
     """The files that a model uses without reading them. Those that it reads are then in `model.files`."""
-    used, plan, methods = set[str](), Plan(model), Methods(model)
+    used, plan, methods = set[str](), Plan(model), AssessmentMethods(model)
     using = (process for process in model.processes.values() if process.uses)
     others = (plan.item(process, period) for process in using for period in each_period(process.periods))
     for item in (*every_item(plan), *others):

@@ -4,19 +4,19 @@ from contextlib import closing
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.backends import FolderVault, StoredFile
+from mspp_dagster.storage.backends import FolderBackend, StoredFile
 from mspp_dagster.storage.files.durability import PARTIAL
 from mspp_dagster.storage.opening import home_here, note_shared_home
 from mspp_dagster.storage.repository import Repository, has_sqlite_history
 from mspp_dagster.storage.store import DATA, PAIRED, Store
-from mspp_dagster.upkeep.contents import Contents
+from mspp_dagster.upkeep.contents import RepositoryContents
 from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.journal.maintenance import require_idle
 
 
 def move_data(model: Model, store: Store) -> int | None:
     """Returns how many files it copied, or None if the store has the repository's data already."""
-    local, copied = FolderVault(store.folder), set[StoredFile]()
+    local, copied = FolderBackend(store.folder), set[StoredFile]()
 
     def copy_the_rest() -> None:
         for file in set(local.files(f"{DATA}/")) - copied:
@@ -46,12 +46,12 @@ def move_data(model: Model, store: Store) -> int | None:
     return len(copied)
 
 
-def _catch_up(repository: Repository, store: Store, local: FolderVault) -> int:
+def _catch_up(repository: Repository, store: Store, local: FolderBackend) -> int:
     """A project that left the store and comes back has files that the store lacks."""
     here = {file.name.removeprefix(f"{DATA}/") for file in local.files(f"{DATA}/")}
     with repository.reading() as connection:
         require_idle(connection)
-        wanted = wanted_files(Contents(connection), here)
+        wanted = wanted_files(RepositoryContents(connection), here)
     lacking = (wanted.keys() & here) - {file.name for file in store.files()}
     for name in lacking:
         store.put(name, store.folder / DATA / name)

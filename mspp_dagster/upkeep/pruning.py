@@ -10,7 +10,7 @@ from mspp_dagster.errors import StorageError, UsageError, suggest
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.schema import heads, journal, runs, versions
-from mspp_dagster.upkeep.contents import Contents, VersionKey
+from mspp_dagster.upkeep.contents import RepositoryContents, VersionKey
 from mspp_dagster.upkeep.keeping import kept_versions
 from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
 from mspp_dagster.upkeep.verifying import damaged_rows
@@ -54,7 +54,7 @@ class _Choice:
         self, connection: sa.Connection, session: Session, named: Sequence[str], older_than: timedelta
     ) -> None:
         self.revision = read_counters(connection)[0]
-        self.contents = contents = Contents(connection)
+        self.contents = contents = RepositoryContents(connection)
         if damage := damaged_rows(connection, contents):
             raise StorageError(
                 f"The repository is damaged ({damage[0]}), so nothing was pruned.\n  Next: mspp verify"

@@ -29,7 +29,7 @@ from mspp_dagster.storage.schema import (
     versions,
 )
 from mspp_dagster.storage.warehouse_tables import workflow_files, workflow_offsets, workflows
-from mspp_dagster.upkeep.contents import Contents, Damage
+from mspp_dagster.upkeep.contents import Damage, RepositoryContents
 from mspp_dagster.upkeep.keeping import kept_versions
 from mspp_dagster.work.items import Recipe
 
@@ -72,7 +72,7 @@ def _row_name(table: sa.Table, key: tuple[Any, ...]) -> str:
     return f"the row ({', '.join(map(str, key))}) of {table.name}"
 
 
-def malformed_rows(connection: sa.Connection, contents: Contents) -> list[Damage]:
+def malformed_rows(connection: sa.Connection, contents: RepositoryContents) -> list[Damage]:
     for column, form in _FORMS.items():
         query = sa.select(*column.table.primary_key, column).where(column.is_not(None))
         for *key, text in connection.execute(query.execution_options(yield_per=500)):
@@ -88,7 +88,7 @@ def malformed_rows(connection: sa.Connection, contents: Contents) -> list[Damage
     return contents.malformed
 
 
-def broken_references(connection: sa.Connection, contents: Contents) -> Iterator[Damage]:
+def broken_references(connection: sa.Connection, contents: RepositoryContents) -> Iterator[Damage]:
     """For a repository without malformed rows."""
     declared = [
         ([key.parent for key in constraint.elements], [key.column for key in constraint.elements])
@@ -120,7 +120,7 @@ def broken_references(connection: sa.Connection, contents: Contents) -> Iterator
             yield Damage(str(key), f"it has no file, though it {reason.text}")
 
 
-def _of_runs(connection: sa.Connection, contents: Contents) -> Iterator[Damage]:
+def _of_runs(connection: sa.Connection, contents: RepositoryContents) -> Iterator[Damage]:
     corrected = set(map(str, connection.scalars(sa.select(corrections.c.id))))
     for number, run in contents.runs.items():
         for key in (*run.sources, *run.outputs):

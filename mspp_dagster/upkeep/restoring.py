@@ -21,7 +21,7 @@ from mspp_dagster.storage.repository import SQLITE_FILE, Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.storage.used_copies import record_copies
 from mspp_dagster.texts import counted
-from mspp_dagster.upkeep.contents import Contents, Damage
+from mspp_dagster.upkeep.contents import Damage, RepositoryContents
 from mspp_dagster.upkeep.homes import home_after_restore
 from mspp_dagster.upkeep.moving import (
     UNUSABLE,
@@ -77,7 +77,7 @@ class Restored:
 def restore_files(backup: BackupReader, repository: Repository, store: Store, scratch: Path) -> Restored:
     """Only what the repository names, and only with the checksum that it has there."""
     with repository.reading() as connection:
-        files = wanted_files(Contents(connection), held_files(backup))
+        files = wanted_files(RepositoryContents(connection), held_files(backup))
     restored = Restored(backup.manifest.created)
     store.require_home()
     store.prepare_for({repository.identity})
@@ -148,7 +148,7 @@ def restore(
             if _check_loss(side, unpacked, consent, own_writes=1):
                 present.append(PresentState.read(side))
                 restored.replaced = keep_repository(
-                    side, store.folder, "before-restore", Contents(side).files
+                    side, store.folder, "before-restore", RepositoryContents(side).files
                 )
         _replace(connection, unpacked, present, store, actor, consent, restored)
         _settle_home(connection, model, home, restored)
@@ -236,7 +236,7 @@ def _check_loss(connection: sa.Connection, unpacked: Unpacked, consent: Consent,
     require_idle(connection)
     if is_blank(connection):
         return False
-    for name, file in Contents(connection).files.items():
+    for name, file in RepositoryContents(connection).files.items():
         if unpacked.files.get(name, file).checksum != file.checksum:
             raise RefusedError(
                 f"{path} has another {name} than this project. Restore it into an empty folder."

@@ -20,7 +20,7 @@ from mspp_dagster.storage.copies.undo_copies import needed_files
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, runs
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.contents import Contents, VersionKey
+from mspp_dagster.upkeep.contents import RepositoryContents, VersionKey
 from mspp_dagster.upkeep.verifying import wanted_files
 from mspp_dagster.work.journal.builds import read_counters, read_open_runs
 from mspp_dagster.work.journal.maintenance import require_same_epoch
@@ -49,7 +49,7 @@ class Sweep:
         self._repository, self._store = repository, store
         with repository.reading() as connection:
             self._revision = read_counters(connection)[0]
-            contents = Contents(connection, set(as_if_pruned))
+            contents = RepositoryContents(connection, set(as_if_pruned))
             named = wanted_files(contents, (file.name for file in present))
             spent = contents.spent | _pruned_files(connection)
             ended = sa.select(runs.c.id, runs.c.holder).where(runs.c.state.not_in(["done", "running"]))
@@ -97,7 +97,7 @@ class Sweep:
         if own == files or any(run.holder and not run.is_orphan for run in read_open_runs(connection)):
             return own
         if self._named is None:
-            self._named = Contents(connection).files
+            self._named = RepositoryContents(connection).files
         shared = set(files).difference(own)
         shelves = {file.name.partition("/")[0] for file in shared}
         untouched = (file for shelf in shelves for file in self._store.files(shelf) if file in shared)

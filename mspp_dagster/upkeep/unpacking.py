@@ -17,7 +17,7 @@ from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.durability import sync_file, sync_folder
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile
+from mspp_dagster.upkeep.contents import Damage, NamedFile, RepositoryContents
 from mspp_dagster.upkeep.model_files import is_model_file
 from mspp_dagster.upkeep.present_state import PresentState
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
@@ -35,7 +35,7 @@ class Unpacked:
         self.backup, self._scratch = backup, scratch
         self.snapshot = backup.unpack_repository(scratch)
         with open_snapshot(self.snapshot) as connection:
-            self.contents = Contents(connection)
+            self.contents = RepositoryContents(connection)
             if malformed := malformed_rows(connection, self.contents):
                 raise backup.damaged(str(malformed[0]))
             self.damage = list(broken_references(connection, self.contents))

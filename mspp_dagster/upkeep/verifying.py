@@ -9,7 +9,7 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.contents import Contents, Damage, NamedFile, self_named
+from mspp_dagster.upkeep.contents import Damage, NamedFile, RepositoryContents, self_named
 from mspp_dagster.upkeep.references import broken_references, malformed_rows
 
 MISSING = "its file is missing"
@@ -29,17 +29,17 @@ class Verification:
 
 
 def verification(
-    contents: Contents, files: int, damage: list[Damage], unnamed: Iterable[str]
+    contents: RepositoryContents, files: int, damage: list[Damage], unnamed: Iterable[str]
 ) -> Verification:
     pruned = sum(not version.files for version in contents.versions.values())
     return Verification(not damage, damage, files, len(contents.versions), pruned, sorted(unnamed))
 
 
-def damaged_rows(connection: sa.Connection, contents: Contents) -> list[Damage]:
+def damaged_rows(connection: sa.Connection, contents: RepositoryContents) -> list[Damage]:
     return malformed_rows(connection, contents) or list(broken_references(connection, contents))
 
 
-def wanted_files(contents: Contents, present: Iterable[str]) -> dict[str, NamedFile]:
+def wanted_files(contents: RepositoryContents, present: Iterable[str]) -> dict[str, NamedFile]:
     return {name: file for name in present if (file := self_named(name))} | contents.files
 
 
@@ -69,7 +69,7 @@ def verify(repository: Repository, store: Store) -> Verification:
             if pages != "ok":
                 damage = [Damage("the repository", f"its file is damaged: {' '.join(str(pages).split())}")]
                 return Verification(False, damage, 0, 0, 0, [])
-            contents = Contents(connection)
+            contents = RepositoryContents(connection)
             damage = damaged_rows(connection, contents)
     except ValueError as error:
         raise StorageError(f"The repository holds a value that cannot be read: {error}") from error
@@ -77,6 +77,6 @@ def verify(repository: Repository, store: Store) -> Verification:
     if lost := list(damaged_files(store, files)):
         # A load or a prune may have retired some since.
         with repository.reading() as connection:
-            named = wanted_files(Contents(connection), present)
+            named = wanted_files(RepositoryContents(connection), present)
         damage += [fault for fault in lost if fault.file in named]
     return verification(contents, len(files), damage, set(present) - files.keys())

@@ -3,7 +3,7 @@
 import json
 
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 
 def log_definition(workflow: Workflow) -> str:
@@ -18,7 +18,7 @@ def time_reading(workflow: Workflow, source: str) -> list[str | None]:
     return [workflow.source(source).timezone, workflow.options(source).date_format]
 
 
-def outdated_log(workflow: Workflow, shelf: Shelf) -> str | None:
+def outdated_log(workflow: Workflow, shelf: WorkflowStore) -> str | None:
     """A log's rows are not kept as they came. Loaded again under another mapping, they would count twice."""
     stored, name = shelf.state.get("definition", ""), workflow.name
     was_log = stored.startswith("log ")

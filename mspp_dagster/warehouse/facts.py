@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mspp_dagster.warehouse.lifecycles import Kind, kind_of
+from mspp_dagster.warehouse.lifecycles import LifecycleKind, kind_of
 
 Numbers = NDArray[Any]
 
@@ -110,8 +110,8 @@ def _searched(instance: Numbers, task: Numbers, is_start: Numbers) -> Numbers:
 
 def _executions(events: pl.DataFrame, instance: Numbers, kind: Numbers) -> pl.DataFrame:
     task = events["task_key"].fill_null(0).to_numpy()
-    is_start = (kind == Kind.START) & (task > 0)
-    is_close = ((kind == Kind.COMPLETE) | (kind == Kind.ABORT)) & (task > 0)
+    is_start = (kind == LifecycleKind.START) & (task > 0)
+    is_close = ((kind == LifecycleKind.COMPLETE) | (kind == LifecycleKind.ABORT)) & (task > 0)
     is_whole = np.zeros(len(kind), bool)
     if "started" in events.columns:
         is_whole = is_close & events["started"].is_not_null().to_numpy()
@@ -121,7 +121,9 @@ def _executions(events: pl.DataFrame, instance: Numbers, kind: Numbers) -> pl.Da
     found = pair(instance[paired], task[paired], is_start[paired])
     partner[paired] = np.where(found < 0, -1, paired[found])
 
-    first = np.flatnonzero(is_start | is_whole | (is_close & (kind == Kind.COMPLETE) & (partner < 0)))
+    first = np.flatnonzero(
+        is_start | is_whole | (is_close & (kind == LifecycleKind.COMPLETE) & (partner < 0))
+    )
     last = np.where(partner[first] < 0, first, partner[first])
     time, resource = events["time"], events["resource_key"]
     started = events["started"].gather(first) if is_whole.any() else pl.lit(None)
@@ -131,7 +133,7 @@ def _executions(events: pl.DataFrame, instance: Numbers, kind: Numbers) -> pl.Da
         resource_key=pl.coalesce(resource.gather(last), resource.gather(first)),
         started=pl.when(pl.Series(is_start[first])).then(time.gather(first)).otherwise(started),
         ended=pl.when(pl.Series(is_close[last])).then(time.gather(last)),
-        aborted=pl.Series(kind[last] == Kind.ABORT),
+        aborted=pl.Series(kind[last] == LifecycleKind.ABORT),
         event=events["position"].gather(last),
     )
     if is_whole.any():
@@ -174,7 +176,7 @@ def _instances(
             ),
             "last_event": events["time"].gather(ends - 1),
             "events": (ends - firsts).astype(np.int32),
-            "closed": np.logical_or.reduceat(kind == Kind.INSTANCE_END, firsts),
+            "closed": np.logical_or.reduceat(kind == LifecycleKind.INSTANCE_END, firsts),
             "variant": pl.Series(pa.Array.from_buffers(pa.large_binary(), len(firsts), buffers)),
         }
     )

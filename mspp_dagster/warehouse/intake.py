@@ -10,18 +10,18 @@ from typing import Self
 import polars as pl
 
 from mspp_dagster.model.workflows.definitions import Workflow
-from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.identity import is_new
 from mspp_dagster.warehouse.relations import Relations, stacked
 
 ID_TAKEN = "its id belongs to another event"
 
-Taking = Callable[[Extract, Iterator[Records], Clock], None]
+Taking = Callable[[Extract, Iterator[RawRecords], TimeParser], None]
 
 
 @dataclass
-class Tally:
+class LoadCounts:
     read: int = 0
     added: int = 0
     rejected: int = 0
@@ -38,12 +38,12 @@ class Intake(ABC):
 
     def __init__(self, workflow: Workflow, relations: Relations) -> None:
         self.workflow, self.relations, self.shelf = workflow, relations, relations.shelf
-        self.tally = Tally()
+        self.tally = LoadCounts()
         self.rejects: list[pl.DataFrame] = []
 
-    def begin(self) -> Tally:
+    def begin(self) -> LoadCounts:
         """Starts a new count."""
-        self.tally, self.rejects = Tally(), []
+        self.tally, self.rejects = LoadCounts(), []
         return self.tally
 
     def on(self, relations: Relations) -> Self:
@@ -66,12 +66,12 @@ class Intake(ABC):
         """The columns without which a table from this source is of no use."""
 
     @abstractmethod
-    def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None: ...
+    def _take(self, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser) -> None: ...
 
     def take(self, extract: Extract, taking: Taking | None = None) -> None:
         """`taking` does the work in place of `_take`."""
         source = self.workflow.source(extract.source)
-        clock = Clock(
+        clock = TimeParser(
             extract.name, source.timezone or "UTC", self.workflow.options(extract.source).date_format
         )
         (taking or self._take)(
@@ -85,7 +85,7 @@ class Intake(ABC):
                 "went back. They are taken for the first."
             )
 
-    def _arrived(self, records: Records, extract: Extract) -> Records:
+    def _arrived(self, records: RawRecords, extract: Extract) -> RawRecords:
         self.tally.read += records.about.height
         if extract.stream is not None:
             records = records.noting(stream=pl.lit(extract.stream, pl.Int64))
@@ -100,7 +100,7 @@ class Intake(ABC):
         self.shelf.state["arrivals"] = first + count
         return pl.int_range(first + 1, first + count + 1, eager=True)
 
-    def reject(self, extract: Extract, records: Records, reasons: pl.Series) -> None:
+    def reject(self, extract: Extract, records: RawRecords, reasons: pl.Series) -> None:
         """Sets aside those records that have a reason."""
         if reasons.null_count() < reasons.len():
             bad = records.filter(reasons.is_not_null())
@@ -128,7 +128,7 @@ class Intake(ABC):
         groups = rejects.sort("arrival").partition_by("source", "origin", as_dict=True)
         for (source, origin), group in groups.items():
             names = dict.fromkeys(name for text in group["fields"] for name in json.loads(text))
-            records = Records.stored(group.drop("reason", "source"), names or [""])
+            records = RawRecords.stored(group.drop("reason", "source"), names or [""])
             self.take(Extract(source, origin, [records], checks_columns=False, is_replay=True))
 
 

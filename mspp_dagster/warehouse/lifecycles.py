@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Kind(IntEnum):
+class LifecycleKind(IntEnum):
     OTHER = 0
     START = 1
     COMPLETE = 2
@@ -27,21 +27,23 @@ ABORTS = (
 
 _NEUTRAL = ("schedule", "assign", "reassign", "suspend", "resume", "autoskip", "manualskip", "instance_start")
 _KINDS = {
-    **dict.fromkeys(STARTS, Kind.START),
-    **dict.fromkeys(COMPLETIONS, Kind.COMPLETE),
-    **dict.fromkeys(ABORTS, Kind.ABORT),
-    "instance_end": Kind.INSTANCE_END,
+    **dict.fromkeys(STARTS, LifecycleKind.START),
+    **dict.fromkeys(COMPLETIONS, LifecycleKind.COMPLETE),
+    **dict.fromkeys(ABORTS, LifecycleKind.ABORT),
+    "instance_end": LifecycleKind.INSTANCE_END,
 }
 
 
-def kind_of(lifecycle: str) -> Kind:
-    return _KINDS.get(lifecycle, Kind.OTHER)
+def kind_of(lifecycle: str) -> LifecycleKind:
+    return _KINDS.get(lifecycle, LifecycleKind.OTHER)
 
 
 def standard(lifecycle: str) -> str:
     """The one spelling under which a value is stored."""
     value = lifecycle.strip().lower()
-    return {Kind.START: "start", Kind.COMPLETE: "complete"}.get(kind_of(value), value or "complete")
+    return {LifecycleKind.START: "start", LifecycleKind.COMPLETE: "complete"}.get(
+        kind_of(value), value or "complete"
+    )
 
 
 def is_standard(lifecycle: str) -> bool:

@@ -20,21 +20,21 @@ from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.report import Loaded
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 from mspp_dagster.work.running.leases import now
 
 
 class Loader:
-    def __init__(self, model: Model, workflow: Workflow, shelf: Shelf) -> None:
+    def __init__(self, model: Model, workflow: Workflow, shelf: WorkflowStore) -> None:
         self.model, self.workflow, self.shelf = model, workflow, shelf
         self.loaded = Loaded()
         relations = Relations(shelf)
         self.intake: Intake
         if workflow.is_mapped:
-            from mspp_dagster.warehouse.mappings.program import Program
+            from mspp_dagster.warehouse.mappings.program import MappingProgram
             from mspp_dagster.warehouse.mappings.raw_events import RawIntake
 
-            self.intake = RawIntake(Program(model, workflow), relations)
+            self.intake = RawIntake(MappingProgram(model, workflow), relations)
         else:
             self.intake = LogIntake(workflow, relations, is_journal=workflow.name == BUILT_IN)
         self.sources = Sources(model, workflow, shelf, self.intake.expected)

@@ -10,13 +10,13 @@ from mspp_dagster.errors import DataError, suggest
 from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.warehouse.definition import log_definition, time_reading
-from mspp_dagster.warehouse.extraction.records import Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.extraction.records import Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.extraction.xes import XES_NAMES
 from mspp_dagster.warehouse.facts import ATTRIBUTE
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason
-from mspp_dagster.warehouse.lifecycles import Kind, is_standard, kind_of, standard
+from mspp_dagster.warehouse.lifecycles import LifecycleKind, is_standard, kind_of, standard
 from mspp_dagster.warehouse.posting import NAMED, post, stored_events
 from mspp_dagster.warehouse.relations import Relations, recoded, stacked
 
@@ -41,7 +41,7 @@ class LogIntake(Intake):
     def expected(self, source: str) -> list[str]:
         return [name for name in self._declared(source).values() if name]
 
-    def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None:
+    def _take(self, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser) -> None:
         events = stacked([self.interpret(extract, records, clock) for records in chunks])
         if not events.height:
             return
@@ -84,7 +84,7 @@ class LogIntake(Intake):
                 "If they should, give their meaning under `lifecycles`."
             )
 
-    def _columns(self, extract: Extract, records: Records) -> dict[str, str | None]:
+    def _columns(self, extract: Extract, records: RawRecords) -> dict[str, str | None]:
         """The column that has each role: the declared one, else that with its XES name."""
         found = {}
         for role, declared in self._declared(extract.source).items():
@@ -101,7 +101,7 @@ class LogIntake(Intake):
                 self.tally.warnings.append(lack)
         return found
 
-    def interpret(self, extract: Extract, records: Records, clock: Clock) -> pl.DataFrame:
+    def interpret(self, extract: Extract, records: RawRecords, clock: TimeParser) -> pl.DataFrame:
         columns = self._columns(extract, records)
         label = {role: name or self._declared(extract.source)[role] or role for role, name in columns.items()}
         texts = {
@@ -142,7 +142,7 @@ class LogIntake(Intake):
 
         return recoded(values.fill_null("complete"), translate)
 
-    def _attributes(self, records: Records, used: set[str | None]) -> list[pl.Series]:
+    def _attributes(self, records: RawRecords, used: set[str | None]) -> list[pl.Series]:
         listed = self.workflow.log.attributes
         kept = records.columns.keys() - used if listed is None else set(map(records.name_of, listed))
         names = [name for name, column in records.columns.items() if name in kept and column.count()]
@@ -169,7 +169,7 @@ class LogIntake(Intake):
             else:
                 column = events[role] if role == "id" else events[role].dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
             columns[declared[role] or XES_NAMES[role]] = column
-        records = Records(columns, events.select("record", "arrival"))
+        records = RawRecords(columns, events.select("record", "arrival"))
         self.reject(extract, records, pl.repeat(ID_TAKEN, events.height, eager=True))
 
 
@@ -204,13 +204,13 @@ def _is_finished(events: pl.DataFrame, lifecycles: dict[int, str]) -> pl.Series:
     That is the row with the same id or, where either has none, with the same task and start time.
     """
 
-    def of_kind(*kinds: Kind) -> pl.Series:
+    def of_kind(*kinds: LifecycleKind) -> pl.Series:
         return events["lifecycle_key"].is_in([k for k, name in lifecycles.items() if kind_of(name) in kinds])
 
-    is_running = of_kind(Kind.START) & events["started"].is_not_null()
+    is_running = of_kind(LifecycleKind.START) & events["started"].is_not_null()
     if not is_running.any():
         return is_running
-    finished = events.filter(of_kind(Kind.COMPLETE, Kind.ABORT))
+    finished = events.filter(of_kind(LifecycleKind.COMPLETE, LifecycleKind.ABORT))
 
     def is_like(others: pl.DataFrame) -> pl.Series:
         task = ["instance_key", "task_key", "started"]

@@ -16,7 +16,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.opening import require_home
 from mspp_dagster.warehouse.star import ATTRIBUTES, DIMENSIONS, FACTS, KEYS_PER_WORKFLOW, Star, schema_of
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 from mspp_dagster.work.journal.maintenance import last_restored
 
 _KEYS = {
@@ -29,7 +29,9 @@ _KEYS = {
 }
 
 
-def publish(model: Model, workflow: Workflow, shelf: Shelf, connection_name: str, schema: str) -> bool:
+def publish(
+    model: Model, workflow: Workflow, shelf: WorkflowStore, connection_name: str, schema: str
+) -> bool:
     """In one transaction, which also records there how far the copy has come. False if it was up to date."""
     require_home(model, shelf.repository, f"the database {connection_name}")
     with Database.named(connection_name, model).connect() as connection:
@@ -84,7 +86,7 @@ def _ledger(schema: str) -> sa.Table:
     )
 
 
-def _form(model: Model, workflow: Workflow, shelf: Shelf) -> str:
+def _form(model: Model, workflow: Workflow, shelf: WorkflowStore) -> str:
     """Changes with whatever can change the rows of an instance that no event has touched."""
     declared = workflow.entry.model_dump(include={"phases", "flow", "ends_with", "entities"})
     stored = [shelf.state.get(name) for name in ("definition", "reset")]

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from mspp_dagster.warehouse.workflow_store import File, Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowFile, WorkflowStore
 
 FACTS = ("instances", "events", "executions")
 """A load writes all rows of each instance that it touches. They replace those of earlier postings."""
@@ -24,7 +24,7 @@ _TIERS = (2_048, 16_384, 131_072)
 
 
 class Relations:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: WorkflowStore) -> None:
         self.shelf = shelf
 
     def read(self, relation: str) -> pl.DataFrame:
@@ -37,7 +37,9 @@ class Relations:
             return pl.DataFrame()
         return self._read(files, pl.col(column).is_in(values.unique().implode()), column)
 
-    def _read(self, files: Sequence[File], wanted: pl.Expr, column: str | None = None) -> pl.DataFrame:
+    def _read(
+        self, files: Sequence[WorkflowFile], wanted: pl.Expr, column: str | None = None
+    ) -> pl.DataFrame:
         scans = [
             pl.scan_parquet(self.shelf.path(file), glob=False, hive_partitioning=False) for file in files
         ]

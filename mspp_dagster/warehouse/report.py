@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def left_out(report: Report) -> list[str]:
     return [warning] if report.rejected else []
 
 
-def read_report(shelf: Shelf) -> Report:
+def read_report(shelf: WorkflowStore) -> Report:
     totals, names = Counter[str](shelf.state.get("totals", {})), shelf.state.get("tasks", {})
 
     def mean(microseconds: int, count: int) -> float | None:

@@ -17,8 +17,8 @@ from mspp_dagster.model.tables import sql_type
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.warehouse.free_sql import require_only_reading
 from mspp_dagster.warehouse.mappings.logical import environment
-from mspp_dagster.warehouse.mappings.program import Program
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.mappings.program import MappingProgram
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 KEYS_PER_WORKFLOW = 10**10
 """A surrogate key is its workflow's key times this, plus its number within the workflow."""
@@ -61,7 +61,7 @@ class Star:
     def __init__(
         self,
         model: Model,
-        shelves: Mapping[Workflow, Shelf],
+        shelves: Mapping[Workflow, WorkflowStore],
         since: int = 0,
         instance: str | None = None,
         writes: bool = False,
@@ -94,7 +94,7 @@ class Star:
         with explained():
             self.engine.connection.execute(sql)
 
-    def _add(self, workflow: Workflow, shelf: Shelf, since: int, instance: str | None) -> None:
+    def _add(self, workflow: Workflow, shelf: WorkflowStore, since: int, instance: str | None) -> None:
         schema = schema_of(workflow)
         self._execute(f"CREATE SCHEMA {schema}; SET search_path = {literal(schema + ',main')}")
         attributes = {key: f"attribute_{key}" for key in range(1, shelf.rows("names.attribute") + 1)}
@@ -108,7 +108,7 @@ class Star:
             columns = ["instance_key UINT32", "posting BIGINT", *listed.split(", ")]
             columns += [f"{column} TEXT" for column in attributes.values()]
             self._view(f"stored_{relation}", shelf, relation, columns, wanted)
-        program = Program(self.model, workflow) if workflow.is_mapped else None
+        program = MappingProgram(self.model, workflow) if workflow.is_mapped else None
         entities = {name: workflow.entry.entities[name] for name in program.entities} if program else {}
         for name, entity in entities.items():
             columns = ["_key TEXT", "_deletes BOOL", "_time TIMESTAMP", "_arrival BIGINT", "_rank INT"]
@@ -130,7 +130,7 @@ class Star:
             )
 
     def _view(
-        self, name: str, shelf: Shelf, relation: str, columns: Sequence[str], wanted: str = "TRUE"
+        self, name: str, shelf: WorkflowStore, relation: str, columns: Sequence[str], wanted: str = "TRUE"
     ) -> None:
         """It has these columns even if no file does."""
         empty = ", ".join(

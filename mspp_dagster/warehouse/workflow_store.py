@@ -26,14 +26,14 @@ _GRACE_SECONDS = 3600
 """How long a file outlives its name, for those who are still reading it."""
 
 
-class File(NamedTuple):
+class WorkflowFile(NamedTuple):
     relation: str
     path: str
     checksum: str
     rows: int
 
 
-class Shelf:
+class WorkflowStore:
     """As of one commit. Changes to it are seen by nobody else until `commit`."""
 
     def __init__(self, repository: Repository, store: Store, workflow: str) -> None:
@@ -41,9 +41,9 @@ class Shelf:
         self._fingerprints = Fingerprints(store.folder)
         with repository.reading() as connection:
             row = connection.execute(sa.select(workflows).where(workflows.c.name == workflow)).first()
-            files = sa.select(*(workflow_files.c[name] for name in File._fields))
+            files = sa.select(*(workflow_files.c[name] for name in WorkflowFile._fields))
             found = connection.execute(files.where(workflow_files.c.workflow == workflow))
-            self.files = sorted(File(*file_row) for file_row in found)
+            self.files = sorted(WorkflowFile(*file_row) for file_row in found)
             offsets = sa.select(workflow_offsets.c.name, workflow_offsets.c.position)
             self._offsets = dict(
                 connection.execute(offsets.where(workflow_offsets.c.workflow == workflow)).all()
@@ -65,13 +65,13 @@ class Shelf:
         """For the holder of the workflow's lock."""
         return _scratch(self.store, self.workflow)
 
-    def of(self, relation: str) -> list[File]:
+    def of(self, relation: str) -> list[WorkflowFile]:
         return [file for file in self.files if file.relation == relation]
 
     def rows(self, relation: str) -> int:
         return sum(file.rows for file in self.of(relation))
 
-    def path(self, file: File) -> Path:
+    def path(self, file: WorkflowFile) -> Path:
         content = Content({file.path: file.checksum}, file.rows)
         (path,) = self.store.paths(content)
         found = self._fingerprints.of(path)
@@ -90,9 +90,9 @@ class Shelf:
 
     def keep(self, relation: str, path: Path, rows: int) -> None:
         ((name, checksum),) = self.store.keep(path, f"events.{self.workflow}", rows).files.items()
-        self.files.append(File(relation, name, checksum, rows))
+        self.files.append(WorkflowFile(relation, name, checksum, rows))
 
-    def drop(self, files: Sequence[File]) -> None:
+    def drop(self, files: Sequence[WorkflowFile]) -> None:
         self.files = [file for file in self.files if file not in files]
 
     def clear(self) -> None:

@@ -8,7 +8,7 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.work.items import Item
 
 
-class Supply(ABC):
+class ItemSource(ABC):
     """Serves one session. Every command makes one, so it must cost nothing where it is not used."""
 
     @abstractmethod

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mspp_dagster.work.due.board import Board
     from mspp_dagster.work.journal.builds import Head
     from mspp_dagster.work.journal.changes import Changes
-    from mspp_dagster.work.running.jobs import Ending, Job
+    from mspp_dagster.work.running.jobs import Job, RunEnd
 
 OPENED = "./"
 """Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
@@ -104,7 +104,7 @@ class Notice(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Product:
+class RunOutput:
     """What a successful attempt made."""
 
     value: int = 0
@@ -125,7 +125,7 @@ class FindingsError(DataError):
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunOptions:
     """How items of one kind are run."""
 
     manual: bool = False
@@ -148,7 +148,7 @@ class Item(ABC):
         period: str,
         inputs: Sequence[Collection],
         outputs: Sequence[Collection],
-        terms: Terms,
+        terms: RunOptions,
     ) -> None:
         self.terms = terms
         self.forced = False
@@ -174,10 +174,10 @@ class Item(ABC):
         """The capability's own conditions. Locks and archival are checked for every item."""
 
     @abstractmethod
-    def perform(self, job: "Job") -> Product:
+    def perform(self, job: "Job") -> RunOutput:
         """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
 
-    def record(self, changes: "Changes", ending: "Ending") -> None:
+    def record(self, changes: "Changes", ending: "RunEnd") -> None:
         """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
 
         After a failure it is called only if a `FindingsError` or `findings_of_failure` gave some.
@@ -248,7 +248,7 @@ class Item(ABC):
         """Whether its result may take the collection out of the archive."""
         return False
 
-    def notices(self, ending: "Ending") -> Sequence[Notice]:
+    def notices(self, ending: "RunEnd") -> Sequence[Notice]:
         return ()
 
 

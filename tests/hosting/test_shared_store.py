@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from mspp_dagster.errors import StorageError
-from mspp_dagster.project.cache import Live
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.cache import ProjectCache
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.shared import cache, mutex
 from mspp_dagster.storage.store import STATE_VARIABLE, Store
@@ -117,7 +117,7 @@ def test_every_kind_of_file_is_there_for_a_machine_that_built_none(office, elsew
     with elsewhere() as other:
         require_all_readable(other)
         assert other.project.update().ran == []
-        with closing(Live(office.root)) as live:
+        with closing(ProjectCache(office.root)) as live:
             assert live.repository(live.model()).is_used()
     assert not (office.root / ".mspp").exists()
 
@@ -145,7 +145,7 @@ def test_no_version_is_named_while_the_store_is_away_and_automation_resumes(offi
         (failed,) = office.project.update().failed
     assert failed.error == "It could not reach its storage. It is away. Version 1 is still in place."
     assert (office.status("flow", "2020").version, office.timeliness("2020")["flow"]) == (1, "out_of_date")
-    assert "add_up 2020" in names(Autopilot(office.project.session()).catch_up().ran)
+    assert "add_up 2020" in names(UnattendedProject(office.project.session()).catch_up().ran)
 
 
 def test_a_damaged_copy_is_fetched_again_and_a_damaged_original_is_replaced_by_force(office, elsewhere):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 
-from mspp_dagster.project.cache import Live
+from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.work.items import Actor
 
 MODEL = """
@@ -54,7 +54,7 @@ CHANGES = [
 def live(site):
     site.model(MODEL)
     site.write("total.sql", "SELECT sum(n) AS n FROM one")
-    with closing(Live(site.root)) as live:
+    with closing(ProjectCache(site.root)) as live:
         yield live
 
 
@@ -80,7 +80,7 @@ def test_every_kind_of_change_shows_at_once(site, live):
 
 def test_a_period_that_ends_is_added(folder):
     folder.model("periods: {frequency: day, from: 2030-01-01}\ndatasets: {a: {file: 'a_{period}.csv'}}")
-    with closing(Live(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as live:
         for day in (2, 3):
             with time_machine.travel(datetime(2030, 1, day, tzinfo=UTC)):
                 assert len(statuses(live)) == day - 1
@@ -99,7 +99,7 @@ def test_a_table_that_a_run_has_just_loaded_is_not_judged_by_an_older_look(folde
         database.execute("CREATE TABLE sales AS SELECT 1 AS n")
         model = "datasets: {sales: {connection: erp, table: sales}}"
         folder.model(model, connections={"erp": "sqlite:///erp.db"}, poll="1h").update()
-        with closing(Live(folder.root)) as live:
+        with closing(ProjectCache(folder.root)) as live:
             assert statuses(live)[0].timeliness == "current"
             database.execute("INSERT INTO sales VALUES (2)")
             folder.project.update()

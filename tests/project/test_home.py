@@ -10,7 +10,7 @@ import pytest
 
 from mspp_dagster.storage import home
 from mspp_dagster.storage.opening import why_not_home
-from mspp_dagster.upkeep.contents import Contents
+from mspp_dagster.upkeep.contents import RepositoryContents
 from mspp_dagster.upkeep.keeping import kept_versions
 from tests.site import Site, names
 from tests.storage.test_stored_format import restored
@@ -308,7 +308,7 @@ def test_a_queued_publication_is_backed_up_and_keeps_its_version_until_it_is_can
 
     def is_kept_for_it():
         with folder.project.session().repository.reading() as connection:
-            reason = kept_versions(connection, Contents(connection), ()).get(("total", "", 1))
+            reason = kept_versions(connection, RepositoryContents(connection), ()).get(("total", "", 1))
         return reason is not None and "waiting to be published" in reason.text
 
     assert is_kept_for_it()

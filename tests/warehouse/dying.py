@@ -6,7 +6,7 @@ import signal
 import sys
 
 from mspp_dagster import Project
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 moments = itertools.count(1)
 
@@ -25,5 +25,9 @@ def around(method):
     return call
 
 
-Shelf.keep, Shelf.commit, Shelf._replace = around(Shelf.keep), around(Shelf.commit), around(Shelf._replace)
+WorkflowStore.keep, WorkflowStore.commit, WorkflowStore._replace = (
+    around(WorkflowStore.keep),
+    around(WorkflowStore.commit),
+    around(WorkflowStore._replace),
+)
 Project.open(sys.argv[1]).events.poll()

@@ -25,7 +25,7 @@ from mspp_dagster.templates.copying import template_files
 from mspp_dagster.templates.supply_chain import supply_chain_events
 from mspp_dagster.warehouse import facts as kernel
 from mspp_dagster.warehouse import identity, posting
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 from tests.site import REPOSITORY, Site
 from tests.warehouse.logs import (
     HEADER,
@@ -65,8 +65,8 @@ def dying_at(moment):
 
         return call
 
-    patched = {name: around(getattr(Shelf, name)) for name in ("keep", "commit", "_replace")}
-    with patch.multiple(Shelf, **patched), suppress(KilledError):
+    patched = {name: around(getattr(WorkflowStore, name)) for name in ("keep", "commit", "_replace")}
+    with patch.multiple(WorkflowStore, **patched), suppress(KilledError):
         yield
 
 
@@ -204,7 +204,7 @@ def test_loads_at_the_same_time_wait_for_each_other(site):
 
 
 def test_a_load_that_slips_past_the_lock_cannot_commit(folder, events):
-    late = Shelf(folder.project.session().repository, Store(folder.root), "w")
+    late = WorkflowStore(folder.project.session().repository, Store(folder.root), "w")
     events.load("w", folder.write("a.csv", csv([("1", "A", 0, "")])))
     late.offsets["mine"] = 1
     with pytest.raises(StorageError, match="got in between"):

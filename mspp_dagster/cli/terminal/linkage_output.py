@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
 from mspp_dagster.cli.terminal.output import named, print_filled, print_table, say
-from mspp_dagster.linkage.diagnosis.findings import Diagnosis, Explanation, Reason, Suggestion
+from mspp_dagster.linkage.diagnosis.findings import (
+    Diagnosis,
+    IdentifierSuggestion,
+    LinkageExplanation,
+    Reason,
+)
 from mspp_dagster.linkage.reports.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.integrability import Integrable
@@ -84,7 +89,7 @@ def print_rates(rates: Rates) -> None:
     print_filled([*header, "note"], list(map(line, rates)))
 
 
-def print_explanation(found: Explanation) -> None:
+def print_explanation(found: LinkageExplanation) -> None:
     for diagnosis in found.links:
         _print_diagnosis(diagnosis)
     if found.routes:
@@ -126,7 +131,7 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
     say()
 
 
-def print_suggestions(found: Sequence[Suggestion]) -> None:
+def print_suggestions(found: Sequence[IdentifierSuggestion]) -> None:
     rows = [
         (
             *(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mspp_dagster.cli.terminal.output import plain
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.observers import Observer
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class _Bars(Observer):
         if item in self._running:
             self._running[item] = *self._running[item][:2], line
 
-    def ended(self, ending: Ending) -> None:
+    def ended(self, ending: RunEnd) -> None:
         self._running.pop(ending.item, None)
         self._settled.add(ending.item)
 

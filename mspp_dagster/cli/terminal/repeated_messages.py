@@ -6,15 +6,15 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.running.reports import Failed, Waiting
+    from mspp_dagster.work.running.reports import Failed, WaitingWork
 
-Trouble = TypeVar("Trouble", "Failed", "Waiting")
+Trouble = TypeVar("Trouble", "Failed", "WaitingWork")
 
 _FEWEST = 4
 
 
 @dataclass(frozen=True)
-class Fold(Generic[Trouble]):
+class RepeatedMessage(Generic[Trouble]):
     first: Trouble
     periods: Sequence[str] = ()
     """All that it stands for, if they are several."""
@@ -34,7 +34,7 @@ class Fold(Generic[Trouble]):
         return f"{step}..{periods[-1]}" if is_unbroken and step.endswith(f" -p {periods[0]}") else step
 
 
-def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Iterator[Fold[Trouble]]:
+def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Iterator[RepeatedMessage[Trouble]]:
     """Those of one process are alike if their texts differ only in their own period and the one before."""
     from mspp_dagster.model.periods.period import parse_period
 
@@ -49,6 +49,6 @@ def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Itera
     for group in groups.values():
         group.sort(key=lambda member: member.period or "")
         if len(group) < _FEWEST:
-            yield from map(Fold, group)
+            yield from map(RepeatedMessage, group)
         else:
-            yield Fold(group[0], [str(member.period) for member in group])
+            yield RepeatedMessage(group[0], [str(member.period) for member in group])

@@ -11,13 +11,13 @@ from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:
-    from mspp_dagster.project.trials import Move, Trial
+    from mspp_dagster.project.trials import Move, TrialResult
 
 _HEADINGS = {"before": "now", "after": "would be"}
 _DETAILED = 40
 
 
-def print_trial(trial: "Trial", limit: int, as_json: bool) -> None:
+def print_trial(trial: "TrialResult", limit: int, as_json: bool) -> None:
     if as_json:
         print_json(json_results.trial(trial))
     else:
@@ -27,7 +27,7 @@ def print_trial(trial: "Trial", limit: int, as_json: bool) -> None:
         raise typer.Exit(FAILED)
 
 
-def _print_text(trial: "Trial", limit: int) -> None:
+def _print_text(trial: "TrialResult", limit: int) -> None:
     for place, move in enumerate(trial.moves):
         say(_headline(move))
         if place < _DETAILED:

@@ -18,7 +18,7 @@ from mspp_dagster.console.api.calls import (
     Stale,
 )
 from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.tasks import FAILED, Outcome, Start
+from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import UsageError
@@ -131,8 +131,8 @@ def reproduce(visit: Visit, start: Start, body: Reproduce) -> Response:
     """Rebuild a figure from its recorded sources and code: 422 if it differs. It also takes `records`."""
     visit.need(Right.RECORDS)
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         found = project.reproduce(body.dataset, body.period, release=body.release, version=body.version)
-        return Outcome(found, 200 if all(reproduction.matches for reproduction in found) else FAILED)
+        return TaskResult(found, 200 if all(reproduction.matches for reproduction in found) else FAILED)
 
     return start(titled("Reproduce", body.dataset, body.period), work)

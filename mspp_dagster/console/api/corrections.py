@@ -11,8 +11,8 @@ from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Body, Calls, Everything, Number, Period, Reason
 from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.tasks import Outcome, Start, reported
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.api.tasks import Start, TaskResult, reported
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.project import json_results
@@ -25,10 +25,12 @@ Cells = dict[str, StrictStr | StrictInt | StrictBool | None]
 routes = Calls("Corrections")
 
 
-def _correcting(visit: Visiting, verb: Callable[[Project], Corrected]) -> Callable[[Project], Outcome]:
+def _correcting(
+    visit: RequestContext, verb: Callable[[Project], Corrected]
+) -> Callable[[Project], TaskResult]:
     visit.need(Right.RECORDS)
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         done = verb(project)
         return reported(visit, done.report, json_results.corrections(done.corrections))
 
@@ -102,7 +104,7 @@ class Skip(OfDataset):
 def skip(visit: Visit, start: Start, body: Skip) -> Response:
     """Record that nothing will come for a period."""
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         return reported(
             visit, project.skip(body.dataset, body.period, reason=body.reason, withdraw=body.withdraw)
         )

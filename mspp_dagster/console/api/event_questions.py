@@ -11,7 +11,7 @@ from starlette.responses import Response
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Commas, Name, Number, split
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.texts import pairs
 from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
@@ -25,14 +25,14 @@ SQL_SECONDS = 300.0
 routes = Calls("Events out")
 
 
-def _conditions(visit: Visiting, where: list[str], by: list[str] | None = None) -> dict[str, str]:
+def _conditions(visit: RequestContext, where: list[str], by: list[str] | None = None) -> dict[str, str]:
     conditions = pairs("where", where, "month=2024-03")
     if not set(AGGREGATE_LEVELS).issuperset([*conditions, *(by or ())]):
         visit.need(Right.RECORDS)
     return conditions
 
 
-def _about(visit: Visiting, workflow: str | None, found: object) -> Response:
+def _about(visit: RequestContext, workflow: str | None, found: object) -> Response:
     return answer(found, visit.project.events.warnings(workflow), visit.protection_warnings)
 
 

@@ -11,9 +11,9 @@ from starlette.responses import Response
 
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
 from mspp_dagster.console.api.running import titled
-from mspp_dagster.console.api.tasks import FAILED, Outcome, Start, Starter, Wait
+from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult, TaskStarter, Wait
 from mspp_dagster.console.authentication import WITHHELD
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.errors import UsageError
@@ -27,14 +27,14 @@ _BODY = {"required": True, "content": {"application/json": {"schema": _EVENTS}, 
 routes = Calls("Events in")
 
 
-def _shown(visit: Visiting, loaded: Loaded) -> Loaded:
+def _shown(visit: RequestContext, loaded: Loaded) -> Loaded:
     if visit.may(Right.RECORDS):
         return loaded
     return replace(loaded, failed=[WITHHELD] * len(loaded.failed), warnings=[WITHHELD] * len(loaded.warnings))
 
 
-def _loaded(visit: Visiting, loaded: Loaded) -> Outcome:
-    return Outcome(_shown(visit, loaded), FAILED if loaded.failed else 200)
+def _loaded(visit: RequestContext, loaded: Loaded) -> TaskResult:
+    return TaskResult(_shown(visit, loaded), FAILED if loaded.failed else 200)
 
 
 async def _content(request: Request) -> bytes:
@@ -72,7 +72,7 @@ def record(
     replaced.
     """
     events = _events(content)
-    return Starter(visit, wait)(
+    return TaskStarter(visit, wait)(
         titled("Record events of", workflow),
         lambda project: _loaded(
             visit, project.events.record(workflow, events, source=source, whole=whole, force=force)
@@ -102,7 +102,7 @@ def load(visit: Visit, start: Start, body: Annotated[Load, Form()]) -> Response:
         body.at and body.at.replace(tzinfo=body.at.tzinfo or UTC),
     )
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         found = project.events.load(body.workflow, *files, source=body.source, at=taken, force=body.force)
         assert found.load is not None
         return replace(_loaded(visit, found.load), document=replace(found, load=_shown(visit, found.load)))
@@ -119,9 +119,9 @@ def poll(visit: Visit, start: Start, body: Poll | None = None) -> Response:
     """Load what the sources have that is new, raise the alerts that are due, and publish."""
     workflow = body.workflow if body else None
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         polled = {name: _shown(visit, loaded) for name, loaded in project.events.poll(workflow).items()}
-        return Outcome(polled, FAILED if any(loaded.failed for loaded in polled.values()) else 200)
+        return TaskResult(polled, FAILED if any(loaded.failed for loaded in polled.values()) else 200)
 
     return start(titled("Poll the sources of events", workflow), work)
 
@@ -139,7 +139,7 @@ def discard(start: Start, body: OfWorkflow) -> Response:
     """Delete the rejected events, for good."""
     return start(
         titled("Discard the rejects of", body.workflow),
-        lambda project: Outcome(json_results.discarded(project.events.discard_rejects(body.workflow))),
+        lambda project: TaskResult(json_results.discarded(project.events.discard_rejects(body.workflow))),
     )
 
 
@@ -154,9 +154,9 @@ def reset(start: Start, body: Reset) -> Response:
     if not (body.yes or body.keep_events):
         raise UsageError(f'This deletes every stored event of {body.workflow}. To go on, send "yes": true.')
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         project.events.reset(body.workflow, keep_events=body.keep_events)
-        return Outcome(json_results.reset(body.workflow, body.keep_events))
+        return TaskResult(json_results.reset(body.workflow, body.keep_events))
 
     return start(titled("Reset", body.workflow), work)
 
@@ -172,8 +172,8 @@ def publish(visit: Visit, start: Start, body: Publish) -> Response:
     if body.connection or body.into:
         visit.need(Right.EDIT)
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         changed = project.events.publish(body.workflow, connection=body.connection, schema=body.into)
-        return Outcome(json_results.published(body.workflow, changed))
+        return TaskResult(json_results.published(body.workflow, changed))
 
     return start(titled("Publish", body.workflow), work)

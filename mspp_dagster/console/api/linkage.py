@@ -12,7 +12,7 @@ from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Commas, Name, Period, split
 from mspp_dagster.console.api.running import titled
-from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Start, TaskResult, reported
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
@@ -60,7 +60,7 @@ def compute(visit: Visit, start: Start, body: Compute | None = None) -> Response
     """Compute the rates that are not current, after what they need upstream. Then report."""
     asked = body or Compute()
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         done = project.linkage.compute(asked.left, asked.right, asked.period, force=asked.force)
         rates = project.linkage.report(
             asked.left, asked.right, asked.period, protected=not visit.may(Right.RECORDS)
@@ -106,9 +106,9 @@ class Explain(Body):
 def explain(start: Start, body: Explain) -> Response:
     """Why rows do not link, what each repair would gain, and routes through a third dataset."""
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         found = project.linkage.explain(body.left, body.right, body.period, identifier=body.identifier)
-        return Outcome(found, caveats=found.caveats)
+        return TaskResult(found, caveats=found.caveats)
 
     return start(titled("Explain", body.left, body.right, body.period), work)
 
@@ -121,7 +121,7 @@ class Suggest(Body):
 def suggest(start: Start, body: Suggest | None = None) -> Response:
     """Propose identifiers among columns without a concept."""
     datasets = body.datasets if body else []
-    return start("Look for identifiers", lambda project: Outcome(project.linkage.suggest(*datasets)))
+    return start("Look for identifiers", lambda project: TaskResult(project.linkage.suggest(*datasets)))
 
 
 class Smcube(Body):
@@ -138,6 +138,6 @@ def import_smcube(start: Start, body: Annotated[Smcube, Form()]) -> Response:
         path.replace(folder / path.name)
     return start(
         "Read an SMCube export",
-        lambda project: Outcome(project.linkage.import_smcube(folder, cubes=body.cube)),
+        lambda project: TaskResult(project.linkage.import_smcube(folder, cubes=body.cube)),
         scratch,
     )

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from starlette.responses import PlainTextResponse, Response
 
 from mspp_dagster.console.api.calls import Calls
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE
@@ -70,7 +70,7 @@ def _of_project(project: Project) -> list[Metric]:
 
 
 class _Scrape(Collector):
-    def __init__(self, visit: Visiting) -> None:
+    def __init__(self, visit: RequestContext) -> None:
         self._visit = visit
 
     def collect(self) -> Iterator[Metric]:

@@ -23,7 +23,7 @@ from mspp_dagster.console.api.calls import (
     split,
 )
 from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Start, TaskResult, reported
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.dq.actions.fired import Fired
@@ -53,7 +53,7 @@ def assess(visit: Visit, start: Start, body: Assess | None = None) -> Response:
     """Judge the data that is in place, where it or the rules have changed. Then report."""
     asked = body or Assess()
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         done = project.dq.assess(asked.subject, asked.period, force=asked.force)
         rows = project.dq.report(asked.subject, asked.period)
         return replace(reported(visit, done, rows), caveats=rows.caveats)
@@ -145,5 +145,5 @@ def suggest(start: Start, body: OfDataset) -> Response:
     """Profile a collection, and propose subjects for the model."""
     return start(
         titled("Profile", body.dataset, body.period),
-        lambda project: Outcome(json_results.proposed(project.dq.suggest(body.dataset, body.period))),
+        lambda project: TaskResult(json_results.proposed(project.dq.suggest(body.dataset, body.period))),
     )

@@ -21,7 +21,7 @@ from mspp_dagster.console.api.calls import (
     Stale,
     split,
 )
-from mspp_dagster.console.api.tasks import Outcome, Start, reported
+from mspp_dagster.console.api.tasks import Start, TaskResult, reported
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
@@ -47,7 +47,7 @@ def import_files(visit: Visit, start: Start, body: Annotated[Import, Form()]) ->
     scratch = Scratch()
     files = [scratch.keep(upload) for upload in body.file]
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         done = project.dq.import_files(
             *files, period=body.period, subject=body.subject, before_defining=lambda: visit.need(Right.EDIT)
         )

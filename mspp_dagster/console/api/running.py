@@ -10,7 +10,7 @@ from starlette.responses import Response
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
-from mspp_dagster.console.api.tasks import Outcome, Start, at_once, reported
+from mspp_dagster.console.api.tasks import Start, TaskResult, at_once, reported
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
@@ -43,7 +43,7 @@ def update(visit: Visit, start: Start, body: Update | None = None) -> Response:
     """Run all that is due and allowed, with what it needs upstream."""
     asked = body or Update()
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         report = project.update(*asked.datasets, period=asked.period, dry_run=asked.dry_run)
         return reported(visit, report, refusable=asked.strict)
 
@@ -69,7 +69,7 @@ def trial(visit: Visit, start: Start, body: Annotated[Trial, Form()]) -> Respons
     scratch = Scratch()
     files = dict(zip(body.file_for, map(scratch.keep, body.file), strict=True))
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         tried = project.trial(*body.datasets, period=body.period, files=files, archived=body.archived)
         return replace(reported(visit, tried.report), document=json_results.trial(tried))
 
@@ -102,7 +102,7 @@ def run(visit: Visit, start: Start, body: Running) -> Response:
         if find_process(project.model(), body.process).kind == "virtual":
             visit.need(Right.APPROVE)
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         check(project)  # The model may have been edited while the task was queued.
         done = project.run(
             body.process, body.period, force=body.force, comment=body.comment, seen=body.version
@@ -137,7 +137,7 @@ class Finish(OfProcess):
 def finish(visit: Visit, start: Start, body: Finish) -> Response:
     """Finish an external process, and load its targets' files."""
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         report = project.finish(body.process, body.period, result=body.result, force=body.force)
         return reported(visit, report, refusable=True)
 
@@ -169,11 +169,11 @@ def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Res
     """
     file, sent_as = (scratch := Scratch()).keep(body.file), body.file.filename
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         done = project.deliver(
             body.dataset, body.period, file=file, sent_as=sent_as, dry_run=body.dry_run, force=body.force
         )
-        return Outcome(json_results.delivery(done, with_trial=visit.may(Right.RECORDS)))
+        return TaskResult(json_results.delivery(done, with_trial=visit.may(Right.RECORDS)))
 
     return start(titled("Deliver", body.dataset, body.period), work, scratch)
 
@@ -188,7 +188,7 @@ def repin(visit: Visit, body: OfDataset) -> Response:
 def send(visit: Visit, start: Start) -> Response:
     """Try to deliver the waiting notifications, and list those that remain. It also takes `records`."""
     visit.need(Right.RECORDS)
-    return start("Send notifications", lambda project: Outcome(project.outbox(send=True)))
+    return start("Send notifications", lambda project: TaskResult(project.outbox(send=True)))
 
 
 @routes.post("/adopt", Right.EDIT, gives=Adopted)

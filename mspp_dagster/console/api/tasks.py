@@ -16,14 +16,14 @@ from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import WholeFile, answer, pieces, told
 from mspp_dagster.console.api.calls import Calls
 from mspp_dagster.console.authentication import WITHHELD
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.console.tasks import Task
+from mspp_dagster.console.tasks import BackgroundTask
 from mspp_dagster.errors import RefusedError
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 FAILED, REFUSED = 422, 409
 _LOOK_SECONDS, _QUIET_SECONDS = 0.2, 10.0
@@ -34,21 +34,21 @@ routes = Calls("Tasks")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     """What a task of the API ends with."""
 
     document: Any = None
     status: int = 200
     caveats: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    report: Report | None = None
+    report: RunReport | None = None
     """For the console's page of the task."""
     file: Path | None = None
     """The answer, within `scratch`, if it is a file. A document is moved there once its rows are read."""
     scratch: Scratch | None = None
     is_download: bool = False
 
-    def kept(self) -> "Outcome":
+    def kept(self) -> "TaskResult":
         """Rows can only be read while the task's project is open, and may be too many to hold."""
         scratch = self.scratch or Scratch()
         path = self.file or scratch.place("result.json")
@@ -59,7 +59,9 @@ class Outcome:
         return replace(self, document=None, file=path, scratch=scratch)
 
 
-def reported(visit: Visiting, report: Report, document: Any = None, refusable: bool = False) -> Outcome:
+def reported(
+    visit: RequestContext, report: RunReport, document: Any = None, refusable: bool = False
+) -> TaskResult:
     """With the status that stands for the command's exit code. `document` is by default the report's."""
     if not visit.may(Right.RECORDS):
         report = replace(
@@ -76,19 +78,19 @@ def reported(visit: Visiting, report: Report, document: Any = None, refusable: b
     status = (
         FAILED if report.failed else REFUSED if (report.waiting or report.condemned) and refusable else 200
     )
-    return Outcome(
+    return TaskResult(
         json_results.report(report) if document is None else document, status, (), warnings, report
     )
 
 
-def at_once(outcome: Outcome) -> Response:
+def at_once(outcome: TaskResult) -> Response:
     return answer(outcome.document, outcome.caveats, outcome.warnings, outcome.status)
 
 
 class _Awaited(Response):
     """The result if it comes in time, else the task. Waiting holds no thread."""
 
-    def __init__(self, visit: Visiting, task: Task, seconds: float) -> None:
+    def __init__(self, visit: RequestContext, task: BackgroundTask, seconds: float) -> None:
         super().__init__()
         self._visit, self._task, self._seconds = visit, task, seconds
 
@@ -105,14 +107,14 @@ class _Awaited(Response):
         await response(scope, receive, send)
 
 
-def _result(visit: Visiting, task: Task) -> Response:
+def _result(visit: RequestContext, task: BackgroundTask) -> Response:
     if task.error:
         raise task.error
     if task.state == "stopped":
         raise RefusedError("The task was stopped. What had finished is kept.")
-    if not isinstance(done := task.result, Outcome):  # It was started on a page.
+    if not isinstance(done := task.result, TaskResult):  # It was started on a page.
         report = getattr(done, "report", done)
-        return at_once(reported(visit, report) if isinstance(report, Report) else Outcome({}))
+        return at_once(reported(visit, report) if isinstance(report, RunReport) else TaskResult({}))
     if done.file is None or done.scratch is None or not done.file.exists():
         raise HTTPException(410, "A large result is kept for an hour, and this one is gone.")
     return told(
@@ -120,24 +122,24 @@ def _result(visit: Visiting, task: Task) -> Response:
     )
 
 
-class Starter:
+class TaskStarter:
     def __init__(self, visit: Visit, wait: Wait = 0) -> None:
         self._visit, self._wait = visit, wait
 
     def __call__(
-        self, title: str, work: Callable[[Project], Outcome], uploads: Scratch | None = None
+        self, title: str, work: Callable[[Project], TaskResult], uploads: Scratch | None = None
     ) -> Response:
-        def perform(project: Project) -> Outcome:
+        def perform(project: Project) -> TaskResult:
             with uploads.used_up() if uploads else nullcontext():
                 return work(project).kept()
 
         return _Awaited(self._visit, self._visit.start(title, perform), self._wait)
 
 
-Start = Annotated[Starter, Depends()]
+Start = Annotated[TaskStarter, Depends()]
 
 
-def _document(visit: Visiting, task: Task) -> shapes.Task:
+def _document(visit: RequestContext, task: BackgroundTask) -> shapes.Task:
     state, error, sees = task.state, task.error, visit.may(Right.RECORDS)
     return shapes.Task(
         *(task.id, task.title, task.actor.name, task.created, state, task.total, task.settled),

@@ -9,7 +9,7 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
-from mspp_dagster.console.api.tasks import FAILED, Outcome, Start
+from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult
 from mspp_dagster.console.authentication import ForbiddenError
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
@@ -46,7 +46,7 @@ def add(start: Start, body: Annotated[Add, Form()]) -> Response:
     options, columns = read_options(body.read), column_types(body.column)
     file = (scratch := Scratch()).keep(body.file)
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         folder, is_kept = project.root / "deliveries" / body.name, False
         if leads_outside(project.root, folder):  # Only then must the model be free of errors.
             session = project.session()
@@ -69,7 +69,7 @@ def add(start: Start, body: Annotated[Add, Form()]) -> Response:
         if is_kept:
             with project.session().repository.writing() as connection:
                 note(connection, project.actor, "edited", file=MODEL_FILE, entry=f"dataset {body.name}")
-        return Outcome(added)
+        return TaskResult(added)
 
     return start(f"Add {body.name}", work, scratch)
 
@@ -85,14 +85,14 @@ def backup(visit: Visit, start: Start) -> Response:
             "A backup holds every record, setting and password hash. It takes the role admin."
         )
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         path = (scratch := Scratch()).place(f"backup-{now():%Y%m%dT%H%M%SZ}.zip")
         made = project.backup(path)
         warnings = [f"Damaged: {fault}" for fault in made.damage]
         warnings += [f"{name} is not in the backup." for name in made.left_out]
         warnings += [f"The model is in the backup with this error: {error}" for error in made.model_errors]
         status = FAILED if made.damage else 200
-        return Outcome(status=status, warnings=warnings, file=path, scratch=scratch, is_download=True)
+        return TaskResult(status=status, warnings=warnings, file=path, scratch=scratch, is_download=True)
 
     return start("Back up", work)
 
@@ -101,9 +101,9 @@ def backup(visit: Visit, start: Start) -> Response:
 def verify(start: Start) -> Response:
     """Check every stored file against its checksum, and every reference: 422 if there is damage."""
 
-    def work(project: Project) -> Outcome:
+    def work(project: Project) -> TaskResult:
         found = project.verify()
-        return Outcome(found, 200 if found.ok else FAILED)
+        return TaskResult(found, 200 if found.ok else FAILED)
 
     return start("Verify", work)
 
@@ -123,7 +123,7 @@ def prune(start: Start, body: Prune) -> Response:
     age = KEPT_BY_DEFAULT if body.older_than is None else body.older_than
     return start(
         "Prune",
-        lambda project: Outcome(
+        lambda project: TaskResult(
             project.prune(*body.datasets, older_than=age, unnamed=body.unnamed, dry_run=body.dry_run)
         ),
     )

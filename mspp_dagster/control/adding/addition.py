@@ -13,10 +13,10 @@ from mspp_dagster.control.adding.arguments import locate
 from mspp_dagster.control.adding.columns import codes_or_figures, declarations, has_same_columns
 from mspp_dagster.control.adding.model_file import ModelText, save_dataset
 from mspp_dagster.control.adding.naming import dataset_name, file_pattern, periods_entry
-from mspp_dagster.control.adding.preview import Sample, preview
+from mspp_dagster.control.adding.preview import FirstRows, preview
 from mspp_dagster.control.adding.series import Series, find_series
 from mspp_dagster.errors import DataError, UsageError
-from mspp_dagster.formats.readers import Delivery
+from mspp_dagster.formats.readers import InputFile
 from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.periods.period import Span, parse_period
 from mspp_dagster.model.resolution.datasets import resolve_periods
@@ -35,7 +35,7 @@ class Addition:
     columns: dict[str, str | None]
     """Every column, with its type if that is declared."""
     rows: int
-    first_rows: Sample
+    first_rows: FirstRows
     suggested_key: list[str]
     entry: str
     """As YAML."""
@@ -132,8 +132,8 @@ def _series(
     return find_series(path.name, [other.name for other in path.parent.iterdir()], today, default, wanted)
 
 
-def _delivery(root: Path, path: Path, dataset: Dataset) -> Delivery:
-    return Delivery(root / path, path.as_posix(), dataset.shape, dataset.options)
+def _delivery(root: Path, path: Path, dataset: Dataset) -> InputFile:
+    return InputFile(root / path, path.as_posix(), dataset.shape, dataset.options)
 
 
 def _advice(refusal: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from mspp_dagster.control.adding.preview import Preview
+from mspp_dagster.control.adding.preview import FilePreview
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.model.yaml.spelling import can_be_key
 
@@ -11,7 +11,9 @@ from mspp_dagster.model.yaml.spelling import can_be_key
 _ADDED = ("_file", "_line", "_period")
 
 
-def declarations(own: Preview, others: Sequence[Preview], given: Mapping[str, str]) -> list[dict[str, str]]:
+def declarations(
+    own: FilePreview, others: Sequence[FilePreview], given: Mapping[str, str]
+) -> list[dict[str, str]]:
     """To be tried in turn: every column with a type, then without those named by their position."""
     headings = [{loosely(name): name for name in other.types} for other in others]
     every = {}
@@ -29,7 +31,7 @@ def declarations(own: Preview, others: Sequence[Preview], given: Mapping[str, st
     return [every] if every == headed else [every, headed]
 
 
-def codes_or_figures(own: Preview, others: Sequence[Preview]) -> list[str]:
+def codes_or_figures(own: FilePreview, others: Sequence[FilePreview]) -> list[str]:
     """Columns of decimals to leave undeclared: as a `number`, a later 10.20 would merge with 10.2 unseen."""
     doubtful = {loosely(name) for preview in (own, *others) for name in preview.doubtful}
     for other in others:
@@ -40,7 +42,7 @@ def codes_or_figures(own: Preview, others: Sequence[Preview]) -> list[str]:
     return [name for name in own.types if loosely(name) in doubtful]
 
 
-def _shared_type(form: str, twins: Sequence[tuple[Preview, str]]) -> str:
+def _shared_type(form: str, twins: Sequence[tuple[FilePreview, str]]) -> str:
     """Other text than codes does not widen a type: a stray `n/a` among figures is better refused."""
     if form in ("integer", "number") and any(name in other.codes for other, name in twins):
         return "text"
@@ -49,5 +51,5 @@ def _shared_type(form: str, twins: Sequence[tuple[Preview, str]]) -> str:
     return form
 
 
-def has_same_columns(first: Preview, second: Preview) -> bool:
+def has_same_columns(first: FilePreview, second: FilePreview) -> bool:
     return set(map(loosely, first.types)) == set(map(loosely, second.types))

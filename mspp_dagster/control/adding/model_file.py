@@ -11,7 +11,7 @@ from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.yaml.document import read_document
 from mspp_dagster.model.yaml.reading import MODEL_FILE, read_entries
-from mspp_dagster.model.yaml.rewriting import LayoutError, Spelling, rewritten
+from mspp_dagster.model.yaml.rewriting import LayoutError, TextEncoding, rewritten
 from mspp_dagster.model.yaml.spelling import block
 
 
@@ -45,7 +45,7 @@ class ModelText:
         return content, model
 
     def _inserted(self, name: str, entry: Mapping[str, Any]) -> bytes:
-        spelling = Spelling.of(self._content)
+        spelling = TextEncoding.of(self._content)
         try:
             return spelling.encode(rewritten(spelling.decode(self._content), ("datasets", name), entry))
         except LayoutError:

@@ -12,7 +12,7 @@ from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.quoting import identifier, parquet_scan
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import DataError
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.formats.readers.codes import Zeros
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.formats.readers.text.sdmx_csv import component, is_sdmx
@@ -25,7 +25,7 @@ _DECLARED = {form: name for name, form in SQL_TYPES.items()}
 
 
 @dataclass(frozen=True)
-class Sample:
+class FirstRows:
     rows: list[dict[str, Any]]
     json: list[str]
 
@@ -37,7 +37,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Preview:
+class FilePreview:
     types: dict[str, str | None]
     """None where the file gives no type that can be declared: the column is empty, or holds lists."""
     codes: frozenset[str]
@@ -50,12 +50,12 @@ class Preview:
     """Those of them that give reason to think so."""
     remarks: list[str]
     rows: int
-    first_rows: Sample
+    first_rows: FirstRows
     key: list[str]
     """Leading columns that are filled and unique in this file, if there are any."""
 
 
-def preview(delivery: Delivery) -> Preview:
+def preview(delivery: InputFile) -> FilePreview:
     """Raises DataError with the reader's refusal."""
     with TemporaryDirectory(prefix="mspp-add-") as name, closing(Engine(Path(name))) as engine, explained():
         copy = Path(name, "copy.parquet")
@@ -81,14 +81,14 @@ def preview(delivery: Delivery) -> Preview:
         key = _key(rows, labels[:_KEY_COLUMNS], count) if count > 1 else []
         found = delivery.findings
         zeros = {column: found.zeros[column.lower()] for column in types if column.lower() in found.zeros}
-        return Preview(
+        return FilePreview(
             types,
             _digits_only(rows) | {column for column in types if column.lower() in found.codes},
             zeros,
             frozenset(column for column in zeros if _looks_like_codes(rows, column, zeros[column])),
             found.remarks,
             count,
-            Sample(list(first), list(first.as_json())),
+            FirstRows(list(first), list(first.as_json())),
             key,
         )
 

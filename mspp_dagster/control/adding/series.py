@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from mspp_dagster.control.adding.spellings import SPELLINGS, YEAR_FIRST, Spelling
+from mspp_dagster.control.adding.spellings import SPELLINGS, YEAR_FIRST, PeriodInName
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.periods.period import Frequency, Period, Span
 
@@ -105,7 +105,7 @@ def _is_plausible(period: Period, today: date) -> bool:
     return _FIRST_YEAR <= period.year <= today.year + 1
 
 
-def _widened(days: Series, spelling: Spelling, default: Span | None, wanted: Period | None) -> Series:
+def _widened(days: Series, spelling: PeriodInName, default: Span | None, wanted: Period | None) -> Series:
     """Files that are all dated at the end of a quarter are quarterly, and likewise for other periods."""
     if wanted is not None:
         frequencies: Sequence[Frequency] = [wanted.frequency]

@@ -10,7 +10,7 @@ from mspp_dagster.model.periods.period import Period, parse_period
 YEAR_FIRST, DAY_FIRST = 0, 1
 
 
-class Spelling(NamedTuple):
+class PeriodInName(NamedTuple):
     template: str
     """What stands for it in `file`."""
     pattern: str
@@ -33,39 +33,39 @@ class Spelling(NamedTuple):
         return None
 
 
-def _days() -> Iterator[Spelling]:
+def _days() -> Iterator[PeriodInName]:
     forms = [(mark.join(["%Y", "%m", "%d"]), YEAR_FIRST) for mark in ("-", "_", ".", "")]
     forms += [("%y%m%d", YEAR_FIRST), ("%d%m%y", DAY_FIRST), ("%d.%m.%Y", YEAR_FIRST)]
     for mark in ("-", "_", ""):
         forms += [(mark.join([*order, "%Y"]), DAY_FIRST) for order in (("%d", "%m"), ("%m", "%d"))]
     for form, rank in forms:
         pattern = re.sub("%[ymd]", "[0-9]{2}", form.replace(".", r"\.")).replace("%Y", "[0-9]{4}")
-        yield Spelling("{period}" if form == "%Y-%m-%d" else f"{{period:{form}}}", pattern, rank, form)
+        yield PeriodInName("{period}" if form == "%Y-%m-%d" else f"{{period:{form}}}", pattern, rank, form)
 
 
-def _longer() -> Iterator[Spelling]:
+def _longer() -> Iterator[PeriodInName]:
     year, month = "(?P<year>[0-9]{4})", "(?P<M>[0-9]{2})"
-    yield Spelling("{period}", year)
-    yield Spelling("{period}", f"{year}-H(?P<H>[12])")
+    yield PeriodInName("{period}", year)
+    yield PeriodInName("{period}", f"{year}-H(?P<H>[12])")
     for mark in ("-", "_", " ", ".", ""):
         sign = re.escape(mark)
         for letter in "QqKT":
             template = f"{{period.year}}{mark}{letter}{{period.quarter}}"
-            yield Spelling(
+            yield PeriodInName(
                 "{period}" if mark + letter == "-Q" else template, f"{year}{sign}{letter}(?P<Q>[1-4])"
             )
         for letter in "Qq":
-            yield Spelling(
+            yield PeriodInName(
                 f"{letter}{{period.quarter}}{mark}{{period.year}}", f"{letter}(?P<Q>[1-4]){sign}{year}"
             )
         for letter in ("", "M", "m"):
             template = "{period}" if mark + letter == "-" else f"{{period:%Y{mark}{letter}%m}}"
-            yield Spelling(template, f"{year}{sign}{letter}{month}")
+            yield PeriodInName(template, f"{year}{sign}{letter}{month}")
         if mark:
-            yield Spelling(f"{{period:%m{mark}%Y}}", f"{month}{sign}{year}")
+            yield PeriodInName(f"{{period:%m{mark}%Y}}", f"{month}{sign}{year}")
         for letter in "Ww":
             template = "{period}" if mark + letter == "-W" else f"{{period:%G{mark}{letter}%V}}"
-            yield Spelling(template, f"{year}{sign}{letter}(?P<W>[0-9]{{2}})")
+            yield PeriodInName(template, f"{year}{sign}{letter}(?P<W>[0-9]{{2}})")
 
 
 SPELLINGS = [*_days(), *_longer()]

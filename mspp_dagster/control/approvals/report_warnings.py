@@ -10,12 +10,12 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import UNDEFINED, severity
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.running.reports import Condemned, Report
+from mspp_dagster.work.running.reports import Condemned, RunReport
 
 _MOST_WARNINGS = 30
 
 
-def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: Report) -> list[str]:
+def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: RunReport) -> list[str]:
     """All that speaks against the data that these items have approved or released."""
     approvals = [item for item in items if isinstance(item, ProcessItem) and item.process.kind == "virtual"]
     if not approvals:
@@ -33,7 +33,7 @@ def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: R
     return found
 
 
-def newly_condemned(plan: Plan, board: Board, items: Sequence[Item], report: Report) -> list[Condemned]:
+def newly_condemned(plan: Plan, board: Board, items: Sequence[Item], report: RunReport) -> list[Condemned]:
     """The current collections that are built from data which these items have found unfit."""
     unfit = {
         (done.process, done.period or "")

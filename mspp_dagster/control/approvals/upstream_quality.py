@@ -21,7 +21,7 @@ _MOST_REMARKS = 100
 _NAMED = 12
 
 
-class Findings(NamedTuple):
+class UpstreamFindings(NamedTuple):
     """What was found upstream of one collection. Each has the nearest sources first, and only so many."""
 
     refused: Mapping[Collection, Obstacle]
@@ -35,7 +35,7 @@ class Findings(NamedTuple):
     """The deliveries that never came, each with why."""
 
 
-_NOTHING = Findings({}, {}, {})
+_NOTHING = UpstreamFindings({}, {}, {})
 
 
 class UpstreamQuality:
@@ -45,7 +45,7 @@ class UpstreamQuality:
         self._model = model
         self._board = board
 
-    def of(self, asked: Collection) -> Findings:
+    def of(self, asked: Collection) -> UpstreamFindings:
         board = self._board
         if not board.is_current([asked]):
             return _NOTHING
@@ -58,7 +58,7 @@ class UpstreamQuality:
                 pending += unknown
             elif pending.pop() not in known:
                 known[nearest] = self._gather(nearest, sources)
-        findings: Findings = known[asked]
+        findings: UpstreamFindings = known[asked]
         return findings
 
     def warnings(self, collection: Collection, except_for: Set[Collection]) -> list[str]:
@@ -91,7 +91,7 @@ class UpstreamQuality:
         used = head.sources
         return [source for source in item.inputs if used.get(source, 0) == board.version(source)]
 
-    def _gather(self, collection: Collection, sources: Sequence[Collection]) -> Findings:
+    def _gather(self, collection: Collection, sources: Sequence[Collection]) -> UpstreamFindings:
         board, item = self._board, self._board.writer(collection)
         head, process = (
             board.heads.get(collection),
@@ -101,13 +101,13 @@ class UpstreamQuality:
             board.watch(mark, collection)
         if head is None or item is None or process is None:
             return _NOTHING
-        inherited: dict[Collection, Findings] = {source: board.findings[source] for source in sources}
+        inherited: dict[Collection, UpstreamFindings] = {source: board.findings[source] for source in sources}
         # What is archived or pinned was fit when it was used, and people have chosen to keep it.
         live = set() if head.is_archival else set(board.live_inputs(item))
         absence = head.absence(collection.dataset) if process.loads else None
         kept = self._refused(process, collection.period, inherited.keys() - live)
         graded = self._graded(collection) | {source: obstacle.reason for source, obstacle in kept}
-        findings = Findings(
+        findings = UpstreamFindings(
             _merged(
                 dict(self._refused(process, collection.period, live)),
                 [found.refused for source, found in inherited.items() if source in live],

@@ -15,7 +15,7 @@ Texts = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
-class Wish:
+class WantedValues:
     """The values that one record should have."""
 
     key: Texts
@@ -25,9 +25,9 @@ class Wish:
     """Starts a message about it."""
 
 
-def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[Wish]) -> list[Edit]:
+def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[WantedValues]) -> list[Edit]:
     """Every wish as an edit, also one that changes nothing. Raises UsageError for one that cannot be met."""
-    by_column: dict[str, list[tuple[Wish, str | None]]] = {}
+    by_column: dict[str, list[tuple[WantedValues, str | None]]] = {}
     for wish in wishes:
         _key_of(data, collection, wish.key, wish.place)
         for name, value in wish.values.items():
@@ -67,7 +67,7 @@ def _no_record(collection: Collection, key: Texts, place: str = "") -> UsageErro
 
 
 def _edits(
-    data: KeyedData, collection: Collection, column: str, own: Sequence[tuple[Wish, str | None]]
+    data: KeyedData, collection: Collection, column: str, own: Sequence[tuple[WantedValues, str | None]]
 ) -> Iterator[Edit]:
     new = data.typed(f"{GIVEN}[{len(data.key) + 1}]", column)
     columns = [as_text(new), *(as_text(f"data.{identifier(name)}") for name in (column, *data.key))]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mspp_dagster.control.corrections.applying import shown
-from mspp_dagster.control.corrections.edits import Wish
+from mspp_dagster.control.corrections.edits import WantedValues
 from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import UsageError
 
@@ -24,7 +24,7 @@ class Comparison:
     """Those that were compared."""
     ignored: list[str]
     """The file's columns that cannot be corrected."""
-    edited: dict[int, tuple[Wish, Seen]] = field(default_factory=dict)
+    edited: dict[int, tuple[WantedValues, Seen]] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
     """Why a row is no record of this version."""
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.corrections import stored as records
 from mspp_dagster.control.corrections.applying import shown
-from mspp_dagster.control.corrections.edits import Wish, edits_of, values_of
+from mspp_dagster.control.corrections.edits import WantedValues, edits_of, values_of
 from mspp_dagster.control.corrections.exported_version import Seen, name_the_version
 from mspp_dagster.control.corrections.keyed import KeyedData
 from mspp_dagster.control.corrections.stored import Correction, Edit, cell_of, record_name
@@ -21,7 +21,7 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class Record:
+class StoredRecord:
     """One record of the version in place."""
 
     version: int | None
@@ -34,7 +34,7 @@ class Record:
     """Why the actor cannot correct it now."""
 
 
-class Desk:
+class CorrectionRecorder:
     def __init__(self, plan: Plan, ledger: Ledger, engine: Engine) -> None:
         self._plan = plan
         self._ledger = ledger
@@ -61,7 +61,9 @@ class Desk:
         self._ledger.store.require_intact(head.content, collection)
         return KeyedData(self._engine, self._ledger.store.paths(head.content)[0], dataset.shape.key)
 
-    def correct(self, collection: Collection, wish: Wish, seen: int | None = None) -> list[Correction]:
+    def correct(
+        self, collection: Collection, wish: WantedValues, seen: int | None = None
+    ) -> list[Correction]:
         """`seen` is the version that the clerk looked at."""
         with explained():
             data = self._data(collection)
@@ -69,7 +71,7 @@ class Desk:
             self._check_unchanged(collection, seen)
             return self._add({collection: edits_of(data, collection, [wish])}, seen)
 
-    def record(self, collection: Collection, key: Mapping[str, str | None]) -> Record:
+    def record(self, collection: Collection, key: Mapping[str, str | None]) -> StoredRecord:
         with explained():
             data = self._data(collection)
             values = values_of(data, collection, key)
@@ -87,7 +89,7 @@ class Desk:
             for correction in made
             if correction.stands and cell_of(correction.key, "") == cell_of(own, "")
         ]
-        return Record(self._seen[collection], own, values, data.types, standing, obstacle)
+        return StoredRecord(self._seen[collection], own, values, data.types, standing, obstacle)
 
     def _check_unchanged(self, collection: Collection, seen: int | None) -> None:
         """A delivery or a correction that is yet to be applied is a change too."""
@@ -132,7 +134,7 @@ class Desk:
         self,
         collection: Collection,
         edits: Sequence[Edit],
-        wishes: Sequence[tuple[Wish, Seen]],
+        wishes: Sequence[tuple[WantedValues, Seen]],
         inferred: list[int],
     ) -> None:
         """Refuses an edit to a value that has changed since the export, or may have."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mspp_dagster.control.corrections.edits import Wish
+from mspp_dagster.control.corrections.edits import WantedValues
 from mspp_dagster.control.corrections.exported_version import (
     Comparison,
     Seen,
@@ -20,8 +20,8 @@ from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.quoting import identifier, literal, parquet_scan, record_id
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.formats.exports.formulas import defused
-from mspp_dagster.formats.readers import Delivery, read
-from mspp_dagster.formats.readers.delivery import Findings
+from mspp_dagster.formats.readers import InputFile, read
+from mspp_dagster.formats.readers.delivery import ReadingFindings
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import label, parse_period
@@ -38,8 +38,8 @@ Versions = Callable[[Collection, int | None], KeyedData]
 
 
 @dataclass
-class Returned:
-    wishes: dict[Collection, list[tuple[Wish, Seen]]] = field(default_factory=dict)
+class ReturnedEdits:
+    wishes: dict[Collection, list[tuple[WantedValues, Seen]]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     """The file's columns that cannot be corrected."""
     remarks: list[str] = field(default_factory=list)
@@ -65,14 +65,14 @@ class ReturnedFile:
         self._dataset = dataset
         self._versions = versions
         self._latest = latest
-        self._findings = Findings()
+        self._findings = ReadingFindings()
         self._copies: dict[tuple[tuple[str, str], ...], Path] = {}
         self._headings: list[str] = []
         self._ours: list[str] = []
 
-    def read(self, period: str | None, version: int | None, reason: str) -> Returned:
+    def read(self, period: str | None, version: int | None, reason: str) -> ReturnedEdits:
         """`version` is for the rows that have no `_version`."""
-        returned = Returned(remarks=self._findings.remarks)
+        returned = ReturnedEdits(remarks=self._findings.remarks)
         try:
             with explained():
                 self._headings = list(self._engine.columns(f"FROM {self._read({})}"))
@@ -101,7 +101,7 @@ class ReturnedFile:
         return returned
 
     def _against_closest(
-        self, collection: Collection, where: str, reason: str, returned: Returned
+        self, collection: Collection, where: str, reason: str, returned: ReturnedEdits
     ) -> Comparison:
         present = self._compare(self._versions(collection, None), where, reason)
         latest = self._latest(collection) or 1
@@ -135,7 +135,7 @@ class ReturnedFile:
             typed = {loosely(name) for name in (*types, _LINE)}
             others = [name for name in self._headings if types and loosely(name) not in typed]
             shape = Shape(dict.fromkeys(others, "text") | types)
-            delivery = Delivery(
+            delivery = InputFile(
                 self._path,
                 self._path.name,
                 shape,
@@ -238,7 +238,7 @@ class ReturnedFile:
                 fault = "is not in the data" if is_unknown else f"is not the record that {_RECORD} names"
                 comparison.faults[line] = f"{place}{record_name(record)} {fault}. A key cannot be corrected."
             elif changed := {name: cell for name, cell in zip(columns, edited, strict=True) if cell}:
-                wish = Wish(
+                wish = WantedValues(
                     record, {name: cell[0] for name, cell in changed.items()}, own_reason or reason, place
                 )
                 comparison.edited[line] = wish, {name: cell[1] for name, cell in changed.items()}

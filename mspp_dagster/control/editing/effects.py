@@ -45,7 +45,7 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
+class RequirementChange:
     """A run whose requirements are met on one side of the edit only."""
 
     process: str
@@ -55,7 +55,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Reach:
+class AffectedPart:
     """What an edit can affect. Looking no further keeps a large model quick."""
 
     datasets: Set[str]
@@ -63,7 +63,7 @@ class Reach:
     """Those that are edited, or that read or write an edited dataset."""
 
 
-def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> Reach | None:
+def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> AffectedPart | None:
     """From a file's data on each side. None when it can affect anything."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return None
@@ -97,13 +97,13 @@ def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> Reach | No
     while pending:
         pending += (reached := onward.get(pending.pop(), set()) - datasets)
         datasets |= reached
-    return Reach(datasets, processes)
+    return AffectedPart(datasets, processes)
 
 
 Side = tuple[Plan, Board]
 
 
-def effects(before: Side, after: Side, reach: Reach | None) -> Iterator[Effect]:
+def effects(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[Effect]:
     (old, old_board), (new, new_board) = ((plan.model, board) for plan, board in (before, after))
     built = sorted(
         candidate
@@ -137,7 +137,7 @@ def _change(was: Status, then: Status | None) -> Kind | None:
     return "rechecked" if moved else None
 
 
-def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:
+def gates(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[RequirementChange]:
     """For the processes whose requirements are edited."""
     for name, new in after[0].model.processes.items():
         old = before[0].model.processes.get(name)
@@ -155,4 +155,4 @@ def gates(before: Side, after: Side, reach: Reach | None) -> Iterator[Gate]:
                 for (plan, board), process in ((before, old), (after, new))
             )
             if (unmet := was or then) and not (was and then):
-                yield Gate(name, label(period) or None, unmet.in_full, opens=then is None)
+                yield RequirementChange(name, label(period) or None, unmet.in_full, opens=then is None)

@@ -23,7 +23,7 @@ NOUNS = {
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenEntry:
     """An entry as plain data, in which every scalar is text."""
 
     section: str
@@ -39,12 +39,12 @@ def listed(entry: Any, key: str) -> list[str]:
     return [value] if isinstance(value, str) else [item for item in value or () if isinstance(item, str)]
 
 
-class Outline:
+class ModelOutline:
     def __init__(self, files: ModelFiles) -> None:
         self.files = files
         self.parts: dict[str, Any] = {}
         """The data of `mspp.yaml` and of what it includes. None for a file that is not YAML."""
-        self.entries: dict[str, dict[str, Written]] = {section: {} for section in NOUNS}
+        self.entries: dict[str, dict[str, WrittenEntry]] = {section: {} for section in NOUNS}
         top = self._read(MODEL_FILE)
         included = top.get("include") or []
         seen = {(files.root / MODEL_FILE).resolve()}
@@ -62,15 +62,17 @@ class Outline:
             for section, known in self.entries.items() if isinstance(data, dict) else ():
                 for key, value in data[section].items() if isinstance(data.get(section), dict) else ():
                     line = (place / section / key).line
-                    known.setdefault(key, Written(section, key, {} if value is None else value, name, line))
+                    known.setdefault(
+                        key, WrittenEntry(section, key, {} if value is None else value, name, line)
+                    )
         return self.parts[name] if isinstance(self.parts[name], dict) else {}
 
-    def section(self, section: str) -> dict[str, Written]:
+    def section(self, section: str) -> dict[str, WrittenEntry]:
         if section not in NOUNS:
             raise UsageError(f'"{section}" is not a section of the model.{suggest(section, NOUNS)}')
         return self.entries[section]
 
-    def entry(self, section: str, name: str) -> Written:
+    def entry(self, section: str, name: str) -> WrittenEntry:
         if name not in (known := self.section(section)):
             raise UsageError(f'The model\'s files have no {NOUNS[section]} "{name}".{suggest(name, known)}')
         return deepcopy(known[name])  # An outline is shared.

@@ -38,7 +38,7 @@ def record_skip(changes: Changes, collection: Collection, reason: str, withdraw:
     changes.note(None, "skip withdrawn" if withdraw else "skipped", collection, reason=reason)
 
 
-class Likenesses:
+class AbsenceColumns:
     """Finds the delivery from which an absent period takes the columns that its dataset does not declare."""
 
     def __init__(self) -> None:

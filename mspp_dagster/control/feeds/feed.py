@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from mspp_dagster.control.intake.earlier import EarlierLoads
-from mspp_dagster.control.intake.received import Received
+from mspp_dagster.control.intake.received import ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.timeliness import Change
 from mspp_dagster.work.running.jobs import Job
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 NO_ROWS = "no rows"
 """The digest of a period that a delivery of several does not have."""
@@ -32,11 +32,11 @@ class Arrival:
 
 
 @dataclass(frozen=True, slots=True)
-class Loaded:
+class LoadedData:
     rows: int
     notes: Mapping[str, str] = field(default_factory=dict)
     """Stored with the build's deliveries, for the next load to look at."""
-    received: Received | None = None
+    received: ReceivedDelivery | None = None
     """What the gate is to check. None for data that has passed the gate of another project."""
     suspicions: Sequence[Suspicion] = ()
     """Those that only the source can see, such as a file that has gone."""
@@ -58,11 +58,11 @@ class Feed(ABC):
     def arrival(self, target: Collection) -> Arrival: ...
 
     @abstractmethod
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         """Write `job.path(target)`. The gate then decides whether that is kept."""
 
     @contextmanager
-    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         """A delivery that is not loaded yet, for comparing another with. None if it cannot be had."""
         yield None
 

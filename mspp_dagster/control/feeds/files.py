@@ -11,9 +11,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded
+from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData
 from mspp_dagster.control.intake.earlier import MEMBER, members_noted
-from mspp_dagster.control.intake.received import DeliveredFile, Reading, Received
+from mspp_dagster.control.intake.received import DeliveredFile, DeliveryReading, ReceivedDelivery
 from mspp_dagster.control.intake.sent_names import named_for_another_period
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.engines.quoting import parquet_scan
@@ -25,7 +25,7 @@ from mspp_dagster.storage.files.companions import companions, may_have_companion
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.running.jobs import Job
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 
 class FileFeed(Feed):
@@ -77,7 +77,7 @@ class FileFeed(Feed):
             return Arrival(next(iter(members.values())))
         return Arrival(_combined(f"{name} {digest}" for name, digest in members.items()))
 
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         from mspp_dagster.control.feeds.reading import read_files
 
         paths, bench, path = self.paths(target), job.bench, job.path(target)
@@ -88,10 +88,10 @@ class FileFeed(Feed):
             job.warn(remark)
         notes = {**self.member_notes(target), **read.notes}
         received = self.received(target, path, read.reading)
-        return Loaded(read.rows, notes, received, self.misplaced_files(target, job))
+        return LoadedData(read.rows, notes, received, self.misplaced_files(target, job))
 
     @contextmanager
-    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         from mspp_dagster.control.feeds.reading import read_files
 
         with TemporaryDirectory(dir=bench.scratch) as folder:
@@ -106,9 +106,11 @@ class FileFeed(Feed):
     def paths(self, target: Collection) -> dict[str, Path]:
         return {name: self.model.root / name for name in self.members(target)}
 
-    def received(self, target: Collection, path: Path, reading: Reading) -> Received:
+    def received(self, target: Collection, path: Path, reading: DeliveryReading) -> ReceivedDelivery:
         rows = f"FROM {parquet_scan(path)}"
-        return Received(self.dataset, self.name(target), [target], rows, reading, self.delivered(target))
+        return ReceivedDelivery(
+            self.dataset, self.name(target), [target], rows, reading, self.delivered(target)
+        )
 
     def delivered(self, target: Collection) -> list[DeliveredFile]:
         name, files = self.name(target), []

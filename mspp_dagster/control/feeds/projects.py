@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mspp_dagster.control.approvals.way_out import Audience, WayOut
 from mspp_dagster.control.feeds.absences import INHERITED
-from mspp_dagster.control.feeds.feed import Arrival, Feed, Loaded, about
+from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT
@@ -80,7 +80,7 @@ class ProjectFeed(Feed):
                 return Arrival(digest, awaited, Change.COMING)
         return Arrival(digest, None, verdict.passes_on)
 
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         from mspp_dagster.engines.engine import Table, explained
 
         assert not isinstance(self._other, str)
@@ -93,4 +93,4 @@ class ProjectFeed(Feed):
             sql = engine.select(Table.of(store, [("", head.content)]))
             absence = head.absence(self._origin.dataset)
             notes = {} if absence is None else {ABSENT + target.dataset: INHERITED}
-            return Loaded(engine.write(sql, self.dataset.shape, job.path(target)), notes)
+            return LoadedData(engine.write(sql, self.dataset.shape, job.path(target)), notes)

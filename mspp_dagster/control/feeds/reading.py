@@ -11,7 +11,7 @@ from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.respelling import respelling_notes
 from mspp_dagster.control.intake.last_rows import LastRows, last_rows
 from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column
-from mspp_dagster.control.intake.received import FileRead, Overruled, Reading
+from mspp_dagster.control.intake.received import DeliveryReading, FileRead, Overruled
 from mspp_dagster.control.intake.stray_values import column_kinds
 from mspp_dagster.control.intake.total_rows import (
     HOW_TO_DROP,
@@ -26,9 +26,9 @@ from mspp_dagster.engines.queries.instants import in_doubt
 from mspp_dagster.engines.queries.stacking import Strictness
 from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
 from mspp_dagster.errors import DataError
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.formats.readers.codes import SETTLE, Zeros
-from mspp_dagster.formats.readers.delivery import Findings, printable
+from mspp_dagster.formats.readers.delivery import ReadingFindings, printable
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
 
@@ -40,7 +40,7 @@ class FilesRead(NamedTuple):
     rows: int
     notes: Mapping[str, str]
     """For the build."""
-    reading: Reading
+    reading: DeliveryReading
     remarks: Sequence[str]
     """For the person who loads the files."""
 
@@ -72,7 +72,7 @@ class _Reader:
         self._engine = engine
         self._scratch = scratch
         self._respelled: set[str] = set()
-        self._findings = Findings()
+        self._findings = ReadingFindings()
         self._rows_above_total: dict[str, int] = {}
         """For the files whose total row is dropped."""
         self._zeros: dict[str, dict[str, Zeros]] = {}
@@ -128,7 +128,7 @@ class _Reader:
             return None
         untyped = {column: "" for column, form in shape.columns.items() if form in _TYPES_OF_LABELS}
         shape = replace(shape, columns={**shape.columns, **untyped})
-        delivery = Delivery(self._files[name], name, shape, self._dataset.options, with_line)
+        delivery = InputFile(self._files[name], name, shape, self._dataset.options, with_line)
         write = partial(self._engine.write, shape=Shape(), path=path)
         try:
             return last_rows(
@@ -150,7 +150,7 @@ class _Reader:
             with about(name):
                 return self._engine.write(sql, shape, path)
 
-        delivery = Delivery(
+        delivery = InputFile(
             self._files[name],
             name,
             _in_file(shape),

@@ -18,10 +18,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Loaded, about
+from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, LoadedData, about
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.period_values import by_period
-from mspp_dagster.control.intake.received import Reading, Received
+from mspp_dagster.control.intake.received import DeliveryReading, ReceivedDelivery
 from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion
 from mspp_dagster.engines.queries.instants import has_offsets
@@ -35,7 +35,7 @@ from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.running.jobs import Job
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ class Split:
     """For each period, the digest of its rows and the values of that expression."""
     rows: dict[str, int] = field(default_factory=dict)
     """For each period, their number."""
-    reading: Reading = field(default_factory=Reading)
+    reading: DeliveryReading = field(default_factory=DeliveryReading)
     remarks: Sequence[str] = ()
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Split":
-        return replace(Split(**stored), reading=Reading.from_json(stored["reading"]))
+        return replace(Split(**stored), reading=DeliveryReading.from_json(stored["reading"]))
 
 
 class SplitFileFeed(FileFeed):
@@ -67,7 +67,7 @@ class SplitFileFeed(FileFeed):
     ) -> None:
         super().__init__(model, dataset, repository, origin, fingerprints, candidates)
         self._splits: dict[str, Split] = {}
-        self._received: dict[str, Received] = {}
+        self._received: dict[str, ReceivedDelivery] = {}
         self._strays: dict[str, list[Suspicion]] = {}
         self._left_out: dict[str, str | None] = {}
         self._is_loaded: dict[str, bool] = {}
@@ -80,7 +80,7 @@ class SplitFileFeed(FileFeed):
             return Arrival(f"unreadable {super().arrival(target).digest}")
         return Arrival(split.periods[target.period][0] if target.period in split.periods else NO_ROWS)
 
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         from mspp_dagster.engines.engine import explained
 
         split, folder = self._split(target), self._folder(target)
@@ -98,10 +98,10 @@ class SplitFileFeed(FileFeed):
             *self.misplaced_files(target, job),
             *self._stray_rows(target),
         ]
-        return Loaded(rows, self.member_notes(target), self._whole(target), suspicions)
+        return LoadedData(rows, self.member_notes(target), self._whole(target), suspicions)
 
     @contextlib.contextmanager
-    def read_ahead(self, target: Collection, bench: Bench) -> Iterator[Received | None]:
+    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         yield self._whole(target) if self.members(target) and self._split(target).error is None else None
 
     def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
@@ -121,7 +121,7 @@ class SplitFileFeed(FileFeed):
             found.setdefault(self.name(target), []).append(target)
         return found
 
-    def _whole(self, target: Collection) -> Received:
+    def _whole(self, target: Collection) -> ReceivedDelivery:
         """The delivery with all its periods, since the gate takes or refuses a file as a whole."""
         name, split = self.name(target), self._split(target)
         if name not in self._received:

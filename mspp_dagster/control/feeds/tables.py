@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, Loaded, about
+from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, LoadedData, about
 from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.feeds.polling import Polls
-from mspp_dagster.control.intake.received import FILE_FACTS, Received
+from mspp_dagster.control.intake.received import FILE_FACTS, ReceivedDelivery
 from mspp_dagster.control.intake.stray_periods import left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.engines.quoting import parquet_scan
@@ -26,7 +26,7 @@ from mspp_dagster.work.running.jobs import Job
 
 
 @dataclass(frozen=True)
-class Contents:
+class SourceContents:
     """What one look at the source found."""
 
     error: str | None = None
@@ -64,7 +64,7 @@ class TableFeed(Feed):
             return Arrival(f"unreadable: {contents.error}")
         return Arrival(self._digest(contents, target))
 
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         from mspp_dagster.control.intake.last_rows import last_rows
         from mspp_dagster.control.intake.stray_values import column_kinds
 
@@ -78,10 +78,10 @@ class TableFeed(Feed):
 
         rows, path = self._store(target, job, lambda _: contents, unchanged).rows, job.path(target)
         reading = column_kinds(last_rows(job.bench.loader, path, rows), self.dataset)
-        received = Received(
+        received = ReceivedDelivery(
             self.dataset, self.describe(target), [target], f"FROM {parquet_scan(path)}", reading
         )
-        return Loaded(rows, {}, received, [*self.lost_period(target, job), *self._strays(target)])
+        return LoadedData(rows, {}, received, [*self.lost_period(target, job), *self._strays(target)])
 
     def stamp(self, target: Collection) -> str:
         return " ".join([super().stamp(target), *(stray.key for stray in self._strays(target))])
@@ -108,7 +108,7 @@ class TableFeed(Feed):
             self._stray_rows = [replace(stray, cause=f"{place}, {stray.cause}") for stray in found]
         return self._stray_rows
 
-    def load_as_it_is(self, target: Collection, job: Job) -> Loaded:
+    def load_as_it_is(self, target: Collection, job: Job) -> LoadedData:
         """After a procedure or a program has written the table."""
         return self._store(
             target, job, lambda connection: self._look(connection, self._select(target)), lambda *_: None
@@ -118,9 +118,9 @@ class TableFeed(Feed):
         self,
         target: Collection,
         job: Job,
-        look: Callable[[sa.Connection], Contents],
+        look: Callable[[sa.Connection], SourceContents],
         afterwards: Callable[[sa.Connection, extracting.Select], None],
-    ) -> Loaded:
+    ) -> LoadedData:
         from mspp_dagster.engines.engine import explained
 
         job.log(f"Reading {self.describe(target)}.")
@@ -138,7 +138,7 @@ class TableFeed(Feed):
                     )
                 sql = extracting.extract(connection, select, bench.loader, Path(folder))
                 afterwards(connection, select)
-            return Loaded(bench.loader.write(sql, self.dataset.shape, job.path(target)))
+            return LoadedData(bench.loader.write(sql, self.dataset.shape, job.path(target)))
 
     def _query(self, target: Collection) -> str | None:
         query = self._origin.query
@@ -156,28 +156,28 @@ class TableFeed(Feed):
         query = self._query(target)
         return extracting.from_query(query) if query else extracting.from_table(self._origin.table or "")
 
-    def _contents(self, target: Collection) -> Contents:
+    def _contents(self, target: Collection) -> SourceContents:
         """One look at a table serves all its periods."""
 
-        def look(connection: sa.Connection) -> Contents:
+        def look(connection: sa.Connection) -> SourceContents:
             with about(self.describe(target)):
                 return self._look(connection, self._select(target))
 
         question = self._origin.table, self._query(target), self._origin.period_column, self.dataset.frequency
-        return self._polls.answer(self._origin.connection, question, look, Contents)
+        return self._polls.answer(self._origin.connection, question, look, SourceContents)
 
-    def _look(self, connection: sa.Connection, select: extracting.Select) -> Contents:
+    def _look(self, connection: sa.Connection, select: extracting.Select) -> SourceContents:
         found = extracting.survey(connection, select, self._origin.period_column)
         if found.column is not None and self.dataset.frequency is not None:
             periods = by_period(found.groups, found.column, self.dataset)
         else:
             periods = {"": list(found.groups)} if found.groups else {}
-        return Contents(
+        return SourceContents(
             None,
             found.column,
             {label: (found.digest(values), values) for label, values in periods.items()},
             {label: sum(found.groups[value][0] for value in values) for label, values in periods.items()},
         )
 
-    def _digest(self, contents: Contents, target: Collection) -> str:
+    def _digest(self, contents: SourceContents, target: Collection) -> str:
         return contents.periods.get("" if contents.column is None else target.period, (NO_ROWS,))[0]

@@ -9,13 +9,19 @@ from functools import cached_property
 import duckdb
 
 from mspp_dagster.control.corrections.building import uncorrected
-from mspp_dagster.control.feeds.feed import Feed, Loaded
+from mspp_dagster.control.feeds.feed import Feed, LoadedData
 from mspp_dagster.control.intake.column_order import keep_column_order
 from mspp_dagster.control.intake.cut_files import cut_files
 from mspp_dagster.control.intake.earlier import EarlierLoads
 from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column, has_widths_of_codes, is_fixed
 from mspp_dagster.control.intake.old_files import old_files_back
-from mspp_dagster.control.intake.received import Reading, Received, TotalRow, file_facts, zeros_noted
+from mspp_dagster.control.intake.received import (
+    DeliveryReading,
+    ReceivedDelivery,
+    TotalRow,
+    file_facts,
+    zeros_noted,
+)
 from mspp_dagster.control.intake.rereading import place_of
 from mspp_dagster.control.intake.resubmissions import losing_newcomers
 from mspp_dagster.control.intake.sdmx_updates import partial_updates
@@ -40,7 +46,7 @@ _SPELLINGS_COMPARED = 24
 """With how many of the nearest periods that write a column otherwise its codes are compared."""
 
 
-class Checks:
+class DeliveryChecks:
     """Serves all the worker threads of one command."""
 
     def __init__(self, feed: Feed, acceptances: Acceptances, feed_of: Callable[[str], Feed]) -> None:
@@ -51,10 +57,10 @@ class Checks:
         self._found: dict[str, list[Suspicion]] = {}
         """By delivery, so that all the periods of one file get the same answer."""
         self._places: dict[str, str] = {}
-        self._readings: dict[Collection, Reading] = {}
+        self._readings: dict[Collection, DeliveryReading] = {}
         """Of the deliveries that this command has read, whether or not they were stored."""
 
-    def load(self, target: Collection, job: Job) -> Loaded:
+    def load(self, target: Collection, job: Job) -> LoadedData:
         """Read a delivery, and give the suspicions that nobody has accepted."""
         # A later period waits here for what was read, where it would else read the same file again.
         with self._lock(target):
@@ -80,7 +86,7 @@ class Checks:
     def _lock(self, subject: object) -> threading.Lock:
         return self._locks.setdefault(subject, threading.Lock())
 
-    def _placed(self, suspicion: Suspicion, received: Received, job: Job) -> Suspicion:
+    def _placed(self, suspicion: Suspicion, received: ReceivedDelivery, job: Job) -> Suspicion:
         if suspicion.row is None:
             return suspicion
         with self._lock(suspicion.key):
@@ -88,7 +94,7 @@ class Checks:
                 self._places[suspicion.key] = place_of(job.bench, received, suspicion.row)
         return replace(suspicion, cause=f"{self._places[suspicion.key]}: {suspicion.cause}", row=None)
 
-    def _examine(self, received: Received, job: Job) -> Iterator[Suspicion]:
+    def _examine(self, received: ReceivedDelivery, job: Job) -> Iterator[Suspicion]:
         heads, loads = self._heads(received, job), self._feed.loads
         if received.files:
             before = loads.files(received.name, list(heads.values()))
@@ -115,7 +121,7 @@ class Checks:
         heads = self._feed.loads.heads
         return {target: zeros_noted(target.dataset, head.deliveries) for target, head in heads.items()}
 
-    def _merged_codes(self, column: str, received: Received, job: Job) -> Iterator[Suspicion]:
+    def _merged_codes(self, column: str, received: ReceivedDelivery, job: Job) -> Iterator[Suspicion]:
         """A number that another period spells otherwise. Of two loads at once, the later sees it."""
         own, first = SpelledRows(received.rows, received.reading.zeros[column]), received.targets[0]
         read_now = {target: reading.zeros for target, reading in dict(self._readings).items()}
@@ -148,7 +154,7 @@ class Checks:
                 yield Suspicion(key_of("merged codes", column, found.twins), cause, codes.SETTLE)
                 return
 
-    def _heads(self, received: Received, job: Job) -> dict[Collection, Head]:
+    def _heads(self, received: ReceivedDelivery, job: Job) -> dict[Collection, Head]:
         """Of the collections that this delivery would replace."""
         if len(received.targets) > 1:
             known = self._feed.loads.heads
@@ -157,7 +163,7 @@ class Checks:
         head = job.head(target)
         return {target: head} if head and not job.is_absent(target) else {}
 
-    def _earlier_periods(self, received: Received) -> Iterator[Collection]:
+    def _earlier_periods(self, received: ReceivedDelivery) -> Iterator[Collection]:
         """The nearest first."""
         dataset, period = received.dataset, period_of(received.targets[0].period)
         for _ in range(_PERIODS_BACK):
@@ -167,7 +173,7 @@ class Checks:
             yield Collection(dataset.name, label(period))
 
     def _where_a_number(
-        self, column: str, received: Received, heads: Mapping[Collection, Head], job: Job
+        self, column: str, received: ReceivedDelivery, heads: Mapping[Collection, Head], job: Job
     ) -> Collection | None:
         """The nearest collection with values in the column, if they are numbers.
 
@@ -184,14 +190,14 @@ class Checks:
             with self._lock(collection):
                 if collection not in self._readings and unread:
                     with self._feed.read_ahead(collection, job.bench) as earlier:
-                        self._readings[collection] = earlier.reading if earlier else Reading()
+                        self._readings[collection] = earlier.reading if earlier else DeliveryReading()
                         unread -= earlier is not None
-            if column.lower() in self._readings.get(collection, Reading()).numbers:
+            if column.lower() in self._readings.get(collection, DeliveryReading()).numbers:
                 return collection
         return None
 
     def _is_unexpected(
-        self, total: TotalRow, received: Received, heads: Mapping[Collection, Head], job: Job
+        self, total: TotalRow, received: ReceivedDelivery, heads: Mapping[Collection, Head], job: Job
     ) -> bool:
         """Whether a row that adds up the others is a total that nobody has reckoned with."""
         if self._is_in_hierarchy(total, received.targets[0], job):
@@ -235,16 +241,16 @@ class Checks:
 @contextmanager
 def _rows_of(
     feed: Feed | None, collection: Collection, job: Job, head: Head | None
-) -> Iterator[tuple[str | None, Reading]]:
+) -> Iterator[tuple[str | None, DeliveryReading]]:
     """A query for a collection's stored rows, else for those about to be loaded, with their reading."""
     if head := head or (feed.loads.heads.get(collection) if feed else None):
         scan = _scan(head, job)
-        yield scan and f"FROM {scan}", Reading()
+        yield scan and f"FROM {scan}", DeliveryReading()
     elif feed is None:
-        yield None, Reading()
+        yield None, DeliveryReading()
     else:
         with feed.read_ahead(collection, job.bench) as received:
-            yield (received.rows, received.reading) if received else (None, Reading())
+            yield (received.rows, received.reading) if received else (None, DeliveryReading())
 
 
 def _scan(head: Head, job: Job) -> str | None:

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from mspp_dagster.control.intake.file_endings import lacks_usual_decimals, lost_only_zeros, open_ending
 from mspp_dagster.control.intake.last_rows import PLACE_COLUMNS
-from mspp_dagster.control.intake.received import LoadedFile, Received
+from mspp_dagster.control.intake.received import LoadedFile, ReceivedDelivery
 from mspp_dagster.control.intake.rereading import reread
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.texts import counted
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 _REMEDY = "Copy or send the whole file again."
 _POSITION = "_mspp_position"
@@ -26,8 +26,8 @@ _START_OF_TYPED_VALUE = re.compile(r"[-+\d].*|t(ru?)?|f(a(ls?)?)?", re.IGNORECAS
 
 
 def cut_files(
-    bench: Bench,
-    received: Received,
+    bench: WorkerTools,
+    received: ReceivedDelivery,
     before: Mapping[str, LoadedFile],
     rows_in_place: int,
     in_place: Callable[[], Table | None],
@@ -88,7 +88,7 @@ class _Overlap(NamedTuple):
 class _Comparison:
     """The rows of one file beside those in place, in the columns that have a like type in both."""
 
-    def __init__(self, engine: Engine, old: Table, file: str, received: Received) -> None:
+    def __init__(self, engine: Engine, old: Table, file: str, received: ReceivedDelivery) -> None:
         self._engine = engine
         self._old = f"({engine.select(old, numbered_as=_POSITION)})"
         self._file = file

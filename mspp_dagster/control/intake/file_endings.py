@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from blake3 import blake3
 
 from mspp_dagster.control.intake.received import DIGEST_LENGTH, DeliveredFile, LoadedFile
-from mspp_dagster.formats.readers import Delivery, unpacked
+from mspp_dagster.formats.readers import InputFile, unpacked
 from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.model.definitions import Dataset
 
@@ -25,7 +25,7 @@ def open_ending(file: DeliveredFile, earlier: LoadedFile, dataset: Dataset, scra
     if earlier.size is not None and file.size >= earlier.size + _PACKING_MARGIN:
         return []
     with TemporaryDirectory(dir=scratch) as folder:
-        text = unpacked(Delivery(file.path, file.name, dataset.shape, dataset.options), Path(folder))
+        text = unpacked(InputFile(file.path, file.name, dataset.shape, dataset.options), Path(folder))
         has_not_shrunk = text.path == file.path and earlier.size is not None and file.size >= earlier.size
         if has_not_shrunk or format_of(text) not in _READABLE_WHEN_CUT:
             return []

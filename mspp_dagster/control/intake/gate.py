@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control.feeds.feed import Feed, Loaded
+from mspp_dagster.control.feeds.feed import Feed, LoadedData
 from mspp_dagster.control.intake.suspicions import Acceptances, Suspicion, refusal
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
@@ -13,10 +13,10 @@ from mspp_dagster.work.journal.builds import REFUSED
 from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.intake.checks import Checks
+    from mspp_dagster.control.intake.checks import DeliveryChecks
 
 
-class Gate:
+class DeliveryGate:
     """Refuses a delivery that looks like an accident, until a person accepts it. Use one per plan."""
 
     def __init__(self, repository: Repository | None, feed_of: Callable[[str], Feed]) -> None:
@@ -28,10 +28,10 @@ class Gate:
         self.overruled: dict[Collection, Sequence[Suspicion]] = {}
         """What the checks had against the deliveries that were forced in."""
         self._feed_of = feed_of
-        self._checks: dict[str, Checks] = {}
+        self._checks: dict[str, DeliveryChecks] = {}
         self._making = threading.Lock()
 
-    def load(self, targets: Sequence[Collection], job: Job) -> Mapping[Collection, Loaded]:
+    def load(self, targets: Sequence[Collection], job: Job) -> Mapping[Collection, LoadedData]:
         """Write the targets' deliveries to the job's paths, or raise DataError."""
         loads = {target: self._checks_of(target.dataset).load(target, job) for target in targets}
         refused = [
@@ -52,10 +52,12 @@ class Gate:
                 job.warn(f"Accepted by force: {suspicion.cause}")
         return loads
 
-    def _checks_of(self, dataset: str) -> "Checks":
-        from mspp_dagster.control.intake.checks import Checks
+    def _checks_of(self, dataset: str) -> "DeliveryChecks":
+        from mspp_dagster.control.intake.checks import DeliveryChecks
 
         with self._making:
             if dataset not in self._checks:
-                self._checks[dataset] = Checks(self._feed_of(dataset), self.acceptances, self._feed_of)
+                self._checks[dataset] = DeliveryChecks(
+                    self._feed_of(dataset), self.acceptances, self._feed_of
+                )
             return self._checks[dataset]

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from mspp_dagster.control.intake.earlier import EarlierLoads
-from mspp_dagster.control.intake.received import LoadedFile, Received
+from mspp_dagster.control.intake.received import LoadedFile, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.journal.builds import Head
 
 
 def old_files_back(
-    received: Received,
+    received: ReceivedDelivery,
     before: Mapping[str, LoadedFile],
     heads: Mapping[Collection, Head],
     loads: EarlierLoads,

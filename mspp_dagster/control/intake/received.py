@@ -63,7 +63,7 @@ class Overruled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class DeliveryReading:
     """What reading a whole delivery showed. Its lists of files are in the order of the files."""
 
     files: Sequence[FileRead] = ()
@@ -76,8 +76,8 @@ class Reading:
     """How the undeclared decimals that could be codes were written, by their column in lower case."""
 
     @staticmethod
-    def from_json(stored: Mapping[str, Any]) -> "Reading":
-        return Reading(
+    def from_json(stored: Mapping[str, Any]) -> "DeliveryReading":
+        return DeliveryReading(
             [FileRead(rows, total and TotalRow(*total), *rest) for rows, total, *rest in stored["files"]],
             [Overruled(*overruled) for overruled in stored["overruled"]],
             stored["numbers"],
@@ -87,7 +87,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Received:
+class ReceivedDelivery:
     """A delivery that has been read and not yet stored."""
 
     dataset: Dataset
@@ -97,7 +97,7 @@ class Received:
     """All the collections that are loaded from it, the earliest first."""
     rows: str
     """A query for its rows."""
-    reading: Reading
+    reading: DeliveryReading
     files: Sequence[DeliveredFile] = ()
     period_digests: Mapping[Collection, str] = field(default_factory=dict)
     """For a file of several periods, the digest of the rows of each."""
@@ -119,7 +119,7 @@ class LoadedFile(NamedTuple):
         return self.digest[:DIGEST_LENGTH] == file.digest[:DIGEST_LENGTH]
 
 
-def file_facts(received: Received) -> dict[str, str]:
+def file_facts(received: ReceivedDelivery) -> dict[str, str]:
     """The note from which the next delivery's checks know this one."""
     moment = time.time()
     # A table has no files, and its note only tells that the build passed the gate.

@@ -9,14 +9,16 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from mspp_dagster.control.feeds.reading import LINE, read_files
-from mspp_dagster.control.intake.received import DeliveredFile, Received
+from mspp_dagster.control.intake.received import DeliveredFile, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import RowSearch
 from mspp_dagster.engines.quoting import parquet_scan
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 
 @contextmanager
-def reread(bench: Bench, received: Received, file: DeliveredFile, with_line: bool = False) -> Iterator[str]:
+def reread(
+    bench: WorkerTools, received: ReceivedDelivery, file: DeliveredFile, with_line: bool = False
+) -> Iterator[str]:
     """Gives a scan of the file's rows."""
     dataset = received.dataset
     columns = {**dataset.shape.columns, LINE: "integer"} if with_line else dataset.shape.columns
@@ -27,7 +29,7 @@ def reread(bench: Bench, received: Received, file: DeliveredFile, with_line: boo
         yield parquet_scan(path)
 
 
-def place_of(bench: Bench, received: Received, search: RowSearch) -> str:
+def place_of(bench: WorkerTools, received: ReceivedDelivery, search: RowSearch) -> str:
     """The file and the line of the first row that a search finds, else the delivery's name."""
     for file in (file for file in received.files if file.name in search.files):
         # Among several files, one may lack the column or have it in another type.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from mspp_dagster.control.intake.received import DIGEST_LENGTH, LoadedFile, Received
+from mspp_dagster.control.intake.received import DIGEST_LENGTH, LoadedFile, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.texts import counted
 
@@ -10,7 +10,7 @@ _TOGETHER = 60
 """Files that are so many seconds apart or less may have been copied in one go, in any order."""
 
 
-def losing_newcomers(received: Received, before: Mapping[str, LoadedFile]) -> Iterator[Suspicion]:
+def losing_newcomers(received: ReceivedDelivery, before: Mapping[str, LoadedFile]) -> Iterator[Suspicion]:
     files = {file.name: file for file in received.files}
     # By content, since a file that was only renamed has not newly arrived.
     loaded = {(file.digest or "")[:DIGEST_LENGTH] for file in before.values()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from mspp_dagster.control.intake.received import Received
+from mspp_dagster.control.intake.received import ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.quoting import identifier
@@ -13,7 +13,7 @@ _REMEDY = "A delivery is read as all of the data, so ask for all of it, with NaN
 
 
 def partial_updates(
-    engine: Engine, received: Received, in_place: Callable[[], Table | None]
+    engine: Engine, received: ReceivedDelivery, in_place: Callable[[], Table | None]
 ) -> Iterator[Suspicion]:
     pairs = zip(received.files, received.reading.files, strict=True)
     updates = [(file, read) for file, read in pairs if read.is_update]

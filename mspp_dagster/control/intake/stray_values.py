@@ -3,7 +3,7 @@
 import re
 
 from mspp_dagster.control.intake.last_rows import LastRows
-from mspp_dagster.control.intake.received import Reading, Received
+from mspp_dagster.control.intake.received import DeliveryReading, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine
@@ -15,7 +15,7 @@ from mspp_dagster.model.definitions import Collection, Dataset
 _STARTS_AS_NUMBER = re.compile("[-+\u2212]?[.,]?[0-9]")
 
 
-def column_kinds(tail: LastRows, dataset: Dataset) -> Reading:
+def column_kinds(tail: LastRows, dataset: Dataset) -> DeliveryReading:
     """Which undeclared columns are numbers, and which are text that may have been meant as numbers."""
     # Identifiers keep their spelling, so text is right for them.
     settled = {name.lower() for name in (*dataset.shape.columns, *dataset.shape.identifiers)}
@@ -27,10 +27,12 @@ def column_kinds(tail: LastRows, dataset: Dataset) -> Reading:
         if may_be_all_stray or any(map(_STARTS_AS_NUMBER.match, values)):
             doubtful.append(name)
     numbers = [name.lower() for name, form in types.items() if is_number(form)]
-    return Reading(numbers=numbers, doubtful_texts=doubtful)
+    return DeliveryReading(numbers=numbers, doubtful_texts=doubtful)
 
 
-def stray_value(engine: Engine, received: Received, column: str, number_in: Collection) -> Suspicion | None:
+def stray_value(
+    engine: Engine, received: ReceivedDelivery, column: str, number_in: Collection
+) -> Suspicion | None:
     """None for a column that has become one of codes, since most of its values are no numbers."""
     value = identifier(column)
     patterns = {

@@ -14,7 +14,7 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item, Obstacle, command
 from mspp_dagster.work.journal.builds import OpenRun
 from mspp_dagster.work.journal.ledger import Ledger
-from mspp_dagster.work.running.reports import Ran, Report
+from mspp_dagster.work.running.reports import FinishedRun, RunReport
 from mspp_dagster.work.running.runner import Runner
 
 
@@ -25,8 +25,8 @@ def find(model: Model, name: str) -> Process:
     return process
 
 
-def refuse_run(items: Sequence[ProcessItem]) -> Report:
-    report = Report()
+def refuse_run(items: Sequence[ProcessItem]) -> RunReport:
+    report = RunReport()
     for item in items:
         report.add_waiting(
             item, [Obstacle("it is an external process", command("start", item.name, item.period))]
@@ -34,8 +34,8 @@ def refuse_run(items: Sequence[ProcessItem]) -> Report:
     return report
 
 
-def start(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
-    report = Report()
+def start(ledger: Ledger, items: Sequence[ProcessItem]) -> RunReport:
+    report = RunReport()
     ledger.prepare(items)
     with ledger.transaction() as changes:
         for item in items:
@@ -43,7 +43,7 @@ def start(ledger: Ledger, items: Sequence[ProcessItem]) -> Report:
                 report.add_waiting(item, found)
             else:
                 changes.claim(item, None)
-                report.ran.append(Ran(item.name, item.period or None, False))
+                report.ran.append(FinishedRun(item.name, item.period or None, False))
     return report
 
 
@@ -69,7 +69,9 @@ def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> 
     return items_of(plan, process, periods)
 
 
-def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool, runner: Runner) -> Report:
+def finish(
+    ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool, runner: Runner
+) -> RunReport:
     """The open runs are held while their files load, so that two people cannot both finish one."""
     for item in items:
         if value != 0 and value not in item.process.on_result:
@@ -77,7 +79,7 @@ def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool
                 f"{item.name} lists no result value {value} under on_result. To give up, cancel it."
             )
         item.reported_value, item.forced = value, force
-    report = Report()
+    report = RunReport()
     ledger.prepare(items)
     claimed: list[tuple[Item, OpenRun]] = []
     with ledger.transaction() as changes:
@@ -98,8 +100,8 @@ def finish(ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool
     return replace(runner.resume(claimed), waiting=report.waiting)
 
 
-def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> Report:
-    report = Report()
+def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> RunReport:
+    report = RunReport()
     with ledger.transaction() as changes:
         runs = open_runs(plan.model, ledger.board, name, periods)
         for item in [] if runs else items_of(plan, find(plan.model, name), periods):
@@ -111,7 +113,7 @@ def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> Report:
                 report.add_waiting(writer, found)
             else:
                 changes.close(run, "cancelled")
-                report.ran.append(Ran(name, run.period or None, False))
+                report.ran.append(FinishedRun(name, run.period or None, False))
     return report
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.processes.outside_writes import MAY_HAVE_WRITTEN, writes_outside
-from mspp_dagster.control.processes.recipes import Method
+from mspp_dagster.control.processes.recipes import ProcessCode
 from mspp_dagster.control.watching.notes import CHANGED, doubt_notes, routine_notes
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.engines.engine import Table, explained
@@ -26,7 +26,7 @@ from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.schema.engines import PROCESSES
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.work.due.days import notes_of_columns
-from mspp_dagster.work.items import Product
+from mspp_dagster.work.items import RunOutput
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import Job
 
@@ -41,11 +41,11 @@ class Implementation:
     plan: "Plan"
     process: Process
     period: Period | None
-    method: Method
+    method: ProcessCode
     job: Job
     _notes_on_success: dict[str, str] = field(default_factory=dict)
 
-    def run(self) -> Product:
+    def run(self) -> RunOutput:
         if self.process.kind == "sql":
             return self._run_queries()
         with TemporaryDirectory(dir=self.job.bench.scratch, ignore_cleanup_errors=True) as name:
@@ -62,7 +62,7 @@ class Implementation:
                     f"It ended with the result value {value}, which is not listed under on_result."
                 )
             rows = {self._target(target): self._store(target, path) for target, path in results.items()}
-        return Product(value, rows, self._notes_on_success)
+        return RunOutput(value, rows, self._notes_on_success)
 
     def _note(self, seen: Seen) -> None:
         """Record what the run read. A failure keeps that too, so that a change there is worth a new try."""
@@ -82,7 +82,7 @@ class Implementation:
     def _target(self, dataset: str) -> Collection:
         return Collection(dataset, label(self.period))
 
-    def _run_queries(self) -> Product:
+    def _run_queries(self) -> RunOutput:
         job, tables, rows = self.job, self._tables(), {}
         spark = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES)
         engine = spark or job.bench.engine
@@ -94,7 +94,7 @@ class Implementation:
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
         notes = notes_of_columns(job.bench.engine, list(self.method.queries.values()), tables.values())
         notes |= self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
-        return Product(0, rows, notes)
+        return RunOutput(0, rows, notes)
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call
@@ -114,7 +114,7 @@ class Implementation:
         return bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, self.job, self._note)
 
     def _run_program(self, folder: Path, results: dict[str, Path]) -> int:
-        from mspp_dagster.control.processes.programs import Program
+        from mspp_dagster.control.processes.programs import CommandProgram
         from mspp_dagster.control.watching.scripts import ScriptReads
 
         period = self.period
@@ -131,7 +131,7 @@ class Implementation:
         for script in (self.plan.model.root / name for name in self.method.used if name.endswith(".py")):
             for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
                 bytecode.unlink(missing_ok=True)
-        program = self.job.bench.tool("program", Program)
+        program = self.job.bench.tool("program", CommandProgram)
         reads = ScriptReads(self.plan.model.root, self.method.arguments, self.method.used, period)
         try:
             value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)

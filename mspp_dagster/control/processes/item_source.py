@@ -7,11 +7,11 @@ from mspp_dagster.control.processes.selection import checking_processes, items_t
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.work.item_source import Supply
+from mspp_dagster.work.item_source import ItemSource
 from mspp_dagster.work.items import Item
 
 
-class ProcessSupply(Supply):
+class ProcessItemSource(ItemSource):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 

@@ -16,7 +16,7 @@ from mspp_dagster.control.processes import requirements
 from mspp_dagster.control.processes.notices import completion_notices
 from mspp_dagster.control.processes.outside_writes import call_in_doubt, writes_outside, written_connections
 from mspp_dagster.control.processes.publications import publication_notices
-from mspp_dagster.control.processes.recipes import Method
+from mspp_dagster.control.processes.recipes import ProcessCode
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.clock import possible_clock_use
 from mspp_dagster.model.definitions import Collection, Process, Setting
@@ -28,10 +28,10 @@ from mspp_dagster.storage.store import Content
 from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Cause, Change
-from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Product, Recipe, StatusChange, Terms
+from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Recipe, RunOptions, RunOutput, StatusChange
 from mspp_dagster.work.journal.builds import ABSENT, Head
 from mspp_dagster.work.journal.changes import Changes
-from mspp_dagster.work.running.jobs import Ending, Job
+from mspp_dagster.work.running.jobs import Job, RunEnd
 
 if TYPE_CHECKING:
     from mspp_dagster.control.processes.plan import Plan
@@ -56,7 +56,7 @@ _USUAL = _Intent()
 class ProcessItem(Item):
     __slots__ = ("_arrivals", "_intent", "_method", "_plan", "_when", "process", "reported_value")
 
-    def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: Terms) -> None:
+    def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: RunOptions) -> None:
         model, text = plan.model, label(period)
         inputs = [source for read in process.reads for source in model.collections(read, period)]
         outputs = [Collection(name, text) for name in process.writes]
@@ -69,12 +69,12 @@ class ProcessItem(Item):
         """The result value that a person gives on finishing an external process."""
         self._plan = plan
         self._when = period
-        self._method: Method | None = None
+        self._method: ProcessCode | None = None
         self._intent = _USUAL
         self._arrivals: Mapping[Collection, Arrival] | None = None
 
     @property
-    def method(self) -> Method:
+    def method(self) -> ProcessCode:
         if self._method is None:
             self._method = self._plan.methods.of(self.process, self._when)
         return self._method
@@ -388,13 +388,13 @@ class ProcessItem(Item):
     def may_reopen(self, collection: Collection) -> bool:
         return requirements.reopens(self.process, collection.dataset)
 
-    def notices(self, ending: Ending) -> Sequence[Notice]:
+    def notices(self, ending: RunEnd) -> Sequence[Notice]:
         return [
             *publication_notices(self._plan.model, self.process, ending),
             *completion_notices(self._plan.model, self.process, ending),
         ]
 
-    def record(self, changes: Changes, ending: Ending) -> None:
+    def record(self, changes: Changes, ending: RunEnd) -> None:
         if self._intent.release:
             releases.add_release(changes, ending.run, self._intent.release)
         gate = self._plan.gate
@@ -404,11 +404,11 @@ class ProcessItem(Item):
         for target in conflicts or (output for output in self.outputs if output in self._plan.corrections):
             note_conflicts(changes, target, conflicts.get(target, {}))
 
-    def perform(self, job: Job) -> Product:
+    def perform(self, job: Job) -> RunOutput:
         from mspp_dagster.control.processes.producing import Production
 
         if self.process.kind in ("virtual", "publish"):
-            return Product()
+            return RunOutput()
         production = Production(self._plan, self, self._when, job)
         if self._intent.only_corrects:
             return production.corrected(production.as_loaded())

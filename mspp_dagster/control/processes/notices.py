@@ -4,7 +4,7 @@ import re
 
 from mspp_dagster.model.definitions import Model, Process
 from mspp_dagster.work.items import Notice, command
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import now
 
 _VALUES = re.compile(r"""(?<!\w)(["']).*\1|(?<=\w=).*|(?<= holds )[^,]*""")
@@ -15,7 +15,7 @@ def without_values(error: str) -> str:
     return _VALUES.sub("...", error.partition("\n")[0])
 
 
-def completion_notices(model: Model, process: Process, ending: Ending) -> list[Notice]:
+def completion_notices(model: Model, process: Process, ending: RunEnd) -> list[Notice]:
     if not process.notify or ending.state == "cancelled":
         return []
     item, run = ending.item, ending.run

@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from mspp_dagster.control.corrections.stored import corrections_in_force
-from mspp_dagster.control.feeds.absences import Likenesses, read_skips
+from mspp_dagster.control.feeds.absences import AbsenceColumns, read_skips
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.feeds.projects import ProjectFeed, Visit
 from mspp_dagster.control.feeds.tables import TableFeed
-from mspp_dagster.control.intake.gate import Gate
+from mspp_dagster.control.intake.gate import DeliveryGate
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.publications import cancelled_builds
-from mspp_dagster.control.processes.recipes import Methods
+from mspp_dagster.control.processes.recipes import RecipeBuilder
 from mspp_dagster.control.processes.requirements import PROCESS
 from mspp_dagster.control.watching.notes import Watched
 from mspp_dagster.control.watching.packages import Packages
@@ -30,7 +30,7 @@ from mspp_dagster.storage.files.fingerprints import Fingerprint, Fingerprints
 from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.due.days import Days
-from mspp_dagster.work.items import Terms, Writers
+from mspp_dagster.work.items import RunOptions, Writers
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.running.leases import now
 
@@ -47,8 +47,8 @@ class Plan:
         """Processes of which a newer definition exists that cannot be used."""
         self.candidates: dict[Collection, Path] = {}
         """For a trial, files that are read as if they had been delivered."""
-        self.likenesses = Likenesses()
-        self.gate = Gate(history.repository if history else None, self.feed)
+        self.likenesses = AbsenceColumns()
+        self.gate = DeliveryGate(history.repository if history else None, self.feed)
         self._visit = visit
         self._passed: dict[datetime, bool] = {}
         self._feeds: dict[str, Feed] = {}
@@ -58,7 +58,7 @@ class Plan:
         self.packages = Packages()
         repository = history.repository if history else None
         self.days = Days(model.settings.timezone, repository, self._fingerprints.listed)
-        self.methods = Methods(
+        self.methods = RecipeBuilder(
             model, self._fingerprints, self._templates, self.polls if history else None, self._new_destination
         )
         self._terms = {process: _terms(process) for process in model.processes.values()}
@@ -197,8 +197,8 @@ class Plan:
         return self._fingerprints.is_unchanged(self.model.root / name)
 
 
-def _terms(process: Process) -> Terms:
-    return Terms(
+def _terms(process: Process) -> RunOptions:
+    return RunOptions(
         manual=process.is_manual,
         always_due=process.kind == "virtual",
         timeout=process.timeout.total_seconds() if process.timeout else None,

@@ -13,7 +13,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Content
 from mspp_dagster.storage.used_copies import keep_copies
-from mspp_dagster.work.items import Product
+from mspp_dagster.work.items import RunOutput
 from mspp_dagster.work.journal.builds import ABSENT
 from mspp_dagster.work.running.jobs import Job
 
@@ -29,7 +29,7 @@ class Production:
     period: Period | None
     job: Job
 
-    def load(self, absent: Mapping[Collection, Content | None]) -> Product:
+    def load(self, absent: Mapping[Collection, Content | None]) -> RunOutput:
         item, rows, notes = self.item, dict[Collection, int](), dict[str, str]()
         for target, like in absent.items():
             notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
@@ -41,9 +41,9 @@ class Production:
         for target, loaded in self.plan.gate.load(delivered, self.job).items():
             rows[target] = loaded.rows
             notes |= loaded.notes
-        return Product(item.reported_value, rows, notes)
+        return RunOutput(item.reported_value, rows, notes)
 
-    def compute(self) -> Product:
+    def compute(self) -> RunOutput:
         from mspp_dagster.control.processes.implementations import Implementation
 
         item, job = self.item, self.job
@@ -63,7 +63,7 @@ class Production:
             notes[KEPT_OFFSETS] = ""
         return replace(product, notes={**product.notes, **notes})
 
-    def as_loaded(self) -> Product:
+    def as_loaded(self) -> RunOutput:
         """The data of the latest load, whose file may be long gone."""
         from mspp_dagster.control.corrections.building import uncorrected
 
@@ -82,9 +82,9 @@ class Production:
             }
             assert self.plan.history is not None
             value = self.plan.history.result_of(head.run)
-        return Product(value, rows, notes)
+        return RunOutput(value, rows, notes)
 
-    def corrected(self, product: Product) -> Product:
+    def corrected(self, product: RunOutput) -> RunOutput:
         notes, history = dict(product.notes), self.plan.history
         for target in (output for output in self.item.outputs if output in self.plan.corrections):
             from mspp_dagster.control.corrections.building import correct

@@ -20,7 +20,7 @@ from mspp_dagster.work.running.jobs import LOG_WIDTH, Job
 _PROGRESS = re.compile(r"MSPP_PROGRESS +(0(?:\.\d+)?|1(?:\.0*)?)(?: +(.*))?")
 
 
-class Program:
+class CommandProgram:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
 

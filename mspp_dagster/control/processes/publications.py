@@ -24,8 +24,8 @@ from mspp_dagster.storage.schema import journal
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.journal.ledger import Ledger
 from mspp_dagster.work.notifications.outbox import CancelledError, Message, UndeliveredError, end_message
-from mspp_dagster.work.running.jobs import Ending
-from mspp_dagster.work.running.reports import Waiting
+from mspp_dagster.work.running.jobs import RunEnd
+from mspp_dagster.work.running.reports import WaitingWork
 
 if TYPE_CHECKING:
     from mspp_dagster.control.processes.items import ProcessItem
@@ -65,7 +65,7 @@ class PublicationOrder:
         return self.period if self.process_period is None else self.process_period
 
 
-def publication_notices(model: Model, process: Process, ending: Ending) -> list[Notice]:
+def publication_notices(model: Model, process: Process, ending: RunEnd) -> list[Notice]:
     if process.publish is None or ending.state != "done":
         return []
     where, notices = process.publish, []
@@ -93,13 +93,13 @@ def cancelled_builds(repository: Repository) -> set[int]:
         return {json.loads(detail)["build"] for detail in connection.scalars(query)}
 
 
-def waiting_publications(messages: Iterable[Message]) -> Iterator[Waiting]:
+def waiting_publications(messages: Iterable[Message]) -> Iterator[WaitingWork]:
     for message in messages:
         if message.channel == CHANNEL:
             order = PublicationOrder.of(message)
             cause = (message.error or "it is on its way").rstrip(".")
             reason = f"{message.subject} has not reached {message.recipient}: {cause}"
-            yield Waiting(order.process, order.run_period or None, reason, "mspp outbox --send")
+            yield WaitingWork(order.process, order.run_period or None, reason, "mspp outbox --send")
 
 
 class Publisher:
@@ -109,7 +109,7 @@ class Publisher:
         self._plan = plan
         self._ledger = ledger
         self._unreachable: dict[str, str] = {}
-        self.cancelled: list[Waiting] = []
+        self.cancelled: list[WaitingWork] = []
         """The publications that were no longer fit to leave."""
 
     @contextmanager
@@ -146,7 +146,7 @@ class Publisher:
                 build=head.run if head and is_latest and self._goes_where_it_did(order, item) else None,
             )
         text = f"{message.subject} was not published to {message.recipient}, since {reason}"
-        self.cancelled.append(Waiting(order.process, order.run_period or None, text))
+        self.cancelled.append(WaitingWork(order.process, order.run_period or None, text))
         raise CancelledError(text)
 
     def _item(self, order: PublicationOrder) -> "ProcessItem | None":

@@ -25,7 +25,7 @@ from mspp_dagster.work.items import Recipe
 
 
 @dataclass(frozen=True)
-class Method:
+class ProcessCode:
     """A process's code for one period. A run executes this text, and the recipe is its fingerprint."""
 
     queries: Mapping[str, str]
@@ -38,7 +38,7 @@ class Method:
     """Why the code cannot be read just now."""
 
 
-class Methods:
+class RecipeBuilder:
     def __init__(
         self,
         model: Model,
@@ -55,11 +55,11 @@ class Methods:
         self._templates = templates
         self._python = PythonSources(model.files)
         self._declarations: dict[Process, dict[str, str]] = {}
-        self._constant: dict[Process, Method] = {}
+        self._constant: dict[Process, ProcessCode] = {}
         """Those that are the same in every period."""
-        self._known: dict[tuple[object, ...], Method] = {}
+        self._known: dict[tuple[object, ...], ProcessCode] = {}
 
-    def of(self, process: Process, period: Period | None) -> Method:
+    def of(self, process: Process, period: Period | None) -> ProcessCode:
         """Raises ModelError when a template fails or the Python code cannot be found."""
         if process in self._constant:
             return self._constant[process]
@@ -84,7 +84,7 @@ class Methods:
                 "the command": json.dumps(arguments) if arguments else "",
                 "the body of the procedure": body,
             }
-            self._known[key] = Method(queries, modules, used, Recipe(parts), arguments, fault)
+            self._known[key] = ProcessCode(queries, modules, used, Recipe(parts), arguments, fault)
         templates = (query.template for query in process.queries.values())
         has_fields = any("{" in text for text in (*templates, *process.uses, *process.command))
         if not has_fields and not self._model.meets_weeks(process.reads, period):

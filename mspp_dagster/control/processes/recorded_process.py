@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
-from mspp_dagster.control.processes.recipes import Method
+from mspp_dagster.control.processes.recipes import ProcessCode
 from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.control.watching.restaging import nested_root, restage
 from mspp_dagster.errors import RunError
@@ -33,7 +33,7 @@ _NOWHERE = Place("the recorded recipe", {})
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedProcess:
     name: str
     period: Period | None
     parts: Mapping[str, str]
@@ -54,7 +54,7 @@ class Recorded:
         key = tuple(self.parts.get(f"the key of {target}", "").splitlines())
         return Shape(columns, key, keeps_offsets=KEPT_OFFSETS in self.notes)
 
-    def restore(self, present: Model, store: Store, folder: Path) -> tuple[Model, Process, Method]:
+    def restore(self, present: Model, store: Store, folder: Path) -> tuple[Model, Process, ProcessCode]:
         """Writes its code and its files into the empty `folder`. Raises RunError if any is lost."""
         root = nested_root(folder, self.notes)
         files = {name: text for name, text in self.parts.items() if not _NAMED.fullmatch(name)}
@@ -85,7 +85,7 @@ class Recorded:
         model, process = self._with_reads(
             replace(present, files=ModelFiles(root), processes={}, subjects={}), process
         )
-        return model, process, Method(queries, modules, used, Recipe(self.parts), arguments)
+        return model, process, ProcessCode(queries, modules, used, Recipe(self.parts), arguments)
 
     def _with_reads(self, model: Model, process: Process) -> tuple[Model, Process]:
         """The reads must come to the recorded sources, whatever has happened to the model's periods."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mspp_dagster.control.processes.items import ProcessItem
-from mspp_dagster.engines.spark.static_check import UNTYPED, Rehearsal
+from mspp_dagster.engines.spark.static_check import UNTYPED, StaticCheck
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem, RunError
 from mspp_dagster.model.definitions import Model
@@ -12,7 +12,7 @@ from mspp_dagster.model.templates import query_problem
 
 
 def query_refusals(
-    model: Model, queries: Sequence[tuple[ProcessItem, str, str]], rehearsal: Rehearsal
+    model: Model, queries: Sequence[tuple[ProcessItem, str, str]], rehearsal: StaticCheck
 ) -> Iterator[tuple[Problem, bool]]:
     """Each with whether it is certain. The others are warnings."""
     for item, target, sql in queries:

@@ -12,7 +12,7 @@ from mspp_dagster.control.watching.packages import PACKAGE
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.due.failed_runs import Setbacks
+from mspp_dagster.work.due.failed_runs import FailedRuns
 from mspp_dagster.work.items import OPENED, WATCHED, Item, Obstacle
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.running.jobs import NO_STORAGE
@@ -29,13 +29,13 @@ _LONGEST_WAIT = timedelta(hours=6)
 Rule = Callable[[Item], Iterator[str]]
 
 
-class Restraints:
+class UnattendedRules:
     """Each public method is a rule, and gives the reasons for which it holds an item back."""
 
     def __init__(self, plan: Plan, board: Board, history: History) -> None:
         self._plan = plan
         self._board = board
-        self._setbacks = Setbacks(history, board)
+        self._setbacks = FailedRuns(history, board)
         self._history = history
 
     @staticmethod

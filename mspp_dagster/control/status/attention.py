@@ -6,7 +6,7 @@ from datetime import datetime
 
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.status.deadlines import due_time, is_overdue
-from mspp_dagster.control.status.steps import Step, Steps
+from mspp_dagster.control.status.steps import ProcessStep, ProcessSteps
 from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
 from mspp_dagster.model.statuses import ARCHIVAL, CURRENT
@@ -19,13 +19,13 @@ from mspp_dagster.work.running.leases import now
 class Attention:
     """Each list has the earliest period first."""
 
-    approvals: list[Step]
-    archivals: list[Step]
+    approvals: list[ProcessStep]
+    archivals: list[ProcessStep]
     """Apart, since nothing waits for them."""
-    external: list[Step]
+    external: list[ProcessStep]
     """Open, or ready to be started."""
-    failed: list[Step]
-    running: list[Step]
+    failed: list[ProcessStep]
+    running: list[ProcessStep]
     overdue: list[tuple[Collection, datetime | None]]
     held_back: list[Collection]
     timeliness: dict[str, Counter[str]]
@@ -37,7 +37,7 @@ class Attention:
 
 
 def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
-    model, steps, moment = plan.model, Steps(plan, board, history), now()
+    model, steps, moment = plan.model, ProcessSteps(plan, board, history), now()
     by_hand = (defined for defined in model.processes.values() if defined.is_manual)
     items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]
     items = [item for item in items if steps.is_due(item)]

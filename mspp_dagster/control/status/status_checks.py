@@ -70,7 +70,7 @@ def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
     return found
 
 
-class Examiner:
+class StatusChecker:
     def __init__(self, plan: Plan, board: Board, explainer: Explainer, admission: Admission) -> None:
         self._plan = plan
         self._board = board

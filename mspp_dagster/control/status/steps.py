@@ -14,7 +14,7 @@ from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.work.due.admission import Admission, obstacles
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.due.failed_runs import Setbacks
+from mspp_dagster.work.due.failed_runs import FailedRuns
 from mspp_dagster.work.items import Actor, Obstacle, StatusChange
 from mspp_dagster.work.journal.builds import REFUSED, OpenRun
 from mspp_dagster.work.journal.history import History
@@ -26,7 +26,7 @@ _ANYONE = Actor("")
 
 
 @dataclass(frozen=True)
-class Step:
+class ProcessStep:
     process: Process
     period: str
     state: State
@@ -48,43 +48,45 @@ class Step:
         return self.process.title or self.process.name
 
 
-class Steps:
+class ProcessSteps:
     def __init__(self, plan: Plan, board: Board, history: History, actor: Actor = _ANYONE) -> None:
         """Without an actor, roles hold nothing up."""
         self._plan = plan
         self._board = board
         self._history = history
         self._actor = actor
-        self._setbacks = Setbacks(history, board)
+        self._setbacks = FailedRuns(history, board)
 
-    def of(self, item: ProcessItem) -> Step:
+    def of(self, item: ProcessItem) -> ProcessStep:
         board, process = self._board, item.process
         targets = item.outputs or list(dict.fromkeys(change.collection for change in item.on_result(0)))
         facts = item.inputs, targets
         run = next(filter(None, map(board.locks.get, item.locks())), None)
         if run is not None and (item.outputs or run.process == item.name):
             if not run.long_term or run.holder is not None:
-                return Step(process, item.period, "running", *facts, run=run)
+                return ProcessStep(process, item.period, "running", *facts, run=run)
             awaited = _reasons(item.awaited(board))
-            return Step(
+            return ProcessStep(
                 process, item.period, "open", *facts, True, awaited, run=run, awaits_files=bool(awaited)
             )
         if process.is_manual:
             found = obstacles(item, board, self._actor)
             state = self._by_hand(item) or ("blocked" if found else "ready")
-            return Step(process, item.period, state, *facts, not found, _reasons(found))
+            return ProcessStep(process, item.period, state, *facts, not found, _reasons(found))
         if board.is_current(item.marks):
-            return Step(process, item.period, "done", *facts)
+            return ProcessStep(process, item.period, "done", *facts)
         if found := Admission(self._actor, named=True).decide(item, board) or []:
             awaits = process.loads and bool(item.awaited(board))
-            return Step(process, item.period, "blocked", *facts, reasons=_reasons(found), awaits_files=awaits)
+            return ProcessStep(
+                process, item.period, "blocked", *facts, reasons=_reasons(found), awaits_files=awaits
+            )
         for last in self._setbacks.on_present_inputs(item)[-1:]:
             if last.state != "cancelled":
                 is_refused = REFUSED in last.deliveries
-                return Step(
+                return ProcessStep(
                     process, item.period, "failed", *facts, True, error=last.error, is_refused=is_refused
                 )
-        return Step(process, item.period, "ready", *facts, True)
+        return ProcessStep(process, item.period, "ready", *facts, True)
 
     def is_due(self, item: ProcessItem) -> bool:
         """For a process that people run. Quicker than asking what stands in its way."""

@@ -14,7 +14,7 @@ from mspp_dagster.model.reads import BY_THURSDAY
 from mspp_dagster.model.statuses import Timeliness
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.due.failed_runs import Setbacks
+from mspp_dagster.work.due.failed_runs import FailedRuns
 from mspp_dagster.work.items import Actor, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.history import History
@@ -53,7 +53,7 @@ class Explainer:
         self._plan = plan
         self.board = board
         self._admission = Admission(actor)
-        self._setbacks = Setbacks(history, board)
+        self._setbacks = FailedRuns(history, board)
         self._way_out = WayOut(plan.model, board)
         self._roots: dict[Collection, Collection] = {}
         self._recipe = cache(history.recipe)

@@ -162,7 +162,7 @@ class Diff:
         return Rows(engine, moved.figures), Rows(engine, moved.totals)
 
 
-class Choice(NamedTuple):
+class VersionChoice(NamedTuple):
     """The versions to hand out, and how they are to be judged."""
 
     versions: list[Version]
@@ -177,7 +177,7 @@ def present_choice(
     version: int | None,
     audience: Audience,
     beyond: Sequence[str],
-) -> Choice:
+) -> VersionChoice:
     """The versions in place, or a numbered one. `beyond` says which asked periods the dataset lacks.
 
     An outsider gets the latest approved version instead, and nothing of a period that has none.
@@ -212,10 +212,12 @@ def present_choice(
     def judge() -> list[Objection]:
         return missing + [found for pair in chosen.items() for found in way_out.objections(*pair)]
 
-    return Choice(versions, judge, warnings)
+    return VersionChoice(versions, judge, warnings)
 
 
-def past_choice(way_out: WayOut, versions: list[Version], audience: Audience, warnings: list[str]) -> Choice:
+def past_choice(
+    way_out: WayOut, versions: list[Version], audience: Audience, warnings: list[str]
+) -> VersionChoice:
     """The versions that were in place at some time. That they have since been replaced is no objection."""
     if audience is Audience.OUTSIDERS:
         approved = approved_only(way_out, versions)
@@ -237,7 +239,7 @@ def past_choice(way_out: WayOut, versions: list[Version], audience: Audience, wa
         )
         return [objection for objection in found if objection.kind != "stale"]
 
-    return Choice(versions, judge, warnings)
+    return VersionChoice(versions, judge, warnings)
 
 
 def approved_only(way_out: WayOut, versions: Sequence[Version]) -> list[Version]:
@@ -253,7 +255,7 @@ def data_of(
     engine: Engine,
     store: Store,
     model: Model,
-    choice: Choice,
+    choice: VersionChoice,
     series: bool,
     audience: Audience,
     catch_up: Callable[[], None],

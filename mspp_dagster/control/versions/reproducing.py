@@ -12,25 +12,25 @@ from mspp_dagster.control.corrections.building import correct, uncorrected
 from mspp_dagster.control.corrections.stored import CORRECTIONS
 from mspp_dagster.control.processes.implementations import Implementation
 from mspp_dagster.control.processes.plan import Plan
-from mspp_dagster.control.processes.recorded_process import Recorded
+from mspp_dagster.control.processes.recorded_process import RecordedProcess
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.store import Store, aside_of
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms
+from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput
 from mspp_dagster.work.journal.builds import ABSENT, DAY, Head, OpenRun, read_old_version
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.running.jobs import Job
-from mspp_dagster.work.running.leases import Holder, now
+from mspp_dagster.work.running.leases import LockHolder, now
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 Finding = Literal["matches", "delivered", "differs", "failed"]
 
 
 @dataclass(frozen=True)
-class Step:
+class ReproducedStep:
     dataset: str
     period: str | None
     version: int
@@ -46,19 +46,19 @@ class Reproduction:
     period: str | None
     version: int
     matches: bool
-    steps: list[Step]
+    steps: list[ReproducedStep]
     """Itself first, then all that it was built from."""
 
 
 class _Replay(Item):
     def __init__(
-        self, model: Model, history: History, recorded: Recorded, target: Collection, root: Path
+        self, model: Model, history: History, recorded: RecordedProcess, target: Collection, root: Path
     ) -> None:
         outputs = [
             Collection(name, target.period)
             for name in ([target.dataset] if recorded.is_delivered else recorded.targets)
         ]
-        super().__init__("replay", recorded.name, target.period, recorded.sources, outputs, Terms())
+        super().__init__("replay", recorded.name, target.period, recorded.sources, outputs, RunOptions())
         self._model = model
         self._history = history
         self._recorded = recorded
@@ -72,7 +72,7 @@ class _Replay(Item):
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         return []
 
-    def perform(self, job: Job) -> Product:
+    def perform(self, job: Job) -> RunOutput:
         recorded, target, head = self._recorded, self._target, job.head(self._target)
         assert head is not None
         job.store.require_intact(head.content, target)
@@ -80,7 +80,7 @@ class _Replay(Item):
             content = uncorrected(target.dataset, recorded.notes, head.content)
             job.store.require_intact(content, target)
             shutil.copyfile(job.store.paths(content)[0], job.path(target))
-            product = Product(0, {target: content.rows})
+            product = RunOutput(0, {target: content.rows})
         else:
             model, process, method = recorded.restore(self._model, job.store, self._root)
             plan = Plan(model)
@@ -103,13 +103,15 @@ class Reproducer:
         self._history = history
         self._observer = observer
         self._plan = Plan(model)
-        self._steps: dict[tuple[Collection, int], tuple[Step, Head]] = {}
+        self._steps: dict[tuple[Collection, int], tuple[ReproducedStep, Head]] = {}
 
     def __enter__(self) -> Self:
         self._closing = ExitStack()
         self._store = self._closing.enter_context(aside_of(Store.of(self._model)))
         self._bench = self._closing.enter_context(
-            closing(Bench(self._store, self._store.data / "bench.scratch", share_of(self._model.settings)))
+            closing(
+                WorkerTools(self._store, self._store.data / "bench.scratch", share_of(self._model.settings))
+            )
         )
         return self
 
@@ -130,7 +132,7 @@ class Reproducer:
         matches = all(step.finding in ("matches", "delivered") for step in steps)
         return Reproduction(collection.dataset, collection.period or None, version, matches, steps)
 
-    def _rebuild(self, collection: Collection, version: int) -> tuple[Step, Head]:
+    def _rebuild(self, collection: Collection, version: int) -> tuple[ReproducedStep, Head]:
         history = self._history
         with history.repository.reading() as connection:
             head = read_old_version(connection, collection, version)
@@ -143,9 +145,11 @@ class Reproducer:
             (member, found) for member, found in {collection: head, **heads}.items() if found.is_pruned
         ]:
             lost = f"Version {gone[0][1].version} of {gone[0][0]} was pruned."
-            return Step(collection.dataset, collection.period or None, version, process, "failed", lost), head
+            return ReproducedStep(
+                collection.dataset, collection.period or None, version, process, "failed", lost
+            ), head
         period = period_of(collection.period)
-        recorded = Recorded(
+        recorded = RecordedProcess(
             process, period, history.recipe(head.recipe), head.deliveries, list(head.sources), targets
         )
         item = _Replay(
@@ -158,7 +162,7 @@ class Reproducer:
             "",
             now(),
             False,
-            Holder.new(),
+            LockHolder.new(),
             None,
             (),
             False,
@@ -181,7 +185,9 @@ class Reproducer:
             detail = f"{(detail or 'It matches').rstrip('.')}. Since it was built: {'; '.join(changes)}."
         for path in (path for content in ending.new_content.values() for path in self._store.paths(content)):
             path.unlink()
-        return Step(collection.dataset, collection.period or None, version, process, finding, detail), head
+        return ReproducedStep(
+            collection.dataset, collection.period or None, version, process, finding, detail
+        ), head
 
     def _unkept(self, head: Head, finding: Finding) -> Iterable[str]:
         """The changes that may explain why a version was not reproduced."""

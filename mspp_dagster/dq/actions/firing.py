@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.dq.actions.notices import Firing, Worst, compose, details_of
 from mspp_dagster.dq.assessment import stored
-from mspp_dagster.dq.assessment.assessing import Outcome
+from mspp_dagster.dq.assessment.assessing import AssessmentOutcome
 from mspp_dagster.dq.assessment.stored import Assessment
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality import actions
@@ -21,24 +21,26 @@ from mspp_dagster.storage import schema
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.notifications import chat
-from mspp_dagster.work.notifications.growing_notices import Drafts
+from mspp_dagster.work.notifications.growing_notices import GrowingNotices
 
 _DEFAULT_CHANNEL = "default"
 
 
 @dataclass(frozen=True)
-class Occasion:
+class ActionOccasion:
     model: Model
     subject: Subject
     period: str
     version: int | None
     assessment: int
-    outcome: Outcome
+    outcome: AssessmentOutcome
     worst: Worst
     remarks: Sequence[str] = ()
 
 
-def act(changes: Changes, drafts: Drafts[Firing], occasion: Occasion, last: Assessment | None) -> None:
+def act(
+    changes: Changes, drafts: GrowingNotices[Firing], occasion: ActionOccasion, last: Assessment | None
+) -> None:
     """`last` is the period's assessment before this one."""
     subject, outcome = occasion.subject, occasion.outcome
     earlier = stored.latest_before(changes.connection, subject.key, occasion.period)
@@ -67,8 +69,8 @@ def act(changes: Changes, drafts: Drafts[Firing], occasion: Occasion, last: Asse
 
 def _fire(
     changes: Changes,
-    drafts: Drafts[Firing],
-    occasion: Occasion,
+    drafts: GrowingNotices[Firing],
+    occasion: ActionOccasion,
     position: int,
     action: ActionEntry,
     is_recovery: bool,
@@ -105,7 +107,7 @@ def _fire(
 
 
 def _routes(
-    occasion: Occasion, action: ActionEntry, urgent: bool, faults: list[str]
+    occasion: ActionOccasion, action: ActionEntry, urgent: bool, faults: list[str]
 ) -> Iterator[tuple[str, str]]:
     """The outbox's channels and recipients. What cannot be reached goes to `faults`."""
     model, subject, kind = occasion.model, occasion.subject, actions.kind(action)

@@ -7,7 +7,7 @@ from heapq import nsmallest
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-from mspp_dagster.dq.assessment.assessing import Outcome, Result
+from mspp_dagster.dq.assessment.assessing import AssessmentOutcome, DimensionResult
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.quality import actions
 from mspp_dagster.model.quality.bands import Bands
@@ -33,7 +33,7 @@ class Firing:
     period: str
     version: int | None
     before: str
-    result: Result
+    result: DimensionResult
     details: Sequence[str]
 
 
@@ -65,7 +65,7 @@ def _name(value: object) -> str:
     return "(empty)" if value is None else storable(" ".join(str(value).split())[:100])
 
 
-def worst_scopes(subject: Subject, outcome: Outcome, job: Job) -> Worst:
+def worst_scopes(subject: Subject, outcome: AssessmentOutcome, job: Job) -> Worst:
     """Only for the dimensions on which an action may fire."""
     found = {}
     for result in outcome.results if subject.entry.scopes else ():
@@ -83,7 +83,9 @@ def worst_scopes(subject: Subject, outcome: Outcome, job: Job) -> Worst:
     return found
 
 
-def details_of(subject: Subject, outcome: Outcome, result: Result, worst: Worst) -> list[str]:
+def details_of(
+    subject: Subject, outcome: AssessmentOutcome, result: DimensionResult, worst: Worst
+) -> list[str]:
     metric, totals = subject.dimensions[result.dimension].metric, outcome.behind(result.dimension).totals
     failing = [rule for rule in totals if metric and rule in metric.rules and totals[rule].failed]
     failing.sort(key=lambda rule: -totals[rule].failed)

@@ -7,20 +7,20 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from mspp_dagster.dq.assessment.evaluations import Count
-from mspp_dagster.dq.assessment.parts import Part
-from mspp_dagster.dq.messages.cells import Cells
-from mspp_dagster.dq.messages.instances import Instance, Word, one_instance, series_of
+from mspp_dagster.dq.assessment.parts import StoredEvaluation
+from mspp_dagster.dq.messages.cells import MessageCells
+from mspp_dagster.dq.messages.instances import DataState, LatestMessages, one_instance, series_of
 from mspp_dagster.dq.messages.kinds import Measurement
 from mspp_dagster.dq.messages.submissions import EVALUATIONS, MEASUREMENTS, Submission
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Dimension, Subject
 from mspp_dagster.model.statuses import UNDEFINED, severity
 
-Merge = Callable[[Word, str], Part]
+Merge = Callable[[LatestMessages, str], StoredEvaluation]
 """Stores the cells that stand of a rule, from several messages, as one part."""
 
 
-class Result(NamedTuple):
+class DimensionResult(NamedTuple):
     dimension: str
     context: str
     value: Fraction | None
@@ -28,9 +28,9 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
-    results: Sequence[Result] = ()
-    parts: Sequence[Part] = ()
+class AssessmentOutcome:
+    results: Sequence[DimensionResult] = ()
+    parts: Sequence[StoredEvaluation] = ()
     measurements: Sequence[Measurement] = ()
     """The values that were sent in and count, with those for scopes."""
     time: datetime | None = None
@@ -47,11 +47,11 @@ class Outcome:
     def totals(self) -> dict[str, Count]:
         return {rule: count for part in self.parts for rule, count in part.totals.items()}
 
-    def behind(self, dimension: str) -> "Outcome":
+    def behind(self, dimension: str) -> "AssessmentOutcome":
         """With only the counts of the time that this dimension's value describes."""
         return self.as_of(self.times.get(dimension))
 
-    def as_of(self, time: datetime | None) -> "Outcome":
+    def as_of(self, time: datetime | None) -> "AssessmentOutcome":
         return (
             replace(self, parts=[part for part in self.parts if part.time == _stamp(time)]) if time else self
         )
@@ -61,12 +61,12 @@ def _stamp(time: datetime | None) -> str | None:
     return time.isoformat() if time else None
 
 
-def failed(subject: Subject, digest: str) -> Outcome:
+def failed(subject: Subject, digest: str) -> AssessmentOutcome:
     uses = ((name, context) for name, dimension in subject.dimensions.items() for context in dimension.uses)
-    return Outcome([Result(*use, None, UNDEFINED) for use in uses], failure=digest)
+    return AssessmentOutcome([DimensionResult(*use, None, UNDEFINED) for use in uses], failure=digest)
 
 
-def without_rows(outcome: Outcome) -> Outcome:
+def without_rows(outcome: AssessmentOutcome) -> AssessmentOutcome:
     """No rule fails on a collection that is empty, and that says nothing in its favour."""
     worse = {result.dimension for result in outcome.results if severity(result.state) > severity(UNDEFINED)}
     results = [
@@ -81,12 +81,12 @@ def without_rows(outcome: Outcome) -> Outcome:
 
 def assess_period(
     subject: Subject,
-    own: Part | None,
+    own: StoredEvaluation | None,
     sent: Sequence[Submission],
-    cells: Cells,
+    cells: MessageCells,
     merge: Merge,
     rates: Mapping[str, Fraction | None] | None = None,
-) -> Outcome:
+) -> AssessmentOutcome:
     """For a collection, or a period of a subject without a dataset.
 
     All its messages describe the same data.
@@ -95,15 +95,15 @@ def assess_period(
         sent, cells, None if subject.reads else max((submission.time for submission in sent), default=None)
     )
     if instance.is_empty and not subject.reads:
-        return Outcome()
+        return AssessmentOutcome()
     standing = _Standing(subject, own, cells, merge, rates)
     standing.take(instance)
     return standing.outcome(instance.time)
 
 
 def assess_series(
-    subject: Subject, sent: Sequence[Submission], handled: int, cells: Cells, merge: Merge
-) -> Iterator[Outcome]:
+    subject: Subject, sent: Sequence[Submission], handled: int, cells: MessageCells, merge: Merge
+) -> Iterator[AssessmentOutcome]:
     """For messages without a period, where each time is another state of the data.
 
     It gives an outcome for each time that has messages after `handled`, and always ends with the present.
@@ -120,7 +120,7 @@ def assess_series(
             is_late = bool(known and instance.time and instance.time < known)
             yield replace(standing.outcome(instance.time), only_history=is_late)
     if not instances:
-        yield Outcome()
+        yield AssessmentOutcome()
 
 
 class _Standing:
@@ -129,8 +129,8 @@ class _Standing:
     def __init__(
         self,
         subject: Subject,
-        own: Part | None,
-        cells: Cells,
+        own: StoredEvaluation | None,
+        cells: MessageCells,
         merge: Merge,
         rates: Mapping[str, Fraction | None] | None = None,
     ) -> None:
@@ -139,11 +139,11 @@ class _Standing:
         self._values: dict[str, Fraction | None] = {**dict.fromkeys(subject.dimensions), **(rates or {})}
         self._measured: dict[str, list[Measurement]] = {}
         self._times: dict[str, datetime | None] = {}
-        self._counted: dict[str, tuple[Word, datetime | None]] = {}
+        self._counted: dict[str, tuple[LatestMessages, datetime | None]] = {}
         self._cells = cells
         self._merge = merge
 
-    def take(self, instance: Instance) -> None:
+    def take(self, instance: DataState) -> None:
         subject, words = self._subject, instance.words[EVALUATIONS]
         elsewhere = (rule for rule in subject.entry.rules if rule not in subject.own_rules)
         counted = {rule: words[same_name(rule)] for rule in elsewhere if same_name(rule) in words}
@@ -171,7 +171,7 @@ class _Standing:
                 self._times[name] = instance.time
                 self._values[name] = dimension.metric.measure(counts)
 
-    def outcome(self, time: datetime | None) -> Outcome:
+    def outcome(self, time: datetime | None) -> AssessmentOutcome:
         taken: dict[tuple[Submission, datetime | None], set[str]] = {}
         parts = []
         for rule, (word, when) in self._counted.items():
@@ -185,13 +185,15 @@ class _Standing:
             }
             parts.append(replace(submission.part, totals=totals, time=_stamp(when)))
         results = [
-            Result(name, context, self._values[name], use.bands.assess(self._values[name]))
+            DimensionResult(name, context, self._values[name], use.bands.assess(self._values[name]))
             for name, dimension in self._subject.dimensions.items()
             for context, use in dimension.uses.items()
         ]
         measurements = [measurement for group in self._measured.values() for measurement in group]
         times = {name: when for name, when in self._times.items() if when}
-        return Outcome(results, [self._own, *parts] if self._own else parts, measurements, time, times=times)
+        return AssessmentOutcome(
+            results, [self._own, *parts] if self._own else parts, measurements, time, times=times
+        )
 
 
 def is_measured_here(subject: Subject, dimension: Dimension) -> bool:

@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE, Count, Evaluation
-from mspp_dagster.dq.assessment.parts import Part
-from mspp_dagster.dq.messages.cells import Cells
-from mspp_dagster.dq.messages.instances import Word
+from mspp_dagster.dq.assessment.parts import StoredEvaluation
+from mspp_dagster.dq.messages.cells import MessageCells
+from mspp_dagster.dq.messages.instances import LatestMessages
 from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.quoting import literal, parquet_scan
 from mspp_dagster.model.quality.entries import same_name
 
 
-class Share(NamedTuple):
+class EvaluationShare(NamedTuple):
     evaluation: Evaluation
     """Only the rules that are in its totals are taken."""
     dropped: Sequence[int] = ()
@@ -26,7 +26,9 @@ def of_its_rules(evaluation: Evaluation) -> str:
     return f"{RULE} IN ({', '.join(map(literal, evaluation.totals)) or 'NULL'})"
 
 
-def merged(word: Word, rule: str, cells: Cells, engine: Engine, scratch: Path) -> Part:
+def merged(
+    word: LatestMessages, rule: str, cells: MessageCells, engine: Engine, scratch: Path
+) -> StoredEvaluation:
     """The counts of a rule whose cells come from several messages."""
     shares, owners = [], word.owners or {}
     for source in word.sources:
@@ -34,13 +36,15 @@ def merged(word: Word, rule: str, cells: Cells, engine: Engine, scratch: Path) -
         totals = {name: count for name, count in evaluation.totals.items() if same_name(name) == word.key}
         counted = cells.counted(source, word.key).items()
         dropped = [counts.number for cell, counts in counted if owners.get(cell) is not source]
-        shares.append(Share(replace(evaluation, totals=totals), dropped))
+        shares.append(EvaluationShare(replace(evaluation, totals=totals), dropped))
     with TemporaryDirectory(dir=scratch) as folder:
-        return Part.keep(combined(shares, {rule: word.count(cells)}, engine, Path(folder), rule), cells.store)
+        return StoredEvaluation.keep(
+            combined(shares, {rule: word.count(cells)}, engine, Path(folder), rule), cells.store
+        )
 
 
 def combined(
-    shares: Sequence[Share],
+    shares: Sequence[EvaluationShare],
     totals: Mapping[str, Count],
     engine: Engine,
     folder: Path,
@@ -65,7 +69,7 @@ def combined(
     return Evaluation(totals, **paths)
 
 
-def _queries(share: Share, only_violating: bool) -> dict[str, str]:
+def _queries(share: EvaluationShare, only_violating: bool) -> dict[str, str]:
     evaluation, where = share.evaluation, of_its_rules(share.evaluation)
     if share.dropped:
         where += f" AND {CELL} NOT IN ({', '.join(map(str, share.dropped))})"

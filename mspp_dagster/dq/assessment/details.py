@@ -6,8 +6,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from mspp_dagster.dq.assessment.assessing import Outcome, by_key
-from mspp_dagster.dq.assessment.combining import Share, combined, of_its_rules
+from mspp_dagster.dq.assessment.assessing import AssessmentOutcome, by_key
+from mspp_dagster.dq.assessment.combining import EvaluationShare, combined, of_its_rules
 from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.messages.kinds import Measurement
 from mspp_dagster.dq.profiling.asked import Within, has_values
@@ -25,7 +25,7 @@ Cell = tuple[Any, ...]
 class Details:
     engine: Engine
     store: Store
-    outcome: Outcome
+    outcome: AssessmentOutcome
     within: Within | None = None
     """With it, the values of scopes are text, and cells outside it may be left out."""
     _summed: dict[object, list[tuple[Any, ...]]] = field(default_factory=dict, repr=False, compare=False)
@@ -136,7 +136,7 @@ class Details:
     def as_one(self, folder: Path) -> Evaluation:
         """All its parts as one evaluation, with files in `folder`."""
         return combined(
-            [Share(evaluation) for evaluation in self._evaluations()],
+            [EvaluationShare(evaluation) for evaluation in self._evaluations()],
             self.outcome.totals,
             self.engine,
             folder,

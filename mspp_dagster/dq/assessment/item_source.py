@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from mspp_dagster.dq.assessment.period_order import Turns
+from mspp_dagster.dq.assessment.period_order import PeriodOrder
 from mspp_dagster.dq.messages.submissions import latest_submissions
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.entries import RateEntry
@@ -15,18 +15,18 @@ from mspp_dagster.model.selection import Periods, asked_span, is_selected, withi
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.item_source import Supply
+from mspp_dagster.work.item_source import ItemSource
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.notifications.growing_notices import Drafts
+from mspp_dagster.work.notifications.growing_notices import GrowingNotices
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.actions.notices import Firing
     from mspp_dagster.dq.assessment.items import AssessmentItem
-    from mspp_dagster.dq.assessment.methods import Methods
+    from mspp_dagster.dq.assessment.methods import AssessmentMethods
     from mspp_dagster.dq.assessment.recounting import Recounts
 
 
-class QualitySupply(Supply):
+class QualityItemSource(ItemSource):
     def __init__(
         self,
         model: Model,
@@ -39,15 +39,15 @@ class QualitySupply(Supply):
         self.days = days
         self.model = model
         self.repository = repository
-        self.drafts: Drafts[Firing] = Drafts()
-        self.turns: dict[Subject, Turns] = defaultdict(Turns)
+        self.drafts: GrowingNotices[Firing] = GrowingNotices()
+        self.turns: dict[Subject, PeriodOrder] = defaultdict(PeriodOrder)
         self._items: dict[tuple[Subject, Period | None], AssessmentItem] = {}
 
     @cached_property
-    def methods(self) -> "Methods":
-        from mspp_dagster.dq.assessment.methods import Methods
+    def methods(self) -> "AssessmentMethods":
+        from mspp_dagster.dq.assessment.methods import AssessmentMethods
 
-        return Methods(self.model)
+        return AssessmentMethods(self.model)
 
     @cached_property
     def recounts(self) -> "Recounts":

@@ -9,13 +9,19 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from mspp_dagster.dq.assessment import stored
-from mspp_dagster.dq.assessment.assessing import Outcome, assess_period, assess_series, failed, without_rows
-from mspp_dagster.dq.assessment.methods import Method
-from mspp_dagster.dq.assessment.parts import Part
+from mspp_dagster.dq.assessment.assessing import (
+    AssessmentOutcome,
+    assess_period,
+    assess_series,
+    failed,
+    without_rows,
+)
+from mspp_dagster.dq.assessment.methods import AssessmentMethod
+from mspp_dagster.dq.assessment.parts import StoredEvaluation
 from mspp_dagster.dq.assessment.recounting import SOUND_ARITHMETIC
 from mspp_dagster.dq.catalogue import version_of
-from mspp_dagster.dq.messages.cells import Cells
-from mspp_dagster.dq.messages.instances import Word
+from mspp_dagster.dq.messages.cells import MessageCells
+from mspp_dagster.dq.messages.instances import LatestMessages
 from mspp_dagster.dq.messages.submissions import about, read_submissions
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.clock import clock_use, possible_clock_use
@@ -28,24 +34,24 @@ from mspp_dagster.work.due import quality_status
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.items import Actor, Item, Obstacle, Product, Recipe, Terms, command
+from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.running.engine_choice import spark_for
-from mspp_dagster.work.running.jobs import TIMED_OUT, Ending, Job
+from mspp_dagster.work.running.jobs import TIMED_OUT, Job, RunEnd
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.actions.notices import Worst
-    from mspp_dagster.dq.assessment.item_source import QualitySupply
+    from mspp_dagster.dq.assessment.item_source import QualityItemSource
     from mspp_dagster.engines.engine import Table
 
 _SENT = "the messages"
-_TERMS = Terms()
-_IMPORTED_TERMS = Terms(timeout=900, if_slow="Simplify its rules, or move the subject into the model.")
+_TERMS = RunOptions()
+_IMPORTED_TERMS = RunOptions(timeout=900, if_slow="Simplify its rules, or move the subject into the model.")
 
 
 class _Finding(NamedTuple):
-    outcome: Outcome
+    outcome: AssessmentOutcome
     worst: "Worst"
     remarks: Sequence[str] = ()
 
@@ -55,7 +61,7 @@ def run_name(subject: Subject) -> str:
 
 
 class AssessmentItem(Item):
-    def __init__(self, supply: "QualitySupply", subject: Subject, period: Period | None) -> None:
+    def __init__(self, supply: "QualityItemSource", subject: Subject, period: Period | None) -> None:
         linked = (supply.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
         inputs = dict.fromkeys(
             source for read in (*subject.reads, *linked) for source in supply.model.collections(read, period)
@@ -72,7 +78,7 @@ class AssessmentItem(Item):
         self._was_tried = False
 
     @cached_property
-    def _method(self) -> Method:
+    def _method(self) -> AssessmentMethod:
         return self._supply.methods.of(self.subject, self._when)
 
     @cached_property
@@ -146,7 +152,7 @@ class AssessmentItem(Item):
         """An action looks at the state of the latest earlier period."""
         return self.subject.mark if self.subject.has_actions else None
 
-    def perform(self, job: Job) -> Product:
+    def perform(self, job: Job) -> RunOutput:
         from mspp_dagster.dq.actions.notices import worst_scopes
 
         self._was_tried = True
@@ -164,7 +170,7 @@ class AssessmentItem(Item):
         notes = {quality_status.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
         if possible_clock_use(self._method.sql):
             notes |= notes_of_columns(job.bench.engine, self._method.sql, self._tables(job).values())
-        return Product(notes=notes, findings=findings)
+        return RunOutput(notes=notes, findings=findings)
 
     def _tables(self, job: Job) -> dict[str, "Table"]:
         return {read.alias: job.read(self._supply.model, read, self._when) for read in self.subject.reads}
@@ -181,10 +187,10 @@ class AssessmentItem(Item):
         remark = f"{what} For the cause: {command('log', subject.name, self.period)}"
         return [_Finding(failed(subject, Recipe(state).digest), {}, [remark])]
 
-    def _outcomes(self, job: Job) -> list[Outcome]:
+    def _outcomes(self, job: Job) -> list[AssessmentOutcome]:
         subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))
         if subject.reads and job.is_absent(self.inputs[0]):
-            return [Outcome()]
+            return [AssessmentOutcome()]
         if subject.fault:
             raise RunError(f"The imported {subject.fault} Import a definition that fits the model.")
         if not latest:
@@ -196,9 +202,9 @@ class AssessmentItem(Item):
                     for submission in read_submissions(connection, subject.key, self.period)
                     if submission.id <= latest
                 ]
-        cells = Cells(job.store)
+        cells = MessageCells(job.store)
 
-        def merge(word: Word, rule: str) -> Part:
+        def merge(word: LatestMessages, rule: str) -> StoredEvaluation:
             from mspp_dagster.dq.assessment.combining import merged
 
             return merged(word, rule, cells, job.bench.engine, job.bench.scratch)
@@ -224,7 +230,7 @@ class AssessmentItem(Item):
         with self._supply.repository.reading() as connection:
             return {name: gauge.read(connection) for name, gauge in self._gauges.items()}
 
-    def _counts(self, job: Job) -> Part:
+    def _counts(self, job: Job) -> StoredEvaluation:
         from mspp_dagster.dq.profiling import Check, Profiling, profile
 
         model, subject, method = self._supply.model, self.subject, self._method
@@ -260,11 +266,11 @@ class AssessmentItem(Item):
             if spark:
                 from mspp_dagster.dq.assessment.spark import profile_on_spark
 
-                return Part.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)
-            return Part.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
+                return StoredEvaluation.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)
+            return StoredEvaluation.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
 
-    def record(self, changes: Changes, ending: Ending) -> None:
-        from mspp_dagster.dq.actions.firing import Occasion, act
+    def record(self, changes: Changes, ending: RunEnd) -> None:
+        from mspp_dagster.dq.actions.firing import ActionOccasion, act
 
         subject, connection = self.subject, changes.connection
         version = ending.run.sources[self.inputs[0]] if self.inputs else None
@@ -282,7 +288,7 @@ class AssessmentItem(Item):
                     return
             number = stored.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
             if subject.has_actions and not outcome.only_history:
-                occasion = Occasion(
+                occasion = ActionOccasion(
                     self._supply.model, subject, self.period, version, number, outcome, worst, remarks
                 )
                 act(changes, self._supply.drafts, occasion, last)

@@ -16,7 +16,7 @@ from mspp_dagster.work.items import Recipe
 
 
 @dataclass(frozen=True)
-class Method:
+class AssessmentMethod:
     query: str | None
     checks: Sequence[tuple[str, str | None, Sequence[str], bool]]
     """The fields of each `Check`, whose module loads the engine."""
@@ -30,13 +30,13 @@ class Method:
         return [sql for sql in (self.query, *(check[1] for check in self.checks)) if sql]
 
 
-class Methods:
+class AssessmentMethods:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._templates = Templates(model.files)
-        self._constant: dict[Subject, Method] = {}
+        self._constant: dict[Subject, AssessmentMethod] = {}
 
-    def of(self, subject: Subject, period: Period | None) -> Method:
+    def of(self, subject: Subject, period: Period | None) -> AssessmentMethod:
         """Raises ModelError when a template fails."""
         if subject in self._constant:
             return self._constant[subject]
@@ -73,7 +73,7 @@ class Methods:
             if subject.imported
             else "",
         }
-        method = Method(query, checks, counting, Recipe(counting | judging))
+        method = AssessmentMethod(query, checks, counting, Recipe(counting | judging))
         texts = (entry.sql, *(rule.sql for rule in entry.rules.values()))
         if not any("{" in (sql or "") for sql in texts) and not self._model.meets_weeks(
             subject.reads, period

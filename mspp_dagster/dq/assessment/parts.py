@@ -15,7 +15,7 @@ _FILES = ("counts", "violations", "records")
 
 
 @dataclass(frozen=True)
-class Part:
+class StoredEvaluation:
     """An evaluation in the store. Its files may hold more rules than are taken from it."""
 
     totals: Mapping[str, Count]
@@ -26,17 +26,17 @@ class Part:
     """For a subject without a dataset: of the state of the data that was counted, in ISO 8601."""
 
     @staticmethod
-    def keep(evaluation: Evaluation, store: Store, digest: str = "") -> "Part":
+    def keep(evaluation: Evaluation, store: Store, digest: str = "") -> "StoredEvaluation":
         paths = {name: path for name in _FILES if (path := getattr(evaluation, name))}
-        return Part(
+        return StoredEvaluation(
             evaluation.totals,
             {name: store.keep(path, _SHELF, 0).files for name, path in paths.items()},
             digest,
         )
 
     @staticmethod
-    def load(stored: Mapping[str, Any]) -> "Part":
-        return Part(
+    def load(stored: Mapping[str, Any]) -> "StoredEvaluation":
+        return StoredEvaluation(
             **{**stored, "totals": {rule: Count(*counts) for rule, counts in stored["totals"].items()}}
         )
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mspp_dagster.dq.assessment.items import AssessmentItem
 
 
-class Turns:
+class PeriodOrder:
     """For one subject in one command."""
 
     def __init__(self) -> None:

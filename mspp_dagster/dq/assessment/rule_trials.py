@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.dq.assessment.details import violating_rows
 from mspp_dagster.dq.assessment.evaluations import Count
-from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.dq.profiling import Check, Profiling, profile
 from mspp_dagster.dq.profiling.asked import Within
 from mspp_dagster.engines.engine import Engine
@@ -24,31 +24,31 @@ from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.items import command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.running.inputs import Inputs
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 PATIENCE = 60.0
 """Seconds. Someone is waiting for the answer."""
 
 
 @dataclass(frozen=True)
-class Sample:
+class ViolationSample:
     """Some violating rows, as text, with `_record` first."""
 
     columns: list[str]
     rows: list[tuple[str | None, ...]]
 
     @staticmethod
-    def of(engine: Engine, sql: str | None, part: range) -> "Sample":
+    def of(engine: Engine, sql: str | None, part: range) -> "ViolationSample":
         if sql is None:
-            return Sample([], [])
+            return ViolationSample([], [])
         rows = Rows(engine, f"FROM ({sql}) LIMIT {len(part):d} OFFSET {part.start:d}")
-        return Sample(list(rows.columns), list(rows.as_text()))
+        return ViolationSample(list(rows.columns), list(rows.as_text()))
 
 
 @dataclass(frozen=True)
-class Tried:
+class TriedRules:
     counts: Mapping[str, Count]
-    sample: Sample
+    sample: ViolationSample
     """Of the rule, if only one was tried."""
 
 
@@ -61,7 +61,7 @@ def try_rules(
     rule: str | None,
     within: Within,
     part: range,
-) -> Tried:
+) -> TriedRules:
     """One rule, with a `part` of its violating rows, or else all. Raises RunError if one cannot run."""
     for source in (source for read in subject.reads for source in model.collections(read, period)):
         if source not in heads:
@@ -69,7 +69,7 @@ def try_rules(
     asked = profiling_of(model, store, heads, subject, period)
     checks = [check for check in asked.checks if rule in (None, check.name)]
     asked = replace(asked, checks=checks, samples=0)
-    methods, days = Methods(model), Days(model.settings.timezone, None)
+    methods, days = AssessmentMethods(model), Days(model.settings.timezone, None)
     with (
         trial_engine(model, store) as (engine, folder),
         days.clock_of(engine, methods.of(subject, period).sql),
@@ -79,14 +79,16 @@ def try_rules(
 
             check_subject(asked, last_days, engine)
         found = profile(replace(asked, samples=part.stop, within=within) if rule else asked, engine, folder)
-        return Tried(found.totals, Sample.of(engine, violating_rows(found, rule) if rule else None, part))
+        return TriedRules(
+            found.totals, ViolationSample.of(engine, violating_rows(found, rule) if rule else None, part)
+        )
 
 
 def profiling_of(
     model: Model, store: Store, heads: Mapping[Collection, Head], subject: Subject, period: Period | None
 ) -> Profiling:
     """What an assessment of these versions asks for."""
-    method, inputs = Methods(model).of(subject, period), Inputs(heads, store)
+    method, inputs = AssessmentMethods(model).of(subject, period), Inputs(heads, store)
     return Profiling(
         {read.alias: inputs.read(model, read, period) for read in subject.reads},
         method.query,
@@ -102,7 +104,7 @@ def trial_engine(model: Model, store: Store) -> Iterator[tuple[Engine, Path]]:
     """An engine that is stopped after `PATIENCE`, and a folder for its files."""
     with (
         TemporaryDirectory(prefix="trial-", dir=store.folder) as folder,
-        closing(Bench(store, Path(folder), share_of(model.settings))) as bench,
+        closing(WorkerTools(store, Path(folder), share_of(model.settings))) as bench,
         _limited(bench.engine),
     ):
         yield bench.engine, Path(folder)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from mspp_dagster.dq.assessment.evaluations import Evaluation
-from mspp_dagster.dq.assessment.methods import Methods
+from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.dq.profiling import Check, Profiling
 from mspp_dagster.dq.profiling.conditions import condition_of
 from mspp_dagster.dq.profiling.evaluating import evaluate, guard
-from mspp_dagster.dq.profiling.judged import Judged, open_judged
+from mspp_dagster.dq.profiling.judged import JudgedRows, open_judged
 from mspp_dagster.dq.profiling.verdicts import verdicts_of
 from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden, workspace_on
 from mspp_dagster.engines.engine import Engine, explained
@@ -21,7 +21,7 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.schema.engines import QUALITY, runs_on_spark
 
 if TYPE_CHECKING:
-    from mspp_dagster.engines.spark.static_check import Rehearsal
+    from mspp_dagster.engines.spark.static_check import StaticCheck
 
 _TIES = (
     "It takes tied rows in their order, which the result of a query does not have on Spark. "
@@ -105,17 +105,17 @@ def _findings(asked: Profiling, engine: SparkEngine, folder: Path) -> list[Findi
     return found
 
 
-def _translate(check: Check, judged: Judged, engine: SparkEngine, workspace: Workspace) -> None:
+def _translate(check: Check, judged: JudgedRows, engine: SparkEngine, workspace: Workspace) -> None:
     with explained():
         [verdict] = verdicts_of([check], judged, workspace)
         engine.translated(verdict.whole or f"SELECT {verdict.sql} FROM {judged.source}")
 
 
-def rule_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[tuple[Problem, bool]]:
+def rule_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[tuple[Problem, bool]]:
     """Each with whether it is certain. The others are warnings."""
     from mspp_dagster.engines.spark.static_check import UNTYPED
 
-    methods = Methods(model)
+    methods = AssessmentMethods(model)
     for subject in model.subjects.values():
         if not (subject.reads and subject.own_rules and runs_on_spark(model.settings, subject.name, QUALITY)):
             continue

@@ -8,8 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mspp_dagster.dq.assessment.assessing import Outcome, Result
-from mspp_dagster.dq.assessment.parts import Part, dump_measurements, exact, from_exact, load_measurements
+from mspp_dagster.dq.assessment.assessing import AssessmentOutcome, DimensionResult
+from mspp_dagster.dq.assessment.parts import (
+    StoredEvaluation,
+    dump_measurements,
+    exact,
+    from_exact,
+    load_measurements,
+)
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.statuses import UNDEFINED
 from mspp_dagster.storage.schema import assessments
@@ -34,14 +40,17 @@ class Assessment:
     version: int | None
     """Of the judged collection."""
     time: datetime
-    outcome: Outcome
+    outcome: AssessmentOutcome
 
 
 def _assessment(row: Mapping[Any, Any]) -> Assessment:
     results = json.loads(row["results"])
-    outcome = Outcome(
-        [Result(name, context, from_exact(value), state) for name, context, value, state, _ in results],
-        [Part.load(part) for part in json.loads(row["parts"])],
+    outcome = AssessmentOutcome(
+        [
+            DimensionResult(name, context, from_exact(value), state)
+            for name, context, value, state, _ in results
+        ],
+        [StoredEvaluation.load(part) for part in json.loads(row["parts"])],
         load_measurements(row["measurements"]),
         only_history=row["only_history"],
         failure=row["failure"],
@@ -52,7 +61,7 @@ def _assessment(row: Mapping[Any, Any]) -> Assessment:
     )
 
 
-def add_assessment(connection: sa.Connection, outcome: Outcome, **row: object) -> int:
+def add_assessment(connection: sa.Connection, outcome: AssessmentOutcome, **row: object) -> int:
     times = {name: time.isoformat() for name, time in outcome.times.items()}
     stored = {
         "only_history": outcome.only_history,
@@ -85,7 +94,9 @@ def latest_before(connection: sa.Connection, key: str, period: str) -> Assessmen
     return None if row is None else _assessment(row)
 
 
-def last_defined(connection: sa.Connection, key: str, period: str, before: int, result: Result) -> str:
+def last_defined(
+    connection: sa.Connection, key: str, period: str, before: int, result: DimensionResult
+) -> str:
     """The state that a dimension had before it became undefined, looking back from an assessment."""
     query = (
         sa.select(assessments.c.results)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from mspp_dagster.dq.messages.kinds import Message
+from mspp_dagster.dq.messages.kinds import QualityMessage
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 
@@ -17,7 +17,7 @@ Known = Callable[[str], SubjectEntry | None]
 """Gives a subject's present definition."""
 
 
-def read_messages(path: Path, folder: Path, known: Known, subject: str | None = None) -> list[Message]:
+def read_messages(path: Path, folder: Path, known: Known, subject: str | None = None) -> list[QualityMessage]:
     """All the messages in a file, or UsageError. An evaluation's details are left in the empty `folder`.
 
     `subject` is what dbt's tests are about. The other formats name their own, which must then be the same.
@@ -30,7 +30,7 @@ def read_messages(path: Path, folder: Path, known: Known, subject: str | None = 
     if not opening:
         raise UsageError(f"{path.name}: the file is empty.")
     suffix = path.suffix.lower()
-    messages: list[Message]
+    messages: list[QualityMessage]
     if suffix == ".json" or opening.lstrip().startswith(b"{"):
         from mspp_dagster.dq.exchange.dbt.reading import read_run_results
 
@@ -49,7 +49,7 @@ def read_messages(path: Path, folder: Path, known: Known, subject: str | None = 
     return messages
 
 
-def write_message(message: Message, out: BinaryIO) -> None:
+def write_message(message: QualityMessage, out: BinaryIO) -> None:
     from mspp_dagster.dq.exchange.dqme.writing import write_dqme
 
     write_dqme(message, out)

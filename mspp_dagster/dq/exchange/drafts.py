@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from mspp_dagster.dq.exchange.names import Source, checked_name
+from mspp_dagster.dq.exchange.names import Located, checked_name
 from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.quality.entries import (
     ActionEntry,
@@ -23,7 +23,7 @@ E = TypeVar("E", bound=Entry)
 BANDS = tuple(BandsEntry.model_fields)
 
 
-def validated(form: type[E], keys: Mapping[str, Any], source: Source) -> E:
+def validated(form: type[E], keys: Mapping[str, Any], source: Located) -> E:
     """A key whose value is None is left out."""
     try:
         return form.model_validate(dict(keys))
@@ -44,7 +44,7 @@ class Named(dict[str, Any]):
         self._noun = noun
         self._taken: set[str] = set()
 
-    def add(self, name: str, value: Any, source: Source) -> None:
+    def add(self, name: str, value: Any, source: Located) -> None:
         if (key := same_name(checked_name(name, self._noun, source))) in self._taken:
             raise source.error(
                 f"the {self._noun} {shown(name)} is defined twice. "
@@ -61,14 +61,14 @@ class DimensionDraft:
         self._contexts: dict[str | None, dict[str, Any]] = {None: {"assess": {}, "actions": []}}
         self._spellings: dict[str, str] = {}
 
-    def add_band(self, context: str | None, band: str, low: str, high: str, source: Source) -> None:
+    def add_band(self, context: str | None, band: str, low: str, high: str, source: Located) -> None:
         ranges = getattr(validated(BandsEntry, {band: [low, high]}, source), band)
         self._context(context, source)["assess"].setdefault(band, []).extend(ranges)
 
-    def add_action(self, context: str | None, keys: Mapping[str, Any], source: Source) -> None:
+    def add_action(self, context: str | None, keys: Mapping[str, Any], source: Located) -> None:
         self._context(context, source)["actions"].append(validated(ActionEntry, keys, source))
 
-    def _context(self, name: str | None, source: Source) -> dict[str, Any]:
+    def _context(self, name: str | None, source: Located) -> dict[str, Any]:
         if name is not None:
             name = self._spellings.setdefault(same_name(checked_name(name, "context", source)), name)
         return self._contexts.setdefault(name, {"assess": {}, "actions": []})
@@ -99,7 +99,7 @@ def rule_text(rule: RuleEntry) -> tuple[str, str] | None:
 
 
 def periods_from(
-    choice: str | None, frequency: str | None, first: str | None, last: str | None, source: Source
+    choice: str | None, frequency: str | None, first: str | None, last: str | None, source: Located
 ) -> PeriodsEntry | None:
     narrowed = (frequency, first, last) != (None, None, None)
     if choice == "none":

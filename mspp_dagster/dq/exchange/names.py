@@ -13,14 +13,14 @@ from mspp_dagster.model.quality.entries import same_name
 _LISTED = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"[^\S\n]*|([^",;\n]*+))(?:[,;\n]|\Z)')
 
 
-class Source(Protocol):
+class Located(Protocol):
     """An element or a row, which knows where it stands."""
 
     def error(self, message: str) -> UsageError: ...
 
 
 @dataclass(frozen=True)
-class Place:
+class MessagePlace:
     """The start of an error: `book.xlsx, sheet Rules, row 5`."""
 
     place: str
@@ -29,7 +29,7 @@ class Place:
         return UsageError(f"{self.place}: {message}")
 
 
-def checked_name(name: str, noun: str, source: Source) -> str:
+def checked_name(name: str, noun: str, source: Located) -> str:
     if len(name) > MAX_NAME:
         raise source.error(f"the {noun}'s name is longer than {MAX_NAME} characters, which is the limit.")
     if not same_name(name):
@@ -39,7 +39,7 @@ def checked_name(name: str, noun: str, source: Source) -> str:
     return name
 
 
-class Names:
+class SubjectNames:
     """A subject's rules, scopes or dimensions."""
 
     def __init__(self, noun: str, names: Iterable[str], subject: str) -> None:
@@ -50,7 +50,7 @@ class Names:
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._loose.get(same_name(name))
 
-    def spelled(self, name: str, source: Source) -> str:
+    def spelled(self, name: str, source: Located) -> str:
         if (found := self.find(name)) is None:
             hint = suggest(name[:MAX_NAME], self._exact) or " Add it to the subject's definition first."
             raise source.error(f"{shown(name)} is not a {self._noun} of {shown(self._subject)}.{hint}")
@@ -67,7 +67,7 @@ def joined(names: Iterable[str]) -> str:
     )
 
 
-def parted(text: str, source: Source) -> list[str]:
+def parted(text: str, source: Located) -> list[str]:
     """The inverse of `joined`. Semicolons and line breaks part names too."""
     names, at = [], 0
     while at < len(text):

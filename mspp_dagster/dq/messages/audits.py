@@ -7,7 +7,13 @@ from fractions import Fraction
 from mspp_dagster.dq.assessment.assessing import is_measured_here
 from mspp_dagster.dq.assessment.evaluations import Count, Evaluation
 from mspp_dagster.dq.exchange.digests import digest
-from mspp_dagster.dq.messages.kinds import EvaluationMessage, Header, Measurement, MeasurementMessage, Message
+from mspp_dagster.dq.messages.kinds import (
+    EvaluationMessage,
+    Measurement,
+    MeasurementMessage,
+    MessageHeader,
+    QualityMessage,
+)
 from mspp_dagster.dq.reports.selection import spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import as_number
@@ -34,8 +40,8 @@ def audit_messages(
     auditor: str,
     counts: Mapping[str, tuple[object, object]],
     values: Mapping[str, object],
-) -> list[Message]:
-    header, messages = Header(now(), auditor), list[Message]()
+) -> list[QualityMessage]:
+    header, messages = MessageHeader(now(), auditor), list[QualityMessage]()
     if totals := dict(_count(subject, rule, *count) for rule, count in counts.items()):
         said = Evaluation(totals), digest(subject.name, period, totals)
         messages.append(EvaluationMessage(header, subject.name, _PLACE, period, *said))

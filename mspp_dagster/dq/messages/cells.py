@@ -15,7 +15,7 @@ Cell = frozenset[tuple[str, str | None]]
 """The keys of scopes, each with its value. The cell of a count leaves out those that are empty."""
 
 
-class Counted(NamedTuple):
+class CellCounts(NamedTuple):
     number: int
     """The cell's, in the message's files."""
     counts: Count
@@ -25,12 +25,12 @@ def cell_of(measurement: Measurement) -> Cell:
     return frozenset((same_name(scope), value) for scope, value in measurement.scope.items())
 
 
-class Cells:
+class MessageCells:
     """It reads a message's counts once, and only if they are asked for."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._read: dict[int, dict[str, dict[Cell, Counted]]] = {}
+        self._read: dict[int, dict[str, dict[Cell, CellCounts]]] = {}
 
     def named(self, submission: Submission, key: str) -> list[Cell]:
         """A rule that has only a total has none."""
@@ -42,20 +42,20 @@ class Cells:
             if same_name(measurement.dimension) == key
         ]
 
-    def counted(self, submission: Submission, key: str) -> Mapping[Cell, Counted]:
+    def counted(self, submission: Submission, key: str) -> Mapping[Cell, CellCounts]:
         if "counts" not in submission.part.files:
             return {}
         if submission.id not in self._read:
             import pyarrow.parquet as pq
 
-            found: dict[str, dict[Cell, Counted]] = defaultdict(dict)
+            found: dict[str, dict[Cell, CellCounts]] = defaultdict(dict)
             with pq.ParquetFile(submission.part.open(self.store).counts) as file:
                 for row in (row for batch in file.iter_batches() for row in batch.to_pylist()):
                     rule, number, total, failed = map(row.pop, (RULE, CELL, TOTAL, FAILED))
                     cell = frozenset(
                         (same_name(name), value) for name, value in row.items() if value is not None
                     )
-                    found[same_name(rule)][cell] = Counted(number, Count(total, failed))
+                    found[same_name(rule)][cell] = CellCounts(number, Count(total, failed))
             self._read[submission.id] = found
         return self._read[submission.id].get(key, {})
 

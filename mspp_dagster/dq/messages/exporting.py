@@ -10,9 +10,9 @@ from mspp_dagster.dq.catalogue import Definition
 from mspp_dagster.dq.messages.kinds import (
     DefinitionMessage,
     EvaluationMessage,
-    Header,
     Measurement,
     MeasurementMessage,
+    MessageHeader,
 )
 from mspp_dagster.dq.reports.reporting import Assessed
 from mspp_dagster.errors import UsageError
@@ -33,9 +33,12 @@ def definition_message(
     ):
         raise UsageError(f"{subject.name} has no definition {version}. mspp dq report --history names them.")
     if stored is None or stored.entry is None:
-        return DefinitionMessage(Header(now(), sender), subject.name, "", subject.entry)
+        return DefinitionMessage(MessageHeader(now(), sender), subject.name, "", subject.entry)
     return DefinitionMessage(
-        Header(stored.time or stored.created, stored.initiator or sender), stored.name, "", stored.entry
+        MessageHeader(stored.time or stored.created, stored.initiator or sender),
+        stored.name,
+        "",
+        stored.entry,
     )
 
 
@@ -47,7 +50,7 @@ def evaluation_message(sender: str, assessed: Assessed, details: Details, folder
     time = max((datetime.fromisoformat(part.time) for part in outcome.parts if part.time), default=None)
     evaluation = replace(details, outcome=outcome.as_of(time)).as_one(folder)
     return EvaluationMessage(
-        Header(time or assessed.assessment.time, sender),
+        MessageHeader(time or assessed.assessment.time, sender),
         assessed.subject.name,
         "",
         assessed.period,
@@ -82,4 +85,4 @@ def measurement_message(
     # A message has one time, so the values that were carried forward stay out.
     time = max(outcome.times.values(), default=assessed.assessment.time)
     values = [value for value in values if outcome.times.get(value.dimension, time) == time]
-    return MeasurementMessage(Header(time, sender), subject.name, "", assessed.period, values)
+    return MeasurementMessage(MessageHeader(time, sender), subject.name, "", assessed.period, values)

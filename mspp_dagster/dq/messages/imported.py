@@ -14,7 +14,7 @@ from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.model.quality.resolving import SubjectResolver
 from mspp_dagster.model.quality.subjects import Subject, runs
 from mspp_dagster.model.reads import NAME, parse_read
-from mspp_dagster.model.resolution.resolver import Surroundings
+from mspp_dagster.model.resolution.resolver import ModelContext
 from mspp_dagster.model.yaml.document import Place
 
 _PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_start))?\s*\}\}")
@@ -37,7 +37,7 @@ def fitted(
 ) -> tuple[Subject, list[Problem]]:
     """A subject that is in none of the model's files, and what is wrong with it."""
     today, channels = datetime.now(ZoneInfo(model.settings.timezone)).date(), model.settings.channels
-    around = Surroundings(
+    around = ModelContext(
         model.files, today, None, model.datasets, model.datasets, model.statuses, (), channels
     )
     problems: list[Problem] = []

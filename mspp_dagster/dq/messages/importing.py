@@ -7,10 +7,10 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from mspp_dagster.dq.assessment.parts import Part, dump_measurements
+from mspp_dagster.dq.assessment.parts import StoredEvaluation, dump_measurements
 from mspp_dagster.dq.catalogue import add_definition
 from mspp_dagster.dq.messages import remarks
-from mspp_dagster.dq.messages.cells import Cells
+from mspp_dagster.dq.messages.cells import MessageCells
 from mspp_dagster.dq.messages.instances import UnmergeableError, one_instance, series_of
 from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MeasurementMessage
 from mspp_dagster.dq.messages.submissions import (
@@ -20,7 +20,7 @@ from mspp_dagster.dq.messages.submissions import (
     is_repeated,
     read_submissions,
 )
-from mspp_dagster.dq.messages.validation import REPEATED, Accepted
+from mspp_dagster.dq.messages.validation import REPEATED, AcceptedMessage
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import same_name
@@ -32,7 +32,7 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class Received:
+class ReceivedMessage:
     place: str
     subject: str
     message: str
@@ -43,11 +43,11 @@ class Received:
     note: str | None
 
 
-def store_messages(ledger: Ledger, accepted: Sequence[Accepted]) -> list[Received]:
+def store_messages(ledger: Ledger, accepted: Sequence[AcceptedMessage]) -> list[ReceivedMessage]:
     for judged in filter(None, map(_judged, accepted)):
         ledger.board.verdict(judged)  # It hashes deliveries, for which no transaction may stay open.
     contents = [_content(arrival, ledger) for arrival in accepted]
-    cells = Cells(ledger.store)
+    cells = MessageCells(ledger.store)
     with ledger.transaction() as changes:
         return [
             _store(changes, cells, arrival, *content)
@@ -55,7 +55,7 @@ def store_messages(ledger: Ledger, accepted: Sequence[Accepted]) -> list[Receive
         ]
 
 
-def _judged(arrival: Accepted) -> Collection | None:
+def _judged(arrival: AcceptedMessage) -> Collection | None:
     is_about_data = arrival.subject and not isinstance(arrival.message, DefinitionMessage)
     return (
         Collection(arrival.subject.judged, arrival.period)
@@ -64,13 +64,13 @@ def _judged(arrival: Accepted) -> Collection | None:
     )
 
 
-def _content(arrival: Accepted, ledger: Ledger) -> tuple[str, str, str]:
+def _content(arrival: AcceptedMessage, ledger: Ledger) -> tuple[str, str, str]:
     """The message's kind, its digest, and what is stored of it."""
     if isinstance(arrival.message, EvaluationMessage):
         return (
             EVALUATIONS,
             arrival.message.digest,
-            json.dumps(vars(Part.keep(arrival.message.evaluation, ledger.store))),
+            json.dumps(vars(StoredEvaluation.keep(arrival.message.evaluation, ledger.store))),
         )
     if isinstance(arrival.message, MeasurementMessage):
         each = sorted(
@@ -86,8 +86,8 @@ def _content(arrival: Accepted, ledger: Ledger) -> tuple[str, str, str]:
 
 
 def _store(
-    changes: Changes, cells: Cells, arrival: Accepted, kind: str, digest: str, content: str
-) -> Received:
+    changes: Changes, cells: MessageCells, arrival: AcceptedMessage, kind: str, digest: str, content: str
+) -> ReceivedMessage:
     message, header, key = arrival.message, arrival.message.header, same_name(arrival.message.subject)
     execute, ignored, note = changes.connection.execute, arrival.ignored, None
     if not isinstance(message, DefinitionMessage):
@@ -120,7 +120,7 @@ def _store(
         note = " ".join(_remarks(changes, cells, arrival, version)) or None
         changes.note(None, "received", judged, subject=message.subject, kind=kind, initiator=header.initiator)
     name = arrival.subject.name if arrival.subject else message.subject
-    return Received(
+    return ReceivedMessage(
         message.place, name, kind, header.change, arrival.period or None, not ignored, ignored or note
     )
 
@@ -138,7 +138,9 @@ def _settled_version(board: Board, judged: Collection, place: str) -> int | None
     )
 
 
-def _remarks(changes: Changes, cells: Cells, arrival: Accepted, version: int | None) -> list[str]:
+def _remarks(
+    changes: Changes, cells: MessageCells, arrival: AcceptedMessage, version: int | None
+) -> list[str]:
     """On the message that has just been stored. It is refused if it cannot be merged with the others."""
     subject, judged = arrival.subject, _judged(arrival)
     assert subject is not None

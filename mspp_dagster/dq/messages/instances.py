@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from mspp_dagster.dq.assessment.evaluations import Count
-from mspp_dagster.dq.messages.cells import Cell, Cells, breakdown, cell_of, may_overlap
+from mspp_dagster.dq.messages.cells import Cell, MessageCells, breakdown, cell_of, may_overlap
 from mspp_dagster.dq.messages.kinds import Measurement
 from mspp_dagster.dq.messages.submissions import EVALUATIONS, MEASUREMENTS, Submission
 from mspp_dagster.errors import RunError
@@ -17,7 +17,7 @@ class UnmergeableError(RunError):
 
 
 @dataclass(frozen=True)
-class Word:
+class LatestMessages:
     """What stands of the messages about one rule or dimension."""
 
     key: str
@@ -29,7 +29,7 @@ class Word:
     def sources(self) -> list[Submission]:
         return list(dict.fromkeys(self.owners.values())) if self.owners else [self.last]
 
-    def count(self, cells: Cells) -> Count:
+    def count(self, cells: MessageCells) -> Count:
         if self.owners is None:
             return self.last.counts[self.key]
         counts = [cells.counted(owner, self.key)[cell].counts for cell, owner in self.owners.items()]
@@ -46,14 +46,16 @@ class Word:
 
 
 @dataclass
-class Instance:
+class DataState:
     """The data at one time."""
 
     time: datetime | None
     sent: list[Submission] = field(default_factory=list)
-    words: dict[str, dict[str, Word]] = field(default_factory=lambda: {EVALUATIONS: {}, MEASUREMENTS: {}})
+    words: dict[str, dict[str, LatestMessages]] = field(
+        default_factory=lambda: {EVALUATIONS: {}, MEASUREMENTS: {}}
+    )
 
-    def apply(self, submission: Submission, cells: Cells) -> None:
+    def apply(self, submission: Submission, cells: MessageCells) -> None:
         self.sent.append(submission)
         words = self.words[submission.kind]
         if submission.change == "delete" and not submission.names:
@@ -67,9 +69,11 @@ class Instance:
         return not any(self.words.values())
 
 
-def _after(word: Word | None, new: Submission, key: str, cells: Cells) -> Word | None:
+def _after(
+    word: LatestMessages | None, new: Submission, key: str, cells: MessageCells
+) -> LatestMessages | None:
     deletes = new.change == "delete"
-    whole = None if deletes else Word(key, new)
+    whole = None if deletes else LatestMessages(key, new)
     if word is None or (new.change == "create" and new.time != word.last.time):
         return whole
     named = cells.named(new, key)
@@ -88,7 +92,7 @@ def _after(word: Word | None, new: Submission, key: str, cells: Cells) -> Word |
         )
     if not kept:
         return whole
-    return Word(key, new, kept if deletes else kept | dict.fromkeys(named, new))
+    return LatestMessages(key, new, kept if deletes else kept | dict.fromkeys(named, new))
 
 
 def _fits(added: Sequence[Cell], named: Iterable[Cell], owners: Iterable[Cell], kept: Iterable[Cell]) -> bool:
@@ -104,22 +108,22 @@ def _way(cells: Iterable[Cell]) -> str:
     return f"by {' and '.join(scopes)}" if scopes else "as a whole"
 
 
-def one_instance(sent: Sequence[Submission], cells: Cells, time: datetime | None = None) -> Instance:
+def one_instance(sent: Sequence[Submission], cells: MessageCells, time: datetime | None = None) -> DataState:
     """For messages that all describe the same data."""
-    instance = Instance(time)
+    instance = DataState(time)
     for submission in sorted(sent, key=lambda unsorted: unsorted.order):
         instance.apply(submission, cells)
     return instance
 
 
-def series_of(sent: Sequence[Submission], cells: Cells) -> list[Instance]:
+def series_of(sent: Sequence[Submission], cells: MessageCells) -> list[DataState]:
     """An update or a deletion concerns the latest state before it, or the one whose content it repeats."""
-    instances: list[Instance] = []
-    holding: dict[str, Instance] = {}
+    instances: list[DataState] = []
+    holding: dict[str, DataState] = {}
     for submission in sorted(sent, key=lambda unsorted: unsorted.order):
         is_same_time = bool(instances) and instances[-1].time == submission.time
         if not instances or (submission.change == "create" and not is_same_time):
-            instances.append(Instance(submission.time))
+            instances.append(DataState(submission.time))
         repeats = submission.change == "delete" and not is_same_time and submission.digest in holding
         holding[submission.digest] = holding[submission.digest] if repeats else instances[-1]
         holding[submission.digest].apply(submission, cells)

@@ -13,7 +13,7 @@ Change = Literal["create", "update", "delete"]
 
 
 @dataclass(frozen=True)
-class Header:
+class MessageHeader:
     time: datetime
     """When the data stood like this. It has an offset."""
     initiator: str
@@ -21,21 +21,21 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Message:
-    header: Header
+class QualityMessage:
+    header: MessageHeader
     subject: str
     place: str
     """Where it came from, to start an error with: `status.xml, line 5`."""
 
 
 @dataclass(frozen=True)
-class DefinitionMessage(Message):
+class DefinitionMessage(QualityMessage):
     entry: SubjectEntry
     """It may be empty in a message that deletes."""
 
 
 @dataclass(frozen=True)
-class EvaluationMessage(Message):
+class EvaluationMessage(QualityMessage):
     period: str | None
     evaluation: Evaluation
     digest: str = ""
@@ -51,6 +51,6 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class MeasurementMessage(Message):
+class MeasurementMessage(QualityMessage):
     period: str | None
     measurements: Sequence[Measurement]

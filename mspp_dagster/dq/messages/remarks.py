@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mspp_dagster.dq.assessment.assessing import is_measured_here
-from mspp_dagster.dq.messages.instances import Instance
+from mspp_dagster.dq.messages.instances import DataState
 from mspp_dagster.dq.messages.submissions import EVALUATIONS, MEASUREMENTS, Submission
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject, runs
@@ -20,7 +20,7 @@ def on_definition(subject: Subject) -> str | None:
     return None
 
 
-def on_results(subject: Subject, new: Submission, instances: Sequence[Instance]) -> Iterator[str]:
+def on_results(subject: Subject, new: Submission, instances: Sequence[DataState]) -> Iterator[str]:
     """`instances` are the states of the data, with the new message applied."""
     is_counts = new.kind == EVALUATIONS
     named = [
@@ -50,14 +50,14 @@ def on_results(subject: Subject, new: Submission, instances: Sequence[Instance])
         yield f"For {', '.join(outdone)} it is overruled by a later message."
 
 
-def _is_overruled(name: str, new: Submission, instance: Instance) -> bool:
+def _is_overruled(name: str, new: Submission, instance: DataState) -> bool:
     word = instance.words[new.kind].get(same_name(name))
     return (
         all(submission.order > new.order for submission in word.sources) if word else new.change != "delete"
     )
 
 
-def _outdone(subject: Subject, new: Submission, instance: Instance) -> Iterator[str]:
+def _outdone(subject: Subject, new: Submission, instance: DataState) -> Iterator[str]:
     """The dimensions for which counts come after its measurement, or a measurement after its counts."""
     other = instance.words[MEASUREMENTS if new.kind == EVALUATIONS else EVALUATIONS]
     for name, dimension in subject.dimensions.items():

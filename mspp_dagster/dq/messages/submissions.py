@@ -9,7 +9,7 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from mspp_dagster.dq.assessment.evaluations import Count
-from mspp_dagster.dq.assessment.parts import Part, load_measurements
+from mspp_dagster.dq.assessment.parts import StoredEvaluation, load_measurements
 from mspp_dagster.dq.messages.kinds import Change, Measurement
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.storage.schema import submissions
@@ -29,8 +29,8 @@ class Submission:
     content: str
 
     @cached_property
-    def part(self) -> Part:
-        return Part.load(json.loads(self.content))
+    def part(self) -> StoredEvaluation:
+        return StoredEvaluation.load(json.loads(self.content))
 
     @cached_property
     def measurements(self) -> list[Measurement]:

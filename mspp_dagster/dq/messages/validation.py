@@ -9,7 +9,12 @@ from tempfile import mkdtemp
 from mspp_dagster.dq.catalogue import read_definitions, with_subjects
 from mspp_dagster.dq.exchange import read_messages
 from mspp_dagster.dq.messages.imported import imported_subject, own_tables, with_period
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
+from mspp_dagster.dq.messages.kinds import (
+    DefinitionMessage,
+    EvaluationMessage,
+    MeasurementMessage,
+    QualityMessage,
+)
 from mspp_dagster.dq.static_checks import first_period, sql_problems
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.checks.cycles import check_cycles
@@ -27,8 +32,8 @@ _ANY_PERIOD = parse_period("2000")
 
 
 @dataclass(frozen=True)
-class Accepted:
-    message: Message
+class AcceptedMessage:
+    message: QualityMessage
     subject: Subject | None
     """As it is defined once the message is applied."""
     period: str = ""
@@ -38,7 +43,7 @@ class Accepted:
     """Of the judged collection, if the sender knows which it is about."""
 
 
-class Reception:
+class ImportValidator:
     def __init__(self, model: Model, repository: Repository, period: str | None, subject: str | None) -> None:
         self._model = model
         self._repository = repository
@@ -47,9 +52,9 @@ class Reception:
         self._versions: dict[str, list[tuple[datetime | None, SubjectEntry | None]]] = {}
         """The definitions of each subject, with those that this import adds."""
 
-    def read(self, paths: Sequence[Path], scratch: Path) -> list[Accepted]:
+    def read(self, paths: Sequence[Path], scratch: Path) -> list[AcceptedMessage]:
         """In the order given, except that a file may come before the definition that it needs."""
-        accepted: list[Accepted] = []
+        accepted: list[AcceptedMessage] = []
         put_off: list[Path] = []
         for attempt in (paths, put_off):
             for path in list(attempt):
@@ -64,7 +69,7 @@ class Reception:
                     accepted += map(self.accept, messages)
         return accepted
 
-    def _messages(self, path: Path, folder: Path, unknown: list[str]) -> list[Message]:
+    def _messages(self, path: Path, folder: Path, unknown: list[str]) -> list[QualityMessage]:
         def known(name: str) -> SubjectEntry | None:
             subject = self._model.subjects.get(same_name(name))
             unknown.extend([name] * (subject is None))
@@ -72,7 +77,7 @@ class Reception:
 
         return read_messages(path, folder, known, self._subject)
 
-    def accept(self, message: Message) -> Accepted:
+    def accept(self, message: QualityMessage) -> AcceptedMessage:
         if message.header.time > now() + _LEEWAY:
             raise UsageError(
                 f"{message.place}: its time, {message.header.time.isoformat()}, is more than a day ahead, "
@@ -82,7 +87,7 @@ class Reception:
             return self._define(message)
         assert isinstance(message, EvaluationMessage | MeasurementMessage)
         subject = self._model.subjects[same_name(message.subject)]
-        return Accepted(message, subject, label(self._period_of(message, subject)))
+        return AcceptedMessage(message, subject, label(self._period_of(message, subject)))
 
     def _period_of(self, message: EvaluationMessage | MeasurementMessage, subject: Subject) -> Period | None:
         try:
@@ -103,12 +108,12 @@ class Reception:
             )
         return period
 
-    def _define(self, message: DefinitionMessage) -> Accepted:
+    def _define(self, message: DefinitionMessage) -> AcceptedMessage:
         key, header = same_name(message.subject), message.header
         present = self._model.subjects.get(key)
         if present and not present.imported:
             if header.change != "delete" and message.entry == present.entry:
-                return Accepted(message, present, ignored="The model has this very definition.")
+                return AcceptedMessage(message, present, ignored="The model has this very definition.")
             raise UsageError(
                 f"{message.place}: {present.name} is defined at {present.place}, "
                 f"and a message cannot change that. "
@@ -124,25 +129,25 @@ class Reception:
         if deletes and present is None:
             if not versions:
                 raise UsageError(f'{message.place}: there is no subject "{message.subject}" to delete.')
-            return Accepted(message, None, ignored=REPEATED)
+            return AcceptedMessage(message, None, ignored=REPEATED)
         if present and not deletes and present.entry == message.entry:
-            return Accepted(message, present, ignored=REPEATED)
+            return AcceptedMessage(message, present, ignored=REPEATED)
         if present and versions and (latest := versions[-1][0]):
             if not deletes and (header.time, message.entry) in versions and header.time <= latest:
-                return Accepted(message, present, ignored=REPEATED)
+                return AcceptedMessage(message, present, ignored=REPEATED)
             if header.time < latest:
-                return Accepted(
+                return AcceptedMessage(
                     message, present, ignored=f"The definition in place is newer: {latest.isoformat()}."
                 )
         versions.append((header.time, None if deletes else message.entry))
         if deletes:
             self._model = with_subjects(self._model, others)
-            return Accepted(message, None)
+            return AcceptedMessage(message, None)
         subject = imported_subject(self._model, message.subject, len(versions), message.entry)
         self._model = with_subjects(self._model, others | {key: subject})
         if fault := self._detachment(present, subject) or self._fault(subject):
             raise UsageError(f"{message.place}: {fault}")
-        return Accepted(message, subject)
+        return AcceptedMessage(message, subject)
 
     def _detachment(self, present: Subject | None, subject: Subject) -> str | None:
         """A definition that still has reads or SQL rules is hardly meant to leave its dataset unjudged."""

@@ -6,9 +6,9 @@ Patterns and value lists are most of the cost of a large table, whose text colum
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mspp_dagster.dq.profiling.judged import Judged
+from mspp_dagster.dq.profiling.judged import JudgedRows
 from mspp_dagster.dq.profiling.syntax import folded
-from mspp_dagster.dq.profiling.verdicts import Verdict
+from mspp_dagster.dq.profiling.verdicts import RuleVerdict
 from mspp_dagster.dq.profiling.workspace import Workspace, hidden
 from mspp_dagster.engines.quoting import identifier
 
@@ -19,9 +19,9 @@ _MOST_IN_HEAD = 10_000
 """A column with more values than this among its first rows holds names or ids rather than codes."""
 
 
-def by_code(verdicts: Sequence[Verdict], judged: Judged, workspace: Workspace) -> list[Verdict]:
+def by_code(verdicts: Sequence[RuleVerdict], judged: JudgedRows, workspace: Workspace) -> list[RuleVerdict]:
     """The same verdicts, of which some are looked up. For stored text, which has no collation."""
-    changed: dict[int, Verdict] = {}
+    changed: dict[int, RuleVerdict] = {}
     others = {folded(judged.alias), *map(folded, judged.columns)}
     for name, form in judged.columns.items():
         about = [
@@ -37,7 +37,9 @@ def by_code(verdicts: Sequence[Verdict], judged: Judged, workspace: Workspace) -
     return [changed.get(verdict.number, verdict) for verdict in verdicts]
 
 
-def _looked_up(verdicts: Sequence[Verdict], name: str, judged: Judged, workspace: Workspace) -> list[Verdict]:
+def _looked_up(
+    verdicts: Sequence[RuleVerdict], name: str, judged: JudgedRows, workspace: Workspace
+) -> list[RuleVerdict]:
     column, alias, code = identifier(name), identifier(judged.alias), hidden("code")
     head = f"SELECT {column} FROM {judged.numbered} LIMIT {_HEAD}"
     [(values,)] = workspace.rows(f"SELECT count(DISTINCT {column}) FROM ({head})")

@@ -11,12 +11,12 @@ from mspp_dagster.dq.profiling.asked import Profiling
 from mspp_dagster.dq.profiling.blame import UnboundError, blaming
 from mspp_dagster.dq.profiling.conditions import rule_tree
 from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
-from mspp_dagster.dq.profiling.judged import Judged, open_judged
+from mspp_dagster.dq.profiling.judged import JudgedRows, open_judged
 from mspp_dagster.dq.profiling.lookups import check_lookups
 from mspp_dagster.dq.profiling.syntax import expression_of, folded
-from mspp_dagster.dq.profiling.tally import Tally
+from mspp_dagster.dq.profiling.tally import RuleCounter
 from mspp_dagster.dq.profiling.value_types import may_divide_or_round
-from mspp_dagster.dq.profiling.verdicts import Verdict, verdicts_of
+from mspp_dagster.dq.profiling.verdicts import RuleVerdict, verdicts_of
 from mspp_dagster.dq.profiling.violations import write_violations
 from mspp_dagster.dq.profiling.workspace import SMALL, Workspace, workspace_on
 from mspp_dagster.engines.engine import Engine, explained
@@ -81,8 +81,10 @@ def guard(asked: Profiling) -> None:
             raise RunError(f"rule {check.name} {fault}")
 
 
-def _bound(asked: Profiling, threads: int | None, workspace: Workspace) -> tuple[Judged, list[Verdict]]:
-    def attempt(untype_blanks: bool) -> tuple[Judged, list[Verdict]]:
+def _bound(
+    asked: Profiling, threads: int | None, workspace: Workspace
+) -> tuple[JudgedRows, list[RuleVerdict]]:
+    def attempt(untype_blanks: bool) -> tuple[JudgedRows, list[RuleVerdict]]:
         judged = open_judged(asked, workspace, untype_blanks)
         workspace.engine.use_threads(threads)
         return judged, verdicts_of(asked.checks, judged, workspace)
@@ -93,18 +95,18 @@ def _bound(asked: Profiling, threads: int | None, workspace: Workspace) -> tuple
         return attempt(untype_blanks=True)
 
 
-def _count_of_whole(verdict: Verdict, workspace: Workspace) -> Count:
+def _count_of_whole(verdict: RuleVerdict, workspace: Workspace) -> Count:
     with blaming(verdict.name):
         [(holds,)] = workspace.rows(str(verdict.whole))
     return Count(0, 0) if holds is None and verdict.check.skips_nulls else Count(1, int(not holds))
 
 
 def _tally(
-    verdicts: Sequence[Verdict], judged: Judged, scopes: dict[str, str], workspace: Workspace
-) -> Tally:
+    verdicts: Sequence[RuleVerdict], judged: JudgedRows, scopes: dict[str, str], workspace: Workspace
+) -> RuleCounter:
     """The engine does not say which expression failed, so then each is tried alone."""
     try:
-        return Tally(verdicts, judged, scopes, workspace)
+        return RuleCounter(verdicts, judged, scopes, workspace)
     except duckdb.InterruptException:
         raise
     except duckdb.Error:

@@ -25,7 +25,7 @@ _EXACT_IN_PARQUET = re.compile(
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedRows:
     alias: str
     numbered: str
     """A view or table of its columns and `ROW`."""
@@ -53,7 +53,7 @@ class Judged:
         return _column(name, self.columns, role)
 
 
-def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = False) -> Judged:
+def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = False) -> JudgedRows:
     """Also makes a view of each table, under its alias."""
     engine = workspace.engine
 
@@ -75,10 +75,10 @@ def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = Fa
     key = [_column(name, columns, "the key") for name in asked.key]
     if key and len({period for period, _ in table.parts}) > 1:  # A key is unique within one period.
         key = list(dict.fromkeys([PERIOD_COLUMN, *key])) if table.with_period else []
-    return Judged(alias, numbered, shown, columns, table.rows, key, tables=list(asked.tables))
+    return JudgedRows(alias, numbered, shown, columns, table.rows, key, tables=list(asked.tables))
 
 
-def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> Judged:
+def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> JudgedRows:
     """It runs once, and on one thread, so that its rows always have the same numbers.
 
     A large result goes to a file, unless Parquet would alter a type or lose a collation.
@@ -95,7 +95,7 @@ def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> J
         )
     else:
         name, rows = workspace.numbered(select)
-    return Judged(alias, name, name, columns, rows, (), is_stored)
+    return JudgedRows(alias, name, name, columns, rows, (), is_stored)
 
 
 def _blanks_untyped(select: str, workspace: Workspace) -> str:

@@ -7,15 +7,19 @@ from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RULE, TOTAL, Co
 from mspp_dagster.dq.profiling.asked import Within, has_values
 from mspp_dagster.dq.profiling.codes import ALWAYS, by_code
 from mspp_dagster.dq.profiling.fields import fields_beside
-from mspp_dagster.dq.profiling.judged import Judged
-from mspp_dagster.dq.profiling.verdicts import Verdict
+from mspp_dagster.dq.profiling.judged import JudgedRows
+from mspp_dagster.dq.profiling.verdicts import RuleVerdict
 from mspp_dagster.dq.profiling.workspace import ROW, SMALL, Workspace, hidden
 from mspp_dagster.engines.quoting import identifier, literal
 
 
-class Tally:
+class RuleCounter:
     def __init__(
-        self, verdicts: Sequence[Verdict], judged: Judged, scopes: Mapping[str, str], workspace: Workspace
+        self,
+        verdicts: Sequence[RuleVerdict],
+        judged: JudgedRows,
+        scopes: Mapping[str, str],
+        workspace: Workspace,
     ) -> None:
         """`scopes` has the column of each scope."""
         self.verdicts, self.judged, self.workspace = verdicts, judged, workspace
@@ -52,7 +56,7 @@ class Tally:
         columns = dict(zip(self._scopes, self._scope_columns, strict=True))
         return has_values({columns[scope]: value for scope, value in within.items()})
 
-    def failing_rows(self, verdict: Verdict, within: Within) -> str:
+    def failing_rows(self, verdict: RuleVerdict, within: Within) -> str:
         """A query of their numbers, in no order."""
         source = self._stored or f"({self._select([verdict])})"
         return (
@@ -93,7 +97,7 @@ class Tally:
         )
         return path
 
-    def _select(self, verdicts: Sequence[Verdict]) -> str:
+    def _select(self, verdicts: Sequence[RuleVerdict]) -> str:
         scopes = zip(map(identifier, self._scopes.values()), self._scope_columns, strict=True)
         columns = [*scopes, *((verdict.sql, verdict.column) for verdict in verdicts)]
         listed = ", ".join(f"{value} AS {name}" for value, name in columns)

@@ -9,7 +9,7 @@ from mspp_dagster.dq.profiling.arithmetic import with_sound_arithmetic
 from mspp_dagster.dq.profiling.asked import Check
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.conditions import Condition, condition_of
-from mspp_dagster.dq.profiling.judged import Judged
+from mspp_dagster.dq.profiling.judged import JudgedRows
 from mspp_dagster.dq.profiling.lookups import check_lookups
 from mspp_dagster.dq.profiling.syntax import NotAllowedError, expression_of, folded
 from mspp_dagster.dq.profiling.workspace import ROW, Workspace, hidden
@@ -17,7 +17,7 @@ from mspp_dagster.engines.quoting import identifier
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RuleVerdict:
     check: Check
     number: int
     """The rule's place in its subject."""
@@ -45,12 +45,14 @@ class Verdict:
         return f"{value} IS FALSE" if self.check.skips_nulls else f"{value} IS NOT TRUE"
 
 
-def verdicts_of(checks: Sequence[Check], judged: Judged, workspace: Workspace) -> list[Verdict]:
+def verdicts_of(checks: Sequence[Check], judged: JudgedRows, workspace: Workspace) -> list[RuleVerdict]:
     verdicts = []
     for number, check in enumerate(checks):
         with blaming(f"rule {check.name}"):
             if check.sql is None:
-                verdicts.append(Verdict(check, number, _is_unique(check, number, judged, workspace), None))
+                verdicts.append(
+                    RuleVerdict(check, number, _is_unique(check, number, judged, workspace), None)
+                )
             else:
                 check_lookups(expression_of(check.sql), judged.columns, workspace.columns_of)
                 verdicts.append(_of_condition(check, number, condition_of(check.sql), judged, workspace))
@@ -63,7 +65,7 @@ def verdicts_of(checks: Sequence[Check], judged: Judged, workspace: Workspace) -
     return [_with_arithmetic(verdict, judged, workspace) for verdict in verdicts]
 
 
-def _with_arithmetic(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict:
+def _with_arithmetic(verdict: RuleVerdict, judged: JudgedRows, workspace: Workspace) -> RuleVerdict:
     check = verdict.check
     if check.sql is None or verdict.condition is None:
         return verdict
@@ -78,12 +80,12 @@ def _with_arithmetic(verdict: Verdict, judged: Judged, workspace: Workspace) -> 
 
 
 def _of_condition(
-    check: Check, number: int, condition: Condition, judged: Judged, workspace: Workspace
-) -> Verdict:
+    check: Check, number: int, condition: Condition, judged: JudgedRows, workspace: Workspace
+) -> RuleVerdict:
     columns = set(map(folded, judged.columns))
     if folded(judged.alias) in condition.names - columns:
         raise NotAllowedError(f"uses the table {judged.alias} as a value. Name its columns.")
-    verdict = Verdict(check, number, condition.sql, condition)
+    verdict = RuleVerdict(check, number, condition.sql, condition)
     if condition.has_subquery and not condition.has_window and not condition.names & columns:
         # It asks nothing of a row if it has a meaning without one, unless it counts them.
         alone = f"SELECT {condition.sql}"
@@ -92,7 +94,7 @@ def _of_condition(
     return verdict
 
 
-def _examined(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict:
+def _examined(verdict: RuleVerdict, judged: JudgedRows, workspace: Workspace) -> RuleVerdict:
     """An aggregate is what can be selected from the table, but not beside a row's number."""
     select = f"SELECT {verdict.sql} FROM {judged.source}"
     with blaming(verdict.name):
@@ -102,7 +104,7 @@ def _examined(verdict: Verdict, judged: Judged, workspace: Workspace) -> Verdict
     return verdict if _types(_per_row([verdict], judged), workspace) else replace(verdict, whole=select)
 
 
-def _per_row(verdicts: Sequence[Verdict], judged: Judged) -> str:
+def _per_row(verdicts: Sequence[RuleVerdict], judged: JudgedRows) -> str:
     return f"SELECT {', '.join([ROW, *(verdict.sql for verdict in verdicts)])} FROM {judged.source}"
 
 
@@ -116,7 +118,7 @@ def _types(select: str, workspace: Workspace) -> list[str]:
         return []
 
 
-def _is_unique(check: Check, number: int, judged: Judged, workspace: Workspace) -> str:
+def _is_unique(check: Check, number: int, judged: JudgedRows, workspace: Workspace) -> str:
     if not check.unique:
         raise NotAllowedError("has neither sql nor unique.")
     names = [identifier(judged.column(name, f"rule {check.name}")) for name in check.unique]

@@ -7,14 +7,14 @@ from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE
 from mspp_dagster.dq.profiling.asked import Within
 from mspp_dagster.dq.profiling.blame import blaming
 from mspp_dagster.dq.profiling.fields import fields_beside
-from mspp_dagster.dq.profiling.tally import Tally
+from mspp_dagster.dq.profiling.tally import RuleCounter
 from mspp_dagster.dq.profiling.workspace import ROW, hidden
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import RunError
 
 
 def write_violations(
-    tally: Tally, samples: int | None, within: Within, folder: Path
+    tally: RuleCounter, samples: int | None, within: Within, folder: Path
 ) -> tuple[Path | None, Path | None]:
     """Returns the files of the violations and of their records."""
     failed = tally.failures(within)
@@ -37,7 +37,7 @@ def write_violations(
     return violations, records
 
 
-def _first_failures(tally: Tally, within: Within, failed: Sequence[int], wanted: Sequence[int]) -> str:
+def _first_failures(tally: RuleCounter, within: Within, failed: Sequence[int], wanted: Sequence[int]) -> str:
     return " UNION ALL ".join(
         f"SELECT {place} AS place, {ROW} FROM ({tally.failing_rows(verdict, within)}"
         + (f" ORDER BY {ROW} LIMIT {limit})" if limit < count else ")")
@@ -46,7 +46,7 @@ def _first_failures(tally: Tally, within: Within, failed: Sequence[int], wanted:
     )
 
 
-def _violations(tally: Tally, kept: str) -> str:
+def _violations(tally: RuleCounter, kept: str) -> str:
     names = ", ".join(literal(verdict.check.name) for verdict in tally.verdicts)
     cell, join = tally.cell_of("judged")
     record = hidden("record")
@@ -57,7 +57,7 @@ def _violations(tally: Tally, kept: str) -> str:
     )
 
 
-def _records(tally: Tally, kept: str) -> str:
+def _records(tally: RuleCounter, kept: str) -> str:
     judged = tally.judged
     fields = [(name, identifier(name), form) for name, form in judged.columns.items()]
     return (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mspp_dagster.dq.assessment.details import Cell, Details
 from mspp_dagster.dq.assessment.evaluations import RULE, TOTAL, Count, Evaluation
-from mspp_dagster.dq.assessment.parts import Part
+from mspp_dagster.dq.assessment.parts import StoredEvaluation
 from mspp_dagster.dq.messages.kinds import Measurement
 from mspp_dagster.dq.reports.reporting import Assessed
 from mspp_dagster.engines.engine import explained
@@ -62,7 +62,7 @@ def without_small_results(assessed: Assessed, rows: int | None, minimum: int, hi
     return replace(assessed, assessment=replace(assessed.assessment, outcome=protected))
 
 
-def _judges_whole_table(subject: Subject, part: Part, rule: str, minimum: int) -> bool:
+def _judges_whole_table(subject: Subject, part: StoredEvaluation, rule: str, minimum: int) -> bool:
     """Such a rule is counted once. A rule about rows that skips none would have counted them all."""
     entry = subject.own_rules.get(rule)
     if not part.digest or entry is None or entry.nulls == "skip" or part.totals[rule].total != 1:

@@ -39,7 +39,7 @@ class Focus:
     within: Within = field(default_factory=dict)
 
 
-class Reading(NamedTuple):
+class DimensionReading(NamedTuple):
     dimension: str
     value: Fraction | None
     state: str
@@ -67,11 +67,11 @@ class RuleCount(NamedTuple):
     """For a subject without a dataset: of the state of the data that was counted."""
 
 
-class Slice(NamedTuple):
+class ScopeValue(NamedTuple):
     """One value of a scope."""
 
     value: str | None
-    reading: Reading
+    reading: DimensionReading
     tally: Count | None
     """Of the rule in focus."""
 
@@ -80,7 +80,7 @@ def resolved(subject: Subject, within: Within) -> dict[str, str | None]:
     return {spelled(subject, "scope", name, subject.entry.scopes): value for name, value in within.items()}
 
 
-class Drill:
+class AssessmentDrill:
     """`assessed` has the subject as it was then."""
 
     def __init__(self, assessed: Assessed, details: Details, focus: Focus) -> None:
@@ -92,7 +92,7 @@ class Drill:
         self.by = _named(focus.by, self.scopes) or next(iter(self.scopes), None)
         self.rule = _named(focus.rule, list(subject.entry.rules))
 
-    def reading(self, dimension: str) -> Reading | None:
+    def reading(self, dimension: str) -> DimensionReading | None:
         """None if the assessment has no such dimension."""
         name, outcome = _named(dimension, list(self.subject.dimensions)), self.assessed.assessment.outcome
         if name is None:
@@ -110,18 +110,18 @@ class Drill:
             return None
         if not self.within:
             flags = (name, context) in self.assessed.waived, result.dimension in outcome.withheld
-            return Reading(name, result.value, result.state, bands, *flags)
+            return DimensionReading(name, result.value, result.state, bands, *flags)
         values = self._inside(self._details.values(self.subject.dimensions[name], [*self.within]))
         # To a viewer, a cell without records looks the same as one with a few.
         withheld = isinstance(self._details, ProtectedDetails) and () not in values
-        return Reading(name, values.get(()), bands.assess(values.get(())), bands, withheld=withheld)
+        return DimensionReading(name, values.get(()), bands.assess(values.get(())), bands, withheld=withheld)
 
     @cached_property
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[DimensionReading]:
         return [reading for reading in map(self.reading, self.subject.dimensions) if reading]
 
     @cached_property
-    def chosen(self) -> Reading:
+    def chosen(self) -> DimensionReading:
         named = (
             reading
             for reading in self.readings
@@ -153,7 +153,7 @@ class Drill:
         ]
         return sorted(found, key=lambda rule: (not rule.is_used, -(rule.tally.failed if rule.tally else 0)))
 
-    def slices(self) -> list[Slice]:
+    def slices(self) -> list[ScopeValue]:
         """The worst first: by the failures of the rule in focus, else by the dimension."""
         if self.by is None:
             return []
@@ -166,10 +166,10 @@ class Drill:
         for cell in {**values, **counts}:
             value = values.get(cell)
             withheld = isinstance(self._details, ProtectedDetails) and cell not in values
-            reading = Reading(
+            reading = DimensionReading(
                 chosen.dimension, value, chosen.bands.assess(value), chosen.bands, withheld=withheld
             )
-            found.append(Slice(cell[0], reading, counts.get(cell)))
+            found.append(ScopeValue(cell[0], reading, counts.get(cell)))
         return sorted(
             found,
             key=lambda part: (part.tally.failed if part.tally else 0, part.reading.badness),

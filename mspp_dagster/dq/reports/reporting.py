@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from mspp_dagster.dq.assessment.assessing import Result
-from mspp_dagster.dq.assessment.item_source import QualitySupply
+from mspp_dagster.dq.assessment.assessing import DimensionResult
+from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.assessment.stored import Assessment, read_assessments
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.arithmetic import as_float
@@ -74,13 +74,15 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Selection:
+class AssessmentSelection:
     found: list[Assessed]
     missing: list[Collection]
     """The subjects and periods that have data and no assessment."""
 
 
-def items_of(supply: QualitySupply, subjects: Sequence[Subject], periods: Periods) -> list["AssessmentItem"]:
+def items_of(
+    supply: QualityItemSource, subjects: Sequence[Subject], periods: Periods
+) -> list["AssessmentItem"]:
     """A single subject must have the periods. If it has none at all, it is taken as it is."""
     if len(subjects) == 1 and subjects[0].reads:
         return [supply.item(subjects[0], period) for period in periods_of(subjects[0], periods)]
@@ -99,9 +101,13 @@ def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | N
 
 
 def select(
-    supply: QualitySupply, board: Board, subjects: Sequence[Subject], periods: Periods, history: bool = False
-) -> Selection:
-    selection = Selection([], [])
+    supply: QualityItemSource,
+    board: Board,
+    subjects: Sequence[Subject],
+    periods: Periods,
+    history: bool = False,
+) -> AssessmentSelection:
+    selection = AssessmentSelection([], [])
     for subject, its_items in groupby(items_of(supply, subjects, periods), lambda item: item.subject):
         items = {item.period: item for item in its_items}
         with supply.repository.reading() as connection:
@@ -137,7 +143,7 @@ def measured(
 ) -> Iterator[Measured]:
     subject, stored = assessed.subject, assessed.assessment
 
-    def row(result: Result, scope: dict[str, Any]) -> Measured:
+    def row(result: DimensionResult, scope: dict[str, Any]) -> Measured:
         dimension, context, value, state = result
         time = stored.outcome.times.get(dimension, stored.time)
         flags = assessed.caveat is None, (dimension, context) in assessed.waived
@@ -153,7 +159,7 @@ def measured(
         for context, use in dimension.uses.items():
             for cell, value in values.items():
                 yield row(
-                    Result(name, context, value, use.bands.assess(value)),
+                    DimensionResult(name, context, value, use.bands.assess(value)),
                     dict(zip(scopes, cell, strict=True)),
                 )
 

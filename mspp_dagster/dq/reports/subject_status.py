@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mspp_dagster.dq.actions.notices import shown
-from mspp_dagster.dq.assessment.item_source import QualitySupply
+from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.assessment.stored import latest_of_period
 from mspp_dagster.dq.reports.reporting import caveat_of
 from mspp_dagster.model.definitions import Collection
@@ -21,19 +21,19 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.quality_status import NOTE, Grade, all_grades, in_context, worst
 
 
-class Level(NamedTuple):
+class DimensionStatus(NamedTuple):
     dimension: str
     state: str
     value: str
 
 
 @dataclass(frozen=True)
-class Standing:
+class SubjectStatus:
     subject: Subject
     period: str | None
     state: str
     """The worst of its dimensions, as in the `quality` status. It is `none` without data."""
-    levels: list[Level]
+    levels: list[DimensionStatus]
     """What the latest assessment that succeeded found."""
     caveat: str | None = None
     """Why they do not describe the present data under the present rules."""
@@ -45,7 +45,9 @@ class Standing:
     """With neither a dataset nor a period, the time of its oldest value."""
 
 
-def periods_with_data(supply: QualitySupply, board: Board, subject: Subject, asked: Periods) -> Iterator[str]:
+def periods_with_data(
+    supply: QualityItemSource, board: Board, subject: Subject, asked: Periods
+) -> Iterator[str]:
     """The latest first. A period that was skipped has none."""
     if subject.judged is None:
         yield from (item.period for item in reversed(supply.of(subject, asked)))
@@ -63,13 +65,15 @@ def _backwards(span: Span | None, asked: Periods) -> Iterable[Period | None]:
     return filter(span.__contains__, every)
 
 
-def standing(supply: QualitySupply, board: Board, subject: Subject, period: str, context: str) -> Standing:
+def standing(
+    supply: QualityItemSource, board: Board, subject: Subject, period: str, context: str
+) -> SubjectStatus:
     item = supply.item(subject, period_of(period))
     head, name = board.heads.get(item.marks[0]), Collection(subject.name, period)
     has_failed = supply.failures.get((subject.key, period), 0) > (head.run if head else 0)
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
-        return Standing(subject, period or None, UNDEFINED, [], caveat, is_due=True)
+        return SubjectStatus(subject, period or None, UNDEFINED, [], caveat, is_due=True)
     noted = [Grade(subject, *note) for note in json.loads(head.deliveries.get(NOTE, "[]"))]
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
@@ -79,11 +83,11 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
         if grade.subject is subject and grade.state != NORMAL
     ]
     verdict = board.verdict(item.marks[0])
-    return Standing(
+    return SubjectStatus(
         subject,
         period or None,
         UNDEFINED if verdict.has_changed else worst(grades),
-        [Level(grade.dimension, grade.state, _value(grade)) for grade in grades],
+        [DimensionStatus(grade.dimension, grade.state, _value(grade)) for grade in grades],
         caveat_of(board, item, has_failed),
         bool(faults) and all(fault.waived for fault in faults),
         verdict.cause is not None,
@@ -91,7 +95,7 @@ def standing(supply: QualitySupply, board: Board, subject: Subject, period: str,
     )
 
 
-def _as_of(supply: QualitySupply, subject: Subject) -> datetime | None:
+def _as_of(supply: QualityItemSource, subject: Subject) -> datetime | None:
     with supply.repository.reading() as connection:
         latest = latest_of_period(connection, subject.key, "")
     return min(latest.outcome.times.values(), default=latest.time) if latest else None
@@ -104,14 +108,14 @@ def _value(grade: Grade) -> str:
 
 
 def standings(
-    supply: QualitySupply,
+    supply: QualityItemSource,
     board: Board,
     subject: Subject,
     asked: Periods,
     context: str = DEFAULT,
     last: int = 1,
-) -> list[Standing]:
+) -> list[SubjectStatus]:
     """In the last periods that have data, oldest first. Without any, there is one whose state is `none`."""
     periods = list(islice(periods_with_data(supply, board, subject, asked), last))
     found = [standing(supply, board, subject, period, context) for period in reversed(periods)]
-    return found or [Standing(subject, None, "none", [])]
+    return found or [SubjectStatus(subject, None, "none", [])]

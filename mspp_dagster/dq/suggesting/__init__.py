@@ -8,7 +8,7 @@ from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check, Profiling, profile
 from mspp_dagster.dq.profiling.workspace import workspace_on
 from mspp_dagster.dq.suggesting.columns import ColumnProfile, survey
-from mspp_dagster.dq.suggesting.proposals import Proposal
+from mspp_dagster.dq.suggesting.proposals import RuleProposal
 from mspp_dagster.dq.suggesting.references import candidate_keys, reference_of
 from mspp_dagster.dq.suggesting.subjects import named, subject_of
 from mspp_dagster.dq.suggesting.tables import stability, uniqueness
@@ -16,7 +16,7 @@ from mspp_dagster.dq.suggesting.values import filled, of_values
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.model.quality.entries import SubjectEntry
 
-__all__ = ["ColumnProfile", "SuggestedRule", "Suggestion", "suggest"]
+__all__ = ["ColumnProfile", "SuggestedRule", "SuggestedSubject", "suggest"]
 
 _MOST_SCOPES = 2
 
@@ -30,7 +30,7 @@ class SuggestedRule:
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class SuggestedSubject:
     rows: int
     columns: Sequence[ColumnProfile]
     rules: Sequence[SuggestedRule]
@@ -45,13 +45,13 @@ def suggest(
     previous: Table | None,
     *,
     dataset: str,
-) -> Suggestion:
+) -> SuggestedSubject:
     """`lookups` are other datasets, by name. The subject reads only those that a rule uses."""
     lookups = {name: lookup for name, lookup in lookups.items() if name.lower() != dataset.lower()}
     earlier = "previous"
     while earlier in map(str.lower, [dataset, *lookups]):
         earlier += "_period"
-    columns, proposals, scopes = [], list[Proposal](), []
+    columns, proposals, scopes = [], list[RuleProposal](), []
     with explained(), workspace_on(engine) as workspace:
         engine.use_threads(None)
         keys = candidate_keys(lookups, workspace)
@@ -84,4 +84,4 @@ def suggest(
     subject = subject_of(
         reads, scopes[:_MOST_SCOPES], [(rule.check, rule.dimension, rule.count) for rule in rules]
     )
-    return Suggestion(table.rows, columns, rules, subject)
+    return SuggestedSubject(table.rows, columns, rules, subject)

@@ -58,7 +58,7 @@ class ColumnProfile:
 
 
 @dataclass(frozen=True)
-class Column:
+class ProfiledColumn:
     profile: ColumnProfile
     values: str
     """A table of each `value` with its number of rows, `n`. It lasts until the next column is read."""
@@ -83,7 +83,7 @@ class Column:
         return int(rows) / self.profile.filled
 
 
-def survey(source: str, workspace: Workspace) -> Iterator[Column]:
+def survey(source: str, workspace: Workspace) -> Iterator[ProfiledColumn]:
     [(rows,)] = workspace.rows(f"SELECT count(*) FROM {source}")
     for name, form in workspace.engine.columns(f"FROM {source}").items():
         value = identifier(name)
@@ -93,4 +93,6 @@ def survey(source: str, workspace: Workspace) -> Iterator[Column]:
         [(filled, distinct, low, high)] = workspace.rows(
             f"SELECT coalesce(sum(n), 0), count(*), min(value)::VARCHAR, max(value)::VARCHAR FROM {values}"
         )
-        yield Column(ColumnProfile(name, form, filled, rows - filled, distinct, low, high), values, workspace)
+        yield ProfiledColumn(
+            ColumnProfile(name, form, filled, rows - filled, distinct, low, high), values, workspace
+        )

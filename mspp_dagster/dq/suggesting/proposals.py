@@ -11,7 +11,7 @@ NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
-class Proposal:
+class RuleProposal:
     dimension: str
     words: str
     """What its name is made of."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mspp_dagster.dq.suggesting import Suggestion, suggest
+from mspp_dagster.dq.suggesting import SuggestedSubject, suggest
 from mspp_dagster.dq.suggesting.proposals import STABILITY
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.errors import UsageError
@@ -21,7 +21,7 @@ from mspp_dagster.work.items import command
 @dataclass(frozen=True)
 class Proposed:
     collection: Collection
-    suggestion: Suggestion
+    suggestion: SuggestedSubject
     quality: dict[str, Any]
     """What goes under `quality` in the model."""
 
@@ -77,7 +77,7 @@ def _built_from(model: Model, name: str) -> set[str]:
     return found
 
 
-def _subjects(model: Model, dataset: Dataset, found: Suggestion) -> dict[str, Any]:
+def _subjects(model: Model, dataset: Dataset, found: SuggestedSubject) -> dict[str, Any]:
     """The rules that look back are a subject of their own, since the first period has none before it."""
     entry = found.subject.model_dump(mode="json", exclude_defaults=True)
     rules, dimensions = entry.get("rules", {}), entry.get("dimensions", {})

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mspp_dagster.dq.profiling.workspace import Workspace
-from mspp_dagster.dq.suggesting.columns import Column, family_of
-from mspp_dagster.dq.suggesting.proposals import CONSISTENCY, Proposal
+from mspp_dagster.dq.suggesting.columns import ProfiledColumn, family_of
+from mspp_dagster.dq.suggesting.proposals import CONSISTENCY, RuleProposal
 from mspp_dagster.dq.suggesting.spelling import sql_name, words_of
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.quoting import identifier
@@ -37,7 +37,7 @@ def candidate_keys(lookups: Mapping[str, Table], workspace: Workspace) -> list[C
     return keys
 
 
-def reference_of(column: Column, keys: Sequence[CandidateKey]) -> Proposal | None:
+def reference_of(column: ProfiledColumn, keys: Sequence[CandidateKey]) -> RuleProposal | None:
     found = []
     for key in keys:
         least = _least_found(column, key)
@@ -47,10 +47,10 @@ def reference_of(column: Column, keys: Sequence[CandidateKey]) -> Proposal | Non
         return None
     *_, key = max(found, key=lambda candidate: candidate[:2])
     sql = f"{column.sql} IN (SELECT {sql_name(key.column)} FROM {sql_name(key.dataset)})"
-    return Proposal(CONSISTENCY, f"{column.profile.name} in {key.dataset}", sql, lookup=key.dataset)
+    return RuleProposal(CONSISTENCY, f"{column.profile.name} in {key.dataset}", sql, lookup=key.dataset)
 
 
-def _least_found(column: Column, key: CandidateKey) -> float | None:
+def _least_found(column: ProfiledColumn, key: CandidateKey) -> float | None:
     """The share of rows that the key must have. Numbers meet by chance, so their names must agree too."""
     profile = column.profile
     if profile.family != key.family or not profile.filled:

@@ -5,7 +5,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check
-from mspp_dagster.dq.suggesting.proposals import STABILITY, UNIQUENESS, Proposal
+from mspp_dagster.dq.suggesting.proposals import STABILITY, UNIQUENESS, RuleProposal
 from mspp_dagster.dq.suggesting.spelling import words_of
 from mspp_dagster.model.quality.entries import SubjectEntry
 
@@ -13,7 +13,7 @@ _WARNING, _CRITICAL = Decimal("0.01"), Decimal("0.05")
 """How many more failures than today's make each state, as a share of the rows."""
 
 
-def named(proposals: Iterable[Proposal]) -> Iterator[Check]:
+def named(proposals: Iterable[RuleProposal]) -> Iterator[Check]:
     taken = set()
     for proposal in proposals:
         stem = "_".join(words_of(proposal.words))

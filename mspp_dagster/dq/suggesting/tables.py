@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 
 from mspp_dagster.dq.profiling.workspace import Workspace
 from mspp_dagster.dq.suggesting.columns import ColumnProfile
-from mspp_dagster.dq.suggesting.proposals import NEARLY_ALL, STABILITY, UNIQUENESS, Proposal
+from mspp_dagster.dq.suggesting.proposals import NEARLY_ALL, STABILITY, UNIQUENESS, RuleProposal
 from mspp_dagster.dq.suggesting.spelling import sql_name
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.quoting import identifier
@@ -18,7 +18,7 @@ _CHANGE = 0.2
 
 def uniqueness(
     source: str, columns: Sequence[ColumnProfile], key: Sequence[str], workspace: Workspace
-) -> Iterator[Proposal]:
+) -> Iterator[RuleProposal]:
     """The key, and the columns that look like ids. Failing both, the first columns that tell rows apart."""
     found = [list(key)] if key else []
     for column in columns:
@@ -27,7 +27,9 @@ def uniqueness(
         if is_id and is_distinct and [column.name.lower()] != [name.lower() for name in key]:
             found.append([column.name])
     for names in found or _leading_key(source, columns, workspace):
-        yield Proposal(UNIQUENESS, f"{names[0]} unique" if len(names) == 1 else "one row each", unique=names)
+        yield RuleProposal(
+            UNIQUENESS, f"{names[0]} unique" if len(names) == 1 else "one row each", unique=names
+        )
 
 
 def _leading_key(source: str, columns: Sequence[ColumnProfile], workspace: Workspace) -> list[list[str]]:
@@ -53,13 +55,13 @@ def _leading_key(source: str, columns: Sequence[ColumnProfile], workspace: Works
 
 def stability(
     source: str, columns: Sequence[ColumnProfile], alias: str, previous: str, workspace: Workspace
-) -> Iterator[Proposal]:
+) -> Iterator[RuleProposal]:
     """The number of rows, and the first totals that have stayed near those of the previous period."""
 
-    def near(words: str, total: str) -> Proposal:
+    def near(words: str, total: str) -> RuleProposal:
         before = f"(SELECT {total} FROM {alias})"
         sql = f"{total} / nullif({before}, 0) BETWEEN {1 - _CHANGE} AND {1 + _CHANGE}"
-        return Proposal(STABILITY, f"{words} stable", sql, lookup=alias)
+        return RuleProposal(STABILITY, f"{words} stable", sql, lookup=alias)
 
     def has_stayed(column: ColumnProfile) -> bool:
         now, before = (

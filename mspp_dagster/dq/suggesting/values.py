@@ -4,8 +4,8 @@ import re
 from decimal import ROUND_UP, Context, Decimal
 from itertools import groupby
 
-from mspp_dagster.dq.suggesting.columns import Column
-from mspp_dagster.dq.suggesting.proposals import COMPLETENESS, NEARLY_ALL, VALIDITY, Proposal
+from mspp_dagster.dq.suggesting.columns import ProfiledColumn
+from mspp_dagster.dq.suggesting.proposals import COMPLETENESS, NEARLY_ALL, VALIDITY, RuleProposal
 from mspp_dagster.dq.suggesting.spelling import sql_text, words_of
 
 _USUALLY_FILLED = 0.95
@@ -35,14 +35,16 @@ _ALPHABETS = ("0-9", "A-Z", "A-Z0-9", "A-Z0-9_")
 _CLASSES = {"9": "[0-9]", "A": "[A-Z]", "a": "[a-z]", ".": "[.]"}
 
 
-def filled(column: Column) -> Proposal | None:
+def filled(column: ProfiledColumn) -> RuleProposal | None:
     profile = column.profile
     if not profile.filled or profile.filled < _USUALLY_FILLED * (profile.filled + profile.empty):
         return None
-    return Proposal(COMPLETENESS, f"{profile.name} filled", f"{column.sql} IS NOT NULL", skips_nulls=False)
+    return RuleProposal(
+        COMPLETENESS, f"{profile.name} filled", f"{column.sql} IS NOT NULL", skips_nulls=False
+    )
 
 
-def of_values(column: Column, is_looked_up: bool) -> Proposal | None:
+def of_values(column: ProfiledColumn, is_looked_up: bool) -> RuleProposal | None:
     """The most telling of a value list, a pattern and a range."""
     if not column.profile.filled:
         return None
@@ -54,10 +56,10 @@ def of_values(column: Column, is_looked_up: bool) -> Proposal | None:
         found = _plausible_date(column)
     elif family and not is_looked_up:
         found = _known_range(column) or found or _range(column)
-    return found and Proposal(VALIDITY, f"{column.profile.name} {found[0]}", found[1])
+    return found and RuleProposal(VALIDITY, f"{column.profile.name} {found[0]}", found[1])
 
 
-def _listed(column: Column) -> tuple[str, str] | None:
+def _listed(column: ProfiledColumn) -> tuple[str, str] | None:
     values = [value for (value,) in column.select("value", "ORDER BY n DESC, value")]
     if column.profile.family == "integer":
         return "listed", f"{column.sql} IN ({', '.join(map(str, sorted(values)))})"
@@ -71,7 +73,7 @@ def _listed(column: Column) -> tuple[str, str] | None:
     return "listed", f"{column.sql} IN ({', '.join(map(sql_text, sorted(spellings.values())))})"
 
 
-def _pattern(column: Column) -> tuple[str, str] | None:
+def _pattern(column: ProfiledColumn) -> tuple[str, str] | None:
     profile = column.profile
     if profile.filled < _FEWEST_VALUES or profile.distinct < 2:
         return None
@@ -85,7 +87,7 @@ def _pattern(column: Column) -> tuple[str, str] | None:
     return ("well formed", f"regexp_full_match({column.sql}, '{best}')") if best else None
 
 
-def _commonest_shape(column: Column) -> str | None:
+def _commonest_shape(column: ProfiledColumn) -> str | None:
     shape = "value"
     for sign in "9Aa":
         shape = f"regexp_replace({shape}, '{_CLASSES[sign]}', '{sign}', 'g')"
@@ -97,7 +99,7 @@ def _commonest_shape(column: Column) -> str | None:
     return "".join(_repeated(part, length, length) for part, length in runs)
 
 
-def _run(column: Column, characters: str) -> str | None:
+def _run(column: ProfiledColumn, characters: str) -> str | None:
     fits = f"WHERE regexp_full_match(value, '[{characters}]{{1,{_LONGEST_CODE}}}')"
     [(shortest, longest)] = column.select("min(length(value)), max(length(value))", fits)
     return _repeated(f"[{characters}]", shortest, longest) if shortest else None
@@ -109,7 +111,7 @@ def _repeated(part: str, least: int, most: int) -> str:
     return part if least == 1 else f"{part}{{{least}}}"
 
 
-def _known_range(column: Column) -> tuple[str, str] | None:
+def _known_range(column: ProfiledColumn) -> tuple[str, str] | None:
     words = words_of(column.profile.name)
     if words and words[-1] in _KNOWN_RANGES:
         between = "BETWEEN {} AND {}".format(*_KNOWN_RANGES[words[-1]])
@@ -118,7 +120,7 @@ def _known_range(column: Column) -> tuple[str, str] | None:
     return None
 
 
-def _range(column: Column) -> tuple[str, str] | None:
+def _range(column: ProfiledColumn) -> tuple[str, str] | None:
     """A quantity with both signs may grow to twice what it has been."""
     profile = column.profile
     if profile.is_named_as_id:
@@ -134,7 +136,7 @@ def _range(column: Column) -> tuple[str, str] | None:
     return "in range", f"{column.sql} BETWEEN {low:f} AND {high:f}"
 
 
-def _plausible_date(column: Column) -> tuple[str, str] | None:
+def _plausible_date(column: ProfiledColumn) -> tuple[str, str] | None:
     """It catches a mistyped year, and a stand-in such as 9999-12-31."""
     between = "BETWEEN {} AND {}".format(*_KNOWN_RANGES["year"])
     if column.share(f"year(value) {between}") < NEARLY_ALL:

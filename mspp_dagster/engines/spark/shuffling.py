@@ -19,7 +19,7 @@ T = TypeVar("T")
 _STRETCH = 1_000_000
 
 
-class Sent(NamedTuple):
+class SentRows(NamedTuple):
     """Rows for the next step. Whatever else a step yields is a result for the driver, and must be small."""
 
     piece: int
@@ -31,21 +31,21 @@ Step = Callable[[Mapping[str, Sequence[pa.Table]]], Iterable[object]]
 """It gets all that was sent to one piece, by tag and in no order. Spark may run it more than once."""
 
 
-class Stretch(NamedTuple):
+class RowGroups(NamedTuple):
     """The row groups of a file that one task reads."""
 
     path: Path
     groups: Sequence[int]
 
 
-def stretches(paths: Iterable[Path]) -> Iterator[Stretch]:
+def stretches(paths: Iterable[Path]) -> Iterator[RowGroups]:
     for path in paths:
         footer, groups, rows = pq.read_metadata(path), list[int](), 0
         for group in range(footer.num_row_groups):
             groups.append(group)
             rows += footer.row_group(group).num_rows
             if rows >= _STRETCH or (rows and group == footer.num_row_groups - 1):
-                yield Stretch(path.absolute(), groups)
+                yield RowGroups(path.absolute(), groups)
                 groups, rows = [], 0
 
 
@@ -91,7 +91,7 @@ def _packed(piece: int, work: Callable[[], Iterable[object]], edition: str) -> I
         if (own := _edition()) != edition:
             raise DataError(f"An executor has {own}, and this machine {edition}. Install the same on both.")
         for product in work():
-            if isinstance(product, Sent):
+            if isinstance(product, SentRows):
                 with pa.ipc.new_stream(sink := pa.BufferOutputStream(), product.table.schema) as stream:
                     stream.write_table(product.table)
                 yield product.piece, (product.tag, sink.getvalue().to_pybytes())

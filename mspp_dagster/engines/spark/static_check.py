@@ -33,7 +33,7 @@ Writers = Mapping[str, Sequence[tuple[Process, str]]]
 """For each dataset, the queries that write it."""
 
 
-class Rehearsal:
+class StaticCheck:
     def __init__(
         self,
         model: Model,
@@ -126,7 +126,9 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsal_of(model: Model, writers: Writers, stored: Callable[[str], Path | None]) -> Iterator[Rehearsal]:
+def rehearsal_of(
+    model: Model, writers: Writers, stored: Callable[[str], Path | None]
+) -> Iterator[StaticCheck]:
     """`stored` gives a file of a dataset's latest version."""
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -134,4 +136,4 @@ def rehearsal_of(model: Model, writers: Writers, stored: Callable[[str], Path | 
             closing(Engine(folder, folder)) as embedded,
             closing(SparkEngine(folder, embedded, None)) as engine,
         ):
-            yield Rehearsal(model, writers, stored, engine, folder)
+            yield StaticCheck(model, writers, stored, engine, folder)

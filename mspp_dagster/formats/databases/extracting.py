@@ -46,7 +46,7 @@ def from_query(sql: str) -> Select:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableSummary:
     schema: str
     column: str | None
     """The grouping column, as the database spells it."""
@@ -60,7 +60,7 @@ class Survey:
         return hashlib.sha256(f"{self.schema} {totals}".encode()).hexdigest()
 
 
-def survey(connection: sa.Connection, select: Select, column: str | None) -> Survey:
+def survey(connection: sa.Connection, select: Select, column: str | None) -> TableSummary:
     """PostgreSQL hashes the rows itself. From any other database they are all fetched."""
     with connection.execute(select.where(sa.false())) as empty:
         described: list[tuple[str, Any]] = [(str(field[0]), field[1]) for field in empty.cursor.description]
@@ -88,7 +88,7 @@ def survey(connection: sa.Connection, select: Select, column: str | None) -> Sur
             count, total = groups.get(value, (0, 0))
             digest = hashlib.blake2s(repr(tuple(row)).encode(errors="replace"), digest_size=8).digest()
             groups[value] = count + 1, total + int.from_bytes(digest)
-    return Survey(repr(described), None if position is None else names[position], groups)
+    return TableSummary(repr(described), None if position is None else names[position], groups)
 
 
 def row_hash(connection: sa.Connection, select: Select) -> sa.ColumnElement[Any]:

@@ -16,7 +16,7 @@ _FIRST_DAY = datetime(1900, 3, 1)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,3})?(\+00)?)?")
 
 
-class Kind(NamedTuple):
+class CellKind(NamedTuple):
     """How the values of a column, in the engine's spelling, become the numbers that a sheet stores."""
 
     number: Callable[[str], float | None]
@@ -26,19 +26,19 @@ class Kind(NamedTuple):
     """Which values are written as text."""
 
 
-def kind_of(form: str) -> Kind | None:
+def kind_of(form: str) -> CellKind | None:
     """None for a type that is not stored as a number."""
     if form in ("DOUBLE", "FLOAT"):
-        return Kind(_floating, "General", 14, "numbers beyond Excel's range")
+        return CellKind(_floating, "General", 14, "numbers beyond Excel's range")
     if is_number(form):
         scale = int(form[:-1].partition(",")[2]) if form.startswith("DECIMAL") else 0
         pattern = f"0.{'0' * min(scale, 30)}" if scale else "0"
-        return Kind(_exact, pattern, 17 + scale, f"numbers of more than {_DIGITS} digits")
+        return CellKind(_exact, pattern, 17 + scale, f"numbers of more than {_DIGITS} digits")
     if form == "DATE":
-        return Kind(_serial, "yyyy-mm-dd", 12, "dates before March 1900 or after 9999")
+        return CellKind(_serial, "yyyy-mm-dd", 12, "dates before March 1900 or after 9999")
     if re.fullmatch(r"TIMESTAMP[A-Z_ ]*", form):
         beyond = "times before March 1900, after 9999 or finer than a millisecond"
-        return Kind(_serial, "yyyy-mm-dd hh:mm:ss", 20, beyond)
+        return CellKind(_serial, "yyyy-mm-dd hh:mm:ss", 20, beyond)
     return None
 
 

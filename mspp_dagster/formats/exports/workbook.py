@@ -9,7 +9,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import StorageError, UsageError
-from mspp_dagster.formats.exports.cells import Kind, kind_of
+from mspp_dagster.formats.exports.cells import CellKind, kind_of
 
 MAX_ROWS = 1_048_575
 """Below the header."""
@@ -39,7 +39,7 @@ def write_workbook(rows: Rows, path: Path) -> list[str]:
     ]
 
 
-def _fill(book: Any, rows: Rows, kinds: list[Kind | None]) -> Counter[int]:
+def _fill(book: Any, rows: Rows, kinds: list[CellKind | None]) -> Counter[int]:
     names, sheet = list(rows.columns), book.add_worksheet("Data")
     # With the text format, a code or a formula is still text after someone has edited its cell.
     text_style = book.add_format({"num_format": "@"})

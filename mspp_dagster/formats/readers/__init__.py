@@ -9,7 +9,7 @@ import duckdb
 
 from mspp_dagster.formats.readers.archives import gunzipped, unzipped
 from mspp_dagster.formats.readers.dbf import dbf_table
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.formats.readers.json_lines import json_lines_table
 from mspp_dagster.formats.readers.parquet import read_parquet
@@ -24,12 +24,12 @@ from mspp_dagster.formats.readers.workbooks.xls import xls_sheets
 from mspp_dagster.formats.readers.workbooks.xlsx import xlsx_sheets
 from mspp_dagster.formats.readers.xml.table import xml_table
 
-__all__ = ["Delivery", "read", "unpacked"]
+__all__ = ["InputFile", "read", "unpacked"]
 
 T = TypeVar("T")
 
 _UNPACKERS = {Format.GZIP: gunzipped, Format.ZIP: unzipped}
-_TABLES: dict[Format, Callable[[Delivery, Path], TextTable]] = {
+_TABLES: dict[Format, Callable[[InputFile, Path], TextTable]] = {
     Format.FIXED_WIDTH: fixed_width_table,
     Format.EUROSTAT: eurostat_table,
     Format.XLSX: lambda delivery, folder: sheet_table(xlsx_sheets(delivery), delivery, folder),
@@ -41,14 +41,14 @@ _TABLES: dict[Format, Callable[[Delivery, Path], TextTable]] = {
 }
 
 
-def unpacked(delivery: Delivery, folder: Path) -> Delivery:
+def unpacked(delivery: InputFile, folder: Path) -> InputFile:
     """The file inside an archive, written to `folder`. Any other file is given as it is."""
     unpack = _UNPACKERS.get(format_of(delivery))
     return unpack(delivery, folder) if unpack else delivery
 
 
 def read(
-    delivery: Delivery, connection: duckdb.DuckDBPyConnection, scratch: Path, write: Callable[[str], T]
+    delivery: InputFile, connection: duckdb.DuckDBPyConnection, scratch: Path, write: Callable[[str], T]
 ) -> T:
     """Hand `write` a query for the file's rows and return its result, or raise `DataError`.
 

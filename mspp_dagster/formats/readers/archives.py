@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from mspp_dagster.formats.readers.delivery import Delivery, printable, shown
+from mspp_dagster.formats.readers.delivery import InputFile, printable, shown
 from mspp_dagster.formats.readers.limits import TOO_LARGE, allowance
 from mspp_dagster.storage.files.companions import COMPANION_SUFFIXES
 
@@ -21,7 +21,7 @@ _NOT_DATA = re.compile(
 )
 
 
-def gunzipped(delivery: Delivery, folder: Path) -> Delivery:
+def gunzipped(delivery: InputFile, folder: Path) -> InputFile:
     name = delivery.path.stem if delivery.path.suffix.lower() in (".gz", ".gzip") else delivery.path.name
     target, room = _target(name, folder), allowance(delivery.path.stat().st_size)
     try:
@@ -36,7 +36,7 @@ def gunzipped(delivery: Delivery, folder: Path) -> Delivery:
 
 
 @contextmanager
-def opened_zip(delivery: Delivery) -> Iterator[zipfile.ZipFile]:
+def opened_zip(delivery: InputFile) -> Iterator[zipfile.ZipFile]:
     """Also for workbooks. `zipfile` stops at a member's stated size, so the stated sizes can be trusted."""
     damaged = delivery.error("the file is damaged or cut short.")
     try:
@@ -60,7 +60,7 @@ def opened_zip(delivery: Delivery) -> Iterator[zipfile.ZipFile]:
             raise damaged from None
 
 
-def unzipped(delivery: Delivery, folder: Path) -> Delivery:
+def unzipped(delivery: InputFile, folder: Path) -> InputFile:
     with opened_zip(delivery) as archive:
         member = _member(archive.namelist(), delivery)
         wanted = [member]
@@ -78,7 +78,7 @@ def unzipped(delivery: Delivery, folder: Path) -> Delivery:
     )
 
 
-def _member(names: list[str], delivery: Delivery) -> str:
+def _member(names: list[str], delivery: InputFile) -> str:
     data = [name for name in names if not _NOT_DATA.search(name)]
     listed = ", ".join(map(shown, data[:20])) or "no data file"
     if not (given := delivery.options.member):

@@ -12,7 +12,7 @@ import duckdb
 
 from mspp_dagster.engines.quoting import literal
 from mspp_dagster.formats.readers.delivery import shown
-from mspp_dagster.formats.readers.spellings.forms import Spelling, matches
+from mspp_dagster.formats.readers.spellings.forms import ValueSpelling, matches
 from mspp_dagster.formats.readers.stored_values import STORED_MARK
 
 Zeros = int | list[str]
@@ -86,7 +86,7 @@ def look_like_codes(values: Iterable[str]) -> bool:
     return all(map(re.compile(r"[1-9][0-9](?:\.[0-9]{1,2})?").fullmatch, values))
 
 
-def in_one_style(spelling: Spelling, sample: Collection[str]) -> tuple[Spelling, Zeros] | None:
+def in_one_style(spelling: ValueSpelling, sample: Collection[str]) -> tuple[ValueSpelling, Zeros] | None:
     """The spelling, narrowed to the sample's style, in which no number has two spellings.
 
     This is what lets a regular file be read once: a value in another style fails the write.

@@ -11,7 +11,7 @@ LINE_COLUMN = "_line"
 
 
 @dataclass(frozen=True)
-class Findings:
+class ReadingFindings:
     """What reading notices besides the rows. Columns go by their lower-case names."""
 
     remarks: list[str] = field(default_factory=list)
@@ -25,7 +25,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class InputFile:
     path: Path
     name: str
     """How messages name the file."""
@@ -41,7 +41,7 @@ class Delivery:
     """How many rows of text are read, so that a total below them has no bearing on the types."""
     respelled: set[str] = field(default_factory=set, compare=False)
     """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
-    findings: Findings = field(default_factory=Findings, compare=False)
+    findings: ReadingFindings = field(default_factory=ReadingFindings, compare=False)
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> DataError:
         return DataError(self._placed(message, line, column))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.stored_values import STORED_MARK
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 
 MAX_NOTES = 200
 _ROWS_COMPARED = 1_000
@@ -19,17 +19,17 @@ class Footnotes:
     """Tells notes from data by the rows above them. In doubt a row is data."""
 
     def __init__(
-        self, delivery: Delivery, width: int, is_ragged: bool, above: Iterable[Sequence[str]] = ()
+        self, delivery: InputFile, width: int, is_ragged: bool, above: Iterable[Sequence[str]] = ()
     ) -> None:
         """`is_ragged` says that a row of data may stop before its last empty fields, as in a sheet."""
-        self.found: list[Record] = []
+        self.found: list[TextRecord] = []
         self._width, self._is_ragged = width, is_ragged
         self._most = MAX_NOTES if delivery.may_have_notes else 0
         self._above = list(above)
 
-    def dropped_from(self, records: Iterable[Record]) -> Iterator[Record]:
+    def dropped_from(self, records: Iterable[TextRecord]) -> Iterator[TextRecord]:
         """The records without the blank ones, and without the notes, which end up in `found`."""
-        held: list[Record] = []
+        held: list[TextRecord] = []
         is_apart = False
         for record in records:
             if not record.fault and not any(record.fields):
@@ -49,7 +49,7 @@ class Footnotes:
     def _column(self, position: int) -> list[str]:
         return [row[position] for row in self._above if position < len(row) and row[position]]
 
-    def _is_note(self, record: Record, follows_note: bool) -> bool:
+    def _is_note(self, record: TextRecord, follows_note: bool) -> bool:
         cells = {position: field for position, field in enumerate(record.fields) if field}
         if record.fault:
             return False
@@ -81,7 +81,7 @@ class Footnotes:
         )
 
 
-def remark_on(notes: Sequence[Record], delivery: Delivery) -> None:
+def remark_on(notes: Sequence[TextRecord], delivery: InputFile) -> None:
     if not notes:
         return
     start = shown(next(filter(None, notes[0].fields)))
@@ -91,10 +91,10 @@ def remark_on(notes: Sequence[Record], delivery: Delivery) -> None:
     delivery.remark(f"{what} left out.", notes[0].line)
 
 
-def with_blanks(rows: Iterable[Record], after: int) -> Iterator[Record]:
+def with_blanks(rows: Iterable[TextRecord], after: int) -> Iterator[TextRecord]:
     """For rows that are numbered one by one from `after`: a blank record wherever a number is passed over."""
     for row in rows:
         if row.line > after + 1:
-            yield Record(row.line - 1, [])
+            yield TextRecord(row.line - 1, [])
         after = row.line
         yield row

@@ -5,7 +5,7 @@ from dataclasses import fields
 from enum import Enum
 
 from mspp_dagster.formats.readers.archives import opened_zip
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.text.eurostat import is_eurostat
 from mspp_dagster.model.tables import ReadOptions
 
@@ -28,7 +28,7 @@ class Format(Enum):
     GZIP = "gzip", ()
     ZIP = "zip", ()
 
-    def check_options(self, delivery: Delivery) -> None:
+    def check_options(self, delivery: InputFile) -> None:
         noun, allowed = self.value
         for option in fields(ReadOptions):
             if option.name not in allowed and getattr(delivery.options, option.name) != option.default:
@@ -46,7 +46,7 @@ _FOREIGN_SUFFIXES = ("xlsb", "bz2", "xz", "zst", "7z", "rar", "tar", "tgz", "sav
 _FOREIGN_OPENINGS = {rb"%PDF-": "pdf", rb"(?i)\s*<(!doctype html|html|table)\b": "html"}
 
 
-def format_of(delivery: Delivery) -> Format:
+def format_of(delivery: InputFile) -> Format:
     suffix = delivery.path.suffix.lower().removeprefix(".")
     try:
         with delivery.path.open("rb") as file:
@@ -77,7 +77,7 @@ def format_of(delivery: Delivery) -> Format:
     return Format.EUROSTAT if is_eurostat(text) else Format.DELIMITED
 
 
-def _zipped(delivery: Delivery) -> Format:
+def _zipped(delivery: InputFile) -> Format:
     with opened_zip(delivery) as archive:
         names = archive.namelist()
     if "xl/workbook.xml" in map(str.lower, names):

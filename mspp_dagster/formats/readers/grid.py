@@ -5,17 +5,17 @@ from itertools import takewhile
 from pathlib import Path
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.footnotes import Footnotes, remark_on, with_blanks
 from mspp_dagster.formats.readers.headings import column_names, loosely, required
-from mspp_dagster.formats.readers.staging import Rows, Staged, stage
+from mspp_dagster.formats.readers.staging import Rows, StagedText, stage
 from mspp_dagster.formats.readers.stored_values import unmarked
 from mspp_dagster.formats.readers.text.layout import ROWS_INSPECTED, extent, first_records, header_position
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.text_table import TextTable
 
 
-def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: bool) -> TextTable:
+def grid_table(rows: Rows, delivery: InputFile, folder: Path, stored_numbers: bool) -> TextTable:
     """`rows` leaves blank rows out. A row with a fault ends at the field that has it."""
     header = _header(rows, delivery)
     given = list(map(unmarked, header.fields[: extent(header)])) if header else list(delivery.shape.columns)
@@ -24,7 +24,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
     # A header that was only guessed may be a title, and then the rows are wider. A merged heading is too.
     guessed = delivery.options.header is None
 
-    def body() -> Iterator[Record]:
+    def body() -> Iterator[TextRecord]:
         # The fields of fixed-width text cut a note into pieces, so its reader has dropped them already.
         notes = Footnotes(delivery, len(given), is_ragged=True)
         below = (row for row in rows() if row.line > above)
@@ -38,7 +38,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
             yield row
         remark_on(notes.found, delivery)
 
-    def named(staged: Staged) -> dict[int, str]:
+    def named(staged: StagedText) -> dict[int, str]:
         headings = dict(enumerate(given))
         kept = sorted(staged.filled | {n for n, heading in headings.items() if heading})
         if not kept:
@@ -54,7 +54,7 @@ def grid_table(rows: Rows, delivery: Delivery, folder: Path, stored_numbers: boo
     return staged.table(named(staged), point_is_usual=False, stored_numbers=stored_numbers)
 
 
-def has_required_columns(rows: Rows, delivery: Delivery) -> bool:
+def has_required_columns(rows: Rows, delivery: InputFile) -> bool:
     try:
         header = _header(rows, delivery)
     except DataError:
@@ -63,7 +63,7 @@ def has_required_columns(rows: Rows, delivery: Delivery) -> bool:
     return headings.issuperset(map(loosely, required(delivery.shape)))
 
 
-def _header(rows: Rows, delivery: Delivery) -> Record | None:
+def _header(rows: Rows, delivery: InputFile) -> TextRecord | None:
     if (number := delivery.options.header) == 0:
         return None
     if number:
@@ -75,10 +75,10 @@ def _header(rows: Rows, delivery: Delivery) -> Record | None:
     else:
         first, _ = first_records(rows(), ROWS_INSPECTED)
         width = max((len(row.fields) for row in first), default=0)
-        top: list[Record] = []
+        top: list[TextRecord] = []
         for row in first:
             if top and row.line > top[-1].line + 1:
-                top.append(Record(row.line - 1, [""] * width))
+                top.append(TextRecord(row.line - 1, [""] * width))
             top.append(row._replace(fields=row.fields + [""] * (width - len(row.fields))))
         if (position := header_position(top, set(map(loosely, required(delivery.shape))))) is None:
             raise delivery.error("there is no header, only blank rows.")
@@ -88,7 +88,7 @@ def _header(rows: Rows, delivery: Delivery) -> Record | None:
     return header
 
 
-def _check_alignment(declared: list[str], staged: Staged, delivery: Delivery) -> None:
+def _check_alignment(declared: list[str], staged: StagedText, delivery: InputFile) -> None:
     if 0 not in staged.filled and max(staged.filled) >= len(declared):
         raise delivery.error(
             f"the first column is empty, and `columns` would call it {declared[0]}. "

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from mspp_dagster.errors import suggest
-from mspp_dagster.formats.readers.delivery import LINE_COLUMN, Delivery, shown
+from mspp_dagster.formats.readers.delivery import LINE_COLUMN, InputFile, shown
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, TOO_WIDE
 from mspp_dagster.model.tables import Shape
 
@@ -18,7 +18,7 @@ def loosely(heading: str) -> str:
     return " ".join(unicodedata.normalize("NFC", heading).casefold().replace("_", " ").split())
 
 
-def column_names(headings: Sequence[str], delivery: Delivery, line: int | None = None) -> list[str]:
+def column_names(headings: Sequence[str], delivery: InputFile, line: int | None = None) -> list[str]:
     """The name under which each column is stored: the declared spelling, else its own."""
     if len(headings) > MAX_COLUMNS:
         raise delivery.error(TOO_WIDE, line)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_DEPTH, TOO_DEEP
 from mspp_dagster.formats.readers.named_fields import MAX_NAME, Fields, named_table
 from mspp_dagster.formats.readers.stored_values import from_digits
@@ -22,11 +22,11 @@ _decode = json.JSONDecoder(
 ).decode
 
 
-def json_lines_table(delivery: Delivery, folder: Path) -> TextTable:
+def json_lines_table(delivery: InputFile, folder: Path) -> TextTable:
     return named_table(lambda: _records(delivery), delivery, folder, stored_numbers=True)
 
 
-def _records(delivery: Delivery) -> Iterator[tuple[int, Fields]]:
+def _records(delivery: InputFile) -> Iterator[tuple[int, Fields]]:
     advice = "JSON Lines has one whole object on each line."
     with decoded(delivery) as file:
         for line, text in numbered_lines(file, delivery):

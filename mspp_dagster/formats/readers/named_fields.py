@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.headings import column_names, required
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, TOO_WIDE
 from mspp_dagster.formats.readers.staging import stage
-from mspp_dagster.formats.readers.text.records import WHITESPACE, Record
+from mspp_dagster.formats.readers.text.records import WHITESPACE, TextRecord
 from mspp_dagster.formats.readers.text_table import TextTable
 
 MAX_NAME = 1_000
@@ -17,7 +17,7 @@ Fields = list[tuple[str, str]]
 
 def named_table(
     records: Callable[[], Iterator[tuple[int, Fields]]],
-    delivery: Delivery,
+    delivery: InputFile,
     folder: Path,
     stored_numbers: bool,
 ) -> TextTable:
@@ -35,14 +35,14 @@ def named_table(
         if len(positions) > MAX_COLUMNS:
             raise delivery.error(TOO_WIDE, line)
 
-    def rows() -> Iterator[Record]:
+    def rows() -> Iterator[TextRecord]:
         for line, fields in records():
             values = dict(fields)
             if not values.keys() <= positions.keys():
                 admit(fields, line)
             if len(values) < len(fields):
                 raise delivery.error(twice(fields), line)
-            yield Record(line, [values.get(name, "").strip(WHITESPACE) for name in positions])
+            yield TextRecord(line, [values.get(name, "").strip(WHITESPACE) for name in positions])
 
     staged = stage(rows, delivery, folder)
     headings = [name.strip() or f"column_{n}" for n, name in enumerate(positions, 1)]

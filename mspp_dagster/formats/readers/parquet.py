@@ -7,13 +7,13 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.engines.quoting import identifier, parquet_scan
-from mspp_dagster.formats.readers.delivery import LINE_COLUMN, Delivery
+from mspp_dagster.formats.readers.delivery import LINE_COLUMN, InputFile
 from mspp_dagster.formats.readers.headings import column_names
 
 T = TypeVar("T")
 
 
-def read_parquet(delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]) -> T:
+def read_parquet(delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]) -> T:
     scan = parquet_scan(delivery.path)
     with _blaming_the_file(delivery):
         headings = [row[0] for row in connection.execute(f"DESCRIBE FROM {scan}").fetchall()]
@@ -33,7 +33,7 @@ def read_parquet(delivery: Delivery, connection: duckdb.DuckDBPyConnection, writ
 
 
 @contextmanager
-def _blaming_the_file(delivery: Delivery) -> Iterator[None]:
+def _blaming_the_file(delivery: InputFile) -> Iterator[None]:
     try:
         yield
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):

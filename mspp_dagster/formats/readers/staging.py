@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mspp_dagster.engines.quoting import file_literal
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LARGE, TOO_LONG, allowance
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.text_table import TextTable
 
 SAMPLE_ROWS = 1_000
 
-Rows = Callable[[], Iterator[Record]]
+Rows = Callable[[], Iterator[TextRecord]]
 """Reads a file from its start, with trimmed fields. A row may stop before its last empty fields."""
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedText:
     path: Path
     rows: Rows
-    sample: list[Record]
+    sample: list[TextRecord]
     width: int
     filled: set[int]
     """The positions that have a value in some row."""
@@ -41,8 +41,8 @@ class Staged:
     def table(self, names: Mapping[int, str], *, point_is_usual: bool, stored_numbers: bool) -> TextTable:
         """The columns at these positions, under these names."""
 
-        def picked(row: Record) -> Record:
-            return Record(row.line, [row.fields[n] if n < len(row.fields) else "" for n in names])
+        def picked(row: TextRecord) -> TextRecord:
+            return TextRecord(row.line, [row.fields[n] if n < len(row.fields) else "" for n in names])
 
         return TextTable(
             names=list(names.values()),
@@ -54,9 +54,9 @@ class Staged:
         )
 
 
-def stage(rows: Rows, delivery: Delivery, folder: Path) -> Staged:
+def stage(rows: Rows, delivery: InputFile, folder: Path) -> StagedText:
     path, room = folder / "staged.csv", allowance(delivery.path.stat().st_size)
-    sample: list[Record] = []
+    sample: list[TextRecord] = []
     blank: list[int] = []
     width = size = 0
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -78,4 +78,4 @@ def stage(rows: Rows, delivery: Delivery, folder: Path) -> Staged:
                 blank = [n for n in blank if n >= len(fields) or not fields[n]]
             if count < SAMPLE_ROWS and size < 4 * MAX_LINE:
                 sample.append(row)
-    return Staged(path, rows, sample, width, set(range(width)) - set(blank))
+    return StagedText(path, rows, sample, width, set(range(width)) - set(blank))

@@ -16,13 +16,20 @@ from mspp_dagster.engines.queries.memory import bounded_memory
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import DataError
 from mspp_dagster.formats.readers import codes
-from mspp_dagster.formats.readers.delivery import LINE_COLUMN, Delivery, shown
+from mspp_dagster.formats.readers.delivery import LINE_COLUMN, InputFile, shown
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.formats.readers.refusals import ambiguous, does_not_fit, wrong_type
 from mspp_dagster.formats.readers.spellings import spellings
-from mspp_dagster.formats.readers.spellings.forms import COMMA, DAY_FIRST, MONTH_FIRST, POINT, TEXT, Spelling
+from mspp_dagster.formats.readers.spellings.forms import (
+    COMMA,
+    DAY_FIRST,
+    MONTH_FIRST,
+    POINT,
+    TEXT,
+    ValueSpelling,
+)
 from mspp_dagster.formats.readers.stored_values import STORED_MARK, stored_forms
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 
 T = TypeVar("T")
 
@@ -41,7 +48,7 @@ class TextTable:
     """
     sample: Sequence[Sequence[str]]
     """The first rows, trimmed."""
-    rows: Callable[[], Iterator[Record]]
+    rows: Callable[[], Iterator[TextRecord]]
     """All rows again, with their lines. It is slow, and serves to word an error."""
     point_is_usual: bool = False
     """Whether the format has a usual decimal mark, as comma-separated text, XML and JSON have."""
@@ -57,7 +64,7 @@ class _Column:
     name: str
     declared: str | None
     empty: frozenset[str]
-    fitting: tuple[Spelling, ...]
+    fitting: tuple[ValueSpelling, ...]
 
     @property
     def text(self) -> str:
@@ -82,12 +89,12 @@ class _Column:
             return {spelling.convention for spelling in self.fitting if spelling.convention}
         return set()
 
-    def leading(self) -> list[Spelling]:
+    def leading(self) -> list[ValueSpelling]:
         """The spellings that could be chosen as things stand, and could yet fail."""
         rivals = [next(s for s in self.fitting if s.convention == c) for c in self.conventions()]
         return [spelling for spelling in rivals or self.fitting[:1] if spelling != TEXT]
 
-    def misfit(self, spelling: Spelling) -> str:
+    def misfit(self, spelling: ValueSpelling) -> str:
         # A declared type does not bear on the spelling: 2.700 is no proof of thousands for being no integer.
         unmatched = f"NOT regexp_full_match({self.text}, {literal(spelling.pattern)})"
         return (
@@ -95,7 +102,7 @@ class _Column:
         )
 
 
-def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
+def _column(position: int, table: TextTable, delivery: InputFile) -> _Column:
     name, options = table.names[position], delivery.options
     declared = "text" if delivery.as_text else delivery.shape.columns.get(name) or table.implied.get(name)
     markers = [marker.strip() for marker in options.missing]
@@ -109,7 +116,7 @@ def _column(position: int, table: TextTable, delivery: Delivery) -> _Column:
 
 
 def write_typed(
-    table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
+    table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
     if (most := delivery.most_rows) is not None:
         table = replace(table, query=f"FROM ({table.query}) LIMIT {most}", sample=table.sample[:most])
@@ -118,7 +125,7 @@ def write_typed(
 
 
 def _write_typed(
-    table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
+    table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
     options = delivery.options
     if options.date_format:
@@ -155,7 +162,7 @@ def _write_typed(
     raise _ambiguous(columns[len(chosen)], table, delivery)
 
 
-def _choose(columns: Sequence[_Column], point_is_usual: bool, doubtful: set[int]) -> list[Spelling]:
+def _choose(columns: Sequence[_Column], point_is_usual: bool, doubtful: set[int]) -> list[ValueSpelling]:
     """A spelling for each column, up to the first that is ambiguous."""
     telling = [column for column in columns if column.position not in doubtful]
     proven = {c for column in telling if len(column.conventions()) == 1 for c in column.conventions()}
@@ -177,8 +184,8 @@ def _choose(columns: Sequence[_Column], point_is_usual: bool, doubtful: set[int]
 
 
 def _choose_beside_codes(
-    columns: Sequence[_Column], chosen: Sequence[Spelling], point_is_usual: bool, doubtful: set[int]
-) -> list[Spelling]:
+    columns: Sequence[_Column], chosen: Sequence[ValueSpelling], point_is_usual: bool, doubtful: set[int]
+) -> list[ValueSpelling]:
     """The choice made again, now that the columns which turned out to hold codes settle no other."""
     known = [
         replace(column, fitting=(TEXT,)) if spelling == TEXT else column
@@ -188,7 +195,7 @@ def _choose_beside_codes(
     return [old if old.convention == new.convention else new for old, new in zip(chosen, again, strict=False)]
 
 
-def _possible_codes(columns: Sequence[_Column], table: TextTable, delivery: Delivery) -> set[int]:
+def _possible_codes(columns: Sequence[_Column], table: TextTable, delivery: InputFile) -> set[int]:
     """The positions of the decimals that may be codes. The point in 10.2 does not tell how to read 1.200."""
     labels, found = _labels(delivery), set()
     for column in columns:
@@ -201,7 +208,7 @@ def _possible_codes(columns: Sequence[_Column], table: TextTable, delivery: Deli
     return found
 
 
-def _labels(delivery: Delivery) -> set[str]:
+def _labels(delivery: InputFile) -> set[str]:
     """The columns that name things."""
     shape = delivery.shape
     return set(map(loosely, (*shape.key, *shape.identifiers, *shape.labels)))
@@ -209,12 +216,12 @@ def _labels(delivery: Delivery) -> set[str]:
 
 def _keeping_codes_apart(
     columns: Sequence[_Column],
-    chosen: Sequence[Spelling],
+    chosen: Sequence[ValueSpelling],
     table: TextTable,
-    delivery: Delivery,
+    delivery: InputFile,
     connection: duckdb.DuckDBPyConnection,
     surveyed: bool,
-) -> list[Spelling] | None:
+) -> list[ValueSpelling] | None:
     """The spellings under which no two codes become one number. None if that takes a survey first."""
     shape, kept, labels = delivery.shape, list(chosen), _labels(delivery)
     for column, spelling in zip(columns, chosen, strict=True):
@@ -248,7 +255,7 @@ def _keeping_codes_apart(
 
 
 def _typed_query(
-    columns: Sequence[_Column], chosen: Sequence[Spelling], table: TextTable, with_line: bool
+    columns: Sequence[_Column], chosen: Sequence[ValueSpelling], table: TextTable, with_line: bool
 ) -> str:
     casts = [
         f"{s.shortcut.cast.replace('$v', f'c{n}')} AS cast{n}" for n, s in enumerate(chosen) if s.shortcut
@@ -269,7 +276,7 @@ def _typed_query(
     return f"SELECT {', '.join(typed)}{line} FROM ({source})"
 
 
-def _typed(column: _Column, spelling: Spelling, stored_numbers: bool, is_trimmed: bool) -> str:
+def _typed(column: _Column, spelling: ValueSpelling, stored_numbers: bool, is_trimmed: bool) -> str:
     raw, misfit = f"c{column.position}", f"error('{_MISFIT}{column.position}')"
     # Trimming costs as much as matching, so the commonest values are recognised without it.
     cases, text = [], f"cast{column.position}" if is_trimmed else column.text
@@ -308,7 +315,7 @@ def _survey(
     return result
 
 
-def _check_date_format(date_format: str, delivery: Delivery, connection: duckdb.DuckDBPyConnection) -> None:
+def _check_date_format(date_format: str, delivery: InputFile, connection: duckdb.DuckDBPyConnection) -> None:
     try:
         connection.execute(f"SELECT try_strptime('', {literal(date_format)})")
         valid = re.search("%[YyG]", date_format) is not None
@@ -318,7 +325,7 @@ def _check_date_format(date_format: str, delivery: Delivery, connection: duckdb.
         raise delivery.error(f'`date_format` is {shown(date_format)}, but must be a pattern like "%d/%m/%Y".')
 
 
-def _unreadable(columns: Sequence[_Column], table: TextTable, delivery: Delivery) -> DataError:
+def _unreadable(columns: Sequence[_Column], table: TextTable, delivery: InputFile) -> DataError:
     """The error for the first value that leaves one of these columns without a spelling."""
     fresh = [_column(column.position, table, delivery) for column in columns]
     patterns = [[re.compile(s.pattern) for s in column.fitting] for column in fresh]
@@ -334,9 +341,9 @@ def _unreadable(columns: Sequence[_Column], table: TextTable, delivery: Delivery
 
 def _unfit(
     column: _Column,
-    spelling: Spelling,
+    spelling: ValueSpelling,
     table: TextTable,
-    delivery: Delivery,
+    delivery: InputFile,
     connection: duckdb.DuckDBPyConnection,
 ) -> DataError:
     """The error for the first value that is spelled well but that its type cannot hold."""
@@ -350,7 +357,7 @@ def _unfit(
     return delivery.error("the file changed while it was read.")
 
 
-def _ambiguous(column: _Column, table: TextTable, delivery: Delivery) -> DataError:
+def _ambiguous(column: _Column, table: TextTable, delivery: InputFile) -> DataError:
     unlimited = _column(column.position, table, delivery)
     for line, fields, _ in table.rows():
         if unlimited.narrowed({value := fields[column.position]}).conventions():

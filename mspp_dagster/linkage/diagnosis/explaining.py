@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 
 from mspp_dagster.linkage.diagnosis import near_matches
-from mspp_dagster.linkage.diagnosis.findings import Cause, Diagnosis, Reason
-from mspp_dagster.linkage.diagnosis.present_data import Holdings
+from mspp_dagster.linkage.diagnosis.findings import Diagnosis, Reason, UnlinkedCause
+from mspp_dagster.linkage.diagnosis.present_data import PresentData
 from mspp_dagster.linkage.kernel.arrays import Flags
 from mspp_dagster.linkage.kernel.matching import Coding, Holder, Matcher, coding_for, holders
 from mspp_dagster.linkage.kernel.memo import budget_of
 from mspp_dagster.linkage.kernel.sorted_rows import matches
 from mspp_dagster.linkage.kernel.spelling import Repair, readable
 from mspp_dagster.linkage.spilling.sizing import require_room
-from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.periods.period import Period
 
@@ -23,7 +23,11 @@ _REPAIRS: tuple[Repair, ...] = ("case_and_spaces", "leading_zeros")
 
 
 def diagnose(
-    pairs: Pairs, holdings: Holdings, pair: Pair, links: Sequence[Link], periods: Sequence[Period | None]
+    pairs: Pairs,
+    holdings: PresentData,
+    pair: Pair,
+    links: Sequence[IdentifierLink],
+    periods: Sequence[Period | None],
 ) -> Iterator[Diagnosis]:
     matcher = Matcher(pairs.semantics, budget_of(pairs.model.settings))
     for period in periods:
@@ -52,7 +56,7 @@ class _Inquiry:
         self._values = readable(*left)
         self._warnings: list[str] = []
 
-    def diagnosis(self, pair: Pair, link: Link) -> Diagnosis:
+    def diagnosis(self, pair: Pair, link: IdentifierLink) -> Diagnosis:
         records, (key, source) = self._records, self._left
         partners = np.zeros(len(records.codes), np.int64)
         for holder in self._right:
@@ -80,10 +84,10 @@ class _Inquiry:
             warnings=self._warnings,
         )
 
-    def _causes(self, found: Flags, total: int) -> Iterator[Cause]:
+    def _causes(self, found: Flags, total: int) -> Iterator[UnlinkedCause]:
         records = self._records
         named = records.by_row(np.ones(len(records.codes), np.bool_))
-        yield Cause("no_identifier", len(named) - len(records.codes), 0, None, [])
+        yield UnlinkedCause("no_identifier", len(named) - len(records.codes), 0, None, [])
         reasons: list[Reason] = ["case_and_spaces", "leading_zeros", "validity_gap", "near_match", "absent"]
         for reason in reasons:
             if not (left_over := named & ~found).any():
@@ -93,7 +97,7 @@ class _Inquiry:
             before, found = records.distinct(records.by_code(found)), found | rows
             gained = records.distinct(records.by_code(found)) - before
             examples = self._values.filter(rows).unique(maintain_order=True).head(_EXAMPLES)
-            yield Cause(
+            yield UnlinkedCause(
                 reason,
                 int(np.count_nonzero(rows)),
                 gained,

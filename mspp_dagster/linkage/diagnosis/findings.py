@@ -7,7 +7,7 @@ Reason = Literal["no_identifier", "case_and_spaces", "leading_zeros", "validity_
 
 
 @dataclass(frozen=True)
-class Cause:
+class UnlinkedCause:
     """Each unlinked row and identifier is counted under one cause, the first that applies."""
 
     cause: Reason
@@ -34,7 +34,7 @@ class Diagnosis:
     linked_rows: int
     joined_rows: int
     """How many rows an inner join would give."""
-    causes: list[Cause]
+    causes: list[UnlinkedCause]
     warnings: list[str]
 
 
@@ -59,14 +59,14 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class LinkageExplanation:
     links: list[Diagnosis]
     routes: list[Route]
     caveats: list[str]
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class IdentifierSuggestion:
     """The right's column is the more like a key."""
 
     left: str

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mspp_dagster.linkage.kernel.matching import Sources
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.periods.period import Period
@@ -13,12 +13,12 @@ from mspp_dagster.work.due.board import Board
 _NAMED = 5
 
 
-class Holdings:
+class PresentData:
     def __init__(self, model: Model, board: Board, store: Store) -> None:
         self.store = store
         self._model = model
         self._board = board
-        self._sources: dict[Collection, Source] = {}
+        self._sources: dict[Collection, LinkSource] = {}
         self._missing: dict[Collection, None] = {}
 
     def has(self, collections: Iterable[Collection]) -> bool:
@@ -30,13 +30,13 @@ class Holdings:
     def built(self, collections: Iterable[Collection]) -> list[Collection]:
         return [collection for collection in collections if collection in self._board.heads]
 
-    def source(self, collection: Collection) -> Source:
+    def source(self, collection: Collection) -> LinkSource:
         if collection not in self._sources:
             content = self._board.heads[collection].content
             self.store.require_intact(content, collection)
             optional = self._model.datasets[collection.dataset].optional_columns
             paths, zone = self.store.paths(content), self._model.settings.timezone
-            self._sources[collection] = Source(collection, paths, content.rows, optional, zone)
+            self._sources[collection] = LinkSource(collection, paths, content.rows, optional, zone)
         return self._sources[collection]
 
     def during(self, pairs: Pairs, period: Period | None) -> Sources:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mspp_dagster.linkage.diagnosis.findings import Route
-from mspp_dagster.linkage.diagnosis.present_data import Holdings
+from mspp_dagster.linkage.diagnosis.present_data import PresentData
 from mspp_dagster.linkage.kernel.matching import Matcher, coding_for, holders
 from mspp_dagster.linkage.kernel.memo import budget_of
 from mspp_dagster.linkage.kernel.sorted_rows import matches
@@ -26,7 +26,9 @@ class _Way(NamedTuple):
     ends: Sequence[Key]
 
 
-def find_routes(pairs: Pairs, holdings: Holdings, left: str, right: str, periods: Periods) -> Iterator[Route]:
+def find_routes(
+    pairs: Pairs, holdings: PresentData, left: str, right: str, periods: Periods
+) -> Iterator[Route]:
     matcher, asked = Matcher(pairs.semantics, budget_of(pairs.model.settings)), asked_span(periods)
     for way in _ways(pairs, left, right):
         own = pairs.model.datasets[way.start.dataset].periods
@@ -47,7 +49,7 @@ def _ways(pairs: Pairs, left: str, right: str) -> Iterator[_Way]:
 
 
 def _follow(
-    way: _Way, period: Period | None, right: str, pairs: Pairs, holdings: Holdings, matcher: Matcher
+    way: _Way, period: Period | None, right: str, pairs: Pairs, holdings: PresentData, matcher: Matcher
 ) -> Route:
     """Both steps must hold in the left's period. Without one, the second holds at the bridge's own time."""
     during = holdings.during(pairs, period)

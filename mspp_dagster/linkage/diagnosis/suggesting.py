@@ -9,9 +9,9 @@ from rapidfuzz import fuzz
 
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.quoting import identifier
-from mspp_dagster.linkage.diagnosis.findings import Suggestion
+from mspp_dagster.linkage.diagnosis.findings import IdentifierSuggestion
 from mspp_dagster.linkage.kernel.comparing import kind_of
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.linkage.definitions import Semantics
 
 _FEWEST_SHARED = 3
@@ -39,8 +39,8 @@ class _Column(NamedTuple):
 
 
 def suggest_identifiers(
-    engine: Engine, sources: Sequence[Source], semantics: Semantics | None
-) -> list[Suggestion]:
+    engine: Engine, sources: Sequence[LinkSource], semantics: Semantics | None
+) -> list[IdentifierSuggestion]:
     """One source for each dataset. All columns are compared in one pass, by grouping on the value."""
     execute = engine.connection.execute
     columns: list[_Column] = []
@@ -77,7 +77,7 @@ def suggest_identifiers(
     return sorted(filter(None, found), key=lambda suggestion: -suggestion.shared)
 
 
-def _candidates(source: Source, semantics: Semantics | None) -> Iterator[tuple[str, str | None]]:
+def _candidates(source: LinkSource, semantics: Semantics | None) -> Iterator[tuple[str, str | None]]:
     profile = semantics and semantics.profiles.get(source.collection.dataset)
     keys = {key.label.lower(): key.identifier for key in profile.keys} if profile else {}
     for name, field in source.fields.items():
@@ -86,7 +86,7 @@ def _candidates(source: Source, semantics: Semantics | None) -> Iterator[tuple[s
             yield field.name, keys.get(name)
 
 
-def _judge(first: _Column, second: _Column, shared: int) -> Suggestion | None:
+def _judge(first: _Column, second: _Column, shared: int) -> IdentifierSuggestion | None:
     left, right = sorted((first, second), key=lambda column: column.uniqueness)
     fewer = min(left.distinct, right.distinct)
     if left.dataset == right.dataset or (left.concept and right.concept) or right.is_words:
@@ -100,7 +100,7 @@ def _judge(first: _Column, second: _Column, shared: int) -> Suggestion | None:
     if is_chance or (right.uniqueness < _KEY_LIKE and not is_panel):
         return None
     rates = shared / left.distinct, shared / right.distinct
-    return Suggestion(
+    return IdentifierSuggestion(
         left.dataset, left.name, right.dataset, right.name, shared, *rates, left.concept or right.concept
     )
 

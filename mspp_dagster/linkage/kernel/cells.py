@@ -10,13 +10,13 @@ import numpy as np
 
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers, Values, run_starts
 from mspp_dagster.linkage.kernel.hierarchies import Parents, parents_in, roll_up
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.linkage.metrics import Heading
 from mspp_dagster.model.linkage.definitions import Stratum
 
 
 @dataclass(frozen=True)
-class Cells:
+class StratumCells:
     heading: Heading
     picks: Integers | None
     """The rows, cell after cell. A hierarchy repeats a row at each level. None leaves them as they are."""
@@ -26,8 +26,8 @@ class Cells:
     """The stratum's values that its rows have."""
 
     @staticmethod
-    def overall(rows: int) -> "Cells":
-        return Cells(Heading(stratum=None, column=None, values=[None]), None, np.array([0, rows]))
+    def overall(rows: int) -> "StratumCells":
+        return StratumCells(Heading(stratum=None, column=None, values=[None]), None, np.array([0, rows]))
 
     def arranged(self, values: Values) -> Values:
         return values if self.picks is None else values.take(self.picks)
@@ -51,7 +51,7 @@ class Cells:
             firsts[self.bounds[self.bounds < len(values)]] = True
             return firsts
         rows = np.flatnonzero(chosen)
-        among = Cells(self.heading, None, rows.searchsorted(self.bounds))
+        among = StratumCells(self.heading, None, rows.searchsorted(self.bounds))
         firsts = np.zeros(len(values), np.bool_)
         firsts[rows] = among.firsts(values[rows], None)
         return firsts
@@ -60,12 +60,16 @@ class Cells:
         return np.lexsort((values, np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))))
 
 
-def stratified(stratum: Stratum, source: Source, rows: Integers, hierarchy: Sequence[Source]) -> Cells:
+def stratified(
+    stratum: Stratum, source: LinkSource, rows: Integers, hierarchy: Sequence[LinkSource]
+) -> StratumCells:
     """Within a cell, the rows keep the order that `rows` gives them."""
     return _cells(stratum, stratum.column, *source.coded(stratum.column), rows, hierarchy)
 
 
-def pooled(tables: Sequence[tuple[Stratum, Source]], rows: Integers, hierarchy: Sequence[Source]) -> Cells:
+def pooled(
+    tables: Sequence[tuple[Stratum, LinkSource]], rows: Integers, hierarchy: Sequence[LinkSource]
+) -> StratumCells:
     """For the rows of several tables, one after the other. Values that are reported alike are one."""
     numbers: dict[str | None, int] = {}
     parts = []
@@ -76,7 +80,7 @@ def pooled(tables: Sequence[tuple[Stratum, Source]], rows: Integers, hierarchy: 
 
 
 def heading_of(
-    stratum: Stratum, column: str | None, named: Iterable[Any], hierarchy: Sequence[Source]
+    stratum: Stratum, column: str | None, named: Iterable[Any], hierarchy: Sequence[LinkSource]
 ) -> Heading:
     """Of any rows that have just these values."""
     values = list(named)
@@ -90,8 +94,8 @@ def _cells(
     codes: Values,
     named: Sequence[Any],
     rows: Integers,
-    hierarchy: Sequence[Source],
-) -> Cells:
+    hierarchy: Sequence[LinkSource],
+) -> StratumCells:
     sizes = np.bincount(codes, minlength=len(named))
     used = sorted(np.flatnonzero(sizes).tolist(), key=lambda code: (named[code] is None, named[code]))
     present = [named[code] for code in used]
@@ -100,7 +104,7 @@ def _cells(
         cell_of = np.zeros(len(named), np.min_scalar_type(len(used)))
         cell_of[used] = range(len(used))
         picks = np.argsort(cell_of.take(codes).take(rows), kind="stable")
-        return Cells(heading, picks, np.cumulative_sum(sizes[used], include_initial=True), present)
+        return StratumCells(heading, picks, np.cumulative_sum(sizes[used], include_initial=True), present)
     rolled = roll_up(heading["values"], read_parents(stratum.hierarchy, hierarchy))
     heading["values"], heading["tree"] = rolled.cells, rolled.tree
     targets = [rolled.counts_in.get(text(value), []) for value in named]
@@ -112,10 +116,10 @@ def _cells(
     offsets = (np.cumsum(lengths) - lengths)[codes] - (np.cumsum(repeats) - repeats)
     cell = flat[offsets[copies] + np.arange(len(copies))]
     bounds = np.cumulative_sum(np.bincount(cell, minlength=len(rolled.cells)), include_initial=True)
-    return Cells(heading, copies[np.argsort(cell, kind="stable")], bounds, present)
+    return StratumCells(heading, copies[np.argsort(cell, kind="stable")], bounds, present)
 
 
-def read_parents(dataset: str, sources: Sequence[Source]) -> Parents:
+def read_parents(dataset: str, sources: Sequence[LinkSource]) -> Parents:
     columns = ([source.column(name).to_pylist() for name in ("member", "parent")] for source in sources)
     rows = (row for members, parents in columns for row in zip(members, parents, strict=True))
     return parents_in(((text(member), text(parent)) for member, parent in rows), dataset)

@@ -7,7 +7,7 @@ from typing import Literal
 import pyarrow as pa
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.linkage.definitions import Key
 
 Kind = Literal["integer", "number", "text", "date", "timestamp", "boolean", "empty", "other"]
@@ -31,7 +31,7 @@ def kind_of(form: pa.DataType) -> Kind:
     return "boolean" if types.is_boolean(form) else "empty" if types.is_null(form) else "other"
 
 
-def kinds_of(key: Key, source: Source) -> tuple[Kind, ...]:
+def kinds_of(key: Key, source: LinkSource) -> tuple[Kind, ...]:
     return tuple(kind_of(source.field(column).type) for column in key.columns)
 
 
@@ -48,7 +48,7 @@ def are_integers(kinds: Iterable[tuple[Kind, ...]]) -> bool:
     return set(kinds) <= {("integer",), ("empty",)}
 
 
-def check_comparable(holders: Sequence[tuple[Key, Source]]) -> None:
+def check_comparable(holders: Sequence[tuple[Key, LinkSource]]) -> None:
     for part in range(len(holders[0][0].columns)):
         found: dict[Kind, str] = {}
         for key, source in holders:

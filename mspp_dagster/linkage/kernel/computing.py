@@ -4,12 +4,12 @@ import threading
 
 from mspp_dagster.linkage.kernel.matching import Matcher, Sources, coding_for, holders
 from mspp_dagster.linkage.kernel.memo import Memo, budget_of
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.linkage.kernel.tallying import Sides, tallied
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics
 from mspp_dagster.linkage.spilling.sizing import pieces_for
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import Period
@@ -31,19 +31,19 @@ class Calculator:
         self._share = share_of(pairs.model.settings)
         self._budget = budget_of(pairs.model.settings)
         self._prepared = Memo(workers * keys, self._budget)
-        self._sources: dict[tuple[str, ...], Source] = {}
+        self._sources: dict[tuple[str, ...], LinkSource] = {}
         self._guard = threading.Lock()
         self._matcher = Matcher(pairs.semantics, self._budget)
         self._periods: set[Period | None] = set()
         self._text_limit = _MANY_TEXTS
 
-    def source(self, store: Store, collection: Collection, content: Content) -> Source:
+    def source(self, store: Store, collection: Collection, content: Content) -> LinkSource:
         """The same object for the same version, which is how what was read from it is found again."""
         name = tuple(content.files)
         if name not in self._sources:
             optional = self._pairs.model.datasets[collection.dataset].optional_columns
             paths, zone = store.paths(content), self._pairs.model.settings.timezone
-            self._sources.setdefault(name, Source(collection, paths, content.rows, optional, zone))
+            self._sources.setdefault(name, LinkSource(collection, paths, content.rows, optional, zone))
         return self._sources[name]
 
     def matcher(self, period: Period | None) -> Matcher:
@@ -87,15 +87,15 @@ class Calculator:
             assert spark.jobs is not None
             return breakdowns_on_spark(sides, semantics, spark.jobs)
         if self._share is not None and (count := pieces_for(sides, semantics, self._share)) > 1:
-            from mspp_dagster.linkage.spilling.piecework import Piecework
+            from mspp_dagster.linkage.spilling.piecework import PieceCalculator
 
-            return bench.tool("piecework", lambda: Piecework(bench.scratch, semantics)).breakdowns(
+            return bench.tool("piecework", lambda: PieceCalculator(bench.scratch, semantics)).breakdowns(
                 sides, count
             )
         prepared, linked = tallied(sides, self.matcher(period), self._prepared)
         return [tally.of(linked) for tally in prepared.tallies]
 
-    def _time_basis(self, link: Link) -> str:
+    def _time_basis(self, link: IdentifierLink) -> str:
         def bases(dataset: str) -> list[str]:
             timing = self._pairs.semantics.profiles[dataset].timing
             own = ["time"] if timing.time else ["validity"] if timing.columns else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.linkage.metrics import Tree
+from mspp_dagster.linkage.metrics import CellTree
 
 Parents = Mapping[str, Sequence[str]]
 Value = str | None
@@ -16,7 +16,7 @@ class RollUp:
     cells: list[Value]
     """Each parent before its members."""
     counts_in: dict[Value, list[int]]
-    tree: Tree
+    tree: CellTree
 
 
 def parents_in(rows: Iterable[tuple[Value, Value]], dataset: str) -> Parents:
@@ -48,7 +48,7 @@ def roll_up(values: Sequence[Value], parents: Parents) -> RollUp:
     cells = [*sorted(reached, key=paths.__getitem__), *(value for value in values if value not in above)]
     number = {cell: index for index, cell in enumerate(cells)}
     overlapping = {higher for value in values for higher in above.get(value, set()) - {*paths.get(value, ())}}
-    tree = Tree(
+    tree = CellTree(
         levels=[len(paths[cell]) if cell in paths else None for cell in cells],
         parents=[number[paths[cell][-2]] if len(paths.get(cell, ())) > 1 else None for cell in cells],
         overlapping=sorted(number[cell] for cell in overlapping),

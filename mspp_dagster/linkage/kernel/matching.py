@@ -9,8 +9,8 @@ import numpy as np
 from mspp_dagster.linkage.kernel import comparing
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers, filled, numbers
 from mspp_dagster.linkage.kernel.memo import BUDGET, Memo
-from mspp_dagster.linkage.kernel.sorted_rows import Presence, Records, matches
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sorted_rows import Presence, SortedRows, matches
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.linkage.kernel.times import ranges_of
 from mspp_dagster.model.linkage.definitions import Key, Semantics
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _ENTRIES_PER_KEY = 4
 """The records and the presence, of one period and of the one before that is being finished."""
 
-Holder = tuple[Key, Source]
-Sources = Callable[[str], Sequence[Source]]
+Holder = tuple[Key, LinkSource]
+Sources = Callable[[str], Sequence[LinkSource]]
 """A dataset's collections that go with the period in hand."""
 
 
@@ -63,16 +63,16 @@ class Matcher:
     def texts_seen(self) -> int:
         return self._dictionary.size if self._dictionary else 0
 
-    def records(self, holder: Holder, coding: Coding) -> Records:
+    def records(self, holder: Holder, coding: Coding) -> SortedRows:
         key, source = holder
 
-        def read() -> Records:
+        def read() -> SortedRows:
             ranges = ranges_of(self._profiles[key.dataset].timing, source)
-            return Records.of(*self._codes(key, source, coding), source.period, ranges)
+            return SortedRows.of(*self._codes(key, source, coding), source.period, ranges)
 
         return self._memo.get((holder, coding), read)
 
-    def linked(self, left: Records, right: Iterable[Holder], coding: Coding) -> Flags:
+    def linked(self, left: SortedRows, right: Iterable[Holder], coding: Coding) -> Flags:
         """For each code of the left, whether any of the right has it at an overlapping time."""
         found = np.zeros(len(left.codes), np.bool_)
         for holder in right:
@@ -83,13 +83,13 @@ class Matcher:
             found |= held
         return found
 
-    def _presence(self, holder: Holder, coding: Coding, left: Records) -> Presence:
+    def _presence(self, holder: Holder, coding: Coding, left: SortedRows) -> Presence:
         period = left.period if self._profiles[holder[0].dataset].timing.columns else None
         return self._memo.get(
             (holder, coding, period), lambda: Presence(self.records(holder, coding).during(period).codes)
         )
 
-    def _codes(self, key: Key, source: Source, coding: Coding) -> tuple[Integers, Flags | None]:
+    def _codes(self, key: Key, source: LinkSource, coding: Coding) -> tuple[Integers, Flags | None]:
         if not coding.as_text:
             column = source.column(key.columns[0])
             if column.null_count == len(column):

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers, Values, filled, numbers
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.linkage.definitions import Measure
 from mspp_dagster.model.linkage.entries import AGGREGATES
 
@@ -34,7 +34,7 @@ def without_noise(sums: Iterable[Any], noises: Iterable[Any]) -> list[Any]:
     return [0.0 if abs(total) <= noise else total for total, noise in zip(sums, noises, strict=True)]
 
 
-def read_amounts(measure: Measure, source: Source, rows: Integers) -> Amounts:
+def read_amounts(measure: Measure, source: LinkSource, rows: Integers) -> Amounts:
     """In the order of `rows`."""
     functions = {AGGREGATES[name] for name in measure.aggregates}
     column = source.column(measure.column)
@@ -49,12 +49,12 @@ def read_amounts(measure: Measure, source: Source, rows: Integers) -> Amounts:
     )
 
 
-def _codes(column: pa.Array, measure: Measure, source: Source) -> Values:
+def _codes(column: pa.Array, measure: Measure, source: LinkSource) -> Values:
     # As numbers, 0.0 and -0.0 are one value.
     return numbers(column) if pa.types.is_floating(column.type) else source.encoded(measure.column)[0]
 
 
-def _addends(column: pa.Array, measure: Measure, source: Source) -> Values:
+def _addends(column: pa.Array, measure: Measure, source: LinkSource) -> Values:
     """Integers and decimals stay exact: where 64 bits could overflow, they are Python's own integers."""
     if column.null_count == len(column):
         return np.zeros(len(column), np.int64)

@@ -13,7 +13,7 @@ _TABLE_BYTES_PER_ROW = 128
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class SortedRows:
     codes: Integers
     """The identifier of each row that has one, as a number. They are sorted."""
     rows: Integers
@@ -23,14 +23,16 @@ class Records:
     """One for each code."""
 
     @staticmethod
-    def of(codes: Integers, known: Flags | None, period: Period | None, ranges: Ranges | None) -> "Records":
+    def of(
+        codes: Integers, known: Flags | None, period: Period | None, ranges: Ranges | None
+    ) -> "SortedRows":
         if known is None:
             codes, rows = _sorted(codes)
         else:
             named = np.flatnonzero(known)
             codes, order = _sorted(codes[named])
             rows = np.concatenate([named[order], np.flatnonzero(~known)])
-        return Records(codes, rows, period, ranges and ranges.at(rows[: len(codes)]))
+        return SortedRows(codes, rows, period, ranges and ranges.at(rows[: len(codes)]))
 
     @property
     def nbytes(self) -> int:
@@ -57,15 +59,15 @@ class Records:
     def distinct(self, chosen: Flags | None) -> int:
         return int(np.count_nonzero(run_starts(self.codes if chosen is None else self.codes[chosen])))
 
-    def only(self, chosen: Flags) -> "Records":
+    def only(self, chosen: Flags) -> "SortedRows":
         """`chosen` has a flag for each code."""
         rows = self.rows[: len(self.codes)][chosen]
-        return Records(self.codes[chosen], rows, self.period, self.ranges and self.ranges.at(chosen))
+        return SortedRows(self.codes[chosen], rows, self.period, self.ranges and self.ranges.at(chosen))
 
-    def timeless(self) -> "Records":
+    def timeless(self) -> "SortedRows":
         return replace(self, period=None, ranges=None)
 
-    def during(self, period: Period | None) -> "Records":
+    def during(self, period: Period | None) -> "SortedRows":
         """The rows that hold in a period of the left, given that their own period overlaps it."""
         return self.only(self.ranges.meeting(period)) if self.ranges and period else self
 
@@ -116,7 +118,7 @@ class Presence:
         return found
 
 
-def matches(left: Records, right: Records) -> Integers:
+def matches(left: SortedRows, right: SortedRows) -> Integers:
     """For each code of the left, how many rows of the right have it at an overlapping time."""
     if not (left.is_timed_by_row and right.has_time):
         codes = right.during(left.period).codes

@@ -17,7 +17,7 @@ from mspp_dagster.model.periods.period import period_of
 _BATCH = 2**17
 
 
-class Source:
+class LinkSource:
     def __init__(
         self, collection: Collection, paths: Sequence[Path], rows: int, optional: Container[str], zone: str
     ) -> None:
@@ -76,17 +76,17 @@ class Source:
         """An empty column that is not declared is stored as text, whatever it would hold."""
         return all(part.column(column).null_count == part.rows for part in self.batches([column], _BATCH))
 
-    def batches(self, columns: Iterable[str], rows: int) -> Iterator["Part"]:
+    def batches(self, columns: Iterable[str], rows: int) -> Iterator["SourcePart"]:
         """These columns, so many rows at a time. Without rows there is one empty part."""
         names = list(dict.fromkeys(self._readable(name).name for name in columns))
         stored = [name for name in names if name.lower() in self.fields]
         if self.rows == 0:
-            yield Part(self, pa.schema([self.field(name) for name in names]).empty_table())
+            yield SourcePart(self, pa.schema([self.field(name) for name in names]).empty_table())
         for path in self.paths if self.rows else ():
             with pq.ParquetFile(path, pre_buffer=False) as file:
                 for batch in file.iter_batches(rows, columns=stored, use_threads=False):
                     given = (batch[name] if name in stored else pa.nulls(len(batch)) for name in names)
-                    yield Part(self, pa.table(list(given), names))
+                    yield SourcePart(self, pa.table(list(given), names))
 
     def _readable(self, column: str) -> pa.Field:
         if pa.types.is_nested((field := self.field(column)).type):
@@ -105,10 +105,10 @@ class Source:
         return pa.chunked_array(chunks, read.type)
 
 
-class Part(Source):
+class SourcePart(LinkSource):
     """Some rows and columns of a source, in memory."""
 
-    def __init__(self, whole: Source, table: pa.Table) -> None:
+    def __init__(self, whole: LinkSource, table: pa.Table) -> None:
         super().__init__(whole.collection, (), table.num_rows, (), whole.zone)
         self.table = table
         self.fields = {field.name.lower(): field for field in table.schema}

@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 
 from mspp_dagster.engines.queries.partitioning import dealt
 from mspp_dagster.engines.spark.cluster import Jobs
-from mspp_dagster.engines.spark.shuffling import Sent, Stretch, cores_of, shuffled, stretches
+from mspp_dagster.engines.spark.shuffling import RowGroups, SentRows, cores_of, shuffled, stretches
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem
 from mspp_dagster.linkage.kernel.matching import Holder
-from mspp_dagster.linkage.kernel.sources import Part, Source
+from mspp_dagster.linkage.kernel.sources import LinkSource, SourcePart
 from mspp_dagster.linkage.kernel.spelling import spelled_parts
 from mspp_dagster.linkage.kernel.tallying import Sides
 from mspp_dagster.linkage.metrics import Breakdown
@@ -29,7 +29,7 @@ from mspp_dagster.model.linkage.entries import AGGREGATES
 from mspp_dagster.model.linkage.pairs import Pairs
 
 if TYPE_CHECKING:
-    from mspp_dagster.engines.spark.static_check import Rehearsal
+    from mspp_dagster.engines.spark.static_check import StaticCheck
 
 _PIECE = 2**29
 """The bytes that one task may use."""
@@ -57,8 +57,8 @@ def breakdowns_on_spark(sides: Sides, semantics: Semantics, jobs: Jobs) -> list[
     return piecework.breakdowns_of(sides, totals)
 
 
-def _without_rows(source: Source, columns: Sequence[str]) -> Part:
-    return Part(source, next(source.batches(columns, 1)).table.schema.empty_table())
+def _without_rows(source: LinkSource, columns: Sequence[str]) -> SourcePart:
+    return SourcePart(source, next(source.batches(columns, 1)).table.schema.empty_table())
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ class _Work:
     semantics: Semantics
     held: Sequence[Holder]
     """The left's, then the right's."""
-    empty: Sequence[Part]
+    empty: Sequence[SourcePart]
     """For each of them, its columns."""
     count: int
 
-    def cut(self, item: tuple[int, Stretch]) -> Iterator[Sent]:
+    def cut(self, item: tuple[int, RowGroups]) -> Iterator[SentRows]:
         number, stretch = item
         key, source = self.held[number]
         names = self.empty[number].table.column_names
@@ -80,13 +80,13 @@ class _Work:
                 stretch.groups, [name for name in names if name.lower() in source.fields]
             )
         given = [read[name] if name in read.column_names else pa.nulls(len(read)) for name in names]
-        part = Part(source, pa.table(given, names))
+        part = SourcePart(source, pa.table(given, names))
         for piece, table in dealt(part.table, spelled_parts(key, part), self.count):
-            yield Sent(piece, str(number), table)
+            yield SentRows(piece, str(number), table)
 
-    def link(self, tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[Sent | list[Totals]]:
+    def link(self, tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[SentRows | list[Totals]]:
         parts = [
-            (key, Part(empty, pa.concat_tables(tables.get(str(number), [empty.table]))))
+            (key, SourcePart(empty, pa.concat_tables(tables.get(str(number), [empty.table]))))
             for number, ((key, _), empty) in enumerate(zip(self.held, self.empty, strict=True))
         ]
         lefts, totals = len(self.sides.left), piecework.new_totals(self.sides.pair)
@@ -95,14 +95,14 @@ class _Work:
         yield totals
         for place, (part, values) in by_value.items():
             yield from (
-                Sent(number, str(place), table) for number, table in dealt(part.table, values, self.count)
+                SentRows(number, str(place), table) for number, table in dealt(part.table, values, self.count)
             )
 
     def count_values(self, tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[list[Totals]]:
         totals = piecework.new_totals(self.sides.pair)
         for place, found in tables.items():
             piecework.add_distinct(
-                self.sides, Part(self.empty[0], pa.concat_tables(found)), int(place), totals
+                self.sides, SourcePart(self.empty[0], pa.concat_tables(found)), int(place), totals
             )
         yield totals
 
@@ -116,7 +116,7 @@ def _refusal(measure: Measure) -> UntranslatableError:
     return UntranslatableError(advice, f"the sum of {measure.column}, for the measure {measure.concept}")
 
 
-def linkage_refusals(model: Model, rehearsal: "Rehearsal") -> Iterator[Problem]:
+def linkage_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[Problem]:
     for pair in Pairs(model).all.values():
         for measure in filter(_is_added, pair.measures):
             if rehearsal.columns(pair.left).get(measure.column.lower()) in ("DOUBLE", "FLOAT"):

@@ -8,7 +8,7 @@ import polars as pl
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.linkage.definitions import Key
 
 Repair = Literal["case_and_spaces", "leading_zeros"]
@@ -19,19 +19,19 @@ _REPAIRS: dict[Repair, Callable[[pl.Series], pl.Series]] = {
 }
 
 
-def spelled_parts(key: Key, source: Source, repairs: Sequence[Repair] = ()) -> list[pl.Series]:
+def spelled_parts(key: Key, source: LinkSource, repairs: Sequence[Repair] = ()) -> list[pl.Series]:
     parts = [_spelled(column, source) for column in key.columns]
     for repair in repairs:
         parts = [_REPAIRS[repair](part).replace("", None) for part in parts]
     return parts
 
 
-def readable(key: Key, source: Source) -> pl.Series:
+def readable(key: Key, source: LinkSource) -> pl.Series:
     """For a person to read. Two composites may look alike here."""
     return pl.select(pl.concat_str(list(map(pl.lit, spelled_parts(key, source))), separator="|")).to_series()
 
 
-def _spelled(column: str, source: Source) -> pl.Series:
+def _spelled(column: str, source: LinkSource) -> pl.Series:
     values = pl.Series("identifier", source.column(column))
     if values.dtype.is_float() or values.dtype.is_decimal():
         values = _whole(values, f"column {column} of {source}")

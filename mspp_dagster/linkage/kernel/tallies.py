@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers, Values
-from mspp_dagster.linkage.kernel.cells import Cells
+from mspp_dagster.linkage.kernel.cells import StratumCells
 from mspp_dagster.linkage.kernel.measures import NOISE, Amounts, without_noise
-from mspp_dagster.linkage.kernel.sorted_rows import Records
+from mspp_dagster.linkage.kernel.sorted_rows import SortedRows
 from mspp_dagster.linkage.metrics import Breakdown, Figures, Support, Weights
 
 
-class Tally:
+class CellTally:
     """The left's rows in the cells of one stratum."""
 
-    def __init__(self, cells: Cells, records: Records, amounts: Sequence[Amounts], by_row: bool) -> None:
+    def __init__(
+        self, cells: StratumCells, records: SortedRows, amounts: Sequence[Amounts], by_row: bool
+    ) -> None:
         """`by_row` says that rows of one identifier may differ in whether they link."""
         self.cells = cells
         rows, named = len(records.rows), len(records.codes)
@@ -40,7 +42,7 @@ class _Support:
     """Counts rows and distinct identifiers: of all rows, or of those that are `chosen`."""
 
     def __init__(
-        self, cells: Cells, codes: Integers, has_code: Flags | None, chosen: Flags | None, by_row: bool
+        self, cells: StratumCells, codes: Integers, has_code: Flags | None, chosen: Flags | None, by_row: bool
     ) -> None:
         self._cells = cells
         self._chosen = chosen
@@ -62,7 +64,7 @@ class _Support:
 
 class _Weights:
     def __init__(
-        self, cells: Cells, amounts: Amounts, codes: Integers, has_code: Flags | None, by_row: bool
+        self, cells: StratumCells, amounts: Amounts, codes: Integers, has_code: Flags | None, by_row: bool
     ) -> None:
         self._cells = cells
         self._measure, self._scale = amounts.measure, amounts.scale

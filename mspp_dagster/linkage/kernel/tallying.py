@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mspp_dagster.linkage.kernel.arrays import Flags
-from mspp_dagster.linkage.kernel.cells import Cells, pooled, stratified
+from mspp_dagster.linkage.kernel.cells import StratumCells, pooled, stratified
 from mspp_dagster.linkage.kernel.matching import Coding, Holder, Matcher
 from mspp_dagster.linkage.kernel.measures import read_amounts
 from mspp_dagster.linkage.kernel.memo import Memo
-from mspp_dagster.linkage.kernel.sorted_rows import Records
-from mspp_dagster.linkage.kernel.sources import Source
-from mspp_dagster.linkage.kernel.tallies import Tally
+from mspp_dagster.linkage.kernel.sorted_rows import SortedRows
+from mspp_dagster.linkage.kernel.sources import LinkSource
+from mspp_dagster.linkage.kernel.tallies import CellTally
 from mspp_dagster.model.linkage.pairs import Pair
 
 
@@ -23,15 +23,15 @@ class Sides(NamedTuple):
     pair: Pair
     left: Sequence[Holder]
     right: Sequence[Holder]
-    hierarchies: tuple[tuple[Source, ...], ...]
+    hierarchies: tuple[tuple[LinkSource, ...], ...]
     """For each stratum."""
     coding: Coding
 
 
 @dataclass(frozen=True)
 class Prepared:
-    records: Records
-    tallies: list[Tally]
+    records: SortedRows
+    tallies: list[CellTally]
     """The overall one, then one for each stratum."""
 
     @property
@@ -51,10 +51,10 @@ def tallied(sides: Sides, matcher: Matcher, memo: Memo | None = None) -> tuple[P
     return prepared, linked
 
 
-def cells_of_table(sides: Sides, source: Source, records: Records) -> list[Cells]:
+def cells_of_table(sides: Sides, source: LinkSource, records: SortedRows) -> list[StratumCells]:
     strata = zip(sides.pair.strata, sides.hierarchies, strict=True)
     cells = (stratified(stratum, source, records.rows, hierarchy) for stratum, hierarchy in strata)
-    return [Cells.overall(source.rows), *cells]
+    return [StratumCells.overall(source.rows), *cells]
 
 
 def _of_table(sides: Sides, matcher: Matcher) -> Prepared:
@@ -62,7 +62,7 @@ def _of_table(sides: Sides, matcher: Matcher) -> Prepared:
     amounts = [read_amounts(measure, source, records.rows) for measure in sides.pair.measures]
     cells = cells_of_table(sides, source, records)
     return Prepared(
-        records, [Tally(breakdown, records, amounts, records.is_timed_by_row) for breakdown in cells]
+        records, [CellTally(breakdown, records, amounts, records.is_timed_by_row) for breakdown in cells]
     )
 
 
@@ -72,13 +72,13 @@ def _of_whole(sides: Sides, matcher: Matcher) -> tuple[Prepared, Flags]:
     tables = [matcher.records(holder, coding) for holder in left]
     codes = np.concatenate([table.by_row(table.codes) for table in tables])
     known = np.concatenate([table.by_row(np.ones(len(table.codes), np.bool_)) for table in tables])
-    records = Records.of(codes, known, None, None)
+    records = SortedRows.of(codes, known, None, None)
     linked = np.concatenate([table.by_row(matcher.linked(table, right, coding)) for table in tables])[
         records.rows
     ]
-    cells = [Cells.overall(len(codes))]
+    cells = [StratumCells.overall(len(codes))]
     for number, hierarchy in enumerate(hierarchies):
         columns = [(pair.strata_by_table[key.dataset][number], source) for key, source in left]
         cells.append(pooled(columns, records.rows, hierarchy))
     by_row = any(table.is_timed_by_row for table in tables)
-    return Prepared(records, [Tally(breakdown, records, (), by_row) for breakdown in cells]), linked
+    return Prepared(records, [CellTally(breakdown, records, (), by_row) for breakdown in cells]), linked

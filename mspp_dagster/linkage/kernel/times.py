@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage.kernel.arrays import Flags, Integers, Values, filled, raw
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.model.linkage.definitions import Timing
 from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.periods.spellings import period_named
@@ -46,7 +46,7 @@ class Ranges(NamedTuple):
         return self.holding & (self.starts <= _day(period.end)) & (self.ends >= _day(period.start))
 
 
-def ranges_of(timing: Timing, source: Source) -> Ranges | None:
+def ranges_of(timing: Timing, source: LinkSource) -> Ranges | None:
     """An empty bound of a validity range is open. An empty time is unknown, and meets no other."""
     if timing.time:
         return _bounds(timing.time, source, Ranges(np.array(EVER), np.array(-EVER)))
@@ -73,7 +73,7 @@ def days_named(value: object, where: str) -> tuple[date, date]:
     return period.start, period.end
 
 
-def _bounds(column: str, source: Source, if_empty: Ranges) -> Ranges:
+def _bounds(column: str, source: LinkSource, if_empty: Ranges) -> Ranges:
     form = source.field(column).type
     if pa.types.is_date32(form) or pa.types.is_timestamp(form):
         values = source.column(column)

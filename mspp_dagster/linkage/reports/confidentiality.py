@@ -14,7 +14,7 @@ CellName = tuple[str | None, str | None]
 """A stratum and one of its values. The overall cell has neither."""
 
 
-class Place(NamedTuple):
+class RatePlace(NamedTuple):
     left: str
     right: str
     period: str
@@ -25,9 +25,9 @@ class Protection:
 
     def __init__(
         self,
-        metrics: Mapping[Place, Sequence[LinkMetrics]],
+        metrics: Mapping[RatePlace, Sequence[LinkMetrics]],
         minimum: int,
-        mirrors: Callable[[Place], Sequence[Place]],
+        mirrors: Callable[[RatePlace], Sequence[RatePlace]],
     ) -> None:
         """`mirrors` gives the other direction, in each period that a place's rates are built from."""
         self._metrics = metrics
@@ -41,7 +41,7 @@ class Protection:
                 {(link["identifier"], link["left_column"]): link for link in links}
             )
 
-    def withheld(self, place: Place, link: LinkMetrics, number: int, measure: int | None) -> Withheld:
+    def withheld(self, place: RatePlace, link: LinkMetrics, number: int, measure: int | None) -> Withheld:
         """For the breakdown and the measure at these places in the link's lists."""
         totals = self._totals_withheld(place, link, number, measure)
         counts = self._counts_withheld(place, link, number)
@@ -50,7 +50,9 @@ class Protection:
         # A count of rows must show nothing that the linkage rate withholds.
         return Withheld(totals, self._withhold(link, number, _parts(link, number, measure), totals | counts))
 
-    def _totals_withheld(self, place: Place, link: LinkMetrics, number: int, measure: int | None) -> set[int]:
+    def _totals_withheld(
+        self, place: RatePlace, link: LinkMetrics, number: int, measure: int | None
+    ) -> set[int]:
         """A measure's totals are the same whichever identifier links, so they must be safe under each."""
         links = [link] if measure is None else list(self._keys[place.left, place.period].values())
         name = place.left, place.period, number, _way(link)[:2] if measure is None else measure
@@ -64,13 +66,13 @@ class Protection:
             self._totals[name] = self._withhold(link, number, extents, set().union(*counts))
         return self._totals[name]
 
-    def _counts_withheld(self, place: Place, link: LinkMetrics, number: int) -> set[int]:
+    def _counts_withheld(self, place: RatePlace, link: LinkMetrics, number: int) -> set[int]:
         if (place, _way(link)) not in self._counts:
             self._settle(place, link)
         hidden = self._counts[place, _way(link)]
         return {cell for cell, name in enumerate(_cells(link["breakdowns"][number])) if name in hidden}
 
-    def _settle(self, start: Place, link: LinkMetrics) -> None:
+    def _settle(self, start: RatePlace, link: LinkMetrics) -> None:
         """Find the linked counts to withhold, in both directions and in all periods that add up.
 
         Both directions count the same shared identifiers, and those of a long period can be the sum of the
@@ -85,8 +87,8 @@ class Protection:
             if _way(other) == (_way(link) if place.left == start.left else turned)
         }
         mirrors = {place: [other for other in self._mirrors(place) if other in links] for place in links}
-        needed: dict[Place, set[CellName]] = {place: set() for place in links}
-        hidden: dict[Place, set[CellName]] = {place: set() for place in links}
+        needed: dict[RatePlace, set[CellName]] = {place: set() for place in links}
+        hidden: dict[RatePlace, set[CellName]] = {place: set() for place in links}
         shared = {
             place: {part["stratum"] for other in mirrors[place] for part in links[other]["breakdowns"]}
             for place in links
@@ -113,7 +115,7 @@ class Protection:
             self._counts[place, _way(own)] = hidden[place]
 
     def _completed(
-        self, place: Place, link: LinkMetrics, already: Set[CellName], shared: Set[str | None]
+        self, place: RatePlace, link: LinkMetrics, already: Set[CellName], shared: Set[str | None]
     ) -> set[CellName]:
         """The linked counts to withhold in one place, given some. `shared` strata are in a mirror too."""
         found: set[CellName] = set()
@@ -133,7 +135,9 @@ class Protection:
         return withhold(*_tree(link["breakdowns"][number]), extents, already, self._minimum)
 
 
-def connected(places: Iterable[Place], mirrors: Callable[[Place], Sequence[Place]]) -> list[Place]:
+def connected(
+    places: Iterable[RatePlace], mirrors: Callable[[RatePlace], Sequence[RatePlace]]
+) -> list[RatePlace]:
     """These places, their mirrors, the mirrors of those, and so on. The order is the same from any start."""
     found = set(places)
     pending = list(found)
@@ -144,7 +148,7 @@ def connected(places: Iterable[Place], mirrors: Callable[[Place], Sequence[Place
     return sorted(found)
 
 
-def _days(place: Place) -> float:
+def _days(place: RatePlace) -> float:
     period = period_of(place.period)
     return math.inf if period is None else (period.end - period.start).days
 

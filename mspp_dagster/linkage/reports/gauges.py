@@ -6,7 +6,7 @@ from fractions import Fraction
 import sqlalchemy as sa
 
 from mspp_dagster.linkage import stored
-from mspp_dagster.linkage.item_source import LinkageSupply
+from mspp_dagster.linkage.item_source import LinkageItemSource
 from mspp_dagster.linkage.reports.rates import exact_rate
 from mspp_dagster.model.linkage.dimensions import choose_rate
 from mspp_dagster.model.linkage.entries import RateEntry
@@ -14,7 +14,7 @@ from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.gauges import Gauge
 
 
-def gauge_of(supply: LinkageSupply, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+def gauge_of(supply: LinkageItemSource, left: str, entry: RateEntry, period: Period | None) -> Gauge:
     pair, link, weight = choose_rate(supply.pairs, left, entry)
 
     def read(connection: sa.Connection) -> Fraction | None:

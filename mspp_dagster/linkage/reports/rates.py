@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics, Weights
-from mspp_dagster.linkage.stored import Stored
+from mspp_dagster.linkage.stored import StoredMetrics
 from mspp_dagster.model.linkage.entries import AGGREGATES
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Withheld(NamedTuple):
 
 
 def rates_of(
-    stored: Stored,
+    stored: StoredMetrics,
     timeliness: str,
     link: LinkMetrics,
     breakdown: Breakdown,

@@ -6,10 +6,10 @@ from functools import cached_property, partial
 import sqlalchemy as sa
 
 from mspp_dagster.linkage import stored
-from mspp_dagster.linkage.item_source import LinkageSupply
+from mspp_dagster.linkage.item_source import LinkageItemSource
 from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.metrics import LinkMetrics
-from mspp_dagster.linkage.reports.confidentiality import Place, Protection, connected
+from mspp_dagster.linkage.reports.confidentiality import Protection, RatePlace, connected
 from mspp_dagster.linkage.reports.rates import Rate, Rates, Withheld, rates_of
 from mspp_dagster.model.linkage.pairs import Pairs
 from mspp_dagster.model.periods.period import has_period, period_of
@@ -19,7 +19,7 @@ from mspp_dagster.work.due.board import Board
 _NAMED = 3
 
 
-Found = Mapping[tuple[str, str, str], stored.Stored]
+Found = Mapping[tuple[str, str, str], stored.StoredMetrics]
 
 
 def stored_for(
@@ -29,26 +29,26 @@ def stored_for(
     lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
     periods = {item.period for item in items}
     if protected:
-        places = [Place(item.pair.left, item.pair.right, item.period) for item in items]
+        places = [RatePlace(item.pair.left, item.pair.right, item.period) for item in items]
         periods |= {place.period for place in connected(places, partial(_mirrors, pairs))}
         return {row[:3]: row for row in stored.read(connection, lefts | rights, None, periods)}
     return {row[:3]: row for row in stored.read(connection, lefts, rights, periods)}
 
 
-def _mirrors(pairs: Pairs, place: Place) -> list[Place]:
+def _mirrors(pairs: Pairs, place: RatePlace) -> list[RatePlace]:
     if place.right not in pairs.model.datasets:
         return []
     span = pairs.model.datasets[place.right].periods
     read = pairs.during(place.right, period_of(place.period))
     return [
-        Place(place.right, place.left, part.period)
+        RatePlace(place.right, place.left, part.period)
         for part in read
         if has_period(span, period_of(part.period))
     ]
 
 
 class Reporter:
-    def __init__(self, supply: LinkageSupply, board: Board, found: Found) -> None:
+    def __init__(self, supply: LinkageItemSource, board: Board, found: Found) -> None:
         self._supply = supply
         self._pairs = supply.pairs
         self._board = board
@@ -88,31 +88,31 @@ class Reporter:
 
     def shows_overall(self, item: LinkageItem, link: int, measure: int | None) -> bool:
         """Whether the protected view has the overall rate of the link and the measure at these places."""
-        place = Place(item.pair.left, item.pair.right, item.period)
+        place = RatePlace(item.pair.left, item.pair.right, item.period)
         if self.timeliness(item) != CURRENT or not self._is_of_tables(self._found[place]):
             return False
         metrics = self._found[place].metrics[link]
         is_union = metrics["right_column"] is None
         return not is_union and not self._protection.withheld(place, metrics, 0, measure).linked
 
-    def _is_of_tables(self, row: stored.Stored) -> bool:
+    def _is_of_tables(self, row: stored.StoredMetrics) -> bool:
         """A whole less one of its tables could be any size, so the protected view has the tables alone."""
         return row.left in self._pairs.model.datasets and row.right in self._pairs.model.datasets
 
     @cached_property
     def _protection(self) -> Protection:
-        current: dict[Place, list[LinkMetrics]] = {}
+        current: dict[RatePlace, list[LinkMetrics]] = {}
         for (left, right, period), row in self._found.items():
             pair, when = self._pairs.all.get((left, right)), period_of(period)
             is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(row)
             if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
-                current[Place(left, right, period)] = row.metrics
+                current[RatePlace(left, right, period)] = row.metrics
         minimum = self._pairs.semantics.settings.minimum_identifiers
         return Protection(current, minimum, partial(_mirrors, self._pairs))
 
 
 def _rates(
-    row: stored.Stored, timeliness: str, by: Container[str] | None, protection: Protection | None
+    row: stored.StoredMetrics, timeliness: str, by: Container[str] | None, protection: Protection | None
 ) -> Iterator[Rate]:
     for link in row.metrics:
         if protection and link["right_column"] is None:
@@ -122,7 +122,9 @@ def _rates(
                 continue
             for measure, weights in [(None, None), *enumerate(breakdown["weights"])]:
                 withheld = (
-                    protection.withheld(Place(*row[:3]), link, number, measure) if protection else Withheld()
+                    protection.withheld(RatePlace(*row[:3]), link, number, measure)
+                    if protection
+                    else Withheld()
                 )
                 yield from rates_of(row, timeliness, link, breakdown, weights, withheld)
 

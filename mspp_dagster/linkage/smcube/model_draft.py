@@ -9,13 +9,16 @@ from pathlib import Path
 import yaml
 
 from mspp_dagster.errors import UsageError
-from mspp_dagster.linkage.smcube.reading import Export
+from mspp_dagster.linkage.smcube.reading import SmcubeExport
 from mspp_dagster.model.linkage.entries import ConceptEntry
 from mspp_dagster.model.linkage.resolution import Tag
 
 
 def write_model(
-    folder: Path, export: Export, concepts: Mapping[str, ConceptEntry], tags: Mapping[str, Sequence[Tag]]
+    folder: Path,
+    export: SmcubeExport,
+    concepts: Mapping[str, ConceptEntry],
+    tags: Mapping[str, Sequence[Tag]],
 ) -> list[str]:
     """Nothing is overwritten. Returns the files."""
     strata = {name for name, concept in concepts.items() if concept.role == "stratum"}
@@ -51,7 +54,7 @@ def _datasets(tags: Mapping[str, Sequence[Tag]]) -> str:
     )
 
 
-def _hierarchies(export: Export, variables: set[str]) -> dict[str, str]:
+def _hierarchies(export: SmcubeExport, variables: set[str]) -> dict[str, str]:
     """Members go by their codes, which is what data holds, and by their ids where they have none."""
     domains = {domain for variable, domain in export.variables if variable in variables}
     wanted = {name for name, domain in export.hierarchies if name and domain in domains}

@@ -22,7 +22,7 @@ from mspp_dagster.model.tables import ReadOptions, Shape
 
 
 @dataclass(frozen=True)
-class Imported:
+class SmcubeDictionary:
     cubes: int
     structure_items: int
     variables: int
@@ -35,7 +35,7 @@ class Imported:
     warnings: list[str]
 
 
-class Export:
+class SmcubeExport:
     """A folder with a file for each table. Only the cubes and their structure items must be there."""
 
     def __init__(self, folder: Path, engine: Engine) -> None:
@@ -51,7 +51,7 @@ class Export:
             if required:
                 raise UsageError(f"{self._folder} has no {table}.csv, so it is not an SMCube export.")
             return []
-        delivery = readers.Delivery(path, path.name, Shape(dict.fromkeys(columns, "text")), ReadOptions())
+        delivery = readers.InputFile(path, path.name, Shape(dict.fromkeys(columns, "text")), ReadOptions())
         connection, names = self._engine.connection, ", ".join(map(identifier, columns))
         try:
             with tempfile.TemporaryDirectory() as scratch, explained():
@@ -92,7 +92,7 @@ class Export:
 
 
 def tags_of(
-    export: Export, concepts: Mapping[str, ConceptEntry], cubes: Sequence[str]
+    export: SmcubeExport, concepts: Mapping[str, ConceptEntry], cubes: Sequence[str]
 ) -> dict[str, list[Tag]]:
     """Without `cubes`, of all. A concept without `variables` is the variable of its own name."""
     for cube in cubes:
@@ -115,8 +115,8 @@ def tags_of(
 
 
 def survey(
-    export: Export, concepts: Mapping[str, ConceptEntry], tags: Mapping[str, Sequence[Tag]]
-) -> Imported:
+    export: SmcubeExport, concepts: Mapping[str, ConceptEntry], tags: Mapping[str, Sequence[Tag]]
+) -> SmcubeDictionary:
     warnings: list[str] = []
     keys: list[Key] = []
     for cube, own in tags.items():
@@ -150,4 +150,4 @@ def survey(
     sizes = map(len, (export.cubes, export.items, export.variables, export.members, export.hierarchies))
     cubes, items, variables, members, hierarchies = sizes
     pairs = integrability.integrable(index)
-    return Imported(cubes, items, variables, members, hierarchies, holders, pairs, [], warnings)
+    return SmcubeDictionary(cubes, items, variables, members, hierarchies, holders, pairs, [], warnings)

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from mspp_dagster.engines.queries.partitioning import dealt
-from mspp_dagster.linkage.kernel.sources import Part
+from mspp_dagster.linkage.kernel.sources import SourcePart
 
 
 class Pieces:
@@ -18,15 +18,15 @@ class Pieces:
         name = secrets.token_hex(8)
         self._paths = [folder / f"{name}.{number}" for number in range(count)]
 
-    def add(self, part: Part, values: Sequence[pl.Series]) -> None:
+    def add(self, part: SourcePart, values: Sequence[pl.Series]) -> None:
         """Every part has the same columns."""
-        self._empty = Part(part, part.table.schema.empty_table())
+        self._empty = SourcePart(part, part.table.schema.empty_table())
         for number, table in dealt(part.table, values, len(self._paths)):
             with self._paths[number].open("ab") as file:
                 for batch in table.to_batches():
                     file.write(batch.serialize())
 
-    def take(self, number: int) -> Part:
+    def take(self, number: int) -> SourcePart:
         """Each can be had once."""
         path, schema = self._paths[number], self._empty.table.schema
         if not path.exists():
@@ -37,4 +37,4 @@ class Pieces:
                 for message in pa.ipc.MessageReader.open_stream(file)
             ]
         path.unlink()
-        return Part(self._empty, pa.Table.from_batches(batches))
+        return SourcePart(self._empty, pa.Table.from_batches(batches))

@@ -12,13 +12,13 @@ import polars as pl
 from mspp_dagster.engines.queries.memory import give_back
 from mspp_dagster.errors import RunError
 from mspp_dagster.linkage.kernel.arrays import Flags
-from mspp_dagster.linkage.kernel.cells import Cells, heading_of
+from mspp_dagster.linkage.kernel.cells import StratumCells, heading_of
 from mspp_dagster.linkage.kernel.matching import Holder, Matcher
 from mspp_dagster.linkage.kernel.measures import read_amounts
-from mspp_dagster.linkage.kernel.sorted_rows import Records
-from mspp_dagster.linkage.kernel.sources import Part
+from mspp_dagster.linkage.kernel.sorted_rows import SortedRows
+from mspp_dagster.linkage.kernel.sources import SourcePart
 from mspp_dagster.linkage.kernel.spelling import spelled_parts
-from mspp_dagster.linkage.kernel.tallies import Tally
+from mspp_dagster.linkage.kernel.tallies import CellTally
 from mspp_dagster.linkage.kernel.tallying import Sides, cells_of_table, tallied
 from mspp_dagster.linkage.metrics import Breakdown
 from mspp_dagster.linkage.spilling.pieces import Pieces
@@ -32,7 +32,7 @@ _BATCH = 2**17
 _LINKED = "_mspp_linked"
 
 
-class Piecework:
+class PieceCalculator:
     """A tool of one worker."""
 
     def __init__(self, scratch: Path, semantics: Semantics) -> None:
@@ -101,7 +101,7 @@ def counted_by_value(pair: Pair) -> list[int]:
 
 def add_piece(
     piece: Sides, semantics: Semantics, totals: Sequence[Totals]
-) -> dict[int, tuple[Part, list[pl.Series]]]:
+) -> dict[int, tuple[SourcePart, list[pl.Series]]]:
     """Returns, for each measure that is counted by value, the rows for `add_distinct` and what cuts them."""
     prepared, linked = tallied(piece, Matcher(semantics))
     for total, tally in zip(totals, prepared.tallies, strict=True):
@@ -119,7 +119,7 @@ def breakdowns_of(sides: Sides, totals: Sequence[Totals]) -> list[Breakdown]:
         heading_of(stratum, stratum.column if pair.is_of_table else None, stratum_totals.named, hierarchy)
         for stratum, stratum_totals, hierarchy in zip(pair.strata, totals[1:], sides.hierarchies, strict=True)
     ]
-    return list(map(Totals.breakdown, totals, [Cells.overall(0).heading, *headings]))
+    return list(map(Totals.breakdown, totals, [StratumCells.overall(0).heading, *headings]))
 
 
 def _distinct_only(measure: Measure) -> Measure:
@@ -127,7 +127,7 @@ def _distinct_only(measure: Measure) -> Measure:
     return measure._replace(aggregates=tuple(names))
 
 
-def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[Part, list[pl.Series]]:
+def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[SourcePart, list[pl.Series]]:
     """Without repeats, so that a measure with few values makes no large piece."""
     source = piece.left[0][1]
     names = [
@@ -135,12 +135,12 @@ def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[Part, lis
         for name in (*(stratum.column for stratum in piece.pair.strata), measure.column)
     ]
     frame = pl.DataFrame({**{name: source.column(name) for name in names}, _LINKED: linked}).unique()
-    return Part(source, frame.to_arrow()), [frame[source.field(measure.column).name]]
+    return SourcePart(source, frame.to_arrow()), [frame[source.field(measure.column).name]]
 
 
-def add_distinct(sides: Sides, part: Part, place: int, totals: Sequence[Totals]) -> None:
-    records = Records(np.arange(0), np.arange(part.rows), None, None)
+def add_distinct(sides: Sides, part: SourcePart, place: int, totals: Sequence[Totals]) -> None:
+    records = SortedRows(np.arange(0), np.arange(part.rows), None, None)
     amounts = read_amounts(_distinct_only(sides.pair.measures[place]), part, records.rows)
     linked = pl.Series(part.column(_LINKED)).to_numpy()
     for total, cells in zip(totals, cells_of_table(sides, part, records), strict=True):
-        total.add_distinct(place, Tally(cells, records, [amounts], False).of(linked))
+        total.add_distinct(place, CellTally(cells, records, [amounts], False).of(linked))

@@ -7,7 +7,7 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.linkage.kernel.cells import read_parents
 from mspp_dagster.linkage.kernel.hierarchies import roll_up
 from mspp_dagster.linkage.kernel.matching import Coding, Holder
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.linkage.kernel.tallying import Sides
 from mspp_dagster.model.linkage.definitions import Semantics
 from mspp_dagster.model.linkage.pairs import Pairs
@@ -74,13 +74,13 @@ def _bytes(holder: Holder, columns: Sequence[str], coding: Coding, semantics: Se
     return source.rows * (row + (_TEXT + 2 * _width(source, key.columns) if coding.as_text else 0))
 
 
-def _width(source: Source, columns: Sequence[str]) -> int:
+def _width(source: LinkSource, columns: Sequence[str]) -> int:
     """Going by the first rows."""
     head = next(source.batches(columns, 10_000))
     return int(head.table.nbytes) // max(1, head.rows)
 
 
-def _levels(dataset: str, sources: Sequence[Source]) -> int:
+def _levels(dataset: str, sources: Sequence[LinkSource]) -> int:
     """The most cells in which one row counts."""
     parents = read_parents(dataset, sources)
     return max(map(len, roll_up(list(parents), parents).counts_in.values()), default=1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from mspp_dagster.linkage.kernel.arrays import Flags
 from mspp_dagster.linkage.kernel.measures import without_noise
-from mspp_dagster.linkage.kernel.tallies import Tally
+from mspp_dagster.linkage.kernel.tallies import CellTally
 from mspp_dagster.linkage.metrics import Breakdown, Figures, Heading, Support, Weights
 
 Values = Sequence[str | None]
@@ -21,7 +21,7 @@ class Totals:
         self._weights: dict[int, Weights] = {}
         """For each measure, every entry that any piece had."""
 
-    def add(self, tally: Tally, linked: Flags) -> None:
+    def add(self, tally: CellTally, linked: Flags) -> None:
         piece = tally.of(linked)
         values = piece["values"]
         self.named.update(tally.cells.named)

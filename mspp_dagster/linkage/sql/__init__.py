@@ -7,7 +7,7 @@ import sqlglot
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.linkage.sql.rate_query import rate_query
 from mspp_dagster.linkage.sql.tables import Tables
-from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.model.linkage.pairs import Pair
 
 _DIALECTS = {"duckdb": "duckdb", "postgresql": "postgres", "spark": "spark", "sqlserver": "tsql"}
@@ -22,11 +22,11 @@ def dialect_named(name: str) -> str:
     return _DIALECTS[known]
 
 
-def rates_sql(tables: Tables, pair: Pair, links: Sequence[Link], dialect: str) -> str:
+def rates_sql(tables: Tables, pair: Pair, links: Sequence[IdentifierLink], dialect: str) -> str:
     return _statement(tables, *rate_query(tables, pair, links), dialect)
 
 
-def rows_sql(tables: Tables, links: Sequence[Link], dialect: str) -> str:
+def rows_sql(tables: Tables, links: Sequence[IdentifierLink], dialect: str) -> str:
     """A left join for each two keys."""
     keys = dict.fromkeys((left, right) for link in links for left in link.left for right in link.right)
     statements = []

@@ -8,7 +8,7 @@ from mspp_dagster.linkage.kernel.measures import NOISE
 from mspp_dagster.linkage.sql.tables import Range, Side, Tables
 from mspp_dagster.model.linkage.definitions import Key, Stratum
 from mspp_dagster.model.linkage.entries import AGGREGATES
-from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.model.linkage.pairs import Pair
 
 _LINK = "identifier, left_column, right_column, period"
@@ -24,7 +24,7 @@ _AGGREGATES = {
 }
 
 
-def rate_query(tables: Tables, pair: Pair, links: Sequence[Link]) -> tuple[dict[str, str], str]:
+def rate_query(tables: Tables, pair: Pair, links: Sequence[IdentifierLink]) -> tuple[dict[str, str], str]:
     """The common table expressions, and the final SELECT."""
     steps: dict[str, str] = {}
     strata = [f"stratum_{number}" for number, _ in enumerate(pair.strata, 1)]
@@ -75,7 +75,7 @@ def rate_query(tables: Tables, pair: Pair, links: Sequence[Link]) -> tuple[dict[
 
 
 def _flagged(
-    tables: Tables, pair: Pair, link: Link, key: Key, carried: Sequence[str], steps: dict[str, str]
+    tables: Tables, pair: Pair, link: IdentifierLink, key: Key, carried: Sequence[str], steps: dict[str, str]
 ) -> str:
     """Each row of one of the left's tables, with whether it links."""
     among, number = [*link.left, *link.right], len(steps) // 2 + 1

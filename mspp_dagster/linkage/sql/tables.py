@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.errors import DataError
-from mspp_dagster.linkage.diagnosis.present_data import Holdings
+from mspp_dagster.linkage.diagnosis.present_data import PresentData
 from mspp_dagster.linkage.kernel.comparing import Kind, are_comparable, kind_of, kinds_of
 from mspp_dagster.linkage.kernel.matching import coding_for
-from mspp_dagster.linkage.kernel.sources import Source
+from mspp_dagster.linkage.kernel.sources import LinkSource
 from mspp_dagster.linkage.kernel.spelling import spelled_parts
 from mspp_dagster.linkage.kernel.times import days_named
 from mspp_dagster.model.definitions import Collection
@@ -70,10 +70,10 @@ class Tables:
     def __init__(
         self,
         pairs: Pairs,
-        holdings: Holdings,
+        holdings: PresentData,
         periods: Sequence[Period | None],
         period_column: str,
-        stored_as: Callable[[Sequence[Source]], str] | None,
+        stored_as: Callable[[Sequence[LinkSource]], str] | None,
     ) -> None:
         """`stored_as` gives a query over stored files. Without it, tables have the datasets' names."""
         self._pairs, self._holdings, self._periods = pairs, holdings, periods
@@ -90,7 +90,7 @@ class Tables:
         found = (collection for period in self._periods for collection in self._pairs.during(dataset, period))
         return list(dict.fromkeys(found))
 
-    def _sources(self, dataset: str) -> list[Source]:
+    def _sources(self, dataset: str) -> list[LinkSource]:
         """For types, any built period serves where none of those in hand is built."""
         built = self._holdings.built(self._collections(dataset))
         built = built or self._holdings.built(self._pairs.during(dataset, None))[-1:]

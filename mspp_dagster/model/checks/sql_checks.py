@@ -19,7 +19,7 @@ _RANDOM_NAMES = {"uuidv4", "uuidv7"}
 
 
 @dataclass(frozen=True)
-class Findings:
+class QueryFindings:
     """Names in a query, each with its line."""
 
     error: tuple[str, int] | None = None
@@ -56,14 +56,14 @@ def warn_of_query(process: Process, query: Query, sql: str) -> Iterator[Problem]
 
 
 @lru_cache(maxsize=4096)
-def _analyse(sql: str) -> Findings:
+def _analyse(sql: str) -> QueryFindings:
     if error := _syntax_error(sql):
-        return Findings(error)
+        return QueryFindings(error)
     try:
         tree = sqlglot.parse_one(sql, read="duckdb")
     except (SqlglotError, RecursionError):
         # Valid DuckDB that SQLGlot does not know. The engine still offers it only the declared reads.
-        return Findings()
+        return QueryFindings()
     tables, functions, volatile = [], [], []
     for node in tree.walk():
         if isinstance(node, exp.Table):
@@ -76,7 +76,7 @@ def _analyse(sql: str) -> Findings:
             volatile.append((node.sql("duckdb").lower(), _line(node)))
         elif isinstance(node, exp.TableSample) and not node.args.get("seed"):
             volatile.append(("a sample without a seed", _line(node)))
-    return Findings(None, tuple(tables), tuple(functions), tuple(volatile))
+    return QueryFindings(None, tuple(tables), tuple(functions), tuple(volatile))
 
 
 def _is_random(node: exp.Expr) -> bool:

@@ -11,7 +11,7 @@ Index = dict[str, dict[str, list[Key]]]
 """For each identifier, the datasets that hold it, and where."""
 
 
-class Link(NamedTuple):
+class IdentifierLink(NamedTuple):
     """One way to look up the left's identifiers in the right. Several keys on a side are taken together."""
 
     identifier: str
@@ -69,7 +69,7 @@ def integrable(index: Index) -> list[Integrable]:
     ]
 
 
-def links(index: Index, left: str, right: str, identifier: str) -> list[Link]:
+def links(index: Index, left: str, right: str, identifier: str) -> list[IdentifierLink]:
     """A table gives a link for each of its keys, and on the right one more for any of them."""
 
     def sides(holder: str, with_any: bool) -> list[tuple[Key, ...]]:
@@ -78,4 +78,6 @@ def links(index: Index, left: str, right: str, identifier: str) -> list[Link]:
             return [keys]
         return [(key,) for key in keys] + [keys] * (with_any and len(keys) > 1)
 
-    return [Link(identifier, own, other) for own in sides(left, False) for other in sides(right, True)]
+    return [
+        IdentifierLink(identifier, own, other) for own in sides(left, False) for other in sides(right, True)
+    ]

@@ -10,7 +10,7 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage import integrability
 from mspp_dagster.model.linkage.definitions import Measure, Semantics, Stratum
 from mspp_dagster.model.linkage.entries import LinkageEntry
-from mspp_dagster.model.linkage.integrability import Link
+from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.model.periods.period import Period, Span, label
 from mspp_dagster.model.reads import Read
 
@@ -21,7 +21,7 @@ KIND = "linkage"
 class Pair:
     left: str
     right: str
-    links: tuple[Link, ...]
+    links: tuple[IdentifierLink, ...]
     periods: Span | None
     """The left's."""
     strata_by_table: Mapping[str, tuple[Stratum, ...]]
@@ -62,7 +62,7 @@ class Pairs:
 
     @cached_property
     def all(self) -> dict[tuple[str, str], Pair]:
-        links: dict[tuple[str, str], list[Link]] = {}
+        links: dict[tuple[str, str], list[IdentifierLink]] = {}
         for first, second, identifier in integrability.sharing(self.index):
             for left, right in ((first, second), (second, first)):
                 links.setdefault((left, right), []).extend(
@@ -77,7 +77,7 @@ class Pairs:
         """What can stand on a side."""
         return [*self.model.datasets, *self.semantics.settings.tables]
 
-    def _pair(self, left: str, right: str, links: list[Link]) -> Pair | None:
+    def _pair(self, left: str, right: str, links: list[IdentifierLink]) -> Pair | None:
         tables = [self.model.datasets[key.dataset] for link in links for key in link.left]
         if len({table.frequency for table in tables}) > 1:
             return None

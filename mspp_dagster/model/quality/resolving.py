@@ -19,7 +19,7 @@ from mspp_dagster.model.quality.entries import (
 from mspp_dagster.model.quality.subjects import DEFAULT, Dimension, Subject, Use, runs
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.resolution.datasets import resolve_periods
-from mspp_dagster.model.resolution.resolver import Resolver, Surroundings
+from mspp_dagster.model.resolution.resolver import ModelContext, Resolver
 from mspp_dagster.model.schema.values import is_address
 from mspp_dagster.model.statuses import NORMAL, WARNING
 from mspp_dagster.model.yaml.document import Place
@@ -38,7 +38,7 @@ class SubjectResolver(Resolver):
     entry: SubjectEntry
     place: Place
     whole: bool
-    around: Surroundings
+    around: ModelContext
     problems: list[Problem]
     imported: int = 0
     """The version of an imported one. It names no file, and what its actions cannot deliver is no error."""

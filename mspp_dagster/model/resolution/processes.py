@@ -10,7 +10,7 @@ from mspp_dagster.model.periods.period import Span
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.resolution.datasets import resolve_periods
 from mspp_dagster.model.resolution.origins import connection_problem
-from mspp_dagster.model.resolution.resolver import Resolver, Surroundings
+from mspp_dagster.model.resolution.resolver import ModelContext, Resolver
 from mspp_dagster.model.resolution.status_rules import StatusRules
 from mspp_dagster.model.schema import model_file
 from mspp_dagster.model.yaml.document import Place
@@ -37,7 +37,7 @@ class ProcessResolver(Resolver):
     entry: model_file.ProcessEntry
     place: Place
     whole: bool
-    around: Surroundings
+    around: ModelContext
     problems: list[Problem]
     targets_known: bool = True
     """Whether it is certain which collections the process writes."""

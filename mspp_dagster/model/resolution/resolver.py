@@ -19,7 +19,7 @@ from mspp_dagster.model.yaml.document import Place
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ModelContext:
     """The rest of the model, as far as a process or a subject needs it."""
 
     files: ModelFiles
@@ -37,7 +37,7 @@ class Resolver:
     name: str
     place: Place
     whole: bool
-    around: Surroundings
+    around: ModelContext
     problems: list[Problem]
 
     def __init__(self, noun: str) -> None:

@@ -11,7 +11,7 @@ _YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
 @dataclass
-class Node:
+class YamlNode:
     start: int
     end: int
     """Of its own last character: the comments that follow are not its."""
@@ -31,10 +31,10 @@ class Member:
     """Of its key, or of its dash."""
     opened: int
     """Just after its colon."""
-    value: Node
+    value: YamlNode
 
 
-def layout(text: str) -> Node | None:
+def layout(text: str) -> YamlNode | None:
     """None for a text without a document. Raises yaml.YAMLError."""
     events = yaml.parse(text, yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader)
     first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
@@ -51,8 +51,8 @@ class _Reader:
     def _at(self, mark: Any) -> int:
         return int(self._lines[mark.line] + mark.column)
 
-    def node(self, event: Any) -> Node:
-        node = Node(self._at(event.start_mark), self._at(event.end_mark))
+    def node(self, event: Any) -> YamlNode:
+        node = YamlNode(self._at(event.start_mark), self._at(event.end_mark))
         if not isinstance(event, yaml.CollectionStartEvent):
             node.is_literal = getattr(event, "style", None) in ("|", ">")
             node.end = node.start + len(self._text[node.start : node.end].rstrip())

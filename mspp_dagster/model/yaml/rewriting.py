@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.yaml.document import Steps, read_document
-from mspp_dagster.model.yaml.layout import Node
+from mspp_dagster.model.yaml.layout import YamlNode
 from mspp_dagster.model.yaml.spelling import as_typed
 from mspp_dagster.model.yaml.splices import Splices
 
@@ -26,16 +26,16 @@ class LayoutError(Exception):
     """The change cannot be made without changing something else."""
 
 
-class Spelling(NamedTuple):
+class TextEncoding(NamedTuple):
     """How a file turns text into bytes."""
 
     mark: bytes
     encoding: str
 
     @staticmethod
-    def of(content: bytes) -> "Spelling":
+    def of(content: bytes) -> "TextEncoding":
         mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-        return Spelling(mark, _MARKS.get(mark, "utf-8"))
+        return TextEncoding(mark, _MARKS.get(mark, "utf-8"))
 
     def decode(self, content: bytes) -> str:
         return content[len(self.mark) :].decode(self.encoding, "replace")
@@ -105,7 +105,7 @@ class _Rewriter:
                 self.put((*steps, key), None)
         previous: str | None = None
         for key, value in new.items():
-            own = [member.step for member in (self._node(steps) or Node(0, 0)).members]
+            own = [member.step for member in (self._node(steps) or YamlNode(0, 0)).members]
             first = len(own) if "<<" in own else 0
             self.put((*steps, key), value, own.index(previous) + 1 if previous and previous in own else first)
             previous = key
@@ -146,7 +146,7 @@ class _Rewriter:
                 return
         raise LayoutError
 
-    def _node(self, steps: Steps) -> Node | None:
+    def _node(self, steps: Steps) -> YamlNode | None:
         node = self.now.root
         for step in steps:
             member = node.find(step) if node else None

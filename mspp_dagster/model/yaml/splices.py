@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mspp_dagster.model.yaml.layout import Member, Node, layout
+from mspp_dagster.model.yaml.layout import Member, YamlNode, layout
 from mspp_dagster.model.yaml.spelling import block, flow
 
 _BREAK = re.compile(r"\r\n|\n|\r")
@@ -40,7 +40,7 @@ class Splices:
             # Sections and entries have a line for each key.
             yield block(member, column, self.step, 3 - depth, literal)
 
-    def insertions(self, parent: Node, after: int | None, member: Any, depth: int) -> Iterator[str]:
+    def insertions(self, parent: YamlNode, after: int | None, member: Any, depth: int) -> Iterator[str]:
         text, members = self.text, parent.members
         after = len(members) if after is None else after
         first = members[0].start
@@ -60,7 +60,7 @@ class Splices:
                 self._with_lines(text, at, lines) for lines in self._renderings(member, column, depth)
             )
 
-    def replacements(self, parent: Node, member: Member, new: Any, depth: int) -> Iterator[str]:
+    def replacements(self, parent: YamlNode, member: Member, new: Any, depth: int) -> Iterator[str]:
         text, old = self.text, member.value
         if parent.is_flow or isinstance(member.step, int):
             yield text[: old.start] + " " * (old.start == old.end) + flow(new) + text[old.end :]
@@ -77,7 +77,7 @@ class Splices:
             whole = before + text[self._next_line(old.end) :]
             yield self._with_lines(whole, len(before), lines) if lines else whole
 
-    def removals(self, parent: Node, member: Member) -> Iterator[str]:
+    def removals(self, parent: YamlNode, member: Member) -> Iterator[str]:
         text, start, end = self.text, member.start, member.value.end
         if not parent.is_flow:
             yield text[: start - self._column(start)] + text[self._next_line(end) :]

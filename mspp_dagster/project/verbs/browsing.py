@@ -58,7 +58,7 @@ class BrowsingVerbs(Verbs):
             ]
             versions = [vintage[collection] for collection in asked if collection in vintage]
             if release:  # It stays readable by its name, whatever has been found since.
-                choice = browsing.Choice(versions, list, lacking)
+                choice = browsing.VersionChoice(versions, list, lacking)
             else:
                 choice = browsing.past_choice(way_out, versions, audience, lacking)
         engine = self.reader(session.store)

@@ -15,16 +15,16 @@ from mspp_dagster.model.selection import Periods, find_dataset, is_selected, sel
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
-    from mspp_dagster.control.corrections.recording import Desk, Record
+    from mspp_dagster.control.corrections.recording import CorrectionRecorder, StoredRecord
 
 
 @dataclass(frozen=True)
 class Corrected:
     corrections: list[Correction]
-    report: Report
+    report: RunReport
     """Of building the corrected collections and assessing them.
 
     What is built from them waits for an update.
@@ -46,17 +46,17 @@ class CorrectionVerbs(Verbs):
 
         With `version`, it is refused if the data has changed since that version, or is about to.
         """
-        from mspp_dagster.control.corrections.edits import Wish
+        from mspp_dagster.control.corrections.edits import WantedValues
 
         session = self.session()
         if not values:
             raise UsageError("Say what is to change, like --set births=812.")
-        wish = Wish(_texts(key), _texts(values), _reason(reason))
+        wish = WantedValues(_texts(key), _texts(values), _reason(reason))
         return self._applied(
             self._desk(session).correct(_one_collection(session, dataset, period), wish, version)
         )
 
-    def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "Record":
+    def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "StoredRecord":
         """The record that has this key, with its corrections."""
         session = self.session()
         return self._desk(session).record(_one_collection(session, dataset, period), _texts(key))
@@ -114,7 +114,7 @@ class CorrectionVerbs(Verbs):
         """Let the delivered values stand again."""
         return self._applied(self._desk(self.session()).withdraw(corrections, _reason(reason)))
 
-    def skip(self, dataset: str, period: Periods = None, *, reason: str, withdraw: bool = False) -> Report:
+    def skip(self, dataset: str, period: Periods = None, *, reason: str, withdraw: bool = False) -> RunReport:
         """Record that nothing will come, and store the periods as empty.
 
         A delivery that comes after all is loaded.
@@ -128,17 +128,17 @@ class CorrectionVerbs(Verbs):
         with session.ledger.transaction() as changes:
             for collection in asked:
                 absences.record_skip(changes, collection, reason, withdraw)
-        return Report() if withdraw else self._build(asked)
+        return RunReport() if withdraw else self._build(asked)
 
-    def _desk(self, session: Session) -> "Desk":
-        from mspp_dagster.control.corrections.recording import Desk
+    def _desk(self, session: Session) -> "CorrectionRecorder":
+        from mspp_dagster.control.corrections.recording import CorrectionRecorder
 
-        return Desk(session.plan, session.ledger, self.reader(session.store))
+        return CorrectionRecorder(session.plan, session.ledger, self.reader(session.store))
 
     def _applied(self, corrections: list[Correction]) -> Corrected:
         return Corrected(corrections, self._build(correction.collection for correction in corrections))
 
-    def _build(self, collections: Iterable[Collection]) -> Report:
+    def _build(self, collections: Iterable[Collection]) -> RunReport:
         session = self.session()
         items = [
             item

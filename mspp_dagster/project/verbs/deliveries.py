@@ -22,7 +22,7 @@ from mspp_dagster.storage.own_files import require_own
 
 if TYPE_CHECKING:
     from mspp_dagster.project.session import Session
-    from mspp_dagster.project.trials import Trial
+    from mspp_dagster.project.trials import TrialResult
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Delivery:
     """Those that it would change, but for the archive."""
     impact: list[Reached]
     """What that makes out of date."""
-    trial: "Trial"
+    trial: "TrialResult"
     """How the dataset's own figures and quality move."""
     untried: str | None
     """Why it could not be loaded even in a trial, so that nothing is known of what it changes."""
@@ -133,7 +133,7 @@ class DeliveryVerbs(Verbs):
 
 
 def _suspicions(
-    session: "Session", trial: "Trial", targets: Sequence[Collection], sent_as: str, digest: str
+    session: "Session", trial: "TrialResult", targets: Sequence[Collection], sent_as: str, digest: str
 ) -> list[tuple[Suspicion, Collection]]:
     """Each once, with the first collection that it concerns. The name is judged even without a trial."""
     first = targets[0]

@@ -9,8 +9,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from mspp_dagster.control.editing.effects import Effect, Gate, Reach, effects, gates, reach_of
-from mspp_dagster.control.editing.outline import NOUNS, Outline
+from mspp_dagster.control.editing.effects import (
+    AffectedPart,
+    Effect,
+    RequirementChange,
+    effects,
+    gates,
+    reach_of,
+)
+from mspp_dagster.control.editing.outline import NOUNS, ModelOutline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
@@ -18,17 +25,17 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.yaml.reading import MODEL_FILE
-from mspp_dagster.model.yaml.rewriting import LayoutError, Spelling, rewritten
+from mspp_dagster.model.yaml.rewriting import LayoutError, TextEncoding, rewritten
 from mspp_dagster.model.yaml.splices import line_end
 from mspp_dagster.project.last_good_model import last_good_model, settings_only
-from mspp_dagster.project.session import Session, Validation, check_model
+from mspp_dagster.project.session import ModelValidation, Session, check_model
 from mspp_dagster.storage.own_files import require_own
 
 _UNREADABLE = "\ufffd"
 
 
 # A server keeps one model until a file changes, and these take long for a large one.
-_outline_of = lru_cache(maxsize=1)(Outline)
+_outline_of = lru_cache(maxsize=1)(ModelOutline)
 
 
 @lru_cache(maxsize=1)
@@ -63,9 +70,9 @@ class _State:
         except ModelError as error:
             self.problems = error.problems
 
-    def check(self, reach: Reach | None) -> Validation:
+    def check(self, reach: AffectedPart | None) -> ModelValidation:
         if self.model is None:
-            return Validation(self.problems, [])
+            return ModelValidation(self.problems, [])
         return check_model(self.model, self.problems, reach.processes if reach else None)
 
 
@@ -85,7 +92,7 @@ class Proposal:
     warnings: list[Problem]
     effects: list[Effect] | None
     """None when there is no working model on one side to tell by."""
-    gates: list[Gate]
+    gates: list[RequirementChange]
     session: Session | None = field(repr=False)
     """On the model as it would be, if that is sound. For reading only."""
     before: _State = field(repr=False)
@@ -107,7 +114,7 @@ class Editor:
         self._session_on = session_on
 
     @cached_property
-    def outline(self) -> Outline:
+    def outline(self) -> ModelOutline:
         return _outline_of(self._files)
 
     @cached_property
@@ -115,7 +122,7 @@ class Editor:
         return _State(self._files, self._sound)
 
     @cached_property
-    def validation(self) -> Validation:
+    def validation(self) -> ModelValidation:
         return self._now.check(None)
 
     @cached_property
@@ -130,7 +137,7 @@ class Editor:
         if file not in self.outline.parts and file not in self.files:
             raise UsageError(f'"{file}" is not a file of the model.{suggest(file, self.files)}')
         content = self._files.find(file) or b""
-        return Spelling.of(content).decode(content)
+        return TextEncoding.of(content).decode(content)
 
     def propose(
         self,
@@ -178,7 +185,7 @@ class Editor:
         """Give a file this text. It keeps its encoding and its kind of line end."""
         old = self.text(file)
         self._require_unchanged(file, seen)
-        if _UNREADABLE in text and Spelling.of(content := self._files.read(file)).encode(old) != content:
+        if _UNREADABLE in text and TextEncoding.of(content := self._files.read(file)).encode(old) != content:
             raise UsageError(f"{file} is not UTF-8. Type again each letter that shows as {_UNREADABLE}.")
         return self._proposal(file, re.sub(r"\r\n|\r|\n", line_end(old), text), "")
 
@@ -218,10 +225,10 @@ class Editor:
 
     def _proposal(self, file: str, text: str, what: str) -> Proposal:
         now, old = self._now, self.text(file)
-        draft = _State(self._files.replaced(file, Spelling.of(self._files.read(file)).encode(text)))
+        draft = _State(self._files.replaced(file, TextEncoding.of(self._files.read(file)).encode(text)))
         reach = None
         if now.model and draft.model and not now.problems and file in self.outline.parts:
-            data = Outline(draft.files).parts.get(file)
+            data = ModelOutline(draft.files).parts.get(file)
             reach = reach_of(self.outline.parts[file], data, (now.model, draft.model))
         before, after = now.check(reach), draft.check(reach)
         errors = new_problems(before.errors, after.errors)
@@ -230,7 +237,7 @@ class Editor:
             became_readable = now.model is None and draft.model is not None
             errors = [problem for problem in errors if problem.file == file and not became_readable]
         diff = list(unified_diff(old.splitlines(), text.splitlines(), lineterm=""))[2:]
-        found, changed, session = None, list[Gate](), None
+        found, changed, session = None, list[RequirementChange](), None
         warnings = new_problems(before.warnings, after.warnings)
         working = last_good_model(self._files.root) if before.errors else now.model
         if draft.model and working and not after.errors:
@@ -256,7 +263,7 @@ class Editor:
     def _journal_model(self, proposal: Proposal) -> Model:
         """The settings alone say where the journal is, so an error elsewhere does not hide it."""
         for files in (proposal.before.files, proposal.after.files):
-            if isinstance(Outline(files).parts[MODEL_FILE], dict) and (model := settings_only(files)):
+            if isinstance(ModelOutline(files).parts[MODEL_FILE], dict) and (model := settings_only(files)):
                 return model
         if model := last_good_model(self._files.root):
             return model

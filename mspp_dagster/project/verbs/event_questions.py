@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from mspp_dagster.engines.rows import Rows
     from mspp_dagster.warehouse.analysis.instances import Timeline
     from mspp_dagster.warehouse.analysis.lateness import Lateness
-    from mspp_dagster.warehouse.analysis.measures import Drill
-    from mspp_dagster.warehouse.analysis.slas import Standing
-    from mspp_dagster.warehouse.mappings.explaining import Explanation
+    from mspp_dagster.warehouse.analysis.measures import MeasureDrill
+    from mspp_dagster.warehouse.analysis.slas import SlaStatus
+    from mspp_dagster.warehouse.mappings.explaining import MappingExplanation
     from mspp_dagster.warehouse.star import Star
 
 Found = list[dict[str, Any]]
@@ -96,7 +96,7 @@ class EventQuestions:
         order: str | None = None,
         start: int = 0,
         limit: int = 50,
-    ) -> "Drill":
+    ) -> "MeasureDrill":
         """The total and some groups of one level: in their order, or from the greatest of a measure."""
         from mspp_dagster.warehouse.analysis.confidentiality import protected_drill
         from mspp_dagster.warehouse.analysis.measures import drill
@@ -140,7 +140,7 @@ class EventQuestions:
                 raise UsageError(f"{workflow} declares no flow to stray from.")
             return strays(star, where or {})
 
-    def slas(self, workflow: str, *, limit: int = 10) -> list["Standing"]:
+    def slas(self, workflow: str, *, limit: int = 10) -> list["SlaStatus"]:
         from mspp_dagster.warehouse.analysis.confidentiality import protected_standings
         from mspp_dagster.warehouse.analysis.slas import standings
 
@@ -160,9 +160,9 @@ class EventQuestions:
         with closing(self._star(workflow)) as star:
             export_xes(star, Path(file))
 
-    def explain(self, workflow: str, mapping: str | None = None) -> "Explanation":
+    def explain(self, workflow: str, mapping: str | None = None) -> "MappingExplanation":
         from mspp_dagster.warehouse.mappings.explaining import explain
-        from mspp_dagster.warehouse.mappings.program import Program
+        from mspp_dagster.warehouse.mappings.program import MappingProgram
 
         session = self._session()
         found = find_workflow(session, workflow)
@@ -172,7 +172,7 @@ class EventQuestions:
             raise UsageError(
                 f'{workflow} has no mapping "{mapping}".{suggest(mapping, found.entry.mappings)}'
             )
-        program = Program(session.model, found)
+        program = MappingProgram(session.model, found)
         program.check()
         return explain(program, mapping)
 

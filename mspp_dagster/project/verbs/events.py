@@ -13,7 +13,7 @@ from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.project.verbs.event_questions import EventQuestions
 from mspp_dagster.project.verbs.workflows import (
-    Round,
+    PollOptions,
     find_workflow,
     loading,
     poll_sources,
@@ -48,7 +48,7 @@ class Events(EventQuestions):
         if not files:
             if not found.entry.sources and found.name != BUILT_IN:
                 raise UsageError(f"Name the files to load: {workflow} has no sources to poll.")
-            loaded = poll_sources(session, found, Round(force=force))
+            loaded = poll_sources(session, found, PollOptions(force=force))
         else:
             name = _source(found, source)
             paths = [_path(session.model.root, Path(file)) for file in files]
@@ -82,12 +82,12 @@ class Events(EventQuestions):
             loader.take(replace(loader.sources.recorded(name, path, whole), is_forced=force))
         return loader.loaded
 
-    def poll(self, workflow: str | None = None, *, doing: Round | None = None) -> dict[str, Loaded]:
+    def poll(self, workflow: str | None = None, *, doing: PollOptions | None = None) -> dict[str, Loaded]:
         """Load what the sources have that is new, raise the alerts that are due, and publish."""
         session = self._session()
         chosen = [find_workflow(session, workflow)] if workflow else session.model.workflows.values()
         return {
-            chosen_workflow.name: poll_sources(session, chosen_workflow, doing or Round())
+            chosen_workflow.name: poll_sources(session, chosen_workflow, doing or PollOptions())
             for chosen_workflow in chosen
         }
 

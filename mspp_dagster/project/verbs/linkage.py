@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.errors import UsageError, suggest
-from mspp_dagster.linkage.diagnosis.findings import Explanation, Suggestion
+from mspp_dagster.linkage.diagnosis.findings import IdentifierSuggestion, LinkageExplanation
 from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.reports.rates import Rates
 from mspp_dagster.linkage.reports.reporting import Reporter, stored_for
@@ -17,7 +17,7 @@ from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.dimensions import choose_rate
 from mspp_dagster.model.linkage.entries import RateEntry
-from mspp_dagster.model.linkage.integrability import Integrable, Link, integrable
+from mspp_dagster.model.linkage.integrability import IdentifierLink, Integrable, integrable
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import Period, Span, has_period, label, period_of
@@ -26,12 +26,12 @@ from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.project.session import Session
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import with_upstream
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
-    from mspp_dagster.linkage.diagnosis.present_data import Holdings
-    from mspp_dagster.linkage.kernel.sources import Source
-    from mspp_dagster.linkage.smcube.reading import Imported
+    from mspp_dagster.linkage.diagnosis.present_data import PresentData
+    from mspp_dagster.linkage.kernel.sources import LinkSource
+    from mspp_dagster.linkage.smcube.reading import SmcubeDictionary
 
 
 NOTHING_LINKS = (
@@ -66,7 +66,7 @@ class LinkageVerbs:
         period: Periods = None,
         *,
         force: bool = False,
-    ) -> Report:
+    ) -> RunReport:
         """Compute the rates that are not current, after what they need upstream. `force` takes all rates."""
         session = self._session()
         if left and right:
@@ -74,7 +74,7 @@ class LinkageVerbs:
         items = select_items(session, left, right, period)
         due = with_upstream(items, session.board)
         if not items:
-            return Report(warnings=[NOTHING_LINKS])
+            return RunReport(warnings=[NOTHING_LINKS])
         if not force:
             return session.run(due, Admission(session.actor))
         first = session.run(
@@ -135,7 +135,7 @@ class LinkageVerbs:
             periods, from_files = complete or periods, bool(complete)
         with closing(Engine(session.store.folder)) as engine:
 
-            def stored_as(sources: Sequence["Source"]) -> str:
+            def stored_as(sources: Sequence["LinkSource"]) -> str:
                 parts = [(source.collection.period, path) for source in sources for path in source.paths]
                 return engine.select(Table(parts, 0, with_period=sources[0].period is not None))
 
@@ -150,7 +150,7 @@ class LinkageVerbs:
 
     def explain(
         self, left: str, right: str, period: Periods = None, *, identifier: str | None = None
-    ) -> Explanation:
+    ) -> LinkageExplanation:
         """Why rows do not link, and the routes through a third dataset. It reads the records."""
         from mspp_dagster.linkage.diagnosis.explaining import diagnose
         from mspp_dagster.linkage.diagnosis.routes import find_routes
@@ -165,9 +165,9 @@ class LinkageVerbs:
             periods = periods_of_pair(pair, period)
             links = list(diagnose(pairs, holdings, pair, _links(pair, identifier), periods))
         routes = list(find_routes(pairs, holdings, left, right, period))
-        return Explanation(links, routes, [*filter(None, [reason]), *holdings.caveats()])
+        return LinkageExplanation(links, routes, [*filter(None, [reason]), *holdings.caveats()])
 
-    def suggest(self, *datasets: str) -> list[Suggestion]:
+    def suggest(self, *datasets: str) -> list[IdentifierSuggestion]:
         """Columns without a concept that look like a shared identifier, in each dataset's latest data."""
         from mspp_dagster.engines.engine import Engine
         from mspp_dagster.linkage.diagnosis.suggesting import suggest_identifiers
@@ -195,7 +195,7 @@ class LinkageVerbs:
         *,
         cubes: Sequence[str] = (),
         output: str | os.PathLike[str] | None = None,
-    ) -> "Imported":
+    ) -> "SmcubeDictionary":
         """Which cubes of an export link, by the model's concepts. `output` gets them as datasets."""
         from mspp_dagster.engines.engine import Engine
         from mspp_dagster.linkage.smcube import model_draft, reading
@@ -204,7 +204,7 @@ class LinkageVerbs:
         concepts = Pairs(model).semantics.concepts
         path = Path(folder) if Path(folder).exists() else model.root / folder
         with TemporaryDirectory() as scratch, closing(Engine(Path(scratch))) as engine:
-            export = reading.Export(path, engine)
+            export = reading.SmcubeExport(path, engine)
             tags = reading.tags_of(export, concepts, cubes)
             found = reading.survey(export, concepts, tags)
             if output is None:
@@ -312,17 +312,17 @@ def _require_right_to_data(session: Session, verb: str) -> None:
         )
 
 
-def _holdings(session: Session) -> "Holdings":
-    from mspp_dagster.linkage.diagnosis.present_data import Holdings
+def _holdings(session: Session) -> "PresentData":
+    from mspp_dagster.linkage.diagnosis.present_data import PresentData
 
-    return Holdings(session.model, session.board, session.store)
+    return PresentData(session.model, session.board, session.store)
 
 
 def periods_of_pair(pair: Pair, period: Periods) -> list[Period | None]:
     return selection.periods_of(_Left(pair.left, pair.periods), period)
 
 
-def _links(pair: Pair, identifier: str | None) -> list[Link]:
+def _links(pair: Pair, identifier: str | None) -> list[IdentifierLink]:
     if found := [link for link in pair.links if identifier in (None, link.identifier)]:
         return found
     hint = suggest(str(identifier), [link.identifier for link in pair.links])

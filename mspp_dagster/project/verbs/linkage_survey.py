@@ -16,7 +16,7 @@ Names = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Reading:
+class PairRates:
     """One pair in one period."""
 
     period: str | None
@@ -26,7 +26,7 @@ class Reading:
     """In the protected view, none unless they are current."""
 
 
-class Survey:
+class LinkageBrowser:
     def __init__(self, session: Session, protected: bool = False) -> None:
         """An actor without one of `linkage.roles` gets the protected view whatever `protected` says."""
         self._session = session
@@ -65,7 +65,7 @@ class Survey:
 
     def latest(
         self, computed: Mapping[Names, Sequence[Period | None]], until: Period | None = None
-    ) -> dict[Names, Reading]:
+    ) -> dict[Names, PairRates]:
         """Each pair's overall rates in the last of those periods that ends no later than `until`."""
         items = []
         for names, periods in computed.items():
@@ -74,12 +74,14 @@ class Survey:
         readings = dict(
             zip(((item.pair.left, item.pair.right) for item in items), self._read(items, ()), strict=True)
         )
-        return {names: readings.get(names, Reading(None, None, ())) for names in computed}
+        return {names: readings.get(names, PairRates(None, None, ())) for names in computed}
 
-    def readings(self, pair: Pair, periods: Iterable[Period | None], by: Sequence[str] = ()) -> list[Reading]:
+    def readings(
+        self, pair: Pair, periods: Iterable[Period | None], by: Sequence[str] = ()
+    ) -> list[PairRates]:
         return self._read([self._session.linkage.item(pair, period) for period in periods], by)
 
-    def _read(self, items: Sequence[LinkageItem], by: Sequence[str]) -> list[Reading]:
+    def _read(self, items: Sequence[LinkageItem], by: Sequence[str]) -> list[PairRates]:
         if not items:
             return []
         reporter, rates = rates_of_items(self._session, items, by, self.protected)
@@ -87,7 +89,7 @@ class Survey:
         for rate in rates:
             found.setdefault((rate.left, rate.right, rate.period or ""), []).append(rate)
         return [
-            Reading(
+            PairRates(
                 item.period or None,
                 reporter.timeliness(item),
                 found.get((item.pair.left, item.pair.right, item.period), ()),

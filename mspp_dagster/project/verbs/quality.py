@@ -11,7 +11,7 @@ from mspp_dagster.dq.actions import fired
 from mspp_dagster.dq.assessment import waivers
 from mspp_dagster.dq.catalogue import as_defined
 from mspp_dagster.dq.reports import reporting
-from mspp_dagster.dq.reports.reporting import Assessed, Counted, Measured, Selection
+from mspp_dagster.dq.reports.reporting import Assessed, AssessmentSelection, Counted, Measured
 from mspp_dagster.dq.reports.selection import find_subject, find_subjects, scopes_of, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
@@ -24,7 +24,7 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.items import command
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 from mspp_dagster.work.small_cells import minimum_cell_size
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ Scopes = str | Sequence[str]
 class Answer(list[T]):
     """Rows, with the reasons why some are not current or are missing."""
 
-    def __init__(self, rows: Iterable[T], selection: Selection) -> None:
+    def __init__(self, rows: Iterable[T], selection: AssessmentSelection) -> None:
         super().__init__(rows)
         self.caveats = [assessed.caveat for assessed in selection.found if assessed.caveat]
         self.caveats += [f"{collection} has not been assessed" for collection in selection.missing]
@@ -52,7 +52,7 @@ class AssessmentVerbs:
         self._session = session
         self._reader = reader
 
-    def assess(self, subject: str | None = None, period: Periods = None, *, force: bool = False) -> Report:
+    def assess(self, subject: str | None = None, period: Periods = None, *, force: bool = False) -> RunReport:
         """Judge the data that is in place, where it or the rules have changed. It builds nothing."""
         session = self._session()
         items = reporting.items_of(session.quality, find_subjects(session.model, subject), period)
@@ -77,7 +77,7 @@ class AssessmentVerbs:
             for assessed in found
             for row in reporting.measured(assessed, scopes, partial(self._details, session, assessed))
         )
-        return Answer(rows, Selection([], selection.missing) if history else selection)
+        return Answer(rows, AssessmentSelection([], selection.missing) if history else selection)
 
     def write_report(
         self, path: str | os.PathLike[str], subject: str | None = None, period: Periods = None
@@ -214,7 +214,7 @@ class AssessmentVerbs:
 
     def _select(
         self, session: Session, subjects: Sequence[Subject], period: Periods, history: bool = False
-    ) -> Selection:
+    ) -> AssessmentSelection:
         """The assessments as the actor may see them. Every verb gets them here."""
         selection = reporting.select(session.quality, session.board, subjects, period, history)
         if not session.actor.is_viewer:

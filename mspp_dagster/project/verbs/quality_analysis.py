@@ -18,23 +18,23 @@ from mspp_dagster.project.verbs.quality import AssessmentVerbs
 from mspp_dagster.work.journal.builds import read_old_version
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.assessment.rule_trials import Sample, Tried
+    from mspp_dagster.dq.assessment.rule_trials import TriedRules, ViolationSample
     from mspp_dagster.dq.profiling.asked import Within
-    from mspp_dagster.dq.reports.drilling import Drill, Focus, Reading
-    from mspp_dagster.dq.reports.subject_status import Standing
+    from mspp_dagster.dq.reports.drilling import AssessmentDrill, DimensionReading, Focus
+    from mspp_dagster.dq.reports.subject_status import SubjectStatus
 
 
 @dataclass(frozen=True)
 class Point:
     period: str | None
     time: datetime
-    reading: "Reading"
+    reading: "DimensionReading"
     current: bool
 
 
 @dataclass(frozen=True)
 class Failing:
-    sample: "Sample"
+    sample: "ViolationSample"
     listed: int
     """How many rows there are to page through."""
     key: Sequence[str]
@@ -46,8 +46,8 @@ class Failing:
 class RuleTrial:
     collection: Collection
     is_current: bool
-    tried: "Tried"
-    readings: list["Reading"]
+    tried: "TriedRules"
+    readings: list["DimensionReading"]
 
 
 class AnalysisVerbs(AssessmentVerbs):
@@ -56,7 +56,7 @@ class AnalysisVerbs(AssessmentVerbs):
 
     def overview(
         self, *subjects: str, period: Periods = None, context: str = DEFAULT, last: int = 1
-    ) -> list[list["Standing"]]:
+    ) -> list[list["SubjectStatus"]]:
         """How each of these subjects, or of all, stands in its last periods with data, oldest first."""
         from mspp_dagster.dq.reports.subject_status import standings
 
@@ -67,14 +67,14 @@ class AnalysisVerbs(AssessmentVerbs):
         )
         return [self._protected_standings(session, periods) for periods in each]
 
-    def standing(self, subject: str, period: str, context: str = DEFAULT) -> "Standing":
+    def standing(self, subject: str, period: str, context: str = DEFAULT) -> "SubjectStatus":
         """In exactly this period."""
-        from mspp_dagster.dq.reports.subject_status import Standing, periods_with_data, standing
+        from mspp_dagster.dq.reports.subject_status import SubjectStatus, periods_with_data, standing
 
         session = self._session()
         found = find_subject(session.model, subject)
         if period not in periods_with_data(session.quality, session.board, found, period or None):
-            return Standing(found, period or None, "none", [])
+            return SubjectStatus(found, period or None, "none", [])
         whole = standing(session.quality, session.board, found, period, context)
         return self._protected_standings(session, [whole])[0]
 
@@ -86,7 +86,7 @@ class AnalysisVerbs(AssessmentVerbs):
         found = find_subject(session.model, subject)
         return list(periods_with_data(session.quality, session.board, found, None))[::-1]
 
-    def drill(self, subject: str, period: str, focus: "Focus") -> "Drill | None":
+    def drill(self, subject: str, period: str, focus: "Focus") -> "AssessmentDrill | None":
         """The latest assessment of one period, or None without one."""
         session = self._session()
         found = self._of_periods(session, find_subject(session.model, subject), [period])
@@ -113,7 +113,7 @@ class AnalysisVerbs(AssessmentVerbs):
         self, subject: str, rule: str, period: str, within: "Within", part: range, *, search: bool = False
     ) -> Failing:
         """Some violating rows within some scopes: of those that were kept or, with `search`, of all."""
-        from mspp_dagster.dq.assessment.rule_trials import Sample, try_rules
+        from mspp_dagster.dq.assessment.rule_trials import ViolationSample, try_rules
         from mspp_dagster.dq.reports.drilling import Focus, resolved
         from mspp_dagster.engines.rows import Rows
 
@@ -142,7 +142,7 @@ class AnalysisVerbs(AssessmentVerbs):
                     self._reader(session.store),
                     self._details(session, assessed).violations(rule, within),
                 )
-                sample, listed = Sample.of(engine, sql, part), len(Rows(engine, sql)) if sql else 0
+                sample, listed = ViolationSample.of(engine, sql, part), len(Rows(engine, sql)) if sql else 0
             columns = {name.lower(): name for name in sample.columns}
             declared = session.model.datasets[present.judged].shape.key if present.judged else ()
             key = [columns[name.lower()] for name in declared if name.lower() in columns]
@@ -165,7 +165,7 @@ class AnalysisVerbs(AssessmentVerbs):
         """
         from mspp_dagster.dq.assessment.rule_trials import try_rules
         from mspp_dagster.dq.messages.imported import fitted
-        from mspp_dagster.dq.reports.drilling import Reading
+        from mspp_dagster.dq.reports.drilling import DimensionReading
         from mspp_dagster.dq.reports.subject_status import periods_with_data
 
         session = self._session()
@@ -186,11 +186,13 @@ class AnalysisVerbs(AssessmentVerbs):
                 dimension.metric.measure(tried.counts) if dimension.metric else None,
                 dimension.uses[DEFAULT].bands,
             )
-            readings.append(Reading(dimension.name, value, bands.assess(value), bands))
+            readings.append(DimensionReading(dimension.name, value, bands.assess(value), bands))
         judged = Collection(subject.judged, latest)
         return RuleTrial(judged, session.board.is_current([judged]), tried, readings)
 
-    def _protected_standings(self, session: Session, standings: list["Standing"]) -> list["Standing"]:
+    def _protected_standings(
+        self, session: Session, standings: list["SubjectStatus"]
+    ) -> list["SubjectStatus"]:
         """Those of one subject, in order, without the values that the actor may not see."""
         periods = [standing.period or "" for standing in standings if standing.levels]
         if not session.actor.is_viewer or not periods:
@@ -226,7 +228,7 @@ class AnalysisVerbs(AssessmentVerbs):
             if assessed.assessment.period in periods and assessed.assessment.outcome.results
         ]
 
-    def _drill(self, session: Session, assessed: Assessed, focus: "Focus") -> "Drill":
-        from mspp_dagster.dq.reports.drilling import Drill
+    def _drill(self, session: Session, assessed: Assessed, focus: "Focus") -> "AssessmentDrill":
+        from mspp_dagster.dq.reports.drilling import AssessmentDrill
 
-        return Drill(self._as_it_was(session, assessed), self._details(session, assessed), focus)
+        return AssessmentDrill(self._as_it_was(session, assessed), self._details(session, assessed), focus)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
 
 from mspp_dagster.dq.catalogue import read_definitions
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, Message
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, QualityMessage
 from mspp_dagster.dq.reports.selection import find_subject, find_subjects, scopes_of
 from mspp_dagster.errors import RefusedError, UsageError, suggest
 from mspp_dagster.model.quality.entries import same_name
@@ -17,19 +17,19 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.quality import Scopes
 from mspp_dagster.project.verbs.quality_analysis import AnalysisVerbs
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.messages.importing import Received
+    from mspp_dagster.dq.messages.importing import ReceivedMessage
     from mspp_dagster.dq.suggesting.proposing import Proposed
 
 _MESSAGES = ("definition", "evaluations", "measurements")
 
 
 @dataclass(frozen=True)
-class Imported:
-    messages: list["Received"]
-    report: Report
+class ImportResult:
+    messages: list["ReceivedMessage"]
+    report: RunReport
     """Of the assessments that followed."""
 
 
@@ -72,17 +72,17 @@ class QualityVerbs(AnalysisVerbs):
         period: Periods = None,
         subject: str | None = None,
         before_defining: Callable[[], None] | None = None,
-    ) -> Imported:
+    ) -> ImportResult:
         """Take DQME messages, definition workbooks and dbt's results, and assess what they are about.
 
         If any is wrong it raises UsageError, and none is stored. `before_defining` is called if one would
         change a definition, and may refuse them all by raising.
         """
         from mspp_dagster.dq.messages.importing import store_messages
-        from mspp_dagster.dq.messages.validation import Reception
+        from mspp_dagster.dq.messages.validation import ImportValidator
 
         session = self._session()
-        reception = Reception(
+        reception = ImportValidator(
             session.model, session.repository, None if period is None else str(period), subject
         )
         with _scratch(session) as folder:
@@ -101,7 +101,7 @@ class QualityVerbs(AnalysisVerbs):
         counts: Mapping[str, tuple[object, object]] | None = None,
         values: Mapping[str, object] | None = None,
         version: int | None = None,
-    ) -> Imported:
+    ) -> ImportResult:
         """Store what the actor counted or measured, as messages of this moment would be, and assess it.
 
         `counts` has for each rule the records checked and those that failed, and `values` has the value of
@@ -109,16 +109,16 @@ class QualityVerbs(AnalysisVerbs):
         """
         from mspp_dagster.dq.messages.audits import audit_messages
         from mspp_dagster.dq.messages.importing import store_messages
-        from mspp_dagster.dq.messages.validation import Reception
+        from mspp_dagster.dq.messages.validation import ImportValidator
 
         session = self._session()
         found, when = find_subject(session.model, subject), None if period is None else str(period)
         messages = audit_messages(found, when, session.actor.name, counts or {}, values or {})
-        reception = Reception(session.model, session.repository, None, None)
+        reception = ImportValidator(session.model, session.repository, None, None)
         accepted = [replace(reception.accept(message), version=version) for message in messages]
         return self._assess_received(store_messages(session.ledger, accepted))
 
-    def _assess_received(self, received: Sequence["Received"]) -> Imported:
+    def _assess_received(self, received: Sequence["ReceivedMessage"]) -> ImportResult:
         session = self._session()
         items = [
             item
@@ -128,7 +128,7 @@ class QualityVerbs(AnalysisVerbs):
             if receipt.message == "definition" or item.period == (receipt.period or "")
             if all(source in session.board.heads for source in item.inputs)
         ]
-        return Imported(list(received), session.run(list(dict.fromkeys(items)), Admission(session.actor)))
+        return ImportResult(list(received), session.run(list(dict.fromkeys(items)), Admission(session.actor)))
 
     def export(
         self,
@@ -140,7 +140,7 @@ class QualityVerbs(AnalysisVerbs):
         by: Scopes = (),
         version: int | None = None,
         stale: bool | Callable[[str], None] = False,
-    ) -> Message:
+    ) -> QualityMessage:
         """Write one DQME message. Without a period, it is about the latest that has an assessment.
 
         One that is not current takes `stale`. A function there is told why, and may refuse by raising.
@@ -156,7 +156,7 @@ class QualityVerbs(AnalysisVerbs):
                 "Evaluations hold records, which takes the right records. Export measurements."
             )
         found, sender = find_subject(session.model, subject), session.model.name
-        made: Message
+        made: QualityMessage
         with _scratch(session) as folder:
             if message == "definition":
                 with session.repository.reading() as connection:

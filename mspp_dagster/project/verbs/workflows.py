@@ -13,14 +13,14 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder, unread_sources
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
-from mspp_dagster.warehouse.workflow_store import Shelf, turn
+from mspp_dagster.warehouse.workflow_store import WorkflowStore, turn
 
 if TYPE_CHECKING:
     from mspp_dagster.warehouse.loading import Loader
 
 
 @dataclass(frozen=True)
-class Round:
+class PollOptions:
     """What a poll does besides following logs and the journal. An orchestrator spreads these out."""
 
     files: bool = True
@@ -42,8 +42,8 @@ def find_workflow(session: Session, name: str) -> Workflow:
     return known[name]
 
 
-def shelf_of(session: Session, workflow: Workflow) -> Shelf:
-    return Shelf(session.stored_repository, session.store, workflow.name)
+def shelf_of(session: Session, workflow: Workflow) -> WorkflowStore:
+    return WorkflowStore(session.stored_repository, session.store, workflow.name)
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
         session.deliver_outbox()
 
 
-def poll_sources(session: Session, workflow: Workflow, doing: Round) -> Loaded:
+def poll_sources(session: Session, workflow: Workflow, doing: PollOptions) -> Loaded:
     with loading(session, workflow, all_slas=doing.upkeep) as loader:
         quiet = session.model.settings.quiet if doing.unattended else None
         loader.poll(quiet, doing.files, doing.tables, doing.force)
@@ -73,7 +73,7 @@ def poll_sources(session: Session, workflow: Workflow, doing: Round) -> Loaded:
     return loader.loaded
 
 
-def caught_up(session: Session, workflow: Workflow) -> Shelf:
+def caught_up(session: Session, workflow: Workflow) -> WorkflowStore:
     """With the journal's new entries, and with edited mappings applied. It waits for no load otherwise.
 
     It serves questions, so it raises no alert and sends nothing. The next poll does.
@@ -83,9 +83,9 @@ def caught_up(session: Session, workflow: Workflow) -> Shelf:
         latest = session.history.events(last=1)
         is_behind = not shelf.batch or (latest[0].id if latest else 0) > shelf.offsets.get("journal", 0)
     elif workflow.is_mapped and not outdated_log(workflow, shelf):
-        from mspp_dagster.warehouse.mappings.program import Program
+        from mspp_dagster.warehouse.mappings.program import MappingProgram
 
-        is_behind = shelf.state.get("definition") != Program(session.model, workflow).digest
+        is_behind = shelf.state.get("definition") != MappingProgram(session.model, workflow).digest
     else:
         is_behind = not shelf.batch
     if not is_behind:
@@ -111,7 +111,7 @@ def is_protected(session: Session, workflow: Workflow) -> bool:
     return session.actor.is_viewer and workflow.name != BUILT_IN
 
 
-def visible_report(session: Session, workflow: Workflow, shelf: Shelf) -> Report:
+def visible_report(session: Session, workflow: Workflow, shelf: WorkflowStore) -> Report:
     """The report as the actor may see it."""
     report = read_report(shelf)
     if not is_protected(session, workflow) or not report.instances:
@@ -123,7 +123,7 @@ def visible_report(session: Session, workflow: Workflow, shelf: Shelf) -> Report
         return protected_report(star, report)
 
 
-def source_warnings(session: Session, workflow: Workflow, shelf: Shelf) -> Iterator[str]:
+def source_warnings(session: Session, workflow: Workflow, shelf: WorkflowStore) -> Iterator[str]:
     for name in unread_sources(session.model, workflow, shelf):
         yield f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
     for name, source in workflow.entry.sources.items():

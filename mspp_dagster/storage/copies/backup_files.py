@@ -34,7 +34,7 @@ _BLOCK = 1 << 20
 _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OverflowError)
 
 
-class Manifest(BaseModel):
+class BackupManifest(BaseModel):
     layout: Literal[1] = 1
     created: AwareDatetime
     identity: str
@@ -80,7 +80,9 @@ class BackupWriter:
             state = connection.execute(sa.select(schema.state.c.identity, schema.state.c.revision)).one()
         with snapshot.open("rb") as source:
             self.add(REPOSITORY, source, mode=0o600)
-        manifest = Manifest(created=created, checksums=self._checksums, needs=list(needs), **state._asdict())
+        manifest = BackupManifest(
+            created=created, checksums=self._checksums, needs=list(needs), **state._asdict()
+        )
         self._archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
 
 
@@ -120,7 +122,7 @@ class BackupReader:
         try:
             with self._member(_MANIFEST, _MOST_MANIFEST_BYTES) as source:
                 text = source.read()
-            self.manifest = Manifest.model_validate_json(text)
+            self.manifest = BackupManifest.model_validate_json(text)
         except (StorageError, ValidationError):
             self.close()
             raise UsageError(

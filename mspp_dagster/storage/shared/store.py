@@ -10,7 +10,7 @@ from blake3 import blake3
 
 from mspp_dagster.errors import RefusedError, StorageError
 from mspp_dagster.model.schema.cluster import StoreEntry
-from mspp_dagster.storage.backends import FolderVault, StoredFile
+from mspp_dagster.storage.backends import FolderBackend, StoredFile
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.durability import PARTIAL, make_final, sync_folder
 from mspp_dagster.storage.files.permissions import close_to_others
@@ -23,7 +23,7 @@ from mspp_dagster.storage.store import DATA, PAIRED, STATE_FOLDER, Content, Stor
 _HOME = "home.json"
 
 
-class SharedFolder(FolderVault):
+class SharedFolder(FolderBackend):
     """An empty mount point must not pass for a store whose files are gone, nor be written to."""
 
     def files(self, prefix: str) -> Iterator[StoredFile]:

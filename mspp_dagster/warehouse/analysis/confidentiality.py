@@ -10,14 +10,14 @@ from mspp_dagster.errors import RefusedError
 from mspp_dagster.warehouse.analysis.instances import variants
 from mspp_dagster.warehouse.analysis.measures import (
     AGGREGATE_LEVELS,
-    Drill,
-    Selection,
+    MeasureDrill,
+    StepSelection,
     check_measure,
     is_of_steps,
     measures,
     spelled,
 )
-from mspp_dagster.warehouse.analysis.slas import Standing, instances_under
+from mspp_dagster.warehouse.analysis.slas import SlaStatus, instances_under
 from mspp_dagster.warehouse.report import Report
 from mspp_dagster.warehouse.star import Star
 from mspp_dagster.work.small_cells import Blocks, minimum_cell_size
@@ -155,7 +155,7 @@ def _table_for(star: Star, asked: Sequence[str]) -> _Table:
         needed = (place + 1 for place, breakdown in enumerate(_OF_STEPS) if {*breakdown} <= {*asked})
         breakdowns = _OF_STEPS[: max([len(_BY_TASK), *needed])]
     levels = list(dict.fromkeys([*asked, *(level for breakdown in breakdowns for level in breakdown)]))
-    selection = Selection(star, levels, {})
+    selection = StepSelection(star, levels, {})
     return _Table(star, breakdowns, dict(zip(levels, selection.levels, strict=True)), selection.sql)
 
 
@@ -213,13 +213,13 @@ def protected_measures(star: Star, by: Sequence[str], where: Mapping[str, str], 
 
 def protected_drill(
     star: Star, level: str, where: Mapping[str, str], order: str | None, start: int, limit: int
-) -> Drill:
+) -> MeasureDrill:
     total, *rows = _protected_rows(star, [level], where, rollup=True)
     groups = [row for row in rows if row["instances"]]
     if order is not None:
         check_measure(order, total)
         groups.sort(key=lambda row: (row[order] is None, -(row[order] or 0)))
-    return Drill(total, groups[start : start + limit], len(groups), is_of_steps([level, *where]))
+    return MeasureDrill(total, groups[start : start + limit], len(groups), is_of_steps([level, *where]))
 
 
 def protected_report(star: Star, report: Report) -> Report:
@@ -266,7 +266,7 @@ def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list
     return [row | {"mean_seconds": None} for row in variants(star, {}, limit) if row["variant"] in shown]
 
 
-def protected_standings(star: Star, standings: Iterable[Standing]) -> list[Standing]:
+def protected_standings(star: Star, standings: Iterable[SlaStatus]) -> list[SlaStatus]:
     """Without the breaches. An SLA about a few instances, or about a withheld task, has no counts either."""
     steps, workflow = _table_for(star, ["task"]), next(iter(star.shelves))
     found = []
@@ -275,7 +275,7 @@ def protected_standings(star: Star, standings: Iterable[Standing]) -> list[Stand
         task = sla.task or sla.after
         is_small = instances_under(star, workflow, sla) < minimum_cell_size(star.model)
         if is_small or (task and not steps.shows({"task": task})):
-            found.append(Standing(standing.sla, None, None, None, breaches=[], unseen_tasks=[]))
+            found.append(SlaStatus(standing.sla, None, None, None, breaches=[], unseen_tasks=[]))
         else:
             found.append(replace(standing, breaches=[]))
     return found

@@ -87,7 +87,7 @@ def spelled(level: str, value: str) -> str:
 
 
 @dataclass(frozen=True)
-class Drill:
+class MeasureDrill:
     total: dict[str, Any]
     groups: list[dict[str, Any]]
     count: int
@@ -99,7 +99,7 @@ def is_of_steps(levels: Iterable[str]) -> bool:
     return not _OF_STEPS.keys().isdisjoint(levels)
 
 
-class Selection:
+class StepSelection:
     """The steps of the instances, joined to what some levels need and narrowed by `where`.
 
     Time is that of a step's start where a task, phase or resource is asked about, else the instance's.
@@ -162,7 +162,9 @@ def _attribute_names(star: Star) -> list[str]:
 
 def chosen(star: Star, where: Mapping[str, str]) -> str:
     """A condition on `instance_key`."""
-    return f"instance_key IN (SELECT i.instance_key {Selection(star, (), where).sql})" if where else "TRUE"
+    return (
+        f"instance_key IN (SELECT i.instance_key {StepSelection(star, (), where).sql})" if where else "TRUE"
+    )
 
 
 def levels_of(star: Star) -> list[str]:
@@ -180,7 +182,7 @@ def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bo
 
 def drill(
     star: Star, level: str, where: Mapping[str, str], order: str | None, start: int, limit: int
-) -> Drill:
+) -> MeasureDrill:
     """Some of a level's groups: in their own order, or from the greatest of the measure `order`."""
     _select_cells(star, [level], where)
     (total,) = _grouped(star, ())
@@ -189,7 +191,7 @@ def drill(
     count = star.records("SELECT count(*) AS groups FROM (SELECT DISTINCT level0 FROM cells)")[0]["groups"]
     first = f"{order} DESC NULLS LAST, " if order else ""
     ending = f"ORDER BY {first} one.level0 NULLS LAST LIMIT {limit:d} OFFSET {start:d}"
-    return Drill(total, _grouped(star, [level], ending), count, is_of_steps([level, *where]))
+    return MeasureDrill(total, _grouped(star, [level], ending), count, is_of_steps([level, *where]))
 
 
 def check_measure(name: str, row: Mapping[str, Any]) -> None:
@@ -198,7 +200,7 @@ def check_measure(name: str, row: Mapping[str, Any]) -> None:
 
 
 def _select_cells(star: Star, by: Sequence[str], where: Mapping[str, str]) -> None:
-    selection = Selection(star, by, where)
+    selection = StepSelection(star, by, where)
     levels = "".join(f"{level} AS level{n}, " for n, level in enumerate(selection.levels))
     star.records(
         f"""CREATE OR REPLACE TEMP TABLE cells AS

@@ -11,7 +11,7 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.model.workflows.entries import SlaEntry
 from mspp_dagster.warehouse.relations import Relations
 from mspp_dagster.warehouse.star import Star
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 from mspp_dagster.work.items import Notice
 from mspp_dagster.work.notifications.chat import CHAT
 
@@ -19,7 +19,7 @@ _LISTED = 50
 
 
 @dataclass(frozen=True)
-class Standing:
+class SlaStatus:
     sla: str
     met: int | None
     """The three counts are None where they are withheld from a viewer."""
@@ -84,7 +84,7 @@ def instances_under(star: Star, workflow: Workflow, sla: SlaEntry) -> int:
     return int(row["judged"])
 
 
-def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[Standing]:
+def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[SlaStatus]:
     found, seen = [], {row["task"] for row in star.records("SELECT task FROM dim_task")}
     for name, sla in workflow.entry.slas.items():
         star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")
@@ -98,11 +98,11 @@ def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[
             f"ORDER BY due DESC, instance_key LIMIT {limit:d}"
         )
         unseen = [task for task in (sla.task, sla.after, sla.until) if task and seen and task not in seen]
-        found.append(Standing(name, **counts, breaches=latest, unseen_tasks=unseen))
+        found.append(SlaStatus(name, **counts, breaches=latest, unseen_tasks=unseen))
     return found
 
 
-def alert(star: Star, workflow: Workflow, shelf: Shelf, at: datetime) -> int:
+def alert(star: Star, workflow: Workflow, shelf: WorkflowStore, at: datetime) -> int:
     """Queues one notice per SLA and recipient about the breaches not told of before. Returns their number."""
     import polars as pl
 

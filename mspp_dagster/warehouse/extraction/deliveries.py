@@ -13,11 +13,11 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.fingerprints import Fingerprints
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 
 def waiting_files(
-    model: Model, workflow: Workflow, source: str, shelf: Shelf, quiet: timedelta | None
+    model: Model, workflow: Workflow, source: str, shelf: WorkflowStore, quiet: timedelta | None
 ) -> Iterator[tuple[str, str, str]]:
     """In the order of names, each with its offset's name and its digest, once it has been `quiet`."""
     entry, fingerprints = workflow.source(source), Fingerprints(shelf.store.folder)
@@ -32,17 +32,17 @@ def waiting_files(
             return  # Snapshots must not overtake each other.
 
 
-def _loaded_digests(shelf: Shelf, source: str) -> set[str]:
+def _loaded_digests(shelf: WorkflowStore, source: str) -> set[str]:
     return {digest for name, digest in shelf.offsets.items() if name.startswith(f"file {source} ")}
 
 
-def has_loaded(shelf: Shelf, source: str, path: Path) -> bool:
+def has_loaded(shelf: WorkflowStore, source: str, path: Path) -> bool:
     """Whether a poll has loaded a file with the same bytes."""
     digests = _loaded_digests(shelf, source)
     return bool(digests) and checksum(path) in digests
 
 
-def missing_folder(model: Model, workflow: Workflow, source: str, shelf: Shelf) -> str | None:
+def missing_folder(model: Model, workflow: Workflow, source: str, shelf: WorkflowStore) -> str | None:
     """The message for a source that has had files, and whose folder has gone. An empty one has no news."""
     folders = Path(workflow.source(source).file or "").parent.parts
     folder = Path(*takewhile(lambda part: not re.search(r"[*?\[]", part), folders))
@@ -52,7 +52,7 @@ def missing_folder(model: Model, workflow: Workflow, source: str, shelf: Shelf) 
     return f"The source {source} of {workflow.name} is missing: there is no folder {folder.as_posix()}."
 
 
-def unread_sources(model: Model, workflow: Workflow, shelf: Shelf) -> Iterator[str]:
+def unread_sources(model: Model, workflow: Workflow, shelf: WorkflowStore) -> Iterator[str]:
     """Those whose files hold more than has been loaded. A database is not asked."""
     for name, source in workflow.entry.sources.items():
         if source.file and any(waiting_files(model, workflow, name, shelf, None)):

@@ -14,12 +14,12 @@ from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.formats import readers
 from mspp_dagster.formats.readers.archives import gunzipped, unzipped
-from mspp_dagster.formats.readers.delivery import Delivery, Findings
+from mspp_dagster.formats.readers.delivery import InputFile, ReadingFindings
 from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.model.tables import ReadOptions, Shape
 from mspp_dagster.storage.files.checksums import stamp_of
 from mspp_dagster.warehouse.extraction.plain import NotPlain, plain_frames
-from mspp_dagster.warehouse.extraction.records import Records
+from mspp_dagster.warehouse.extraction.records import RawRecords
 from mspp_dagster.warehouse.extraction.xes import is_xes, read_xes
 
 _CHUNK = 1_000_000
@@ -32,17 +32,17 @@ def read_file(
     scratch: Path,
     expected: Sequence[str] = (),
     remarks: list[str] | None = None,
-) -> Iterator[Records]:
+) -> Iterator[RawRecords]:
     """Raises DataError. The `expected` columns help to find the header of a table, and must be in it.
 
     Notes below a table are left out only if there are `remarks` in which to say so.
     """
     shape = Shape(dict.fromkeys(expected, "text"))
-    delivery = Delivery(path, name, shape, replace(options, date_format=None), as_text=True)
+    delivery = InputFile(path, name, shape, replace(options, date_format=None), as_text=True)
     if remarks is None:
         delivery = replace(delivery, may_have_notes=False)
     else:
-        delivery = replace(delivery, findings=Findings(remarks))
+        delivery = replace(delivery, findings=ReadingFindings(remarks))
     kind, before = format_of(delivery), stamp_of(path.stat())
     with TemporaryDirectory(dir=scratch) as folder:
         if kind in (Format.GZIP, Format.ZIP):
@@ -62,14 +62,14 @@ def read_file(
         raise delivery.error("the file changed while it was read. To keep up with a log, follow it.")
 
 
-def numbered(frames: Iterator[pl.DataFrame], is_sparse: bool = False) -> Iterator[Records]:
+def numbered(frames: Iterator[pl.DataFrame], is_sparse: bool = False) -> Iterator[RawRecords]:
     first = 1
     for frame in frames:
-        yield Records.of(frame, first, is_sparse)
+        yield RawRecords.of(frame, first, is_sparse)
         first += frame.height
 
 
-def _ahead(chunks: Iterator[Records]) -> Iterator[Records]:
+def _ahead(chunks: Iterator[RawRecords]) -> Iterator[RawRecords]:
     """Reads the next chunk while the caller works on this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, chunks, None)
@@ -91,7 +91,7 @@ def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
     return (pl.DataFrame(batches.popleft()) for _ in range(len(batches)))
 
 
-def _table_frames(delivery: Delivery, kind: Format, folder: Path) -> Iterator[pl.DataFrame]:
+def _table_frames(delivery: InputFile, kind: Format, folder: Path) -> Iterator[pl.DataFrame]:
     given = 0
     with suppress(NotPlain):
         for frame in plain_frames(delivery, kind, _CHUNK):
@@ -104,7 +104,7 @@ def _table_frames(delivery: Delivery, kind: Format, folder: Path) -> Iterator[pl
         given = max(0, given - frame.height)
 
 
-def _general_frames(delivery: Delivery, folder: Path) -> Iterator[pl.DataFrame]:
+def _general_frames(delivery: InputFile, folder: Path) -> Iterator[pl.DataFrame]:
     with closing(Engine(folder)) as engine, explained():
         return readers.read(delivery, engine.connection, folder, lambda sql: query_frames(engine, sql))
 
@@ -113,7 +113,7 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
 
 
-def _is_flat(delivery: Delivery) -> bool:
+def _is_flat(delivery: InputFile) -> bool:
     try:
         types = _scan(delivery.path).collect_schema().dtypes()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -121,7 +121,7 @@ def _is_flat(delivery: Delivery) -> bool:
     return not any(form.is_nested() or form in (pl.Binary, pl.Duration) for form in types)
 
 
-def _parquet_frames(delivery: Delivery) -> Iterator[pl.DataFrame]:
+def _parquet_frames(delivery: InputFile) -> Iterator[pl.DataFrame]:
     try:
         scan = _scan(delivery.path)
         for first in range(0, scan.select(pl.len()).collect().item() or 1, _CHUNK):

@@ -15,7 +15,7 @@ import polars as pl
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.tables import ReadOptions
 from mspp_dagster.warehouse.extraction.files import read_file
-from mspp_dagster.warehouse.extraction.records import BROKEN, Records
+from mspp_dagster.warehouse.extraction.records import BROKEN, RawRecords
 from mspp_dagster.warehouse.relations import stacked
 
 _MOST_BYTES = 64_000_000
@@ -146,7 +146,9 @@ def _opens_quote(line: bytes) -> bool:
     return line.count(b'"') % 2 == 1 and re.search(rb'(?:^|[,;\t|]) *"(?:[^"]|"")*+\Z', line) is not None
 
 
-def tail_records(tail: Tail, name: str, options: ReadOptions, pattern: str | None, scratch: Path) -> Records:
+def tail_records(
+    tail: Tail, name: str, options: ReadOptions, pattern: str | None, scratch: Path
+) -> RawRecords:
     """A line that cannot be split becomes a record all the same, to be rejected, and holds up no other."""
     encoding = options.encoding or "utf-8-sig"
     lines = [line for line in tail.lines if line.strip()]
@@ -157,7 +159,7 @@ def tail_records(tail: Tail, name: str, options: ReadOptions, pattern: str | Non
         for text in (line.decode(encoding, "replace").rstrip("\r\n") for line in lines):
             rows.append(found.groupdict() if (found := match(text)) else {BROKEN: text})
         frame = pl.DataFrame(rows, schema=dict.fromkeys([*re.compile(pattern).groupindex, BROKEN], pl.String))
-    return Records.of(frame, tail.start.records + 1, is_sparse=not tail.header)
+    return RawRecords.of(frame, tail.start.records + 1, is_sparse=not tail.header)
 
 
 def _split(

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, runs
-from mspp_dagster.warehouse.extraction.records import Extract, Records
+from mspp_dagster.warehouse.extraction.records import Extract, RawRecords
 from mspp_dagster.warehouse.extraction.xes import XES_NAMES
 
 _ENTRIES = 200_000
@@ -26,7 +26,7 @@ def journal_after(repository: Repository, position: int, has_periods: bool) -> t
     if not rows:
         return None
     events = [_event(row) for row in rows if row.period or not has_periods]
-    chunks = [Records.of(pl.DataFrame(events, infer_schema_length=None), 1)] if events else []
+    chunks = [RawRecords.of(pl.DataFrame(events, infer_schema_length=None), 1)] if events else []
     # As a stream, since the journal never repeats an entry: two that look alike are two.
     return Extract("", "the journal", chunks, stream=0, checks_columns=False), rows[-1].id
 

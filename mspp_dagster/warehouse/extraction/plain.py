@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from mspp_dagster.errors import DataError
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.format_detection import Format
 from mspp_dagster.formats.readers.headings import column_names
 from mspp_dagster.formats.readers.limits import MAX_DEPTH, MAX_LINE
@@ -34,7 +34,7 @@ class NotPlain(Exception):  # noqa: N818
     pass
 
 
-def plain_frames(delivery: Delivery, kind: Format, rows: int) -> Iterator[pl.DataFrame]:
+def plain_frames(delivery: InputFile, kind: Format, rows: int) -> Iterator[pl.DataFrame]:
     """Text, in frames of at least so many rows."""
     is_utf8 = encoding_of(delivery).lower() in ("utf-8", "utf8", "utf-8-sig")
     _require(is_utf8 and not delivery.options.missing and kind in (Format.DELIMITED, Format.JSON_LINES))
@@ -85,7 +85,7 @@ def _blocks(file: BinaryIO, heading: bytes) -> Iterator[bytes]:
         yield block
 
 
-def _delimited_frames(file: BinaryIO, delivery: Delivery) -> Iterator[pl.DataFrame]:
+def _delimited_frames(file: BinaryIO, delivery: InputFile) -> Iterator[pl.DataFrame]:
     layout = find_layout(delivery)
     header, delimiter = layout.header, layout.delimiter
     if header is None or header.fault or layout.start != 1 or delimiter not in (",", ";", "\t", "|"):
@@ -140,7 +140,7 @@ def _are_bare_rows(block: bytes, delimiter: str, width: int) -> bool:
     return marks == lines * (width - 1)
 
 
-def _json_table(file: BinaryIO, delivery: Delivery) -> pl.DataFrame:
+def _json_table(file: BinaryIO, delivery: InputFile) -> pl.DataFrame:
     """Lines of one shape, which is their keys in order, are split by one pattern."""
     positions: dict[str, int] = {}
     frames = []

@@ -17,7 +17,7 @@ TIME = pl.Datetime("us")
 
 
 @dataclass(frozen=True)
-class Records:
+class RawRecords:
     columns: Mapping[str, pl.Series]
     """Text without empty strings, or times. The names are untrusted, so they are never given to `pl.col`."""
     about: pl.DataFrame
@@ -28,17 +28,17 @@ class Records:
     """Whether a column is left out when no record fills it, as in JSON. A table lacks no column."""
 
     @staticmethod
-    def of(frame: pl.DataFrame, first: int, is_sparse: bool = False) -> "Records":
+    def of(frame: pl.DataFrame, first: int, is_sparse: bool = False) -> "RawRecords":
         numbers = pl.int_range(first, first + frame.height, eager=True).to_frame("record")
-        return Records(
+        return RawRecords(
             {column.name.strip(): _plain(column) for column in frame.iter_columns()}, numbers, is_sparse
         )
 
     @staticmethod
-    def stored(about: pl.DataFrame, names: Iterable[str]) -> "Records":
+    def stored(about: pl.DataFrame, names: Iterable[str]) -> "RawRecords":
         """From their `fields`."""
         decoded = about["fields"].str.json_decode(pl.Struct(dict.fromkeys(names, pl.String))).struct.unnest()
-        return Records({column.name: column for column in decoded.iter_columns()}, about, is_sparse=True)
+        return RawRecords({column.name: column for column in decoded.iter_columns()}, about, is_sparse=True)
 
     def name_of(self, wanted: str) -> str | None:
         similar = (name for name in self.columns if loosely(name) == loosely(wanted))
@@ -52,11 +52,11 @@ class Records:
     def text(self, wanted: str | None) -> pl.Series:
         return self.column(wanted).cast(pl.String)
 
-    def filter(self, wanted: pl.Series) -> "Records":
+    def filter(self, wanted: pl.Series) -> "RawRecords":
         columns = {name: column.filter(wanted) for name, column in self.columns.items()}
-        return Records(columns, self.about.filter(wanted), self.is_sparse)
+        return RawRecords(columns, self.about.filter(wanted), self.is_sparse)
 
-    def noting(self, **columns: pl.Series | pl.Expr) -> "Records":
+    def noting(self, **columns: pl.Series | pl.Expr) -> "RawRecords":
         return replace(self, about=self.about.with_columns(**columns))
 
     def fields(self) -> pl.Series:
@@ -83,7 +83,7 @@ class Extract:
     source: str
     name: str
     """How messages name it."""
-    chunks: Iterable[Records]
+    chunks: Iterable[RawRecords]
     stream: int | None = None
     """Shared by the successive parts of a followed file, within which identical events are counted on."""
     is_whole: bool = False

@@ -11,14 +11,14 @@ import polars as pl
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.formats.readers.delivery import printable
-from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
+from mspp_dagster.warehouse.extraction.records import TIME, Extract, RawRecords
 from mspp_dagster.warehouse.relations import Relations, stacked
 
 _IMAGE = {"key": pl.String, "state": pl.String, "arrival": pl.Int64}
 """The latest row of a key holds. Its state is NULL after a delete."""
 
 
-def states(chunks: Iterable[Records], key: Sequence[str]) -> pl.DataFrame:
+def states(chunks: Iterable[RawRecords], key: Sequence[str]) -> pl.DataFrame:
     """The records, each with its `fields` and its `key`."""
     frames = [chunk.about.with_columns(fields=chunk.fields(), key=_key(chunk, key)) for chunk in chunks]
     return pl.concat(frames) if frames else pl.DataFrame()
@@ -90,9 +90,9 @@ def remember(relations: Relations, source: str, changes: pl.DataFrame) -> None:
     relations.add(f"image.{source}", image.sort("key"))
 
 
-def _key(records: Records, key: Sequence[str]) -> pl.Series:
+def _key(records: RawRecords, key: Sequence[str]) -> pl.Series:
     parts = {name: records.text(name) for name in key}
     filled = pl.all_horizontal(part.is_not_null() for part in parts.values())
     return pl.select(
-        pl.when(filled).then(Records(parts, records.about.select("record")).fields())
+        pl.when(filled).then(RawRecords(parts, records.about.select("record")).fields())
     ).to_series()

@@ -14,8 +14,8 @@ from mspp_dagster.model.workflows.definitions import Workflow
 from mspp_dagster.warehouse.extraction.deliveries import has_loaded, waiting_files
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.following import Position, read_tail, tail_records
-from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, Records
-from mspp_dagster.warehouse.workflow_store import Shelf
+from mspp_dagster.warehouse.extraction.records import BROKEN, Extract, RawRecords
+from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 News = Iterator[tuple[Extract, dict[str, Any]]]
 """Extracts, each with the offsets that hold once it is loaded."""
@@ -23,7 +23,7 @@ News = Iterator[tuple[Extract, dict[str, Any]]]
 
 class Sources:
     def __init__(
-        self, model: Model, workflow: Workflow, shelf: Shelf, expected: Callable[[str], list[str]]
+        self, model: Model, workflow: Workflow, shelf: WorkflowStore, expected: Callable[[str], list[str]]
     ) -> None:
         self._model, self._workflow, self._shelf, self._expected = model, workflow, shelf, expected
 
@@ -50,7 +50,7 @@ class Sources:
                 path, name, ReadOptions(missing=self._workflow.options(source).missing), path.parent
             )
         else:
-            chunks = iter([Records({}, pl.DataFrame(schema={"record": pl.Int64}))] * is_whole)
+            chunks = iter([RawRecords({}, pl.DataFrame(schema={"record": pl.Int64}))] * is_whole)
         return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False, may_be_old=True)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:

@@ -9,12 +9,12 @@ from mspp_dagster.formats.databases.extracting import extract, from_query, from_
 from mspp_dagster.model.workflows.entries import SourceEntry
 from mspp_dagster.warehouse.extraction.cursors import Cursor, unread_rows
 from mspp_dagster.warehouse.extraction.files import numbered, query_frames
-from mspp_dagster.warehouse.extraction.records import Records
+from mspp_dagster.warehouse.extraction.records import RawRecords
 
 
 def poll_table(
     database: Database, source: SourceEntry, cursor: Cursor | None, scratch: Path
-) -> tuple[list[Records], Cursor | None]:
+) -> tuple[list[RawRecords], Cursor | None]:
     select = from_table(source.table) if source.table else from_query(source.query or "")
     with database.connect() as connection, closing(Engine(scratch)) as engine, explained():
         if source.cursor:

@@ -16,7 +16,7 @@ _EARLIEST, _LATEST = -62_135_510_400_000_000, 253_402_214_400_000_000
 """The years 1 to 9999, which Python can hold in any time zone."""
 
 
-class Clock:
+class TimeParser:
     def __init__(self, name: str, timezone: str, date_format: str | None) -> None:
         self._name, self._timezone, self._date_format = name, timezone, date_format
         self._order: str | None = None

@@ -10,11 +10,14 @@ import polars as pl
 
 from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import DataError, RunError
-from mspp_dagster.formats.readers.spellings.forms import Spelling
+from mspp_dagster.formats.readers.spellings.forms import ValueSpelling
 
 
 def converted(
-    texts: pl.Series, choices: Sequence[Sequence[Spelling]], form: pl.DataType, engine: Engine | None = None
+    texts: pl.Series,
+    choices: Sequence[Sequence[ValueSpelling]],
+    form: pl.DataType,
+    engine: Engine | None = None,
 ) -> list[pl.Series]:
     """For each choice of spellings, what the first that fits makes of each text, else NULL."""
     if engine is None:
@@ -33,7 +36,7 @@ def converted(
     return [column.cast(form) for column in found.iter_columns()]
 
 
-def _fits_any(texts: pl.Series, spelling: Spelling) -> bool:
+def _fits_any(texts: pl.Series, spelling: ValueSpelling) -> bool:
     pattern = re.sub(r"\\([^\w.*+?()\[\]{}|^$\\])", r"\1", spelling.pattern)  # Python escapes more than Rust.
     return texts.str.contains(f"^(?:{pattern})$").any()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, TOO_WIDE
 from mspp_dagster.formats.readers.xml.events import tags
 
@@ -32,7 +32,7 @@ def is_xes(path: Path) -> bool:
     return path.suffix.lower() == ".xes" or bool(root and re.search(rb"xes|<trace\b", opening))
 
 
-def read_xes(delivery: Delivery) -> Iterator[pl.DataFrame]:
+def read_xes(delivery: InputFile) -> Iterator[pl.DataFrame]:
     names = dict.fromkeys(list(XES_NAMES.values())[:3])
     events: list[Event] = []
 
@@ -54,7 +54,7 @@ def read_xes(delivery: Delivery) -> Iterator[pl.DataFrame]:
     yield frame()
 
 
-def _traces(delivery: Delivery) -> Iterator[list[Event]]:
+def _traces(delivery: InputFile) -> Iterator[list[Event]]:
     """Attributes of attributes are left out, and so are the defaults under `global`, which are fillers."""
     depth = own_depth = 0  # The latter is that of the open trace or event.
     in_trace = False

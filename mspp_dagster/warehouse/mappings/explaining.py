@@ -8,7 +8,7 @@ from sqlglot import ErrorLevel, exp
 
 from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import UsageError
-from mspp_dagster.warehouse.mappings.program import Program
+from mspp_dagster.warehouse.mappings.program import MappingProgram
 
 DIALECTS = {"duckdb": "duckdb", "postgresql": "postgres"}
 
@@ -25,13 +25,13 @@ class ExplainedMapping:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class MappingExplanation:
     mappings: list[ExplainedMapping]
     scripts: dict[str, str]
     """By dialect: creates the table `it_events`, and every view from there to the facts."""
 
 
-def explain(program: Program, only: str | None) -> Explanation:
+def explain(program: MappingProgram, only: str | None) -> MappingExplanation:
     mappings = [
         ExplainedMapping(
             mapping.mapping,
@@ -51,7 +51,7 @@ def explain(program: Program, only: str | None) -> Explanation:
     scripts = {
         name: "\n\n".join(f"{translated(statement, name)};" for statement in statements) for name in DIALECTS
     }
-    return Explanation(mappings, scripts)
+    return MappingExplanation(mappings, scripts)
 
 
 def translated(sql: str, dialect: str) -> str:

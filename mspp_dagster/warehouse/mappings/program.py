@@ -19,7 +19,7 @@ from mspp_dagster.warehouse.mappings import physical
 from mspp_dagster.warehouse.mappings.logical import FIRST_PHASE, Logical, environment, logical_mappings
 
 
-class Program:
+class MappingProgram:
     def __init__(self, model: Model, workflow: Workflow) -> None:
         self.workflow = workflow
         self._templates = environment(model.files, workflow)
@@ -127,6 +127,6 @@ def mapping_problems(model: Model) -> Iterator[Problem]:
     for workflow in model.workflows.values():
         try:
             if workflow.is_mapped and workflow.is_sound:
-                Program(model, workflow).check()
+                MappingProgram(model, workflow).check()
         except ModelError as error:
             yield from error.problems

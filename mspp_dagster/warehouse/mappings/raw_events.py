@@ -16,12 +16,12 @@ from mspp_dagster.formats.readers.spellings import spellings
 from mspp_dagster.formats.readers.spellings.times import date_order
 from mspp_dagster.model.tables import sql_type
 from mspp_dagster.warehouse.extraction import snapshots
-from mspp_dagster.warehouse.extraction.records import TIME, Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.extraction.records import TIME, Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.extraction.values import converted, frame_type
 from mspp_dagster.warehouse.identity import by_id, is_new
 from mspp_dagster.warehouse.intake import ID_TAKEN, Intake, first_reason, with_origin
-from mspp_dagster.warehouse.mappings.program import Program
+from mspp_dagster.warehouse.mappings.program import MappingProgram
 from mspp_dagster.warehouse.mappings.running import Changes, first_phase, second_phase
 from mspp_dagster.warehouse.relations import Relations, stacked
 from mspp_dagster.work.running.leases import now
@@ -32,7 +32,7 @@ _KEPT = ("rejects", "alerts", "names", "image")
 
 
 class RawIntake(Intake):
-    def __init__(self, program: Program, relations: Relations) -> None:
+    def __init__(self, program: MappingProgram, relations: Relations) -> None:
         super().__init__(program.workflow, relations)
         self.program = program
 
@@ -52,7 +52,7 @@ class RawIntake(Intake):
         for (source,), group in (
             raw.sort("arrival").partition_by("source", as_dict=True).items() if raw.height else ()
         ):
-            records = Records.stored(group.drop("source", "id"), self._needed(source))
+            records = RawRecords.stored(group.drop("source", "id"), self._needed(source))
             self.take(Extract(source, "the stored events", [records], checks_columns=False, is_replay=True))
         self.replay()
 
@@ -61,7 +61,7 @@ class RawIntake(Intake):
         names = (own.time, own.type, own.id, *own.key, *self.workflow.events.fields)
         return list(dict.fromkeys(_field(name) for name in names if name))
 
-    def _take(self, extract: Extract, chunks: Iterator[Records], clock: Clock) -> None:
+    def _take(self, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser) -> None:
         chunks = (self.with_plain_names(extract, records) for records in chunks)
         if self.workflow.source(extract.source).key and not extract.is_replay:
             chunks = self._snapshot_changes(extract, chunks)
@@ -78,13 +78,13 @@ class RawIntake(Intake):
         if not about.height:
             return {}
         changes, reasons = first_phase(engine, self.program, events)
-        self.reject(extract, Records({}, about.drop("id")), reasons)
+        self.reject(extract, RawRecords({}, about.drop("id")), reasons)
         about = about.filter(reasons.is_null())
         self.tally.added += about.height
         self.relations.add("raw", with_origin(about, extract))
         return changes if about.height else {}
 
-    def with_plain_names(self, extract: Extract, records: Records) -> Records:
+    def with_plain_names(self, extract: Extract, records: RawRecords) -> RawRecords:
         """So that the spelling of a heading makes no other event."""
         for name in self.expected(extract.source) if extract.checks_columns else ():
             if records.name_of(name) is None:
@@ -93,7 +93,7 @@ class RawIntake(Intake):
         columns = {_field(name): column for name, column in records.columns.items()}
         return replace(records, columns=columns) if len(columns) == len(records.columns) else records
 
-    def _snapshot_changes(self, extract: Extract, chunks: Iterator[Records]) -> Iterator[Records]:
+    def _snapshot_changes(self, extract: Extract, chunks: Iterator[RawRecords]) -> Iterator[RawRecords]:
         source = self.workflow.source(extract.source)
         states = snapshots.states(chunks, source.key)
         changes = snapshots.compared(self.relations, extract, states, source.key)
@@ -113,7 +113,7 @@ class RawIntake(Intake):
             taken = pl.lit(moment.replace(tzinfo=None), TIME)
             is_undated = pl.col("type") == "delete" if source.time else pl.col("key").is_not_null()
             about = changes.with_columns(time=pl.when(is_undated).then(taken)).drop("key")
-            yield Records.stored(about, self._needed(extract.source))
+            yield RawRecords.stored(about, self._needed(extract.source))
 
     def _note_snapshot(self, extract: Extract, digest: str, has_changes: bool) -> None:
         """One that is known and yet changes something has been replaced since, and would undo that."""
@@ -138,7 +138,7 @@ class RawIntake(Intake):
         latest[extract.source] = taken.isoformat()
 
     def interpret(
-        self, engine: Engine, extract: Extract, records: Records, clock: Clock
+        self, engine: Engine, extract: Extract, records: RawRecords, clock: TimeParser
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The usable records as they are stored, and as the table `it_events`."""
         source, fields = self.workflow.source(extract.source), self.workflow.events.fields
@@ -209,7 +209,7 @@ class RawIntake(Intake):
             stored = self.relations.find("raw", "id", about["id"])
             first, conflicts = by_id(*self._comparable(extract, about[named], stored), _CONTENT)
             new.scatter(named, first)
-            self.reject(extract, Records({}, about[named].drop("id")), first_reason({ID_TAKEN: conflicts}))
+            self.reject(extract, RawRecords({}, about[named].drop("id")), first_reason({ID_TAKEN: conflicts}))
         return new
 
     def _comparable(

@@ -9,7 +9,7 @@ from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.errors import RunError
 from mspp_dagster.warehouse.extraction.values import queried
 from mspp_dagster.warehouse.mappings import physical
-from mspp_dagster.warehouse.mappings.program import Program
+from mspp_dagster.warehouse.mappings.program import MappingProgram
 from mspp_dagster.warehouse.posting import NAMED, post, stored_events
 from mspp_dagster.warehouse.relations import Relations, stacked
 
@@ -22,7 +22,7 @@ ORDER = ["arrival", "instance", "position"]
 """In which names get their keys."""
 
 
-def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple[Changes, pl.Series]:
+def first_phase(engine: Engine, program: MappingProgram, events: pl.DataFrame) -> tuple[Changes, pl.Series]:
     """The changes that the events cause, and for each event the reason why it is of no use, if any."""
 
     def run(usable: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -53,7 +53,7 @@ def first_phase(engine: Engine, program: Program, events: pl.DataFrame) -> tuple
     return {name: frame.filter(usable) for name, frame in changes.items()}, reasons
 
 
-def second_phase(engine: Engine, program: Program, relations: Relations, changes: Changes) -> None:
+def second_phase(engine: Engine, program: MappingProgram, relations: Relations, changes: Changes) -> None:
     """Stores the changes, and works out anew every instance that their entities have or had a part in."""
     changed, known = changed_entities(relations, changes)
     # Planning the query costs more than a small batch does, so the instances' other entities go along with
@@ -107,20 +107,20 @@ def keep_changes(
 
 
 def progress_of(
-    engine: Engine, program: Program, signals: pl.DataFrame, instances: pl.Series
+    engine: Engine, program: MappingProgram, signals: pl.DataFrame, instances: pl.Series
 ) -> pl.DataFrame:
     touched = signals.filter(pl.col("instance").is_in(instances.implode()))
     return queried(engine, program.views["progress"], signals=touched).sort(ORDER)
 
 
-def _likely_instances(program: Program, changes: Changes) -> Iterator[pl.Series]:
+def _likely_instances(program: MappingProgram, changes: Changes) -> Iterator[pl.Series]:
     for name, frame in changes.items():
         if (column := program.workflow.entry.entities[name].instance or "_key") in frame:
             yield frame[column].cast(pl.String)
 
 
 def signals_of(
-    engine: Engine, program: Program, relations: Relations, entities: pl.DataFrame, changes: Changes
+    engine: Engine, program: MappingProgram, relations: Relations, entities: pl.DataFrame, changes: Changes
 ) -> pl.DataFrame:
     """From the stored changes of the entities, and the new ones."""
     histories = (

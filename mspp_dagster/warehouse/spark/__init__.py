@@ -11,18 +11,18 @@ from contextlib import closing
 from mspp_dagster.engines.engine import Engine
 from mspp_dagster.engines.spark.engine import SparkEngine
 from mspp_dagster.model.schema.engines import SparkEntry
-from mspp_dagster.warehouse.extraction.records import Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.warehouse.extraction.records import Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.mappings.raw_events import RawIntake
-from mspp_dagster.warehouse.spark.bulk import Bulk
+from mspp_dagster.warehouse.spark.bulk import BulkLoad
 from mspp_dagster.warehouse.spark.logs import load_log
 from mspp_dagster.warehouse.spark.raw_events import load_raw_events
 
 
 def take_on_spark(
-    intake: Intake, settings: SparkEntry, extract: Extract, chunks: Iterator[Records], clock: Clock
+    intake: Intake, settings: SparkEntry, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
     scratch = intake.shelf.scratch
     with (
@@ -30,7 +30,7 @@ def take_on_spark(
         closing(SparkEngine(scratch, embedded, settings)) as spark,
         spark.working(),
     ):
-        bulk = Bulk(intake, extract, spark)
+        bulk = BulkLoad(intake, extract, spark)
         if isinstance(intake, LogIntake):
             load_log(bulk, intake, extract, chunks, clock)
         else:

@@ -12,13 +12,13 @@ import pyarrow.parquet as pq
 from mspp_dagster.engines.queries.partitioning import split
 from mspp_dagster.engines.quoting import literal
 from mspp_dagster.engines.spark.engine import Files, SparkEngine
-from mspp_dagster.engines.spark.shuffling import Sent, Step, Stretch, cores_of, shuffled, stretches
+from mspp_dagster.engines.spark.shuffling import RowGroups, SentRows, Step, cores_of, shuffled, stretches
 from mspp_dagster.warehouse.extraction.records import Extract
 from mspp_dagster.warehouse.intake import Intake
 from mspp_dagster.warehouse.mappings.running import ORDER
 from mspp_dagster.warehouse.posting import NAMED, PART
 from mspp_dagster.warehouse.relations import Relations
-from mspp_dagster.warehouse.spark.executor_store import VARIANTS, Errand, Outcome
+from mspp_dagster.warehouse.spark.executor_store import VARIANTS, ExecutorTask, PieceOutcome
 
 T = TypeVar("T", bound=Intake)
 
@@ -38,12 +38,12 @@ def stage(relations: Relations, events: pl.DataFrame) -> None:
     relations.add(FIRSTS, pl.concat(firsts))
 
 
-def frames_in(stretch: Stretch) -> Iterator[pl.DataFrame]:
+def frames_in(stretch: RowGroups) -> Iterator[pl.DataFrame]:
     with pq.ParquetFile(stretch.path) as file:
         yield from map(pl.DataFrame, file.iter_batches(PART, stretch.groups))
 
 
-class Bulk:
+class BulkLoad:
     def __init__(self, intake: Intake, extract: Extract, spark: SparkEngine) -> None:
         assert spark.jobs is not None
         self.spark, self._jobs = spark, spark.jobs
@@ -52,10 +52,10 @@ class Bulk:
         self._folder.mkdir()
         self._own: dict[str, list[Path]] = {STAGED: [], FIRSTS: [], VARIANTS: []}
 
-    def errand(self, intake: T, events: int = 0) -> Errand[T]:
+    def errand(self, intake: T, events: int = 0) -> ExecutorTask[T]:
         """With the shelf as it is now, and enough pieces for so many more events."""
         pieces = max(cores_of(self._jobs), -(-(events + self._shelf.rows(EVENTS)) // PART)) if events else 1
-        return Errand.of(intake, self._extract, self._folder, pieces)
+        return ExecutorTask.of(intake, self._extract, self._folder, pieces)
 
     @property
     def has_staged(self) -> bool:
@@ -68,16 +68,16 @@ class Bulk:
     def run(
         self,
         paths: Iterable[Path],
-        read: Callable[[Stretch], Iterable[object]],
+        read: Callable[[RowGroups], Iterable[object]],
         steps: Sequence[Step],
         pieces: int,
     ) -> list[object]:
         """Takes over what the pieces have made. Returns their other results."""
         results = shuffled(self._jobs, list(stretches(paths)), read, steps, pieces)
-        self.adopt([result for result in results if isinstance(result, Outcome)])
-        return [result for result in results if not isinstance(result, Outcome)]
+        self.adopt([result for result in results if isinstance(result, PieceOutcome)])
+        return [result for result in results if not isinstance(result, PieceOutcome)]
 
-    def adopt(self, outcomes: Sequence[Outcome]) -> None:
+    def adopt(self, outcomes: Sequence[PieceOutcome]) -> None:
         state, before = self._shelf.state, self._shelf.state.get("postings", 0)
         totals = Counter[str](state.get("totals", {}))
         for outcome in outcomes:
@@ -130,7 +130,7 @@ class Bulk:
             f"FROM {self._table(self.take_staged())} AS e {' '.join(joins)}"
         )
 
-    def by_instance(self, pieces: int) -> Callable[[pl.DataFrame], Iterator[Sent]]:
+    def by_instance(self, pieces: int) -> Callable[[pl.DataFrame], Iterator[SentRows]]:
         """Neighbouring keys go together, so that a search for one reads few files."""
         return partial(_by_instance, self._shelf.rows("names.instance") // pieces + 1)
 
@@ -174,6 +174,6 @@ def _streamed(files: Files) -> Iterator[pl.DataFrame]:
     return (named(frame, files) for stretch in stretches(files.paths) for frame in frames_in(stretch))
 
 
-def _by_instance(span: int, events: pl.DataFrame) -> Iterator[Sent]:
+def _by_instance(span: int, events: pl.DataFrame) -> Iterator[SentRows]:
     parts = split(events.to_arrow(), events["instance_key"] // span) if events.height else ()
-    return (Sent(piece, EVENTS, table) for piece, table in parts)
+    return (SentRows(piece, EVENTS, table) for piece, table in parts)

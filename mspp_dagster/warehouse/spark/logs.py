@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 import pyarrow as pa
 
-from mspp_dagster.engines.spark.shuffling import Step, Stretch
-from mspp_dagster.warehouse.extraction.records import Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.engines.spark.shuffling import RowGroups, Step
+from mspp_dagster.warehouse.extraction.records import Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.logs import LogIntake
 from mspp_dagster.warehouse.posting import NAMED
 from mspp_dagster.warehouse.relations import recoded, tidied
-from mspp_dagster.warehouse.spark.bulk import EVENTS, Bulk, frames_in, named, stage
+from mspp_dagster.warehouse.spark.bulk import EVENTS, BulkLoad, frames_in, named, stage
 from mspp_dagster.warehouse.spark.executor_store import gathered, outcome_of
 
 
 def load_log(
-    bulk: Bulk, intake: LogIntake, extract: Extract, chunks: Iterator[Records], clock: Clock
+    bulk: BulkLoad, intake: LogIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
     staging, count = bulk.errand(intake).begin(), 0
     for records in chunks:
@@ -32,7 +32,7 @@ def load_log(
     errand, has_ids = bulk.errand(intake, count), "id" in dict(keyed.columns)
     by_instance = bulk.by_instance(errand.pieces)
 
-    def read(stretch: Stretch) -> Iterator[object]:
+    def read(stretch: RowGroups) -> Iterator[object]:
         for events in (named(frame, keyed) for frame in frames_in(stretch)):
             yield from errand.deal(events, EVENTS, events["id"]) if has_ids else by_instance(events)
 

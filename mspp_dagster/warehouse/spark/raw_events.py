@@ -9,15 +9,15 @@ import polars as pl
 import pyarrow as pa
 
 from mspp_dagster.engines.engine import Engine
-from mspp_dagster.engines.spark.shuffling import Stretch
-from mspp_dagster.warehouse.extraction.records import Extract, Records
-from mspp_dagster.warehouse.extraction.times import Clock
+from mspp_dagster.engines.spark.shuffling import RowGroups
+from mspp_dagster.warehouse.extraction.records import Extract, RawRecords
+from mspp_dagster.warehouse.extraction.times import TimeParser
 from mspp_dagster.warehouse.mappings import running
 from mspp_dagster.warehouse.mappings.raw_events import RawIntake
 from mspp_dagster.warehouse.mappings.running import ENTITY, Changes
 from mspp_dagster.warehouse.posting import NAMED, post, stored_events
-from mspp_dagster.warehouse.spark.bulk import EVENTS, STAGED, Bulk, frames_in, named, stage
-from mspp_dagster.warehouse.spark.executor_store import Errand, gathered, outcome_of
+from mspp_dagster.warehouse.spark.bulk import EVENTS, STAGED, BulkLoad, frames_in, named, stage
+from mspp_dagster.warehouse.spark.executor_store import ExecutorTask, gathered, outcome_of
 
 Tables = Mapping[str, Sequence[pa.Table]]
 
@@ -34,7 +34,7 @@ class _Waiting(NamedTuple):
 
 
 def load_raw_events(
-    bulk: Bulk, intake: RawIntake, extract: Extract, chunks: Iterator[Records], clock: Clock
+    bulk: BulkLoad, intake: RawIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
     staging, count, engine = bulk.errand(intake).begin(), 0, bulk.spark.embedded
     for records in chunks:
@@ -58,7 +58,7 @@ def load_raw_events(
     errand = bulk.errand(intake, count)
     by_instance = bulk.by_instance(errand.pieces)
 
-    def read(stretch: Stretch) -> Iterator[object]:
+    def read(stretch: RowGroups) -> Iterator[object]:
         for frame in frames_in(stretch):
             yield from by_instance(named(frame, keyed).drop_nulls("instance_key"))
 
@@ -73,10 +73,10 @@ def load_raw_events(
 
 @dataclass(frozen=True)
 class _Phases:
-    errand: Errand[RawIntake]
+    errand: ExecutorTask[RawIntake]
     no_changes: Changes
 
-    def read(self, stretch: Stretch) -> Iterator[object]:
+    def read(self, stretch: RowGroups) -> Iterator[object]:
         """An event without an id can only repeat one of the same time."""
         for frame in frames_in(stretch):
             identity = frame[f"{_ABOUT}id"].fill_null(frame["_time"].cast(pl.String))

@@ -8,21 +8,21 @@ from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import Agenda
 from mspp_dagster.work.due.board import Board, with_status
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.running.reports import Ran, Report
+from mspp_dagster.work.running.reports import FinishedRun, RunReport
 
 _UNWRITTEN = Content({"unwritten": ""}, 0)
 """A version without any file would count as pruned."""
 
 
-def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> Report:
+def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunReport:
     """Supposes that every run succeeds with the value 0 and changes its outputs."""
-    report, agenda = Report(), Agenda(items, board)
+    report, agenda = RunReport(), Agenda(items, board)
     while item := agenda.take():
         obstacles = admission.decide(item, board)
         if obstacles:
             report.add_waiting(item, obstacles)
         elif obstacles is not None:
-            report.ran.append(Ran(item.name, item.period or None, None))
+            report.ran.append(FinishedRun(item.name, item.period or None, None))
             _pretend(item, board)
         agenda.settle(item)
     return report

@@ -9,7 +9,7 @@ from mspp_dagster.work.journal.builds import REFUSED
 from mspp_dagster.work.journal.history import History, Run
 
 
-class Setbacks:
+class FailedRuns:
     """Read with one query, and only if they are asked for."""
 
     def __init__(self, history: History, board: Board) -> None:

@@ -14,7 +14,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, runs, state, versions
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.running.leases import Holder
+from mspp_dagster.work.running.leases import LockHolder
 
 Versions = Mapping[Collection, int]
 
@@ -85,7 +85,7 @@ class Head(NamedTuple):
         return Content(json.loads(self.files_json or "{}"), self.rows or 0)
 
 
-class Stamp(NamedTuple):
+class VersionStatus(NamedTuple):
     """A status value for one version. The version is None before the first build."""
 
     collection: Collection
@@ -108,11 +108,11 @@ class OpenRun:
     actor: str
     started: datetime
     long_term: bool
-    holder: Holder | None
+    holder: LockHolder | None
     lease_until: datetime | None
     locks: Sequence[Collection]
     rewrites: bool
-    on_start: Sequence[Stamp]
+    on_start: Sequence[VersionStatus]
     sources: Versions
 
     def __str__(self) -> str:
@@ -135,9 +135,9 @@ class OpenRun:
 
     @staticmethod
     def from_row(row: Mapping[Any, Any]) -> "OpenRun":
-        stamps = [Stamp(Collection(*stamp[:2]), *stamp[2:]) for stamp in json.loads(row["on_start"])]
+        stamps = [VersionStatus(Collection(*stamp[:2]), *stamp[2:]) for stamp in json.loads(row["on_start"])]
         parsed = {
-            "holder": row["holder"] and Holder.from_json(row["holder"]),
+            "holder": row["holder"] and LockHolder.from_json(row["holder"]),
             "locks": [Collection(*lock) for lock in json.loads(row["locks"])],
             "on_start": stamps,
             "sources": load_versions(row["sources"]),

@@ -16,9 +16,9 @@ from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, outbox, recipes, runs, state, versions
 from mspp_dagster.work.due.board import Board, with_status
 from mspp_dagster.work.items import Actor, Item, Notice
-from mspp_dagster.work.journal.builds import OpenRun, Stamp, dump_versions, read_noted
-from mspp_dagster.work.running.jobs import Ending
-from mspp_dagster.work.running.leases import LEASE, Holder, now
+from mspp_dagster.work.journal.builds import OpenRun, VersionStatus, dump_versions, read_noted
+from mspp_dagster.work.running.jobs import RunEnd
+from mspp_dagster.work.running.leases import LEASE, LockHolder, now
 
 
 def _update(table: sa.Table) -> sa.Update:
@@ -47,7 +47,7 @@ class Changes:
         self._updates: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         self._recipes: dict[str, str] = {}
 
-    def claim(self, item: Item, holder: Holder | None, comment: str = "") -> OpenRun:
+    def claim(self, item: Item, holder: LockHolder | None, comment: str = "") -> OpenRun:
         """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
         board = self.board
         self._last_run += 1
@@ -63,7 +63,8 @@ class Changes:
             locks=item.locks(),
             rewrites=not item.terms.always_due,
             on_start=[
-                Stamp(key, board.version(key), status, value) for key, status, value in item.on_start()
+                VersionStatus(key, board.version(key), status, value)
+                for key, status, value in item.on_start()
             ],
             sources={source: version or 0 for source, version in board.source_versions(item).items()},
         )
@@ -76,7 +77,7 @@ class Changes:
         board.hold(run)
         return run
 
-    def hand_over(self, run: OpenRun, holder: Holder | None, **values: Any) -> OpenRun:
+    def hand_over(self, run: OpenRun, holder: LockHolder | None, **values: Any) -> OpenRun:
         """Renew a run's lease, or give a long-term run to whoever is finishing it, or take it back."""
         run = replace(run, holder=holder, lease_until=self.now + LEASE if holder else None)
         self._set(
@@ -93,7 +94,7 @@ class Changes:
         if run.id in self.board.runs:
             self.board.release(run)
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: RunEnd) -> None:
         item, run = ending.item, ending.run
         if ending.state == "done":
             self._build(ending)
@@ -113,7 +114,7 @@ class Changes:
     def queue(self, notice: Notice) -> None:
         self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
 
-    def _build(self, ending: Ending) -> None:
+    def _build(self, ending: RunEnd) -> None:
         item, run, board = ending.item, ending.run, self.board
         recipe = self._recipe_of(item, ending.opened)
         for stamp in run.on_start:
@@ -139,11 +140,11 @@ class Changes:
             board.put(mark, head)
         for about, status, value in item.on_result(ending.value or 0):
             version = ending.versions.get(about) or run.sources.get(about) or board.version(about)
-            self._stamp(run, Stamp(about, version, status, value), may_reopen=item.may_reopen(about))
+            self._stamp(run, VersionStatus(about, version, status, value), may_reopen=item.may_reopen(about))
         outputs = dump_versions(ending.versions)
         self.close(run, "done", log=ending.log, result=ending.value, outputs=outputs, **recipe)
 
-    def _stamp(self, run: OpenRun, stamp: Stamp, may_reopen: bool) -> None:
+    def _stamp(self, run: OpenRun, stamp: VersionStatus, may_reopen: bool) -> None:
         collection, version, status, value = stamp
         head = self.board.heads.get(collection)
         # A verdict on a version that has been replaced meanwhile says nothing about its successor.

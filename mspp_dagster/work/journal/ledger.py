@@ -9,7 +9,7 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Writers
 from mspp_dagster.work.journal.builds import OpenRun, read_counters
 from mspp_dagster.work.journal.changes import Changes
-from mspp_dagster.work.running.leases import Holder
+from mspp_dagster.work.running.leases import LockHolder
 
 
 class Ledger:
@@ -20,7 +20,7 @@ class Ledger:
         self.repository = repository
         self.store = store
         self.actor = actor
-        self.holder = Holder.new()
+        self.holder = LockHolder.new()
         self.board = board or Board(writer)
         self.board.read_as_viewer(actor.is_viewer)
         self.foreign_changes = 0

@@ -12,14 +12,14 @@ import sqlalchemy as sa
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.work.items import Notice
-from mspp_dagster.work.running.leases import LEASE, Holder, now
+from mspp_dagster.work.running.leases import LEASE, LockHolder, now
 
 T = TypeVar("T")
 
 
-class Drafts(Generic[T]):
+class GrowingNotices(Generic[T]):
     def __init__(self) -> None:
-        self._holder = Holder.new().as_json()
+        self._holder = LockHolder.new().as_json()
         self._open: dict[Hashable, tuple[int, list[T]]] = {}
 
     def add(

@@ -14,7 +14,7 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.running.jobs import storable
-from mspp_dagster.work.running.leases import LEASE, Holder, now
+from mspp_dagster.work.running.leases import LEASE, LockHolder, now
 
 State = Literal["waiting", "delivered", "refused", "cancelled", "dropped"]
 
@@ -132,7 +132,7 @@ def deliver(repository: Repository, channels: Mapping[str, Channel], insist: boo
     With `insist`, also those that were refused or are to wait longer. A crash between sending and recording
     it sends that one message again, under the same id.
     """
-    pending, holder = read_messages(repository), Holder.new()
+    pending, holder = read_messages(repository), LockHolder.new()
     for name, channel in channels.items():
         todo = [message for message in pending if message.channel == name]
         if todo and not insist:
@@ -154,7 +154,7 @@ def _due(repository: Repository, name: str, channel: Channel, messages: list[Mes
 
 
 def _deliver_through(
-    repository: Repository, channel: Channel, messages: list[Message], holder: Holder
+    repository: Repository, channel: Channel, messages: list[Message], holder: LockHolder
 ) -> None:
     todo = messages[::-1]
     try:
@@ -175,7 +175,9 @@ def _deliver_through(
             connection.execute(outcome.where(untried, mine, IS_UNDELIVERED))
 
 
-def _send(repository: Repository, message: Message, holder: Holder, send: Callable[[Message], None]) -> None:
+def _send(
+    repository: Repository, message: Message, holder: LockHolder, send: Callable[[Message], None]
+) -> None:
     this = outbox.c.id == message.id
     with repository.writing() as connection:
         row = connection.execute(sa.select(outbox).where(this, IS_UNDELIVERED)).first()
@@ -202,7 +204,7 @@ def _send(repository: Repository, message: Message, holder: Holder, send: Callab
 
 
 def _is_being_sent(row: sa.Row[Any]) -> bool:
-    return bool(row.holder) and not Holder.from_json(row.holder).is_gone(row.lease_until)
+    return bool(row.holder) and not LockHolder.from_json(row.holder).is_gone(row.lease_until)
 
 
 def _explained(error: Exception) -> str:

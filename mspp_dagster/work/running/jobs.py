@@ -13,12 +13,12 @@ from mspp_dagster.errors import DataError, RunError, StorageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Content, Store
-from mspp_dagster.work.items import FindingsError, Item, Product
+from mspp_dagster.work.items import FindingsError, Item, RunOutput
 from mspp_dagster.work.journal.builds import ABSENT, UNPINNED, Head, OpenRun
 from mspp_dagster.work.running.inputs import Inputs
 from mspp_dagster.work.running.leases import now
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 if TYPE_CHECKING:
     pass
@@ -31,7 +31,7 @@ _HOLD_SECONDS = 60
 
 
 @dataclass
-class Ending:
+class RunEnd:
     """How a run ended."""
 
     item: Item
@@ -59,7 +59,7 @@ def storable(text: str) -> str:
 class Job(Inputs):
     """What an item gets to do its work with."""
 
-    bench: Bench
+    bench: WorkerTools
 
     def __init__(
         self, item: Item, run: OpenRun, heads: Mapping[Collection, Head], store: Store, observer: Observer
@@ -137,7 +137,7 @@ class Job(Inputs):
             self._held = time.monotonic()
             self.store.hold(head.content for head in self._heads.values())
 
-    def carry_out(self, bench: Bench) -> Ending:
+    def carry_out(self, bench: WorkerTools) -> RunEnd:
         self.bench = bench
         self._observer.started(self.item)
         started = time.monotonic()
@@ -147,12 +147,12 @@ class Job(Inputs):
         ending.log, ending.seconds = self.log_text(), time.monotonic() - started
         return ending
 
-    def _attempts(self) -> Ending:
+    def _attempts(self) -> RunEnd:
         retries = self.item.terms.retries
         while not self._cancelled.is_set():
             try:
                 product = self._attempt()
-                return Ending(
+                return RunEnd(
                     self.item,
                     self.run,
                     "done",
@@ -168,7 +168,7 @@ class Job(Inputs):
                 error = storable(self.item.redact(self._describe(failure)))
                 self.log(error)
                 if retries == 0 or isinstance(failure, DataError):
-                    return Ending(
+                    return RunEnd(
                         self.item,
                         self.run,
                         "failed",
@@ -183,7 +183,7 @@ class Job(Inputs):
                 f"Attempt {self.item.terms.retries - retries + 1} of {self.item.terms.retries + 1} follows."
             )
             self._cancelled.wait(self.item.terms.retry_delay)
-        return Ending(self.item, self.run, "cancelled", error="It was interrupted.")
+        return RunEnd(self.item, self.run, "cancelled", error="It was interrupted.")
 
     def _unpinned(self) -> dict[str, str]:
         """A pin waits for the first real version."""
@@ -193,7 +193,7 @@ class Job(Inputs):
             if collection in self._heads and self.is_absent(collection)
         }
 
-    def _attempt(self) -> Product:
+    def _attempt(self) -> RunOutput:
         timeout = self.item.terms.timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._at_work = True
@@ -228,7 +228,7 @@ class Job(Inputs):
             return " No target was changed."
         return f" Version {kept[0]} is still in place." if kept else ""
 
-    def _changes(self, product: Product) -> dict[Collection, Content]:
+    def _changes(self, product: RunOutput) -> dict[Collection, Content]:
         changed = {}
         for output in self.item.outputs:
             path, rows = self.path(output), product.rows[output]

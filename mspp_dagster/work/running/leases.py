@@ -23,18 +23,18 @@ def _machine() -> str:
 
 
 @dataclass(frozen=True)
-class Holder:
+class LockHolder:
     token: str
     machine: str
     pid: int
 
     @staticmethod
-    def new() -> "Holder":
-        return Holder(secrets.token_hex(6), _machine(), os.getpid())
+    def new() -> "LockHolder":
+        return LockHolder(secrets.token_hex(6), _machine(), os.getpid())
 
     @staticmethod
-    def from_json(text: str) -> "Holder":
-        return Holder(**json.loads(text))
+    def from_json(text: str) -> "LockHolder":
+        return LockHolder(**json.loads(text))
 
     def as_json(self) -> str:
         return json.dumps(asdict(self))

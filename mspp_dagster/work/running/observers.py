@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.work.items import Item
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.running.jobs import Ending
+    from mspp_dagster.work.running.jobs import RunEnd
 
 
 class Observer:
@@ -26,7 +26,7 @@ class Observer:
     def progressed(self, item: Item, share: float, text: str) -> None:
         pass
 
-    def ended(self, ending: "Ending") -> None:
+    def ended(self, ending: "RunEnd") -> None:
         """Its end is committed."""
 
     def waited(self) -> None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from mspp_dagster.work.due.quality_status import noted_quality
 from mspp_dagster.work.items import Item, Obstacle
-from mspp_dagster.work.running.jobs import Ending
+from mspp_dagster.work.running.jobs import RunEnd
 
 _REASONS_NAMED = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class FinishedRun:
     process: str
     period: str | None
     changed: bool | None
@@ -28,7 +28,7 @@ class Failed:
 
 
 @dataclass(frozen=True, slots=True)
-class Waiting:
+class WaitingWork:
     process: str
     period: str | None
     reason: str
@@ -51,20 +51,22 @@ class Condemned:
 
 
 @dataclass
-class Report:
-    ran: list[Ran] = field(default_factory=list)
+class RunReport:
+    ran: list[FinishedRun] = field(default_factory=list)
     failed: list[Failed] = field(default_factory=list)
-    waiting: list[Waiting] = field(default_factory=list)
+    waiting: list[WaitingWork] = field(default_factory=list)
     condemned: list[Condemned] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     undelivered: int = 0
     """Notifications that were tried afterwards and are still in the outbox."""
 
-    def add_ending(self, ending: Ending) -> None:
+    def add_ending(self, ending: RunEnd) -> None:
         item = ending.item
         if ending.state == "done":
             self.ran.append(
-                Ran(item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened))
+                FinishedRun(
+                    item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened)
+                )
             )
             self.add_warnings(ending.warnings)
         else:
@@ -79,7 +81,7 @@ class Report:
         reason, step = summarise(obstacles)
         bare = summarise([obstacle._replace(advice="") for obstacle in obstacles])[0]
         unadvised = None if bare == reason else bare
-        self.waiting.append(Waiting(item.name, item.period or None, reason, step, knock_on, unadvised))
+        self.waiting.append(WaitingWork(item.name, item.period or None, reason, step, knock_on, unadvised))
 
 
 def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:

@@ -12,11 +12,11 @@ from mspp_dagster.work.due.agenda import Agenda
 from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
 from mspp_dagster.work.journal.ledger import Ledger
-from mspp_dagster.work.running.jobs import Ending, Job
+from mspp_dagster.work.running.jobs import Job, RunEnd
 from mspp_dagster.work.running.leases import LEASE
 from mspp_dagster.work.running.observers import Observer
-from mspp_dagster.work.running.reports import Report
-from mspp_dagster.work.running.worker_pool import Crew
+from mspp_dagster.work.running.reports import RunReport
+from mspp_dagster.work.running.worker_pool import WorkerPool
 
 _TICK = 0.1
 _LOST = "It lost its lock, by a cancellation or by being taken for dead, so its result was not kept."
@@ -29,11 +29,11 @@ class Runner:
         self._ledger = ledger
         self._board = ledger.board
         self._observer = observer
-        self._crew = Crew(workers, share, ledger.store, ledger.holder.token)
-        self._report = Report()
+        self._crew = WorkerPool(workers, share, ledger.store, ledger.holder.token)
+        self._report = RunReport()
         self._renewed = time.monotonic()
 
-    def run(self, items: Sequence[Item], admission: Admission) -> Report:
+    def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
         """Give each item its turn. Those that wait get another for as long as anything moves."""
         self._observer.planned(len(items))
         with self._working():
@@ -55,7 +55,7 @@ class Runner:
             self._report.add_waiting(item, obstacles)
         return self._report
 
-    def resume(self, claimed: Sequence[tuple[Item, OpenRun]]) -> Report:
+    def resume(self, claimed: Sequence[tuple[Item, OpenRun]]) -> RunReport:
         """Carry out runs that this command already holds."""
         self._observer.planned(len(claimed))
         with self._working():
@@ -116,7 +116,7 @@ class Runner:
                 self._board.heads,
             )
 
-    def _collect(self) -> list[Ending]:
+    def _collect(self) -> list[RunEnd]:
         self._observer.waited()
         endings = self._crew.collect(_TICK)
         must_renew = time.monotonic() - self._renewed > LEASE.total_seconds() / 12
@@ -124,7 +124,7 @@ class Runner:
             self._commit(endings, must_renew)
         return endings
 
-    def _commit(self, endings: list[Ending], renew: bool = False) -> None:
+    def _commit(self, endings: list[RunEnd], renew: bool = False) -> None:
         ledger, lost = self._ledger, []
         ledger.store.sync_names(output for ending in endings for output in ending.new_content)
         with ledger.transaction() as changes:

@@ -5,8 +5,8 @@ import threading
 import time
 
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.running.jobs import Ending, Job
-from mspp_dagster.work.running.worker_tools import Bench
+from mspp_dagster.work.running.jobs import Job, RunEnd
+from mspp_dagster.work.running.worker_tools import WorkerTools
 
 _QUICK = 0.05
 _QUICK_BACKLOG = 32
@@ -15,7 +15,7 @@ _WEIGHTY = 0.25
 """A job that takes fewer seconds has had no time to fill much memory."""
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, workers: int, share: int | None, store: Store, token: str) -> None:
         self.jobs: dict[int, Job] = {}
         """Handed out and not yet collected, by run."""
@@ -25,7 +25,7 @@ class Crew:
         self._token = token
         self._threads: list[threading.Thread] = []
         self._todo: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._done: queue.SimpleQueue[Ending] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[RunEnd] = queue.SimpleQueue()
         self._quick = False
 
     @property
@@ -41,15 +41,15 @@ class Crew:
         self.jobs[job.run.id] = job
         self._todo.put(job)
         if len(self._threads) < min(self._workers, len(self.jobs)):
-            bench = Bench(
+            bench = WorkerTools(
                 self._store, self._store.scratch(self._token) / str(len(self._threads)), self._share
             )
             self._threads.append(threading.Thread(target=self._work, args=(bench,), daemon=True))
             self._threads[-1].start()
 
-    def collect(self, patience: float) -> list[Ending]:
+    def collect(self, patience: float) -> list[RunEnd]:
         """The jobs that have ended, waiting at most `patience` seconds for the first."""
-        endings: list[Ending] = []
+        endings: list[RunEnd] = []
         until = time.monotonic() + patience
         while self.jobs:
             try:
@@ -71,7 +71,7 @@ class Crew:
             thread.join()
         self._store.remove_scratch(self._token)
 
-    def _work(self, bench: Bench) -> None:
+    def _work(self, bench: WorkerTools) -> None:
         try:
             while job := self._todo.get():
                 try:
@@ -81,7 +81,7 @@ class Crew:
                     self._done.put(ending)
                 except BaseException as error:  # The runner must hear of every job, or it waits forever.
                     self._done.put(
-                        Ending(job.item, job.run, "failed", error=f"{type(error).__name__}: {error}")
+                        RunEnd(job.item, job.run, "failed", error=f"{type(error).__name__}: {error}")
                     )
         finally:
             bench.close()

@@ -21,7 +21,7 @@ class Tool(Protocol):
 T = TypeVar("T", bound=Tool)
 
 
-class Bench:
+class WorkerTools:
     def __init__(self, store: Store, scratch: Path, share: int | None = None) -> None:
         self.share = share
         """The bytes of memory that one job may use. None without a limit."""

@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 import time_machine
 
-from mspp_dagster.project.cache import Live
-from mspp_dagster.project.unattended import Autopilot
+from mspp_dagster.project.cache import ProjectCache
+from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.storage.schema import runs
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.builds import DAY
@@ -136,7 +136,7 @@ def test_the_day_is_that_of_the_projects_zone(folder, clock, zone, midnight):
 def test_an_instant_that_was_still_yesterday_in_utc_does_not_stand_all_day(folder, clock):
     clock.move_to(at(1, 16))
     built(folder, "now()::DATE", timezone="Asia/Tokyo")
-    with closing(Live(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as live:
         timeliness = []
         for moment in (at(1, 23), at(2, 1)):
             clock.move_to(moment)
@@ -148,21 +148,21 @@ def test_an_instant_that_was_still_yesterday_in_utc_does_not_stand_all_day(folde
 
 def test_the_servers_project_and_unattended_work_notice_the_new_day(folder, clock):
     project = built(folder)
-    with closing(Live(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as live:
         for day, timeliness, due in [(1, "current", []), (2, "out_of_date", ["derive"])]:
             clock.move_to(at(day))
             (status,) = live.remembered(Actor("ann"), "ages", lambda project: project.status("ages"))
             assert status.timeliness == timeliness
-            assert list(map(str, Autopilot(project.session()).due())) == due
+            assert list(map(str, UnattendedProject(project.session()).due())) == due
 
 
 def test_unattended_work_tries_a_failed_query_again_on_the_next_day(folder, clock):
     project = built(folder, "if(day(today()) = 2, error('not today'), 1)")
     clock.move_to(at(2))
     assert names(project.update().failed) == ["derive"]
-    assert Autopilot(project.session()).due() == []
+    assert UnattendedProject(project.session()).due() == []
     clock.move_to(at(3))
-    assert names(Autopilot(project.session()).catch_up().ran) == ["derive"]
+    assert names(UnattendedProject(project.session()).catch_up().ran) == ["derive"]
 
 
 def test_a_build_of_an_earlier_release_is_of_the_day_on_which_it_started(folder, clock):

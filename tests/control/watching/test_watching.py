@@ -9,7 +9,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from mspp_dagster.control.processes.unattended_rules import Restraints
+from mspp_dagster.control.processes.unattended_rules import UnattendedRules
 from mspp_dagster.model.definitions import Collection
 
 MODEL = """
@@ -355,7 +355,7 @@ def test_a_build_with_a_workers_own_state_folder_is_current_elsewhere(
 
 def unattended_obstacles(project):
     session = project.session()
-    restraints = Restraints(session.plan, session.ledger.board, session.history)
+    restraints = UnattendedRules(session.plan, session.ledger.board, session.history)
     item = session.plan.writer(Collection("out", "2020"))
     return [*restraints.failing(item), *restraints.accepted_and_edited(item)]
 

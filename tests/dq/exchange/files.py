@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 from lxml import etree
 
 from mspp_dagster.dq.exchange import SCHEMA, read_messages, write_message
-from mspp_dagster.dq.messages.kinds import Header
+from mspp_dagster.dq.messages.kinds import MessageHeader
 from mspp_dagster.model.quality.entries import SubjectEntry
 
 AIRCRAFT = Path(__file__).parents[3] / "examples" / "aircraft"
-HEADER = Header(datetime(2024, 3, 1, tzinfo=UTC), "test")
+HEADER = MessageHeader(datetime(2024, 3, 1, tzinfo=UTC), "test")
 SUBJECT = SubjectEntry.model_validate(
     {
         "scopes": ["region", "Age Group"],

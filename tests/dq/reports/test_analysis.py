@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from mspp_dagster.control.corrections.edits import Wish
+from mspp_dagster.control.corrections.edits import WantedValues
 from mspp_dagster.dq.assessment import rule_trials
 from mspp_dagster.dq.reports.drilling import Focus
 from mspp_dagster.errors import RefusedError, RunError, UsageError
@@ -115,9 +115,9 @@ def test_a_correction_that_is_recorded_and_not_yet_built_is_a_change_too(site):
     project, collection = assessed(site, bad=(2,)), Collection("sales", "2024-01")
     first, second = (project._desk(project.session()) for _ in range(2))
     assert second.record(collection, {"id": "0"}).obstacle is None
-    first.correct(collection, Wish({"id": "0"}, {"code": "A"}, "r"), 1)
+    first.correct(collection, WantedValues({"id": "0"}, {"code": "A"}, "r"), 1)
     with pytest.raises(RefusedError, match="just been corrected"):
-        second.correct(collection, Wish({"id": "0"}, {"code": "B"}, "r"), 1)
+        second.correct(collection, WantedValues({"id": "0"}, {"code": "B"}, "r"), 1)
     assert [correction.new for correction in project.corrections(everything=True)] == ["A"]
 
 

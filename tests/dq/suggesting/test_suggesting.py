@@ -5,7 +5,7 @@ import jinja2
 import pytest
 
 from mspp_dagster.dq.suggesting import ColumnProfile, suggest
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.tables import ReadOptions, Shape
 from tests.dq.profiling.bench import bench_in
@@ -142,7 +142,7 @@ def test_an_empty_table_is_described_and_suggests_nothing(bench):
 def loaded(bench, file, **options):
     path = shared(f"data/{file}")
     return read(
-        Delivery(path, path.name, Shape({}, ()), ReadOptions(**options)),
+        InputFile(path, path.name, Shape({}, ()), ReadOptions(**options)),
         bench.outside,
         bench.folder,
         bench.table,

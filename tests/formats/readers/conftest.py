@@ -6,7 +6,7 @@ import pytest
 
 from mspp_dagster.engines.quoting import literal, parquet_scan
 from mspp_dagster.errors import DataError
-from mspp_dagster.formats.readers import Delivery, read, staging
+from mspp_dagster.formats.readers import InputFile, read, staging
 from mspp_dagster.model.tables import ReadOptions, Shape
 
 
@@ -47,7 +47,7 @@ def load(request, connection, tmp_path, monkeypatch):
         if not isinstance(content, Path):
             path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        delivery = Delivery(path, path.name, Shape(columns or {}, key), ReadOptions(**options), with_line)
+        delivery = InputFile(path, path.name, Shape(columns or {}, key), ReadOptions(**options), with_line)
         try:
             return replace(read(delivery, connection, scratch, write), remarks=delivery.findings.remarks)
         finally:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.model.tables import ReadOptions, Shape
 
 CLEAN = "region,live_births,rate\n02,10,1.5\n04,,2.25\n06,30,3\n"
@@ -155,7 +155,7 @@ def test_an_interrupt_passes_through(connection, tmp_path):
 
     (path := tmp_path / "a.csv").write_text("a\n" + "1\n" * 2_000)
     with pytest.raises(duckdb.InterruptException):
-        read(Delivery(path, "a.csv", Shape(), ReadOptions()), connection, tmp_path, write)
+        read(InputFile(path, "a.csv", Shape(), ReadOptions()), connection, tmp_path, write)
 
 
 def test_reading_imports_no_data_frame_library(tmp_path):

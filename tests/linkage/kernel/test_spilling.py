@@ -74,9 +74,9 @@ def test_amounts_that_cancel_between_pieces_sum_to_zero(folder, monkeypatch):
 def test_only_what_would_not_fit_is_cut_and_nothing_is_left_on_disk(folder, monkeypatch):
     rows = "SELECT 'P' || range AS id, range % 7 AS region FROM range(600_000)"
     project = linked_with_itself(folder, rows, {"region": "stratum"})
-    whole, counts, breakdowns = metrics(project, monkeypatch), [], piecework.Piecework.breakdowns
+    whole, counts, breakdowns = metrics(project, monkeypatch), [], piecework.PieceCalculator.breakdowns
     monkeypatch.setattr(
-        piecework.Piecework, "breakdowns", lambda *given: counts.append(given[2]) or breakdowns(*given)
+        piecework.PieceCalculator, "breakdowns", lambda *given: counts.append(given[2]) or breakdowns(*given)
     )
     limit(project)
     assert metrics(project, monkeypatch) == whole

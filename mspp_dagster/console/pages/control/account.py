@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.access.login_throttle import Brake
+from mspp_dagster.access.login_throttle import LoginThrottle
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import RefusedError, UsageError
 
 routes = Routes()
 
-_BRAKE = Brake(free=5)
+_BRAKE = LoginThrottle(free=5)
 
 
 @routes.get("/account", Right.VIEW)

@@ -6,7 +6,7 @@ from functools import partial
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.periods import choose
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status, read_statuses
@@ -32,7 +32,7 @@ def _collections(model: Model, name: str, periods: Sequence[str]) -> list[Collec
 
 def _rows(
     periods: Sequence[str], search: str, show: str, page: int, project: Project
-) -> tuple[Slice[str], dict[tuple[str, str | None], Status]]:
+) -> tuple[ListPage[str], dict[tuple[str, str | None], Status]]:
     session, last = project.session(), period_of(periods[-1]) if periods else None
     model, board = session.model, session.board
     names = [
@@ -43,7 +43,7 @@ def _rows(
     ]
     if show == "stale":
         names = [name for name in names if not board.is_current(_collections(model, name, periods))]
-    shown = Slice.of(names, page, _DATASETS)
+    shown = ListPage.of(names, page, _DATASETS)
     statuses = read_statuses(
         model, board, [collection for name in shown.rows for collection in _collections(model, name, periods)]
     )

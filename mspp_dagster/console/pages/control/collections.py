@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.control.periods import Choice, choose_of
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.control.periods import PeriodChoice, choose_of
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status, read_statuses
-from mspp_dagster.control.status.steps import Steps
+from mspp_dagster.control.status.steps import ProcessSteps
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import each_period, has_period, period_of
 from mspp_dagster.model.selection import find_dataset
@@ -26,11 +26,11 @@ _LISTED = 15
 
 
 @dataclass(frozen=True)
-class Place:
+class CollectionHeader:
     """What each page of a collection has at its top."""
 
     dataset: Dataset
-    choice: Choice
+    choice: PeriodChoice
     collection: Collection
     status: Status
 
@@ -39,12 +39,12 @@ class Place:
         return self.collection.period or None
 
 
-def place_of(visit: Visit, name: str, period: str) -> Place:
+def place_of(visit: Visit, name: str, period: str) -> CollectionHeader:
     dataset = find_dataset(visit.project.model(), name)
     choice = choose_of(name, dataset.periods, period)
     collection = Collection(name, choice.chosen)
     (status,) = visit.remembered(("status", collection), partial(_statuses, [collection]))
-    return Place(dataset, choice, collection, status)
+    return CollectionHeader(dataset, choice, collection, status)
 
 
 def _statuses(collections: list[Collection], project: Project) -> list[Status]:
@@ -55,7 +55,7 @@ def _statuses(collections: list[Collection], project: Project) -> list[Status]:
 def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     session, when = project.session(), period_of(collection.period)
     model, plan, board = session.model, session.plan, session.board
-    writer, steps = plan.writer(collection), Steps(plan, board, session.history)
+    writer, steps = plan.writer(collection), ProcessSteps(plan, board, session.history)
     readers = []
     for process in model.processes.values():
         reads = [setting.read for setting in process.settings] + list(process.reads)
@@ -87,8 +87,8 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
         "doubts": why.doubts,
         "writer": writer and steps.of(writer),
         "can_repin": writer is not None and bool(board.passed_pins(writer)),
-        "sources": Slice(_statuses(sources[-_LISTED:], project), 1, _LISTED, len(sources)),
-        "readers": Slice([steps.of(reader) for reader in readers[-_LISTED:]], 1, _LISTED, len(readers)),
+        "sources": ListPage(_statuses(sources[-_LISTED:], project), 1, _LISTED, len(sources)),
+        "readers": ListPage([steps.of(reader) for reader in readers[-_LISTED:]], 1, _LISTED, len(readers)),
         "quality": project.dq.report(collection.dataset, collection.period or None) if is_judged else [],
         "versions": project.versions(collection.dataset, collection.period or None)[::-1],
         "releases": project.releases(collection.dataset, collection.period or None),
@@ -100,7 +100,7 @@ def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Respon
     place = place_of(visit, name, period)
     asked = "collection", place.collection, visit.actor.name  # A reason can name who lacks a role.
     found = visit.remembered(asked, partial(_surroundings, place.collection))
-    versions = Slice.of(found["versions"], page, 10)
+    versions = ListPage.of(found["versions"], page, 10)
     return visit.page("control/collection.html", place=place, **found | {"versions": versions})
 
 

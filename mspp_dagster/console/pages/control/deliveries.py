@@ -7,36 +7,36 @@ from fastapi import Form, UploadFile
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.collections import Field, place_of
-from mspp_dagster.console.pages.control.shown import Change
-from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.pages.control.shown import ShownChange
+from mspp_dagster.console.rendering import ListPage, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch, Upload
-from mspp_dagster.control.status.steps import Step, Steps
+from mspp_dagster.control.status.steps import ProcessStep, ProcessSteps
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.deliveries import Delivery
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 routes = Routes()
 
 
 @dataclass(frozen=True)
-class Preview:
+class UploadPreview:
     collection: Collection
     scratch: Scratch
     upload: Upload
     sent_as: str
     delivery: Delivery
-    change: Change | None
+    change: ShownChange | None
 
 
-def _writer(visit: Visit, collection: Collection) -> Step | None:
-    def look(project: Project) -> Step | None:
+def _writer(visit: Visit, collection: Collection) -> ProcessStep | None:
+    def look(project: Project) -> ProcessStep | None:
         session = project.session()
         item = session.plan.writer(collection)
-        return Steps(session.plan, session.board, session.history).of(item) if item else None
+        return ProcessSteps(session.plan, session.board, session.history).of(item) if item else None
 
     return visit.remembered(("writer", collection), look)
 
@@ -45,9 +45,11 @@ def _writer(visit: Visit, collection: Collection) -> Step | None:
 def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 1) -> Response:
     place, task = place_of(visit, name, period), visit.own_task(tried) if tried else None
     preview = task and task.result
-    if preview is not None and not (isinstance(preview, Preview) and preview.collection == place.collection):
+    if preview is not None and not (
+        isinstance(preview, UploadPreview) and preview.collection == place.collection
+    ):
         raise UsageError("That upload was for something else.")
-    impact = Slice.of(preview.delivery.impact if preview else [], page, 25)
+    impact = ListPage.of(preview.delivery.impact if preview else [], page, 25)
     writer = _writer(visit, place.collection)
     return visit.page(
         "control/deliver.html", place=place, task=task, preview=preview, impact=impact, writer=writer
@@ -60,13 +62,13 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
     upload = scratch.keep(file)
     scratch.expire_with(upload.path)
 
-    def preview(project: Project) -> Preview:
+    def preview(project: Project) -> UploadPreview:
         found = project.deliver(
             name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True, force=True
         )
         moves = (move for move in found.trial.moves if (move.dataset, move.period or "") == collection)
-        change = next((Change.of_move(move, 10) for move in moves if move.version), None)
-        return Preview(collection, scratch, upload, sent_as, found, change)
+        change = next((ShownChange.of_move(move, 10) for move in moves if move.version), None)
+        return UploadPreview(collection, scratch, upload, sent_as, found, change)
 
     task = visit.start(f"Try {sent_as[:100]}", preview)
     task.over.wait(2)
@@ -76,12 +78,12 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
 @routes.post("/deliveries/{task}", Right.RUN)
 def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> Response:
     preview = visit.own_task(task).result
-    if not isinstance(preview, Preview) or not preview.scratch.remove.alive:
+    if not isinstance(preview, UploadPreview) or not preview.scratch.remove.alive:
         raise UsageError("That file was delivered already, was refused, or waited too long. Upload it again.")
     name, period = preview.collection
     writer = _writer(visit, preview.collection)
 
-    def put(project: Project) -> Report | str:
+    def put(project: Project) -> RunReport | str:
         found = project.deliver(
             name,
             period or None,

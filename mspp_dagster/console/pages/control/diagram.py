@@ -8,11 +8,11 @@ from starlette.responses import Response
 
 from mspp_dagster.console.graphs import lay_out
 from mspp_dagster.console.pages.control.periods import choose
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status, read_statuses
-from mspp_dagster.control.status.steps import Step, Steps
+from mspp_dagster.control.status.steps import ProcessStep, ProcessSteps
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.selection import find_dataset
@@ -31,7 +31,7 @@ Group = tuple[Collection, ...]
 
 @dataclass(frozen=True)
 class Drawing:
-    steps: list[Step]
+    steps: list[ProcessStep]
     groups: dict[Group, Status]
     """With the status of the least timely."""
     edges: list[tuple[Group | int, Group | int]]
@@ -55,14 +55,14 @@ def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> 
         model=model,
         choice=choice,
         around=around,
-        steps=Slice.of(steps, page, 25),
+        steps=ListPage.of(steps, page, 25),
         drawing=drawing,
         layout=lay_out(sizes, drawing.edges),
         is_large=len(steps) > _ALL_DRAWN,
     )
 
 
-def _height(step: Step) -> int:
+def _height(step: ProcessStep) -> int:
     return {"done": 66, "idle": 66, "ready": 66, "open": 132}.get(step.state, 118)
 
 
@@ -77,10 +77,10 @@ def _has_flags(status: Status) -> bool:
     return sum(map(bool, flags)) > (status.quality == "none")
 
 
-def _draw(period: str, around: str, project: Project) -> tuple[list[Step], Drawing]:
+def _draw(period: str, around: str, project: Project) -> tuple[list[ProcessStep], Drawing]:
     """Every step of the period, most urgent first, and those that fit in a picture."""
     session, when = project.session(), period_of(period)
-    judge = Steps(session.plan, session.board, session.history)
+    judge = ProcessSteps(session.plan, session.board, session.history)
     steps = [
         judge.of(session.plan.item(process, when if process.periods else None))
         for process in session.model.processes.values()
@@ -125,7 +125,7 @@ def _groups(sources: Sequence[Collection], period: str) -> list[Group]:
     return [tuple(group) for group in grouped.values()]
 
 
-def _near(steps: Sequence[Step], dataset: str) -> list[Step]:
+def _near(steps: Sequence[ProcessStep], dataset: str) -> list[ProcessStep]:
     """The nearest to a dataset, upstream and down."""
     touching: dict[str, list[int]] = {}
     names = [

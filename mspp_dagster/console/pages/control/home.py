@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.attention import Attention, needing_attention
-from mspp_dagster.control.status.steps import Step
+from mspp_dagster.control.status.steps import ProcessStep
 from mspp_dagster.dq.actions.fired import Fired
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.project.project import Project
@@ -41,7 +41,7 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
     found, alerts = visit.remembered("attention", _attention)
     undelivered = visit.project.undelivered()
 
-    def mine(steps: list[Step], right: Right) -> list[Step]:
+    def mine(steps: list[ProcessStep], right: Right) -> list[ProcessStep]:
         allowed = [
             step for step in steps if not step.process.roles or visit.actor.has_any(step.process.roles)
         ]
@@ -63,7 +63,7 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         "running": found.running,
     }
     slices = {
-        name: Slice.of(rows, page, 50) if name == all else Slice.of(rows, 1, 6)
+        name: ListPage.of(rows, page, 50) if name == all else ListPage.of(rows, 1, 6)
         for name, rows in lists.items()
         if rows and (name == all or all not in lists)
     }

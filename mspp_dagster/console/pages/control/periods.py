@@ -12,7 +12,7 @@ _NEARBY = 200
 
 
 @dataclass(frozen=True)
-class Choice:
+class PeriodChoice:
     chosen: str
     """Empty where there are no periods."""
     series: list[str]
@@ -25,14 +25,14 @@ class Choice:
         return self.series[place] if 0 <= place < len(self.series) else None
 
 
-def choose_of(name: str, span: Span | None, asked: str) -> Choice:
+def choose_of(name: str, span: Span | None, asked: str) -> PeriodChoice:
     """For one dataset or process."""
     if span is not None and not span:
         raise UsageError(f"{name} has no period yet. Its first is {span.first}, which has not come.")
     return choose([span], asked)
 
 
-def choose(spans: Iterable[Span | None], asked: str) -> Choice:
+def choose(spans: Iterable[Span | None], asked: str) -> PeriodChoice:
     """By default the latest period of the frequency that most of the spans have."""
     counts = Counter(spans)
     frequencies: Counter[str] = Counter()
@@ -45,7 +45,7 @@ def choose(spans: Iterable[Span | None], asked: str) -> Choice:
         for frequency, _ in frequencies.most_common()
     }
     if not series:
-        return Choice("", [], [])
+        return PeriodChoice("", [], [])
     wanted = asked_span(asked or None)
     own = next(iter(series.values())) if wanted is None else series.get(wanted.frequency, [])
     chosen = own[-1] if wanted is None else str(wanted)
@@ -53,4 +53,4 @@ def choose(spans: Iterable[Span | None], asked: str) -> Choice:
         raise UsageError(f"There is no period {chosen} here.")
     place = own.index(chosen)
     others = [period for labels in series.values() if labels is not own for period in labels[:-_NEARBY:-1]]
-    return Choice(chosen, own, own[max(0, place - _NEARBY) : place + _NEARBY][::-1] + others)
+    return PeriodChoice(chosen, own, own[max(0, place - _NEARBY) : place + _NEARBY][::-1] + others)

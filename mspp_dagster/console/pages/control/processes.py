@@ -9,13 +9,13 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.control.collections import Field
 from mspp_dagster.console.pages.control.periods import choose_of
-from mspp_dagster.console.pages.control.shown import Change, Shown
+from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.approvals.way_out import WayOut
 from mspp_dagster.control.intake.seen import delivery_mark
 from mspp_dagster.control.status.collection_status import Status, read_statuses
-from mspp_dagster.control.status.steps import Steps
+from mspp_dagster.control.status.steps import ProcessSteps
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError
@@ -26,7 +26,7 @@ from mspp_dagster.project.project import Project
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.journal.entry_text import describe
-from mspp_dagster.work.running.reports import Report
+from mspp_dagster.work.running.reports import RunReport
 
 routes = Routes()
 
@@ -42,15 +42,15 @@ class Review:
     since: int | None = None
     """The version that it is compared with: the last approved one, else the one before."""
     was_approved: bool = False
-    change: Change | None = None
-    rows: Shown | None = None
+    change: ShownChange | None = None
+    rows: ShownRows | None = None
 
 
 def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     session = project.session()
     model, board = session.model, session.board
     item = session.plan.item(find_process(model, name), period_of(period))
-    step = Steps(session.plan, board, session.history, project.actor).of(item)
+    step = ProcessSteps(session.plan, board, session.history, project.actor).of(item)
     involved = list(dict.fromkeys([*step.targets, *item.inputs]))
     judged = [
         collection for target in step.targets[:_REVIEWED] for collection in _with_sources(session, target)
@@ -97,13 +97,13 @@ def _review(visit: Visit, status: Status) -> Review:
         next(stored for stored in versions if stored.version == version).content,
         project.reader(store),
     )
-    rows = Shown.of(Rows(engine, engine.select(Table.of(store, [("", content)]))), _ROWS, content.rows)
+    rows = ShownRows.of(Rows(engine, engine.select(Table.of(store, [("", content)]))), _ROWS, content.rows)
     if not earlier:
         return Review(status, rows=rows)
     since, change = (approved or earlier)[-1].version, None
     if content.rows <= _COMPARED_AT_ONCE:
         (diff,) = project.diff(name, status.period, old=since, new=version)
-        change = Change.of_diff(diff, project.session(), _ROWS)
+        change = ShownChange.of_diff(diff, project.session(), _ROWS)
     return Review(status, since, bool(approved), change, rows)
 
 
@@ -174,7 +174,7 @@ def act(
 
     seen = delivery if force and delivery else None
 
-    def work(project: Project) -> Report:
+    def work(project: Project) -> RunReport:
         if verb == "run":
             return project.run(name, when, force=force, delivery=seen)
         if verb == "finish":

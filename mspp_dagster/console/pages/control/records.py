@@ -8,8 +8,8 @@ from fastapi import Form, Query
 from starlette.responses import FileResponse, Response
 
 from mspp_dagster.console.pages.control.collections import Field, place_of
-from mspp_dagster.console.pages.control.shown import Change, Shown
-from mspp_dagster.console.rendering import Slice, url
+from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
+from mspp_dagster.console.rendering import ListPage, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch
@@ -53,14 +53,14 @@ def rows(
         found, total = data.page(Window(filters, sort or None, descending, (page - 1) * _ROWS, _ROWS))
     except UsageError as error:
         problem, found, total = str(error), data.rows.head(0), 0
-    shown = Shown.of(found, _ROWS, total)
+    shown = ShownRows.of(found, _ROWS, total)
     return visit.page(
         "control/rows.html",
         400 if problem else 200,
         place=place,
         data=data,
         shown=shown,
-        slice=Slice(shown.rows, page, _ROWS, total),
+        slice=ListPage(shown.rows, page, _ROWS, total),
         filters=filters,
         sort=sort,
         descending=descending,
@@ -75,7 +75,7 @@ def diff(
     visit.need(visit.right_to_rows(name))
     place, project = place_of(visit, name, period), visit.project
     found = next(iter(project.diff(name, place.period, old=old, new=new)), None)
-    change = found and Change.of_diff(found, project.session(), _ROWS)
+    change = found and ShownChange.of_diff(found, project.session(), _ROWS)
     return visit.page("control/diff.html", place=place, diff=found, change=change)
 
 

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.control.shown import Shown
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.control.shown import ShownRows
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import UsageError
@@ -18,7 +18,7 @@ def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
     )
     return visit.page(
         "control/releases.html",
-        releases=Slice.of([release for release in found if dataset in ("", release.dataset)], page),
+        releases=ListPage.of([release for release in found if dataset in ("", release.dataset)], page),
         datasets=sorted({release.dataset for release in found}),
         dataset=dataset,
     )
@@ -40,7 +40,7 @@ def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str
         new=new,
         period=period,
         found=found,
-        largest=Shown.of_figures(found.largest, 100),
-        totals=Shown.of_figures(found.totals, 100),
-        figures=Shown.of_figures(found.figures, 200),
+        largest=ShownRows.of_figures(found.largest, 100),
+        totals=ShownRows.of_figures(found.totals, 100),
+        figures=ShownRows.of_figures(found.figures, 200),
     )

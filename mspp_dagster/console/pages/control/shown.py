@@ -16,40 +16,40 @@ _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) +
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRows:
     columns: list[str]
     numeric: list[str]
     rows: list[tuple[str | None, ...]]
     total: int
 
     @staticmethod
-    def of(rows: Rows, limit: int, total: int | None = None) -> "Shown":
+    def of(rows: Rows, limit: int, total: int | None = None) -> "ShownRows":
         texts = list(rows.head(limit).as_text())
         if total is None:
             total = len(texts) if len(texts) < limit else len(rows)
         numeric = [name for name, form in rows.columns.items() if is_number(form)]
-        return Shown(list(rows.columns), numeric, texts, total)
+        return ShownRows(list(rows.columns), numeric, texts, total)
 
     @staticmethod
-    def of_figures(figures: Rows, limit: int) -> "Shown":
+    def of_figures(figures: Rows, limit: int) -> "ShownRows":
         rounded = f'SELECT * REPLACE ({_PERCENT} AS "percent") FROM ({figures.sql})'
-        return Shown.of(Rows(figures.engine, rounded), limit)
+        return ShownRows.of(Rows(figures.engine, rounded), limit)
 
 
 @dataclass(frozen=True)
-class Change:
-    totals: Shown
-    largest: Shown
+class ShownChange:
+    totals: ShownRows
+    largest: ShownRows
     changed: int
     cells: list[tuple[str, str, str | None, str | None]]
     """Record, column, before and after, for the first `limit` changed rows."""
     limit: int
-    added: Shown
-    removed: Shown
+    added: ShownRows
+    removed: ShownRows
     notes: list[str]
 
     @staticmethod
-    def of_diff(diff: Diff, session: Session, limit: int) -> "Change":
+    def of_diff(diff: Diff, session: Session, limit: int) -> "ShownChange":
         rows = diff.differences
         notes = [
             f"The column {name} went from {old} to {new}."
@@ -59,22 +59,24 @@ class Change:
         return _change(totals, largest(figures), rows, limit, notes)
 
     @staticmethod
-    def of_move(move: Move, limit: int) -> "Change":
+    def of_move(move: Move, limit: int) -> "ShownChange":
         return _change(move.totals, move.largest, move, limit, [])
 
 
-def _change(totals: Rows, changes: Rows, rows: Differences | Move, limit: int, notes: list[str]) -> Change:
+def _change(
+    totals: Rows, changes: Rows, rows: Differences | Move, limit: int, notes: list[str]
+) -> ShownChange:
     notes += [f"The column {name} is new." for name in rows.columns_added]
     notes += [f"The column {name} is gone." for name in rows.columns_removed]
     cells = _cells(rows.changed, limit)
-    return Change(
-        Shown.of_figures(totals, 50) if "percent" in totals.columns else Shown.of(totals, 50),
-        Shown.of_figures(changes, 50),
+    return ShownChange(
+        ShownRows.of_figures(totals, 50) if "percent" in totals.columns else ShownRows.of(totals, 50),
+        ShownRows.of_figures(changes, 50),
         len(rows.changed),
         cells,
         limit,
-        Shown.of(rows.added, limit),
-        Shown.of(rows.removed, limit),
+        ShownRows.of(rows.added, limit),
+        ShownRows.of(rows.removed, limit),
         notes,
     )
 

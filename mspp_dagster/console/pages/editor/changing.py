@@ -10,10 +10,10 @@ from fastapi import Depends, Request
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.editor.fields import Posted
-from mspp_dagster.console.pages.editor.forms import FORMS, OTHER, REQUIREMENTS, Form
+from mspp_dagster.console.pages.editor.forms import FORMS, OTHER, REQUIREMENTS, EntryForm
 from mspp_dagster.console.pages.editor.written import parties, seen
 from mspp_dagster.console.rendering import url
-from mspp_dagster.console.request_context import Visit, Visiting
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.project.verbs.editing import Editor, Proposal
@@ -35,7 +35,7 @@ def _one(form: Posted, name: str) -> str:
 
 
 @dataclass
-class Attempt:
+class SaveAttempt:
     """How far a posted form got. What was typed stays on the page whatever went wrong."""
 
     proposal: Proposal | None = None
@@ -45,8 +45,8 @@ class Attempt:
     is_saved: bool = False
 
 
-def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> Attempt:
-    attempt = Attempt()
+def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> SaveAttempt:
+    attempt = SaveAttempt()
     try:
         proposal = attempt.proposal = propose()
         attempt.ticket = sha256(repr((proposal.mark, proposal.diff, proposal.effects)).encode()).hexdigest()
@@ -68,14 +68,16 @@ def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> A
     return attempt
 
 
-def _saved(visit: Visiting, proposal: Proposal, show: str) -> Response:
+def _saved(visit: RequestContext, proposal: Proposal, show: str) -> Response:
     stale = sum(effect.effect.endswith("out_of_date") for effect in proposal.effects or ())
     message = f"Saved {proposal.what}{' in ' * bool(proposal.what)}{proposal.file}."
     message += f" That leaves {counted(stale, 'collection')} to be updated." * bool(stale)
     return visit.redirect(url("/editor", show=show), message)
 
 
-def _entry_page(visit: Visiting, form: Form, name: str | None, sent: Posted, attempt: Attempt) -> Response:
+def _entry_page(
+    visit: RequestContext, form: EntryForm, name: str | None, sent: Posted, attempt: SaveAttempt
+) -> Response:
     model = seen(visit)
     written = model.outline.section(form.section).get(name or "")
     if sent:
@@ -109,11 +111,11 @@ def _base(sent: Posted) -> Any:
         raise UsageError("The form came incomplete. Open it again.") from None
 
 
-def _declare(form: Form) -> None:
+def _declare(form: EntryForm) -> None:
     @routes.get(f"/editor/{form.name}", Right.EDIT)
     def show(visit: Visit, name: str | None = None) -> Response:
         """Without a name, for a new entry."""
-        return _entry_page(visit, form, name or "" if form is REQUIREMENTS else name, {}, Attempt())
+        return _entry_page(visit, form, name or "" if form is REQUIREMENTS else name, {}, SaveAttempt())
 
     @routes.post(f"/editor/{form.name}", Right.EDIT)
     def change(visit: Visit, sent: Sent, name: str | None = None) -> Response:
@@ -140,7 +142,9 @@ for _form in FORMS.values():
     _declare(_form)
 
 
-def _file_page(visit: Visiting, name: str, text: str, mark: str, sent: Posted, attempt: Attempt) -> Response:
+def _file_page(
+    visit: RequestContext, name: str, text: str, mark: str, sent: Posted, attempt: SaveAttempt
+) -> Response:
     typed = {"comment": _one(sent, "comment")}
     errors = [] if sent else [problem for problem in seen(visit).problems if problem.file == name]
     return visit.page(
@@ -151,7 +155,7 @@ def _file_page(visit: Visiting, name: str, text: str, mark: str, sent: Posted, a
 @routes.get("/editor/file", Right.EDIT)
 def show_file(visit: Visit, name: str) -> Response:
     editor = visit.project.editor
-    return _file_page(visit, name, editor.text(name), editor.outline.mark(name), {}, Attempt())
+    return _file_page(visit, name, editor.text(name), editor.outline.mark(name), {}, SaveAttempt())
 
 
 @routes.post("/editor/file", Right.EDIT, large=True)

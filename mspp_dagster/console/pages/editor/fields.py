@@ -34,7 +34,7 @@ def _items(value: Any) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     """One line of text. Its state is what the browser posts for it, if it is left alone."""
 
     key: str
@@ -55,7 +55,7 @@ class Field:
         return state.strip() or None
 
 
-class Text(Field):
+class TextField(FormField):
     widget = "text"
 
     def state(self, value: Any) -> str:
@@ -67,11 +67,11 @@ class Text(Field):
         return text + "\n" * ("\n" in text) or None
 
 
-class Code(Text):
+class CodeField(TextField):
     widget = "code"
 
 
-class Names(Field):
+class NamesField(FormField):
     """A list, with commas."""
 
     def state(self, value: Any) -> str:
@@ -84,14 +84,14 @@ class Names(Field):
 
 
 @dataclass(frozen=True)
-class Choice(Field):
+class ChoiceField(FormField):
     options: Sequence[tuple[str, str]] = ()
     """The first is the default, whose value is empty."""
     widget = "choice"
 
 
 @dataclass(frozen=True)
-class Table(Field):
+class TableField(FormField):
     """Rows of lines. A row that is left empty is no row."""
 
     columns: Sequence[tuple[str, str]] = ()
@@ -103,7 +103,7 @@ class Table(Field):
         return [list(row) for row in zip(*cells, strict=False) if any(row)]
 
 
-class Lines(Table):
+class LinesField(TableField):
     """A list, with a row for each item."""
 
     def state(self, value: Any) -> Rows:
@@ -113,7 +113,7 @@ class Lines(Table):
         return [text.strip() for (text,) in state if text.strip()] or None
 
 
-class Tree(Table):
+class TreeField(TableField):
     """Mappings within mappings, with a row for each value at the end."""
 
     def state(self, value: Any) -> Rows:
@@ -141,7 +141,7 @@ class Tree(Table):
         return tree or None
 
 
-class Columns(Table):
+class ColumnsField(TableField):
     _KEYS = ("type", "concept", "description")
 
     def state(self, value: Any) -> Rows:
@@ -160,7 +160,7 @@ class Columns(Table):
             for key, cell, shown in zip(self._KEYS, cells, self._cells(was), strict=True):
                 if cell != shown:
                     is_list = key == "concept" and "," in cell
-                    column[key] = Names(key, "").value(cell, None) if is_list else cell.strip()
+                    column[key] = NamesField(key, "").value(cell, None) if is_list else cell.strip()
             column = {key: value for key, value in column.items() if value}
             is_short = list(column) == ["type"] and not isinstance(known.get(name), dict)
             columns[name] = column["type"] if is_short else column
@@ -172,11 +172,11 @@ class Columns(Table):
 
     @staticmethod
     def _cells(column: Mapping[str, Any]) -> list[str]:
-        concepts = Names("", "").state(column.get("concept"))
+        concepts = NamesField("", "").state(column.get("concept"))
         return [_line(column.get("type")), concepts, _line(column.get("description"))]
 
 
-class Requirements(Field):
+class RequirementsField(FormField):
     """A box for each value of each status of each source. Its state is the ticked ones."""
 
     widget = "requirements"

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from mspp_dagster.console.pages.editor.fields import (
-    Choice,
-    Code,
-    Columns,
-    Field,
-    Lines,
-    Names,
+    ChoiceField,
+    CodeField,
+    ColumnsField,
+    FormField,
+    LinesField,
+    NamesField,
     Posted,
-    Requirements,
-    Text,
-    Tree,
+    RequirementsField,
+    TextField,
+    TreeField,
     UnfitError,
 )
 from mspp_dagster.errors import ModelError, UsageError
@@ -25,23 +25,23 @@ from mspp_dagster.model.periods.period import Frequency
 from mspp_dagster.model.yaml.rewriting import parsed
 from mspp_dagster.model.yaml.spelling import as_typed, block
 
-OTHER = Code("other", "Other keys, as YAML", "Whatever the fields above do not cover.")
+OTHER = CodeField("other", "Other keys, as YAML", "Whatever the fields above do not cover.")
 _FREQUENCY, _NO_PERIODS = "periods.frequency", "none"
 
 
 @dataclass(frozen=True)
-class Group:
+class FieldGroup:
     title: str
-    fields: Sequence[Field]
+    fields: Sequence[FormField]
     is_rare: bool = False
     """It is folded away while it is empty."""
 
 
 @dataclass(frozen=True)
-class Form:
+class EntryForm:
     name: str
     section: str
-    groups: Sequence[Group]
+    groups: Sequence[FieldGroup]
     elsewhere: Sequence[str] | None = ()
     """The keys that another form is for. None for all those that this one has no field for."""
 
@@ -83,7 +83,7 @@ class Form:
             entry["periods"] = periods["frequency"]
         return entry
 
-    def _fields(self) -> list[Field]:
+    def _fields(self) -> list[FormField]:
         return [*(field for group in self.groups for field in group.fields), OTHER]
 
 
@@ -138,20 +138,20 @@ def _change(entry: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> 
             entry[key] = new[key]
 
 
-def _periods(default: str) -> list[Field]:
+def _periods(default: str) -> list[FormField]:
     options = [
         ("", default),
         (_NO_PERIODS, "no periods"),
         *((frequency, frequency) for frequency in get_args(Frequency)),
     ]
     return [
-        Choice(_FREQUENCY, "Frequency", options=options),
-        Field("periods.from", "First period", "Like 2014-Q1."),
-        Field("periods.to", "Last period", "A period, or current."),
+        ChoiceField(_FREQUENCY, "Frequency", options=options),
+        FormField("periods.from", "First period", "Like 2014-Q1."),
+        FormField("periods.to", "Last period", "A period, or current."),
     ]
 
 
-_ABOUT = [Field("title", "Title", is_wide=True), Text("description", "Description")]
+_ABOUT = [FormField("title", "Title", is_wide=True), TextField("description", "Description")]
 _STATUS = [("Dataset", "datasets"), ("Status", "statuses"), ("Value", "values")]
 _COLUMN = [("Name", ""), ("Type", "types"), ("Concept", "concepts"), ("Description", "")]
 _KINDS = [
@@ -161,115 +161,117 @@ _KINDS = [
 ]
 _YES = [("", "yes"), ("false", "no")]
 
-DATASET = Form(
+DATASET = EntryForm(
     "dataset",
     "datasets",
     [
-        Group("About", _ABOUT),
-        Group(
+        FieldGroup("About", _ABOUT),
+        FieldGroup(
             "Periods",
-            [*_periods("as in the model"), Field("deadline", "Deadline", "Like 20d after its end.")],
+            [*_periods("as in the model"), FormField("deadline", "Deadline", "Like 20d after its end.")],
         ),
-        Group(
+        FieldGroup(
             "Delivery",
             [
-                Field(
+                FormField(
                     "file",
                     "File",
                     "Like deliveries/births_{period}.csv. Empty if a process computes it.",
                     is_wide=True,
                 ),
-                Choice("optional", "May be absent", options=[("", "no"), ("true", "yes")]),
+                ChoiceField("optional", "May be absent", options=[("", "no"), ("true", "yes")]),
             ],
         ),
-        Group(
+        FieldGroup(
             "Columns",
             [
-                Columns("columns", "Required columns", "Others are kept as they come.", columns=_COLUMN),
-                Names("key", "Key", "Columns that together are unique, with commas.", is_wide=True),
+                ColumnsField("columns", "Required columns", "Others are kept as they come.", columns=_COLUMN),
+                NamesField("key", "Key", "Columns that together are unique, with commas.", is_wide=True),
             ],
         ),
-        Group(
+        FieldGroup(
             "How the file is read",
             [
-                Field("read.encoding", "Encoding", "Like windows-1250."),
-                Field("read.delimiter", "Delimiter"),
-                Choice(
+                FormField("read.encoding", "Encoding", "Like windows-1250."),
+                FormField("read.delimiter", "Delimiter"),
+                ChoiceField(
                     "read.decimal",
                     "Decimal mark",
                     options=[("", "found out"), (".", "point"), (",", "comma")],
                 ),
-                Field("read.date_format", "Dates", "Like %d/%m/%Y."),
-                Field("read.sheet", "Sheet"),
-                Field("read.header", "Header's row"),
+                FormField("read.date_format", "Dates", "Like %d/%m/%Y."),
+                FormField("read.sheet", "Sheet"),
+                FormField("read.header", "Header's row"),
             ],
             is_rare=True,
         ),
-        Group(
+        FieldGroup(
             "Who looks after it",
             [
-                Names("owners", "Owners", "Mail addresses, with commas.", is_wide=True),
-                Field("group", "Group"),
+                NamesField("owners", "Owners", "Mail addresses, with commas.", is_wide=True),
+                FormField("group", "Group"),
             ],
             is_rare=True,
         ),
     ],
 )
 
-PROCESS = Form(
+PROCESS = EntryForm(
     "process",
     "processes",
     [
-        Group("About", [_ABOUT[0], Choice("kind", "Kind", options=_KINDS, is_wide=True), _ABOUT[1]]),
-        Group(
+        FieldGroup(
+            "About", [_ABOUT[0], ChoiceField("kind", "Kind", options=_KINDS, is_wide=True), _ABOUT[1]]
+        ),
+        FieldGroup(
             "Data",
             [
-                Lines(
+                LinesField(
                     "reads",
                     "Reads",
                     "Like births, or balance@-1 as previous.",
                     columns=[("Source", "datasets")],
                 ),
-                Lines(
+                LinesField(
                     "writes", "Writes", "A dataset that is new is added.", columns=[("Target", "datasets")]
                 ),
             ],
         ),
-        Group(
+        FieldGroup(
             "Code, for an automatic process",
             [
-                Code("sql", "SQL", "A query with its sources as tables, or the name of a .sql file."),
-                Field("python", "Or Python", "module:function, in the project's folder.", is_wide=True),
+                CodeField("sql", "SQL", "A query with its sources as tables, or the name of a .sql file."),
+                FormField("python", "Or Python", "module:function, in the project's folder.", is_wide=True),
             ],
         ),
-        Group(
+        FieldGroup(
             "Statuses and roles",
             [
-                Tree("sets", "Sets on success", columns=_STATUS),
-                Names("roles", "Roles", "Whoever runs it needs one of these.", is_wide=True),
-                Choice(
+                TreeField("sets", "Sets on success", columns=_STATUS),
+                NamesField("roles", "Roles", "Whoever runs it needs one of these.", is_wide=True),
+                ChoiceField(
                     "four_eyes", "Who may approve", options=[("", "anyone"), ("true", "not its producer")]
                 ),
-                Field("release", "Release", "Labels the versions that it sets."),
+                FormField("release", "Release", "Labels the versions that it sets."),
             ],
         ),
-        Group(
+        FieldGroup(
             "Statuses on starting, and by result",
             [
-                Tree("on_start", "Sets on starting", columns=_STATUS),
-                Tree("on_result", "Sets by result", columns=[("Result", ""), *_STATUS]),
+                TreeField("on_start", "Sets on starting", columns=_STATUS),
+                TreeField("on_result", "Sets by result", columns=[("Result", ""), *_STATUS]),
             ],
             is_rare=True,
         ),
-        Group("Periods", _periods("as its targets"), is_rare=True),
-        Group(
+        FieldGroup("Periods", _periods("as its targets"), is_rare=True),
+        FieldGroup(
             "Running",
             [
-                Choice("enabled", "Ready to run", options=_YES),
-                Choice("auto", "Runs as soon as it is due", options=_YES),
-                Field("timeout", "Time limit", "Like 30m."),
-                Field("retries", "Retries"),
-                Names("notify", "Mail when it ends", "Addresses, with commas.", is_wide=True),
+                ChoiceField("enabled", "Ready to run", options=_YES),
+                ChoiceField("auto", "Runs as soon as it is due", options=_YES),
+                FormField("timeout", "Time limit", "Like 30m."),
+                FormField("retries", "Retries"),
+                NamesField("notify", "Mail when it ends", "Addresses, with commas.", is_wide=True),
             ],
             is_rare=True,
         ),
@@ -277,8 +279,8 @@ PROCESS = Form(
     elsewhere=["requires"],
 )
 
-REQUIREMENTS = Form(
-    "requirements", "processes", [Group("", [Requirements("requires", "Requirements")])], None
+REQUIREMENTS = EntryForm(
+    "requirements", "processes", [FieldGroup("", [RequirementsField("requires", "Requirements")])], None
 )
 
 FORMS = {form.name: form for form in (DATASET, PROCESS, REQUIREMENTS)}

@@ -5,16 +5,16 @@ from typing import Any, Literal
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.editor.written import seen
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.editing.outline import Outline, listed
+from mspp_dagster.control.editing.outline import ModelOutline, listed
 from mspp_dagster.errors import Problem
 
 routes = Routes()
 
 
-def _entry_at(outline: Outline, problem: Problem) -> tuple[str, str] | None:
+def _entry_at(outline: ModelOutline, problem: Problem) -> tuple[str, str] | None:
     """The form for the entry that an error is in, and the entry's name."""
     above = [
         entry
@@ -54,7 +54,7 @@ def index(
         "editor/index.html",
         show=show,
         q=q,
-        rows=Slice.of(rows, page),
+        rows=ListPage.of(rows, page),
         outline=outline,
         errors=errors,
         forms=[_entry_at(outline, error) for error in errors[:30]],

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mspp_dagster.console.request_context import Visiting
-from mspp_dagster.control.editing.outline import Outline, listed
+from mspp_dagster.console.request_context import RequestContext
+from mspp_dagster.control.editing.outline import ModelOutline, listed
 from mspp_dagster.errors import ModelError, Problem
 from mspp_dagster.model.reads import parse_read
 from mspp_dagster.model.statuses import SOURCE_DEFAULTS, is_derived
@@ -15,8 +15,8 @@ _TYPES = ["text", "integer", "number", "decimal(18,2)", "boolean", "date", "time
 
 
 @dataclass(frozen=True)
-class Seen:
-    outline: Outline
+class WrittenModel:
+    outline: ModelOutline
     statuses: Mapping[str, tuple[str, ...]]
     problems: list[Problem]
     """In its structure. Its code is not looked at."""
@@ -33,16 +33,16 @@ class Seen:
         }
 
 
-def seen(visit: Visiting) -> Seen:
+def seen(visit: RequestContext) -> WrittenModel:
     try:
         statuses, problems = visit.project.model().statuses, []
     except ModelError as error:
         statuses, problems = visit.desk.model.statuses, error.problems
-    return Seen(visit.project.editor.outline, statuses, problems)
+    return WrittenModel(visit.project.editor.outline, statuses, problems)
 
 
 @dataclass(frozen=True)
-class Party:
+class RequirementTarget:
     """Something that a process can require statuses of."""
 
     name: str
@@ -51,7 +51,9 @@ class Party:
     defaults: Mapping[str, tuple[str, ...]]
 
 
-def parties(entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...]]) -> list[Party]:
+def parties(
+    entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...]]
+) -> list[RequirementTarget]:
     """With what is ticked among them even if it is wrong, so that it can be unticked."""
     parts: dict[str, str] = {}
     for text in listed(entry, "reads"):
@@ -63,7 +65,7 @@ def parties(entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...
         name: "target" for name in (*listed(entry, "writes"), *listed(entry, "sets")) if name not in parts
     }
     found = {
-        name: Party(
+        name: RequirementTarget(
             name,
             parts.get(name, ""),
             {status: list(values) for status, values in statuses.items()},

@@ -11,7 +11,7 @@ from mspp_dagster.console.rendering import percent
 from mspp_dagster.linkage.reports.maps import Map
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.statuses import CURRENT
-from mspp_dagster.project.verbs.linkage_survey import Reading
+from mspp_dagster.project.verbs.linkage_survey import PairRates
 
 _BARS = 16
 _LABELLED = 30
@@ -33,7 +33,7 @@ def _point(name: str, rate: Rate | None) -> dict[str, Any]:
     return {"name": name, "rate": share, "text": text, "told": f"{name}: {text}"}
 
 
-def series(history: Sequence[tuple[Reading, Rate | None, Rate | None]], value: str) -> Markup | None:
+def series(history: Sequence[tuple[PairRates, Rate | None, Rate | None]], value: str) -> Markup | None:
     """A period without a figure is a gap in the line."""
     points = [
         _point(str(reading.period), rate)

@@ -3,27 +3,27 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mspp_dagster.console.graphs import Layout, lay_out
+from mspp_dagster.console.graphs import GraphLayout, lay_out
 from mspp_dagster.project.verbs.linkage_survey import Names
 
 _MOST_EDGES = 15
 _LETTERS = 28
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     name: str
     is_dataset: bool = True
 
 
-class Edge(NamedTuple):
-    source: Node
-    target: Node
+class GraphEdge(NamedTuple):
+    source: GraphNode
+    target: GraphNode
     text: str = ""
 
 
 class Graph(NamedTuple):
-    layout: Layout[Node]
-    edges: list[Edge]
+    layout: GraphLayout[GraphNode]
+    edges: list[GraphEdge]
     has_hubs: bool
     """With a line for each pair it would be a tangle, so each identifier is drawn once, as a node."""
     letters: int = _LETTERS
@@ -34,7 +34,9 @@ def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence
     for (left, right), identifiers in shared.items():
         if (right, left) not in pairs:
             pairs[left, right] = identifiers
-    edges = [Edge(Node(left), Node(right), ", ".join(some)) for (left, right), some in pairs.items()]
+    edges = [
+        GraphEdge(GraphNode(left), GraphNode(right), ", ".join(some)) for (left, right), some in pairs.items()
+    ]
     if has_hubs := len(edges) > _MOST_EDGES:
         names = list(dict.fromkeys(name for pair in pairs for name in pair))
         spokes = dict.fromkeys(
@@ -42,12 +44,12 @@ def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence
         )
         # Half of the datasets stand on either side of the identifiers.
         edges = [
-            Edge(Node(name), Node(table, False))
+            GraphEdge(GraphNode(name), GraphNode(table, False))
             if 2 * names.index(name) < len(names)
-            else Edge(Node(table, False), Node(name))
+            else GraphEdge(GraphNode(table, False), GraphNode(name))
             for name, table in spokes
         ]
-    nodes = [*map(Node, datasets), *(node for edge in edges for node in edge[:2])]
+    nodes = [*map(GraphNode, datasets), *(node for edge in edges for node in edge[:2])]
     layout = lay_out(
         {node: (_width(node.name) + 28, 30 if has_hubs else 40) for node in nodes},
         [edge[:2] for edge in edges],

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.linkage.graph import integrability_graph
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status
@@ -15,7 +15,7 @@ from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods.period import label
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, end_of
+from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, end_of
 
 routes = Routes()
 
@@ -27,14 +27,14 @@ _PERIODS = 400
 class Cell(NamedTuple):
     """A pair's linkage rate, by the first of its ways to link."""
 
-    reading: Reading
+    reading: PairRates
     rate: Rate | None
     ways: int
     way: str | None
     """Where there is a choice."""
 
 
-def _cell(reading: Reading, identifier: str | None = None) -> Cell:
+def _cell(reading: PairRates, identifier: str | None = None) -> Cell:
     rates = [rate for rate in reading.rates if rate.measure is None and identifier in (None, rate.identifier)]
     way = way_of(rates[0]) if rates and (identifier or len(rates) > 1) else None
     return Cell(reading, rates[0] if rates else None, len(rates), way)
@@ -44,17 +44,17 @@ def _cell(reading: Reading, identifier: str | None = None) -> Cell:
 def overview(
     visit: Visit, search: str = "", identifier: str = "", period: str = "", page: int = 1, across: int = 1
 ) -> Response:
-    def ask(survey: Survey) -> Values:
+    def ask(survey: LinkageBrowser) -> Values:
         held, asked = survey.identifiers(), selection.asked_span(period or None)
         names = [
             name
             for name, identifiers in held.items()
             if search.casefold() in name.casefold() and (not identifier or identifier in identifiers)
         ]
-        lefts = Slice.of(names, page, _SIDE)
+        lefts = ListPage.of(names, page, _SIDE)
         shared = survey.shared(lefts.rows, identifier or None)
         partners = {right for _, right in shared}
-        rights = Slice.of([name for name in held if name in partners], across, _SIDE)
+        rights = ListPage.of([name for name in held if name in partners], across, _SIDE)
         shared = {pair: identifiers for pair, identifiers in shared.items() if pair[1] in rights.rows}
         computed = survey.computed(shared)
         readings = survey.latest(computed, asked.last if asked else None)
@@ -81,11 +81,11 @@ def overview(
 
 @routes.get("/linkage/dataset", Right.VIEW)
 def dataset(visit: Visit, name: str, page: int = 1) -> Response:
-    def ask(survey: Survey) -> Values:
+    def ask(survey: LinkageBrowser) -> Values:
         survey.pairs.check_name(name)
         model, semantics = survey.pairs.model, survey.pairs.semantics
         shared = survey.shared([name])
-        partners = Slice.of([right for _, right in shared], page, 20)
+        partners = ListPage.of([right for _, right in shared], page, 20)
         both = [pair for other in partners.rows for pair in ((name, other), (other, name))]
         tables = semantics.settings.tables.get(name, [name])
         return {
@@ -104,7 +104,7 @@ def dataset(visit: Visit, name: str, page: int = 1) -> Response:
     return visit.page("linkage/dataset.html", **found, name=name, status=status)
 
 
-def _meanings(survey: Survey, table: str) -> Sequence[tuple[str, str, str, str, str]]:
+def _meanings(survey: LinkageBrowser, table: str) -> Sequence[tuple[str, str, str, str, str]]:
     """The table, the column, the role, the concept and what the model says of them."""
     semantics, notes = survey.pairs.semantics, survey.pairs.model.datasets[table].column_notes
     if (profile := semantics.profiles.get(table)) is None:

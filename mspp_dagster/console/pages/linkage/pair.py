@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.linkage import figures
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import DataError, UsageError
@@ -18,7 +18,7 @@ from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, label
 from mspp_dagster.project.verbs.linkage import periods_of_pair
-from mspp_dagster.project.verbs.linkage_survey import Reading, Survey, last_year
+from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, last_year
 
 routes = Routes()
 
@@ -30,7 +30,7 @@ _ORDERS: dict[str, Callable[[Rate], tuple[bool, float]]] = {
 }
 
 
-class Asked(BaseModel):
+class PairRequest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     left: str
@@ -63,7 +63,7 @@ def _chosen(wanted: str, options: Iterable[str], what: str) -> str:
     return wanted or next(iter(known), "")
 
 
-def _period(survey: Survey, pair: Pair, wanted: str) -> Period | None:
+def _period(survey: LinkageBrowser, pair: Pair, wanted: str) -> Period | None:
     """By default the last that has rates."""
     if wanted and pair.periods is not None:
         return periods_of_pair(pair, wanted)[-1]
@@ -73,7 +73,7 @@ def _period(survey: Survey, pair: Pair, wanted: str) -> Period | None:
     return periods[-1]
 
 
-def _view(survey: Survey, asked: Asked) -> Values:
+def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
     pair = survey.pairs.find(asked.left, asked.right)
     period, periods = _period(survey, pair, asked.period), each_period(pair.periods)
     links = [link for link in pair.links if link.right_column or not survey.protected] or pair.links
@@ -93,12 +93,12 @@ def _view(survey: Survey, asked: Asked) -> Values:
             _weight(rate.aggregate, rate.measure, rate.measure_column),
         )
 
-    def overall(reading: Reading) -> Rate | None:
+    def overall(reading: PairRates) -> Rate | None:
         return next(
             (rate for rate in reading.rates if not rate.stratum and told(rate) == (way, weight)), None
         )
 
-    def cells(reading: Reading) -> list[Rate]:
+    def cells(reading: PairRates) -> list[Rate]:
         return [
             rate
             for rate in reading.rates
@@ -108,7 +108,7 @@ def _view(survey: Survey, asked: Asked) -> Values:
             and told(rate) == (way, weight)
         ]
 
-    def followed(reading: Reading) -> Rate | None:
+    def followed(reading: PairRates) -> Rate | None:
         return next((cell for cell in cells(reading) if cell.stratum_value == asked.value), None)
 
     by = [stratum.concept] if stratum else []
@@ -138,12 +138,12 @@ def _view(survey: Survey, asked: Asked) -> Values:
         "history": [(past, overall(past), followed(past)) for past in history],
         "levels": sorted({cell.level for cell in every if cell.level}),
         "shown": tuple(shown),
-        "cells": Slice.of(sorted(found, key=_ORDERS[asked.order]), asked.page, 25),
+        "cells": ListPage.of(sorted(found, key=_ORDERS[asked.order]), asked.page, 25),
     }
 
 
 @routes.get("/linkage/pair", Right.VIEW)
-def pair(visit: Visit, asked: Annotated[Asked, Query()]) -> Response:
+def pair(visit: Visit, asked: Annotated[PairRequest, Query()]) -> Response:
     found = surveyed(visit, asked, lambda survey: _view(survey, asked))
     areas, fault = None, ""
     if found["concept"] and found["concept"].map and found["shown"]:
@@ -171,7 +171,7 @@ def sql(
     dialect: str = "duckdb",
     gives: Literal["rates", "rows"] = "rates",
 ) -> Response:
-    def ask(survey: Survey) -> Values:
+    def ask(survey: LinkageBrowser) -> Values:
         return {"period": label(_period(survey, survey.pairs.find(left, right), period))}
 
     found = surveyed(visit, ("sql", left, right, period), ask)

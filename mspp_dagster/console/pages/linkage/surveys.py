@@ -3,29 +3,29 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from mspp_dagster.console.request_context import Visiting
+from mspp_dagster.console.request_context import RequestContext
 from mspp_dagster.console.routes import Right
 from mspp_dagster.linkage.reports.rates import Rate
-from mspp_dagster.model.linkage.integrability import Link
-from mspp_dagster.project.verbs.linkage_survey import Survey
+from mspp_dagster.model.linkage.integrability import IdentifierLink
+from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser
 
 Values = dict[str, Any]
 
 
-def way_of(link: Link | Rate) -> str:
+def way_of(link: IdentifierLink | Rate) -> str:
     """How a page and its address name one of a pair's ways to link."""
     if link.identifier == link.left_column == link.right_column:
         return link.identifier
     return f"{link.identifier}: {link.left_column or 'any column'} = {link.right_column or 'any column'}"
 
 
-def surveyed(visit: Visiting, key: Hashable, ask: Callable[[Survey], Values]) -> Values:
+def surveyed(visit: RequestContext, key: Hashable, ask: Callable[[LinkageBrowser], Values]) -> Values:
     """A page's values. Without the right to records they are protected, whatever `linkage.roles` says."""
     protected = not visit.may(Right.RECORDS)
 
-    def values(survey: Survey) -> Values:
+    def values(survey: LinkageBrowser) -> Values:
         return {"protected": survey.protected, "settings": survey.pairs.semantics.settings, **ask(survey)}
 
     return visit.remembered(
-        ("linkage", key, protected), lambda project: values(Survey(project.session(), protected))
+        ("linkage", key, protected), lambda project: values(LinkageBrowser(project.session(), protected))
     )

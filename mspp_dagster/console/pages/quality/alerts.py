@@ -6,7 +6,7 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality.forms import Text
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import UsageError
@@ -26,7 +26,7 @@ def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Resp
         in f"{alert.title} {alert.subject} {alert.dimension} {alert.period or ''}".casefold()
     ]
     found.sort(key=lambda alert: bool(alert.acknowledged) or not alert.urgent)
-    return visit.page("quality/alerts.html", listed=Slice.of(found, page, 25), show=show, q=q)
+    return visit.page("quality/alerts.html", listed=ListPage.of(found, page, 25), show=show, q=q)
 
 
 @routes.post("/quality/acknowledge", Right.RUN)
@@ -51,7 +51,7 @@ def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
         if q.strip().casefold()
         in f"{waiver.subject} {waiver.dataset} {waiver.period or ''} {waiver.by} {waiver.reason}".casefold()
     ]
-    return visit.page("quality/waivers.html", listed=Slice.of(found, page), q=q)
+    return visit.page("quality/waivers.html", listed=ListPage.of(found, page), q=q)
 
 
 @routes.post("/quality/waive", Right.APPROVE)

@@ -11,13 +11,13 @@ from starlette.responses import Response
 from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.pages.quality.trends import trend_chart
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.assessment.waivers import Waiver
 from mspp_dagster.dq.reports import drilling
 from mspp_dagster.dq.reports.reporting import Assessed
-from mspp_dagster.dq.reports.subject_status import Standing
+from mspp_dagster.dq.reports.subject_status import SubjectStatus
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.quality_analysis import Failing, Point
@@ -28,13 +28,13 @@ _ROWS, _SLICES, _RULES = 20, 10, 15
 
 
 @dataclass(frozen=True)
-class Findings:
+class AnalysisFindings:
     assessed: Assessed
-    readings: list[drilling.Reading]
-    chosen: drilling.Reading
+    readings: list[drilling.DimensionReading]
+    chosen: drilling.DimensionReading
     rules: list[drilling.RuleCount]
     scopes: list[str]
-    slices: list[drilling.Slice]
+    slices: list[drilling.ScopeValue]
     points: list[Point]
 
 
@@ -44,11 +44,11 @@ class Analysis:
     view: View
     """With its defaults filled in."""
     periods: list[str]
-    standing: Standing
+    standing: SubjectStatus
     waiver: Waiver | None
     error: str | None
     """Of the last assessment, if it failed. It may quote records."""
-    findings: Findings | None
+    findings: AnalysisFindings | None
 
 
 def _period(project: Project, subject: Subject, periods: list[str], asked: str) -> str:
@@ -86,7 +86,7 @@ def _analysis(project: Project, view: View) -> Analysis:
     if view.when not in (recent := alike[-view.last :]):
         recent = alike[: alike.index(view.when) + 1][-view.last :]
     points = dq.trend(subject.name, recent, view.focus, view.last)
-    findings = Findings(
+    findings = AnalysisFindings(
         drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points
     )
     return Analysis(subject, view, periods, standing, waiver, error, findings)
@@ -134,12 +134,12 @@ def subject(
         chart=trend_chart(findings.points, labels, findings.chosen.bands, view.period),
         labels=labels,
         rule=rule,
-        rules=Slice.of(findings.rules, rule_page, _RULES),
-        slices=Slice.of(matching, scope_page, _SLICES),
+        rules=ListPage.of(findings.rules, rule_page, _RULES),
+        slices=ListPage.of(matching, scope_page, _SLICES),
         q=q,
         failing=failing,
         key_of=_key_of,
-        records=failing and Slice(failing.sample.rows, page, _ROWS, failing.listed),
+        records=failing and ListPage(failing.sample.rows, page, _ROWS, failing.listed),
     )
 
 

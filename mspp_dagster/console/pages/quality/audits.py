@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
@@ -28,7 +28,7 @@ def audits(visit: Visit, q: str = "", page: int = 1) -> Response:
     ]
     return visit.page(
         "quality/audits.html",
-        listed=Slice.of(found, page),
+        listed=ListPage.of(found, page),
         q=q,
         rules=audited_rules,
         dimensions=audited_dimensions,

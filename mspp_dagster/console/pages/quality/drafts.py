@@ -26,7 +26,7 @@ _TARGETS = {
 }
 
 
-class Part(BaseModel):
+class DraftPart(BaseModel):
     name: str = ""
     written: Any = None
 
@@ -48,7 +48,7 @@ class Part(BaseModel):
             self._fields(self.written)
         for field in vars(self).values():
             for part in field if isinstance(field, list) else ():
-                if isinstance(part, Part):
+                if isinstance(part, DraftPart):
                     part.check()
 
     def value(self) -> Any:
@@ -61,7 +61,7 @@ class Part(BaseModel):
         return {key: value for key, value in (kept | changed).items() if value or key not in changed}
 
 
-def _by_name(noun: str, parts: Sequence[Part]) -> dict[str, Any]:
+def _by_name(noun: str, parts: Sequence[DraftPart]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for part in parts:
         if not part.name.strip():
@@ -76,7 +76,7 @@ def _listed(text: str, separator: str) -> list[str]:
     return [part.strip() for part in text.split(separator) if part.strip()]
 
 
-class RulePart(Part):
+class RulePart(DraftPart):
     kind: Literal["sql", "unique", "english"] = "sql"
     text: str = ""
     nulls: Literal["fail", "skip"] = "fail"
@@ -103,7 +103,7 @@ class RulePart(Part):
         return value["sql"] if value is not self.written and list(value) == ["sql"] else value
 
 
-class ActionPart(Part):
+class ActionPart(DraftPart):
     start: str = "any"
     end: str = "critical"
     type: str = actions.ALERT
@@ -126,7 +126,7 @@ class ActionPart(Part):
         }
 
 
-class UsePart(Part):
+class UsePart(DraftPart):
     """A context, and the general use of a dimension."""
 
     normal: str = "0.99 to 1"
@@ -167,7 +167,7 @@ class DimensionPart(UsePart):
         return {"metric": self.metric.strip(), **super()._keys(), "contexts": _by_name("use", self.contexts)}
 
 
-class Draft(Part):
+class SubjectDraft(DraftPart):
     seen: str | None = None
     """The mark of its file when the wizard opened it. None for a new subject."""
     description: str = ""

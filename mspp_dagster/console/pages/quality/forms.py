@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Form, Request
 from starlette.datastructures import FormData
 
-from mspp_dagster.console.tasks import Task
+from mspp_dagster.console.tasks import BackgroundTask
 from mspp_dagster.errors import MsppError, RefusedError, UsageError
 
 _PATIENCE = 5.0
@@ -26,7 +26,7 @@ def named(fields: Mapping[str, object], prefix: str) -> dict[str, str]:
     return {name.removeprefix(prefix): str(text) for name, text in fields.items() if name.startswith(prefix)}
 
 
-def refusal_of(task: Task) -> MsppError | None:
+def refusal_of(task: BackgroundTask) -> MsppError | None:
     """Waits for the task as long as checking a form should take."""
     task.over.wait(_PATIENCE)
     return task.error if isinstance(task.error, UsageError | RefusedError) else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from starlette.responses import Response
 
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.dq.reports.subject_status import Standing
+from mspp_dagster.dq.reports.subject_status import SubjectStatus
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, severity
 from mspp_dagster.project.project import Project
 
@@ -21,13 +21,13 @@ _SUBJECTS, _CATEGORIES, _RECENT, _PERIODS = 20, 12, 8, 120
 
 
 @dataclass
-class Tally:
+class StateCounts:
     """Of some subjects."""
 
     states: Counter[str] = field(default_factory=Counter)
     stale: int = 0
 
-    def add(self, standing: Standing) -> None:
+    def add(self, standing: SubjectStatus) -> None:
         self.states[standing.state] += 1
         self.stale += standing.caveat is not None
 
@@ -42,16 +42,16 @@ class Tally:
 
 @dataclass(frozen=True)
 class Overview:
-    standings: list[Standing]
+    standings: list[SubjectStatus]
     """The worst first."""
-    total: Tally
-    categories: dict[str, Tally]
+    total: StateCounts
+    categories: dict[str, StateCounts]
     dimensions: list[str]
     contexts: list[str]
     periods: list[str]
 
 
-def _categories(standing: Standing) -> Sequence[str]:
+def _categories(standing: SubjectStatus) -> Sequence[str]:
     return standing.subject.entry.categories or [_NO_CATEGORY]
 
 
@@ -60,9 +60,12 @@ def _overview(project: Project, period: str, context: str) -> Overview:
     found.sort(
         key=lambda standing: (-severity(standing.state), standing.caveat is None, standing.subject.key)
     )
-    total, categories = Tally(), dict[str, Tally]()
+    total, categories = StateCounts(), dict[str, StateCounts]()
     for latest in found:
-        for tally in (total, *(categories.setdefault(name, Tally()) for name in set(_categories(latest)))):
+        for tally in (
+            total,
+            *(categories.setdefault(name, StateCounts()) for name in set(_categories(latest))),
+        ):
             tally.add(latest)
     dimensions = [dimension for standing in found for dimension in standing.subject.dimensions.values()]
     spans = {standing.subject.periods for standing in found}
@@ -79,7 +82,7 @@ def _overview(project: Project, period: str, context: str) -> Overview:
     )
 
 
-def _matches(standing: Standing, category: str, dimension: str, state: str, text: str) -> bool:
+def _matches(standing: SubjectStatus, category: str, dimension: str, state: str, text: str) -> bool:
     subject = standing.subject
     states = (
         [level.state for level in standing.levels if level.dimension == dimension]
@@ -112,7 +115,7 @@ def overview(
     matching = [
         standing for standing in whole.standings if _matches(standing, category, dimension, state, q.strip())
     ]
-    listed = Slice.of(matching, page, _SUBJECTS)
+    listed = ListPage.of(matching, page, _SUBJECTS)
     names = tuple(standing.subject.name for standing in listed.rows)
     recent = visit.remembered(
         ("quality recent", names, context),

@@ -6,9 +6,15 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from starlette.datastructures import FormData
 
-from mspp_dagster.console.pages.quality.drafts import ActionPart, DimensionPart, Draft, RulePart, UsePart
+from mspp_dagster.console.pages.quality.drafts import (
+    ActionPart,
+    DimensionPart,
+    RulePart,
+    SubjectDraft,
+    UsePart,
+)
 from mspp_dagster.console.pages.quality.forms import named
-from mspp_dagster.console.pages.quality.suggestions import Offer
+from mspp_dagster.console.pages.quality.suggestions import OfferedRule
 from mspp_dagster.dq.suggesting.subjects import metric_of
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.dqmdl import parse_metric
@@ -18,18 +24,18 @@ _NEW = {"rules": RulePart, "dimensions": DimensionPart, "contexts": UsePart, "ac
 _BROKEN = "The form is not as the wizard made it. Open the wizard again."
 
 
-class State(BaseModel):
-    draft: Draft
+class WizardState(BaseModel):
+    draft: SubjectDraft
     step: Literal["data", "rules", "dimensions", "review"] = "data"
-    offers: list[Offer] = []
+    offers: list[OfferedRule] = []
     removes: bool = False
     """Whether the review is of taking the subject out of the model."""
 
     @staticmethod
-    def of(fields: FormData) -> "State":
+    def of(fields: FormData) -> "WizardState":
         """A field is named by its path in the draft, like `draft.rules.0.text`."""
         try:
-            data = State.model_validate_json(str(fields.get("state", ""))).model_dump()
+            data = WizardState.model_validate_json(str(fields.get("state", ""))).model_dump()
             for path, text in named(fields, "draft.").items():
                 *way, key = path.split(".")
                 holder = _at(data["draft"], way)
@@ -37,13 +43,13 @@ class State(BaseModel):
                     holder[key] = list(dict.fromkeys(filter(None, fields.getlist("draft.scopes"))))
                 elif holder[key] != (text := text.replace("\r\n", "\n")):
                     holder[key] = text.strip() if key == "name" else text
-            state = State.model_validate(data)
+            state = WizardState.model_validate(data)
             state.draft.check()
             return state
         except (AttributeError, LookupError, TypeError, ValueError):
             raise UsageError(_BROKEN) from None
 
-    def go(self, step: str, removes: bool = False) -> "State":
+    def go(self, step: str, removes: bool = False) -> "WizardState":
         if step not in STEPS:
             raise UsageError(_BROKEN)
         return self.model_copy(update={"step": step, "removes": removes, "offers": []})
@@ -84,7 +90,7 @@ def _at(data: Any, way: list[str]) -> Any:
     return data
 
 
-def unused_rules(draft: Draft) -> list[str]:
+def unused_rules(draft: SubjectDraft) -> list[str]:
     """Those that no metric names. A metric that cannot be read names none."""
     names, used = [rule.name for rule in draft.rules if rule.name], set[str]()
     for dimension in draft.dimensions:
@@ -93,6 +99,6 @@ def unused_rules(draft: Draft) -> list[str]:
     return [name for name in names if name not in used]
 
 
-def _share_passed(draft: Draft) -> str:
+def _share_passed(draft: SubjectDraft) -> str:
     rules = unused_rules(draft) or [rule.name for rule in draft.rules if rule.name]
     return metric_of([name.replace(" ", "_") for name in rules], "") if rules else ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from mspp_dagster.console.pages.quality.drafts import DimensionPart, Draft, RulePart
+from mspp_dagster.console.pages.quality.drafts import DimensionPart, RulePart, SubjectDraft
 from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check
 from mspp_dagster.dq.suggesting.proposing import Proposed
@@ -14,7 +14,7 @@ from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.reads import parse_read
 
 
-class Offer(BaseModel):
+class OfferedRule(BaseModel):
     rule: RulePart
     dimension: str
     tally: Count
@@ -23,7 +23,7 @@ class Offer(BaseModel):
     """For a rule that looks back: the first period that has one before it."""
 
 
-def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
+def offers(proposed: Proposed, draft: SubjectDraft) -> list[OfferedRule]:
     """Without the rules that the draft has, and under names that it does not."""
     found, names = [], {same_name(drafted.name) for drafted in draft.rules}
     for subject in proposed.quality.values():
@@ -43,7 +43,7 @@ def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
             ]
             first = subject.get("periods", {}).get("from", "")
             found.append(
-                Offer(
+                OfferedRule(
                     rule=rule,
                     dimension=suggested.dimension,
                     tally=suggested.count,
@@ -54,7 +54,7 @@ def offers(proposed: Proposed, draft: Draft) -> list[Offer]:
     return found
 
 
-def take(draft: Draft, chosen: Sequence[Offer]) -> str:
+def take(draft: SubjectDraft, chosen: Sequence[OfferedRule]) -> str:
     """Adds the rules with their lookups, and the dimensions that the draft lacks. Returns what to tell."""
     if not chosen:
         return "No suggestion was ticked."

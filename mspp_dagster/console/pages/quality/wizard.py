@@ -7,9 +7,9 @@ from pydantic import ValidationError
 from starlette.responses import Response
 
 from mspp_dagster.console.pages.quality import suggestions
-from mspp_dagster.console.pages.quality.drafts import Draft, RulePart
+from mspp_dagster.console.pages.quality.drafts import RulePart, SubjectDraft
 from mspp_dagster.console.pages.quality.forms import Fields, status_of
-from mspp_dagster.console.pages.quality.steps import STEPS, State, unused_rules
+from mspp_dagster.console.pages.quality.steps import STEPS, WizardState, unused_rules
 from mspp_dagster.console.pages.quality.views import View
 from mspp_dagster.console.rendering import render
 from mspp_dagster.console.request_context import Visit
@@ -27,20 +27,20 @@ routes = Routes()
 def start(visit: Visit, name: str = "", dataset: str = "") -> Response:
     if not name:
         judged = dataset and find_dataset(visit.project.model(), dataset).name
-        return _page(visit, State(draft=Draft(judged=judged, rules=[RulePart()])))
+        return _page(visit, WizardState(draft=SubjectDraft(judged=judged, rules=[RulePart()])))
     subject, outline = visit.project.dq.subject(name), visit.project.editor.outline
     if subject.imported:
         raise UsageError(f"{subject.name} came in a message, and only another message can change it.")
     written = outline.entry("quality", subject.name)
-    draft = Draft.of(subject.name, written.value)
+    draft = SubjectDraft.of(subject.name, written.value)
     draft.seen = outline.mark(written.file)
-    return _page(visit, State(draft=draft))
+    return _page(visit, WizardState(draft=draft))
 
 
 @routes.post("/quality/wizard", Right.EDIT)
 def step(visit: Visit, fields: Fields) -> Response:
     """Whatever goes wrong, the draft comes back."""
-    state, (verb, *path) = State.of(fields), str(fields.get("do", "")).split(".")
+    state, (verb, *path) = WizardState.of(fields), str(fields.get("do", "")).split(".")
     draft, shown = state.draft, dict[str, Any]()
     draft.name = draft.name or (draft.judged and f"{draft.judged}_records")
     try:
@@ -85,12 +85,12 @@ def step(visit: Visit, fields: Fields) -> Response:
 @routes.post("/quality/wizard/trial", Right.EDIT)
 def trial(visit: Visit, fields: Fields, rule: str) -> Response:
     """Only the result, for the script that shows it while a rule is typed."""
-    state = State.of(fields)
+    state = WizardState.of(fields)
     found = _trial(visit, state.draft, state.draft.rules[state.index(rule, state.draft.rules)])
     return render("quality/trial.html", visit=visit, trial=found)
 
 
-def _trial(visit: Visit, draft: Draft, rule: RulePart | None) -> object:
+def _trial(visit: Visit, draft: SubjectDraft, rule: RulePart | None) -> object:
     """Its result, or the words of its error."""
     if rule:
         rule = rule.model_copy(update={"name": rule.name or "new"})
@@ -113,7 +113,7 @@ def _trial(visit: Visit, draft: Draft, rule: RulePart | None) -> object:
         return str(error) if visit.may(Right.RECORDS) else "A rule cannot run. The cause may quote records."
 
 
-def _proposal(editor: Editor, state: State) -> Proposal:
+def _proposal(editor: Editor, state: WizardState) -> Proposal:
     draft = state.draft
     now = editor.outline.entries["quality"].get(draft.name)
     if draft.seen is not None and now and now.value == draft.written:
@@ -122,7 +122,7 @@ def _proposal(editor: Editor, state: State) -> Proposal:
     return editor.propose("quality", draft.name, entry, new=draft.seen is None, seen=draft.seen)
 
 
-def _save(visit: Visit, state: State, comment: str) -> Response:
+def _save(visit: Visit, state: WizardState, comment: str) -> Response:
     editor, name = visit.project.editor, state.draft.name
     editor.save(proposal := _proposal(editor, state), comment)
     if state.removes:
@@ -138,7 +138,7 @@ def _columns(project: Project, dataset: str) -> dict[str, str]:
     return {}
 
 
-def _page(visit: Visit, state: State, error: MsppError | None = None, **shown: Any) -> Response:
+def _page(visit: Visit, state: WizardState, error: MsppError | None = None, **shown: Any) -> Response:
     draft, datasets = state.draft, set[str]()
     with suppress(ModelError):  # Someone else's mistake must not cost the draft.
         datasets.update(visit.project.model().datasets)

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.watched import Watched
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.workflows.watched import WorkflowView
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.model.periods.period import parse_period
@@ -31,7 +31,7 @@ def _choices(project: Project) -> tuple[list[str], list[str]]:
 def critical_path(
     visit: Visit, period: str = "", dataset: str = "", latest: bool = False, page: int = 1
 ) -> Response:
-    watched = Watched(visit, BUILT_IN)
+    watched = WorkflowView(visit, BUILT_IN)
     periods, datasets = visit.remembered("built periods", _choices)
     period, found = period or next(iter(periods), ""), None
     if period:
@@ -47,5 +47,5 @@ def critical_path(
         dataset=dataset,
         latest=latest,
         found=found,
-        legs=Slice.of(found.path if found else [], page),
+        legs=ListPage.of(found.path if found else [], page),
     )

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Query
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.watched import Watched
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.workflows.watched import WorkflowView
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 
@@ -57,7 +57,7 @@ def drill(
     order: str = "",
     page: Annotated[int, Query(ge=1, le=10**9)] = 1,
 ) -> Response:
-    watched = Watched(visit, workflow)
+    watched = WorkflowView(visit, workflow)
     conditions = watched.conditions(where)
     levels = [
         level
@@ -90,5 +90,5 @@ def drill(
         columns=columns,
         drawn=order if order in columns else mean if found.total[mean] is not None else "steps",
         found=found,
-        groups=Slice(found.groups, page, _ROWS, found.count),
+        groups=ListPage(found.groups, page, _ROWS, found.count),
     )

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import Query
 from starlette.responses import Response
 
-from mspp_dagster.console.pages.workflows.watched import Watched
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.workflows.watched import WorkflowView
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 
@@ -23,7 +23,7 @@ def slowest(
     where: Annotated[list[str], Query(default_factory=list)],
     state: Literal["", "active", "terminated"] = "",
 ) -> Response:
-    watched = Watched(visit, workflow)
+    watched = WorkflowView(visit, workflow)
     conditions = watched.conditions(where)
     narrowed = conditions | ({"state": state} if state else {})
     found = watched.scanned(
@@ -34,9 +34,9 @@ def slowest(
 
 @routes.get("/workflows/instance", Right.RECORDS)
 def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: int = 1) -> Response:
-    watched = Watched(visit, workflow)
+    watched = WorkflowView(visit, workflow)
     found = watched.scanned(("timeline", instance), lambda questions: questions.timeline(workflow, instance))
-    executions, last = Slice.of(found.executions, page), found.instance["last_event"]
+    executions, last = ListPage.of(found.executions, page), found.instance["last_event"]
     # A completion without a start is a point, and an open execution reaches as far as anything is known.
     spans = [
         (execution["started"] or execution["ended"], execution["ended"] or last)
@@ -50,13 +50,13 @@ def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: 
         executions=executions,
         spans=spans,
         window=(start, end),
-        events=Slice.of(found.events, events),
+        events=ListPage.of(found.events, events),
     )
 
 
 @routes.get("/workflows/slas", Right.VIEW)
 def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
-    watched = Watched(visit, workflow)
+    watched = WorkflowView(visit, workflow)
     # Clocks run whether or not events come.
     found = watched.scanned(
         ("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES)
@@ -64,7 +64,9 @@ def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     standings = [
         (
             standing,
-            Slice.of(standing.breaches, page if standing.sla == sla else 1, 10 if standing.sla == sla else 5),
+            ListPage.of(
+                standing.breaches, page if standing.sla == sla else 1, 10 if standing.sla == sla else 5
+            ),
         )
         for standing in found
     ]

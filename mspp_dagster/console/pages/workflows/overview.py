@@ -12,8 +12,8 @@ from mspp_dagster.console.pages.workflows.process_map import (
     process_map,
     times,
 )
-from mspp_dagster.console.pages.workflows.watched import Watched
-from mspp_dagster.console.rendering import Slice
+from mspp_dagster.console.pages.workflows.watched import WorkflowView
+from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import RunError
@@ -30,8 +30,8 @@ _DETAIL = {"less": Detail(24, 0.05, 10), "more": Detail(36, 0, 50), "most": Deta
 @routes.get("/workflows", Right.VIEW)
 def workflows(visit: Visit, page: int = 1) -> Response:
     declared = [name for name in visit.project.model().workflows if name != BUILT_IN]
-    names = Slice.of([*declared, BUILT_IN], page, 12)
-    watched = [Watched(visit, name) for name in names.rows]
+    names = ListPage.of([*declared, BUILT_IN], page, 12)
+    watched = [WorkflowView(visit, name) for name in names.rows]
     return visit.page("workflows/index.html", names=names, workflows=watched, has_own=bool(declared))
 
 
@@ -44,7 +44,7 @@ def map_of(
     page: int = 1,
     transitions: int = 1,
 ) -> Response:
-    watched, wanted = Watched(visit, workflow), search.casefold()
+    watched, wanted = WorkflowView(visit, workflow), search.casefold()
     report = watched.report
 
     def narrow() -> tuple[list[Task], list[Edge], ProcessMap]:
@@ -62,8 +62,8 @@ def map_of(
         drawn=drawn,
         detail=detail,
         search=search,
-        tasks=Slice.of(tasks, page, 12),
-        edges=Slice.of(edges, transitions, 12),
+        tasks=ListPage.of(tasks, page, 12),
+        edges=ListPage.of(edges, transitions, 12),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mspp_dagster.console.graphs import Layout, lay_out
+from mspp_dagster.console.graphs import GraphLayout, lay_out
 from mspp_dagster.warehouse.report import Edge, Report, Task
 
 _LETTERS = 30
@@ -24,7 +24,7 @@ class Detail(NamedTuple):
     """Beside the commonest into and out of each task."""
 
 
-class Node(NamedTuple):
+class TaskNode(NamedTuple):
     task: Task
     lines: list[str]
     executions: int
@@ -34,8 +34,8 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class ProcessMap:
-    layout: Layout[str]
-    nodes: dict[str, Node]
+    layout: GraphLayout[str]
+    nodes: dict[str, TaskNode]
     edges: list[tuple[Edge, float]]
     """With the width of each line."""
     slowest: Edge | None
@@ -81,7 +81,7 @@ def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
     tasks = _chosen(report, wanted, detail)
     longest = max((task.mean_seconds or 0 for task in tasks), default=0) or 1
     nodes = {
-        task.task: Node(
+        task.task: TaskNode(
             task,
             textwrap.wrap(task.task, _LETTERS, max_lines=2, placeholder="…") or [""],
             executions(task),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from starlette.responses import Response
 
-from mspp_dagster.console.request_context import Visiting
+from mspp_dagster.console.request_context import RequestContext
 from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
@@ -42,8 +42,8 @@ def _answer(question: Hashable) -> _Answer:
     return _Answer()
 
 
-class Watched:
-    def __init__(self, visit: Visiting, name: str) -> None:
+class WorkflowView:
+    def __init__(self, visit: RequestContext, name: str) -> None:
         self._visit = visit
         session = visit.project.session()
         workflow = find_workflow(session, name)

@@ -21,7 +21,7 @@ class Metadata(BaseModel):
     invocation_id: str | None = None
 
 
-class Result(BaseModel):
+class DbtResult(BaseModel):
     unique_id: str
     status: str
     failures: int | None = None
@@ -30,7 +30,7 @@ class Result(BaseModel):
 
 class RunResults(BaseModel):
     metadata: Metadata
-    results: list[Result]
+    results: list[DbtResult]
     args: dict[str, Any] = {}
 
 
@@ -39,7 +39,7 @@ class ManifestNode(BaseModel):
     description: str | None = None
 
 
-class Manifest(BaseModel):
+class DbtManifest(BaseModel):
     metadata: Metadata
     nodes: dict[str, ManifestNode]
 

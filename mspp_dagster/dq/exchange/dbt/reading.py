@@ -13,31 +13,31 @@ import pyarrow.parquet as pq
 
 from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE, Count, Evaluation
 from mspp_dagster.dq.exchange import Known
-from mspp_dagster.dq.exchange.dbt.artifacts import Manifest, Result, RunResults, loaded
+from mspp_dagster.dq.exchange.dbt.artifacts import DbtManifest, DbtResult, RunResults, loaded
 from mspp_dagster.dq.exchange.dbt.subjects import follows_tests, rule_name, with_tests
 from mspp_dagster.dq.exchange.digests import digest
-from mspp_dagster.dq.exchange.names import Names, Place, checked_name
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, Header, Message
+from mspp_dagster.dq.exchange.names import MessagePlace, SubjectNames, checked_name
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MessageHeader, QualityMessage
 from mspp_dagster.formats.readers.delivery import shown
 
 _VERDICTS = ("pass", "fail", "warn", "error", "skipped")
 
 
-def read_run_results(path: Path, folder: Path, known: Known, subject: str | None) -> list[Message]:
-    source = Place(path.name)
+def read_run_results(path: Path, folder: Path, known: Known, subject: str | None) -> list[QualityMessage]:
+    source = MessagePlace(path.name)
     run = loaded(path, RunResults, "run_results.json")
     results = _test_results(run, source)
     if subject is None:
         raise source.error("dbt's results do not say which subject they are about. Name it with --subject.")
     beside = path.with_name("manifest.json")
-    manifest = loaded(beside, Manifest, "manifest.json") if beside.is_file() else None
+    manifest = loaded(beside, DbtManifest, "manifest.json") if beside.is_file() else None
     time = run.metadata.generated_at
     time, initiator = (
         time if time.tzinfo else time.replace(tzinfo=UTC),
         f"dbt {run.metadata.dbt_version}".strip(),
     )
 
-    messages: list[Message] = []
+    messages: list[QualityMessage] = []
     names = {
         test.unique_id: checked_name(_name(test.unique_id, manifest), "test", source) for test in results
     }
@@ -45,12 +45,12 @@ def read_run_results(path: Path, folder: Path, known: Known, subject: str | None
     if entry is None or follows_tests(entry):
         tests = {rule_name(name): _description(key, name, manifest) for key, name in names.items()}
         if (changed := with_tests(entry, tests, _existing(run, manifest))) != entry:
-            header = Header(time, initiator, "update" if entry else "create")
+            header = MessageHeader(time, initiator, "update" if entry else "create")
             messages.append(DefinitionMessage(header, subject, source.place, changed))
         entry = changed
 
-    rules = Names("rule", entry.rules, subject)
-    by_rule: dict[str, list[Result]] = {}
+    rules = SubjectNames("rule", entry.rules, subject)
+    by_rule: dict[str, list[DbtResult]] = {}
     for result in results:
         name = names[result.unique_id]
         if rule := rules.find(name) or rules.find(rule_name(name)):
@@ -66,11 +66,11 @@ def read_run_results(path: Path, folder: Path, known: Known, subject: str | None
     summary = digest(subject, None, evaluation.totals, details)
     return [
         *messages,
-        EvaluationMessage(Header(time, initiator), subject, source.place, None, evaluation, summary),
+        EvaluationMessage(MessageHeader(time, initiator), subject, source.place, None, evaluation, summary),
     ]
 
 
-def _test_results(run: RunResults, source: Place) -> list[Result]:
+def _test_results(run: RunResults, source: MessagePlace) -> list[DbtResult]:
     if "/run-results/" not in run.metadata.dbt_schema_version:
         raise source.error("this is another of dbt's files. Import run_results.json.")
     for option in ("empty", "sample"):
@@ -84,17 +84,17 @@ def _test_results(run: RunResults, source: Place) -> list[Result]:
     return results
 
 
-def _name(key: str, manifest: Manifest | None) -> str:
+def _name(key: str, manifest: DbtManifest | None) -> str:
     """The key is test.PACKAGE.NAME, with .HASH after it for a generic test."""
     return manifest.nodes[key].name if manifest and key in manifest.nodes else "".join(key.split(".")[2:3])
 
 
-def _description(key: str, name: str, manifest: Manifest | None) -> str:
+def _description(key: str, name: str, manifest: DbtManifest | None) -> str:
     node = manifest.nodes.get(key) if manifest else None
     return (node and node.description) or f"The dbt test {name} passes."
 
 
-def _existing(run: RunResults, manifest: Manifest | None) -> list[str] | None:
+def _existing(run: RunResults, manifest: DbtManifest | None) -> list[str] | None:
     # Any later command of dbt writes the manifest again, perhaps for another branch.
     if manifest is None or manifest.metadata.invocation_id != run.metadata.invocation_id:
         return None
@@ -102,7 +102,7 @@ def _existing(run: RunResults, manifest: Manifest | None) -> list[str] | None:
 
 
 def _evaluation(
-    by_rule: Mapping[str, Sequence[Result]], failed: Sequence[tuple[str, Result]], folder: Path
+    by_rule: Mapping[str, Sequence[DbtResult]], failed: Sequence[tuple[str, DbtResult]], folder: Path
 ) -> Evaluation:
     totals = {
         rule: Count(len(ones), sum(result.status != "pass" for result in ones))

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from mspp_dagster.dq.exchange.dqme.elements import Elements
-from mspp_dagster.dq.exchange.dqme.nodes import Node
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
 from mspp_dagster.dq.exchange.drafts import (
     DimensionDraft,
     Named,
@@ -28,7 +28,7 @@ from mspp_dagster.model.quality.entries import (
 _PERIODS = ("periods", "frequency", "firstPeriod", "lastPeriod")
 
 
-def read_definition(node: Node) -> SubjectEntry:
+def read_definition(node: MessageNode) -> SubjectEntry:
     given = node.attributes
     items, rules, dimensions, scopes = map(Named, ("data item", "rule", "dimension", "scope"))
     for tag, named, read in (
@@ -55,11 +55,11 @@ def read_definition(node: Node) -> SubjectEntry:
     return validated(SubjectEntry, keys, node)
 
 
-def _description(node: Node) -> str:
+def _description(node: MessageNode) -> str:
     return found.text if (found := node.one("Description")) else ""
 
 
-def _item(node: Node) -> DataItemEntry:
+def _item(node: MessageNode) -> DataItemEntry:
     elements = [
         ElementEntry(**{key: child.attributes.get(key) for key in ElementEntry.model_fields})
         for child in node.all("DataElementRef")
@@ -67,7 +67,7 @@ def _item(node: Node) -> DataItemEntry:
     return DataItemEntry(description=_description(node), elements=elements)
 
 
-def _rule(node: Node) -> RuleEntry:
+def _rule(node: MessageNode) -> RuleEntry:
     given = node.attributes
     unique = parted(given.get("unique", ""), node)
     stated = rule_keys(given.get("lang"), node.text)
@@ -78,7 +78,7 @@ def _rule(node: Node) -> RuleEntry:
     return validated(RuleEntry, keys | others, node)
 
 
-def _dimension(node: Node) -> DimensionEntry:
+def _dimension(node: MessageNode) -> DimensionEntry:
     keys = {"description": node.attributes.get("description")}
     if metric := node.one("DataQualityMetric"):
         given = metric.attributes
@@ -98,7 +98,7 @@ def _dimension(node: Node) -> DimensionEntry:
     return draft.entry()
 
 
-def _params(action: Node) -> dict[str, str]:
+def _params(action: MessageNode) -> dict[str, str]:
     params = {}
     for param in action.children:
         name = param.attributes["name"]

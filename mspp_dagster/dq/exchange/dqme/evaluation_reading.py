@@ -11,20 +11,25 @@ import pyarrow as pa
 
 from mspp_dagster.dq.assessment.evaluations import CELL, FAILED, RECORD, RULE, TOTAL, Count, Evaluation
 from mspp_dagster.dq.exchange.digests import digest
-from mspp_dagster.dq.exchange.dqme.nodes import Node
-from mspp_dagster.dq.exchange.dqme.records import Records, record_id
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
+from mspp_dagster.dq.exchange.dqme.records import ViolatingRecords, record_id
 from mspp_dagster.dq.exchange.dqme.scopes import Scope, add_scope
-from mspp_dagster.dq.exchange.dqme.staging import Staged, frugal_connection, streamed
-from mspp_dagster.dq.exchange.dqme.tallies import Cell, Tallies, count_of
+from mspp_dagster.dq.exchange.dqme.staging import StagedRows, frugal_connection, streamed
+from mspp_dagster.dq.exchange.dqme.tallies import Cell, EvaluationCounts, count_of
 from mspp_dagster.dq.exchange.limits import MAX_SCOPES
-from mspp_dagster.dq.exchange.names import Names
+from mspp_dagster.dq.exchange.names import SubjectNames
 from mspp_dagster.engines.quoting import literal, parquet_scan
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 
 
 def read_evaluation(
-    body: Node, stream: Iterator[Node], subject: str, entry: SubjectEntry, period: str | None, folder: Path
+    body: MessageNode,
+    stream: Iterator[MessageNode],
+    subject: str,
+    entry: SubjectEntry,
+    period: str | None,
+    folder: Path,
 ) -> tuple[Evaluation, str]:
     """With its digest."""
     if clashes := [name for name in entry.scopes if name.lower() in (RULE, CELL, TOTAL, FAILED)]:
@@ -33,9 +38,9 @@ def read_evaluation(
         raise body.error(f"the subject has more than {MAX_SCOPES} scopes, which is the limit.")
     with tempfile.TemporaryDirectory(dir=folder) as name, frugal_connection(Path(name), body) as connection:
         scratch = Path(name)
-        tallies, records = Tallies(body.file, entry.scopes), Records(body.file, scratch)
+        tallies, records = EvaluationCounts(body.file, entry.scopes), ViolatingRecords(body.file, scratch)
         types = {"tally": pa.int64(), "record": pa.string(), "position": pa.int64()}
-        listed = Staged(scratch / "listed.parquet", types)
+        listed = StagedRows(scratch / "listed.parquet", types)
         with closing(listed), closing(records.index):
             _sort_out(stream, subject, entry, tallies, listed, records)
         totals, cells = tallies.totals(), tallies.numbered_cells()
@@ -50,15 +55,15 @@ def read_evaluation(
 
 
 def _sort_out(
-    stream: Iterator[Node],
+    stream: Iterator[MessageNode],
     subject: str,
     entry: SubjectEntry,
-    tallies: Tallies,
-    listed: Staged,
-    records: Records,
+    tallies: EvaluationCounts,
+    listed: StagedRows,
+    records: ViolatingRecords,
 ) -> None:
-    rules, scopes = Names("rule", entry.rules, subject), Names("scope", entry.scopes, subject)
-    opened: Node | None = None
+    rules, scopes = SubjectNames("rule", entry.rules, subject), SubjectNames("scope", entry.scopes, subject)
+    opened: MessageNode | None = None
     rule, count, room = "", Count(0, 0), 0
     scope: Scope = {}
     for node in stream:
@@ -87,11 +92,13 @@ def _sort_out(
     records.begin(None)
 
 
-def _store_counts(tallies: Tallies, cells: Mapping[Cell, int], scopes: list[str], path: Path) -> Path | None:
+def _store_counts(
+    tallies: EvaluationCounts, cells: Mapping[Cell, int], scopes: list[str], path: Path
+) -> Path | None:
     if not cells:
         return None
     types = {RULE: pa.string(), **dict.fromkeys([CELL, TOTAL, FAILED], pa.int64())}
-    with closing(Staged(path, types | dict.fromkeys(scopes, pa.string()))) as counts:
+    with closing(StagedRows(path, types | dict.fromkeys(scopes, pa.string()))) as counts:
         for tally in tallies.all:
             if tally.breakdown:
                 size = sum(len(value or "") + 8 for value in tally.cell)
@@ -100,17 +107,17 @@ def _store_counts(tallies: Tallies, cells: Mapping[Cell, int], scopes: list[str]
 
 
 def _store_violations(
-    tallies: Tallies,
+    tallies: EvaluationCounts,
     cells: Mapping[Cell, int],
     totals: Mapping[str, Count],
-    listed: Staged,
+    listed: StagedRows,
     connection: duckdb.DuckDBPyConnection,
     path: Path,
 ) -> Path | None:
     if not listed.count:
         return None
     types = {"tally": pa.int64(), RULE: pa.string(), CELL: pa.int64()}
-    with closing(Staged(listed.path.with_name("tallies.parquet"), types)) as owners:
+    with closing(StagedRows(listed.path.with_name("tallies.parquet"), types)) as owners:
         for number, tally in enumerate(tallies.all):
             owners.add((number, tally.rule, cells[tally.cell] if tally.breakdown else None), 0)
     # A violation that is listed under its cell and again under the rule's total is one violation.

@@ -13,7 +13,7 @@ from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.records import write_records
 from mspp_dagster.dq.exchange.dqme.scopes import write_scope
 from mspp_dagster.dq.exchange.dqme.staging import frugal_connection, streamed
-from mspp_dagster.dq.exchange.names import Place
+from mspp_dagster.dq.exchange.names import MessagePlace
 from mspp_dagster.dq.messages.kinds import EvaluationMessage
 from mspp_dagster.engines.quoting import literal, parquet_scan
 
@@ -22,7 +22,7 @@ def write_evaluation(message: EvaluationMessage, out: Elements) -> None:
     evaluation = message.evaluation
     with (
         tempfile.TemporaryDirectory() as scratch,
-        frugal_connection(Path(scratch), Place(message.subject)) as connection,
+        frugal_connection(Path(scratch), MessagePlace(message.subject)) as connection,
         out.parent(
             "BusinessRuleEvaluationSet", {"subject": message.subject, "period": message.period or None}
         ),

@@ -19,9 +19,9 @@ _XS = "{http://www.w3.org/2001/XMLSchema}"
 
 
 @dataclass(slots=True)
-class Form:
+class ElementForm:
     name: str
-    children: dict[str, "Form"] = field(default_factory=dict)
+    children: dict[str, "ElementForm"] = field(default_factory=dict)
     """By tag, in each namespace."""
     attributes: set[str] = field(default_factory=set)
     required: list[str] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Form:
 
 
 @cache
-def document() -> Form:
+def document() -> ElementForm:
     """The form whose children are the three messages."""
     schema = etree.fromstring(SCHEMA.read_bytes())
     declared = {
@@ -43,8 +43,8 @@ def document() -> Form:
             if (shared := part.get("base") or part.get("ref")) and shared in declared:
                 yield from parts(declared[shared])
 
-    def form_of(name: str, content: Iterator[Any]) -> Form:
-        form = Form(name)
+    def form_of(name: str, content: Iterator[Any]) -> ElementForm:
+        form = ElementForm(name)
         for part in content:
             key, kind = part.get("name"), part.get("type")
             if part.tag == f"{_XS}element":

@@ -5,9 +5,9 @@ from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
 from mspp_dagster.dq.exchange.dqme.elements import Attributes, Elements
-from mspp_dagster.dq.exchange.dqme.nodes import Node
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
 from mspp_dagster.dq.exchange.dqme.scopes import Scope, add_scope, write_scope
-from mspp_dagster.dq.exchange.names import Names
+from mspp_dagster.dq.exchange.names import SubjectNames
 from mspp_dagster.dq.messages.kinds import Measurement, MeasurementMessage
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import SubjectEntry
@@ -18,8 +18,11 @@ _FRACTION = re.compile(r"-?\d{1,4000}/[1-9]\d{0,3999}", re.ASCII)
 _DIGITS = 18
 
 
-def read_measurements(node: Node, subject: str, entry: SubjectEntry) -> list[Measurement]:
-    dimensions, scopes = Names("dimension", entry.dimensions, subject), Names("scope", entry.scopes, subject)
+def read_measurements(node: MessageNode, subject: str, entry: SubjectEntry) -> list[Measurement]:
+    dimensions, scopes = (
+        SubjectNames("dimension", entry.dimensions, subject),
+        SubjectNames("scope", entry.scopes, subject),
+    )
     measurements: list[Measurement] = []
     lines: dict[object, int] = {}
     for child in node.children:
@@ -36,7 +39,7 @@ def read_measurements(node: Node, subject: str, entry: SubjectEntry) -> list[Mea
     return measurements
 
 
-def _value(node: Node) -> Fraction | None:
+def _value(node: MessageNode) -> Fraction | None:
     text, exact = node.attributes.get("value"), node.attributes.get("exact")
     if node.flag("undefined"):
         if text is not None or exact is not None:

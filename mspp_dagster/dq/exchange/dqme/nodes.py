@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from lxml import etree
 
 from mspp_dagster.dq.exchange.dqme.escapes import unescaped
-from mspp_dagster.dq.exchange.dqme.grammar import NAMESPACE, NAMESPACES, Form, document
+from mspp_dagster.dq.exchange.dqme.grammar import NAMESPACE, NAMESPACES, ElementForm, document
 from mspp_dagster.dq.exchange.limits import MAX_HELD_CHARACTERS, MAX_TEXT
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.formats.readers.delivery import printable, shown
@@ -21,16 +21,18 @@ _BLOCK = 1 << 16
 _TOO_LONG = f"a value is longer than {MAX_TEXT:,} characters, which is the limit."
 
 
-class Node:
+class MessageNode:
     __slots__ = ("attributes", "children", "file", "form", "line", "parent", "pieces", "size")
 
-    def __init__(self, form: Form, attributes: dict[str, str], file: str, line: int, parent: Any) -> None:
+    def __init__(
+        self, form: ElementForm, attributes: dict[str, str], file: str, line: int, parent: Any
+    ) -> None:
         self.form, self.attributes, self.file, self.line = form, attributes, file, line
-        self.parent: Node = parent
+        self.parent: MessageNode = parent
         self.pieces: list[str] = []
         self.size = 0
         """Of its text, which the parser hands over in pieces."""
-        self.children: list[Node] = []
+        self.children: list[MessageNode] = []
         """Empty unless `gather` fills it."""
 
     @property
@@ -54,17 +56,17 @@ class Node:
             raise self.error(f"{name} is {shown(value)}. Write true or false.")
         return word in ("true", "1")
 
-    def all(self, name: str) -> list["Node"]:
+    def all(self, name: str) -> list["MessageNode"]:
         return [child for child in self.children if child.form.name == name]
 
-    def one(self, name: str) -> "Node | None":
+    def one(self, name: str) -> "MessageNode | None":
         found = self.all(name)
         if len(found) > 1:
             raise found[1].error(f"{self.form.name} has a second {name}. Keep one.")
         return found[0] if found else None
 
 
-def gather(stream: Iterator[Node], limit: int) -> None:
+def gather(stream: Iterator[MessageNode], limit: int) -> None:
     """Take the rest of a message, and give each element its children."""
     size, previous = 0, None
     for count, node in enumerate(stream, 1):
@@ -84,8 +86,8 @@ class _Target:
 
     def __init__(self, file: str) -> None:
         self.file, self.line = file, 1
-        self.found: list[Node] = []
-        self._open = Node(document(), {}, file, 1, None)
+        self.found: list[MessageNode] = []
+        self._open = MessageNode(document(), {}, file, 1, None)
 
     def refuse(self, message: str) -> NoReturn:
         raise UsageError(f"{self.file}, line {self.line}: {message}") from None
@@ -95,7 +97,7 @@ class _Target:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         form = self._open.form.children.get(tag) or self._refuse_element(tag)
-        self._open = node = Node(form, attributes, self.file, self.line, self._open)
+        self._open = node = MessageNode(form, attributes, self.file, self.line, self._open)
         if form.choices or "escaped" in attributes or not form.attributes.issuperset(attributes):
             _check_attributes(node)
         for name in form.required:
@@ -129,7 +131,7 @@ class _Target:
         self.refuse(f"{shown(name)} is not {what}.{suggest(name[:100], allowed)}")
 
 
-def _check_attributes(node: Node) -> None:
+def _check_attributes(node: MessageNode) -> None:
     form, attributes = node.form, node.attributes
     is_escaped = node.flag("escaped")
     for name, value in list(attributes.items()):
@@ -146,7 +148,7 @@ def _check_attributes(node: Node) -> None:
             attributes[name] = unescaped(value)
 
 
-def nodes(path: Path) -> Generator[Node, None, None]:
+def nodes(path: Path) -> Generator[MessageNode, None, None]:
     """Each element as its start tag ends. The grammar has no recursion, so it bounds the nesting too."""
     target = _Target(path.name)
     parser = etree.XMLParser(target=target, no_network=True, load_dtd=False)  # type: ignore[arg-type]

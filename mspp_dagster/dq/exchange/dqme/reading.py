@@ -10,16 +10,16 @@ from typing import cast
 from mspp_dagster.dq.exchange import Known
 from mspp_dagster.dq.exchange.dqme.definitions import read_definition
 from mspp_dagster.dq.exchange.dqme.measurements import read_measurements
-from mspp_dagster.dq.exchange.dqme.nodes import Node, gather, nodes
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode, gather, nodes
 from mspp_dagster.dq.exchange.limits import MAX_DEFINITION_ELEMENTS, MAX_MEASUREMENT_ELEMENTS
 from mspp_dagster.dq.exchange.names import checked_name
 from mspp_dagster.dq.messages.kinds import (
     Change,
     DefinitionMessage,
     EvaluationMessage,
-    Header,
     MeasurementMessage,
-    Message,
+    MessageHeader,
+    QualityMessage,
 )
 from mspp_dagster.formats.readers.delivery import printable, shown
 from mspp_dagster.model.periods.period import parse_period
@@ -27,17 +27,17 @@ from mspp_dagster.model.periods.period import parse_period
 _MOMENT = re.compile(r"[1-8]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)?", re.ASCII)
 
 
-def read_dqme(path: Path, folder: Path, known: Known) -> Message:
+def read_dqme(path: Path, folder: Path, known: Known) -> QualityMessage:
     with closing(nodes(path)) as stream:
         root = next(stream)
         given = root.attributes
-        header = Header(_time(root), given["initiator"], cast(Change, given["actionType"]))
+        header = MessageHeader(_time(root), given["initiator"], cast(Change, given["actionType"]))
         if (body := next(stream, None)) is None:
             raise root.error(f"the message lacks its {root.form.name.removesuffix('Message')}.")
         return _message(header, body, _within(body, stream), folder, known)
 
 
-def _time(root: Node) -> datetime:
+def _time(root: MessageNode) -> datetime:
     text = root.attributes["txDateTime"].strip()
     if _MOMENT.fullmatch(text):
         with suppress(ValueError):
@@ -46,14 +46,16 @@ def _time(root: Node) -> datetime:
     raise root.error(f"txDateTime is {shown(text)}. Write a date and time like 2024-03-01T14:30:00+01:00.")
 
 
-def _within(body: Node, stream: Iterator[Node]) -> Iterator[Node]:
+def _within(body: MessageNode, stream: Iterator[MessageNode]) -> Iterator[MessageNode]:
     for node in stream:
         if node.form is body.form:
             raise node.error(f"there is a second {body.form.name}. Send each in a message of its own.")
         yield node
 
 
-def _message(header: Header, body: Node, stream: Iterator[Node], folder: Path, known: Known) -> Message:
+def _message(
+    header: MessageHeader, body: MessageNode, stream: Iterator[MessageNode], folder: Path, known: Known
+) -> QualityMessage:
     # Each kind of message has its own word for the subject, and requires nothing else.
     [naming] = body.form.required
     subject = checked_name(body.attributes[naming], "subject", body)
@@ -78,7 +80,7 @@ def _message(header: Header, body: Node, stream: Iterator[Node], folder: Path, k
     return EvaluationMessage(header, subject, body.place, period, evaluation, digest)
 
 
-def _period(body: Node) -> str | None:
+def _period(body: MessageNode) -> str | None:
     if (text := body.attributes.get("period")) is None:
         return None
     try:

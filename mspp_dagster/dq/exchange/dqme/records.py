@@ -12,8 +12,8 @@ from blake3 import blake3
 from mspp_dagster.dq.assessment.evaluations import RECORD
 from mspp_dagster.dq.exchange import limits
 from mspp_dagster.dq.exchange.dqme.elements import Elements
-from mspp_dagster.dq.exchange.dqme.nodes import Node
-from mspp_dagster.dq.exchange.dqme.staging import BATCH, BATCH_CHARACTERS, Staged, streamed
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
+from mspp_dagster.dq.exchange.dqme.staging import BATCH, BATCH_CHARACTERS, StagedRows, streamed
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import UsageError
 from mspp_dagster.formats.readers.delivery import shown
@@ -23,7 +23,7 @@ _SENT_NAMES = b"dqme.fields"
 _BATCH_VALUES = 500_000
 
 
-def record_id(node: Node) -> str:
+def record_id(node: MessageNode) -> str:
     if len(key := node.attributes["recordId"]) > limits.MAX_RECORD_ID:
         raise node.error(
             f"the recordId is longer than {limits.MAX_RECORD_ID:,} characters, which is the limit."
@@ -31,27 +31,27 @@ def record_id(node: Node) -> str:
     return key
 
 
-class Records:
+class ViolatingRecords:
     def __init__(self, file: str, scratch: Path) -> None:
         self._file, self._scratch = file, scratch
         types = {"id": pa.string(), "content": pa.string(), "line": pa.int64(), "position": pa.int64()}
-        self.index = Staged(scratch / "index.parquet", types)
+        self.index = StagedRows(scratch / "index.parquet", types)
         self._fields: dict[str, None] = {}
         self._parts: list[Path] = []
         self._ids: list[str] = []
         self._batch: list[dict[str, str | None]] = []
         self._characters = 0
-        self._open: Node | None = None
+        self._open: MessageNode | None = None
         self._values: dict[str, str | None] = {}
         self._size = 0
 
-    def begin(self, node: Node | None) -> None:
+    def begin(self, node: MessageNode | None) -> None:
         """End the record before. None ends the last."""
         if self._open:
             self._keep(self._open)
         self._open, self._values, self._size = node, {}, 0
 
-    def add_field(self, node: Node) -> None:
+    def add_field(self, node: MessageNode) -> None:
         name, value = node.attributes["name"], node.attributes.get("value")
         if name not in self._fields:
             if not 0 < len(name) <= limits.MAX_NAME or "\0" in name:
@@ -68,7 +68,7 @@ class Records:
                 f"the record is longer than {limits.MAX_RECORD:,} characters, which is the limit."
             )
 
-    def _keep(self, node: Node) -> None:
+    def _keep(self, node: MessageNode) -> None:
         key = record_id(node)
         filled = sorted([pair for pair in self._values.items() if pair[1] is not None])
         content = blake3(json.dumps([key, filled]).encode()).hexdigest(16)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from mspp_dagster.dq.exchange.dqme.elements import Elements
-from mspp_dagster.dq.exchange.dqme.nodes import Node
-from mspp_dagster.dq.exchange.names import Names
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
+from mspp_dagster.dq.exchange.names import SubjectNames
 from mspp_dagster.formats.readers.delivery import shown
 
 Scope = dict[str, str | None]
 
 
-def add_scope(scope: Scope, node: Node, names: Names) -> None:
+def add_scope(scope: Scope, node: MessageNode, names: SubjectNames) -> None:
     name = names.spelled(node.attributes["name"], node)
     if name in scope:
         raise node.error(f"the scope {shown(name)} is given twice. Send each of its values separately.")

@@ -9,14 +9,14 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mspp_dagster.dq.exchange.names import Source
+from mspp_dagster.dq.exchange.names import Located
 from mspp_dagster.engines.engine import Engine
 
 BATCH = 20_000
 BATCH_CHARACTERS = 8_000_000
 
 
-class Staged:
+class StagedRows:
     def __init__(self, path: Path, types: Mapping[str, Any]) -> None:
         self.path, self.count = path, 0
         self._schema = pa.schema(types)
@@ -42,7 +42,7 @@ class Staged:
 
 
 @contextmanager
-def frugal_connection(scratch: Path, source: Source) -> Iterator[duckdb.DuckDBPyConnection]:
+def frugal_connection(scratch: Path, source: Located) -> Iterator[duckdb.DuckDBPyConnection]:
     """It spills to `scratch` rather than grow with the message."""
     with closing(Engine(scratch)) as engine:
         engine.use_threads(1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.exchange import limits
-from mspp_dagster.dq.exchange.dqme.nodes import Node
+from mspp_dagster.dq.exchange.dqme.nodes import MessageNode
 from mspp_dagster.dq.exchange.dqme.scopes import Scope
 from mspp_dagster.errors import UsageError
 from mspp_dagster.formats.readers.delivery import shown
@@ -19,7 +19,7 @@ Breakdown = frozenset[int]
 """The positions of the scopes that were named."""
 
 
-class Tally(NamedTuple):
+class EvaluationCount(NamedTuple):
     """One BusinessRuleEvaluation."""
 
     rule: str
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     line: int
 
 
-def count_of(node: Node) -> Count:
+def count_of(node: MessageNode) -> Count:
     total, failed = _number(node, "recordCount"), _number(node, "violations")
     if failed > total:
         raise node.error(
@@ -39,22 +39,22 @@ def count_of(node: Node) -> Count:
     return Count(total, failed)
 
 
-def _number(node: Node, name: str) -> int:
+def _number(node: MessageNode, name: str) -> int:
     text = node.attributes[name]
     if not re.fullmatch(r"\+?[0-9]{1,30}", text.strip()) or int(text) > limits.MAX_COUNT:
         raise node.error(f"{name} is {shown(text)}. Write a whole number from 0 to 10^15, in digits alone.")
     return int(text)
 
 
-class Tallies:
+class EvaluationCounts:
     def __init__(self, file: str, scopes: Sequence[str]) -> None:
-        self.all: list[Tally] = []
+        self.all: list[EvaluationCount] = []
         self._file, self._scopes = file, scopes
         self._cells: dict[Cell, Cell] = {}
         self._breakdowns: dict[Breakdown, Breakdown] = {}
         self._characters = 0
 
-    def add(self, rule: str, scope: Scope, count: Count, node: Node) -> None:
+    def add(self, rule: str, scope: Scope, count: Count, node: MessageNode) -> None:
         cell = tuple(map(scope.get, self._scopes))
         if cell not in self._cells:
             self._characters += sum(len(value or "") for value in cell)
@@ -64,7 +64,7 @@ class Tallies:
             self._cells.setdefault(cell, cell),
             self._breakdowns.setdefault(breakdown, breakdown),
         )
-        self.all.append(Tally(rule, breakdown, cell, *count, node.line))
+        self.all.append(EvaluationCount(rule, breakdown, cell, *count, node.line))
         for amount, limit, noun in (
             (len(self.all), limits.MAX_EVALUATIONS, "evaluations"),
             (len(self._cells) * len(cell), limits.MAX_SCOPE_VALUES, "scope values"),
@@ -80,13 +80,13 @@ class Tallies:
         return {cell: number for number, cell in enumerate(sorted(cells, key=repr))}
 
     def totals(self) -> dict[str, Count]:
-        by_rule: dict[str, list[Tally]] = defaultdict(list)
+        by_rule: dict[str, list[EvaluationCount]] = defaultdict(list)
         for tally in self.all:
             by_rule[tally.rule].append(tally)
         return {rule: self._total(tallies) for rule, tallies in by_rule.items()}
 
-    def _total(self, tallies: list[Tally]) -> Count:
-        groups: dict[Breakdown, dict[Cell, Tally]] = defaultdict(dict)
+    def _total(self, tallies: list[EvaluationCount]) -> Count:
+        groups: dict[Breakdown, dict[Cell, EvaluationCount]] = defaultdict(dict)
         for tally in tallies:
             if (first := groups[tally.breakdown].setdefault(tally.cell, tally)) is not tally:
                 raise self.error(
@@ -113,11 +113,11 @@ class Tallies:
             )
         return count
 
-    def error(self, tally: Tally, message: str) -> UsageError:
+    def error(self, tally: EvaluationCount, message: str) -> UsageError:
         return UsageError(f"{self._file}, line {tally.line}: the rule {shown(tally.rule)} {message}")
 
 
-def _overlaps(groups: dict[Breakdown, dict[Cell, Tally]]) -> Iterator[list[Tally]]:
+def _overlaps(groups: dict[Breakdown, dict[Cell, EvaluationCount]]) -> Iterator[list[EvaluationCount]]:
     """Two tallies may share records unless they differ in a scope that both name."""
     for first, second in combinations(groups, 2):
         shared = sorted(first & second)

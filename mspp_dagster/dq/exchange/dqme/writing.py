@@ -8,10 +8,15 @@ from mspp_dagster.dq.exchange.dqme.definitions import write_definition
 from mspp_dagster.dq.exchange.dqme.elements import Elements
 from mspp_dagster.dq.exchange.dqme.grammar import NAMESPACE
 from mspp_dagster.dq.exchange.dqme.measurements import write_measurements
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MeasurementMessage, Message
+from mspp_dagster.dq.messages.kinds import (
+    DefinitionMessage,
+    EvaluationMessage,
+    MeasurementMessage,
+    QualityMessage,
+)
 
 
-def write_dqme(message: Message, out: BinaryIO) -> None:
+def write_dqme(message: QualityMessage, out: BinaryIO) -> None:
     header = {
         "xmlns": NAMESPACE,
         "txDateTime": message.header.time.isoformat(),

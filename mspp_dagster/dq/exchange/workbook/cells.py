@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from mspp_dagster.dq.exchange.names import Source
+from mspp_dagster.dq.exchange.names import Located
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.formats.readers.stored_values import STORED_MARK, unmarked
 from mspp_dagster.formats.readers.text.records import WHITESPACE
@@ -23,7 +23,7 @@ def from_cell(cell: str) -> str:
     return text[1:-1] if text.startswith(OPEN) and text.endswith(CLOSE) else text
 
 
-def number_in(cell: str, source: Source) -> str:
+def number_in(cell: str, source: Located) -> str:
     """In the model's spelling. What is no number is left for the model to refuse."""
     if STORED_MARK in cell:
         # A spreadsheet shows 15 digits, so its 0.9299999999999999 from =1-0.07 is meant as 0.93.

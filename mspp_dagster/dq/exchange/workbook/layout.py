@@ -11,7 +11,7 @@ PARAMETER = "Parameter:"
 """Starts the heading of an action's parameter that has no column of its own."""
 
 
-class Column(NamedTuple):
+class SheetColumn(NamedTuple):
     heading: str
     help: str
     width: int = 18
@@ -27,34 +27,38 @@ class Column(NamedTuple):
 class Sheet(NamedTuple):
     name: str
     help: str
-    columns: tuple[Column, ...]
+    columns: tuple[SheetColumn, ...]
 
 
 _YES_NO = ("yes", "no")
-_SUBJECT = Column("Subject", "A name from the sheet Subjects. Empty: as in the row above.", 26, True)
-_DIMENSION = Column("Dimension", "A name from the sheet Dimensions. Empty: as in the row above.", 18, True)
-_CONTEXT = Column("Context", "A use that has its own requirements, such as publication. Empty: general use.")
-_DESCRIPTION = Column("Description", "In your own words.", 40)
+_SUBJECT = SheetColumn("Subject", "A name from the sheet Subjects. Empty: as in the row above.", 26, True)
+_DIMENSION = SheetColumn(
+    "Dimension", "A name from the sheet Dimensions. Empty: as in the row above.", 18, True
+)
+_CONTEXT = SheetColumn(
+    "Context", "A use that has its own requirements, such as publication. Empty: general use."
+)
+_DESCRIPTION = SheetColumn("Description", "In your own words.", 40)
 
 SUBJECTS = Sheet(
     "Subjects",
     "One row for each body of data whose quality is judged.",
     (
-        Column("Subject", "Its name, such as Birth records.", 26, True),
+        SheetColumn("Subject", "Its name, such as Birth records.", 26, True),
         _DESCRIPTION,
-        Column("Categories", "Topics that it belongs to, with commas between them."),
-        Column("Scopes", "Columns by which counts are broken down, such as: region, sex.", 24),
-        Column(
+        SheetColumn("Categories", "Topics that it belongs to, with commas between them."),
+        SheetColumn("Scopes", "Columns by which counts are broken down, such as: region, sex.", 24),
+        SheetColumn(
             "Reads", "The dataset that is judged, then its lookups. Empty: it is evaluated elsewhere.", 24
         ),
-        Column("SQL", "A query over the reads, if its rows are to be judged instead.", 30),
-        Column("Samples", "How many violating rows are kept per rule, or all. Empty: 100.", 10),
-        Column(
+        SheetColumn("SQL", "A query over the reads, if its rows are to be judged instead.", 30),
+        SheetColumn("Samples", "How many violating rows are kept per rule, or all. Empty: 100.", 10),
+        SheetColumn(
             "Periods", "none, if it has no periods. Empty: those of its data.", 10, False, ("none", "inherit")
         ),
-        Column("Frequency", "Only to narrow its periods.", 12, choices=FREQUENCIES),
-        Column("First period", "Only to narrow its periods, such as 2024-Q1.", 13),
-        Column("Last period", "Only to narrow its periods, such as 2025-Q4 or current.", 13),
+        SheetColumn("Frequency", "Only to narrow its periods.", 12, choices=FREQUENCIES),
+        SheetColumn("First period", "Only to narrow its periods, such as 2024-Q1.", 13),
+        SheetColumn("Last period", "Only to narrow its periods, such as 2025-Q4 or current.", 13),
     ),
 )
 ELEMENT_HEADINGS = {"datasource": "Data source", "database": "Database", "table": "Table", "column": "Column"}
@@ -63,12 +67,14 @@ ITEMS = Sheet(
     "Optional. One row for each source column of a data item.",
     (
         _SUBJECT,
-        Column("Data item", "Its name, such as Birth notification. Empty: as in the row above.", 26, True),
+        SheetColumn(
+            "Data item", "Its name, such as Birth notification. Empty: as in the row above.", 26, True
+        ),
         _DESCRIPTION,
-        Column("Data source", "The system that it comes from."),
-        Column("Database", "The database in that system."),
-        Column("Table", "The table in that database."),
-        Column("Column", "The column in that table."),
+        SheetColumn("Data source", "The system that it comes from."),
+        SheetColumn("Database", "The database in that system."),
+        SheetColumn("Table", "The table in that database."),
+        SheetColumn("Column", "The column in that table."),
     ),
 )
 RULES = Sheet(
@@ -76,8 +82,10 @@ RULES = Sheet(
     "One row for each condition that a good record meets.",
     (
         _SUBJECT,
-        Column("Rule", "Its name, such as Plausible age. Metrics write it with _ for a space.", 26, True),
-        Column(
+        SheetColumn(
+            "Rule", "Its name, such as Plausible age. Metrics write it with _ for a space.", 26, True
+        ),
+        SheetColumn(
             "Language",
             "sql is run here. Any other is evaluated elsewhere.",
             11,
@@ -85,14 +93,14 @@ RULES = Sheet(
             ("sql", "english"),
             True,
         ),
-        Column("Expression", "The condition, such as: mother_age BETWEEN 12 AND 60.", 50, True),
-        Column("Unique", "Instead of an expression: columns whose values no two rows may share."),
-        Column(
+        SheetColumn("Expression", "The condition, such as: mother_age BETWEEN 12 AND 60.", 50, True),
+        SheetColumn("Unique", "Instead of an expression: columns whose values no two rows may share."),
+        SheetColumn(
             "Nulls", "For a row on which the rule gives no answer. Empty: fail.", 8, choices=("fail", "skip")
         ),
         _DESCRIPTION,
-        Column("English", "The rule in words, beside its SQL.", 40, is_rare=True),
-        Column("English language", "The language of those words, if it is another.", is_rare=True),
+        SheetColumn("English", "The rule in words, beside its SQL.", 40, is_rare=True),
+        SheetColumn("English language", "The language of those words, if it is another.", is_rare=True),
     ),
 )
 DIMENSIONS = Sheet(
@@ -100,16 +108,16 @@ DIMENSIONS = Sheet(
     "One row for each aspect of quality that is measured.",
     (
         _SUBJECT,
-        Column("Dimension", "Its name, such as accuracy or timeliness.", 18, True),
-        Column(
+        SheetColumn("Dimension", "Its name, such as accuracy or timeliness.", 18, True),
+        SheetColumn(
             "Metric",
             "Such as: 1 - Plausible_age.failed / Plausible_age.total. Empty: measured elsewhere.",
             60,
             True,
         ),
         _DESCRIPTION,
-        Column("Metric name", "If the metric has a name of its own."),
-        Column("Language", "Only for a metric that is not in DQMDL. It is kept, and not run.", 11),
+        SheetColumn("Metric name", "If the metric has a name of its own."),
+        SheetColumn("Language", "Only for a metric that is not in DQMDL. It is kept, and not run.", 11),
     ),
 )
 BAND_RANGES = Sheet(
@@ -119,18 +127,18 @@ BAND_RANGES = Sheet(
         _SUBJECT,
         _DIMENSION,
         _CONTEXT,
-        Column("Band", "How a value in this range is assessed.", 11, True, BANDS),
-        Column("Low", "The lowest value, such as 0.97 or 97%.", 10, True),
-        Column("High", "The highest value, such as 1 or 100%.", 10, True),
+        SheetColumn("Band", "How a value in this range is assessed.", 11, True, BANDS),
+        SheetColumn("Low", "The lowest value, such as 0.97 or 97%.", 10, True),
+        SheetColumn("High", "The highest value, such as 1 or 100%.", 10, True),
     ),
 )
 PARAMETERS = {
-    "email_address": Column("Email address", "For email: who gets it.", 26),
-    "subject": Column("Email subject", "For email: its subject line.", 26),
-    "body": Column("Email body", "For email: its text.", 40),
-    "title": Column("Alert title", "For alert: its heading.", 26),
-    "message": Column("Alert message", "For alert: its text.", 40),
-    "urgent": Column("Urgent", "For alert: Y if it is urgent.", 9, False, ("Y", "N"), True),
+    "email_address": SheetColumn("Email address", "For email: who gets it.", 26),
+    "subject": SheetColumn("Email subject", "For email: its subject line.", 26),
+    "body": SheetColumn("Email body", "For email: its text.", 40),
+    "title": SheetColumn("Alert title", "For alert: its heading.", 26),
+    "message": SheetColumn("Alert message", "For alert: its text.", 40),
+    "urgent": SheetColumn("Urgent", "For alert: Y if it is urgent.", 9, False, ("Y", "N"), True),
 }
 ACTIONS = Sheet(
     "Actions",
@@ -140,13 +148,13 @@ ACTIONS = Sheet(
         _SUBJECT,
         _DIMENSION,
         _CONTEXT,
-        Column("Start", "The assessment before. Empty: any.", 11, choices=get_args(State)),
-        Column("End", "The assessment after. Empty: any.", 11, True, get_args(State)),
-        Column("Type", "What to do.", 10, True, ("email", "alert", "report"), True),
-        Column(
+        SheetColumn("Start", "The assessment before. Empty: any.", 11, choices=get_args(State)),
+        SheetColumn("End", "The assessment after. Empty: any.", 11, True, get_args(State)),
+        SheetColumn("Type", "What to do.", 10, True, ("email", "alert", "report"), True),
+        SheetColumn(
             "Repeat", "With Start any: again for each new version or period? Empty: yes.", 9, False, _YES_NO
         ),
-        Column("Recovery", "Also when things get better again? Empty: no.", 10, choices=_YES_NO),
+        SheetColumn("Recovery", "Also when things get better again? Empty: no.", 10, choices=_YES_NO),
         *PARAMETERS.values(),
     ),
 )

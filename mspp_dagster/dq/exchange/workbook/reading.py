@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mspp_dagster.dq.exchange.drafts import DimensionDraft, Named, periods_from, rule_keys, validated
-from mspp_dagster.dq.exchange.names import Names, checked_name
+from mspp_dagster.dq.exchange.names import SubjectNames, checked_name
 from mspp_dagster.dq.exchange.workbook.layout import (
     ACTIONS,
     BAND_RANGES,
@@ -22,23 +22,23 @@ from mspp_dagster.dq.exchange.workbook.layout import (
     Sheet,
 )
 from mspp_dagster.dq.exchange.workbook.rows import Row, rows_by_sheet
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, Header, Message
+from mspp_dagster.dq.messages.kinds import DefinitionMessage, MessageHeader, QualityMessage
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry, same_name
 
 
-def read_definitions(path: Path, folder: Path) -> list[Message]:
+def read_definitions(path: Path, folder: Path) -> list[QualityMessage]:
     sheets = rows_by_sheet(path, folder)
     subjects = Named("subject")
     for row in sheets[SUBJECTS]:
         subjects.add(row.needed("Subject"), row, row)
-    names = Names("subject", subjects, path.name)
+    names = SubjectNames("subject", subjects, path.name)
     parts: dict[str, dict[Sheet, list[Row]]] = {name: defaultdict(list) for name in subjects}
     only = next(iter(subjects)) if len(subjects) == 1 else None
     for sheet in SHEETS[1:]:
         for name, row in _filled_down(sheets[sheet], "Subject", only):
             parts[names.spelled(name, row)][sheet].append(row)
-    header = Header(datetime.now(UTC), path.name, "update")
+    header = MessageHeader(datetime.now(UTC), path.name, "update")
     return [
         DefinitionMessage(header, name, row.place, _subject(name, row, parts[name]))
         for name, row in subjects.items()
@@ -118,7 +118,7 @@ def _dimensions(subject: str, parts: dict[Sheet, list[Row]]) -> dict[str, Any]:
         }
         draft = DimensionDraft({key: row.text(heading) for key, heading in headings.items()})
         drafts.add(row.needed("Dimension"), draft, row)
-    names = Names("dimension", drafts, subject)
+    names = SubjectNames("dimension", drafts, subject)
     for name, context, row in _in_context(parts[BAND_RANGES]):
         band = row.choice("Band") or row.needed("Band")
         drafts[names.spelled(name, row)].add_band(context, band, row.number("Low"), row.number("High"), row)

@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path
 
 from mspp_dagster.dq.exchange.limits import MAX_HELD_CHARACTERS, MAX_SHEET_ROWS
-from mspp_dagster.dq.exchange.names import Place, parted
+from mspp_dagster.dq.exchange.names import MessagePlace, parted
 from mspp_dagster.dq.exchange.workbook.cells import from_cell, number_in
 from mspp_dagster.dq.exchange.workbook.layout import ACTIONS, PARAMETER, SHEETS, SUBJECTS, Sheet
 from mspp_dagster.errors import DataError, UsageError, suggest
-from mspp_dagster.formats.readers.delivery import Delivery, printable, shown
+from mspp_dagster.formats.readers.delivery import InputFile, printable, shown
 from mspp_dagster.formats.readers.format_detection import Format, format_of
 from mspp_dagster.formats.readers.headings import loosely
 from mspp_dagster.formats.readers.staging import Rows
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.workbooks.ods import ods_sheets
 from mspp_dagster.formats.readers.workbooks.xls import xls_sheets
 from mspp_dagster.formats.readers.workbooks.xlsx import xlsx_sheets
@@ -27,7 +27,7 @@ _FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "
 
 
 @dataclass(frozen=True)
-class Row(Place):
+class Row(MessagePlace):
     sheet: Sheet
     cells: Mapping[str, str]
     """Those that are filled, by heading."""
@@ -64,7 +64,7 @@ class Row(Place):
 def rows_by_sheet(path: Path, folder: Path) -> dict[Sheet, list[Row]]:
     found: dict[Sheet, list[Row]] = {}
     try:
-        for name, records in _sheets(Delivery(path, path.name, Shape(), ReadOptions()), folder).items():
+        for name, records in _sheets(InputFile(path, path.name, Shape(), ReadOptions()), folder).items():
             place = f"{path.name}, sheet {printable(name)}"
             sheet = next((candidate for candidate in SHEETS if _key(candidate.name) == _key(name)), None)
             if sheet is None or sheet in found:
@@ -78,7 +78,7 @@ def rows_by_sheet(path: Path, folder: Path) -> dict[Sheet, list[Row]]:
     return {sheet: found.get(sheet, []) for sheet in SHEETS}
 
 
-def _sheets(delivery: Delivery, folder: Path) -> Mapping[str, Rows]:
+def _sheets(delivery: InputFile, folder: Path) -> Mapping[str, Rows]:
     match format_of(delivery):
         case Format.XLSX:
             return xlsx_sheets(delivery)
@@ -93,14 +93,14 @@ def _key(name: str) -> str:
     return re.sub(r"[ *:-]", "", loosely(name))
 
 
-def _lacking(sheet: Sheet, record: Record) -> list[str]:
+def _lacking(sheet: Sheet, record: TextRecord) -> list[str]:
     present = set(map(_key, record.fields))
     return [
         column.heading for column in sheet.columns if column.required and _key(column.heading) not in present
     ]
 
 
-def _refuse_if_ours(records: Iterator[Record], place: str) -> None:
+def _refuse_if_ours(records: Iterator[TextRecord], place: str) -> None:
     """Other sheets are the user's own, but passing over a renamed one would drop part of a definition."""
     for record in islice(records, _TITLE_ROWS):
         for sheet in SHEETS:
@@ -111,13 +111,13 @@ def _refuse_if_ours(records: Iterator[Record], place: str) -> None:
                 )
 
 
-def _rows(records: Iterator[Record], sheet: Sheet, place: str) -> Iterator[Row]:
+def _rows(records: Iterator[TextRecord], sheet: Sheet, place: str) -> Iterator[Row]:
     top = list(islice(records, _TITLE_ROWS))
     if not top:
         return
     known = {_key(column.heading) for column in sheet.columns}
     header = max(top, key=lambda record: len(known.intersection(map(_key, record.fields))))
-    headings = _headings(header, sheet, Place(f"{place}, row {header.line}"))
+    headings = _headings(header, sheet, MessagePlace(f"{place}, row {header.line}"))
     size = 0
     for part in (top[top.index(header) + 1 :], records):
         for record in part:
@@ -133,7 +133,7 @@ def _rows(records: Iterator[Record], sheet: Sheet, place: str) -> Iterator[Row]:
                 yield row
 
 
-def _headings(header: Record, sheet: Sheet, row: Place) -> dict[int, str]:
+def _headings(header: TextRecord, sheet: Sheet, row: MessagePlace) -> dict[int, str]:
     """By position, in the layout's spelling. The user's own columns are left out."""
     if header.fault:
         raise row.error(header.fault)

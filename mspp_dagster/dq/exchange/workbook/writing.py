@@ -9,7 +9,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from mspp_dagster.dq.exchange.workbook.cells import CLOSE, OPEN, to_cell
 from mspp_dagster.dq.exchange.workbook.contents import Cells, contents
-from mspp_dagster.dq.exchange.workbook.layout import DIMENSIONS, GUIDE, SHEETS, SUBJECTS, Column, Sheet
+from mspp_dagster.dq.exchange.workbook.layout import DIMENSIONS, GUIDE, SHEETS, SUBJECTS, Sheet, SheetColumn
 from mspp_dagster.errors import UsageError
 from mspp_dagster.formats.exports.workbook import MAX_CHARACTERS
 from mspp_dagster.formats.readers.delivery import shown
@@ -82,7 +82,7 @@ def _write_sheet(book: Any, sheet: Sheet, rows: list[dict[str, str]]) -> None:
         if candidate.heading in used or not candidate.is_rare
     }
     columns |= {
-        heading: Column(heading, "A parameter of the action.", 26)
+        heading: SheetColumn(heading, "A parameter of the action.", 26)
         for heading in used
         if heading not in columns
     }
@@ -100,7 +100,7 @@ def _write_sheet(book: Any, sheet: Sheet, rows: list[dict[str, str]]) -> None:
                 page.write_string(number, position, row[column.heading], text_style)
 
 
-def _drop_down(sheet: Sheet, column: Column) -> dict[str, object] | None:
+def _drop_down(sheet: Sheet, column: SheetColumn) -> dict[str, object] | None:
     if column.choices:
         return {"source": list(column.choices), "show_error": not column.is_open}
     home, letter = _LISTED_ON.get(column.heading, (sheet, ""))

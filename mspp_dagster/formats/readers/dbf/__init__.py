@@ -9,14 +9,14 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from mspp_dagster.formats.readers.dbf.header import Field, Header, not_decodable, read_header
+from mspp_dagster.formats.readers.dbf.header import DbfField, DbfHeader, not_decodable, read_header
 from mspp_dagster.formats.readers.dbf.memos import Memos, opened_memos
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.headings import column_names
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LONG
 from mspp_dagster.formats.readers.staging import stage
 from mspp_dagster.formats.readers.stored_values import from_digits, from_float, from_moment
-from mspp_dagster.formats.readers.text.records import SPACES, Record
+from mspp_dagster.formats.readers.text.records import SPACES, TextRecord
 from mspp_dagster.formats.readers.text_table import TextTable
 
 _TYPES = {"D": "date", "T": "timestamp", "L": "boolean", "I": "integer", "Y": "number", "B": "number"}
@@ -25,7 +25,7 @@ _LOGICAL = {**dict.fromkeys("TtYy", "true"), **dict.fromkeys("FfNn", "false"), "
 _JULIAN_DAY_OF_YEAR_1 = 1_721_426
 
 
-def dbf_table(delivery: Delivery, folder: Path) -> TextTable:
+def dbf_table(delivery: InputFile, folder: Path) -> TextTable:
     header = read_header(delivery)
     names = column_names([field.name or f"column_{n}" for n, field in enumerate(header.fields, 1)], delivery)
     staged = stage(lambda: _records(delivery, header), delivery, folder)
@@ -33,14 +33,14 @@ def dbf_table(delivery: Delivery, folder: Path) -> TextTable:
     return replace(table, implied=dict(zip(names, map(_type, header.fields), strict=True)))
 
 
-def _type(field: Field) -> str | None:
+def _type(field: DbfField) -> str | None:
     if field.kind not in "NF":
         return _TYPES.get(field.kind, "text")
     # A wide field without decimals may hold ids too long for an integer, so its values decide.
     return "number" if field.decimals else None
 
 
-def _records(delivery: Delivery, header: Header) -> Iterator[Record]:
+def _records(delivery: InputFile, header: DbfHeader) -> Iterator[TextRecord]:
     missing = delivery.options.missing
     with delivery.path.open("rb") as file, opened_memos(delivery, header) as memos:
         file.seek(header.start)
@@ -66,10 +66,10 @@ def _records(delivery: Delivery, header: Header) -> Iterator[Record]:
                     raise delivery.error(str(error), number, field.name) from None
                 if (size := size + len(values[-1])) > MAX_LINE:
                     raise delivery.error(TOO_LONG, number)
-            yield Record(number, values)
+            yield TextRecord(number, values)
 
 
-def _text(field: Field, content: bytes, encoding: str, memos: Memos, missing: tuple[str, ...]) -> str:
+def _text(field: DbfField, content: bytes, encoding: str, memos: Memos, missing: tuple[str, ...]) -> str:
     if field.kind in "CV":
         return content.rstrip(b"\0 ").decode(encoding).strip(SPACES)
     if field.kind in "IYBT":

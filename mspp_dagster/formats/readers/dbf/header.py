@@ -5,7 +5,7 @@ import re
 import struct
 from dataclasses import dataclass
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.storage.files.companions import companions
 
 _VERSIONS = {0x03, 0x30, 0x31, 0x32, 0x43, 0x63, 0x83, 0x8B, 0xCB, 0xE5, 0xF5, 0xFB}
@@ -14,7 +14,7 @@ _LENGTHS = {"I": 4, "Y": 8, "T": 8, "B": 8, "D": 8, "L": 1}
 
 
 @dataclass(frozen=True)
-class Field:
+class DbfField:
     name: str
     kind: str
     place: slice
@@ -26,17 +26,17 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Header:
+class DbfHeader:
     version: int
     count: int
     start: int
     record_length: int
     encoding: str
-    fields: list[Field]
+    fields: list[DbfField]
     flags: slice
 
 
-def read_header(delivery: Delivery) -> Header:
+def read_header(delivery: InputFile) -> DbfHeader:
     with delivery.path.open("rb") as file:
         raw = file.read(1 << 16)
         if len(raw) < 33 or raw[0] not in _VERSIONS:
@@ -57,10 +57,10 @@ def read_header(delivery: Delivery) -> Header:
         if size < end or (size >= end + length and file.read(1) not in b"\x1a\0"):
             held = max(size - start, 0) // length
             raise delivery.error(f"the header counts {count:,} records, but the file holds {held:,}.")
-    return Header(raw[0], count, start, length, encoding, fields, flags)
+    return DbfHeader(raw[0], count, start, length, encoding, fields, flags)
 
 
-def _fields(raw: bytes, encoding: str, delivery: Delivery) -> tuple[list[Field], slice, int]:
+def _fields(raw: bytes, encoding: str, delivery: InputFile) -> tuple[list[DbfField], slice, int]:
     fields, flags, offset, bit = [], slice(0), 1, 1
     for at in range(32, len(raw) - 31, 32):
         if raw[at] == 0x0D:
@@ -80,7 +80,7 @@ def _fields(raw: bytes, encoding: str, delivery: Delivery) -> tuple[list[Field],
         bit <<= bool(short_bit)
         null_bit = bit if raw[0] in _VISUAL_FOXPRO and raw[at + 18] & 2 else 0
         bit <<= bool(null_bit)
-        fields.append(Field(name, kind, place, decimals, null_bit, short_bit))
+        fields.append(DbfField(name, kind, place, decimals, null_bit, short_bit))
     if not fields:
         raise delivery.error("the header has no fields.")
     return fields, flags, offset
@@ -90,7 +90,7 @@ def not_decodable(encoding: str) -> str:
     return f"the text is not {encoding}. Set `encoding` under `read:`, such as `encoding: windows-1250`."
 
 
-def _encoding(delivery: Delivery, code_page: int) -> str:
+def _encoding(delivery: InputFile, code_page: int) -> str:
     from dbfread.codepages import codepages
 
     named = delivery.options.encoding

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
 
-from mspp_dagster.formats.readers.dbf.header import Header
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.dbf.header import DbfHeader
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE
 from mspp_dagster.storage.files.companions import companions
 
@@ -17,7 +17,7 @@ _BROKEN = f"the memo is damaged, is not text, or is longer than {MAX_LINE:,} byt
 
 
 @contextmanager
-def opened_memos(delivery: Delivery, header: Header) -> Iterator[Memos]:
+def opened_memos(delivery: InputFile, header: DbfHeader) -> Iterator[Memos]:
     if not (field := next((field for field in header.fields if field.kind == "M"), None)):
         yield bytes
         return

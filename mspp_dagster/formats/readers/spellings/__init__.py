@@ -6,7 +6,7 @@ cast only after it has matched a pattern here. The patterns mean the same to Pyt
 
 from functools import lru_cache
 
-from mspp_dagster.formats.readers.spellings.forms import NOTHING, TEXT, Spelling
+from mspp_dagster.formats.readers.spellings.forms import NOTHING, TEXT, ValueSpelling
 from mspp_dagster.formats.readers.spellings.numbers import DIGITS, bare_numbers, number_spellings
 from mspp_dagster.formats.readers.spellings.times import date_spellings, timestamp_spellings
 
@@ -19,7 +19,7 @@ def spellings(
     stored: bool,
     is_identifier: bool = False,
     keeps_offsets: bool = False,
-) -> tuple[Spelling, ...]:
+) -> tuple[ValueSpelling, ...]:
     """The candidates for a column, the preferred first. `stored` admits the numbers of `stored_values`."""
     match declared:
         case None:
@@ -43,5 +43,5 @@ def spellings(
             return tuple(number_spellings(declared, decimal, stored))
 
 
-def _boolean(true: str, false: str) -> Spelling:
-    return Spelling(f"(?i:{true}|{false})", f"regexp_full_match($v, '(?i:{true})')")
+def _boolean(true: str, false: str) -> ValueSpelling:
+    return ValueSpelling(f"(?i:{true}|{false})", f"regexp_full_match($v, '(?i:{true})')")

@@ -19,7 +19,7 @@ class Shortcut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Spelling:
+class ValueSpelling:
     pattern: str
     conversion: str
     """SQL over the text `$v`, which matches the pattern. It gives NULL if the type cannot hold the value."""
@@ -40,8 +40,8 @@ class Spelling:
         return f"CASE {quick} {full} END".replace("$v", column)
 
 
-TEXT = Spelling("(?s:.*)", "$v")
-NOTHING = Spelling("", "NULL::VARCHAR")
+TEXT = ValueSpelling("(?s:.*)", "$v")
+NOTHING = ValueSpelling("", "NULL::VARCHAR")
 
 
 SAME = "$cast::VARCHAR = $v"

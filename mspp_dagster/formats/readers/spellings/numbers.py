@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from mspp_dagster.engines.quoting import literal
-from mspp_dagster.formats.readers.spellings.forms import COMMA, POINT, SAME, Shortcut, Spelling, matches
+from mspp_dagster.formats.readers.spellings.forms import COMMA, POINT, SAME, Shortcut, ValueSpelling, matches
 from mspp_dagster.formats.readers.stored_values import STORED_MARK
 from mspp_dagster.model.tables import sql_type
 
@@ -12,18 +12,18 @@ _GAPS = " \xa0\u2009\u202f'\u2019"
 _MINUS = "\u2212"
 
 
-DIGITS = Spelling(
+DIGITS = ValueSpelling(
     "(?:0|-?[1-9][0-9]{0,18})", "TRY_CAST($v AS BIGINT)", shortcut=Shortcut("TRY_CAST($v AS BIGINT)", SAME)
 )
 
 
-def bare_numbers(decimal: str | None, stored: bool) -> list[Spelling]:
+def bare_numbers(decimal: str | None, stored: bool) -> list[ValueSpelling]:
     """For identifiers that went through floating point on their way, as in 12.0."""
     marks = [decimal] if decimal else [POINT, COMMA]
     return [_number(None, mark, True, plain=mark == POINT, stored=stored, bare=True) for mark in marks]
 
 
-def number_spellings(declared: str | None, decimal: str | None, stored: bool) -> list[Spelling]:
+def number_spellings(declared: str | None, decimal: str | None, stored: bool) -> list[ValueSpelling]:
     marks = [decimal] if decimal else [POINT, COMMA]
     whole = [_number(declared, None, fraction=False)]
     if not declared:
@@ -41,7 +41,7 @@ def _number(
     plain: bool = False,
     stored: bool = False,
     bare: bool = False,
-) -> Spelling:
+) -> ValueSpelling:
     """`bare` is without a plus and without thousands."""
     also = STORED_MARK * stored
     # Without a declaration, what looks like a code is one: a leading zero, more digits than a float holds,
@@ -81,4 +81,4 @@ def _number(
     quick = f"replace($v, '{mark}', '.')" if fraction and mark != POINT else "$v"
     shortcut = Shortcut(f"TRY_CAST({quick} AS {target})", SAME if target == "BIGINT" else matches(usual))
     conversion, respells = f"CASE WHEN {exact} THEN {cast} END", not (declared or bare)
-    return Spelling(pattern, conversion, mark, shortcut, plain, respells, mark if fraction else None)
+    return ValueSpelling(pattern, conversion, mark, shortcut, plain, respells, mark if fraction else None)

@@ -10,7 +10,7 @@ from mspp_dagster.formats.readers.spellings.forms import (
     MONTH_FIRST,
     SAME,
     Shortcut,
-    Spelling,
+    ValueSpelling,
     matches,
 )
 
@@ -36,10 +36,10 @@ _INSTANT = _Clock(f"(?:T|,? +){_TIME} ?{_OFFSET}", "Z")
 _EITHER = _Clock(f"(?:{_INSTANT.pattern}|{_LOCAL.pattern})", "Z?")
 
 
-def timestamp_spellings(date_format: str | None, declared: bool, keeps_offsets: bool) -> list[Spelling]:
+def timestamp_spellings(date_format: str | None, declared: bool, keeps_offsets: bool) -> list[ValueSpelling]:
     """Where offsets are kept, a column has them in every row or in none."""
 
-    def with_offsets(spelling: Spelling) -> Spelling:
+    def with_offsets(spelling: ValueSpelling) -> ValueSpelling:
         return _as_instant(spelling) if keeps_offsets else replace(spelling, respells=True)
 
     own = _formatted("TIMESTAMP", date_format, declared)
@@ -52,17 +52,19 @@ def timestamp_spellings(date_format: str | None, declared: bool, keeps_offsets: 
     ]
 
 
-def date_spellings(date_format: str | None, declared: bool) -> list[Spelling]:
+def date_spellings(date_format: str | None, declared: bool) -> list[ValueSpelling]:
     return _formatted("DATE", date_format, declared) + _times("DATE", date_format, declared)
 
 
-def _as_instant(spelling: Spelling) -> Spelling:
+def _as_instant(spelling: ValueSpelling) -> ValueSpelling:
     """The engine's own zone is UTC."""
     quick = spelling.shortcut and spelling.shortcut._replace(cast=f"{spelling.shortcut.cast}::TIMESTAMPTZ")
     return replace(spelling, conversion=f"({spelling.conversion})::TIMESTAMPTZ", shortcut=quick)
 
 
-def _times(target: str, date_format: str | None, declared: bool, clock: _Clock = _LOCAL) -> list[Spelling]:
+def _times(
+    target: str, date_format: str | None, declared: bool, clock: _Clock = _LOCAL
+) -> list[ValueSpelling]:
     same = "|".join(f"0?{n}[-/]0?{n}" for n in range(1, 13))
     dates = [
         (f"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}", "%Y %m %d", None),
@@ -84,7 +86,7 @@ def _times(target: str, date_format: str | None, declared: bool, clock: _Clock =
 
 def _time(
     target: str, declared: bool, clock: _Clock, date: str, formats: str, convention: str | None
-) -> Spelling:
+) -> ValueSpelling:
     words = f"regexp_replace(regexp_extract($v, '^(?:{date})(?:$|[T, ])'), '[-/., ]+', ' ', 'g')"
     value = f"try_strptime(rtrim({words}, 'T '), {formats.split('|')})"
     if target == "DATE":
@@ -96,7 +98,7 @@ def _time(
         usual = f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}:[0-5][0-9](?:[.][0-9]{{1,6}})?"
         proof = matches(usual + clock.ending)
     shortcut = Shortcut(f"TRY_CAST($v AS {target})", proof) if formats == "%Y %m %d" else None
-    return Spelling(pattern, conversion, convention, shortcut)
+    return ValueSpelling(pattern, conversion, convention, shortcut)
 
 
 def _since_midnight(time: str) -> str:
@@ -113,7 +115,7 @@ def _since_midnight(time: str) -> str:
     return f"to_microseconds(1000000 * (60 * ({minutes}) + {part('^[0-9]+:..:(..)')})::BIGINT + {micros})"
 
 
-def _formatted(target: str, date_format: str | None, declared: bool) -> list[Spelling]:
+def _formatted(target: str, date_format: str | None, declared: bool) -> list[ValueSpelling]:
     if not date_format or not (
         declared or (target == "TIMESTAMP") == bool(re.search("%-?[HIXT]", date_format))
     ):
@@ -127,7 +129,7 @@ def _formatted(target: str, date_format: str | None, declared: bool) -> list[Spe
     value = f"try_strptime($v, {literal(date_format)})::TIMESTAMP"
     if target == "DATE":
         value = f"CASE WHEN {value} = {value}::DATE THEN {value}::DATE END"
-    return [Spelling(pattern, value)]
+    return [ValueSpelling(pattern, value)]
 
 
 def date_order(date_format: str | None) -> str | None:

@@ -19,12 +19,12 @@ import duckdb
 
 from mspp_dagster.engines.quoting import file_literal, literal
 from mspp_dagster.formats.readers import staging
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.footnotes import Footnotes, remark_on
 from mspp_dagster.formats.readers.headings import column_names
 from mspp_dagster.formats.readers.limits import MAX_LINE
-from mspp_dagster.formats.readers.text.layout import Layout, extent, find_layout, first_records
-from mspp_dagster.formats.readers.text.records import SPACES, Record, decoded, encoding_of, split
+from mspp_dagster.formats.readers.text.layout import TextLayout, extent, find_layout, first_records
+from mspp_dagster.formats.readers.text.records import SPACES, TextRecord, decoded, encoding_of, split
 from mspp_dagster.formats.readers.text.sdmx_csv import write_table
 from mspp_dagster.formats.readers.text_table import TextTable
 
@@ -34,7 +34,7 @@ _TAIL = 1 << 18
 
 
 def read_delimited(
-    delivery: Delivery, connection: duckdb.DuckDBPyConnection, folder: Path, write: Callable[[str], T]
+    delivery: InputFile, connection: duckdb.DuckDBPyConnection, folder: Path, write: Callable[[str], T]
 ) -> T:
     layout = find_layout(delivery)
     if layout.header and layout.header.fault:
@@ -65,14 +65,14 @@ def read_delimited(
     )
 
 
-def _below_header(delivery: Delivery, layout: Layout) -> Iterator[Record]:
+def _below_header(delivery: InputFile, layout: TextLayout) -> Iterator[TextRecord]:
     notes = Footnotes(delivery, layout.width, is_ragged=False)
     with decoded(delivery) as file:
         yield from notes.dropped_from(islice(split(file, layout.delimiter, delivery), layout.start, None))
     remark_on(notes.found, delivery)
 
 
-def _headings(delivery: Delivery, layout: Layout, head: list[Record]) -> dict[int, str]:
+def _headings(delivery: InputFile, layout: TextLayout, head: list[TextRecord]) -> dict[int, str]:
     """The columns to keep, by position. One with neither a heading nor values is only a stray separator."""
     given = layout.header.fields[: extent(layout.header)] if layout.header else list(delivery.shape.columns)
     if not layout.header:
@@ -88,8 +88,8 @@ def _headings(delivery: Delivery, layout: Layout, head: list[Record]) -> dict[in
 
 
 def _checked(
-    records: Iterable[Record], delivery: Delivery, layout: Layout, names: dict[int, str]
-) -> Iterator[Record]:
+    records: Iterable[TextRecord], delivery: InputFile, layout: TextLayout, names: dict[int, str]
+) -> Iterator[TextRecord]:
     spare = [n for n in range(layout.width) if n not in names]
     for record in records:
         line, fields, fault = record
@@ -106,12 +106,12 @@ def _checked(
             if fields[n]:
                 message = f"{shown(fields[n])} has no heading. Add one, or set `header` under `read:`."
                 raise delivery.error(message, line, str(n + 1))
-        yield Record(line, [fields[n] for n in names]) if spare else record
+        yield TextRecord(line, [fields[n] for n in names]) if spare else record
 
 
 def _direct_query(
-    delivery: Delivery, layout: Layout, names: dict[int, str], head: list[Record], copy: Path
-) -> tuple[str, list[Record]] | None:
+    delivery: InputFile, layout: TextLayout, names: dict[int, str], head: list[TextRecord], copy: Path
+) -> tuple[str, list[TextRecord]] | None:
     """The rows as the engine splits them, and the notes below. None if it might silently split otherwise."""
     if layout.delimiter not in (",", ";", "\t", "|"):
         return None
@@ -149,8 +149,8 @@ def _direct_query(
 
 
 def _notes_at_end(
-    path: Path, delivery: Delivery, layout: Layout, head: list[Record]
-) -> tuple[list[Record], int]:
+    path: Path, delivery: InputFile, layout: TextLayout, head: list[TextRecord]
+) -> tuple[list[TextRecord], int]:
     """The notes of a long UTF-8 file, whose last line counts as 0, and the number of bytes above them.
 
     If what looks like notes is the inside of a quoted value, the engine finds its quote open, and fails.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.headings import column_names
 from mspp_dagster.formats.readers.staging import stage
-from mspp_dagster.formats.readers.text.records import Record, decoded, split
+from mspp_dagster.formats.readers.text.records import TextRecord, decoded, split
 from mspp_dagster.formats.readers.text_table import TextTable
 
 _CORNER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+\\\w+) *\t")
@@ -21,7 +21,7 @@ def is_eurostat(opening: bytes) -> bool:
     return bool(corner and set(_TIME) & set(re.split(r"[,\\]", corner[1].decode().lower())))
 
 
-def eurostat_table(delivery: Delivery, folder: Path) -> TextTable:
+def eurostat_table(delivery: InputFile, folder: Path) -> TextTable:
     """One row for each cell."""
     with decoded(delivery) as file:
         corner, *across = next(split(file, "\t", delivery)).fields
@@ -37,7 +37,7 @@ def eurostat_table(delivery: Delivery, folder: Path) -> TextTable:
     return replace(table, implied=implied)
 
 
-def _cells(delivery: Delivery, key_count: int, across: list[str]) -> Iterator[Record]:
+def _cells(delivery: InputFile, key_count: int, across: list[str]) -> Iterator[TextRecord]:
     with decoded(delivery) as file:
         for line, (key, *cells), fault in split(file, "\t", delivery):
             if line == 1 or not (key or any(cells) or fault):
@@ -50,4 +50,4 @@ def _cells(delivery: Delivery, key_count: int, across: list[str]) -> Iterator[Re
                 )
             for heading, cell in zip(across, cells, strict=True):
                 value, flag = parts.groups("") if (parts := _CELL.fullmatch(cell)) else (cell, "")
-                yield Record(line, [*keys, heading, "" if value == ":" else value, flag])
+                yield TextRecord(line, [*keys, heading, "" if value == ":" else value, flag])

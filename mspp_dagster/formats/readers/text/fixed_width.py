@@ -4,31 +4,31 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.footnotes import Footnotes, remark_on
 from mspp_dagster.formats.readers.grid import grid_table
-from mspp_dagster.formats.readers.text.records import SPACES, Record, decoded, numbered_lines
+from mspp_dagster.formats.readers.text.records import SPACES, TextRecord, decoded, numbered_lines
 from mspp_dagster.formats.readers.text_table import TextTable
 
 
-def fixed_width_table(delivery: Delivery, folder: Path) -> TextTable:
+def fixed_width_table(delivery: InputFile, folder: Path) -> TextTable:
     declared, widths = len(delivery.shape.columns), len(delivery.options.widths)
     if delivery.options.header == 0 and declared > widths:
         raise delivery.error(f"{declared} columns are declared, but `widths` has {widths}.")
     return grid_table(lambda: _rows(delivery), delivery, folder, stored_numbers=False)
 
 
-def _rows(delivery: Delivery) -> Iterator[Record]:
+def _rows(delivery: InputFile) -> Iterator[TextRecord]:
     edges = [0, *accumulate(delivery.options.widths)]
     spans = list(pairwise(edges))
     with decoded(delivery) as file:
         texts = ((number, line.rstrip("\r\n\x1a")) for number, line in numbered_lines(file, delivery))
-        lines = (Record(number, [text] if text.strip(SPACES) else []) for number, text in texts)
+        lines = (TextRecord(number, [text] if text.strip(SPACES) else []) for number, text in texts)
         notes = Footnotes(delivery, 1, is_ragged=False)
         for number, (text,), _ in notes.dropped_from(lines):
             fields = [text[start:end].strip(SPACES) for start, end in spans if start < len(text)]
             regular = len(text) == edges[-1] and "\t" not in text
-            yield Record(number, fields, None if regular else _fault(text, edges))
+            yield TextRecord(number, fields, None if regular else _fault(text, edges))
     remark_on(notes.found, delivery)
 
 

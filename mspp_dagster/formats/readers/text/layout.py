@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice, takewhile
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.headings import loosely, required
 from mspp_dagster.formats.readers.limits import MAX_LINE
 from mspp_dagster.formats.readers.stored_values import STORED_MARK
-from mspp_dagster.formats.readers.text.records import Record, decoded, split
+from mspp_dagster.formats.readers.text.records import TextRecord, decoded, split
 
 ROWS_INSPECTED = 100
 _FIGURE = re.compile(f"[-+]?[0-9][-0-9.,/: {STORED_MARK}]*")
@@ -18,9 +18,9 @@ _PERIOD = re.compile(r"(19|20)[0-9]{2}(-[0-9]{2}){0,2}")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     delimiter: str
-    header: Record | None
+    header: TextRecord | None
     start: int
     """The number of records above the data."""
     width: int
@@ -29,7 +29,7 @@ class Layout:
     """How well the delimiter explains the file. The greatest wins."""
 
 
-def find_layout(delivery: Delivery) -> Layout:
+def find_layout(delivery: InputFile) -> TextLayout:
     with decoded(delivery) as file:
         opening = file.read(65_536)
     hint = re.match(r'"?sep=([^\r\n"])"?[,;\t]*(?![^\r\n])', opening, re.IGNORECASE)
@@ -55,9 +55,9 @@ def find_layout(delivery: Delivery) -> Layout:
     return best
 
 
-def first_records(records: Iterable[Record], count: int) -> tuple[list[Record], bool]:
+def first_records(records: Iterable[TextRecord], count: int) -> tuple[list[TextRecord], bool]:
     """Up to `count` records, fewer if they are long, and whether those are all."""
-    taken: list[Record] = []
+    taken: list[TextRecord] = []
     size = 0
     for record in records:
         if len(taken) == count or size > MAX_LINE // 2:
@@ -67,12 +67,12 @@ def first_records(records: Iterable[Record], count: int) -> tuple[list[Record], 
     return taken, True
 
 
-def extent(record: Record) -> int:
+def extent(record: TextRecord) -> int:
     """The number of fields up to the last one that is filled."""
     return next((n for n in range(len(record.fields), 0, -1) if record.fields[n - 1]), 0)
 
 
-def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
+def _layout(delivery: InputFile, delimiter: str, hinted: bool) -> TextLayout:
     options = delivery.options
     wanted = {loosely(name) for name in required(delivery.shape)}
     start = options.header - 1 if options.header else int(hinted)
@@ -105,10 +105,10 @@ def _layout(delivery: Delivery, delimiter: str, hinted: bool) -> Layout:
     complete = bool(wanted and header and not header.fault and wanted <= set(map(loosely, header.fields)))
     several = columns > 1 or (width > 1 and bool(header))
     evidence = complete, several, widths[width] / len(rows) if rows else 1, named
-    return Layout(delimiter, header, start, width, evidence)
+    return TextLayout(delimiter, header, start, width, evidence)
 
 
-def header_position(top: Sequence[Record], wanted: set[str]) -> int | None:
+def header_position(top: Sequence[TextRecord], wanted: set[str]) -> int | None:
     filled = [n for n, record in enumerate(top) if extent(record)]
     if not filled:
         return None
@@ -123,11 +123,11 @@ def header_position(top: Sequence[Record], wanted: set[str]) -> int | None:
     return max(eligible, key=lambda n: (found[n], n == untitled, -n))
 
 
-def _has_figures(record: Record) -> bool:
+def _has_figures(record: TextRecord) -> bool:
     return any(_FIGURE.fullmatch(field) and not _PERIOD.fullmatch(field) for field in record.fields)
 
 
-def _follows_titles(top: Sequence[Record], position: int) -> bool:
+def _follows_titles(top: Sequence[TextRecord], position: int) -> bool:
     """Whether all above this row can only be titles. In doubt they are not, which ends in a ragged row."""
     row = top[position]
     if sum(map(bool, row.fields)) < 2 or row.fault or _has_figures(row):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple, TextIO
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LONG
 
 # Exactly what the engine's trim() removes, so that both ways of splitting a file give the same values.
@@ -25,14 +25,14 @@ _QUOTED = re.compile(r'((?:[^"]++|"")*+)(" *)?')
 _OPENING_QUOTE = re.compile(' *"')
 
 
-class Record(NamedTuple):
+class TextRecord(NamedTuple):
     line: int
     fields: list[str]
     fault: str | None = None
     """What is wrong with its last field. That is no error in a title, or while a delimiter is being tried."""
 
 
-def encoding_of(delivery: Delivery) -> str:
+def encoding_of(delivery: InputFile) -> str:
     with delivery.path.open("rb") as file:
         opening = file.read(4)
     declared = delivery.options.encoding or "utf-8"
@@ -40,7 +40,7 @@ def encoding_of(delivery: Delivery) -> str:
 
 
 @contextmanager
-def decoded(delivery: Delivery) -> Iterator[TextIO]:
+def decoded(delivery: InputFile) -> Iterator[TextIO]:
     encoding = encoding_of(delivery)
     example = "Set `encoding` under `read:`, such as `encoding: windows-1250`."
     try:
@@ -57,7 +57,7 @@ def decoded(delivery: Delivery) -> Iterator[TextIO]:
             ) from None
 
 
-def _undecodable_line(delivery: Delivery, encoding: str) -> int | None:
+def _undecodable_line(delivery: InputFile, encoding: str) -> int | None:
     """The decoder works in blocks and knows no lines, but two ways of passing over bad bytes part there."""
     reopen = partial(delivery.path.open, "r", encoding=encoding)
     with reopen(errors="replace") as marked, reopen(errors="ignore") as dropped:
@@ -68,7 +68,7 @@ def _undecodable_line(delivery: Delivery, encoding: str) -> int | None:
             return None
 
 
-def split(file: TextIO, delimiter: str, delivery: Delivery) -> Iterator[Record]:
+def split(file: TextIO, delimiter: str, delivery: InputFile) -> Iterator[TextRecord]:
     """The records, blank ones included, with trimmed fields. It never reads ahead of the one it yields.
 
     The `csv` module would not do: it allows no spaces around quotes, and its size limit is process-wide.
@@ -79,10 +79,10 @@ def split(file: TextIO, delimiter: str, delivery: Delivery) -> Iterator[Record]:
             fields, fault = _split_quoted(text, lines, delimiter)
         else:
             fields, fault = text.rstrip("\r\n").split(delimiter), None
-        yield Record(number, [field.strip(SPACES) for field in fields], fault)
+        yield TextRecord(number, [field.strip(SPACES) for field in fields], fault)
 
 
-def numbered_lines(file: TextIO, delivery: Delivery) -> Iterator[tuple[int, str]]:
+def numbered_lines(file: TextIO, delivery: InputFile) -> Iterator[tuple[int, str]]:
     for number, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
         if "\0" in text:
             message = "there are NUL bytes, so this is not text. If it is UTF-16, set `encoding: utf-16-le`"

@@ -12,7 +12,7 @@ from typing import TypeVar
 import duckdb
 
 from mspp_dagster.engines.quoting import literal
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.text_table import TextTable, write_typed
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def identifying(headings: Sequence[str]) -> list[str]:
 
 
 def write_table(
-    table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
+    table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
     """`write_typed`, under the rules of SDMX-CSV if the table has its headings."""
     if not is_sdmx(table.names):
@@ -86,7 +86,7 @@ def write_table(
     return write_typed(table, delivery, connection, write)
 
 
-def _refuse_deletions(others: set[str], position: int, table: TextTable, delivery: Delivery) -> None:
+def _refuse_deletions(others: set[str], position: int, table: TextTable, delivery: InputFile) -> None:
     if not others:
         return
     for line, fields, _ in table.rows():
@@ -101,7 +101,7 @@ def _refuse_deletions(others: set[str], position: int, table: TextTable, deliver
     raise delivery.error("the file changed while it was read.")
 
 
-def _refuse_repeats(table: TextTable, delivery: Delivery, connection: duckdb.DuckDBPyConnection) -> None:
+def _refuse_repeats(table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection) -> None:
     positions = [table.names.index(name) for name in identifying(table.names)]
     columns = ", ".join(f"trim(c{n})" for n in positions)
     query = f"SELECT {columns} FROM ({table.query}) GROUP BY ALL HAVING count(*) > 1 LIMIT 1"

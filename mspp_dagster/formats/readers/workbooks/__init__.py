@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.grid import grid_table, has_required_columns
 from mspp_dagster.formats.readers.headings import loosely, required
 from mspp_dagster.formats.readers.staging import Rows
 from mspp_dagster.formats.readers.text_table import TextTable
 
 
-def sheet_table(sheets: Mapping[str, Rows], delivery: Delivery, folder: Path) -> TextTable:
+def sheet_table(sheets: Mapping[str, Rows], delivery: InputFile, folder: Path) -> TextTable:
     return grid_table(sheets[_chosen(sheets, delivery)], delivery, folder, stored_numbers=True)
 
 
-def _chosen(sheets: Mapping[str, Rows], delivery: Delivery) -> str:
+def _chosen(sheets: Mapping[str, Rows], delivery: InputFile) -> str:
     if given := delivery.options.sheet:
         found = [given] if given in sheets else [name for name in sheets if loosely(name) == loosely(given)]
         if len(found) != 1:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, MAX_LINE, TOO_LONG, TOO_WIDE
-from mspp_dagster.formats.readers.text.records import WHITESPACE, Record
+from mspp_dagster.formats.readers.text.records import WHITESPACE, TextRecord
 
 DAMAGED = "the workbook is damaged or cut short."
 
@@ -25,7 +25,7 @@ def error_cell(text: str) -> Fault:
 
 
 class RowInProgress:
-    def __init__(self, line: int, delivery: Delivery) -> None:
+    def __init__(self, line: int, delivery: InputFile) -> None:
         self.line = line
         self.size = 0
         self._delivery = delivery
@@ -49,5 +49,5 @@ class RowInProgress:
             raise self._delivery.error(TOO_LONG, self.line)
         self._fields += [""] * gap + [value] * times
 
-    def record(self) -> Record | None:
-        return Record(self.line, self._fields, self._fault) if self._fields else None
+    def record(self) -> TextRecord | None:
+        return TextRecord(self.line, self._fields, self._fault) if self._fields else None

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from mspp_dagster.formats.readers.archives import opened_zip
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LARGE, TOO_LONG, allowance
 from mspp_dagster.formats.readers.staging import Rows
 from mspp_dagster.formats.readers.stored_values import from_duration, from_moment
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.workbooks.cells import (
     DAMAGED,
     UNCALCULATED,
@@ -26,7 +26,7 @@ _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|Err:\d+")
 
 
-def ods_sheets(delivery: Delivery) -> dict[str, Rows]:
+def ods_sheets(delivery: InputFile) -> dict[str, Rows]:
     # All sheets are in one part, so the pass that finds their names also finds the empty ones.
     stream = _content(delivery)
     return {
@@ -35,7 +35,7 @@ def ods_sheets(delivery: Delivery) -> dict[str, Rows]:
     }
 
 
-def _content(delivery: Delivery) -> Iterator[Tag]:
+def _content(delivery: InputFile) -> Iterator[Tag]:
     with opened_zip(delivery) as archive, archive.open("content.xml") as file:
         yield from tags(file, delivery, with_lines=False)
 
@@ -58,7 +58,7 @@ def _has_cells(stream: Iterator[Tag]) -> bool:
     return False
 
 
-def _sheet(delivery: Delivery, sheet: str) -> Iterator[Record]:
+def _sheet(delivery: InputFile, sheet: str) -> Iterator[TextRecord]:
     stream = _content(delivery)
     next(name for name in _sheet_names(stream) if name == sheet)
     try:
@@ -67,7 +67,7 @@ def _sheet(delivery: Delivery, sheet: str) -> Iterator[Record]:
         raise delivery.error(DAMAGED) from None
 
 
-def _rows(stream: Iterator[Tag], delivery: Delivery) -> Iterator[Record]:
+def _rows(stream: Iterator[Tag], delivery: InputFile) -> Iterator[TextRecord]:
     room = allowance(delivery.path.stat().st_size)
     row, line, position, copies = RowInProgress(1, delivery), 1, 0, 1
     for name, attributes, _, _ in stream:
@@ -95,7 +95,7 @@ def _count(attributes: dict[str, str], name: str) -> int:
     return count
 
 
-def _text(stream: Iterator[Tag], delivery: Delivery, line: int) -> str | None:
+def _text(stream: Iterator[Tag], delivery: InputFile, line: int) -> str | None:
     """The text that a cell shows, if any, without comments and drawings. Takes the tags up to its end."""
     value, depth, paragraphs, in_paragraph = "", 0, 0, False
     for name, attributes, text, _ in stream:

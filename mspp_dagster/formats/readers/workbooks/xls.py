@@ -12,16 +12,16 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import TOO_LARGE, allowance
 from mspp_dagster.formats.readers.staging import Rows
 from mspp_dagster.formats.readers.stored_values import from_duration, from_float, from_moment
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.workbooks import xls_dump
 from mspp_dagster.formats.readers.workbooks.cells import DAMAGED, Fault, RowInProgress, error_cell
 
 
-def xls_sheets(delivery: Delivery, folder: Path) -> dict[str, Rows]:
+def xls_sheets(delivery: InputFile, folder: Path) -> dict[str, Rows]:
     room = allowance(delivery.path.stat().st_size)
     # -P keeps the script's neighbours from shadowing the libraries that it imports.
     command = [sys.executable, "-P", xls_dump.__file__, str(delivery.path), str(folder), str(room)]
@@ -37,7 +37,7 @@ def xls_sheets(delivery: Delivery, folder: Path) -> dict[str, Rows]:
     return {name: partial(_rows, folder / f"sheet{n}.jsonl", delivery) for n, name in enumerate(names)}
 
 
-def _rows(path: Path, delivery: Delivery) -> Iterator[Record]:
+def _rows(path: Path, delivery: InputFile) -> Iterator[TextRecord]:
     with path.open(encoding="ascii") as file:
         for line, cells in map(json.loads, file):
             row = RowInProgress(line, delivery)

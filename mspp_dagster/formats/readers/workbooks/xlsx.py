@@ -13,11 +13,11 @@ from datetime import datetime
 from functools import lru_cache, partial
 
 from mspp_dagster.formats.readers.archives import opened_zip
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LONG
 from mspp_dagster.formats.readers.staging import Rows
 from mspp_dagster.formats.readers.stored_values import from_moment
-from mspp_dagster.formats.readers.text.records import Record
+from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.workbooks.cells import (
     DAMAGED,
     UNCALCULATED,
@@ -40,7 +40,7 @@ class _Workbook:
     """Programs that write formulas without computing them store a zero, and ask for a calculation on load."""
 
 
-def xlsx_sheets(delivery: Delivery) -> dict[str, Rows]:
+def xlsx_sheets(delivery: InputFile) -> dict[str, Rows]:
     with _well_formed(delivery):
         targets, kinds = {}, {}
         for name, found, _, _ in _part(delivery, "xl/_rels/workbook.xml.rels"):
@@ -68,28 +68,28 @@ def xlsx_sheets(delivery: Delivery) -> dict[str, Rows]:
 
 
 @contextmanager
-def _well_formed(delivery: Delivery) -> Iterator[None]:
+def _well_formed(delivery: InputFile) -> Iterator[None]:
     try:
         yield
     except (LookupError, ValueError, OverflowError):
         raise delivery.error(DAMAGED) from None
 
 
-def _part(delivery: Delivery, name: str) -> Iterator[Tag]:
+def _part(delivery: InputFile, name: str) -> Iterator[Tag]:
     with opened_zip(delivery) as archive:
         spelled = {member.lower(): member for member in archive.namelist()}
         with archive.open(spelled[name.lower()]) as file:
             yield from tags(file, delivery, with_lines=False)
 
 
-def _strings(delivery: Delivery, part: str) -> Iterator[str]:
+def _strings(delivery: InputFile, part: str) -> Iterator[str]:
     stream = _part(delivery, part)
     for name, attributes, _, _ in stream:
         if name == "si" and attributes is not None:
             yield _rich_text(stream, "si", delivery)
 
 
-def _rich_text(stream: Iterator[Tag], closing: str, delivery: Delivery) -> str:
+def _rich_text(stream: Iterator[Tag], closing: str, delivery: InputFile) -> str:
     value, phonetic = "", False
     for name, attributes, text, _ in stream:
         if name == closing:
@@ -101,7 +101,7 @@ def _rich_text(stream: Iterator[Tag], closing: str, delivery: Delivery) -> str:
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), value) if "_x" in value else value
 
 
-def _styles(delivery: Delivery, part: str, from_1904: bool) -> dict[str, Rendering]:
+def _styles(delivery: InputFile, part: str, from_1904: bool) -> dict[str, Rendering]:
     codes, formats, section = {}, [], None
     for name, found, _, _ in _part(delivery, part):
         if name in ("numFmts", "cellXfs"):
@@ -114,7 +114,7 @@ def _styles(delivery: Delivery, part: str, from_1904: bool) -> dict[str, Renderi
     return {str(n): renderings[number] for n, number in enumerate(formats) if renderings[number] is not plain}
 
 
-def _rows(delivery: Delivery, part: str, workbook: _Workbook) -> Iterator[Record]:
+def _rows(delivery: InputFile, part: str, workbook: _Workbook) -> Iterator[TextRecord]:
     stream = _part(delivery, part)
     row, position = RowInProgress(0, delivery), -1
     with _well_formed(delivery):
@@ -142,7 +142,7 @@ def _position(letters: str) -> int:
 
 
 def _cell(
-    cell: dict[str, str], stream: Iterator[Tag], workbook: _Workbook, delivery: Delivery
+    cell: dict[str, str], stream: Iterator[Tag], workbook: _Workbook, delivery: InputFile
 ) -> str | Fault:
     """Takes the tags up to the cell's end."""
     value, is_formula, kind = None, False, cell.get("t", "n")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO, NoReturn
 from xml.parsers import expat
 
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.limits import MAX_DEPTH, MAX_LINE, TOO_DEEP
 
 Tag = tuple[str, dict[str, str] | None, str, int]
@@ -20,7 +20,7 @@ _ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)[^\s&#;<]{1,200};")
 _NO_ENTITIES = "Entities and default values from a DOCTYPE are not expanded. Deliver the file without them."
 
 
-def tags(file: IO[str] | IO[bytes], delivery: Delivery, with_lines: bool = True) -> Iterator[Tag]:
+def tags(file: IO[str] | IO[bytes], delivery: InputFile, with_lines: bool = True) -> Iterator[Tag]:
     """`with_lines` is false for a workbook, where the lines of its parts mean nothing to the user."""
     names: dict[str, str] = {}
     parser = expat.ParserCreate(intern=names)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mspp_dagster.errors import suggest
-from mspp_dagster.formats.readers.delivery import Delivery, shown
+from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.formats.readers.named_fields import Fields
 from mspp_dagster.formats.readers.xml.events import Tag
 
@@ -13,22 +13,22 @@ _MAX_PATHS = 20_000
 
 
 @dataclass
-class Outline:
+class XmlOutline:
     """All the elements with one path."""
 
     name: str
-    children: dict[str, "Outline"] = field(default_factory=dict)
+    children: dict[str, "XmlOutline"] = field(default_factory=dict)
     repeats: bool = False
     has_attributes: bool = False
     has_text: bool = False
     last_parent: int = -1
 
-    def descendants(self) -> Iterator["Outline"]:
+    def descendants(self) -> Iterator["XmlOutline"]:
         for child in self.children.values():
             yield child
             yield from child.descendants()
 
-    def outermost_repeating(self) -> Iterator["Outline"]:
+    def outermost_repeating(self) -> Iterator["XmlOutline"]:
         for child in self.children.values():
             yield from [child] if child.repeats else child.outermost_repeating()
 
@@ -47,9 +47,9 @@ def own_attributes(attributes: dict[str, str]) -> Fields:
     ]
 
 
-def outline(stream: Iterator[Tag], delivery: Delivery) -> Outline:
+def outline(stream: Iterator[Tag], delivery: InputFile) -> XmlOutline:
     """That of the document, whose only child is the root element."""
-    path, paths = [(Outline(""), 0)], 0
+    path, paths = [(XmlOutline(""), 0)], 0
     for serial, (name, attributes, text, line) in enumerate(stream, 1):
         parent, parent_serial = path[-1]
         if attributes is None:
@@ -59,7 +59,7 @@ def outline(stream: Iterator[Tag], delivery: Delivery) -> Outline:
         label = field_name(name, attributes) if attributes else None
         key = name if label is None else f"{name} {label}"
         if (node := parent.children.get(key)) is None:
-            node = parent.children[key] = Outline(name)
+            node = parent.children[key] = XmlOutline(name)
             if (paths := paths + 1) > _MAX_PATHS:
                 raise delivery.error(
                     f"there are more than {_MAX_PATHS:,} kinds of element, which is the limit.", line
@@ -72,7 +72,7 @@ def outline(stream: Iterator[Tag], delivery: Delivery) -> Outline:
     return path[0][0]
 
 
-def find_record(document: Outline, delivery: Delivery) -> str | None:
+def find_record(document: XmlOutline, delivery: InputFile) -> str | None:
     """The name of the element that stands for a row, or None in a file without rows."""
     every = list(document.descendants())
     is_empty = not any(node.has_text or node.has_attributes for node in every[1:])
@@ -97,5 +97,5 @@ def find_record(document: Outline, delivery: Delivery) -> str | None:
     return None if node is every[0] and not node.children else node.name
 
 
-def _has_siblings(node: Outline, every: list[Outline]) -> bool:
+def _has_siblings(node: XmlOutline, every: list[XmlOutline]) -> bool:
     return any(parent.children.get(node.name) is node and len(parent.children) > 1 for parent in every)

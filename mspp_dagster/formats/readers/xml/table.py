@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mspp_dagster.formats.readers.delivery import Delivery
+from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.headings import loosely, required
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, MAX_LINE, TOO_LONG, TOO_WIDE
 from mspp_dagster.formats.readers.named_fields import MAX_NAME, Fields, named_table, twice
 from mspp_dagster.formats.readers.text.records import decoded
 from mspp_dagster.formats.readers.text_table import TextTable
 from mspp_dagster.formats.readers.xml.events import Tag, tags
-from mspp_dagster.formats.readers.xml.outline import Outline, field_name, find_record, outline, own_attributes
+from mspp_dagster.formats.readers.xml.outline import (
+    XmlOutline,
+    field_name,
+    find_record,
+    outline,
+    own_attributes,
+)
 
 _DECLARATION = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 
@@ -28,7 +34,7 @@ class _Open:
     """Whether it is a column even when it is empty, which a mere holder of other fields is not."""
 
 
-def xml_table(delivery: Delivery, folder: Path) -> TextTable:
+def xml_table(delivery: InputFile, folder: Path) -> TextTable:
     with delivery.path.open("rb") as file:
         declaration = _DECLARATION.match(file.read(256))
     # A declaration that can be read as ASCII is not in UTF-16, whatever the exporting program put there.
@@ -39,15 +45,15 @@ def xml_table(delivery: Delivery, folder: Path) -> TextTable:
     return named_table(lambda: _records(delivery, document, record), delivery, folder, stored_numbers=False)
 
 
-def _tags(delivery: Delivery) -> Iterator[Tag]:
+def _tags(delivery: InputFile) -> Iterator[Tag]:
     with decoded(delivery) as file:
         yield from tags(file, delivery)
 
 
-def _records(delivery: Delivery, document: Outline, record: str | None) -> Iterator[tuple[int, Fields]]:
+def _records(delivery: InputFile, document: XmlOutline, record: str | None) -> Iterator[tuple[int, Fields]]:
     stream = _tags(delivery)
     declared = set(map(loosely, required(delivery.shape)))
-    around: list[tuple[Outline, Fields]] = [(document, [])]
+    around: list[tuple[XmlOutline, Fields]] = [(document, [])]
     for name, attributes, _, line in stream:
         if attributes is None:
             around.pop()
@@ -61,7 +67,7 @@ def _records(delivery: Delivery, document: Outline, record: str | None) -> Itera
         else:
             # The attributes of a group, such as the key of an SDMX series, belong to each of its records.
             # Those of an element that occurs once describe the file, and are left out unless declared.
-            node = parent.children.get(name) or Outline(name)
+            node = parent.children.get(name) or XmlOutline(name)
             pairs = [
                 pair for pair in own_attributes(attributes) if node.repeats or loosely(pair[0]) in declared
             ]
@@ -70,7 +76,7 @@ def _records(delivery: Delivery, document: Outline, record: str | None) -> Itera
 
 
 def _fields(
-    record: str, attributes: dict[str, str], stream: Iterator[Tag], delivery: Delivery, line: int
+    record: str, attributes: dict[str, str], stream: Iterator[Tag], delivery: InputFile, line: int
 ) -> Fields:
     """Takes the tags up to the record's end. A nested field is named by its path, as `address_city`."""
     fields = own_attributes(attributes)
