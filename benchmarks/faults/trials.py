@@ -97,9 +97,9 @@ class _Witness(Observer):
     def __init__(self, tell: Callable[[Any], None]) -> None:
         self._tell = tell
 
-    def ended(self, ending: RunEnd) -> None:
-        if ending.state == "done":
-            self._tell(("run", ending.run.id))
+    def ended(self, run_end: RunEnd) -> None:
+        if run_end.state == "done":
+            self._tell(("run", run_end.run.id))
 
 
 class Trial:

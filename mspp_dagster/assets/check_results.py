@@ -29,9 +29,9 @@ class CheckResults:
         self._mirror = mirror
         self._findings: Findings = {}
         self._witnesses: dict[str, dict[str, tuple[Collection, Finding]]] = {}
-        examiner, model = mirror.pilot.examiner(), mirror.pilot.session.model
+        status_checker, model = mirror.unattended.status_checker(), mirror.unattended.session.model
         for collection in select_collections(model, [], None):
-            self._findings[collection] = found = examiner.examine(collection)
+            self._findings[collection] = found = status_checker.examine(collection)
             failed = {finding.check: (collection, finding) for finding in found if not finding.passed}
             self._witnesses.setdefault(collection.dataset, {}).update(failed)
         for dataset, witnesses in self._witnesses.items():
@@ -80,11 +80,11 @@ def own_results(
     Dagster files them under the time at which the run was launched, so later results may hide them,
     and they may displace the witnesses. The job that shows checks therefore follows up.
     """
-    examiner = mirror.pilot.examiner()
+    status_checker = mirror.unattended.status_checker()
     found = [
         (collection, finding)
         for collection in collections
-        for finding in examiner.examine(collection)
+        for finding in status_checker.examine(collection)
         if finding.check in selected
     ]
     shown = {

@@ -37,8 +37,8 @@ def _describe(failed: Failed) -> str:
 def alert_hook(context: dg.HookContext) -> None:
     """Sends what the step has put in the outbox, such as the mails of quality actions."""
     mspp: MsppResource = context.resources.mspp
-    with mspp.autopilot() as pilot:
-        undelivered, cancelled = pilot.session.deliver_outbox()
+    with mspp.unattended_project() as unattended:
+        undelivered, cancelled = unattended.session.deliver_outbox()
         for publication in cancelled:
             context.log.warning(f"{publication.reason}.")
         if undelivered:
@@ -52,19 +52,19 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
     def mail_failure(context: dg.HookContext) -> None:
         mspp: MsppResource = context.resources.mspp
         error = context.op_exception
-        with mspp.autopilot() as pilot:
+        with mspp.unattended_project() as unattended:
             if isinstance(error, ProcessFailure):
-                _tell_of_processes(pilot, error.failed, context.run_id)
+                _tell_of_processes(unattended, error.failed, context.run_id)
             else:
-                tell_of_run(pilot, datasets, context.run_id, f"{type(error).__name__}: {error}")
-            pilot.session.deliver_outbox()
+                tell_of_run(unattended, datasets, context.run_id, f"{type(error).__name__}: {error}")
+            unattended.session.deliver_outbox()
 
     return mail_failure
 
 
-def _tell_of_processes(pilot: UnattendedProject, failed: Sequence[Failed], run_id: str) -> None:
+def _tell_of_processes(unattended: UnattendedProject, failed: Sequence[Failed], run_id: str) -> None:
     """One mail per process. Its `notify` list has had the runner's own."""
-    model = pilot.session.model
+    model = unattended.session.model
     judged = {run_name(subject): subject.judged for subject in model.subjects.values() if subject.judged}
     for name in dict.fromkeys(failure.process for failure in failed):
         process, own = model.processes.get(name), [failure for failure in failed if failure.process == name]
@@ -74,15 +74,15 @@ def _tell_of_processes(pilot: UnattendedProject, failed: Sequence[Failed], run_i
         subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
         if process is not None:
             datasets = process.writes or [read.dataset for read in process.reads]
-            pilot.tell_owners(datasets, f"{subject} failed", body, except_for=process.notify)
+            unattended.tell_owners(datasets, f"{subject} failed", body, except_for=process.notify)
         elif name in judged:
-            pilot.tell_owners([judged[name]], f"{subject} failed", body)
+            unattended.tell_owners([judged[name]], f"{subject} failed", body)
 
 
-def tell_of_run(pilot: UnattendedProject, datasets: Sequence[str], run_id: str, cause: str) -> None:
+def tell_of_run(unattended: UnattendedProject, datasets: Sequence[str], run_id: str, cause: str) -> None:
     """For a failure outside any process, which the runner knows nothing of."""
-    everyone = list(pilot.session.model.datasets)
-    pilot.tell_owners(
+    everyone = list(unattended.session.model.datasets)
+    unattended.tell_owners(
         datasets or everyone,
         "A Dagster run failed",
         f"Dagster run {run_id} failed{''.join(f', building {name}' for name in datasets[:1])}.\n\n{cause}",

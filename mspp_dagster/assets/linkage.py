@@ -41,8 +41,8 @@ def linkage_definitions(model: Model) -> dg.Definitions:
     )
     def linkage(context: dg.AssetExecutionContext, mspp: MsppResource) -> Iterator[dg.MaterializeResult[Any]]:
         log = RunLog(context.log)
-        with mspp.autopilot(observer=log) as pilot:
-            session = pilot.session
+        with mspp.unattended_project(observer=log) as unattended:
+            session = unattended.session
             done = session.run(session.linkage.items((), None), Admission(session.actor))
             log.note_waiting(done)
             if version := _version(session):
@@ -61,8 +61,8 @@ def linkage_definitions(model: Model) -> dg.Definitions:
 )
 def linkage_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SensorResult:
     instance = context.instance
-    with mspp.autopilot(sensing=True) as pilot:
-        session = pilot.session
+    with mspp.unattended_project(sensing=True) as unattended:
+        session = unattended.session
         version = _version(session)
         state = f"{version} {_not_current(session)}" if version else context.cursor
         if version is None or state == context.cursor:
@@ -84,13 +84,13 @@ def _sources(pairs: Pairs) -> list[str]:
 
 def _version(session: Session) -> str | None:
     """The latest computation. None before the first."""
-    heads = (session.board.heads.get(item.marks[0]) for item in session.linkage.items((), None))
+    heads = (session.board.heads.get(item.build_keys[0]) for item in session.linkage.items((), None))
     run = max((head.run for head in heads if head), default=None)
     return None if run is None else f"{session.repository.identity[:8]}.{run}"
 
 
 def _not_current(session: Session) -> int:
-    return sum(not session.board.is_current(item.marks) for item in session.linkage.items((), None))
+    return sum(not session.board.is_current(item.build_keys) for item in session.linkage.items((), None))
 
 
 def _metadata(session: Session) -> dict[str, Any]:

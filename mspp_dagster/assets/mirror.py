@@ -30,11 +30,11 @@ def step_origin(run_id: str, dataset: str) -> str:
 
 @contextmanager
 def open_mirror(
-    mspp: MsppResource, pilot: UnattendedProject, instance: dg.DagsterInstance
+    mspp: MsppResource, unattended: UnattendedProject, instance: dg.DagsterInstance
 ) -> Iterator["Mirror"]:
-    describer = BuildDescriber(pilot.session, instance, mspp.upstream)
+    describer = BuildDescriber(unattended.session, instance, mspp.upstream)
     try:
-        yield Mirror(pilot, instance, describer)
+        yield Mirror(unattended, instance, describer)
     finally:
         describer.close()
 
@@ -43,11 +43,11 @@ class Mirror:
     """Its generators give events for the caller to store, each before the next is asked for."""
 
     def __init__(
-        self, pilot: UnattendedProject, instance: dg.DagsterInstance, describer: BuildDescriber
+        self, unattended: UnattendedProject, instance: dg.DagsterInstance, describer: BuildDescriber
     ) -> None:
         self.describer = describer
-        self.pilot = pilot
-        self._session = pilot.session
+        self.unattended = unattended
+        self._session = unattended.session
         self.instance = instance
         self._memory = instance.daemon_cursor_storage
         self._name = f"mspp/{self._session.repository.identity}"

@@ -33,13 +33,13 @@ class RunLog(Observer):
             self._last_progress = time.monotonic()
             self.logged(item, f"{share:.0%} {text}".rstrip())
 
-    def ended(self, ending: RunEnd) -> None:
-        if ending.state != "done":
-            self._log.error(f"{ending.item} failed: {ending.error}")
+    def ended(self, run_end: RunEnd) -> None:
+        if run_end.state != "done":
+            self._log.error(f"{run_end.item} failed: {run_end.error}")
 
-    def warn_of_model(self, pilot: UnattendedProject) -> None:
-        if pilot.problems:
-            self._log.warning(model_trouble(pilot))
+    def warn_of_model(self, unattended: UnattendedProject) -> None:
+        if unattended.problems:
+            self._log.warning(model_trouble(unattended))
 
     def note_waiting(self, report: RunReport) -> None:
         for wait in [waiting for waiting in report.waiting if not waiting.knock_on][:_MOST_WAITING]:
@@ -47,7 +47,7 @@ class RunLog(Observer):
             self._log.info(f"{wait.process} {wait.period or ''}".rstrip() + f" waits: {wait.reason}.{step}")
 
 
-def model_trouble(pilot: UnattendedProject) -> str:
+def model_trouble(unattended: UnattendedProject) -> str:
     """Empty when the model on disk is right."""
-    errors = "\n".join(map(str, pilot.problems))
+    errors = "\n".join(map(str, unattended.problems))
     return errors and f"The model on disk has errors, so the last good one is running.\n{errors}"

@@ -26,27 +26,29 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
     trigger = _trigger(context.run.tags)
     builds = bool(context.selected_asset_keys)
     with (
-        mspp.autopilot(step_origin(run_id, dataset), log) as pilot,
-        open_mirror(mspp, pilot, context.instance) as mirror,
+        mspp.unattended_project(step_origin(run_id, dataset), log) as unattended,
+        open_mirror(mspp, unattended, context.instance) as mirror,
     ):
-        log.warn_of_model(pilot)
+        log.warn_of_model(unattended)
         partition = context.partition_key if context.has_partition_key else None
-        found = find_dataset(pilot.session.model, dataset)
+        found = find_dataset(unattended.session.model, dataset)
         # The UI's "Execute all" names no partition.
         is_for_all = not builds and partition is None
         asked = (
-            select_collections(pilot.session.model, [dataset], None)
+            select_collections(unattended.session.model, [dataset], None)
             if is_for_all
             else [collection_of(found, partition)]
         )
         if not asked:
             return
         collection = asked[0]
-        report = pilot.materialize(collection, trigger) if builds else pilot.assess(asked, trigger)
+        report = unattended.materialize(collection, trigger) if builds else unattended.assess(asked, trigger)
         log.note_waiting(report)
         mirror.report_builds()
-        if builds and (_was_built(pilot, collection, report) or pilot.session.board.is_current([collection])):
-            yield _result(pilot, mirror, collection)
+        if builds and (
+            _was_built(unattended, collection, report) or unattended.session.board.is_current([collection])
+        ):
+            yield _result(unattended, mirror, collection)
         elif builds and not report.failed:
             context.log.warning(f"{collection} was not built. Its requirements check says why.")
         yield from own_results(mirror, asked, {key.name for key in context.selected_asset_check_keys})
@@ -54,8 +56,11 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
     failed = report.failed
     if trigger == "automation" and builds and report.ran:
         # Under no step's origin: these builds are the mirror's to show.
-        with mspp.autopilot(observer=log) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
-            further = pilot.follow_through(collection)
+        with (
+            mspp.unattended_project(observer=log) as unattended,
+            open_mirror(mspp, unattended, context.instance) as mirror,
+        ):
+            further = unattended.follow_through(collection)
             log.note_waiting(further)
             failed += further.failed
             mirror.report_builds()
@@ -69,14 +74,16 @@ def _trigger(tags: Mapping[str, str]) -> Trigger:
     return "their schedule" if SCHEDULE_NAME_TAG in tags or SENSOR_NAME_TAG in tags else "person"
 
 
-def _was_built(pilot: UnattendedProject, collection: Collection, report: RunReport) -> bool:
-    writer = pilot.session.plan.writer(collection)
+def _was_built(unattended: UnattendedProject, collection: Collection, report: RunReport) -> bool:
+    writer = unattended.session.plan.writer(collection)
     return writer is not None and any(ran.process == writer.name for ran in report.ran)
 
 
-def _result(pilot: UnattendedProject, mirror: Mirror, collection: Collection) -> dg.MaterializeResult[Any]:
+def _result(
+    unattended: UnattendedProject, mirror: Mirror, collection: Collection
+) -> dg.MaterializeResult[Any]:
     """For a collection that was current already, this repeats its data version, and nothing was written."""
-    session, describer = pilot.session, mirror.describer
+    session, describer = unattended.session, mirror.describer
     build = session.history.build(collection, session.board.heads[collection].run)
     return dg.MaterializeResult(
         asset_key=collection.dataset,

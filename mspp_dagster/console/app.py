@@ -55,18 +55,20 @@ def open_desk(model: Model) -> Iterator[ServerState]:
 
 
 def gated(
-    desk: ServerState, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]
+    server_state: ServerState, dagster: ASGIApp, port: int, hosts: Set[str], announce: Callable[[str], None]
 ) -> RequestGate:
-    model = desk.model
-    visitors = Authenticator(CurrentAccounts(desk.live, model), desk.settings, port, announce)
-    names = {*hosts, *desk.settings.hosts, urlsplit(model.settings.url).hostname or ""}
-    return RequestGate(_console(desk, visitors), dagster, visitors, names - {""})
+    model = server_state.model
+    authenticator = Authenticator(
+        CurrentAccounts(server_state.live, model), server_state.settings, port, announce
+    )
+    names = {*hosts, *server_state.settings.hosts, urlsplit(model.settings.url).hostname or ""}
+    return RequestGate(_console(server_state, authenticator), dagster, authenticator, names - {""})
 
 
-def _console(desk: ServerState, visitors: Authenticator) -> FastAPI:
+def _console(server_state: ServerState, authenticator: Authenticator) -> FastAPI:
     app = FastAPI(title="mspp-dagster", openapi_url=None, redirect_slashes=False)
-    app.state.desk = desk
-    app.include_router(login_routes(visitors))
+    app.state.server_state = server_state
+    app.include_router(login_routes(authenticator))
     for declared in DECLARED:
         options = {
             "response_model": None,
@@ -97,7 +99,9 @@ def _guarded(declared: DeclaredRoute) -> type[APIRoute]:
             async def guard(request: Request) -> Response:
                 request.state.visitor.need(declared.right)
                 if declared.large:
-                    request.state.largest_body = request.app.state.desk.settings.upload_megabytes * 1_000_000
+                    request.state.largest_body = (
+                        request.app.state.server_state.settings.upload_megabytes * 1_000_000
+                    )
                 return await handle(request)
 
             return guard

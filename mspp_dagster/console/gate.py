@@ -39,12 +39,14 @@ def is_under(path: str, prefix: str) -> bool:
 
 
 class RequestGate:
-    def __init__(self, console: ASGIApp, dagster: ASGIApp, visitors: Authenticator, hosts: Set[str]) -> None:
+    def __init__(
+        self, console: ASGIApp, dagster: ASGIApp, authenticator: Authenticator, hosts: Set[str]
+    ) -> None:
         """Dagster's UI has no login of its own."""
         self._console = console
         self._dagster = dagster
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
-        self.visitors = visitors
+        self.authenticator = authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = HTTPConnection(scope)
@@ -75,11 +77,11 @@ class RequestGate:
         """None lets the request through."""
         path = request.scope["path"]
         if path in _HEALTH:
-            self.visitors.accounts.holder_of("")  # Fails without the repository.
+            self.authenticator.accounts.holder_of("")  # Fails without the repository.
             return PlainTextResponse("ok") if path == "/health" else JSONResponse({"status": "ok"})
         if not self._is_own(request.headers.get("host", "")):
             return _refusal(request, 400, "This is not one of the server's names. Put it in settings.url.")
-        request.state.visitor = visitor = self.visitors.identify(request)
+        request.state.visitor = visitor = self.authenticator.identify(request)
         if visitor is None and path not in _PUBLIC:
             return _stranger(request)
         if _is_forged(request, visitor, is_dagster):

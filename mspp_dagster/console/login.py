@@ -14,24 +14,24 @@ from mspp_dagster.console.request_context import local_path
 Field = Annotated[str, Form(max_length=4000)]
 
 
-def login_routes(visitors: Authenticator) -> APIRouter:
+def login_routes(authenticator: Authenticator) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     by_name, by_address = LoginThrottle(free=5), LoginThrottle(free=30)
 
     def form(status: int, wanted: str, name: str = "", problem: str = "") -> Response:
         return render(
-            "login.html", status, next=wanted, name=name, problem=problem, by_link=visitors.has_link()
+            "login.html", status, next=wanted, name=name, problem=problem, by_link=authenticator.has_link()
         )
 
     def logged_in(request: Request, secret: str, wanted: str) -> Response:
         response = RedirectResponse(local_path(wanted), 303)
         secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(visitors.cookie, secret, httponly=True, samesite="lax", secure=secure)
+        response.set_cookie(authenticator.cookie, secret, httponly=True, samesite="lax", secure=secure)
         return response
 
     @router.get("/login")
     def ask(request: Request, token: str | None = None, next: str = "/") -> Response:
-        if token is not None and (secret := visitors.use_link(token)):
+        if token is not None and (secret := authenticator.use_link(token)):
             return logged_in(request, secret, next)
         if request.state.visitor is not None:
             return RedirectResponse(local_path(next), 303)
@@ -44,7 +44,7 @@ def login_routes(visitors: Authenticator) -> APIRouter:
             answer = form(429, next, name, f"Too many tries. Wait {wait} s, and try again.")
             answer.headers["Retry-After"] = str(wait)
             return answer
-        if (secret := visitors.accounts.log_in(name, password)) is None:
+        if (secret := authenticator.accounts.log_in(name, password)) is None:
             return form(401, next, name, "The name or the password is wrong.")
         by_name.forgive(name, everything=True)
         by_address.forgive(address, everything=False)
@@ -52,9 +52,9 @@ def login_routes(visitors: Authenticator) -> APIRouter:
 
     @router.post("/logout")
     def log_out(request: Request) -> Response:
-        visitors.log_out(request)
+        authenticator.log_out(request)
         response = RedirectResponse("/login", 303)
-        response.delete_cookie(visitors.cookie)
+        response.delete_cookie(authenticator.cookie)
         return response
 
     return router

@@ -74,7 +74,7 @@ def duration(seconds: float | None) -> str:
 @jinja2.pass_context
 def moment(context: jinja2.runtime.Context, at: datetime | None) -> str:
     """In the project's time zone."""
-    zone = ZoneInfo(context["visit"].desk.model.settings.timezone)
+    zone = ZoneInfo(context["visit"].server_state.model.settings.timezone)
     return number(None) if at is None else f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 

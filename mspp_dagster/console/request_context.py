@@ -53,7 +53,7 @@ def local_path(wanted: str) -> str:
 class RequestContext:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.desk: ServerState = request.app.state.desk
+        self.server_state: ServerState = request.app.state.server_state
         self.visitor: Visitor = request.state.visitor
         self.actor = self.visitor.actor
         # One check serves a whole page, but a request that writes must see its own changes.
@@ -62,7 +62,7 @@ class RequestContext:
     @cached_property
     def project(self) -> Project:
         """It is closed once the answer has been sent, so rows may be streamed from it."""
-        return self.desk.live.project(self.actor)
+        return self.server_state.live.project(self.actor)
 
     def may(self, right: Right | str) -> bool:
         return Right(right) in self.visitor.rights
@@ -79,21 +79,21 @@ class RequestContext:
         return [protected] if self.actor.is_viewer else []
 
     def right_to_rows(self, dataset: str) -> Right:
-        return Right.VIEW if dataset in self.desk.settings.aggregates else Right.RECORDS
+        return Right.VIEW if dataset in self.server_state.settings.aggregates else Right.RECORDS
 
     def remembered(self, key: Hashable, ask: Callable[[Project], T]) -> T:
         """Kept for all who have the same roles, until anything changes. Others wait while `ask` runs.
 
         It must only read, and give plain values that nobody alters: no `Rows`, and nothing of the session.
         """
-        return self.desk.live.remembered(self.actor, key, ask, self._began)
+        return self.server_state.live.remembered(self.actor, key, ask, self._began)
 
     def start(self, title: str, work: Callable[[Project], Any]) -> BackgroundTask:
-        return self.desk.tasks.start(title, self.actor, work)
+        return self.server_state.tasks.start(title, self.actor, work)
 
     def own_task(self, name: str) -> BackgroundTask:
         """Its result was made for its starter's rights and roles, so it is theirs alone."""
-        task = self.desk.tasks.find(name)
+        task = self.server_state.tasks.find(name)
         if task is None or task.actor.name != self.actor.name:
             raise HTTPException(404, "You have no such task. The journal has what earlier ones did.")
         return task
@@ -106,7 +106,7 @@ class RequestContext:
 
     def redirect(self, to: str, message: str = "", task: BackgroundTask | None = None) -> Response:
         """The message is not in the address, where anyone could put words into the console's mouth."""
-        to, messages = local_path(to), self.desk.messages
+        to, messages = local_path(to), self.server_state.messages
         if message or task:
             messages[self.actor.name, urlsplit(to).path] = task or message
             if len(messages) > 1000:
@@ -116,7 +116,9 @@ class RequestContext:
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         arrival = self.actor.name, self.request.scope["raw_path"].decode("latin-1")
         # A page that reloads itself shows no message, and must leave it for the one that does.
-        said = None if "mspp-refresh" in self.request.headers else self.desk.messages.pop(arrival, None)
+        said = (
+            None if "mspp-refresh" in self.request.headers else self.server_state.messages.pop(arrival, None)
+        )
         outcome, message = (said, "") if isinstance(said, BackgroundTask) else (None, said)
         return render(template, status, visit=self, outcome=outcome, message=message, **values)
 

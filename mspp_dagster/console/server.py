@@ -44,7 +44,7 @@ def serve(
         _listen(host, port) as listener,
         output_to(log) as terminal,
         contextlib.suppress(KeyboardInterrupt),
-        open_desk(model) as desk,
+        open_desk(model) as server_state,
         contextlib.ExitStack() as running,
     ):
 
@@ -53,28 +53,28 @@ def serve(
 
         dagster_app: ASGIApp = _no_dagster
         chores: list[Callable[[], None]] = [partial(trim, log)]
-        desk.has_dagster = dagster
+        server_state.has_dagster = dagster
         if dagster:
             from mspp_dagster.hosting.orchestrator import with_dagster
 
-            dagster_app, look_around = running.enter_context(with_dagster(desk, home, say))
+            dagster_app, look_around = running.enter_context(with_dagster(server_state, home, say))
             chores.append(look_around)
-        running.callback(desk.tasks.close)  # Before their programs are killed under them.
+        running.callback(server_state.tasks.close)  # Before their programs are killed under them.
         running.callback(say, "Stopping.")
         port = listener.getsockname()[1]
         address = f"http://{_reachable_name(host)}:{port}"
         names = {host, _reachable_name(host), socket.gethostname()}
         gate = gated(
-            desk, dagster_app, port, names, lambda path: say(f"For another browser: {address}{path}")
+            server_state, dagster_app, port, names, lambda path: say(f"For another browser: {address}{path}")
         )
         server = uvicorn.Server(
             uvicorn.Config(
                 gate, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=2
             )
         )
-        if gate.visitors.has_link():
+        if gate.authenticator.has_link():
             say(f"Serving {model.name}. Stop with Ctrl-C. This link logs you in, once:")
-            say(f"  {address}{gate.visitors.login_path}")
+            say(f"  {address}{gate.authenticator.login_path}")
         else:
             say(f"Serving {model.name}. Stop with Ctrl-C. Log in at {address}/login")
         with _repeating(chores, server, log):

@@ -68,10 +68,10 @@ class BackgroundTask(Observer):
     def progressed(self, item: Item, share: float, text: str) -> None:
         self.running[str(item)] = share, text
 
-    def ended(self, ending: RunEnd) -> None:
-        self.running.pop(str(ending.item), None)
-        self.passed(ending.item)
-        self.logged(ending.item, ending.error or ending.state)
+    def ended(self, run_end: RunEnd) -> None:
+        self.running.pop(str(run_end.item), None)
+        self.passed(run_end.item)
+        self.logged(run_end.item, run_end.error or run_end.state)
 
     def waited(self) -> None:
         if self.must_stop:

@@ -9,14 +9,16 @@ from mspp_dagster.resources.internals import RunningDagster
 
 
 class ModelEditWatcher:
-    def __init__(self, dagster: RunningDagster, desk: ServerState, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, dagster: RunningDagster, server_state: ServerState, say: Callable[[str], None]
+    ) -> None:
         self._dagster = dagster
-        self._desk = desk
-        self._model = desk.model
+        self._server_state = server_state
+        self._model = server_state.model
         self._say = say
 
     def follow(self) -> None:
-        if not self._desk.trouble and self._model.files.is_as_on_disk():
+        if not self._server_state.trouble and self._model.files.is_as_on_disk():
             self._report("Dagster cannot load the model:", self._dagster.load_errors())
             return
         try:
@@ -40,6 +42,6 @@ class ModelEditWatcher:
 
     def _report(self, heading: str, errors: Sequence[Problem | str]) -> None:
         trouble = "\n".join([heading, *map(str, errors)]) if errors else ""
-        if trouble != self._desk.trouble:
+        if trouble != self._server_state.trouble:
             self._say(trouble or "The model is right again.")
-        self._desk.trouble = trouble
+        self._server_state.trouble = trouble

@@ -17,14 +17,14 @@ from mspp_dagster.resources.internals import running_dagster
 
 @contextlib.contextmanager
 def with_dagster(
-    desk: ServerState, home: Path, say: Callable[[str], None]
+    server_state: ServerState, home: Path, say: Callable[[str], None]
 ) -> Iterator[tuple[ASGIApp, Callable[[], None]]]:
     """Gives its web application, and what must be called every few seconds."""
-    with open_instance(desk.model, home) as instance, no_child_left() as descendants:
+    with open_instance(server_state.model, home) as instance, no_child_left() as descendants:
         close_lost_runs(instance)
-        watch_runs = run_watch(desk.model, instance)
+        watch_runs = run_watch(server_state.model, instance)
         with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster:
-            edits = ModelEditWatcher(dagster, desk, say)
+            edits = ModelEditWatcher(dagster, server_state, say)
 
             def look_around() -> None:
                 dagster.check_daemons()

@@ -23,35 +23,35 @@ _ZONE = "zone:"
 
 
 class LinkageItem(Item):
-    __slots__ = ("_supply", "pair", "when")
+    __slots__ = ("_item_source", "pair", "when")
 
-    def __init__(self, supply: "LinkageItemSource", pair: Pair, period: Period | None) -> None:
-        inputs = supply.pairs.inputs(pair, period)
+    def __init__(self, item_source: "LinkageItemSource", pair: Pair, period: Period | None) -> None:
+        inputs = item_source.pairs.inputs(pair, period)
         super().__init__(KIND, pair.name.partition(":")[2], label(period), inputs, (), _TERMS)
         self.name = pair.name
         self.pair = pair
         self.when = period
-        self._supply = supply
+        self._item_source = item_source
 
     @property
     def recipe(self) -> Recipe:
-        return self._supply.recipe(self.pair)
+        return self._item_source.recipe(self.pair)
 
     def step(self) -> str:
         return command(f"linkage compute {self.pair.left}", self.pair.right, self.period)
 
     def after(self) -> list[Item]:
-        return self._supply.writers_during(self.when)
+        return self._item_source.writers_during(self.when)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         return [not_current(board, source) for source in self.inputs if not board.is_current([source])]
 
     def has_lapsed(self, head: Head) -> bool:
-        zone = self._supply.pairs.model.settings.timezone
+        zone = self._item_source.pairs.model.settings.timezone
         return _ZONE in head.deliveries_json and head.deliveries.get(_ZONE, zone) != zone
 
     def perform(self, job: Job) -> RunOutput:
-        calculator, pairs = self._supply.calculator(), self._supply.pairs
+        calculator, pairs = self._item_source.calculator(), self._item_source.pairs
         sources = {
             collection: calculator.source(job.store, collection, job.content(collection))
             for collection in self.inputs
@@ -79,8 +79,8 @@ class LinkageItem(Item):
         except ValueError:
             raise DataError(f"a sum of {self.pair.left} is too large for a number.") from None
 
-    def record(self, changes: Changes, ending: RunEnd) -> None:
-        stored.save(changes, self.pair, self.period, ending.run.id, str(ending.findings))
+    def record(self, changes: Changes, run_end: RunEnd) -> None:
+        stored.save(changes, self.pair, self.period, run_end.run.id, str(run_end.findings))
 
 
 def recipe_of(pairs: Pairs, pair: Pair) -> Recipe:

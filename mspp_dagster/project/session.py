@@ -123,13 +123,13 @@ class Session:
         self.quality = QualityItemSource(model, repository, self._gauge, self.plan.days)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
-        self._supplies: list[ItemSource] = [ProcessItemSource(self.plan), self.quality]
+        self._item_sources: list[ItemSource] = [ProcessItemSource(self.plan), self.quality]
         self.observer = observer
         self._visitors = (*visitors, model.root)
         self._visited: dict[Path, tuple[Model, Board]] = {}
         self._workers = workers_of(model.settings)
         if model.semantics is not None:
-            self._supplies.append(self.linkage)
+            self._item_sources.append(self.linkage)
 
     @cached_property
     def linkage(self) -> "LinkageItemSource":
@@ -154,19 +154,19 @@ class Session:
         return self._visited[root]
 
     def writer(self, collection: Collection) -> Item | None:
-        for supply in self._supplies:
-            if (item := supply.writer(collection)) is not None:
+        for item_source in self._item_sources:
+            if (item := item_source.writer(collection)) is not None:
                 return item
         return None
 
     def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[Item]:
         """What an update covers."""
-        return [item for supply in self._supplies for item in supply.items(datasets, periods)]
+        return [item for item_source in self._item_sources for item in item_source.items(datasets, periods)]
 
     def following(self, changed: Iterable[Collection]) -> list[Item]:
         """The checks, assessments and other work that read these collections and write no dataset."""
         wanted = set(changed)
-        return [item for supply in self._supplies for item in supply.following(wanted)]
+        return [item for item_source in self._item_sources for item in item_source.following(wanted)]
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -219,8 +219,8 @@ class Session:
         try:
             report = self.runner().run(items, admission)
         finally:
-            for supply in self._supplies:
-                supply.conclude()
+            for item_source in self._item_sources:
+                item_source.conclude()
         report.warnings += approval_warnings(self.plan, self.board, items, report)
         report.condemned = newly_condemned(self.plan, self.board, items, report)
         return self.concluded(report)

@@ -36,7 +36,8 @@ class UnattendedProject:
         return [
             item
             for item in self._scope(datasets)
-            if any(board.verdict(mark).cause for mark in item.marks) and admission.decide(item, board) == []
+            if any(board.verdict(mark).cause for mark in item.build_keys)
+            and admission.decide(item, board) == []
         ]
 
     def has_delivery(self) -> bool:
@@ -59,7 +60,7 @@ class UnattendedProject:
             raise UsageError(f"{collection} is not in the model.")
         items = [
             item,
-            *(check for check in item.follows() if not check.outputs),
+            *(check for check in item.prerequisites() if not check.outputs),
             *session.following(item.outputs),
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
@@ -89,7 +90,7 @@ class UnattendedProject:
         items = [*writers, *session.following(reached)]
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 
-    def examiner(self) -> StatusChecker:
+    def status_checker(self) -> StatusChecker:
         """Its `requirements` also name what holds back unattended work."""
         session = self.session
         plan, board = session.plan, session.board

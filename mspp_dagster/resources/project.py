@@ -53,7 +53,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             return data.to_pandas()
 
     @contextmanager
-    def autopilot(
+    def unattended_project(
         self, origin: str | None = None, observer: Observer | None = None, sensing: bool = False
     ) -> Iterator[UnattendedProject]:
         """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""

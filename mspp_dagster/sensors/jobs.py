@@ -26,9 +26,12 @@ class CatchUpConfig(dg.Config):
 @dg.op(name="mspp_catch_up_step", out={})
 def catch_up(context: dg.OpExecutionContext, config: CatchUpConfig, mspp: MsppResource) -> Iterator[Any]:
     log = RunLog(context.log)
-    with mspp.autopilot(observer=log) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
-        log.warn_of_model(pilot)
-        report = pilot.catch_up(config.datasets, config.scheduled)
+    with (
+        mspp.unattended_project(observer=log) as unattended,
+        open_mirror(mspp, unattended, context.instance) as mirror,
+    ):
+        log.warn_of_model(unattended)
+        report = unattended.catch_up(config.datasets, config.scheduled)
         log.note_waiting(report)
         context.log.info(
             f"{len(report.ran):,} ran, {len(report.failed):,} failed, {len(report.waiting):,} waiting."
@@ -51,7 +54,7 @@ def catch_up_job() -> None:
 
 @dg.op(name="mspp_checks_step", out={})
 def show_checks(context: dg.OpExecutionContext, mspp: MsppResource) -> Iterator[Any]:
-    with mspp.autopilot() as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
+    with mspp.unattended_project() as unattended, open_mirror(mspp, unattended, context.instance) as mirror:
         mirror.report_builds(_CHECKS_SECONDS)
         yield from CheckResults(mirror).events(_CHECKS_SECONDS)
 

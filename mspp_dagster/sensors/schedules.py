@@ -29,9 +29,9 @@ def _schedule(name: str, entry: ScheduleEntry, timezone: str, own: bool) -> dg.S
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def update(mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-        with mspp.autopilot() as pilot:
-            if not pilot.due(entry.datasets, scheduled=True):
-                return skip(pilot, "Nothing is due and allowed.")
+        with mspp.unattended_project() as unattended:
+            if not unattended.due(entry.datasets, scheduled=True):
+                return skip(unattended, "Nothing is due and allowed.")
         config = CatchUpConfig(datasets=entry.datasets, scheduled=True)
         return dg.RunRequest(run_config=dg.RunConfig(ops={catch_up.name: config}), tags=UNATTENDED)
 

@@ -30,8 +30,8 @@ _BACKLOG_SECONDS = 20
 """Dagster gives a tick a minute."""
 
 
-def skip(pilot: UnattendedProject, text: str) -> dg.SkipReason:
-    return dg.SkipReason(f"{text} {model_trouble(pilot)}".rstrip())
+def skip(unattended: UnattendedProject, text: str) -> dg.SkipReason:
+    return dg.SkipReason(f"{text} {model_trouble(unattended)}".rstrip())
 
 
 @dg.sensor(
@@ -42,11 +42,13 @@ def skip(pilot: UnattendedProject, text: str) -> dg.SkipReason:
     description="Loads files that are new or changed once they have gone quiet, and runs what they unblock.",
 )
 def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-    with mspp.autopilot(sensing=True) as pilot:
+    with mspp.unattended_project(sensing=True) as unattended:
         reason = (
-            reason_to_hold(context.instance) if pilot.has_delivery() else "No file is ready to be loaded."
+            reason_to_hold(context.instance)
+            if unattended.has_delivery()
+            else "No file is ready to be loaded."
         )
-        return skip(pilot, reason) if reason else dg.RunRequest(tags=UNATTENDED)
+        return skip(unattended, reason) if reason else dg.RunRequest(tags=UNATTENDED)
 
 
 @dg.sensor(
@@ -58,10 +60,13 @@ def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.Ru
 )
 def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
-    with mspp.autopilot(sensing=True) as pilot, open_mirror(mspp, pilot, instance) as mirror:
-        for collection in remind(pilot.session.model, pilot.session.ledger):
+    with (
+        mspp.unattended_project(sensing=True) as unattended,
+        open_mirror(mspp, unattended, instance) as mirror,
+    ):
+        for collection in remind(unattended.session.model, unattended.session.ledger):
             context.log.info(f"{collection} is overdue.")
-        requests, due = [], pilot.due()
+        requests, due = [], unattended.due()
         # Until the location is reloaded, a new dataset has no asset that the condition could ask for.
         assets = context.repository_def.asset_graph.get_all_asset_keys() if context.repository_def else set()
         unknown = any(dg.AssetKey(output.dataset) not in assets for item in due for output in item.outputs)
@@ -75,7 +80,7 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
             requests.append(
                 dg.RunRequest(job_name=checks_job.name, tags=_CHECKING | {"dagster/priority": "10"})
             )
-        return requests or skip(pilot, "Nothing to launch.")
+        return requests or skip(unattended, "Nothing to launch.")
 
 
 @dg.sensor(
@@ -85,8 +90,11 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
     description="Shows builds from the command line and from Python as materializations.",
 )
 def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SkipReason:
-    with mspp.autopilot(sensing=True) as pilot, open_mirror(mspp, pilot, context.instance) as mirror:
-        return skip(pilot, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
+    with (
+        mspp.unattended_project(sensing=True) as unattended,
+        open_mirror(mspp, unattended, context.instance) as mirror,
+    ):
+        return skip(unattended, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
 
 
 @dg.sensor(
@@ -96,11 +104,11 @@ def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg
     description="Sends the mail and the publications that are waiting.",
 )
 def outbox(mspp: MsppResource) -> dg.SkipReason:
-    with mspp.autopilot(sensing=True) as pilot:
-        pilot.session.deliver_outbox()
-        waiting = read_messages(pilot.session.repository)
+    with mspp.unattended_project(sensing=True) as unattended:
+        unattended.session.deliver_outbox()
+        waiting = read_messages(unattended.session.repository)
         cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
-        return skip(pilot, f"Messages waiting: {len(waiting):,}. {cause}".rstrip())
+        return skip(unattended, f"Messages waiting: {len(waiting):,}. {cause}".rstrip())
 
 
 @dg.run_failure_sensor(
@@ -111,12 +119,14 @@ def outbox(mspp: MsppResource) -> dg.SkipReason:
 )
 def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
     run = context.dagster_run
-    with mspp.autopilot(sensing=True) as pilot:
+    with mspp.unattended_project(sensing=True) as unattended:
         datasets = [
-            name for name in pilot.session.model.datasets if dg.AssetKey(name) in (run.asset_selection or ())
+            name
+            for name in unattended.session.model.datasets
+            if dg.AssetKey(name) in (run.asset_selection or ())
         ]
         if (datasets or run.job_name == catch_up_job.name) and not context.get_step_failure_events():
-            tell_of_run(pilot, datasets, run.run_id, context.failure_event.message or "")
+            tell_of_run(unattended, datasets, run.run_id, context.failure_event.message or "")
 
 
 def automation_sensors(assets: Sequence[dg.AssetsDefinition]) -> list[dg.SensorDefinition]:

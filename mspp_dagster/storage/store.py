@@ -56,7 +56,7 @@ class Store:
         self._is_aside = False
         self._verified: dict[Path, tuple[str, str]] = {}
         self._made: set[str] = set()
-        self._vault: Backend = FolderBackend(self.folder)
+        self._backend: Backend = FolderBackend(self.folder)
         if not self.data.is_dir():
             try:
                 self.data.mkdir(parents=True, exist_ok=True)
@@ -83,10 +83,10 @@ class Store:
         return other
 
     def __str__(self) -> str:
-        return str(self._vault)
+        return str(self._backend)
 
     def is_paired(self, identity: str) -> bool:
-        return self._vault.has(PAIRED + identity)
+        return self._backend.has(PAIRED + identity)
 
     def prepare_for(self, identities: Set[str]) -> None:
         """Before the first file is put. A shared store refuses if it is paired, and with none of these."""
@@ -107,7 +107,7 @@ class Store:
 
     def files(self, shelf: str = "") -> list[StoredFile]:
         """All that lies in the store, or in one of its folders, whether the repository names it or not."""
-        found = self._vault.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
+        found = self._backend.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
         return [file._replace(name=file.name.removeprefix(f"{DATA}/")) for file in found]
 
     @contextmanager
@@ -118,14 +118,14 @@ class Store:
 
     def put(self, name: str, source: Path) -> None:
         """Copy a file into the store under this name, whole or not at all, and durably."""
-        self._vault.put(lasting_name(name), source)
+        self._backend.put(lasting_name(name), source)
 
     def touch(self, name: str) -> None:
-        self._vault.touch(lasting_name(name))
+        self._backend.touch(lasting_name(name))
 
     def remove(self, name: str) -> None:
         """Remove a file for good. It need not exist."""
-        self._vault.remove(lasting_name(name))
+        self._backend.remove(lasting_name(name))
 
     def paths(self, content: Content) -> list[Path]:
         return list(map(self._path, content.files))

@@ -18,14 +18,14 @@ def time_reading(workflow: Workflow, source: str) -> list[str | None]:
     return [workflow.source(source).timezone, workflow.options(source).date_format]
 
 
-def outdated_log(workflow: Workflow, shelf: WorkflowStore) -> str | None:
+def outdated_log(workflow: Workflow, workflow_store: WorkflowStore) -> str | None:
     """A log's rows are not kept as they came. Loaded again under another mapping, they would count twice."""
-    stored, name = shelf.state.get("definition", ""), workflow.name
+    stored, name = workflow_store.state.get("definition", ""), workflow.name
     was_log = stored.startswith("log ")
-    if not (shelf.of("events") or shelf.of("raw")) or (workflow.is_mapped and not was_log):
+    if not (workflow_store.of("events") or workflow_store.of("raw")) or (workflow.is_mapped and not was_log):
         return None
     edited = None if stored == log_definition(workflow) else f"the {stored}" if was_log else "mappings"
-    for source, used in shelf.state.get("times", {}).items():
+    for source, used in workflow_store.state.get("times", {}).items():
         if source in ("", *workflow.entry.sources):
             # A format that is added reads what was rejected, and leaves the other times as they were.
             changed = (

@@ -37,7 +37,7 @@ class Intake(ABC):
     """Changes the shelf, and leaves the commit to its caller."""
 
     def __init__(self, workflow: Workflow, relations: Relations) -> None:
-        self.workflow, self.relations, self.shelf = workflow, relations, relations.shelf
+        self.workflow, self.relations, self.workflow_store = workflow, relations, relations.workflow_store
         self.tally = LoadCounts()
         self.rejects: list[pl.DataFrame] = []
 
@@ -49,7 +49,7 @@ class Intake(ABC):
     def on(self, relations: Relations) -> Self:
         """The same, with a count of its own, on other relations."""
         other = copy(self)
-        other.relations, other.shelf = relations, relations.shelf
+        other.relations, other.workflow_store = relations, relations.workflow_store
         other.begin()
         return other
 
@@ -96,8 +96,8 @@ class Intake(ABC):
         )
 
     def _arrivals(self, count: int) -> pl.Series:
-        first = self.shelf.state.get("arrivals", 0)
-        self.shelf.state["arrivals"] = first + count
+        first = self.workflow_store.state.get("arrivals", 0)
+        self.workflow_store.state["arrivals"] = first + count
         return pl.int_range(first + 1, first + count + 1, eager=True)
 
     def reject(self, extract: Extract, records: RawRecords, reasons: pl.Series) -> None:
@@ -122,7 +122,7 @@ class Intake(ABC):
     def replay(self) -> None:
         """Takes the rejects in again, each in its first place in the order of arrival."""
         rejects = self.relations.read("rejects")
-        self.shelf.drop(self.shelf.of("rejects"))
+        self.workflow_store.drop(self.workflow_store.of("rejects"))
         if not rejects.height:
             return
         groups = rejects.sort("arrival").partition_by("source", "origin", as_dict=True)

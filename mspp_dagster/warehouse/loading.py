@@ -25,10 +25,10 @@ from mspp_dagster.work.running.leases import now
 
 
 class Loader:
-    def __init__(self, model: Model, workflow: Workflow, shelf: WorkflowStore) -> None:
-        self.model, self.workflow, self.shelf = model, workflow, shelf
+    def __init__(self, model: Model, workflow: Workflow, workflow_store: WorkflowStore) -> None:
+        self.model, self.workflow, self.workflow_store = model, workflow, workflow_store
         self.loaded = Loaded()
-        relations = Relations(shelf)
+        relations = Relations(workflow_store)
         self.intake: Intake
         if workflow.is_mapped:
             from mspp_dagster.warehouse.mappings.program import MappingProgram
@@ -37,14 +37,14 @@ class Loader:
             self.intake = RawIntake(MappingProgram(model, workflow), relations)
         else:
             self.intake = LogIntake(workflow, relations, is_journal=workflow.name == BUILT_IN)
-        self.sources = Sources(model, workflow, shelf, self.intake.expected)
+        self.sources = Sources(model, workflow, workflow_store, self.intake.expected)
 
     def adopt_model(self) -> None:
         """Brings what is stored into line with an edited model, where that can be done."""
-        shelf, definition = self.shelf, self.intake.definition()
-        if outdated := outdated_log(self.workflow, shelf):
+        workflow_store, definition = self.workflow_store, self.intake.definition()
+        if outdated := outdated_log(self.workflow, workflow_store):
             raise UsageError(outdated)
-        if shelf.state.get("definition") != definition:
+        if workflow_store.state.get("definition") != definition:
             self._step(self.intake.rebuild, {}, definition)
 
     def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
@@ -74,26 +74,26 @@ class Loader:
     def follow_journal(self) -> None:
         has_periods = any(dataset.periods for dataset in self.model.datasets.values())
         while found := journal_after(
-            self.shelf.repository, self.shelf.offsets.get("journal", 0), has_periods
+            self.workflow_store.repository, self.workflow_store.offsets.get("journal", 0), has_periods
         ):
             self.take(found[0], {"journal": found[1]})
 
     def alert(self, since: int) -> None:
         """About the instances that postings after `since` have touched."""
-        if self.shelf.state.get("postings", 0) > since and any(
+        if self.workflow_store.state.get("postings", 0) > since and any(
             sla.notify for sla in self.workflow.entry.slas.values()
         ):
             from mspp_dagster.warehouse.analysis.slas import alert
             from mspp_dagster.warehouse.star import Star
 
-            with closing(Star(self.model, {self.workflow: self.shelf}, since)) as star:
-                self.loaded.alerts += alert(star, self.workflow, self.shelf, now())
+            with closing(Star(self.model, {self.workflow: self.workflow_store}, since)) as star:
+                self.loaded.alerts += alert(star, self.workflow, self.workflow_store, now())
 
     def poll(self, quiet: timedelta | None, with_files: bool, with_tables: bool, force: bool = False) -> None:
         if self.workflow.name == BUILT_IN:
             self.follow_journal()
         for name, source in self.workflow.entry.sources.items():
-            if missing := missing_folder(self.model, self.workflow, name, self.shelf):
+            if missing := missing_folder(self.model, self.workflow, name, self.workflow_store):
                 self.loaded.failed.append(missing)
             if source.file and with_files:
                 news = self.sources.new_files(name, quiet)
@@ -113,20 +113,20 @@ class Loader:
     def _step(
         self, change: Callable[[], None], offsets: Mapping[str, Any], definition: str | None = None
     ) -> None:
-        shelf = self.shelf
+        workflow_store = self.workflow_store
         tally = self.intake.begin()
-        files, arrivals = set(shelf.files), shelf.state.get("arrivals", 0)
+        files, arrivals = set(workflow_store.files), workflow_store.state.get("arrivals", 0)
         try:
             change()
-            shelf.offsets |= offsets
-            if set(shelf.files) == files:  # A poll that finds nothing new commits nothing.
-                shelf.state["arrivals"] = arrivals
+            workflow_store.offsets |= offsets
+            if set(workflow_store.files) == files:  # A poll that finds nothing new commits nothing.
+                workflow_store.state["arrivals"] = arrivals
             if definition:
-                shelf.state["definition"] = definition
+                workflow_store.state["definition"] = definition
             self.intake.relations.merge_small_files()
-            shelf.commit(is_load=bool(tally.read) and not definition)
+            workflow_store.commit(is_load=bool(tally.read) and not definition)
         except BaseException:
-            shelf.roll_back()
+            workflow_store.roll_back()
             raise
         if definition:
             return

@@ -45,13 +45,13 @@ class LogIntake(Intake):
         events = stacked([self.interpret(extract, records, clock) for records in chunks])
         if not events.height:
             return
-        lifecycles = self.shelf.rows("names.lifecycle")
+        lifecycles = self.workflow_store.rows("names.lifecycle")
         with ThreadPoolExecutor(2) as pool:
             keys = list(
                 pool.map(partial(self.relations.keys, tidy=True), NAMED, events.select(NAMED).iter_columns())
             )
         events = events.drop(NAMED).with_columns(key.alias(f"{key.name}_key") for key in keys)
-        if self.shelf.rows("names.lifecycle") > lifecycles and not self._is_journal:
+        if self.workflow_store.rows("names.lifecycle") > lifecycles and not self._is_journal:
             self.warn_of_lifecycles(extract, after=lifecycles)
         self.add(extract, self.without_known_ids(extract, events))
 
@@ -73,7 +73,9 @@ class LogIntake(Intake):
             current = current.filter(stands)
         else:
             self.tally.added += events.height
-        self.shelf.state.setdefault("times", {})[extract.source] = time_reading(self.workflow, extract.source)
+        self.workflow_store.state.setdefault("times", {})[extract.source] = time_reading(
+            self.workflow, extract.source
+        )
         post(self.relations, current, former)
 
     def warn_of_lifecycles(self, extract: Extract, after: int) -> None:

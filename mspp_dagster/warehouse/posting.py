@@ -32,9 +32,9 @@ def stored_events(relations: Relations, instance_keys: pl.Series) -> pl.DataFram
 
 def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> None:
     """`events` are all that some instances have now, and `former` all that they had."""
-    shelf, lifecycles = relations.shelf, relations.names("lifecycle")
-    shelf.state["postings"] = shelf.state.get("postings", 0) + 1
-    posting = pl.lit(shelf.state["postings"], pl.Int64).alias("posting")
+    workflow_store, lifecycles = relations.workflow_store, relations.names("lifecycle")
+    workflow_store.state["postings"] = workflow_store.state.get("postings", 0) + 1
+    posting = pl.lit(workflow_store.state["postings"], pl.Int64).alias("posting")
 
     def count(part: pl.DataFrame, is_current: bool) -> tuple[dict[str, int], pl.DataFrame]:
         facts = derive(part, lifecycles)
@@ -53,7 +53,7 @@ def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> No
     if new or marks:
         relations.add("instances", stacked([instances, *marks]).sort("instance_key").with_columns(posting))
 
-    totals = Counter[str](shelf.state.get("totals", {}))
+    totals = Counter[str](workflow_store.state.get("totals", {}))
     for amounts, _ in new:
         totals.update(amounts)
     for amounts, _ in old:
@@ -64,8 +64,8 @@ def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> No
         if frame.height
     ]:
         totals["variants"] += _post_variants(relations, pl.concat(moves), posting)
-    shelf.state["totals"] = {name: amount for name, amount in sorted(totals.items()) if amount}
-    shelf.state["tasks"] = {str(key): name for key, name in sorted(relations.names("task").items())}
+    workflow_store.state["totals"] = {name: amount for name, amount in sorted(totals.items()) if amount}
+    workflow_store.state["tasks"] = {str(key): name for key, name in sorted(relations.names("task").items())}
 
 
 def _parts(events: pl.DataFrame, pool: ThreadPoolExecutor) -> list[pl.DataFrame]:

@@ -30,10 +30,10 @@ _KEYS = {
 
 
 def publish(
-    model: Model, workflow: Workflow, shelf: WorkflowStore, connection_name: str, schema: str
+    model: Model, workflow: Workflow, workflow_store: WorkflowStore, connection_name: str, schema: str
 ) -> bool:
     """In one transaction, which also records there how far the copy has come. False if it was up to date."""
-    require_home(model, shelf.repository, f"the database {connection_name}")
+    require_home(model, workflow_store.repository, f"the database {connection_name}")
     with Database.named(connection_name, model).connect() as connection:
         if not is_postgres(connection):
             raise RunError(f"The warehouse is published to PostgreSQL, which {connection_name} is not.")
@@ -45,31 +45,35 @@ def publish(
         ledger = _ledger(schema)
         ledger.create(connection, checkfirst=True)
         if connection.scalar(
-            sa.select(ledger.c.workflow).where(ledger.c.repository != shelf.repository.identity)
+            sa.select(ledger.c.workflow).where(ledger.c.repository != workflow_store.repository.identity)
         ):
             raise RunError(
                 f"The schema {schema} holds the warehouse of another project. Name another schema."
             )
         this = ledger.c.workflow == workflow.name
         held = connection.execute(sa.select(ledger).where(this)).first()
-        form, posting = _form(model, workflow, shelf), shelf.state.get("postings", 0)
-        if held and (held.form, held.batch) == (form, shelf.batch):
+        form, posting = _form(model, workflow, workflow_store), workflow_store.state.get("postings", 0)
+        if held and (held.form, held.batch) == (form, workflow_store.batch):
             return False
-        since = held.posting if held and held.form == form and held.batch < shelf.batch else 0
+        since = held.posting if held and held.form == form and held.batch < workflow_store.batch else 0
         with (
-            closing(Star(model, {workflow: shelf}, since, writes=True)) as star,
+            closing(Star(model, {workflow: workflow_store}, since, writes=True)) as star,
             explained(),
-            TemporaryDirectory(dir=shelf.store.folder) as folder,
+            TemporaryDirectory(dir=workflow_store.store.folder) as folder,
         ):
-            _Copier(connection, schema, star, Path(folder)).copy(workflow, shelf.key, is_whole=not since)
+            _Copier(connection, schema, star, Path(folder)).copy(
+                workflow, workflow_store.key, is_whole=not since
+            )
         connection.execute(sa.delete(ledger).where(this))
         mark = {
-            "repository": shelf.repository.identity,
+            "repository": workflow_store.repository.identity,
             "form": form,
-            "batch": shelf.batch,
+            "batch": workflow_store.batch,
             "posting": posting,
         }
-        connection.execute(sa.insert(ledger).values(workflow=workflow.name, loaded=shelf.loaded, **mark))
+        connection.execute(
+            sa.insert(ledger).values(workflow=workflow.name, loaded=workflow_store.loaded, **mark)
+        )
         connection.commit()
     return True
 
@@ -86,11 +90,11 @@ def _ledger(schema: str) -> sa.Table:
     )
 
 
-def _form(model: Model, workflow: Workflow, shelf: WorkflowStore) -> str:
+def _form(model: Model, workflow: Workflow, workflow_store: WorkflowStore) -> str:
     """Changes with whatever can change the rows of an instance that no event has touched."""
     declared = workflow.entry.model_dump(include={"phases", "flow", "ends_with", "entities"})
-    stored = [shelf.state.get(name) for name in ("definition", "reset")]
-    with shelf.repository.reading() as connection:
+    stored = [workflow_store.state.get(name) for name in ("definition", "reset")]
+    with workflow_store.repository.reading() as connection:
         stored += filter(None, [last_restored(connection)])
     return hashlib.sha256(repr((declared, stored, model.settings.timezone)).encode()).hexdigest()[:32]
 

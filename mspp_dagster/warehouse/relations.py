@@ -24,16 +24,16 @@ _TIERS = (2_048, 16_384, 131_072)
 
 
 class Relations:
-    def __init__(self, shelf: WorkflowStore) -> None:
-        self.shelf = shelf
+    def __init__(self, workflow_store: WorkflowStore) -> None:
+        self.workflow_store = workflow_store
 
     def read(self, relation: str) -> pl.DataFrame:
         """Without rows it has no columns either."""
-        return self._read(self.shelf.of(relation), pl.lit(True))
+        return self._read(self.workflow_store.of(relation), pl.lit(True))
 
     def find(self, relation: str, column: str, values: pl.Series) -> pl.DataFrame:
         """The rows that have one of the values."""
-        if not (files := self.shelf.of(relation)) or not (values := values.drop_nulls()).len():
+        if not (files := self.workflow_store.of(relation)) or not (values := values.drop_nulls()).len():
             return pl.DataFrame()
         return self._read(files, pl.col(column).is_in(values.unique().implode()), column)
 
@@ -41,7 +41,8 @@ class Relations:
         self, files: Sequence[WorkflowFile], wanted: pl.Expr, column: str | None = None
     ) -> pl.DataFrame:
         scans = [
-            pl.scan_parquet(self.shelf.path(file), glob=False, hive_partitioning=False) for file in files
+            pl.scan_parquet(self.workflow_store.path(file), glob=False, hive_partitioning=False)
+            for file in files
         ]
         searched = [
             scan.filter(wanted) for scan in scans if column is None or column in scan.collect_schema()
@@ -50,9 +51,9 @@ class Relations:
 
     def add(self, relation: str, frame: pl.DataFrame) -> None:
         if frame.height:
-            path = self.shelf.new_file()
+            path = self.workflow_store.new_file()
             _write(frame, path)
-            self.shelf.keep(relation, path, frame.height)
+            self.workflow_store.keep(relation, path, frame.height)
 
     def keys(self, dimension: str, names: pl.Series, tidy: bool = False) -> pl.Series:
         """Surrogate keys. A new name gets the next one, in order of appearance, and keeps it for good.
@@ -66,7 +67,7 @@ class Relations:
             relation = f"names.{dimension}"
             known = self.find(relation, "name", distinct)
             new = distinct.filter(~distinct.is_in(known["name"].implode())) if known.height else distinct
-            first = self.shelf.rows(relation) + 1
+            first = self.workflow_store.rows(relation) + 1
             added = new.to_frame("name").with_row_index("key", first)
             self.add(relation, added)
             if not known.height:
@@ -80,12 +81,12 @@ class Relations:
         return dict(self.read(f"names.{dimension}").iter_rows())
 
     def merge_small_files(self) -> None:
-        for relation in dict.fromkeys(file.relation for file in self.shelf.files):
+        for relation in dict.fromkeys(file.relation for file in self.workflow_store.files):
             for floor, ceiling in zip((0, *_TIERS), _TIERS, strict=False):
-                files = [file for file in self.shelf.of(relation) if floor <= file.rows < ceiling]
+                files = [file for file in self.workflow_store.of(relation) if floor <= file.rows < ceiling]
                 if len(files) >= _FAN_IN:
                     merged = _condensed(relation, self._read(files, pl.lit(True)))
-                    self.shelf.drop(files)
+                    self.workflow_store.drop(files)
                     self.add(relation, merged)
 
 

@@ -64,8 +64,11 @@ def left_out(report: Report) -> list[str]:
     return [warning] if report.rejected else []
 
 
-def read_report(shelf: WorkflowStore) -> Report:
-    totals, names = Counter[str](shelf.state.get("totals", {})), shelf.state.get("tasks", {})
+def read_report(workflow_store: WorkflowStore) -> Report:
+    totals, names = (
+        Counter[str](workflow_store.state.get("totals", {})),
+        workflow_store.state.get("tasks", {}),
+    )
 
     def mean(microseconds: int, count: int) -> float | None:
         return microseconds / (1_000_000 * count) if count else None
@@ -83,13 +86,13 @@ def read_report(shelf: WorkflowStore) -> Report:
             case ["edge", source, target, "count"]:
                 edges.append(Edge(names[source], names[target], amount, seconds))
     return Report(
-        shelf.workflow,
+        workflow_store.workflow,
         totals["instances"],
         totals["events"],
         totals["variants"],
         mean(totals["microseconds"], totals["instances"]),
         sorted(tasks, key=lambda task: task.task),
         sorted(edges, key=lambda edge: (edge.source, edge.target)),
-        shelf.rows("rejects") + shelf.rows("uncorrelated"),
-        shelf.loaded,
+        workflow_store.rows("rejects") + workflow_store.rows("uncorrelated"),
+        workflow_store.loaded,
     )

@@ -61,13 +61,13 @@ class Star:
     def __init__(
         self,
         model: Model,
-        shelves: Mapping[Workflow, WorkflowStore],
+        workflow_stores: Mapping[Workflow, WorkflowStore],
         since: int = 0,
         instance: str | None = None,
         writes: bool = False,
     ) -> None:
-        self.model, self.shelves = model, shelves
-        store = next(iter(shelves.values())).store
+        self.model, self.workflow_stores = model, workflow_stores
+        store = next(iter(workflow_stores.values())).store
         # A user's query must not reach the state folder, which has the repository and the model's passwords.
         within = store.folder if writes else store.data
         self.engine = Engine(store.folder / "tmp", within, share_of(model.settings))
@@ -80,10 +80,10 @@ class Star:
             CREATE MACRO time_key(moment) AS hour_key(local_time(moment));
             CREATE MACRO seconds(earlier, later) AS (epoch_us(later) - epoch_us(earlier)) / 1e6"""
         )
-        for workflow, shelf in shelves.items():
-            self._add(workflow, shelf, since, instance)
+        for workflow, workflow_store in workflow_stores.items():
+            self._add(workflow, workflow_store, since, instance)
         for name in (*DIMENSIONS, *FACTS, *ATTRIBUTES):
-            parts = (f"FROM {schema_of(workflow)}.{name}" for workflow in shelves)
+            parts = (f"FROM {schema_of(workflow)}.{name}" for workflow in workflow_stores)
             self._execute(f"CREATE VIEW {name} AS {' UNION ALL '.join(parts)}")
         self._execute(_TIME)
 
@@ -94,12 +94,16 @@ class Star:
         with explained():
             self.engine.connection.execute(sql)
 
-    def _add(self, workflow: Workflow, shelf: WorkflowStore, since: int, instance: str | None) -> None:
+    def _add(
+        self, workflow: Workflow, workflow_store: WorkflowStore, since: int, instance: str | None
+    ) -> None:
         schema = schema_of(workflow)
         self._execute(f"CREATE SCHEMA {schema}; SET search_path = {literal(schema + ',main')}")
-        attributes = {key: f"attribute_{key}" for key in range(1, shelf.rows("names.attribute") + 1)}
+        attributes = {key: f"attribute_{key}" for key in range(1, workflow_store.rows("names.attribute") + 1)}
         for dimension in ("instance", "task", "resource", "lifecycle", "attribute"):
-            self._view(f"{dimension}_names", shelf, f"names.{dimension}", ["key UINT32", "name TEXT"])
+            self._view(
+                f"{dimension}_names", workflow_store, f"names.{dimension}", ["key UINT32", "name TEXT"]
+            )
         wanted = f"posting > {since:d}"
         if instance is not None:
             key = self.engine.value(f"SELECT key FROM instance_names WHERE name = {literal(instance)}")
@@ -107,18 +111,22 @@ class Star:
         for relation, listed in _COLUMNS.items():
             columns = ["instance_key UINT32", "posting BIGINT", *listed.split(", ")]
             columns += [f"{column} TEXT" for column in attributes.values()]
-            self._view(f"stored_{relation}", shelf, relation, columns, wanted)
+            self._view(f"stored_{relation}", workflow_store, relation, columns, wanted)
         program = MappingProgram(self.model, workflow) if workflow.is_mapped else None
         entities = {name: workflow.entry.entities[name] for name in program.entities} if program else {}
         for name, entity in entities.items():
             columns = ["_key TEXT", "_deletes BOOL", "_time TIMESTAMP", "_arrival BIGINT", "_rank INT"]
             for attribute, form in entity.attributes.items():
                 columns += [f'"{attribute}" {sql_type(form)}', f"_sets_{attribute} BOOL"]
-            self._view(f"{name}_changes", shelf, f"changes.{name}", columns)
+            self._view(f"{name}_changes", workflow_store, f"changes.{name}", columns)
             self._execute(f'CREATE VIEW "{name}_history" AS {program and program.views[f"{name}_history"]}')
         values = {"workflow": workflow, "attributes": attributes, "entities": entities}
         template = environment(self.model.files, workflow).get_template("mspp/star.sql")
-        self._execute(template.render(values, key=shelf.key, base=f"{shelf.key * KEYS_PER_WORKFLOW}::BIGINT"))
+        self._execute(
+            template.render(
+                values, key=workflow_store.key, base=f"{workflow_store.key * KEYS_PER_WORKFLOW}::BIGINT"
+            )
+        )
         self._execute("RESET search_path")
         for name in entities:
             table, versions = f"{workflow.name}_{name}".lower(), f'{schema}."{name}_versions"'
@@ -130,15 +138,20 @@ class Star:
             )
 
     def _view(
-        self, name: str, shelf: WorkflowStore, relation: str, columns: Sequence[str], wanted: str = "TRUE"
+        self,
+        name: str,
+        workflow_store: WorkflowStore,
+        relation: str,
+        columns: Sequence[str],
+        wanted: str = "TRUE",
     ) -> None:
         """It has these columns even if no file does."""
         empty = ", ".join(
             f"NULL::{form} AS {column}" for column, form in (column.split(" ") for column in columns)
         )
         sql = f"SELECT {empty} WHERE FALSE"
-        if files := shelf.of(relation):
-            sql += f" UNION ALL BY NAME FROM {_scan([shelf.path(file) for file in files])} WHERE {wanted}"
+        if files := workflow_store.of(relation):
+            sql += f" UNION ALL BY NAME FROM {_scan([workflow_store.path(file) for file in files])} WHERE {wanted}"
         self._execute(f"CREATE VIEW {identifier(name)} AS {sql}")
 
     def query(self, sql: str) -> Rows:

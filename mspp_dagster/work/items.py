@@ -139,7 +139,7 @@ class RunOptions:
 
 
 class Item(ABC):
-    __slots__ = ("forced", "inputs", "marks", "name", "outputs", "period", "pinned", "terms")
+    __slots__ = ("build_keys", "forced", "inputs", "name", "options", "outputs", "period", "pinned")
 
     def __init__(
         self,
@@ -148,9 +148,9 @@ class Item(ABC):
         period: str,
         inputs: Sequence[Collection],
         outputs: Sequence[Collection],
-        terms: RunOptions,
+        options: RunOptions,
     ) -> None:
-        self.terms = terms
+        self.options = options
         self.forced = False
         """A person insists on this run, so what only needs their word is no obstacle."""
         self.name = name
@@ -159,7 +159,7 @@ class Item(ABC):
         self.pinned: Sequence[Collection] = ()
         """The inputs that keep the version which its latest build used."""
         self.outputs = outputs
-        self.marks = outputs or (Collection(f"{kind}:{name}", period),)
+        self.build_keys = outputs or (Collection(f"{kind}:{name}", period),)
         """Where its builds are recorded: its outputs or, having none, a name that no dataset can have."""
 
     def __str__(self) -> str:
@@ -177,7 +177,7 @@ class Item(ABC):
     def perform(self, job: "Job") -> RunOutput:
         """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
 
-    def record(self, changes: "Changes", ending: "RunEnd") -> None:
+    def record(self, changes: "Changes", run_end: "RunEnd") -> None:
         """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
 
         After a failure it is called only if a `FindingsError` or `findings_of_failure` gave some.
@@ -193,7 +193,7 @@ class Item(ABC):
         return command("run", self.name, self.period)
 
     def locks(self) -> Sequence[Collection]:
-        return self.marks
+        return self.build_keys
 
     def deliveries(self) -> Mapping[str, str]:
         """Digests of the delivered files that are there now. One that has gone changes nothing."""
@@ -212,7 +212,7 @@ class Item(ABC):
         return ""
 
     def needs_person(self, board: "Board") -> bool:
-        return self.terms.manual
+        return self.options.manual
 
     def outside_change(self) -> Change:
         """What is passed on by sources that are not on this board."""
@@ -226,12 +226,12 @@ class Item(ABC):
         """The value that a note of an earlier run, named with `OPENED` or `WATCHED`, would get now."""
         return None
 
-    def follows(self) -> Sequence["Item"]:
+    def prerequisites(self) -> Sequence["Item"]:
         """Items that write none of its inputs but should run first, since they may clear an obstacle."""
         return ()
 
     def after(self) -> Sequence["Item"]:
-        """Items that go first if they are to run anyway. Unlike `follows`, it brings none of them along."""
+        """Items that go first if they are to run anyway. Unlike `prerequisites`, it brings none of them along."""
         return ()
 
     def series(self) -> str | None:
@@ -248,7 +248,7 @@ class Item(ABC):
         """Whether its result may take the collection out of the archive."""
         return False
 
-    def notices(self, ending: "RunEnd") -> Sequence[Notice]:
+    def notices(self, run_end: "RunEnd") -> Sequence[Notice]:
         return ()
 
 

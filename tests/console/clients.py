@@ -30,11 +30,11 @@ class Console:
         self.site = site
         self._stack = stack
         self._tokens = {}
-        self.desk = stack.enter_context(open_desk(site.project.model()))
+        self.server_state = stack.enter_context(open_desk(site.project.model()))
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        self.gate = gated(self.desk, _dagster, port, set(), lambda path: None)
+        self.gate = gated(self.server_state, _dagster, port, set(), lambda path: None)
         config = uvicorn.Config(self.gate, lifespan="off", log_config=None, timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],))

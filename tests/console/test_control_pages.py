@@ -29,7 +29,7 @@ def text(answer):
 def submit(running, client, answer, button, **changes):
     (form,) = lxml.html.fromstring(answer.text).xpath(f'//form[.//button[text()="{button}"]]')
     answer = client.post(form.action, data=dict(form.form_values()) | changes)
-    wait_until(lambda: all(task.over.is_set() for task in running.desk.tasks.all()))
+    wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
     return client.get(answer.url) if answer.url.path.startswith("/tasks/") else answer
 
 

@@ -146,9 +146,11 @@ def test_the_login_link_ends_with_the_first_user(folder, console):
     folder.model(MODEL)
     running = console(folder)
     browser = running.stranger()
-    assert browser.get(running.gate.visitors.login_path).status_code == 200
+    assert browser.get(running.gate.authenticator.login_path).status_code == 200
     folder.project.users.add("clerk", ["viewer"])
-    assert browser.get("/").status_code == browser.get(running.gate.visitors.login_path).status_code == 401
+    assert (
+        browser.get("/").status_code == browser.get(running.gate.authenticator.login_path).status_code == 401
+    )
 
 
 def test_a_user_changes_their_own_password(running):

@@ -51,7 +51,7 @@ def test_an_empty_project_has_every_page(folder, console):
 def test_a_page_that_reloads_itself_leaves_the_outcome_for_the_one_that_shows_it(folder, console):
     folder.model("name: empty")
     client = (running := console(folder)).client()
-    running.desk.messages["admin", "/board"] = "It was refused."
+    running.server_state.messages["admin", "/board"] = "It was refused."
     assert "It was refused." not in client.get("/board", headers={"Mspp-Refresh": "1"}).text
     assert "It was refused." in client.get("/board").text
 

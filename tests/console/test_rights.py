@@ -63,7 +63,7 @@ def test_each_route_asks_for_its_right(demo, console, role):
         is_fine = status < 500 and status != 401 and (status != 403 or role != "admin")
         if not (is_fine if route.right in ROLES[role] else status == 403):
             wrong[route.method, route.path] = status
-        wait_until(lambda: all(task.over.is_set() for task in running.desk.tasks.all()))
+        wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
     assert wrong == {}
     assert client.get("/dagster/graphql").status_code == (200 if Right.DAGSTER in ROLES[role] else 403)
 

@@ -141,7 +141,7 @@ def test_no_version_is_named_while_the_store_is_away_and_automation_resumes(offi
         raise StorageError("It is away.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(type(store_of(office)._vault), "put", refuse)
+        patch.setattr(type(store_of(office)._backend), "put", refuse)
         (failed,) = office.project.update().failed
     assert failed.error == "It could not reach its storage. It is away. Version 1 is still in place."
     assert (office.status("flow", "2020").version, office.timeliness("2020")["flow"]) == (1, "out_of_date")

@@ -75,7 +75,7 @@ def test_going_back_must_be_asked_for_and_can_be_undone(office, backup):
 
     under_way = office.project.session()
     items = under_way.items()
-    assert under_way.board.is_current(items[0].marks)
+    assert under_way.board.is_current(items[0].build_keys)
     replaced = office.project.restore(backup, replace=True).replaced
     assert (tables(office), office.status("returns", 2021).timeliness) == (before, "out_of_date")
     assert office.project.history()[-1].id > last_entry

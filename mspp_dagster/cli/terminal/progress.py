@@ -59,9 +59,9 @@ class _Bars(Observer):
         if item in self._running:
             self._running[item] = *self._running[item][:2], line
 
-    def ended(self, ending: RunEnd) -> None:
-        self._running.pop(ending.item, None)
-        self._settled.add(ending.item)
+    def ended(self, run_end: RunEnd) -> None:
+        self._running.pop(run_end.item, None)
+        self._settled.add(run_end.item)
 
     def paint(self) -> None:
         while not self._total or self.done.wait(_QUIET_SECONDS):

@@ -82,9 +82,9 @@ class _Scrape(Collector):
             )
         except ModelError:  # Then nothing can be called current, so the series end.
             is_usable = False
-        is_sound = is_usable and not visit.desk.trouble
+        is_sound = is_usable and not visit.server_state.trouble
         yield _family("model_ok", "1 unless the model has errors.", [], {(): int(is_sound)})
-        states = Counter(task.state for task in visit.desk.tasks.all())
+        states = Counter(task.state for task in visit.server_state.tasks.all())
         yield _family(
             "tasks",
             "This server's open tasks.",

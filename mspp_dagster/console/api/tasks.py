@@ -156,7 +156,11 @@ def _document(visit: RequestContext, task: BackgroundTask) -> shapes.Task:
 def tasks(visit: Visit) -> Response:
     """Your latest tasks, newest first."""
     return answer(
-        [_document(visit, task) for task in visit.desk.tasks.all() if task.actor.name == visit.actor.name]
+        [
+            _document(visit, task)
+            for task in visit.server_state.tasks.all()
+            if task.actor.name == visit.actor.name
+        ]
     )
 
 

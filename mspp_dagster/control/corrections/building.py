@@ -27,7 +27,7 @@ def correct(
     if not numbers:
         return {}
     corrections, path = with_numbers(repository, target, numbers), job.path(target)
-    source = path.replace(job.bench.scratch / "uncorrected.parquet")
-    apply(job.bench.engine, source, shape, corrections, path)
+    source = path.replace(job.tools.scratch / "uncorrected.parquet")
+    apply(job.tools.engine, source, shape, corrections, path)
     job.log(f"Applied the corrections of {target}: {len(corrections):,}.")
     return {UNCORRECTED + target.dataset: json.dumps(job.store.keep(source, _SHELF, 0).files)}

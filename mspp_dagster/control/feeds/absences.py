@@ -80,7 +80,7 @@ def write_empty(dataset: Dataset, target: Collection, like: Content | None, job:
     """With the declared columns, and the others that a delivery has."""
     from mspp_dagster.engines.engine import explained
 
-    shape, engine = dataset.shape, job.bench.engine
+    shape, engine = dataset.shape, job.tools.engine
     declared = {**dict.fromkeys(shape.key, "text"), **shape.columns}
     with explained():
         others = {} if like is None else engine.columns(f"FROM {parquet_scan(job.store.paths(like)[0])}")

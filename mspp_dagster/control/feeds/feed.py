@@ -62,7 +62,7 @@ class Feed(ABC):
         """Write `job.path(target)`. The gate then decides whether that is kept."""
 
     @contextmanager
-    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
+    def read_ahead(self, target: Collection, tools: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         """A delivery that is not loaded yet, for comparing another with. None if it cannot be had."""
         yield None
 

@@ -80,10 +80,10 @@ class FileFeed(Feed):
     def load(self, target: Collection, job: Job) -> LoadedData:
         from mspp_dagster.control.feeds.reading import read_files
 
-        paths, bench, path = self.paths(target), job.bench, job.path(target)
+        paths, tools, path = self.paths(target), job.tools, job.path(target)
         first, *others = paths
         job.log(f"Loading {first}" + (f" and {len(others):,} more." if others else "."))
-        read = read_files(paths, self.dataset, bench.loader, bench.scratch, path)
+        read = read_files(paths, self.dataset, tools.loader, tools.scratch, path)
         for remark in read.remarks:
             job.warn(remark)
         notes = {**self.member_notes(target), **read.notes}
@@ -91,15 +91,15 @@ class FileFeed(Feed):
         return LoadedData(read.rows, notes, received, self.misplaced_files(target, job))
 
     @contextmanager
-    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
+    def read_ahead(self, target: Collection, tools: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         from mspp_dagster.control.feeds.reading import read_files
 
-        with TemporaryDirectory(dir=bench.scratch) as folder:
+        with TemporaryDirectory(dir=tools.scratch) as folder:
             path, paths, received = Path(folder, "rows.parquet"), self.paths(target), None
             # What is wrong with it is for its own load to say.
             with suppress(DataError):
                 if paths:
-                    read = read_files(paths, self.dataset, bench.loader, bench.scratch, path)
+                    read = read_files(paths, self.dataset, tools.loader, tools.scratch, path)
                     received = self.received(target, path, read.reading)
             yield received
 

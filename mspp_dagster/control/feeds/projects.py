@@ -85,7 +85,7 @@ class ProjectFeed(Feed):
 
         assert not isinstance(self._other, str)
         model, board = self._other
-        head, engine = board.heads[self._theirs(target)], job.bench.loader
+        head, engine = board.heads[self._theirs(target)], job.tools.loader
         store = Store.of(model)
         store.require_intact(head.content, self.describe(target))
         job.log(f"Copying version {head.version} of {self.describe(target)}.")

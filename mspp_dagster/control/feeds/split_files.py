@@ -92,7 +92,7 @@ class SplitFileFeed(FileFeed):
         values = split.periods.get(target.period, ("", []))[1]
         sql = f"SELECT * FROM {parquet_scan(folder / 'rows.parquet')} WHERE {_among(split, values)}"
         with explained(), about(f"{self.name(target)}, {target.period}"):
-            rows = job.bench.loader.write(sql, self.dataset.shape, job.path(target))
+            rows = job.tools.loader.write(sql, self.dataset.shape, job.path(target))
         suspicions = [
             *self.lost_period(target, job),
             *self.misplaced_files(target, job),
@@ -101,7 +101,7 @@ class SplitFileFeed(FileFeed):
         return LoadedData(rows, self.member_notes(target), self._whole(target), suspicions)
 
     @contextlib.contextmanager
-    def read_ahead(self, target: Collection, bench: WorkerTools) -> Iterator[ReceivedDelivery | None]:
+    def read_ahead(self, target: Collection, tools: WorkerTools) -> Iterator[ReceivedDelivery | None]:
         yield self._whole(target) if self.members(target) and self._split(target).error is None else None
 
     def stray_rows(self, target: Collection) -> Sequence[Suspicion]:

@@ -77,7 +77,7 @@ class TableFeed(Feed):
                 raise DataError("it changed while it was being read. Try again.")
 
         rows, path = self._store(target, job, lambda _: contents, unchanged).rows, job.path(target)
-        reading = column_kinds(last_rows(job.bench.loader, path, rows), self.dataset)
+        reading = column_kinds(last_rows(job.tools.loader, path, rows), self.dataset)
         received = ReceivedDelivery(
             self.dataset, self.describe(target), [target], f"FROM {parquet_scan(path)}", reading
         )
@@ -124,9 +124,9 @@ class TableFeed(Feed):
         from mspp_dagster.engines.engine import explained
 
         job.log(f"Reading {self.describe(target)}.")
-        bench, select, period = job.bench, self._select(target), period_of(target.period)
-        with TemporaryDirectory(dir=bench.scratch) as folder, explained(), about(self.describe(target)):
-            with self._database.connect() as connection, bench.tool("statement", Statement).on(connection):
+        tools, select, period = job.tools, self._select(target), period_of(target.period)
+        with TemporaryDirectory(dir=tools.scratch) as folder, explained(), about(self.describe(target)):
+            with self._database.connect() as connection, tools.tool("statement", Statement).on(connection):
                 self._check_last_day(connection, target)
                 contents = look(connection)
                 if counted := left_out(self.describe(target), contents.rows, self.dataset):
@@ -136,9 +136,9 @@ class TableFeed(Feed):
                     select = extracting.where_in(
                         select, contents.column, values, period.start, period.next_start
                     )
-                sql = extracting.extract(connection, select, bench.loader, Path(folder))
+                sql = extracting.extract(connection, select, tools.loader, Path(folder))
                 afterwards(connection, select)
-            return LoadedData(bench.loader.write(sql, self.dataset.shape, job.path(target)))
+            return LoadedData(tools.loader.write(sql, self.dataset.shape, job.path(target)))
 
     def _query(self, target: Collection) -> str | None:
         query = self._origin.query

@@ -91,7 +91,7 @@ class DeliveryChecks:
             return suspicion
         with self._lock(suspicion.key):
             if suspicion.key not in self._places:
-                self._places[suspicion.key] = place_of(job.bench, received, suspicion.row)
+                self._places[suspicion.key] = place_of(job.tools, received, suspicion.row)
         return replace(suspicion, cause=f"{self._places[suspicion.key]}: {suspicion.cause}", row=None)
 
     def _examine(self, received: ReceivedDelivery, job: Job) -> Iterator[Suspicion]:
@@ -99,11 +99,11 @@ class DeliveryChecks:
         if received.files:
             before = loads.files(received.name, list(heads.values()))
             rows = sum(head.rows or 0 for head in heads.values())
-            yield from cut_files(job.bench, received, before, rows, lambda: _as_delivered(heads, job))
+            yield from cut_files(job.tools, received, before, rows, lambda: _as_delivered(heads, job))
             yield from old_files_back(received, before, heads, loads)
             yield from losing_newcomers(received, before)
             yield from partial_updates(
-                job.bench.loader, received, lambda: _as_delivered(heads, job) if heads else None
+                job.tools.loader, received, lambda: _as_delivered(heads, job) if heads else None
             )
         for column in received.reading.zeros:
             yield from self._merged_codes(column, received, job)
@@ -113,7 +113,7 @@ class DeliveryChecks:
                 yield Suspicion(key_of("total row", file.digest), cause, SETTLE, RowSearch([file.name]))
         for column in received.reading.doubtful_texts:
             number_in = self._where_a_number(column, received, heads, job)
-            if number_in and (stray := stray_value(job.bench.loader, received, column, number_in)):
+            if number_in and (stray := stray_value(job.tools.loader, received, column, number_in)):
                 yield stray
 
     @cached_property
@@ -131,7 +131,7 @@ class DeliveryChecks:
             if zeros.get(column, own.zeros) != own.zeros and target not in received.targets
         }
         fixed = {target for target, zeros in differing.items() if is_fixed(zeros) or is_fixed(own.zeros)}
-        if fixed and not has_widths_of_codes(job.bench.loader, column, own.query):
+        if fixed and not has_widths_of_codes(job.tools.loader, column, own.query):
             # Beside fixed decimals these are figures, whatever the other period holds.
             differing = {target: zeros for target, zeros in differing.items() if target not in fixed}
         order = sorted([*differing, first])
@@ -143,12 +143,12 @@ class DeliveryChecks:
                     rows = reading.enter_context(_rows_of(self._feed, target, job, None))[0]
                 elif unread:
                     unread -= 1
-                    other = reading.enter_context(self._feed.read_ahead(target, job.bench))
+                    other = reading.enter_context(self._feed.read_ahead(target, job.tools))
                     rows = other.rows if other else None
                 else:
                     continue
                 parts = [own, SpelledRows(rows, differing[target])] if rows else []
-                found = as_one_column(job.bench.loader, column, parts) if parts else None
+                found = as_one_column(job.tools.loader, column, parts) if parts else None
             if found and found.twins:
                 cause = f"In column {printable(column)} of {received.name} and of {target}, {found.doubt}"
                 yield Suspicion(key_of("merged codes", column, found.twins), cause, codes.SETTLE)
@@ -179,7 +179,7 @@ class DeliveryChecks:
 
         Text counts only once it is stored, since a delivery that is not may yet be refused for it.
         """
-        engine, unread = job.bench.loader, _READ_AHEAD
+        engine, unread = job.tools.loader, _READ_AHEAD
         for collection in [*list(heads)[: -_PERIODS_BACK - 1 : -1], *self._earlier_periods(received)]:
             head = heads.get(collection) or self._feed.loads.heads.get(collection)
             if head is not None:
@@ -189,7 +189,7 @@ class DeliveryChecks:
                 continue
             with self._lock(collection):
                 if collection not in self._readings and unread:
-                    with self._feed.read_ahead(collection, job.bench) as earlier:
+                    with self._feed.read_ahead(collection, job.tools) as earlier:
                         self._readings[collection] = earlier.reading if earlier else DeliveryReading()
                         unread -= earlier is not None
             if column.lower() in self._readings.get(collection, DeliveryReading()).numbers:
@@ -214,7 +214,7 @@ class DeliveryChecks:
                 totals = [read.total for read in reading.files if read.total]
                 if any(named.items() <= earlier.label.items() for earlier in totals):
                     continue  # It is in doubt there too.
-                if rows and _has_row(job.bench.loader, rows, named):
+                if rows and _has_row(job.tools.loader, rows, named):
                     return False
                 has_compared |= rows is not None
         return has_compared or total.is_striking
@@ -228,7 +228,7 @@ class DeliveryChecks:
                 continue
             hierarchy = model.datasets[name]
             period = target.period if has_period(hierarchy.periods, period_of(target.period)) else ""
-            collection, engine = Collection(name, period), job.bench.loader
+            collection, engine = Collection(name, period), job.tools.loader
             head = EarlierLoads(hierarchy, self._feed.loads.repository).heads.get(collection)
             feed = self._feed_of(name) if hierarchy.origin else None
             with _rows_of(feed, collection, job, head) as (rows, _):
@@ -249,7 +249,7 @@ def _rows_of(
     elif feed is None:
         yield None, DeliveryReading()
     else:
-        with feed.read_ahead(collection, job.bench) as received:
+        with feed.read_ahead(collection, job.tools) as received:
             yield (received.rows, received.reading) if received else (None, DeliveryReading())
 
 

@@ -18,7 +18,7 @@ def keep_column_order(target: Collection, rows: int, job: Job) -> None:
     content = uncorrected(target.dataset, head.deliveries, head.content)
     if content.rows != rows or not job.store.is_intact(content, afresh=job.item.forced):
         return
-    old, new, engine = job.store.paths(content)[0], job.path(target), job.bench.loader
+    old, new, engine = job.store.paths(content)[0], job.path(target), job.tools.loader
 
     def names(path: Path) -> list[str]:
         return list(engine.columns(f"FROM {parquet_scan(path)}"))

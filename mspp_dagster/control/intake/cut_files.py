@@ -26,7 +26,7 @@ _START_OF_TYPED_VALUE = re.compile(r"[-+\d].*|t(ru?)?|f(a(ls?)?)?", re.IGNORECAS
 
 
 def cut_files(
-    bench: WorkerTools,
+    tools: WorkerTools,
     received: ReceivedDelivery,
     before: Mapping[str, LoadedFile],
     rows_in_place: int,
@@ -46,12 +46,12 @@ def cut_files(
         if rows_before is None and is_only_change:
             rows_before = rows_in_place - sum(reads[name].rows for name in before if name != file.place)
         has_lost_most = rows_before is not None and 2 * read.rows < rows_before
-        ending = open_ending(file, earlier, received.dataset, bench.scratch) if read.rows else []
+        ending = open_ending(file, earlier, received.dataset, tools.scratch) if read.rows else []
         if not (has_lost_most or ending) or (old := in_place()) is None:
             continue
         key = key_of("cut off", file.digest, earlier.digest, earlier.modified)
-        with nullcontext(f"({received.rows})") if len(reads) == 1 else reread(bench, received, file) as rows:
-            comparison = _Comparison(bench.loader, old, rows, received)
+        with nullcontext(f"({received.rows})") if len(reads) == 1 else reread(tools, received, file) as rows:
+            comparison = _Comparison(tools.loader, old, rows, received)
             # A number that has lost only zeros is the same number, so the rows alone do not show that cut.
             if ending and (
                 comparison.is_cut_inside_a_record(read.rows)

@@ -42,7 +42,7 @@ class DeliveryGate:
         ]
         if refused:
             job.opened[REFUSED] = job.item.grounds_of_refusal()
-            step = command("finish" if job.item.terms.manual else "run", job.item.name, job.item.period)
+            step = command("finish" if job.item.options.manual else "run", job.item.name, job.item.period)
             if targets[0] in self.tried:
                 step = f"{command('deliver', *targets[0])} FILE"
             raise refusal(refused, f"accept it with {step} --force")

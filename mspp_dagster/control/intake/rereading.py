@@ -17,27 +17,27 @@ from mspp_dagster.work.running.worker_tools import WorkerTools
 
 @contextmanager
 def reread(
-    bench: WorkerTools, received: ReceivedDelivery, file: DeliveredFile, with_line: bool = False
+    tools: WorkerTools, received: ReceivedDelivery, file: DeliveredFile, with_line: bool = False
 ) -> Iterator[str]:
     """Gives a scan of the file's rows."""
     dataset = received.dataset
     columns = {**dataset.shape.columns, LINE: "integer"} if with_line else dataset.shape.columns
     dataset = replace(dataset, shape=replace(dataset.shape, columns=columns, key=()))
-    with TemporaryDirectory(dir=bench.scratch) as folder:
+    with TemporaryDirectory(dir=tools.scratch) as folder:
         path = Path(folder, "rows.parquet")
-        read_files({file.name: file.path}, dataset, bench.loader, bench.scratch, path)
+        read_files({file.name: file.path}, dataset, tools.loader, tools.scratch, path)
         yield parquet_scan(path)
 
 
-def place_of(bench: WorkerTools, received: ReceivedDelivery, search: RowSearch) -> str:
+def place_of(tools: WorkerTools, received: ReceivedDelivery, search: RowSearch) -> str:
     """The file and the line of the first row that a search finds, else the delivery's name."""
     for file in (file for file in received.files if file.name in search.files):
         # Among several files, one may lack the column or have it in another type.
-        with suppress(duckdb.BinderException), reread(bench, received, file, with_line=True) as scan:
+        with suppress(duckdb.BinderException), reread(tools, received, file, with_line=True) as scan:
             if search.condition is None:
-                line = bench.loader.value(f"SELECT max({LINE}) FROM {scan}")
+                line = tools.loader.value(f"SELECT max({LINE}) FROM {scan}")
             else:
-                line = bench.loader.value(f"SELECT min({LINE}) FROM {scan} WHERE {search.condition}")
+                line = tools.loader.value(f"SELECT min({LINE}) FROM {scan} WHERE {search.condition}")
             if line is not None:
                 return f"{file.name}, line {line}"
     return received.name

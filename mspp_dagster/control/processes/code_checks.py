@@ -42,7 +42,7 @@ def check_new_code(items: Iterable[Item], board: Board) -> None:
     """Raise ModelError before anything runs. A recipe that has been built has passed already."""
 
     def is_new(item: ProcessItem) -> bool:
-        head = board.heads.get(item.marks[0])
+        head = board.heads.get(item.build_keys[0])
         return head is None or head.recipe != item.recipe.digest
 
     if problems := list(

@@ -48,7 +48,7 @@ class Implementation:
     def run(self) -> RunOutput:
         if self.process.kind == "sql":
             return self._run_queries()
-        with TemporaryDirectory(dir=self.job.bench.scratch, ignore_cleanup_errors=True) as name:
+        with TemporaryDirectory(dir=self.job.tools.scratch, ignore_cleanup_errors=True) as name:
             folder = Path(name)
             results = {target: folder / f"out-{target}.parquet" for target in self.process.writes}
             if self.process.kind == "python":
@@ -69,7 +69,7 @@ class Implementation:
         plan, job = self.plan, self.job
         if plan.history is None:  # A replay leaves no build.
             return
-        earlier = job.notes_in_place(job.item.marks[0])
+        earlier = job.notes_in_place(job.item.build_keys[0])
         notes = plan.watched.notes(seen, earlier, plan.history.repository.identity)
         if seen.doubtful:
             # What other periods have settled holds here too, so that a new period need not run twice.
@@ -85,14 +85,14 @@ class Implementation:
     def _run_queries(self) -> RunOutput:
         job, tables, rows = self.job, self._tables(), {}
         spark = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES)
-        engine = spark or job.bench.engine
+        engine = spark or job.tools.engine
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
             with about(f"The result for {name}"), self.plan.days.clock_of(engine, [sql]):
                 if last_days := self.plan.last_days(self.process, name, self.period):
-                    job.bench.engine.check_last_day(sql, tables, last_days)
+                    job.tools.engine.check_last_day(sql, tables, last_days)
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
-        notes = notes_of_columns(job.bench.engine, list(self.method.queries.values()), tables.values())
+        notes = notes_of_columns(job.tools.engine, list(self.method.queries.values()), tables.values())
         notes |= self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
         return RunOutput(0, rows, notes)
 
@@ -100,7 +100,7 @@ class Implementation:
         from mspp_dagster.control.python.call import Call
         from mspp_dagster.control.python.interpreter import Interpreter
 
-        root, bench = self.plan.model.root, self.job.bench
+        root, tools = self.plan.model.root, self.job.tools
         call = Call(
             root,
             self.process.python,
@@ -111,7 +111,7 @@ class Implementation:
             writes=results,
             values=frozenset([0, *self.process.on_result]),
         )
-        return bench.tool("python", lambda: Interpreter(bench.scratch)).call(call, self.job, self._note)
+        return tools.tool("python", lambda: Interpreter(tools.scratch)).call(call, self.job, self._note)
 
     def _run_program(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.processes.programs import CommandProgram
@@ -131,7 +131,7 @@ class Implementation:
         for script in (self.plan.model.root / name for name in self.method.used if name.endswith(".py")):
             for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
                 bytecode.unlink(missing_ok=True)
-        program = self.job.bench.tool("program", CommandProgram)
+        program = self.job.tools.tool("program", CommandProgram)
         reads = ScriptReads(self.plan.model.root, self.method.arguments, self.method.used, period)
         try:
             value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)
@@ -156,7 +156,7 @@ class Implementation:
             job.opened = routine_notes(procedure.connection, procedure.name, called)
             self._notes_on_success.update(job.opened)
             job.log(f"Calling {procedure.name} on {procedure.connection}.")
-            statement, stays = job.bench.tool("statement", Statement), True
+            statement, stays = job.tools.tool("statement", Statement), True
             try:
                 return procedures.call(connection, procedure.name, arguments, job.log, statement)
             except DBAPIError:
@@ -180,8 +180,8 @@ class Implementation:
                 f"MSPP_OUT_{name.upper()}."
             )
         with about(f"The result for {name}"), explained():
-            job.bench.engine.use_threads(None)
-            return job.bench.engine.write(
+            job.tools.engine.use_threads(None)
+            return job.tools.engine.write(
                 f"SELECT * FROM {parquet_scan(result)}", dataset.shape, job.path(target)
             )
 
@@ -199,7 +199,7 @@ class Implementation:
                     shutil.copyfile(stored, folder / f"in-{alias}.parquet") if is_program else stored
                 )
             else:
-                files[alias], engine = folder / f"in-{alias}.parquet", self.job.bench.engine
+                files[alias], engine = folder / f"in-{alias}.parquet", self.job.tools.engine
                 with explained():
                     engine.write(engine.select(table), Shape(), files[alias])
         return files

@@ -56,12 +56,12 @@ _USUAL = _Intent()
 class ProcessItem(Item):
     __slots__ = ("_arrivals", "_intent", "_method", "_plan", "_when", "process", "reported_value")
 
-    def __init__(self, plan: "Plan", process: Process, period: Period | None, terms: RunOptions) -> None:
+    def __init__(self, plan: "Plan", process: Process, period: Period | None, options: RunOptions) -> None:
         model, text = plan.model, label(period)
         inputs = [source for read in process.reads for source in model.collections(read, period)]
         outputs = [Collection(name, text) for name in process.writes]
         super().__init__(
-            requirements.PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), terms
+            requirements.PROCESS, process.name, text, tuple(dict.fromkeys(inputs)), tuple(outputs), options
         )
         self.pinned = model.pinned(process.reads, period)
         self.process = process
@@ -188,7 +188,7 @@ class ProcessItem(Item):
         is_excused = bool(self.outputs) and all(
             target in self._intent.absent and target in self._plan.skips for target in self.outputs
         )
-        return self.terms.manual and not self._intent.only_corrects and not is_excused
+        return self.options.manual and not self._intent.only_corrects and not is_excused
 
     def outside_change(self) -> Change:
         if self.name in self._plan.in_doubt:
@@ -247,7 +247,7 @@ class ProcessItem(Item):
 
     def locks(self) -> Sequence[Collection]:
         if self.process.kind != "virtual":
-            return self.marks
+            return self.build_keys
         return list(dict.fromkeys(change.collection for change in self._changes(self.process.settings)))
 
     def lacking_role(self, actor: Actor) -> list[Obstacle]:
@@ -300,7 +300,7 @@ class ProcessItem(Item):
             history
             and not (self.process.idempotent or self.forced)
             and writes_outside(self._plan.model, self.process)
-            and self.marks[0] not in board.locks
+            and self.build_keys[0] not in board.locks
         ):
             yield from call_in_doubt(self, board, history)
         for name in self.method.used if self.process.uses else ():
@@ -344,7 +344,7 @@ class ProcessItem(Item):
         # It approves what it is about to build.
         return [*board.live_inputs(self), *(stored for stored in approved if stored not in self.outputs)]
 
-    def follows(self) -> Sequence[Item]:
+    def prerequisites(self) -> Sequence[Item]:
         model = self._plan.model
         marks = (
             mark
@@ -388,19 +388,19 @@ class ProcessItem(Item):
     def may_reopen(self, collection: Collection) -> bool:
         return requirements.reopens(self.process, collection.dataset)
 
-    def notices(self, ending: RunEnd) -> Sequence[Notice]:
+    def notices(self, run_end: RunEnd) -> Sequence[Notice]:
         return [
-            *publication_notices(self._plan.model, self.process, ending),
-            *completion_notices(self._plan.model, self.process, ending),
+            *publication_notices(self._plan.model, self.process, run_end),
+            *completion_notices(self._plan.model, self.process, run_end),
         ]
 
-    def record(self, changes: Changes, ending: RunEnd) -> None:
+    def record(self, changes: Changes, run_end: RunEnd) -> None:
         if self._intent.release:
-            releases.add_release(changes, ending.run, self._intent.release)
+            releases.add_release(changes, run_end.run, self._intent.release)
         gate = self._plan.gate
-        for target in self.outputs if ending.state == "done" else ():
+        for target in self.outputs if run_end.state == "done" else ():
             gate.acceptances.record(changes, target, gate.overruled.get(target, ()))
-        conflicts = cast(dict[Collection, dict[int, Conflict]], ending.findings or {})
+        conflicts = cast(dict[Collection, dict[int, Conflict]], run_end.findings or {})
         for target in conflicts or (output for output in self.outputs if output in self._plan.corrections):
             note_conflicts(changes, target, conflicts.get(target, {}))
 

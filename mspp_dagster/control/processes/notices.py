@@ -15,11 +15,11 @@ def without_values(error: str) -> str:
     return _VALUES.sub("...", error.partition("\n")[0])
 
 
-def completion_notices(model: Model, process: Process, ending: RunEnd) -> list[Notice]:
-    if not process.notify or ending.state == "cancelled":
+def completion_notices(model: Model, process: Process, run_end: RunEnd) -> list[Notice]:
+    if not process.notify or run_end.state == "cancelled":
         return []
-    item, run = ending.item, ending.run
-    outcome = "finished" if ending.state == "done" else "failed"
+    item, run = run_end.item, run_end.run
+    outcome = "finished" if run_end.state == "done" else "failed"
     title = f" ({process.title})" if process.title else ""
     lines = [
         f"{item}{title} {outcome}.",
@@ -27,20 +27,20 @@ def completion_notices(model: Model, process: Process, ending: RunEnd) -> list[N
         f"Started: {run.started:%Y-%m-%d %H:%M:%S} UTC, by {run.actor}",
         f"Ended: {now():%Y-%m-%d %H:%M:%S} UTC",
     ]
-    if ending.state == "done":
-        lines.append(f"Result value: {ending.value}")
-        for target, version in ending.versions.items():
-            content = ending.new_content.get(target)
+    if run_end.state == "done":
+        lines.append(f"Result value: {run_end.value}")
+        for target, version in run_end.versions.items():
+            content = run_end.new_content.get(target)
             change = (
                 f"new version {version}, rows: {content.rows:,}"
                 if content
                 else f"unchanged at version {version}"
             )
             lines.append(f"{target}: {change}")
-        for collection, status, value in item.on_result(ending.value or 0):
+        for collection, status, value in item.on_result(run_end.value or 0):
             lines.append(f"{collection}: {status} is {value or model.statuses[status][0]}")
     else:
-        lines.append(f"Error: {without_values(ending.error or '')}")
+        lines.append(f"Error: {without_values(run_end.error or '')}")
     # The log itself stays out: a function may print records, and mail leaves the office.
     lines += ["", f"For the log: {command('log', item.name, item.period)}"]
     return [

@@ -47,21 +47,21 @@ class Production:
         from mspp_dagster.control.processes.implementations import Implementation
 
         item, job = self.item, self.job
-        product = Implementation(self.plan, item.process, self.period, item.method, job).run()
-        files = {**item.method.used, **project_files(product.notes)}
+        run_output = Implementation(self.plan, item.process, self.period, item.method, job).run()
+        files = {**item.method.used, **project_files(run_output.notes)}
         copies = {self.plan.model.root / name: digest for name, digest in files.items() if digest}
         assert self.plan.history is not None
         keep_copies(self.plan.history.repository, job.store, copies)
         empty = (
             target
-            for target, rows in product.rows.items()
+            for target, rows in run_output.rows.items()
             if absences.inherits_absence(job, item.inputs, target, rows)
         )
         notes = {ABSENT + target.dataset: absences.INHERITED for target in empty}
-        shapes = (self.plan.model.datasets[target.dataset].shape for target in product.rows)
+        shapes = (self.plan.model.datasets[target.dataset].shape for target in run_output.rows)
         if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
             notes[KEPT_OFFSETS] = ""
-        return replace(product, notes={**product.notes, **notes})
+        return replace(run_output, notes={**run_output.notes, **notes})
 
     def as_loaded(self) -> RunOutput:
         """The data of the latest load, whose file may be long gone."""
@@ -84,12 +84,12 @@ class Production:
             value = self.plan.history.result_of(head.run)
         return RunOutput(value, rows, notes)
 
-    def corrected(self, product: RunOutput) -> RunOutput:
-        notes, history = dict(product.notes), self.plan.history
+    def corrected(self, run_output: RunOutput) -> RunOutput:
+        notes, history = dict(run_output.notes), self.plan.history
         for target in (output for output in self.item.outputs if output in self.plan.corrections):
             from mspp_dagster.control.corrections.building import correct
 
             assert history is not None
             shape = self.plan.model.datasets[target.dataset].shape
             notes |= correct(history.repository, target, shape, self.plan.corrections[target], self.job)
-        return replace(product, notes=notes)
+        return replace(run_output, notes=notes)

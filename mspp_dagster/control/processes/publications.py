@@ -65,11 +65,11 @@ class PublicationOrder:
         return self.period if self.process_period is None else self.process_period
 
 
-def publication_notices(model: Model, process: Process, ending: RunEnd) -> list[Notice]:
-    if process.publish is None or ending.state != "done":
+def publication_notices(model: Model, process: Process, run_end: RunEnd) -> list[Notice]:
+    if process.publish is None or run_end.state != "done":
         return []
     where, notices = process.publish, []
-    for source, version in ending.run.sources.items():
+    for source, version in run_end.run.sources.items():
         order = PublicationOrder(
             where.connection,
             where.table,
@@ -79,7 +79,7 @@ def publication_notices(model: Model, process: Process, ending: RunEnd) -> list[
             version,
             process.name,
             destination_of(model, where.connection),
-            ending.run.period,
+            run_end.run.period,
         )
         recipient = f"{where.connection}: {where.table}"
         notices.append(Notice(recipient, f"{source}, version {version}", json.dumps(vars(order)), CHANNEL))
@@ -133,7 +133,7 @@ class Publisher:
         if (reason := self._unfitness(order, item, ledger)) is None:
             return
         with ledger.transaction() as changes:
-            head = ledger.board.heads.get(item.marks[0]) if item else None
+            head = ledger.board.heads.get(item.build_keys[0]) if item else None
             is_latest = head is not None and head.sources.get(order.collection) == order.version
             end_message(changes, message.id, "cancelled", f"It was cancelled, since {reason}.")
             changes.note(

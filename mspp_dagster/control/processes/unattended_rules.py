@@ -35,7 +35,7 @@ class UnattendedRules:
     def __init__(self, plan: Plan, board: Board, history: History) -> None:
         self._plan = plan
         self._board = board
-        self._setbacks = FailedRuns(history, board)
+        self._failed_runs = FailedRuns(history, board)
         self._history = history
 
     @staticmethod
@@ -58,7 +58,7 @@ class UnattendedRules:
         # A store that was out of reach says nothing of the process.
         same = [
             run
-            for run in self._setbacks.on_present_inputs(item)
+            for run in self._failed_runs.on_present_inputs(item)
             if not (run.error or "").startswith(NO_STORAGE)
         ]
         if any(run.state == "cancelled" for run in same):
@@ -67,7 +67,7 @@ class UnattendedRules:
             yield "it failed, and nothing that it uses has changed since"
         failed = [
             run.ended
-            for run in self._setbacks.since_latest_build(item)
+            for run in self._failed_runs.since_latest_build(item)
             if run.state == "failed" and run.ended
         ]
         if len(failed) >= _FAILURES:
@@ -79,7 +79,9 @@ class UnattendedRules:
         """Each target of a process has its own step, and one failure must not be repeated for each."""
 
         def rule(item: Item) -> Iterator[str]:
-            if any((run.origin or "").startswith(origin) for run in self._setbacks.since_latest_build(item)):
+            if any(
+                (run.origin or "").startswith(origin) for run in self._failed_runs.since_latest_build(item)
+            ):
                 yield "it has just failed for another of its targets"
 
         return rule
@@ -87,7 +89,8 @@ class UnattendedRules:
     def older_code(self, item: Item) -> Iterator[str]:
         """For the last good model, where a recipe that differs may be the older of the two."""
         if any(
-            head.recipe != item.recipe.digest for head in filter(None, map(self._board.heads.get, item.marks))
+            head.recipe != item.recipe.digest
+            for head in filter(None, map(self._board.heads.get, item.build_keys))
         ):
             yield "its code was edited, and the model on disk has errors"
 

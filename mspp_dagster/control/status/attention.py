@@ -41,7 +41,7 @@ def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
     by_hand = (defined for defined in model.processes.values() if defined.is_manual)
     items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]
     items = [item for item in items if steps.is_due(item)]
-    for name, text in {*history.setbacks(), *((run.process, run.period) for run in board.runs.values())}:
+    for name, text in {*history.failed_runs(), *((run.process, run.period) for run in board.runs.values())}:
         if (process := model.processes.get(name)) and has_period(process.periods, period_of(text)):
             items.append(plan.item(process, period_of(text)))
     found = sorted(map(steps.of, dict.fromkeys(items)), key=lambda item: (item.period, item.process.name))

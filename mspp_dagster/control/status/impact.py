@@ -68,7 +68,7 @@ def whole_impact(
     others = []
     for item in following(distances):
         if steps := [distances[source] for source in board.live_inputs(item) if source in distances]:
-            dataset, kind = item.inputs[0].dataset, item.marks[0].dataset.partition(":")[0]
+            dataset, kind = item.inputs[0].dataset, item.build_keys[0].dataset.partition(":")[0]
             others.append(
                 Reached(dataset, item.period or None, item.name, min(steps) + 1, None, "none", False, kind)
             )

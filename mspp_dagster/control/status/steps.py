@@ -55,7 +55,7 @@ class ProcessSteps:
         self._board = board
         self._history = history
         self._actor = actor
-        self._setbacks = FailedRuns(history, board)
+        self._failed_runs = FailedRuns(history, board)
 
     def of(self, item: ProcessItem) -> ProcessStep:
         board, process = self._board, item.process
@@ -73,14 +73,14 @@ class ProcessSteps:
             found = obstacles(item, board, self._actor)
             state = self._by_hand(item) or ("blocked" if found else "ready")
             return ProcessStep(process, item.period, state, *facts, not found, _reasons(found))
-        if board.is_current(item.marks):
+        if board.is_current(item.build_keys):
             return ProcessStep(process, item.period, "done", *facts)
         if found := Admission(self._actor, named=True).decide(item, board) or []:
             awaits = process.loads and bool(item.awaited(board))
             return ProcessStep(
                 process, item.period, "blocked", *facts, reasons=_reasons(found), awaits_files=awaits
             )
-        for last in self._setbacks.on_present_inputs(item)[-1:]:
+        for last in self._failed_runs.on_present_inputs(item)[-1:]:
             if last.state != "cancelled":
                 is_refused = REFUSED in last.deliveries
                 return ProcessStep(
@@ -96,7 +96,7 @@ class ProcessSteps:
         """None while there is a need for it."""
         board, process = self._board, item.process
         if process.kind == "external":
-            return "done" if board.is_current(item.marks) else None
+            return "done" if board.is_current(item.build_keys) else None
         changes = item.on_result(0)
         if all(_undoes(process, change) for change in changes):
             return "idle"

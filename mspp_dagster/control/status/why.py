@@ -53,7 +53,7 @@ class Explainer:
         self._plan = plan
         self.board = board
         self._admission = Admission(actor)
-        self._setbacks = FailedRuns(history, board)
+        self._failed_runs = FailedRuns(history, board)
         self._way_out = WayOut(plan.model, board)
         self._roots: dict[Collection, Collection] = {}
         self._recipe = cache(history.recipe)
@@ -193,7 +193,7 @@ class Explainer:
                 yield f"{item.name} waits: {obstacle.in_full}"
                 steps += filter(None, [obstacle.next_step])
         if obstacles == []:
-            for run in self._setbacks.since_latest_build(item)[-1:]:
+            for run in self._failed_runs.since_latest_build(item)[-1:]:
                 if run.state != "cancelled":
                     yield f"the last run of {item.name} failed: {run.error}"
                     steps.append(command("log", item.name, item.period))

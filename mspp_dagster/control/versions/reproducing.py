@@ -80,19 +80,19 @@ class _Replay(Item):
             content = uncorrected(target.dataset, recorded.notes, head.content)
             job.store.require_intact(content, target)
             shutil.copyfile(job.store.paths(content)[0], job.path(target))
-            product = RunOutput(0, {target: content.rows})
+            run_output = RunOutput(0, {target: content.rows})
         else:
             model, process, method = recorded.restore(self._model, job.store, self._root)
             plan = Plan(model)
             if recorded.notes.get(DAY):
                 plan.days.go_back_to(recorded.notes[DAY])
-            product = Implementation(plan, process, recorded.period, method, job).run()
+            run_output = Implementation(plan, process, recorded.period, method, job).run()
         # It has the recorded sources, so what was absent then is absent now.
         absences = {name: reason for name, reason in recorded.notes.items() if name.startswith(ABSENT)}
-        product = replace(product, notes={**product.notes, **absences})
+        run_output = replace(run_output, notes={**run_output.notes, **absences})
         numbers = recorded.notes.get(CORRECTIONS + target.dataset, "")
         correct(self._history.repository, target, recorded.shape(target.dataset), numbers, job)
-        return product
+        return run_output
 
 
 class Reproducer:
@@ -108,7 +108,7 @@ class Reproducer:
     def __enter__(self) -> Self:
         self._closing = ExitStack()
         self._store = self._closing.enter_context(aside_of(Store.of(self._model)))
-        self._bench = self._closing.enter_context(
+        self._tools = self._closing.enter_context(
             closing(
                 WorkerTools(self._store, self._store.data / "bench.scratch", share_of(self._model.settings))
             )
@@ -153,7 +153,7 @@ class Reproducer:
             process, period, history.recipe(head.recipe), head.deliveries, list(head.sources), targets
         )
         item = _Replay(
-            self._model, history, recorded, collection, Path(mkdtemp(dir=self._bench.scratch)).resolve()
+            self._model, history, recorded, collection, Path(mkdtemp(dir=self._tools.scratch)).resolve()
         )
         run = OpenRun(
             len(self._steps),
@@ -169,21 +169,21 @@ class Reproducer:
             (),
             head.sources,
         )
-        ending = Job(item, run, heads | {collection: head}, self._store, self._observer).carry_out(
-            self._bench
+        run_end = Job(item, run, heads | {collection: head}, self._store, self._observer).carry_out(
+            self._tools
         )
         finding: Finding = "delivered" if recorded.is_delivered else "matches"
-        detail = ending.error and ending.error.partition(" Version ")[0]
-        if ending.state != "done":
+        detail = run_end.error and run_end.error.partition(" Version ")[0]
+        if run_end.state != "done":
             finding = "failed"
-        elif rebuilt := ending.new_content.get(collection):
+        elif rebuilt := run_end.new_content.get(collection):
             finding, detail = (
                 "differs",
                 f"It gives other content: {rebuilt.rows:,} rows, where {head.rows:,} are stored.",
             )
         if changes := [*self._plan.packages.changes(head.deliveries), *self._unkept(head, finding)]:
             detail = f"{(detail or 'It matches').rstrip('.')}. Since it was built: {'; '.join(changes)}."
-        for path in (path for content in ending.new_content.values() for path in self._store.paths(content)):
+        for path in (path for content in run_end.new_content.values() for path in self._store.paths(content)):
             path.unlink()
         return ReproducedStep(
             collection.dataset, collection.period or None, version, process, finding, detail

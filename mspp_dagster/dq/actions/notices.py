@@ -75,7 +75,7 @@ def worst_scopes(subject: Subject, outcome: AssessmentOutcome, job: Job) -> Wors
             from mspp_dagster.dq.assessment.details import Details
 
             poor = poorest(
-                Details(job.bench.engine, job.store, outcome), dimension, use.bands, subject.entry.scopes
+                Details(job.tools.engine, job.store, outcome), dimension, use.bands, subject.entry.scopes
             )
             found[result.dimension, result.context] = [
                 f"  {name}: {value}, {state}" for name, value, state in poor

@@ -61,57 +61,61 @@ def run_name(subject: Subject) -> str:
 
 
 class AssessmentItem(Item):
-    def __init__(self, supply: "QualityItemSource", subject: Subject, period: Period | None) -> None:
-        linked = (supply.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
-        inputs = dict.fromkeys(
-            source for read in (*subject.reads, *linked) for source in supply.model.collections(read, period)
+    def __init__(self, item_source: "QualityItemSource", subject: Subject, period: Period | None) -> None:
+        linked = (
+            item_source.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged
         )
-        terms = _IMPORTED_TERMS if subject.imported else _TERMS
-        super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), terms)
-        self.marks = (Collection(subject.mark, self.period),)
-        self.pinned = supply.model.pinned(subject.reads, period)
+        inputs = dict.fromkeys(
+            source
+            for read in (*subject.reads, *linked)
+            for source in item_source.model.collections(read, period)
+        )
+        options = _IMPORTED_TERMS if subject.imported else _TERMS
+        super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), options)
+        self.build_keys = (Collection(subject.mark, self.period),)
+        self.pinned = item_source.model.pinned(subject.reads, period)
         self.subject = subject
         self.takes_stale = False
         """A person asked for it, so it judges what is in place."""
-        self._supply = supply
+        self._item_source = item_source
         self._when = period
         self._was_tried = False
 
     @cached_property
     def _method(self) -> AssessmentMethod:
-        return self._supply.methods.of(self.subject, self._when)
+        return self._item_source.methods.of(self.subject, self._when)
 
     @cached_property
     def _gauges(self) -> dict[str, Gauge]:
         judged, rates = self.subject.judged, self.subject.rates
-        return {name: self._supply.gauge(judged, rates[name], self._when) for name in rates if judged}
+        return {name: self._item_source.gauge(judged, rates[name], self._when) for name in rates if judged}
 
     @cached_property
     def recipe(self) -> Recipe:
         rates = {f"the rate of {name}": gauge.definition for name, gauge in self._gauges.items()}
         return Recipe(self._method.recipe.parts | rates) if rates else self._method.recipe
 
-    def follows(self) -> list[Item]:
+    def prerequisites(self) -> list[Item]:
         return [gauge.item for gauge in self._gauges.values()]
 
     def step(self) -> str:
         return command("dq assess", self.subject.name, self.period)
 
     def deliveries(self) -> Mapping[str, str]:
-        found = self._supply.days.notes(self._method.sql)
+        found = self._item_source.days.notes(self._method.sql)
         if self.subject.takes_messages:
-            found[_SENT] = str(self._supply.latest_message(self.subject, self.period))
+            found[_SENT] = str(self._item_source.latest_message(self.subject, self.period))
         return found
 
     def has_expired(self, mark: Collection, board: Board) -> bool:
-        days = self._supply.days
+        days = self._item_source.days
         if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
             return False
         return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
 
     def has_lapsed(self, head: Head) -> bool:
         """After a failure it is due, even if the rules are put back as they were."""
-        has_failed = self._supply.failures.get((self.subject.key, self.period), 0) > head.run
+        has_failed = self._item_source.failures.get((self.subject.key, self.period), 0) > head.run
         return has_failed or self._was_miscounted(head)
 
     def _was_miscounted(self, head: Head) -> bool:
@@ -122,25 +126,25 @@ class AssessmentItem(Item):
         if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
         has_rules = bool(self.subject.reads and self.subject.own_rules)
-        return has_rules and not self._supply.recounts.stands(self.subject, self._when, head)
+        return has_rules and not self._item_source.recounts.stands(self.subject, self._when, head)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         found = self._stale_sources(board)
-        if self.series() and (earlier := self._supply.turns[self.subject].awaited(self, board)):
+        if self.series() and (earlier := self._item_source.turns[self.subject].awaited(self, board)):
             return found or [Obstacle(f"{earlier} comes first, and another command is at work", self.step())]
         return found
 
     def is_ready(self, board: Board) -> bool:
         """Whether it is due and can run, and has not failed in this command."""
         has_data = all(source in board.heads for source in self.inputs)
-        is_due = has_data and not self._was_tried and board.verdict(self.marks[0]).cause is not None
+        is_due = has_data and not self._was_tried and board.verdict(self.build_keys[0]).cause is not None
         return is_due and not self._stale_sources(board)
 
     def _stale_sources(self, board: Board) -> list[Obstacle]:
         """What is about to be replaced is not judged a second time, which could raise a false alarm."""
-        if awaited := [item for item in self.follows() if not board.is_current(item.marks)]:
-            return [Obstacle(f"{item} is not current", item.step(), item.marks[0]) for item in awaited]
-        head = board.heads.get(self.marks[0])
+        if awaited := [item for item in self.prerequisites() if not board.is_current(item.build_keys)]:
+            return [Obstacle(f"{item} is not current", item.step(), item.build_keys[0]) for item in awaited]
+        head = board.heads.get(self.build_keys[0])
         if self.takes_stale or head is None or not self.inputs:
             return []
         if head.sources.get(self.inputs[0]) != board.version(self.inputs[0]):
@@ -169,11 +173,13 @@ class AssessmentItem(Item):
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
         notes = {quality_status.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
         if possible_clock_use(self._method.sql):
-            notes |= notes_of_columns(job.bench.engine, self._method.sql, self._tables(job).values())
+            notes |= notes_of_columns(job.tools.engine, self._method.sql, self._tables(job).values())
         return RunOutput(notes=notes, findings=findings)
 
     def _tables(self, job: Job) -> dict[str, "Table"]:
-        return {read.alias: job.read(self._supply.model, read, self._when) for read in self.subject.reads}
+        return {
+            read.alias: job.read(self._item_source.model, read, self._when) for read in self.subject.reads
+        }
 
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
@@ -196,7 +202,7 @@ class AssessmentItem(Item):
         if not latest:
             sent = []
         else:
-            with self._supply.repository.reading() as connection:
+            with self._item_source.repository.reading() as connection:
                 sent = [
                     submission
                     for submission in read_submissions(connection, subject.key, self.period)
@@ -207,7 +213,7 @@ class AssessmentItem(Item):
         def merge(word: LatestMessages, rule: str) -> StoredEvaluation:
             from mspp_dagster.dq.assessment.combining import merged
 
-            return merged(word, rule, cells, job.bench.engine, job.bench.scratch)
+            return merged(word, rule, cells, job.tools.engine, job.tools.scratch)
 
         judged = job.head(self.inputs[0]) if subject.reads else None
         sent = about(sent, subject.judged, judged.version if judged else None)
@@ -223,21 +229,21 @@ class AssessmentItem(Item):
             return [outcome if judged.rows else without_rows(outcome)]
         if self.period:
             return [assess_period(subject, None, sent, cells, merge)]
-        handled = int(job.notes_in_place(self.marks[0]).get(_SENT, 0))
+        handled = int(job.notes_in_place(self.build_keys[0]).get(_SENT, 0))
         return list(assess_series(subject, sent, handled, cells, merge))
 
     def _rates(self) -> dict[str, Fraction | None]:
-        with self._supply.repository.reading() as connection:
+        with self._item_source.repository.reading() as connection:
             return {name: gauge.read(connection) for name, gauge in self._gauges.items()}
 
     def _counts(self, job: Job) -> StoredEvaluation:
         from mspp_dagster.dq.profiling import Check, Profiling, profile
 
-        model, subject, method = self._supply.model, self.subject, self._method
-        days, sources = self._supply.days, [(*source, job.version(source)) for source in self.inputs]
+        model, subject, method = self._item_source.model, self.subject, self._method
+        days, sources = self._item_source.days, [(*source, job.version(source)) for source in self.inputs]
         digest = Recipe({**method.counting, **days.notes(method.sql), "sources": str(sources)}).digest
-        if SOUND_ARITHMETIC in job.notes_in_place(self.marks[0]) and not self.forced:
-            with self._supply.repository.reading() as connection:
+        if SOUND_ARITHMETIC in job.notes_in_place(self.build_keys[0]) and not self.forced:
+            with self._item_source.repository.reading() as connection:
                 last = stored.latest_of_period(connection, subject.key, self.period)
             for part in last.outcome.parts if last else ():
                 if part.digest == digest and part.is_intact(job.store):
@@ -254,44 +260,44 @@ class AssessmentItem(Item):
             samples,
             key,
         )
-        if last_days := self._supply.methods.last_days(subject, self._when):
+        if last_days := self._item_source.methods.last_days(subject, self._when):
             from mspp_dagster.dq.last_day import check_subject
 
-            check_subject(asked, last_days, job.bench.engine)
+            check_subject(asked, last_days, job.tools.engine)
         spark = spark_for(job, model.settings, subject.name, QUALITY)
         with (
-            TemporaryDirectory(dir=job.bench.scratch) as folder,
-            days.clock_of(spark or job.bench.engine, method.sql),
+            TemporaryDirectory(dir=job.tools.scratch) as folder,
+            days.clock_of(spark or job.tools.engine, method.sql),
         ):
             if spark:
                 from mspp_dagster.dq.assessment.spark import profile_on_spark
 
                 return StoredEvaluation.keep(profile_on_spark(asked, spark, Path(folder)), job.store, digest)
-            return StoredEvaluation.keep(profile(asked, job.bench.engine, Path(folder)), job.store, digest)
+            return StoredEvaluation.keep(profile(asked, job.tools.engine, Path(folder)), job.store, digest)
 
-    def record(self, changes: Changes, ending: RunEnd) -> None:
+    def record(self, changes: Changes, run_end: RunEnd) -> None:
         from mspp_dagster.dq.actions.firing import ActionOccasion, act
 
         subject, connection = self.subject, changes.connection
-        version = ending.run.sources[self.inputs[0]] if self.inputs else None
-        row = {"subject": subject.key, "period": self.period, "version": version, "run": ending.run.id}
+        version = run_end.run.sources[self.inputs[0]] if self.inputs else None
+        row = {"subject": subject.key, "period": self.period, "version": version, "run": run_end.run.id}
         row["definition"] = version_of(changes, subject)
-        for outcome, worst, remarks in cast(list[_Finding], ending.findings):
+        for outcome, worst, remarks in cast(list[_Finding], run_end.findings):
             last = (
                 stored.latest_of_period(connection, subject.key, self.period)
                 if subject.has_actions or outcome.failure
                 else None
             )
             if outcome.failure:
-                self._supply.failures[subject.key, self.period] = ending.run.id
+                self._item_source.failures[subject.key, self.period] = run_end.run.id
                 if last and last.outcome.failure == outcome.failure:
                     return
             number = stored.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
             if subject.has_actions and not outcome.only_history:
                 occasion = ActionOccasion(
-                    self._supply.model, subject, self.period, version, number, outcome, worst, remarks
+                    self._item_source.model, subject, self.period, version, number, outcome, worst, remarks
                 )
-                act(changes, self._supply.drafts, occasion, last)
+                act(changes, self._item_source.drafts, occasion, last)
         states = {result.dimension: result.state for result in outcome.results if not result.context}
         about = self.inputs[0] if self.inputs else None
-        changes.note(ending.run, "assessed", about, subject=subject.name, version=version, states=states)
+        changes.note(run_end.run, "assessed", about, subject=subject.name, version=version, states=states)

@@ -49,7 +49,7 @@ class PeriodOrder:
 
 
 def _own(item: "AssessmentItem") -> tuple[Collection, ...]:
-    return (*item.marks, *item.inputs[:1])
+    return (*item.build_keys, *item.inputs[:1])
 
 
 def _is_locked(item: "AssessmentItem", board: Board) -> bool:

@@ -104,10 +104,10 @@ def trial_engine(model: Model, store: Store) -> Iterator[tuple[Engine, Path]]:
     """An engine that is stopped after `PATIENCE`, and a folder for its files."""
     with (
         TemporaryDirectory(prefix="trial-", dir=store.folder) as folder,
-        closing(WorkerTools(store, Path(folder), share_of(model.settings))) as bench,
-        _limited(bench.engine),
+        closing(WorkerTools(store, Path(folder), share_of(model.settings))) as tools,
+        _limited(tools.engine),
     ):
-        yield bench.engine, Path(folder)
+        yield tools.engine, Path(folder)
 
 
 @contextmanager

@@ -81,12 +81,12 @@ class AssessmentSelection:
 
 
 def items_of(
-    supply: QualityItemSource, subjects: Sequence[Subject], periods: Periods
+    item_source: QualityItemSource, subjects: Sequence[Subject], periods: Periods
 ) -> list["AssessmentItem"]:
     """A single subject must have the periods. If it has none at all, it is taken as it is."""
     if len(subjects) == 1 and subjects[0].reads:
-        return [supply.item(subjects[0], period) for period in periods_of(subjects[0], periods)]
-    return [item for subject in subjects for item in supply.of(subject, periods)]
+        return [item_source.item(subjects[0], period) for period in periods_of(subjects[0], periods)]
+    return [item for subject in subjects for item in item_source.of(subject, periods)]
 
 
 def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | None:
@@ -94,23 +94,23 @@ def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | N
     name = Collection(item.subject.name, item.period)
     if has_failed:
         return f"the last assessment of {name} failed"
-    if board.verdict(item.marks[0]).has_changed:
+    if board.verdict(item.build_keys[0]).has_changed:
         return f"{name} has changed since it was assessed"
     stale = next((source for source in board.live_inputs(item) if not board.is_current([source])), None)
     return stale and f"{name} was assessed on {stale}, which is not current"
 
 
 def select(
-    supply: QualityItemSource,
+    item_source: QualityItemSource,
     board: Board,
     subjects: Sequence[Subject],
     periods: Periods,
     history: bool = False,
 ) -> AssessmentSelection:
     selection = AssessmentSelection([], [])
-    for subject, its_items in groupby(items_of(supply, subjects, periods), lambda item: item.subject):
+    for subject, its_items in groupby(items_of(item_source, subjects, periods), lambda item: item.subject):
         items = {item.period: item for item in its_items}
-        with supply.repository.reading() as connection:
+        with item_source.repository.reading() as connection:
             latest = {recorded.period: recorded for recorded in read_assessments(connection, subject.key)}
             stored = (
                 read_assessments(connection, subject.key, everything=True) if history else latest.values()
@@ -123,7 +123,7 @@ def select(
                 )
             else:
                 caveat = caveat_of(board, item, bool(assessment.outcome.failure))
-                grades = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
+                grades = all_grades(item_source.model, board, item.inputs[0]) if item.inputs else []
                 waived = frozenset(
                     (grade.dimension, grade.context)
                     for grade in grades

@@ -46,11 +46,11 @@ class SubjectStatus:
 
 
 def periods_with_data(
-    supply: QualityItemSource, board: Board, subject: Subject, asked: Periods
+    item_source: QualityItemSource, board: Board, subject: Subject, asked: Periods
 ) -> Iterator[str]:
     """The latest first. A period that was skipped has none."""
     if subject.judged is None:
-        yield from (item.period for item in reversed(supply.of(subject, asked)))
+        yield from (item.period for item in reversed(item_source.of(subject, asked)))
         return
     for period in _backwards(subject.periods, asked):
         head = board.heads.get(Collection(subject.judged, label(period)))
@@ -66,23 +66,23 @@ def _backwards(span: Span | None, asked: Periods) -> Iterable[Period | None]:
 
 
 def standing(
-    supply: QualityItemSource, board: Board, subject: Subject, period: str, context: str
+    item_source: QualityItemSource, board: Board, subject: Subject, period: str, context: str
 ) -> SubjectStatus:
-    item = supply.item(subject, period_of(period))
-    head, name = board.heads.get(item.marks[0]), Collection(subject.name, period)
-    has_failed = supply.failures.get((subject.key, period), 0) > (head.run if head else 0)
+    item = item_source.item(subject, period_of(period))
+    head, name = board.heads.get(item.build_keys[0]), Collection(subject.name, period)
+    has_failed = item_source.failures.get((subject.key, period), 0) > (head.run if head else 0)
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
         return SubjectStatus(subject, period or None, UNDEFINED, [], caveat, is_due=True)
     noted = [Grade(subject, *note) for note in json.loads(head.deliveries.get(NOTE, "[]"))]
     grades = in_context(noted, f"quality.{context}")
-    judged = all_grades(supply.model, board, item.inputs[0]) if item.inputs else []
+    judged = all_grades(item_source.model, board, item.inputs[0]) if item.inputs else []
     faults = [
         grade
         for grade in in_context(judged, f"quality.{context}")
         if grade.subject is subject and grade.state != NORMAL
     ]
-    verdict = board.verdict(item.marks[0])
+    verdict = board.verdict(item.build_keys[0])
     return SubjectStatus(
         subject,
         period or None,
@@ -91,12 +91,12 @@ def standing(
         caveat_of(board, item, has_failed),
         bool(faults) and all(fault.waived for fault in faults),
         verdict.cause is not None,
-        None if subject.reads or period else _as_of(supply, subject),
+        None if subject.reads or period else _as_of(item_source, subject),
     )
 
 
-def _as_of(supply: QualityItemSource, subject: Subject) -> datetime | None:
-    with supply.repository.reading() as connection:
+def _as_of(item_source: QualityItemSource, subject: Subject) -> datetime | None:
+    with item_source.repository.reading() as connection:
         latest = latest_of_period(connection, subject.key, "")
     return min(latest.outcome.times.values(), default=latest.time) if latest else None
 
@@ -108,7 +108,7 @@ def _value(grade: Grade) -> str:
 
 
 def standings(
-    supply: QualityItemSource,
+    item_source: QualityItemSource,
     board: Board,
     subject: Subject,
     asked: Periods,
@@ -116,6 +116,6 @@ def standings(
     last: int = 1,
 ) -> list[SubjectStatus]:
     """In the last periods that have data, oldest first. Without any, there is one whose state is `none`."""
-    periods = list(islice(periods_with_data(supply, board, subject, asked), last))
-    found = [standing(supply, board, subject, period, context) for period in reversed(periods)]
+    periods = list(islice(periods_with_data(item_source, board, subject, asked), last))
+    found = [standing(item_source, board, subject, period, context) for period in reversed(periods)]
     return found or [SubjectStatus(subject, None, "none", [])]

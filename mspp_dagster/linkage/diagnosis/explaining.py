@@ -24,7 +24,7 @@ _REPAIRS: tuple[Repair, ...] = ("case_and_spaces", "leading_zeros")
 
 def diagnose(
     pairs: Pairs,
-    holdings: PresentData,
+    present_data: PresentData,
     pair: Pair,
     links: Sequence[IdentifierLink],
     periods: Sequence[Period | None],
@@ -33,11 +33,14 @@ def diagnose(
     for period in periods:
         for link in links:
             datasets = [key.dataset for key in (*link.left, *link.right)]
-            if holdings.has(
+            if present_data.has(
                 collection for dataset in datasets for collection in pairs.during(dataset, period)
             ):
-                during = holdings.during(pairs, period)
-                right, ever = holders(link.right, during), holders(link.right, holdings.during(pairs, None))
+                during = present_data.during(pairs, period)
+                right, ever = (
+                    holders(link.right, during),
+                    holders(link.right, present_data.during(pairs, None)),
+                )
                 for left in holders(link.left, during):
                     require_room(pairs, [left, *right], coding_for([left, *right]))
                     yield _Inquiry(matcher, left, right, ever).diagnosis(pair, link)

@@ -27,15 +27,17 @@ class _Way(NamedTuple):
 
 
 def find_routes(
-    pairs: Pairs, holdings: PresentData, left: str, right: str, periods: Periods
+    pairs: Pairs, present_data: PresentData, left: str, right: str, periods: Periods
 ) -> Iterator[Route]:
     matcher, asked = Matcher(pairs.semantics, budget_of(pairs.model.settings)), asked_span(periods)
     for way in _ways(pairs, left, right):
         own = pairs.model.datasets[way.start.dataset].periods
         for period in [None] if own is None else within(own, asked):
             keys = way.start, way.entry, *way.ends
-            if holdings.has(collection for key in keys for collection in pairs.during(key.dataset, period)):
-                yield _follow(way, period, right, pairs, holdings, matcher)
+            if present_data.has(
+                collection for key in keys for collection in pairs.during(key.dataset, period)
+            ):
+                yield _follow(way, period, right, pairs, present_data, matcher)
 
 
 def _ways(pairs: Pairs, left: str, right: str) -> Iterator[_Way]:
@@ -49,10 +51,10 @@ def _ways(pairs: Pairs, left: str, right: str) -> Iterator[_Way]:
 
 
 def _follow(
-    way: _Way, period: Period | None, right: str, pairs: Pairs, holdings: PresentData, matcher: Matcher
+    way: _Way, period: Period | None, right: str, pairs: Pairs, present_data: PresentData, matcher: Matcher
 ) -> Route:
     """Both steps must hold in the left's period. Without one, the second holds at the bridge's own time."""
-    during = holdings.during(pairs, period)
+    during = present_data.during(pairs, period)
     (start,), entries = holders([way.start], during), holders([way.entry], during)
     coding = coding_for([start, *entries])
     require_room(pairs, [start, *entries, *holders(way.ends, during)], coding)
@@ -61,7 +63,7 @@ def _follow(
     for entry in entries:
         source = entry[1]
         when = period or source.period
-        ends = holders(way.ends, holdings.during(pairs, when))
+        ends = holders(way.ends, present_data.during(pairs, when))
         onward_coding = coding_for([(way.exit, source), *ends])
         onward = replace(matcher.records((way.exit, source), onward_coding), period=when)
         leads_on = onward.by_row(matcher.linked(onward, ends, onward_coding))

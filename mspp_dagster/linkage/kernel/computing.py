@@ -80,7 +80,7 @@ class Calculator:
         return found
 
     def _breakdowns(self, sides: Sides, period: Period | None, job: Job) -> list[Breakdown]:
-        semantics, bench = self._pairs.semantics, job.bench
+        semantics, tools = self._pairs.semantics, job.tools
         if spark := spark_for(job, self._pairs.model.settings, LINKAGE):
             from mspp_dagster.linkage.kernel.spark import breakdowns_on_spark
 
@@ -89,7 +89,7 @@ class Calculator:
         if self._share is not None and (count := pieces_for(sides, semantics, self._share)) > 1:
             from mspp_dagster.linkage.spilling.piecework import PieceCalculator
 
-            return bench.tool("piecework", lambda: PieceCalculator(bench.scratch, semantics)).breakdowns(
+            return tools.tool("piecework", lambda: PieceCalculator(tools.scratch, semantics)).breakdowns(
                 sides, count
             )
         prepared, linked = tallied(sides, self.matcher(period), self._prepared)

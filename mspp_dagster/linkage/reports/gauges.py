@@ -14,8 +14,8 @@ from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.gauges import Gauge
 
 
-def gauge_of(supply: LinkageItemSource, left: str, entry: RateEntry, period: Period | None) -> Gauge:
-    pair, link, weight = choose_rate(supply.pairs, left, entry)
+def gauge_of(item_source: LinkageItemSource, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+    pair, link, weight = choose_rate(item_source.pairs, left, entry)
 
     def read(connection: sa.Connection) -> Fraction | None:
         (found,) = stored.read(connection, [pair.left], [pair.right], [label(period)])
@@ -24,5 +24,5 @@ def gauge_of(supply: LinkageItemSource, left: str, entry: RateEntry, period: Per
             return exact_rate(overall, None, None)
         return exact_rate(overall, overall["weights"][weight[0]], weight[1])
 
-    item = supply.item(pair, period)
+    item = item_source.item(pair, period)
     return Gauge(item, json.dumps([item.recipe.digest, link, weight]), read)

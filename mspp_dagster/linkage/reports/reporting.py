@@ -48,9 +48,9 @@ def _mirrors(pairs: Pairs, place: RatePlace) -> list[RatePlace]:
 
 
 class Reporter:
-    def __init__(self, supply: LinkageItemSource, board: Board, found: Found) -> None:
-        self._supply = supply
-        self._pairs = supply.pairs
+    def __init__(self, item_source: LinkageItemSource, board: Board, found: Found) -> None:
+        self._item_source = item_source
+        self._pairs = item_source.pairs
         self._board = board
         self._found = found
 
@@ -84,7 +84,7 @@ class Reporter:
     def timeliness(self, item: LinkageItem) -> str | None:
         """None until it has been computed."""
         is_stored = (item.pair.left, item.pair.right, item.period) in self._found
-        return self._board.verdict(item.marks[0]).timeliness if is_stored else None
+        return self._board.verdict(item.build_keys[0]).timeliness if is_stored else None
 
     def shows_overall(self, item: LinkageItem, link: int, measure: int | None) -> bool:
         """Whether the protected view has the overall rate of the link and the measure at these places."""
@@ -105,7 +105,7 @@ class Reporter:
         for (left, right, period), row in self._found.items():
             pair, when = self._pairs.all.get((left, right)), period_of(period)
             is_known = pair is not None and has_period(pair.periods, when) and self._is_of_tables(row)
-            if pair and is_known and self._board.is_current(self._supply.item(pair, when).marks):
+            if pair and is_known and self._board.is_current(self._item_source.item(pair, when).build_keys):
                 current[RatePlace(left, right, period)] = row.metrics
         minimum = self._pairs.semantics.settings.minimum_identifiers
         return Protection(current, minimum, partial(_mirrors, self._pairs))

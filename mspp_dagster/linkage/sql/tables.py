@@ -70,13 +70,13 @@ class Tables:
     def __init__(
         self,
         pairs: Pairs,
-        holdings: PresentData,
+        present_data: PresentData,
         periods: Sequence[Period | None],
         period_column: str,
         stored_as: Callable[[Sequence[LinkSource]], str] | None,
     ) -> None:
         """`stored_as` gives a query over stored files. Without it, tables have the datasets' names."""
-        self._pairs, self._holdings, self._periods = pairs, holdings, periods
+        self._pairs, self._present_data, self._periods = pairs, present_data, periods
         self._period_column = identifier(period_column)
         self._stored_as = stored_as
         self._steps: dict[str, str] = {}
@@ -92,9 +92,9 @@ class Tables:
 
     def _sources(self, dataset: str) -> list[LinkSource]:
         """For types, any built period serves where none of those in hand is built."""
-        built = self._holdings.built(self._collections(dataset))
-        built = built or self._holdings.built(self._pairs.during(dataset, None))[-1:]
-        return [self._holdings.source(collection) for collection in built]
+        built = self._present_data.built(self._collections(dataset))
+        built = built or self._present_data.built(self._pairs.during(dataset, None))[-1:]
+        return [self._present_data.source(collection) for collection in built]
 
     def source(self, dataset: str, alias: str) -> Side:
         """Its rows in the periods in hand."""

@@ -53,13 +53,13 @@ class CorrectionVerbs(Verbs):
             raise UsageError("Say what is to change, like --set births=812.")
         wish = WantedValues(_texts(key), _texts(values), _reason(reason))
         return self._applied(
-            self._desk(session).correct(_one_collection(session, dataset, period), wish, version)
+            self._recorder(session).correct(_one_collection(session, dataset, period), wish, version)
         )
 
     def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "StoredRecord":
         """The record that has this key, with its corrections."""
         session = self.session()
-        return self._desk(session).record(_one_collection(session, dataset, period), _texts(key))
+        return self._recorder(session).record(_one_collection(session, dataset, period), _texts(key))
 
     def correct_from(
         self,
@@ -81,7 +81,9 @@ class CorrectionVerbs(Verbs):
             if period is None and found.periods is not None
             else _one_collection(session, dataset, period).period
         )
-        added, warnings = self._desk(session).correct_from(found, Path(file), only, version, _reason(reason))
+        added, warnings = self._recorder(session).correct_from(
+            found, Path(file), only, version, _reason(reason)
+        )
         corrected = self._applied(added)
         corrected.report.warnings.extend(warnings)
         return corrected
@@ -112,7 +114,7 @@ class CorrectionVerbs(Verbs):
 
     def withdraw(self, *corrections: int, reason: str) -> Corrected:
         """Let the delivered values stand again."""
-        return self._applied(self._desk(self.session()).withdraw(corrections, _reason(reason)))
+        return self._applied(self._recorder(self.session()).withdraw(corrections, _reason(reason)))
 
     def skip(self, dataset: str, period: Periods = None, *, reason: str, withdraw: bool = False) -> RunReport:
         """Record that nothing will come, and store the periods as empty.
@@ -130,7 +132,7 @@ class CorrectionVerbs(Verbs):
                 absences.record_skip(changes, collection, reason, withdraw)
         return RunReport() if withdraw else self._build(asked)
 
-    def _desk(self, session: Session) -> "CorrectionRecorder":
+    def _recorder(self, session: Session) -> "CorrectionRecorder":
         from mspp_dagster.control.corrections.recording import CorrectionRecorder
 
         return CorrectionRecorder(session.plan, session.ledger, self.reader(session.store))

@@ -49,8 +49,11 @@ class EventQuestions:
         for chosen_workflow in (
             [find_workflow(session, workflow)] if workflow else session.model.workflows.values()
         ):
-            shelf = caught_up(session, chosen_workflow)
-            found += [*source_warnings(session, chosen_workflow, shelf), *left_out(read_report(shelf))]
+            workflow_store = caught_up(session, chosen_workflow)
+            found += [
+                *source_warnings(session, chosen_workflow, workflow_store),
+                *left_out(read_report(workflow_store)),
+            ]
         return found
 
     def rejects(self, workflow: str, *, limit: int | None = None) -> Found:
@@ -136,7 +139,7 @@ class EventQuestions:
         from mspp_dagster.warehouse.analysis.instances import strays
 
         with closing(self._star(workflow)) as star:
-            if not next(iter(star.shelves)).entry.flow:
+            if not next(iter(star.workflow_stores)).entry.flow:
                 raise UsageError(f"{workflow} declares no flow to stray from.")
             return strays(star, where or {})
 
@@ -145,7 +148,7 @@ class EventQuestions:
         from mspp_dagster.warehouse.analysis.slas import standings
 
         with closing(self._star(workflow)) as star:
-            found = standings(star, next(iter(star.shelves)), now(), limit)
+            found = standings(star, next(iter(star.workflow_stores)), now(), limit)
             return protected_standings(star, found) if self._is_protected(star) else found
 
     def sql(self, query: str) -> "Rows":
@@ -197,7 +200,7 @@ class EventQuestions:
 
     def _is_protected(self, star: "Star") -> bool:
         session = self._session()
-        return any(is_protected(session, workflow) for workflow in star.shelves)
+        return any(is_protected(session, workflow) for workflow in star.workflow_stores)
 
     def _star(self, workflow: str | None, with_built_in: bool = False, instance: str | None = None) -> "Star":
         from mspp_dagster.warehouse.star import Star
@@ -205,7 +208,7 @@ class EventQuestions:
         session = self._session()
         names = [workflow] if workflow else [*session.model.workflows, *[BUILT_IN] * with_built_in]
         chosen = [find_workflow(session, name) for name in dict.fromkeys(names or [BUILT_IN])]
-        shelves = {chosen_workflow: caught_up(session, chosen_workflow) for chosen_workflow in chosen}
-        for outdated in filter(None, (outdated_log(*pair) for pair in shelves.items())):
+        workflow_stores = {chosen_workflow: caught_up(session, chosen_workflow) for chosen_workflow in chosen}
+        for outdated in filter(None, (outdated_log(*pair) for pair in workflow_stores.items())):
             raise UsageError(outdated)
-        return Star(session.model, shelves, instance=instance)
+        return Star(session.model, workflow_stores, instance=instance)

@@ -19,7 +19,7 @@ from mspp_dagster.project.verbs.workflows import (
     poll_sources,
     publish_copy,
     report_of,
-    shelf_of,
+    workflow_store_of,
 )
 from mspp_dagster.warehouse.definition import log_definition
 from mspp_dagster.warehouse.extraction.deliveries import waiting_files
@@ -76,7 +76,7 @@ class Events(EventQuestions):
         found = find_workflow(session, workflow)
         name = _source(found, source)
         with loading(session, found) as loader:
-            path = loader.shelf.scratch / "events.jsonl"
+            path = loader.workflow_store.scratch / "events.jsonl"
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(_json_line(event) for event in events)
             loader.take(replace(loader.sources.recorded(name, path, whole), is_forced=force))
@@ -100,14 +100,20 @@ class Events(EventQuestions):
         """If files wait to be loaded, a mark that changes with them, the model and the hour."""
         session = self._session()
         found, model = find_workflow(session, workflow), session.model
-        shelf = shelf_of(session, found)
+        workflow_store = workflow_store_of(session, found)
         waiting = [
             file
             for name in found.entry.sources
-            for file in waiting_files(model, found, name, shelf, model.settings.quiet)
+            for file in waiting_files(model, found, name, workflow_store, model.settings.quiet)
         ]
         mark = repr(
-            (waiting, found.entry, shelf.state.get("reset"), shelf.offsets.get("files"), f"{now():%F %H}")
+            (
+                waiting,
+                found.entry,
+                workflow_store.state.get("reset"),
+                workflow_store.offsets.get("files"),
+                f"{now():%F %H}",
+            )
         )
         return hashlib.sha256(mark.encode()).hexdigest()[:32] if waiting else None
 
@@ -123,10 +129,10 @@ class Events(EventQuestions):
         session = self._session()
         found = find_workflow(session, workflow)
         with turn(session.store, found.name):
-            shelf = shelf_of(session, found)
-            count = shelf.rows("rejects")
-            shelf.drop(shelf.of("rejects"))
-            shelf.commit(is_load=False)
+            workflow_store = workflow_store_of(session, found)
+            count = workflow_store.rows("rejects")
+            workflow_store.drop(workflow_store.of("rejects"))
+            workflow_store.commit(is_load=False)
         return count
 
     def reset(self, workflow: str, *, keep_events: bool = False) -> None:
@@ -134,14 +140,14 @@ class Events(EventQuestions):
         session = self._session()
         found = find_workflow(session, workflow)
         with turn(session.store, found.name):
-            shelf = shelf_of(session, found)
+            workflow_store = workflow_store_of(session, found)
             if not keep_events:
-                shelf.clear()
-            elif found.is_mapped or not shelf.state.get("definition", "log ").startswith("log "):
+                workflow_store.clear()
+            elif found.is_mapped or not workflow_store.state.get("definition", "log ").startswith("log "):
                 raise UsageError("Only the events of a log can be kept, and only for another log.")
             else:
-                shelf.state |= {"definition": log_definition(found), "times": {}}
-            shelf.commit(is_load=False)
+                workflow_store.state |= {"definition": log_definition(found), "times": {}}
+            workflow_store.commit(is_load=False)
 
     def publish(self, workflow: str, *, connection: str | None = None, schema: str | None = None) -> bool:
         """False if the copy in PostgreSQL was up to date."""

@@ -125,13 +125,13 @@ class LinkageVerbs:
         from mspp_dagster.linkage.sql.tables import Tables
 
         session, dialect = self._session(), sql.dialect_named(dialect)
-        pairs, holdings = session.linkage.pairs, _holdings(session)
+        pairs, present_data = session.linkage.pairs, _present_data(session)
         pair = pairs.find(left, right)
         links, periods = _links(pair, identifier), periods_of_pair(pair, period)
         is_local = dialect == "duckdb" and period_column == PERIOD_COLUMN
         from_files = is_local and not tables and has_right_to_data(session)
         if from_files:
-            complete = [candidate for candidate in periods if holdings.has(pairs.inputs(pair, candidate))]
+            complete = [candidate for candidate in periods if present_data.has(pairs.inputs(pair, candidate))]
             periods, from_files = complete or periods, bool(complete)
         with closing(Engine(session.store.folder)) as engine:
 
@@ -139,10 +139,10 @@ class LinkageVerbs:
                 parts = [(source.collection.period, path) for source in sources for path in source.paths]
                 return engine.select(Table(parts, 0, with_period=sources[0].period is not None))
 
-            named = Tables(pairs, holdings, periods, period_column, stored_as if from_files else None)
+            named = Tables(pairs, present_data, periods, period_column, stored_as if from_files else None)
             text = sql.rows_sql(named, links, dialect) if rows else sql.rates_sql(named, pair, links, dialect)
         notes = (
-            ["It reads the versions that are stored now.", *holdings.caveats()]
+            ["It reads the versions that are stored now.", *present_data.caveats()]
             if from_files
             else ["Each dataset is a table of its own name, with its periods as text in a column."]
         )
@@ -157,15 +157,15 @@ class LinkageVerbs:
 
         session = self._session()
         _require_right_to_data(session, "explain")
-        pairs, holdings = session.linkage.pairs, _holdings(session)
+        pairs, present_data = session.linkage.pairs, _present_data(session)
         if (reason := pairs.why_not(left, right)) and left == right:
             raise UsageError(reason)
         links = []
         if pair := pairs.all.get((left, right)):
             periods = periods_of_pair(pair, period)
-            links = list(diagnose(pairs, holdings, pair, _links(pair, identifier), periods))
-        routes = list(find_routes(pairs, holdings, left, right, period))
-        return LinkageExplanation(links, routes, [*filter(None, [reason]), *holdings.caveats()])
+            links = list(diagnose(pairs, present_data, pair, _links(pair, identifier), periods))
+        routes = list(find_routes(pairs, present_data, left, right, period))
+        return LinkageExplanation(links, routes, [*filter(None, [reason]), *present_data.caveats()])
 
     def suggest(self, *datasets: str) -> list[IdentifierSuggestion]:
         """Columns without a concept that look like a shared identifier, in each dataset's latest data."""
@@ -174,9 +174,9 @@ class LinkageVerbs:
 
         session = self._session()
         _require_right_to_data(session, "suggest")
-        model, holdings = session.model, _holdings(session)
+        model, present_data = session.model, _present_data(session)
         # One dataset alone has nothing to share with, so it is compared with all.
-        built = holdings.built(
+        built = present_data.built(
             selection.select_collections(model, datasets if len(datasets) > 1 else (), None)
         )
         named = {selection.find_dataset(model, name).name for name in datasets}
@@ -184,7 +184,9 @@ class LinkageVerbs:
         if len(latest) < 2:
             raise UsageError("Fewer than two datasets have data to compare. Next: mspp update")
         with closing(Engine(session.store.folder, share=share_of(model.settings))) as engine:
-            found = suggest_identifiers(engine, list(map(holdings.source, latest.values())), model.semantics)
+            found = suggest_identifiers(
+                engine, list(map(present_data.source, latest.values())), model.semantics
+            )
         return [
             suggestion for suggestion in found if not named or named & {suggestion.left, suggestion.right}
         ]
@@ -312,7 +314,7 @@ def _require_right_to_data(session: Session, verb: str) -> None:
         )
 
 
-def _holdings(session: Session) -> "PresentData":
+def _present_data(session: Session) -> "PresentData":
     from mspp_dagster.linkage.diagnosis.present_data import PresentData
 
     return PresentData(session.model, session.board, session.store)

@@ -58,7 +58,7 @@ class AssessmentVerbs:
         items = reporting.items_of(session.quality, find_subjects(session.model, subject), period)
         for item in items:
             item.takes_stale = True
-        rates = dict.fromkeys(rate for item in items for rate in item.follows())
+        rates = dict.fromkeys(rate for item in items for rate in item.prerequisites())
         return session.run([*rates, *items], Admission(session.actor, force=force))
 
     def report(

@@ -123,7 +123,7 @@ class AnalysisVerbs(AssessmentVerbs):
             drill = self._drill(session, assessed, Focus(within=within))
             rule = spelled(drill.subject, "rule", rule, drill.subject.entry.rules)
             item = session.quality.item(present, period_of(period))
-            can_search = rule in present.own_rules and not session.board.verdict(item.marks[0]).cause
+            can_search = rule in present.own_rules and not session.board.verdict(item.build_keys[0]).cause
             if (
                 present.entry.samples != "0"
             ):  # A rule that fails and names no row judges the table as a whole.

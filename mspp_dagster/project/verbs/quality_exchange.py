@@ -82,11 +82,11 @@ class QualityVerbs(AnalysisVerbs):
         from mspp_dagster.dq.messages.validation import ImportValidator
 
         session = self._session()
-        reception = ImportValidator(
+        validator = ImportValidator(
             session.model, session.repository, None if period is None else str(period), subject
         )
         with _scratch(session) as folder:
-            accepted = reception.read(list(map(Path, files)), Path(folder))
+            accepted = validator.read(list(map(Path, files)), Path(folder))
             changing = (arrival.message for arrival in accepted if arrival.ignored is None)
             if before_defining and any(isinstance(message, DefinitionMessage) for message in changing):
                 before_defining()
@@ -114,8 +114,8 @@ class QualityVerbs(AnalysisVerbs):
         session = self._session()
         found, when = find_subject(session.model, subject), None if period is None else str(period)
         messages = audit_messages(found, when, session.actor.name, counts or {}, values or {})
-        reception = ImportValidator(session.model, session.repository, None, None)
-        accepted = [replace(reception.accept(message), version=version) for message in messages]
+        validator = ImportValidator(session.model, session.repository, None, None)
+        accepted = [replace(validator.accept(message), version=version) for message in messages]
         return self._assess_received(store_messages(session.ledger, accepted))
 
     def _assess_received(self, received: Sequence["ReceivedMessage"]) -> ImportResult:

@@ -42,7 +42,7 @@ def find_workflow(session: Session, name: str) -> Workflow:
     return known[name]
 
 
-def shelf_of(session: Session, workflow: Workflow) -> WorkflowStore:
+def workflow_store_of(session: Session, workflow: Workflow) -> WorkflowStore:
     return WorkflowStore(session.stored_repository, session.store, workflow.name)
 
 
@@ -52,8 +52,8 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
     from mspp_dagster.warehouse.loading import Loader
 
     with turn(session.store, workflow.name):
-        loader = Loader(session.model, workflow, shelf_of(session, workflow))
-        since = 0 if all_slas else loader.shelf.state.get("postings", 0)
+        loader = Loader(session.model, workflow, workflow_store_of(session, workflow))
+        since = 0 if all_slas else loader.workflow_store.state.get("postings", 0)
         loader.adopt_model()
         yield loader
         loader.alert(since)
@@ -78,32 +78,37 @@ def caught_up(session: Session, workflow: Workflow) -> WorkflowStore:
 
     It serves questions, so it raises no alert and sends nothing. The next poll does.
     """
-    shelf = shelf_of(session, workflow)
+    workflow_store = workflow_store_of(session, workflow)
     if workflow.name == BUILT_IN:
         latest = session.history.events(last=1)
-        is_behind = not shelf.batch or (latest[0].id if latest else 0) > shelf.offsets.get("journal", 0)
-    elif workflow.is_mapped and not outdated_log(workflow, shelf):
+        is_behind = not workflow_store.batch or (latest[0].id if latest else 0) > workflow_store.offsets.get(
+            "journal", 0
+        )
+    elif workflow.is_mapped and not outdated_log(workflow, workflow_store):
         from mspp_dagster.warehouse.mappings.program import MappingProgram
 
-        is_behind = shelf.state.get("definition") != MappingProgram(session.model, workflow).digest
+        is_behind = workflow_store.state.get("definition") != MappingProgram(session.model, workflow).digest
     else:
-        is_behind = not shelf.batch
+        is_behind = not workflow_store.batch
     if not is_behind:
-        return shelf
+        return workflow_store
     from mspp_dagster.warehouse.loading import Loader
 
     with turn(session.store, workflow.name):
-        loader = Loader(session.model, workflow, shelf_of(session, workflow))
+        loader = Loader(session.model, workflow, workflow_store_of(session, workflow))
         loader.adopt_model()
         if workflow.name == BUILT_IN:
             loader.follow_journal()
-    return loader.shelf
+    return loader.workflow_store
 
 
 def report_of(session: Session, workflow: Workflow) -> Report:
-    shelf = caught_up(session, workflow)
-    warnings = [*filter(None, [outdated_log(workflow, shelf)]), *source_warnings(session, workflow, shelf)]
-    return replace(visible_report(session, workflow, shelf), warnings=warnings)
+    workflow_store = caught_up(session, workflow)
+    warnings = [
+        *filter(None, [outdated_log(workflow, workflow_store)]),
+        *source_warnings(session, workflow, workflow_store),
+    ]
+    return replace(visible_report(session, workflow, workflow_store), warnings=warnings)
 
 
 def is_protected(session: Session, workflow: Workflow) -> bool:
@@ -111,23 +116,23 @@ def is_protected(session: Session, workflow: Workflow) -> bool:
     return session.actor.is_viewer and workflow.name != BUILT_IN
 
 
-def visible_report(session: Session, workflow: Workflow, shelf: WorkflowStore) -> Report:
+def visible_report(session: Session, workflow: Workflow, workflow_store: WorkflowStore) -> Report:
     """The report as the actor may see it."""
-    report = read_report(shelf)
+    report = read_report(workflow_store)
     if not is_protected(session, workflow) or not report.instances:
         return report
     from mspp_dagster.warehouse.analysis.confidentiality import protected_report
     from mspp_dagster.warehouse.star import Star
 
-    with closing(Star(session.model, {workflow: shelf})) as star:
+    with closing(Star(session.model, {workflow: workflow_store})) as star:
         return protected_report(star, report)
 
 
-def source_warnings(session: Session, workflow: Workflow, shelf: WorkflowStore) -> Iterator[str]:
-    for name in unread_sources(session.model, workflow, shelf):
+def source_warnings(session: Session, workflow: Workflow, workflow_store: WorkflowStore) -> Iterator[str]:
+    for name in unread_sources(session.model, workflow, workflow_store):
         yield f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
     for name, source in workflow.entry.sources.items():
-        if missing := missing_folder(session.model, workflow, name, shelf):
+        if missing := missing_folder(session.model, workflow, name, workflow_store):
             yield missing
         if source.follow and not (session.model.root / source.follow).is_file():
             yield f"The source {name} of {workflow.name} follows {source.follow}, and there is no such file."
@@ -143,8 +148,8 @@ def publish_copy(session: Session, workflow: Workflow, connection: str | None, s
         raise UsageError(
             f"Name a connection of settings.connections, under `publish:` or with --connection.{hint}"
         )
-    shelf = caught_up(session, workflow)
-    if outdated := outdated_log(workflow, shelf):
+    workflow_store = caught_up(session, workflow)
+    if outdated := outdated_log(workflow, workflow_store):
         raise UsageError(outdated)
     schema = schema or (declared.schema_name if declared else "process_warehouse")
-    return publish(session.model, workflow, shelf, connection, schema)
+    return publish(session.model, workflow, workflow_store, connection, schema)

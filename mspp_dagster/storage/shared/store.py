@@ -60,9 +60,9 @@ class SharedStore(Store):
         # A worker has shown that it sees the server's folder, whatever its own mount calls that.
         self._may_write = self.folder != root / STATE_FOLDER
         self._database = database
-        self._vault = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
+        self._backend = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
         self._close_folder()
-        place = blake3(str(self._vault).encode()).hexdigest(8)
+        place = blake3(str(self._backend).encode()).hexdigest(8)
         self.data = self._lasting = self.folder / "cache" / f"store-{place}"
         self._cache = Cache(self.data, entry.cache)
         self._held: set[str] = set()
@@ -77,36 +77,36 @@ class SharedStore(Store):
         return seen.exists()
 
     def prepare_for(self, identities: Set[str]) -> None:
-        owners = {file.name.removeprefix(PAIRED) for file in self._vault.files(PAIRED)}
+        owners = {file.name.removeprefix(PAIRED) for file in self._backend.files(PAIRED)}
         if owners and owners.isdisjoint(identities):
             raise StorageError(
                 f"The store {self} belongs to another repository. Check settings.repository, "
                 "or give this project a folder of its own there."
             )
-        if isinstance(self._vault, SharedFolder):
-            self._vault.prepare()
+        if isinstance(self._backend, SharedFolder):
+            self._backend.prepare()
             self._close_folder()
 
     def _close_folder(self) -> None:
         """The folder that the settings name is the user's own, and may hold other things too."""
-        if isinstance(self._vault, SharedFolder):
-            close_to_others(Path(str(self._vault)) / DATA, self.root)
+        if isinstance(self._backend, SharedFolder):
+            close_to_others(Path(str(self._backend)) / DATA, self.root)
 
     def pair(self, identity: str) -> None:
         with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
             (empty := Path(folder) / "empty").touch()
-            self._vault.put(PAIRED + identity, empty)
+            self._backend.put(PAIRED + identity, empty)
 
     def claim_for(self, home: Home, take_over: bool = False) -> None:
-        if take_over or not self._vault.has(_HOME):
+        if take_over or not self._backend.has(_HOME):
             with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
                 (path := Path(folder) / _HOME).write_text(home.as_json(), "utf-8")
-                self._vault.put(_HOME, path)
+                self._backend.put(_HOME, path)
 
     def home(self) -> Home | None:
         """The store has a record of its own, since two repositories with one history could both name it."""
         with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
-            is_there = self._vault.get(_HOME, path := Path(folder) / _HOME)
+            is_there = self._backend.get(_HOME, path := Path(folder) / _HOME)
             return Home.from_json(path.read_text("utf-8")) if is_there else None
 
     def require_home(self) -> None:
@@ -128,7 +128,7 @@ class SharedStore(Store):
     def fetch(self, name: str) -> Iterator[Path | None]:
         with TemporaryDirectory(prefix="fetch-", dir=self.folder) as folder:
             path = Path(folder) / Path(name).name
-            yield path if self._vault.get(lasting_name(name), path) else None
+            yield path if self._backend.get(lasting_name(name), path) else None
 
     def put(self, name: str, source: Path) -> None:
         self.require_home()
@@ -176,7 +176,7 @@ class SharedStore(Store):
         path.parent.mkdir(exist_ok=True)
         partial = path.with_name(secrets.token_hex(8) + PARTIAL)
         try:
-            if not self._vault.get(lasting_name(name), partial) or checksum(partial) != digest:
+            if not self._backend.get(lasting_name(name), partial) or checksum(partial) != digest:
                 self._cache.drop(path)
                 return False
             make_final(partial)
@@ -190,11 +190,11 @@ class SharedStore(Store):
     def _lodge(self, name: str) -> None:
         if not self._is_aside:
             self.require_home()
-            self._vault.put(lasting_name(name), self.data / name)
+            self._backend.put(lasting_name(name), self.data / name)
             self._cache.add(self.data / name)
 
     def _has(self, name: str) -> bool:
-        if name not in self._held and (self._is_aside or self._vault.has(lasting_name(name))):
+        if name not in self._held and (self._is_aside or self._backend.has(lasting_name(name))):
             self._held.add(name)
         return name in self._held
 

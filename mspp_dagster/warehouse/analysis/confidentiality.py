@@ -268,7 +268,7 @@ def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list
 
 def protected_standings(star: Star, standings: Iterable[SlaStatus]) -> list[SlaStatus]:
     """Without the breaches. An SLA about a few instances, or about a withheld task, has no counts either."""
-    steps, workflow = _table_for(star, ["task"]), next(iter(star.shelves))
+    steps, workflow = _table_for(star, ["task"]), next(iter(star.workflow_stores))
     found = []
     for standing in standings:
         sla = workflow.entry.slas[standing.sla]

@@ -150,7 +150,7 @@ class StepSelection:
 
 def _attribute_names(star: Star) -> list[str]:
     names = []
-    for workflow in star.shelves:
+    for workflow in star.workflow_stores:
         names += [row["name"] for row in star.records(f"FROM {schema_of(workflow)}.attribute_names")]
         names += [
             f"{name}.{attribute}"

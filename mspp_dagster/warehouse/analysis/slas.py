@@ -102,12 +102,14 @@ def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[
     return found
 
 
-def alert(star: Star, workflow: Workflow, shelf: WorkflowStore, at: datetime) -> int:
+def alert(star: Star, workflow: Workflow, workflow_store: WorkflowStore, at: datetime) -> int:
     """Queues one notice per SLA and recipient about the breaches not told of before. Returns their number."""
     import polars as pl
 
-    relations, notices, count = Relations(shelf), list[Notice](), 0
-    told = " UNION ALL ".join(f"FROM {parquet_scan(shelf.path(file))}" for file in shelf.of("alerts"))
+    relations, notices, count = Relations(workflow_store), list[Notice](), 0
+    told = " UNION ALL ".join(
+        f"FROM {parquet_scan(workflow_store.path(file))}" for file in workflow_store.of("alerts")
+    )
     for name, sla in workflow.entry.slas.items():
         if not sla.notify:
             continue
@@ -128,7 +130,7 @@ def alert(star: Star, workflow: Workflow, shelf: WorkflowStore, at: datetime) ->
             count += new.height
     if count:
         relations.merge_small_files()
-        shelf.commit(notices, is_load=False)
+        workflow_store.commit(notices, is_load=False)
     return count
 
 

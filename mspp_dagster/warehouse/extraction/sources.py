@@ -23,14 +23,25 @@ News = Iterator[tuple[Extract, dict[str, Any]]]
 
 class Sources:
     def __init__(
-        self, model: Model, workflow: Workflow, shelf: WorkflowStore, expected: Callable[[str], list[str]]
+        self,
+        model: Model,
+        workflow: Workflow,
+        workflow_store: WorkflowStore,
+        expected: Callable[[str], list[str]],
     ) -> None:
-        self._model, self._workflow, self._shelf, self._expected = model, workflow, shelf, expected
+        self._model, self._workflow, self._workflow_store, self._expected = (
+            model,
+            workflow,
+            workflow_store,
+            expected,
+        )
 
     def file(self, source: str, path: Path, name: str) -> Extract:
         options, remarks = self._workflow.options(source), list[str]()
-        chunks = read_file(path, name, options, self._shelf.scratch, self._expected(source), remarks)
-        was_loaded = bool(self._workflow.source(source).key) and has_loaded(self._shelf, source, path)
+        chunks = read_file(path, name, options, self._workflow_store.scratch, self._expected(source), remarks)
+        was_loaded = bool(self._workflow.source(source).key) and has_loaded(
+            self._workflow_store, source, path
+        )
         return Extract(
             source, name, chunks, is_whole=True, warnings=remarks, may_be_old=True, was_loaded=was_loaded
         )
@@ -39,7 +50,7 @@ class Sources:
         """For a snapshot that is loaded by its name, so that no poll offers it again after a later one."""
         if not self._workflow.source(source).key:
             return {}
-        waiting = waiting_files(self._model, self._workflow, source, self._shelf, None)
+        waiting = waiting_files(self._model, self._workflow, source, self._workflow_store, None)
         return {offset: digest for name, offset, digest in waiting if path.samefile(self._model.root / name)}
 
     def recorded(self, source: str, path: Path, is_whole: bool) -> Extract:
@@ -54,29 +65,37 @@ class Sources:
         return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False, may_be_old=True)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
-        for name, offset, digest in waiting_files(self._model, self._workflow, source, self._shelf, quiet):
+        for name, offset, digest in waiting_files(
+            self._model, self._workflow, source, self._workflow_store, quiet
+        ):
             yield (
                 self.file(source, self._model.root / name, name),
-                {offset: digest, "files": self._shelf.offsets.get("files", 0) + 1},
+                {offset: digest, "files": self._workflow_store.offsets.get("files", 0) + 1},
             )
 
     def appended(self, source: str) -> News:
-        entry, shelf, offset = self._workflow.source(source), self._shelf, f"follow {source}"
+        entry, workflow_store, offset = (
+            self._workflow.source(source),
+            self._workflow_store,
+            f"follow {source}",
+        )
         name = entry.follow or ""
         while True:
-            stored = dict(shelf.offsets.get(offset, {}))
+            stored = dict(workflow_store.offsets.get(offset, {}))
             stream = stored.pop("stream", None)
             tail = read_tail(self._model.root / name, Position(**stored), is_table=entry.pattern is None)
             if tail is None:
                 return
-            stream = stream if tail.start.offset else shelf.batch
-            records = tail_records(tail, name, self._workflow.options(source), entry.pattern, shelf.scratch)
+            stream = stream if tail.start.offset else workflow_store.batch
+            records = tail_records(
+                tail, name, self._workflow.options(source), entry.pattern, workflow_store.scratch
+            )
             chunks = [records] if records.about.height else []
             # A table that lacks a column lacks it in every line, so it waits until the model is mended.
             is_table = not records.is_sparse and records.columns.keys() != {BROKEN}
             gap = (
                 f"{name} was replaced, and the file that was being read is not beside it. Lines that it "
-                f"gained since the last poll are missed.\n  Next: mspp events load {shelf.workflow} "
+                f"gained since the last poll are missed.\n  Next: mspp events load {workflow_store.workflow} "
                 f"OLD_FILE --source {source}"
             )
             yield (
@@ -93,5 +112,7 @@ class Sources:
         entry = self._workflow.source(source)
         offset = f"cursor {source} {entry.connection} {entry.table or entry.query} {entry.cursor}"[:500]
         database = Database.named(entry.connection or "", self._model)
-        chunks, cursor = poll_table(database, entry, self._shelf.offsets.get(offset), self._shelf.scratch)
+        chunks, cursor = poll_table(
+            database, entry, self._workflow_store.offsets.get(offset), self._workflow_store.scratch
+        )
         yield Extract(source, entry.table or source, chunks, is_whole=not entry.cursor), {offset: cursor}

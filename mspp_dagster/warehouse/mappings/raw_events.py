@@ -47,8 +47,10 @@ class RawIntake(Intake):
         """Runs the present mappings on every event that has ever come."""
         self.program.check()
         raw = self.relations.read("raw")
-        self.shelf.drop([f for f in self.shelf.files if f.relation.partition(".")[0] not in _KEPT])
-        self.shelf.state.pop("totals", None)
+        self.workflow_store.drop(
+            [f for f in self.workflow_store.files if f.relation.partition(".")[0] not in _KEPT]
+        )
+        self.workflow_store.state.pop("totals", None)
         for (source,), group in (
             raw.sort("arrival").partition_by("source", as_dict=True).items() if raw.height else ()
         ):
@@ -65,7 +67,7 @@ class RawIntake(Intake):
         chunks = (self.with_plain_names(extract, records) for records in chunks)
         if self.workflow.source(extract.source).key and not extract.is_replay:
             chunks = self._snapshot_changes(extract, chunks)
-        with closing(Engine(self.shelf.scratch)) as engine:
+        with closing(Engine(self.workflow_store.scratch)) as engine:
             read = [self.interpret(engine, extract, records, clock) for records in chunks]
             about, events = (stacked([frames[n] for frames in read]) for n in (0, 1))
             if about.height and (changes := self.admit(engine, extract, about, events)):
@@ -118,17 +120,21 @@ class RawIntake(Intake):
     def _note_snapshot(self, extract: Extract, digest: str, has_changes: bool) -> None:
         """One that is known and yet changes something has been replaced since, and would undo that."""
         offset = f"snapshot {extract.source} {digest}"
-        if has_changes and not extract.is_forced and (extract.was_loaded or offset in self.shelf.offsets):
+        if (
+            has_changes
+            and not extract.is_forced
+            and (extract.was_loaded or offset in self.workflow_store.offsets)
+        ):
             raise DataError(
                 f"{extract.name}: this snapshot was loaded before and has since been replaced, so it would "
                 "undo the later changes. Take it away or, if the rows really are as they were then, load it "
                 "again with --force."
             )
-        self.shelf.offsets[offset] = True
+        self.workflow_store.offsets[offset] = True
 
     def _advance_snapshot(self, extract: Extract, taken: datetime) -> None:
         """An older snapshot would undo the changes since, and pass for the present state."""
-        latest = self.shelf.state.setdefault("snapshots", {})
+        latest = self.workflow_store.state.setdefault("snapshots", {})
         last = datetime.fromisoformat(latest.get(extract.source, taken.isoformat()))
         if extract.at and taken < last:
             raise DataError(

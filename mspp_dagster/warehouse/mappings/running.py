@@ -139,5 +139,5 @@ def keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.D
     before = relations.read("uncorrelated")
     others = before.join(changed, ENTITY, "anti") if before.height else before
     if waiting.height or others.height < before.height:
-        relations.shelf.drop(relations.shelf.of("uncorrelated"))
+        relations.workflow_store.drop(relations.workflow_store.of("uncorrelated"))
         relations.add("uncorrelated", stacked([others, waiting]))

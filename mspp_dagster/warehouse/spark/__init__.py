@@ -24,7 +24,7 @@ from mspp_dagster.warehouse.spark.raw_events import load_raw_events
 def take_on_spark(
     intake: Intake, settings: SparkEntry, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
-    scratch = intake.shelf.scratch
+    scratch = intake.workflow_store.scratch
     with (
         closing(Engine(scratch)) as embedded,
         closing(SparkEngine(scratch, embedded, settings)) as spark,

@@ -47,14 +47,18 @@ class BulkLoad:
     def __init__(self, intake: Intake, extract: Extract, spark: SparkEngine) -> None:
         assert spark.jobs is not None
         self.spark, self._jobs = spark, spark.jobs
-        self._intake, self._extract, self._shelf = intake, extract, intake.shelf
+        self._intake, self._extract, self._workflow_store = intake, extract, intake.workflow_store
         self._folder = spark.new_folder()
         self._folder.mkdir()
         self._own: dict[str, list[Path]] = {STAGED: [], FIRSTS: [], VARIANTS: []}
 
-    def errand(self, intake: T, events: int = 0) -> ExecutorTask[T]:
+    def executor_task(self, intake: T, events: int = 0) -> ExecutorTask[T]:
         """With the shelf as it is now, and enough pieces for so many more events."""
-        pieces = max(cores_of(self._jobs), -(-(events + self._shelf.rows(EVENTS)) // PART)) if events else 1
+        pieces = (
+            max(cores_of(self._jobs), -(-(events + self._workflow_store.rows(EVENTS)) // PART))
+            if events
+            else 1
+        )
         return ExecutorTask.of(intake, self._extract, self._folder, pieces)
 
     @property
@@ -78,14 +82,14 @@ class BulkLoad:
         return [result for result in results if not isinstance(result, PieceOutcome)]
 
     def adopt(self, outcomes: Sequence[PieceOutcome]) -> None:
-        state, before = self._shelf.state, self._shelf.state.get("postings", 0)
+        state, before = self._workflow_store.state, self._workflow_store.state.get("postings", 0)
         totals = Counter[str](state.get("totals", {}))
         for outcome in outcomes:
             for file in outcome.made:
                 if file.relation in self._own:
                     self._own[file.relation].append(Path(file.path))
                 else:
-                    self._shelf.keep(file.relation, Path(file.path), file.rows)
+                    self._workflow_store.keep(file.relation, Path(file.path), file.rows)
             self._intake.tally.added += outcome.added
             self._intake.rejects += outcome.rejects
             if outcome.state.get("postings", 0) > before:
@@ -100,7 +104,7 @@ class BulkLoad:
         known = [
             f"SELECT {literal(name)} AS dimension, name FROM {self._stored(f'names.{name}')}"
             for name in NAMED
-            if self._shelf.of(f"names.{name}")
+            if self._workflow_store.of(f"names.{name}")
         ]
         order = ", ".join(ORDER)
         if self._own[FIRSTS]:
@@ -112,14 +116,14 @@ class BulkLoad:
                 + f"QUALIFY row_number() OVER (PARTITION BY dimension, name ORDER BY {order}) = 1) "
                 "ORDER BY dimension, nth"
             )
-            last = {name: self._shelf.rows(f"names.{name}") for name in NAMED}
+            last = {name: self._workflow_store.rows(f"names.{name}") for name in NAMED}
             for frame in _streamed(new):
                 for (name,), part in frame.partition_by("dimension", as_dict=True).items():
                     keys = (pl.col("nth") + last[name]).cast(pl.UInt32)
                     self._intake.relations.add(f"names.{name}", part.select(key=keys, name="name"))
         keys_of, joins = [], []
         for name in NAMED:
-            has_names = bool(self._shelf.of(f"names.{name}"))
+            has_names = bool(self._workflow_store.of(f"names.{name}"))
             keys_of.append(f"CAST({f'{name}s.key' if has_names else 'NULL'} AS BIGINT) AS {name}_key")
             if has_names:
                 joins.append(
@@ -132,18 +136,18 @@ class BulkLoad:
 
     def by_instance(self, pieces: int) -> Callable[[pl.DataFrame], Iterator[SentRows]]:
         """Neighbouring keys go together, so that a search for one reads few files."""
-        return partial(_by_instance, self._shelf.rows("names.instance") // pieces + 1)
+        return partial(_by_instance, self._workflow_store.rows("names.instance") // pieces + 1)
 
     def _post_variants(self) -> int:
         """Returns how many are in use."""
         moved, self._own[VARIANTS] = self._own[VARIANTS], []
         parts = [f"SELECT variant, instances, instances AS moved FROM {self._table(moved)}"] if moved else []
-        if self._shelf.of(VARIANTS):
+        if self._workflow_store.of(VARIANTS):
             parts.append(f"SELECT variant, instances, 0 AS moved FROM {self._stored(VARIANTS)}")
         if not parts:
             return 0
         sums = "sum(instances)::BIGINT AS instances, sum(moved)::BIGINT AS moved"
-        posting, in_use = pl.lit(self._shelf.state["postings"], pl.Int64), 0
+        posting, in_use = pl.lit(self._workflow_store.state["postings"], pl.Int64), 0
         for frame in _streamed(
             self.spark.run(f"SELECT variant, {sums} FROM ({' UNION ALL '.join(parts)}) GROUP BY variant")
         ):
@@ -153,7 +157,7 @@ class BulkLoad:
         return in_use
 
     def _stored(self, relation: str) -> str:
-        return self._table(list(map(self._shelf.path, self._shelf.of(relation))))
+        return self._table(list(map(self._workflow_store.path, self._workflow_store.of(relation))))
 
     def _table(self, paths: Sequence[Path]) -> str:
         """A column that some files lack is empty in their rows."""

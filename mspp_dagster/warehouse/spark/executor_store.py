@@ -25,12 +25,12 @@ VARIANTS = "variants"
 class ExecutorStore(WorkflowStore):
     """It has no repository. Its totals start from nothing, and so end as what one piece adds."""
 
-    def __init__(self, shelf: WorkflowStore, folder: Path) -> None:
+    def __init__(self, workflow_store: WorkflowStore, folder: Path) -> None:
         # Variants are counted once for all pieces, since one may be in any of them.
-        self.files = [file for file in shelf.files if file.relation != VARIANTS]
-        self.state = json.loads(json.dumps({**shelf.state, "totals": {}}))
+        self.files = [file for file in workflow_store.files if file.relation != VARIANTS]
+        self.state = json.loads(json.dumps({**workflow_store.state, "totals": {}}))
         self.made: list[WorkflowFile] = []
-        self._paths = {file: shelf.path(file).absolute() for file in self.files}
+        self._paths = {file: workflow_store.path(file).absolute() for file in self.files}
         self._folder = folder
 
     def fresh(self) -> "ExecutorStore":
@@ -70,20 +70,24 @@ class ExecutorTask(Generic[T]):
     @staticmethod
     def of(intake: T, extract: Extract, folder: Path, pieces: int) -> "ExecutorTask[T]":
         return ExecutorTask(
-            intake.on(Relations(ExecutorStore(intake.shelf, folder))), replace(extract, chunks=()), pieces
+            intake.on(Relations(ExecutorStore(intake.workflow_store, folder))),
+            replace(extract, chunks=()),
+            pieces,
         )
 
     def begin(self) -> T:
-        assert isinstance(self.intake.shelf, ExecutorStore)
-        return self.intake.on(Relations(self.intake.shelf.fresh()))
+        assert isinstance(self.intake.workflow_store, ExecutorStore)
+        return self.intake.on(Relations(self.intake.workflow_store.fresh()))
 
     def deal(self, frame: pl.DataFrame, tag: str, by: pl.Series) -> Iterator[SentRows]:
         return (SentRows(piece, tag, table) for piece, table in dealt(frame.to_arrow(), [by], self.pieces))
 
 
 def outcome_of(intake: Intake) -> PieceOutcome:
-    assert isinstance(intake.shelf, ExecutorStore)
-    return PieceOutcome(intake.shelf.made, intake.shelf.state, intake.tally.added, intake.rejects)
+    assert isinstance(intake.workflow_store, ExecutorStore)
+    return PieceOutcome(
+        intake.workflow_store.made, intake.workflow_store.state, intake.tally.added, intake.rejects
+    )
 
 
 def gathered(tables: Sequence[pa.Table]) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from mspp_dagster.warehouse.spark.executor_store import gathered, outcome_of
 def load_log(
     bulk: BulkLoad, intake: LogIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
-    staging, count = bulk.errand(intake).begin(), 0
+    staging, count = bulk.executor_task(intake).begin(), 0
     for records in chunks:
         if (events := intake.interpret(extract, records, clock)).height:
             stage(staging.relations, events.with_columns(recoded(events[name], tidied) for name in NAMED))
@@ -26,28 +26,28 @@ def load_log(
     if not count:
         return
     bulk.adopt([outcome_of(staging)])
-    lifecycles = intake.shelf.rows("names.lifecycle")
+    lifecycles = intake.workflow_store.rows("names.lifecycle")
     keyed = bulk.keyed()
     intake.warn_of_lifecycles(extract, after=lifecycles)
-    errand, has_ids = bulk.errand(intake, count), "id" in dict(keyed.columns)
-    by_instance = bulk.by_instance(errand.pieces)
+    executor_task, has_ids = bulk.executor_task(intake, count), "id" in dict(keyed.columns)
+    by_instance = bulk.by_instance(executor_task.pieces)
 
     def read(stretch: RowGroups) -> Iterator[object]:
         for events in (named(frame, keyed) for frame in frames_in(stretch)):
-            yield from errand.deal(events, EVENTS, events["id"]) if has_ids else by_instance(events)
+            yield from executor_task.deal(events, EVENTS, events["id"]) if has_ids else by_instance(events)
 
     def drop_known_ids(tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[object]:
-        own = errand.begin()
-        yield from by_instance(own.without_known_ids(errand.extract, _in_order(tables)))
+        own = executor_task.begin()
+        yield from by_instance(own.without_known_ids(executor_task.extract, _in_order(tables)))
         yield outcome_of(own)
 
     def add(tables: Mapping[str, Sequence[pa.Table]]) -> Iterator[object]:
-        own = errand.begin()
-        own.add(errand.extract, _in_order(tables))
+        own = executor_task.begin()
+        own.add(executor_task.extract, _in_order(tables))
         yield outcome_of(own)
 
     steps: list[Step] = [drop_known_ids, add] if has_ids else [add]
-    bulk.run(keyed.paths, read, steps, errand.pieces)
+    bulk.run(keyed.paths, read, steps, executor_task.pieces)
 
 
 def _in_order(tables: Mapping[str, Sequence[pa.Table]]) -> pl.DataFrame:

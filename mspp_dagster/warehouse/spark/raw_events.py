@@ -36,7 +36,7 @@ class _Waiting(NamedTuple):
 def load_raw_events(
     bulk: BulkLoad, intake: RawIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
-    staging, count, engine = bulk.errand(intake).begin(), 0, bulk.spark.embedded
+    staging, count, engine = bulk.executor_task(intake).begin(), 0, bulk.spark.embedded
     for records in chunks:
         about, events = intake.interpret(engine, extract, intake.with_plain_names(extract, records), clock)
         staging.relations.add(STAGED, events.hstack(about.select(pl.all().name.prefix(_ABOUT))))
@@ -44,10 +44,10 @@ def load_raw_events(
     if not count:
         return
     bulk.adopt([outcome_of(staging)])
-    errand = bulk.errand(intake, count)
-    phases = _Phases(errand, running.first_phase(engine, intake.program, events.clear())[0])
+    executor_task = bulk.executor_task(intake, count)
+    phases = _Phases(executor_task, running.first_phase(engine, intake.program, events.clear())[0])
     found = bulk.run(
-        bulk.take_staged(), phases.read, [phases.admit, phases.signal, phases.progress], errand.pieces
+        bulk.take_staged(), phases.read, [phases.admit, phases.signal, phases.progress], executor_task.pieces
     )
     if waiting := [result for result in found if isinstance(result, _Waiting)]:
         entities, signals = (pl.concat(frames) for frames in zip(*waiting, strict=True))
@@ -55,45 +55,45 @@ def load_raw_events(
     if not bulk.has_staged:
         return
     keyed = bulk.keyed()
-    errand = bulk.errand(intake, count)
-    by_instance = bulk.by_instance(errand.pieces)
+    executor_task = bulk.executor_task(intake, count)
+    by_instance = bulk.by_instance(executor_task.pieces)
 
     def read(stretch: RowGroups) -> Iterator[object]:
         for frame in frames_in(stretch):
             yield from by_instance(named(frame, keyed).drop_nulls("instance_key"))
 
     def replace_facts(tables: Tables) -> Iterator[object]:
-        own, rows = errand.begin(), gathered(tables[EVENTS])
+        own, rows = executor_task.begin(), gathered(tables[EVENTS])
         events = rows.drop_nulls("position").sort("arrival", "position").drop("position")
         post(own.relations, events, stored_events(own.relations, rows["instance_key"]))
         yield outcome_of(own)
 
-    bulk.run(keyed.paths, read, [replace_facts], errand.pieces)
+    bulk.run(keyed.paths, read, [replace_facts], executor_task.pieces)
 
 
 @dataclass(frozen=True)
 class _Phases:
-    errand: ExecutorTask[RawIntake]
+    executor_task: ExecutorTask[RawIntake]
     no_changes: Changes
 
     def read(self, stretch: RowGroups) -> Iterator[object]:
         """An event without an id can only repeat one of the same time."""
         for frame in frames_in(stretch):
             identity = frame[f"{_ABOUT}id"].fill_null(frame["_time"].cast(pl.String))
-            yield from self.errand.deal(frame, EVENTS, identity)
+            yield from self.executor_task.deal(frame, EVENTS, identity)
 
     def admit(self, tables: Tables) -> Iterator[object]:
-        own, frame = self.errand.begin(), gathered(tables[EVENTS]).sort("_arrival")
+        own, frame = self.executor_task.begin(), gathered(tables[EVENTS]).sort("_arrival")
         about = pl.selectors.starts_with(_ABOUT)
         stored = frame.select(about).rename(lambda name: name.removeprefix(_ABOUT))
         with self._engine() as engine:
-            changes = own.admit(engine, self.errand.extract, stored, frame.drop(about))
+            changes = own.admit(engine, self.executor_task.extract, stored, frame.drop(about))
         for entity, found in changes.items():
-            yield from self.errand.deal(found, entity, found["_key"])
+            yield from self.executor_task.deal(found, entity, found["_key"])
         yield outcome_of(own)
 
     def signal(self, tables: Tables) -> Iterator[object]:
-        own = self.errand.begin()
+        own = self.executor_task.begin()
         relations = own.relations
         changes = {
             name: gathered(tables[name]) if name in tables else none for name, none in self.no_changes.items()
@@ -106,11 +106,11 @@ class _Phases:
         yield _Waiting(entities, signals.filter(pl.col("instance").is_null()))
         links = running.keep_changes(relations, changes, signals, known)
         for tag, frame in ((_SIGNALS, signals.drop_nulls("instance")), (_LINKS, links)):
-            yield from self.errand.deal(frame, tag, frame["instance"])
+            yield from self.executor_task.deal(frame, tag, frame["instance"])
         yield outcome_of(own)
 
     def progress(self, tables: Tables) -> Iterator[object]:
-        own, links = self.errand.begin(), gathered(tables[_LINKS])
+        own, links = self.executor_task.begin(), gathered(tables[_LINKS])
         relations, instances = own.relations, links["instance"].unique()
         others = running.linked(relations, "instance", instances).join(links, ENTITY, "anti")
         with self._engine() as engine:
@@ -126,6 +126,6 @@ class _Phases:
         yield outcome_of(own)
 
     def _engine(self) -> closing[Engine]:
-        engine = Engine(self.errand.intake.shelf.scratch)
+        engine = Engine(self.executor_task.intake.workflow_store.scratch)
         engine.use_threads(1)
         return closing(engine)

@@ -16,7 +16,7 @@ _OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY, Cause.CLOCK)
 def ending_step(run: OpenRun, board: Board) -> str:
     """How to end a long-term run, whose process may have been renamed or removed since it started."""
     writer = board.writer(run.locks[0])
-    if writer is not None and writer.terms.manual:
+    if writer is not None and writer.options.manual:
         return command("finish", writer.name, writer.period)
     return command("cancel", run.process, run.period)
 
@@ -30,7 +30,7 @@ def not_current(board: Board, collection: Collection) -> Obstacle:
         step = ending_step(lock, board) if lock.long_term else None
         return Obstacle(f"{collection} is being written by {lock.process}", step, collection)
     state = "not built" if collection not in board.heads else verdict.timeliness.replace("_", " ")
-    by_hand = writer.terms.manual and verdict.cause is not None
+    by_hand = writer.options.manual and verdict.cause is not None
     step = command("start", writer.name, writer.period) if by_hand else command("update", *collection)
     return Obstacle(f"{collection} is {state}", step, collection)
 
@@ -44,7 +44,7 @@ def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
         else:
             found.append(Obstacle(f"it is locked: {run} is running, started {since}"))
     # This command read the code and the files when it began, so the other may well have newer ones.
-    if any(mark in board.overtaken and board.cause(mark, item) in _OWN_CAUSES for mark in item.marks):
+    if any(mark in board.overtaken and board.cause(mark, item) in _OWN_CAUSES for mark in item.build_keys):
         found.append(Obstacle("another command has just built it from other code or another file"))
     found += item.obstacles(board, actor)
     # A process may be allowed to read stale data, but there must be some.
@@ -77,15 +77,15 @@ class Admission:
 
     def decide(self, item: Item, board: Board) -> list[Obstacle] | None:
         """None when there is nothing to do, else what stands in the way, if anything."""
-        wanted = self.force or item.terms.always_due
-        if not wanted and board.is_current(item.marks):
+        wanted = self.force or item.options.always_due
+        if not wanted and board.is_current(item.build_keys):
             return (self.named and archival_outputs(item, board)) or None
         found = self._unseen(item, board) or obstacles(item, board, self.actor)
         if found:
             return found
         if not self.named and item.needs_person(board):
             return [Obstacle("it is done outside, by people", command("start", item.name, item.period))]
-        if wanted or any(board.verdict(mark).cause for mark in item.marks):
+        if wanted or any(board.verdict(mark).cause for mark in item.build_keys):
             return self.restraint(item, board) if self.restraint else []
         # It may read stale sources, and already has: running again would give the same.
         stale = [source for source in board.live_inputs(item) if board.verdict(source).timeliness != CURRENT]

@@ -13,9 +13,9 @@ def with_upstream(wanted: Iterable[Item], board: Board) -> list[Item]:
     pending = list(wanted)[::-1]
     while pending:
         item = pending.pop()
-        if item not in found and not board.is_current(item.marks):
+        if item not in found and not board.is_current(item.build_keys):
             found[item] = None
-            pending += item.follows()
+            pending += item.prerequisites()
             pending += filter(None, map(board.writer, board.live_inputs(item)))
     return list(found)
 
@@ -32,7 +32,7 @@ class Agenda:
         ):
             before[item], latest[item.series()] = latest.get(item.series(), []), [item]
         for item in self._awaits:
-            preferred = *item.follows(), *item.after(), *before.get(item, ())
+            preferred = *item.prerequisites(), *item.after(), *before.get(item, ())
             for earlier in dict.fromkeys([*self._writers(item), *preferred]):
                 if earlier in self._awaits and earlier is not item:
                     self._awaits[item] += 1

@@ -126,7 +126,7 @@ class Board:
 
     def pins(self, item: Item) -> Versions:
         """The versions that the item's pinned reads keep to."""
-        head = next(filter(None, map(self.heads.get, item.marks)), None) if item.pinned else None
+        head = next(filter(None, map(self.heads.get, item.build_keys)), None) if item.pinned else None
         if head is None or head.repinned:
             return {}
         used, notes = head.sources, head.deliveries

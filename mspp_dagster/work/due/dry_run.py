@@ -30,7 +30,7 @@ def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunRe
 
 def _pretend(item: Item, board: Board) -> None:
     sources = {source: version or 0 for source, version in board.source_versions(item).items()}
-    for mark in item.marks:
+    for mark in item.build_keys:
         board.put(
             mark,
             board.head_after(

@@ -18,10 +18,10 @@ class FailedRuns:
 
     @cached_property
     def _runs(self) -> dict[tuple[str, str], list[Run]]:
-        return self._history.setbacks()
+        return self._history.failed_runs()
 
     def since_latest_build(self, item: Item) -> list[Run]:
-        head = self._board.heads.get(item.marks[0])
+        head = self._board.heads.get(item.build_keys[0])
         return [
             run for run in self._runs.get((item.name, item.period), ()) if head is None or run.id > head.run
         ]

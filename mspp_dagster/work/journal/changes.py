@@ -61,7 +61,7 @@ class Changes:
             holder=holder,
             lease_until=self.now + LEASE if holder else None,
             locks=item.locks(),
-            rewrites=not item.terms.always_due,
+            rewrites=not item.options.always_due,
             on_start=[
                 VersionStatus(key, board.version(key), status, value)
                 for key, status, value in item.on_start()
@@ -94,35 +94,35 @@ class Changes:
         if run.id in self.board.runs:
             self.board.release(run)
 
-    def end(self, ending: RunEnd) -> None:
-        item, run = ending.item, ending.run
-        if ending.state == "done":
-            self._build(ending)
+    def end(self, run_end: RunEnd) -> None:
+        item, run = run_end.item, run_end.run
+        if run_end.state == "done":
+            self._build(run_end)
         elif run.long_term:
             # Weeks of work are not thrown away over a bad file: it can be finished again.
-            self.hand_over(run, None, log=ending.log, error=ending.error)
-            self.note(run, "failed", error=ending.error)
+            self.hand_over(run, None, log=run_end.log, error=run_end.error)
+            self.note(run, "failed", error=run_end.error)
         else:
             self.close(
-                run, ending.state, ending.error, log=ending.log, **self._recipe_of(item, ending.opened)
+                run, run_end.state, run_end.error, log=run_end.log, **self._recipe_of(item, run_end.opened)
             )
-        if ending.state == "done" or ending.findings is not None:
-            item.record(self, ending)
-        for notice in item.notices(ending):
+        if run_end.state == "done" or run_end.findings is not None:
+            item.record(self, run_end)
+        for notice in item.notices(run_end):
             self.queue(notice)
 
     def queue(self, notice: Notice) -> None:
         self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
 
-    def _build(self, ending: RunEnd) -> None:
-        item, run, board = ending.item, ending.run, self.board
-        recipe = self._recipe_of(item, ending.opened)
+    def _build(self, run_end: RunEnd) -> None:
+        item, run, board = run_end.item, run_end.run, self.board
+        recipe = self._recipe_of(item, run_end.opened)
         for stamp in run.on_start:
             self._stamp(run, stamp, may_reopen=False)
-        for mark in () if item.terms.always_due else item.marks:
+        for mark in () if item.options.always_due else item.build_keys:
             old = board.heads.get(mark)
             head = board.head_after(
-                mark, run.sources, item, run.id, ending.new_content.get(mark), recipe["deliveries"]
+                mark, run.sources, item, run.id, run_end.new_content.get(mark), recipe["deliveries"]
             )
             key = mark._asdict()
             values = {"version": head.version, "run": run.id, "revision": board.revision, "repinned": None}
@@ -130,19 +130,19 @@ class Changes:
                 self._inserts[heads].append(key | values)
             else:
                 self._set(heads, key, **values)
-            if mark in ending.new_content:
+            if mark in run_end.new_content:
                 stored = {"rows": head.rows, "files": head.files_json, "statuses": "{}"}
                 self._inserts[versions].append({**key, "version": head.version, "run": run.id, **stored})
                 reset = {"reset": old.statuses} if old and old.statuses else {}
                 self.note(run, "version", mark, version=head.version, rows=head.rows, **reset)
             if head.version is not None:
-                ending.versions[mark] = head.version
+                run_end.versions[mark] = head.version
             board.put(mark, head)
-        for about, status, value in item.on_result(ending.value or 0):
-            version = ending.versions.get(about) or run.sources.get(about) or board.version(about)
+        for about, status, value in item.on_result(run_end.value or 0):
+            version = run_end.versions.get(about) or run.sources.get(about) or board.version(about)
             self._stamp(run, VersionStatus(about, version, status, value), may_reopen=item.may_reopen(about))
-        outputs = dump_versions(ending.versions)
-        self.close(run, "done", log=ending.log, result=ending.value, outputs=outputs, **recipe)
+        outputs = dump_versions(run_end.versions)
+        self.close(run, "done", log=run_end.log, result=run_end.value, outputs=outputs, **recipe)
 
     def _stamp(self, run: OpenRun, stamp: VersionStatus, may_reopen: bool) -> None:
         collection, version, status, value = stamp
@@ -165,7 +165,7 @@ class Changes:
         self.board.put(collection, head._replace(statuses_json=statuses))
 
     def repin(self, item: Item) -> None:
-        for mark in (mark for mark in item.marks if mark in self.board.heads):
+        for mark in (mark for mark in item.build_keys if mark in self.board.heads):
             self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
             self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
 

@@ -163,7 +163,7 @@ class History:
             query = query.where(runs.c.period == period)
         return [Run(**row) for row in reversed(self._rows(query.order_by(runs.c.id.desc()).limit(last)))]
 
-    def setbacks(self) -> dict[tuple[str, str], list[Run]]:
+    def failed_runs(self) -> dict[tuple[str, str], list[Run]]:
         """The runs that did not succeed, without their logs, by process and period. Oldest first."""
         columns = (sa.null().label("log") if name == "log" else runs.c[name] for name in Run.__annotations__)
         query = sa.select(*columns).where(runs.c.state.in_(["failed", "abandoned", "cancelled"]))

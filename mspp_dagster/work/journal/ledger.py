@@ -37,7 +37,7 @@ class Ledger:
     def prepare(self, items: Iterable[Item]) -> None:
         """Hash the items' files now. That can take minutes, for which no transaction may stay open."""
         for item in items:
-            _ = item.recipe, item.deliveries(), self.board.is_current(item.marks)
+            _ = item.recipe, item.deliveries(), self.board.is_current(item.build_keys)
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:

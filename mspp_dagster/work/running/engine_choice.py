@@ -17,5 +17,5 @@ def spark_for(job: Job, settings: SettingsEntry, *names: str) -> "SparkEngine | 
     from mspp_dagster.engines.spark.engine import SparkEngine
 
     job.log("On Spark.")
-    bench = job.bench
-    return bench.tool("spark", lambda: SparkEngine(bench.scratch, bench.engine, settings.spark))
+    tools = job.tools
+    return tools.tool("spark", lambda: SparkEngine(tools.scratch, tools.engine, settings.spark))

@@ -59,7 +59,7 @@ def storable(text: str) -> str:
 class Job(Inputs):
     """What an item gets to do its work with."""
 
-    bench: WorkerTools
+    tools: WorkerTools
 
     def __init__(
         self, item: Item, run: OpenRun, heads: Mapping[Collection, Head], store: Store, observer: Observer
@@ -74,7 +74,7 @@ class Job(Inputs):
         They are watched from then on.
         """
         self._token = run.holder.token
-        super().__init__({key: heads[key] for key in (*item.inputs, *item.marks) if key in heads}, store)
+        super().__init__({key: heads[key] for key in (*item.inputs, *item.build_keys) if key in heads}, store)
         self._observer = observer
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
         self._logged = 0
@@ -132,34 +132,34 @@ class Job(Inputs):
         """Called again and again by the runner, since an interrupt between two queries is lost."""
         with self._guard:
             if self._at_work and (self._cancelled.is_set() or self._is_late()):
-                self.bench.interrupt()
+                self.tools.interrupt()
         if time.monotonic() - self._held > _HOLD_SECONDS:
             self._held = time.monotonic()
             self.store.hold(head.content for head in self._heads.values())
 
-    def carry_out(self, bench: WorkerTools) -> RunEnd:
-        self.bench = bench
+    def carry_out(self, tools: WorkerTools) -> RunEnd:
+        self.tools = tools
         self._observer.started(self.item)
         started = time.monotonic()
-        ending = self._attempts()
-        if ending.state != "done":
+        run_end = self._attempts()
+        if run_end.state != "done":
             self.store.discard(self.item.outputs, self._token, self.run.id)
-        ending.log, ending.seconds = self.log_text(), time.monotonic() - started
-        return ending
+        run_end.log, run_end.seconds = self.log_text(), time.monotonic() - started
+        return run_end
 
     def _attempts(self) -> RunEnd:
-        retries = self.item.terms.retries
+        retries = self.item.options.retries
         while not self._cancelled.is_set():
             try:
-                product = self._attempt()
+                run_output = self._attempt()
                 return RunEnd(
                     self.item,
                     self.run,
                     "done",
-                    product.value,
-                    new_content=self._changes(product),
-                    opened={**self.opened, **product.notes, **self._unpinned()},
-                    findings=product.findings,
+                    run_output.value,
+                    new_content=self._changes(run_output),
+                    opened={**self.opened, **run_output.notes, **self._unpinned()},
+                    findings=run_output.findings,
                     warnings=self._warnings,
                 )
             except Exception as failure:
@@ -180,9 +180,9 @@ class Job(Inputs):
                     )
             retries -= 1
             self.log(
-                f"Attempt {self.item.terms.retries - retries + 1} of {self.item.terms.retries + 1} follows."
+                f"Attempt {self.item.options.retries - retries + 1} of {self.item.options.retries + 1} follows."
             )
-            self._cancelled.wait(self.item.terms.retry_delay)
+            self._cancelled.wait(self.item.options.retry_delay)
         return RunEnd(self.item, self.run, "cancelled", error="It was interrupted.")
 
     def _unpinned(self) -> dict[str, str]:
@@ -194,11 +194,11 @@ class Job(Inputs):
         }
 
     def _attempt(self) -> RunOutput:
-        timeout = self.item.terms.timeout
+        timeout = self.item.options.timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._at_work = True
         try:
-            product = self.item.perform(self)
+            run_output = self.item.perform(self)
         except Exception:
             if not self._is_late():
                 raise
@@ -206,9 +206,9 @@ class Job(Inputs):
             with self._guard:
                 self._at_work = False
         if self._is_late():
-            self.bench.close()  # An interrupt may have hit a tool's own cleaning up.
-            raise RunError(f"{TIMED_OUT} after {timeout:g} s. {self.item.terms.if_slow}")
-        return product
+            self.tools.close()  # An interrupt may have hit a tool's own cleaning up.
+            raise RunError(f"{TIMED_OUT} after {timeout:g} s. {self.item.options.if_slow}")
+        return run_output
 
     def _is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() > self._deadline
@@ -228,12 +228,12 @@ class Job(Inputs):
             return " No target was changed."
         return f" Version {kept[0]} is still in place." if kept else ""
 
-    def _changes(self, product: RunOutput) -> dict[Collection, Content]:
+    def _changes(self, run_output: RunOutput) -> dict[Collection, Content]:
         changed = {}
         for output in self.item.outputs:
-            path, rows = self.path(output), product.rows[output]
+            path, rows = self.path(output), run_output.rows[output]
             was_absent = output in self._heads and self.is_absent(output)
-            is_like = output in self._heads and was_absent == (ABSENT + output.dataset in product.notes)
+            is_like = output in self._heads and was_absent == (ABSENT + output.dataset in run_output.notes)
             if is_like and self._is_same(self._heads[output], path, rows):
                 path.unlink()
                 self.log(f"{output} is unchanged, so version {self.version(output)} stays.")
@@ -253,4 +253,4 @@ class Job(Inputs):
             return False
         if list(old.files.values()) == [checksum(path)]:
             return True
-        return self.bench.engine.same_content(self._table([("", old)]), Table([("", path)], rows))
+        return self.tools.engine.same_content(self._table([("", old)]), Table([("", path)], rows))

@@ -26,7 +26,7 @@ class Observer:
     def progressed(self, item: Item, share: float, text: str) -> None:
         pass
 
-    def ended(self, ending: "RunEnd") -> None:
+    def ended(self, run_end: "RunEnd") -> None:
         """Its end is committed."""
 
     def waited(self) -> None:

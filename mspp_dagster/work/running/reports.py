@@ -60,17 +60,17 @@ class RunReport:
     undelivered: int = 0
     """Notifications that were tried afterwards and are still in the outbox."""
 
-    def add_ending(self, ending: RunEnd) -> None:
-        item = ending.item
-        if ending.state == "done":
+    def add_run_end(self, run_end: RunEnd) -> None:
+        item = run_end.item
+        if run_end.state == "done":
             self.ran.append(
                 FinishedRun(
-                    item.name, item.period or None, bool(ending.new_content), noted_quality(ending.opened)
+                    item.name, item.period or None, bool(run_end.new_content), noted_quality(run_end.opened)
                 )
             )
-            self.add_warnings(ending.warnings)
+            self.add_warnings(run_end.warnings)
         else:
-            self.failed.append(Failed(item.name, item.period or None, ending.error or ""))
+            self.failed.append(Failed(item.name, item.period or None, run_end.error or ""))
 
     def add_warnings(self, warnings: Iterable[str]) -> None:
         """Each once, since all the periods of one file have the same to say."""

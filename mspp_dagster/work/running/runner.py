@@ -29,7 +29,7 @@ class Runner:
         self._ledger = ledger
         self._board = ledger.board
         self._observer = observer
-        self._crew = WorkerPool(workers, share, ledger.store, ledger.holder.token)
+        self._pool = WorkerPool(workers, share, ledger.store, ledger.holder.token)
         self._report = RunReport()
         self._renewed = time.monotonic()
 
@@ -60,7 +60,7 @@ class Runner:
         self._observer.planned(len(claimed))
         with self._working():
             self._submit(claimed)
-            while self._crew.jobs:
+            while self._pool.jobs:
                 self._collect()
         return self._report
 
@@ -79,7 +79,7 @@ class Runner:
 
         while True:
             ready: list[Item] = []
-            while len(ready) < self._crew.room and (item := agenda.take()):
+            while len(ready) < self._pool.room and (item := agenda.take()):
                 if admits(item):
                     ready.append(item)
             if ready:
@@ -92,15 +92,15 @@ class Runner:
                         if admits(item)
                     ]
                 self._submit(claimed)
-            elif not self._crew.jobs:
+            elif not self._pool.jobs:
                 return waiting
             else:
-                for ending in self._collect():
-                    agenda.settle(ending.item)
+                for run_end in self._collect():
+                    agenda.settle(run_end.item)
 
     def _submit(self, claimed: Sequence[tuple[Item, OpenRun]]) -> None:
         for item, run in claimed:
-            self._crew.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
+            self._pool.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
 
     def _heads_for(self, item: Item, run: OpenRun) -> Mapping[Collection, Head]:
         kept = [
@@ -118,34 +118,34 @@ class Runner:
 
     def _collect(self) -> list[RunEnd]:
         self._observer.waited()
-        endings = self._crew.collect(_TICK)
+        run_ends = self._pool.collect(_TICK)
         must_renew = time.monotonic() - self._renewed > LEASE.total_seconds() / 12
-        if endings or must_renew:
-            self._commit(endings, must_renew)
-        return endings
+        if run_ends or must_renew:
+            self._commit(run_ends, must_renew)
+        return run_ends
 
-    def _commit(self, endings: list[RunEnd], renew: bool = False) -> None:
+    def _commit(self, run_ends: list[RunEnd], renew: bool = False) -> None:
         ledger, lost = self._ledger, []
-        ledger.store.sync_names(output for ending in endings for output in ending.new_content)
+        ledger.store.sync_names(output for run_end in run_ends for output in run_end.new_content)
         with ledger.transaction() as changes:
-            for ending in endings:
-                if ledger.holds(ending.run):
-                    changes.end(ending)
+            for run_end in run_ends:
+                if ledger.holds(run_end.run):
+                    changes.end(run_end)
                 else:
-                    lost.append(ending)
-            for job in self._crew.jobs.values():
+                    lost.append(run_end)
+            for job in self._pool.jobs.values():
                 if not ledger.holds(job.run):
                     job.cancel()
                 elif renew:
                     changes.hand_over(job.run, ledger.holder, log=job.log_text())
         if renew:
             self._renewed = time.monotonic()
-        for ending in lost:
-            ledger.store.discard(ending.item.outputs, ledger.holder.token, ending.run.id)
-            ending.state, ending.error = "failed", _LOST
-        for ending in endings:
-            self._report.add_ending(ending)
-            self._observer.ended(ending)
+        for run_end in lost:
+            ledger.store.discard(run_end.item.outputs, ledger.holder.token, run_end.run.id)
+            run_end.state, run_end.error = "failed", _LOST
+        for run_end in run_ends:
+            self._report.add_run_end(run_end)
+            self._observer.ended(run_end)
 
     @contextlib.contextmanager
     def _working(self) -> Iterator[None]:
@@ -155,17 +155,17 @@ class Runner:
             self._wind_down()
             raise
         finally:
-            self._crew.dismiss()
+            self._pool.dismiss()
 
     def _wind_down(self) -> None:
         """After Ctrl-C or an error: stop the jobs, keep what was finished, and leave no lock behind."""
-        for job in self._crew.jobs.values():
+        for job in self._pool.jobs.values():
             job.cancel()
-        endings = []
-        while self._crew.jobs:
-            endings += self._crew.collect(_TICK)
+        run_ends = []
+        while self._pool.jobs:
+            run_ends += self._pool.collect(_TICK)
         with contextlib.suppress(StorageError):  # Then the locks lapse with their lease.
-            self._commit(endings)
+            self._commit(run_ends)
             with self._ledger.transaction() as changes:
                 for run in [run for run in self._board.runs.values() if self._ledger.holds(run)]:
                     if run.long_term:

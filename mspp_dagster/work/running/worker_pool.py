@@ -41,28 +41,28 @@ class WorkerPool:
         self.jobs[job.run.id] = job
         self._todo.put(job)
         if len(self._threads) < min(self._workers, len(self.jobs)):
-            bench = WorkerTools(
+            tools = WorkerTools(
                 self._store, self._store.scratch(self._token) / str(len(self._threads)), self._share
             )
-            self._threads.append(threading.Thread(target=self._work, args=(bench,), daemon=True))
+            self._threads.append(threading.Thread(target=self._work, args=(tools,), daemon=True))
             self._threads[-1].start()
 
     def collect(self, patience: float) -> list[RunEnd]:
         """The jobs that have ended, waiting at most `patience` seconds for the first."""
-        endings: list[RunEnd] = []
+        run_ends: list[RunEnd] = []
         until = time.monotonic() + patience
         while self.jobs:
             try:
-                endings.append(self._done.get(timeout=max(0, until - time.monotonic())))
+                run_ends.append(self._done.get(timeout=max(0, until - time.monotonic())))
             except queue.Empty:
                 break
-            del self.jobs[endings[-1].run.id]
-            if len(endings) == 1:
-                until = time.monotonic() + (_LINGER if endings[0].seconds < _QUICK else 0)
-        self._quick = bool(endings) and all(ending.seconds < _QUICK for ending in endings)
+            del self.jobs[run_ends[-1].run.id]
+            if len(run_ends) == 1:
+                until = time.monotonic() + (_LINGER if run_ends[0].seconds < _QUICK else 0)
+        self._quick = bool(run_ends) and all(run_end.seconds < _QUICK for run_end in run_ends)
         for job in self.jobs.values():
             job.supervise()
-        return endings
+        return run_ends
 
     def dismiss(self) -> None:
         for _ in self._threads:
@@ -71,17 +71,17 @@ class WorkerPool:
             thread.join()
         self._store.remove_scratch(self._token)
 
-    def _work(self, bench: WorkerTools) -> None:
+    def _work(self, tools: WorkerTools) -> None:
         try:
             while job := self._todo.get():
                 try:
-                    ending = job.carry_out(bench)
-                    if ending.seconds > _WEIGHTY:
-                        bench.make_room()
-                    self._done.put(ending)
+                    run_end = job.carry_out(tools)
+                    if run_end.seconds > _WEIGHTY:
+                        tools.make_room()
+                    self._done.put(run_end)
                 except BaseException as error:  # The runner must hear of every job, or it waits forever.
                     self._done.put(
                         RunEnd(job.item, job.run, "failed", error=f"{type(error).__name__}: {error}")
                     )
         finally:
-            bench.close()
+            tools.close()

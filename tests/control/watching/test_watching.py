@@ -355,9 +355,9 @@ def test_a_build_with_a_workers_own_state_folder_is_current_elsewhere(
 
 def unattended_obstacles(project):
     session = project.session()
-    restraints = UnattendedRules(session.plan, session.ledger.board, session.history)
+    rules = UnattendedRules(session.plan, session.ledger.board, session.history)
     item = session.plan.writer(Collection("out", "2020"))
-    return [*restraints.failing(item), *restraints.accepted_and_edited(item)]
+    return [*rules.failing(item), *rules.accepted_and_edited(item)]
 
 
 def test_reproduce_names_a_package_whose_version_differs_and_nothing_turns_due(folder, tmp_path, monkeypatch):

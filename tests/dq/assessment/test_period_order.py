@@ -22,7 +22,7 @@ def test_a_period_waits_for_an_earlier_one_that_another_command_holds(site, held
     deliver(site, "2024-03", 50)
     other = project.session()
     (february,) = other.quality.of(other.model.subjects["sales_records"], "2024-02")
-    claim = hold(other, february.inputs[0] if held == "load" else february.marks[0])
+    claim = hold(other, february.inputs[0] if held == "load" else february.build_keys[0])
     assert "assess Sales records 2024-03" in names(project.update().waiting)
     with other.ledger.transaction() as changes:
         changes.close(claim[1], "cancelled")

@@ -113,7 +113,7 @@ def test_a_correction_of_a_version_that_was_seen_is_refused_after_any_change(sit
 
 def test_a_correction_that_is_recorded_and_not_yet_built_is_a_change_too(site):
     project, collection = assessed(site, bad=(2,)), Collection("sales", "2024-01")
-    first, second = (project._desk(project.session()) for _ in range(2))
+    first, second = (project._recorder(project.session()) for _ in range(2))
     assert second.record(collection, {"id": "0"}).obstacle is None
     first.correct(collection, WantedValues({"id": "0"}, {"code": "A"}, "r"), 1)
     with pytest.raises(RefusedError, match="just been corrected"):

@@ -79,7 +79,7 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         periods=sorted(filter(None, found.timeliness), reverse=True)[:8],
         tasks=[
             task
-            for task in visit.desk.tasks.all()
+            for task in visit.server_state.tasks.all()
             if task.actor.name == visit.actor.name and not task.over.is_set()
         ],
     )

@@ -37,7 +37,7 @@ def index(
 ) -> Response:
     model, words = seen(visit), q.casefold()
     outline, errors, warnings = model.outline, model.problems, list[Problem]()
-    if check or errors or visit.desk.trouble:
+    if check or errors or visit.server_state.trouble:
         found = visit.project.editor.validation
         errors, warnings = found.errors, found.warnings
     rows: list[Any]

@@ -37,7 +37,7 @@ def seen(visit: RequestContext) -> WrittenModel:
     try:
         statuses, problems = visit.project.model().statuses, []
     except ModelError as error:
-        statuses, problems = visit.desk.model.statuses, error.problems
+        statuses, problems = visit.server_state.model.statuses, error.problems
     return WrittenModel(visit.project.editor.outline, statuses, problems)
 
 

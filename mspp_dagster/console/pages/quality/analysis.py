@@ -122,7 +122,7 @@ def subject(
     values = {"of": found, "view": view, "subject": found.subject, "spans": SPANS}
     if findings is None:
         return visit.page("quality/subject.html", **values)
-    zone = ZoneInfo(visit.desk.model.settings.timezone)
+    zone = ZoneInfo(visit.server_state.model.settings.timezone)
     labels = [point.period or f"{point.time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for point in findings.points]
     matching = [part for part in findings.slices if q.strip().casefold() in (part.value or "").casefold()]
     rule = next((candidate for candidate in findings.rules if candidate.name == view.rule), None)

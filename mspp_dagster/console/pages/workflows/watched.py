@@ -47,15 +47,25 @@ class WorkflowView:
         self._visit = visit
         session = visit.project.session()
         workflow = find_workflow(session, name)
-        shelf = caught_up(session, workflow)
+        workflow_store = caught_up(session, workflow)
         self.is_protected = is_protected(session, workflow)
-        self._revision = session.model.files, name, shelf.batch, shelf.loaded, self.is_protected
+        self._revision = (
+            session.model.files,
+            name,
+            workflow_store.batch,
+            workflow_store.loaded,
+            self.is_protected,
+        )
         self.name, self.entry, self.is_built_in = name, workflow.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
         self.report, outdated = self.kept(
-            "report", lambda: (visible_report(session, workflow, shelf), outdated_log(workflow, shelf))
+            "report",
+            lambda: (
+                visible_report(session, workflow, workflow_store),
+                outdated_log(workflow, workflow_store),
+            ),
         )
-        self.unread = list(source_warnings(session, workflow, shelf))
+        self.unread = list(source_warnings(session, workflow, workflow_store))
         self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
 
     def kept(self, question: Hashable, work_out: Callable[[], T]) -> T:
