@@ -58,7 +58,7 @@ def sensor_tick(defs: dg.Definitions, instance: dg.DagsterInstance, name: str) -
 
 def show_everything(defs: dg.Definitions, instance: dg.DagsterInstance) -> None:
     mspp = defs.resources["mspp"]
-    with mspp.unattended_project() as unattended, open_mirror(mspp, unattended, instance) as mirror:
+    with mspp.autopilot() as unattended, open_mirror(mspp, unattended, instance) as mirror:
         print(f"Mirroring every build took {timed(mirror.report_builds):.0f} s.", flush=True)
     started = time.perf_counter()
     while sensor_tick(defs, instance, "mspp_staleness"):

@@ -90,7 +90,7 @@ class DuePartitions:
         return latest[1].get(dataset, set())
 
     def _ask(self, instance: dg.DagsterInstance) -> dict[str, set[str | None]]:
-        with self._mspp.unattended_project(sensing=True) as unattended:
+        with self._mspp.autopilot(sensing=True) as unattended:
             due = unattended.due()
         wanted: dict[str, set[str | None]] = {}
         if due and owner_of(due, instance) is None and reason_to_hold(instance) is None:

@@ -37,7 +37,7 @@ def _describe(failed: Failed) -> str:
 def alert_hook(context: dg.HookContext) -> None:
     """Sends what the step has put in the outbox, such as the mails of quality actions."""
     mspp: MsppResource = context.resources.mspp
-    with mspp.unattended_project() as unattended:
+    with mspp.autopilot() as unattended:
         undelivered, cancelled = unattended.session.deliver_outbox()
         for publication in cancelled:
             context.log.warning(f"{publication.reason}.")
@@ -52,7 +52,7 @@ def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
     def mail_failure(context: dg.HookContext) -> None:
         mspp: MsppResource = context.resources.mspp
         error = context.op_exception
-        with mspp.unattended_project() as unattended:
+        with mspp.autopilot() as unattended:
             if isinstance(error, ProcessFailure):
                 _tell_of_processes(unattended, error.failed, context.run_id)
             else:

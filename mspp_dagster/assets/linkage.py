@@ -41,7 +41,7 @@ def linkage_definitions(model: Model) -> dg.Definitions:
     )
     def linkage(context: dg.AssetExecutionContext, mspp: MsppResource) -> Iterator[dg.MaterializeResult[Any]]:
         log = RunLog(context.log)
-        with mspp.unattended_project(observer=log) as unattended:
+        with mspp.autopilot(observer=log) as unattended:
             session = unattended.session
             done = session.run(session.linkage.items((), None), Admission(session.actor))
             log.note_waiting(done)
@@ -61,7 +61,7 @@ def linkage_definitions(model: Model) -> dg.Definitions:
 )
 def linkage_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SensorResult:
     instance = context.instance
-    with mspp.unattended_project(sensing=True) as unattended:
+    with mspp.autopilot(sensing=True) as unattended:
         session = unattended.session
         version = _version(session)
         state = f"{version} {_not_current(session)}" if version else context.cursor

@@ -26,7 +26,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
     trigger = _trigger(context.run.tags)
     builds = bool(context.selected_asset_keys)
     with (
-        mspp.unattended_project(step_origin(run_id, dataset), log) as unattended,
+        mspp.autopilot(step_origin(run_id, dataset), log) as unattended,
         open_mirror(mspp, unattended, context.instance) as mirror,
     ):
         log.warn_of_model(unattended)
@@ -57,7 +57,7 @@ def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str
     if trigger == "automation" and builds and report.ran:
         # Under no step's origin: these builds are the mirror's to show.
         with (
-            mspp.unattended_project(observer=log) as unattended,
+            mspp.autopilot(observer=log) as unattended,
             open_mirror(mspp, unattended, context.instance) as mirror,
         ):
             further = unattended.follow_through(collection)

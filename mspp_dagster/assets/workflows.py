@@ -34,7 +34,7 @@ def _asset(name: str) -> dg.AssetsDefinition:
         description=f"The facts of a workflow. See them with `mspp events report {name}`.",
     )
     def load(context: dg.AssetExecutionContext, mspp: MsppResource) -> dg.MaterializeResult[None]:
-        with mspp.unattended_project() as unattended:
+        with mspp.autopilot() as unattended:
             events = Events(lambda: unattended.session)
             loaded = events.poll(name, doing=PollOptions(unattended=True))[name]
             metadata = figures(events.report(name), loaded)

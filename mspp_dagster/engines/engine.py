@@ -93,7 +93,7 @@ class Engine:
         """Raise DataError if a user's query compares a timestamp with one of these days."""
         from mspp_dagster.engines.queries.last_day import (
             TIME_AS_TEXT,
-            Comparison,
+            LastDayComparison,
             by_validity,
             check_last_day,
         )
@@ -114,7 +114,7 @@ class Engine:
             )
             return types.get(column) == "VARCHAR" and self.value(search) is not None
 
-        def is_timestamp(found: Comparison) -> bool:
+        def is_timestamp(found: LastDayComparison) -> bool:
             column, sources = found.stored_column()
             read = {source.name.lower() for source in sources} & set(map(str.lower, tables))
             return by_validity("duckdb", is_valid)(found) or any(

@@ -53,7 +53,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             return data.to_pandas()
 
     @contextmanager
-    def unattended_project(
+    def autopilot(
         self, origin: str | None = None, observer: Observer | None = None, sensing: bool = False
     ) -> Iterator[UnattendedProject]:
         """The project as it is now. Dagster's UI has no users, so the journal names Dagster itself."""

@@ -27,7 +27,7 @@ class CatchUpConfig(dg.Config):
 def catch_up(context: dg.OpExecutionContext, config: CatchUpConfig, mspp: MsppResource) -> Iterator[Any]:
     log = RunLog(context.log)
     with (
-        mspp.unattended_project(observer=log) as unattended,
+        mspp.autopilot(observer=log) as unattended,
         open_mirror(mspp, unattended, context.instance) as mirror,
     ):
         log.warn_of_model(unattended)
@@ -54,7 +54,7 @@ def catch_up_job() -> None:
 
 @dg.op(name="mspp_checks_step", out={})
 def show_checks(context: dg.OpExecutionContext, mspp: MsppResource) -> Iterator[Any]:
-    with mspp.unattended_project() as unattended, open_mirror(mspp, unattended, context.instance) as mirror:
+    with mspp.autopilot() as unattended, open_mirror(mspp, unattended, context.instance) as mirror:
         mirror.report_builds(_CHECKS_SECONDS)
         yield from CheckResults(mirror).events(_CHECKS_SECONDS)
 

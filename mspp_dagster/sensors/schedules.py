@@ -29,7 +29,7 @@ def _schedule(name: str, entry: ScheduleEntry, timezone: str, own: bool) -> dg.S
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def update(mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-        with mspp.unattended_project() as unattended:
+        with mspp.autopilot() as unattended:
             if not unattended.due(entry.datasets, scheduled=True):
                 return skip(unattended, "Nothing is due and allowed.")
         config = CatchUpConfig(datasets=entry.datasets, scheduled=True)

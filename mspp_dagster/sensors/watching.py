@@ -42,7 +42,7 @@ def skip(unattended: UnattendedProject, text: str) -> dg.SkipReason:
     description="Loads files that are new or changed once they have gone quiet, and runs what they unblock.",
 )
 def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.RunRequest | dg.SkipReason:
-    with mspp.unattended_project(sensing=True) as unattended:
+    with mspp.autopilot(sensing=True) as unattended:
         reason = (
             reason_to_hold(context.instance)
             if unattended.has_delivery()
@@ -61,7 +61,7 @@ def deliveries(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.Ru
 def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
     with (
-        mspp.unattended_project(sensing=True) as unattended,
+        mspp.autopilot(sensing=True) as unattended,
         open_mirror(mspp, unattended, instance) as mirror,
     ):
         for collection in remind(unattended.session.model, unattended.session.ledger):
@@ -91,7 +91,7 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
 )
 def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SkipReason:
     with (
-        mspp.unattended_project(sensing=True) as unattended,
+        mspp.autopilot(sensing=True) as unattended,
         open_mirror(mspp, unattended, context.instance) as mirror,
     ):
         return skip(unattended, f"New builds: {mirror.report_builds(_BACKLOG_SECONDS):,}.")
@@ -104,7 +104,7 @@ def mirror_sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg
     description="Sends the mail and the publications that are waiting.",
 )
 def outbox(mspp: MsppResource) -> dg.SkipReason:
-    with mspp.unattended_project(sensing=True) as unattended:
+    with mspp.autopilot(sensing=True) as unattended:
         unattended.session.deliver_outbox()
         waiting = read_messages(unattended.session.repository)
         cause = (waiting[0].error or "They wait for settings.mail.") if waiting else ""
@@ -119,7 +119,7 @@ def outbox(mspp: MsppResource) -> dg.SkipReason:
 )
 def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
     run = context.dagster_run
-    with mspp.unattended_project(sensing=True) as unattended:
+    with mspp.autopilot(sensing=True) as unattended:
         datasets = [
             name
             for name in unattended.session.model.datasets

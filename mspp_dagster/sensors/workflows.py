@@ -25,7 +25,7 @@ def events_sensor(model: Model) -> dg.SensorDefinition:
     )
     def sensor(context: dg.SensorEvaluationContext, mspp: MsppResource) -> dg.SensorResult:
         loads, requests, notes = list[dg.AssetMaterialization](), list[dg.RunRequest](), list[str]()
-        with mspp.unattended_project(sensing=True) as unattended:
+        with mspp.autopilot(sensing=True) as unattended:
             events, present = Events(lambda: unattended.session), unattended.session.model
             is_due = time.time() - float(context.cursor or 0) >= present.settings.poll.total_seconds()
             doing = PollOptions(files=False, tables=is_due, upkeep=is_due, unattended=True)

@@ -151,7 +151,8 @@ class Star:
         )
         sql = f"SELECT {empty} WHERE FALSE"
         if files := workflow_store.of(relation):
-            sql += f" UNION ALL BY NAME FROM {_scan([workflow_store.path(file) for file in files])} WHERE {wanted}"
+            scan = _scan([workflow_store.path(file) for file in files])
+            sql += f" UNION ALL BY NAME FROM {scan} WHERE {wanted}"
         self._execute(f"CREATE VIEW {identifier(name)} AS {sql}")
 
     def query(self, sql: str) -> Rows:

@@ -231,7 +231,7 @@ class Item(ABC):
         return ()
 
     def after(self) -> Sequence["Item"]:
-        """Items that go first if they are to run anyway. Unlike `prerequisites`, it brings none of them along."""
+        """Items that go first if they are to run anyway. Unlike `prerequisites`, none is brought along."""
         return ()
 
     def series(self) -> str | None:

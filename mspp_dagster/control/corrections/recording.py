@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mspp_dagster.control.corrections import stored as records
+from mspp_dagster.control.corrections import stored
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.edits import WantedValues, edits_of, values_of
 from mspp_dagster.control.corrections.exported_version import Seen, name_the_version
@@ -76,7 +76,7 @@ class CorrectionRecorder:
             data = self._data(collection)
             values = values_of(data, collection, key)
         with self._ledger.repository.reading() as connection:
-            made = records.read_corrections(connection, **collection._asdict())
+            made = stored.read_corrections(connection, **collection._asdict())
         own = {name: values[name] or "" for name in data.key}
         try:
             self._check_allowed(collection)
@@ -142,7 +142,7 @@ class CorrectionRecorder:
         corrected = set()
         if latest in inferred:  # To change a value that is corrected already undoes no delivery.
             with self._ledger.repository.reading() as connection:
-                made = records.read_corrections(connection, **collection._asdict())
+                made = stored.read_corrections(connection, **collection._asdict())
             corrected = {cell_of(earlier.key, earlier.column) for earlier in made if earlier.stands}
         # Edits come column by column, each in the order of the wishes.
         columns = dict.fromkeys(edit.column for edit in edits)
@@ -168,33 +168,33 @@ class CorrectionRecorder:
                 if self._ledger.board.version(collection) != self._seen[collection]:
                     raise RefusedError(f"{collection} has just got a new version. Look at it, and try again.")
                 if self._ledger.board.verdict(collection).cause is None:
-                    records.note_conflicts(changes, collection, {})
+                    stored.note_conflicts(changes, collection, {})
                 standing = [
                     correction
-                    for correction in records.read_corrections(changes.connection, **collection._asdict())
+                    for correction in stored.read_corrections(changes.connection, **collection._asdict())
                     if correction.stands
                 ]
                 if seen is not None and {str(correction.id) for correction in standing} != self._applied(
                     collection
                 ):
                     raise RefusedError(f"{collection} has just been corrected. Look at it, and try again.")
-                added += records.add_corrections(changes, collection, _effective(own, standing))
+                added += stored.add_corrections(changes, collection, _effective(own, standing))
         return added
 
     def _applied(self, collection: Collection) -> set[str]:
         """The numbers of the corrections that the version in place has."""
         notes = self._ledger.board.heads[collection].deliveries
-        return set(notes.get(records.CORRECTIONS + collection.dataset, "").split())
+        return set(notes.get(stored.CORRECTIONS + collection.dataset, "").split())
 
     def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
         with self._ledger.transaction() as changes:
-            known = {stored.id: stored for stored in records.read_corrections(changes.connection)}
+            known = {made.id: made for made in stored.read_corrections(changes.connection)}
             for number in numbers:
                 if number not in known or not known[number].stands:
                     raise UsageError(f"No correction {number} is in force. mspp corrections lists them.")
                 self._check_allowed(known[number].collection)
             ended = [known[number] for number in dict.fromkeys(numbers)]
-            records.end_corrections(changes, ended, "withdrawn")
+            stored.end_corrections(changes, ended, "withdrawn")
             for correction in ended:
                 changes.note(
                     None,
@@ -203,7 +203,7 @@ class CorrectionRecorder:
                     correction=correction.id,
                     reason=reason,
                 )
-            return [stored for stored in records.read_corrections(changes.connection) if stored.id in numbers]
+            return [made for made in stored.read_corrections(changes.connection) if made.id in numbers]
 
     def _check_allowed(self, collection: Collection) -> None:
         head, writer = self._ledger.board.heads.get(collection), self._plan.writer(collection)

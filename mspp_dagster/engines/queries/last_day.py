@@ -26,7 +26,7 @@ _CONVERSIONS = (
 """They keep a midnight a midnight."""
 
 
-class Comparison(NamedTuple):
+class LastDayComparison(NamedTuple):
     """A place in a query where a value must not be later than a last day, or must be."""
 
     query: exp.Expr
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
 TIME_AS_TEXT = "____-__-_____:__%"
 """For LIKE. Such a text sorts after its own day."""
-IsTimestamp = Callable[[Comparison], bool]
+IsTimestamp = Callable[[LastDayComparison], bool]
 
 
 def check_last_day(sql: str, dialect: str | None, last_days: Set[date], is_timestamp: IsTimestamp) -> None:
@@ -70,7 +70,7 @@ def check_last_day(sql: str, dialect: str | None, last_days: Set[date], is_times
 def by_validity(dialect: str, is_valid: Callable[[str], bool]) -> IsTimestamp:
     """For DuckDB and PostgreSQL. A timestamp that can only be a midnight loses nothing, and passes."""
 
-    def is_timestamp(found: Comparison) -> bool:
+    def is_timestamp(found: LastDayComparison) -> bool:
         def accepts(
             addend: exp.Expr, *steps: Callable[[exp.Expr], exp.Expr], everywhere: bool = False
         ) -> bool:
@@ -92,7 +92,7 @@ def by_validity(dialect: str, is_valid: Callable[[str], bool]) -> IsTimestamp:
     return is_timestamp
 
 
-def _comparisons(query: exp.Expr, last_days: Set[date]) -> Iterator[Comparison]:
+def _comparisons(query: exp.Expr, last_days: Set[date]) -> Iterator[LastDayComparison]:
     ends = _Ends(query, last_days)
     for node in query.find_all(exp.LTE, exp.GT, exp.GTE, exp.LT, exp.Between):
         if isinstance(node, exp.Between):
@@ -103,7 +103,7 @@ def _comparisons(query: exp.Expr, last_days: Set[date]) -> Iterator[Comparison]:
             pairs = [(node.expression, node.this)]
         for value, limit in pairs:
             if ends.holds(limit) and not ends.holds(value) and value.find(exp.Column):
-                yield Comparison(query, node, value)
+                yield LastDayComparison(query, node, value)
 
 
 class _Ends:

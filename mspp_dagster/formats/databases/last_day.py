@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
 from mspp_dagster.engines.queries.last_day import (
     TIME_AS_TEXT,
-    Comparison,
+    LastDayComparison,
     IsTimestamp,
     by_validity,
     check_last_day,
@@ -45,13 +45,13 @@ def _is_valid(connection: sa.Connection, sql: str) -> bool:
     return True
 
 
-def _is_declared_timestamp(connection: sa.Connection, found: Comparison) -> bool:
+def _is_declared_timestamp(connection: sa.Connection, found: LastDayComparison) -> bool:
     """Whether the value is a column, and a timestamp in each of the query's tables that could hold it."""
     types = [column.type for column in _columns(connection, found)]
     return bool(types) and all(isinstance(form, sa.DateTime) for form in types)
 
 
-def _holds_times_as_text(connection: sa.Connection, found: Comparison) -> bool:
+def _holds_times_as_text(connection: sa.Connection, found: LastDayComparison) -> bool:
     """By the first of its values. In SQLite a column of any type can."""
     for column in _columns(connection, found):
         if isinstance(column.type, sa.String) or connection.dialect.name == "sqlite":
@@ -62,7 +62,7 @@ def _holds_times_as_text(connection: sa.Connection, found: Comparison) -> bool:
     return False
 
 
-def _columns(connection: sa.Connection, found: Comparison) -> Iterator[sa.ColumnClause[Any]]:
+def _columns(connection: sa.Connection, found: LastDayComparison) -> Iterator[sa.ColumnClause[Any]]:
     """The stored columns that the value could be."""
     name, tables = found.stored_column()
     for table in tables:

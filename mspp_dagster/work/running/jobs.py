@@ -180,7 +180,8 @@ class Job(Inputs):
                     )
             retries -= 1
             self.log(
-                f"Attempt {self.item.options.retries - retries + 1} of {self.item.options.retries + 1} follows."
+                f"Attempt {self.item.options.retries - retries + 1} "
+                f"of {self.item.options.retries + 1} follows."
             )
             self._cancelled.wait(self.item.options.retry_delay)
         return RunEnd(self.item, self.run, "cancelled", error="It was interrupted.")
