@@ -64,7 +64,7 @@ class _LastDaySearch:
             period = first_period(subject)
             last_days = methods.last_days(subject, period)
             if last_days and (tables := self._tables(subject.reads, period)):
-                from mspp_dagster.dq.last_day import check_subject
+                from mspp_dagster.dq.assessment.last_day import check_subject
                 from mspp_dagster.dq.profiling.asked import Check, Profiling
 
                 method = methods.of(subject, period)

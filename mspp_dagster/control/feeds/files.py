@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData
+from mspp_dagster.control.intake.accidents.sent_names import named_for_another_period
 from mspp_dagster.control.intake.earlier import MEMBER, members_noted
 from mspp_dagster.control.intake.received import DeliveredFile, DeliveryReading, ReceivedDelivery
-from mspp_dagster.control.intake.sent_names import named_for_another_period
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, has_impossible_year
+from mspp_dagster.control.intake.accidents.stray_periods import IMPOSSIBLE, has_impossible_year
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Dataset
 from mspp_dagster.model.periods.period import EXAMPLES, Frequency, Period, is_coarser, label

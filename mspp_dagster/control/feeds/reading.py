@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from mspp_dagster.control.feeds.feed import about
 from mspp_dagster.control.feeds.respelling import respelling_notes
-from mspp_dagster.control.intake.last_rows import LastRows, last_rows
-from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column
-from mspp_dagster.control.intake.received import DeliveryReading, FileRead, Overruled
-from mspp_dagster.control.intake.stray_values import column_kinds
-from mspp_dagster.control.intake.total_rows import (
+from mspp_dagster.control.intake.accidents.last_rows import LastRows, last_rows
+from mspp_dagster.control.intake.accidents.merged_codes import SpelledRows, as_one_column
+from mspp_dagster.control.intake.accidents.stray_values import column_kinds
+from mspp_dagster.control.intake.accidents.total_rows import (
     HOW_TO_DROP,
     describe_total,
     is_called_total,
     remark_on_dropping,
     total_row,
 )
+from mspp_dagster.control.intake.received import DeliveryReading, FileRead, Overruled
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.queries.instants import in_doubt

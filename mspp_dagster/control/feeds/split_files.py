@@ -21,8 +21,8 @@ from filelock import FileLock
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, LoadedData, about
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.period_values import by_period
+from mspp_dagster.control.intake.accidents.stray_periods import IMPOSSIBLE, left_out, stray_periods
 from mspp_dagster.control.intake.received import DeliveryReading, ReceivedDelivery
-from mspp_dagster.control.intake.stray_periods import IMPOSSIBLE, left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion
 from mspp_dagster.engines.queries.instants import has_offsets
 from mspp_dagster.engines.quoting import identifier, literal, parquet_scan
@@ -218,7 +218,7 @@ class SplitFileFeed(FileFeed):
 
     def _read(self, target: Collection, path: Path) -> Split:
         from mspp_dagster.control.feeds.reading import read_files
-        from mspp_dagster.control.intake.total_rows import HOW_TO_DROP
+        from mspp_dagster.control.intake.accidents.total_rows import HOW_TO_DROP
         from mspp_dagster.engines.engine import Engine, explained
 
         column, dataset = self.origin.period_column or "", self.dataset

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, LoadedData, about
 from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.feeds.polling import Polls
+from mspp_dagster.control.intake.accidents.stray_periods import left_out, stray_periods
 from mspp_dagster.control.intake.received import FILE_FACTS, ReceivedDelivery
-from mspp_dagster.control.intake.stray_periods import left_out, stray_periods
 from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError, RunError
@@ -65,8 +65,8 @@ class TableFeed(Feed):
         return Arrival(self._digest(contents, target))
 
     def load(self, target: Collection, job: Job) -> LoadedData:
-        from mspp_dagster.control.intake.last_rows import last_rows
-        from mspp_dagster.control.intake.stray_values import column_kinds
+        from mspp_dagster.control.intake.accidents.last_rows import last_rows
+        from mspp_dagster.control.intake.accidents.stray_values import column_kinds
 
         contents = self._contents(target)
         if contents.error is not None:

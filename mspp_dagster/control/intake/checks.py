@@ -10,11 +10,20 @@ import duckdb
 
 from mspp_dagster.control.corrections.building import uncorrected
 from mspp_dagster.control.feeds.feed import Feed, LoadedData
-from mspp_dagster.control.intake.column_order import keep_column_order
-from mspp_dagster.control.intake.cut_files import cut_files
+from mspp_dagster.control.intake.accidents.column_order import keep_column_order
+from mspp_dagster.control.intake.accidents.cut_files import cut_files
+from mspp_dagster.control.intake.accidents.merged_codes import (
+    SpelledRows,
+    as_one_column,
+    has_widths_of_codes,
+    is_fixed,
+)
+from mspp_dagster.control.intake.accidents.old_files import old_files_back
+from mspp_dagster.control.intake.accidents.resubmissions import losing_newcomers
+from mspp_dagster.control.intake.accidents.sdmx_updates import partial_updates
+from mspp_dagster.control.intake.accidents.stray_values import stray_value
+from mspp_dagster.control.intake.accidents.total_rows import SETTLE, describe_total
 from mspp_dagster.control.intake.earlier import EarlierLoads
-from mspp_dagster.control.intake.merged_codes import SpelledRows, as_one_column, has_widths_of_codes, is_fixed
-from mspp_dagster.control.intake.old_files import old_files_back
 from mspp_dagster.control.intake.received import (
     DeliveryReading,
     ReceivedDelivery,
@@ -23,11 +32,7 @@ from mspp_dagster.control.intake.received import (
     zeros_noted,
 )
 from mspp_dagster.control.intake.rereading import place_of
-from mspp_dagster.control.intake.resubmissions import losing_newcomers
-from mspp_dagster.control.intake.sdmx_updates import partial_updates
-from mspp_dagster.control.intake.stray_values import stray_value
 from mspp_dagster.control.intake.suspicions import Acceptances, RowSearch, Suspicion, key_of
-from mspp_dagster.control.intake.total_rows import SETTLE, describe_total
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.quoting import identifier, literal, parquet_scan

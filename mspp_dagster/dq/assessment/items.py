@@ -261,7 +261,7 @@ class AssessmentItem(Item):
             key,
         )
         if last_days := self._item_source.methods.last_days(subject, self._when):
-            from mspp_dagster.dq.last_day import check_subject
+            from mspp_dagster.dq.assessment.last_day import check_subject
 
             check_subject(asked, last_days, job.tools.engine)
         spark = spark_for(job, model.settings, subject.name, QUALITY)

@@ -75,7 +75,7 @@ def try_rules(
         days.clock_of(engine, methods.of(subject, period).sql),
     ):
         if last_days := methods.last_days(subject, period):
-            from mspp_dagster.dq.last_day import check_subject
+            from mspp_dagster.dq.assessment.last_day import check_subject
 
             check_subject(asked, last_days, engine)
         found = profile(replace(asked, samples=part.stop, within=within) if rule else asked, engine, folder)

@@ -10,8 +10,8 @@ from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
 from mspp_dagster.engines.queries.last_day import (
     TIME_AS_TEXT,
-    LastDayComparison,
     IsTimestamp,
+    LastDayComparison,
     by_validity,
     check_last_day,
 )

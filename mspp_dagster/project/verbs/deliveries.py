@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mspp_dagster.control.approvals.four_eyes import DELIVERED
-from mspp_dagster.control.intake.sent_names import named_for_another_period
+from mspp_dagster.control.intake.accidents.sent_names import named_for_another_period
 from mspp_dagster.control.intake.suspicions import Suspicion, refusal
 from mspp_dagster.control.status.impact import Reached, whole_impact
 from mspp_dagster.errors import DataError, RefusedError, UsageError

@@ -9,8 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from mspp_dagster.control.intake.file_endings import lacks_usual_decimals, lost_only_zeros, open_ending
-from mspp_dagster.control.intake.last_rows import PLACE_COLUMNS
+from mspp_dagster.control.intake.accidents.file_endings import (
+    lacks_usual_decimals,
+    lost_only_zeros,
+    open_ending,
+)
+from mspp_dagster.control.intake.accidents.last_rows import PLACE_COLUMNS
 from mspp_dagster.control.intake.received import LoadedFile, ReceivedDelivery
 from mspp_dagster.control.intake.rereading import reread
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of

@@ -2,7 +2,7 @@
 
 import re
 
-from mspp_dagster.control.intake.last_rows import LastRows
+from mspp_dagster.control.intake.accidents.last_rows import LastRows
 from mspp_dagster.control.intake.received import DeliveryReading, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import RowSearch, Suspicion, key_of
 from mspp_dagster.engines.conforming import is_number

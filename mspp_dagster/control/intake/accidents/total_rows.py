@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mspp_dagster.control.intake.last_rows import LastRows
+from mspp_dagster.control.intake.accidents.last_rows import LastRows
 from mspp_dagster.control.intake.received import TotalRow
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine
