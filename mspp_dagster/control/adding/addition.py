@@ -26,6 +26,8 @@ from mspp_dagster.model.yaml.spelling import as_typed, block
 
 @dataclass(frozen=True)
 class Addition:
+    """The entry that was drafted for a file's dataset, with a first look at the file's rows."""
+
     dataset: str
     file: str
     period: str | None
@@ -52,6 +54,10 @@ def add(
     columns: Mapping[str, str],
     dry_run: bool,
 ) -> Addition:
+    """Draft the entry of a file's dataset, check that the file loads under it, and save it unless `dry_run`.
+
+    Without a `name` or a `period`, each is taken from the file's name.
+    """
     path, text = locate(root, file), ModelText(root)
     today = datetime.now(ZoneInfo(text.model.settings.timezone)).date()
     default = None
@@ -137,7 +143,10 @@ def _delivery(root: Path, path: Path, dataset: Dataset) -> InputFile:
 
 
 def _advice(refusal: str) -> str:
-    """The reader speaks of keys in the model, and this dataset is not there yet."""
+    """What to add to a reader's refusal: the options of `mspp add` that can mend it.
+
+    The reader speaks of keys in the model, and this dataset is not there yet.
+    """
     named = [key for key in ReadEntry.key_names() if re.search(rf"`{key}[`:]", refusal)]
     lines = ["Nothing was added."]
     if named:

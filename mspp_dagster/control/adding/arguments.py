@@ -31,7 +31,7 @@ def locate(root: Path, file: Path) -> Path:
 
 
 def read_options(pairs: Sequence[str]) -> dict[str, Any]:
-    """From `key=value`. A repeated key makes a list, and so do brackets."""
+    """The reading options that `--read key=value` gives. A repeated key makes a list, and so do brackets."""
     given: dict[str, list[Any]] = {}
     for pair in pairs:
         key, sign, value = pair.partition("=")
@@ -51,7 +51,7 @@ def _structured(value: str) -> Any:
 
 
 def column_types(pairs: Sequence[str]) -> dict[str, str]:
-    """From `name=type`. The name may itself hold an equals sign."""
+    """The type of each column that `--column name=type` declares. The name may itself hold an equals sign."""
     for pair in pairs:
         if not pair.rpartition("=")[0]:
             raise UsageError(f'--column takes a column and its type, like region=text, not "{pair}".')

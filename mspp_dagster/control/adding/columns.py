@@ -14,7 +14,9 @@ _ADDED = ("_file", "_line", "_period")
 def declarations(
     own: FilePreview, others: Sequence[FilePreview], given: Mapping[str, str]
 ) -> list[dict[str, str]]:
-    """To be tried in turn: every column with a type, then without those named by their position."""
+    """The sets of column types to try in turn: every column with a type, then without those named by their
+    position.
+    """
     headings = [{loosely(name): name for name in other.types} for other in others]
     every = {}
     for name, form in own.types.items():
@@ -43,7 +45,10 @@ def codes_or_figures(own: FilePreview, others: Sequence[FilePreview]) -> list[st
 
 
 def _shared_type(form: str, twins: Sequence[tuple[FilePreview, str]]) -> str:
-    """Other text than codes does not widen a type: a stray `n/a` among figures is better refused."""
+    """The type that fits a column in every file of the series.
+
+    Other text than codes does not widen a type: a stray `n/a` among figures is better refused.
+    """
     if form in ("integer", "number") and any(name in other.codes for other, name in twins):
         return "text"
     if form == "integer" and any(other.types[name] == "number" for other, name in twins):
@@ -52,4 +57,5 @@ def _shared_type(form: str, twins: Sequence[tuple[FilePreview, str]]) -> str:
 
 
 def has_same_columns(first: FilePreview, second: FilePreview) -> bool:
+    """Whether two files have the same headings, in any order and loosely spelled."""
     return set(map(loosely, first.types)) == set(map(loosely, second.types))

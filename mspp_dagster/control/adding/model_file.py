@@ -56,6 +56,10 @@ class ModelText:
 
 
 def save_dataset(root: Path, name: str, entry: Mapping[str, Any]) -> None:
+    """Add the dataset to `mspp.yaml`, under the model's lock.
+
+    Raises UsageError if that would bring a new error.
+    """
     with model_lock(root):
         # Read again, since the model may have been edited while the data was read.
         write_file(root, MODEL_FILE, ModelText(root).with_dataset(name, entry)[0])

@@ -18,7 +18,7 @@ _SUFFIXES = re.compile(r"(\.[a-z][a-z0-9]{0,6})?(\.(gz|zip))?$", re.IGNORECASE)
 
 
 def dataset_name(path: PurePath, series: Series | None) -> str:
-    """From the file's name without its period, or else from its folder's."""
+    """A valid name for the dataset, from the file's name without its period, or else from its folder's."""
     stem = _SUFFIXES.sub("", f"{series.before} {series.after}" if series else path.name, count=1)
     name = _identifier(stem) or _identifier(path.parent.name) or "data"
     return (f"data_{name}" if name[0].isdigit() else name)[:90]
@@ -30,6 +30,7 @@ def _identifier(text: str) -> str:
 
 
 def file_pattern(path: PurePath, series: Series | None) -> str:
+    """The value for `file`: the path, with a template in place of the period and any braces escaped."""
     if series is None:
         return _literal(path.as_posix()) if "{" in str(path) else path.as_posix()
     folder = path.as_posix().removesuffix(path.name)
@@ -43,7 +44,7 @@ def _literal(text: str) -> str:
 def periods_entry(
     present: Collection[Period], default: Span | None, stated: PeriodsEntry | None, today: date
 ) -> dict[str, str]:
-    """What must be laid over the model's default for the periods to take in every file."""
+    """The keys of `periods` that must be laid over the model's default for it to take in every file."""
     first, last = min(present), max(present)
     current = Period.containing(today, first.frequency)
     if last >= current:

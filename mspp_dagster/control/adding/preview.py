@@ -26,6 +26,8 @@ _DECLARED = {form: name for name, form in SQL_TYPES.items()}
 
 @dataclass(frozen=True)
 class FirstRows:
+    """The first few rows of a file, kept both as values and as JSON."""
+
     rows: list[dict[str, Any]]
     json: list[str]
 
@@ -33,11 +35,14 @@ class FirstRows:
         return iter(self.rows)
 
     def as_json(self) -> Iterator[str]:
+        """Each row as the text of a JSON object."""
         return iter(self.json)
 
 
 @dataclass(frozen=True)
 class FilePreview:
+    """What a trial load showed of a file: its columns' types, its first rows and a likely key."""
+
     types: dict[str, str | None]
     """None where the file gives no type that can be declared: the column is empty, or holds lists."""
     codes: frozenset[str]
@@ -56,7 +61,10 @@ class FilePreview:
 
 
 def preview(delivery: InputFile) -> FilePreview:
-    """Raises DataError with the reader's refusal."""
+    """Load a file into a temporary folder, and describe what came out.
+
+    Raises DataError with the reader's refusal.
+    """
     with TemporaryDirectory(prefix="mspp-add-") as name, closing(Engine(Path(name))) as engine, explained():
         copy = Path(name, "copy.parquet")
 
@@ -94,7 +102,9 @@ def preview(delivery: InputFile) -> FilePreview:
 
 
 def _looks_like_codes(rows: Rows, column: str, zeros: Zeros) -> bool:
-    """By its place, its heading, zeros that no program would print, or many values of one length."""
+    """Whether a column of decimals may hold codes: by its place, its heading, zeros that no program would
+    print, or many values of one length.
+    """
     if column == next(iter(rows.columns)) or _CODE_HEADING.search(loosely(column)) or isinstance(zeros, list):
         return True
     value = identifier(column)

@@ -20,6 +20,10 @@ _AFTER = re.compile(rf"[-_. ]?{_UNIT}(?![a-z0-9])", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Series:
+    """The files of one folder whose names differ only in the period: `before`, a period spelled as
+    `template`, then `after`.
+    """
+
     before: str
     template: str
     after: str
@@ -37,7 +41,9 @@ class Series:
 def find_series(
     name: str, neighbours: Sequence[str], today: date, default: Span | None, wanted: Period | None
 ) -> tuple[Series | None, list[str]]:
-    """The series, if the name can be read as only one, and what the user should know about that."""
+    """The series that a file belongs to, if its name can be read as only one, and warnings about that
+    reading.
+    """
     found = list(_readings(name, neighbours, today, default, wanted))
     if wanted is not None:
         found = [series for series in found if series.period == wanted]
@@ -106,7 +112,10 @@ def _is_plausible(period: Period, today: date) -> bool:
 
 
 def _widened(days: Series, spelling: PeriodInName, default: Span | None, wanted: Period | None) -> Series:
-    """Files that are all dated at the end of a quarter are quarterly, and likewise for other periods."""
+    """A series of days as one of longer periods, where its dates allow that.
+
+    Files that are all dated at the end of a quarter are quarterly, and likewise for other periods.
+    """
     if wanted is not None:
         frequencies: Sequence[Frequency] = [wanted.frequency]
     else:

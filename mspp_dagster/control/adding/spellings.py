@@ -11,6 +11,8 @@ YEAR_FIRST, DAY_FIRST = 0, 1
 
 
 class PeriodInName(NamedTuple):
+    """One way to write a period in a file's name, such as 2024Q1 or 31.03.2024."""
+
     template: str
     """What stands for it in `file`."""
     pattern: str
@@ -20,6 +22,7 @@ class PeriodInName(NamedTuple):
     """Set for a day, which may stand for the longer period that it starts or ends."""
 
     def period(self, text: str) -> Period | None:
+        """The period that the whole text spells in this way, or None."""
         match = re.fullmatch(self.pattern, text, re.ASCII)
         try:
             if match and self.date_format:

@@ -23,7 +23,10 @@ _DEEDS = {
 def own_work(
     repository: Repository, board: Board, actor: Actor, targets: Sequence[Collection]
 ) -> Iterator[Obstacle]:
-    """Building a target counts, and so does supplying what went into it, up to data that is approved."""
+    """An obstacle to approving the targets, if the actor had a hand in them.
+
+    Building a target counts, and so does supplying what went into it, up to data that is approved.
+    """
     if not actor.name:  # Asked for anyone.
         return
     behind = _unapproved_behind(board, targets)
@@ -53,7 +56,10 @@ def own_work(
 
 
 def _spellings(repository: Repository, name: str) -> list[str]:
-    """A database's own lower() may know only ASCII."""
+    """The journal's spellings of a person's name, in any case.
+
+    A database's own lower() may know only ASCII.
+    """
     with repository.reading() as connection:
         known = connection.scalars(sa.select(journal.c.actor).distinct())
         return [actor for actor in known if actor.lower() == name.lower()]

@@ -20,6 +20,8 @@ from mspp_dagster.work.running.leases import now
 
 @dataclass(frozen=True)
 class Release:
+    """A name that was given to one version of a collection for good, with who gave it and when."""
+
     dataset: str
     period: str | None
     release: str
@@ -29,10 +31,12 @@ class Release:
 
     @property
     def collection(self) -> Collection:
+        """The dataset and period that were released."""
         return Collection(self.dataset, self.period or "")
 
 
 def release_name(model: Model, pattern: str) -> str:
+    """A process's `release` with today's date, in the project's time zone, in place of `{date}`."""
     return pattern.replace("{date}", now().astimezone(ZoneInfo(model.settings.timezone)).date().isoformat())
 
 
@@ -43,6 +47,7 @@ def released_datasets(model: Model) -> set[str]:
 
 
 def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
+    """The releases whose columns equal `where`, by dataset and period and then oldest first."""
     query = (
         sa.select(releases).filter_by(**where).order_by(releases.c.dataset, releases.c.period, releases.c.at)
     )
@@ -54,6 +59,7 @@ def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
 def taken_labels(
     repository: Repository, board: Board, name: str, targets: Sequence[Collection]
 ) -> Iterator[Obstacle]:
+    """An obstacle for each target of which another version already has this release name."""
     with repository.reading() as connection:
         given = [
             labelled
@@ -72,13 +78,17 @@ def taken_labels(
 def is_spent(
     model: Model, history: History | None, board: Board, process: Process, target: Collection
 ) -> bool:
+    """Whether the name under which the process would release the target is taken by another version of it."""
     if history is None or process.release is None:
         return False
     return any(taken_labels(history.repository, board, release_name(model, process.release), [target]))
 
 
 def add_release(changes: Changes, run: OpenRun, name: str) -> None:
-    """The run holds the locks of its targets, so their versions are those that it was allowed to release."""
+    """Give the release name to each of the run's targets that does not have it yet.
+
+    The run holds the locks of its targets, so their versions are those that it was allowed to release.
+    """
     for target in run.locks:
         if not read_releases(changes.connection, **target._asdict(), release=name):
             row = {"release": name, "version": changes.board.version(target)}

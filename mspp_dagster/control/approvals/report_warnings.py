@@ -48,6 +48,7 @@ def newly_condemned(plan: Plan, board: Board, items: Sequence[Item], report: Run
 
 
 def condemned_among(way_out: WayOut, collections: Iterable[Collection]) -> list[Condemned]:
+    """Those of the collections that are built from unfit data, each with the first reason."""
     return [
         Condemned(collection.dataset, collection.period or None, objection.reason, objection.next_step)
         for collection in collections

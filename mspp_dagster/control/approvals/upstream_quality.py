@@ -39,13 +39,17 @@ _NOTHING = UpstreamFindings({}, {}, {})
 
 
 class UpstreamQuality:
-    """Works out findings, and leaves them on the board until something that they rest on moves."""
+    """Finds the faults of quality, and the absences, among all that a collection is built from.
+
+    It leaves its findings on the board until something that they rest on moves.
+    """
 
     def __init__(self, model: Model, board: Board) -> None:
         self._model = model
         self._board = board
 
     def of(self, asked: Collection) -> UpstreamFindings:
+        """The findings about a collection and its sources. They are empty for one that is not current."""
         board = self._board
         if not board.is_current([asked]):
             return _NOTHING
@@ -81,7 +85,10 @@ class UpstreamQuality:
         return found
 
     def _sources(self, collection: Collection) -> Sequence[Collection]:
-        """Those whose present version it was built from. A pin or the archive can keep it to an older one."""
+        """The sources whose present version it was built from.
+
+        A pin or the archive can keep it to an older one.
+        """
         board, item = self._board, self._board.writer(collection)
         head = board.heads.get(collection)
         if head is None or item is None:

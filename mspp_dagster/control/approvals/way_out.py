@@ -43,11 +43,12 @@ class Objection(NamedTuple):
     next_step: str | None = None
 
     def stops(self, audience: Audience) -> bool:
+        """Whether this keeps the data from the audience. If not, it is only a warning to them."""
         return self.kind in audience.value
 
 
 class WayOut:
-    """Judges stored versions on a board."""
+    """Judges whether the stored versions on a board are fit to leave the project."""
 
     def __init__(self, model: Model, board: Board, repository: Repository | None = None) -> None:
         """Without a repository, a version does not count as approved for having been released."""
@@ -57,6 +58,7 @@ class WayOut:
         self._upstream = UpstreamQuality(model, board)
 
     def version_in_place(self, collection: Collection) -> int | None:
+        """The number of the collection's present version, or None if it has no data."""
         return self._board.version(collection)
 
     def objections(self, collection: Collection, version: Version | None = None) -> list[Objection]:
@@ -81,7 +83,7 @@ class WayOut:
         return found
 
     def quality_objections(self, collection: Collection) -> list[Objection]:
-        """Those about the quality of a current collection, and of what it is built from."""
+        """The objections to the quality of a current collection, and of what it is built from."""
         if not self._model.judges or not self._board.is_current([collection]):
             return []
         found = self.condemnations(collection)
@@ -92,7 +94,10 @@ class WayOut:
         return found
 
     def condemnations(self, collection: Collection) -> list[Objection]:
-        """The sources, at any distance, that their readers would refuse today. None for stale data."""
+        """An objection for each source, at any distance, that its reader would refuse today.
+
+        Stale data has none.
+        """
         if not self._model.judges:
             return []
         return [
@@ -155,7 +160,7 @@ class WayOut:
 
 
 def _is_accepted_by_a_process(model: Model, dataset: str) -> bool:
-    """A process that only reopens the archive is no approval."""
+    """Whether some process approves the dataset. A process that only reopens the archive is no approval."""
     return any(
         setting.value == ACCEPTED and not reopens(process, dataset)
         for process, setting in model.setters.get((dataset, "acceptance"), ())

@@ -71,6 +71,7 @@ def _conflicts(
 
 
 def shown(value: str | None) -> str:
+    """A value as messages show it: quoted and cut to 80 characters, or the word empty."""
     return "empty" if value is None else f'"{value[:80]}"'
 
 
@@ -96,7 +97,10 @@ def _refusal(corrections: Sequence[Correction], conflicts: dict[int, Conflict]) 
 
 
 def _corrected(data: KeyedData, by_column: dict[str, list[Correction]]) -> str:
-    """One pass for all columns. A record's list has, for each of them, whether it is set, and to what."""
+    """The query that gives the corrected data, in one pass for all columns.
+
+    A record's list has, for each of them, whether it is set, and to what.
+    """
     size = len(data.key)
     records: dict[tuple[str, ...], list[str | None]] = {}
     values = []

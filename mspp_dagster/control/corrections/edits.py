@@ -26,7 +26,10 @@ class WantedValues:
 
 
 def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[WantedValues]) -> list[Edit]:
-    """Every wish as an edit, also one that changes nothing. Raises UsageError for one that cannot be met."""
+    """An edit for every wanted value, also one that changes nothing.
+
+    Raises UsageError for one that cannot be met.
+    """
     by_column: dict[str, list[tuple[WantedValues, str | None]]] = {}
     for wish in wishes:
         _key_of(data, collection, wish.key, wish.place)
@@ -45,7 +48,7 @@ def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[WantedVal
 
 
 def values_of(data: KeyedData, collection: Collection, key: Texts) -> dict[str, str | None]:
-    """Of the record that has this key."""
+    """The values, as text by column, of the record that has this key. Raises UsageError if there is none."""
     given = zip(data.key, _key_of(data, collection, key), strict=True)
     same = (f"{identifier(name)} = {data.typed(literal(text or ''), name)}" for name, text in given)
     for row in list(Rows(data.engine, f"FROM {data.scan} WHERE {' AND '.join(same)}").as_text()):

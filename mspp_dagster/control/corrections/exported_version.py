@@ -18,7 +18,7 @@ Seen = dict[str, str | None]
 
 @dataclass
 class Comparison:
-    """A file's rows against one version, by their lines."""
+    """How a returned file's rows differ from one version, by their lines."""
 
     columns: list[str]
     """Those that were compared."""
@@ -30,18 +30,24 @@ class Comparison:
 
     @property
     def cells(self) -> set[tuple[int, str]]:
+        """The line and column of each value that differs."""
         return {(line, column) for line, (wish, _) in self.edited.items() for column in wish.values}
 
     @property
     def distance(self) -> tuple[int, int, int]:
+        """How far the file is from this version: unknown records count first, then ignored columns, then
+        cells.
+        """
         return len(self.faults), len(self.ignored), len(self.cells)
 
     def agrees_on(self, line: int, column: str) -> bool:
+        """Whether this cell was compared, and has the value that the version has."""
         is_edited = line in self.edited and column in self.edited[line][0].values
         return column in self.columns and line not in self.faults and not is_edited
 
 
 def name_the_version(latest: int) -> str:
+    """The advice, for an error, on how to say which version a file was exported from."""
     return (
         "Say which version it was exported from, with --version or in a column _version. "
         f"The version in place is {latest}."
@@ -49,7 +55,10 @@ def name_the_version(latest: int) -> str:
 
 
 def closest_versions(comparisons: Mapping[int, Comparison]) -> list[int]:
-    """Oldest first. Raises UsageError if an edit to the oldest would bring back a value from before it."""
+    """The versions that the file differs least from, oldest first.
+
+    Raises UsageError if an edit to the oldest would bring back a value from before it.
+    """
     least = min(comparison.distance for comparison in comparisons.values())
     closest = sorted(version for version, found in comparisons.items() if found.distance == least)
     base, latest = comparisons[closest[0]], comparisons[max(comparisons)]

@@ -22,7 +22,7 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 @dataclass(frozen=True)
 class StoredRecord:
-    """One record of the version in place."""
+    """One record of the version in place, with the corrections that are in force on it."""
 
     version: int | None
     key: Mapping[str, str]
@@ -35,6 +35,11 @@ class StoredRecord:
 
 
 class CorrectionRecorder:
+    """Checks corrections against the stored data and the actor's role, and records or withdraws them.
+
+    It changes no data: the collection's next build applies them.
+    """
+
     def __init__(self, plan: Plan, ledger: Ledger, engine: Engine) -> None:
         self._plan = plan
         self._ledger = ledger
@@ -64,7 +69,10 @@ class CorrectionRecorder:
     def correct(
         self, collection: Collection, wish: WantedValues, seen: int | None = None
     ) -> list[Correction]:
-        """`seen` is the version that the clerk looked at."""
+        """Record the corrections that give one record these values, and return them.
+
+        `seen` is the version that the clerk looked at.
+        """
         with explained():
             data = self._data(collection)
             self._ledger.board.verdict(collection)  # It hashes deliveries, which no transaction may wait for.
@@ -72,6 +80,7 @@ class CorrectionRecorder:
             return self._add({collection: edits_of(data, collection, [wish])}, seen)
 
     def record(self, collection: Collection, key: Mapping[str, str | None]) -> StoredRecord:
+        """Look up the record with this key in the version in place, and whether the actor may correct it."""
         with explained():
             data = self._data(collection)
             values = values_of(data, collection, key)
@@ -92,7 +101,10 @@ class CorrectionRecorder:
         return StoredRecord(self._seen[collection], own, values, data.types, standing, obstacle)
 
     def _check_unchanged(self, collection: Collection, seen: int | None) -> None:
-        """A delivery or a correction that is yet to be applied is a change too."""
+        """Refuse if the data has changed since the version `seen`.
+
+        A delivery or a correction that is yet to be applied is a change too.
+        """
         board = self._ledger.board
         if seen is not None and board.version(collection) != seen:
             raise RefusedError(
@@ -108,7 +120,10 @@ class CorrectionRecorder:
     def correct_from(
         self, dataset: Dataset, path: Path, period: str | None, version: int | None, reason: str
     ) -> tuple[list[Correction], list[str]]:
-        """Also returns warnings about what was left alone."""
+        """Record the edits in a returned file as corrections, all or none.
+
+        Returns them, and warnings about what was left alone.
+        """
         from mspp_dagster.control.corrections.workbooks import ReturnedFile
 
         if not path.is_file():
@@ -187,6 +202,7 @@ class CorrectionRecorder:
         return set(notes.get(stored.CORRECTIONS + collection.dataset, "").split())
 
     def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
+        """End the corrections with these numbers, all or none, and return them as they are now."""
         with self._ledger.transaction() as changes:
             known = {made.id: made for made in stored.read_corrections(changes.connection)}
             for number in numbers:
@@ -214,10 +230,7 @@ class CorrectionRecorder:
 
 
 def _effective(edits: Sequence[Edit], standing: Sequence[Correction]) -> list[Edit]:
-    """Without those that are so already.
-
-    Saying a contested value again is an edit: it settles the conflict.
-    """
+    """The edits that change something. Saying a contested value again is an edit: it settles the conflict."""
     corrected = {cell_of(correction.key, correction.column): correction for correction in standing}
     found: dict[object, Edit] = {}
     for edit in edits:

@@ -22,6 +22,8 @@ Key = Mapping[str, str]
 
 
 class Conflict(NamedTuple):
+    """Why a correction no longer fits the delivered data."""
+
     why: str
     has_value: bool = False
     """Whether the record and the column are there, so that the value can be corrected again."""
@@ -30,6 +32,8 @@ class Conflict(NamedTuple):
 
 @dataclass(frozen=True)
 class Correction:
+    """A change to one value of one record, with who made it and why. Its values are given as text."""
+
     id: int
     dataset: str
     period: str | None
@@ -47,22 +51,30 @@ class Correction:
 
     @property
     def collection(self) -> Collection:
+        """The dataset and period that it corrects."""
         return Collection(self.dataset, self.period or "")
 
     @property
     def stands(self) -> bool:
+        """Whether it has been neither withdrawn nor replaced. One that is in conflict still stands."""
         return self.state in ("in_force", "conflict")
 
 
 def record_name(key: Mapping[str, str | None]) -> str:
+    """A record's key as messages show it, like `region=02, year=2024`."""
     return ", ".join(f"{name}={value}" for name, value in key.items())
 
 
 def cell_of(key: Key, column: str) -> tuple[frozenset[tuple[str, str]], str]:
+    """What identifies one value of one record, whatever the case and order of the columns' names."""
     return frozenset((name.lower(), value) for name, value in key.items()), column.lower()
 
 
 def corrections_in_force(repository: Repository) -> dict[Collection, str]:
+    """The numbers of each collection's corrections that have not ended, joined by spaces.
+
+    A collection whose corrections have all ended has the empty text.
+    """
     found: dict[Collection, list[str]] = {}
     query = sa.select(corrections.c.dataset, corrections.c.period, corrections.c.id, corrections.c.ended)
     with repository.reading() as connection:
@@ -72,7 +84,7 @@ def corrections_in_force(repository: Repository) -> dict[Collection, str]:
 
 
 def read_corrections(connection: sa.Connection, **where: str) -> list[Correction]:
-    """Oldest first."""
+    """The corrections whose columns equal `where`, ended ones too, oldest first."""
     found = []
     for row in connection.execute(
         sa.select(corrections).filter_by(**where).order_by(corrections.c.id)
@@ -86,7 +98,9 @@ def read_corrections(connection: sa.Connection, **where: str) -> list[Correction
 
 
 def with_numbers(repository: Repository, collection: Collection, numbers: str) -> list[Correction]:
-    """`numbers` is as a build notes them."""
+    """The collection's corrections that have these numbers, which are joined by spaces as a build notes
+    them.
+    """
     wanted = set(map(int, numbers.split()))
     with repository.reading() as connection:
         return [
@@ -105,11 +119,14 @@ def _update(changes: Changes, column: str, values: Mapping[int, str | None]) -> 
 
 
 def end_corrections(changes: Changes, ended: Iterable[Correction], how: str) -> None:
+    """Mark corrections as ended. `how` is `withdrawn` or `replaced`."""
     _update(changes, "ended", {correction.id: how for correction in ended})
 
 
 def note_conflicts(changes: Changes, collection: Collection, conflicts: Mapping[int, Conflict]) -> None:
-    """They take the place of those that were noted before."""
+    """Store the conflicts of a collection's corrections, by number, in place of those that were noted
+    before.
+    """
     changes.connection.execute(sa.update(corrections).filter_by(**collection._asdict()).values(conflict=None))
     _update(
         changes,
@@ -119,6 +136,8 @@ def note_conflicts(changes: Changes, collection: Collection, conflicts: Mapping[
 
 
 class Edit(NamedTuple):
+    """A change to one value of one record that is not yet recorded as a correction."""
+
     key: Key
     column: str
     old: str | None
@@ -127,7 +146,10 @@ class Edit(NamedTuple):
 
 
 def add_corrections(changes: Changes, collection: Collection, edits: Sequence[Edit]) -> list[Correction]:
-    """One replaces an earlier correction of the same value, and so settles its conflict."""
+    """Record edits as corrections, with a journal entry for each, and return them.
+
+    One replaces an earlier correction of the same value, and so settles its conflict.
+    """
     before = read_corrections(changes.connection, **collection._asdict())
     standing = {
         cell_of(correction.key, correction.column): correction for correction in before if correction.stands

@@ -39,6 +39,8 @@ Versions = Callable[[Collection, int | None], KeyedData]
 
 @dataclass
 class ReturnedEdits:
+    """The edited records of a returned file by collection, each with the values that it was exported with."""
+
     wishes: dict[Collection, list[tuple[WantedValues, Seen]]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     """The file's columns that cannot be corrected."""
@@ -48,7 +50,10 @@ class ReturnedEdits:
 
 
 class ReturnedFile:
-    """A cell is an edit if it differs from the exported version, which need not be the one in place."""
+    """A file of exported records that somebody has edited and sent back.
+
+    A cell is an edit if it differs from the exported version, which need not be the one in place.
+    """
 
     def __init__(
         self,
@@ -71,7 +76,10 @@ class ReturnedFile:
         self._ours: list[str] = []
 
     def read(self, period: str | None, version: int | None, reason: str) -> ReturnedEdits:
-        """`version` is for the rows that have no `_version`."""
+        """Find the file's edits, or raise UsageError at the first row that is no record of the data.
+
+        `version` is for the rows that have no `_version`.
+        """
         returned = ReturnedEdits(remarks=self._findings.remarks)
         try:
             with explained():
@@ -246,7 +254,10 @@ class ReturnedFile:
 
 
 def _is_untouched(column: str, form: str) -> str:
-    """What the way there and back does to a value is no edit."""
+    """The condition that a returned cell has its stored value.
+
+    What the way there and back does to a value is no edit.
+    """
     sent, stored = f"sent.{identifier(column)}", f"data.{identifier(column)}"
     same = f"{sent} IS NOT DISTINCT FROM {stored}"
     if form == "VARCHAR":

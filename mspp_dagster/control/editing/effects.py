@@ -29,6 +29,8 @@ _TRACED = ("datasets", "processes", "quality")
 
 @dataclass(frozen=True, slots=True)
 class Effect:
+    """What an edit of the model would do to one collection that has been built."""
+
     dataset: str
     period: str | None
     effect: Kind
@@ -40,7 +42,10 @@ class Effect:
 
     @property
     def risks_approval(self) -> bool:
-        """An approval belongs to a version, so it goes if the rebuild gives other content."""
+        """Whether the edit may cost the collection its approval.
+
+        An approval belongs to a version, so it goes if the rebuild gives other content.
+        """
         return self.acceptance != "none" and self.effect in _ENDANGERING
 
 
@@ -56,7 +61,7 @@ class RequirementChange:
 
 @dataclass(frozen=True)
 class AffectedPart:
-    """What an edit can affect. Looking no further keeps a large model quick."""
+    """The datasets and processes that an edit can affect. Looking no further keeps a large model quick."""
 
     datasets: Set[str]
     processes: Set[str]
@@ -64,7 +69,10 @@ class AffectedPart:
 
 
 def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> AffectedPart | None:
-    """From a file's data on each side. None when it can affect anything."""
+    """The part of the model that an edit can affect, from a file's data before and after it.
+
+    None when it can affect anything.
+    """
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return None
     edited: dict[str, set[str]] = {section: set() for section in _TRACED}
@@ -104,6 +112,7 @@ Side = tuple[Plan, Board]
 
 
 def effects(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[Effect]:
+    """The effect on each built collection, within `reach`, whose statuses the edit would change."""
     (old, old_board), (new, new_board) = ((plan.model, board) for plan, board in (before, after))
     built = sorted(
         candidate
@@ -138,7 +147,7 @@ def _change(was: Status, then: Status | None) -> Kind | None:
 
 
 def gates(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[RequirementChange]:
-    """For the processes whose requirements are edited."""
+    """The runs that an edit of their process's requirements would allow or stop."""
     for name, new in after[0].model.processes.items():
         old = before[0].model.processes.get(name)
         if (

@@ -40,6 +40,8 @@ def listed(entry: Any, key: str) -> list[str]:
 
 
 class ModelOutline:
+    """The entries of the model's files by section and name, unchecked, each with its file and line."""
+
     def __init__(self, files: ModelFiles) -> None:
         self.files = files
         self.parts: dict[str, Any] = {}
@@ -68,11 +70,13 @@ class ModelOutline:
         return self.parts[name] if isinstance(self.parts[name], dict) else {}
 
     def section(self, section: str) -> dict[str, WrittenEntry]:
+        """The entries of a section by name. Raises UsageError for an unknown section."""
         if section not in NOUNS:
             raise UsageError(f'"{section}" is not a section of the model.{suggest(section, NOUNS)}')
         return self.entries[section]
 
     def entry(self, section: str, name: str) -> WrittenEntry:
+        """A copy of one entry, which the caller may change. Raises UsageError if there is none."""
         if name not in (known := self.section(section)):
             raise UsageError(f'The model\'s files have no {NOUNS[section]} "{name}".{suggest(name, known)}')
         return deepcopy(known[name])  # An outline is shared.
@@ -108,5 +112,5 @@ class ModelOutline:
         }
 
     def mark(self, file: str) -> str:
-        """Changes with the file."""
+        """A digest of a file's content, by which an editor can tell that it has changed."""
         return sha256(self.files.find(file) or b"").hexdigest()[:32]

@@ -18,6 +18,7 @@ _INCIDENTAL = re.compile(r"(?::|line )\d+| (?:Did you mean|Choose from).*")
 
 
 def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
+    """The problems that an edit brought. One that has only moved to another line is not new."""
     known, counts = Counter(map(_gist, before)), Counter(map(_gist, after))
     return [problem for problem in after if counts[_gist(problem)] > known[_gist(problem)]]
 
@@ -27,11 +28,12 @@ def _gist(problem: Problem) -> tuple[str, str]:
 
 
 def model_lock(root: Path) -> FileLock:
+    """The lock to hold from reading a model file until its edit is saved."""
     return FileLock(Store(root).folder / "model.lock")
 
 
 def write_file(root: Path, name: str, content: bytes) -> None:
-    """The caller holds the lock."""
+    """Replace a model file whole or not at all, keeping its permissions. The caller holds the lock."""
     # Through a link, so that it stays one.
     path = (root / name).resolve()
     if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):

@@ -24,6 +24,7 @@ _NEAR = 15
 
 
 def read_skips(repository: Repository) -> dict[Collection, str]:
+    """The collections that people have skipped, each with the reason that they gave."""
     with repository.reading() as connection:
         return {
             Collection(dataset, period): reason
@@ -32,6 +33,7 @@ def read_skips(repository: Repository) -> dict[Collection, str]:
 
 
 def record_skip(changes: Changes, collection: Collection, reason: str, withdraw: bool) -> None:
+    """Record that a collection is skipped, or with `withdraw` that it no longer is, and journal that."""
     changes.connection.execute(sa.delete(skips).filter_by(**collection._asdict()))
     if not withdraw:
         changes.connection.execute(sa.insert(skips), {**collection._asdict(), "reason": reason})
@@ -46,9 +48,10 @@ class AbsenceColumns:
         self._has_none: dict[str, bool] = {}
 
     def find(self, board: Board, feed: Feed, target: Collection) -> Content | Obstacle | None:
-        """One shortly before it, else any.
+        """The delivery to take the columns from: one shortly before the target, else any.
 
-        None if the dataset has had none, and none is about to be loaded.
+        None if the dataset has had none, and none is about to be loaded. An obstacle if the columns must wait
+        for one.
         """
         name, period = target.dataset, period_of(target.period)
         near = (label(period.shift(-back)) for back in range(1, _NEAR)) if period else ()
@@ -77,7 +80,7 @@ def _first_delivered(board: Board, dataset: str, periods: Iterable[str]) -> Cont
 
 
 def write_empty(dataset: Dataset, target: Collection, like: Content | None, job: Job) -> None:
-    """With the declared columns, and the others that a delivery has."""
+    """Write the target as a table without rows, with the declared columns and the others that `like` has."""
     from mspp_dagster.engines.engine import explained
 
     shape, engine = dataset.shape, job.tools.engine
@@ -92,6 +95,6 @@ def write_empty(dataset: Dataset, target: Collection, like: Content | None, job:
 
 
 def inherits_absence(job: Job, inputs: Sequence[Collection], target: Collection, rows: int) -> bool:
-    """An empty result is absent too, if all its sources of the same period are."""
+    """Whether a result counts as absent: it is empty, and all its sources of the same period are absent."""
     same = [source for source in inputs if source.period == target.period]
     return rows == 0 and bool(same) and all(map(job.is_absent, same))

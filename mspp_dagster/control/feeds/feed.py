@@ -33,6 +33,8 @@ class Arrival:
 
 @dataclass(frozen=True, slots=True)
 class LoadedData:
+    """What a feed reports about the data that it has written for a target."""
+
     rows: int
     notes: Mapping[str, str] = field(default_factory=dict)
     """Stored with the build's deliveries, for the next load to look at."""
@@ -52,10 +54,12 @@ class Feed(ABC):
 
     @abstractmethod
     def describe(self, target: Collection) -> str:
-        """Such as "the file births.csv"."""
+        """The target's source in words, such as "the file births.csv"."""
 
     @abstractmethod
-    def arrival(self, target: Collection) -> Arrival: ...
+    def arrival(self, target: Collection) -> Arrival:
+        """What the source holds for the target now, without loading it."""
+        ...
 
     @abstractmethod
     def load(self, target: Collection, job: Job) -> LoadedData:
@@ -71,7 +75,7 @@ class Feed(ABC):
         return []
 
     def stamp(self, target: Collection) -> str:
-        """Changes whenever something is delivered again, even with the same content."""
+        """A text that changes whenever something is delivered again, even with the same content."""
         return self.arrival(target).digest or ""
 
     def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
@@ -90,6 +94,7 @@ class Feed(ABC):
         return None
 
     def lost_period(self, target: Collection, job: Job) -> list[Suspicion]:
+        """A suspicion, if the target has rows and the source now has none of its period."""
         head = job.head(target)
         if self.arrival(target).digest != NO_ROWS or head is None or not head.rows:
             return []
@@ -100,7 +105,7 @@ class Feed(ABC):
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Says which data an error is about."""
+    """Put `subject` before the message of any DataError, to say which data it is about."""
     try:
         yield
     except DataError as error:

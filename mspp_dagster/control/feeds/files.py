@@ -29,6 +29,8 @@ from mspp_dagster.work.running.worker_tools import WorkerTools
 
 
 class FileFeed(Feed):
+    """The feed of a dataset that comes as a file for each period, or as the files that match a pattern."""
+
     def __init__(
         self,
         model: Model,
@@ -47,6 +49,7 @@ class FileFeed(Feed):
         self._companions: dict[str, list[str]] = {}
 
     def name(self, target: Collection) -> str:
+        """The name or pattern of the target's delivery: the dataset's `file` with the period filled in."""
         return file_name(self.origin.pattern, period_of(target.period))
 
     def describe(self, target: Collection) -> str:
@@ -104,15 +107,23 @@ class FileFeed(Feed):
             yield received
 
     def paths(self, target: Collection) -> dict[str, Path]:
+        """The path of each file of the target's delivery, by name, in the order in which they count as
+        sent.
+        """
         return {name: self.model.root / name for name in self.members(target)}
 
     def received(self, target: Collection, path: Path, reading: DeliveryReading) -> ReceivedDelivery:
+        """The delivery as the gate checks it, once its rows have been read into `path`."""
         rows = f"FROM {parquet_scan(path)}"
         return ReceivedDelivery(
             self.dataset, self.name(target), [target], rows, reading, self.delivered(target)
         )
 
     def delivered(self, target: Collection) -> list[DeliveredFile]:
+        """The delivery's files with their digests, sizes and times.
+
+        A candidate counts as modified just now.
+        """
         name, files = self.name(target), []
         candidate = self.candidates.get(name)
         for member, digest in self.members(target).items():
@@ -143,11 +154,17 @@ class FileFeed(Feed):
         return None if is_there else folder
 
     def member_notes(self, target: Collection) -> dict[str, str]:
+        """The build's notes of which files matched the pattern, with their digests.
+
+        Empty for a single file.
+        """
         members = self.members(target) if is_pattern(self.origin.pattern) else {}
         return {f"{self.name(target)}{MEMBER}{name}": digest for name, digest in members.items()}
 
     def misplaced_files(self, target: Collection, job: Job) -> Sequence[Suspicion]:
-        """A candidate with another period's name, or a loaded file that has gone and was not only renamed."""
+        """Suspicions about a candidate with another period's name, or a loaded file that has gone and was
+        not only renamed.
+        """
         name, members = self.name(target), self.members(target)
         if candidate := self.candidates.get(name):
             digest = members.get(candidate.as_posix(), "")
@@ -196,7 +213,7 @@ def _combined(parts: Iterable[str]) -> str:
 
 
 def _as_people_count(name: str) -> tuple[list[str | int], str]:
-    """So that v10 comes after v9, and a.csv before a_v2.csv."""
+    """A sort key for file names by which v10 comes after v9, and a.csv before a_v2.csv."""
     stem = name.lower().removesuffix(Path(name).suffix.lower())
     return [
         int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", stem))

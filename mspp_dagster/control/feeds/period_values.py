@@ -11,7 +11,10 @@ from mspp_dagster.model.periods.spellings import period_named
 
 
 def by_period(values: Iterable[Any], column: str, dataset: Dataset) -> dict[str, list[Any]]:
-    """By label, or under `IMPOSSIBLE`. No row may be dropped, so a value that names no period is an error."""
+    """The column's values by the label of their period, or under `IMPOSSIBLE`.
+
+    No row may be dropped, so a value that names no period is an error.
+    """
     found: dict[str, list[Any]] = {}
     frequency = dataset.frequency
     assert frequency is not None

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Polls:
+    """The answers of other databases for one plan. A database that cannot be reached is tried only once."""
+
     _shared: ClassVar[dict[Hashable, tuple[float, Hashable, Any]]] = {}
 
     def __init__(self, model: Model) -> None:
@@ -31,14 +33,20 @@ class Polls:
 
     @property
     def were_asked(self) -> bool:
+        """Whether any answer has been asked for, so that the plan depends on another database."""
         return bool(self._answers)
 
     def database(self, name: str) -> Database:
+        """The database of the model's connection with this name."""
         return Database.named(name, self._model)
 
     def answer(
         self, name: str, question: Hashable, ask: Callable[[sa.Connection], T], failed: Callable[[str], T]
     ) -> T:
+        """What `ask` returns on the connection `name`, remembered under `question`.
+
+        If the database fails, the answer is what `failed` makes of the error's text.
+        """
         key = self.database(name), question
         if key not in self._answers:
             asked, state, answer = self._shared.get(key, (0.0, None, None))

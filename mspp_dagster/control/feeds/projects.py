@@ -22,6 +22,11 @@ Visit = Callable[[Path], tuple[Model, Board]]
 
 
 class ProjectFeed(Feed):
+    """The feed of a dataset that is copied from another project.
+
+    It waits while the original is not current, or not fit to leave.
+    """
+
     def __init__(
         self,
         model: Model,

@@ -37,6 +37,8 @@ _TYPES_OF_LABELS = ("integer", "boolean", "date", "timestamp")
 
 
 class FilesRead(NamedTuple):
+    """What reading a delivery's files gave besides the Parquet file: its size, and what the gate needs."""
+
     rows: int
     notes: Mapping[str, str]
     """For the build."""
@@ -48,7 +50,10 @@ class FilesRead(NamedTuple):
 def read_files(
     files: Mapping[str, Path], dataset: Dataset, engine: Engine, scratch: Path, path: Path
 ) -> FilesRead:
-    """`files` are by name, in the order in which they count as sent."""
+    """Read a delivery's files into one Parquet file at `path`.
+
+    `files` are by name, in the order in which they count as sent.
+    """
     reader, origin = _Reader(files, dataset, engine, scratch), dataset.origin
     assert isinstance(origin, FileOrigin)
     with explained():
@@ -66,6 +71,8 @@ def read_files(
 
 
 class _Reader:
+    """Reads the files of one delivery one by one, and gathers what is found in them."""
+
     def __init__(self, files: Mapping[str, Path], dataset: Dataset, engine: Engine, scratch: Path) -> None:
         self._files = files
         self._dataset = dataset
@@ -81,6 +88,7 @@ class _Reader:
     def result(
         self, tail: LastRows, path: Path, files: Sequence[FileRead], overruled: Sequence[Overruled]
     ) -> FilesRead:
+        """All that was found, once the delivery's rows are in `path`."""
         notes = {}
         if self._respelled:
             types = self._engine.columns(f"FROM {parquet_scan(path)}")
@@ -95,7 +103,7 @@ class _Reader:
         return FilesRead(tail.count, notes, reading, self._findings.remarks)
 
     def read_table(self, name: str, path: Path) -> tuple[FileRead, LastRows]:
-        """One file, without its total row if the dataset drops that."""
+        """Read one file into `path`, without its total row if the dataset drops that."""
         dataset, engine = self._dataset, self._engine
         totals = dataset.options.totals
         try:
@@ -122,7 +130,7 @@ class _Reader:
         return FileRead(tail.count), tail
 
     def _read_loosely(self, name: str, path: Path, with_line: bool = False) -> LastRows | None:
-        """Without the key, and with a type only for the columns that cannot hold a label."""
+        """Read a file without the key, and with a type only for the columns that cannot hold a label."""
         shape = _in_file(self._dataset.shape)
         if not (shape.key or shape.columns):
             return None
@@ -142,6 +150,8 @@ class _Reader:
         return self._engine.value(f"SELECT max({LINE}) FROM {parquet_scan(path)}")
 
     def read(self, name: str, shape: Shape, path: Path) -> int:
+        """Read one file into `path` under this shape, and return the number of rows."""
+
         def write(sql: str) -> int:
             if name in self._rows_above_total:  # For the formats that are not read as text.
                 sql = f"FROM ({sql}) LIMIT {self._rows_above_total[name]}"
@@ -197,7 +207,10 @@ class _Reader:
         return codes, zeros
 
     def agree_on_text(self, parts: Sequence[tuple[str, Path]]) -> None:
-        """A column's type comes from all its rows: what is text in one file is read as text in all."""
+        """Read a column again as text where the files differ in its type.
+
+        A column's type comes from all its rows: what is text in one file is read as text in all.
+        """
         schemas = [self._engine.columns(f"FROM {parquet_scan(part)}") for _, part in parts]
         shape = self._dataset.shape
         codes, zeros = self._spelled_apart(parts, schemas)
@@ -228,7 +241,7 @@ class _Reader:
 
 
 def _in_file(shape: Shape) -> Shape:
-    """Without the columns that the load adds."""
+    """The shape without the columns that the load adds."""
     return replace(
         shape,
         columns={column: form for column, form in shape.columns.items() if column not in (FILE, LINE)},

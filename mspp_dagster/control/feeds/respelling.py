@@ -16,6 +16,7 @@ KEPT_OFFSETS = "kept offsets"
 
 
 def respelling_notes(dataset: Dataset, types: Mapping[str, str], respelled: Container[str]) -> dict[str, str]:
+    """The build's note of which columns lost their spelling by being read as numbers or times, if any did."""
     found = {name.lower(): form for name, form in types.items() if name.lower() in respelled}
     noted = {
         "numbers": [name for name, form in found.items() if is_number(form)],
@@ -25,6 +26,9 @@ def respelling_notes(dataset: Dataset, types: Mapping[str, str], respelled: Cont
 
 
 def needs_its_spelling(dataset: Dataset, notes: Mapping[str, str]) -> bool:
+    """Whether a load dropped a spelling that the model now needs: that of an identifier, or a time's
+    offset.
+    """
     shape = dataset.shape
     if not (shape.identifiers or shape.keeps_offsets) or RESPELLED + dataset.name not in notes:
         return False

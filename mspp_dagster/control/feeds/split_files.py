@@ -40,6 +40,8 @@ from mspp_dagster.work.running.worker_tools import WorkerTools
 
 @dataclass(frozen=True)
 class Split:
+    """How a delivery's rows fall into periods, or why it cannot be read."""
+
     error: str | None = None
     group: str = ""
     """The SQL expression whose text tells a row's period."""
@@ -52,10 +54,13 @@ class Split:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Split":
+        """The split that was stored in the cache as JSON."""
         return replace(Split(**stored), reading=DeliveryReading.from_json(stored["reading"]))
 
 
 class SplitFileFeed(FileFeed):
+    """The feed of a dataset whose files hold several periods, told apart by its `period_column`."""
+
     def __init__(
         self,
         model: Model,
@@ -114,7 +119,7 @@ class SplitFileFeed(FileFeed):
 
     @cached_property
     def _targets(self) -> dict[str, list[Collection]]:
-        """By the name of their delivery."""
+        """The dataset's collections, by the name of their delivery."""
         found: dict[str, list[Collection]] = {}
         for period in each_period(self.dataset.periods):
             target = Collection(self.dataset.name, label(period))

@@ -38,6 +38,8 @@ class SourceContents:
 
 
 class TableFeed(Feed):
+    """The feed of a dataset that is read from a table or a query in another database."""
+
     def __init__(
         self,
         model: Model,
@@ -109,7 +111,9 @@ class TableFeed(Feed):
         return self._stray_rows
 
     def load_as_it_is(self, target: Collection, job: Job) -> LoadedData:
-        """After a procedure or a program has written the table."""
+        """Load the table after a procedure or a program has written it, with no comparison to an earlier
+        look.
+        """
         return self._store(
             target, job, lambda connection: self._look(connection, self._select(target)), lambda *_: None
         )
@@ -157,7 +161,7 @@ class TableFeed(Feed):
         return extracting.from_query(query) if query else extracting.from_table(self._origin.table or "")
 
     def _contents(self, target: Collection) -> SourceContents:
-        """One look at a table serves all its periods."""
+        """What the source holds for each period. One look at a table serves all its periods."""
 
         def look(connection: sa.Connection) -> SourceContents:
             with about(self.describe(target)):

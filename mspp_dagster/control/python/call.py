@@ -12,6 +12,8 @@ FORKS = sys.platform == "linux"
 
 @dataclass(frozen=True)
 class Call:
+    """One call of a user's function: its code, its period, and the Parquet files that it reads and writes."""
+
     root: Path
     function: str
     """As in the model: module:function."""

@@ -15,7 +15,7 @@ _MOST_ITEMS = 10_000
 
 
 class Callers:
-    """Answers questions about the call stack of the thread that asks."""
+    """Tells from the asking thread's call stack whether the project's own code is behind a call."""
 
     def __init__(self, sources: Collection[Path]) -> None:
         self._sources = sources
@@ -27,9 +27,14 @@ class Callers:
         return frame is not None and self._is_own(frame)
 
     def is_within_own_call(self) -> bool:
+        """Whether the project's code is behind this call, through any libraries.
+
+        Importing one does not count.
+        """
         return self._own_call() is not None
 
     def is_globbing(self) -> bool:
+        """Whether this call is part of a search by pattern, which lists folders on its way."""
         _, libraries = self._own_call() or (None, [])
         return any(
             _module(frame) == "glob" or frame.f_code.co_name in ("glob", "rglob") for frame in libraries
@@ -77,7 +82,7 @@ class Callers:
 
 
 def _stack() -> Iterator[FrameType]:
-    """The innermost first, without the frames that do the watching."""
+    """The frames of the call stack, the innermost first, without those that do the watching."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if not _module(frame).startswith("mspp_dagster.control.python."):

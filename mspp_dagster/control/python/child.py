@@ -27,6 +27,8 @@ _ANSWERED = 117
 
 
 class _LogStream(io.TextIOBase):
+    """Standard output and error for the user's function. It sends each whole line to the run's log."""
+
     def __init__(self, send: Callable[..., None]) -> None:
         self._send = send
         self._partial = ""
@@ -41,17 +43,21 @@ class _LogStream(io.TextIOBase):
         return 2
 
     def end_line(self) -> None:
+        """Send what was printed after the last line break."""
         if self._partial:
             self.write("\n")
 
 
 class Child:
+    """Runs one call of a user's function in this process, and reports to the parent."""
+
     def __init__(self, answers: BinaryIO) -> None:
         self._answers = answers
         self._sending = threading.Lock()
         self._pid = os.getpid()
 
     def send(self, *message: object) -> None:
+        """Send the parent a message: its kind, then its values. Any thread may call this."""
         if os.getpid() != self._pid:  # A process that the user's code forked must not cut into the pipe.
             os.write(2, f"{message[1]}\n".encode(errors="replace"))
             return
@@ -60,6 +66,7 @@ class Child:
             self._answers.flush()
 
     def serve(self, call: Call) -> None:
+        """Import and call the function, store its frames, and send `done`, `refused` or `failed`."""
         output = _LogStream(self.send)
         os.chdir(call.root)
         hooks = Hooks(call)
@@ -123,7 +130,10 @@ def _store(returned: object, call: Call) -> int:
 
 
 def _listen(requests: BinaryIO, calls: queue.SimpleQueue[Call]) -> None:
-    """The pipe closes when the parent is done or dead. Either way, nothing here may go on."""
+    """Queue the parent's calls, and end this process and its children when the pipe closes.
+
+    The pipe closes when the parent is done or dead. Either way, nothing here may go on.
+    """
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             calls.put(pickle.load(requests))
@@ -140,7 +150,9 @@ def _warm_up() -> None:
 
 
 def _serve_in_a_fork(call: Call, answers: BinaryIO) -> None:
-    """So that no run sees another's modules, options, rounding mode or random state."""
+    """Serve a call in a fork, so that no run sees another's modules, options, rounding mode or random
+    state.
+    """
     pid = os.fork()
     if pid == 0:
         try:
@@ -159,6 +171,7 @@ def _serve_in_a_fork(call: Call, answers: BinaryIO) -> None:
 
 
 def main() -> None:
+    """Serve the parent's calls until it closes the pipe, or only one where forking is not safe."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What C code and programs print joins standard error, which the parent logs.

@@ -23,6 +23,8 @@ class Result:
 
 
 class Context:
+    """The argument of a user's function: its period, its sources, and the run's log and progress bar."""
+
     def __init__(self, period: Period | None, reads: Mapping[str, Path], send: Callable[..., None]) -> None:
         self.period = period
         """None in a process without periods."""
@@ -44,20 +46,20 @@ class Context:
             return to_pandas(file.read(columns))
 
     def scan(self, name: str) -> "pl.LazyFrame":
-        """The same as a lazy Polars frame, for data that does not fit in memory."""
+        """One of the process's reads as a lazy Polars frame, for data that does not fit in memory."""
         import polars as pl
 
         return pl.scan_parquet(self.path(name), glob=False, hive_partitioning=False)
 
     def path(self, name: str) -> Path:
-        """The same as a Parquet file, for any other library. It must not be written to."""
+        """One of the process's reads as a Parquet file, for any other library. It must not be written to."""
         if name not in self._reads:
             raise DataError(f'"{name}" is not in the reads of this process.{suggest(name, self._reads)}')
         return self._reads[name]
 
     @property
     def log(self) -> "Log":
-        """Call it with a message to add that to the run's saved log. `print` does the same."""
+        """The run's saved log. Call it with a message to add that; `print` does the same."""
         return Log(self._send)
 
     def progress(self, done: float, total: float = 1.0, text: str = "") -> None:
@@ -69,6 +71,8 @@ class Context:
 
 @dataclass(frozen=True)
 class Log:
+    """The run's log. Call it with a message, or use `info`, `warning` and `error` as on a logger."""
+
     _send: Callable[..., None]
 
     def __call__(self, message: object, *values: object) -> None:
@@ -77,7 +81,9 @@ class Log:
     info = __call__
 
     def warning(self, message: object, *values: object) -> None:
+        """Log a message after "Warning:". Any `values` fill its `%` placeholders."""
         self(f"Warning: {message}", *values)
 
     def error(self, message: object, *values: object) -> None:
+        """Log a message after "Error:". That does not fail the run."""
         self(f"Error: {message}", *values)

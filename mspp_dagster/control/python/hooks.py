@@ -64,6 +64,10 @@ class Hooks:
         sys.addaudithook(self._hear)
 
     def seen(self) -> Seen:
+        """What the function has read and which installed modules it used.
+
+        Call it once the function has ended.
+        """
         self._state.is_busy = True
         seen = self._recorder.seen()
         seen.doubtful = self._scripts.doubtful(seen, self._call.sources.values())
@@ -87,7 +91,10 @@ class Hooks:
             self._handle(self._handlers[event], *arguments)
 
     def _handle(self, handler: Callable[..., None], *arguments: Any) -> None:
-        """Recording looks at files too, which must not be recorded in turn."""
+        """Call a handler, unless one is already running in this thread.
+
+        Recording looks at files too, which must not be recorded in turn.
+        """
         if not getattr(self._state, "is_busy", False):
             self._state.is_busy = True
             try:
@@ -97,7 +104,10 @@ class Hooks:
                 self._state.is_busy = False
 
     def _probing(self, original: Callable[..., Any]) -> Any:
-        """Asking whether a file exists raises no audit event."""
+        """A wrapper that records which paths `original` is asked about.
+
+        Asking whether a file exists raises no audit event.
+        """
 
         @functools.wraps(original)
         def wrapper(path: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -129,7 +139,10 @@ class Hooks:
             self._recorder.read(path, may_write=bool(flags & os.O_RDWR))
 
     def _is_input(self, path: str) -> bool:
-        """In the project every file that is read counts, whoever reads it."""
+        """Whether a file that is read is an input of the function.
+
+        In the project every file that is read counts, whoever reads it.
+        """
         is_projects = self._recorder.is_inside(path) and presence_of(Path(path)) == FILE
         return is_projects or self._callers.asked_for(path, anywhere=True)
 
@@ -160,7 +173,10 @@ class Hooks:
             self._recorder.list_names(str(Path(glob.escape(base or "."), pattern)))
 
     def _wrote(self, given: Sequence[object], folder: int | None) -> None:
-        """With a folder's descriptor, as `shutil.rmtree` has, a name does not say where the file is."""
+        """Record paths that were made, moved or removed.
+
+        With a folder's descriptor, as `shutil.rmtree` has, a name does not say where the file is.
+        """
         if folder in (None, -1):
             for path in filter(None, map(_path, given)):
                 self._recorder.wrote(path)
@@ -174,7 +190,10 @@ class Hooks:
             self._recorder.started_program()
 
     def _started_subprocess(self, program: object, arguments: object, folder: object, *rest: object) -> None:
-        """A program cannot be watched, so the files among its arguments count, and what its scripts name."""
+        """Record a program that the function starts.
+
+        A program cannot be watched, so the files among its arguments count, and what its scripts name.
+        """
         if not self._callers.is_within_own_call():
             return
         self._recorder.started_program()
@@ -190,7 +209,7 @@ class Hooks:
 
 
 def _path(given: object) -> str | None:
-    """None for a file descriptor."""
+    """The path that an audit event's argument names. None for a file descriptor."""
     path = os.fsdecode(given) if isinstance(given, str | bytes | os.PathLike) else ""
     return path if path and "\0" not in path else None
 

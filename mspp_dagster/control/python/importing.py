@@ -11,6 +11,7 @@ from mspp_dagster.errors import DataError
 
 
 def is_library(path: Path, library_folders: Sequence[Path]) -> bool:
+    """Whether a file lies in one of the folders of installed code."""
     return any(path.is_relative_to(folder) for folder in library_folders)
 
 
@@ -22,6 +23,8 @@ def library_folders(root: Path) -> list[Path]:
 
 
 class _Loader(SourceFileLoader):
+    """Compiles a module from the text that it is given, and not from its file."""
+
     text: str
 
     def get_code(self, fullname: str | None) -> CodeType:
@@ -29,6 +32,8 @@ class _Loader(SourceFileLoader):
 
 
 class _Finder:
+    """Gives the project's modules their fingerprinted text, and refuses one that has none."""
+
     def __init__(self, root: Path, sources: Mapping[Path, str]) -> None:
         self._root = root
         self._sources = sources
@@ -55,7 +60,7 @@ class _Finder:
 
 
 def import_from_project(root: Path, sources: Mapping[Path, str]) -> None:
-    """From now on, in this process."""
+    """Make this process import the project's modules from `sources` from now on."""
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder(root, sources))
     sys.path.insert(0, str(root))
     importlib.invalidate_caches()

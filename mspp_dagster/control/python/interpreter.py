@@ -17,12 +17,20 @@ from mspp_dagster.work.running.jobs import LOG_LINES, Job
 
 
 class Interpreter:
+    """A child process that runs users' functions.
+
+    It starts at the first call, and again after it has died.
+    """
+
     def __init__(self, scratch: Path) -> None:
         self._noise = scratch / "python-output"
         self._child: subprocess.Popen[bytes] | None = None
 
     def call(self, call: Call, job: Job, note: Callable[[Seen], None]) -> int:
-        """The function's result value, once its frames are in `call.writes`. `note` hears what it read."""
+        """Run a function, and return its result value once its frames are in `call.writes`.
+
+        `note` hears what it read.
+        """
         if self._child is None or self._child.poll() is not None:
             self._start()
         child = self._child
@@ -64,6 +72,7 @@ class Interpreter:
             end_with_children(child)
 
     def close(self) -> None:
+        """End the child and close its pipes. A later call starts another."""
         self.interrupt()
         if (child := self._child) is not None:
             self._child = None

@@ -18,7 +18,7 @@ Function = Callable[..., Any]
 
 
 class _Functions(NamedTuple):
-    """Those of a module, or of a class in it, whose names match."""
+    """The functions of a module, or of a class in it, whose names match, and what they do with a path."""
 
     module: str
     owner: str
@@ -77,7 +77,7 @@ _CALL = compile("_mspp_call()", "<duckdb>", "eval")
 
 
 class LibraryWatcher:
-    """Wraps the functions of each library that is imported, now or later."""
+    """Wraps the file functions of each known library that is imported, now or later, to hear their paths."""
 
     def __init__(self, notice: Callable[[str, str], None]) -> None:
         """`notice` hears what is done and the path: `read`, `query`, `write`, or `open` for a database."""
@@ -91,6 +91,7 @@ class LibraryWatcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        """The import hook: a watched library's own spec, changed to wrap the library once it has loaded."""
         if name not in self._awaited:
             return None
         self._awaited.remove(name)

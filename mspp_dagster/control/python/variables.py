@@ -11,7 +11,9 @@ from mspp_dagster.control.watching.recorder import Recorder
 
 
 def watch_variables(recorder: Recorder, callers: Callers, strings: CodeStrings) -> None:
-    """A variable counts if the code looks it up, or if it names one that a library looks up.
+    """Patch `os.environ` so that the recorder hears which variables the project's code reads.
+
+    A variable counts if the code looks it up, or if it names one that a library looks up.
 
     A copy of the whole environment reads them all, mostly for nothing. Then only the named ones count.
     """

@@ -70,6 +70,7 @@ class Data:
 
     @property
     def caveat_summary(self) -> str:
+        """The first three caveats as one sentence, with the number of the others."""
         return _summary(self.caveats)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -85,6 +86,7 @@ class Data:
         return page_of(self.rows.engine, table, window)
 
     def to_pandas(self) -> "pd.DataFrame":
+        """All the rows as a pandas frame."""
         return self.rows.to_pandas()
 
     def export(
@@ -147,6 +149,8 @@ def _naming_unapproved(objections: Sequence[Objection]) -> list[str]:
 
 @dataclass(frozen=True)
 class Diff:
+    """The differences between two versions of one collection."""
+
     dataset: str
     period: str | None
     old: Version
@@ -178,7 +182,8 @@ def present_choice(
     audience: Audience,
     beyond: Sequence[str],
 ) -> VersionChoice:
-    """The versions in place, or a numbered one. `beyond` says which asked periods the dataset lacks.
+    """The choice of the versions in place, or of a numbered one. `beyond` says which asked periods the
+    dataset lacks.
 
     An outsider gets the latest approved version instead, and nothing of a period that has none.
     """
@@ -218,7 +223,10 @@ def present_choice(
 def past_choice(
     way_out: WayOut, versions: list[Version], audience: Audience, warnings: list[str]
 ) -> VersionChoice:
-    """The versions that were in place at some time. That they have since been replaced is no objection."""
+    """The choice of the versions that were in place at some time.
+
+    That they have since been replaced is no objection.
+    """
     if audience is Audience.OUTSIDERS:
         approved = approved_only(way_out, versions)
         kept = {version.collection for version in approved}
@@ -243,10 +251,12 @@ def past_choice(
 
 
 def approved_only(way_out: WayOut, versions: Sequence[Version]) -> list[Version]:
+    """Those of the versions that have their approval, or need none."""
     return [version for version in versions if way_out.is_approved(version.collection, version)]
 
 
 def refuse_withheld(withheld: Sequence[Objection]) -> None:
+    """Raise RefusedError naming the periods that were withheld as not approved, if there are any."""
     for sentence in _naming_unapproved(withheld):
         raise RefusedError(f"{sentence} Until then, seeing it takes the right records.")
 
@@ -260,7 +270,10 @@ def data_of(
     audience: Audience,
     catch_up: Callable[[], None],
 ) -> Data:
-    """With `series`, the rows get the column `_period`. `catch_up` brings the way out's board up to date."""
+    """The rows of the chosen versions, whose files are checked first, with what speaks against them.
+
+    With `series`, the rows get the column `_period`. `catch_up` brings the way out's board up to date.
+    """
     versions = choice.versions
     table = _checked_table(store, versions, series)
     dataset = model.datasets[versions[0].dataset]
@@ -284,7 +297,10 @@ def diff(
     old: int | None,
     new: int | None,
 ) -> list[Diff]:
-    """By default the latest two versions of each collection that has more than one."""
+    """The differences between two versions of each collection.
+
+    By default these are the latest two, of each collection that has more than one.
+    """
     if (old is not None or new is not None) and len(asked) != 1:
         raise UsageError("Versions are numbered per period. Name one period with -p.")
     found = []
@@ -302,7 +318,10 @@ def diff(
 
 
 def _checked_table(store: Store, versions: Sequence[Version], series: bool = False) -> Table:
-    """A flipped bit can leave a Parquet file readable, with another number in it."""
+    """The versions as one table, once their checksums are verified.
+
+    A flipped bit can leave a Parquet file readable, with another number in it.
+    """
     for shown in versions:
         store.require_intact(shown.content, Collection(shown.dataset, shown.period or ""))
     return Table.of(store, [(member.period or "", member.content) for member in versions], with_period=series)

@@ -31,6 +31,8 @@ Finding = Literal["matches", "delivered", "differs", "failed"]
 
 @dataclass(frozen=True)
 class ReproducedStep:
+    """What came of rebuilding one version from its recorded sources and code."""
+
     dataset: str
     period: str | None
     version: int
@@ -42,6 +44,8 @@ class ReproducedStep:
 
 @dataclass(frozen=True)
 class Reproduction:
+    """Whether a version, and all that it was built from, could be rebuilt with the same content."""
+
     dataset: str
     period: str | None
     version: int
@@ -51,6 +55,8 @@ class Reproduction:
 
 
 class _Replay(Item):
+    """The item that builds a version again as its run was recorded. Nothing can stop it."""
+
     def __init__(
         self, model: Model, history: History, recorded: RecordedProcess, target: Collection, root: Path
     ) -> None:
@@ -96,7 +102,10 @@ class _Replay(Item):
 
 
 class Reproducer:
-    """Each version is rebuilt once, however many others were built from it."""
+    """Rebuilds stored versions aside from the project's data, within a `with` block.
+
+    Each version is rebuilt once, however many others were built from it.
+    """
 
     def __init__(self, model: Model, history: History, observer: Observer) -> None:
         self._model = model
@@ -119,6 +128,7 @@ class Reproducer:
         self._closing.close()
 
     def reproduce(self, collection: Collection, version: int) -> Reproduction:
+        """Rebuild a version and each version that it was built from, and compare each with what is stored."""
         lineage = [(collection, version)]
         seen = set(lineage)
         for ancestor in lineage:

@@ -8,7 +8,10 @@ from mspp_dagster.work.journal.history import History
 
 
 def summing_of(model: Model, dataset: str, history: History, store: Store, engine: Engine) -> Summing:
-    """A column can be summed if it is a measure with the aggregate `sum`."""
+    """Which of a dataset's columns can be summed, which are labels, and the hierarchies of those.
+
+    A column can be summed if it is a measure with the aggregate `sum`.
+    """
     profile = model.semantics.profiles.get(dataset) if model.semantics else None
     if profile is None:
         return Summing()
@@ -26,7 +29,7 @@ def summing_of(model: Model, dataset: str, history: History, store: Store, engin
 
 
 def _hierarchy_tables(dataset: str, history: History, store: Store, engine: Engine) -> list[Table]:
-    """Its latest version in each period, since the figures that are compared may be of any."""
+    """A hierarchy's latest version in each period, since the figures that are compared may be of any."""
     latest = [versions[-1] for versions in history.versions(dataset).values()]
     tables = [Table.of(store, [("", version.content)]) for version in latest if not version.pruned]
     with explained():

@@ -24,7 +24,9 @@ Vintage = dict[Collection, Version]
 
 
 def released(history: History, dataset: str, periods: Periods, release: str) -> Vintage:
-    """Of the periods that have this release, whether the model still has them or not."""
+    """The version of each selected period that has this release, whether the model still has the period or
+    not.
+    """
     with history.repository.reading() as connection:
         labels = read_releases(connection, dataset=dataset)
     if release not in (names := dict.fromkeys(labelled.release for labelled in labels)):
@@ -47,7 +49,7 @@ def released(history: History, dataset: str, periods: Periods, release: str) -> 
 
 
 def as_of(history: History, dataset: str, periods: Periods, moment: datetime) -> Vintage:
-    """Of the periods that had data by then."""
+    """The version that was in place at a moment, for each selected period that had data by then."""
     stored = history.versions(dataset)
     asked = sorted(collection for collection in stored if is_selected(collection.period, periods))
     if not (
@@ -65,7 +67,10 @@ def as_of(history: History, dataset: str, periods: Periods, moment: datetime) ->
 
 
 def parse_moment(model: Model, given: str | date) -> datetime:
-    """A day alone is its end. Without an offset, it is in the project's time zone."""
+    """The instant that a user's date or time means.
+
+    A day alone is its end. Without an offset, it is in the project's time zone.
+    """
     text = given.strip() if isinstance(given, str) else given.isoformat()
     try:
         moment = datetime.fromisoformat(text)
@@ -80,6 +85,8 @@ def parse_moment(model: Model, given: str | date) -> datetime:
 
 @dataclass(frozen=True)
 class Revisions:
+    """The figures that changed between two states of a series, and the changes in their totals."""
+
     figures: Rows
     """`_period`, the key, `column`, `before`, `after`, `change` and `percent`."""
     totals: Rows
@@ -97,6 +104,10 @@ class Revisions:
         return largest(self.figures)
 
     def export(self, path: str | Path, stale: bool = False) -> list[str]:
+        """Write the figures to a file, and return warnings about it.
+
+        If there are caveats, that takes `stale`.
+        """
         return export_table(self.model, self.figures, Path(path), self.caveats, stale)
 
 
@@ -111,6 +122,10 @@ def revisions(
     unmoved_too: bool,
     caveats: list[str],
 ) -> Revisions:
+    """Compare two vintages figure by figure, in the periods that both have.
+
+    With `unmoved_too`, the figures that did not change are listed as well.
+    """
     if not (both := [candidate for candidate in old if candidate in new]):
         raise UsageError(f"No period of {dataset.name} is on both sides. mspp releases lists them.")
     notes, gaps = [], []
