@@ -77,7 +77,8 @@ def run(inputs: Path, persons: int, memory: str) -> dict[str, Measure]:
         project, taken = Path(name), {}
         for path in folder.glob("*.csv"):
             (project / path.name).hardlink_to(path)
-        (project / "mspp.yaml").write_text(MODEL + f"settings: {{memory: {memory}}}\n" * (memory != "none"))
+        settings = "" if memory == "none" else f"settings: {{memory: {memory}}}\n"
+        (project / "mspp.yaml").write_text(MODEL + settings)
         for step, timing in steps(project, json.loads((folder / "expected.json").read_text())):
             print(f"{persons:,}: {step}: {cell(timing)}", file=sys.stderr)
             taken[step] = timing

@@ -76,7 +76,7 @@ def seconds(client: httpx.Client, address: str) -> float:
 
 def page_times(client: httpx.Client, large: bool) -> dict[str, tuple[float, float]]:
     """The first visit, and the median of seven more."""
-    addresses = {name: (large and other) or usual for name, (usual, other) in PAGES.items()}
+    addresses = {name: other if large and other else usual for name, (usual, other) in PAGES.items()}
     return {
         name: (seconds(client, address), statistics.median(seconds(client, address) for _ in range(7)))
         for name, address in addresses.items()

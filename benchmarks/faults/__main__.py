@@ -23,7 +23,8 @@ _MOUNT = f'mount -t tmpfs -o size=8m tmpfs "${_DISK}"'
 
 def with_small_disk() -> int | None:
     """Start again with a file system that nobody else sees. None where that is not allowed."""
-    private = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0), "sh", "-c"]
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    private = ["unshare", "--mount", *as_root, "sh", "-c"]
     with TemporaryDirectory() as folder:
         environment = os.environ | {_DISK: folder}
         if (
@@ -67,7 +68,8 @@ def main() -> int:
                 for fault in faults:
                     print(f"{name} {number}, {fault}", flush=True)
             notes = [f"{label} {trials}" for label, trials in sorted(labels.items()) if label]
-            notes += ["on a small tmpfs" if disk else "by a limit on file sizes"] * (name == "full_disk")
+            if name == "full_disk":
+                notes.append("on a small tmpfs" if disk else "by a limit on file sizes")
             seconds = time.monotonic() - started
             print(
                 f"{name}: {labels.total()} trials, {bad} wrong, {seconds:.0f} s. {', '.join(notes)}",

@@ -81,7 +81,9 @@ def _returns(period: str, implausible: bool = False) -> Callable[[Project, rando
             for firm in chance.sample(range(1, 60), chance.randint(20, 40))
         ]
         # F0 never changes, so that its correction meets no conflict.
-        rows += [("F0", 10), *[("F99", 5000)] * implausible]
+        rows.append(("F0", 10))
+        if implausible:
+            rows.append(("F99", 5000))
         _write(project.root / f"returns_{period}.csv", "firm,turnover", rows)
 
     return deliver

@@ -83,7 +83,8 @@ def _periods(text: str) -> None:
 
 def _reads(text: str) -> None:
     found = parse_read(text)
-    assert parse_read(f"{found}{' pinned' * found.pinned} as {found.alias}") == found
+    pinned = " pinned" if found.pinned else ""
+    assert parse_read(f"{found}{pinned} as {found.alias}") == found
     period = parse_period("2024-Q1")
     assert isinstance(found.periods(period, parse_span("2020-01..2024-12")), Span)
 

@@ -26,10 +26,11 @@ def api_reference() -> str:
 def _section(call: Operation) -> Iterator[str]:
     yield f"### `{call.method} {call.path}`"
     right = f"Right: `{call.right}`." if call.right else "It needs no token."
-    yield f"{prose(call.description)} {right}" + " It is a task." * call.is_task
+    task = " It is a task." if call.is_task else ""
+    yield f"{prose(call.description)} {right}{task}"
     rows = [
         [
-            f"`{argument.name}`" + ", required" * argument.is_required,
+            f"`{argument.name}`, required" if argument.is_required else f"`{argument.name}`",
             argument.place,
             argument.type,
             prose(argument.description),

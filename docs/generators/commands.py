@@ -61,10 +61,13 @@ def _spelling(option: Any) -> str:
 
 
 def _remark(option: Any) -> str:
-    has_default = not option.is_flag and option.default not in (None, "", [], ())
-    return (
-        " Required." * option.required
-        + " May be repeated." * option.multiple
-        + f" Default: `{option.default}`." * has_default
-        + f" Also read from `{option.envvar}`." * bool(option.envvar)
-    )
+    remark = ""
+    if option.required:
+        remark += " Required."
+    if option.multiple:
+        remark += " May be repeated."
+    if not option.is_flag and option.default not in (None, "", [], ()):
+        remark += f" Default: `{option.default}`."
+    if option.envvar:
+        remark += f" Also read from `{option.envvar}`."
+    return remark

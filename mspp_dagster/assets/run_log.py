@@ -50,4 +50,4 @@ class RunLog(Observer):
 def model_trouble(unattended: UnattendedProject) -> str:
     """Empty when the model on disk is right."""
     errors = "\n".join(map(str, unattended.problems))
-    return errors and f"The model on disk has errors, so the last good one is running.\n{errors}"
+    return f"The model on disk has errors, so the last good one is running.\n{errors}" if errors else ""

@@ -33,9 +33,9 @@ def check_evaluation(
     collection: Collection, finding: Finding, latest: dg.EventLogRecord | None
 ) -> dg.AssetCheckEvaluation:
     """For any other step. Without its target, the partition's latest materialization, it shows as missing."""
-    target = latest and CheckTarget(
-        storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp
-    )
+    target = None
+    if latest:
+        target = CheckTarget(storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp)
     return dg.AssetCheckEvaluation(
         **_fields(collection, finding), target_materialization_data=target, partition=partition_of(collection)
     )

@@ -75,7 +75,9 @@ def poll(
     while True:
         polled = events.poll(workflow, doing=PollOptions(unattended=every is not None))
         for name, loaded in polled.items():
-            trouble = [*loaded.failed, *loaded.warnings, *["rejected"] * bool(loaded.rejected)]
+            trouble = [*loaded.failed, *loaded.warnings]
+            if loaded.rejected:
+                trouble.append("rejected")
             if every is None or loaded.added or loaded.alerts or trouble != before.get(name, []):
                 _tell_of(name, loaded)
             before[name] = trouble

@@ -41,7 +41,7 @@ def assess(
     tell_of_trouble(done)
     if unbuilt := [wait for wait in done.waiting if "no data yet" in wait.reason or not wait.knock_on]:
         first = unbuilt[0]
-        more = f", and {len(unbuilt) - 1:,} more" * (len(unbuilt) > 1)
+        more = f", and {len(unbuilt) - 1:,} more" if len(unbuilt) > 1 else ""
         tell(f"{named(first.process, first.period)} waits: {first.reason}{more}.\n  Next: mspp update")
     _print_measured(open_project(context).dq.report(subject, period), as_json)
     if done.failed:
@@ -91,7 +91,9 @@ def _print_measured(rows: "Answer[Measured]", as_json: bool, history: bool = Fal
                 [
                     *(row.subject, row.period, row.dimension, row.context, *map(_scope, row.scope.values())),
                     *(_value(row.value), row.assessment),
-                    ", ".join(["waived"] * row.waived + ["not current"] * (not row.current)),
+                    ", ".join(
+                        filter(None, ["waived" if row.waived else "", "" if row.current else "not current"])
+                    ),
                     *((moment(row.time), row.definition) if history else (None, None)),
                 ]
                 for row in rows
@@ -116,7 +118,7 @@ def _scope(value: object) -> object:
 
 def _warn(caveats: Sequence[str]) -> None:
     if caveats:
-        more = f"; and {len(caveats) - _CAVEATS:,} more" * (len(caveats) > _CAVEATS)
+        more = f"; and {len(caveats) - _CAVEATS:,} more" if len(caveats) > _CAVEATS else ""
         tell(f"Warning: {'; '.join(caveats[:_CAVEATS])}{more}.\n  Next: mspp update")
 
 
@@ -140,7 +142,7 @@ def rules(
                     *map(_scope, row.scope.values()),
                     row.total,
                     row.failed,
-                    "not current" * (not row.current),
+                    "" if row.current else "not current",
                 ]
                 for row in rows
             ],
@@ -236,7 +238,8 @@ def alerts(
         return
     for listed in found:
         seen = f", acknowledged by {listed.acknowledged_by}" if listed.acknowledged else ""
-        say(f"Alert {listed.id}{', urgent' * listed.urgent}, {moment(listed.at)} UTC{seen}: {listed.title}")
+        urgent = ", urgent" if listed.urgent else ""
+        say(f"Alert {listed.id}{urgent}, {moment(listed.at)} UTC{seen}: {listed.title}")
         say("".join(f"  {line}\n" for line in listed.text.splitlines() if line))
     waiting = [str(raised.id) for raised in found if not raised.acknowledged]
     say(f"Next: mspp dq ack {' '.join(waiting[:20])}" if waiting else "No alert is open.")

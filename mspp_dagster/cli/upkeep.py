@@ -83,8 +83,10 @@ def restore(
     if file.is_file() and not folder(context).exists():
         folder(context).mkdir(parents=True)
     done = _open_folder(context).restore(file, replace=replace, files=files, lose_releases=lose_releases)
-    parts = ["the repository"] * done.repository + [counted(done.files, "stored file")]
-    parts += [counted(len(done.model_files), "model file")] * bool(done.model_files)
+    parts = ["the repository"] if done.repository else []
+    parts.append(counted(done.files, "stored file"))
+    if done.model_files:
+        parts.append(counted(len(done.model_files), "model file"))
     if as_json:
         print_json(done)
     else:
@@ -111,7 +113,7 @@ def verify(
     if as_json:
         print_json(found)
     elif found.ok:
-        pruned = f", {found.pruned:,} of them pruned" * bool(found.pruned)
+        pruned = f", {found.pruned:,} of them pruned" if found.pruned else ""
         say(f"No damage: {counted(found.files, 'file')} and {counted(found.versions, 'version')}{pruned}.")
     only_files = all(fault.file for fault in found.damage)
     step = f"mspp restore BACKUP {'--files' if only_files else '--replace'}"

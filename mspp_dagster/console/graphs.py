@@ -80,10 +80,11 @@ def _laid_out(
         for number, (wide, high) in enumerate(sizes):
             graph.add_node(number, width=wide / 72, height=high / 72, shape="box", fixedsize="true", label="")
         for index, (source, target, size) in enumerate(edges):
-            room = size and (
-                f'<<TABLE BORDER="0"><TR><TD WIDTH="{size[0]:.0f}" HEIGHT="{size[1]:.0f}"></TD></TR></TABLE>>'
-            )
-            graph.add_edge(source, target, str(index), arrowsize=0.8, **({"label": room} if room else {}))
+            attributes = {}
+            if size:
+                cell = f'<TD WIDTH="{size[0]:.0f}" HEIGHT="{size[1]:.0f}"></TD>'
+                attributes["label"] = f'<<TABLE BORDER="0"><TR>{cell}</TR></TABLE>>'
+            graph.add_edge(source, target, str(index), arrowsize=0.8, **attributes)
         graph.layout(engine)
         left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
         middles = [graph.get_node(number).attr["pos"] for number in range(len(sizes))]

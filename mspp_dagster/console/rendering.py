@@ -45,7 +45,9 @@ def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:
     if value is None:
         return "–"  # noqa: RUF001
     if not math.isfinite(value):
-        return "not a number" if math.isnan(value) else f"{'-' * (value < 0)}∞"
+        if math.isnan(value):
+            return "not a number"
+        return "-∞" if value < 0 else "∞"
     if value == int(value):
         return f"{int(value):,}"
     for places in range(digits, 18):

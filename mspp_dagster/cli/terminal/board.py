@@ -35,25 +35,31 @@ _MOST_BLOCKS = 3
 def print_details(rows: Sequence[Status]) -> None:
     judged = any(row.quality != "none" for row in rows)
     own = [name for name in rows[0].own if judged or not is_quality(name)] if rows else []
+    quality = ["quality"] if judged else []
     print_table(
-        ["dataset", "period", "timeliness", "acceptance", *["quality"] * judged, *own, "version", "rows", ""],
+        ["dataset", "period", "timeliness", "acceptance", *quality, *own, "version", "rows", ""],
         [
             [
                 *(row.dataset, row.period, row.timeliness, row.acceptance),
-                *[row.quality] * judged,
+                *([row.quality] if judged else []),
                 *(row.own[name] for name in own),
                 *(row.version, row.rows),
-                ", ".join(
-                    ["held back"] * row.held_back
-                    + ["overdue"] * row.overdue
-                    + ["waived"] * row.waived
-                    + ["built on a condemned source"] * row.condemned
-                    + [f"absent: {row.absent}"] * bool(row.absent)
-                ),
+                _remarks(row),
             ]
             for row in rows
         ],
     )
+
+
+def _remarks(row: Status) -> str:
+    applies = {
+        "held back": row.held_back,
+        "overdue": row.overdue,
+        "waived": row.waived,
+        "built on a condemned source": row.condemned,
+        f"absent: {row.absent}": bool(row.absent),
+    }
+    return ", ".join(remark for remark in applies if applies[remark])
 
 
 def print_board(rows: Sequence[Status]) -> None:
@@ -64,7 +70,7 @@ def print_board(rows: Sequence[Status]) -> None:
     margin = max(len(row.dataset) for row in rows) + 2
     for datasets in filter(None, by_frequency.values()):
         _print_grid(datasets, margin)
-    say(_LEGEND + "  ∅ absent" * any(row.absent for row in rows))
+    say(f"{_LEGEND}  ∅ absent" if any(row.absent for row in rows) else _LEGEND)
     if any(row.version and row.quality in _GRADES for row in rows):
         say(_GRADES_LEGEND)
     if any(row.condemned for row in rows):
@@ -108,12 +114,15 @@ def _cell(row: Status | None, width: int) -> str:
         return " " * width
     light, colour = _UNBUILT if row.version is None else _LIGHTS[row.timeliness]
     light = "∅" if row.absent and row.timeliness == CURRENT else light
-    flags = (
-        {ACCEPTED: " ✓", ARCHIVAL: " ⚑"}.get(row.acceptance, " ") + "*" * row.held_back + "!" * row.overdue
-    )
+    flags = {ACCEPTED: " ✓", ARCHIVAL: " ⚑"}.get(row.acceptance, " ")
+    if row.held_back:
+        flags += "*"
+    if row.overdue:
+        flags += "!"
     grade, tint = _GRADES.get(row.quality if row.version else "", ("", None))
-    grade += "~" * row.waived
+    if row.waived:
+        grade += "~"
     if row.condemned:
         grade, tint = grade + _CONDEMNED, "red"
     padding = " " * (width - 1 - len(flags) - len(grade))
-    return typer.style(light, fg=colour) + flags + (grade and typer.style(grade, fg=tint)) + padding
+    return typer.style(light, fg=colour) + flags + (typer.style(grade, fg=tint) if grade else "") + padding

@@ -59,13 +59,14 @@ def print_rates(rates: Rates) -> None:
         )
         digits = 7 if AGGREGATES.get(row.aggregate or "") == "mean" else 13
         way = f"{row.left_column or 'any'} in {row.right_column or 'any'}"
-        notes = ["withheld"] * row.suppressed + [row.timeliness.replace("_", " ")] * (
-            row.timeliness != CURRENT
-        )
+        notes = ["withheld"] if row.suppressed else []
+        if row.timeliness != CURRENT:
+            notes.append(row.timeliness.replace("_", " "))
+        measure = concept(row.measure, row.measure_column, row.left)
         return [
             *(row.left, row.right, concept(row.identifier, way, row.left, row.right), row.period),
-            *(concept(row.stratum, row.stratum_column, row.left), row.stratum and value),
-            row.measure and f"{row.aggregate} of {concept(row.measure, row.measure_column, row.left)}",
+            *(concept(row.stratum, row.stratum_column, row.left), value if row.stratum else None),
+            f"{row.aggregate} of {measure}" if row.measure else None,
             *(
                 _amount(row.total, digits),
                 _amount(row.linked, digits),

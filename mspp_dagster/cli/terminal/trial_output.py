@@ -46,13 +46,11 @@ def _print_text(trial: "TrialResult", limit: int) -> None:
         ]
         print_table(["subject", "period", "dimension", "now", "would be"], rows, indent="  ")
     if held := trial.held_back:
-        say(
-            f"The archive would hold back {', '.join(map(str, held[:6]))}{', ...' * (len(held) > 6)}. "
-            f"--archived tries them too."
-        )
+        more = ", ..." if len(held) > 6 else ""
+        say(f"The archive would hold back {', '.join(map(str, held[:6]))}{more}. --archived tries them too.")
     print_waiting(trial.report, None)
     lost = sum(move.acceptance != "none" for move in trial.moves)
-    approvals = f", {lost:,} of them approved" * bool(lost)
+    approvals = f", {lost:,} of them approved" if lost else ""
     say(
         f"{counted(len(trial.moves), 'collection')} would change{approvals}. This was a trial: "
         f"nothing was kept."
@@ -76,7 +74,8 @@ def _headline(move: "Move") -> str:
     )
     if move.rows_before == move.rows_after == len(move.added) == 1:
         rows = "its one row changed"
-    return f"{name}{f' ({move.acceptance})' * (move.acceptance != 'none')}: {'; '.join([rows, *columns])}."
+    acceptance = "" if move.acceptance == "none" else f" ({move.acceptance})"
+    return f"{name}{acceptance}: {'; '.join([rows, *columns])}."
 
 
 def _print_move(move: "Move", limit: int) -> None:

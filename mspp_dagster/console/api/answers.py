@@ -49,7 +49,7 @@ def told(response: Response, caveats: Sequence[str], warnings: Sequence[str] = (
     if caveats:
         response.headers["Mspp-Current"] = "false"
     everything = [*caveats, *warnings]
-    more = [f"There are {len(everything) - _WARNINGS:,} more."] * (len(everything) > _WARNINGS)
+    more = [f"There are {len(everything) - _WARNINGS:,} more."] if len(everything) > _WARNINGS else []
     for text in (*everything[:_WARNINGS], *more):
         while len(spelled := json.dumps(text)) > _WARNING_LENGTH:
             text = text[: min(len(text), _WARNING_LENGTH) - 20] + "..."
@@ -60,7 +60,7 @@ def told(response: Response, caveats: Sequence[str], warnings: Sequence[str] = (
 def require_current(caveats: Sequence[str], stale: bool) -> None:
     """Rows cannot say that they are stale, and a script may not look at headers."""
     if caveats and not stale:
-        more = f", and {len(caveats) - 3:,} more" * (len(caveats) > 3)
+        more = f", and {len(caveats) - 3:,} more" if len(caveats) > 3 else ""
         raise RefusedError(f"{'; '.join(caveats[:3])}{more}. Add stale=true to have it anyway.")
 
 

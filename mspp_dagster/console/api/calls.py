@@ -55,7 +55,7 @@ async def _only_known(request: Request) -> None:
     """FastAPI ignores what it does not expect, and a `period` that was ignored would mean every period."""
     route = request.scope["route"]
     known = {parameter.alias: parameter.field_info for parameter in get_flat_params(route.dependant)}
-    _check(request.query_params, known, " Send it in the body." * (request.method == "POST"))
+    _check(request.query_params, known, " Send it in the body." if request.method == "POST" else "")
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if route.body_field and not isinstance(route.body_field.field_info, params.Form):
         if not kind.endswith("json") and await request.body():

@@ -68,9 +68,8 @@ def variants(visit: Visit, workflow: Name, where: Where, limit: Number = 10) -> 
 @routes.get("/events/slas", Right.VIEW, gives=shapes.Rows)
 def slas(visit: Visit, workflow: Name, limit: Number = 10) -> Response:
     """How each SLA stands now. Its latest breaches are listed for those who see records."""
-    return _about(
-        visit, workflow, visit.project.events.slas(workflow, limit=limit * visit.may(Right.RECORDS))
-    )
+    listed = limit if visit.may(Right.RECORDS) else 0
+    return _about(visit, workflow, visit.project.events.slas(workflow, limit=listed))
 
 
 @routes.get("/events/slowest", Right.RECORDS, gives=shapes.Rows)
@@ -116,7 +115,7 @@ def sql(visit: Visit, query: Name, stack: Annotated[ExitStack, Depends(_until_se
 def export(visit: Visit, workflow: Name, gzip: bool = False) -> Response:
     """The events as XES, for process mining tools."""
     events = visit.project.events
-    name = f"{workflow}.xes{'.gz' * gzip}"
+    name = f"{workflow}.xes.gz" if gzip else f"{workflow}.xes"
     return download(name, lambda path: events.export(workflow, path), events.warnings(workflow))
 
 

@@ -90,7 +90,7 @@ def violations(
     """The rows that fail a rule. As a file, they can be edited and sent to `/api/correct/file`."""
     found = visit.project.dq.violations(subject, rule, period)
     require_current(found.caveats, stale)
-    cut = [f"{len(found):,} of {found.failed:,} violations are kept."] * (found.failed > len(found))
+    cut = [f"{len(found):,} of {found.failed:,} violations are kept."] if found.failed > len(found) else []
     if form is None:
         return answer(found.rows, found.caveats, cut)
     name = file_name(form, subject, rule, period, "not-current" if found.caveats else None)

@@ -52,6 +52,11 @@ def _statuses(collections: list[Collection], project: Project) -> list[Status]:
     return read_statuses(session.model, session.board, collections)
 
 
+def _without_error(reason: str) -> str:
+    what, failed, _ = reason.partition(" failed: ")
+    return f"{what} failed" if failed else reason
+
+
 def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     session, when = project.session(), period_of(collection.period)
     model, plan, board = session.model, session.plan, session.board
@@ -63,7 +68,10 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
             is_plain = process.frequency == (when and when.frequency) and not any(
                 read.offset for read in reads
             )
-            periods = [when] * has_period(process.periods, when) if is_plain else each_period(process.periods)
+            if is_plain:
+                periods = [when] if has_period(process.periods, when) else []
+            else:
+                periods = list(each_period(process.periods))
             readers += [
                 plan.item(process, period)
                 for period in periods
@@ -75,14 +83,7 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     return {
         # A failure can quote records, and its step shows it to those who may see them.
         "causes": [
-            (
-                link,
-                [
-                    reason.partition(" failed: ")[0] + " failed" * (" failed: " in reason)
-                    for reason in link.reasons
-                ],
-            )
-            for link in why.causes[:_LISTED]
+            (link, [_without_error(reason) for reason in link.reasons]) for link in why.causes[:_LISTED]
         ],
         "doubts": why.doubts,
         "writer": writer and steps.of(writer),

@@ -52,12 +52,12 @@ def _standing(name: str, period: str, project: Project) -> dict[str, Any]:
     item = session.plan.item(find_process(model, name), period_of(period))
     step = ProcessSteps(session.plan, board, session.history, project.actor).of(item)
     involved = list(dict.fromkeys([*step.targets, *item.inputs]))
-    judged = [
-        collection for target in step.targets[:_REVIEWED] for collection in _with_sources(session, target)
-    ]
-    judged = [collection for collection in dict.fromkeys(judged) if model.assessments(collection)][:20] * (
-        item.process.kind == "virtual"
-    )
+    judged = []
+    if item.process.kind == "virtual":
+        behind = [
+            collection for target in step.targets[:_REVIEWED] for collection in _with_sources(session, target)
+        ]
+        judged = [collection for collection in dict.fromkeys(behind) if model.assessments(collection)][:20]
     way_out = WayOut(model, board)
     doubts = [doubt for target in step.targets[:_REVIEWED] for doubt in way_out.doubts(target)]
     return {

@@ -70,8 +70,9 @@ def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> S
 
 def _saved(visit: RequestContext, proposal: Proposal, show: str) -> Response:
     stale = sum(effect.effect.endswith("out_of_date") for effect in proposal.effects or ())
-    message = f"Saved {proposal.what}{' in ' * bool(proposal.what)}{proposal.file}."
-    message += f" That leaves {counted(stale, 'collection')} to be updated." * bool(stale)
+    message = f"Saved {proposal.what} in {proposal.file}." if proposal.what else f"Saved {proposal.file}."
+    if stale:
+        message += f" That leaves {counted(stale, 'collection')} to be updated."
     return visit.redirect(url("/editor", show=show), message)
 
 
@@ -97,7 +98,9 @@ def _entry_page(
         other=OTHER,
         base=json.dumps(base),
         parties=parties(base, states.get("requires", []), model.statuses) if form is REQUIREMENTS else [],
-        mark=(attempt.proposal.mark if attempt.proposal else _one(sent, "mark") or mark) * (name is not None),
+        mark=""
+        if name is None
+        else (attempt.proposal.mark if attempt.proposal else _one(sent, "mark") or mark),
         typed={key: _one(sent, key) for key in ("new", "into", "comment")},
         is_removal=_one(sent, "do").endswith("removal"),
         attempt=attempt,

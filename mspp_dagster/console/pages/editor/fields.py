@@ -64,7 +64,9 @@ class TextField(FormField):
 
     def value(self, state: str, old: Any) -> str | None:
         text = state.strip()
-        return text + "\n" * ("\n" in text) or None
+        if "\n" in text:
+            return text + "\n"
+        return text or None
 
 
 class CodeField(TextField):

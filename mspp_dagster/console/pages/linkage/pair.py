@@ -113,7 +113,7 @@ def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
 
     by = [stratum.concept] if stratum else []
     (reading,) = survey.readings(pair, [period], by)
-    history = survey.readings(pair, last_year(pair, period), by * bool(asked.value)) if period else []
+    history = survey.readings(pair, last_year(pair, period), by if asked.value else []) if period else []
     every, at = cells(reading), periods.index(period)
     shown = [cell for cell in every if asked.level in (0, cell.level)]
     found = [cell for cell in shown if asked.search.casefold() in (cell.stratum_value or "").casefold()]

@@ -49,7 +49,7 @@ def trend_chart(points: Sequence[Point], labels: Sequence[str], bands: Bands, ch
             "stale": "" if point.current else "out of date",
             "size": 150 if point.period == chosen and chosen else 70 if len(points) <= 40 else 24,
             "tip": f"{label}: {point.reading.text}, {point.reading.state}"
-            + ", out of date" * (not point.current),
+            + ("" if point.current else ", out of date"),
         }
         for point, label in zip(points, labels, strict=True)
     ]

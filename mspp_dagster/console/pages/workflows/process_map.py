@@ -64,7 +64,8 @@ def _chosen(report: Report, wanted: Set[str], detail: Detail) -> list[Task]:
         neighbours[edge.target].append((-times(edge), edge.source))
     ranked = enumerate(name for name in tasks if not wanted or name in wanted)
     # A wanted task comes before any neighbour, and an unconnected one after all of them.
-    coming: list[tuple[float, str]] = [(rank - 2**52 * bool(wanted), name) for rank, name in ranked]
+    head_start = 2**52 if wanted else 0
+    coming: list[tuple[float, str]] = [(rank - head_start, name) for rank, name in ranked]
     chosen: dict[str, Task] = {}
     while coming and len(chosen) < detail.tasks:
         if (name := heapq.heappop(coming)[1]) not in chosen:
@@ -91,7 +92,7 @@ def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
     }
     among = sorted(
         (edge for edge in report.edges if edge.source in nodes and edge.target in nodes),
-        key=lambda one: -times(one),
+        key=lambda edge: -times(edge),
     )
     onward = [edge for edge in reversed(among) if edge.source != edge.target]
     # The commonest way into each task, and out of it, so that none stands alone.
@@ -115,7 +116,7 @@ def process_map(report: Report, wanted: Set[str], detail: Detail) -> ProcessMap:
         [(edge, round(1 + 3 * math.sqrt(times(edge) / (times(edges[0]) or 1)), 1)) for edge in edges],
         max(
             (edge for edge in edges if edge.mean_seconds),
-            key=lambda one: times(one) * (one.mean_seconds or 0),
+            key=lambda edge: times(edge) * (edge.mean_seconds or 0),
             default=None,
         ),
     )
