@@ -1,1 +1,1 @@
-"""The repository, the Parquet store, the file readers and the query engine."""
+"""What a project keeps: the repository of statuses and history, and the store of Parquet files."""

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def meanwhile(action: Callable[[threading.Event], None]) -> Iterator[None]:
-    """The action's event is set when the block ends, which then waits for it."""
+    """Run an action in another thread while the block lasts.
+
+    The action's event is set when the block ends, which then waits for the action to return.
+    """
     done = threading.Event()
     thread = threading.Thread(target=action, args=(done,), daemon=True)
     thread.start()

@@ -17,7 +17,10 @@ _LOCATING_OPTIONS = {"host", "hostaddr", "port", "dbname", "database", "service"
 
 
 def destination_of(model: Model, connection: str) -> str:
-    """A text that stays the same for another spelling of the database, and when the folder is renamed."""
+    """The server and database that a connection leads to, as text. Empty if its URL cannot be read.
+
+    The text stays the same for another spelling of the database, and when the project's folder is renamed.
+    """
     url = _url(model, connection)
     if url is None:
         return ""
@@ -35,7 +38,7 @@ def destination_of(model: Model, connection: str) -> str:
 
 
 def is_in_project(model: Model, connection: str) -> bool:
-    """Whether it is an SQLite file in the project's folder, so that a copy of the folder has its own."""
+    """Whether a connection is to an SQLite file in the project's folder, so that a copy has its own."""
     url = _url(model, connection)
     file = None if url is None else _sqlite_file(model, url)
     return file is not None and file.resolve().is_relative_to(model.root)

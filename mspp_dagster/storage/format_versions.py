@@ -8,9 +8,9 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.storage import schema
 
 MOVED = "moved"
-"""In place of a format: this SQLite file was left behind by a move to PostgreSQL."""
+"""What stands in place of the format in an SQLite file that a move to PostgreSQL left behind."""
 MOVING = "moving"
-"""Starts the mark that stands in place of a database's format until a move into it is decided."""
+"""The prefix of the marker that stands in place of a database's format until a move into it is decided."""
 
 format_table = sa.Table(
     schema.FORMAT_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
@@ -18,13 +18,14 @@ format_table = sa.Table(
 
 
 def stored_format(connection: sa.Connection) -> str | None:
+    """The format that a database records, such as "0007". None if it holds no repository yet."""
     if not sa.inspect(connection).has_table(schema.FORMAT_TABLE):
         return None
     return str(connection.scalar(sa.select(format_table.c.version_num)))
 
 
 def require_known(stored: str, what: str) -> None:
-    """`what` starts a sentence."""
+    """Refuse a format that this release cannot open. `what` names the repository, and starts a sentence."""
     if stored == MOVED:
         raise StorageError(f"{what} was moved to PostgreSQL. Name that database in settings.repository.")
     if stored.startswith(MOVING):
@@ -43,13 +44,17 @@ def require_known(stored: str, what: str) -> None:
 
 
 def create_tables(connection: sa.Connection) -> None:
-    """Importing Alembic costs more than a whole small update. A test holds the two ways equal."""
+    """Create the tables of the present format in an empty database, without the migrations.
+
+    Importing Alembic costs more than a whole small update. A test holds the two ways equal.
+    """
     schema.metadata.create_all(connection)
     format_table.create(connection)
     connection.execute(sa.insert(format_table).values(version_num=schema.FORMAT))
 
 
 def migrate(connection: sa.Connection, to: str = "head") -> None:
+    """Run the migrations up to the format `to`, by default the newest, in the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 

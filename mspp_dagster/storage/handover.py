@@ -1,8 +1,8 @@
-"""The marks by which exactly one of two repositories can be used while SQLite hands over to PostgreSQL.
+"""How exactly one of two repositories stays usable while SQLite hands over to PostgreSQL.
 
-The two cannot commit together. So the database first commits the rows under a mark, in place of its
-format, with which nobody can use it. The SQLite file is then retired in favour of that mark, and this
-commit decides the move. Whoever next opens the database beside that file takes the mark off.
+The two cannot commit together. So the database first commits the rows with a marker in place of its format,
+and while that stands nobody can use it. The SQLite file is then retired in favour of that marker, and this
+commit decides the move. Whoever next opens the database beside that file takes the marker off.
 """
 
 import secrets
@@ -19,23 +19,31 @@ _SUCCESSOR = "mspp_moved_to"
 
 
 def mark_unfinished(target: sa.Connection) -> str:
-    """Returns the mark. Each attempt has its own, so that one that was given up never comes into use."""
+    """Put a new marker in place of the target's format, and return it.
+
+    Each attempt has its own, so that one that was given up never comes into use.
+    """
     mark = f"{MOVING} {schema.FORMAT} {secrets.token_hex(8)}"
     target.execute(sa.update(format_table).values(version_num=mark))
     return mark
 
 
 def unfinished_mark(connection: sa.Connection) -> str | None:
+    """The marker of the unfinished move into this database. None if there is no such move."""
     stored = stored_format(connection)
     return stored if stored is not None and stored.startswith(MOVING) else None
 
 
 def remove_mark(target: sa.Connection, mark: str) -> None:
+    """Bring the database into use, by putting its format back. It does nothing under another marker."""
     target.execute(sa.update(format_table).filter_by(version_num=mark).values(version_num=mark.split()[1]))
 
 
 def retire(source: sa.Connection, mark: str) -> None:
-    """Its rows stay. Nobody can open it, and a server that has it open can no longer write to it."""
+    """Take the SQLite file out of use in favour of the database with this marker, which decides the move.
+
+    Its rows stay. Nobody can open it, and a server that has it open can no longer write to it.
+    """
     source.execute(sa.update(format_table).values(version_num=MOVED))
     source.execute(sa.text(f"CREATE TABLE {_SUCCESSOR} AS SELECT :mark AS mark"), {"mark": mark})
     source.exec_driver_sql(
@@ -45,6 +53,7 @@ def retire(source: sa.Connection, mark: str) -> None:
 
 
 def was_retired_for(path: Path, mark: str) -> bool:
+    """Whether the SQLite file at this path was retired in favour of the database with this marker."""
     if not path.exists():
         return False
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path, timeout=60)) as database:

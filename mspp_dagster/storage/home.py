@@ -31,16 +31,20 @@ class Home:
 
     @staticmethod
     def at(root: Path, on_one_machine: bool) -> "Home":
+        """The record that would make this folder the home. Only `on_one_machine` does it name the machine."""
         return Home(str(root), root.stat().st_ino, _machine_id() if on_one_machine else "")
 
     @staticmethod
     def from_json(text: str) -> "Home":
+        """The home that `as_json` wrote."""
         return Home(**json.loads(text))
 
     def as_json(self) -> str:
+        """The text that the repository and a shared store keep."""
         return json.dumps(asdict(self))
 
     def is_at(self, root: Path) -> bool:
+        """Whether `root` is the recorded folder, perhaps under a new name, and not a copy of it."""
         if root.stat().st_ino != self.inode:
             return False
         if self.machine and _machine_id() not in ("", self.machine):
@@ -60,23 +64,26 @@ class Home:
         return None
 
     def require_at(self, root: Path, what: str) -> None:
+        """Refuse a write to `what` from a copy of the recorded folder."""
         if not self.is_at(root):
             raise refusal(str(self.why_not(root)), what)
 
 
 def refusal(reason: str, what: str) -> RefusedError:
+    """The error for a folder that may not write to `what`. It points to `mspp adopt`."""
     return RefusedError(
         f"Nothing was written to {what}, since {reason}.\n  Next, if the project lives here now: {ADOPT}"
     )
 
 
 def read_home(connection: sa.Connection) -> Home | None:
-    """None until the repository is first opened for a project."""
+    """The home that the repository records. None until it is first opened for a project."""
     stored = connection.scalar(sa.select(state.c.home))
     return Home.from_json(stored) if stored else None
 
 
 def write_home(connection: sa.Connection, home: Home) -> None:
+    """Record the project's home in the repository, in place of any earlier one."""
     connection.execute(sa.update(state).values(home=home.as_json()))
 
 

@@ -1,4 +1,4 @@
-"""Opens a project's repository, having checked that it goes with its store, and knows the project's home."""
+"""Opening a project's repository: checking that it goes with its store, and which folder is the home."""
 
 import json
 from dataclasses import replace
@@ -59,11 +59,12 @@ def shares_storage(model: Model) -> bool:
 
 
 def home_here(model: Model) -> Home:
+    """The record that would make this project's folder its home."""
     return Home.at(model.root, _is_on_one_machine(model))
 
 
 def note_shared_home(model: Model, connection: sa.Connection) -> None:
-    """After a move: other machines may now mount the home's folder."""
+    """Record the home afresh after a move, since other machines may now mount its folder."""
     if read_home(connection) is not None:
         write_home(connection, home_here(model))
 
@@ -76,6 +77,7 @@ def why_not_home(model: Model, repository: Repository) -> str | None:
 
 
 def require_home(model: Model, repository: Repository, what: str) -> None:
+    """Refuse a write to `what`, something outside the folder, unless this is the project's home."""
     if reason := why_not_home(model, repository):
         raise refusal(reason, what)
 
@@ -85,12 +87,18 @@ def _is_on_one_machine(model: Model) -> bool:
 
 
 def _is_worker(model: Model) -> bool:
-    """A worker has shown, for each run, that it sees the very folder of the server."""
+    """Whether this process is a worker, with a state folder of its own.
+
+    A worker has shown, for each run, that it sees the very folder of the server.
+    """
     return state_folder(model.root) != model.root / STATE_FOLDER
 
 
 def _note_home(model: Model, repository: Repository, store: Store) -> None:
-    """The first folder to open a repository is its home, and keeps that under a new name."""
+    """Record the home, or its new path.
+
+    The first folder to open a repository is its home, and keeps that under a new name.
+    """
     with repository.reading() as connection:
         home = read_home(connection)
     if home is None:

@@ -34,6 +34,7 @@ _NEXT_REVISION = sa.update(schema.state).values(revision=schema.state.c.revision
 
 
 def postgres_url(setting: str) -> sa.URL:
+    """The URL in `settings.repository`, with the driver set. It refuses any database but PostgreSQL."""
     try:
         url = sa.make_url(setting)
     except (ArgumentError, ValueError):
@@ -49,13 +50,19 @@ def postgres_url(setting: str) -> sa.URL:
 
 
 class Repository:
+    """A project's open database, which hands out transactions.
+
+    Opening it creates its tables, or backs it up and migrates it, if that is needed.
+    """
+
     def __init__(
         self, folder: Path, setting: str | None = None, paired: bool = True, moving: bool = False
     ) -> None:
-        """`folder` is the project's state folder. It holds the database unless `setting` names one.
+        """Open the database.
 
-        Without `paired`, the database need not be the one that goes with this folder. With `moving`, it may
-        hold a move that was cut short, for the caller to replace.
+        `folder` is the project's state folder. It holds the database unless `setting` names one. Without
+        `paired`, the database need not be the one that goes with this folder. With `moving`, it may hold a
+        move that was cut short, for the caller to replace.
         """
         self.is_sqlite = setting is None
         self._guarded_for: Path | None = None
@@ -77,18 +84,22 @@ class Repository:
             raise
 
     def close(self) -> None:
+        """Close the pooled connections to the database."""
         self._engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """A consistent view. It neither waits for writers nor makes them wait."""
+        """A transaction with a consistent view. It neither waits for writers nor makes them wait."""
         begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """The one writing transaction at a time, in any process on any machine. Keep it short."""
+        """A writing transaction, which takes the next revision.
+
+        There is one at a time, in any process on any machine, so keep it short.
+        """
         with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
             connection.execute(_NEXT_REVISION)
             self._require_writer(connection)
@@ -96,7 +107,10 @@ class Repository:
 
     @contextmanager
     def bookkeeping(self) -> Iterator[sa.Connection]:
-        """A writing transaction for what is no part of the history. It takes its turn, but no revision."""
+        """A writing transaction for what is no part of the history.
+
+        It waits for other writers, but takes no revision.
+        """
         with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
             connection.execute(sa.select(schema.state.c.identity).with_for_update())
             yield connection
@@ -112,6 +126,7 @@ class Repository:
                 self._require_writer(connection)
 
     def is_writable(self) -> bool:
+        """Whether this folder may write to the repository. A copy that shares the original's may not."""
         try:
             self.require_writable()
         except RefusedError:
@@ -182,6 +197,7 @@ class Repository:
             return bool(connection.scalar(_STORED_FORMAT) == MOVED)
 
     def is_used(self) -> bool:
+        """Whether the repository has any run or workflow."""
         with self.reading() as connection:
             return any(
                 connection.execute(sa.select(table).limit(1)).first()
@@ -204,7 +220,7 @@ class Repository:
         marker.touch()
 
     def require_none_left_in(self, folder: Path) -> None:
-        """An empty database must not start afresh beside the project's history."""
+        """Refuse an empty PostgreSQL database that would start afresh beside the project's SQLite history."""
         if not self.is_sqlite and has_sqlite_history(folder):
             raise StorageError(
                 f"The repository {self._name} is empty, "

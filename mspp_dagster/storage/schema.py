@@ -28,15 +28,20 @@ FORMAT_TABLE = "mspp_format"
 
 
 class Instant(TypeDecorator[datetime]):
-    """A time in UTC. SQLite keeps no offset, so it is put back on the way out."""
+    """The type of a column that holds a time in UTC.
+
+    SQLite keeps no offset, so it is put back on the way out.
+    """
 
     impl = DateTime(timezone=True)
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """A time on its way into the database, converted to UTC."""
         return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """A time on its way out of the database, in UTC. One without an offset was stored in UTC."""
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 

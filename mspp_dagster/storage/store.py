@@ -22,17 +22,17 @@ from mspp_dagster.storage.home import Home
 STATE_FOLDER = ".mspp"
 DATA = "data"
 PAIRED = "repository-"
-"""With a repository's identity, it names the empty file that ties a store to it."""
+"""The prefix of the empty file that ties a store to a repository, whose identity follows."""
 MAX_COPY = 20_000_000
 PROJECT_VARIABLE, STATE_VARIABLE = "MSPP_PROJECT", "MSPP_WORKER_STATE"
 
 COPIES = "used.files"
-"""The shelf for copies of the scripts and other files that processes used."""
+"""The store's folder for copies of the scripts and other files that processes used."""
 
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """The data of one version."""
+    """The data of one version: its stored files, and how many rows they hold."""
 
     files: dict[str, str]
     """Paths within the store, each with its checksum."""
@@ -40,16 +40,28 @@ class Content:
 
 
 def state_folder(root: Path) -> Path:
-    """What this machine keeps for a project. A worker has one of its own, outside the shared project."""
+    """The folder of what this machine keeps for a project, usually `.mspp`.
+
+    A worker has one of its own, outside the shared project.
+    """
     own = os.environ.get(STATE_VARIABLE)
     return Path(own) if own and os.environ.get(PROJECT_VARIABLE) == str(root) else root / STATE_FOLDER
 
 
 class Store:
+    """A project's stored files, in its state folder. `SharedStore` keeps them elsewhere.
+
+    A run writes to a path from `reserve`, and makes the file durable with `seal` and `sync_names`. Only then
+    may the repository name it.
+    """
+
     is_shared = False
 
     def __init__(self, root: Path) -> None:
-        """For stored files use `Store.of`: they may be elsewhere."""
+        """Open the state folder, creating it if needed.
+
+        For stored files use `Store.of`: they may be elsewhere.
+        """
         self.root = root
         self.folder = state_folder(root)
         self.data = self._lasting = self.folder / DATA
@@ -77,7 +89,7 @@ class Store:
         return SharedStore(model.root, model.settings.store, model.settings.repository)
 
     def writing_to(self, aside: Path) -> "Store":
-        """It writes to this empty folder within the state folder, and reads from both."""
+        """A view of the store that writes to this empty folder in the state folder, and reads both."""
         other = copy.copy(self)
         other.data, other._is_aside, other._made = aside, True, set()
         return other
@@ -86,12 +98,17 @@ class Store:
         return str(self._backend)
 
     def is_paired(self, identity: str) -> bool:
+        """Whether the store goes with the repository of this identity."""
         return self._backend.has(PAIRED + identity)
 
     def prepare_for(self, identities: Set[str]) -> None:
-        """Before the first file is put. A shared store refuses if it is paired, and with none of these."""
+        """Make the store ready for its first file.
+
+        A shared store refuses if it is paired with a repository, and with none of these.
+        """
 
     def pair(self, identity: str) -> None:
+        """Record that the store goes with the repository of this identity."""
         (self.folder / (PAIRED + identity)).touch()
         sync_folder(self.folder)
 
@@ -106,7 +123,7 @@ class Store:
         """Refuse a folder that may not write to a shared store."""
 
     def files(self, shelf: str = "") -> list[StoredFile]:
-        """All that lies in the store, or in one of its folders, whether the repository names it or not."""
+        """The files in the store, or in one of its folders, whether the repository names them or not."""
         found = self._backend.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
         return [file._replace(name=file.name.removeprefix(f"{DATA}/")) for file in found]
 
@@ -121,6 +138,7 @@ class Store:
         self._backend.put(lasting_name(name), source)
 
     def touch(self, name: str) -> None:
+        """Make a stored file count as modified now."""
         self._backend.touch(lasting_name(name))
 
     def remove(self, name: str) -> None:
@@ -128,6 +146,7 @@ class Store:
         self._backend.remove(lasting_name(name))
 
     def paths(self, content: Content) -> list[Path]:
+        """The local paths at which a version's files can be read. It does not check them."""
         return list(map(self._path, content.files))
 
     def _path(self, name: str) -> Path:
@@ -135,9 +154,10 @@ class Store:
         return (self._lasting if is_lasting else self.data) / name
 
     def is_intact(self, content: Content, afresh: bool = False) -> bool:
-        """Whether the files still have their checksums.
+        """Whether a version's files still have their checksums.
 
-        One that is untouched since then is not read again. `afresh` passes over a shared store's cache.
+        One that is untouched since it was last checked is not read again. `afresh` passes over a shared
+        store's cache.
         """
         for path, digest in zip(self.paths(content), content.files.values(), strict=True):
             try:
@@ -152,6 +172,7 @@ class Store:
     def require_intact(
         self, content: Content, what: object, remedy: str = "rebuild it with mspp run --force"
     ) -> None:
+        """Raise DataError, naming `what` and the remedy, if a version's file is missing or damaged."""
         if not self.is_intact(content):
             raise DataError(
                 f"The stored file of {what} is missing or no longer matches its checksum. "
@@ -159,13 +180,16 @@ class Store:
             )
 
     def hold(self, contents: Iterable[Content]) -> None:
-        """Say that their paths are still in use. Whoever reads for long does so every minute."""
+        """Keep these versions' files in a shared store's cache.
+
+        Whoever reads for long calls it every minute.
+        """
 
     @contextmanager
     def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
-        """Keep out everyone else who asks for this name, on any machine.
+        """Hold the lock of this name for the block, against everyone else on any machine.
 
-        Gives whether it is this one's turn.
+        Yields whether it was got, which can be False only without `wait`.
         """
         from filelock import FileLock, Timeout
 
@@ -177,14 +201,18 @@ class Store:
             yield held is not None
 
     def scratch(self, holder: str) -> Path:
-        """A folder for temporary files. It goes when its holder ends or is found dead."""
+        """The folder for a holder's temporary files. It goes when the holder ends or is found dead."""
         return self.folder / "tmp" / holder
 
     def remove_scratch(self, holder: str) -> None:
+        """Delete a holder's temporary files, as far as that is possible."""
         shutil.rmtree(self.scratch(holder), ignore_errors=True)
 
     def reserve(self, collection: Collection, holder: str, run: int) -> Path:
-        """Where a run writes. No other run has this name, and no reader knows it until it is committed."""
+        """The path to which a run writes a collection.
+
+        No other run has this name, and no reader knows it until it is committed.
+        """
         self._make(collection.dataset)
         return self.data / _file_name(collection, holder, run)
 
@@ -202,6 +230,7 @@ class Store:
         return content
 
     def _finish(self, path: Path) -> str:
+        """Make a file read-only and durable, and return its checksum."""
         if path.stat().st_size > LARGE:
             with ThreadPoolExecutor(1) as waiter:  # The sync only waits for the disk.
                 synced, digest = waiter.submit(make_final, path), checksum(path)
@@ -213,7 +242,7 @@ class Store:
         return digest
 
     def _lodge(self, name: str) -> None:
-        """Take a finished file to where it lasts. Here it is there already."""
+        """Send a finished file to the backend. In the state folder it is there already."""
 
     def _has(self, name: str) -> bool:
         return self._path(name).exists()
@@ -255,6 +284,7 @@ class Store:
         return True
 
     def copy_of(self, digest: str) -> Path | None:
+        """The path of the kept copy of a used file, by its checksum. None if it is missing or damaged."""
         content = Content({f"{COPIES}/{digest}": digest}, 0)
         return self.paths(content)[0] if digest.isalnum() and self.is_intact(content) else None
 
@@ -272,14 +302,17 @@ class Store:
 
 @contextmanager
 def aside_of(store: Store) -> Iterator[Store]:
-    """The same store for reading. What is written to it is gone afterwards."""
+    """A view of the store for a trial: it reads the same files, and what it writes is gone afterwards."""
     (store.folder / "tmp").mkdir(exist_ok=True)
     with TemporaryDirectory(prefix="aside-", dir=store.folder / "tmp", ignore_cleanup_errors=True) as folder:
         yield store.writing_to(Path(folder))
 
 
 def lasting_name(name: str) -> str:
-    """A name may come from a backup, and must not lead out of the store."""
+    """The backend's name for a stored file.
+
+    It refuses a name that leads out of the store, as one from a backup might.
+    """
     if "\\" in name or "\0" in name or not {"", ".", ".."}.isdisjoint(name.split("/")):
         raise StorageError(f"{name!r} cannot be the name of a stored file.")
     return f"{DATA}/{name}"

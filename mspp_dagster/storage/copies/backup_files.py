@@ -25,7 +25,7 @@ from mspp_dagster.storage.store import STATE_FOLDER
 
 REPOSITORY = f"{STATE_FOLDER}/repository.db"
 DATA = f"{STATE_FOLDER}/data/"
-"""Starts the members that are files of the store."""
+"""The prefix of the members that are files of the store."""
 
 _MANIFEST = "mspp-backup.json"
 _MOST_MANIFEST_BYTES = 1 << 29
@@ -35,12 +35,14 @@ _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, Runti
 
 
 class BackupManifest(BaseModel):
+    """The table of contents of a backup: which repository it is of, when it was made, and its checksums."""
+
     layout: Literal[1] = 1
     created: AwareDatetime
     identity: str
     revision: int
     checksums: dict[str, Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]]
-    """Of every other member."""
+    """The checksum of every member but the manifest."""
     needs: list[str] = []
     """Stored files that it does not hold, and that must stay in the store for its sake."""
 
@@ -51,6 +53,7 @@ def is_inside(name: str) -> bool:
 
 
 def _pour(source: IO[bytes], target: IO[bytes]) -> str:
+    """Copy a stream, and return the checksum of its bytes."""
     digest = blake3()
     while block := source.read(_BLOCK):
         digest.update(block)
@@ -59,12 +62,17 @@ def _pour(source: IO[bytes], target: IO[bytes]) -> str:
 
 
 class BackupWriter:
+    """A backup that is being written, one member at a time. `new_backup` gives one."""
+
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._checksums: dict[str, str] = {}
 
     def add(self, name: str, source: IO[bytes], digest: str = "", mode: int = 0o644) -> bool:
-        """False if it does not have a checksum that starts so. It is then no part of the backup."""
+        """Write a member, and return whether its checksum starts with `digest`.
+
+        If not, the manifest leaves it out, and so it is no part of the backup.
+        """
         member = zipfile.ZipInfo(name, datetime.now(UTC).timetuple()[:6])
         member.external_attr = (0o100000 | mode) << 16
         # Parquet is compressed already.
@@ -76,6 +84,7 @@ class BackupWriter:
         return found.startswith(digest)
 
     def finish(self, snapshot: Path, created: datetime, needs: Sequence[str] = ()) -> None:
+        """Write the last two members: the snapshot of the repository, and the manifest."""
         with open_snapshot(snapshot) as connection:
             state = connection.execute(sa.select(schema.state.c.identity, schema.state.c.revision)).one()
         with snapshot.open("rb") as source:
@@ -88,7 +97,10 @@ class BackupWriter:
 
 @contextmanager
 def new_backup(path: Path, group_reads: bool = False) -> Iterator[BackupWriter]:
-    """The file gets its name only when it is whole and durable. By default only its owner can read it."""
+    """A writer for a new backup at this path.
+
+    The file gets its name only when it is whole and durable. By default only its owner can read it.
+    """
     for left in path.parent.glob(f".*{_PARTIAL}"):  # By a backup that was killed.
         with suppress(OSError):
             if time.time() - left.stat().st_mtime > 86400:
@@ -109,7 +121,10 @@ def new_backup(path: Path, group_reads: bool = False) -> Iterator[BackupWriter]:
 
 
 class BackupReader:
-    """Nothing in the file is trusted. No name from it is ever used to unpack: the caller gives each path."""
+    """A backup that is open for reading.
+
+    Nothing in the file is trusted. No name from it is ever used to unpack: the caller gives each path.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -130,22 +145,32 @@ class BackupReader:
             ) from None
 
     def close(self) -> None:
+        """Close the zip file. The manifest can still be read afterwards."""
         self._archive.close()
 
     def damaged(self, cause: str) -> StorageError:
+        """The error to raise when this backup turns out to be damaged."""
         return StorageError(f"The backup {self.path} is damaged: {cause}. Use another backup.")
 
     def permissions(self, name: str) -> int:
+        """The permission bits that a member had when it was backed up."""
         return self._archive.getinfo(name).external_attr >> 16 & 0o777
 
     def unpack(self, name: str, path: Path | None) -> None:
-        """Raises StorageError unless it has its checksum. Without a path, that is all that it does."""
+        """Write a member to `path`, and raise StorageError unless it has its checksum.
+
+        Without a path, it only checks.
+        """
         room = None if path is None else shutil.disk_usage(path.parent).free
         with self._member(name, room) as source, Path(path or os.devnull).open("wb") as target:
             if _pour(source, target) != self.manifest.checksums.get(name):
                 raise self.damaged(f"{name} does not match its checksum")
 
     def unpack_repository(self, scratch: Path) -> Path:
+        """Unpack the repository into a scratch folder.
+
+        Returns its checked snapshot, in the present format.
+        """
         self.unpack(REPOSITORY, foreign := scratch / "foreign.db")
         adopt_snapshot(foreign, snapshot := scratch / "snapshot.db", f"The repository in {self.path}")
         foreign.unlink()

@@ -20,7 +20,7 @@ _KINDS = {int: "integer", bool: "integer", float: "real", bytes: "blob"}
 
 @contextmanager
 def open_snapshot(path: Path) -> Iterator[sa.Connection]:
-    """One transaction on a scratch file, which nobody else uses."""
+    """A connection to a snapshot, in one transaction. It is a scratch file, which nobody else uses."""
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path)
@@ -41,7 +41,10 @@ def open_snapshot(path: Path) -> Iterator[sa.Connection]:
 
 
 def take_snapshot(source: sa.Connection, path: Path) -> None:
-    """In the format that the source has. Its transaction decides the moment."""
+    """Copy every row of a repository into a new snapshot, in the format that the source has.
+
+    The source's transaction decides the moment.
+    """
     with open_snapshot(path) as target:
         copy_rows(source, target, _empty_tables(target, str(stored_format(source))))
 
@@ -68,12 +71,15 @@ def adopt_snapshot(foreign: Path, path: Path, what: str) -> None:
 
 
 def _is_plain(kind: str, sql: str) -> bool:
-    """Views, triggers, virtual tables and generated columns would compute something as they are read."""
+    """Whether a statement of the schema makes an ordinary table or index.
+
+    Views, triggers, virtual tables and generated columns would compute something as they are read.
+    """
     return kind in ("table", "index") and not re.search(r"\b(VIRTUAL|AS)\b", sql, re.IGNORECASE)
 
 
 def _check_types(source: sa.Connection, table: sa.Table) -> None:
-    """SQLite keeps any value in any column."""
+    """Raise ValueError if a column holds a value of another type, which SQLite allows."""
     for column in table.columns:
         kind = (
             "text" if isinstance(column.type, schema.Instant) else _KINDS.get(column.type.python_type, "text")
@@ -102,6 +108,7 @@ def _in_utc(_inspector: object, _table: object, column: dict[str, Any]) -> None:
 
 
 def copy_rows(source: sa.Connection, target: sa.Connection, tables: Sequence[sa.Table]) -> None:
+    """Insert all rows of these tables into the target, in batches so that memory stays small."""
     for table in tables:
         with source.execute(sa.select(table).execution_options(yield_per=_BATCH)) as found:
             for rows in found.mappings().partitions():

@@ -18,7 +18,10 @@ _BUILDS = sa.select(*(column for column in runs.c if column.name != "log")).wher
 
 
 def copy_of(repository: Repository, folder: Path) -> Repository:
-    """On SQLite, and without the journal, the outbox or any lock."""
+    """A new SQLite repository in `folder` with the present state of this one, for a trial.
+
+    It is without the journal, the outbox or any lock.
+    """
     copy = Repository(folder)
     with repository.reading() as source, copy.writing() as target:
         kept = sa.select(*(schema.state.c[name] for name in ("revision", "last_run", "first_destinations")))

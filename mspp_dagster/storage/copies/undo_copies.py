@@ -25,7 +25,10 @@ BACKUPS = "backups"
 def keep_repository(
     connection: sa.Connection, folder: Path, occasion: str, needs: Iterable[str] = ()
 ) -> Path:
-    """Write a copy into the state folder. It needs these files, and always those of events."""
+    """Write a copy of the repository into the state folder, and return its path.
+
+    The copy needs the stored files in `needs`, and always those of events.
+    """
     created = datetime.now(UTC)
     path = folder / BACKUPS / f"{created:%Y%m%dT%H%M%S%fZ}-{occasion}.zip"
     needed = set(needs)

@@ -9,12 +9,15 @@ from typing import BinaryIO
 from blake3 import blake3
 
 LARGE = 2**24
-"""From this size, a second thread pays."""
+"""The size in bytes from which a second thread pays."""
 _BLOCK = 2**21
 
 
 def checksum(path: Path) -> str:
-    """BLAKE3, as `b3sum` prints it. SHA-256 would add a fifth to the time of a large load."""
+    """The BLAKE3 checksum of a file, as `b3sum` prints it.
+
+    SHA-256 would add a fifth to the time of a large load.
+    """
     digest = blake3()
     with path.open("rb", buffering=0) as file:
         is_large = os.fstat(file.fileno()).st_size > LARGE
@@ -24,7 +27,7 @@ def checksum(path: Path) -> str:
 
 
 def _read_ahead(file: BinaryIO) -> Iterator[bytes]:
-    """Reading takes as long as hashing, so another thread does it meanwhile."""
+    """The blocks of a file. Reading takes as long as hashing, so another thread does it meanwhile."""
     with ThreadPoolExecutor(1) as reader:
         ahead = reader.submit(file.read, _BLOCK)
         while block := ahead.result():
@@ -33,5 +36,5 @@ def _read_ahead(file: BinaryIO) -> Iterator[bytes]:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """Changes whenever the file is written or replaced."""
+    """A file's device, inode, size and times as text, which changes whenever it is written or replaced."""
     return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -6,6 +6,7 @@ COMPANION_SUFFIXES = ("cpg", "dbt", "fpt")
 
 
 def may_have_companions(name: str) -> bool:
+    """Whether a file of this name is read together with files beside it. Only a DBF is."""
     return name.lower().endswith(".dbf")
 
 

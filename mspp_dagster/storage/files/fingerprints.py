@@ -18,20 +18,22 @@ _Signs = tuple[int, int, int, int] | None
 
 _LARGE = 8_000_000
 _TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
-"""Longer than a tick of a file system's clock, within which a second write would go unseen."""
+"""A time longer than a tick of a file system's clock, within which a second write would go unseen."""
 
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
+    """A file as it was seen: the checksum of its bytes, and the stamp that shows any later write."""
+
     digest: str
     stamp: str
 
 
 class Fingerprints:
-    """Hashes each file once, so use one of these per plan.
+    """The fingerprints of the files that one plan looks at. It hashes each once, so make one per plan.
 
-    A large file's hash is also kept on disk under its inode's change time. Unlike the modification
-    time, no program can set that back. Windows has no such time, so there every file is read.
+    A large file's hash is also kept on disk under its inode's change time. Unlike the modification time, no
+    program can set that back. Windows has no such time, so there every file is read.
     """
 
     def __init__(self, state_folder: Path) -> None:
@@ -40,13 +42,13 @@ class Fingerprints:
         self._signs: dict[bytes, _Signs] = {}
         """What `stat` said at first, in the form that is quickest to ask again thousands of times."""
         self._doubtful: set[Path] = set()
-        """Those that could change without `stat` showing it."""
+        """The files that could change without `stat` showing it."""
         self._listings: list[tuple[Callable[[], object], object]] = []
         self._open_files = OpenFiles()
         self._writers: dict[Path, str | None] = {}
 
     def of(self, path: Path) -> Fingerprint | None:
-        """None when there is no such file."""
+        """A file's fingerprint as it was when first asked for. None when there is no such file."""
         if path not in self._seen:
             name = os.fsencode(path)
             self._signs[name] = _signs(name)
@@ -54,7 +56,10 @@ class Fingerprints:
         return self._seen[path]
 
     def listed(self, look: Callable[[], T]) -> T:
-        """For any other look at the disk that decides a status, so that `are_as_seen` covers it."""
+        """Call `look` and return its answer, which is remembered so that `are_as_seen` covers it.
+
+        It is for any other look at the disk or the clock that decides a status.
+        """
         self._listings.append((look, found := look()))
         return found
 
@@ -72,7 +77,7 @@ class Fingerprints:
         return self._take(path) == self.of(path)
 
     def is_settled(self, path: Path, quiet: timedelta) -> bool:
-        """Whether it has been left alone for that long, and no program here still has it open for writing."""
+        """Whether a file has been left alone for `quiet`, and no program here has it open for writing."""
         try:
             status = path.stat()
         except OSError:

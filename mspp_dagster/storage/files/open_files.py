@@ -8,13 +8,17 @@ from pathlib import Path
 
 
 class OpenFiles:
-    """A look at /proc, so it sees nothing outside Linux, and nothing of other users' programs.
+    """The files that programs have open, as /proc showed them at the first question.
 
-    psutil takes ten times as long, and stats every open file, which hangs on a share that is down.
+    So it sees nothing outside Linux, and nothing of other users' programs. psutil takes ten times as long,
+    and stats every open file, which hangs on a share that is down.
     """
 
     def writer_of(self, path: Path, others_only: bool = False) -> str | None:
-        """Such as "rsync, process 4711". With `others_only`, this program does not count."""
+        """The program that has a file open for writing, such as "rsync, process 4711", or None.
+
+        With `others_only`, this program does not count.
+        """
         for process, descriptor in self._descriptors.get(os.path.realpath(path), ()):
             if others_only and process == str(os.getpid()):
                 continue

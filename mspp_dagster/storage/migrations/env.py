@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection and in the transaction that the repository hands it."""
+"""The script that Alembic runs, on the connection and in the transaction that the repository hands it."""
 
 from alembic import context
 

@@ -1,4 +1,4 @@
-"""A vault on S3-compatible storage."""
+"""The store's backend for S3-compatible storage."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,6 +44,8 @@ def _client(entry: StoreEntry) -> Any:
 
 
 class Bucket:
+    """A backend that keeps its files under a prefix in an S3 bucket. Its errors never quote the keys."""
+
     def __init__(self, entry: StoreEntry) -> None:
         assert entry.s3 is not None
         self._entry = entry
@@ -53,6 +55,7 @@ class Bucket:
         return f"{self._entry.s3}" + (f" at {self._entry.endpoint}" if self._entry.endpoint else "")
 
     def files(self, prefix: str) -> Iterator[StoredFile]:
+        """The objects whose names start with the prefix, without those that only stand for a folder."""
         with self._reached() as client:
             pages = client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
@@ -63,10 +66,12 @@ class Bucket:
                     yield StoredFile(name, entry["Size"], entry["LastModified"].timestamp())
 
     def has(self, name: str) -> bool:
+        """Whether the bucket has an object of exactly this name."""
         # Unlike a HEAD request, a listing tells a missing file from a missing bucket.
         return any(file.name == name for file in self.files(name))
 
     def get(self, name: str, target: Path) -> bool:
+        """Download an object to `target`. Returns False when there is none."""
         with self._reached() as client:
             try:
                 body = client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"]
@@ -77,6 +82,7 @@ class Bucket:
         return True
 
     def put(self, name: str, source: Path) -> None:
+        """Upload a file, a large one in parts. The object appears whole or not at all."""
         from boto3.s3.transfer import TransferConfig
 
         with self._reached() as client:
@@ -84,11 +90,13 @@ class Bucket:
             client.upload_file(str(source), self._bucket, self._prefix + name, Config=parts)
 
     def touch(self, name: str) -> None:
+        """Make an object count as modified now, by copying it onto itself."""
         place = {"Bucket": self._bucket, "Key": self._prefix + name}
         with self._reached() as client:
             client.copy_object(**place, CopySource=place, MetadataDirective="REPLACE")
 
     def remove(self, name: str) -> None:
+        """Delete an object. It need not exist."""
         with self._reached() as client:
             client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
 

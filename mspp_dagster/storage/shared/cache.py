@@ -12,9 +12,10 @@ _USED = ".used"
 
 
 class Cache:
-    """A file with a `.used` mark beside it is in the store too. One without is still being written.
+    """A folder of local copies, kept near a limit in bytes by dropping those unused the longest.
 
-    The time of use is on the mark, since touching the file would make it look changed.
+    A file with a `.used` marker beside it is in the store too. One without is still being written. The time
+    of use is on the marker, since touching the file would make it look changed.
     """
 
     def __init__(self, folder: Path, limit: int) -> None:
@@ -23,9 +24,11 @@ class Cache:
         self._added = 0
 
     def note_use(self, path: Path) -> None:
+        """Note that a copy is in use now, which keeps it for at least `IN_USE_SECONDS`."""
         _mark(path).touch()
 
     def add(self, path: Path) -> None:
+        """Count a new copy of a file that the store has, and now and then trim the cache."""
         self.note_use(path)
         self._added += path.stat().st_size
         # Looking at every file is slow, so it is done once a minute, or when much has come in.
@@ -36,6 +39,7 @@ class Cache:
             self.trim()
 
     def drop(self, path: Path) -> None:
+        """Delete a copy and its marker. Neither need exist."""
         path.unlink(missing_ok=True)
         _mark(path).unlink(missing_ok=True)
 

@@ -18,7 +18,10 @@ SILENCE_SECONDS = 60
 
 @contextmanager
 def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
-    """Gives whether it got the lock. A frozen holder loses it unawares, so it only spares wasted work."""
+    """Hold the lock of this name for the block, and yield whether it was got.
+
+    A frozen holder loses it unawares, so it only spares wasted work.
+    """
     engine = sa.create_engine(
         postgres_url(setting), poolclass=sa.NullPool, connect_args={"connect_timeout": 15}
     )

@@ -24,7 +24,10 @@ _HOME = "home.json"
 
 
 class SharedFolder(FolderBackend):
-    """An empty mount point must not pass for a store whose files are gone, nor be written to."""
+    """The backend for a folder that several machines mount.
+
+    An empty mount point must not pass for a store whose files are gone, nor be written to.
+    """
 
     def files(self, prefix: str) -> Iterator[StoredFile]:
         self._check(prefix)
@@ -43,6 +46,7 @@ class SharedFolder(FolderBackend):
             raise StorageError(f"The store {self} has no folder {DATA}. Check that it is mounted.")
 
     def prepare(self) -> None:
+        """Create the data folder in a new store. The store's own folder must exist already."""
         if not self._folder.is_dir():
             raise StorageError(f"The store {self} is not a folder. Create it, or check that it is mounted.")
         try:
@@ -53,6 +57,8 @@ class SharedFolder(FolderBackend):
 
 
 class SharedStore(Store):
+    """A store in a mounted folder or a bucket, which this machine reads and writes through its cache."""
+
     is_shared = True
 
     def __init__(self, root: Path, entry: StoreEntry, database: str | None) -> None:
@@ -70,7 +76,10 @@ class SharedStore(Store):
             self.data.mkdir(parents=True, exist_ok=True)
 
     def is_paired(self, identity: str) -> bool:
-        """Once seen, it is remembered here, so that a status needs no word with the store."""
+        """Whether the store goes with this repository.
+
+        Once seen, it is remembered here, so that a status needs no word with the store.
+        """
         seen = self._lasting / (PAIRED + identity)
         if not seen.exists() and super().is_paired(identity):
             seen.touch()
@@ -88,7 +97,10 @@ class SharedStore(Store):
             self._close_folder()
 
     def _close_folder(self) -> None:
-        """The folder that the settings name is the user's own, and may hold other things too."""
+        """Keep other accounts out of the data folder alone.
+
+        The folder that the settings name is the user's own, and may hold other things too.
+        """
         if isinstance(self._backend, SharedFolder):
             close_to_others(Path(str(self._backend)) / DATA, self.root)
 
@@ -104,7 +116,10 @@ class SharedStore(Store):
                 self._backend.put(_HOME, path)
 
     def home(self) -> Home | None:
-        """The store has a record of its own, since two repositories with one history could both name it."""
+        """The folder that may write to the store, if one has been recorded.
+
+        The store has a record of its own, since two repositories with one history could both name it.
+        """
         with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
             is_there = self._backend.get(_HOME, path := Path(folder) / _HOME)
             return Home.from_json(path.read_text("utf-8")) if is_there else None
@@ -145,7 +160,10 @@ class SharedStore(Store):
         self._cache.drop(self._lasting / name)
 
     def paths(self, content: Content) -> list[Path]:
-        """A file that the store has lost or damaged gets a path with nothing there."""
+        """The local paths of a version's files, downloading those that the cache lacks.
+
+        A file that the store has lost or damaged gets a path with nothing there.
+        """
         for name, digest in content.files.items():
             if (path := self._path(name)).is_relative_to(self._lasting):
                 with self._locally():

@@ -10,6 +10,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Create the first tables, and the one row of state that gives the repository its identity."""
     op.create_table(
         "mspp_heads",
         sa.Column("dataset", sa.Text(), nullable=False),

@@ -8,6 +8,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    """Add the table of linkage metrics, with a row for each pair of datasets and period."""
     op.create_table(
         "mspp_linkage",
         sa.Column("left_dataset", sa.Text(), nullable=False),

@@ -8,6 +8,7 @@ down_revision = "0004"
 
 
 def upgrade() -> None:
+    """Add the tables of workflows, their stored files and how far their sources were read."""
     op.create_table(
         "mspp_workflows",
         sa.Column("name", sa.Text(), primary_key=True),

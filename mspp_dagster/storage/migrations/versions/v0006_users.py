@@ -8,6 +8,7 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
+    """Add the tables of users and of tokens, which also holds logins."""
     op.create_table(
         "mspp_tokens",
         sa.Column("digest", sa.Text(), nullable=False),

@@ -8,6 +8,7 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
+    """Add the columns for the home, the destinations and messages' retries, and the table of used copies."""
     op.add_column("mspp_state", sa.Column("home", sa.Text(), nullable=True))
     op.add_column("mspp_state", sa.Column("first_destinations", sa.Text(), nullable=True))
     op.add_column("mspp_outbox", sa.Column("ended", sa.Text(), nullable=True))
