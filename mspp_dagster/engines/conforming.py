@@ -62,7 +62,7 @@ def _not_finite(value: str, found: Any, depth: int = 0) -> str | None:
     if found.id in ("list", "array", "map"):
         items, inner = (f"map_values({value})", 1) if found.id == "map" else (value, 0)
         test = _not_finite(f"_item{depth}", found.children[inner][1], depth + 1)
-        return test and f"len(list_filter({items}, lambda _item{depth}: {test})) > 0"
+        return f"len(list_filter({items}, lambda _item{depth}: {test})) > 0" if test else None
     return None
 
 

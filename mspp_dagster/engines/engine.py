@@ -189,7 +189,7 @@ class Engine:
         if kinds != 1 or names & {"file_index", PERIOD_COLUMN}:
             return None
         labels = ", ".join(literal(period) for period, _ in table.parts)
-        period = f"[{labels}][file_index::BIGINT + 1] AS {PERIOD_COLUMN}, " * table.with_period
+        period = f"[{labels}][file_index::BIGINT + 1] AS {PERIOD_COLUMN}, " if table.with_period else ""
         return f"SELECT {period}* FROM read_parquet({files}, hive_partitioning = false)"
 
     def _numbered(self, scans: Sequence[str], name: str) -> Iterator[str]:

@@ -58,7 +58,7 @@ def movements(
             {name.lower(): form for name, form in engine.columns(side).items()} for side in (old, new)
         )
         spelled = {name.lower(): name for side in (old, new) for name in engine.columns(side)}
-    periods = [PERIOD_COLUMN] * before.with_period
+    periods = [PERIOD_COLUMN] if before.with_period else []
     shared = {
         name: (old_types[name], new_types[name])
         for name in new_types
@@ -135,7 +135,7 @@ def _side_by_side(
 ) -> str:
     """A row for each record and column. `key` says which of its columns must be compared as text."""
     sides = [
-        [f"{side}.{identifier(name)}" + "::VARCHAR" * as_text for name, as_text in key.items()]
+        [f"{side}.{identifier(name)}" + ("::VARCHAR" if as_text else "") for name, as_text in key.items()]
         for side in "ab"
     ]
     match = " AND ".join(f"{a} IS NOT DISTINCT FROM {b}" for a, b in zip(*sides, strict=True)) or "true"

@@ -80,7 +80,8 @@ def periods_of(owner: Periodic, periods: Periods) -> list[Period | None]:
     found = within(owner.periods, asked)
     if asked is not None and not found:
         has = f"Its periods are {owner.periods}." if len(owner.periods) else "Its first period has not ended."
-        has += " Its calendar leaves some out." * (owner.periods.calendar is not None)
+        if owner.periods.calendar is not None:
+            has += " Its calendar leaves some out."
         raise UsageError(f"{owner.name} has no period {asked}. {has}")
     return found
 

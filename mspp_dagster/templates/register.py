@@ -50,10 +50,12 @@ class Register:
         since = _OPENED + timedelta(days=self._random.randrange(3000))
         if kind == "deaths":
             is_struck_off_early = luck > 0.99
-            self._rows.append([person, first, since, day - timedelta(days=200 * is_struck_off_early)])
+            self._rows.append([person, first, since, day - timedelta(days=200 if is_struck_off_early else 0)])
         else:
-            self._rows += [[person, first, since, day - timedelta(days=1)]] * bool(first)
-            self._rows += [[person, second, day, ""]] * bool(second)
+            if first:
+                self._rows.append([person, first, since, day - timedelta(days=1)])
+            if second:
+                self._rows.append([person, second, day, ""])
         swapped = person[:5] + person[6] + person[5] + person[7:]
         spellings = [person, "", person.lower(), swapped]
         return [*record, *self._random.choices(spellings, [975, 10, 10, 5])]

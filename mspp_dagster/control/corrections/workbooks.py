@@ -200,9 +200,9 @@ class ReturnedFile:
         for heading in (name for name in self._headings if name.lower() not in (*_OURS, _LINE)):
             name = spelling.get(heading.lower().replace(" ", "_"), "")
             form = data.types.get(name, "")
-            declared = _DECLARED.get(form) or (form.lower() if "DECIMAL" in form else "integer") * is_number(
-                form
-            )
+            declared = _DECLARED.get(form)
+            if not declared and is_number(form):
+                declared = form.lower() if "DECIMAL" in form else "integer"
             if declared:
                 types[name] = declared
             else:

@@ -178,7 +178,9 @@ class SplitFileFeed(FileFeed):
             dataset.frequency,
             self.model.settings.timezone,
         )
-        whose = f"{dataset.name} {self.name(target)}{' candidate' * bool(self.candidates)}"
+        whose = f"{dataset.name} {self.name(target)}"
+        if self.candidates:
+            whose += " candidate"
         place = hashlib.sha256(whose.encode()).hexdigest()[:24]
         content = hashlib.sha256(repr((reading, sorted(dataset.optional_columns))).encode()).hexdigest()[:24]
         return state_folder(self.model.root) / "cache" / place / content

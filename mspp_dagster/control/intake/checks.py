@@ -250,7 +250,7 @@ def _rows_of(
     """A query for a collection's stored rows, else for those about to be loaded, with their reading."""
     if head := head or (feed.loads.heads.get(collection) if feed else None):
         scan = _scan(head, job)
-        yield scan and f"FROM {scan}", DeliveryReading()
+        yield f"FROM {scan}" if scan else None, DeliveryReading()
     elif feed is None:
         yield None, DeliveryReading()
     else:

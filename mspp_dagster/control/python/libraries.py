@@ -122,7 +122,7 @@ class LibraryWatcher:
                     setattr(owner, name, wrapper)
 
     def _wrapped(self, original: Function, functions: _Functions) -> Function:
-        position = functions.position + bool(functions.owner)
+        position = functions.position + 1 if functions.owner else functions.position
 
         @functools.wraps(original)
         def wrapper(*arguments: Any, **keywords: Any) -> Any:

@@ -37,7 +37,8 @@ class QualityCheck(NamedTuple):
         return self.subject.dimensions[self.dimension].uses[self.context].bands.text
 
     def __str__(self) -> str:
-        return f"The {self.dimension} of {self.subject.name}" + f" for {self.context}" * bool(self.context)
+        context = f" for {self.context}" if self.context else ""
+        return f"The {self.dimension} of {self.subject.name}{context}"
 
 
 def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
@@ -52,10 +53,13 @@ def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
         "__".join(filter(None, [check.subject.name, check.dimension, check.context])) for check in checks
     ]
     taken = Counter([*map(_slug, texts), *model.statuses])
-    return {
-        _slug(text) + f"_{hashlib.sha256(text.encode()).hexdigest()[:6]}" * (taken[_slug(text)] > 1): check
-        for text, check in zip(texts, checks, strict=True)
-    }
+    named = {}
+    for text, check in zip(texts, checks, strict=True):
+        slug = _slug(text)
+        if taken[slug] > 1:
+            slug += f"_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+        named[slug] = check
+    return named
 
 
 def _slug(text: str) -> str:
@@ -93,10 +97,10 @@ def _finding(name: str, check: QualityCheck, grade: Grade, collection: Collectio
         )
     else:
         value = "no value" if grade.value is None else repr(grade.value)
-        step = f" Next: {command('dq rules', check.subject.name, collection.period)}" * (
-            grade.state != NORMAL
-        )
-        text = f"{check} is {grade.state} ({value}){', and waived' * grade.waived}.{step}"
+        waived = ", and waived" if grade.waived else ""
+        text = f"{check} is {grade.state} ({value}){waived}."
+        if grade.state != NORMAL:
+            text += f" Next: {command('dq rules', check.subject.name, collection.period)}"
     serious = grade.state not in (NORMAL, WARNING) and not grade.waived
     return Finding(
         name,

@@ -34,8 +34,12 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
     checks = {}
     for name, dataset in model.datasets.items():
         names = ["timeliness", "requirements"]
-        names += ["acceptance"] * ("acceptance" in own[name]) + ["overdue"] * (dataset.deadline is not None)
-        names += ["in_a_release"] * (name in released)
+        if "acceptance" in own[name]:
+            names.append("acceptance")
+        if dataset.deadline is not None:
+            names.append("overdue")
+        if name in released:
+            names.append("in_a_release")
         checks[name] = {check: _MEANINGS[check] for check in names} | {
             status: f"The {status} of this version is {' or '.join(values)}."
             for status, values in own[name].items()

@@ -163,7 +163,7 @@ def revisions(
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+    return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
 
 
 def _stacked(engine: Engine, selects: list[str]) -> Rows:

@@ -91,7 +91,12 @@ def details_of(
     failing.sort(key=lambda rule: -totals[rule].failed)
     rules = [f"  {rule}: {totals[rule].failed:,} of {totals[rule].total:,}" for rule in failing[:_RULES]]
     scopes = worst.get((result.dimension, result.context), [])
-    return [*["Rules that fail:"] * bool(rules), *rules, *["Worst scopes:"] * bool(scopes), *scopes]
+    lines = []
+    if rules:
+        lines += ["Rules that fail:", *rules]
+    if scopes:
+        lines += ["Worst scopes:", *scopes]
+    return lines
 
 
 def compose(
@@ -103,7 +108,10 @@ def compose(
     bands = subject.dimensions[result.dimension].uses[result.context].bands
     what = f"{result.dimension} of {subject.name}" + (f" for {result.context}" if result.context else "")
     periods = list(dict.fromkeys(fired.period for fired in firings))
-    when = f" in {len(periods):,} periods" if len(periods) > 1 else f" in {last.period}" * bool(last.period)
+    if len(periods) > 1:
+        when = f" in {len(periods):,} periods"
+    else:
+        when = f" in {last.period}" if last.period else ""
     states = " or ".join(dict.fromkeys(fired.result.state for fired in firings))
     title = f"[{model.name}] The {what} {'has recovered' if is_recovery else f'is {states}'}{when}"
     own_title = "" if is_recovery else actions.parameter(action, "subject", "title", "report_name")
@@ -124,7 +132,8 @@ def compose(
             else f"It was {firing.before} before too."
         )
         state = f"{firing.result.state} ({shown(firing.result.value, bands)})"
-        lines += [f"{where}: " * bool(where) + f"The {what} is {state}. {change}", *firing.details, ""]
+        sentence = f"The {what} is {state}. {change}"
+        lines += [f"{where}: {sentence}" if where else sentence, *firing.details, ""]
     view = {
         "name": subject.name,
         "period": last.period,

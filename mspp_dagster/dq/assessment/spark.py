@@ -136,9 +136,7 @@ def rule_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[tuple[Prob
                     refusal = rehearsal.refusal_by_name(sql) if sql and found.keys() & {name, None} else None
                 if refusal:
                     place = subject.place / "rules" / name if name else subject.place
-                    yield (
-                        place.problem(f"subject {subject.name}: {f'rule {name}: ' * bool(name)}{refusal}"),
-                        True,
-                    )
+                    rule = f"rule {name}: " if name else ""
+                    yield place.problem(f"subject {subject.name}: {rule}{refusal}"), True
             if not all(isinstance(outcome, UntranslatableError) for outcome in found.values()):
                 yield subject.place.problem(f"subject {subject.name} {UNTYPED}"), False

@@ -72,7 +72,8 @@ class ImportValidator:
     def _messages(self, path: Path, folder: Path, unknown: list[str]) -> list[QualityMessage]:
         def known(name: str) -> SubjectEntry | None:
             subject = self._model.subjects.get(same_name(name))
-            unknown.extend([name] * (subject is None))
+            if subject is None:
+                unknown.append(name)
             return subject.entry if subject else None
 
         return read_messages(path, folder, known, self._subject)

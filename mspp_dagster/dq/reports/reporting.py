@@ -97,7 +97,7 @@ def caveat_of(board: Board, item: "AssessmentItem", has_failed: bool) -> str | N
     if board.verdict(item.build_keys[0]).has_changed:
         return f"{name} has changed since it was assessed"
     stale = next((source for source in board.live_inputs(item) if not board.is_current([source])), None)
-    return stale and f"{name} was assessed on {stale}, which is not current"
+    return f"{name} was assessed on {stale}, which is not current" if stale else None
 
 
 def select(

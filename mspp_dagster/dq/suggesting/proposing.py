@@ -98,5 +98,6 @@ def _subjects(model: Model, dataset: Dataset, found: SuggestedSubject) -> dict[s
         }
     named = {f"{dataset.name}_{kind}": section for kind, section in subjects.items() if section.get("rules")}
     return {
-        name + "_suggested" * (same_name(name) in model.subjects): subject for name, subject in named.items()
+        (f"{name}_suggested" if same_name(name) in model.subjects else name): subject
+        for name, subject in named.items()
     }

@@ -56,7 +56,7 @@ def of_values(column: ProfiledColumn, is_looked_up: bool) -> RuleProposal | None
         found = _plausible_date(column)
     elif family and not is_looked_up:
         found = _known_range(column) or found or _range(column)
-    return found and RuleProposal(VALIDITY, f"{column.profile.name} {found[0]}", found[1])
+    return RuleProposal(VALIDITY, f"{column.profile.name} {found[0]}", found[1]) if found else None
 
 
 def _listed(column: ProfiledColumn) -> tuple[str, str] | None:

@@ -80,11 +80,11 @@ def by_validity(dialect: str, is_valid: Callable[[str], bool]) -> IsTimestamp:
             query = found.query.transform(lambda node: test.copy() if node == found.whole else node)
             return is_valid((_rewritten(query, steps) if everywhere else query).sql(dialect))
 
-        one = exp.Literal.number(1)
-        if accepts(one) or not accepts(exp.to_interval("1 DAY")):
+        number = exp.Literal.number(1)
+        if accepts(number) or not accepts(exp.to_interval("1 DAY")):
             return False
         return not any(
-            accepts(one, *steps, everywhere=everywhere)
+            accepts(number, *steps, everywhere=everywhere)
             for steps in ([_as_date], [_as_date, _without_cast])
             for everywhere in (False, True)
         )

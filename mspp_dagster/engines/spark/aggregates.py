@@ -45,7 +45,7 @@ def aggregate(node: Node, columns: Sequence[Value], expressions: Expressions, ov
     name, form = name_of(node), type_of(node["return_type"])
     arguments = [expressions.key(child, columns) for child in node.get("children", ())]
     label = label_of(name, arguments)
-    distinct = "DISTINCT " * bool(node.get("distinct") or node.get("aggregate_type") == "DISTINCT")
+    distinct = "DISTINCT " if node.get("distinct") or node.get("aggregate_type") == "DISTINCT" else ""
     wanted = node.get("filter") or node.get("filters")
 
     def call(function: str, value: object = "1", more: str = "") -> str:
@@ -66,7 +66,7 @@ def _spelled(name: str, value: Value, label: str, call: Callable[..., str]) -> s
         return call("sum", f"CAST({value} AS INT)")
     if name in ("first", "any_value"):
         low, high, filled = (call(function, value) for function in ("min", "max", "count"))
-        mixed = f" OR {filled} NOT IN (0, {call('count')})" * (name == "first")
+        mixed = f" OR {filled} NOT IN (0, {call('count')})" if name == "first" else ""
         complaint = (
             "One value is wanted where there are several, and Spark might take another than the embedded "
             f"engine: {value.label}. Use min or max. {WAY_OUT}"

@@ -74,7 +74,7 @@ def _from_text(sql: str, form: str, cast: str, what: str) -> str:
     read = f"CAST({sql} AS DECIMAL(38,18))" if wanted in "ihd" else sql
     read = f"round({read}, 0)" if wanted in "ih" else read
     doubt = in_doubt(what, sql, "Declare the column's type, so that it is read when it is loaded.")
-    nothing = f"WHEN {sql} RLIKE {unreadable} THEN NULL " * (cast == "TRY_CAST")
+    nothing = f"WHEN {sql} RLIKE {unreadable} THEN NULL " if cast == "TRY_CAST" else ""
     return (
         f"CASE WHEN {sql} IS NULL THEN NULL WHEN {sql} RLIKE {plain} THEN {cast}({read} AS {target}) "
         f"{nothing}ELSE {doubt} END"

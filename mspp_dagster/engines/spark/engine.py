@@ -193,7 +193,9 @@ class SparkEngine(Engine):
             elif value.kind in "DTZ" and not files.is_result:
                 value = replace(value, spelling=within_calendar(value.sql, column, value.kind))
             columns.append(value)
-        return Relation(name, [*columns, *[Value("number", "BIGINT")] * (before is not None)])
+        if before is not None:
+            columns.append(Value("number", "BIGINT"))
+        return Relation(name, columns)
 
 
 def _rows_in(path: Path) -> int:

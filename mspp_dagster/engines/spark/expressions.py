@@ -57,7 +57,7 @@ def naming(what: str, node: Node, arguments: Sequence[Value] = ()) -> Iterator[N
             raise
         types = " and ".join(dict.fromkeys(argument.type for argument in arguments))
         raise UntranslatableError(
-            error.advice, what + f", on {types}" * bool(types), node.get("query_location")
+            error.advice, f"{what}, on {types}" if types else what, node.get("query_location")
         ) from None
 
 

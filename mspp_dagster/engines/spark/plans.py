@@ -218,5 +218,6 @@ def _combined(operator: str, keeps_repeats: bool, parts: Sequence[Relation]) -> 
         )
         for part in parts
     ]
-    sources = f" {operator}{' ALL' * keeps_repeats} ".join(part.source for part in parts)
+    joint = f" {operator} ALL " if keeps_repeats else f" {operator} "
+    sources = joint.join(part.source for part in parts)
     return Relation(f"({sources})", parts[0].columns)

@@ -31,7 +31,8 @@ def java_pattern(pattern: str, for_groups: bool = False) -> str:
         if token["set"]:
             found = re.sub(r"\\(.)", lambda match: _CLASSES.get(match[1], match[0]), found)
         elif token["named"]:
-            found = f"[{'^' * found[1].isupper()}{_CLASSES[found[1].lower()]}]"
+            negation = "^" if found[1].isupper() else ""
+            found = f"[{negation}{_CLASSES[found[1].lower()]}]"
         parts.append({".": r"[^\n]", "$": r"\z"}.get(found, found))
     return "".join(parts)
 

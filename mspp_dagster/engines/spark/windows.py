@@ -64,10 +64,14 @@ def _window(
         if name in ("lag", "lead") and (int(arguments[1].fixed) < 1 or node["ignore_nulls"]):
             raise UntranslatableError("Give it an offset of 1 or more, without IGNORE NULLS.")
         listed = [argument.sql for argument in arguments]
-        if name in ("ntile", "lag", "lead"):
-            listed[name != "ntile"] = arguments[name != "ntile"].fixed
-        call = f"{name}({', '.join(listed)}){' IGNORE NULLS' * node['ignore_nulls']}"
-        sql = f"{call} OVER ({clause} {frame * (name in _PICKING)})"
+        if name == "ntile":
+            listed[0] = arguments[0].fixed
+        elif name in ("lag", "lead"):
+            listed[1] = arguments[1].fixed
+        call = f"{name}({', '.join(listed)})"
+        if node["ignore_nulls"]:
+            call += " IGNORE NULLS"
+        sql = f"{call} OVER ({clause} {frame if name in _PICKING else ''})"
         return Value(f"CAST({sql} AS {spark_type(form)})", form, label), name not in _RANKS
 
 

@@ -51,8 +51,12 @@ class InputFile:
             self.findings.remarks.append(remark)
 
     def _placed(self, message: str, line: int | None, column: str | None) -> str:
-        place = [self.name, line and f"line {line}", column and f"column {printable(column)}"]
-        return f"{', '.join(part for part in place if part)}: {message}"
+        place = [self.name] if self.name else []
+        if line:
+            place.append(f"line {line}")
+        if column:
+            place.append(f"column {printable(column)}")
+        return f"{', '.join(place)}: {message}"
 
 
 def shown(value: str) -> str:
@@ -62,4 +66,4 @@ def shown(value: str) -> str:
 
 def printable(text: str) -> str:
     start = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in unmarked(text[:60]))
-    return start + "..." * (len(text) > 60)
+    return f"{start}..." if len(text) > 60 else start

@@ -40,7 +40,8 @@ def from_moment(moment: datetime) -> str:
 
 def from_duration(duration: timedelta) -> str:
     minutes, seconds = divmod(round(abs(duration).total_seconds()), 60)
-    return f"{'-' * (duration < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    sign = "-" if duration < timedelta() else ""
+    return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
 
 
 def stored_forms(marker: str) -> list[str]:

@@ -268,7 +268,7 @@ def _typed_query(
     ]
     casts += [f"{columns[n].text} AS cast{n}" for n in accented]
     source = f"SELECT {', '.join(['*', *casts])} FROM ({table.query})"
-    line = f", line::BIGINT AS {LINE_COLUMN}" * with_line
+    line = f", line::BIGINT AS {LINE_COLUMN}" if with_line else ""
     typed = (
         _typed(column, s, table.stored_numbers, column.position in accented)
         for column, s in zip(columns, chosen, strict=True)

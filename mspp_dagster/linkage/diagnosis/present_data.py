@@ -49,7 +49,7 @@ class PresentData:
         stale = [collection for collection in self._sources if not self._board.is_current([collection])]
         return [
             f"{what}: {', '.join(map(str, found[:_NAMED]))}"
-            + f" and {len(found) - _NAMED:,} more" * (len(found) > _NAMED)
+            + (f" and {len(found) - _NAMED:,} more" if len(found) > _NAMED else "")
             + ". Next: mspp update"
             for what, found in (
                 ("This rests on data that is not current", stale),

@@ -99,7 +99,7 @@ class Calculator:
         def bases(dataset: str) -> list[str]:
             timing = self._pairs.semantics.profiles[dataset].timing
             own = ["time"] if timing.time else ["validity"] if timing.columns else []
-            return ["period"] * (self._pairs.model.datasets[dataset].periods is not None) + own
+            return own if self._pairs.model.datasets[dataset].periods is None else ["period", *own]
 
         if not any(bases(key.dataset) for key in link.left):
             return "always"

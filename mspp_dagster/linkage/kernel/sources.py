@@ -99,7 +99,7 @@ class LinkSource:
             return pa.chunked_array([pa.nulls(self.rows)])
         chunks = []
         for path in self.paths:
-            with pq.ParquetFile(path, read_dictionary=[field.name] * as_dictionary) as file:
+            with pq.ParquetFile(path, read_dictionary=[field.name] if as_dictionary else []) as file:
                 read = file.read([field.name], use_threads=False).column(field.name)
             chunks += read.chunks
         return pa.chunked_array(chunks, read.type)

@@ -131,5 +131,5 @@ def _rates(
 
 def _caveat(what: str, items: Sequence[LinkageItem]) -> list[str]:
     named = [f"{item.pair.left} to {item.pair.right} {item.period}".rstrip() for item in items[:_NAMED]]
-    more = f" and {len(items) - _NAMED:,} more" * (len(items) > _NAMED)
+    more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
     return [f"{what}: {', '.join(named)}{more}. Next: mspp linkage compute"] if items else []

@@ -141,11 +141,10 @@ def survey(
     ]
     if not index:
         likely = [name for name, _ in usage.most_common() if name.endswith("_ID")][:8]
+        commonest = f" The commonest that end in _ID: {', '.join(likely)}." if likely else ""
         warnings.append(
             "No cube has an identifier, so none link. Give variables their roles in the model, like "
-            f"concepts: {{{likely[0] if likely else 'LEI'}: identifier}}."
-            + f" The commonest that end in _ID: {', '.join(likely)}."
-            * bool(likely)
+            f"concepts: {{{likely[0] if likely else 'LEI'}: identifier}}.{commonest}"
         )
     sizes = map(len, (export.cubes, export.items, export.variables, export.members, export.hierarchies))
     cubes, items, variables, members, hierarchies = sizes

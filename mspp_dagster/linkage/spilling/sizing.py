@@ -70,7 +70,9 @@ def require_room(pairs: Pairs, held: Sequence[Holder], coding: Coding) -> None:
 
 def _bytes(holder: Holder, columns: Sequence[str], coding: Coding, semantics: Semantics) -> int:
     key, source = holder
-    row = _RECORD + _width(source, columns) + _TIME * bool(semantics.profiles[key.dataset].timing.columns)
+    row = _RECORD + _width(source, columns)
+    if semantics.profiles[key.dataset].timing.columns:
+        row += _TIME
     return source.rows * (row + (_TEXT + 2 * _width(source, key.columns) if coding.as_text else 0))
 
 

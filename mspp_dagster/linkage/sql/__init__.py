@@ -40,6 +40,6 @@ def rows_sql(tables: Tables, links: Sequence[IdentifierLink], dialect: str) -> s
 
 def _statement(tables: Tables, steps: dict[str, str], select: str, dialect: str) -> str:
     named = ", ".join(f"{name} AS ({query})" for name, query in (tables.take_steps() | steps).items())
-    recursive = "RECURSIVE " * any(name.startswith("_above") for name in steps)
+    recursive = "RECURSIVE " if any(name.startswith("_above") for name in steps) else ""
     sql = f"WITH {recursive}{named} {select}" if named else select
     return sqlglot.transpile(sql, read="duckdb", write=dialect, pretty=True, max_text_width=100)[0] + ";"

@@ -67,8 +67,9 @@ def rate_query(tables: Tables, pair: Pair, links: Sequence[IdentifierLink]) -> t
     for name, measure in zip(measures, pair.measures, strict=True):
         repeated = sum(candidate.column == measure.column for candidate in pair.measures) > 1
         is_floating = tables.is_floating(pair.left, measure.column)
+        stem = f"{measure.concept}_{measure.column}" if repeated else measure.column
         for aggregate in measure.aggregates:
-            prefix = f"{measure.concept}_" * repeated + f"{measure.column}_{aggregate}_"
+            prefix = f"{stem}_{aggregate}_"
             figures += _figures(AGGREGATES[aggregate], name, prefix, is_floating)
     order = ", ".join(f"{name} NULLS FIRST" for name in _CELL.split(", "))
     return steps, f"SELECT {_CELL}, {', '.join(figures)} FROM _cells GROUP BY {_CELL} ORDER BY {order}"

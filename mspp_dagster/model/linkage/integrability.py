@@ -76,7 +76,8 @@ def links(index: Index, left: str, right: str, identifier: str) -> list[Identifi
         keys = tuple(index[identifier][holder])
         if keys[0].dataset != holder:
             return [keys]
-        return [(key,) for key in keys] + [keys] * (with_any and len(keys) > 1)
+        together = [keys] if with_any and len(keys) > 1 else []
+        return [(key,) for key in keys] + together
 
     return [
         IdentifierLink(identifier, own, other) for own in sides(left, False) for other in sides(right, True)

@@ -128,7 +128,8 @@ def _trigger(workflow: Workflow, trigger: TriggerEntry, place: Place) -> Faults:
 def _source(workflow: Workflow, source: SourceEntry, place: Place, settings: SettingsEntry) -> Faults:
     if sum(origin is not None for origin in (source.file, source.follow, source.connection)) > 1:
         yield place, "a source has only one of file, follow and connection."
-    if (source.table is not None) + (source.query is not None) != (source.connection is not None):
+    polled = [part for part in (source.table, source.query) if part is not None]
+    if len(polled) != (0 if source.connection is None else 1):
         yield place, "a polled source has a connection, and either a table or a query."
     yield from _unknown(place / "connection", [source.connection], settings.connections, "a connection")
     for key, needed in (("cursor", "connection"), ("lookback", "cursor"), ("pattern", "follow")):

@@ -71,7 +71,9 @@ def block(
             lines += [opening, *(f"{margin}- {flow(item)}" for item in value)]
         elif isinstance(value, str) and literal and _can_be_literal(value):
             lines.append(opening + (" |" if value.endswith("\n") else " |-"))
-            lines += [text_line and margin + text_line for text_line in value.removesuffix("\n").split("\n")]
+            lines += [
+                margin + text_line if text_line else "" for text_line in value.removesuffix("\n").split("\n")
+            ]
         else:
             lines.append(line)
     return lines

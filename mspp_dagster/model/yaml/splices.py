@@ -63,7 +63,8 @@ class Splices:
     def replacements(self, parent: YamlNode, member: Member, new: Any, depth: int) -> Iterator[str]:
         text, old = self.text, member.value
         if parent.is_flow or isinstance(member.step, int):
-            yield text[: old.start] + " " * (old.start == old.end) + flow(new) + text[old.end :]
+            gap = " " if old.start == old.end else ""
+            yield text[: old.start] + gap + flow(new) + text[old.end :]
             return
         column, key_line_end = self._column(member.start), self._next_line(member.opened)
         if old.start >= key_line_end and old.start < old.end:

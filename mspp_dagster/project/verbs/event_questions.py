@@ -206,7 +206,8 @@ class EventQuestions:
         from mspp_dagster.warehouse.star import Star
 
         session = self._session()
-        names = [workflow] if workflow else [*session.model.workflows, *[BUILT_IN] * with_built_in]
+        built_in = [BUILT_IN] if with_built_in else []
+        names = [workflow] if workflow else [*session.model.workflows, *built_in]
         chosen = [find_workflow(session, name) for name in dict.fromkeys(names or [BUILT_IN])]
         workflow_stores = {chosen_workflow: caught_up(session, chosen_workflow) for chosen_workflow in chosen}
         for outdated in filter(None, (outdated_log(*pair) for pair in workflow_stores.items())):

@@ -61,7 +61,7 @@ class Sources:
                 path, name, ReadOptions(missing=self._workflow.options(source).missing), path.parent
             )
         else:
-            chunks = iter([RawRecords({}, pl.DataFrame(schema={"record": pl.Int64}))] * is_whole)
+            chunks = iter([RawRecords({}, pl.DataFrame(schema={"record": pl.Int64}))] if is_whole else [])
         return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False, may_be_old=True)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
@@ -100,7 +100,12 @@ class Sources:
             )
             yield (
                 Extract(
-                    source, name, chunks, stream, checks_columns=is_table, warnings=(gap,) * tail.follows_gap
+                    source,
+                    name,
+                    chunks,
+                    stream,
+                    checks_columns=is_table,
+                    warnings=(gap,) if tail.follows_gap else (),
                 ),
                 {offset: asdict(tail.end) | {"stream": stream}},
             )

@@ -108,12 +108,11 @@ class BulkLoad:
         ]
         order = ", ".join(ORDER)
         if self._own[FIRSTS]:
+            not_known = f"ANTI JOIN ({' UNION ALL '.join(known)}) USING (dimension, name) " if known else ""
             new = self.spark.run(
                 f"SELECT dimension, name, row_number() OVER (PARTITION BY dimension ORDER BY {order}) AS nth "
-                f"FROM (FROM {self._table(self._own[FIRSTS])} "
-                + f"ANTI JOIN ({' UNION ALL '.join(known)}) USING (dimension, name) "
-                * bool(known)
-                + f"QUALIFY row_number() OVER (PARTITION BY dimension, name ORDER BY {order}) = 1) "
+                f"FROM (FROM {self._table(self._own[FIRSTS])} {not_known}"
+                f"QUALIFY row_number() OVER (PARTITION BY dimension, name ORDER BY {order}) = 1) "
                 "ORDER BY dimension, nth"
             )
             last = {name: self._workflow_store.rows(f"names.{name}") for name in NAMED}

@@ -1,5 +1,6 @@
 """A journal entry in words."""
 
+from mspp_dagster.texts import counted
 from mspp_dagster.work.journal.history import Event
 
 
@@ -8,7 +9,7 @@ def describe(event: Event) -> str:
     detail = event.detail
     if event.event == "version":
         reset = f"; resets {', '.join(detail['reset'])}" if "reset" in detail else ""
-        rows = f"{detail['rows']:,} row{'s' * (detail['rows'] != 1)}"
+        rows = counted(detail["rows"], "row")
         return f"{event.dataset} version {detail['version']}, {rows}{reset}"
     if event.event == "status":
         return (

@@ -120,9 +120,8 @@ class Job(Inputs):
     def log_text(self) -> str:
         with self._guard:
             dropped = self._logged - len(self._lines)
-            return "\n".join(
-                [f"({dropped:,} earlier lines are not kept)"] * bool(dropped) + list(self._lines)
-            )
+            notice = [f"({dropped:,} earlier lines are not kept)"] if dropped else []
+            return "\n".join([*notice, *self._lines])
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -129,7 +129,7 @@ def _summaries(engine: Engine, tail: LastRows, names: list[str]) -> Iterable[_Fi
         # The extremes include the last value here, so one that is itself an extreme cannot pass for a mean.
         if lowest != highest and last in (lowest, highest):
             lowest = highest = math.nan
-        yield _Figures(last, whole - last, size - abs(last), parts - bool(last), lowest, highest)
+        yield _Figures(last, whole - last, size - abs(last), parts - 1 if last else parts, lowest, highest)
 
 
 def _is_striking(figures: _Figures) -> bool:

@@ -52,7 +52,8 @@ def document() -> ElementForm:
                 form.children |= {f"{{{namespace}}}{key}": child for namespace in NAMESPACES}
             elif part.tag == f"{_XS}attribute":
                 form.attributes.add(key)
-                form.required += [key] * (part.get("use") == "required")
+                if part.get("use") == "required":
+                    form.required.append(key)
                 values = declared[kind].iter(f"{_XS}enumeration") if kind in declared else ()
                 if choices := [str(value.get("value")) for value in values]:
                     form.choices[key] = choices

@@ -90,7 +90,8 @@ def _text(field: DbfField, content: bytes, encoding: str, memos: Memos, missing:
     if not (parts := _NUMBER.fullmatch(text)) or not re.search("[0-9]", text.lower().partition("e")[0]):
         raise ValueError(f"{shown(text)} is not a number. If it stands for no value, list it in `missing`.")
     sign, whole, fraction, exponent = parts.groups("")
-    return from_digits(f"{sign}{whole or 0}{'.' * bool(fraction)}{fraction}{exponent}")
+    decimals = f".{fraction}" if fraction else ""
+    return from_digits(f"{sign}{whole or 0}{decimals}{exponent}")
 
 
 def _binary(kind: str, content: bytes) -> str:

@@ -43,7 +43,7 @@ def _number(
     bare: bool = False,
 ) -> ValueSpelling:
     """`bare` is without a plus and without thousands."""
-    also = STORED_MARK * stored
+    also, also_becomes = (STORED_MARK, ".") if stored else ("", "")
     # Without a declaration, what looks like a code is one: a leading zero, more digits than a float holds,
     # a telephone number's plus, or an exponent with neither a sign nor a fraction (1e5).
     digits = "[0-9]+" if declared else "(?:0|[1-9][0-9]{0,14})" if fraction else "(?:0|[1-9][0-9]{0,18})"
@@ -66,7 +66,7 @@ def _number(
             usual += f"(?:{part})?" if target == "DOUBLE" else f"(?:[{mark}][0-9]{{1,{scale}}})?"
     # translate() deletes the characters that have no counterpart.
     text = (
-        f"translate($v, {literal(_MINUS + (mark or POINT) + also + '+' + _GAPS + other)}, '-.{'.' * stored}')"
+        f"translate($v, {literal(_MINUS + (mark or POINT) + also + '+' + _GAPS + other)}, '-.{also_becomes}')"
     )
     cast = f"TRY_CAST({text} AS {target})"
     if target != "DOUBLE":

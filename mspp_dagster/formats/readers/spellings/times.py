@@ -90,7 +90,7 @@ def _time(
     words = f"regexp_replace(regexp_extract($v, '^(?:{date})(?:$|[T, ])'), '[-/., ]+', ' ', 'g')"
     value = f"try_strptime(rtrim({words}, 'T '), {formats.split('|')})"
     if target == "DATE":
-        pattern, conversion = date + _MIDNIGHT * declared, f"{value}::DATE"
+        pattern, conversion = (date + _MIDNIGHT if declared else date), f"{value}::DATE"
         proof = f"{SAME} AND strlen($v) = 10"
     else:
         rest = f"upper(regexp_replace($v, '^(?:{date})(?:$|T|,? +)', ''))"
@@ -134,4 +134,6 @@ def _formatted(target: str, date_format: str | None, declared: bool) -> list[Val
 
 def date_order(date_format: str | None) -> str | None:
     found = re.fullmatch(r"%-?([dm])\W*%-?[dm].*", date_format or "")
-    return found and (DAY_FIRST if found[1] == "d" else MONTH_FIRST)
+    if found is None:
+        return None
+    return DAY_FIRST if found[1] == "d" else MONTH_FIRST

@@ -96,8 +96,9 @@ def _checked(
         if fault:
             raise delivery.error(fault, line, names.get(len(fields) - 1))
         if len(fields) != layout.width:
+            noun = "field" if len(fields) == 1 else "fields"
             raise delivery.error(
-                f"the row has {len(fields)} field{'s' * (len(fields) != 1)} instead of {layout.width}. "
+                f"the row has {len(fields)} {noun} instead of {layout.width}. "
                 f"Quote any value that holds {shown(layout.delimiter)}, and put a blank row above any notes. "
                 "If the table itself is misread, set `delimiter`, `header` or `skip` under `read:`.",
                 line,

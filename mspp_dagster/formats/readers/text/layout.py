@@ -90,7 +90,7 @@ def _layout(delivery: InputFile, delimiter: str, hinted: bool) -> TextLayout:
                 if options.header
                 else "there is no header, only blank rows."
             )
-        start += bool(header) + options.skip
+        start += options.skip + (1 if header else 0)
         file.seek(0)
         below = islice(split(file, delimiter, delivery), start, None)
         rows, _ = first_records(filter(extent, below), ROWS_INSPECTED)

@@ -39,4 +39,4 @@ def _chosen(sheets: Mapping[str, Rows], delivery: InputFile) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(map(shown, names[:20])) + ", ..." * (len(names) > 20)
+    return ", ".join(map(shown, names[:20])) + (", ..." if len(names) > 20 else "")

@@ -57,7 +57,8 @@ def _moment(from_1904: bool, clock_only: bool, digits: str) -> str | Fault:
     if clock_only and 0 <= days < 1:
         return _duration(digits)
     # Excel counts a 29 February 1900 that never was, and other programs disagree about the days before it.
-    if not (0 if from_1904 else 61) <= days < 2_957_000 + 1_466 * (not from_1904):
+    first, end = (0, 2_957_000) if from_1904 else (61, 2_958_466)
+    if not first <= days < end:
         return Fault(f"the number {digits[:30]} is formatted as a date, but is not one after February 1900.")
     start = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
     return from_moment(start + timedelta(milliseconds=round(days * 86_400_000)))

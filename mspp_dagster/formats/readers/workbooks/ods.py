@@ -106,7 +106,8 @@ def _text(stream: Iterator[Tag], delivery: InputFile, line: int) -> str | None:
                 break
             in_paragraph = in_paragraph and depth > 0
         elif (depth := depth + 1) == 1 and name == "p":
-            value += "\n" * bool(paragraphs)
+            if paragraphs:
+                value += "\n"
             paragraphs, in_paragraph = paragraphs + 1, True
         elif in_paragraph and name == "s":
             value += " " * min(_count(attributes, "text:c"), MAX_LINE + 1)
