@@ -18,7 +18,10 @@ MEMBER = "<"
 
 
 class EarlierLoads:
-    """The repository is asked only when a check needs it, and for the heads only once."""
+    """What the repository knows of one dataset's earlier deliveries.
+
+    The repository is asked only when a check needs it, and for the heads only once.
+    """
 
     def __init__(self, dataset: Dataset, repository: Repository | None) -> None:
         self._dataset = dataset
@@ -26,12 +29,13 @@ class EarlierLoads:
 
     @property
     def repository(self) -> Repository:
+        """The project's repository. Only a plan that has a history may ask for it."""
         assert self._repository is not None, "A plan without a history loads nothing."
         return self._repository
 
     @cached_property
     def heads(self) -> dict[Collection, Head]:
-        """Of the collections that have had a delivery."""
+        """The heads of the dataset's collections that have had a delivery."""
         name = self._dataset.name
         with self.repository.reading() as connection:
             found = dict(read_dataset_heads(connection, name))

@@ -77,6 +77,7 @@ class DeliveryReading:
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> "DeliveryReading":
+        """The reading that was stored in the cache as JSON."""
         return DeliveryReading(
             [FileRead(rows, total and TotalRow(*total), *rest) for rows, total, *rest in stored["files"]],
             [Overruled(*overruled) for overruled in stored["overruled"]],
@@ -114,6 +115,9 @@ class LoadedFile(NamedTuple):
     rows: int | None
 
     def is_same(self, file: DeliveredFile) -> bool:
+        """Whether a delivered file is this one: by its digest or, where none was noted, by being older
+        than the load.
+        """
         if self.digest is None:
             return file.modified < self.modified
         return self.digest[:DIGEST_LENGTH] == file.digest[:DIGEST_LENGTH]
@@ -133,7 +137,10 @@ def file_facts(received: ReceivedDelivery) -> dict[str, str]:
 
 
 def zeros_noted(dataset: str, notes: Mapping[str, str]) -> Mapping[str, "Zeros"]:
-    """The `Reading.zeros` of a build. Nothing is known of those of earlier releases."""
+    """How a build's decimals were written, as in `DeliveryReading.zeros`.
+
+    Nothing is known of those of earlier releases.
+    """
     facts = json.loads(notes.get(FILE_FACTS + dataset, "[]"))
     return dict(facts[2]) if facts[2:] else {}
 

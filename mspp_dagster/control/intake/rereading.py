@@ -19,7 +19,10 @@ from mspp_dagster.work.running.worker_tools import WorkerTools
 def reread(
     tools: WorkerTools, received: ReceivedDelivery, file: DeliveredFile, with_line: bool = False
 ) -> Iterator[str]:
-    """Gives a scan of the file's rows."""
+    """Read one file again into a temporary copy, without its key, and give the SQL that scans it.
+
+    `with_line` adds the column `_line`.
+    """
     dataset = received.dataset
     columns = {**dataset.shape.columns, LINE: "integer"} if with_line else dataset.shape.columns
     dataset = replace(dataset, shape=replace(dataset.shape, columns=columns, key=()))

@@ -1,4 +1,4 @@
-"""What a person accepts is the delivery that they saw."""
+"""Makes sure that the delivery which a person accepts is the one that they saw."""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,5 +14,6 @@ def delivery_mark(items: Sequence[ProcessItem]) -> str:
 
 
 def require_same_delivery(items: Sequence[ProcessItem], mark: str | None) -> None:
+    """Raise RefusedError if anything has been delivered since `mark` was made. Without a mark, all passes."""
     if mark is not None and mark != delivery_mark(items):
         raise RefusedError("Another delivery has arrived since the page was shown. Look at it first.")

@@ -41,12 +41,18 @@ class Suspicion:
 
 
 def key_of(check: str, *evidence: object) -> str:
-    """It is stored in the journal, so the evidence of a check must keep its form."""
+    """A suspicion's key: the check's name and a digest of its evidence.
+
+    It is stored in the journal, so the evidence of a check must keep its form.
+    """
     return f"{check} {hashlib.sha256(json.dumps(evidence).encode()).hexdigest()[:24]}"
 
 
 def refusal(suspicions: Sequence[Suspicion], how: str) -> DataError:
-    """`how` completes the sentence that says how to accept the delivery."""
+    """The error that refuses a delivery, with the cause and remedy of its first few suspicions.
+
+    `how` completes the sentence that says how to accept the delivery.
+    """
     sentences = [f"{suspicion.cause} {suspicion.remedy}" for suspicion in suspicions[:_MOST_NAMED]]
     if len(suspicions) > _MOST_NAMED:
         sentences.append(f"There are {len(suspicions) - _MOST_NAMED:,} more such findings.")
@@ -61,6 +67,7 @@ class Acceptances:
         self._keys: dict[str, set[str]] = {}
 
     def keys(self, dataset: str) -> set[str]:
+        """The keys of the suspicions that people have accepted for a dataset."""
         if dataset not in self._keys and self._repository is not None:
             query = sa.select(journal.c.detail).filter_by(dataset=dataset, event=ACCEPTED)
             with self._repository.reading() as connection:
@@ -69,9 +76,11 @@ class Acceptances:
         return self._keys.setdefault(dataset, set())
 
     def unaccepted(self, dataset: str, suspicions: Iterable[Suspicion]) -> list[Suspicion]:
+        """Those of the suspicions that nobody has accepted for this dataset."""
         return [suspicion for suspicion in suspicions if suspicion.key not in self.keys(dataset)]
 
     def record(self, changes: Changes, target: Collection, suspicions: Iterable[Suspicion]) -> None:
+        """Journal each suspicion as accepted, unless it has been already."""
         for suspicion in self.unaccepted(target.dataset, suspicions):
             changes.note(None, ACCEPTED, target, despite=suspicion.cause, evidence={"key": suspicion.key})
             self.keys(target.dataset).add(suspicion.key)

@@ -7,7 +7,10 @@ from mspp_dagster.model.definitions import Collection, FileOrigin
 
 
 def delivery_warnings(plan: Plan, collections: Iterable[Collection]) -> Iterator[str]:
-    """Folders that have gone, and new rows outside a dataset's periods. Neither changes any collection."""
+    """Warnings about folders that have gone, and about new rows outside a dataset's periods.
+
+    Neither changes any collection.
+    """
     seen = set()
     for collection in collections:
         name = collection.dataset

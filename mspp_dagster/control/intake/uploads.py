@@ -21,6 +21,8 @@ _DATA = re.compile(r"\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|dbf|xml|jsonl?|ndjson|p
 
 @dataclass(frozen=True)
 class Destination:
+    """Where an uploaded file is to be put, and what is loaded from there."""
+
     file: str
     """From the project's folder."""
     collections: list[Collection]
@@ -28,7 +30,11 @@ class Destination:
 
 
 def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Destination:
-    """`sent_as` is untrusted. It becomes the file's name only where the dataset takes many, by a pattern."""
+    """Where a file for this dataset and period goes.
+
+    Raises UsageError if it does not fit the dataset. `sent_as` is untrusted. It becomes the file's name only
+    where the dataset takes many, by a pattern.
+    """
     origin = find_dataset(model, name).origin
     if not isinstance(origin, FileOrigin):
         raise UsageError(f"{name} is not loaded from a file, so nothing can be delivered for it.")
@@ -66,7 +72,10 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
 
 
 def put_in_place(source: Path, target: Path) -> None:
-    """Whole or not at all. The file that it replaces is kept in a hidden folder beside it."""
+    """Copy a file to `target`, whole or not at all.
+
+    The file that it replaces is kept in a hidden folder beside it.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as partial:
         _copy(source, partial)

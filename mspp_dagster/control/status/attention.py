@@ -17,7 +17,10 @@ from mspp_dagster.work.running.leases import now
 
 @dataclass(frozen=True)
 class Attention:
-    """Each list has the earliest period first."""
+    """The approvals, failures, open runs and late collections of a project.
+
+    Each list has the earliest period first.
+    """
 
     approvals: list[ProcessStep]
     archivals: list[ProcessStep]
@@ -33,10 +36,12 @@ class Attention:
 
     @property
     def stale(self) -> int:
+        """How many collections are not current, in all periods."""
         return sum(counts.total() - counts[CURRENT] for counts in self.timeliness.values())
 
 
 def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
+    """Gather all that waits for a person in the project, whoever is to act on it."""
     model, steps, moment = plan.model, ProcessSteps(plan, board, history), now()
     by_hand = (defined for defined in model.processes.values() if defined.is_manual)
     items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]

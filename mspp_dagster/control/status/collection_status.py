@@ -1,4 +1,4 @@
-"""The board's rows."""
+"""The statuses of each collection, as `mspp status` and the board show them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from mspp_dagster.work.running.leases import now
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """How one collection stands: its timeliness, acceptance and quality, and the version in place."""
+
     dataset: str
     period: str | None
     timeliness: Timeliness
@@ -36,6 +38,7 @@ class Status:
     """The users' own statuses, and the quality in each context."""
 
     def as_dict(self) -> dict[str, object]:
+        """The fields by name, with the users' own statuses beside the others and not under `own`."""
         return {name: getattr(self, name) for name in _FIELDS} | self.own
 
 
@@ -43,6 +46,7 @@ _FIELDS = [name for name in Status.__annotations__ if name != "own"]
 
 
 def read_statuses(model: Model, board: Board, collections: Iterable[Collection]) -> list[Status]:
+    """The status of each collection, in the order given."""
     own = [name for name in model.statuses if name not in BUILT_IN]
     moment, way_out, rows = now(), WayOut(model, board), []
     for collection in collections:

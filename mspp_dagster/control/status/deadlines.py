@@ -16,11 +16,15 @@ _LISTED = 100
 
 
 def due_time(model: Model, collection: Collection) -> datetime | None:
+    """When a collection's deadline falls. None if its dataset has no deadline."""
     return model.due_time(model.datasets[collection.dataset], period_of(collection.period))
 
 
 def is_overdue(model: Model, board: Board, collection: Collection, moment: datetime) -> bool:
-    """A correction to a period that was delivered does not make it late again."""
+    """Whether a collection is still awaited after its deadline.
+
+    A correction to a period that was delivered does not make it late again.
+    """
     if model.datasets[collection.dataset].deadline is None:
         return False
     head, writer = board.heads.get(collection), board.writer(collection)

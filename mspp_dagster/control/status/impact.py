@@ -28,6 +28,8 @@ _EFFECTS = {
 
 @dataclass(frozen=True, slots=True)
 class Reached:
+    """A collection, or other work, that a change would reach after `distance` steps."""
+
     dataset: str
     period: str | None
     process: str
@@ -46,6 +48,7 @@ class Reached:
 
     @property
     def effect(self) -> str:
+        """What the change would do to it, in words."""
         if self.kind != COLLECTION:
             return _EFFECTS[self.kind]
         return _EFFECTS[self.acceptance] if self.version else "not built yet"
@@ -57,7 +60,9 @@ def whole_impact(
     changed: Sequence[Collection],
     following: Callable[[Iterable[Collection]], list[Item]],
 ) -> list[Reached]:
-    """The collections, then the checks, publications, assessments and rates that read what would change."""
+    """All that a change would reach: the collections, then the checks, publications, assessments and rates
+    that read what would change.
+    """
     reached = trace_impact(plan, board, changed)
     distances = {
         Collection(affected.dataset, affected.period or ""): affected.distance
@@ -76,7 +81,7 @@ def whole_impact(
 
 
 def trace_impact(plan: Plan, board: Board, changed: Sequence[Collection]) -> list[Reached]:
-    """The collections, nearest first."""
+    """The collections that a change would reach, nearest first. The trace stops at an archival one."""
     reading: dict[str, dict[Process, None]] = {}
     for process in plan.model.processes.values():
         for read in process.reads:

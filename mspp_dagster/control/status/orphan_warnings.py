@@ -10,13 +10,17 @@ from mspp_dagster.work.items import command
 
 
 def stranded_runs(board: Board) -> Iterator[str]:
+    """A warning for each open long-term run whose targets no external process writes any more."""
     for run in board.runs.values():
         if run.long_term and (step := ending_step(run, board)) == command("cancel", run.process, run.period):
             yield f"{run} is open, but no external process writes its targets any more. Next: {step}"
 
 
 def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
-    """Worth saying when a dataset is first built: it may be one of these under a new name."""
+    """A warning for each dataset that has left the model with accepted, archival or corrected data.
+
+    That is worth saying when a dataset is first built: it may be one of these under a new name.
+    """
     left = [
         (collection.dataset, head)
         for collection, head in board.heads.items()

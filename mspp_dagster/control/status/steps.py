@@ -27,6 +27,8 @@ _ANYONE = Actor("")
 
 @dataclass(frozen=True)
 class ProcessStep:
+    """Where one process stands in one period, and what keeps it from running."""
+
     process: Process
     period: str
     state: State
@@ -45,10 +47,13 @@ class ProcessStep:
 
     @property
     def title(self) -> str:
+        """The process's title, or else its name."""
         return self.process.title or self.process.name
 
 
 class ProcessSteps:
+    """Works out where processes stand on a board, for one actor or for anyone."""
+
     def __init__(self, plan: Plan, board: Board, history: History, actor: Actor = _ANYONE) -> None:
         """Without an actor, roles hold nothing up."""
         self._plan = plan
@@ -58,6 +63,7 @@ class ProcessSteps:
         self._failed_runs = FailedRuns(history, board)
 
     def of(self, item: ProcessItem) -> ProcessStep:
+        """Where this item's process stands in its period."""
         board, process = self._board, item.process
         targets = item.outputs or list(dict.fromkeys(change.collection for change in item.on_result(0)))
         facts = item.inputs, targets
@@ -89,11 +95,14 @@ class ProcessSteps:
         return ProcessStep(process, item.period, "ready", *facts, True)
 
     def is_due(self, item: ProcessItem) -> bool:
-        """For a process that people run. Quicker than asking what stands in its way."""
+        """Whether a process that people run has something to do.
+
+        This is quicker than asking what stands in its way.
+        """
         return self._by_hand(item) is None
 
     def _by_hand(self, item: ProcessItem) -> State | None:
-        """None while there is a need for it."""
+        """`done` or `idle` for a process that people run, or None while there is a need for it."""
         board, process = self._board, item.process
         if process.kind == "external":
             return "done" if board.is_current(item.build_keys) else None

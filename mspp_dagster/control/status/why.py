@@ -35,6 +35,8 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """Why a collection is not current or is held back, and the commands to run next."""
+
     dataset: str
     period: str | None
     timeliness: Timeliness
@@ -47,7 +49,10 @@ class Explanation:
 
 
 class Explainer:
-    """A chain stops at a collection that an earlier answer of the same explainer has covered."""
+    """Traces why collections are not current, back through their sources.
+
+    A chain stops at a collection that an earlier answer of the same explainer has covered.
+    """
 
     def __init__(self, plan: Plan, board: Board, history: History, actor: Actor) -> None:
         self._plan = plan
@@ -60,6 +65,7 @@ class Explainer:
         self._covered: dict[Collection, list[str]] = {}
 
     def explain(self, asked: Collection) -> Explanation:
+        """The chain of causes behind one collection's state, and the next steps."""
         board, verdict = self.board, self.board.verdict(asked)
         links: list[Link] = []
         steps: list[str] = []

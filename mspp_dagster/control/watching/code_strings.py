@@ -25,6 +25,7 @@ class CodeStrings:
 
     @staticmethod
     def of(sources: Iterable[str]) -> "CodeStrings":
+        """Gather them from the texts of Python modules. A text that cannot be parsed is skipped."""
         found = CodeStrings()
         for source in sources:
             try:

@@ -107,7 +107,10 @@ class Watched:
                 yield self.change(note, was)
 
     def _catch_up(self, notes: Mapping[str, str]) -> None:
-        """A run knows better than a look that was taken before it, as when an earlier run wrote the file."""
+        """Take a run's notes as the present state.
+
+        A run knows better than a look that was taken before it, as when an earlier run wrote the file.
+        """
         for note, value in notes.items():
             if value != CHANGED and self.state(note) != value:
                 is_file = note.startswith((OPENED, PRIVATE_FILE))
@@ -132,7 +135,7 @@ class Watched:
         return _file_digest(note, found.digest) if found else None
 
     def _checksum_as_read(self, name: str, stamp: str) -> str | None:
-        """None if the file is no longer as the run found it."""
+        """The checksum of a file that a run read. None if the file is no longer as the run found it."""
         path = self._root / name
         if (found := self._fingerprints.of(path)) and found.stamp in (stamp, ""):
             return found.digest
@@ -153,6 +156,7 @@ def doubt_notes(names: Iterable[str], earlier: Iterable[str]) -> dict[str, str]:
 
 
 def routine_notes(connection: str, procedure: str, texts: Mapping[str, str]) -> dict[str, str]:
+    """The notes of a build with a digest of each routine or view that its procedure uses."""
     return {
         ROUTINE + json.dumps([connection, procedure, name]): _text_digest(text)
         for name, text in texts.items()

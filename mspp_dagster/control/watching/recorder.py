@@ -95,15 +95,19 @@ class Recorder:
         )
 
     def is_inside(self, given: str) -> bool:
+        """Whether a path lies in the project's folder, without following links."""
         return self._given_path(given).is_relative_to(self._root)
 
     def read(self, given: str, may_write: bool = False) -> None:
-        """`may_write` is for a file that the run may as well write unseen, such as a database."""
+        """Record that the run reads a file.
+
+        `may_write` is for a file that the run may as well write unseen, such as a database.
+        """
         if self.counts(given):
             self._read(self._name(given), may_write)
 
     def read_all(self, given: str, may_write: bool = False) -> None:
-        """A file, all the files in a folder, or those that match a pattern."""
+        """Record that the run reads a file, all the files in a folder, or those that match a pattern."""
         found = presence_of(self._given_path(given))
         if found == FILE or (found == MISSING and not glob.has_magic(given)):
             self.read(given, may_write)
@@ -123,11 +127,13 @@ class Recorder:
             )
 
     def look_for(self, given: str) -> None:
+        """Record that the run asks whether a path exists, and what is there."""
         path = self._given_path(given)
         if self.counts(given) and not self._root.is_relative_to(path):
             self._note("presence", self._name(given), presence_of(path))
 
     def list_names(self, given: str) -> list[str]:
+        """Record that the run lists what a pattern matches, and return the names as they first were."""
         if not self.counts(given) or given == f"{tempfile.gettempdir()}/*":
             return []
         pattern = self._name(given)
@@ -136,19 +142,29 @@ class Recorder:
         return list(self._events["listing"][pattern])
 
     def wrote(self, given: str, with_contents: bool = False) -> None:
-        """Or made, moved or removed. `with_contents` is for a folder that is the run's own throughout."""
+        """Record that the run wrote, made, moved or removed a path.
+
+        `with_contents` is for a folder that is the run's own throughout.
+        """
         self._note("own folder" if with_contents else "written", str(self._given_path(given)), True)
 
     def started_program(self) -> None:
+        """Record that the run starts a program, whose writes can be told only by the times of files."""
         self._note("program", "", True)
 
     def variable(self, name: str) -> None:
-        """A name that ends in `*` stands for all that begin so."""
+        """Record that the run reads an environment variable, unless that only describes the session.
+
+        A name that ends in `*` stands for all that begin so.
+        """
         if not _AMBIENT.fullmatch(name):
             self._note("variable", name, True)
 
     def seen(self) -> Seen:
-        """Raises DataError if a file of the project was changed by another while the run read it."""
+        """The run's inputs, without its own files.
+
+        Raises DataError if a file of the project was changed by another while the run read it.
+        """
         self._hear_forks()
         seen = Seen(variables={name: value_of(name, self._environment) for name in self._events["variable"]})
         own_patterns = []
@@ -227,7 +243,10 @@ class Recorder:
         return before is not None and before[0] == _stamp(self._root / name)
 
     def _is_programs(self, changed_at: int) -> bool:
-        """What another program writes cannot be seen, except by the time."""
+        """Whether a change at this time may be the work of a program that the run started.
+
+        What another program writes cannot be seen, except by the time.
+        """
         return bool(self._events["program"]) and changed_at >= self._began
 
     def _was_written(self, name: str) -> bool:
@@ -238,11 +257,14 @@ class Recorder:
         return bool(folders) and any(str(folder) in folders for folder in (path, *path.parents))
 
     def _given_path(self, given: str) -> Path:
-        """Links are not followed, since one in the project may lead out of it."""
+        """The full path. Links are not followed, since one in the project may lead out of it."""
         return Path(os.path.normpath(self._working_folder() / given))
 
     def _name(self, given: str) -> str:
-        """A relative path stays relative, so that it moves with the project."""
+        """The name under which a path is recorded.
+
+        A relative path stays relative, so that it moves with the project.
+        """
         path = self._given_path(given)
         if path.is_relative_to(self._root) or not Path(given).is_absolute():
             return Path(os.path.relpath(path, self._root)).as_posix()
@@ -268,6 +290,7 @@ def is_outside(name: str) -> bool:
 
 
 def presence_of(path: Path) -> str:
+    """What is at a path: `FILE`, `FOLDER`, `MISSING` or "device". One that cannot be reached is missing."""
     try:
         mode = path.stat().st_mode
     except (OSError, ValueError):
@@ -283,10 +306,15 @@ def names_matching(root: Path, listing: Sequence[str]) -> list[str]:
 
 
 def digest_of_names(names: Sequence[str]) -> str:
+    """The digest of a listing, as its note stores it. The order of the names counts."""
     return hashlib.sha256(json.dumps(names).encode()).hexdigest()[:32]
 
 
 def value_of(name: str, environment: Mapping[str, str]) -> str | None:
+    """A variable's value, or None if it is not set.
+
+    For a name that ends in `*`, all that begin so, as JSON.
+    """
     if not name.endswith("*"):
         return environment.get(name)
     names = sorted(

@@ -35,7 +35,10 @@ def is_visibly_written(name: str, scripts: Iterable[str]) -> bool:
 
 
 def _may_be(written: str, file: str) -> bool:
-    """A piece such as `_old.csv` is taken for the end of a name."""
+    """Whether a name in a script may stand for this file.
+
+    A piece such as `_old.csv` is taken for the end of a name.
+    """
     pattern = FIELD.sub("*", written).rpartition("/")[2]
     if pattern.startswith(("_", ".", "-")):
         pattern = f"*{pattern}"
@@ -43,7 +46,7 @@ def _may_be(written: str, file: str) -> bool:
 
 
 def _variables(places: Iterable[re.Match[str]]) -> Iterator[str]:
-    """Those that are given one of these names, and not the file's contents."""
+    """The variables that are given one of these names, and not the file's contents."""
     for place in places:
         before = _line_before(place)
         if (assigned := _ASSIGNED.match(before)) and not _enclosing_call(before) and "$(" not in before:

@@ -52,7 +52,11 @@ class ScriptReads:
         self._search.search(arguments, known, root)
 
     def seen(self) -> Seen:
-        """Once the command has ended. The packages of another interpreter or language are not known here."""
+        """What the command may have read.
+
+        Call it once the command has ended. The packages of another interpreter or language are not known
+        here.
+        """
         seen = self._recorder.seen()
         seen.doubtful = self._search.doubtful(seen)
         seen.modules = {PYTHON, *self._search.installed_imports()} if self._is_this_python else set()
@@ -69,7 +73,7 @@ class ScriptSearch:
         self._imports: set[str] = set()
 
     def search(self, arguments: Sequence[str], files: Iterable[Path], folder: Path) -> None:
-        """The code among the arguments, and the scripts among `files`. `folder` is where it runs."""
+        """Search the code among the arguments, and the scripts among `files`. `folder` is where it runs."""
         for before, text in pairwise(arguments):
             if before in ("-c", "-e") and text not in self._code:
                 self._scan(text, folder, "python" in arguments[0], bool(_SHELLS.search(arguments[0])))
@@ -82,6 +86,7 @@ class ScriptSearch:
         return {name for name in self._recorder.changed_unseen(seen) if not is_visibly_written(name, code)}
 
     def installed_imports(self) -> set[str]:
+        """The top-level modules that the Python scripts import, other than the project's own."""
         own = {path.stem for path in self._scanned} | {path.parent.name for path in self._scanned}
         return self._imports - own
 

@@ -36,6 +36,10 @@ def cut_files(
     rows_in_place: int,
     in_place: Callable[[], Table | None],
 ) -> Iterator[Suspicion]:
+    """A suspicion for each changed file that looks like the start of the one loaded before.
+
+    `in_place` gives the rows that were loaded before, and is called only if they are needed.
+    """
     reads = {file.place: read for file, read in zip(received.files, received.reading.files, strict=True)}
     # A file without a noted digest may be the same. Comparing its rows then finds nothing.
     changed = [
@@ -77,6 +81,8 @@ def cut_files(
 
 
 class _Overlap(NamedTuple):
+    """How the rows of a file relate to those that were loaded before."""
+
     new_rows: int
     """Rows of the file that were not there before."""
     starts_of_parts: bool
@@ -110,9 +116,11 @@ class _Comparison:
 
     @property
     def ends_in_decimals(self) -> bool:
+        """Whether the last of the compared columns holds decimals."""
         return any(form.startswith(("DOUBLE", "DECIMAL")) for form in list(self._types.values())[-1:])
 
     def is_cut_inside_a_record(self, rows: int) -> bool:
+        """Whether the file is the earlier one up to some point within its own last row."""
         if self._types and self._ends_in_broken_value(rows):
             return self._overlap("false").new_rows <= 1
         whole_row = self._starts_as_last_row(rows) if self._types else None
@@ -122,6 +130,7 @@ class _Comparison:
         return overlap.new_rows <= 1 and overlap.is_last_row_gone
 
     def is_first_part(self, is_only_change: bool) -> bool:
+        """Whether the file has no new row, and lacks only rows that came after those it still has."""
         if not self._types:
             return False
         overlap = self._overlap("false")

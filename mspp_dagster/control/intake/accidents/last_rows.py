@@ -12,6 +12,8 @@ _MOST = 30
 
 @dataclass(frozen=True)
 class LastRows:
+    """The last 30 rows of a Parquet file as text, with what is needed to query all of it."""
+
     scan: str
     """For all the rows."""
     count: int
@@ -23,10 +25,12 @@ class LastRows:
 
     @property
     def is_whole(self) -> bool:
+        """Whether these are all the rows that the file has."""
         return self.count <= _MOST
 
 
 def last_rows(engine: Engine, path: Path, count: int) -> LastRows:
+    """Read the end of a Parquet file that has `count` rows."""
     scan = parquet_scan(path)
     result = engine.connection.execute(
         f"SELECT COLUMNS(*)::VARCHAR, typeof(COLUMNS(*)) FROM (FROM {scan} OFFSET {max(0, count - _MOST)})"

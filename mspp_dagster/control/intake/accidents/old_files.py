@@ -16,7 +16,10 @@ def old_files_back(
     heads: Mapping[Collection, Head],
     loads: EarlierLoads,
 ) -> Iterator[Suspicion]:
-    """Someone who means to go back saves or uploads the file again, which gives it a new time."""
+    """A suspicion for each file that gave an earlier version, and is older than the file that it replaces.
+
+    Someone who means to go back saves or uploads the file again, which gives it a new time.
+    """
     for file in received.files:
         replaced = before.get(file.place)
         if replaced is None or file.modified >= replaced.modified:

@@ -11,6 +11,7 @@ _TOGETHER = 60
 
 
 def losing_newcomers(received: ReceivedDelivery, before: Mapping[str, LoadedFile]) -> Iterator[Suspicion]:
+    """A suspicion for each newly arrived file whose rows give way to those of a file that came before it."""
     files = {file.name: file for file in received.files}
     # By content, since a file that was only renamed has not newly arrived.
     loaded = {(file.digest or "")[:DIGEST_LENGTH] for file in before.values()}

@@ -15,6 +15,7 @@ _REMEDY = "A delivery is read as all of the data, so ask for all of it, with NaN
 def partial_updates(
     engine: Engine, received: ReceivedDelivery, in_place: Callable[[], Table | None]
 ) -> Iterator[Suspicion]:
+    """A suspicion, if loading an SDMX update as the whole data would drop observations that are in place."""
     pairs = zip(received.files, received.reading.files, strict=True)
     updates = [(file, read) for file, read in pairs if read.is_update]
     if not updates or (table := in_place()) is None:

@@ -12,7 +12,10 @@ _ANY_PERIOD = r"\d{4}(?:[-_]?[HSQWM]\d\d?|-\d\d?(?:-\d\d)?)?"
 
 
 def named_for_another_period(pattern: str, target: Collection, sent_as: str, digest: str) -> list[Suspicion]:
-    """The name may have more around the pattern's, as `Copy of deaths_2015-Q2 (1).csv` has."""
+    """A suspicion, if the name that a file was sent under fits the pattern for another period.
+
+    The name may have more around the pattern's, as `Copy of deaths_2015-Q2 (1).csv` has.
+    """
     period = period_of(target.period)
     last_part = re.sub(r"\.\w+$", "", pattern.rpartition("/")[2])
     if period is None or "{" not in last_part or len(sent_as) > 255:

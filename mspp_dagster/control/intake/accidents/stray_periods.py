@@ -21,6 +21,10 @@ _FEW = 0.01
 
 
 def has_impossible_year(value: object, dataset: Dataset) -> bool:
+    """Whether a date's year is before 1500 or from 9000 on.
+
+    An early one is right if the dataset starts by then.
+    """
     written = re.match(r"\s*(\d{4,6})-[\dQHSWM]", str(value), re.IGNORECASE)
     if written is None or int(written[1]) in _YEARS:
         return False
@@ -35,7 +39,10 @@ def stray_periods(
     values_of: Callable[[str], Sequence[object]],
     search: Callable[[Sequence[str]], RowSearch | None],
 ) -> list[Suspicion]:
-    """`rows` counts by label, `values_of` gives the column's values for one, and `search` finds them."""
+    """Suspicions about rows with an impossible year, and about a few rows that lie years into the future.
+
+    `rows` counts by label, `values_of` gives the column's values for one, and `search` finds them.
+    """
     today = now().astimezone(ZoneInfo(model.settings.timezone)).date()
     found = []
     for labels, fault in (

@@ -33,7 +33,10 @@ def column_kinds(tail: LastRows, dataset: Dataset) -> DeliveryReading:
 def stray_value(
     engine: Engine, received: ReceivedDelivery, column: str, number_in: Collection
 ) -> Suspicion | None:
-    """None for a column that has become one of codes, since most of its values are no numbers."""
+    """A suspicion about a value that turns into text a column which is a number in `number_in`.
+
+    None for a column that has become one of codes, since most of its values are no numbers.
+    """
     value = identifier(column)
     patterns = {
         spelling.pattern for spelling in number_spellings(None, received.dataset.options.decimal, False)
