@@ -14,7 +14,7 @@ from mspp_dagster.storage.copies.snapshots import open_snapshot, take_snapshot
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import Damage, NamedFile, RepositoryContents
-from mspp_dagster.upkeep.model_files import add_model, opened_by_builds
+from mspp_dagster.upkeep.model_files import ModelInspector, add_model, opened_by_builds
 from mspp_dagster.upkeep.verifying import ALTERED, MISSING, damaged_rows, wanted_files
 from mspp_dagster.work.journal.builds import read_counters
 from mspp_dagster.work.running.leases import now
@@ -36,7 +36,9 @@ class Backup:
     """What is wrong with the model's files, which are in the backup as they are on disk."""
 
 
-def back_up(model: Model, repository: Repository, store: Store, path: Path) -> Backup:
+def back_up(
+    model: Model, repository: Repository, store: Store, path: Path, inspector: ModelInspector
+) -> Backup:
     """`model` need only say where things are stored."""
     _check_target(path, repository, store)
     with TemporaryDirectory(prefix="backup-", dir=store.folder) as scratch, new_backup(path) as backup:
@@ -64,7 +66,7 @@ def back_up(model: Model, repository: Repository, store: Store, path: Path) -> B
                 f"The project is damaged ({damage[0]}), so the earlier backup {path} was left as it is.\n"
                 "  Next: mspp verify"
             )
-        found = add_model(backup, model.root, path, opened)
+        found = add_model(backup, model.root, path, opened, inspector)
         backup.finish(snapshot, created)
     return Backup(
         path, created, path.stat().st_size, len(added), found.held, found.left_out, damage, found.errors

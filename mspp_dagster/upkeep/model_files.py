@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +18,6 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.periods.period import each_period
-from mspp_dagster.project.last_good_model import last_good_model
-from mspp_dagster.project.session import check_model
 from mspp_dagster.storage.copies.backup_files import BackupReader, BackupWriter, is_inside
 from mspp_dagster.storage.store import STATE_FOLDER
 from mspp_dagster.work.journal.builds import read_heads
@@ -29,13 +27,23 @@ _LAST_GOOD = f"{STATE_FOLDER}/last-good-model/"
 _CODE = (".yaml", ".yml", ".sql", ".jinja", ".py", ".r", ".sh", ".sas", ".do")
 
 
+class ModelInspector(NamedTuple):
+    """What a backup must ask of the project, in case the model on disk is broken."""
+
+    errors_of: Callable[[Model, Iterable[Problem]], list[Problem]]
+    """Gives all of a model's errors, with those that were found while it was read."""
+    last_good_model: Callable[[Path], Model | None]
+
+
 class ModelInBackup(NamedTuple):
     held: list[str]
     left_out: list[str]
     errors: list[Problem]
 
 
-def add_model(backup: BackupWriter, root: Path, earlier: Path, opened: Iterable[str]) -> ModelInBackup:
+def add_model(
+    backup: BackupWriter, root: Path, earlier: Path, opened: Iterable[str], inspector: ModelInspector
+) -> ModelInBackup:
     """`earlier` is the backup that this one replaces, if any. `opened` are files that builds read."""
     files, names = ModelFiles(root), {*_OF_DAGSTER, *opened}
     try:
@@ -43,12 +51,12 @@ def add_model(backup: BackupWriter, root: Path, earlier: Path, opened: Iterable[
     except ModelError as error:
         errors = error.problems
     else:
-        errors = check_model(model, problems).errors
+        errors = inspector.errors_of(model, problems)
         names.update(_used_by(model))
     if errors:
         # An error can hide which files the model uses, so take all that it may.
         names.update(_code_in(root), _held_by(earlier))
-        if last_good := last_good_model(root):
+        if last_good := inspector.last_good_model(root):
             _add_last_good(backup, last_good.files)
             names.update(_used_by(last_good), last_good.files.names())
     read = {name: content for name in files.names() if (content := files.find(name)) is not None}

@@ -1,19 +1,21 @@
 """Frees the space of versions that nothing needs. Their rows stay, so the history has no holes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError, UsageError, suggest
-from mspp_dagster.model.definitions import Collection
-from mspp_dagster.project.session import Session
+from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import heads, journal, runs, versions
+from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.contents import RepositoryContents, VersionKey
 from mspp_dagster.upkeep.keeping import kept_versions
 from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
 from mspp_dagster.upkeep.verifying import damaged_rows
+from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.journal.builds import read_counters
 from mspp_dagster.work.journal.maintenance import journal_entry, require_same_epoch
 from mspp_dagster.work.running.leases import now
@@ -49,9 +51,21 @@ class Pruning:
     """By copy in `.mspp/backups/`, how many files stay until it is deleted."""
 
 
+@dataclass(frozen=True)
+class PruneTarget:
+    """The parts of a project that a prune works on."""
+
+    model: Model
+    repository: Repository
+    store: Store
+    writer: Callable[[Collection], Item | None]
+    """Gives the work item that writes a collection, if the model still has one."""
+    actor: Actor
+
+
 class _Choice:
     def __init__(
-        self, connection: sa.Connection, session: Session, named: Sequence[str], older_than: timedelta
+        self, connection: sa.Connection, target: PruneTarget, named: Sequence[str], older_than: timedelta
     ) -> None:
         self.revision = read_counters(connection)[0]
         self.contents = contents = RepositoryContents(connection)
@@ -59,14 +73,14 @@ class _Choice:
             raise StorageError(
                 f"The repository is damaged ({damage[0]}), so nothing was pruned.\n  Next: mspp verify"
             )
-        declared, stored = session.model.datasets.keys(), {key.dataset for key in contents.versions}
+        declared, stored = target.model.datasets.keys(), {key.dataset for key in contents.versions}
         for name in set(named) - stored - declared:
             raise UsageError(f'"{name}" is not a dataset.{suggest(name, sorted(stored | declared))}')
         marks = map(Collection._make, connection.execute(sa.select(heads.c.dataset, heads.c.period)))
         judging = {
             collection.dataset
             for collection in marks
-            if ":" in collection.dataset and session.writer(collection)
+            if ":" in collection.dataset and target.writer(collection)
         }
         left = stored - declared - set(named)
         kept = kept_versions(connection, contents, {*declared, *judging, *left})
@@ -107,23 +121,20 @@ class _Choice:
 
 
 def prune(
-    session: Session, named: Sequence[str], older_than: timedelta, unnamed: bool, dry_run: bool
+    target: PruneTarget, named: Sequence[str], older_than: timedelta, unnamed: bool, dry_run: bool
 ) -> Pruning:
-    if not dry_run:
-        session.repository.require_writable()
-        session.store.require_home()
-        session.follow_renames()
-    repository, store = session.repository, session.store
+    """Remove the data of the versions that nothing needs or, in a dry run, only say which those are."""
+    repository, store = target.repository, target.store
     present = store.files()  # Before the view, so that the view knows the run of each.
     # A version that has been replaced and that nothing needs cannot come to be needed: no lock for this.
     with repository.reading() as connection:
-        choice = _Choice(connection, session, named, older_than)
+        choice = _Choice(connection, target, named, older_than)
     if choice.pruned and not dry_run:
         with repository.writing() as connection:
             require_same_epoch(choice.revision, revision := read_counters(connection)[0])
-            if revision != choice.revision + 1 and not set(named) <= session.model.datasets.keys():
-                choice = _Choice(connection, session, named, older_than)
-            _forget(connection, session, choice, revision)
+            if revision != choice.revision + 1 and not set(named) <= target.model.datasets.keys():
+                choice = _Choice(connection, target, named, older_than)
+            _forget(connection, target, choice, revision)
     sweep = Sweep(repository, store, present, unnamed, choice.pruned if dry_run else ())
     removed = sweep.files if dry_run else sweep.remove()
     if not dry_run:
@@ -141,15 +152,15 @@ def prune(
     )
 
 
-def _forget(connection: sa.Connection, session: Session, choice: _Choice, revision: int) -> None:
+def _forget(connection: sa.Connection, target: PruneTarget, choice: _Choice, revision: int) -> None:
     keys, entries = [], []
     for key in choice.pruned:
         keys.append({f"at_{name}": value for name, value in key._asdict().items()})
         detail = {"version": key.version, "files": choice.contents.versions[key].files}
-        entries.append(journal_entry(session.actor, "pruned", detail, Collection(key.dataset, key.period)))
+        entries.append(journal_entry(target.actor, "pruned", detail, Collection(key.dataset, key.period)))
     if keys:
         this = (column == sa.bindparam(f"at_{column.name}") for column in versions.primary_key)
         connection.execute(sa.update(versions).where(*this).values(files="{}"), keys)
         connection.execute(sa.insert(journal), entries)
-    for name in {key.dataset for key in choice.pruned} - session.model.datasets.keys():
+    for name in {key.dataset for key in choice.pruned} - target.model.datasets.keys():
         connection.execute(sa.update(heads).filter_by(dataset=name).values(revision=revision))

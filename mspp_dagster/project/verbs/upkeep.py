@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from mspp_dagster.errors import ModelError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.yaml.reading import MODEL_FILE
-from mspp_dagster.project.last_good_model import storage_model
+from mspp_dagster.project.last_good_model import last_good_model, storage_model
+from mspp_dagster.project.session import check_model
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.repository import Repository
@@ -39,11 +40,15 @@ class UpkeepVerbs(Verbs):
     def backup(self, file: str | os.PathLike[str]) -> "Backup":
         """Write the repository, the store and the model to one zip, as of one moment. Work may go on."""
         from mspp_dagster.upkeep.backing_up import back_up
+        from mspp_dagster.upkeep.model_files import ModelInspector
 
+        inspector = ModelInspector(
+            lambda model, problems: check_model(model, problems).errors, last_good_model
+        )
         model = self._usable_model()
         store = Store.of(model)
         with closing(open_repository(model)) as repository:
-            return back_up(model, repository, store, Path(file))
+            return back_up(model, repository, store, Path(file), inspector)
 
     def verify(self, file: str | os.PathLike[str] | None = None) -> "Verification":
         """Check every file against its checksum, and every reference: of the project, or of a backup."""
@@ -118,9 +123,15 @@ class UpkeepVerbs(Verbs):
         pinned, or one that those were built from. It also spares what was in place within `older_than`.
         `unnamed` also removes files of which the repository knows nothing.
         """
-        from mspp_dagster.upkeep.pruning import prune
+        from mspp_dagster.upkeep.pruning import PruneTarget, prune
 
-        return prune(self.session(), datasets, older_than, unnamed, dry_run)
+        session = self.session()
+        if not dry_run:
+            session.repository.require_writable()
+            session.store.require_home()
+            session.follow_renames()
+        target = PruneTarget(session.model, session.repository, session.store, session.writer, session.actor)
+        return prune(target, datasets, older_than, unnamed, dry_run)
 
     def move(self) -> "Moved":
         """Move the repository from SQLite to the empty PostgreSQL database that the settings name."""
