@@ -52,7 +52,7 @@ class Mirror:
         self._memory = instance.daemon_cursor_storage
         self._name = f"mspp/{self._session.repository.identity}"
         self.shown_checks = ShownChecks(instance, self._name)
-        self.lock = partial(self._session.store.turn, "mirror")
+        self.lock = partial(self._session.store.lock, "mirror")
 
     def report_builds(self, seconds: float = math.inf) -> int:
         """Store the new builds as materializations without a run. Returns how many there were."""

@@ -19,7 +19,7 @@ from mspp_dagster.console.app import gated, open_desk
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.hosting.server_process import output_to, trim
 from mspp_dagster.project.last_good_model import working_model
-from mspp_dagster.storage.background import meanwhile
+from mspp_dagster.storage.background import in_background
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
 
@@ -99,7 +99,7 @@ def _repeating(chores: Sequence[Callable[[], None]], server: uvicorn.Server, log
             failures.append(error)
             server.should_exit = True
 
-    with meanwhile(repeat):
+    with in_background(repeat):
         yield
     if failures:
         raise MsppError(f"The server stopped: {failures[0]}. See {log}.")

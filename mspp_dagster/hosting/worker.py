@@ -21,7 +21,7 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.hosting.instance import open_instance
 from mspp_dagster.hosting.server_process import output_to, trim
 from mspp_dagster.project.last_good_model import working_model
-from mspp_dagster.storage.background import meanwhile
+from mspp_dagster.storage.background import in_background
 from mspp_dagster.storage.store import PROJECT_VARIABLE, STATE_VARIABLE, Store
 from mspp_dagster.work.running.leases import LEASE
 
@@ -139,5 +139,5 @@ def _showing_life(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
             done.wait(LEASE.total_seconds() / 12)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with meanwhile(repeat):
+    with in_background(repeat):
         yield

@@ -23,8 +23,8 @@ from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.project.session import Session
-from mspp_dagster.storage.copies.throwaway import copy_of
-from mspp_dagster.storage.store import aside_of
+from mspp_dagster.storage.copies.throwaway import throwaway_repository
+from mspp_dagster.storage.store import throwaway_store
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.running.reports import RunReport
@@ -91,7 +91,10 @@ def run_trial(
         for name, path in files.items()
         for delivered in _delivered_by(real.model, name, path, periods)
     }
-    with aside_of(real.store) as store, closing(copy_of(real.repository, store.data)) as repository:
+    with (
+        throwaway_store(real.store) as store,
+        closing(throwaway_repository(real.repository, store.data)) as repository,
+    ):
         trial = Session(_without_approvals(real.model), repository, real.actor, real.observer, store=store)
         trial.plan.candidates, trial.delivers = candidates, False
         gate = trial.plan.gate

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def meanwhile(action: Callable[[threading.Event], None]) -> Iterator[None]:
+def in_background(action: Callable[[threading.Event], None]) -> Iterator[None]:
     """Run an action in another thread while the block lasts.
 
     The action's event is set when the block ends, which then waits for the action to return.

@@ -23,39 +23,41 @@ def mark_unfinished(target: sa.Connection) -> str:
 
     Each attempt has its own, so that one that was given up never comes into use.
     """
-    mark = f"{MOVING} {schema.FORMAT} {secrets.token_hex(8)}"
-    target.execute(sa.update(format_table).values(version_num=mark))
-    return mark
+    marker = f"{MOVING} {schema.FORMAT} {secrets.token_hex(8)}"
+    target.execute(sa.update(format_table).values(version_num=marker))
+    return marker
 
 
-def unfinished_mark(connection: sa.Connection) -> str | None:
+def unfinished_marker(connection: sa.Connection) -> str | None:
     """The marker of the unfinished move into this database. None if there is no such move."""
     stored = stored_format(connection)
     return stored if stored is not None and stored.startswith(MOVING) else None
 
 
-def remove_mark(target: sa.Connection, mark: str) -> None:
+def remove_marker(target: sa.Connection, marker: str) -> None:
     """Bring the database into use, by putting its format back. It does nothing under another marker."""
-    target.execute(sa.update(format_table).filter_by(version_num=mark).values(version_num=mark.split()[1]))
+    target.execute(
+        sa.update(format_table).filter_by(version_num=marker).values(version_num=marker.split()[1])
+    )
 
 
-def retire(source: sa.Connection, mark: str) -> None:
+def retire(source: sa.Connection, marker: str) -> None:
     """Take the SQLite file out of use in favour of the database with this marker, which decides the move.
 
     Its rows stay. Nobody can open it, and a server that has it open can no longer write to it.
     """
     source.execute(sa.update(format_table).values(version_num=MOVED))
-    source.execute(sa.text(f"CREATE TABLE {_SUCCESSOR} AS SELECT :mark AS mark"), {"mark": mark})
+    source.execute(sa.text(f"CREATE TABLE {_SUCCESSOR} AS SELECT :mark AS mark"), {"mark": marker})
     source.exec_driver_sql(
         f"CREATE TRIGGER mspp_moved BEFORE UPDATE ON {schema.state.name} "
         "BEGIN SELECT RAISE(ABORT, 'it was moved to PostgreSQL. Start this command or server again.'); END"
     )
 
 
-def was_retired_for(path: Path, mark: str) -> bool:
+def was_retired_for(path: Path, marker: str) -> bool:
     """Whether the SQLite file at this path was retired in favour of the database with this marker."""
     if not path.exists():
         return False
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path, timeout=60)) as database:
-        return (mark,) in database.execute(f"SELECT mark FROM {_SUCCESSOR}").fetchall()
+        return (marker,) in database.execute(f"SELECT mark FROM {_SUCCESSOR}").fetchall()
     return False

@@ -151,15 +151,15 @@ class Repository:
     def _open(self, folder: Path, moving: bool) -> str:
         with self.reading() as connection:
             stored = stored_format(connection)
-            mark = stored if stored is not None and stored.startswith(MOVING) else None
-            is_decided = mark is not None and handover.was_retired_for(folder / SQLITE_FILE, mark)
-            if stored == schema.FORMAT or (mark and moving and not is_decided):
+            marker = stored if stored is not None and stored.startswith(MOVING) else None
+            is_decided = marker is not None and handover.was_retired_for(folder / SQLITE_FILE, marker)
+            if stored == schema.FORMAT or (marker and moving and not is_decided):
                 return _identity(connection)
             if not is_decided:
                 self._known_format(connection)
-        if mark:
+        if marker:
             with self._transaction(None) as connection:
-                handover.remove_mark(connection, mark)
+                handover.remove_marker(connection, marker)
         only_one = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1836281968)"
         with self._transaction(only_one) as connection:
             stored = self._known_format(connection)

@@ -64,10 +64,10 @@ class Store:
         """
         self.root = root
         self.folder = state_folder(root)
-        self.data = self._lasting = self.folder / DATA
-        self._is_aside = False
+        self.data = self._stored_data = self.folder / DATA
+        self._is_throwaway = False
         self._verified: dict[Path, tuple[str, str]] = {}
-        self._made: set[str] = set()
+        self._made_subfolders: set[str] = set()
         self._backend: Backend = FolderBackend(self.folder)
         if not self.data.is_dir():
             try:
@@ -88,10 +88,10 @@ class Store:
 
         return SharedStore(model.root, model.settings.store, model.settings.repository)
 
-    def writing_to(self, aside: Path) -> "Store":
+    def writing_to(self, folder: Path) -> "Store":
         """A view of the store that writes to this empty folder in the state folder, and reads both."""
         other = copy.copy(self)
-        other.data, other._is_aside, other._made = aside, True, set()
+        other.data, other._is_throwaway, other._made_subfolders = folder, True, set()
         return other
 
     def __str__(self) -> str:
@@ -122,36 +122,36 @@ class Store:
     def require_home(self) -> None:
         """Refuse a folder that may not write to a shared store."""
 
-    def files(self, shelf: str = "") -> list[StoredFile]:
+    def files(self, subfolder: str = "") -> list[StoredFile]:
         """The files in the store, or in one of its folders, whether the repository names them or not."""
-        found = self._backend.files(f"{DATA}/{shelf}/" if shelf else f"{DATA}/")
+        found = self._backend.files(f"{DATA}/{subfolder}/" if subfolder else f"{DATA}/")
         return [file._replace(name=file.name.removeprefix(f"{DATA}/")) for file in found]
 
     @contextmanager
     def fetch(self, name: str) -> Iterator[Path | None]:
         """A file as the store has it now, never a cached copy, to read within the block. None without one."""
-        path = self.folder / lasting_name(name)
+        path = self.folder / backend_name(name)
         yield path if path.is_file() else None
 
     def put(self, name: str, source: Path) -> None:
         """Copy a file into the store under this name, whole or not at all, and durably."""
-        self._backend.put(lasting_name(name), source)
+        self._backend.put(backend_name(name), source)
 
     def touch(self, name: str) -> None:
         """Make a stored file count as modified now."""
-        self._backend.touch(lasting_name(name))
+        self._backend.touch(backend_name(name))
 
     def remove(self, name: str) -> None:
         """Remove a file for good. It need not exist."""
-        self._backend.remove(lasting_name(name))
+        self._backend.remove(backend_name(name))
 
     def paths(self, content: Content) -> list[Path]:
         """The local paths at which a version's files can be read. It does not check them."""
         return list(map(self._path, content.files))
 
     def _path(self, name: str) -> Path:
-        is_lasting = not self._is_aside or not (self.data / name).exists()
-        return (self._lasting if is_lasting else self.data) / name
+        is_stored = not self._is_throwaway or not (self.data / name).exists()
+        return (self._stored_data if is_stored else self.data) / name
 
     def is_intact(self, content: Content, afresh: bool = False) -> bool:
         """Whether a version's files still have their checksums.
@@ -179,14 +179,14 @@ class Store:
                 f"Restore it from a backup, or {remedy}."
             )
 
-    def hold(self, contents: Iterable[Content]) -> None:
+    def keep_cached(self, contents: Iterable[Content]) -> None:
         """Keep these versions' files in a shared store's cache.
 
         Whoever reads for long calls it every minute.
         """
 
     @contextmanager
-    def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
         """Hold the lock of this name for the block, against everyone else on any machine.
 
         Yields whether it was got, which can be False only without `wait`.
@@ -213,20 +213,20 @@ class Store:
 
         No other run has this name, and no reader knows it until it is committed.
         """
-        self._make(collection.dataset)
+        self._make_subfolder(collection.dataset)
         return self.data / _file_name(collection, holder, run)
 
-    def _make(self, name: str) -> None:
-        if name not in self._made:
+    def _make_subfolder(self, name: str) -> None:
+        if name not in self._made_subfolders:
             (self.data / name).mkdir(exist_ok=True)
             sync_folder(self.data)
-            self._made.add(name)
+            self._made_subfolders.add(name)
 
     def seal(self, path: Path, rows: int) -> Content:
         """Make a written file's bytes durable. The repository may name it after `sync_names`."""
         name = f"{path.parent.name}/{path.name}"
         content = Content({name: self._finish(path)}, rows)
-        self._lodge(name)
+        self._send_to_backend(name)
         return content
 
     def _finish(self, path: Path) -> str:
@@ -241,27 +241,27 @@ class Store:
         self._verified[path] = stamp_of(path.stat()), digest
         return digest
 
-    def _lodge(self, name: str) -> None:
+    def _send_to_backend(self, name: str) -> None:
         """Send a finished file to the backend. In the state folder it is there already."""
 
     def _has(self, name: str) -> bool:
         return self._path(name).exists()
 
-    def _withdraw(self, name: str) -> None:
+    def _remove_uncommitted(self, name: str) -> None:
         (self.data / name).unlink(missing_ok=True)
 
-    def keep(self, path: Path, shelf: str, rows: int) -> Content:
+    def keep(self, path: Path, subfolder: str, rows: int) -> Content:
         """Move a finished file of a scratch folder into the store, durably, under its checksum.
 
         It is for results that are no dataset's. The repository may name the file at once.
         """
-        assert "." in shelf, "No dataset may have the shelf's name."
+        assert "." in subfolder, "No dataset may have the folder's name."
         digest = self._finish(path)
-        self._make(shelf)
-        kept = path.replace(self.data / shelf / f"{digest[:32]}{path.suffix}")
+        self._make_subfolder(subfolder)
+        kept = path.replace(self.data / subfolder / f"{digest[:32]}{path.suffix}")
         sync_folder(kept.parent)
-        self._lodge(f"{shelf}/{kept.name}")
-        return Content({f"{shelf}/{kept.name}": digest}, rows)
+        self._send_to_backend(f"{subfolder}/{kept.name}")
+        return Content({f"{subfolder}/{kept.name}": digest}, rows)
 
     def keep_copy(self, path: Path, digest: str) -> bool:
         """Keep a script or another small file that decided a result, so that the result can be reproduced.
@@ -273,14 +273,14 @@ class Store:
             return True
         if not digest.isalnum() or not path.is_file() or path.stat().st_size > MAX_COPY:
             return False
-        self._make(COPIES)
+        self._make_subfolder(COPIES)
         partial = Path(shutil.copyfile(path, self.data / COPIES / f"{secrets.token_hex(8)}.partial"))
         if self._finish(partial) != digest:
             partial.unlink()
             return False
         partial.replace(partial.with_name(digest))
         sync_folder(partial.parent)
-        self._lodge(name)
+        self._send_to_backend(name)
         return True
 
     def copy_of(self, digest: str) -> Path | None:
@@ -297,18 +297,18 @@ class Store:
         """Remove what a run wrote, once it is certain that it will not be committed."""
         for collection in collections:
             if ":" not in collection.dataset:
-                self._withdraw(_file_name(collection, holder, run))
+                self._remove_uncommitted(_file_name(collection, holder, run))
 
 
 @contextmanager
-def aside_of(store: Store) -> Iterator[Store]:
+def throwaway_store(store: Store) -> Iterator[Store]:
     """A view of the store for a trial: it reads the same files, and what it writes is gone afterwards."""
     (store.folder / "tmp").mkdir(exist_ok=True)
     with TemporaryDirectory(prefix="aside-", dir=store.folder / "tmp", ignore_cleanup_errors=True) as folder:
         yield store.writing_to(Path(folder))
 
 
-def lasting_name(name: str) -> str:
+def backend_name(name: str) -> str:
     """The backend's name for a stored file.
 
     It refuses a name that leads out of the store, as one from a backup might.

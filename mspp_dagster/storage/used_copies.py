@@ -31,6 +31,6 @@ def _recorded_among(digests: set[str]) -> sa.Select[tuple[str]]:
 def record_copies(connection: sa.Connection, stored: Iterable[str]) -> None:
     """Record the copies among these names of stored files."""
     parts = (name.partition("/") for name in stored)
-    digests = {digest for shelf, _, digest in parts if shelf == COPIES and digest.isalnum()}
+    digests = {digest for subfolder, _, digest in parts if subfolder == COPIES and digest.isalnum()}
     if digests and (new := digests.difference(connection.scalars(_recorded_among(digests)))):
         connection.execute(sa.insert(used_copies), [{"digest": digest} for digest in new])

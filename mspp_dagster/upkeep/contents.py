@@ -84,11 +84,11 @@ _adapter = cache(TypeAdapter[Any])
 
 
 def self_named(name: str) -> NamedFile | None:
-    """For a file that no row names, on a shelf where the name is its checksum, such as a script's copy."""
-    shelf, _, rest = name.partition("/")
+    """For a file that no row names, in a folder where the name is its checksum, such as a script's copy."""
+    subfolder, _, rest = name.partition("/")
     digest = rest.partition(".")[0]
     if (
-        _NAMED_BY_ROWS.fullmatch(shelf)
+        _NAMED_BY_ROWS.fullmatch(subfolder)
         or not _CHECKSUM.fullmatch(digest)
         or "/" in rest
         or not is_inside(name)

@@ -107,16 +107,16 @@ def handing_over(local: Repository, remote: Repository) -> Iterator[tuple[sa.Con
     with local.writing() as source:
         with remote.writing() as target:
             yield source, target
-            mark = handover.mark_unfinished(target)
-        handover.retire(source, mark)
+            marker = handover.mark_unfinished(target)
+        handover.retire(source, marker)
     with remote.bookkeeping() as target:
-        handover.remove_mark(target, mark)
+        handover.remove_marker(target, marker)
 
 
 def holds_unfinished_move(connection: sa.Connection, identities: Container[str]) -> bool:
     """Whether it has only what a move of one of these repositories left when it was cut short."""
     identity = connection.scalar(sa.select(schema.state.c.identity))
-    return handover.unfinished_mark(connection) is not None and identity in identities
+    return handover.unfinished_marker(connection) is not None and identity in identities
 
 
 def set_aside(folder: Path) -> Path:

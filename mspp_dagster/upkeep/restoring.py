@@ -140,8 +140,8 @@ def restore(
             else [stack.enter_context(target.writing())]
         )
         replaced = [side for side in sides if not holds_unfinished_move(side, ours)]
-        if mark := handover.unfinished_mark(connection := sides[-1]):
-            handover.remove_mark(connection, mark)
+        if marker := handover.unfinished_marker(connection := sides[-1]):
+            handover.remove_marker(connection, marker)
         present = []
         for side in replaced:
             # Asked again, now that nobody else can write.

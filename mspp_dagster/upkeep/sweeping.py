@@ -99,8 +99,10 @@ class Sweep:
         if self._named is None:
             self._named = RepositoryContents(connection).files
         shared = set(files).difference(own)
-        shelves = {file.name.partition("/")[0] for file in shared}
-        untouched = (file for shelf in shelves for file in self._store.files(shelf) if file in shared)
+        subfolders = {file.name.partition("/")[0] for file in shared}
+        untouched = (
+            file for subfolder in subfolders for file in self._store.files(subfolder) if file in shared
+        )
         return own + [file for file in untouched if file.name not in self._named]
 
 

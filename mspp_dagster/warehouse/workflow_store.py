@@ -174,11 +174,11 @@ def _scratch(store: Store, workflow: str) -> Path:
 
 
 @contextmanager
-def turn(store: Store, workflow: str) -> Iterator[None]:
+def workflow_lock(store: Store, workflow: str) -> Iterator[None]:
     """Loads of one workflow wait for each other. Where locks fail, `commit` still admits only one."""
     scratch = _scratch(store, workflow)
     scratch.parent.mkdir(exist_ok=True)
-    with store.turn(f"events.{workflow}"):
+    with store.lock(f"events.{workflow}"):
         store.remove_scratch(scratch.name)
         scratch.mkdir()
         try:
@@ -188,5 +188,5 @@ def turn(store: Store, workflow: str) -> Iterator[None]:
 
 
 def is_taken(store: Store, workflow: str) -> bool:
-    with store.turn(f"events.{workflow}", wait=False) as is_free:
+    with store.lock(f"events.{workflow}", wait=False) as is_free:
         return not is_free

@@ -110,8 +110,8 @@ def stored(site):
 @on_both
 def test_every_kind_of_file_is_there_for_a_machine_that_built_none(office, elsewhere):
     build(office)
-    shelves = {"flow", "total", "quality.details", "uncorrected.data", "used.files", "events.visits"}
-    assert {name.partition("/")[0] for name in stored(office)} == shelves
+    subfolders = {"flow", "total", "quality.details", "uncorrected.data", "used.files", "events.visits"}
+    assert {name.partition("/")[0] for name in stored(office)} == subfolders
     assert office.stored_files() == []
     shutil.rmtree(office.root / ".mspp")
     with elsewhere() as other:
@@ -179,7 +179,7 @@ def test_the_cache_keeps_its_limit_except_for_files_in_use(office, place, tmp_pa
 
     for mark in store.data.glob("*/*.used"):
         os.utime(mark, (time.time() - 2 * cache.IN_USE_SECONDS,) * 2)
-    store.hold(kept[:1])
+    store.keep_cached(kept[:1])
     (tmp_path / "new.bin").write_bytes(os.urandom(400_000))
     store.keep(tmp_path / "new.bin", "some.files", 0)
     assert [path.exists() for path in paths] == [True, False, False, False]
@@ -258,12 +258,12 @@ def test_machines_take_turns_and_a_silent_one_loses_its_turn(office, elsewhere, 
     with elsewhere() as other:
         theirs = store_of(other)
     monkeypatch.setattr(mutex, "SILENCE_SECONDS", 1)
-    with store_of(office).turn("mirror"):
+    with store_of(office).lock("mirror"):
         time.sleep(1.5)
-        with theirs.turn("mirror", wait=False) as is_theirs:
+        with theirs.lock("mirror", wait=False) as is_theirs:
             assert not is_theirs
     monkeypatch.setattr(mutex, "_keep_alive", lambda *_: None)
-    with store_of(office).turn("mirror"), theirs.turn("mirror") as is_theirs:
+    with store_of(office).lock("mirror"), theirs.lock("mirror") as is_theirs:
         assert is_theirs
 
 

@@ -55,7 +55,7 @@ def cut_short(site, step, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("step", "on_postgres"), [("mark_unfinished", False), ("retire", False), ("remove_mark", True)]
+    ("step", "on_postgres"), [("mark_unfinished", False), ("retire", False), ("remove_marker", True)]
 )
 def test_a_move_that_is_cut_short_leaves_one_repository_and_can_be_run_again(
     local, postgres, monkeypatch, step, on_postgres

@@ -90,13 +90,13 @@ def test_the_uncorrected_data_goes_with_its_last_version(folder):
     deliver(folder, 1)
     project.correct("raw", key={"id": "A"}, values={"n": "5"}, reason="Checked")
     project.update()
-    shelf = folder.root / ".mspp/data/uncorrected.data"
+    subfolder = folder.root / ".mspp/data/uncorrected.data"
     project.prune(**AT_ONCE)
-    assert (len(list(shelf.iterdir())), project.reproduce("total")[0].matches) == (1, True)
+    assert (len(list(subfolder.iterdir())), project.reproduce("total")[0].matches) == (1, True)
     project.withdraw(1, reason="Mistaken")
     deliver(folder, 2)
     project.prune(**AT_ONCE)
-    assert (list(shelf.iterdir()), project.verify().ok) == ([], True)
+    assert (list(subfolder.iterdir()), project.verify().ok) == ([], True)
 
 
 def test_a_removed_dataset_keeps_its_data_until_it_is_named(site):

@@ -11,7 +11,7 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.running.jobs import Job
 
-_SHELF = "uncorrected.data"
+_STORE_FOLDER = "uncorrected.data"
 
 
 def uncorrected(dataset: str, notes: Mapping[str, str], content: Content) -> Content:
@@ -30,4 +30,4 @@ def correct(
     source = path.replace(job.tools.scratch / "uncorrected.parquet")
     apply(job.tools.engine, source, shape, corrections, path)
     job.log(f"Applied the corrections of {target}: {len(corrections):,}.")
-    return {UNCORRECTED + target.dataset: json.dumps(job.store.keep(source, _SHELF, 0).files)}
+    return {UNCORRECTED + target.dataset: json.dumps(job.store.keep(source, _STORE_FOLDER, 0).files)}

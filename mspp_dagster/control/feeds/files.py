@@ -59,7 +59,7 @@ class FileFeed(Feed):
         """The files that are there, with their digests, in the order in which they count as sent."""
         name = self.name(target)
         if name not in self._members:
-            names = self._fingerprints.listed(lambda: self._matching(name)) if is_pattern(name) else [name]
+            names = self._fingerprints.observe(lambda: self._matching(name)) if is_pattern(name) else [name]
             if candidate := self.candidates.get(name):
                 others = [path for path in names if is_pattern(name) and Path(path).name != candidate.name]
                 names = sorted(
@@ -150,7 +150,7 @@ class FileFeed(Feed):
     def _absent_folder(self) -> str | None:
         # A folder for each period may be cleared away like a file. The one that holds them all may not.
         folder = re.split("[{*?]", self.origin.pattern)[0].rpartition("/")[0]
-        is_there = not folder or self._fingerprints.listed(partial(os.path.isdir, self.model.root / folder))
+        is_there = not folder or self._fingerprints.observe(partial(os.path.isdir, self.model.root / folder))
         return None if is_there else folder
 
     def member_notes(self, target: Collection) -> dict[str, str]:
@@ -195,7 +195,7 @@ class FileFeed(Feed):
     def _digest(self, name: str) -> str | None:
         root = self.model.root
         beside = (
-            self._fingerprints.listed(partial(companions, root / name)) if may_have_companions(name) else []
+            self._fingerprints.observe(partial(companions, root / name)) if may_have_companions(name) else []
         )
         self._companions[name] = [Path(name).with_name(path.name).as_posix() for path in beside]
         own, *others = (self._fingerprints.of(root / file) for file in (name, *self._companions[name]))

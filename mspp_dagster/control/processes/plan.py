@@ -182,7 +182,7 @@ class Plan:
     def has_passed(self, moment: datetime) -> bool:
         """As it was when first asked. Once that changes, `files_are_as_seen` no longer holds."""
         if moment not in self._passed:
-            self._passed[moment] = moment <= now() or self._fingerprints.listed(lambda: moment <= now())
+            self._passed[moment] = moment <= now() or self._fingerprints.observe(lambda: moment <= now())
         return self._passed[moment]
 
     def missing_folder(self, name: str) -> str | None:

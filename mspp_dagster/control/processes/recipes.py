@@ -123,7 +123,7 @@ class RecipeBuilder:
     def _used(self, patterns: list[str]) -> dict[str, str | None]:
         root, used = self._model.root, {}
         for pattern in patterns:
-            for name in self._fingerprints.listed(partial(_files_matching, root, pattern)) or [pattern]:
+            for name in self._fingerprints.observe(partial(_files_matching, root, pattern)) or [pattern]:
                 found = self._fingerprints.of(root / name)
                 used[Path(name).as_posix()] = found.digest if found else None
         return used
@@ -141,7 +141,7 @@ class RecipeBuilder:
                 inside = path.is_relative_to(root) and not any(
                     part.endswith("venv") for part in path.relative_to(root).parts
                 )
-                if (inside or position) and self._fingerprints.listed(partial(os.path.isfile, path)):
+                if (inside or position) and self._fingerprints.observe(partial(os.path.isfile, path)):
                     names.append((path.relative_to(root) if inside else path).as_posix())
         for script in [name for name in names if _is_python(root / name)]:
             folder = script.rpartition("/")[0]

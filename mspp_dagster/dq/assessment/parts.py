@@ -10,7 +10,7 @@ from mspp_dagster.dq.assessment.evaluations import Count, Evaluation
 from mspp_dagster.dq.messages.kinds import Measurement
 from mspp_dagster.storage.store import Content, Store
 
-_SHELF = "quality.details"
+_STORE_FOLDER = "quality.details"
 _FILES = ("counts", "violations", "records")
 
 
@@ -30,7 +30,7 @@ class StoredEvaluation:
         paths = {name: path for name in _FILES if (path := getattr(evaluation, name))}
         return StoredEvaluation(
             evaluation.totals,
-            {name: store.keep(path, _SHELF, 0).files for name, path in paths.items()},
+            {name: store.keep(path, _STORE_FOLDER, 0).files for name, path in paths.items()},
             digest,
         )
 

@@ -24,7 +24,7 @@ from mspp_dagster.project.verbs.workflows import (
 from mspp_dagster.warehouse.definition import log_definition
 from mspp_dagster.warehouse.extraction.deliveries import waiting_files
 from mspp_dagster.warehouse.report import Loaded, Report
-from mspp_dagster.warehouse.workflow_store import is_taken, turn
+from mspp_dagster.warehouse.workflow_store import is_taken, workflow_lock
 from mspp_dagster.work.running.leases import now
 
 
@@ -128,7 +128,7 @@ class Events(EventQuestions):
         """Delete the rejected events for good. Returns their number."""
         session = self._session()
         found = find_workflow(session, workflow)
-        with turn(session.store, found.name):
+        with workflow_lock(session.store, found.name):
             workflow_store = workflow_store_of(session, found)
             count = workflow_store.rows("rejects")
             workflow_store.drop(workflow_store.of("rejects"))
@@ -139,7 +139,7 @@ class Events(EventQuestions):
         """Forget a workflow's events and offsets or, with `keep_events`, only how its log was mapped."""
         session = self._session()
         found = find_workflow(session, workflow)
-        with turn(session.store, found.name):
+        with workflow_lock(session.store, found.name):
             workflow_store = workflow_store_of(session, found)
             if not keep_events:
                 workflow_store.clear()

@@ -13,7 +13,7 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder, unread_sources
 from mspp_dagster.warehouse.report import Loaded, Report, read_report
-from mspp_dagster.warehouse.workflow_store import WorkflowStore, turn
+from mspp_dagster.warehouse.workflow_store import WorkflowStore, workflow_lock
 
 if TYPE_CHECKING:
     from mspp_dagster.warehouse.loading import Loader
@@ -51,7 +51,7 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
     """Ends with the alerts about what was loaded or, with `all_slas`, about every instance."""
     from mspp_dagster.warehouse.loading import Loader
 
-    with turn(session.store, workflow.name):
+    with workflow_lock(session.store, workflow.name):
         loader = Loader(session.model, workflow, workflow_store_of(session, workflow))
         since = 0 if all_slas else loader.workflow_store.state.get("postings", 0)
         loader.adopt_model()
@@ -94,7 +94,7 @@ def caught_up(session: Session, workflow: Workflow) -> WorkflowStore:
         return workflow_store
     from mspp_dagster.warehouse.loading import Loader
 
-    with turn(session.store, workflow.name):
+    with workflow_lock(session.store, workflow.name):
         loader = Loader(session.model, workflow, workflow_store_of(session, workflow))
         loader.adopt_model()
         if workflow.name == BUILT_IN:

@@ -52,7 +52,7 @@ def is_inside(name: str) -> bool:
     return all(part.strip(". ") and not re.search(r"[\\:\x00-\x1f]", part) for part in name.split("/"))
 
 
-def _pour(source: IO[bytes], target: IO[bytes]) -> str:
+def _copy_and_hash(source: IO[bytes], target: IO[bytes]) -> str:
     """Copy a stream, and return the checksum of its bytes."""
     digest = blake3()
     while block := source.read(_BLOCK):
@@ -78,7 +78,7 @@ class BackupWriter:
         # Parquet is compressed already.
         member.compress_type = zipfile.ZIP_STORED if name.startswith(DATA) else zipfile.ZIP_DEFLATED
         with self._archive.open(member, "w", force_zip64=True) as target:
-            found = _pour(source, target)
+            found = _copy_and_hash(source, target)
         if found.startswith(digest):
             self._checksums[name] = found
         return found.startswith(digest)
@@ -163,7 +163,7 @@ class BackupReader:
         """
         room = None if path is None else shutil.disk_usage(path.parent).free
         with self._member(name, room) as source, Path(path or os.devnull).open("wb") as target:
-            if _pour(source, target) != self.manifest.checksums.get(name):
+            if _copy_and_hash(source, target) != self.manifest.checksums.get(name):
                 raise self.damaged(f"{name} does not match its checksum")
 
     def unpack_repository(self, scratch: Path) -> Path:

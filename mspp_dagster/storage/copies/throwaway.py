@@ -17,7 +17,7 @@ _BUILDS = sa.select(*(column for column in runs.c if column.name != "log")).wher
 )
 
 
-def copy_of(repository: Repository, folder: Path) -> Repository:
+def throwaway_repository(repository: Repository, folder: Path) -> Repository:
     """A new SQLite repository in `folder` with the present state of this one, for a trial.
 
     It is without the journal, the outbox or any lock.

@@ -14,7 +14,7 @@ from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.open_files import OpenFiles
 
 T = TypeVar("T")
-_Signs = tuple[int, int, int, int] | None
+_FileStatus = tuple[int, int, int, int] | None
 
 _LARGE = 8_000_000
 _TICK_NS, _COARSE_TICK_NS = 100_000_000, 3_000_000_000
@@ -39,11 +39,11 @@ class Fingerprints:
     def __init__(self, state_folder: Path) -> None:
         self._cache = state_folder / "cache"
         self._seen: dict[Path, Fingerprint | None] = {}
-        self._signs: dict[bytes, _Signs] = {}
+        self._statuses: dict[bytes, _FileStatus] = {}
         """What `stat` said at first, in the form that is quickest to ask again thousands of times."""
-        self._doubtful: set[Path] = set()
+        self._to_read_again: set[Path] = set()
         """The files that could change without `stat` showing it."""
-        self._listings: list[tuple[Callable[[], object], object]] = []
+        self._observations: list[tuple[Callable[[], object], object]] = []
         self._open_files = OpenFiles()
         self._writers: dict[Path, str | None] = {}
 
@@ -51,26 +51,26 @@ class Fingerprints:
         """A file's fingerprint as it was when first asked for. None when there is no such file."""
         if path not in self._seen:
             name = os.fsencode(path)
-            self._signs[name] = _signs(name)
+            self._statuses[name] = _file_status(name)
             self._seen[path] = self._take(path)
         return self._seen[path]
 
-    def listed(self, look: Callable[[], T]) -> T:
+    def observe(self, look: Callable[[], T]) -> T:
         """Call `look` and return its answer, which is remembered so that `are_as_seen` covers it.
 
         It is for any other look at the disk or the clock that decides a status.
         """
-        self._listings.append((look, found := look()))
+        self._observations.append((look, found := look()))
         return found
 
     def are_as_seen(self) -> bool:
         """Whether every answer given so far still holds. It reads only files that were new at the time."""
-        doubtful, self._doubtful = self._doubtful, set()
-        if not all(map(self.is_unchanged, doubtful)):
+        to_read_again, self._to_read_again = self._to_read_again, set()
+        if not all(map(self.is_unchanged, to_read_again)):
             return False
-        if list(map(_signs, self._signs)) != list(self._signs.values()):
+        if list(map(_file_status, self._statuses)) != list(self._statuses.values()):
             return False
-        return all(look() == found for look, found in self._listings)
+        return all(look() == found for look, found in self._observations)
 
     def is_unchanged(self, path: Path) -> bool:
         """Whether nothing has touched the file since `of` first saw it."""
@@ -91,7 +91,7 @@ class Fingerprints:
         if path not in self._writers:
             self._writers[path] = writer = self._open_files.writer_of(path)
             if writer is not None:  # Closing a file leaves no sign on it.
-                self._listings.append((lambda: OpenFiles().writer_of(path), writer))
+                self._observations.append((lambda: OpenFiles().writer_of(path), writer))
         return self._writers[path]
 
     def _take(self, path: Path) -> Fingerprint | None:
@@ -102,14 +102,14 @@ class Fingerprints:
             tick = _TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
             settled = time.time_ns() - status.st_ctime_ns > tick
             if not settled or os.name != "posix":
-                self._doubtful.add(path)
+                self._to_read_again.add(path)
             if status.st_size < _LARGE or os.name != "posix" or not settled:
                 return Fingerprint(checksum(path), stamp)
             return Fingerprint(self._remembered(path, stamp), stamp)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            self._doubtful.add(path)
+            self._to_read_again.add(path)
             # Differs from every digest, so the file is due and its load reports the cause.
             return Fingerprint(f"unreadable: {error.strerror}", "")
 
@@ -126,7 +126,7 @@ class Fingerprints:
         return digest
 
 
-def _signs(name: bytes) -> _Signs:
+def _file_status(name: bytes) -> _FileStatus:
     try:
         status = os.stat(name)  # noqa: PTH116 (a Path costs as much as the call)
     except OSError:

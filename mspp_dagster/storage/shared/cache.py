@@ -25,7 +25,7 @@ class Cache:
 
     def note_use(self, path: Path) -> None:
         """Note that a copy is in use now, which keeps it for at least `IN_USE_SECONDS`."""
-        _mark(path).touch()
+        _use_marker(path).touch()
 
     def add(self, path: Path) -> None:
         """Count a new copy of a file that the store has, and now and then trim the cache."""
@@ -41,7 +41,7 @@ class Cache:
     def drop(self, path: Path) -> None:
         """Delete a copy and its marker. Neither need exist."""
         path.unlink(missing_ok=True)
-        _mark(path).unlink(missing_ok=True)
+        _use_marker(path).unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Drop the copies that have gone unused the longest, and what dead runs left half written."""
@@ -50,19 +50,19 @@ class Cache:
             with suppress(OSError):
                 if path.suffix == _USED:
                     continue
-                if _mark(path).exists():
-                    copies.append((_mark(path).stat().st_mtime, path.stat().st_size, path))
+                if _use_marker(path).exists():
+                    copies.append((_use_marker(path).stat().st_mtime, path.stat().st_size, path))
                 elif _age(path) > _ABANDONED_SECONDS:
                     path.unlink()
         excess = sum(size for _, size, _ in copies) - self._limit
         for _, size, path in sorted(copies):
             with suppress(OSError):
-                if excess > 0 and _age(_mark(path)) > IN_USE_SECONDS:
+                if excess > 0 and _age(_use_marker(path)) > IN_USE_SECONDS:
                     self.drop(path)
                     excess -= size
 
 
-def _mark(path: Path) -> Path:
+def _use_marker(path: Path) -> Path:
     return path.with_name(path.name + _USED)
 
 

@@ -9,7 +9,7 @@ from blake3 import blake3
 from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.errors import StorageError
-from mspp_dagster.storage.background import meanwhile
+from mspp_dagster.storage.background import in_background
 from mspp_dagster.storage.repository import postgres_url
 
 SILENCE_SECONDS = 60
@@ -37,7 +37,7 @@ def advisory_lock(setting: str, name: str, wait: bool) -> Iterator[bool]:
                 )
                 take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
                 is_held = connection.scalar(sa.select(take(key))) is not False
-            with meanwhile(lambda done: _keep_alive(connection, done)):
+            with in_background(lambda done: _keep_alive(connection, done)):
                 yield is_held
         finally:
             with suppress(DBAPIError):

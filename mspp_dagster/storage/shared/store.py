@@ -18,7 +18,7 @@ from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.shared.bucket import Bucket
 from mspp_dagster.storage.shared.cache import Cache
 from mspp_dagster.storage.shared.mutex import advisory_lock
-from mspp_dagster.storage.store import DATA, PAIRED, STATE_FOLDER, Content, Store, lasting_name
+from mspp_dagster.storage.store import DATA, PAIRED, STATE_FOLDER, Content, Store, backend_name
 
 _HOME = "home.json"
 
@@ -67,12 +67,12 @@ class SharedStore(Store):
         self._may_write = self.folder != root / STATE_FOLDER
         self._database = database
         self._backend = SharedFolder((root / entry.folder).resolve()) if entry.folder else Bucket(entry)
-        self._close_folder()
+        self._close_data_to_others()
         place = blake3(str(self._backend).encode()).hexdigest(8)
-        self.data = self._lasting = self.folder / "cache" / f"store-{place}"
+        self.data = self._stored_data = self.folder / "cache" / f"store-{place}"
         self._cache = Cache(self.data, entry.cache)
-        self._held: set[str] = set()
-        with self._locally():
+        self._known_names: set[str] = set()
+        with self._explaining_cache_errors():
             self.data.mkdir(parents=True, exist_ok=True)
 
     def is_paired(self, identity: str) -> bool:
@@ -80,7 +80,7 @@ class SharedStore(Store):
 
         Once seen, it is remembered here, so that a status needs no word with the store.
         """
-        seen = self._lasting / (PAIRED + identity)
+        seen = self._stored_data / (PAIRED + identity)
         if not seen.exists() and super().is_paired(identity):
             seen.touch()
         return seen.exists()
@@ -94,9 +94,9 @@ class SharedStore(Store):
             )
         if isinstance(self._backend, SharedFolder):
             self._backend.prepare()
-            self._close_folder()
+            self._close_data_to_others()
 
-    def _close_folder(self) -> None:
+    def _close_data_to_others(self) -> None:
         """Keep other accounts out of the data folder alone.
 
         The folder that the settings name is the user's own, and may hold other things too.
@@ -105,13 +105,13 @@ class SharedStore(Store):
             close_to_others(Path(str(self._backend)) / DATA, self.root)
 
     def pair(self, identity: str) -> None:
-        with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+        with self._explaining_cache_errors(), TemporaryDirectory(dir=self.folder) as folder:
             (empty := Path(folder) / "empty").touch()
             self._backend.put(PAIRED + identity, empty)
 
     def claim_for(self, home: Home, take_over: bool = False) -> None:
         if take_over or not self._backend.has(_HOME):
-            with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+            with self._explaining_cache_errors(), TemporaryDirectory(dir=self.folder) as folder:
                 (path := Path(folder) / _HOME).write_text(home.as_json(), "utf-8")
                 self._backend.put(_HOME, path)
 
@@ -120,7 +120,7 @@ class SharedStore(Store):
 
         The store has a record of its own, since two repositories with one history could both name it.
         """
-        with self._locally(), TemporaryDirectory(dir=self.folder) as folder:
+        with self._explaining_cache_errors(), TemporaryDirectory(dir=self.folder) as folder:
             is_there = self._backend.get(_HOME, path := Path(folder) / _HOME)
             return Home.from_json(path.read_text("utf-8")) if is_there else None
 
@@ -131,9 +131,9 @@ class SharedStore(Store):
             self._may_write = True
 
     @contextmanager
-    def turn(self, name: str, wait: bool = True) -> Iterator[bool]:
-        with super().turn(name, wait) as is_first_here:
-            if is_first_here and self._database is not None and not self._is_aside:
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+        with super().lock(name, wait) as is_first_here:
+            if is_first_here and self._database is not None and not self._is_throwaway:
                 with advisory_lock(self._database, name, wait) as is_first:
                     yield is_first
             else:
@@ -143,12 +143,12 @@ class SharedStore(Store):
     def fetch(self, name: str) -> Iterator[Path | None]:
         with TemporaryDirectory(prefix="fetch-", dir=self.folder) as folder:
             path = Path(folder) / Path(name).name
-            yield path if self._backend.get(lasting_name(name), path) else None
+            yield path if self._backend.get(backend_name(name), path) else None
 
     def put(self, name: str, source: Path) -> None:
         self.require_home()
         super().put(name, source)
-        self._cache.drop(self._lasting / name)
+        self._cache.drop(self._stored_data / name)
 
     def touch(self, name: str) -> None:
         self.require_home()
@@ -157,7 +157,7 @@ class SharedStore(Store):
     def remove(self, name: str) -> None:
         self.require_home()
         super().remove(name)
-        self._cache.drop(self._lasting / name)
+        self._cache.drop(self._stored_data / name)
 
     def paths(self, content: Content) -> list[Path]:
         """The local paths of a version's files, downloading those that the cache lacks.
@@ -165,8 +165,8 @@ class SharedStore(Store):
         A file that the store has lost or damaged gets a path with nothing there.
         """
         for name, digest in content.files.items():
-            if (path := self._path(name)).is_relative_to(self._lasting):
-                with self._locally():
+            if (path := self._path(name)).is_relative_to(self._stored_data):
+                with self._explaining_cache_errors():
                     path.parent.mkdir(exist_ok=True)
                     self._cache.note_use(path)
                     if not path.exists():
@@ -177,24 +177,26 @@ class SharedStore(Store):
         if not afresh and super().is_intact(content):
             return True
         # A damaged local copy says nothing about the store.
-        with self._locally():
-            lasting = (
-                file for file in content.files.items() if self._path(file[0]).is_relative_to(self._lasting)
+        with self._explaining_cache_errors():
+            stored = (
+                file
+                for file in content.files.items()
+                if self._path(file[0]).is_relative_to(self._stored_data)
             )
-            return all(self._download(*file) for file in lasting) and super().is_intact(content)
+            return all(self._download(*file) for file in stored) and super().is_intact(content)
 
-    def hold(self, contents: Iterable[Content]) -> None:
+    def keep_cached(self, contents: Iterable[Content]) -> None:
         for name in (name for content in contents for name in content.files):
             with suppress(OSError):
-                if (self._lasting / name).exists():
-                    self._cache.note_use(self._lasting / name)
+                if (self._stored_data / name).exists():
+                    self._cache.note_use(self._stored_data / name)
 
     def _download(self, name: str, digest: str) -> bool:
-        path = self._lasting / name
+        path = self._stored_data / name
         path.parent.mkdir(exist_ok=True)
         partial = path.with_name(secrets.token_hex(8) + PARTIAL)
         try:
-            if not self._backend.get(lasting_name(name), partial) or checksum(partial) != digest:
+            if not self._backend.get(backend_name(name), partial) or checksum(partial) != digest:
                 self._cache.drop(path)
                 return False
             make_final(partial)
@@ -205,27 +207,27 @@ class SharedStore(Store):
         self._cache.add(path)
         return True
 
-    def _lodge(self, name: str) -> None:
-        if not self._is_aside:
+    def _send_to_backend(self, name: str) -> None:
+        if not self._is_throwaway:
             self.require_home()
-            self._backend.put(lasting_name(name), self.data / name)
+            self._backend.put(backend_name(name), self.data / name)
             self._cache.add(self.data / name)
 
     def _has(self, name: str) -> bool:
-        if name not in self._held and (self._is_aside or self._backend.has(lasting_name(name))):
-            self._held.add(name)
-        return name in self._held
+        if name not in self._known_names and (self._is_throwaway or self._backend.has(backend_name(name))):
+            self._known_names.add(name)
+        return name in self._known_names
 
-    def _withdraw(self, name: str) -> None:
-        if self._is_aside:
-            super()._withdraw(name)
+    def _remove_uncommitted(self, name: str) -> None:
+        if self._is_throwaway:
+            super()._remove_uncommitted(name)
         else:
             self._cache.drop(self.data / name)
             with suppress(StorageError, RefusedError):  # Nothing names it, so mspp prune will take it.
                 self.remove(name)
 
     @contextmanager
-    def _locally(self) -> Iterator[None]:
+    def _explaining_cache_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -134,7 +134,7 @@ class Job(Inputs):
                 self.tools.interrupt()
         if time.monotonic() - self._held > _HOLD_SECONDS:
             self._held = time.monotonic()
-            self.store.hold(head.content for head in self._heads.values())
+            self.store.keep_cached(head.content for head in self._heads.values())
 
     def carry_out(self, tools: WorkerTools) -> RunEnd:
         self.tools = tools
