@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mspp_dagster.console.app import gated, open_desk
+from mspp_dagster.console.gate import DAGSTER
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.hosting.server_process import output_to, trim
 from mspp_dagster.project.last_good_model import working_model
@@ -51,13 +52,18 @@ def serve(
         def say(text: str) -> None:
             write(text, terminal)
 
+        def show_trouble(text: str) -> None:
+            server_state.trouble = text
+
         dagster_app: ASGIApp = _no_dagster
         chores: list[Callable[[], None]] = [partial(trim, log)]
         server_state.has_dagster = dagster
         if dagster:
             from mspp_dagster.hosting.orchestrator import with_dagster
 
-            dagster_app, look_around = running.enter_context(with_dagster(server_state, home, say))
+            dagster_app, look_around = running.enter_context(
+                with_dagster(server_state.model, home, DAGSTER, say, show_trouble)
+            )
             chores.append(look_around)
         running.callback(server_state.tasks.close)  # Before their programs are killed under them.
         running.callback(say, "Stopping.")

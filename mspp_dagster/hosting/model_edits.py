@@ -2,23 +2,30 @@
 
 from collections.abc import Callable, Sequence
 
-from mspp_dagster.console.request_context import ServerState
 from mspp_dagster.errors import ModelError, Problem
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.project.last_good_model import working_model
 from mspp_dagster.resources.internals import RunningDagster
 
 
 class ModelEditWatcher:
+    """Reloads Dagster after an edit. `show_trouble` gets what is wrong, or an empty text once nothing is."""
+
     def __init__(
-        self, dagster: RunningDagster, server_state: ServerState, say: Callable[[str], None]
+        self,
+        dagster: RunningDagster,
+        model: Model,
+        say: Callable[[str], None],
+        show_trouble: Callable[[str], None],
     ) -> None:
         self._dagster = dagster
-        self._server_state = server_state
-        self._model = server_state.model
+        self._model = model
         self._say = say
+        self._show_trouble = show_trouble
+        self._trouble = ""
 
     def follow(self) -> None:
-        if not self._server_state.trouble and self._model.files.is_as_on_disk():
+        if not self._trouble and self._model.files.is_as_on_disk():
             self._report("Dagster cannot load the model:", self._dagster.load_errors())
             return
         try:
@@ -42,6 +49,7 @@ class ModelEditWatcher:
 
     def _report(self, heading: str, errors: Sequence[Problem | str]) -> None:
         trouble = "\n".join([heading, *map(str, errors)]) if errors else ""
-        if trouble != self._server_state.trouble:
+        if trouble != self._trouble:
             self._say(trouble or "The model is right again.")
-        self._server_state.trouble = trouble
+        self._trouble = trouble
+        self._show_trouble(trouble)

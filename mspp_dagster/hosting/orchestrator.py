@@ -7,24 +7,27 @@ from pathlib import Path
 import psutil
 from starlette.types import ASGIApp
 
-from mspp_dagster.console.gate import DAGSTER
-from mspp_dagster.console.request_context import ServerState
 from mspp_dagster.hosting.instance import close_lost_runs, open_instance, run_watch
 from mspp_dagster.hosting.model_edits import ModelEditWatcher
 from mspp_dagster.hosting.server_process import kill_runs, no_child_left
+from mspp_dagster.model.definitions import Model
 from mspp_dagster.resources.internals import running_dagster
 
 
 @contextlib.contextmanager
 def with_dagster(
-    server_state: ServerState, home: Path, say: Callable[[str], None]
+    model: Model,
+    home: Path,
+    path_prefix: str,
+    say: Callable[[str], None],
+    show_trouble: Callable[[str], None],
 ) -> Iterator[tuple[ASGIApp, Callable[[], None]]]:
     """Gives its web application, and what must be called every few seconds."""
-    with open_instance(server_state.model, home) as instance, no_child_left() as descendants:
+    with open_instance(model, home) as instance, no_child_left() as descendants:
         close_lost_runs(instance)
-        watch_runs = run_watch(server_state.model, instance)
-        with running_dagster(instance, "mspp", str(home), DAGSTER) as dagster:
-            edits = ModelEditWatcher(dagster, server_state, say)
+        watch_runs = run_watch(model, instance)
+        with running_dagster(instance, "mspp", str(home), path_prefix) as dagster:
+            edits = ModelEditWatcher(dagster, model, say, show_trouble)
 
             def look_around() -> None:
                 dagster.check_daemons()
