@@ -7,7 +7,7 @@ from mspp_dagster.errors import DataError, ModelError, MsppError, RefusedError, 
 
 if TYPE_CHECKING:
     from mspp_dagster.control.python.context import Context, Result
-    from mspp_dagster.location import build_definitions
+    from mspp_dagster.definitions import build_definitions
     from mspp_dagster.project.project import Project
     from mspp_dagster.resources.project import MsppResource
     from mspp_dagster.work.items import Actor
@@ -37,7 +37,7 @@ _HOMES = {
     "Observer": "work.running.observers",
     "Project": "project.project",
     "Result": "control.python.context",
-    "build_definitions": "location",
+    "build_definitions": "definitions",
 }
 
 
