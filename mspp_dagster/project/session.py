@@ -23,7 +23,7 @@ from mspp_dagster.model.memory import share_of, workers_of
 from mspp_dagster.model.periods.period import Period
 from mspp_dagster.model.quality.actions import REPORT
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.storage.opening import open_repository, why_not_home
+from mspp_dagster.storage.opening import open_repository, open_store, why_not_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.renames.following import as_renamed
@@ -116,7 +116,7 @@ class Session:
         self.repository = repository = as_renamed(model, repository, actor)
         self.model = model = with_imported(model, repository)
         self.actor = actor
-        self.store = store or Store.of(model)
+        self.store = store or open_store(model)
         self.history = History(repository)
         self.plan = Plan(model, self.history, self._visit)
         self.plan.any_writer = self.writer

@@ -1,4 +1,4 @@
-"""Opening a project's repository: checking that it goes with its store, and which folder is the home."""
+"""Opens a project's store and repository, checks that they go together, and knows the project's home."""
 
 import json
 from dataclasses import replace
@@ -15,12 +15,21 @@ from mspp_dagster.storage.store import COPIES, STATE_FOLDER, Store, state_folder
 from mspp_dagster.storage.used_copies import record_copies
 
 
+def open_store(model: Model) -> Store:
+    """The project's store, wherever its settings put it."""
+    if model.settings.store is None:
+        return Store(model.root)
+    from mspp_dagster.storage.shared.store import SharedStore
+
+    return SharedStore(model.root, model.settings.store, model.settings.repository)
+
+
 def open_repository(model: Model, without_data: bool = False) -> Repository:
     """The project's repository. A copy of the project's folder can only read one that it shares.
 
     With `without_data`, the data that a PostgreSQL repository describes need not be in the state folder.
     """
-    store = Store.of(model)
+    store = open_store(model)
     repository = Repository(
         store.folder, model.settings.repository, paired=not (store.is_shared or without_data)
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mspp_dagster.errors import DataError, StorageError
-from mspp_dagster.model.definitions import Collection, Model
+from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.backends import Backend, FolderBackend, StoredFile
 from mspp_dagster.storage.files.checksums import LARGE, checksum, stamp_of
 from mspp_dagster.storage.files.durability import make_final, sync_folder
@@ -60,7 +60,7 @@ class Store:
     def __init__(self, root: Path) -> None:
         """Open the state folder, creating it if needed.
 
-        For stored files use `Store.of`: they may be elsewhere.
+        For stored files use `open_store`: they may be elsewhere.
         """
         self.root = root
         self.folder = state_folder(root)
@@ -78,15 +78,6 @@ class Store:
             except OSError as error:
                 raise StorageError(f"The folder {self.folder} cannot be made: {error.strerror}.") from None
         close_to_others(self.folder, root)
-
-    @staticmethod
-    def of(model: Model) -> "Store":
-        """The project's store, wherever its settings put it."""
-        if model.settings.store is None:
-            return Store(model.root)
-        from mspp_dagster.storage.shared.store import SharedStore
-
-        return SharedStore(model.root, model.settings.store, model.settings.repository)
 
     def writing_to(self, folder: Path) -> "Store":
         """A view of the store that writes to this empty folder in the state folder, and reads both."""

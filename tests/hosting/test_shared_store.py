@@ -9,8 +9,9 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.storage.files.checksums import checksum
+from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.shared import cache, mutex
-from mspp_dagster.storage.store import STATE_VARIABLE, Store
+from mspp_dagster.storage.store import STATE_VARIABLE
 from tests.hosting.servers import SECRET_KEY, free_ports
 from tests.site import Site, names
 
@@ -100,7 +101,7 @@ def elsewhere(office, tmp_path, monkeypatch):
 
 
 def store_of(site):
-    return Store.of(site.project.model())
+    return open_store(site.project.model())
 
 
 def stored(site):
@@ -268,7 +269,7 @@ def test_machines_take_turns_and_a_silent_one_loses_its_turn(office, elsewhere, 
 
 
 def test_a_file_of_several_parts_arrives_whole_and_can_be_touched(folder, s3, tmp_path):
-    store = Store.of(folder.model(MODEL, store=s3.new_store()).model())
+    store = open_store(folder.model(MODEL, store=s3.new_store()).model())
     (large := tmp_path / "large").write_bytes(os.urandom(1 << 20) * 40)
     store.put("a/large", large)
     (before,) = store.files()

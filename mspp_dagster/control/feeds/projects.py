@@ -10,8 +10,8 @@ from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData, about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT
+from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Change
 from mspp_dagster.work.journal.builds import ABSENT
@@ -91,7 +91,7 @@ class ProjectFeed(Feed):
         assert not isinstance(self._other, str)
         model, board = self._other
         head, engine = board.heads[self._theirs(target)], job.tools.loader
-        store = Store.of(model)
+        store = open_store(model)
         store.require_intact(head.content, self.describe(target))
         job.log(f"Copying version {head.version} of {self.describe(target)}.")
         with explained(), about(self.describe(target)):

@@ -16,7 +16,8 @@ from mspp_dagster.control.processes.recorded_process import RecordedProcess
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import period_of
-from mspp_dagster.storage.store import Store, throwaway_store
+from mspp_dagster.storage.opening import open_store
+from mspp_dagster.storage.store import throwaway_store
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput
 from mspp_dagster.work.journal.builds import ABSENT, DAY, Head, OpenRun, read_old_version
@@ -116,7 +117,7 @@ class Reproducer:
 
     def __enter__(self) -> Self:
         self._closing = ExitStack()
-        self._store = self._closing.enter_context(throwaway_store(Store.of(self._model)))
+        self._store = self._closing.enter_context(throwaway_store(open_store(self._model)))
         self._tools = self._closing.enter_context(
             closing(
                 WorkerTools(self._store, self._store.data / "bench.scratch", share_of(self._model.settings))

@@ -14,15 +14,15 @@ from mspp_dagster.engines.engine import Engine
 from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
+from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.own_files import require_own
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store
 from mspp_dagster.work.notifications.outbox import Message, UndeliveredError
 
 
 @contextmanager
 def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[Message], None]]:
-    store = Store.of(model)
+    store = open_store(model)
 
     def send(message: Message) -> None:
         with repository.reading() as connection:

@@ -20,8 +20,9 @@ from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.store import Store, state_folder
+from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.items import Recipe
 from mspp_dagster.work.journal.builds import Head, read_old_version
 
@@ -45,7 +46,7 @@ class Recounts:
         """Looks at columns and reads no rows. One for each assessment would take most of the time."""
         from mspp_dagster.engines.engine import Engine
 
-        folder = Store.of(self._model).folder
+        folder = open_store(self._model).folder
         engine = Engine(folder, folder, share_of(self._model.settings))
         weakref.finalize(self, engine.close)
         return engine
@@ -90,7 +91,7 @@ class Recounts:
         counted_here = [part for part in assessment.outcome.parts if part.digest] if assessment else []
         if not counted_here:
             return True
-        store, part = Store.of(self._model), counted_here[0]
+        store, part = open_store(self._model), counted_here[0]
         asked = profiling_of(self._model, store, heads, subject, period)
         with self._screening:
             if not may_count_otherwise(asked, self._screener):

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.home import read_home, write_home
-from mspp_dagster.storage.opening import home_here, open_repository
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.opening import home_here, open_repository, open_store
 from mspp_dagster.work.journal.plain_entries import note
 from mspp_dagster.work.notifications.outbox import read_messages
 
@@ -39,7 +38,7 @@ class AdoptingVerbs(Verbs):
                 before = read_home(connection)
             was_home = before is None or before.why_not(model.root) is None
             # The store first: if this is cut short, neither folder can write, and it can be run again.
-            Store.of(model).claim_for(here, take_over=True)
+            open_store(model).claim_for(here, take_over=True)
             previous = None if before is None or was_home else Path(before.path)
             if previous is not None:
                 with repository.writing() as connection:

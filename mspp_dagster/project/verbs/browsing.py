@@ -10,7 +10,7 @@ from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.project.verbs.releases import vintage_of
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.opening import open_store
 
 if TYPE_CHECKING:
     from mspp_dagster.control.versions.browsing import Data, Diff
@@ -72,7 +72,7 @@ class BrowsingVerbs(Verbs):
         """Rows added, removed and changed between two versions: by default the latest two."""
         from mspp_dagster.control.versions import browsing
 
-        store = Store.of(model := self.model())
+        store = open_store(model := self.model())
         asked = selection.select_collections(model, [dataset], period)
         stored = self._history(model).versions(dataset)
         if self.actor.is_viewer:

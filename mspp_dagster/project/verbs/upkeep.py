@@ -14,7 +14,7 @@ from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.last_good_model import last_good_model, storage_model
 from mspp_dagster.project.session import check_model
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.storage.opening import open_repository
+from mspp_dagster.storage.opening import open_repository, open_store
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.items import Actor
@@ -46,7 +46,7 @@ class UpkeepVerbs(Verbs):
             lambda model, problems: check_model(model, problems).errors, last_good_model
         )
         model = self._usable_model()
-        store = Store.of(model)
+        store = open_store(model)
         with closing(open_repository(model)) as repository:
             return back_up(model, repository, store, Path(file), inspector)
 
@@ -60,7 +60,7 @@ class UpkeepVerbs(Verbs):
             with closing(BackupReader(Path(file))) as backup, TemporaryDirectory() as scratch:
                 return Unpacked(backup, Path(scratch)).verify()
         model = self._usable_model()
-        store = Store.of(model)
+        store = open_store(model)
         with closing(open_repository(model)) as repository:
             return verify(repository, store)
 
@@ -92,7 +92,7 @@ class UpkeepVerbs(Verbs):
         ):
             scratch = Path(folder)
             if files:
-                store = Store.of(model := self._usable_model())
+                store = open_store(model := self._usable_model())
                 with closing(Repository(store.folder, model.settings.repository, paired=False)) as repository:
                     return restoring.restore_files(backup, repository, store, scratch)
             unpacked = unpacking.Unpacked(backup, scratch)
@@ -106,7 +106,7 @@ class UpkeepVerbs(Verbs):
             self.close()
             model = self.model()
             consent = restoring.Consent(replace, lose_releases)
-            restored = restoring.restore(unpacked, model, Store.of(model), scratch, self.actor, consent)
+            restored = restoring.restore(unpacked, model, open_store(model), scratch, self.actor, consent)
         restored.model_files = model_files
         return restored
 
@@ -139,7 +139,7 @@ class UpkeepVerbs(Verbs):
 
         self.close()
         model = self.model()
-        return move(model, Store.of(model), self.actor)
+        return move(model, open_store(model), self.actor)
 
     def _usable_model(self) -> Model:
         """A broken edit must not stop the nightly backup."""

@@ -24,7 +24,7 @@ from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.selection import find_process, periods_of
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.session import Session
-from mspp_dagster.storage.store import Store
+from mspp_dagster.storage.opening import open_store
 from mspp_dagster.work.journal.entry_text import describe
 from mspp_dagster.work.running.reports import RunReport
 
@@ -89,7 +89,7 @@ def _review(visit: Visit, status: Status) -> Review:
         return Review(status)
     model, versions = project.model(), project.versions(name, status.period)
     store, earlier = (
-        Store.of(model),
+        open_store(model),
         [stored for stored in versions if stored.version < version and not stored.pruned],
     )
     approved = [stored for stored in earlier if "acceptance" in stored.statuses]
