@@ -11,7 +11,7 @@ from mspp_dagster.engines.spark.cluster import lack
 from mspp_dagster.engines.spark.static_check import rehearsal_of
 from mspp_dagster.errors import Problem, suggest
 from mspp_dagster.model.definitions import Model, Process
-from mspp_dagster.model.schema.engines import KINDS, LINKAGE, runs_on_spark, uses_spark
+from mspp_dagster.model.schema.engines import KINDS, LINKAGE
 from mspp_dagster.model.yaml.reading import read_entries
 
 
@@ -41,7 +41,7 @@ def spark_problems(
                 at.problem(f"settings: {name} is a {process.kind} process, and only SQL runs on Spark."),
                 True,
             )
-    if not (is_sound and uses_spark(model.settings)):
+    if not (is_sound and model.settings.uses_spark()):
         return
     if lacking := lack():
         yield place.problem(f"This machine cannot run the work that is set for Spark. {lacking}"), False
@@ -51,7 +51,7 @@ def spark_problems(
     with rehearsal_of(model, writers, stored) as rehearsal:
         yield from query_refusals(model, queries, rehearsal)
         yield from rule_refusals(model, rehearsal)
-        if model.semantics is not None and runs_on_spark(model.settings, LINKAGE):
+        if model.semantics is not None and model.settings.runs_on_spark(LINKAGE):
             from mspp_dagster.linkage.kernel.spark import linkage_refusals
 
             yield from ((problem, True) for problem in linkage_refusals(model, rehearsal))

@@ -9,7 +9,7 @@ from typing import Any
 
 from mspp_dagster.errors import RunError, UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.schema.engines import WORKFLOWS, runs_on_spark
+from mspp_dagster.model.schema.engines import WORKFLOWS
 from mspp_dagster.model.workflows.definitions import BUILT_IN, Workflow
 from mspp_dagster.warehouse.definition import outdated_log
 from mspp_dagster.warehouse.extraction.deliveries import missing_folder
@@ -50,7 +50,7 @@ class Loader:
     def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
         taking, settings, name = None, self.model.settings, self.workflow.name
         is_bulk = extract.is_whole and not self.workflow.source(extract.source).key
-        if is_bulk and runs_on_spark(settings, name, WORKFLOWS):
+        if is_bulk and settings.runs_on_spark(name, WORKFLOWS):
             from mspp_dagster.warehouse.spark import take_on_spark
 
             taking = partial(take_on_spark, self.intake, settings.spark)

@@ -7,7 +7,7 @@ from mspp_dagster.engines.spark.static_check import UNTYPED, StaticCheck
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import Problem, RunError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.schema.engines import PROCESSES, runs_on_spark
+from mspp_dagster.model.schema.engines import PROCESSES
 from mspp_dagster.model.templates import query_problem
 
 
@@ -17,7 +17,7 @@ def query_refusals(
     """Each with whether it is certain. The others are warnings."""
     for item, target, sql in queries:
         process = item.process
-        if not runs_on_spark(model.settings, process.name, PROCESSES):
+        if not model.settings.runs_on_spark(process.name, PROCESSES):
             continue
         try:
             refusal = rehearsal.refusal(sql, rehearsal.tables(process.reads, process.periods))

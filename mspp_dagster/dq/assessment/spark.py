@@ -18,7 +18,7 @@ from mspp_dagster.engines.spark.engine import SparkEngine
 from mspp_dagster.engines.spark.values import UntranslatableError
 from mspp_dagster.errors import DataError, ModelError, Problem, RunError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.schema.engines import QUALITY, runs_on_spark
+from mspp_dagster.model.schema.engines import QUALITY
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.spark.static_check import StaticCheck
@@ -117,7 +117,7 @@ def rule_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[tuple[Prob
 
     methods = AssessmentMethods(model)
     for subject in model.subjects.values():
-        if not (subject.reads and subject.own_rules and runs_on_spark(model.settings, subject.name, QUALITY)):
+        if not (subject.reads and subject.own_rules and model.settings.runs_on_spark(subject.name, QUALITY)):
             continue
         with suppress(ModelError, RunError):  # What is wrong on any engine has been reported.
             method = methods.of(subject, subject.periods.first if subject.periods else None)

@@ -1,15 +1,12 @@
 """Which engine does a piece of work. That is no part of any recipe, since both give the same result."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from mspp_dagster.model.schema.base import Entry
 from mspp_dagster.model.schema.values import Text
-
-if TYPE_CHECKING:
-    from mspp_dagster.model.schema.model_file import SettingsEntry
 
 EngineName = Literal["embedded", "spark"]
 
@@ -32,18 +29,6 @@ FIXED_CONFIG = {
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 }
 """The results rest on these."""
-
-
-def runs_on_spark(settings: "SettingsEntry", *names: str) -> bool:
-    """`names` are the work's own, if it has one, and then that of its kind."""
-    return (
-        next((settings.engines[name] for name in names if name in settings.engines), settings.engine)
-        == "spark"
-    )
-
-
-def uses_spark(settings: "SettingsEntry") -> bool:
-    return "spark" in (settings.engine, *settings.engines.values())
 
 
 def _master(value: str) -> str:

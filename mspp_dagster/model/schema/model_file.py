@@ -213,6 +213,14 @@ class SettingsEntry(Entry):
         default=timedelta(minutes=1), description="How often sensors look at those databases."
     )
 
+    def runs_on_spark(self, *names: str) -> bool:
+        """Whether some work does. `names` are its own, if it has one, and then that of its kind."""
+        return next((self.engines[name] for name in names if name in self.engines), self.engine) == "spark"
+
+    def uses_spark(self) -> bool:
+        """Whether any work runs on Spark."""
+        return "spark" in (self.engine, *self.engines.values())
+
 
 class PartFile(Entry):
     """What an included file may hold."""

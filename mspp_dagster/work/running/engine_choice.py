@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from mspp_dagster.model.schema.engines import runs_on_spark
 from mspp_dagster.model.schema.model_file import SettingsEntry
 from mspp_dagster.work.running.jobs import Job
 
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
 
 def spark_for(job: Job, settings: SettingsEntry, *names: str) -> "SparkEngine | None":
     """None if the work stays on the embedded engine."""
-    if not runs_on_spark(settings, *names):
+    if not settings.runs_on_spark(*names):
         return None
     from mspp_dagster.engines.spark.engine import SparkEngine
 
