@@ -11,7 +11,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from mspp_dagster import DataError, ModelError, Project, StorageError, UsageError
-from mspp_dagster.dq.exchange import read_messages, write_workbook
+from mspp_dagster.dq.exchange.message_files import read_messages, write_workbook
 from mspp_dagster.engines.engine import Engine
 from mspp_dagster.formats.readers import InputFile, read
 from mspp_dagster.model.files import ModelFiles

@@ -1,6 +1,6 @@
 """The three DQME messages as values. Every adapter makes these, whatever its own format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
@@ -54,3 +54,7 @@ class Measurement:
 class MeasurementMessage(QualityMessage):
     period: str | None
     measurements: Sequence[Measurement]
+
+
+Known = Callable[[str], SubjectEntry | None]
+"""Gives a subject's present definition."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from mspp_dagster.dq.catalogue import read_definitions, with_subjects
-from mspp_dagster.dq.exchange import read_messages
+from mspp_dagster.dq.exchange.message_files import read_messages
 from mspp_dagster.dq.messages.imported import imported_subject, own_tables, with_period
 from mspp_dagster.dq.messages.kinds import (
     DefinitionMessage,

@@ -145,7 +145,7 @@ class QualityVerbs(AnalysisVerbs):
 
         One that is not current takes `stale`. A function there is told why, and may refuse by raising.
         """
-        from mspp_dagster.dq.exchange import write_message
+        from mspp_dagster.dq.exchange.message_files import write_message
         from mspp_dagster.dq.messages import exporting
 
         if message not in _MESSAGES:
@@ -186,7 +186,7 @@ class QualityVerbs(AnalysisVerbs):
 
     def write_workbook(self, path: str | os.PathLike[str], *subjects: str, template: bool = False) -> None:
         """The definitions of these subjects, or of all, as a workbook that can be edited and imported."""
-        from mspp_dagster.dq.exchange import write_workbook
+        from mspp_dagster.dq.exchange.message_files import write_workbook
         from mspp_dagster.formats.exports import refuse_project_file, replacing
 
         model = self._session().model

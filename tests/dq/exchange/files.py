@@ -9,7 +9,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from lxml import etree
 
-from mspp_dagster.dq.exchange import SCHEMA, read_messages, write_message
+from mspp_dagster.dq.exchange.dqme.grammar import SCHEMA
+from mspp_dagster.dq.exchange.message_files import read_messages, write_message
 from mspp_dagster.dq.messages.kinds import MessageHeader
 from mspp_dagster.model.quality.entries import SubjectEntry
 

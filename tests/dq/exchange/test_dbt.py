@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mspp_dagster.dq.exchange import read_messages
+from mspp_dagster.dq.exchange.message_files import read_messages
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import SubjectEntry
 from tests.dq.exchange.files import read, rows, written

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from lxml import etree
 
-from mspp_dagster.dq.exchange import SCHEMA
+from mspp_dagster.dq.exchange.dqme.grammar import SCHEMA
 from mspp_dagster.dq.messages.kinds import DefinitionMessage
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry

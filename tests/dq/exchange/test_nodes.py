@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mspp_dagster.dq.exchange import read_messages
+from mspp_dagster.dq.exchange.message_files import read_messages
 from mspp_dagster.errors import UsageError
 from tests.dq.exchange.files import HEADER, definition, measurements, read
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mspp_dagster.dq.exchange import read_messages, write_workbook
+from mspp_dagster.dq.exchange.message_files import read_messages, write_workbook
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.schema.periods_entry import NO_PERIODS

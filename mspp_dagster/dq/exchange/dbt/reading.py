@@ -12,12 +12,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mspp_dagster.dq.assessment.evaluations import CELL, RECORD, RULE, Count, Evaluation
-from mspp_dagster.dq.exchange import Known
 from mspp_dagster.dq.exchange.dbt.artifacts import DbtManifest, DbtResult, RunResults, loaded
 from mspp_dagster.dq.exchange.dbt.subjects import follows_tests, rule_name, with_tests
 from mspp_dagster.dq.exchange.digests import digest
 from mspp_dagster.dq.exchange.names import MessagePlace, SubjectNames, checked_name
-from mspp_dagster.dq.messages.kinds import DefinitionMessage, EvaluationMessage, MessageHeader, QualityMessage
+from mspp_dagster.dq.messages.kinds import (
+    DefinitionMessage,
+    EvaluationMessage,
+    Known,
+    MessageHeader,
+    QualityMessage,
+)
 from mspp_dagster.formats.readers.delivery import shown
 
 _VERDICTS = ("pass", "fail", "warn", "error", "skipped")

@@ -6,12 +6,12 @@ lxml's own validation needs a tree, or gives no lines for a stream, and it knows
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from lxml import etree
 
-from mspp_dagster.dq.exchange import SCHEMA
-
+SCHEMA = Path(__file__).parents[1] / "dqme.xsd"
 NAMESPACE = "http://www.mitre.org/dqme"
 NAMESPACES = (NAMESPACE, "https://www.mitre.org/dqme")
 

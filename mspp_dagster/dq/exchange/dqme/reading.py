@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
-from mspp_dagster.dq.exchange import Known
 from mspp_dagster.dq.exchange.dqme.definitions import read_definition
 from mspp_dagster.dq.exchange.dqme.measurements import read_measurements
 from mspp_dagster.dq.exchange.dqme.nodes import MessageNode, gather, nodes
@@ -17,6 +16,7 @@ from mspp_dagster.dq.messages.kinds import (
     Change,
     DefinitionMessage,
     EvaluationMessage,
+    Known,
     MeasurementMessage,
     MessageHeader,
     QualityMessage,
