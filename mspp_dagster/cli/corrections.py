@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
-from mspp_dagster.cli.running import FAILED, conclude, print_waiting, run_with_progress, tell_of_trouble
-from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say
+from mspp_dagster.cli.running import run_with_progress
+from mspp_dagster.cli.terminal.output import FAILED, moment, named, print_json, print_table, say
+from mspp_dagster.cli.terminal.run_output import conclude, print_waiting, tell_of_trouble
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted, pairs

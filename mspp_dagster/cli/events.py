@@ -9,8 +9,7 @@ import typer
 
 from mspp_dagster.cli.event_questions import Workflow, asking, lasting, print_rows
 from mspp_dagster.cli.options import Json, open_project
-from mspp_dagster.cli.running import FAILED
-from mspp_dagster.cli.terminal.output import moment, print_json, say, tell
+from mspp_dagster.cli.terminal.output import FAILED, moment, print_json, say, tell
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted

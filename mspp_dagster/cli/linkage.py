@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.running import FAILED, conclude
-from mspp_dagster.cli.terminal.output import named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import FAILED, named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.run_output import conclude
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 

@@ -28,7 +28,7 @@ from mspp_dagster.cli import (
     users,
     worker,
 )
-from mspp_dagster.cli.terminal.output import print_json, say, tell
+from mspp_dagster.cli.terminal.output import FAILED, REFUSED, WRONG, print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
 from mspp_dagster.project import json_results
 
@@ -93,8 +93,8 @@ def run(arguments: Sequence[str]) -> int:
         if "--json" in arguments:
             print_json(json_results.error(error))
         if isinstance(error, RefusedError):
-            return running.REFUSED
-        return starting.WRONG if isinstance(error, ModelError | UsageError) else running.FAILED
+            return REFUSED
+        return WRONG if isinstance(error, ModelError | UsageError) else FAILED
     return 0
 
 

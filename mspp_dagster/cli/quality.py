@@ -8,8 +8,9 @@ import typer
 
 from mspp_dagster.cli.browsing import Limit, print_rows
 from mspp_dagster.cli.options import Json, Period, open_project
-from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
-from mspp_dagster.cli.terminal.output import moment, named, print_filled, print_json, say, tell
+from mspp_dagster.cli.running import run_with_progress
+from mspp_dagster.cli.terminal.output import FAILED, moment, named, print_filled, print_json, say, tell
+from mspp_dagster.cli.terminal.run_output import tell_of_trouble
 from mspp_dagster.texts import counted
 
 if TYPE_CHECKING:

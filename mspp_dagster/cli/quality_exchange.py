@@ -11,8 +11,9 @@ import typer
 from mspp_dagster.cli import quality
 from mspp_dagster.cli.options import Dataset, Json, Period, open_project
 from mspp_dagster.cli.quality import By, Stale, Subject
-from mspp_dagster.cli.running import FAILED, run_with_progress, tell_of_trouble
-from mspp_dagster.cli.terminal.output import named, print_json, print_table, say, tell
+from mspp_dagster.cli.running import run_with_progress
+from mspp_dagster.cli.terminal.output import FAILED, named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.run_output import tell_of_trouble
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 

@@ -1,20 +1,16 @@
 """Commands about what was published: releases, revisions, reproduce and repin."""
 
-from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mspp_dagster.cli.browsing import Limit
 from mspp_dagster.cli.options import AnyDataset, Dataset, Json, Period, open_project
-from mspp_dagster.cli.running import FAILED
-from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.figures import print_changes, print_figures
+from mspp_dagster.cli.terminal.output import FAILED, moment, named, print_json, print_table, say, tell
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
-
-if TYPE_CHECKING:
-    from mspp_dagster.engines.rows import Rows
 
 commands = typer.Typer()
 
@@ -85,37 +81,6 @@ def revisions(
         *(f"Warning: {caveat.rstrip('.')}." for caveat in (*found.caveats[:3], *warnings)),
     ):
         tell(note)
-
-
-def print_changes(figures: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
-    """All of them in order or, if there are too many, the largest."""
-    from mspp_dagster.engines.movements import largest
-
-    if len(figures) <= limit:
-        print_figures(figures, limit, headings, indent)
-        return
-    print_figures(largest(figures, limit), limit, headings, indent)
-    say(f"{indent}... the largest {limit:,} of {counted(len(figures), 'change')}. -n lists more.")
-
-
-def print_figures(rows: "Rows", limit: int, headings: dict[str, str], indent: str = "") -> None:
-    def cell(name: str, value: object) -> object:
-        if not isinstance(value, float):
-            return value
-        if name == "percent":
-            return Decimal(f"{value:z.2f}")
-        value = float(f"{value:.10g}") if abs(value) < 1e10 else value
-        return int(value) if value.is_integer() else value
-
-    if shown := [[cell(*field) for field in row.items()] for row in rows.head(limit)]:
-        print_table(
-            [headings.get(name, name.removeprefix("_")) for name in rows.columns],
-            shown,
-            clip=True,
-            indent=indent,
-        )
-    if len(rows) > limit:
-        say(f"{indent}... {limit:,} of {counted(len(rows), 'figure')}. -n lists more.")
 
 
 @commands.command(epilog="Example: mspp reproduce index -p 2024-03 --release flash")

@@ -1,25 +1,21 @@
 """Commands that run work: update, run, deliver, start, finish and cancel."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from mspp_dagster.cli.options import Dataset, Json, Period, Process, open_project
-from mspp_dagster.cli.terminal.output import named, print_json, say, tell
-from mspp_dagster.cli.terminal.repeated_messages import folded
+from mspp_dagster.cli.terminal.output import REFUSED, print_json, say, tell
+from mspp_dagster.cli.terminal.run_output import conclude, first_few
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import json_results
-from mspp_dagster.texts import counted, pairs
+from mspp_dagster.texts import pairs
 
 if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
-    from mspp_dagster.work.running.reports import RunReport
 
-FAILED, REFUSED = 1, 3
-_LISTED = 30
-_CONDEMNED_LISTED = 3
 
 T = TypeVar("T")
 
@@ -128,9 +124,9 @@ def deliver(
         say(f"It could not be tried: {done.untried}. It is checked when it is loaded.")
     elif not (done.changed or done.held_back):
         say("It holds the same data as the version in place.")
-    for collection in _some(done.changed, say):
+    for collection in first_few(done.changed, say):
         say(f"It gives {collection} new content.")
-    for collection in _some(done.held_back, say):
+    for collection in first_few(done.held_back, say):
         say(f"{collection} is archival, so it stays as it is.")
     if not dry_run:
         say("  Next: mspp update")
@@ -171,67 +167,3 @@ def run_with_progress(context: typer.Context, verb: Callable[["Project"], T]) ->
 
     with progress_bars() as observer:
         return verb(open_project(context, observer))
-
-
-def conclude(report: "RunReport", as_json: bool, did: str, refusal: str | None, strict: bool = False) -> None:
-    """With `refusal`, the verb that a waiting item was refused: the user had asked for that very item."""
-    if as_json:
-        print_json(json_results.report(report))
-    else:
-        for ran in _some(report.ran, say):
-            outcome = "new version" if ran.changed else ran.quality
-            say(f"{did} {named(ran.process, ran.period)}{f': {outcome}' if outcome else ''}")
-    tell_of_trouble(report)
-    if refusal or not as_json:
-        print_waiting(report, refusal)
-    print_condemned(report)
-    if not as_json and not refusal and (report.ran or report.failed or report.waiting):
-        say(
-            f"{len(report.ran):,} {did.lower()}, {len(report.failed):,} failed, "
-            f"{len(report.waiting):,} waiting."
-        )
-    elif not as_json and not (report.ran or report.failed or report.waiting or report.condemned):
-        say("Nothing to do: it is all current.")
-    if report.failed or (report.waiting and (refusal or strict)) or (report.condemned and strict):
-        raise typer.Exit(FAILED if report.failed else REFUSED)
-
-
-def tell_of_trouble(report: "RunReport") -> None:
-    for fold in _some(list(folded(report.failed, lambda failure: failure.error)), tell):
-        tell(f"{named(fold.first.process, fold.first.period)} failed: {fold.first.error}{fold.remark}")
-    for warning in report.warnings:
-        tell(f"Warning: {warning}")
-    if report.undelivered:
-        tell(f"Messages that could not be delivered: {report.undelivered:,}. See mspp outbox.")
-
-
-def print_condemned(report: "RunReport") -> None:
-    for found in report.condemned[:_CONDEMNED_LISTED]:
-        tell(f"Warning: {found.reason}.")
-    if report.condemned:
-        count = counted(len(report.condemned), "collection")
-        tell(f"{count} cannot be approved, exported or published until such a source is mended or waived.")
-        if step := report.condemned[0].next:
-            tell(f"  Next: {step}")
-
-
-def print_waiting(report: "RunReport", refusal: str | None) -> None:
-    write = tell if refusal else say
-    direct = [wait for wait in report.waiting if refusal or not wait.knock_on]
-    advised = False
-    for fold in _some(list(folded(direct, lambda wait: f"{wait.reason} {wait.next}")), write):
-        first = fold.first
-        reason = first.unadvised if advised and first.unadvised else first.reason  # Said once is enough.
-        advised |= first.unadvised is not None
-        verb = f"cannot {refusal}" if refusal else "waits"
-        write(f"{named(first.process, first.period)} {verb}: {reason}.{fold.remark}")
-        if first.next:
-            write(f"  Next: {fold.widen(first.next)}")
-    if behind := len(report.waiting) - len(direct):
-        write(f"{counted(behind, 'more run')} must wait for sources that are not current.")
-
-
-def _some(things: Sequence[T], write: Callable[[str], None]) -> Iterator[T]:
-    yield from things[:_LISTED]
-    if len(things) > _LISTED:
-        write(f"... and {len(things) - _LISTED:,} more. --json lists them all.")

@@ -9,11 +9,9 @@ import typer
 
 from mspp_dagster.cli.options import Json, folder, open_project
 from mspp_dagster.cli.serving import HOST, PORT, Port, serve_project
-from mspp_dagster.cli.terminal.output import print_json, say, tell
+from mspp_dagster.cli.terminal.output import WRONG, print_json, say, tell
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
-
-WRONG = 2
 
 Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", show_default=False)]
 

@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mspp_dagster.cli.options import Json, folder, open_project
-from mspp_dagster.cli.running import FAILED, REFUSED
-from mspp_dagster.cli.terminal.output import moment, named, print_json, print_table, say, tell
+from mspp_dagster.cli.terminal.output import (
+    FAILED,
+    REFUSED,
+    moment,
+    named,
+    print_json,
+    print_table,
+    say,
+    tell,
+)
 from mspp_dagster.errors import UsageError
 from mspp_dagster.texts import counted
 

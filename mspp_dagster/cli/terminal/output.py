@@ -11,6 +11,9 @@ import typer
 
 from mspp_dagster.project.json_results import spell
 
+FAILED, WRONG, REFUSED = 1, 2, 3
+"""The exit codes: work failed, the command or the model is wrong, and work was refused."""
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CELL_WIDTH = 60
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mspp_dagster.cli.releases import print_changes, print_figures
-from mspp_dagster.cli.running import FAILED, print_waiting, tell_of_trouble
-from mspp_dagster.cli.terminal.output import named, print_json, print_table, say
+from mspp_dagster.cli.terminal.figures import print_changes, print_figures
+from mspp_dagster.cli.terminal.output import FAILED, named, print_json, print_table, say
+from mspp_dagster.cli.terminal.run_output import print_waiting, tell_of_trouble
 from mspp_dagster.project import json_results
 from mspp_dagster.texts import counted
 
