@@ -43,7 +43,6 @@ def report(
     Without `records`, they are always protected.
     """
     strata = [name for name in split(by) if name != "none"] if by else None
-    protected |= not visit.may(Right.RECORDS)
     rates = visit.project.linkage.report(left, right, period, by=strata, protected=protected)
     return answer(rates, rates.caveats)
 
@@ -62,9 +61,7 @@ def compute(visit: Visit, start: Start, body: Compute | None = None) -> Response
 
     def work(project: Project) -> TaskResult:
         done = project.linkage.compute(asked.left, asked.right, asked.period, force=asked.force)
-        rates = project.linkage.report(
-            asked.left, asked.right, asked.period, protected=not visit.may(Right.RECORDS)
-        )
+        rates = project.linkage.report(asked.left, asked.right, asked.period)
         return replace(reported(visit, done, rates), caveats=rates.caveats)
 
     return start(titled("Link", asked.left, asked.right, asked.period), work)

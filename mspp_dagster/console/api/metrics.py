@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import sqlalchemy as sa
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -16,9 +15,7 @@ from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE
 from mspp_dagster.project.project import Project
-from mspp_dagster.storage.schema import runs
-
-_ENDED = sa.select(runs.c.state, sa.func.count()).where(runs.c.state != "running").group_by(runs.c.state)
+from mspp_dagster.project.verbs import process_control
 
 routes = Calls("Upkeep")
 
@@ -33,9 +30,9 @@ def _family(
 
 
 def _of_project(project: Project) -> list[Metric]:
-    rows, session = project.status(), project.session()
+    rows = project.status()
     # A series that is at zero is there too, so that an alert on it can end.
-    datasets = dict.fromkeys([(name,) for name in session.model.datasets], 0)
+    datasets = dict.fromkeys([(name,) for name in project.model().datasets], 0)
     timeliness = {
         (name, level): 0 for (name,) in datasets for level in (CURRENT, PROBABLY_OUT_OF_DATE, OUT_OF_DATE)
     }
@@ -45,9 +42,9 @@ def _of_project(project: Project) -> list[Metric]:
         "held_back": ("held back by the archive or a pin", (row for row in rows if row.held_back)),
         "critical": ("of critical quality", (row for row in rows if row.quality == "critical")),
     }
+    counts, under_way = process_control.run_counts(project)
     ended = {(state,): 0 for state in ("done", "failed", "cancelled", "abandoned")}
-    with session.repository.reading() as connection:
-        ended |= {(state,): count for state, count in connection.execute(_ENDED)}
+    ended |= {(state,): count for state, count in counts.items()}
     return [
         _family("collections", "Collections by timeliness.", ["dataset", "timeliness"], timeliness),
         *(
@@ -60,9 +57,7 @@ def _of_project(project: Project) -> list[Metric]:
             for name, (meaning, found) in flagged.items()
         ),
         _family("runs", "Runs that have ended.", ["state"], ended, CounterMetricFamily),
-        _family(
-            "runs_open", "Runs under way, external processes included.", [], {(): len(session.board.runs)}
-        ),
+        _family("runs_open", "Runs under way, external processes included.", [], {(): under_way}),
         _family(
             "alerts_open", "Quality alerts that nobody has acknowledged.", [], {(): len(project.dq.alerts())}
         ),

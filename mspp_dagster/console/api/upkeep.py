@@ -1,7 +1,6 @@
 """Calls that look after the project: adding a dataset, backup, verify and prune."""
 
 import re
-import shutil
 from typing import Annotated
 
 from fastapi import Form, UploadFile
@@ -15,15 +14,12 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.control.adding.arguments import column_types, read_options
-from mspp_dagster.control.intake.uploads import put_in_place
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.schema.values import Duration
-from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
-from mspp_dagster.storage.own_files import leads_outside, require_own
-from mspp_dagster.work.journal.plain_entries import note
+from mspp_dagster.project.verbs.uploads import add_upload
 from mspp_dagster.work.running.leases import now
 
 routes = Calls("Upkeep")
@@ -47,28 +43,7 @@ def add(start: Start, body: Annotated[Add, Form()]) -> Response:
     file = (scratch := Scratch()).keep(body.file)
 
     def work(project: Project) -> TaskResult:
-        folder, is_kept = project.root / "deliveries" / body.name, False
-        if leads_outside(project.root, folder):  # Only then must the model be free of errors.
-            session = project.session()
-            require_own(session.model, session.repository, folder)
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            raise UsageError(
-                f"There is a folder deliveries/{body.name} already. Give another name."
-            ) from None
-        try:
-            put_in_place(file.path, path := folder / str(file))
-            added = project.add(
-                path, name=body.name, period=body.period, read=options, columns=columns, dry_run=body.dry_run
-            )
-            is_kept = added.written
-        finally:
-            if not is_kept:
-                shutil.rmtree(folder)
-        if is_kept:
-            with project.session().repository.writing() as connection:
-                note(connection, project.actor, "edited", file=MODEL_FILE, entry=f"dataset {body.name}")
+        added = add_upload(project, file.path, body.name, body.period, options, columns, body.dry_run)
         return TaskResult(added)
 
     return start(f"Add {body.name}", work, scratch)

@@ -31,12 +31,20 @@ class AuditingVerbs(Verbs):
         return [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
 
     def history(
-        self, name: str | None = None, period: Periods = None, *, last: int | None = None
+        self,
+        name: str | None = None,
+        period: Periods = None,
+        *,
+        last: int | None = None,
+        before: int | None = None,
     ) -> list[Event]:
-        """The journal, oldest first: all of it, or that of one dataset or process."""
+        """The journal, oldest first: all of it, or that of one dataset or process.
+
+        `before` is the id of an entry, and leaves out that one and all later ones.
+        """
         model = self.model()
         dataset, processes, periods = selection.journal_filter(model, name, period)
-        return self._history(model).events(dataset, processes, periods, last)
+        return self._history(model).events(dataset, processes, periods, last, before=before)
 
     def log(self, process: str, period: Periods = None, *, last: int | None = 1) -> list[Run]:
         """The latest runs of a process, a subject or a linkage pair in each period, with their saved logs."""

@@ -9,7 +9,7 @@ from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
-from mspp_dagster.project.session import Session
+from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.linkage import has_right_to_data, rates_of_items
 
 Names = tuple[str, str]
@@ -27,11 +27,11 @@ class PairRates:
 
 
 class LinkageBrowser:
-    def __init__(self, session: Session, protected: bool = False) -> None:
-        """An actor without one of `linkage.roles` gets the protected view whatever `protected` says."""
-        self._session = session
+    def __init__(self, project: Project) -> None:
+        """A viewer, or an actor without one of `linkage.roles`, gets the protected view."""
+        self._session = session = project.session()
         self.pairs = session.linkage.pairs
-        self.protected = protected or not has_right_to_data(session)
+        self.protected = not has_right_to_data(session)
 
     def identifiers(self) -> dict[str, list[str]]:
         """Of each dataset that has any, in the model's order."""

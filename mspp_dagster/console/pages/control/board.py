@@ -9,12 +9,12 @@ from mspp_dagster.console.pages.control.periods import choose
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status.collection_status import Status, read_statuses
+from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods.period import has_period, period_of
-from mspp_dagster.model.selection import journal_filter
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs import process_control
 from mspp_dagster.work.journal.entry_text import describe
 from mspp_dagster.work.running.leases import now
 
@@ -33,8 +33,7 @@ def _collections(model: Model, name: str, periods: Sequence[str]) -> list[Collec
 def _rows(
     periods: Sequence[str], search: str, show: str, page: int, project: Project
 ) -> tuple[ListPage[str], dict[tuple[str, str | None], Status]]:
-    session, last = project.session(), period_of(periods[-1]) if periods else None
-    model, board = session.model, session.board
+    model, last = project.model(), period_of(periods[-1]) if periods else None
     names = [
         name
         for name, dataset in model.datasets.items()
@@ -42,10 +41,14 @@ def _rows(
         and search.casefold() in f"{name} {dataset.title} {dataset.group or ''}".casefold()
     ]
     if show == "stale":
-        names = [name for name in names if not board.is_current(_collections(model, name, periods))]
+        names = [
+            name
+            for name in names
+            if not process_control.are_current(project, _collections(model, name, periods))
+        ]
     shown = ListPage.of(names, page, _DATASETS)
-    statuses = read_statuses(
-        model, board, [collection for name in shown.rows for collection in _collections(model, name, periods)]
+    statuses = process_control.statuses_of(
+        project, [collection for name in shown.rows for collection in _collections(model, name, periods)]
     )
     return shown, {(status.dataset, status.period): status for status in statuses}
 
@@ -78,20 +81,16 @@ def report(visit: Visit, period: str = "", page: int = 1) -> Response:
     choice = choose((dataset.periods for dataset in model.datasets.values()), period)
 
     def gather(project: Project) -> dict[str, object]:
-        session, asked = project.session(), choice.chosen or None
         collections = [
             collection for name in model.datasets for collection in _collections(model, name, [choice.chosen])
         ]
-        statuses = read_statuses(session.model, session.board, collections)
-        events = session.history.events(periods=[choice.chosen], kinds=_DECISIONS)
+        statuses = process_control.statuses_of(project, collections)
         return {
             "statuses": statuses,
             "current": sum(status.timeliness == CURRENT for status in statuses),
             "approved": sum(status.acceptance != "none" for status in statuses),
-            "quality": project.dq.report(period=asked) if session.model.subjects else [],
-            "decisions": [
-                event for event in events if event.event != "status" or event.detail["status"] == "acceptance"
-            ],
+            "quality": project.dq.report(period=choice.chosen or None) if project.dq.subjects() else [],
+            "decisions": process_control.decisions(project, choice.chosen),
         }
 
     found = visit.remembered(("report", choice.chosen), gather)
@@ -106,23 +105,9 @@ def report(visit: Visit, period: str = "", page: int = 1) -> Response:
     )
 
 
-_DECISIONS = (
-    "status",
-    "comment",
-    "released",
-    "delivered",
-    "corrected",
-    "correction withdrawn",
-    "skipped",
-    "waived",
-)
-
-
 @routes.get("/journal", Right.VIEW)
 def journal(visit: Visit, name: str = "", period: str = "", before: int | None = None) -> Response:
-    session = visit.project.session()
-    about = journal_filter(session.model, name.strip() or None, period.strip() or None)
-    events = session.history.events(*about, last=_ENTRIES, before=before)
+    events = visit.project.history(name.strip() or None, period.strip() or None, last=_ENTRIES, before=before)
     older = events[0].id if len(events) == _ENTRIES else None
     return visit.page(
         "control/journal.html", events=events[::-1], older=older, name=name, period=period, describe=describe

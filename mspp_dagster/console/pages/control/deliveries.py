@@ -12,11 +12,12 @@ from mspp_dagster.console.rendering import ListPage, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch, Upload
-from mspp_dagster.control.status.steps import ProcessStep, ProcessSteps
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.deliveries import Delivery
+from mspp_dagster.project.verbs.process_control import writer_step
+from mspp_dagster.project.verbs.uploads import load_delivery
 from mspp_dagster.work.running.reports import RunReport
 
 routes = Routes()
@@ -32,15 +33,6 @@ class UploadPreview:
     change: ShownChange | None
 
 
-def _writer(visit: Visit, collection: Collection) -> ProcessStep | None:
-    def look(project: Project) -> ProcessStep | None:
-        session = project.session()
-        item = session.plan.writer(collection)
-        return ProcessSteps(session.plan, session.board, session.history).of(item) if item else None
-
-    return visit.remembered(("writer", collection), look)
-
-
 @routes.get("/datasets/{name}/deliver", Right.RUN)
 def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 1) -> Response:
     place, task = place_of(visit, name, period), visit.own_task(tried) if tried else None
@@ -50,7 +42,9 @@ def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 
     ):
         raise UsageError("That upload was for something else.")
     impact = ListPage.of(preview.delivery.impact if preview else [], page, 25)
-    writer = _writer(visit, place.collection)
+    writer = visit.remembered(
+        ("writer", place.collection), lambda project: writer_step(project, place.collection)
+    )
     return visit.page(
         "control/deliver.html", place=place, task=task, preview=preview, impact=impact, writer=writer
     )
@@ -81,7 +75,6 @@ def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> 
     if not isinstance(preview, UploadPreview) or not preview.scratch.remove.alive:
         raise UsageError("That file was delivered already, was refused, or waited too long. Upload it again.")
     name, period = preview.collection
-    writer = _writer(visit, preview.collection)
 
     def put(project: Project) -> RunReport | str:
         found = project.deliver(
@@ -93,12 +86,9 @@ def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> 
             seen=preview.delivery.accepted,
         )
         preview.scratch.remove()
-        if writer is None or writer.process.kind != "external":
-            return (
-                project.update(name, period=period or None)
-                if len(found.changed) < 2
-                else project.update(name)
-            )
-        return f"{found.file} is in place. It is loaded when {writer.title} is finished."
+        outcome = load_delivery(project, preview.collection, found)
+        if isinstance(outcome, RunReport):
+            return outcome
+        return f"{found.file} is in place. It is loaded when {outcome.title} is finished."
 
     return visit.follow(visit.start(f"Deliver {preview.collection}", put), url("/control", period=period))

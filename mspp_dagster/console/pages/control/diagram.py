@@ -11,13 +11,13 @@ from mspp_dagster.console.pages.control.periods import choose
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status.collection_status import Status, read_statuses
-from mspp_dagster.control.status.steps import ProcessStep, ProcessSteps
+from mspp_dagster.control.status.collection_status import Status
+from mspp_dagster.control.status.steps import ProcessStep
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE
 from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs import process_control
 
 routes = Routes()
 
@@ -79,19 +79,7 @@ def _has_flags(status: Status) -> bool:
 
 def _draw(period: str, around: str, project: Project) -> tuple[list[ProcessStep], Drawing]:
     """Every step of the period, most urgent first, and those that fit in a picture."""
-    session, when = project.session(), period_of(period)
-    judge = ProcessSteps(session.plan, session.board, session.history)
-    steps = [
-        judge.of(session.plan.item(process, when if process.periods else None))
-        for process in session.model.processes.values()
-        if process.periods is None or (when and has_period(process.periods, when))
-    ]
-    # What has no period belongs to every one, and is in the way only until it is done.
-    steps = [
-        candidate
-        for candidate in steps
-        if candidate.period == period or candidate.state not in ("done", "idle")
-    ]
+    steps = process_control.period_steps(project, period)
     by_urgency = sorted(steps, key=lambda candidate: _URGENCY.index(candidate.state))
     drawn = [candidate for candidate in steps if candidate.state != "idle" or candidate.is_allowed]
     if around or len(drawn) > _ALL_DRAWN:
@@ -111,7 +99,7 @@ def _draw(period: str, around: str, project: Project) -> tuple[list[ProcessStep]
         edges += [(number, (target,)) for target in step.targets if step.process.writes]
     groups = {}
     for group in (end for edge in edges for end in edge if isinstance(end, tuple)):
-        statuses = read_statuses(session.model, session.board, group)
+        statuses = process_control.statuses_of(project, group)
         groups[group] = max(
             statuses, key=lambda status: (status.timeliness == OUT_OF_DATE, status.timeliness != CURRENT)
         )

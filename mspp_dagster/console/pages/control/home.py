@@ -10,30 +10,19 @@ from starlette.responses import Response
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.control.status.attention import Attention, needing_attention
+from mspp_dagster.control.status.attention import Attention
 from mspp_dagster.control.status.steps import ProcessStep
 from mspp_dagster.dq.actions.fired import Fired
-from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.approvals import own_work
 from mspp_dagster.texts import counted
 
 routes = Routes()
 
 
 def _attention(project: Project) -> tuple[Attention, list[Fired]]:
-    session = project.session()
-    return needing_attention(session.plan, session.board, session.history), project.dq.alerts()[::-1]
-
-
-def _own_work(approvals: Sequence[tuple[str, str]], project: Project) -> set[tuple[str, str]]:
-    """Those that this user cannot give, for having had a hand in the data."""
-    session = project.session()
-    items = (
-        session.plan.item(process, period_of(period))
-        for name, period in approvals
-        if (process := session.model.processes.get(name))
-    )
-    return {(item.name, item.period) for item in items if item.obstacles(session.board, project.actor)}
+    return process_control.attention(project), project.dq.alerts()[::-1]
 
 
 @routes.get("/", Right.VIEW)
@@ -47,7 +36,9 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
         ]
         guarded = tuple((step.process.name, step.period) for step in allowed if step.process.four_eyes)
         if guarded and visit.may(right):
-            own = visit.remembered(("own work", visit.actor.name, guarded), partial(_own_work, guarded))
+            own = visit.remembered(
+                ("own work", visit.actor.name, guarded), partial(own_work, approvals=guarded)
+            )
             allowed = [step for step in allowed if (step.process.name, step.period) not in own]
         return allowed if visit.may(right) else []
 

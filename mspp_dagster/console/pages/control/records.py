@@ -75,7 +75,7 @@ def diff(
     visit.need(visit.right_to_rows(name))
     place, project = place_of(visit, name, period), visit.project
     found = next(iter(project.diff(name, place.period, old=old, new=new)), None)
-    change = found and ShownChange.of_diff(found, project.session(), _ROWS)
+    change = found and ShownChange.of_diff(found, project, _ROWS)
     return visit.page("control/diff.html", place=place, diff=found, change=change)
 
 

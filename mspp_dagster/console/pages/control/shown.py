@@ -8,8 +8,9 @@ from mspp_dagster.engines.differences import Differences
 from mspp_dagster.engines.movements import hold, largest
 from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.engines.rows import Rows
-from mspp_dagster.project.session import Session
+from mspp_dagster.project.project import Project
 from mspp_dagster.project.trials import Move
+from mspp_dagster.project.verbs import process_control
 
 _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'
 """Adding nothing turns -0.0 into 0.0."""
@@ -49,13 +50,13 @@ class ShownChange:
     notes: list[str]
 
     @staticmethod
-    def of_diff(diff: Diff, session: Session, limit: int) -> "ShownChange":
+    def of_diff(diff: Diff, project: Project, limit: int) -> "ShownChange":
         rows = diff.differences
         notes = [
             f"The column {name} went from {old} to {new}."
             for name, (old, new) in rows.columns_retyped.items()
         ]
-        figures, totals = diff.figures(session.model, session.history, session.store)
+        figures, totals = process_control.moved_figures(project, diff)
         return _change(totals, largest(figures), rows, limit, notes)
 
     @staticmethod

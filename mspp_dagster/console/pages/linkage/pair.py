@@ -176,7 +176,7 @@ def sql(
 
     found = surveyed(visit, ("sql", left, right, period), ask)
     text = visit.project.linkage.sql(
-        left, right, found["period"] or None, dialect=dialect, rows=gives == "rows", tables=found["protected"]
+        left, right, found["period"] or None, dialect=dialect, rows=gives == "rows"
     )
     return visit.page(
         "linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text

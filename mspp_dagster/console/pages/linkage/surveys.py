@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from mspp_dagster.console.request_context import RequestContext
-from mspp_dagster.console.routes import Right
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.integrability import IdentifierLink
+from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser
 
 Values = dict[str, Any]
@@ -20,12 +20,10 @@ def way_of(link: IdentifierLink | Rate) -> str:
 
 
 def surveyed(visit: RequestContext, key: Hashable, ask: Callable[[LinkageBrowser], Values]) -> Values:
-    """A page's values. Without the right to records they are protected, whatever `linkage.roles` says."""
-    protected = not visit.may(Right.RECORDS)
+    """A page's values, with whether they are those of the protected view."""
 
-    def values(survey: LinkageBrowser) -> Values:
+    def values(project: Project) -> Values:
+        survey = LinkageBrowser(project)
         return {"protected": survey.protected, "settings": survey.pairs.semantics.settings, **ask(survey)}
 
-    return visit.remembered(
-        ("linkage", key, protected), lambda project: values(LinkageBrowser(project.session(), protected))
-    )
+    return visit.remembered(("linkage", key), values)

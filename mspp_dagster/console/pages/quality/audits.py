@@ -10,20 +10,16 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
-from mspp_dagster.model.quality.subjects import Subject
-from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.process_control import audited_subjects
 
 routes = Routes()
 
 
 @routes.get("/quality/audits", Right.VIEW)
 def audits(visit: Visit, q: str = "", page: int = 1) -> Response:
-    def ask(project: Project) -> list[Subject]:
-        return [subject for subject in project.session().model.subjects.values() if subject.takes_messages]
-
     found = [
         subject
-        for subject in visit.remembered("quality audits", ask)
+        for subject in visit.remembered("quality audits", audited_subjects)
         if q.strip().casefold() in subject.name.casefold()
     ]
     return visit.page(

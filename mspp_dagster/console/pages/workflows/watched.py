@@ -12,14 +12,7 @@ from mspp_dagster.console.request_context import RequestContext
 from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.project.verbs.workflows import (
-    caught_up,
-    find_workflow,
-    is_protected,
-    source_warnings,
-    visible_report,
-)
-from mspp_dagster.warehouse.definition import outdated_log
+from mspp_dagster.project.verbs.workflow_snapshot import WorkflowSnapshot
 from mspp_dagster.warehouse.report import left_out
 
 if TYPE_CHECKING:
@@ -45,27 +38,12 @@ def _answer(question: Hashable) -> _Answer:
 class WorkflowView:
     def __init__(self, visit: RequestContext, name: str) -> None:
         self._visit = visit
-        session = visit.project.session()
-        workflow = find_workflow(session, name)
-        workflow_store = caught_up(session, workflow)
-        self.is_protected = is_protected(session, workflow)
-        self._revision = (
-            session.model.files,
-            name,
-            workflow_store.batch,
-            workflow_store.loaded,
-            self.is_protected,
-        )
-        self.name, self.entry, self.is_built_in = name, workflow.entry, name == BUILT_IN
+        snapshot = WorkflowSnapshot(visit.project, name)
+        self.is_protected, self._revision = snapshot.is_protected, snapshot.revision
+        self.name, self.entry, self.is_built_in = name, snapshot.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
-        self.report, outdated = self.kept(
-            "report",
-            lambda: (
-                visible_report(session, workflow, workflow_store),
-                outdated_log(workflow, workflow_store),
-            ),
-        )
-        self.unread = list(source_warnings(session, workflow, workflow_store))
+        self.report, outdated = self.kept("report", lambda: (snapshot.report(), snapshot.outdated_log()))
+        self.unread = snapshot.source_warnings()
         self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
 
     def kept(self, question: Hashable, work_out: Callable[[], T]) -> T:
