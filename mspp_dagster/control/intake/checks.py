@@ -18,8 +18,8 @@ from mspp_dagster.control.intake.accidents.merged_codes import (
     has_widths_of_codes,
     is_fixed,
 )
-from mspp_dagster.control.intake.accidents.old_files import old_files_back
-from mspp_dagster.control.intake.accidents.resubmissions import losing_newcomers
+from mspp_dagster.control.intake.accidents.old_files import restored_old_files
+from mspp_dagster.control.intake.accidents.resubmissions import overruled_new_files
 from mspp_dagster.control.intake.accidents.sdmx_updates import partial_updates
 from mspp_dagster.control.intake.accidents.stray_values import stray_value
 from mspp_dagster.control.intake.accidents.total_rows import SETTLE, describe_total
@@ -52,7 +52,10 @@ _SPELLINGS_COMPARED = 24
 
 
 class DeliveryChecks:
-    """Serves all the worker threads of one command."""
+    """Reads one dataset's deliveries and runs every check on them.
+
+    It serves all the worker threads of one command.
+    """
 
     def __init__(self, feed: Feed, acceptances: Acceptances, feed_of: Callable[[str], Feed]) -> None:
         self._feed = feed
@@ -105,8 +108,8 @@ class DeliveryChecks:
             before = loads.files(received.name, list(heads.values()))
             rows = sum(head.rows or 0 for head in heads.values())
             yield from cut_files(job.tools, received, before, rows, lambda: _as_delivered(heads, job))
-            yield from old_files_back(received, before, heads, loads)
-            yield from losing_newcomers(received, before)
+            yield from restored_old_files(received, before, heads, loads)
+            yield from overruled_new_files(received, before)
             yield from partial_updates(
                 job.tools.loader, received, lambda: _as_delivered(heads, job) if heads else None
             )
@@ -127,7 +130,10 @@ class DeliveryChecks:
         return {target: zeros_noted(target.dataset, head.deliveries) for target, head in heads.items()}
 
     def _merged_codes(self, column: str, received: ReceivedDelivery, job: Job) -> Iterator[Suspicion]:
-        """A number that another period spells otherwise. Of two loads at once, the later sees it."""
+        """A suspicion about a number that another period spells otherwise.
+
+        Of two loads at once, the later sees it.
+        """
         own, first = SpelledRows(received.rows, received.reading.zeros[column]), received.targets[0]
         read_now = {target: reading.zeros for target, reading in dict(self._readings).items()}
         differing = {
@@ -160,7 +166,7 @@ class DeliveryChecks:
                 return
 
     def _heads(self, received: ReceivedDelivery, job: Job) -> dict[Collection, Head]:
-        """Of the collections that this delivery would replace."""
+        """The heads of the collections that this delivery would replace."""
         if len(received.targets) > 1:
             known = self._feed.loads.heads
             return {target: known[target] for target in received.targets if target in known}
@@ -169,7 +175,7 @@ class DeliveryChecks:
         return {target: head} if head and not job.is_absent(target) else {}
 
     def _earlier_periods(self, received: ReceivedDelivery) -> Iterator[Collection]:
-        """The nearest first."""
+        """The collections of the few periods before this delivery's, the nearest first."""
         dataset, period = received.dataset, period_of(received.targets[0].period)
         for _ in range(_PERIODS_BACK):
             if dataset.periods is None or period is None or period <= dataset.periods.first:
@@ -259,7 +265,10 @@ def _rows_of(
 
 
 def _scan(head: Head, job: Job) -> str | None:
-    """None for a version that is pruned or lost, which must not stand in the way of a new delivery."""
+    """The SQL that reads a version.
+
+    None for a version that is pruned or lost, which must not stand in the way of a new delivery.
+    """
     with suppress(MsppError):
         if (path := job.store.paths(head.content)[0]).is_file():
             return parquet_scan(path)

@@ -16,6 +16,8 @@ from mspp_dagster.work.items import command
 
 
 class Finding(NamedTuple):
+    """The result of one check on one collection, with a text that says why and what to do."""
+
     check: str
     passed: bool
     text: str
@@ -28,12 +30,15 @@ class Finding(NamedTuple):
 
 
 class QualityCheck(NamedTuple):
+    """One dimension of a subject, in one context, as a check of the dataset that the subject judges."""
+
     subject: Subject
     dimension: str
     context: str
 
     @property
     def bands(self) -> str:
+        """The bands that grade the dimension's value in this context, as text."""
         return self.subject.dimensions[self.dimension].uses[self.context].bands.text
 
     def __str__(self) -> str:
@@ -42,7 +47,9 @@ class QualityCheck(NamedTuple):
 
 
 def quality_checks(model: Model, dataset: str) -> dict[str, QualityCheck]:
-    """By a name that Dagster takes: `<subject>__<dimension>`, and `__<context>` where it has one."""
+    """A dataset's quality checks, by a name that Dagster takes: `<subject>__<dimension>`, and
+    `__<context>` where it has one.
+    """
     checks = [
         QualityCheck(subject, name, context)
         for subject in model.judges.get(dataset, ())
@@ -72,6 +79,10 @@ def _slug(text: str) -> str:
 def quality_findings(
     model: Model, board: Board, collection: Collection, checks: dict[str, QualityCheck]
 ) -> Iterator[Finding]:
+    """The result of each quality check on a collection.
+
+    One whose subject does not judge the period passes.
+    """
     grades = {grade[:3]: grade for grade in all_grades(model, board, collection)}
     for name, check in checks.items():
         if check not in grades:

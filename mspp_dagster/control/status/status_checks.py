@@ -53,7 +53,10 @@ def checks_of(model: Model) -> dict[str, dict[str, str]]:
 
 
 def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
-    """A status passes with a value that a reader requires or, where none does, with any but its default."""
+    """The values with which each status of each dataset passes.
+
+    A status passes with a value that a reader requires or, where none does, with any but its default.
+    """
     found: dict[str, dict[str, list[str]]] = {name: {} for name in model.datasets}
     for process in model.processes.values():
         for setting in process.settings:
@@ -75,6 +78,8 @@ def _passing_values(model: Model) -> dict[str, dict[str, list[str]]]:
 
 
 class StatusChecker:
+    """Runs the checks that `checks_of` lists against a board, for any number of collections."""
+
     def __init__(self, plan: Plan, board: Board, explainer: Explainer, admission: Admission) -> None:
         self._plan = plan
         self._board = board
@@ -91,6 +96,7 @@ class StatusChecker:
         self._now = now()
 
     def examine(self, collection: Collection) -> list[Finding]:
+        """The result of each of the dataset's checks on one collection."""
         found = [self._timeliness(collection), self._requirements(collection), *self._statuses(collection)]
         if collection.dataset in self._released:
             version, given = self._board.version(collection), self._releases.get(collection, [])
@@ -130,7 +136,7 @@ class StatusChecker:
 
     def _statuses(self, collection: Collection) -> Iterator[Finding]:
         model, board = self._plan.model, self._board
-        is_spent = partial(releases.is_spent, model, self._plan.history, board)
+        is_name_taken = partial(releases.is_name_taken, model, self._plan.history, board)
         for status, passing in self._passing[collection.dataset].items():
             value = requirements.status_of(model, board, collection, status)
             if value in passing:
@@ -139,7 +145,7 @@ class StatusChecker:
                 )
             else:
                 reason, step, *_ = requirements.wrong_status(
-                    model, collection, status, passing, value, is_spent
+                    model, collection, status, passing, value, is_name_taken
                 )
                 step = step if board.is_current([collection]) else command("why", *collection)
                 yield Finding(status, False, f"{reason}." + (f" Next: {step}" if step else ""))

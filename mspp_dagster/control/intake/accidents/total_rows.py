@@ -44,6 +44,7 @@ class _Figures(NamedTuple):
     highest: float
 
     def adds_up(self, may_be_rounded: bool) -> bool:
+        """Whether the last value is the sum of those above it, allowing for rounding if told to."""
         slack = 1e-12 * self.size
         if may_be_rounded:
             decimals = len(f"{self.last:.9f}".rstrip("0").partition(".")[2])
@@ -89,6 +90,7 @@ def total_row(engine: Engine, tail: LastRows, dataset: Dataset) -> TotalRow | No
 
 
 def describe_total(total: TotalRow, others: int) -> str:
+    """The sentence, without a capital, that says that the last row is the sum of the `others` above it."""
     label = ", ".join(shown(value) for value in total.label.values() if value)
     return f"the last row{f' ({label})' if label else ''} is the sum of the {others:,} rows above it."
 
@@ -113,7 +115,7 @@ def _label_columns(tail: LastRows, dataset: Dataset) -> list[str]:
 
 
 def _summaries(engine: Engine, tail: LastRows, names: list[str]) -> Iterable[_Figures]:
-    """One column at a time, since the first nearly always settles it."""
+    """The summary of each column, made one at a time, since the first nearly always settles it."""
     for name in names:
         last = float(tail.values[name][-1] or 0)
         if tail.is_whole:
