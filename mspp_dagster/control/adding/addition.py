@@ -77,7 +77,7 @@ def add(
         seen = preview(_delivery(root, path, dataset))
     except DataError as error:
         raise DataError(f"{error}\n{_advice(str(error))}") from None
-    others = [path.with_name(other) for other in series.ends] if series else []
+    others = [path.with_name(other) for other in series.first_and_last_files] if series else []
     beside = []
     for other in others:
         with suppress(DataError):  # Reported below, under the entry as it is written.

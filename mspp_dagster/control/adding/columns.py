@@ -20,11 +20,18 @@ def declarations(
     headings = [{loosely(name): name for name in other.types} for other in others]
     every = {}
     for name, form in own.types.items():
-        twins = [(other, found.get(loosely(name))) for other, found in zip(others, headings, strict=True)]
+        counterparts = [
+            (other, found.get(loosely(name))) for other, found in zip(others, headings, strict=True)
+        ]
         if name in given:
             every[name] = given[name]
-        elif form and can_be_key(name) and name.lower() not in _ADDED and all(twin for _, twin in twins):
-            every[name] = _shared_type(form, [(other, twin) for other, twin in twins if twin])
+        elif (
+            form
+            and can_be_key(name)
+            and name.lower() not in _ADDED
+            and all(heading for _, heading in counterparts)
+        ):
+            every[name] = _shared_type(form, [(other, heading) for other, heading in counterparts if heading])
             if every[name] == "number" and name in codes_or_figures(own, others):
                 del every[name]
     headed = {
@@ -44,14 +51,14 @@ def codes_or_figures(own: FilePreview, others: Sequence[FilePreview]) -> list[st
     return [name for name in own.types if loosely(name) in doubtful]
 
 
-def _shared_type(form: str, twins: Sequence[tuple[FilePreview, str]]) -> str:
+def _shared_type(form: str, counterparts: Sequence[tuple[FilePreview, str]]) -> str:
     """The type that fits a column in every file of the series.
 
     Other text than codes does not widen a type: a stray `n/a` among figures is better refused.
     """
-    if form in ("integer", "number") and any(name in other.codes for other, name in twins):
+    if form in ("integer", "number") and any(name in other.codes for other, name in counterparts):
         return "text"
-    if form == "integer" and any(other.types[name] == "number" for other, name in twins):
+    if form == "integer" and any(other.types[name] == "number" for other, name in counterparts):
         return "number"
     return form
 

@@ -33,7 +33,7 @@ class Series:
     rank: int
 
     @property
-    def ends(self) -> list[str]:
+    def first_and_last_files(self) -> list[str]:
         """The first and last of the other files: where a change of layout shows, without reading them all."""
         return [self.files[end] for end in sorted({min(self.files), max(self.files)} - {self.period})]
 

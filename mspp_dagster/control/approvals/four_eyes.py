@@ -20,7 +20,7 @@ _DEEDS = {
 }
 
 
-def own_work(
+def self_approval_obstacles(
     repository: Repository, board: Board, actor: Actor, targets: Sequence[Collection]
 ) -> Iterator[Obstacle]:
     """An obstacle to approving the targets, if the actor had a hand in them.

@@ -56,7 +56,7 @@ def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
     ]
 
 
-def taken_labels(
+def taken_name_obstacles(
     repository: Repository, board: Board, name: str, targets: Sequence[Collection]
 ) -> Iterator[Obstacle]:
     """An obstacle for each target of which another version already has this release name."""
@@ -75,13 +75,15 @@ def taken_labels(
             )
 
 
-def is_spent(
+def is_name_taken(
     model: Model, history: History | None, board: Board, process: Process, target: Collection
 ) -> bool:
     """Whether the name under which the process would release the target is taken by another version of it."""
     if history is None or process.release is None:
         return False
-    return any(taken_labels(history.repository, board, release_name(model, process.release), [target]))
+    return any(
+        taken_name_obstacles(history.repository, board, release_name(model, process.release), [target])
+    )
 
 
 def add_release(changes: Changes, run: OpenRun, name: str) -> None:

@@ -52,7 +52,7 @@ def _conflicts(
         f"({value} = {data.typed(text, column)}) OR coalesce({value}::VARCHAR, {text}) IS NULL"
         for text in texts
     )
-    rows = data.beside(
+    rows = data.evaluate_per_record(
         ([*_key(data, made), made.new, made.old, made.delivered] for made in corrections),
         [
             f"data.{identifier(data.key[0])} IS NOT NULL",

@@ -25,25 +25,25 @@ class WantedValues:
     """Starts a message about it."""
 
 
-def edits_of(data: KeyedData, collection: Collection, wishes: Sequence[WantedValues]) -> list[Edit]:
+def edits_of(data: KeyedData, collection: Collection, wanted_records: Sequence[WantedValues]) -> list[Edit]:
     """An edit for every wanted value, also one that changes nothing.
 
     Raises UsageError for one that cannot be met.
     """
     by_column: dict[str, list[tuple[WantedValues, str | None]]] = {}
-    for wish in wishes:
-        _key_of(data, collection, wish.key, wish.place)
-        for name, value in wish.values.items():
+    for wanted in wanted_records:
+        _key_of(data, collection, wanted.key, wanted.place)
+        for name, value in wanted.values.items():
             if (column := data.spelled(name)) is None:
                 raise UsageError(
-                    f'{wish.place}{collection} has no column "{name}".{suggest(name, data.types)}'
+                    f'{wanted.place}{collection} has no column "{name}".{suggest(name, data.types)}'
                 )
             if column in data.key:
                 raise UsageError(
-                    f"{wish.place}{column} is part of the key, which tells what record is meant. "
+                    f"{wanted.place}{column} is part of the key, which tells what record is meant. "
                     f"It cannot be set."
                 )
-            by_column.setdefault(column, []).append((wish, value))
+            by_column.setdefault(column, []).append((wanted, value))
     return [edit for column, own in by_column.items() for edit in _edits(data, collection, column, own)]
 
 
@@ -74,12 +74,14 @@ def _edits(
 ) -> Iterator[Edit]:
     new = data.typed(f"{GIVEN}[{len(data.key) + 1}]", column)
     columns = [as_text(new), *(as_text(f"data.{identifier(name)}") for name in (column, *data.key))]
-    rows = data.beside(([*_key_of(data, collection, wish.key), value] for wish, value in own), columns)
-    for (wish, value), (typed, old, *key) in zip(own, rows, strict=True):
+    rows = data.evaluate_per_record(
+        ([*_key_of(data, collection, wanted.key), value] for wanted, value in own), columns
+    )
+    for (wanted, value), (typed, old, *key) in zip(own, rows, strict=True):
         if None in key:
-            raise _no_record(collection, wish.key, wish.place)
+            raise _no_record(collection, wanted.key, wanted.place)
         if value is not None and typed is None:
             raise UsageError(
-                f"{wish.place}{column} is {data.types[column]}, which cannot hold {shown(value)}."
+                f"{wanted.place}{column} is {data.types[column]}, which cannot hold {shown(value)}."
             )
-        yield Edit(dict(zip(data.key, key, strict=True)), column, old, typed, wish.reason)
+        yield Edit(dict(zip(data.key, key, strict=True)), column, old, typed, wanted.reason)

@@ -12,7 +12,7 @@ from mspp_dagster.control.corrections.edits import WantedValues
 from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import UsageError
 
-Seen = dict[str, str | None]
+ExportedValues = dict[str, str | None]
 """By column, the values that an edited record had in the exported version."""
 
 
@@ -24,14 +24,14 @@ class Comparison:
     """Those that were compared."""
     ignored: list[str]
     """The file's columns that cannot be corrected."""
-    edited: dict[int, tuple[WantedValues, Seen]] = field(default_factory=dict)
+    edited: dict[int, tuple[WantedValues, ExportedValues]] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
     """Why a row is no record of this version."""
 
     @property
     def cells(self) -> set[tuple[int, str]]:
         """The line and column of each value that differs."""
-        return {(line, column) for line, (wish, _) in self.edited.items() for column in wish.values}
+        return {(line, column) for line, (wanted, _) in self.edited.items() for column in wanted.values}
 
     @property
     def distance(self) -> tuple[int, int, int]:
@@ -66,10 +66,10 @@ def closest_versions(comparisons: Mapping[int, Comparison]) -> list[int]:
     for line, column in sorted(base.cells):
         version = next((number for number in earlier if comparisons[number].agrees_on(line, column)), None)
         if version and not latest.agrees_on(line, column):
-            wish = base.edited[line][0]
+            wanted = base.edited[line][0]
             raise UsageError(
-                f"{wish.place}{column} of {record_name(wish.key)} is {shown(wish.values[column])}, as in "
-                f"version {version}, so the file may be older than the data. Nothing was corrected. "
+                f"{wanted.place}{column} of {record_name(wanted.key)} is {shown(wanted.values[column])}, "
+                f"as in version {version}, so the file may be older than the data. Nothing was corrected. "
                 f"{name_the_version(max(comparisons))}"
             )
     return closest

@@ -52,7 +52,9 @@ class KeyedData:
         )
         return " AND ".join(parts)
 
-    def beside(self, rows: Iterable[Sequence[str | None]], columns: Sequence[str]) -> list[tuple[Any, ...]]:
+    def evaluate_per_record(
+        self, rows: Iterable[Sequence[str | None]], columns: Sequence[str]
+    ) -> list[tuple[Any, ...]]:
         """The values of the expressions `columns` for each list of texts, in the order given.
 
         They can use the list, `GIVEN`, and the record `data` whose key it starts with.

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from mspp_dagster.control.corrections import stored
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.edits import WantedValues, edits_of, values_of
-from mspp_dagster.control.corrections.exported_version import Seen, name_the_version
+from mspp_dagster.control.corrections.exported_version import ExportedValues, name_the_version
 from mspp_dagster.control.corrections.keyed import KeyedData
 from mspp_dagster.control.corrections.stored import Correction, Edit, cell_of, record_name
 from mspp_dagster.control.processes.plan import Plan
@@ -67,7 +67,7 @@ class CorrectionRecorder:
         return KeyedData(self._engine, self._ledger.store.paths(head.content)[0], dataset.shape.key)
 
     def correct(
-        self, collection: Collection, wish: WantedValues, seen: int | None = None
+        self, collection: Collection, wanted: WantedValues, seen: int | None = None
     ) -> list[Correction]:
         """Record the corrections that give one record these values, and return them.
 
@@ -77,7 +77,7 @@ class CorrectionRecorder:
             data = self._data(collection)
             self._ledger.board.verdict(collection)  # It hashes deliveries, which no transaction may wait for.
             self._check_unchanged(collection, seen)
-            return self._add({collection: edits_of(data, collection, [wish])}, seen)
+            return self._add({collection: edits_of(data, collection, [wanted])}, seen)
 
     def record(self, collection: Collection, key: Mapping[str, str | None]) -> StoredRecord:
         """Look up the record with this key in the version in place, and whether the actor may correct it."""
@@ -93,12 +93,12 @@ class CorrectionRecorder:
             obstacle = None
         except RefusedError as refusal:
             obstacle = str(refusal)
-        standing = [
+        active = [
             correction
             for correction in made
-            if correction.stands and cell_of(correction.key, "") == cell_of(own, "")
+            if correction.is_active and cell_of(correction.key, "") == cell_of(own, "")
         ]
-        return StoredRecord(self._seen[collection], own, values, data.types, standing, obstacle)
+        return StoredRecord(self._seen[collection], own, values, data.types, active, obstacle)
 
     def _check_unchanged(self, collection: Collection, seen: int | None) -> None:
         """Refuse if the data has changed since the version `seen`.
@@ -132,11 +132,13 @@ class CorrectionRecorder:
             file = ReturnedFile(self._engine, path, Path(folder), dataset, self._data, self._seen.get)
             returned = file.read(period, version, reason)
         edits = {}
-        for collection, wishes in returned.wishes.items():
+        for collection, wanted_records in returned.wanted_records.items():
             with explained():
-                edits[collection] = edits_of(self._data(collection), collection, [wish for wish, _ in wishes])
+                edits[collection] = edits_of(
+                    self._data(collection), collection, [wanted for wanted, _ in wanted_records]
+                )
             self._check_as_exported(
-                collection, edits[collection], wishes, returned.inferred.get(collection, [])
+                collection, edits[collection], wanted_records, returned.inferred.get(collection, [])
             )
         warnings = list(returned.remarks)
         if returned.ignored:
@@ -149,7 +151,7 @@ class CorrectionRecorder:
         self,
         collection: Collection,
         edits: Sequence[Edit],
-        wishes: Sequence[tuple[WantedValues, Seen]],
+        wanted_records: Sequence[tuple[WantedValues, ExportedValues]],
         inferred: list[int],
     ) -> None:
         """Refuses an edit to a value that has changed since the export, or may have."""
@@ -158,11 +160,13 @@ class CorrectionRecorder:
         if latest in inferred:  # To change a value that is corrected already undoes no delivery.
             with self._ledger.repository.reading() as connection:
                 made = stored.read_corrections(connection, **collection._asdict())
-            corrected = {cell_of(earlier.key, earlier.column) for earlier in made if earlier.stands}
-        # Edits come column by column, each in the order of the wishes.
+            corrected = {cell_of(earlier.key, earlier.column) for earlier in made if earlier.is_active}
+        # Edits come column by column, each in the order of the records.
         columns = dict.fromkeys(edit.column for edit in edits)
-        saw = [(wish, values[name]) for name in columns for wish, values in wishes if name in values]
-        for edit, (wish, old) in zip(edits, saw, strict=True):
+        exported = [
+            (wanted, values[name]) for name in columns for wanted, values in wanted_records if name in values
+        ]
+        for edit, (wanted, old) in zip(edits, exported, strict=True):
             if edit.old in (old, edit.new) or cell_of(edit.key, edit.column) in corrected:
                 continue
             when, advice = "when the file was made", "Export the rows again, or remove that line."
@@ -170,7 +174,7 @@ class CorrectionRecorder:
                 when = f"in version {inferred[0]}, which the file may come from"
                 advice = f"Nothing was corrected. {name_the_version(latest)}"
             raise UsageError(
-                f"{wish.place}{edit.column} of {record_name(edit.key)} was {shown(old)} {when}, "
+                f"{wanted.place}{edit.column} of {record_name(edit.key)} was {shown(old)} {when}, "
                 f"and is now {shown(edit.old)}. {advice}"
             )
 
@@ -184,16 +188,16 @@ class CorrectionRecorder:
                     raise RefusedError(f"{collection} has just got a new version. Look at it, and try again.")
                 if self._ledger.board.verdict(collection).cause is None:
                     stored.note_conflicts(changes, collection, {})
-                standing = [
+                active = [
                     correction
                     for correction in stored.read_corrections(changes.connection, **collection._asdict())
-                    if correction.stands
+                    if correction.is_active
                 ]
-                if seen is not None and {str(correction.id) for correction in standing} != self._applied(
+                if seen is not None and {str(correction.id) for correction in active} != self._applied(
                     collection
                 ):
                     raise RefusedError(f"{collection} has just been corrected. Look at it, and try again.")
-                added += stored.add_corrections(changes, collection, _effective(own, standing))
+                added += stored.add_corrections(changes, collection, _effective(own, active))
         return added
 
     def _applied(self, collection: Collection) -> set[str]:
@@ -206,7 +210,7 @@ class CorrectionRecorder:
         with self._ledger.transaction() as changes:
             known = {made.id: made for made in stored.read_corrections(changes.connection)}
             for number in numbers:
-                if number not in known or not known[number].stands:
+                if number not in known or not known[number].is_active:
                     raise UsageError(f"No correction {number} is in force. mspp corrections lists them.")
                 self._check_allowed(known[number].collection)
             ended = [known[number] for number in dict.fromkeys(numbers)]
@@ -229,9 +233,9 @@ class CorrectionRecorder:
             raise RefusedError(f"{collection} cannot be corrected: {obstacle.reason}.")
 
 
-def _effective(edits: Sequence[Edit], standing: Sequence[Correction]) -> list[Edit]:
+def _effective(edits: Sequence[Edit], active: Sequence[Correction]) -> list[Edit]:
     """The edits that change something. Saying a contested value again is an edit: it settles the conflict."""
-    corrected = {cell_of(correction.key, correction.column): correction for correction in standing}
+    corrected = {cell_of(correction.key, correction.column): correction for correction in active}
     found: dict[object, Edit] = {}
     for edit in edits:
         if found.setdefault(cell_of(edit.key, edit.column), edit).new != edit.new:

@@ -55,8 +55,8 @@ class Correction:
         return Collection(self.dataset, self.period or "")
 
     @property
-    def stands(self) -> bool:
-        """Whether it has been neither withdrawn nor replaced. One that is in conflict still stands."""
+    def is_active(self) -> bool:
+        """Whether it has been neither withdrawn nor replaced. One that is in conflict is still active."""
         return self.state in ("in_force", "conflict")
 
 
@@ -151,13 +151,15 @@ def add_corrections(changes: Changes, collection: Collection, edits: Sequence[Ed
     One replaces an earlier correction of the same value, and so settles its conflict.
     """
     before = read_corrections(changes.connection, **collection._asdict())
-    standing = {
-        cell_of(correction.key, correction.column): correction for correction in before if correction.stands
+    active = {
+        cell_of(correction.key, correction.column): correction
+        for correction in before
+        if correction.is_active
     }
     rows, replaced = [], []
     for edit in edits:
         delivered = edit.old
-        if earlier := standing.get(cell_of(edit.key, edit.column)):
+        if earlier := active.get(cell_of(edit.key, edit.column)):
             replaced.append(earlier)
             settles = earlier.conflict is not None and earlier.conflict.has_value
             delivered = earlier.conflict.delivered if earlier.conflict and settles else earlier.delivered

@@ -9,7 +9,7 @@ from typing import Any
 from mspp_dagster.control.corrections.edits import WantedValues
 from mspp_dagster.control.corrections.exported_version import (
     Comparison,
-    Seen,
+    ExportedValues,
     closest_versions,
     name_the_version,
 )
@@ -33,7 +33,7 @@ _OURS = (PERIOD_COLUMN, _DATASET, _VERSION, _RECORD, _REASON)
 _SPACES = " \t\r\n\xa0"
 _DECLARED = {sql: name for name, sql in SQL_TYPES.items()} | {"FLOAT": "number", INSTANT: "timestamp"}
 
-Versions = Callable[[Collection, int | None], KeyedData]
+VersionOpener = Callable[[Collection, int | None], KeyedData]
 """Opens a version, or with None the one in place."""
 
 
@@ -41,12 +41,12 @@ Versions = Callable[[Collection, int | None], KeyedData]
 class ReturnedEdits:
     """The edited records of a returned file by collection, each with the values that it was exported with."""
 
-    wishes: dict[Collection, list[tuple[WantedValues, Seen]]] = field(default_factory=dict)
+    wanted_records: dict[Collection, list[tuple[WantedValues, ExportedValues]]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     """The file's columns that cannot be corrected."""
     remarks: list[str] = field(default_factory=list)
     inferred: dict[Collection, list[int]] = field(default_factory=dict)
-    """Where the file names no version, those that it fits best. Its wishes are edits to the first."""
+    """Where the file names no version, those that it fits best. The wanted values are edits to the first."""
 
 
 class ReturnedFile:
@@ -61,7 +61,7 @@ class ReturnedFile:
         path: Path,
         scratch: Path,
         dataset: Dataset,
-        versions: Versions,
+        versions: VersionOpener,
         latest: Callable[[Collection], int | None],
     ) -> None:
         self._engine = engine
@@ -102,7 +102,7 @@ class ReturnedFile:
                         found = self._compare(self._versions(collection, number), where, reason)
                     if found.faults:
                         raise UsageError(found.faults[min(found.faults)])
-                    returned.wishes.setdefault(collection, []).extend(found.edited.values())
+                    returned.wanted_records.setdefault(collection, []).extend(found.edited.values())
                     returned.ignored += [name for name in found.ignored if name not in returned.ignored]
         except DataError as error:
             raise UsageError(str(error)) from None
@@ -246,10 +246,10 @@ class ReturnedFile:
                 fault = "is not in the data" if is_unknown else f"is not the record that {_RECORD} names"
                 comparison.faults[line] = f"{place}{record_name(record)} {fault}. A key cannot be corrected."
             elif changed := {name: cell for name, cell in zip(columns, edited, strict=True) if cell}:
-                wish = WantedValues(
+                wanted = WantedValues(
                     record, {name: cell[0] for name, cell in changed.items()}, own_reason or reason, place
                 )
-                comparison.edited[line] = wish, {name: cell[1] for name, cell in changed.items()}
+                comparison.edited[line] = wanted, {name: cell[1] for name, cell in changed.items()}
         return comparison
 
 

@@ -68,7 +68,7 @@ class AffectedPart:
     """Those that are edited, or that read or write an edited dataset."""
 
 
-def reach_of(before: Any, after: Any, models: tuple[Model, Model]) -> AffectedPart | None:
+def affected_part(before: Any, after: Any, models: tuple[Model, Model]) -> AffectedPart | None:
     """The part of the model that an edit can affect, from a file's data before and after it.
 
     None when it can affect anything.
@@ -146,7 +146,7 @@ def _change(was: Status, then: Status | None) -> Kind | None:
     return "rechecked" if moved else None
 
 
-def gates(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[RequirementChange]:
+def requirement_changes(before: Side, after: Side, reach: AffectedPart | None) -> Iterator[RequirementChange]:
     """The runs that an edit of their process's requirements would allow or stop."""
     for name, new in after[0].model.processes.items():
         old = before[0].model.processes.get(name)

@@ -81,12 +81,12 @@ class ModelOutline:
             raise UsageError(f'The model\'s files have no {NOUNS[section]} "{name}".{suggest(name, known)}')
         return deepcopy(known[name])  # An outline is shared.
 
-    def home(self, section: str) -> str:
+    def default_file(self, section: str) -> str:
         """Where a new entry goes by default: the first of the files with most of its kind."""
         files = [entry.file for entry in self.section(section).values()]
         return max(self.parts, key=files.count)
 
-    def companions(self, process: str, entry: Any, file: str) -> dict[str, Any]:
+    def dependent_datasets(self, process: str, entry: Any, file: str) -> dict[str, Any]:
         """The datasets that come or go with a process of this file, since neither is valid alone.
 
         They are its new targets or, if it is removed, those that nothing else would fill. None removes one.
@@ -111,6 +111,6 @@ class ModelOutline:
             and not any(listed(dataset.value, key) for key in _ORIGINS)
         }
 
-    def mark(self, file: str) -> str:
+    def file_digest(self, file: str) -> str:
         """A digest of a file's content, by which an editor can tell that it has changed."""
         return sha256(self.files.find(file) or b"").hexdigest()[:32]

@@ -19,11 +19,13 @@ _INCIDENTAL = re.compile(r"(?::|line )\d+| (?:Did you mean|Choose from).*")
 
 def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
     """The problems that an edit brought. One that has only moved to another line is not new."""
-    known, counts = Counter(map(_gist, before)), Counter(map(_gist, after))
-    return [problem for problem in after if counts[_gist(problem)] > known[_gist(problem)]]
+    known, counts = Counter(map(_without_position, before)), Counter(map(_without_position, after))
+    return [
+        problem for problem in after if counts[_without_position(problem)] > known[_without_position(problem)]
+    ]
 
 
-def _gist(problem: Problem) -> tuple[str, str]:
+def _without_position(problem: Problem) -> tuple[str, str]:
     return problem.file, _INCIDENTAL.sub("", problem.message)
 
 

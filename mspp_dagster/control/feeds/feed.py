@@ -104,7 +104,7 @@ class Feed(ABC):
 
 
 @contextmanager
-def about(subject: str) -> Iterator[None]:
+def errors_about(subject: str) -> Iterator[None]:
     """Put `subject` before the message of any DataError, to say which data it is about."""
     try:
         yield

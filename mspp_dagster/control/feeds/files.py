@@ -63,7 +63,7 @@ class FileFeed(Feed):
             if candidate := self.candidates.get(name):
                 others = [path for path in names if is_pattern(name) and Path(path).name != candidate.name]
                 names = sorted(
-                    [*others, candidate.as_posix()], key=lambda path: _as_people_count(Path(path).name)
+                    [*others, candidate.as_posix()], key=lambda path: _natural_order(Path(path).name)
                 )
             found = ((path, self._digest(path)) for path in names)
             self._members[name] = {path: digest for path, digest in found if digest}
@@ -190,7 +190,7 @@ class FileFeed(Feed):
             if (root / path).is_file() and not Path(path).name.startswith("~$")
         ]
         beside = {companion for file in names for companion in companions(root / file)}
-        return sorted((file for file in names if root / file not in beside), key=_as_people_count)
+        return sorted((file for file in names if root / file not in beside), key=_natural_order)
 
     def _digest(self, name: str) -> str | None:
         root = self.model.root
@@ -212,7 +212,7 @@ def _combined(parts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(parts).encode(errors="backslashreplace")).hexdigest()
 
 
-def _as_people_count(name: str) -> tuple[list[str | int], str]:
+def _natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key for file names by which v10 comes after v9, and a.csv before a_v2.csv."""
     stem = name.lower().removesuffix(Path(name).suffix.lower())
     return [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mspp_dagster.control.approvals.way_out import Audience, WayOut
 from mspp_dagster.control.feeds.absences import INHERITED
-from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData, about
+from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData, errors_about
 from mspp_dagster.errors import MsppError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset, Model, ProjectOrigin
 from mspp_dagster.model.statuses import CURRENT
@@ -94,7 +94,7 @@ class ProjectFeed(Feed):
         store = open_store(model)
         store.require_intact(head.content, self.describe(target))
         job.log(f"Copying version {head.version} of {self.describe(target)}.")
-        with explained(), about(self.describe(target)):
+        with explained(), errors_about(self.describe(target)):
             sql = engine.select(Table.of(store, [("", head.content)]))
             absence = head.absence(self._origin.dataset)
             notes = {} if absence is None else {ABSENT + target.dataset: INHERITED}

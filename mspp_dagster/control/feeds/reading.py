@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from mspp_dagster.control.feeds.feed import about
+from mspp_dagster.control.feeds.feed import errors_about
 from mspp_dagster.control.feeds.respelling import respelling_notes
 from mspp_dagster.control.intake.accidents.last_rows import LastRows, last_rows
 from mspp_dagster.control.intake.accidents.merged_codes import SpelledRows, as_one_column
@@ -157,7 +157,7 @@ class _Reader:
                 sql = f"FROM ({sql}) LIMIT {self._rows_above_total[name]}"
             if FILE in shape.columns:
                 sql = f"SELECT *, {literal(name)} AS {FILE} FROM ({sql})"
-            with about(name):
+            with errors_about(name):
                 return self._engine.write(sql, shape, path)
 
         delivery = InputFile(

@@ -18,7 +18,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, LoadedData, about
+from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, LoadedData, errors_about
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.intake.accidents.stray_periods import IMPOSSIBLE, left_out, stray_periods
@@ -96,7 +96,7 @@ class SplitFileFeed(FileFeed):
             job.warn(remark)
         values = split.periods.get(target.period, ("", []))[1]
         sql = f"SELECT * FROM {parquet_scan(folder / 'rows.parquet')} WHERE {_among(split, values)}"
-        with explained(), about(f"{self.name(target)}, {target.period}"):
+        with explained(), errors_about(f"{self.name(target)}, {target.period}"):
             rows = job.tools.loader.write(sql, self.dataset.shape, job.path(target))
         suspicions = [
             *self.lost_period(target, job),
@@ -241,7 +241,7 @@ class SplitFileFeed(FileFeed):
             contextlib.closing(Engine(Path(scratch), share=share_of(self.model.settings))) as engine,
         ):
             read = read_files(self.paths(target), whole, engine, Path(scratch), path)
-            with explained(), about(self.name(target)):
+            with explained(), errors_about(self.name(target)):
                 types = engine.columns(f"FROM {parquet_scan(path)}")
                 name = next(
                     (column_name for column_name in types if column_name.lower() == column.lower()), None

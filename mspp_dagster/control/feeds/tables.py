@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, LoadedData, about
+from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, LoadedData, errors_about
 from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.intake.accidents.stray_periods import left_out, stray_periods
@@ -129,7 +129,11 @@ class TableFeed(Feed):
 
         job.log(f"Reading {self.describe(target)}.")
         tools, select, period = job.tools, self._select(target), period_of(target.period)
-        with TemporaryDirectory(dir=tools.scratch) as folder, explained(), about(self.describe(target)):
+        with (
+            TemporaryDirectory(dir=tools.scratch) as folder,
+            explained(),
+            errors_about(self.describe(target)),
+        ):
             with self._database.connect() as connection, tools.tool("statement", Statement).on(connection):
                 self._check_last_day(connection, target)
                 contents = look(connection)
@@ -164,7 +168,7 @@ class TableFeed(Feed):
         """What the source holds for each period. One look at a table serves all its periods."""
 
         def look(connection: sa.Connection) -> SourceContents:
-            with about(self.describe(target)):
+            with errors_about(self.describe(target)):
                 return self._look(connection, self._select(target))
 
         question = self._origin.table, self._query(target), self._origin.period_column, self.dataset.frequency

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy.exc import DBAPIError
 
-from mspp_dagster.control.feeds.feed import about
+from mspp_dagster.control.feeds.feed import errors_about
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.processes.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.processes.recipes import ProcessCode
-from mspp_dagster.control.watching.notes import CHANGED, doubt_notes, routine_notes
+from mspp_dagster.control.watching.notes import CHANGED, changed_meanwhile_notes, routine_notes
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.engines.engine import Table, explained
 from mspp_dagster.engines.quoting import parquet_scan
@@ -75,7 +75,7 @@ class Implementation:
             # What other periods have settled holds here too, so that a new period need not run twice.
             runs = plan.history.runs(job.item.name, last=_RECENT_RUNS)
             settled = [note for run in runs for note, value in run.deliveries.items() if value != CHANGED]
-            notes |= doubt_notes(seen.doubtful, [*earlier, *settled])
+            notes |= changed_meanwhile_notes(seen.doubtful, [*earlier, *settled])
         job.opened = {note: value for note, value in notes.items() if value != CHANGED}
         self._notes_on_success.update(notes | plan.packages.notes(seen.modules))
 
@@ -88,7 +88,7 @@ class Implementation:
         engine = spark or job.tools.engine
         for name, sql in self.method.queries.items():
             target, shape = self._target(name), self.plan.model.datasets[name].shape
-            with about(f"The result for {name}"), self.plan.days.clock_of(engine, [sql]):
+            with errors_about(f"The result for {name}"), self.plan.days.clock_of(engine, [sql]):
                 if last_days := self.plan.last_days(self.process, name, self.period):
                     job.tools.engine.check_last_day(sql, tables, last_days)
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
@@ -179,7 +179,7 @@ class Implementation:
                 f"The program did not write {name}. Write it as Parquet to the path in "
                 f"MSPP_OUT_{name.upper()}."
             )
-        with about(f"The result for {name}"), explained():
+        with errors_about(f"The result for {name}"), explained():
             job.tools.engine.use_threads(None)
             return job.tools.engine.write(
                 f"SELECT * FROM {parquet_scan(result)}", dataset.shape, job.path(target)

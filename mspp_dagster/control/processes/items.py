@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from mspp_dagster.control.approvals import releases
-from mspp_dagster.control.approvals.four_eyes import own_work
+from mspp_dagster.control.approvals.four_eyes import self_approval_obstacles
 from mspp_dagster.control.approvals.way_out import WayOut
 from mspp_dagster.control.corrections.stored import CORRECTIONS, Conflict, note_conflicts
 from mspp_dagster.control.feeds import absences
@@ -220,7 +220,7 @@ class ProcessItem(Item):
                 like = (
                     None
                     if arrival.digest
-                    else self._plan.likenesses.find(board, self.feeds()[target], target)
+                    else self._plan.absence_columns.find(board, self.feeds()[target], target)
                 )
                 absent[target] = None if isinstance(like, Obstacle) else like
                 found += [like] if isinstance(like, Obstacle) else []
@@ -272,7 +272,9 @@ class ProcessItem(Item):
 
     def _own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
         history = self._plan.history if self.process.four_eyes else None
-        return list(own_work(history.repository, board, actor, self.locks())) if history else []
+        return (
+            list(self_approval_obstacles(history.repository, board, actor, self.locks())) if history else []
+        )
 
     def _disabled(self) -> Iterator[Obstacle]:
         if not self.process.enabled:
@@ -295,7 +297,9 @@ class ProcessItem(Item):
         history = self._plan.history
         if history and self.process.release:
             self._intent = _Intent(release=releases.release_name(self._plan.model, self.process.release))
-            yield from releases.taken_labels(history.repository, board, self._intent.release, self.locks())
+            yield from releases.taken_name_obstacles(
+                history.repository, board, self._intent.release, self.locks()
+            )
         if (
             history
             and not (self.process.idempotent or self.forced)
@@ -319,7 +323,7 @@ class ProcessItem(Item):
             self,
             process,
             self._when,
-            partial(releases.is_spent, model, self._plan.history, board),
+            partial(releases.is_name_taken, model, self._plan.history, board),
         )
         yield from requirements.outdated_verdicts(model, board, self, process, self._when)
         if model.judges and (leaving := self.leaving(board)):

@@ -47,7 +47,7 @@ class Plan:
         """Processes of which a newer definition exists that cannot be used."""
         self.candidates: dict[Collection, Path] = {}
         """For a trial, files that are read as if they had been delivered."""
-        self.likenesses = AbsenceColumns()
+        self.absence_columns = AbsenceColumns()
         self.gate = DeliveryGate(history.repository if history else None, self.feed)
         self._visit = visit
         self._passed: dict[datetime, bool] = {}

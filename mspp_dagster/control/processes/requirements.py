@@ -68,7 +68,7 @@ def unmet_requirements(
     item: Item,
     process: Process,
     period: Period | None,
-    is_spent: Spent | None = None,
+    is_name_taken: Spent | None = None,
 ) -> Iterator[Obstacle]:
     pins = board.pins(item)
     for requirement in process.requirements:
@@ -88,7 +88,7 @@ def unmet_requirements(
                 yield not_current(board, collection)
             elif _stands(board, process, collection):
                 yield wrong_status(
-                    model, collection, requirement.status, requirement.allowed, value, is_spent
+                    model, collection, requirement.status, requirement.allowed, value, is_name_taken
                 )
             else:
                 yield not_current(board, collection)
@@ -121,7 +121,7 @@ def wrong_status(
     status: str,
     allowed: Sequence[str],
     value: str,
-    is_spent: Spent | None,
+    is_name_taken: Spent | None,
 ) -> Obstacle:
     if status == "acceptance" and value == "none":
         reason = f"{collection} is not {ACCEPTED if ACCEPTED in allowed else ARCHIVAL}"
@@ -131,8 +131,8 @@ def wrong_status(
         return Obstacle(reason, reopening_step(model, collection))
     for wanted in allowed:
         setters = list(setters_of(model, collection, status, wanted))
-        if is_spent and len(setters) > 1:
-            setters.sort(key=lambda setter: is_spent(setter[0], collection))
+        if is_name_taken and len(setters) > 1:
+            setters.sort(key=lambda setter: is_name_taken(setter[0], collection))
         for process, period in setters:
             if process.is_manual or value == model.statuses[status][0]:
                 verb = "start" if process.kind == "external" else "run"

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from types import FrameType
 
-_PLUMBING = {"os", "posixpath", "ntpath", "collections.abc", "_collections_abc"}
+_PASS_THROUGH_MODULES = {"os", "posixpath", "ntpath", "collections.abc", "_collections_abc"}
 """Modules that only pass a look-up in the environment on."""
 _MOST_ITEMS = 10_000
 
@@ -23,7 +23,7 @@ class Callers:
 
     def is_direct(self) -> bool:
         """Whether the project's code is the caller, with no library between."""
-        frame = next((frame for frame in _stack() if _module(frame) not in _PLUMBING), None)
+        frame = next((frame for frame in _stack() if _module(frame) not in _PASS_THROUGH_MODULES), None)
         return frame is not None and self._is_own(frame)
 
     def is_within_own_call(self) -> bool:

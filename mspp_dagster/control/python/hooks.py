@@ -61,7 +61,7 @@ class Hooks:
         LibraryWatcher(functools.partial(self._handle, self._given_to_library))
         watch_variables(self._recorder, self._callers, self._strings)
         os.stat, os.access = self._probing(os.stat), self._probing(os.access)
-        sys.addaudithook(self._hear)
+        sys.addaudithook(self._on_audit_event)
 
     def seen(self) -> Seen:
         """What the function has read and which installed modules it used.
@@ -86,7 +86,7 @@ class Hooks:
         if is_named and not name.endswith(".log") and presence_of(Path(name)) == FILE:
             self._recorder.read(name, may_write=True)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in self._handlers:
             self._handle(self._handlers[event], *arguments)
 

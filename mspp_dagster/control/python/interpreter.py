@@ -23,7 +23,7 @@ class Interpreter:
     """
 
     def __init__(self, scratch: Path) -> None:
-        self._noise = scratch / "python-output"
+        self._stderr_path = scratch / "python-output"
         self._child: subprocess.Popen[bytes] | None = None
 
     def call(self, call: Call, job: Job, note: Callable[[Seen], None]) -> int:
@@ -64,7 +64,7 @@ class Interpreter:
         finally:
             if not FORKS:
                 self.close()
-            self._log_noise(job)
+            self._log_stderr(job)
 
     def interrupt(self) -> None:
         """End the child together with any program that it started."""
@@ -81,8 +81,8 @@ class Interpreter:
 
     def _start(self) -> None:
         self.close()
-        self._noise.parent.mkdir(parents=True, exist_ok=True)
-        with self._noise.open("ab") as noise:
+        self._stderr_path.parent.mkdir(parents=True, exist_ok=True)
+        with self._stderr_path.open("ab") as stderr:
             self._child = subprocess.Popen(
                 [
                     sys.executable,
@@ -94,14 +94,14 @@ class Interpreter:
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=noise,
+                stderr=stderr,
                 # A fixed hash seed keeps the order of sets, and so results, the same from run to run.
                 env=os.environ | {"TZ": "UTC", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"},
                 start_new_session=True,
             )
 
-    def _log_noise(self, job: Job) -> None:
-        with contextlib.suppress(FileNotFoundError), self._noise.open("r+b") as noise:
-            noise.seek(max(0, noise.seek(0, os.SEEK_END) - 100 * LOG_LINES))
-            job.log(noise.read().decode(errors="replace"))
-            noise.truncate(0)
+    def _log_stderr(self, job: Job) -> None:
+        with contextlib.suppress(FileNotFoundError), self._stderr_path.open("r+b") as stderr:
+            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 100 * LOG_LINES))
+            job.log(stderr.read().decode(errors="replace"))
+            stderr.truncate(0)

@@ -43,8 +43,8 @@ class Attention:
 def needing_attention(plan: Plan, board: Board, history: History) -> Attention:
     """Gather all that waits for a person in the project, whoever is to act on it."""
     model, steps, moment = plan.model, ProcessSteps(plan, board, history), now()
-    by_hand = (defined for defined in model.processes.values() if defined.is_manual)
-    items = [plan.item(process, period) for process in by_hand for period in each_period(process.periods)]
+    manual = (defined for defined in model.processes.values() if defined.is_manual)
+    items = [plan.item(process, period) for process in manual for period in each_period(process.periods)]
     items = [item for item in items if steps.is_due(item)]
     for name, text in {*history.failed_runs(), *((run.process, run.period) for run in board.runs.values())}:
         if (process := model.processes.get(name)) and has_period(process.periods, period_of(text)):

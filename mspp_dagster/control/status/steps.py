@@ -77,7 +77,7 @@ class ProcessSteps:
             )
         if process.is_manual:
             found = obstacles(item, board, self._actor)
-            state = self._by_hand(item) or ("blocked" if found else "ready")
+            state = self._state_unless_due(item) or ("blocked" if found else "ready")
             return ProcessStep(process, item.period, state, *facts, not found, _reasons(found))
         if board.is_current(item.build_keys):
             return ProcessStep(process, item.period, "done", *facts)
@@ -99,9 +99,9 @@ class ProcessSteps:
 
         This is quicker than asking what stands in its way.
         """
-        return self._by_hand(item) is None
+        return self._state_unless_due(item) is None
 
-    def _by_hand(self, item: ProcessItem) -> State | None:
+    def _state_unless_due(self, item: ProcessItem) -> State | None:
         """`done` or `idle` for a process that people run, or None while there is a need for it."""
         board, process = self._board, item.process
         if process.kind == "external":

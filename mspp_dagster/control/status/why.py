@@ -86,7 +86,7 @@ class Explainer:
                 stale = [source for source in board.live_inputs(item) if not board.is_current([source])]
                 reasons = [
                     *self._own_causes(collection, item),
-                    *self._hindrances(collection, item, asked, steps),
+                    *self._obstacle_reasons(collection, item, asked, steps),
                 ]
                 reasons = reasons or [f"it is built from {_listed(stale)}"]
                 pending += [(source, depth + 1) for source in reversed(stale)]
@@ -112,7 +112,9 @@ class Explainer:
         """The cause at the root of one chain, and the next step. For a collection that is not current."""
         root, steps = self._root(asked), list[str]()
         item, state = self._plan.writer(root), self.board.verdict(root).timeliness.replace("_", " ")
-        reasons = [*self._own_causes(root, item), *self._hindrances(root, item, asked, steps)] if item else []
+        reasons = (
+            [*self._own_causes(root, item), *self._obstacle_reasons(root, item, asked, steps)] if item else []
+        )
         text = f"{root} is {state}: {'; '.join(reasons).rstrip('.') or 'its period has not come'}."
         if root != asked:
             text = f"{asked} is {self.board.verdict(asked).timeliness.replace('_', ' ')}, because {text}"
@@ -182,7 +184,7 @@ class Explainer:
             if edited:
                 yield f"there was an edit to {_listed(edited)}"
 
-    def _hindrances(
+    def _obstacle_reasons(
         self, collection: Collection, item: ProcessItem, asked: Collection, steps: list[str]
     ) -> Iterator[str]:
         """What keeps the writer from running, other than stale sources. Adds to the next steps."""

@@ -170,7 +170,7 @@ class VersionChoice(NamedTuple):
     """The versions to hand out, and how they are to be judged."""
 
     versions: list[Version]
-    judge: Callable[[], list[Objection]]
+    find_objections: Callable[[], list[Objection]]
     warnings: list[str]
 
 
@@ -214,10 +214,10 @@ def present_choice(
     warnings += [f"{sentence.rstrip('.')}, and so left out" for sentence in _naming_unapproved(withheld)]
     missing = [Objection("stale", Collection(asked[0].dataset, ""), reason) for reason in beyond]
 
-    def judge() -> list[Objection]:
+    def find_objections() -> list[Objection]:
         return missing + [found for pair in chosen.items() for found in way_out.objections(*pair)]
 
-    return VersionChoice(versions, judge, warnings)
+    return VersionChoice(versions, find_objections, warnings)
 
 
 def past_choice(
@@ -241,13 +241,13 @@ def past_choice(
             f"{text.rstrip('.')}, and so left out" for text in _naming_unapproved(withheld)
         ]
 
-    def judge() -> list[Objection]:
+    def find_objections() -> list[Objection]:
         found = (
             objection for version in versions for objection in way_out.objections(version.collection, version)
         )
         return [objection for objection in found if objection.kind != "stale"]
 
-    return VersionChoice(versions, judge, warnings)
+    return VersionChoice(versions, find_objections, warnings)
 
 
 def approved_only(way_out: WayOut, versions: Sequence[Version]) -> list[Version]:
@@ -281,11 +281,21 @@ def data_of(
 
     def ask_again() -> list[Objection]:
         catch_up()
-        return choice.judge()
+        return choice.find_objections()
 
     with explained():
         rows = Rows(engine, engine.select(table))
-    return Data(rows, versions, model, store, structure, choice.judge(), choice.warnings, audience, ask_again)
+    return Data(
+        rows,
+        versions,
+        model,
+        store,
+        structure,
+        choice.find_objections(),
+        choice.warnings,
+        audience,
+        ask_again,
+    )
 
 
 def diff(

@@ -120,7 +120,7 @@ class Reproducer:
         self._store = self._closing.enter_context(throwaway_store(open_store(self._model)))
         self._tools = self._closing.enter_context(
             closing(
-                WorkerTools(self._store, self._store.data / "bench.scratch", share_of(self._model.settings))
+                WorkerTools(self._store, self._store.data / "replay.scratch", share_of(self._model.settings))
             )
         )
         return self

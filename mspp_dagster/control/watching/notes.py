@@ -21,10 +21,10 @@ from pathlib import Path
 from mspp_dagster.control.watching.recorder import (
     MISSING,
     Seen,
-    any_number,
     digest_of_names,
     is_outside,
     names_matching,
+    pattern_for_similar_names,
     presence_of,
     value_of,
 )
@@ -146,13 +146,16 @@ class Watched:
             return None
 
 
-def doubt_notes(names: Iterable[str], earlier: Iterable[str]) -> dict[str, str]:
+def changed_meanwhile_notes(names: Iterable[str], earlier: Iterable[str]) -> dict[str, str]:
     """Notes that make a build due once more, for files that someone else may have changed while it ran.
 
     A file is the command's own if the `earlier` notes show that it, or one named like it, changed then too.
     """
-    known = {any_number(subject_of(note)) for note in earlier if note.startswith(OWN_FILE)}
-    return {OWN_FILE + name: _OWN if any_number(name) in known else CHANGED for name in sorted(names)}
+    known = {pattern_for_similar_names(subject_of(note)) for note in earlier if note.startswith(OWN_FILE)}
+    return {
+        OWN_FILE + name: _OWN if pattern_for_similar_names(name) in known else CHANGED
+        for name in sorted(names)
+    }
 
 
 def routine_notes(connection: str, procedure: str, texts: Mapping[str, str]) -> dict[str, str]:

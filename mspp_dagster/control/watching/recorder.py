@@ -165,7 +165,7 @@ class Recorder:
 
         Raises DataError if a file of the project was changed by another while the run read it.
         """
-        self._hear_forks()
+        self._read_fork_events()
         seen = Seen(variables={name: value_of(name, self._environment) for name in self._events["variable"]})
         own_patterns = []
         for pattern, names in self._events["listing"].items():
@@ -181,7 +181,7 @@ class Recorder:
                 continue
             if (
                 now is None
-                or (self._is_programs(changed_at) and not self._is_untouched(name))
+                or (self._may_be_by_program(changed_at) and not self._is_untouched(name))
                 or (now != stamp and name not in self._events["read"])
             ):
                 seen.unsure.add(name)
@@ -217,7 +217,7 @@ class Recorder:
         """
         own = [name for name in names_matching(self._root, [pattern]) if self._is_own(name)]
         inputs = [name for name in self._events["read"] if not self._is_own(name)] if own else []
-        alike = {name: any_number(name) for name in own}
+        alike = {name: pattern_for_similar_names(name) for name in own}
         of_data = {wide for wide in set(alike.values()) if fnmatch.filter(inputs, wide)}
         return sorted({glob.escape(name) if wide in of_data else wide for name, wide in alike.items()})
 
@@ -234,7 +234,9 @@ class Recorder:
         if self._is_untouched(name):
             return False
         with contextlib.suppress(OSError):
-            return bool(self._events["program"]) and self._is_programs((self._root / name).stat().st_ctime_ns)
+            return bool(self._events["program"]) and self._may_be_by_program(
+                (self._root / name).stat().st_ctime_ns
+            )
         return False
 
     def _is_untouched(self, name: str) -> bool:
@@ -242,7 +244,7 @@ class Recorder:
         before = self._events["read or written"].get(name)
         return before is not None and before[0] == _stamp(self._root / name)
 
-    def _is_programs(self, changed_at: int) -> bool:
+    def _may_be_by_program(self, changed_at: int) -> bool:
         """Whether a change at this time may be the work of a program that the run started.
 
         What another program writes cannot be seen, except by the time.
@@ -276,7 +278,7 @@ class Recorder:
             if self._forks_file is not None and os.getpid() != self._pid:
                 os.write(self._forks_file, f"{json.dumps([kind, name, value])}\n".encode())
 
-    def _hear_forks(self) -> None:
+    def _read_fork_events(self) -> None:
         if self._forks_file is not None:
             with open(self._forks_file, "rb", closefd=False) as file:
                 file.seek(0)
@@ -331,7 +333,7 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def any_number(name: str) -> str:
+def pattern_for_similar_names(name: str) -> str:
     """A pattern for the names that differ from this one only in a date, a count or a random id."""
     folder, slash, last = glob.escape(name).rpartition("/")
     if temporary := re.fullmatch(r"tmp[a-z0-9_]{8}(\..*)?", last):  # As `tempfile` names them.

@@ -13,9 +13,9 @@ from mspp_dagster.control.editing.effects import (
     AffectedPart,
     Effect,
     RequirementChange,
+    affected_part,
     effects,
-    gates,
-    reach_of,
+    requirement_changes,
 )
 from mspp_dagster.control.editing.outline import NOUNS, ModelOutline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
@@ -162,7 +162,7 @@ class Editor:
             )
         if new and not name.strip():
             raise UsageError(f"Give the {NOUNS[section]} a name.")
-        file = (file or outline.home(section)) if new else outline.entry(section, name).file
+        file = (file or outline.default_file(section)) if new else outline.entry(section, name).file
         if not isinstance(outline.parts.get(file), dict):
             raise UsageError(
                 f"{file} is not a YAML file of the model that can be read. Edit it as text first."
@@ -171,7 +171,7 @@ class Editor:
         try:
             text = rewritten(self.text(file), (section, name), entry)
             for dataset, value in (
-                outline.companions(name, entry, file).items() if section == "processes" else ()
+                outline.dependent_datasets(name, entry, file).items() if section == "processes" else ()
             ):
                 text = rewritten(text, ("datasets", dataset), value)
         except LayoutError:
@@ -220,7 +220,7 @@ class Editor:
                 raise
 
     def _require_unchanged(self, file: str, seen: str | None) -> None:
-        if seen is not None and seen != self.outline.mark(file):
+        if seen is not None and seen != self.outline.file_digest(file):
             raise RefusedError(f"{file} was changed since you opened it. Nothing was saved.")
 
     def _proposal(self, file: str, text: str, what: str) -> Proposal:
@@ -229,7 +229,7 @@ class Editor:
         reach = None
         if now.model and draft.model and not now.problems and file in self.outline.parts:
             data = ModelOutline(draft.files).parts.get(file)
-            reach = reach_of(self.outline.parts[file], data, (now.model, draft.model))
+            reach = affected_part(self.outline.parts[file], data, (now.model, draft.model))
         before, after = now.check(reach), draft.check(reach)
         errors = new_problems(before.errors, after.errors)
         if new_problems(after.errors, before.errors):
@@ -251,10 +251,10 @@ class Editor:
         if session and working:
             with suppress(ModelError):  # Code beyond the edit's reach is broken.
                 was, then = ((side.plan, side.board) for side in (self._session_on(working), session))
-                found, changed = list(effects(was, then, reach)), list(gates(was, then, reach))
+                found, changed = list(effects(was, then, reach)), list(requirement_changes(was, then, reach))
         remaining, mark = (
             [problem for problem in after.errors if problem not in errors],
-            self.outline.mark(file),
+            self.outline.file_digest(file),
         )
         return Proposal(
             file, mark, what, diff, errors, remaining, warnings, found, changed, session, now, draft

@@ -49,7 +49,9 @@ class ReleaseVerbs(Verbs):
             stored, audience = session.history.versions(dataset), session.audience
             choice = browsing.present_choice(session.way_out, stored, list(before), None, audience, ())
             after = {version.collection: version for version in choice.versions}
-            caveats = [objection.reason for objection in choice.judge() if objection.stops(audience)]
+            caveats = [
+                objection.reason for objection in choice.find_objections() if objection.stops(audience)
+            ]
         else:
             after, caveats = vintages.released(session.history, dataset, period, new), []
         engine = self.reader(session.store)

@@ -87,7 +87,7 @@ def _entry_page(
     else:
         base = {} if name is None else model.outline.entry(form.section, name).value
         states = form.states(base)
-    mark = model.outline.mark(written.file) if written else ""
+    mark = model.outline.file_digest(written.file) if written else ""
     return visit.page(
         "editor/entry.html",
         form=form,
@@ -158,7 +158,7 @@ def _file_page(
 @routes.get("/editor/file", Right.EDIT)
 def show_file(visit: Visit, name: str) -> Response:
     editor = visit.project.editor
-    return _file_page(visit, name, editor.text(name), editor.outline.mark(name), {}, SaveAttempt())
+    return _file_page(visit, name, editor.text(name), editor.outline.file_digest(name), {}, SaveAttempt())
 
 
 @routes.post("/editor/file", Right.EDIT, large=True)

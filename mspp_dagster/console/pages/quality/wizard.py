@@ -33,7 +33,7 @@ def start(visit: Visit, name: str = "", dataset: str = "") -> Response:
         raise UsageError(f"{subject.name} came in a message, and only another message can change it.")
     written = outline.entry("quality", subject.name)
     draft = SubjectDraft.of(subject.name, written.value)
-    draft.seen = outline.mark(written.file)
+    draft.seen = outline.file_digest(written.file)
     return _page(visit, WizardState(draft=draft))
 
 
@@ -117,7 +117,7 @@ def _proposal(editor: Editor, state: WizardState) -> Proposal:
     draft = state.draft
     now = editor.outline.entries["quality"].get(draft.name)
     if draft.seen is not None and now and now.value == draft.written:
-        draft.seen = editor.outline.mark(now.file)  # Others may have edited the rest of its file.
+        draft.seen = editor.outline.file_digest(now.file)  # Others may have edited the rest of its file.
     entry = None if state.removes else draft.value()
     return editor.propose("quality", draft.name, entry, new=draft.seen is None, seen=draft.seen)
 

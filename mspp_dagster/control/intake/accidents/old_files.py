@@ -10,7 +10,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.journal.builds import Head
 
 
-def old_files_back(
+def restored_old_files(
     received: ReceivedDelivery,
     before: Mapping[str, LoadedFile],
     heads: Mapping[Collection, Head],

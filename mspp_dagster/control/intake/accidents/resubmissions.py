@@ -10,7 +10,7 @@ _TOGETHER = 60
 """Files that are so many seconds apart or less may have been copied in one go, in any order."""
 
 
-def losing_newcomers(received: ReceivedDelivery, before: Mapping[str, LoadedFile]) -> Iterator[Suspicion]:
+def overruled_new_files(received: ReceivedDelivery, before: Mapping[str, LoadedFile]) -> Iterator[Suspicion]:
     """A suspicion for each newly arrived file whose rows give way to those of a file that came before it."""
     files = {file.name: file for file in received.files}
     # By content, since a file that was only renamed has not newly arrived.
