@@ -32,6 +32,11 @@ class Collection(NamedTuple):
     def __str__(self) -> str:
         return f"{self.dataset} {self.period}".rstrip()
 
+    @property
+    def public_period(self) -> str | None:
+        """The period as results and verbs have it: None where there is none."""
+        return self.period or None
+
 
 @dataclass(frozen=True)
 class Query:

@@ -20,6 +20,7 @@ from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Proces
 from mspp_dagster.model.periods.file_names import file_name
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.quality.arithmetic import as_float
+from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.project.session import Session
@@ -31,7 +32,7 @@ from mspp_dagster.work.running.reports import RunReport
 
 
 @dataclass(frozen=True)
-class Move:
+class Move(CollectionRow):
     """Its rows are held in memory until the project is closed."""
 
     dataset: str

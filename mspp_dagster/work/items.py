@@ -166,6 +166,11 @@ class Item(ABC):
         return f"{self.name} {self.period}".rstrip()
 
     @property
+    def public_period(self) -> str | None:
+        """The period as results and verbs have it: None where there is none."""
+        return self.period or None
+
+    @property
     @abstractmethod
     def recipe(self) -> Recipe: ...
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases
 from mspp_dagster.work.due.board import Board
@@ -19,7 +20,7 @@ from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)
-class Release:
+class Release(CollectionRow):
     """A name that was given to one version of a collection for good, with who gave it and when."""
 
     dataset: str
@@ -28,11 +29,6 @@ class Release:
     version: int
     at: datetime
     actor: str
-
-    @property
-    def collection(self) -> Collection:
-        """The dataset and period that were released."""
-        return Collection(self.dataset, self.period or "")
 
 
 def release_name(model: Model, pattern: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections
 from mspp_dagster.work.journal.changes import Changes
@@ -31,7 +32,7 @@ class Conflict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Correction:
+class Correction(CollectionRow):
     """A change to one value of one record, with who made it and why. Its values are given as text."""
 
     id: int
@@ -48,11 +49,6 @@ class Correction:
     state: str
     """in_force, conflict, withdrawn or replaced."""
     conflict: Conflict | None
-
-    @property
-    def collection(self) -> Collection:
-        """The dataset and period that it corrects."""
-        return Collection(self.dataset, self.period or "")
 
     @property
     def is_active(self) -> bool:

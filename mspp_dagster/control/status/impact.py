@@ -11,6 +11,7 @@ from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.linkage import pairs
 from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.model.quality import subjects
+from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
@@ -27,7 +28,7 @@ _EFFECTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Reached:
+class Reached(CollectionRow):
     """A collection, or other work, that a change would reach after `distance` steps."""
 
     dataset: str
@@ -64,11 +65,7 @@ def whole_impact(
     that read what would change.
     """
     reached = trace_impact(plan, board, changed)
-    distances = {
-        Collection(affected.dataset, affected.period or ""): affected.distance
-        for affected in reached
-        if not affected.held_back
-    }
+    distances = {affected.collection: affected.distance for affected in reached if not affected.held_back}
     distances |= dict.fromkeys(changed, 0)
     others = []
     for item in following(distances):

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.actions import ALERT
+from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.storage.schema import actions, assessments, outbox, runs, subjects
 from mspp_dagster.work.journal.changes import Changes
 
@@ -26,7 +27,7 @@ _FIRED = (
 
 
 @dataclass(frozen=True)
-class Fired:
+class Fired(PeriodRow):
     id: int
     subject: str
     dimension: str

@@ -8,6 +8,7 @@ from mspp_dagster.dq.assessment.stored import latest_of_period
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.model.statuses import NORMAL, WAIVER
 from mspp_dagster.work.due.quality_status import all_grades
 from mspp_dagster.work.items import command
@@ -16,7 +17,7 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class Waiver:
+class Waiver(CollectionRow):
     subject: str
     dataset: str
     period: str | None
@@ -109,7 +110,7 @@ def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
                 if terms := json.loads(head.statuses.get(WAIVER + subject.key, "{}")):
                     where = subject.name, collection.dataset, collection.period or None, head.version
                     found.append(Waiver(*where, terms["by"], terms["reason"], list(terms["values"])))
-    return sorted(found, key=lambda waiver: (waiver.period or "", waiver.subject), reverse=True)
+    return sorted(found, key=lambda waiver: (waiver.period_label, waiver.subject), reverse=True)
 
 
 def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str) -> None:

@@ -24,6 +24,7 @@ from mspp_dagster.dq.messages.validation import REPEATED, AcceptedMessage
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.storage.schema import assessments, runs, submissions, versions
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Recipe, command
@@ -32,7 +33,7 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class ReceivedMessage:
+class ReceivedMessage(PeriodRow):
     place: str
     subject: str
     message: str

@@ -15,6 +15,7 @@ from mspp_dagster.dq.reports.reporting import caveat_of
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import Period, Span, label, period_of
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
+from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED
 from mspp_dagster.work.due.board import Board
@@ -28,7 +29,7 @@ class DimensionStatus(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SubjectStatus:
+class SubjectStatus(PeriodRow):
     subject: Subject
     period: str | None
     state: str

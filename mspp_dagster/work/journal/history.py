@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import PrunedError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.result_rows import CollectionRow, ProcessRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, recipes, runs, versions
 from mspp_dagster.storage.store import Content
@@ -32,14 +33,14 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class Source(CollectionRow):
     dataset: str
     period: str | None
     version: int
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class Run(ProcessRow):
     id: int
     process: str
     period: str | None
@@ -57,7 +58,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class Version(CollectionRow):
     """One version, with the run that first made it."""
 
     dataset: str
@@ -74,10 +75,6 @@ class Version:
     deliveries: dict[str, str]
     files: dict[str, str]
     pruned: bool = False
-
-    @property
-    def collection(self) -> Collection:
-        return Collection(self.dataset, self.period or "")
 
     @property
     def content(self) -> Content:
@@ -111,7 +108,7 @@ def _parsed(row: Mapping[Any, Any]) -> dict[str, Any]:
         values["pruned"] = not values["files"]
     for name in values.keys() & {"sources", "outputs"}:
         found = load_versions(values[name]).items()
-        values[name] = [Source(key.dataset, key.period or None, version) for key, version in found]
+        values[name] = [Source(key.dataset, key.public_period, version) for key, version in found]
     return values
 
 
@@ -169,13 +166,15 @@ class History:
         query = sa.select(*columns).where(runs.c.state.in_(["failed", "abandoned", "cancelled"]))
         found: dict[tuple[str, str], list[Run]] = {}
         for row in self._rows(query.order_by(runs.c.id)):
-            found.setdefault((row["process"], row["period"] or ""), []).append(Run(**row))
+            run = Run(**row)
+            found.setdefault((run.process, run.period_label), []).append(run)
         return found
 
     def versions(self, dataset: str) -> dict[Collection, list[Version]]:
         found: dict[Collection, list[Version]] = {}
         for row in self._rows(_VERSIONS.where(versions.c.dataset == dataset).order_by(versions.c.version)):
-            found.setdefault(Collection(dataset, row["period"] or ""), []).append(Version(**row))
+            version = Version(**row)
+            found.setdefault(version.collection, []).append(version)
         return found
 
     def builds(self, after: int, limit: int) -> tuple[list[Build], int]:
@@ -191,7 +190,7 @@ class History:
         )
 
     def _build(self, row: Mapping[str, Any], output: Source) -> Build:
-        collection = Collection(output.dataset, output.period or "")
+        collection = output.collection
         key = {**collection._asdict(), "version": output.version}
         (version,) = self._rows(_VERSIONS.where(*(versions.c[name] == value for name, value in key.items())))
         run = {name: row[name] for name in row.keys() - {"outputs", "period"}}

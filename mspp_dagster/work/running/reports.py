@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from mspp_dagster.model.result_rows import ProcessRow
 from mspp_dagster.work.due.quality_status import noted_quality
 from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.running.jobs import RunEnd
@@ -11,7 +12,7 @@ _REASONS_NAMED = 4
 
 
 @dataclass(frozen=True, slots=True)
-class FinishedRun:
+class FinishedRun(ProcessRow):
     process: str
     period: str | None
     changed: bool | None
@@ -21,14 +22,14 @@ class FinishedRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(ProcessRow):
     process: str
     period: str | None
     error: str
 
 
 @dataclass(frozen=True, slots=True)
-class WaitingWork:
+class WaitingWork(ProcessRow):
     process: str
     period: str | None
     reason: str
