@@ -12,6 +12,7 @@ from mspp_dagster.control.approvals.way_out import Audience, WayOut
 from mspp_dagster.control.processes import code_checks, publications
 from mspp_dagster.control.processes.item_source import ProcessItemSource
 from mspp_dagster.control.processes.plan import Plan
+from mspp_dagster.control.processes.publisher import Publisher
 from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.catalogue import with_imported
 from mspp_dagster.errors import ModelError, Problem, UsageError
@@ -236,7 +237,7 @@ class Session:
         waiting = {message.channel for message in outbox.read_messages(self.repository)}
         if not waiting or not self.repository.is_writable():
             return 0, []
-        publisher = publications.Publisher(self.plan, lambda: self.ledger)
+        publisher = Publisher(self.plan, lambda: self.ledger)
         channels = {publications.CHANNEL: outbox.Channel(publisher.connect), **self._notifying(waiting)}
         outbox.deliver(self.repository, channels, insist)
         if publisher.cancelled:
