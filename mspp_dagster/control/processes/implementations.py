@@ -5,12 +5,13 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.control.feeds.feed import errors_about
 from mspp_dagster.control.feeds.tables import TableFeed
+from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.processes.recipes import ProcessCode
 from mspp_dagster.control.watching.notes import CHANGED, changed_meanwhile_notes, routine_notes
@@ -30,15 +31,12 @@ from mspp_dagster.work.items import RunOutput
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import Job
 
-if TYPE_CHECKING:
-    from mspp_dagster.control.processes.plan import Plan
-
 _RECENT_RUNS = 10
 
 
 @dataclass(frozen=True)
 class Implementation:
-    plan: "Plan"
+    context: ProcessContext
     process: Process
     period: Period | None
     method: ProcessCode
@@ -66,41 +64,41 @@ class Implementation:
 
     def _note(self, seen: Seen) -> None:
         """Record what the run read. A failure keeps that too, so that a change there is worth a new try."""
-        plan, job = self.plan, self.job
-        if plan.history is None:  # A replay leaves no build.
+        context, job = self.context, self.job
+        if context.history is None:  # A replay leaves no build.
             return
         earlier = job.notes_in_place(job.item.build_keys[0])
-        notes = plan.watched.notes(seen, earlier, plan.history.repository.identity)
+        notes = context.watched.notes(seen, earlier, context.history.repository.identity)
         if seen.doubtful:
             # What other periods have settled holds here too, so that a new period need not run twice.
-            runs = plan.history.runs(job.item.name, last=_RECENT_RUNS)
+            runs = context.history.runs(job.item.name, last=_RECENT_RUNS)
             settled = [note for run in runs for note, value in run.deliveries.items() if value != CHANGED]
             notes |= changed_meanwhile_notes(seen.doubtful, [*earlier, *settled])
         job.opened = {note: value for note, value in notes.items() if value != CHANGED}
-        self._notes_on_success.update(notes | plan.packages.notes(seen.modules))
+        self._notes_on_success.update(notes | context.packages.notes(seen.modules))
 
     def _target(self, dataset: str) -> Collection:
         return Collection(dataset, label(self.period))
 
     def _run_queries(self) -> RunOutput:
         job, tables, rows = self.job, self._tables(), {}
-        spark = spark_for(job, self.plan.model.settings, self.process.name, PROCESSES)
+        spark = spark_for(job, self.context.model.settings, self.process.name, PROCESSES)
         engine = spark or job.tools.engine
         for name, sql in self.method.queries.items():
-            target, shape = self._target(name), self.plan.model.datasets[name].shape
-            with errors_about(f"The result for {name}"), self.plan.days.clock_of(engine, [sql]):
-                if last_days := self.plan.last_days(self.process, name, self.period):
+            target, shape = self._target(name), self.context.model.datasets[name].shape
+            with errors_about(f"The result for {name}"), self.context.days.clock_of(engine, [sql]):
+                if last_days := self.context.last_days(self.process, name, self.period):
                     job.tools.engine.check_last_day(sql, tables, last_days)
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
         notes = notes_of_columns(job.tools.engine, list(self.method.queries.values()), tables.values())
-        notes |= self.plan.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
+        notes |= self.context.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
         return RunOutput(0, rows, notes)
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call
         from mspp_dagster.control.python.interpreter import Interpreter
 
-        root, tools = self.plan.model.root, self.job.tools
+        root, tools = self.context.model.root, self.job.tools
         call = Call(
             root,
             self.process.python,
@@ -128,16 +126,16 @@ class Implementation:
             "PYTHONUNBUFFERED": "1",
         }
         # Bytecode is matched to its source by size and time in seconds, so it can outlive an edit.
-        for script in (self.plan.model.root / name for name in self.method.used if name.endswith(".py")):
+        for script in (self.context.model.root / name for name in self.method.used if name.endswith(".py")):
             for bytecode in script.parent.glob(f"__pycache__/{script.stem}.*.pyc"):
                 bytecode.unlink(missing_ok=True)
         program = self.job.tools.tool("program", CommandProgram)
-        reads = ScriptReads(self.plan.model.root, self.method.arguments, self.method.used, period)
+        reads = ScriptReads(self.context.model.root, self.method.arguments, self.method.used, period)
         try:
-            value = program.run(self.method.arguments, self.plan.model.root, environment, self.job)
+            value = program.run(self.method.arguments, self.context.model.root, environment, self.job)
         finally:
             self._note(reads.seen())
-        if writes_outside(self.plan.model, self.process):
+        if writes_outside(self.context.model, self.process):
             self.job.log(MAY_HAVE_WRITTEN)
         return value
 
@@ -148,7 +146,7 @@ class Implementation:
         if period is not None and period.frequency == "year":
             arguments["integer"] = period.year
         # Outside a transaction, so that the procedure may commit as it goes.
-        with self.plan.polls.database(procedure.connection).connect(autocommit=True) as connection:
+        with self.context.polls.database(procedure.connection).connect(autocommit=True) as connection:
             body = procedures.body_of(connection, procedure.name)
             if body != self.method.recipe.parts["the body of the procedure"]:
                 raise DataError(f"{procedure.name} was edited a moment ago, and was not called. Try again.")
@@ -169,9 +167,9 @@ class Implementation:
                     job.log(MAY_HAVE_WRITTEN)
 
     def _store(self, name: str, result: Path) -> int:
-        target, dataset, job = self._target(name), self.plan.model.datasets[name], self.job
+        target, dataset, job = self._target(name), self.context.model.datasets[name], self.job
         if isinstance(dataset.origin, TableOrigin) and self.process.kind != "python":
-            feed = self.plan.feed(name)
+            feed = self.context.feed(name)
             assert isinstance(feed, TableFeed)
             return feed.load_as_it_is(target, job).rows
         if not result.is_file():
@@ -186,7 +184,9 @@ class Implementation:
             )
 
     def _tables(self) -> dict[str, Table]:
-        return {read.alias: self.job.read(self.plan.model, read, self.period) for read in self.process.reads}
+        return {
+            read.alias: self.job.read(self.context.model, read, self.period) for read in self.process.reads
+        }
 
     def _read_files(self, folder: Path) -> dict[str, Path]:
         """Each read as one Parquet file."""

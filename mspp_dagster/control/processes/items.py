@@ -1,9 +1,9 @@
 """A process in one period, as a work item."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from mspp_dagster.control.approvals import releases
 from mspp_dagster.control.approvals.four_eyes import self_approval_obstacles
@@ -13,6 +13,7 @@ from mspp_dagster.control.feeds import absences
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
 from mspp_dagster.control.feeds.respelling import RESPELLED, needs_its_spelling
 from mspp_dagster.control.processes import requirements
+from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.notices import completion_notices
 from mspp_dagster.control.processes.outside_writes import call_in_doubt, writes_outside, written_connections
 from mspp_dagster.control.processes.publications import publication_notices
@@ -22,7 +23,6 @@ from mspp_dagster.model.clock import possible_clock_use
 from mspp_dagster.model.definitions import Collection, Process, Setting
 from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.secrets import redacted
-from mspp_dagster.model.statuses import is_quality
 from mspp_dagster.storage.home import ADOPT
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.due.admission import not_current
@@ -32,9 +32,6 @@ from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Recipe, RunOp
 from mspp_dagster.work.journal.builds import ABSENT, Head
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.running.jobs import Job, RunEnd
-
-if TYPE_CHECKING:
-    from mspp_dagster.control.processes.plan import Plan
 
 _NOTHING: Mapping[Collection, Arrival] = {}
 _WAIVING = "Mend that source, or waive it with mspp dq waive"
@@ -54,10 +51,26 @@ _USUAL = _Intent()
 
 
 class ProcessItem(Item):
-    __slots__ = ("_arrivals", "_intent", "_method", "_plan", "_when", "process", "reported_value")
+    __slots__ = (
+        "_arrivals",
+        "_context",
+        "_intent",
+        "_method",
+        "_status_setters",
+        "_when",
+        "process",
+        "reported_value",
+    )
 
-    def __init__(self, plan: "Plan", process: Process, period: Period | None, options: RunOptions) -> None:
-        model, text = plan.model, label(period)
+    def __init__(
+        self,
+        context: ProcessContext,
+        process: Process,
+        period: Period | None,
+        options: RunOptions,
+        status_setters: Callable[[Process, Period | None], Sequence[Item]],
+    ) -> None:
+        model, text = context.model, label(period)
         inputs = [source for read in process.reads for source in model.collections(read, period)]
         outputs = [Collection(name, text) for name in process.writes]
         super().__init__(
@@ -67,8 +80,9 @@ class ProcessItem(Item):
         self.process = process
         self.reported_value = 0
         """The result value that a person gives on finishing an external process."""
-        self._plan = plan
+        self._context = context
         self._when = period
+        self._status_setters = status_setters
         self._method: ProcessCode | None = None
         self._intent = _USUAL
         self._arrivals: Mapping[Collection, Arrival] | None = None
@@ -76,7 +90,7 @@ class ProcessItem(Item):
     @property
     def method(self) -> ProcessCode:
         if self._method is None:
-            self._method = self._plan.methods.of(self.process, self._when)
+            self._method = self._context.methods.of(self.process, self._when)
         return self._method
 
     @property
@@ -86,7 +100,7 @@ class ProcessItem(Item):
     def feeds(self) -> dict[Collection, Feed]:
         """The source of each target that this process loads."""
         loaded = self.outputs if self.process.loads else ()
-        return {target: self._plan.feed(target.dataset) for target in loaded}
+        return {target: self._context.feed(target.dataset) for target in loaded}
 
     def arrivals(self) -> Mapping[Collection, Arrival]:
         if self._arrivals is None:
@@ -102,28 +116,28 @@ class ProcessItem(Item):
         found = {
             target.dataset: arrival.digest for target, arrival in self.arrivals().items() if arrival.digest
         }
-        if corrections := self._plan.corrections:
+        if corrections := self._context.corrections:
             found |= {
                 CORRECTIONS + output.dataset: corrections[output]
                 for output in self.outputs
                 if output in corrections
             }
         if self.process.queries:
-            found |= self._plan.days.notes(self.method.queries.values())
+            found |= self._context.days.notes(self.method.queries.values())
         return found
 
     def excuse(self, target: Collection) -> str | None:
         """Why nothing need be delivered for it."""
         if not self.process.loads:
             return None
-        plan = self._plan
-        if target in plan.skips or not plan.model.datasets[target.dataset].optional:
-            return plan.skips.get(target)
+        context = self._context
+        if target in context.skips or not context.model.datasets[target.dataset].optional:
+            return context.skips.get(target)
         deadline = self._deadline(target)
-        return absences.OPTIONAL if deadline is None or plan.has_passed(deadline) else None
+        return absences.OPTIONAL if deadline is None or context.has_passed(deadline) else None
 
     def _deadline(self, target: Collection) -> datetime | None:
-        model = self._plan.model
+        model = self._context.model
         return model.due_time(model.datasets[target.dataset], self._when)
 
     def has_lapsed(self, head: Head) -> bool:
@@ -136,7 +150,7 @@ class ProcessItem(Item):
 
     def has_expired(self, mark: Collection, board: Board) -> bool:
         """One run writes all the targets, so a settled one that uses the clock keeps the others too."""
-        days, queries = self._plan.days, self.method.queries
+        days, queries = self._context.days, self.method.queries
         if not queries or not possible_clock_use([queries.get(mark.dataset, "")]):
             return False
         if not days.is_from_another_day(board.heads[mark], list(queries.values())):
@@ -147,7 +161,7 @@ class ProcessItem(Item):
     def has_stray_rows(self) -> bool:
         """Whether a new delivery has rows of no period for which the gate will refuse it."""
         return self.process.loads and any(
-            self._plan.gate.acceptances.unaccepted(target.dataset, feed.stray_rows(target))
+            self._context.gate.acceptances.unaccepted(target.dataset, feed.stray_rows(target))
             for target, feed in self.feeds().items()
         )
 
@@ -156,11 +170,11 @@ class ProcessItem(Item):
         return " ".join(feed.stamp(target) for target, feed in self.feeds().items())
 
     def grounds_of_refusal(self) -> str:
-        accepted = sum(len(self._plan.gate.acceptances.keys(target.dataset)) for target in self.outputs)
+        accepted = sum(len(self._context.gate.acceptances.keys(target.dataset)) for target in self.outputs)
         return f"{self.delivery_stamp()} {accepted}"
 
     def _was_not_published(self, head: Head) -> bool:
-        return self.process.publish is not None and head.run in self._plan.cancelled_builds
+        return self.process.publish is not None and head.run in self._context.cancelled_builds
 
     def needs_spelling(self, head: Head) -> bool:
         """Whether the model now needs something that the load dropped, from a file that is still there."""
@@ -176,7 +190,7 @@ class ProcessItem(Item):
         )
 
     def _only_corrects(self, board: Board) -> bool:
-        if self.forced or not self.process.loads or self._plan.corrections.keys().isdisjoint(self.outputs):
+        if self.forced or not self.process.loads or self._context.corrections.keys().isdisjoint(self.outputs):
             return False
         causes = {target: board.cause(target, self) for target in self.outputs}
         if not {Cause.DELIVERY} <= set(causes.values()) <= {Cause.DELIVERY, None}:
@@ -186,21 +200,21 @@ class ProcessItem(Item):
 
     def needs_person(self, board: Board) -> bool:
         is_excused = bool(self.outputs) and all(
-            target in self._intent.absent and target in self._plan.skips for target in self.outputs
+            target in self._intent.absent and target in self._context.skips for target in self.outputs
         )
         return self.options.manual and not self._intent.only_corrects and not is_excused
 
     def outside_change(self) -> Change:
-        if self.name in self._plan.in_doubt:
+        if self.name in self._context.in_doubt:
             return Change.COMING
         arrivals = self.arrivals()
         return max(arrival.upstream for arrival in arrivals.values()) if arrivals else Change.NONE
 
     def redact(self, text: str) -> str:
-        return redacted(text, self._plan.model.passwords)
+        return redacted(text, self._context.model.passwords)
 
     def state_of(self, note: str) -> str | None:
-        return self._plan.watched.state(note)
+        return self._context.watched.state(note)
 
     def awaited(self, board: Board) -> list[Obstacle]:
         """What must arrive before the targets can be loaded."""
@@ -210,8 +224,8 @@ class ProcessItem(Item):
             has_had_data = head is not None and head.absence(target.dataset) is None
             if arrival.digest and not self.forced and (unfinished := self._being_written(target)):
                 found.append(unfinished)
-            elif (folder := self._plan.missing_folder(target.dataset)) and not (
-                arrival.digest or target in self._plan.skips
+            elif (folder := self._context.missing_folder(target.dataset)) and not (
+                arrival.digest or target in self._context.skips
             ):
                 # Nobody can tell whether a file has come, so an optional one is not absent either.
                 found.append(Obstacle(f"the folder {folder} is missing, so {arrival.awaited}"))
@@ -220,7 +234,7 @@ class ProcessItem(Item):
                 like = (
                     None
                     if arrival.digest
-                    else self._plan.absence_columns.find(board, self.feeds()[target], target)
+                    else self._context.absence_columns.find(board, self.feeds()[target], target)
                 )
                 absent[target] = None if isinstance(like, Obstacle) else like
                 found += [like] if isinstance(like, Obstacle) else []
@@ -234,14 +248,14 @@ class ProcessItem(Item):
 
     def _being_written(self, target: Collection) -> Obstacle | None:
         for name in self.feeds()[target].files(target):
-            if writer := self._plan.writer_of(name):
+            if writer := self._context.writer_of(name):
                 return Obstacle(f"{name} is still open for writing, in {writer}")
         return None
 
     def _until(self, target: Collection) -> str:
         """How long an optional delivery is waited for, to end a sentence with."""
-        deadline = self._deadline(target) if self._plan.model.datasets[target.dataset].optional else None
-        if deadline is None or self._plan.has_passed(deadline):
+        deadline = self._deadline(target) if self._context.model.datasets[target.dataset].optional else None
+        if deadline is None or self._context.has_passed(deadline):
             return ""
         return f", and is taken as absent only from {deadline:%Y-%m-%d %H:%M %Z}"
 
@@ -271,7 +285,7 @@ class ProcessItem(Item):
         return [*self._disabled(), *self._unmet(board, requirements.after_its_run(self.process))]
 
     def _own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
-        history = self._plan.history if self.process.four_eyes else None
+        history = self._context.history if self.process.four_eyes else None
         return (
             list(self_approval_obstacles(history.repository, board, actor, self.locks())) if history else []
         )
@@ -284,8 +298,8 @@ class ProcessItem(Item):
         if not self.process.enabled:
             yield from self._disabled()
             return
-        for connection in written_connections(self._plan.model, self.process):
-            if reason := self._plan.barred_from(connection):
+        for connection in written_connections(self._context.model, self.process):
+            if reason := self._context.barred_from(connection):
                 yield Obstacle(f"it writes to {connection}, and {reason}", ADOPT)
         if self.process.barred:
             yield Obstacle(self.process.barred)
@@ -294,16 +308,16 @@ class ProcessItem(Item):
             yield from awaited if self.process.kind == "load" or not self.needs_person(board) else ()
         if self.process.procedure and self.method.fault:
             yield Obstacle(self.method.fault.rstrip("."))
-        history = self._plan.history
+        history = self._context.history
         if history and self.process.release:
-            self._intent = _Intent(release=releases.release_name(self._plan.model, self.process.release))
+            self._intent = _Intent(release=releases.release_name(self._context.model, self.process.release))
             yield from releases.taken_name_obstacles(
                 history.repository, board, self._intent.release, self.locks()
             )
         if (
             history
             and not (self.process.idempotent or self.forced)
-            and writes_outside(self._plan.model, self.process)
+            and writes_outside(self._context.model, self.process)
             and self.build_keys[0] not in board.locks
         ):
             yield from call_in_doubt(self, board, history)
@@ -312,7 +326,7 @@ class ProcessItem(Item):
                 yield Obstacle(f"it uses {name}, which is not there")
 
     def _unmet(self, board: Board, process: Process) -> Iterator[Obstacle]:
-        model = self._plan.model
+        model = self._context.model
         yield from requirements.protected_archives(model, board, process, self._when)
         if process.kind == "virtual":
             stale = [target for target in self.locks() if not board.is_current([target])]
@@ -323,7 +337,7 @@ class ProcessItem(Item):
             self,
             process,
             self._when,
-            partial(releases.is_name_taken, model, self._plan.history, board),
+            partial(releases.is_name_taken, model, self._context.history, board),
         )
         yield from requirements.outdated_verdicts(model, board, self, process, self._when)
         if model.judges and (leaving := self.leaving(board)):
@@ -335,7 +349,7 @@ class ProcessItem(Item):
     def leaving(self, board: Board) -> list[Collection]:
         """The stored data that a run approves, releases or hands to another database."""
         process = self.process
-        if written_connections(self._plan.model, process):
+        if written_connections(self._context.model, process):
             return list(board.live_inputs(self))
         approving = [
             setting
@@ -349,22 +363,7 @@ class ProcessItem(Item):
         return [*board.live_inputs(self), *(stored for stored in approved if stored not in self.outputs)]
 
     def prerequisites(self) -> Sequence[Item]:
-        model = self._plan.model
-        marks = (
-            mark
-            for requirement in self.process.requirements
-            if requirement.read.dataset in model.judges and is_quality(requirement.status)
-            for collection in model.collections(requirement.read, self._when)
-            for mark in model.assessments(collection)
-        )
-        return [*filter(None, map(self._plan.any_writer, marks))] + [
-            self._plan.item(process, period)
-            for requirement in self.process.requirements
-            if (requirement.read.dataset, requirement.status) in model.setters
-            for collection in model.collections(requirement.read, self._when)
-            for process, period in requirements.setters_of(model, collection, requirement.status)
-            if not process.is_manual
-        ]
+        return self._status_setters(self.process, self._when)
 
     def on_start(self) -> Sequence[StatusChange]:
         return () if self._intent.only_corrects else self._changes(self.process.on_start)
@@ -382,7 +381,7 @@ class ProcessItem(Item):
         return changes
 
     def _changes(self, settings: Iterable[Setting]) -> list[StatusChange]:
-        model = self._plan.model
+        model = self._context.model
         return [
             StatusChange(collection, setting.status, None if setting.is_no_acceptance else setting.value)
             for setting in settings
@@ -394,18 +393,18 @@ class ProcessItem(Item):
 
     def notices(self, run_end: RunEnd) -> Sequence[Notice]:
         return [
-            *publication_notices(self._plan.model, self.process, run_end),
-            *completion_notices(self._plan.model, self.process, run_end),
+            *publication_notices(self._context.model, self.process, run_end),
+            *completion_notices(self._context.model, self.process, run_end),
         ]
 
     def record(self, changes: Changes, run_end: RunEnd) -> None:
         if self._intent.release:
             releases.add_release(changes, run_end.run, self._intent.release)
-        gate = self._plan.gate
+        gate = self._context.gate
         for target in self.outputs if run_end.state == "done" else ():
             gate.acceptances.record(changes, target, gate.overruled.get(target, ()))
         conflicts = cast(dict[Collection, dict[int, Conflict]], run_end.findings or {})
-        for target in conflicts or (output for output in self.outputs if output in self._plan.corrections):
+        for target in conflicts or (output for output in self.outputs if output in self._context.corrections):
             note_conflicts(changes, target, conflicts.get(target, {}))
 
     def perform(self, job: Job) -> RunOutput:
@@ -413,7 +412,7 @@ class ProcessItem(Item):
 
         if self.process.kind in ("virtual", "publish"):
             return RunOutput()
-        production = Production(self._plan, self, self._when, job)
+        production = Production(self._context, self, self._when, job)
         if self._intent.only_corrects:
             return production.corrected(production.as_loaded())
         try:
@@ -423,7 +422,7 @@ class ProcessItem(Item):
         finally:
             # Also after a failure, which half a file would explain.
             for name in (*self.files(), *self.method.used):
-                if not self._plan.is_unchanged(name):
+                if not self._context.is_unchanged(name):
                     raise DataError(f"{name} changed while it was being read. Try again once it is complete.")
 
 

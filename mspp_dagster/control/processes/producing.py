@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.control.corrections.stored import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds import absences
 from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
+from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import Period
@@ -19,12 +20,11 @@ from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
     from mspp_dagster.control.processes.items import ProcessItem
-    from mspp_dagster.control.processes.plan import Plan
 
 
 @dataclass(frozen=True)
 class Production:
-    plan: "Plan"
+    context: ProcessContext
     item: "ProcessItem"
     period: Period | None
     job: Job
@@ -38,7 +38,7 @@ class Production:
                 absences.write_empty(item.feeds()[target].dataset, target, like, self.job)
                 rows[target] = 0
         delivered = [target for target in item.outputs if target not in rows]
-        for target, loaded in self.plan.gate.load(delivered, self.job).items():
+        for target, loaded in self.context.gate.load(delivered, self.job).items():
             rows[target] = loaded.rows
             notes |= loaded.notes
         return RunOutput(item.reported_value, rows, notes)
@@ -47,18 +47,18 @@ class Production:
         from mspp_dagster.control.processes.implementations import Implementation
 
         item, job = self.item, self.job
-        run_output = Implementation(self.plan, item.process, self.period, item.method, job).run()
+        run_output = Implementation(self.context, item.process, self.period, item.method, job).run()
         files = {**item.method.used, **project_files(run_output.notes)}
-        copies = {self.plan.model.root / name: digest for name, digest in files.items() if digest}
-        assert self.plan.history is not None
-        keep_copies(self.plan.history.repository, job.store, copies)
+        copies = {self.context.model.root / name: digest for name, digest in files.items() if digest}
+        assert self.context.history is not None
+        keep_copies(self.context.history.repository, job.store, copies)
         empty = (
             target
             for target, rows in run_output.rows.items()
             if absences.inherits_absence(job, item.inputs, target, rows)
         )
         notes = {ABSENT + target.dataset: absences.INHERITED for target in empty}
-        shapes = (self.plan.model.datasets[target.dataset].shape for target in run_output.rows)
+        shapes = (self.context.model.datasets[target.dataset].shape for target in run_output.rows)
         if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
             notes[KEPT_OFFSETS] = ""
         return replace(run_output, notes={**run_output.notes, **notes})
@@ -80,16 +80,16 @@ class Production:
                 for name, digest in head.deliveries.items()
                 if not name.startswith((CORRECTIONS, UNCORRECTED))
             }
-            assert self.plan.history is not None
-            value = self.plan.history.result_of(head.run)
+            assert self.context.history is not None
+            value = self.context.history.result_of(head.run)
         return RunOutput(value, rows, notes)
 
     def corrected(self, run_output: RunOutput) -> RunOutput:
-        notes, history = dict(run_output.notes), self.plan.history
-        for target in (output for output in self.item.outputs if output in self.plan.corrections):
+        notes, history = dict(run_output.notes), self.context.history
+        for target in (output for output in self.item.outputs if output in self.context.corrections):
             from mspp_dagster.control.corrections.building import correct
 
             assert history is not None
-            shape = self.plan.model.datasets[target.dataset].shape
-            notes |= correct(history.repository, target, shape, self.plan.corrections[target], self.job)
+            shape = self.context.model.datasets[target.dataset].shape
+            notes |= correct(history.repository, target, shape, self.context.corrections[target], self.job)
         return replace(run_output, notes=notes)
