@@ -1,33 +1,23 @@
 """The items of linkage: one for each ordered pair and period of its left."""
 
-import threading
 from collections.abc import Iterable, Sequence, Set
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from mspp_dagster.linkage.items import LinkageItem, recipe_of
+from mspp_dagster.linkage.context import LinkageContext
+from mspp_dagster.linkage.items import LinkageItem
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
+from mspp_dagster.model.linkage.pairs import KIND, Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.work.item_source import ItemSource
-from mspp_dagster.work.items import Item, Recipe, Writers
-
-if TYPE_CHECKING:
-    from mspp_dagster.linkage.kernel.computing import Calculator
+from mspp_dagster.work.items import Item, Writers
 
 
-class LinkageItemSource(ItemSource):
+class LinkageItemSource(LinkageContext, ItemSource):
     def __init__(self, model: Model, writers: Writers, workers: int) -> None:
-        self.pairs = Pairs(model)
-        self._writers = writers
-        self._workers = workers
+        super().__init__(model, writers, workers)
         self._items: dict[tuple[Pair, Period | None], LinkageItem] = {}
-        self._recipes: dict[Pair, Recipe] = {}
-        self._during: dict[Period | None, list[Item]] = {}
-        self._calculator: Calculator | None = None
-        self._guard = threading.Lock()
 
     @cached_property
     def _by_name(self) -> dict[str, Pair]:
@@ -73,24 +63,3 @@ class LinkageItemSource(ItemSource):
             return ends[item.when], left // self._workers, (right - left) % len(place), left
 
         return sorted(items, key=turn)
-
-    def writers_during(self, period: Period | None) -> list[Item]:
-        """When the pairs of a period wait for all of these, they run together and share what they read."""
-        if period not in self._during:
-            tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)
-            collections = (collection for name in tables for collection in self.pairs.during(name, period))
-            self._during[period] = list(filter(None, map(self._writers, collections))) if period else []
-        return self._during[period]
-
-    def recipe(self, pair: Pair) -> Recipe:
-        if pair not in self._recipes:
-            self._recipes[pair] = recipe_of(self.pairs, pair)
-        return self._recipes[pair]
-
-    def calculator(self) -> "Calculator":
-        with self._guard:
-            if self._calculator is None:
-                from mspp_dagster.linkage.kernel.computing import Calculator
-
-                self._calculator = Calculator(self.pairs, self._workers)
-            return self._calculator

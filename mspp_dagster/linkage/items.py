@@ -1,11 +1,11 @@
 """The rates of one pair in one period, as a work item."""
 
 import json
-from typing import TYPE_CHECKING
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.linkage import stored
-from mspp_dagster.model.linkage.pairs import KIND, Pair, Pairs
+from mspp_dagster.linkage.context import LinkageContext
+from mspp_dagster.model.linkage.pairs import KIND, Pair
 from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.board import Board
@@ -14,44 +14,41 @@ from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.running.jobs import Job, RunEnd
 
-if TYPE_CHECKING:
-    from mspp_dagster.linkage.item_source import LinkageItemSource
-
 _TERMS = RunOptions()
 _ZONE = "zone:"
 """Among the notes of a build that counted instants by their day in it."""
 
 
 class LinkageItem(Item):
-    __slots__ = ("_item_source", "pair", "when")
+    __slots__ = ("_context", "pair", "when")
 
-    def __init__(self, item_source: "LinkageItemSource", pair: Pair, period: Period | None) -> None:
-        inputs = item_source.pairs.inputs(pair, period)
+    def __init__(self, context: LinkageContext, pair: Pair, period: Period | None) -> None:
+        inputs = context.pairs.inputs(pair, period)
         super().__init__(KIND, pair.name.partition(":")[2], label(period), inputs, (), _TERMS)
         self.name = pair.name
         self.pair = pair
         self.when = period
-        self._item_source = item_source
+        self._context = context
 
     @property
     def recipe(self) -> Recipe:
-        return self._item_source.recipe(self.pair)
+        return self._context.recipe(self.pair)
 
     def step(self) -> str:
         return command(f"linkage compute {self.pair.left}", self.pair.right, self.period)
 
     def after(self) -> list[Item]:
-        return self._item_source.writers_during(self.when)
+        return self._context.writers_during(self.when)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         return [not_current(board, source) for source in self.inputs if not board.is_current([source])]
 
     def has_lapsed(self, head: Head) -> bool:
-        zone = self._item_source.pairs.model.settings.timezone
+        zone = self._context.pairs.model.settings.timezone
         return _ZONE in head.deliveries_json and head.deliveries.get(_ZONE, zone) != zone
 
     def perform(self, job: Job) -> RunOutput:
-        calculator, pairs = self._item_source.calculator(), self._item_source.pairs
+        calculator, pairs = self._context.calculator(), self._context.pairs
         sources = {
             collection: calculator.source(job.store, collection, job.content(collection))
             for collection in self.inputs
@@ -81,17 +78,3 @@ class LinkageItem(Item):
 
     def record(self, changes: Changes, run_end: RunEnd) -> None:
         stored.save(changes, self.pair, self.period, run_end.run.id, str(run_end.findings))
-
-
-def recipe_of(pairs: Pairs, pair: Pair) -> Recipe:
-    profiles, datasets = pairs.semantics.profiles, pairs.model.datasets
-    tables = dict.fromkeys(key.dataset for link in pair.links for key in (*link.left, *link.right))
-    optional = {name: sorted(datasets[name].optional_columns & profiles[name].tagged) for name in tables}
-    parts = {
-        "links": pair.links,
-        "strata": pair.strata if pair.is_of_table else pair.strata and pair.strata_by_table,
-        "measures": pair.measures,
-        "times": {name: profiles[name].timing for name in tables if profiles[name].timing.columns},
-        "optional columns": {name: columns for name, columns in optional.items() if columns},
-    }
-    return Recipe({name: json.dumps(part) for name, part in parts.items() if part})
