@@ -1,12 +1,9 @@
 """The items of assessments."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from mspp_dagster.dq.assessment.period_order import PeriodOrder
-from mspp_dagster.dq.messages.submissions import latest_submissions
+from mspp_dagster.dq.assessment.context import AssessmentContext
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.linkage.entries import RateEntry
 from mspp_dagster.model.periods.period import Period, has_period, period_of
@@ -17,16 +14,12 @@ from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.item_source import ItemSource
 from mspp_dagster.work.items import Item
-from mspp_dagster.work.notifications.growing_notices import GrowingNotices
 
 if TYPE_CHECKING:
-    from mspp_dagster.dq.actions.notices import Firing
     from mspp_dagster.dq.assessment.items import AssessmentItem
-    from mspp_dagster.dq.assessment.methods import AssessmentMethods
-    from mspp_dagster.dq.assessment.recounting import Recounts
 
 
-class QualityItemSource(ItemSource):
+class QualityItemSource(AssessmentContext, ItemSource):
     def __init__(
         self,
         model: Model,
@@ -34,41 +27,8 @@ class QualityItemSource(ItemSource):
         gauge: Callable[[str, RateEntry, Period | None], Gauge],
         days: Days,
     ) -> None:
-        """`gauge` finds a dataset's linkage rate."""
-        self.gauge = gauge
-        self.days = days
-        self.model = model
-        self.repository = repository
-        self.drafts: GrowingNotices[Firing] = GrowingNotices()
-        self.turns: dict[Subject, PeriodOrder] = defaultdict(PeriodOrder)
+        super().__init__(model, repository, gauge, days)
         self._items: dict[tuple[Subject, Period | None], AssessmentItem] = {}
-
-    @cached_property
-    def methods(self) -> "AssessmentMethods":
-        from mspp_dagster.dq.assessment.methods import AssessmentMethods
-
-        return AssessmentMethods(self.model)
-
-    @cached_property
-    def recounts(self) -> "Recounts":
-        from mspp_dagster.dq.assessment.recounting import Recounts
-
-        return Recounts(self.model, self.repository)
-
-    @cached_property
-    def _messages(self) -> dict[str, dict[str, int]]:
-        with self.repository.reading() as connection:
-            return latest_submissions(connection)
-
-    @cached_property
-    def failures(self) -> dict[tuple[str, str], int]:
-        from mspp_dagster.dq.assessment.stored import latest_failures
-
-        with self.repository.reading() as connection:
-            return latest_failures(connection)
-
-    def latest_message(self, subject: Subject, period: str) -> int:
-        return self._messages.get(subject.key, {}).get(period, 0)
 
     def item(self, subject: Subject, period: Period | None) -> "AssessmentItem":
         if (subject, period) not in self._items:

@@ -16,6 +16,7 @@ from mspp_dagster.dq.assessment.assessing import (
     failed,
     without_rows,
 )
+from mspp_dagster.dq.assessment.context import AssessmentContext
 from mspp_dagster.dq.assessment.methods import AssessmentMethod
 from mspp_dagster.dq.assessment.parts import StoredEvaluation
 from mspp_dagster.dq.assessment.recounting import SOUND_ARITHMETIC
@@ -42,7 +43,6 @@ from mspp_dagster.work.running.jobs import TIMED_OUT, Job, RunEnd
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.actions.notices import Worst
-    from mspp_dagster.dq.assessment.item_source import QualityItemSource
     from mspp_dagster.engines.engine import Table
 
 _SENT = "the messages"
@@ -61,34 +61,30 @@ def run_name(subject: Subject) -> str:
 
 
 class AssessmentItem(Item):
-    def __init__(self, item_source: "QualityItemSource", subject: Subject, period: Period | None) -> None:
-        linked = (
-            item_source.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged
-        )
+    def __init__(self, context: AssessmentContext, subject: Subject, period: Period | None) -> None:
+        linked = (context.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
         inputs = dict.fromkeys(
-            source
-            for read in (*subject.reads, *linked)
-            for source in item_source.model.collections(read, period)
+            source for read in (*subject.reads, *linked) for source in context.model.collections(read, period)
         )
         options = _IMPORTED_TERMS if subject.imported else _TERMS
         super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), options)
         self.build_keys = (Collection(subject.mark, self.period),)
-        self.pinned = item_source.model.pinned(subject.reads, period)
+        self.pinned = context.model.pinned(subject.reads, period)
         self.subject = subject
         self.takes_stale = False
         """A person asked for it, so it judges what is in place."""
-        self._item_source = item_source
+        self._context = context
         self._when = period
         self._was_tried = False
 
     @cached_property
     def _method(self) -> AssessmentMethod:
-        return self._item_source.methods.of(self.subject, self._when)
+        return self._context.methods.of(self.subject, self._when)
 
     @cached_property
     def _gauges(self) -> dict[str, Gauge]:
         judged, rates = self.subject.judged, self.subject.rates
-        return {name: self._item_source.gauge(judged, rates[name], self._when) for name in rates if judged}
+        return {name: self._context.gauge(judged, rates[name], self._when) for name in rates if judged}
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -102,20 +98,20 @@ class AssessmentItem(Item):
         return command("dq assess", self.subject.name, self.period)
 
     def deliveries(self) -> Mapping[str, str]:
-        found = self._item_source.days.notes(self._method.sql)
+        found = self._context.days.notes(self._method.sql)
         if self.subject.takes_messages:
-            found[_SENT] = str(self._item_source.latest_message(self.subject, self.period))
+            found[_SENT] = str(self._context.latest_message(self.subject, self.period))
         return found
 
     def has_expired(self, mark: Collection, board: Board) -> bool:
-        days = self._item_source.days
+        days = self._context.days
         if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
             return False
         return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
 
     def has_lapsed(self, head: Head) -> bool:
         """After a failure it is due, even if the rules are put back as they were."""
-        has_failed = self._item_source.failures.get((self.subject.key, self.period), 0) > head.run
+        has_failed = self._context.failures.get((self.subject.key, self.period), 0) > head.run
         return has_failed or self._was_miscounted(head)
 
     def _was_miscounted(self, head: Head) -> bool:
@@ -126,11 +122,11 @@ class AssessmentItem(Item):
         if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
         has_rules = bool(self.subject.reads and self.subject.own_rules)
-        return has_rules and not self._item_source.recounts.stands(self.subject, self._when, head)
+        return has_rules and not self._context.recounts.stands(self.subject, self._when, head)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         found = self._stale_sources(board)
-        if self.series() and (earlier := self._item_source.turns[self.subject].awaited(self, board)):
+        if self.series() and (earlier := self._context.turns[self.subject].awaited(self, board)):
             return found or [Obstacle(f"{earlier} comes first, and another command is at work", self.step())]
         return found
 
@@ -177,9 +173,7 @@ class AssessmentItem(Item):
         return RunOutput(notes=notes, findings=findings)
 
     def _tables(self, job: Job) -> dict[str, "Table"]:
-        return {
-            read.alias: job.read(self._item_source.model, read, self._when) for read in self.subject.reads
-        }
+        return {read.alias: job.read(self._context.model, read, self._when) for read in self.subject.reads}
 
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
@@ -202,7 +196,7 @@ class AssessmentItem(Item):
         if not latest:
             sent = []
         else:
-            with self._item_source.repository.reading() as connection:
+            with self._context.repository.reading() as connection:
                 sent = [
                     submission
                     for submission in read_submissions(connection, subject.key, self.period)
@@ -233,17 +227,17 @@ class AssessmentItem(Item):
         return list(assess_series(subject, sent, handled, cells, merge))
 
     def _rates(self) -> dict[str, Fraction | None]:
-        with self._item_source.repository.reading() as connection:
+        with self._context.repository.reading() as connection:
             return {name: gauge.read(connection) for name, gauge in self._gauges.items()}
 
     def _counts(self, job: Job) -> StoredEvaluation:
         from mspp_dagster.dq.profiling import Check, Profiling, profile
 
-        model, subject, method = self._item_source.model, self.subject, self._method
-        days, sources = self._item_source.days, [(*source, job.version(source)) for source in self.inputs]
+        model, subject, method = self._context.model, self.subject, self._method
+        days, sources = self._context.days, [(*source, job.version(source)) for source in self.inputs]
         digest = Recipe({**method.counting, **days.notes(method.sql), "sources": str(sources)}).digest
         if SOUND_ARITHMETIC in job.notes_in_place(self.build_keys[0]) and not self.forced:
-            with self._item_source.repository.reading() as connection:
+            with self._context.repository.reading() as connection:
                 last = stored.latest_of_period(connection, subject.key, self.period)
             for part in last.outcome.parts if last else ():
                 if part.digest == digest and part.is_intact(job.store):
@@ -260,7 +254,7 @@ class AssessmentItem(Item):
             samples,
             key,
         )
-        if last_days := self._item_source.methods.last_days(subject, self._when):
+        if last_days := self._context.methods.last_days(subject, self._when):
             from mspp_dagster.dq.assessment.last_day import check_subject
 
             check_subject(asked, last_days, job.tools.engine)
@@ -289,15 +283,15 @@ class AssessmentItem(Item):
                 else None
             )
             if outcome.failure:
-                self._item_source.failures[subject.key, self.period] = run_end.run.id
+                self._context.failures[subject.key, self.period] = run_end.run.id
                 if last and last.outcome.failure == outcome.failure:
                     return
             number = stored.add_assessment(connection, outcome, **row, time=outcome.time or changes.now)
             if subject.has_actions and not outcome.only_history:
                 occasion = ActionOccasion(
-                    self._item_source.model, subject, self.period, version, number, outcome, worst, remarks
+                    self._context.model, subject, self.period, version, number, outcome, worst, remarks
                 )
-                act(changes, self._item_source.drafts, occasion, last)
+                act(changes, self._context.drafts, occasion, last)
         states = {result.dimension: result.state for result in outcome.results if not result.context}
         about = self.inputs[0] if self.inputs else None
         changes.note(run_end.run, "assessed", about, subject=subject.name, version=version, states=states)

@@ -4,29 +4,37 @@ Within one command the agenda does that. A command waits only for periods that i
 back to those, so it cannot be left waiting for work that nobody does.
 """
 
+from collections.abc import Sequence
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.due.board import Board
 
-if TYPE_CHECKING:
-    from mspp_dagster.dq.assessment.items import AssessmentItem
+
+class OrderedAssessment(Protocol):
+    """An assessment, as far as the order of periods needs to know it."""
+
+    period: str
+    inputs: Sequence[Collection]
+    build_keys: Sequence[Collection]
+
+    def is_ready(self, board: Board) -> bool: ...
 
 
 class PeriodOrder:
     """For one subject in one command."""
 
     def __init__(self) -> None:
-        self._asked: dict[Collection, AssessmentItem] = {}
+        self._asked: dict[Collection, OrderedAssessment] = {}
         """By its mark, and by the collection that it judges."""
-        self._contested: dict[str, AssessmentItem] = {}
+        self._contested: dict[str, OrderedAssessment] = {}
         """By period: those that another command has touched, and those that wait for them."""
         self._periods: list[str] = []
         """The same, as a heap."""
         self._overtaken: set[Collection] = set()
 
-    def awaited(self, item: "AssessmentItem", board: Board) -> "AssessmentItem | None":
+    def awaited(self, item: OrderedAssessment, board: Board) -> OrderedAssessment | None:
         """The earlier period that must be assessed first."""
         self._asked.update(dict.fromkeys(_own(item), item))
         built = board.overtaken - self._overtaken if len(board.overtaken) > len(self._overtaken) else set()
@@ -42,16 +50,16 @@ class PeriodOrder:
             del self._contested[heappop(self._periods)]
         return None
 
-    def _contest(self, item: "AssessmentItem") -> None:
+    def _contest(self, item: OrderedAssessment) -> None:
         if item.period not in self._contested:
             self._contested[item.period] = item
             heappush(self._periods, item.period)
 
 
-def _own(item: "AssessmentItem") -> tuple[Collection, ...]:
+def _own(item: OrderedAssessment) -> tuple[Collection, ...]:
     return (*item.build_keys, *item.inputs[:1])
 
 
-def _is_locked(item: "AssessmentItem", board: Board) -> bool:
+def _is_locked(item: OrderedAssessment, board: Board) -> bool:
     """Work that people do outside may take weeks."""
     return any(run and not run.long_term for run in map(board.locks.get, _own(item)))
