@@ -72,4 +72,4 @@ def test_nothing_takes_the_local_folder_for_the_store():
     slip = re.compile(r"\bStore\([\w.]+\)(?!\.folder)|\bRepository\(Store\(")
     package = REPOSITORY / "mspp_dagster"
     found = {path.name for path in package.rglob("*.py") if slip.search(path.read_text(encoding="utf-8"))}
-    assert found <= {"store.py", "shared_store.py", "last_good.py", "server.py"}
+    assert found <= {"opening.py", "last_good_model.py", "pending.py", "server.py"}

@@ -51,6 +51,6 @@ def test_names_stay_text(folder):
 
 
 def test_identifiers_that_the_rates_refuse_get_no_query_over_the_stored_files(folder):
-    linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n").update()
+    linked(folder, "id\n1.5\n2.5\n", "id\n1.5\nx\n").update()
     result = folder.cli("linkage", "sql", "a", "b")
     assert (result.code, result.out, "is not a whole number" in result.err) == (1, "", True)

@@ -99,6 +99,7 @@ def build(site, world, wholes):
         span = table.span and parse_span(table.span)
         datasets[name] = {
             "file": f"{name}_{'{period}' if span else None}.parquet",
+            "read": {"totals": "keep"},  # A random last row may be the sum of the others.
             "periods": {"from": str(span.first), "to": str(span.last)} if span else "none",
             "columns": {column: {"concept": concept_of(column)} for column in table.types},
         }

@@ -86,11 +86,12 @@ def drifting(folder):
     folder.write("2020-03.csv", "id,live_births,price,n\n3,30,-,2\n")
 
     def query(sql, extra=""):
-        return folder.model(f"""
+        folder.model(f"""
             periods: {{frequency: month, from: 2020-01, to: 2020-03}}
             datasets: {{raw: {{file: "{{period}}.csv", {extra}}}, out: {{periods: none}}}}
             processes: {{make: {{reads: raw, writes: out, sql: "SELECT {sql} FROM raw"}}}}
-        """).update()
+        """).run("load_raw", "2020-01..2020-03", force=True)  # The stray "-" is accepted.
+        return folder.update()
 
     return query
 
