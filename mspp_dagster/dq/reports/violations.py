@@ -91,10 +91,10 @@ def _for_editing(
             origin = (
                 [f"{literal(dataset)} AS _dataset", f"{version} AS _version"] if dataset and version else []
             )
-            names = (
-                f"{identifier(name)} AS {identifier(name + ' (derived)' * (name.lower() in altered))}"
-                for name in engine.columns(sql)
-            )
+            headings = {
+                name: f"{name} (derived)" if name.lower() in altered else name for name in engine.columns(sql)
+            }
+            names = (f"{identifier(name)} AS {identifier(heading)}" for name, heading in headings.items())
             queries[assessed.assessment.period] = f"SELECT {', '.join([*origin, *names])} FROM ({sql})"
     return queries
 
