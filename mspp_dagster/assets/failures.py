@@ -30,7 +30,7 @@ def fail(instance: dg.DagsterInstance, run_id: str, failed: Sequence[Failed]) ->
 
 
 def _describe(failed: Failed) -> str:
-    return f"{failed.process} {failed.period or ''}".rstrip() + f" failed: {failed.error}"
+    return f"{failed.title} failed: {failed.error}"
 
 
 @dg.success_hook(name="mspp_send_alerts", required_resource_keys={"mspp"})
@@ -68,10 +68,10 @@ def _tell_of_processes(unattended: UnattendedProject, failed: Sequence[Failed], 
     judged = {run_name(subject): subject.judged for subject in model.subjects.values() if subject.judged}
     for name in dict.fromkeys(failure.process for failure in failed):
         process, own = model.processes.get(name), [failure for failure in failed if failure.process == name]
-        log = command("log", name, own[0].period or "")
+        log = command("log", name, own[0].period_label)
         errors = (without_values(_describe(failure)) for failure in own[:_LISTED])
         body = "\n".join([*errors, "", f"Dagster run {run_id}. For the log: {log}"])
-        subject = f"{name} {own[0].period or ''}".rstrip() if len(own) == 1 else name
+        subject = own[0].title if len(own) == 1 else name
         if process is not None:
             datasets = process.writes or [read.dataset for read in process.reads]
             unattended.tell_owners(datasets, f"{subject} failed", body, except_for=process.notify)

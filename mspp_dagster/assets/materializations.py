@@ -13,7 +13,6 @@ from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, StorageError
-from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.session import Session
 from mspp_dagster.resources.internals import data_version_of, provenance_tags
 from mspp_dagster.resources.periods import partition_of
@@ -98,9 +97,7 @@ class BuildDescriber:
 
     def metadata(self, build: Build) -> dict[str, Any]:
         version = build.version
-        sources = (
-            f"{Collection(source.dataset, source.period or '')} v{source.version}" for source in build.sources
-        )
+        sources = (f"{source.collection} v{source.version}" for source in build.sources)
         facts = {
             "period": version.period,
             "version": version.version,

@@ -44,7 +44,7 @@ class RunLog(Observer):
     def note_waiting(self, report: RunReport) -> None:
         for wait in [waiting for waiting in report.waiting if not waiting.knock_on][:_MOST_WAITING]:
             step = f" Next: {wait.next}" if wait.next else ""
-            self._log.info(f"{wait.process} {wait.period or ''}".rstrip() + f" waits: {wait.reason}.{step}")
+            self._log.info(f"{wait.title} waits: {wait.reason}.{step}")
 
 
 def model_trouble(unattended: UnattendedProject) -> str:

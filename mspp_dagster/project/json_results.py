@@ -110,7 +110,7 @@ def delivery(done: "Delivery", with_trial: bool) -> Document:
 
 
 def _collections(found: Iterable["Collection"]) -> list[Document]:
-    return [{"dataset": collection.dataset, "period": collection.period or None} for collection in found]
+    return [{"dataset": collection.dataset, "period": collection.public_period} for collection in found]
 
 
 def diffs(found: Sequence["Diff"]) -> list[Document]:
@@ -136,7 +136,7 @@ def revisions(found: "Revisions") -> Document:
 def proposed(found: "Proposed") -> Document:
     return {
         "dataset": found.collection.dataset,
-        "period": found.collection.period or None,
+        "period": found.collection.public_period,
         "rows": found.suggestion.rows,
         "columns": found.suggestion.columns,
         "rules": [

@@ -124,7 +124,7 @@ def run_trial(
                 acceptance = old.statuses.get("acceptance", "none") if old else "none"
                 facts = (
                     collection.dataset,
-                    collection.period or None,
+                    collection.public_period,
                     old.version if old else None,
                     acceptance,
                 )

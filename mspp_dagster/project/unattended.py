@@ -82,10 +82,7 @@ class UnattendedProject:
         session = self.session
         written = session.plan.writer(collection)
         changed = list(written.outputs) if written else []
-        reached = [
-            Collection(affected.dataset, affected.period or "")
-            for affected in trace_impact(session.plan, session.board, changed)
-        ]
+        reached = [affected.collection for affected in trace_impact(session.plan, session.board, changed)]
         writers = [item for downstream in reached if (item := session.plan.writer(downstream))]
         items = [*writers, *session.following(reached)]
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))

@@ -46,7 +46,7 @@ class MsppResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         """
         with Project.open(self.folder) as project:
             collection = collection_of(find_dataset(project.model(), dataset), partition)
-            data = project.show(dataset, collection.period or None, release=release)
+            data = project.show(dataset, collection.public_period, release=release)
             data = replace(data, audience=Audience.PROGRAMS)
             if data.caveats:
                 raise dg.Failure(data.caveat_summary, allow_retries=False)

@@ -41,7 +41,12 @@ class VersionKey(NamedTuple):
     version: int
 
     def __str__(self) -> str:
-        return f"version {self.version} of {Collection(self.dataset, self.period)}"
+        return f"version {self.version} of {self.collection}"
+
+    @property
+    def collection(self) -> Collection:
+        """The dataset and period that it is a version of."""
+        return Collection(self.dataset, self.period)
 
 
 class StoredVersion(NamedTuple):

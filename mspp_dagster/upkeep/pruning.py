@@ -91,7 +91,7 @@ class _Choice:
         self.pruned = [key for key in asked if key not in kept and key not in young]
         self.recent = sum(key not in kept and key in young for key in asked)
         self.kept = [
-            KeptVersion(key.dataset, key.period or None, key.version, f"it {kept[key].text}")
+            KeptVersion(key.dataset, key.collection.public_period, key.version, f"it {kept[key].text}")
             for key in asked
             if key in kept
             and (key.dataset not in declared or key._replace(version=key.version + 1) in contents.versions)
@@ -140,7 +140,7 @@ def prune(
     if not dry_run:
         sweep_scratch(store)
     return Pruning(
-        [PrunedVersion(key.dataset, key.period or None, key.version) for key in choice.pruned],
+        [PrunedVersion(key.dataset, key.collection.public_period, key.version) for key in choice.pruned],
         choice.kept,
         len(removed),
         sum(file.size for file in removed),
@@ -157,7 +157,7 @@ def _forget(connection: sa.Connection, target: PruneTarget, choice: _Choice, rev
     for key in choice.pruned:
         keys.append({f"at_{name}": value for name, value in key._asdict().items()})
         detail = {"version": key.version, "files": choice.contents.versions[key].files}
-        entries.append(journal_entry(target.actor, "pruned", detail, Collection(key.dataset, key.period)))
+        entries.append(journal_entry(target.actor, "pruned", detail, key.collection))
     if keys:
         this = (column == sa.bindparam(f"at_{column.name}") for column in versions.primary_key)
         connection.execute(sa.update(versions).where(*this).values(files="{}"), keys)

@@ -47,7 +47,7 @@ def folded(troubles: Sequence[Trouble], text: Callable[[Trouble], str]) -> Itera
             )
         groups.setdefault((trouble.process, form), []).append(trouble)
     for group in groups.values():
-        group.sort(key=lambda member: member.period or "")
+        group.sort(key=lambda member: member.period_label)
         if len(group) < _FEWEST:
             yield from map(RepeatedMessage, group)
         else:

@@ -70,9 +70,9 @@ def reported(
     warnings = [*report.warnings]
     if document is not None:
         warnings += [
-            f"{failure.process} {failure.period or ''} failed: {failure.error}" for failure in report.failed
+            f"{failure.process} {failure.period_label} failed: {failure.error}" for failure in report.failed
         ]
-        warnings += [f"{wait.process} {wait.period or ''} waits: {wait.reason}" for wait in report.waiting]
+        warnings += [f"{wait.process} {wait.period_label} waits: {wait.reason}" for wait in report.waiting]
     if report.undelivered:
         warnings.append(f"Messages that could not be delivered: {report.undelivered:,}.")
     status = (

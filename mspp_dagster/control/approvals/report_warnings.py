@@ -20,7 +20,7 @@ def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: R
     approvals = [item for item in items if isinstance(item, ProcessItem) and item.process.kind == "virtual"]
     if not approvals:
         return []
-    ran, way_out = {(done.process, done.period or "") for done in report.ran}, WayOut(plan.model, board)
+    ran, way_out = {(done.process, done.period_label) for done in report.ran}, WayOut(plan.model, board)
     found = [
         f"{doubt}."
         for item in approvals
@@ -36,21 +36,21 @@ def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: R
 def newly_condemned(plan: Plan, board: Board, items: Sequence[Item], report: RunReport) -> list[Condemned]:
     """The current collections that are built from data which these items have found unfit."""
     unfit = {
-        (done.process, done.period or "")
+        (done.process, done.period_label)
         for done in report.ran
         if done.quality and severity(done.quality) >= severity(UNDEFINED)
     }
     if not unfit:
         return []
     judged = [source for item in items if (item.name, item.period) in unfit for source in item.inputs[:1]]
-    reached = (Collection(found.dataset, found.period or "") for found in trace_impact(plan, board, judged))
+    reached = (found.collection for found in trace_impact(plan, board, judged))
     return condemned_among(WayOut(plan.model, board), reached)
 
 
 def condemned_among(way_out: WayOut, collections: Iterable[Collection]) -> list[Condemned]:
     """Those of the collections that are built from unfit data, each with the first reason."""
     return [
-        Condemned(collection.dataset, collection.period or None, objection.reason, objection.next_step)
+        Condemned(collection.dataset, collection.public_period, objection.reason, objection.next_step)
         for collection in collections
         for objection in way_out.condemnations(collection)[:1]
     ]

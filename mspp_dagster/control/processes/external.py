@@ -43,7 +43,7 @@ def start(ledger: Ledger, items: Sequence[ProcessItem]) -> RunReport:
                 report.add_waiting(item, found)
             else:
                 changes.claim(item, None)
-                report.ran.append(FinishedRun(item.name, item.period or None, False))
+                report.ran.append(FinishedRun(item.name, item.public_period, False))
     return report
 
 

@@ -130,7 +130,7 @@ class UnattendedRules:
                 before = {(source.dataset, source.period): source.version for source in old.sources}
                 moved += [
                     (
-                        Collection(source.dataset, source.period or ""),
+                        source.collection,
                         before.get((source.dataset, source.period)),
                         source.version,
                     )

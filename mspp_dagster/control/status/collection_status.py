@@ -56,7 +56,7 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
         rows.append(
             Status(
                 collection.dataset,
-                collection.period or None,
+                collection.public_period,
                 verdict.timeliness,
                 value("acceptance"),
                 worst(in_context(grades, QUALITY)) if grades else "none",

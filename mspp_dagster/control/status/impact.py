@@ -72,7 +72,7 @@ def whole_impact(
         if steps := [distances[source] for source in board.live_inputs(item) if source in distances]:
             dataset, kind = item.inputs[0].dataset, item.build_keys[0].dataset.partition(":")[0]
             others.append(
-                Reached(dataset, item.period or None, item.name, min(steps) + 1, None, "none", False, kind)
+                Reached(dataset, item.public_period, item.name, min(steps) + 1, None, "none", False, kind)
             )
     return reached + sorted(others, key=lambda affected: affected.distance)
 
@@ -101,7 +101,7 @@ def trace_impact(plan: Plan, board: Board, changed: Sequence[Collection]) -> lis
                 stops = acceptance == ARCHIVAL
                 version = board.version(target)
                 found[target] = Reached(
-                    target.dataset, target.period or None, item.name, distance, version, acceptance, stops
+                    target.dataset, target.public_period, item.name, distance, version, acceptance, stops
                 )
                 if not stops:
                     pending.append((target, distance + 1))

@@ -91,7 +91,7 @@ class Explainer:
                 reasons = reasons or [f"it is built from {_listed(stale)}"]
                 pending += [(source, depth + 1) for source in reversed(stale)]
             timeliness = board.verdict(collection).timeliness
-            links.append(Link(collection.dataset, collection.period or None, depth, timeliness, reasons))
+            links.append(Link(collection.dataset, collection.public_period, depth, timeliness, reasons))
         if verdict.held_back and board.heads[asked].is_archival:
             steps = list(filter(None, [reopening_step(self._plan.model, asked)]))
         elif verdict.held_back:
@@ -100,7 +100,7 @@ class Explainer:
         self._covered[asked] = steps = list(dict.fromkeys(steps))
         return Explanation(
             asked.dataset,
-            asked.period or None,
+            asked.public_period,
             verdict.timeliness,
             verdict.held_back,
             links,

@@ -81,7 +81,7 @@ class Data:
 
     def page(self, window: Window) -> tuple[Rows, int]:
         """Some of the rows, and how many pass the window's filters."""
-        contents = [(version.period or "", version.content) for version in self.versions]
+        contents = [(version.period_label, version.content) for version in self.versions]
         table = Table.of(self.store, contents, with_period=PERIOD_COLUMN in self.rows.columns)
         return page_of(self.rows.engine, table, window)
 
@@ -125,7 +125,7 @@ class Data:
                     "approve it first, or add --draft."
                 )
         for version in self.versions:
-            self.store.require_intact(version.content, Collection(version.dataset, version.period or ""))
+            self.store.require_intact(version.content, version.collection)
         refuse_project_file(self.model, Path(path))
         chosen = replace(self.structure, dataflow=dataflow, dimensions=dimensions, measure=measure, time=time)
         return [*export(self.rows, Path(path), form, chosen), *_naming_unapproved(objections)]
@@ -323,7 +323,7 @@ def diff(
         before = _numbered(stored, collection, previous if old is None else old)
         tables = (_checked_table(store, [version]) for version in (before, after))
         differences = compare(engine, next(tables), next(tables), dataset.shape.key)
-        found.append(Diff(dataset.name, collection.period or None, before, after, differences))
+        found.append(Diff(dataset.name, collection.public_period, before, after, differences))
     return found
 
 
@@ -333,8 +333,8 @@ def _checked_table(store: Store, versions: Sequence[Version], series: bool = Fal
     A flipped bit can leave a Parquet file readable, with another number in it.
     """
     for shown in versions:
-        store.require_intact(shown.content, Collection(shown.dataset, shown.period or ""))
-    return Table.of(store, [(member.period or "", member.content) for member in versions], with_period=series)
+        store.require_intact(shown.content, shown.collection)
+    return Table.of(store, [(member.period_label, member.content) for member in versions], with_period=series)
 
 
 def _numbered(stored: Stored, collection: Collection, number: int) -> Version:

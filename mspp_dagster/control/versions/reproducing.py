@@ -141,7 +141,7 @@ class Reproducer:
             seen.update(sources)
         steps = [self._steps[step][0] for step in lineage]
         matches = all(step.finding in ("matches", "delivered") for step in steps)
-        return Reproduction(collection.dataset, collection.period or None, version, matches, steps)
+        return Reproduction(collection.dataset, collection.public_period, version, matches, steps)
 
     def _rebuild(self, collection: Collection, version: int) -> tuple[ReproducedStep, Head]:
         history = self._history
@@ -157,7 +157,7 @@ class Reproducer:
         ]:
             lost = f"Version {gone[0][1].version} of {gone[0][0]} was pruned."
             return ReproducedStep(
-                collection.dataset, collection.period or None, version, process, "failed", lost
+                collection.dataset, collection.public_period, version, process, "failed", lost
             ), head
         period = period_of(collection.period)
         recorded = RecordedProcess(
@@ -197,7 +197,7 @@ class Reproducer:
         for path in (path for content in run_end.new_content.values() for path in self._store.paths(content)):
             path.unlink()
         return ReproducedStep(
-            collection.dataset, collection.period or None, version, process, finding, detail
+            collection.dataset, collection.public_period, version, process, finding, detail
         ), head
 
     def _unkept(self, head: Head, finding: Finding) -> Iterable[str]:

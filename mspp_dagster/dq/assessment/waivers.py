@@ -89,7 +89,7 @@ def waive(
                     Waiver(
                         subject.name,
                         collection.dataset,
-                        collection.period or None,
+                        collection.public_period,
                         version,
                         by,
                         reason,
@@ -108,7 +108,7 @@ def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
         if WAIVER in (head.statuses_json or ""):
             for subject in model.judges.get(collection.dataset, ()):
                 if terms := json.loads(head.statuses.get(WAIVER + subject.key, "{}")):
-                    where = subject.name, collection.dataset, collection.period or None, head.version
+                    where = subject.name, collection.dataset, collection.public_period, head.version
                     found.append(Waiver(*where, terms["by"], terms["reason"], list(terms["values"])))
     return sorted(found, key=lambda waiver: (waiver.period_label, waiver.subject), reverse=True)
 

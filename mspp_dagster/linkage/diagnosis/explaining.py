@@ -76,7 +76,7 @@ class _Inquiry:
         total, linked = records.distinct(None), records.distinct(partners > 0)
         return Diagnosis(
             *(key.dataset, pair.right, link.identifier, key.label, link.right_column),
-            period=source.collection.period or None,
+            period=source.collection.public_period,
             total=total,
             linked=linked,
             rate=linked / total if total else None,

@@ -74,7 +74,7 @@ def _follow(
         *(way.start.dataset, way.entry.dataset, right, way.entry.identifier, way.exit.identifier),
         left_column=way.start.label,
         bridge_columns=(way.entry.label, way.exit.label),
-        period=start[1].collection.period or None,
+        period=start[1].collection.public_period,
         total=total,
         bridged=records.distinct(matcher.linked(records, entries, coding)),
         linked=through,

@@ -67,7 +67,7 @@ def reviewed_period(
     item = session.plan.item(definition, periods_of(definition, period)[-1])
     if not seen.keys() >= {*item.inputs, *(change.collection for change in item.on_result(0))}:
         raise UsageError("The approval concerns other data than was shown. Open its page again.")
-    return item.period or None
+    return item.public_period
 
 
 def own_work(project: Project, approvals: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:

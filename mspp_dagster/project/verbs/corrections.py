@@ -109,7 +109,7 @@ class CorrectionVerbs(Verbs):
         return [
             correction
             for correction in found
-            if (everything or correction.is_active) and is_selected(correction.period or "", period)
+            if (everything or correction.is_active) and is_selected(correction.period_label, period)
         ]
 
     def withdraw(self, *corrections: int, reason: str) -> Corrected:

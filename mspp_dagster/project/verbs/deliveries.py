@@ -91,7 +91,7 @@ class DeliveryVerbs(Verbs):
 
             for failure in trial.report.failed:
                 # Other periods may have troubles of their own.
-                writer = session.plan.writer(collection := Collection(dataset, failure.period or ""))
+                writer = session.plan.writer(collection := Collection(dataset, failure.period_label))
                 if collection in goal.collections and writer is not None and writer.name == failure.process:
                     raise DataError(f"{without_folder(failure.error)} The file was not delivered.")
             digest = checksum(candidate)
@@ -104,10 +104,10 @@ class DeliveryVerbs(Verbs):
             if refused := [suspicion for suspicion in suspicions if suspicion.key not in allowed]:
                 how = "deliver it again with --force" if seen is None else "upload it again and accept it"
                 raise DataError(f"{refusal(refused, how)} The file was not delivered.")
-            waits = {(wait.process, wait.period or ""): wait.reason for wait in trial.report.waiting}
+            waits = {(wait.process, wait.period_label): wait.reason for wait in trial.report.waiting}
             reasons = [waits.get((loader.name, loader.period)) for loader in loaders]
             untried = reasons[0] if reasons and all(reasons) else None
-            moved = [Collection(move.dataset, move.period or "") for move in trial.moves]
+            moved = [move.collection for move in trial.moves]
             moved = [output for output in moved if output in goal.collections]
             heads = session.board.heads
             held_back = [output for output in moved if output in heads and heads[output].is_archival]

@@ -90,7 +90,7 @@ class LinkageBrowser:
             found.setdefault((rate.left, rate.right, rate.period or ""), []).append(rate)
         return [
             PairRates(
-                item.period or None,
+                item.public_period,
                 reporter.timeliness(item),
                 found.get((item.pair.left, item.pair.right, item.period), ()),
             )

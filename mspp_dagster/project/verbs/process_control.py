@@ -131,7 +131,7 @@ def process_details(project: Project, process: str, period: str) -> ProcessDetai
         [
             row
             for collection in assessed[:_MOST_ASSESSED]
-            for row in project.dq.report(collection.dataset, collection.period or None)
+            for row in project.dq.report(collection.dataset, collection.public_period)
         ],
     )
 

@@ -194,7 +194,7 @@ class AnalysisVerbs(AssessmentVerbs):
         self, session: Session, standings: list["SubjectStatus"]
     ) -> list["SubjectStatus"]:
         """Those of one subject, in order, without the values that the actor may not see."""
-        periods = [standing.period or "" for standing in standings if standing.levels]
+        periods = [standing.period_label for standing in standings if standing.levels]
         if not session.actor.is_viewer or not periods:
             return standings
         outcomes = {

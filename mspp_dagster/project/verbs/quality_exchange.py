@@ -125,7 +125,7 @@ class QualityVerbs(AnalysisVerbs):
             for receipt in received
             if (found := session.model.subjects.get(same_name(receipt.subject)))
             for item in session.quality.of(found)
-            if receipt.message == "definition" or item.period == (receipt.period or "")
+            if receipt.message == "definition" or item.period == receipt.period_label
             if all(source in session.board.heads for source in item.inputs)
         ]
         return ImportResult(list(received), session.run(list(dict.fromkeys(items)), Admission(session.actor)))

@@ -26,7 +26,7 @@ class ReleaseVerbs(Verbs):
             return [
                 release
                 for release in read_releases(connection, **where)
-                if is_selected(release.period or "", period)
+                if is_selected(release.period_label, period)
             ]
 
     def revisions(

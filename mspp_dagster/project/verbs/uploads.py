@@ -62,4 +62,4 @@ def load_delivery(project: Project, collection: Collection, delivery: Delivery) 
         return writer
     if len(delivery.changed) > 1:
         return project.update(collection.dataset)
-    return project.update(collection.dataset, period=collection.period or None)
+    return project.update(collection.dataset, period=collection.public_period)

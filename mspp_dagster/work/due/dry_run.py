@@ -22,7 +22,7 @@ def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunRe
         if obstacles:
             report.add_waiting(item, obstacles)
         elif obstacles is not None:
-            report.ran.append(FinishedRun(item.name, item.period or None, None))
+            report.ran.append(FinishedRun(item.name, item.public_period, None))
             _pretend(item, board)
         agenda.settle(item)
     return report

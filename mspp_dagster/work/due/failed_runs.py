@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import OPENED, WATCHED, Item
 from mspp_dagster.work.journal.builds import REFUSED
@@ -35,7 +34,7 @@ def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
     opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
     if REFUSED in run.deliveries:
         opened[REFUSED] = item.grounds_of_refusal()
-    used = {Collection(source.dataset, source.period or ""): source.version for source in run.sources}
+    used = {source.collection: source.version for source in run.sources}
     return (
         run.recipe == item.recipe.digest
         and run.deliveries == {**item.deliveries(), **opened}

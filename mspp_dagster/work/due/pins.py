@@ -37,7 +37,7 @@ def repin(ledger: Ledger, items: Sequence[Item]) -> list[Repinned]:
                     )
                     found.append(
                         Repinned(
-                            item.name, item.period or None, source.dataset, source.period or None, old, new
+                            item.name, item.public_period, source.dataset, source.public_period, old, new
                         )
                     )
         if refused and not found:

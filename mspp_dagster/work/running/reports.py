@@ -66,12 +66,12 @@ class RunReport:
         if run_end.state == "done":
             self.ran.append(
                 FinishedRun(
-                    item.name, item.period or None, bool(run_end.new_content), noted_quality(run_end.opened)
+                    item.name, item.public_period, bool(run_end.new_content), noted_quality(run_end.opened)
                 )
             )
             self.add_warnings(run_end.warnings)
         else:
-            self.failed.append(Failed(item.name, item.period or None, run_end.error or ""))
+            self.failed.append(Failed(item.name, item.public_period, run_end.error or ""))
 
     def add_warnings(self, warnings: Iterable[str]) -> None:
         """Each once, since all the periods of one file have the same to say."""
@@ -82,7 +82,7 @@ class RunReport:
         reason, step = summarise(obstacles)
         bare = summarise([obstacle._replace(advice="") for obstacle in obstacles])[0]
         unadvised = None if bare == reason else bare
-        self.waiting.append(WaitingWork(item.name, item.period or None, reason, step, knock_on, unadvised))
+        self.waiting.append(WaitingWork(item.name, item.public_period, reason, step, knock_on, unadvised))
 
 
 def summarise(obstacles: Sequence[Obstacle]) -> tuple[str, str | None]:

@@ -35,7 +35,7 @@ class CollectionHeader:
 
     @property
     def period(self) -> str | None:
-        return self.collection.period or None
+        return self.collection.public_period
 
 
 def place_of(visit: Visit, name: str, period: str) -> CollectionHeader:
@@ -55,7 +55,7 @@ def _without_error(reason: str) -> str:
 
 def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     lineage = process_control.lineage(project, collection, _LISTED)
-    (why,) = project.why(collection.dataset, collection.period or None)
+    (why,) = project.why(collection.dataset, collection.public_period)
     return {
         # A failure can quote records, and its step shows it to those who may see them.
         "causes": [
@@ -66,11 +66,11 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
         "can_repin": lineage.can_repin,
         "sources": ListPage(lineage.sources, 1, _LISTED, lineage.source_count),
         "readers": ListPage(lineage.readers, 1, _LISTED, lineage.reader_count),
-        "quality": project.dq.report(collection.dataset, collection.period or None)
+        "quality": project.dq.report(collection.dataset, collection.public_period)
         if lineage.is_assessed
         else [],
-        "versions": project.versions(collection.dataset, collection.period or None)[::-1],
-        "releases": project.releases(collection.dataset, collection.period or None),
+        "versions": project.versions(collection.dataset, collection.public_period)[::-1],
+        "releases": project.releases(collection.dataset, collection.public_period),
     }
 
 

@@ -58,9 +58,9 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
 
     def preview(project: Project) -> UploadPreview:
         found = project.deliver(
-            name, collection.period or None, file=upload, sent_as=sent_as, dry_run=True, force=True
+            name, collection.public_period, file=upload, sent_as=sent_as, dry_run=True, force=True
         )
-        moves = (move for move in found.trial.moves if (move.dataset, move.period or "") == collection)
+        moves = (move for move in found.trial.moves if move.collection == collection)
         change = next((ShownChange.of_move(move, 10) for move in moves if move.version), None)
         return UploadPreview(collection, scratch, upload, sent_as, found, change)
 

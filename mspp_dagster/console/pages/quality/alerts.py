@@ -23,7 +23,7 @@ def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Resp
         for alert in reversed(every)
         if show == "all" or bool(alert.acknowledged) == (show == "acknowledged")
         if q.strip().casefold()
-        in f"{alert.title} {alert.subject} {alert.dimension} {alert.period or ''}".casefold()
+        in f"{alert.title} {alert.subject} {alert.dimension} {alert.period_label}".casefold()
     ]
     found.sort(key=lambda alert: bool(alert.acknowledged) or not alert.urgent)
     return visit.page("quality/alerts.html", listed=ListPage.of(found, page, 25), show=show, q=q)
@@ -49,7 +49,7 @@ def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
         waiver
         for waiver in every
         if q.strip().casefold()
-        in f"{waiver.subject} {waiver.dataset} {waiver.period or ''} {waiver.by} {waiver.reason}".casefold()
+        in f"{waiver.subject} {waiver.dataset} {waiver.period_label} {waiver.by} {waiver.reason}".casefold()
     ]
     return visit.page("quality/waivers.html", listed=ListPage.of(found, page), q=q)
 
