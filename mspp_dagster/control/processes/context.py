@@ -54,7 +54,7 @@ class ProcessContext:
         self.watched = Watched(model.root, self._fingerprints, self._routines)
         self.packages = Packages()
         repository = history.repository if history else None
-        self.days = Days(model.settings.timezone, repository, self._fingerprints.listed)
+        self.days = Days(model.settings.timezone, repository, self._fingerprints.observe)
         self.methods = RecipeBuilder(
             model, self._fingerprints, self._templates, self.polls if history else None, self._new_destination
         )

@@ -117,9 +117,9 @@ class Watched:
                 self._states[note] = value if is_file else self._look(note)
 
     def _look(self, note: str) -> str | None:
-        listed, name = self._fingerprints.listed, subject_of(note)
+        observe, name = self._fingerprints.observe, subject_of(note)
         if note.startswith(VARIABLE):
-            return _secret_digest(note.removeprefix(VARIABLE), listed(partial(value_of, name, os.environ)))
+            return _secret_digest(note.removeprefix(VARIABLE), observe(partial(value_of, name, os.environ)))
         if note.startswith(OWN_FILE):
             return _OWN
         if note.startswith(ROUTINE):
@@ -128,9 +128,9 @@ class Watched:
                 return None
             return _text_digest(texts[routine]) if routine in texts else MISSING
         if note.startswith(LISTING):
-            return digest_of_names(listed(partial(names_matching, self._root, json.loads(name))))
+            return digest_of_names(observe(partial(names_matching, self._root, json.loads(name))))
         if note.startswith(PRESENCE):
-            return listed(partial(presence_of, self._root / name))
+            return observe(partial(presence_of, self._root / name))
         found = self._fingerprints.of(self._root / name)
         return _file_digest(note, found.digest) if found else None
 
