@@ -39,12 +39,14 @@ _BEYOND_THE_BOARD = (
     .where(journal.c.id > sa.bindparam("after"), sa.or_(journal.c.run.is_(None), journal.c.event == "failed"))
     .distinct()
 )
-"""Entries about things of which a session reads only once. Any that is not named below may mean anything."""
+"""The journal's entries about what a session reads only once. Any not named below may mean anything."""
 _SPARE_THE_SESSION = {"user", "acknowledged", "overdue", "delivered"}
 _SPARE_THE_HEADS = _SPARE_THE_SESSION | {"failed", "corrected", "correction withdrawn", "skipped", "received"}
 
 
 class ProjectCache:
+    """The model, repository, board and answers that a server keeps between requests, for all its threads."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._loading = threading.RLock()
@@ -63,14 +65,16 @@ class ProjectCache:
         self._answers: dict[Hashable, Any] = {}
 
     def close(self) -> None:
+        """Close the repositories that were kept open."""
         while self._repositories:
             self._repositories.popitem()[1].close()
 
     def project(self, actor: Actor, observer: Observer | None = None) -> "CachedProject":
-        """For one thread. Close it after use."""
+        """A project that acts as `actor` and uses this cache. It is for one thread. Close it after use."""
         return CachedProject(self, actor, observer or Observer())
 
     def model(self) -> Model:
+        """The model as it is on disk. It is loaded again when a file changes, and on each new day."""
         with self._loading:
             if self._model is not None:
                 model, day = self._model
@@ -82,6 +86,7 @@ class ProjectCache:
             return model
 
     def repository(self, model: Model) -> Repository:
+        """The open repository that the model's settings name. One that was moved since is opened afresh."""
         setting = model.settings.repository, model.settings.store
         known = self._repositories.get(setting)
         if known is not None and not known.was_moved():
@@ -94,7 +99,7 @@ class ProjectCache:
             return self._repositories[setting]
 
     def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":
-        """A new one, whose board has only the latest changes left to read."""
+        """A new session, whose board has only the latest changes left to read."""
         session = _WarmSession(model, self.repository(model), actor, observer)
         session.fill = self._fill
         return session
@@ -164,6 +169,8 @@ class ProjectCache:
 
 
 class _WarmSession(Session):
+    """A session whose board starts from the builds that the cache has read already."""
+
     fill: Callable[[Repository, Board], None]
 
     @cached_property
@@ -173,11 +180,17 @@ class _WarmSession(Session):
         return Ledger(self.repository, self.store, self.writer, self.actor, board)
 
     def is_as_seen(self) -> bool:
-        """Whether its deliveries are. Another project that it reads has to be asked again."""
+        """Whether its files are as it saw them.
+
+        Never if it has read another project, which must be asked again.
+        """
         return not self._visited and self.plan.files_are_as_seen()
 
     def keeps_up(self) -> bool:
-        """Reads the latest changes. False if a run saw another table or procedure than this session did."""
+        """Read the latest changes, and return whether the session can still be used.
+
+        It cannot if a run saw another table or procedure than this session did.
+        """
         self.ledger.catch_up()
         board = self.board
         built, board.overtaken = board.overtaken, set()
@@ -188,7 +201,7 @@ class _WarmSession(Session):
 
 
 class CachedProject(Project):
-    """The same verbs, on what a `ProjectCache` keeps."""
+    """A project with the same verbs, which takes its model, repository and board from a `ProjectCache`."""
 
     def __init__(
         self, live: ProjectCache, actor: Actor, observer: Observer, shared: Session | None = None

@@ -29,7 +29,10 @@ Document = dict[str, Any]
 
 
 def spell(value: Any) -> Iterator[str]:
-    """JSON, in pieces. Stored rows are streamed as the engine spells them, so that decimals stay exact."""
+    """A result as JSON text, in pieces.
+
+    Stored rows are streamed as the engine spells them, so that decimals stay exact.
+    """
     if hasattr(value, "as_json"):
         yield from _joined("[]", ([row] for row in value.as_json()))
         return
@@ -45,7 +48,7 @@ def spell(value: Any) -> Iterator[str]:
 
 
 class _HoldsRowsError(Exception):
-    pass
+    """Raised inside `json.dumps` when a value holds stored rows, which must be streamed instead."""
 
 
 def _joined(brackets: str, members: Iterable[Iterable[str]]) -> Iterator[str]:
@@ -69,18 +72,22 @@ def _fields(value: Any) -> Document:
 
 
 def error(raised: Exception) -> Document:
+    """An error's message and, for a wrong model, each of its problems."""
     return {"error": str(raised), "errors": raised.problems if isinstance(raised, ModelError) else []}
 
 
 def validation(found: "ModelValidation") -> Document:
+    """What `mspp validate` found. A model with only warnings counts as valid."""
     return {"valid": not found.errors, "errors": found.errors, "warnings": found.warnings}
 
 
 def statuses(rows: Iterable["Status"]) -> list[Document]:
+    """The rows of `mspp status`, one for each collection."""
     return [row.as_dict() for row in rows]
 
 
 def report(done: "RunReport") -> Document:
+    """What ran, failed and waits after an update or a run, with the warnings."""
     return {
         "ran": [{"process": run.process, "period": run.period, "changed": run.changed} for run in done.ran],
         "failed": done.failed,
@@ -94,11 +101,13 @@ def report(done: "RunReport") -> Document:
 
 
 def trial(tried: "TrialResult") -> Document:
+    """The report of a trial, with the figures and assessments that would move."""
     held = _collections(tried.held_back)
     return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
 
 
 def delivery(done: "Delivery", with_trial: bool) -> Document:
+    """What a delivered file changes. Without `with_trial`, all that may quote records is left out."""
     named = {"changed": _collections(done.changed), "held_back": _collections(done.held_back)}
     # Causes and warnings may quote records, as a trial does.
     quoting = {
@@ -114,6 +123,7 @@ def _collections(found: Iterable["Collection"]) -> list[Document]:
 
 
 def diffs(found: Sequence["Diff"]) -> list[Document]:
+    """The differences between two versions of each collection, with the sources of both."""
     return [
         {"dataset": diff.dataset, "period": diff.period, "from": diff.old.version, "to": diff.new.version}
         | _fields(diff.differences)
@@ -123,6 +133,7 @@ def diffs(found: Sequence["Diff"]) -> list[Document]:
 
 
 def corrections(found: Sequence["Correction"]) -> list[Document]:
+    """A list of corrections, in which a conflict is given by its reason alone."""
     return [
         _fields(correction) | {"conflict": correction.conflict and correction.conflict.why}
         for correction in found
@@ -130,10 +141,12 @@ def corrections(found: Sequence["Correction"]) -> list[Document]:
 
 
 def revisions(found: "Revisions") -> Document:
+    """How figures and totals changed since a release, with the largest changes."""
     return {"figures": found.figures, "largest": found.largest, "totals": found.totals, "notes": found.notes}
 
 
 def proposed(found: "Proposed") -> Document:
+    """The profile of a collection and the rules that `mspp dq suggest` proposes, with their counts."""
     return {
         "dataset": found.collection.dataset,
         "period": found.collection.public_period,
@@ -148,16 +161,20 @@ def proposed(found: "Proposed") -> Document:
 
 
 def linkage_sql(left: str, right: str, dialect: str, sql: str) -> Document:
+    """The query that links two datasets, with the dialect that it is written in."""
     return {"left": left, "right": right, "dialect": dialect, "sql": sql}
 
 
 def discarded(events: int) -> Document:
+    """How many rejected events were deleted."""
     return {"discarded": events}
 
 
 def reset(workflow: str, kept_events: bool) -> Document:
+    """Which workflow was reset, and whether its events were kept."""
     return {"workflow": workflow, "kept_events": kept_events}
 
 
 def published(workflow: str, changed: bool) -> Document:
+    """Which workflow was published, and whether its copy changed."""
     return {"workflow": workflow, "changed": changed}

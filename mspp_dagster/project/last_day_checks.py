@@ -27,13 +27,18 @@ if TYPE_CHECKING:
 def last_day_warnings(
     plan: Plan, items: Sequence[ProcessItem], stored: Callable[[str], Path | None]
 ) -> list[Problem]:
-    """`stored` gives a file of a dataset's latest version. SQL whose reads have none is not judged."""
+    """A warning for each query or subject that compares a timestamp with a last day.
+
+    `stored` gives a file of a dataset's latest version. SQL whose reads have none is not judged.
+    """
     with ExitStack() as closing_stack:
         search = _LastDaySearch(plan, stored, closing_stack)
         return [*search.in_processes(items), *search.in_subjects()]
 
 
 class _LastDaySearch:
+    """A search of the model's SQL, which starts an engine only if some SQL uses a last day."""
+
     def __init__(self, plan: Plan, stored: Callable[[str], Path | None], closing_stack: ExitStack) -> None:
         self._plan = plan
         self._stored = stored
@@ -47,6 +52,7 @@ class _LastDaySearch:
         return self._closing_stack.enter_context(closing(Engine(folder)))
 
     def in_processes(self, items: Sequence[ProcessItem]) -> Iterator[Problem]:
+        """The problems in these items' queries, each distinct query once."""
         for item, target, sql in distinct_queries(items, []):
             process, period = item.process, period_of(item.period)
             last_days = self._plan.last_days(process, target, period)
@@ -59,6 +65,7 @@ class _LastDaySearch:
                 continue  # A damaged file is for mspp verify to find.
 
     def in_subjects(self) -> Iterator[Problem]:
+        """The problems in the quality subjects' queries and rules, as they are for the first period."""
         methods = AssessmentMethods(self._plan.model)
         for subject in (subject for subject in self._plan.model.subjects.values() if subject.reads):
             period = first_period(subject)

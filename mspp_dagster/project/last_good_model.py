@@ -44,7 +44,7 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
 
 
 def last_good_model(root: Path) -> Model | None:
-    """None if unattended work has never seen one."""
+    """The last model that unattended work found right. None if it has never seen one."""
     files = _kept(root)[1]
     with suppress(ModelError):
         return load_model(files) if files else None
@@ -88,14 +88,17 @@ def storage_model(root: Path) -> Model:
 
 
 def _kept(root: Path) -> tuple[Path, ModelFiles | None]:
-    """A worker reads the server's. One of its own could be older, and would undo what the others built."""
+    """The path of the last good model's record, and its files if there is one.
+
+    A worker reads the server's. One of its own could be older, and would undo what the others built.
+    """
     Store(root)
     path = root / STATE_FOLDER / "last-good-model.json"
     return path, ModelFiles(root, path.read_text()) if path.exists() else None
 
 
 def edited_processes(last_good: Model) -> set[str]:
-    """Those that the broken model on disk defines otherwise, as far as it can be read."""
+    """The processes that the broken model on disk defines otherwise, as far as it can be read."""
 
     def recipe(plan: Plan, name: str) -> str | None:
         process = plan.model.processes.get(name)

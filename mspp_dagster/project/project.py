@@ -74,7 +74,7 @@ class Project(
         self.observer = observer
         self._repositories: dict[object, Repository] = {}
         self._engines: dict[int | None, Engine] = {}
-        """By their share of memory. Rows that were handed out go on reading from an earlier one."""
+        """The engines, by their share of memory. Rows that were handed out go on using an earlier one."""
         self._share: int | None = None
 
     @classmethod
@@ -86,7 +86,7 @@ class Project(
         observer: Observer | None = None,
         missing_ok: bool = False,
     ) -> Self:
-        """Without an actor, the local user acts and has every role.
+        """The project in this folder. Without an actor, the local user acts and has every role.
 
         `missing_ok` takes a folder without an `mspp.yaml`, which `add` then creates.
         """
@@ -94,6 +94,7 @@ class Project(
         return cls(root, actor or Actor.local(), observer or Observer())
 
     def close(self) -> None:
+        """Close the repository and the query engines. Rows that were handed out can no longer be read."""
         while self._repositories:
             self._repositories.popitem()[1].close()
         while self._engines:
@@ -174,6 +175,7 @@ class Project(
         return add(self.root, Path(file), name, period, read or {}, columns or {}, dry_run)
 
     def status(self, dataset: str | None = None, period: Periods = None) -> list[Status]:
+        """The statuses of each collection, of one dataset or of all, in these periods or in all."""
         session = self.session()
         collections = selection.select_collections(session.model, [dataset] if dataset else [], period)
         return read_statuses(session.model, session.board, collections)
@@ -216,7 +218,7 @@ class Project(
         files: Mapping[str, str | os.PathLike[str]] | None = None,
         archived: bool = False,
     ) -> "TrialResult":
-        """Update aside, past approvals, and say what would move. Nothing is kept.
+        """Update a throwaway copy, past approvals, and say what would move. Nothing is kept.
 
         `files` are candidates, by dataset. `period` then says which period they are for, and the trial
         follows them through all. With `archived`, archival collections are rebuilt too.
@@ -281,10 +283,12 @@ class Project(
         return session.concluded(report)
 
     def cancel(self, process: str, period: Periods = None) -> RunReport:
+        """Give up an external process that was started. Its targets are unlocked, and stay as they were."""
         session = self.session()
         return external.cancel(session.plan, session.ledger, process, period)
 
     def why(self, dataset: str, period: Periods = None) -> list[Explanation]:
+        """For each collection of a dataset, the chain of causes behind its state, and the next steps."""
         session = self.session()
         explainer = Explainer(session.plan, session.board, session.history, self.actor)
         return [
@@ -293,13 +297,14 @@ class Project(
         ]
 
     def impact(self, dataset: str, period: Periods = None) -> list[Reached]:
+        """All that a change to these collections would reach, with the acceptances that it would cost."""
         session = self.session()
         changed = selection.select_collections(session.model, [dataset], period)
         return whole_impact(session.plan, session.board, changed, session.following)
 
     @property
     def events(self) -> "Events":
-        """The process warehouse."""
+        """The process warehouse: `project.events.load()`, `project.events.report()` and so on."""
         from mspp_dagster.project.verbs.events import Events
 
         return Events(self.session)

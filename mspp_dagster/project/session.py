@@ -48,15 +48,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ModelValidation:
+    """What is wrong with a model. Errors keep it from running, and warnings do not."""
+
     errors: list[Problem]
     warnings: list[Problem]
 
 
 Stored = Callable[[str], Path | None]
-"""Gives a file of a dataset's latest version."""
+"""A function that gives a file of a dataset's latest version."""
 
 
 def validate(files: ModelFiles, stored: Stored | None = None) -> ModelValidation:
+    """Read a model's files and report all that is wrong with them, without raising ModelError."""
     try:
         model, problems = inspect_model(files)
     except ModelError as error:
@@ -70,7 +73,10 @@ def check_model(
     only: Container[str] | None = None,
     stored: Stored | None = None,
 ) -> ModelValidation:
-    """Adds what is wrong with the rules and the code. `only` names the processes whose code is checked."""
+    """The problems of a model that was read, with those of its rules and code added.
+
+    `only` names the processes whose code is checked.
+    """
     from mspp_dagster.dq.static_checks import rule_problems, subject_warnings
 
     plan = Plan(model)
@@ -102,6 +108,11 @@ _MOST_RETURNS = 3
 
 
 class Session:
+    """One model with its repository, store, plan and board, for the length of one verb.
+
+    It joins the work items of processes, quality and linkage, and runs them as one actor.
+    """
+
     def __init__(
         self,
         model: Model,
@@ -113,7 +124,7 @@ class Session:
     ) -> None:
         """`visitors` are the projects that are reading this one. Making a session writes nothing."""
         self.stored_repository = repository
-        """Without the renames that are still to come. It is for what holds no dataset's name."""
+        """The repository without the renames that are still to come, for what holds no dataset's name."""
         self.repository = repository = as_renamed(model, repository, actor)
         self.model = model = with_imported(model, repository)
         self.actor = actor
@@ -134,6 +145,7 @@ class Session:
 
     @cached_property
     def linkage(self) -> "LinkageItemSource":
+        """The source of linkage's work items. It is imported only when something needs it."""
         from mspp_dagster.linkage.item_source import LinkageItemSource
 
         return LinkageItemSource(self.model, self.plan.writer, self._workers)
@@ -155,13 +167,17 @@ class Session:
         return self._visited[root]
 
     def writer(self, collection: Collection) -> Item | None:
+        """The work item that builds a collection, be it data, an assessment or rates.
+
+        None if there is none.
+        """
         for item_source in self._item_sources:
             if (item := item_source.writer(collection)) is not None:
                 return item
         return None
 
     def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[Item]:
-        """What an update covers."""
+        """The work items that an update of these datasets and periods covers, without those upstream."""
         return [item for item_source in self._item_sources for item in item_source.items(datasets, periods)]
 
     def following(self, changed: Iterable[Collection]) -> list[Item]:
@@ -171,14 +187,22 @@ class Session:
 
     @cached_property
     def ledger(self) -> Ledger:
-        """Reading the board is most of what a session costs, and some have no use for it."""
+        """The ledger, made at first use.
+
+        Reading its board is most of what a session costs, and some have no use for it.
+        """
         return Ledger(self.repository, self.store, self.writer, self.actor)
 
     @property
     def board(self) -> Board:
+        """The state of every collection, as the ledger last read it."""
         return self.ledger.board
 
     def latest_file(self, dataset: str) -> Path | None:
+        """A file of the dataset's most recently built version with rows.
+
+        None without one, or if it is damaged.
+        """
         heads = [head for key, head in self.board.heads.items() if key.dataset == dataset and head.rows]
         if not heads:
             return None
@@ -203,16 +227,20 @@ class Session:
 
     @property
     def way_out(self) -> WayOut:
+        """The checks that data must pass before it is shown, exported or read by others."""
         return WayOut(self.model, self.board, self.repository)
 
     @property
     def audience(self) -> Audience:
+        """Whom the actor's data is for: outsiders if the actor is a viewer, and otherwise staff."""
         return Audience.OUTSIDERS if self.actor.is_viewer else Audience.STAFF
 
     def runner(self) -> Runner:
+        """A new runner on this session's ledger, with the workers and memory that the settings allow."""
         return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
     def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
+        """Run those of the items that are due and that `admission` lets start, then try the outbox."""
         code_checks.check_new_code(items, self.board)
         self.follow_renames()
         for item in items if admission.force else ():

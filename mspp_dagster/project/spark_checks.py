@@ -18,7 +18,10 @@ from mspp_dagster.model.yaml.reading import read_entries
 def spark_problems(
     model: Model, items: Sequence[ProcessItem], stored: Callable[[str], Path | None], is_sound: bool
 ) -> Iterator[tuple[Problem, bool]]:
-    """Each with whether it is an error. `stored` gives a file of a dataset's latest version."""
+    """The problems of the engine settings and of the work for Spark, each with whether it is an error.
+
+    `stored` gives a file of a dataset's latest version. The work is checked only if the model `is_sound`.
+    """
     place = read_entries(model.files, []).top.place / "settings"
     named = [
         *KINDS,

@@ -33,18 +33,18 @@ from mspp_dagster.work.running.reports import RunReport
 
 @dataclass(frozen=True)
 class Move(CollectionRow):
-    """Its rows are held in memory until the project is closed."""
+    """How one collection would change in a trial. Its rows are held in memory until the project is closed."""
 
     dataset: str
     period: str | None
     version: int | None
-    """The one in place, if there is any."""
+    """The version in place, if there is any."""
     acceptance: str
-    """What it would lose."""
+    """The acceptance that it would lose."""
     rows_before: int
     rows_after: int
     totals: Rows
-    """For the columns that can be summed."""
+    """The totals of the columns that can be summed."""
     figures: Rows
     largest: Rows
     """The figures that would change most."""
@@ -57,6 +57,8 @@ class Move(CollectionRow):
 
 @dataclass(frozen=True)
 class Reassessed:
+    """A quality dimension whose value or state would change in a trial, before and after."""
+
     subject: str
     period: str | None
     context: str | None
@@ -69,6 +71,8 @@ class Reassessed:
 
 @dataclass(frozen=True)
 class TrialResult:
+    """What a trial found: the report of its runs, and the figures and assessments that would move."""
+
     report: RunReport
     moves: list[Move]
     assessments: list[Reassessed]
@@ -87,6 +91,11 @@ def run_trial(
     archived: bool,
     as_forced: bool = False,
 ) -> TrialResult:
+    """Update a throwaway copy of the project, past approvals, and compare it with what is in place.
+
+    `files` are candidates, by dataset. With `archived`, archival collections are rebuilt too. With
+    `as_forced`, a candidate that looks like an accident is loaded, and the suspicions are reported.
+    """
     candidates = {
         delivered: path.resolve()
         for name, path in files.items()
@@ -147,7 +156,7 @@ def run_trial(
 
 
 def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list[Collection]:
-    """Those of the period that was named, else those whose file has the candidate's name."""
+    """The collections that a candidate is for: those of the period named, else those with its file's name."""
     dataset = find_dataset(model, name)
     if not isinstance(dataset.origin, FileOrigin):
         raise UsageError(f"{name} is not loaded from a file, so it cannot have a candidate.")
@@ -167,7 +176,10 @@ def _delivered_by(model: Model, name: str, path: Path, periods: Periods) -> list
 
 
 def _without_approvals(model: Model) -> Model:
-    """Only timeliness holds anything up. Nothing runs that writes to a database, or writes no dataset."""
+    """The model as a trial runs it.
+
+    Only timeliness holds anything up. Nothing runs that writes to a database, or writes no dataset.
+    """
 
     def tried(process: Process) -> Process:
         return replace(

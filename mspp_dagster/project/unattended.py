@@ -23,7 +23,10 @@ Trigger = Literal["person", "their schedule", "schedule", "automation"]
 
 
 class UnattendedProject:
-    """Never approves, archives, or starts or finishes an external process."""
+    """The verbs for schedules, sensors and assets.
+
+    They never approve, archive, or start or finish an external process.
+    """
 
     def __init__(self, session: Session, problems: Sequence[Problem] = ()) -> None:
         self.session = session
@@ -31,7 +34,7 @@ class UnattendedProject:
         """What is wrong with the model on disk, when the session runs on the last good one."""
 
     def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[Item]:
-        """What an unattended update would run first."""
+        """The work items that an unattended update would run first."""
         admission, board = self._admission("schedule" if scheduled else "automation"), self.session.board
         return [
             item
@@ -49,6 +52,7 @@ class UnattendedProject:
         return bool(loaded) and any(map(is_load, self.due(loaded)))
 
     def catch_up(self, datasets: Sequence[str] = (), scheduled: bool = False) -> RunReport:
+        """Run all that is due and may run unattended, for these datasets or for all, with their upstream."""
         return self.session.run(
             self._scope(datasets), self._admission("schedule" if scheduled else "automation")
         )
@@ -88,7 +92,10 @@ class UnattendedProject:
         return session.run(list(dict.fromkeys(items)), self._admission("automation"))
 
     def status_checker(self) -> StatusChecker:
-        """Its `requirements` also name what holds back unattended work."""
+        """A checker of collections' statuses.
+
+        Its `requirements` also name what holds back unattended work.
+        """
         session = self.session
         plan, board = session.plan, session.board
         if self.problems:

@@ -23,6 +23,8 @@ class Adopted:
 
 
 class AdoptingVerbs(Verbs):
+    """The part of `Project` that `mspp adopt` calls."""
+
     def adopt(self) -> Adopted:
         """Make this folder the project's home, after a move to another disk or machine, or a new deployment.
 

@@ -15,16 +15,21 @@ if TYPE_CHECKING:
 
 
 class Verbs(ABC):
+    """The base of each group of verbs that `Project` inherits. It declares what they need of the project."""
+
     actor: Actor
 
     @abstractmethod
-    def model(self) -> Model: ...
+    def model(self) -> Model:
+        """The model as it is on disk now. A wrong one raises ModelError."""
 
     @abstractmethod
-    def session(self) -> Session: ...
+    def session(self) -> Session:
+        """A session on the present model, for one verb."""
 
     @abstractmethod
-    def reader(self, store: Store) -> "Engine": ...
+    def reader(self, store: Store) -> "Engine":
+        """The query engine that reads stored files for the verbs. It stays open until the project closes."""
 
     @abstractmethod
     def _repository(self, model: Model) -> Repository: ...

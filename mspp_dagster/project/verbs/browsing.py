@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class BrowsingVerbs(Verbs):
+    """The part of `Project` that shows a dataset's rows and compares its versions."""
+
     def show(
         self,
         dataset: str,

@@ -23,15 +23,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Corrected:
+    """The corrections that were made or withdrawn, and the report of the builds that followed."""
+
     corrections: list[Correction]
     report: RunReport
-    """Of building the corrected collections and assessing them.
+    """The report of building the corrected collections and assessing them.
 
     What is built from them waits for an update.
     """
 
 
 class CorrectionVerbs(Verbs):
+    """The part of `Project` that corrects delivered values and skips periods, always with a reason."""
+
     def correct(
         self,
         dataset: str,
@@ -91,7 +95,7 @@ class CorrectionVerbs(Verbs):
     def corrections(
         self, dataset: str | None = None, period: Periods = None, *, everything: bool = False
     ) -> list[Correction]:
-        """Those in force or in conflict, oldest first."""
+        """The corrections in force or in conflict, oldest first. `everything` adds those that have ended."""
         session = self.session()
         where = {"dataset": find_dataset(session.model, dataset).name} if dataset else {}
         with session.repository.reading() as connection:
@@ -113,7 +117,7 @@ class CorrectionVerbs(Verbs):
         ]
 
     def withdraw(self, *corrections: int, reason: str) -> Corrected:
-        """Let the delivered values stand again."""
+        """Withdraw the corrections with these numbers, so that the delivered values stand again."""
         return self._applied(self._recorder(self.session()).withdraw(corrections, _reason(reason)))
 
     def skip(self, dataset: str, period: Periods = None, *, reason: str, withdraw: bool = False) -> RunReport:

@@ -27,13 +27,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Delivery:
+    """What an uploaded file changes, or would change, as a trial of it showed."""
+
     dataset: str
     file: str
     """Where it goes, from the project's folder."""
     changed: list[Collection]
     """The collections that it gives new content."""
     held_back: list[Collection]
-    """Those that it would change, but for the archive."""
+    """The collections that it would change, but for the archive."""
     impact: list[Reached]
     """What that makes out of date."""
     trial: "TrialResult"
@@ -47,6 +49,8 @@ class Delivery:
 
 
 class DeliveryVerbs(Verbs):
+    """The part of `Project` that takes an uploaded file."""
+
     def deliver(
         self,
         dataset: str,
@@ -135,7 +139,10 @@ class DeliveryVerbs(Verbs):
 def _suspicions(
     session: "Session", trial: "TrialResult", targets: Sequence[Collection], sent_as: str, digest: str
 ) -> list[tuple[Suspicion, Collection]]:
-    """Each once, with the first collection that it concerns. The name is judged even without a trial."""
+    """The reasons to suspect a file, each once and with the first collection that it concerns.
+
+    The name is judged even without a trial.
+    """
     first = targets[0]
     pattern = session.model.datasets[first.dataset].file or ""
     misnamed = named_for_another_period(pattern, first, sent_as, digest)

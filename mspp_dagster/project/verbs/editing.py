@@ -40,7 +40,10 @@ _outline_of = lru_cache(maxsize=1)(ModelOutline)
 
 @lru_cache(maxsize=1)
 def _read_code(model: Model) -> None:
-    """A file is known to be the model's once it has been read, and code is read when it is first needed."""
+    """Read the code of every process.
+
+    A file is known to be the model's once it has been read, and code is read when it is first needed.
+    """
     plan = Plan(model)
     for process in model.processes.values():
         with suppress(ModelError):
@@ -60,7 +63,7 @@ def _upheaval(working: Model, draft: Model) -> str | None:
 
 
 class _State:
-    """One side of an edit."""
+    """One side of an edit: the files, their model if it can be read, and its problems."""
 
     def __init__(self, files: ModelFiles, sound: Model | None = None) -> None:
         self.files = files
@@ -71,6 +74,10 @@ class _State:
             self.problems = error.problems
 
     def check(self, reach: AffectedPart | None) -> ModelValidation:
+        """All that is wrong with this side.
+
+        With `reach`, only the code of the affected processes is checked.
+        """
         if self.model is None:
             return ModelValidation(self.problems, [])
         return check_model(self.model, self.problems, reach.processes if reach else None)
@@ -78,11 +85,13 @@ class _State:
 
 @dataclass(frozen=True)
 class Proposal:
+    """A change to one file of the model that is not saved yet, with its errors and what it would do."""
+
     file: str
     mark: str
-    """Of the file as it is now. Give it back as `seen`."""
+    """A digest of the file as it is now. Give it back as `seen`."""
     what: str
-    """For the journal, like "dataset births"."""
+    """What is changed, for the journal, like "dataset births"."""
     diff: list[str]
     """The lines of a unified diff, without its heading. Empty when nothing changes."""
     errors: list[Problem]
@@ -91,15 +100,16 @@ class Proposal:
     """Errors that the edit does not cause."""
     warnings: list[Problem]
     effects: list[Effect] | None
-    """None when there is no working model on one side to tell by."""
+    """What saving would do to the data. None when one side has no working model to tell by."""
     gates: list[RequirementChange]
     session: Session | None = field(repr=False)
-    """On the model as it would be, if that is sound. For reading only."""
+    """A session on the model as it would be, if that is sound. For reading only."""
     before: _State = field(repr=False)
     after: _State = field(repr=False)
 
     @property
     def can_be_saved(self) -> bool:
+        """Whether it changes something, and no error stands in its way."""
         return bool(self.diff) and not self.errors
 
 
@@ -115,6 +125,7 @@ class Editor:
 
     @cached_property
     def outline(self) -> ModelOutline:
+        """The model's sections and entries, with the file that each stands in."""
         return _outline_of(self._files)
 
     @cached_property
@@ -123,6 +134,7 @@ class Editor:
 
     @cached_property
     def validation(self) -> ModelValidation:
+        """The errors and warnings of the files as they are, before any change."""
         return self._now.check(None)
 
     @cached_property
@@ -134,6 +146,7 @@ class Editor:
         return [*self.outline.parts, *sorted(name for name in others if self._files.find(name) is not None)]
 
     def text(self, file: str) -> str:
+        """The decoded text of a file. It refuses one that is not part of the model."""
         if file not in self.outline.parts and file not in self.files:
             raise UsageError(f'"{file}" is not a file of the model.{suggest(file, self.files)}')
         content = self._files.find(file) or b""
@@ -182,7 +195,7 @@ class Editor:
         return self._proposal(file, text, f"{NOUNS[section]} {name}")
 
     def propose_text(self, file: str, text: str, *, seen: str | None = None) -> Proposal:
-        """Give a file this text. It keeps its encoding and its kind of line end."""
+        """Propose this whole text for a file. The file keeps its encoding and its kind of line end."""
         old = self.text(file)
         self._require_unchanged(file, seen)
         if _UNREADABLE in text and TextEncoding.of(content := self._files.read(file)).encode(old) != content:
@@ -190,7 +203,7 @@ class Editor:
         return self._proposal(file, re.sub(r"\r\n|\r|\n", line_end(old), text), "")
 
     def save(self, proposal: Proposal, comment: str = "") -> None:
-        """Write it, and note it in the journal in the actor's name: both, or neither."""
+        """Write a proposal's file, and note it in the journal in the actor's name: both, or neither."""
         if proposal.errors:
             raise ModelError(proposal.errors)
         if not proposal.diff:
@@ -261,7 +274,10 @@ class Editor:
         )
 
     def _journal_model(self, proposal: Proposal) -> Model:
-        """The settings alone say where the journal is, so an error elsewhere does not hide it."""
+        """A model that is good enough to find the journal.
+
+        The settings alone say where the journal is, so an error elsewhere does not hide it.
+        """
         for files in (proposal.before.files, proposal.after.files):
             if isinstance(ModelOutline(files).parts[MODEL_FILE], dict) and (model := settings_only(files)):
                 return model

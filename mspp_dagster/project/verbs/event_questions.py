@@ -36,10 +36,16 @@ Where = Mapping[str, str] | None
 
 
 class EventQuestions:
+    """The questions that can be asked of the process warehouse.
+
+    A viewer gets no figure on a few instances.
+    """
+
     def __init__(self, session: Callable[[], Session]) -> None:
         self._session = session
 
     def report(self, workflow: str) -> Report:
+        """The summary of a workflow's events and instances, with warnings about what it leaves out."""
         session = self._session()
         return report_of(session, find_workflow(session, workflow))
 
@@ -57,6 +63,7 @@ class EventQuestions:
         return found
 
     def rejects(self, workflow: str, *, limit: int | None = None) -> Found:
+        """The events that are in none of the figures, each with the reason."""
         from mspp_dagster.warehouse.analysis.rejects import read_rejects
         from mspp_dagster.warehouse.relations import Relations
 
@@ -71,7 +78,10 @@ class EventQuestions:
         where: Where = None,
         rollup: bool = False,
     ) -> Found:
-        """Without a workflow, of all the declared ones, by workflow first."""
+        """The measures of the instances that match `where`, grouped by the levels in `by`.
+
+        Without a workflow they are of all the declared ones, by workflow first.
+        """
         from mspp_dagster.warehouse.analysis.confidentiality import protected_measures
         from mspp_dagster.warehouse.analysis.measures import measures
 
@@ -109,25 +119,28 @@ class EventQuestions:
             return drilled(star, level, where or {}, order, start, limit)
 
     def levels(self, workflow: str) -> list[str]:
-        """What `by` and `where` take."""
+        """The names of a workflow's levels, which `by` and `where` take."""
         from mspp_dagster.warehouse.analysis.measures import levels_of
 
         with closing(self._star(workflow)) as star:
             return levels_of(star)
 
     def timeline(self, workflow: str, instance: str) -> "Timeline":
+        """One instance, step by step: its events, executions and phases."""
         from mspp_dagster.warehouse.analysis.instances import timeline
 
         with closing(self._star(workflow, instance=str(instance))) as star:
             return timeline(star, str(instance))
 
     def slowest(self, workflow: str, *, where: Where = None, limit: int = 10) -> Found:
+        """The instances that have taken longest, the slowest first."""
         from mspp_dagster.warehouse.analysis.instances import slowest
 
         with closing(self._star(workflow)) as star:
             return slowest(star, where or {}, limit)
 
     def variants(self, workflow: str, *, where: Where = None, limit: int = 10) -> Found:
+        """The commonest sequences of tasks, each with how many instances follow it."""
         from mspp_dagster.warehouse.analysis.confidentiality import protected_variants
         from mspp_dagster.warehouse.analysis.instances import variants
 
@@ -136,6 +149,7 @@ class EventQuestions:
             return listed(star, where or {}, limit)
 
     def strays(self, workflow: str, *, where: Where = None) -> Found:
+        """Each instance that leaves the declared flow, at the first step that does."""
         from mspp_dagster.warehouse.analysis.instances import strays
 
         with closing(self._star(workflow)) as star:
@@ -144,6 +158,7 @@ class EventQuestions:
             return strays(star, where or {})
 
     def slas(self, workflow: str, *, limit: int = 10) -> list["SlaStatus"]:
+        """How each of a workflow's service level agreements stands at this moment."""
         from mspp_dagster.warehouse.analysis.confidentiality import protected_standings
         from mspp_dagster.warehouse.analysis.slas import standings
 
@@ -152,10 +167,11 @@ class EventQuestions:
             return protected_standings(star, found) if self._is_protected(star) else found
 
     def sql(self, query: str) -> "Rows":
-        """A query on the star schema of all workflows, the built-in one included."""
+        """The rows of a query on the star schema of all workflows, the built-in one included."""
         return self._star(None, with_built_in=True).query(query)
 
     def export(self, workflow: str, file: str | os.PathLike[str]) -> None:
+        """Write a workflow's events to a `.xes` or `.xes.gz` file, whole or not at all."""
         from mspp_dagster.formats.exports import refuse_project_file
         from mspp_dagster.warehouse.exporting import export_xes
 
@@ -164,6 +180,7 @@ class EventQuestions:
             export_xes(star, Path(file))
 
     def explain(self, workflow: str, mapping: str | None = None) -> "MappingExplanation":
+        """How a workflow's mappings, or one of them, are computed. It refuses a workflow without mappings."""
         from mspp_dagster.warehouse.mappings.explaining import explain
         from mspp_dagster.warehouse.mappings.program import MappingProgram
 

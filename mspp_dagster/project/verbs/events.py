@@ -29,7 +29,10 @@ from mspp_dagster.work.running.leases import now
 
 
 class Events(EventQuestions):
-    """Wrong arguments raise UsageError. A file or a source that is refused is listed under `failed`."""
+    """The verbs of `project.events`, which load and publish events as well as answer questions.
+
+    Wrong arguments raise UsageError. A file or a source that is refused is listed under `failed`.
+    """
 
     def load(
         self,
@@ -97,7 +100,10 @@ class Events(EventQuestions):
         return is_taken(session.store, find_workflow(session, workflow).name)
 
     def delivery(self, workflow: str) -> str | None:
-        """If files wait to be loaded, a mark that changes with them, the model and the hour."""
+        """A digest that changes with the files that wait to be loaded, the model and the hour.
+
+        None if no file waits.
+        """
         session = self._session()
         found, model = find_workflow(session, workflow), session.model
         workflow_store = workflow_store_of(session, found)
@@ -150,7 +156,7 @@ class Events(EventQuestions):
             workflow_store.commit(is_load=False)
 
     def publish(self, workflow: str, *, connection: str | None = None, schema: str | None = None) -> bool:
-        """False if the copy in PostgreSQL was up to date."""
+        """Bring a workflow's copy in PostgreSQL up to date. Returns False if it was so already."""
         session = self._session()
         return publish_copy(session, find_workflow(session, workflow), connection, schema)
 

@@ -23,6 +23,8 @@ def _as_shown(record: _Noted) -> _Noted:
 
 
 class AuditingVerbs(Verbs):
+    """The part of `Project` that tells what has happened, and looks after the outbox."""
+
     def versions(self, dataset: str, period: Periods = None) -> list[Version]:
         """Every version, with the source versions and file digests that it was made from."""
         model = self.model()

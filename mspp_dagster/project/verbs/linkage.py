@@ -41,12 +41,14 @@ NOTHING_LINKS = (
 
 
 class _Left(NamedTuple):
+    """A pair under the name of its left dataset, in the shape that selecting periods needs."""
+
     name: str
     periods: Span | None
 
 
 class LinkageVerbs:
-    """With `left` alone, a verb covers every pair that has it on the left."""
+    """The verbs of `project.linkage`. With `left` alone, a verb covers every pair that has it on the left."""
 
     def __init__(self, model: Callable[[], Model], session: Callable[[], Session]) -> None:
         self._model = model
@@ -215,6 +217,7 @@ class LinkageVerbs:
 
 
 def select_items(session: Session, left: str | None, right: str | None, period: Periods) -> list[LinkageItem]:
+    """The work items that compute the rates of these pairs and periods. None for a side means any dataset."""
     pairs = session.linkage.pairs
     for name in filter(None, (left, right)):
         pairs.check_name(name)
@@ -246,6 +249,7 @@ def report(
     by: Sequence[str] | None,
     protected: bool,
 ) -> Rates:
+    """The stored rates of the chosen pairs in the model's order, or the reason why there are none."""
     pairs = session.linkage.pairs
     strata = [name for name, concept in pairs.semantics.concepts.items() if concept.role == "stratum"]
     by = [by] if isinstance(by, str) else by
@@ -264,6 +268,10 @@ def report(
 def rates_of_items(
     session: Session, items: Sequence[LinkageItem], by: Sequence[str] | None, protected: bool
 ) -> tuple[Reporter, Rates]:
+    """These items' stored rates, and the reporter that read them.
+
+    They are protected unless the actor has the right to the data.
+    """
     board, protected = session.board, protected or not has_right_to_data(session)
     with session.repository.reading() as connection:  # One view, so that no old rate passes for a new one.
         board.refresh(connection)
@@ -303,6 +311,7 @@ def withheld_strata(session: Session, left: Collection) -> set[tuple[str, str | 
 
 
 def has_right_to_data(session: Session) -> bool:
+    """Whether the actor may see records and unprotected rates: no viewer, and with one of `linkage.roles`."""
     actor = session.actor
     return not actor.is_viewer and actor.has_any(session.linkage.pairs.semantics.settings.roles)
 
@@ -321,6 +330,7 @@ def _present_data(session: Session) -> "PresentData":
 
 
 def periods_of_pair(pair: Pair, period: Periods) -> list[Period | None]:
+    """The periods of a pair's rates that `period` selects. They are those of its left dataset."""
     return selection.periods_of(_Left(pair.left, pair.periods), period)
 
 

@@ -17,16 +17,18 @@ Names = tuple[str, str]
 
 @dataclass(frozen=True)
 class PairRates:
-    """One pair in one period."""
+    """The rates of one pair in one period, and whether they are current."""
 
     period: str | None
     timeliness: str | None
-    """None until it has been computed."""
+    """Whether the rates are current or why not. None until they have been computed."""
     rates: Sequence[Rate]
-    """In the protected view, none unless they are current."""
+    """The rates. The protected view has none unless they are current."""
 
 
 class LinkageBrowser:
+    """The pairs and stored rates of one session, read a few at a time and as the actor may see them."""
+
     def __init__(self, project: Project) -> None:
         """A viewer, or an actor without one of `linkage.roles`, gets the protected view."""
         self._session = session = project.session()
@@ -34,7 +36,7 @@ class LinkageBrowser:
         self.protected = not has_right_to_data(session)
 
     def identifiers(self) -> dict[str, list[str]]:
-        """Of each dataset that has any, in the model's order."""
+        """The identifiers of each dataset that has any, in the model's order."""
         held: dict[str, list[str]] = {name: [] for name in self.pairs.names}
         for identifier, holders in self.pairs.index.items():
             for holder in holders:
@@ -79,6 +81,7 @@ class LinkageBrowser:
     def readings(
         self, pair: Pair, periods: Iterable[Period | None], by: Sequence[str] = ()
     ) -> list[PairRates]:
+        """One pair's stored rates in each of these periods: overall, and by the strata in `by`."""
         return self._read([self._session.linkage.item(pair, period) for period in periods], by)
 
     def _read(self, items: Sequence[LinkageItem], by: Sequence[str]) -> list[PairRates]:
@@ -99,6 +102,7 @@ class LinkageBrowser:
 
 
 def end_of(period: Period | None) -> date:
+    """A period's last day, to sort by. No period comes before all others."""
     return date.min if period is None else period.end
 
 

@@ -46,7 +46,10 @@ class Answer(list[T]):
 
 
 class AssessmentVerbs:
-    """Where a verb takes a subject, a dataset's name stands for its subjects."""
+    """The part of `project.dq` that assesses data, reports the results, and handles alerts and waivers.
+
+    Where a verb takes a subject, a dataset's name stands for its subjects.
+    """
 
     def __init__(self, session: Callable[[], Session], reader: Callable[[Store], "Engine"]) -> None:
         self._session = session
@@ -82,7 +85,7 @@ class AssessmentVerbs:
     def write_report(
         self, path: str | os.PathLike[str], subject: str | None = None, period: Periods = None
     ) -> None:
-        """The latest assessments as one HTML file, with their rules, worst scopes and some violating rows."""
+        """Write the latest assessments as one HTML file, with rules, worst scopes and some violating rows."""
         from mspp_dagster.dq.reports.report_page import report_page
         from mspp_dagster.formats.exports import refuse_project_file, replacing
 
@@ -99,6 +102,7 @@ class AssessmentVerbs:
             partial_file.write_text(report_page(f"Data quality of {session.model.name}", sections), "utf-8")
 
     def rules(self, subject: str, period: Periods = None, *, by: Scopes = ()) -> Answer[Counted]:
+        """How many records each rule of a subject checked and how many failed, overall or `by` scopes."""
         session = self._session()
         found = find_subject(session.model, subject)
         scopes, selection = (
@@ -113,7 +117,7 @@ class AssessmentVerbs:
         return Answer(rows, selection)
 
     def violations(self, subject: str, rule: str, period: Periods = None) -> "Violations":
-        """Unless a single period is named, the rows have the column `_period`.
+        """The kept rows that fail a rule. Unless a single period is named, they have the column `_period`.
 
         An export always has it, with `_dataset` and `_version`, so that they can come back as corrections.
         """
@@ -140,14 +144,14 @@ class AssessmentVerbs:
         return violations_of(session.model, engine, rule, sections, series, judged)
 
     def actions(self) -> list[fired.Fired]:
-        """All that have fired, oldest first."""
+        """The actions that assessments have fired, oldest first. A viewer gets them without figures."""
         session = self._session()
         with session.repository.reading() as connection:
             found = fired.read_fired(connection)
         return [action.without_figures() for action in found] if session.actor.is_viewer else found
 
     def alerts(self, everything: bool = False) -> list[fired.Fired]:
-        """Those that nobody has acknowledged."""
+        """The alerts that nobody has acknowledged or, with `everything`, all of them."""
         return [
             action
             for action in self.actions()
@@ -155,6 +159,10 @@ class AssessmentVerbs:
         ]
 
     def acknowledge(self, *alerts: int, note: str = "") -> None:
+        """Record that the actor has seen to the alerts with these numbers.
+
+        An earlier acknowledgement stays.
+        """
         with self._session().ledger.transaction() as changes:
             fired.acknowledge(changes, alerts, note)
 
@@ -189,7 +197,7 @@ class AssessmentVerbs:
         return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen, version)
 
     def waivers(self, subject: str | None = None, period: str = "") -> list[waivers.Waiver]:
-        """Those on the versions in place: all of them, or that of one subject in one period."""
+        """The waivers on the versions in place: all of them, or that of one subject in one period."""
         session = self._session()
         model, heads = session.model, session.board.heads
         if subject is None:

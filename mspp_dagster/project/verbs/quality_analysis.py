@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Point:
+    """One point in the trend of a quality dimension: its reading in one period, or at one time."""
+
     period: str | None
     time: datetime
     reading: "DimensionReading"
@@ -34,6 +36,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Failing:
+    """One page of the rows that fail a rule, and whether the data can be searched for more."""
+
     sample: "ViolationSample"
     listed: int
     """How many rows there are to page through."""
@@ -44,6 +48,8 @@ class Failing:
 
 @dataclass(frozen=True)
 class RuleTrial:
+    """What a draft's rules and dimensions give on one collection, and whether that data is current."""
+
     collection: Collection
     is_current: bool
     tried: "TriedRules"
@@ -51,7 +57,10 @@ class RuleTrial:
 
 
 class AnalysisVerbs(AssessmentVerbs):
+    """The part of `project.dq` that leads from an overview down to the records, and tries draft rules."""
+
     def subject(self, name: str) -> Subject:
+        """The definition of the quality subject that this name stands for."""
         return find_subject(self._session().model, name)
 
     def overview(
@@ -68,7 +77,7 @@ class AnalysisVerbs(AssessmentVerbs):
         return [self._protected_standings(session, periods) for periods in each]
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "SubjectStatus":
-        """In exactly this period."""
+        """How a subject stands in exactly this period. Without data there, its state is "none"."""
         from mspp_dagster.dq.reports.subject_status import SubjectStatus, periods_with_data, standing
 
         session = self._session()
@@ -79,7 +88,7 @@ class AnalysisVerbs(AssessmentVerbs):
         return self._protected_standings(session, [whole])[0]
 
     def periods(self, subject: str) -> list[str]:
-        """Those that have data, oldest first. A subject without periods has the empty one."""
+        """The periods in which a subject has data, oldest first. One without periods has the empty one."""
         from mspp_dagster.dq.reports.subject_status import periods_with_data
 
         session = self._session()
@@ -193,7 +202,7 @@ class AnalysisVerbs(AssessmentVerbs):
     def _protected_standings(
         self, session: Session, standings: list["SubjectStatus"]
     ) -> list["SubjectStatus"]:
-        """Those of one subject, in order, without the values that the actor may not see."""
+        """The statuses of one subject, in order, without the values that the actor may not see."""
         periods = [standing.period_label for standing in standings if standing.levels]
         if not session.actor.is_viewer or not periods:
             return standings
@@ -219,7 +228,7 @@ class AnalysisVerbs(AssessmentVerbs):
     def _of_periods(
         self, session: Session, subject: Subject, periods: Sequence[str], history: bool = False
     ) -> list[Assessed]:
-        """`periods` are in order."""
+        """The assessments of these periods that have results. `periods` must be in order."""
         span = f"{periods[0]}..{periods[-1]}" if subject.reads and any(periods) else None
         found = self._select(session, [subject], span, history).found
         return [

@@ -28,9 +28,11 @@ _MESSAGES = ("definition", "evaluations", "measurements")
 
 @dataclass(frozen=True)
 class ImportResult:
+    """The quality messages that were received, and the report of the assessments that followed."""
+
     messages: list["ReceivedMessage"]
     report: RunReport
-    """Of the assessments that followed."""
+    """The report of the assessments that followed."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ class SubjectInfo:
 
 
 class QualityVerbs(AnalysisVerbs):
+    """All the verbs of `project.dq`. This class adds those that suggest, import and export."""
+
     def subjects(self) -> list[SubjectInfo]:
+        """A summary of every quality subject, whether the model defines it or it was imported."""
         return [
             SubjectInfo(
                 *(subject.name, subject.judged, subject.entry.categories, subject.entry.scopes),
@@ -185,7 +190,7 @@ class QualityVerbs(AnalysisVerbs):
         return made
 
     def write_workbook(self, path: str | os.PathLike[str], *subjects: str, template: bool = False) -> None:
-        """The definitions of these subjects, or of all, as a workbook that can be edited and imported."""
+        """Write the definitions of these subjects, or of all, as a workbook to edit and import."""
         from mspp_dagster.dq.exchange.message_files import write_workbook
         from mspp_dagster.formats.exports import refuse_project_file, replacing
 
@@ -206,5 +211,5 @@ class QualityVerbs(AnalysisVerbs):
 
 
 def _scratch(session: Session) -> TemporaryDirectory[str]:
-    """Beside the store, so that a finished file can be moved into it."""
+    """A temporary folder beside the store, so that a finished file can be moved into it."""
     return TemporaryDirectory(prefix="exchange-", dir=session.store.folder)

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 class ReleaseVerbs(Verbs):
+    """The part of `Project` that lists, compares and reproduces releases, and moves pins."""
+
     def releases(self, dataset: str | None = None, period: Periods = None) -> list[Release]:
+        """The releases of one dataset or of all, by dataset and period and then oldest first."""
         session = self.session()
         where = {"dataset": find_dataset(session.model, dataset).name} if dataset else {}
         with session.repository.reading() as connection:
@@ -120,7 +123,10 @@ class ReleaseVerbs(Verbs):
 def vintage_of(
     session: Session, dataset: str, period: Periods, release: str | None, as_of: str | date | None
 ) -> "Vintage | None":
-    """None for the present, which a time that is yet to come means too."""
+    """A dataset's versions in a release, or as they stood at a time.
+
+    None for the present, which a time that is yet to come means too.
+    """
     if release is None and as_of is None:
         return None
     from mspp_dagster.control.versions import vintages

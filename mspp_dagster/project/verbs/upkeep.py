@@ -31,11 +31,14 @@ KEPT_BY_DEFAULT = timedelta(days=30)
 
 
 class UpkeepVerbs(Verbs):
+    """The part of `Project` that looks after the repository and the store as a whole."""
+
     root: Path
     actor: Actor
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the open repository, as a restore or a move must do first."""
 
     def backup(self, file: str | os.PathLike[str]) -> "Backup":
         """Write the repository, the store and the model to one zip, as of one moment. Work may go on."""
@@ -142,14 +145,20 @@ class UpkeepVerbs(Verbs):
         return move(model, open_store(model), self.actor)
 
     def _usable_model(self) -> Model:
-        """A broken edit must not stop the nightly backup."""
+        """The model, or else one that only finds the storage.
+
+        A broken edit must not stop the nightly backup.
+        """
         try:
             return self.model()
         except ModelError:
             return storage_model(self.root)
 
     def _doubt_of_new_model(self) -> str | None:
-        """A backup must not choose the server that is written to."""
+        """Why a restored model must be checked first, or None.
+
+        A backup must not choose the server that is written to.
+        """
         try:
             settings = self.model().settings
         except ModelError as error:

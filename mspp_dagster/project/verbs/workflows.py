@@ -34,6 +34,7 @@ class PollOptions:
 
 
 def find_workflow(session: Session, name: str) -> Workflow:
+    """The workflow of this name, the built-in one included. An unknown name raises UsageError."""
     known = {BUILT_IN: Workflow(BUILT_IN, Place("mspp.yaml", {}), WorkflowEntry())} | dict(
         session.model.workflows
     )
@@ -43,12 +44,16 @@ def find_workflow(session: Session, name: str) -> Workflow:
 
 
 def workflow_store_of(session: Session, workflow: Workflow) -> WorkflowStore:
+    """A workflow's files and state as last committed. `caught_up` brings them up to date first."""
     return WorkflowStore(session.stored_repository, session.store, workflow.name)
 
 
 @contextmanager
 def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Iterator["Loader"]:
-    """Ends with the alerts about what was loaded or, with `all_slas`, about every instance."""
+    """A loader for the block, under the workflow's lock.
+
+    The block ends with the alerts about what was loaded or, with `all_slas`, about every instance.
+    """
     from mspp_dagster.warehouse.loading import Loader
 
     with workflow_lock(session.store, workflow.name):
@@ -62,6 +67,10 @@ def loading(session: Session, workflow: Workflow, all_slas: bool = False) -> Ite
 
 
 def poll_sources(session: Session, workflow: Workflow, doing: PollOptions) -> Loaded:
+    """Load what is new in a workflow's sources, alert and publish.
+
+    A failed publication is listed, not raised.
+    """
     with loading(session, workflow, all_slas=doing.upkeep) as loader:
         quiet = session.model.settings.quiet if doing.unattended else None
         loader.poll(quiet, doing.files, doing.tables, doing.force)
@@ -74,9 +83,10 @@ def poll_sources(session: Session, workflow: Workflow, doing: PollOptions) -> Lo
 
 
 def caught_up(session: Session, workflow: Workflow) -> WorkflowStore:
-    """With the journal's new entries, and with edited mappings applied. It waits for no load otherwise.
+    """A workflow's store with the journal's new entries, and with edited mappings applied.
 
-    It serves questions, so it raises no alert and sends nothing. The next poll does.
+    It waits for no load otherwise. It serves questions, so it raises no alert and sends nothing. The next
+    poll does.
     """
     workflow_store = workflow_store_of(session, workflow)
     if workflow.name == BUILT_IN:
@@ -103,6 +113,7 @@ def caught_up(session: Session, workflow: Workflow) -> WorkflowStore:
 
 
 def report_of(session: Session, workflow: Workflow) -> Report:
+    """A workflow's up-to-date report as the actor may see it, with warnings about its sources."""
     workflow_store = caught_up(session, workflow)
     warnings = [
         *filter(None, [outdated_log(workflow, workflow_store)]),
@@ -129,6 +140,7 @@ def visible_report(session: Session, workflow: Workflow, workflow_store: Workflo
 
 
 def source_warnings(session: Session, workflow: Workflow, workflow_store: WorkflowStore) -> Iterator[str]:
+    """A warning for each source that has unread events, or whose folder or followed file is missing."""
     for name in unread_sources(session.model, workflow, workflow_store):
         yield f"The source {name} has more than these figures show.\n  Next: mspp events load {workflow.name}"
     for name, source in workflow.entry.sources.items():
@@ -139,6 +151,7 @@ def source_warnings(session: Session, workflow: Workflow, workflow_store: Workfl
 
 
 def publish_copy(session: Session, workflow: Workflow, connection: str | None, schema: str | None) -> bool:
+    """Publish a workflow to PostgreSQL, by default where it declares. Returns whether the copy changed."""
     from mspp_dagster.warehouse.publishing import publish
 
     declared, known = workflow.entry.publish, session.model.settings.connections
