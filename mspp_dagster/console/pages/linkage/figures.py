@@ -35,12 +35,12 @@ def _point(name: str, rate: Rate | None) -> dict[str, Any]:
 
 def series(history: Sequence[tuple[PairRates, Rate | None, Rate | None]], value: str) -> Markup | None:
     """A period without a figure is a gap in the line."""
-    lines = ["overall", f"only {value}"] if value else ["overall"]
+    names = ["overall", f"only {value}"] if value else ["overall"]
     points = [
         _point(str(reading.period), rate)
         | {"line": line, "state": "current" if reading.timeliness in (None, CURRENT) else "not current"}
         for reading, *rates in history
-        for line, rate in zip(lines, rates, strict=False)
+        for line, rate in zip(names, rates, strict=False)
     ]
     if all(point["rate"] is None for point in points):
         return None
