@@ -121,6 +121,11 @@ def parse_period(text: str) -> Period:
     raise ValueError(f'"{text}" is not a period. Write one like {", ".join(EXAMPLES.values())}.')
 
 
+def public_period(text: str) -> str | None:
+    """A label as results and verbs have it: None, not an empty text, where there is no period."""
+    return text or None
+
+
 def period_of(text: str) -> Period | None:
     """The inverse of `label`."""
     return parse_period(text) if text else None
