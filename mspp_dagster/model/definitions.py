@@ -10,7 +10,16 @@ from zoneinfo import ZoneInfo
 
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.periods.calendars import after_working_time
-from mspp_dagster.model.periods.period import Calendar, Frequency, Period, Span, has_period, label, period_of
+from mspp_dagster.model.periods.period import (
+    Calendar,
+    Frequency,
+    Period,
+    Span,
+    has_period,
+    label,
+    period_of,
+    public_period,
+)
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.reads import Read
 from mspp_dagster.model.schema.model_file import ProcedureEntry, PublishEntry, ScheduleEntry, SettingsEntry
@@ -35,7 +44,7 @@ class Collection(NamedTuple):
     @property
     def public_period(self) -> str | None:
         """The period as results and verbs have it: None where there is none."""
-        return self.period or None
+        return public_period(self.period)
 
 
 @dataclass(frozen=True)

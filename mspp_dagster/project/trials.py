@@ -18,7 +18,7 @@ from mspp_dagster.engines.sums import Summing
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, FileOrigin, Model, Process
 from mspp_dagster.model.periods.file_names import file_name
-from mspp_dagster.model.periods.period import period_of
+from mspp_dagster.model.periods.period import period_of, public_period
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.model.selection import Periods, find_dataset, select_collections
@@ -208,7 +208,7 @@ def _assessments(
         for assessment in latest:
             for dimension, context, value, state in assessment.outcome.results:
                 yield (
-                    (subject.name, assessment.period or None, context or None, dimension),
+                    (subject.name, public_period(assessment.period), context or None, dimension),
                     (as_float(value), state),
                 )
 

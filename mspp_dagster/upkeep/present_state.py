@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from mspp_dagster.access.accounts import EVENT
 from mspp_dagster.control.approvals.releases import Release
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.storage.home import Home, read_home
 from mspp_dagster.storage.schema import journal, releases, state, tokens, users
 from mspp_dagster.work.journal.maintenance import note_upkeep
@@ -51,7 +52,7 @@ class PresentState:
 
         identity, revision = connection.execute(sa.select(state.c.identity, state.c.revision)).one()
         released = rows(sa.select(releases).order_by(releases.c.at, releases.c.dataset)) or []
-        released = [row | {"period": row["period"] or None} for row in released]
+        released = [row | {"period": public_period(row["period"])} for row in released]
         home = None
         with suppress(DBAPIError, ValueError, TypeError):
             home = read_home(connection)

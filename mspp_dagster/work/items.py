@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.work.due.timeliness import Change
 
 if TYPE_CHECKING:
@@ -168,7 +169,7 @@ class Item(ABC):
     @property
     def public_period(self) -> str | None:
         """The period as results and verbs have it: None where there is none."""
-        return self.period or None
+        return public_period(self.period)
 
     @property
     @abstractmethod

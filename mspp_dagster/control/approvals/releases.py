@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases
@@ -48,7 +49,8 @@ def read_releases(connection: sa.Connection, **where: str) -> list[Release]:
         sa.select(releases).filter_by(**where).order_by(releases.c.dataset, releases.c.period, releases.c.at)
     )
     return [
-        Release(**{**row, "period": row["period"] or None}) for row in connection.execute(query).mappings()
+        Release(**{**row, "period": public_period(row["period"])})
+        for row in connection.execute(query).mappings()
     ]
 
 

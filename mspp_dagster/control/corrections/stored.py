@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections
@@ -88,7 +89,7 @@ def read_corrections(connection: sa.Connection, **where: str) -> list[Correction
         values = {name: value for name, value in row.items() if name != "ended"}
         conflict = Conflict(**json.loads(row["conflict"])) if row["conflict"] and not row["ended"] else None
         state = row["ended"] or ("conflict" if conflict else "in_force")
-        parsed = {"period": row["period"] or None, "key": json.loads(row["key"]), "conflict": conflict}
+        parsed = {"period": public_period(row["period"]), "key": json.loads(row["key"]), "conflict": conflict}
         found.append(Correction(**values | parsed, state=state))
     return found
 

@@ -8,7 +8,7 @@ from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.requirements import unmet_requirements
 from mspp_dagster.control.status.collection_status import Status, read_statuses
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods.period import each_period, has_period, label, period_of
+from mspp_dagster.model.periods.period import each_period, has_period, label, period_of, public_period
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.statuses import ARCHIVAL, CURRENT, is_quality
 from mspp_dagster.work.due.board import Board
@@ -164,4 +164,4 @@ def requirement_changes(before: Side, after: Side, reach: AffectedPart | None) -
                 for (plan, board), process in ((before, old), (after, new))
             )
             if (unmet := was or then) and not (was and then):
-                yield RequirementChange(name, label(period) or None, unmet.in_full, opens=then is None)
+                yield RequirementChange(name, public_period(label(period)), unmet.in_full, opens=then is None)

@@ -8,6 +8,7 @@ from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.selection import items_of
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model, Process
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import Periods, find_process, is_selected
 from mspp_dagster.work.due.admission import obstacles
 from mspp_dagster.work.due.board import Board
@@ -65,7 +66,7 @@ def open_runs(model: Model, board: Board, name: str, periods: Periods) -> list[O
 def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> list[ProcessItem]:
     """Without periods, the one that is open."""
     if periods is None and (runs := open_runs(plan.model, board, process.name, None)):
-        periods = runs[0].period or None
+        periods = public_period(runs[0].period)
     return items_of(plan, process, periods)
 
 
@@ -113,7 +114,7 @@ def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> RunReport
                 report.add_waiting(writer, found)
             else:
                 changes.close(run, "cancelled")
-                report.ran.append(FinishedRun(name, run.period or None, False))
+                report.ran.append(FinishedRun(name, public_period(run.period), False))
     return report
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection, Model, Process
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.storage.destinations import destination_of
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal
@@ -87,4 +88,4 @@ def waiting_publications(messages: Iterable[Message]) -> Iterator[WaitingWork]:
             order = PublicationOrder.of(message)
             cause = (message.error or "it is on its way").rstrip(".")
             reason = f"{message.subject} has not reached {message.recipient}: {cause}"
-            yield WaitingWork(order.process, order.run_period or None, reason, "mspp outbox --send")
+            yield WaitingWork(order.process, public_period(order.run_period), reason, "mspp outbox --send")

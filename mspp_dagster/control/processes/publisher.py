@@ -10,7 +10,7 @@ from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.publications import CANCELLED, PublicationOrder
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.memory import share_of
-from mspp_dagster.model.periods.period import has_period, period_of
+from mspp_dagster.model.periods.period import has_period, period_of, public_period
 from mspp_dagster.storage.destinations import destination_of
 from mspp_dagster.work.journal.ledger import Ledger
 from mspp_dagster.work.notifications.outbox import CancelledError, Message, UndeliveredError, end_message
@@ -61,7 +61,7 @@ class Publisher:
                 build=head.run if head and is_latest and self._goes_where_it_did(order, item) else None,
             )
         text = f"{message.subject} was not published to {message.recipient}, since {reason}"
-        self.cancelled.append(WaitingWork(order.process, order.run_period or None, text))
+        self.cancelled.append(WaitingWork(order.process, public_period(order.run_period), text))
         raise CancelledError(text)
 
     def _item(self, order: PublicationOrder) -> ProcessItem | None:

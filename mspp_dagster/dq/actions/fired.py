@@ -8,6 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.quality.actions import ALERT
 from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.storage.schema import actions, assessments, outbox, runs, subjects
@@ -68,7 +69,7 @@ def read_fired(connection: sa.Connection) -> list[Fired]:
                 **{name: row[name] for name in _AS_STORED},
                 subject=row["name"],
                 context=row["context"] or None,
-                period=row["period"] or None,
+                period=public_period(row["period"]),
                 start=row["state_before"],
                 end=row["state_after"],
                 delivered=not row["undeliverable"] and all(fired.delivered for fired in sent),

@@ -23,6 +23,7 @@ from mspp_dagster.dq.messages.submissions import (
 from mspp_dagster.dq.messages.validation import REPEATED, AcceptedMessage
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.storage.schema import assessments, runs, submissions, versions
@@ -122,7 +123,7 @@ def _store(
         changes.note(None, "received", judged, subject=message.subject, kind=kind, initiator=header.initiator)
     name = arrival.subject.name if arrival.subject else message.subject
     return ReceivedMessage(
-        message.place, name, kind, header.change, arrival.period or None, not ignored, ignored or note
+        message.place, name, kind, header.change, public_period(arrival.period), not ignored, ignored or note
     )
 
 

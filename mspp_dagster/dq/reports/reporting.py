@@ -10,6 +10,7 @@ from mspp_dagster.dq.assessment.assessing import DimensionResult
 from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.assessment.stored import Assessment, read_assessments
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject
@@ -36,7 +37,7 @@ class Assessed:
 
     @property
     def period(self) -> str | None:
-        return self.assessment.period or None
+        return public_period(self.assessment.period)
 
 
 @dataclass(frozen=True)

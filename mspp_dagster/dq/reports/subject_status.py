@@ -13,7 +13,7 @@ from mspp_dagster.dq.assessment.item_source import QualityItemSource
 from mspp_dagster.dq.assessment.stored import latest_of_period
 from mspp_dagster.dq.reports.reporting import caveat_of
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods.period import Period, Span, label, period_of
+from mspp_dagster.model.periods.period import Period, Span, label, period_of, public_period
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.model.selection import Periods, asked_span, within
@@ -74,7 +74,7 @@ def standing(
     has_failed = item_source.failures.get((subject.key, period), 0) > (head.run if head else 0)
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
-        return SubjectStatus(subject, period or None, UNDEFINED, [], caveat, is_due=True)
+        return SubjectStatus(subject, public_period(period), UNDEFINED, [], caveat, is_due=True)
     noted = [Grade(subject, *note) for note in json.loads(head.deliveries.get(NOTE, "[]"))]
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(item_source.model, board, item.inputs[0]) if item.inputs else []
@@ -86,7 +86,7 @@ def standing(
     verdict = board.verdict(item.build_keys[0])
     return SubjectStatus(
         subject,
-        period or None,
+        public_period(period),
         UNDEFINED if verdict.has_changed else worst(grades),
         [DimensionStatus(grade.dimension, grade.state, _value(grade)) for grade in grades],
         caveat_of(board, item, has_failed),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mspp_dagster.linkage.metrics import Breakdown, LinkMetrics, Weights
 from mspp_dagster.linkage.stored import StoredMetrics
 from mspp_dagster.model.linkage.entries import AGGREGATES
+from mspp_dagster.model.periods.period import public_period
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +100,7 @@ def rates_of(
     """The linkage rates of a breakdown, or its weighted rates for one measure."""
     levels = breakdown["tree"]["levels"] if "tree" in breakdown else [None] * len(breakdown["values"])
     measure, column = (weights["measure"], weights["column"]) if weights else (None, None)
-    start = stored.left, stored.right, link["identifier"], stored.period or None, breakdown["stratum"]
+    start = stored.left, stored.right, link["identifier"], public_period(stored.period), breakdown["stratum"]
     columns = link["left_column"], link["right_column"], breakdown["column"]
     for aggregate in weights["aggregates"] if weights else [None]:
         cells = zip(breakdown["values"], levels, _figures(breakdown, weights, aggregate), strict=True)

@@ -9,7 +9,7 @@ from mspp_dagster.dq.reports.reporting import Assessed
 from mspp_dagster.dq.reports.selection import find_subject, spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.model.periods.period import period_of
+from mspp_dagster.model.periods.period import period_of, public_period
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.selection import Periods
@@ -82,8 +82,8 @@ class AnalysisVerbs(AssessmentVerbs):
 
         session = self._session()
         found = find_subject(session.model, subject)
-        if period not in periods_with_data(session.quality, session.board, found, period or None):
-            return SubjectStatus(found, period or None, "none", [])
+        if period not in periods_with_data(session.quality, session.board, found, public_period(period)):
+            return SubjectStatus(found, public_period(period), "none", [])
         whole = standing(session.quality, session.board, found, period, context)
         return self._protected_standings(session, [whole])[0]
 

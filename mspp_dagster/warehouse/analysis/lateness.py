@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection, Model
-from mspp_dagster.model.periods.period import Period, has_period, label
+from mspp_dagster.model.periods.period import Period, has_period, label, public_period
 from mspp_dagster.storage.schema import journal, runs, versions
 from mspp_dagster.work.journal.builds import load_versions
 
@@ -166,7 +166,7 @@ class _Tracer:
 
         def leg(cause: str, start: datetime, end: datetime, rows: int | None = None) -> Leg:
             return Leg(
-                cause, run.process, run.period or None, start, end, (end - start).total_seconds(), rows
+                cause, run.process, public_period(run.period), start, end, (end - start).total_seconds(), rows
             )
 
         waived = self._waived(run, since, first_try)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import PrunedError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.result_rows import CollectionRow, ProcessRow
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import journal, recipes, runs, versions
@@ -101,7 +102,7 @@ class Build:
 
 
 def _parsed(row: Mapping[Any, Any]) -> dict[str, Any]:
-    values: dict[str, Any] = dict(row) | {"period": row["period"] or None}
+    values: dict[str, Any] = dict(row) | {"period": public_period(row["period"])}
     for name in values.keys() & {"detail", "deliveries", "statuses", "files"}:
         values[name] = json.loads(values[name])
     if "files" in values:

@@ -13,6 +13,7 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs import process_control
@@ -85,7 +86,7 @@ def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Respon
 
 @routes.post("/datasets/{name}/repin", Right.RUN)
 def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Response:
-    visit.project.repin(name, period or None)
+    visit.project.repin(name, public_period(period))
     return visit.redirect(back, "It takes the present versions at the next update.")
 
 
@@ -93,5 +94,5 @@ def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Res
 def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field = "/") -> Response:
     title = f"Skip {Collection(name, period)}"
     return visit.follow(
-        visit.start(title, lambda project: project.skip(name, period or None, reason=reason)), back
+        visit.start(title, lambda project: project.skip(name, public_period(period), reason=reason)), back
     )

@@ -14,6 +14,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch, Upload
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.deliveries import Delivery
 from mspp_dagster.project.verbs.process_control import writer_step
@@ -79,7 +80,7 @@ def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> 
     def put(project: Project) -> RunReport | str:
         found = project.deliver(
             name,
-            period or None,
+            public_period(period),
             file=preview.upload,
             sent_as=preview.sent_as,
             force=force,

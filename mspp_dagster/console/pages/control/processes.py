@@ -15,6 +15,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import find_process
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs import approvals, process_control
@@ -93,7 +94,7 @@ def approve(
         versions = {Collection(dataset, label): int(version) or None for dataset, label, version in parts}
     except ValueError:
         raise UsageError("The form is damaged. Open the page again.") from None
-    when = approvals.reviewed_period(visit.project, name, period or None, versions)
+    when = approvals.reviewed_period(visit.project, name, public_period(period), versions)
     run = partial(Project.run, process=name, period=when, comment=comment.strip(), seen=versions)
     return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
 
@@ -109,7 +110,7 @@ def act(
     delivery: Field = "",
     back: Field = "/",
 ) -> Response:
-    definition, when = find_process(visit.project.model(), name), period or None
+    definition, when = find_process(visit.project.model(), name), public_period(period)
     if definition.kind == "virtual":
         raise UsageError(f"{name} is an approval. Give it on its own page.")
 
@@ -130,5 +131,5 @@ def act(
 def update(visit: Visit, dataset: Field = "", period: Field = "", back: Field = "/") -> Response:
     datasets, title = [dataset] if dataset else [], " ".join(filter(None, ["Update", dataset, period]))
     return visit.follow(
-        visit.start(title, lambda project: project.update(*datasets, period=period or None)), back
+        visit.start(title, lambda project: project.update(*datasets, period=public_period(period))), back
     )

@@ -16,6 +16,7 @@ from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.engines.paging import Window
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RefusedError, UsageError
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.project.project import Project
 
 routes = Routes()
@@ -99,7 +100,7 @@ def export(
     visit.need(right := visit.right_to_rows(name))
 
     def write(project: Project) -> Download:
-        data, scratch = project.show(name, period or None, version=version), Scratch()
+        data, scratch = project.show(name, public_period(period), version=version), Scratch()
         if data.caveats and not stale:
             raise UsageError(f"{data.caveat_summary} Nothing was written. Look at the data again.")
         parts = [name[:24], period, f"v{version}"]

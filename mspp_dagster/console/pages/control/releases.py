@@ -7,6 +7,7 @@ from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.periods.period import public_period
 
 routes = Routes()
 
@@ -30,7 +31,7 @@ def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str
     given = sorted(visit.project.releases(name), key=lambda release: release.at)
     if not (names := list(dict.fromkeys(release.release for release in given))):
         raise UsageError(f"{name} has not been released.")
-    found = visit.project.revisions(name, period or None, old=old or names[0], new=new or None)
+    found = visit.project.revisions(name, public_period(period), old=old or names[0], new=new or None)
     return visit.page(
         "control/revisions.html",
         name=name,

@@ -13,7 +13,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model import selection
-from mspp_dagster.model.periods.period import label
+from mspp_dagster.model.periods.period import label, public_period
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, end_of
 
@@ -45,7 +45,7 @@ def overview(
     visit: Visit, search: str = "", identifier: str = "", period: str = "", page: int = 1, across: int = 1
 ) -> Response:
     def ask(survey: LinkageBrowser) -> Values:
-        held, asked = survey.identifiers(), selection.asked_span(period or None)
+        held, asked = survey.identifiers(), selection.asked_span(public_period(period))
         names = [
             name
             for name, identifiers in held.items()

@@ -16,7 +16,7 @@ from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.reports.maps import read_map
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
-from mspp_dagster.model.periods.period import Period, each_period, has_period, label
+from mspp_dagster.model.periods.period import Period, each_period, has_period, label, public_period
 from mspp_dagster.project.verbs.linkage import periods_of_pair
 from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, last_year
 
@@ -176,7 +176,7 @@ def sql(
 
     found = surveyed(visit, ("sql", left, right, period), ask)
     text = visit.project.linkage.sql(
-        left, right, found["period"] or None, dialect=dialect, rows=gives == "rows"
+        left, right, public_period(found["period"]), dialect=dialect, rows=gives == "rows"
     )
     return visit.page(
         "linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text

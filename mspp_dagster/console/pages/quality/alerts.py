@@ -10,6 +10,7 @@ from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.texts import counted
 
 routes = Routes()
@@ -64,7 +65,7 @@ def waive(
     back: Text = "/quality",
 ) -> Response:
     [waiver] = visit.project.dq.waive(
-        visit.project.dq.subject(name).name, period or None, reason=reason, seen=seen
+        visit.project.dq.subject(name).name, public_period(period), reason=reason, seen=seen
     )
     return visit.redirect(
         back, f"{waiver.subject} no longer holds up version {waiver.version} of {waiver.dataset}."
@@ -75,5 +76,5 @@ def waive(
 def unwaive(
     visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality"
 ) -> Response:
-    visit.project.dq.waive(name, period or None, reason=reason, withdraw=True)
+    visit.project.dq.waive(name, public_period(period), reason=reason, withdraw=True)
     return visit.redirect(back, "The waiver is withdrawn. What was built meanwhile stays as it is.")

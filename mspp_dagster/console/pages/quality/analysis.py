@@ -18,6 +18,7 @@ from mspp_dagster.dq.assessment.waivers import Waiver
 from mspp_dagster.dq.reports import drilling
 from mspp_dagster.dq.reports.reporting import Assessed
 from mspp_dagster.dq.reports.subject_status import SubjectStatus
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.quality_analysis import Failing, Point
@@ -151,6 +152,6 @@ def assess(
     back: Text = "/quality",
 ) -> Response:
     task = visit.start(
-        f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, period or None)
+        f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, public_period(period))
     )
     return visit.follow(task, back)

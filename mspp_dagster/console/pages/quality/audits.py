@@ -10,6 +10,7 @@ from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.project.verbs.process_control import audited_subjects
 
 routes = Routes()
@@ -41,7 +42,7 @@ def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppErro
         periods = list(map(str, subject.periods))
         period = period or next(reversed(periods), "")
     data = (
-        visit.project.status(subject.judged, period or None)[0]
+        visit.project.status(subject.judged, public_period(period))[0]
         if subject.judged and period in periods
         else None
     )
@@ -79,7 +80,7 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
         f"Audit of {name} {period}".rstrip(),
         lambda project: project.dq.audit(
             name,
-            period or None,
+            public_period(period),
             counts=counts,
             values=values,
             version=int(version) if version.isdecimal() else None,

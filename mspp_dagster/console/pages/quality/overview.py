@@ -10,6 +10,7 @@ from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.reports.subject_status import SubjectStatus
+from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, severity
 from mspp_dagster.project.project import Project
 
@@ -56,7 +57,7 @@ def _categories(standing: SubjectStatus) -> Sequence[str]:
 
 
 def _overview(project: Project, period: str, context: str) -> Overview:
-    found = [standing for (standing,) in project.dq.overview(period=period or None, context=context)]
+    found = [standing for (standing,) in project.dq.overview(period=public_period(period), context=context)]
     found.sort(
         key=lambda standing: (-severity(standing.state), standing.caveat is None, standing.subject.key)
     )

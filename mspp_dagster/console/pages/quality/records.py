@@ -12,6 +12,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.model.periods.period import public_period
 
 routes = Routes()
 
@@ -20,7 +21,7 @@ def _page(
     visit: Visit, dataset: str, period: str, typed: FormData, error: MsppError | None = None
 ) -> Response:
     query = visit.request.query_params
-    record = visit.project.record(dataset, period or None, key=named(query, "key."))
+    record = visit.project.record(dataset, public_period(period), key=named(query, "key."))
     return visit.page(
         "quality/record.html",
         status_of(error),
@@ -64,7 +65,7 @@ def correct(
     task = visit.start(
         f"Correct {dataset} {period}".rstrip(),
         lambda project: project.correct(
-            dataset, period or None, key=key, values=values, reason=reason, version=version
+            dataset, public_period(period), key=key, values=values, reason=reason, version=version
         ),
     )
     if error := refusal_of(task):
