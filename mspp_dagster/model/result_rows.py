@@ -1,8 +1,8 @@
 """Bases for the rows of public results, which lead from a row's period back to the one used inside.
 
 Inside, a period is its label, which is empty where there is none. In results and in JSON it is None
-instead. `public_period`, on a collection or an item, goes that way, and these classes come back. They
-add no field, since the fields of a row are its JSON.
+instead. `public_period` goes that way, as a function and as a property of collections and items. These
+classes come back. They add no field, since the fields of a row are its JSON.
 """
 
 from mspp_dagster.model.definitions import Collection
