@@ -75,7 +75,7 @@ def _console(server_state: ServerState, authenticator: Authenticator) -> FastAPI
             "include_in_schema": is_under(declared.path, "/api"),
             **declared.options,
         }
-        options["openapi_extra"] = {"x-right": declared.right.value, **options.get("openapi_extra", {})}
+        options["openapi_extra"] = {"x-right": declared.needs.right.value, **options.get("openapi_extra", {})}
         app.router.add_api_route(
             declared.path,
             declared.handler,
@@ -97,7 +97,7 @@ def _guarded(declared: DeclaredRoute) -> type[APIRoute]:
             handle = super().get_route_handler()
 
             async def guard(request: Request) -> Response:
-                request.state.visitor.need(declared.right)
+                request.state.visitor.need(*declared.needs.all)
                 if declared.large:
                     request.state.largest_body = (
                         request.app.state.server_state.settings.upload_megabytes * 1_000_000

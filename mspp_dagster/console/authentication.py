@@ -28,11 +28,12 @@ class Visitor:
     rights: frozenset[Right]
     way: Way
 
-    def need(self, right: Right) -> None:
-        if right not in self.rights:
-            raise ForbiddenError(
-                f"{self.actor.name} may not {right.meaning}. Ask for a role with the right {right}."
-            )
+    def need(self, *rights: Right) -> None:
+        for right in rights:
+            if right not in self.rights:
+                raise ForbiddenError(
+                    f"{self.actor.name} may not {right.meaning}. Ask for a role with the right {right}."
+                )
 
     def text_of(self, error: Exception) -> str:
         """An error of a run can quote records, and one of the model its code and its settings."""

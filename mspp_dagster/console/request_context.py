@@ -67,8 +67,8 @@ class RequestContext:
     def may(self, right: Right | str) -> bool:
         return Right(right) in self.visitor.rights
 
-    def need(self, right: Right) -> None:
-        self.visitor.need(right)
+    def need(self, *rights: Right) -> None:
+        self.visitor.need(*rights)
 
     @property
     def protection_warnings(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from mspp_dagster.console.rights import OperationRights
 from mspp_dagster.model.schema.access import Right
 
 __all__ = ["DeclaredRoute", "Right", "Routes"]
@@ -15,7 +16,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 class DeclaredRoute:
     method: str
     path: str
-    right: Right
+    needs: OperationRights
     large: bool
     """Whether its body may be an upload."""
     handler: Callable[..., Any]
@@ -24,19 +25,21 @@ class DeclaredRoute:
 
 
 class Routes(list[DeclaredRoute]):
-    def get(self, path: str, right: Right, **options: Any) -> Callable[[Handler], Handler]:
-        return self.route("GET", path, right, **options)
+    def get(self, path: str, needs: Right | OperationRights, **options: Any) -> Callable[[Handler], Handler]:
+        return self.route("GET", path, needs, **options)
 
     def post(
-        self, path: str, right: Right, *, large: bool = False, **options: Any
+        self, path: str, needs: Right | OperationRights, *, large: bool = False, **options: Any
     ) -> Callable[[Handler], Handler]:
-        return self.route("POST", path, right, large=large, **options)
+        return self.route("POST", path, needs, large=large, **options)
 
     def route(
-        self, method: str, path: str, right: Right, *, large: bool = False, **options: Any
+        self, method: str, path: str, needs: Right | OperationRights, *, large: bool = False, **options: Any
     ) -> Callable[[Handler], Handler]:
+        rights = OperationRights(needs) if isinstance(needs, Right) else needs
+
         def declare(handler: Handler) -> Handler:
-            self.append(DeclaredRoute(method, path, right, large, handler, options))
+            self.append(DeclaredRoute(method, path, rights, large, handler, options))
             return handler
 
         return declare

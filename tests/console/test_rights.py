@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import lxml.html
 import pytest
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.app import DECLARED
 from mspp_dagster.model.schema.access import ROLES, Right
 from tests.console.clients import MARKUP
@@ -61,11 +62,41 @@ def test_each_route_asks_for_its_right(demo, console, role):
         status = client.request(route.method, address(route)).status_code
         # Some ask for more once they know what is wanted, but never of an administrator.
         is_fine = status < 500 and status != 401 and (status != 403 or role != "admin")
-        if not (is_fine if route.right in ROLES[role] else status == 403):
+        if not (is_fine if set(route.needs.all) <= set(ROLES[role]) else status == 403):
             wrong[route.method, route.path] = status
         wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
     assert wrong == {}
     assert client.get("/dagster/graphql").status_code == (200 if Right.DAGSTER in ROLES[role] else 403)
+
+
+def test_pages_and_calls_share_the_rights_of_each_operation():
+    shared = {
+        name: needs for name, needs in vars(rights).items() if isinstance(needs, rights.OperationRights)
+    }
+    calls = [route for route in DECLARED if route.path.startswith("/api")]
+    pages = [route for route in DECLARED if route not in calls]
+    for routes in (calls, pages):
+        used = {route.needs for route in routes}
+        assert [name for name, needs in shared.items() if needs not in used] == []
+    # Only the editors and the user's own password have no call.
+    alone = {route.path for route in pages if route.method == "POST" and route.needs not in shared.values()}
+    assert {path for path in alone if not path.startswith(("/editor/", "/quality/wizard"))} == {
+        "/account/password"
+    }
+
+
+def test_withdrawing_a_correction_takes_records_on_its_page_as_in_the_api(demo, console):
+    record = demo.rows("births", "2015-Q4")[0][0]
+    demo.project.correct("births", "2015-Q4", key={"record": record}, values={"sex": "X"}, reason="A test")
+    [made] = demo.project.corrections()
+    demo.edit("settings:\n", "settings:\n  console: {roles: {runner: [view, run]}}\n")
+    running, form = console(demo), {"correction": made.id, "reason": "Wrong"}
+    runner = running.client("runner")
+    assert runner.post("/api/withdraw", json={"corrections": [made.id], "reason": "Wrong"}).status_code == 403
+    assert runner.post("/quality/record/withdraw", data=form).status_code == 403
+    assert demo.project.corrections() == [made]
+    assert running.client("operator").post("/quality/record/withdraw", data=form).status_code == 200
+    wait_until(lambda: demo.project.corrections() == [])
 
 
 def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):

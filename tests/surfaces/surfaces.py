@@ -159,7 +159,7 @@ def api():
 
 
 def rights():
-    return (f"{route.path} {route.method} {route.right.value}" for route in DECLARED)
+    return (f"{route.path} {route.method} {' '.join(route.needs.all)}" for route in DECLARED)
 
 
 def exports(site):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download, require_current
 from mspp_dagster.console.api.calls import (
@@ -41,7 +42,7 @@ def file_name(form: str, *parts: str | None) -> str:
     return f"{'_'.join(filter(None, parts))}.{'csv' if form.startswith('sdmx') else form}"
 
 
-@routes.get("/show", Right.VIEW, gives=shapes.Rows)
+@routes.get("/show", rights.SHOW, gives=shapes.Rows)
 def show(
     visit: Visit,
     dataset: Name,
@@ -84,7 +85,7 @@ def show(
     )
 
 
-@routes.get("/diff", Right.VIEW, gives=shapes.Rows)
+@routes.get("/diff", rights.DIFF, gives=shapes.Rows)
 def diff(
     visit: Visit,
     dataset: Name,
@@ -100,7 +101,7 @@ def diff(
     return answer(json_results.diffs(visit.project.diff(dataset, period, old=old, new=new)))
 
 
-@routes.get("/revisions", Right.VIEW)
+@routes.get("/revisions", rights.REVISIONS)
 def revisions(
     visit: Visit,
     dataset: Name,
@@ -126,10 +127,9 @@ class Reproduce(OfDataset):
     version: AnyNumber = None
 
 
-@routes.post("/reproduce", Right.RUN, gives=shapes.Rows)
-def reproduce(visit: Visit, start: Start, body: Reproduce) -> Response:
+@routes.post("/reproduce", rights.OperationRights(Right.RUN, with_records=True), gives=shapes.Rows)
+def reproduce(start: Start, body: Reproduce) -> Response:
     """Rebuild a figure from its recorded sources and code: 422 if it differs. It also takes `records`."""
-    visit.need(Right.RECORDS)
 
     def work(project: Project) -> TaskResult:
         found = project.reproduce(body.dataset, body.period, release=body.release, version=body.version)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 from starlette.datastructures import ImmutableMultiDict
 
+from mspp_dagster.console.rights import OperationRights
 from mspp_dagster.console.routes import Handler, Right, Routes
 from mspp_dagster.errors import UsageError, suggest
 
@@ -85,7 +86,7 @@ class Calls(Routes):
         self.topic = topic
 
     def route(
-        self, method: str, path: str, right: Right, *, large: bool = False, **options: Any
+        self, method: str, path: str, needs: Right | OperationRights, *, large: bool = False, **options: Any
     ) -> Callable[[Handler], Handler]:
         gives = options.pop("gives", None)
         described = {
@@ -96,4 +97,4 @@ class Calls(Routes):
             "responses": {200: {"model": gives}} if gives else {},
             "response_description": "Done.",
         }
-        return super().route(method, f"/api{path}", right, large=large, **described | options)
+        return super().route(method, f"/api{path}", needs, large=large, **described | options)

@@ -7,13 +7,13 @@ from fastapi import Form, UploadFile
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Body, Calls, Everything, Number, Period, Reason
 from mspp_dagster.console.api.running import OfDataset, titled
 from mspp_dagster.console.api.tasks import Start, TaskResult, reported
 from mspp_dagster.console.request_context import RequestContext, Visit
-from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
@@ -28,8 +28,6 @@ routes = Calls("Corrections")
 def _correcting(
     visit: RequestContext, verb: Callable[[Project], Corrected]
 ) -> Callable[[Project], TaskResult]:
-    visit.need(Right.RECORDS)
-
     def work(project: Project) -> TaskResult:
         done = verb(project)
         return reported(visit, done.report, json_results.corrections(done.corrections))
@@ -37,7 +35,7 @@ def _correcting(
     return work
 
 
-@routes.get("/corrections", Right.RECORDS, gives=shapes.Rows)
+@routes.get("/corrections", rights.SEE_CORRECTIONS, gives=shapes.Rows)
 def corrections(
     visit: Visit, dataset: AnyName = None, period: Period = None, everything: Everything = False
 ) -> Response:
@@ -52,7 +50,7 @@ class Correct(OfDataset):
     version: AnyNumber = Field(default=None, description="Refuse if the data has changed since this version.")
 
 
-@routes.post("/correct", Right.RUN, gives=shapes.Rows)
+@routes.post("/correct", rights.CORRECT, gives=shapes.Rows)
 def correct(visit: Visit, start: Start, body: Correct) -> Response:
     """Change a keyed record, on the record. It also takes `records`."""
 
@@ -70,7 +68,7 @@ class CorrectFrom(OfDataset):
     reason: Reason
 
 
-@routes.post("/correct/file", Right.RUN, large=True, gives=shapes.Rows)
+@routes.post("/correct/file", rights.CORRECT, large=True, gives=shapes.Rows)
 def correct_from(visit: Visit, start: Start, body: Annotated[CorrectFrom, Form()]) -> Response:
     """Take the edited cells of a workbook or a CSV file as corrections. It also takes `records`."""
     file = (scratch := Scratch()).keep(body.file)
@@ -88,7 +86,7 @@ class Withdraw(Body):
     reason: Reason
 
 
-@routes.post("/withdraw", Right.RUN, gives=shapes.Rows)
+@routes.post("/withdraw", rights.WITHDRAW_CORRECTION, gives=shapes.Rows)
 def withdraw(visit: Visit, start: Start, body: Withdraw) -> Response:
     """Take corrections back, so that the delivered values stand. It also takes `records`."""
     work = _correcting(visit, lambda project: project.withdraw(*body.corrections, reason=body.reason))
@@ -100,7 +98,7 @@ class Skip(OfDataset):
     withdraw: bool = Field(default=False, description="Wait for the delivery after all.")
 
 
-@routes.post("/skip", Right.RUN, gives=shapes.Work)
+@routes.post("/skip", rights.SKIP, gives=shapes.Work)
 def skip(visit: Visit, start: Start, body: Skip) -> Response:
     """Record that nothing will come for a period."""
 

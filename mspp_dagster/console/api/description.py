@@ -53,7 +53,7 @@ def openapi(calls: Sequence[Routes]) -> Json:
     for call in (declared for routes in calls for declared in routes):
         options: dict[str, Any] = call.options | {
             "responses": call.options["responses"] | _RESPONSES,
-            "openapi_extra": {"x-right": call.right.value, **call.options.get("openapi_extra", {})},
+            "openapi_extra": {"x-right": call.needs.right.value, **call.options.get("openapi_extra", {})},
         }
         app.add_api_route(call.path, call.handler, methods=[call.method], response_model=None, **options)
     document = app.openapi()

@@ -8,13 +8,13 @@ from typing import Annotated
 from fastapi import Depends, Query
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Commas, Name, Number, split
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.texts import pairs
-from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
 from mspp_dagster.warehouse.report import Report, left_out
 
 Where = Annotated[
@@ -27,8 +27,8 @@ routes = Calls("Events out")
 
 def _conditions(visit: RequestContext, where: list[str], by: list[str] | None = None) -> dict[str, str]:
     conditions = pairs("where", where, "month=2024-03")
-    if not set(AGGREGATE_LEVELS).issuperset([*conditions, *(by or ())]):
-        visit.need(Right.RECORDS)
+    for level in [*conditions, *(by or ())]:
+        visit.need(rights.right_to_level(level))
     return conditions
 
 
@@ -36,14 +36,14 @@ def _about(visit: RequestContext, workflow: str | None, found: object) -> Respon
     return answer(found, visit.project.events.warnings(workflow), visit.protection_warnings)
 
 
-@routes.get("/events/report", Right.VIEW, gives=Report)
+@routes.get("/events/report", rights.WORKFLOW_REPORT, gives=Report)
 def report(visit: Visit, workflow: Name) -> Response:
     """Instances, variants, tasks and the task graph."""
     found = visit.project.events.report(workflow)
     return answer(found, [*found.warnings, *left_out(found)], visit.protection_warnings)
 
 
-@routes.get("/events/measures", Right.VIEW, gives=shapes.Rows)
+@routes.get("/events/measures", rights.MEASURES, gives=shapes.Rows)
 def measures(
     visit: Visit, by: Commas, where: Where, workflow: AnyName = None, rollup: bool = False
 ) -> Response:
@@ -65,14 +65,14 @@ def variants(visit: Visit, workflow: Name, where: Where, limit: Number = 10) -> 
     )
 
 
-@routes.get("/events/slas", Right.VIEW, gives=shapes.Rows)
+@routes.get("/events/slas", rights.SLAS, gives=shapes.Rows)
 def slas(visit: Visit, workflow: Name, limit: Number = 10) -> Response:
     """How each SLA stands now. Its latest breaches are listed for those who see records."""
     listed = limit if visit.may(Right.RECORDS) else 0
     return _about(visit, workflow, visit.project.events.slas(workflow, limit=listed))
 
 
-@routes.get("/events/slowest", Right.RECORDS, gives=shapes.Rows)
+@routes.get("/events/slowest", rights.SLOWEST, gives=shapes.Rows)
 def slowest(visit: Visit, workflow: Name, where: Where, limit: Number = 10) -> Response:
     """The instances that have taken longest."""
     return _about(
@@ -86,7 +86,7 @@ def strays(visit: Visit, workflow: Name, where: Where) -> Response:
     return _about(visit, workflow, visit.project.events.strays(workflow, where=_conditions(visit, where)))
 
 
-@routes.get("/events/timeline", Right.RECORDS)
+@routes.get("/events/timeline", rights.TIMELINE)
 def timeline(visit: Visit, workflow: Name, instance: Name) -> Response:
     """One instance, step by step."""
     return _about(visit, workflow, visit.project.events.timeline(workflow, instance))
@@ -119,7 +119,7 @@ def export(visit: Visit, workflow: Name, gzip: bool = False) -> Response:
     return download(name, lambda path: events.export(workflow, path), events.warnings(workflow))
 
 
-@routes.get("/events/why", Right.VIEW)
+@routes.get("/events/why", rights.CRITICAL_PATH)
 def why(visit: Visit, period: Name, dataset: AnyName = None, latest: bool = False) -> Response:
     """Why a period took as long as it did: its critical path."""
     return answer(visit.project.events.why(period, dataset, latest=latest))

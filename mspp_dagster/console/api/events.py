@@ -9,6 +9,7 @@ from fastapi import Depends, Form, Request, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
 from mspp_dagster.console.api.running import titled
 from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult, TaskStarter, Wait
@@ -114,7 +115,7 @@ class Poll(Body):
     workflow: AnyName = Field(default=None, description="By default all.")
 
 
-@routes.post("/events/poll", Right.RUN, gives=dict[str, Loaded])
+@routes.post("/events/poll", rights.POLL_EVENTS, gives=dict[str, Loaded])
 def poll(visit: Visit, start: Start, body: Poll | None = None) -> Response:
     """Load what the sources have that is new, raise the alerts that are due, and publish."""
     workflow = body.workflow if body else None

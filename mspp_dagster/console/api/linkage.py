@@ -8,6 +8,7 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Commas, Name, Period, split
@@ -23,13 +24,13 @@ from mspp_dagster.project.project import Project
 routes = Calls("Linkage")
 
 
-@routes.get("/linkage/pairs", Right.VIEW, gives=shapes.Rows)
+@routes.get("/linkage/pairs", rights.LINKAGE_REPORT, gives=shapes.Rows)
 def pairs(visit: Visit, dataset: AnyName = None) -> Response:
     """The datasets that share an identifier."""
     return answer(visit.project.linkage.pairs(dataset))
 
 
-@routes.get("/linkage/report", Right.VIEW, gives=shapes.Rows)
+@routes.get("/linkage/report", rights.LINKAGE_REPORT, gives=shapes.Rows)
 def report(
     visit: Visit,
     by: Commas,
@@ -54,7 +55,7 @@ class Compute(Body):
     force: bool = Field(default=False, description="Compute current rates too.")
 
 
-@routes.post("/linkage/compute", Right.RUN, gives=shapes.Rows)
+@routes.post("/linkage/compute", rights.COMPUTE_LINKAGE, gives=shapes.Rows)
 def compute(visit: Visit, start: Start, body: Compute | None = None) -> Response:
     """Compute the rates that are not current, after what they need upstream. Then report."""
     asked = body or Compute()
@@ -67,7 +68,7 @@ def compute(visit: Visit, start: Start, body: Compute | None = None) -> Response
     return start(titled("Link", asked.left, asked.right, asked.period), work)
 
 
-@routes.get("/linkage/sql", Right.VIEW)
+@routes.get("/linkage/sql", rights.LINKAGE_SQL)
 def sql(
     visit: Visit,
     left: Name,

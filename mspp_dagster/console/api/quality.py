@@ -5,6 +5,7 @@ from dataclasses import replace
 from pydantic import Field
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer, download, require_current
 from mspp_dagster.console.api.browsing import Format, file_name
@@ -48,7 +49,7 @@ class Assess(Body):
     force: bool = Field(default=False, description="Run the rules even if nothing changed.")
 
 
-@routes.post("/dq/assess", Right.RUN, gives=list[Measured])
+@routes.post("/dq/assess", rights.ASSESS, gives=list[Measured])
 def assess(visit: Visit, start: Start, body: Assess | None = None) -> Response:
     """Judge the data that is in place, where it or the rules have changed. Then report."""
     asked = body or Assess()
@@ -61,7 +62,7 @@ def assess(visit: Visit, start: Start, body: Assess | None = None) -> Response:
     return start(titled("Assess", asked.subject, asked.period), work)
 
 
-@routes.get("/dq/report", Right.VIEW, gives=list[Measured])
+@routes.get("/dq/report", rights.QUALITY_REPORT, gives=list[Measured])
 def report(
     visit: Visit, by: Commas, subject: AnyName = None, period: Period = None, history: bool = False
 ) -> Response:
@@ -76,7 +77,7 @@ def report_file(visit: Visit, subject: AnyName = None, period: Period = None) ->
     return download("quality.html", lambda path: visit.project.dq.write_report(path, subject, period))
 
 
-@routes.get("/dq/rules", Right.VIEW, gives=list[Counted])
+@routes.get("/dq/rules", rights.QUALITY_REPORT, gives=list[Counted])
 def rules(visit: Visit, subject: Name, by: Commas, period: Period = None) -> Response:
     """The rows that each rule judged, and those that failed."""
     rows = visit.project.dq.rules(subject, period, by=split(by))
@@ -103,7 +104,7 @@ def actions(visit: Visit) -> Response:
     return answer(visit.project.dq.actions())
 
 
-@routes.get("/dq/alerts", Right.VIEW, gives=list[Fired])
+@routes.get("/dq/alerts", rights.SEE_ALERTS, gives=list[Fired])
 def alerts(visit: Visit, everything: Everything = False) -> Response:
     """The alerts that nobody has acknowledged, or all."""
     return answer(visit.project.dq.alerts(everything))
@@ -114,7 +115,7 @@ class Acknowledge(Body):
     note: str = Field(default="", description="For the journal.")
 
 
-@routes.post("/dq/ack", Right.RUN, gives=list[Fired])
+@routes.post("/dq/ack", rights.ACKNOWLEDGE, gives=list[Fired])
 def acknowledge(visit: Visit, body: Acknowledge) -> Response:
     """Acknowledge alerts."""
     verbs = visit.project.dq
@@ -130,7 +131,7 @@ class Waive(Body):
     version: AnyNumber = Field(default=None, description="Waive only if this is still the version in place.")
 
 
-@routes.post("/dq/waive", Right.APPROVE, gives=list[Waiver])
+@routes.post("/dq/waive", rights.WAIVE, gives=list[Waiver])
 def waive(visit: Visit, body: Waive) -> Response:
     """Let one version through in spite of its assessment, in your name."""
     return answer(

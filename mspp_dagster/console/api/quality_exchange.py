@@ -7,6 +7,7 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import download, require_current
 from mspp_dagster.console.api.browsing import file_name
@@ -38,7 +39,7 @@ class Import(Body):
     subject: AnyName = Field(default=None, description="What dbt's tests are about.")
 
 
-@routes.post("/dq/import", Right.RUN, large=True, gives=shapes.Rows)
+@routes.post("/dq/import", rights.SEND_IN_MESSAGES, large=True, gives=shapes.Rows)
 def import_files(visit: Visit, start: Start, body: Annotated[Import, Form()]) -> Response:
     """Take DQME messages, a definition workbook or dbt's results, and assess them.
 

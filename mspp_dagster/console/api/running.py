@@ -7,6 +7,7 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
@@ -38,7 +39,7 @@ class Update(Body):
     )
 
 
-@routes.post("/update", Right.RUN, gives=shapes.Work)
+@routes.post("/update", rights.UPDATE, gives=shapes.Work)
 def update(visit: Visit, start: Start, body: Update | None = None) -> Response:
     """Run all that is due and allowed, with what it needs upstream."""
     asked = body or Update()
@@ -60,10 +61,9 @@ class Trial(Body):
     file_for: list[Name] = Field(default=[], description="The dataset of each file, in the same order.")
 
 
-@routes.post("/trial", Right.RUN, large=True)
+@routes.post("/trial", rights.OperationRights(Right.RUN, with_records=True), large=True)
 def trial(visit: Visit, start: Start, body: Annotated[Trial, Form()]) -> Response:
     """`mspp update --trial`: build aside, say what would move, and keep nothing. It also takes `records`."""
-    visit.need(Right.RECORDS)
     if not len(body.file) == len(body.file_for) == len(set(body.file_for)):
         raise UsageError("Give one file_for with each file, and each dataset once.")
     scratch = Scratch()
@@ -94,13 +94,13 @@ class Running(Approval):
     )
 
 
-@routes.post("/run", Right.RUN, gives=shapes.Work)
+@routes.post("/run", rights.RUN_PROCESS, gives=shapes.Work)
 def run(visit: Visit, start: Start, body: Running) -> Response:
     """Run one process. A virtual one is an approval, and also takes the right `approve`."""
 
     def check(project: Project) -> None:
         if find_process(project.model(), body.process).kind == "virtual":
-            visit.need(Right.APPROVE)
+            visit.need(*rights.APPROVE.all)
 
     def work(project: Project) -> TaskResult:
         check(project)  # The model may have been edited while the task was queued.
@@ -113,7 +113,7 @@ def run(visit: Visit, start: Start, body: Running) -> Response:
     return start(titled("Run", body.process, body.period), work)
 
 
-@routes.post("/approve", Right.APPROVE, gives=shapes.Work)
+@routes.post("/approve", rights.APPROVE, gives=shapes.Work)
 def approve(visit: Visit, body: Approval) -> Response:
     """Run a virtual process."""
     if find_process(visit.project.model(), body.process).kind != "virtual":
@@ -122,7 +122,7 @@ def approve(visit: Visit, body: Approval) -> Response:
     return at_once(reported(visit, done, refusable=True))
 
 
-@routes.post("/start", Right.RUN, gives=shapes.Work)
+@routes.post("/start", rights.RUN_PROCESS, gives=shapes.Work)
 def start_process(visit: Visit, body: OfProcess) -> Response:
     """Start a long-term external process, and lock its targets."""
     return at_once(reported(visit, visit.project.start(body.process, body.period), refusable=True))
@@ -133,7 +133,7 @@ class Finish(OfProcess):
     force: bool = Field(default=False, description="Accept a delivery that looks like an accident.")
 
 
-@routes.post("/finish", Right.RUN, gives=shapes.Work)
+@routes.post("/finish", rights.RUN_PROCESS, gives=shapes.Work)
 def finish(visit: Visit, start: Start, body: Finish) -> Response:
     """Finish an external process, and load its targets' files."""
 
@@ -144,7 +144,7 @@ def finish(visit: Visit, start: Start, body: Finish) -> Response:
     return start(titled("Finish", body.process, body.period), work)
 
 
-@routes.post("/cancel", Right.RUN, gives=shapes.Work)
+@routes.post("/cancel", rights.RUN_PROCESS, gives=shapes.Work)
 def cancel(visit: Visit, body: OfProcess) -> Response:
     """Give up an external process. Its targets stay as they were."""
     return at_once(reported(visit, visit.project.cancel(body.process, body.period), refusable=True))
@@ -161,7 +161,7 @@ class Deliver(OfDataset):
     force: bool = Field(default=False, description="Accept a file that looks like an accident.")
 
 
-@routes.post("/deliver", Right.RUN, large=True)
+@routes.post("/deliver", rights.DELIVER, large=True)
 def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Response:
     """Try a file and, if it loads, put it where its dataset expects it. An update then loads it.
 
@@ -178,16 +178,15 @@ def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Res
     return start(titled("Deliver", body.dataset, body.period), work, scratch)
 
 
-@routes.post("/repin", Right.RUN, gives=list[Repinned])
+@routes.post("/repin", rights.REPIN, gives=list[Repinned])
 def repin(visit: Visit, body: OfDataset) -> Response:
     """Let pinned reads take the present versions at the next update."""
     return answer(visit.project.repin(body.dataset, body.period))
 
 
-@routes.post("/outbox/send", Right.RUN, gives=list[Message])
-def send(visit: Visit, start: Start) -> Response:
+@routes.post("/outbox/send", rights.SEND_OUTBOX, gives=list[Message])
+def send(start: Start) -> Response:
     """Try to deliver the waiting notifications, and list those that remain. It also takes `records`."""
-    visit.need(Right.RECORDS)
     return start("Send notifications", lambda project: TaskResult(project.outbox(send=True)))
 
 
@@ -201,8 +200,7 @@ class Drop(Body):
     ids: list[int] = Field(min_length=1, description="The messages to give up.")
 
 
-@routes.post("/outbox/drop", Right.RUN, gives=list[Message])
+@routes.post("/outbox/drop", rights.DROP_MESSAGES, gives=list[Message])
 def drop(visit: Visit, body: Drop) -> Response:
     """Give up messages for good, and list those that remain. It also takes `records`."""
-    visit.need(Right.RECORDS)
     return answer(visit.project.outbox(drop=body.ids))

@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import AnyName, AnyNumber, Calls, Everything, Name, Period
@@ -18,7 +19,7 @@ from mspp_dagster.work.notifications.outbox import Message
 routes = Calls("Asking")
 
 
-@routes.get("/status", Right.VIEW, gives=shapes.Statuses)
+@routes.get("/status", rights.STATUS, gives=shapes.Statuses)
 def status(visit: Visit, dataset: AnyName = None, period: Period = None) -> Response:
     """The statuses of every collection."""
     rows = visit.remembered(("api status", dataset, period), lambda project: project.status(dataset, period))
@@ -37,13 +38,13 @@ def impact(visit: Visit, dataset: Name, period: Period = None) -> Response:
     return answer(visit.project.impact(dataset, period))
 
 
-@routes.get("/versions", Right.VIEW, gives=list[Version])
+@routes.get("/versions", rights.VERSIONS, gives=list[Version])
 def versions(visit: Visit, dataset: Name, period: Period = None) -> Response:
     """Every version, with the source versions behind it."""
     return answer(visit.project.versions(dataset, period))
 
 
-@routes.get("/releases", Right.VIEW, gives=list[Release])
+@routes.get("/releases", rights.RELEASES, gives=list[Release])
 def releases(visit: Visit, dataset: AnyName = None, period: Period = None) -> Response:
     """The releases, each with its version."""
     return answer(visit.project.releases(dataset, period))

@@ -12,6 +12,7 @@ from fastapi import Depends, Header, HTTPException, Query
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import WholeFile, answer, pieces, told
 from mspp_dagster.console.api.calls import Calls
@@ -164,7 +165,7 @@ def tasks(visit: Visit) -> Response:
     )
 
 
-@routes.get("/tasks/{task}", Right.VIEW, gives=shapes.Task)
+@routes.get("/tasks/{task}", rights.FOLLOW_TASK, gives=shapes.Task)
 def one_task(visit: Visit, task: str) -> Response:
     """A task's state and progress. `done` says that it has a result, which may still list failures."""
     return answer(_document(visit, visit.own_task(task)))
@@ -203,7 +204,7 @@ def events(visit: Visit, task: str, last_event_id: Annotated[int, Header()] = 0)
     return StreamingResponse(stream(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
-@routes.post("/tasks/{task}/stop", Right.VIEW, gives=shapes.Task)
+@routes.post("/tasks/{task}/stop", rights.STOP_TASK, gives=shapes.Task)
 def stop(visit: Visit, task: str) -> Response:
     """Stop a task of yours as Ctrl-C would. What has finished is kept."""
     found = visit.own_task(task)

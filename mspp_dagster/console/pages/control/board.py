@@ -5,6 +5,7 @@ from functools import partial
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.periods import choose
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
@@ -53,7 +54,7 @@ def _rows(
     return shown, {(status.dataset, status.period): status for status in statuses}
 
 
-@routes.get("/board", Right.VIEW)
+@routes.get("/board", rights.STATUS)
 def board(visit: Visit, period: str = "", search: str = "", show: str = "", page: int = 1) -> Response:
     model = visit.project.model()
     choice = choose((dataset.periods for dataset in model.datasets.values()), period)

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.periods import PeriodChoice, choose_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import public_period
@@ -75,7 +76,7 @@ def _surroundings(collection: Collection, project: Project) -> dict[str, Any]:
     }
 
 
-@routes.get("/datasets/{name}", Right.VIEW)
+@routes.get("/datasets/{name}", rights.VERSIONS)
 def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Response:
     place = place_of(visit, name, period)
     asked = "collection", place.collection, visit.actor.name  # A reason can name who lacks a role.
@@ -84,13 +85,13 @@ def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Respon
     return visit.page("control/collection.html", place=place, **found | {"versions": versions})
 
 
-@routes.post("/datasets/{name}/repin", Right.RUN)
+@routes.post("/datasets/{name}/repin", rights.REPIN)
 def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Response:
     visit.project.repin(name, public_period(period))
     return visit.redirect(back, "It takes the present versions at the next update.")
 
 
-@routes.post("/datasets/{name}/skip", Right.RUN)
+@routes.post("/datasets/{name}/skip", rights.SKIP)
 def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field = "/") -> Response:
     title = f"Skip {Collection(name, period)}"
     return visit.follow(

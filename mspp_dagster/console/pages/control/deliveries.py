@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import Form, UploadFile
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import ShownChange
 from mspp_dagster.console.rendering import ListPage, url
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.console.scratch import Scratch, Upload
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
@@ -34,7 +35,7 @@ class UploadPreview:
     change: ShownChange | None
 
 
-@routes.get("/datasets/{name}/deliver", Right.RUN)
+@routes.get("/datasets/{name}/deliver", rights.DELIVER)
 def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 1) -> Response:
     place, task = place_of(visit, name, period), visit.own_task(tried) if tried else None
     preview = task and task.result
@@ -51,7 +52,7 @@ def ask(visit: Visit, name: str, period: str = "", tried: str = "", page: int = 
     )
 
 
-@routes.post("/datasets/{name}/deliver", Right.RUN, large=True)
+@routes.post("/datasets/{name}/deliver", rights.DELIVER, large=True)
 def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Response:
     collection, scratch, sent_as = place_of(visit, name, period).collection, Scratch(), file.filename or ""
     upload = scratch.keep(file)
@@ -70,7 +71,7 @@ def try_out(visit: Visit, name: str, file: UploadFile, period: Field = "") -> Re
     return visit.redirect(url(f"/datasets/{name}/deliver", period=period, tried=task.id))
 
 
-@routes.post("/deliveries/{task}", Right.RUN)
+@routes.post("/deliveries/{task}", rights.DELIVER)
 def deliver(visit: Visit, task: str, force: Annotated[bool, Form()] = False) -> Response:
     preview = visit.own_task(task).result
     if not isinstance(preview, UploadPreview) or not preview.scratch.remove.alive:

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
@@ -76,9 +77,8 @@ def home(visit: Visit, all: str = "", page: int = 1) -> Response:
     )
 
 
-@routes.post("/outbox/send", Right.RUN)
+@routes.post("/outbox/send", rights.SEND_OUTBOX)
 def send(visit: Visit) -> Response:
-    visit.need(Right.RECORDS)
     cancelled: list[str] = []
     left = visit.project.outbox(send=True, on_cancel=cancelled.append)
     said = [f"{counted(len(left), 'message')} could not be delivered."] if left else []
@@ -87,8 +87,7 @@ def send(visit: Visit) -> Response:
     return visit.redirect("/", " ".join(said) or "Everything has been sent.")
 
 
-@routes.post("/outbox/drop", Right.RUN)
+@routes.post("/outbox/drop", rights.DROP_MESSAGES)
 def drop(visit: Visit, id: Annotated[int, Form()]) -> Response:
-    visit.need(Right.RECORDS)
     visit.project.outbox(drop=[id])
     return visit.redirect("/", "That message will not be sent.")

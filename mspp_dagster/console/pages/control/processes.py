@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.collections import Field
 from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
@@ -79,7 +80,7 @@ def process(visit: Visit, name: str, period: str = "") -> Response:
     )
 
 
-@routes.post("/processes/{name}/approve", Right.APPROVE)
+@routes.post("/processes/{name}/approve", rights.APPROVE)
 def approve(
     visit: Visit,
     name: str,
@@ -99,7 +100,7 @@ def approve(
     return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
 
 
-@routes.post("/processes/{name}/{verb}", Right.RUN)
+@routes.post("/processes/{name}/{verb}", rights.RUN_PROCESS)
 def act(
     visit: Visit,
     name: str,
@@ -127,7 +128,7 @@ def act(
     return visit.follow(visit.start(title, work), back)
 
 
-@routes.post("/update", Right.RUN)
+@routes.post("/update", rights.UPDATE)
 def update(visit: Visit, dataset: Field = "", period: Field = "", back: Field = "/") -> Response:
     datasets, title = [dataset] if dataset else [], " ".join(filter(None, ["Update", dataset, period]))
     return visit.follow(

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Query
 from starlette.responses import FileResponse, Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
 from mspp_dagster.console.rendering import ListPage, url
@@ -25,7 +26,7 @@ _ROWS = 50
 _FILTER = "where."
 
 
-@routes.get("/datasets/{name}/rows", Right.VIEW)
+@routes.get("/datasets/{name}/rows", rights.SHOW)
 def rows(
     visit: Visit,
     name: str,
@@ -69,7 +70,7 @@ def rows(
     )
 
 
-@routes.get("/datasets/{name}/diff", Right.VIEW)
+@routes.get("/datasets/{name}/diff", rights.DIFF)
 def diff(
     visit: Visit, name: str, period: str = "", old: int | None = None, new: int | None = None
 ) -> Response:
@@ -88,7 +89,7 @@ class Download:
     warnings: list[str]
 
 
-@routes.post("/datasets/{name}/download", Right.VIEW)
+@routes.post("/datasets/{name}/download", rights.SHOW)
 def export(
     visit: Visit,
     name: str,

@@ -2,17 +2,18 @@
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.control.shown import ShownRows
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.periods.period import public_period
 
 routes = Routes()
 
 
-@routes.get("/releases", Right.VIEW)
+@routes.get("/releases", rights.RELEASES)
 def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
     found = visit.remembered(
         "releases", lambda project: sorted(project.releases(), key=lambda release: release.at)[::-1]
@@ -25,7 +26,7 @@ def releases(visit: Visit, dataset: str = "", page: int = 1) -> Response:
     )
 
 
-@routes.get("/releases/{name}", Right.VIEW)
+@routes.get("/releases/{name}", rights.REVISIONS)
 def revisions(visit: Visit, name: str, old: str = "", new: str = "", period: str = "") -> Response:
     visit.need(visit.right_to_rows(name))
     given = sorted(visit.project.releases(name), key=lambda release: release.at)

@@ -2,18 +2,19 @@
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.request_context import Visit, local_path
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 
 routes = Routes()
 
 
-@routes.get("/tasks/{task}", Right.VIEW)
+@routes.get("/tasks/{task}", rights.FOLLOW_TASK)
 def follow(visit: Visit, task: str, back: str = "/") -> Response:
     return visit.page("control/task.html", task=visit.own_task(task), back=local_path(back))
 
 
-@routes.post("/tasks/{task}/stop", Right.VIEW)
+@routes.post("/tasks/{task}/stop", rights.STOP_TASK)
 def stop(visit: Visit, task: str) -> Response:
     found = visit.own_task(task)
     found.must_stop = True

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.linkage.graph import integrability_graph
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model import selection
@@ -40,7 +41,7 @@ def _cell(reading: PairRates, identifier: str | None = None) -> Cell:
     return Cell(reading, rates[0] if rates else None, len(rates), way)
 
 
-@routes.get("/linkage", Right.VIEW)
+@routes.get("/linkage", rights.LINKAGE_REPORT)
 def overview(
     visit: Visit, search: str = "", identifier: str = "", period: str = "", page: int = 1, across: int = 1
 ) -> Response:
@@ -79,7 +80,7 @@ def overview(
     )
 
 
-@routes.get("/linkage/dataset", Right.VIEW)
+@routes.get("/linkage/dataset", rights.LINKAGE_REPORT)
 def dataset(visit: Visit, name: str, page: int = 1) -> Response:
     def ask(survey: LinkageBrowser) -> Values:
         survey.pairs.check_name(name)

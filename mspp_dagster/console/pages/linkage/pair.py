@@ -7,11 +7,12 @@ from fastapi import Form, Query
 from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.linkage import figures
 from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.reports.maps import read_map
 from mspp_dagster.linkage.reports.rates import Rate
@@ -142,7 +143,7 @@ def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
     }
 
 
-@routes.get("/linkage/pair", Right.VIEW)
+@routes.get("/linkage/pair", rights.LINKAGE_REPORT)
 def pair(visit: Visit, asked: Annotated[PairRequest, Query()]) -> Response:
     found = surveyed(visit, asked, lambda survey: _view(survey, asked))
     areas, fault = None, ""
@@ -162,7 +163,7 @@ def pair(visit: Visit, asked: Annotated[PairRequest, Query()]) -> Response:
     )
 
 
-@routes.get("/linkage/sql", Right.VIEW)
+@routes.get("/linkage/sql", rights.LINKAGE_SQL)
 def sql(
     visit: Visit,
     left: str,
@@ -183,7 +184,7 @@ def sql(
     )
 
 
-@routes.post("/linkage/compute", Right.RUN)
+@routes.post("/linkage/compute", rights.COMPUTE_LINKAGE)
 def compute(
     visit: Visit,
     back: Annotated[str, Form()] = "/linkage",

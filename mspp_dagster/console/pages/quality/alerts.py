@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
@@ -16,7 +17,7 @@ from mspp_dagster.texts import counted
 routes = Routes()
 
 
-@routes.get("/quality/alerts", Right.VIEW)
+@routes.get("/quality/alerts", rights.SEE_ALERTS)
 def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Response:
     every = visit.remembered("quality alerts", lambda project: project.dq.alerts(everything=True))
     found = [
@@ -30,7 +31,7 @@ def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Resp
     return visit.page("quality/alerts.html", listed=ListPage.of(found, page, 25), show=show, q=q)
 
 
-@routes.post("/quality/acknowledge", Right.RUN)
+@routes.post("/quality/acknowledge", rights.ACKNOWLEDGE)
 def acknowledge(
     visit: Visit,
     alert: Annotated[list[int] | None, Form()] = None,
@@ -55,7 +56,7 @@ def waivers(visit: Visit, q: str = "", page: int = 1) -> Response:
     return visit.page("quality/waivers.html", listed=ListPage.of(found, page), q=q)
 
 
-@routes.post("/quality/waive", Right.APPROVE)
+@routes.post("/quality/waive", rights.WAIVE)
 def waive(
     visit: Visit,
     name: Text,
@@ -72,7 +73,7 @@ def waive(
     )
 
 
-@routes.post("/quality/unwaive", Right.APPROVE)
+@routes.post("/quality/unwaive", rights.WAIVE)
 def unwaive(
     visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality"
 ) -> Response:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Query
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.quality.forms import Text
 from mspp_dagster.console.pages.quality.trends import trend_chart
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
@@ -107,7 +108,7 @@ def _key_of(failing: Failing, row: Sequence[str | None]) -> dict[str, list[str]]
     return {f"key.{name}": [values[name] or ""] for name in failing.key}
 
 
-@routes.get("/quality/subject", Right.VIEW)
+@routes.get("/quality/subject", rights.QUALITY_REPORT)
 def subject(
     visit: Visit,
     name: str,
@@ -144,7 +145,7 @@ def subject(
     )
 
 
-@routes.post("/quality/assess", Right.RUN)
+@routes.post("/quality/assess", rights.ASSESS)
 def assess(
     visit: Visit,
     name: Text,

@@ -3,6 +3,7 @@
 from starlette.datastructures import FormData
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import ListPage
@@ -60,12 +61,12 @@ def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppErro
     )
 
 
-@routes.get("/quality/audit", Right.RUN)
+@routes.get("/quality/audit", rights.SEND_IN_MESSAGES)
 def audit(visit: Visit, name: str, period: str = "") -> Response:
     return _form(visit, name, period, FormData())
 
 
-@routes.post("/quality/audit", Right.RUN)
+@routes.post("/quality/audit", rights.SEND_IN_MESSAGES)
 def submit(visit: Visit, fields: Fields, name: str) -> Response:
     def given(prefix: str) -> dict[str, str]:
         return {key: text.strip() for key, text in named(fields, prefix).items()}

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.dq.reports.subject_status import SubjectStatus
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.statuses import BUILT_IN, QUALITY, severity
@@ -98,7 +99,7 @@ def _matches(standing: SubjectStatus, category: str, dimension: str, state: str,
     )
 
 
-@routes.get("/quality", Right.VIEW)
+@routes.get("/quality", rights.QUALITY_REPORT)
 def overview(
     visit: Visit,
     period: str = "",

@@ -6,9 +6,10 @@ from fastapi import Form
 from starlette.datastructures import FormData
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.quality.forms import Fields, Text, named, refusal_of, status_of
 from mspp_dagster.console.request_context import Visit, local_path
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import MsppError, UsageError
@@ -36,17 +37,16 @@ def _page(
     )
 
 
-@routes.get("/quality/record", Right.RECORDS)
+@routes.get("/quality/record", rights.SEE_CORRECTIONS)
 def record(visit: Visit, dataset: str, period: str = "") -> Response:
     return _page(visit, dataset, period, FormData())
 
 
-@routes.post("/quality/record", Right.RUN)
+@routes.post("/quality/record", rights.CORRECT)
 def correct(
     visit: Visit, fields: Fields, dataset: str, version: Annotated[int, Form()], period: str = ""
 ) -> Response:
     """A field that is left blank changes nothing, so no value is ever rewritten as a browser spells it."""
-    visit.need(Right.RECORDS)
     query = visit.request.query_params
     key, back = named(query, "key."), query.get("back", "/quality")
     values: dict[str, str | None] = {
@@ -82,7 +82,7 @@ def correct(
     )
 
 
-@routes.post("/quality/record/withdraw", Right.RUN)
+@routes.post("/quality/record/withdraw", rights.WITHDRAW_CORRECTION)
 def withdraw(
     visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality"
 ) -> Response:

@@ -2,10 +2,11 @@
 
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.verbs import process_control
 
@@ -14,7 +15,7 @@ routes = Routes()
 _PERIODS = 400
 
 
-@routes.get("/workflows/period", Right.VIEW)
+@routes.get("/workflows/period", rights.CRITICAL_PATH)
 def critical_path(
     visit: Visit, period: str = "", dataset: str = "", latest: bool = False, page: int = 1
 ) -> Response:

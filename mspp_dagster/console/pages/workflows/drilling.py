@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import Query
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 
 routes = Routes()
 
@@ -48,7 +49,7 @@ _OF_STEPS = {
 }
 
 
-@routes.get("/workflows/drill", Right.VIEW)
+@routes.get("/workflows/drill", rights.MEASURES)
 def drill(
     visit: Visit,
     workflow: str,

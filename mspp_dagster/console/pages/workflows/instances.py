@@ -6,17 +6,18 @@ from typing import Annotated, Literal
 from fastapi import Query
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 
 routes = Routes()
 
 _BREACHES = 200
 
 
-@routes.get("/workflows/slowest", Right.RECORDS)
+@routes.get("/workflows/slowest", rights.SLOWEST)
 def slowest(
     visit: Visit,
     workflow: str,
@@ -32,7 +33,7 @@ def slowest(
     return watched.page("slowest", instances=found, conditions=conditions, where=where, state=state)
 
 
-@routes.get("/workflows/instance", Right.RECORDS)
+@routes.get("/workflows/instance", rights.TIMELINE)
 def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: int = 1) -> Response:
     watched = WorkflowView(visit, workflow)
     found = watched.scanned(("timeline", instance), lambda questions: questions.timeline(workflow, instance))
@@ -54,7 +55,7 @@ def timeline(visit: Visit, workflow: str, instance: str, page: int = 1, events: 
     )
 
 
-@routes.get("/workflows/slas", Right.VIEW)
+@routes.get("/workflows/slas", rights.SLAS)
 def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     watched = WorkflowView(visit, workflow)
     # Clocks run whether or not events come.

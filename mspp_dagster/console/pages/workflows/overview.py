@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Form
 from starlette.responses import Response
 
+from mspp_dagster.console import rights
 from mspp_dagster.console.pages.workflows.process_map import (
     Detail,
     ProcessMap,
@@ -15,7 +16,7 @@ from mspp_dagster.console.pages.workflows.process_map import (
 from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.routes import Routes
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.project import Project
@@ -27,7 +28,7 @@ routes = Routes()
 _DETAIL = {"less": Detail(24, 0.05, 10), "more": Detail(36, 0, 50), "most": Detail(60, 0, 120)}
 
 
-@routes.get("/workflows", Right.VIEW)
+@routes.get("/workflows", rights.WORKFLOW_REPORT)
 def workflows(visit: Visit, page: int = 1) -> Response:
     declared = [name for name in visit.project.model().workflows if name != BUILT_IN]
     names = ListPage.of([*declared, BUILT_IN], page, 12)
@@ -35,7 +36,7 @@ def workflows(visit: Visit, page: int = 1) -> Response:
     return visit.page("workflows/index.html", names=names, workflows=watched, has_own=bool(declared))
 
 
-@routes.get("/workflows/map", Right.VIEW)
+@routes.get("/workflows/map", rights.WORKFLOW_REPORT)
 def map_of(
     visit: Visit,
     workflow: str,
@@ -67,7 +68,7 @@ def map_of(
     )
 
 
-@routes.post("/workflows/load", Right.RUN)
+@routes.post("/workflows/load", rights.POLL_EVENTS)
 def load(
     visit: Visit, workflow: Annotated[str, Form()], back: Annotated[str, Form()] = "/workflows"
 ) -> Response:

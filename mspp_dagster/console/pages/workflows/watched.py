@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from starlette.responses import Response
 
 from mspp_dagster.console.request_context import RequestContext
-from mspp_dagster.console.routes import Right
+from mspp_dagster.console.rights import right_to_level
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.verbs.workflow_snapshot import WorkflowSnapshot
@@ -64,11 +64,12 @@ class WorkflowView:
 
     def levels(self) -> list[str]:
         """Those that the user may see."""
-        return [name for name in self._known() if self._is_open(name) and name != "workflow"]
+        return [
+            name for name in self._known() if self._visit.may(right_to_level(name)) and name != "workflow"
+        ]
 
     def check_level(self, level: str) -> str:
-        if not self._is_open(level):
-            self._visit.need(Right.RECORDS)
+        self._visit.need(right_to_level(level))
         return level
 
     def conditions(self, written: Sequence[str]) -> dict[str, str]:
@@ -87,8 +88,3 @@ class WorkflowView:
 
     def _known(self) -> list[str]:
         return self.scanned("levels", lambda events: events.levels(self.name))
-
-    def _is_open(self, level: str) -> bool:
-        from mspp_dagster.warehouse.analysis.measures import AGGREGATE_LEVELS
-
-        return level in AGGREGATE_LEVELS or self._visit.may(Right.RECORDS)
