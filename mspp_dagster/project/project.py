@@ -37,7 +37,7 @@ from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.own_files import leads_outside, require_own
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
-from mspp_dagster.upkeep.renames.following import as_renamed
+from mspp_dagster.upkeep.renames.pending import as_renamed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.due.dry_run import rehearse

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from mspp_dagster.control.approvals.report_warnings import approval_warnings, newly_condemned
 from mspp_dagster.control.approvals.way_out import Audience, WayOut
@@ -27,7 +27,7 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.storage.opening import open_repository, open_store, why_not_home
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.upkeep.renames.following import as_renamed
+from mspp_dagster.upkeep.renames.pending import PendingRenames, as_renamed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.gauges import Gauge
@@ -43,7 +43,6 @@ from mspp_dagster.work.running.runner import Runner
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.item_source import LinkageItemSource
-    from mspp_dagster.upkeep.renames.pending import PendingRenames
 
 
 @dataclass(frozen=True)
@@ -217,13 +216,12 @@ class Session:
     @property
     def pending_renames(self) -> dict[str, str]:
         """The new name for each history that had yet to move when the session began."""
-        is_stored = self.repository is self.stored_repository
-        return {} if is_stored else cast("PendingRenames", self.repository).names
+        return self.repository.names if isinstance(self.repository, PendingRenames) else {}
 
     def follow_renames(self) -> None:
         """Move the histories of renamed datasets now, as the session's first write would."""
-        if self.pending_renames:
-            cast("PendingRenames", self.repository).follow()
+        if isinstance(self.repository, PendingRenames):
+            self.repository.follow()
 
     @property
     def way_out(self) -> WayOut:

@@ -21,21 +21,9 @@ from mspp_dagster.work.journal.maintenance import (
 RENAMED = "renamed"
 
 
-def as_renamed(model: Model, repository: Repository, actor: Actor) -> Repository:
-    """The repository under the model's names. It writes nothing: a rename waits for the first write.
-
-    Raises ModelError for a model from before a rename.
-    """
-    if not _has_due_renames(model, repository):
-        return repository
-    from mspp_dagster.upkeep.renames.pending import PendingRenames
-
-    return PendingRenames(model, repository, actor)
-
-
 def follow_renames(model: Model, repository: Repository, actor: Actor) -> None:
     """Move the histories, in one transaction and once. Raises ModelError for a model from before a rename."""
-    if not _has_due_renames(model, repository):
+    if not has_due_renames(model, repository):
         return
     with repository.writing() as connection:
         for old, dataset in due_renames(connection, model):
@@ -59,7 +47,8 @@ def move_history(connection: sa.Connection, model: Model, old: str, dataset: Dat
     return detail
 
 
-def _has_due_renames(model: Model, repository: Repository) -> bool:
+def has_due_renames(model: Model, repository: Repository) -> bool:
+    """Whether a history has yet to move. Raises ModelError for a model from before a rename."""
     with repository.reading() as connection:
         if due_renames(connection, model):
             return True

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.storage.copies.snapshots import take_snapshot
 from mspp_dagster.storage.repository import SQLITE_FILE, Repository
 from mspp_dagster.storage.schema import journal
 from mspp_dagster.storage.store import Store
@@ -20,6 +19,7 @@ from mspp_dagster.upkeep.renames.following import (
     RENAMED,
     due_renames,
     follow_renames,
+    has_due_renames,
     move_history,
     refuse_outdated,
 )
@@ -28,10 +28,22 @@ from mspp_dagster.work.journal.builds import read_counters
 from mspp_dagster.work.journal.maintenance import CHANGED_MEANWHILE, RESTORED
 
 
+def as_renamed(model: Model, repository: Repository, actor: Actor) -> Repository:
+    """The repository under the model's names. It writes nothing: a rename waits for the first write.
+
+    Raises ModelError for a model from before a rename.
+    """
+    if not has_due_renames(model, repository):
+        return repository
+    return PendingRenames(model, repository, actor)
+
+
 class _RenamedCopy:
     """A scratch copy of a repository, with the histories moved. It is removed once nobody refers to it."""
 
     def __init__(self, model: Model, source: sa.Connection) -> None:
+        from mspp_dagster.storage.copies.snapshots import take_snapshot
+
         self.basis = _basis(model, source)
         self.last_entry = source.scalar(sa.select(sa.func.max(journal.c.id))) or 0
         renames = due_renames(source, model)
