@@ -5,6 +5,7 @@ import re
 import struct
 from dataclasses import dataclass
 
+from mspp_dagster.formats.readers.dbf.code_pages import ENCODINGS
 from mspp_dagster.formats.readers.delivery import InputFile, shown
 from mspp_dagster.storage.files.companions import companions
 
@@ -91,8 +92,6 @@ def not_decodable(encoding: str) -> str:
 
 
 def _encoding(delivery: InputFile, code_page: int) -> str:
-    from dbfread.codepages import codepages
-
     named = delivery.options.encoding
     for path in companions(delivery.path):
         if path.suffix.lower() == ".cpg" and not named:
@@ -100,9 +99,9 @@ def _encoding(delivery: InputFile, code_page: int) -> str:
                 named = re.sub(r"(?i)^(ansi|oem)\s*", "", file.read(100).strip())
             named = re.sub(r"^8859-?", "iso8859-", named)
             named = f"cp{named}" if named.isdigit() else named
-    if not named and code_page and code_page not in codepages:
+    if not named and code_page not in ENCODINGS:
         raise delivery.error(f"its code page ({code_page}) is not known. Set `encoding` under `read:`.")
-    named = named or (codepages[code_page][0] if code_page else "utf-8")
+    named = named or ENCODINGS[code_page]
     try:
         "".encode(named)
     except (LookupError, ValueError):
