@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Set
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +27,7 @@ from mspp_dagster.console.routes import DeclaredRoute, Right
 from mspp_dagster.console.tasks import BackgroundTasks
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, StorageError, UsageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.project import json_results
 from mspp_dagster.project.cache import ProjectCache
 
 DECLARED = [
@@ -136,7 +138,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if is_under(request.scope["path"], "/api"):
         may_edit = visitor is not None and Right.EDIT in visitor.rights
         problems = error.problems if isinstance(error, ModelError) and may_edit else []
-        return JSONResponse({"error": text, "errors": [vars(problem) for problem in problems]}, status)
+        return JSONResponse(asdict(json_results.Error(text, problems)), status)
     if visitor is None:
         return PlainTextResponse(text, status)
     return RequestContext(request).page(

@@ -11,7 +11,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mspp_dagster.engines.json_text import strict_json
-from mspp_dagster.errors import ModelError
+from mspp_dagster.errors import ModelError, Problem
 
 if TYPE_CHECKING:
     from mspp_dagster.control.corrections.stored import Correction
@@ -20,12 +20,30 @@ if TYPE_CHECKING:
     from mspp_dagster.control.versions.vintages import Revisions
     from mspp_dagster.dq.suggesting.proposing import Proposed
     from mspp_dagster.model.definitions import Collection
+    from mspp_dagster.project.json_report import Work
     from mspp_dagster.project.session import ModelValidation
     from mspp_dagster.project.trials import TrialResult
     from mspp_dagster.project.verbs.deliveries import Delivery
     from mspp_dagster.work.running.reports import RunReport
 
 Document = dict[str, Any]
+
+
+@dataclasses.dataclass
+class Error:
+    """Why a command or a call was refused or failed, with the model's problems if those are the cause."""
+
+    error: str
+    errors: list[Problem] | None = None
+
+
+@dataclasses.dataclass
+class Validation:
+    """What is wrong with a model."""
+
+    valid: bool
+    errors: list[Problem]
+    warnings: list[Problem]
 
 
 def spell(value: Any) -> Iterator[str]:
@@ -71,14 +89,14 @@ def _fields(value: Any) -> Document:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
-def error(raised: Exception) -> Document:
+def error(raised: Exception) -> Error:
     """An error's message and, for a wrong model, each of its problems."""
-    return {"error": str(raised), "errors": raised.problems if isinstance(raised, ModelError) else []}
+    return Error(str(raised), raised.problems if isinstance(raised, ModelError) else [])
 
 
-def validation(found: "ModelValidation") -> Document:
+def validation(found: "ModelValidation") -> Validation:
     """What `mspp validate` found. A model with only warnings counts as valid."""
-    return {"valid": not found.errors, "errors": found.errors, "warnings": found.warnings}
+    return Validation(not found.errors, found.errors, found.warnings)
 
 
 def statuses(rows: Iterable["Status"]) -> list[Document]:
@@ -86,24 +104,21 @@ def statuses(rows: Iterable["Status"]) -> list[Document]:
     return [row.as_dict() for row in rows]
 
 
-def report(done: "RunReport") -> Document:
+def report(done: "RunReport") -> "Work":
     """What ran, failed and waits after an update or a run, with the warnings."""
-    return {
-        "ran": [{"process": run.process, "period": run.period, "changed": run.changed} for run in done.ran],
-        "failed": done.failed,
-        "waiting": [
-            {"process": wait.process, "period": wait.period, "reason": wait.reason, "next": wait.next}
-            for wait in done.waiting
-        ],
-        "condemned": done.condemned,
-        "warnings": done.warnings,
-    }
+    from mspp_dagster.project.json_report import Work
+
+    return Work.of(done)
 
 
 def trial(tried: "TrialResult") -> Document:
     """The report of a trial, with the figures and assessments that would move."""
     held = _collections(tried.held_back)
-    return report(tried.report) | {"moves": tried.moves, "assessments": tried.assessments, "held_back": held}
+    return _fields(report(tried.report)) | {
+        "moves": tried.moves,
+        "assessments": tried.assessments,
+        "held_back": held,
+    }
 
 
 def delivery(done: "Delivery", with_trial: bool) -> Document:

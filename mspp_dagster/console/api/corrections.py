@@ -16,6 +16,7 @@ from mspp_dagster.console.api.tasks import Start, TaskResult, reported
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.project import json_results
+from mspp_dagster.project.json_report import Work
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.corrections import Corrected
 
@@ -98,7 +99,7 @@ class Skip(OfDataset):
     withdraw: bool = Field(default=False, description="Wait for the delivery after all.")
 
 
-@routes.post("/skip", rights.SKIP, gives=shapes.Work)
+@routes.post("/skip", rights.SKIP, gives=Work)
 def skip(visit: Visit, start: Start, body: Skip) -> Response:
     """Record that nothing will come for a period."""
 

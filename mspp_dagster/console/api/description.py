@@ -9,10 +9,10 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.responses import Response
 
-from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.project import json_results
 
 Json = dict[str, Any]
 
@@ -40,7 +40,10 @@ _HEALTH = {
     },
 }
 _RESPONSES = {
-    "default": {"model": shapes.Error, "description": "Refused or failed. Work that ran gives its result."}
+    "default": {
+        "model": json_results.Error,
+        "description": "Refused or failed. Work that ran gives its result.",
+    }
 }
 _STARTED = {
     "description": "The task goes on.",

@@ -8,7 +8,6 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
 from mspp_dagster.console.api.tasks import Start, TaskResult, at_once, reported
@@ -18,6 +17,7 @@ from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.selection import find_process
 from mspp_dagster.project import json_results
+from mspp_dagster.project.json_report import Work
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.adopting import Adopted
 from mspp_dagster.work.due.pins import Repinned
@@ -39,7 +39,7 @@ class Update(Body):
     )
 
 
-@routes.post("/update", rights.UPDATE, gives=shapes.Work)
+@routes.post("/update", rights.UPDATE, gives=Work)
 def update(visit: Visit, start: Start, body: Update | None = None) -> Response:
     """Run all that is due and allowed, with what it needs upstream."""
     asked = body or Update()
@@ -94,7 +94,7 @@ class Running(Approval):
     )
 
 
-@routes.post("/run", rights.RUN_PROCESS, gives=shapes.Work)
+@routes.post("/run", rights.RUN_PROCESS, gives=Work)
 def run(visit: Visit, start: Start, body: Running) -> Response:
     """Run one process. A virtual one is an approval, and also takes the right `approve`."""
 
@@ -113,7 +113,7 @@ def run(visit: Visit, start: Start, body: Running) -> Response:
     return start(titled("Run", body.process, body.period), work)
 
 
-@routes.post("/approve", rights.APPROVE, gives=shapes.Work)
+@routes.post("/approve", rights.APPROVE, gives=Work)
 def approve(visit: Visit, body: Approval) -> Response:
     """Run a virtual process."""
     if find_process(visit.project.model(), body.process).kind != "virtual":
@@ -122,7 +122,7 @@ def approve(visit: Visit, body: Approval) -> Response:
     return at_once(reported(visit, done, refusable=True))
 
 
-@routes.post("/start", rights.RUN_PROCESS, gives=shapes.Work)
+@routes.post("/start", rights.RUN_PROCESS, gives=Work)
 def start_process(visit: Visit, body: OfProcess) -> Response:
     """Start a long-term external process, and lock its targets."""
     return at_once(reported(visit, visit.project.start(body.process, body.period), refusable=True))
@@ -133,7 +133,7 @@ class Finish(OfProcess):
     force: bool = Field(default=False, description="Accept a delivery that looks like an accident.")
 
 
-@routes.post("/finish", rights.RUN_PROCESS, gives=shapes.Work)
+@routes.post("/finish", rights.RUN_PROCESS, gives=Work)
 def finish(visit: Visit, start: Start, body: Finish) -> Response:
     """Finish an external process, and load its targets' files."""
 
@@ -144,7 +144,7 @@ def finish(visit: Visit, start: Start, body: Finish) -> Response:
     return start(titled("Finish", body.process, body.period), work)
 
 
-@routes.post("/cancel", rights.RUN_PROCESS, gives=shapes.Work)
+@routes.post("/cancel", rights.RUN_PROCESS, gives=Work)
 def cancel(visit: Visit, body: OfProcess) -> Response:
     """Give up an external process. Its targets stay as they were."""
     return at_once(reported(visit, visit.project.cancel(body.process, body.period), refusable=True))

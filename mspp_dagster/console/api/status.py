@@ -68,7 +68,7 @@ def outbox(visit: Visit, everything: Everything = False) -> Response:
     return answer(visit.project.outbox(everything=everything))
 
 
-@routes.get("/validate", Right.EDIT, gives=shapes.Validation)
+@routes.get("/validate", Right.EDIT, gives=json_results.Validation)
 def validate(visit: Visit) -> Response:
     """Every error in the model, its queries and its Python code."""
     return answer(json_results.validation(visit.project.validate()))
