@@ -4,6 +4,8 @@ import glob
 import json
 from pathlib import Path
 
+from mspp_dagster.model.byte_order_marks import UTF8_OPTIONAL_MARK
+
 
 class ModelFiles:
     """Reads each file once and remembers it, so that one model is never a mix of two edits.
@@ -34,7 +36,7 @@ class ModelFiles:
 
     def text(self, name: str) -> str:
         """UTF-8 with or without a byte-order mark. Line ends are made alike, so they are no edit."""
-        return self.read(name).decode("utf-8-sig").replace("\r\n", "\n")
+        return self.read(name).decode(UTF8_OPTIONAL_MARK).replace("\r\n", "\n")
 
     def matching(self, pattern: str) -> list[str]:
         if pattern not in self._matches:

@@ -18,6 +18,7 @@ from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.byte_order_marks import UTF8_OPTIONAL_MARK
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
 from mspp_dagster.warehouse.report import Loaded, Report
@@ -45,7 +46,7 @@ async def _content(request: Request) -> bytes:
 def _events(content: bytes) -> list[Any]:
     """Numbers with a fraction keep their spelling, as they do in a file."""
     try:
-        text = content.decode("utf-8-sig").strip()
+        text = content.decode(UTF8_OPTIONAL_MARK).strip()
         try:
             found = json.loads(text, parse_float=str)
         except json.JSONDecodeError as error:

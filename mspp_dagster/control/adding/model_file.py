@@ -6,12 +6,13 @@ from typing import Any
 
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
 from mspp_dagster.errors import UsageError
+from mspp_dagster.model.byte_order_marks import TextEncoding
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.yaml.document import read_document
 from mspp_dagster.model.yaml.reading import MODEL_FILE, read_entries
-from mspp_dagster.model.yaml.rewriting import LayoutError, TextEncoding, rewritten
+from mspp_dagster.model.yaml.rewriting import LayoutError, rewritten
 from mspp_dagster.model.yaml.spelling import block
 
 

@@ -15,6 +15,7 @@ from mspp_dagster.control.watching.code_strings import DATA_FILE, FILE_NAME, Cod
 from mspp_dagster.control.watching.packages import PYTHON
 from mspp_dagster.control.watching.recorder import FILE, FOLDER, Recorder, Seen, presence_of
 from mspp_dagster.control.watching.script_writes import FIELD, is_visibly_written
+from mspp_dagster.model.byte_order_marks import MARK_CHARACTER
 from mspp_dagster.model.periods.period import Period
 
 _SCRIPTS = {".py", ".r", ".rmd", ".qmd", ".sh", ".bash", ".sql", ".do", ".sas", ".sps", ".jl", ".pl", ".rb"}
@@ -107,7 +108,7 @@ class ScriptSearch:
         code = _COMMENT.sub("", text)
         self._code.append(code)
         if is_python:
-            strings = CodeStrings.of([text.removeprefix("\ufeff")])
+            strings = CodeStrings.of([text.removeprefix(MARK_CHARACTER)])
             self._imports |= strings.imports
             names = strings.pieces() | {f"{module}.py" for module in strings.imports}
         else:

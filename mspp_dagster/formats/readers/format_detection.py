@@ -7,6 +7,7 @@ from enum import Enum
 from mspp_dagster.formats.readers.archives import opened_zip
 from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.text.eurostat import is_eurostat
+from mspp_dagster.model.byte_order_marks import without_utf8_mark
 from mspp_dagster.model.tables import ReadOptions
 
 _VALUES = ("decimal", "date_format", "missing", "totals")
@@ -55,7 +56,7 @@ def format_of(delivery: InputFile) -> Format:
         raise delivery.error(f"the file cannot be read: {error.strerror}.") from None
     if not opening:
         raise delivery.error("the file is empty (0 bytes). A table without rows still needs its header.")
-    text = opening.removeprefix(b"\xef\xbb\xbf")
+    text = without_utf8_mark(opening)
     foreign = [kind for start, kind in _FOREIGN_OPENINGS.items() if suffix != "xml" and re.match(start, text)]
     if foreign or suffix in _FOREIGN_SUFFIXES:
         kind = foreign[0] if foreign else suffix

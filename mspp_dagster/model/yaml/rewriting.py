@@ -4,11 +4,10 @@ A change is made key by key and item by item, so the comments inside an entry st
 layouts can defeat a splice, so each is tried in one way after another until the text means what it should.
 """
 
-import codecs
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.files import ModelFiles
@@ -17,31 +16,12 @@ from mspp_dagster.model.yaml.layout import YamlNode
 from mspp_dagster.model.yaml.spelling import as_typed
 from mspp_dagster.model.yaml.splices import Splices
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _ORDERED = "columns"
 """The one mapping whose order has a meaning."""
 
 
 class LayoutError(Exception):
     """The change cannot be made without changing something else."""
-
-
-class TextEncoding(NamedTuple):
-    """How a file turns text into bytes."""
-
-    mark: bytes
-    encoding: str
-
-    @staticmethod
-    def of(content: bytes) -> "TextEncoding":
-        mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-        return TextEncoding(mark, _MARKS.get(mark, "utf-8"))
-
-    def decode(self, content: bytes) -> str:
-        return content[len(self.mark) :].decode(self.encoding, "replace")
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
 
 
 def parsed(text: str, name: str = "YAML") -> Any:

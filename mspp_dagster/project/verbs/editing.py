@@ -21,11 +21,12 @@ from mspp_dagster.control.editing.outline import NOUNS, ModelOutline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import ModelError, Problem, RefusedError, UsageError, suggest
+from mspp_dagster.model.byte_order_marks import TextEncoding
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.files import ModelFiles
 from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.yaml.reading import MODEL_FILE
-from mspp_dagster.model.yaml.rewriting import LayoutError, TextEncoding, rewritten
+from mspp_dagster.model.yaml.rewriting import LayoutError, rewritten
 from mspp_dagster.model.yaml.splices import line_end
 from mspp_dagster.project.last_good_model import last_good_model, settings_only
 from mspp_dagster.project.session import ModelValidation, Session, check_model

@@ -1,6 +1,5 @@
 """Reads what has been appended to a log file since its offset, through rotation and truncation."""
 
-import codecs
 import gzip
 import hashlib
 import re
@@ -13,6 +12,12 @@ from typing import IO, Any, cast
 import polars as pl
 
 from mspp_dagster.errors import DataError
+from mspp_dagster.model.byte_order_marks import (
+    MARK_BYTES,
+    UTF8_OPTIONAL_MARK,
+    has_utf16_mark,
+    without_utf8_mark,
+)
 from mspp_dagster.model.tables import ReadOptions
 from mspp_dagster.warehouse.extraction.files import read_file
 from mspp_dagster.warehouse.extraction.records import BROKEN, RawRecords
@@ -107,14 +112,14 @@ def _mark(file: IO[bytes], offset: int) -> str:
 def _tail(file: IO[bytes], position: Position, is_table: bool, is_final: bool) -> Tail | None:
     file.seek(0)
     first = file.readline(_MOST_BYTES)
-    while not first.removeprefix(codecs.BOM_UTF8).strip() and (more := file.readline(_MOST_BYTES)):
+    while not without_utf8_mark(first).strip() and (more := file.readline(_MOST_BYTES)):
         first = more
     after_first = file.tell()
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b", b"PAR1")):
+    if has_utf16_mark(first) or first.startswith((b"\x1f\x8b", b"PAR1")):
         raise DataError(
             f"{file.name}: only plain text can be followed, and not in UTF-16. Load it as a file."
         )
-    header = first if is_table and not first.lstrip(codecs.BOM_UTF8 + b" \t").startswith(b"{") else b""
+    header = first if is_table and not first.lstrip(MARK_BYTES + b" \t").startswith(b"{") else b""
     start = file.seek(max(position.offset, after_first if header else 0))
     lines = file.readlines(_MOST_BYTES)
     if lines and not lines[-1].endswith(b"\n") and not is_final:
@@ -150,7 +155,7 @@ def tail_records(
     tail: Tail, name: str, options: ReadOptions, pattern: str | None, scratch: Path
 ) -> RawRecords:
     """A line that cannot be split becomes a record all the same, to be rejected, and holds up no other."""
-    encoding = options.encoding or "utf-8-sig"
+    encoding = options.encoding or UTF8_OPTIONAL_MARK
     lines = [line for line in tail.lines if line.strip()]
     if pattern is None:
         frame = stacked(list(_split(tail.header, lines, name, options, scratch, [])))

@@ -4,7 +4,6 @@ The readers of datasets define what a file means, and word its errors. Each bloc
 form on which Polars agrees with them. At the first that is not, `NotPlain` hands the file over.
 """
 
-import codecs
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +21,7 @@ from mspp_dagster.formats.readers.named_fields import MAX_NAME
 from mspp_dagster.formats.readers.stored_values import STORED_MARK
 from mspp_dagster.formats.readers.text.layout import find_layout
 from mspp_dagster.formats.readers.text.records import SPACES, WHITESPACE, encoding_of
+from mspp_dagster.model.byte_order_marks import is_utf8, without_utf8_mark
 
 _BLOCK = 1 << 23
 _CACHED = 1 << 18
@@ -36,11 +36,11 @@ class NotPlain(Exception):  # noqa: N818
 
 def plain_frames(delivery: InputFile, kind: Format, rows: int) -> Iterator[pl.DataFrame]:
     """Text, in frames of at least so many rows."""
-    is_utf8 = encoding_of(delivery).lower() in ("utf-8", "utf8", "utf-8-sig")
-    _require(is_utf8 and not delivery.options.missing and kind in (Format.DELIMITED, Format.JSON_LINES))
+    _require(is_utf8(encoding_of(delivery)))
+    _require(not delivery.options.missing and kind in (Format.DELIMITED, Format.JSON_LINES))
     with _handing_over(), delivery.path.open("rb") as file:
         kind.check_options(delivery)
-        if file.read(3) != codecs.BOM_UTF8:
+        if without_utf8_mark(file.read(3)):
             file.seek(0)
         if kind is Format.JSON_LINES:
             yield from _json_table(file, delivery).iter_slices(rows)

@@ -9,6 +9,7 @@ import polars as pl
 from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_COLUMNS, TOO_WIDE
 from mspp_dagster.formats.readers.xml.events import tags
+from mspp_dagster.model.byte_order_marks import MARK_BYTES
 
 XES_NAMES = {
     "instance": "case:concept:name",
@@ -27,7 +28,7 @@ Event = dict[str, str]
 
 def is_xes(path: Path) -> bool:
     with path.open("rb") as file:
-        opening = file.read(1 << 14).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        opening = file.read(1 << 14).replace(b"\0", b"").lstrip(MARK_BYTES)
     root = _ROOT.match(opening)
     return path.suffix.lower() == ".xes" or bool(root and re.search(rb"xes|<trace\b", opening))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mspp_dagster.formats.readers.dbf.code_pages import ENCODINGS
 from mspp_dagster.formats.readers.delivery import InputFile, shown
+from mspp_dagster.model.byte_order_marks import UTF8_OPTIONAL_MARK
 from mspp_dagster.storage.files.companions import companions
 
 _VERSIONS = {0x03, 0x30, 0x31, 0x32, 0x43, 0x63, 0x83, 0x8B, 0xCB, 0xE5, 0xF5, 0xFB}
@@ -95,7 +96,7 @@ def _encoding(delivery: InputFile, code_page: int) -> str:
     named = delivery.options.encoding
     for path in companions(delivery.path):
         if path.suffix.lower() == ".cpg" and not named:
-            with path.open(encoding="utf-8-sig", errors="replace") as file:
+            with path.open(encoding=UTF8_OPTIONAL_MARK, errors="replace") as file:
                 named = re.sub(r"(?i)^(ansi|oem)\s*", "", file.read(100).strip())
             named = re.sub(r"^8859-?", "iso8859-", named)
             named = f"cp{named}" if named.isdigit() else named

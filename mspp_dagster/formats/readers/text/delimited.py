@@ -27,6 +27,7 @@ from mspp_dagster.formats.readers.text.layout import TextLayout, extent, find_la
 from mspp_dagster.formats.readers.text.records import SPACES, TextRecord, decoded, encoding_of, split
 from mspp_dagster.formats.readers.text.sdmx_csv import write_table
 from mspp_dagster.formats.readers.text_table import TextTable
+from mspp_dagster.model.byte_order_marks import is_utf8
 
 T = TypeVar("T")
 
@@ -117,7 +118,7 @@ def _direct_query(
     if layout.delimiter not in (",", ";", "\t", "|"):
         return None
     # The engine has its own ideas of skipped rows and of byte order marks, so it gets a plain header or none.
-    in_place = layout.start == 1 and encoding_of(delivery).lower() in ("utf-8", "utf8", "utf-8-sig")
+    in_place = layout.start == 1 and is_utf8(encoding_of(delivery))
     in_place = in_place and bool(layout.header and len(layout.header.fields) == layout.width)
     if in_place:
         with decoded(delivery) as file:

@@ -10,14 +10,15 @@ from mspp_dagster.formats.readers.headings import column_names
 from mspp_dagster.formats.readers.staging import stage
 from mspp_dagster.formats.readers.text.records import TextRecord, decoded, split
 from mspp_dagster.formats.readers.text_table import TextTable
+from mspp_dagster.model.byte_order_marks import without_utf8_mark
 
-_CORNER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+\\\w+) *\t")
+_CORNER = re.compile(rb"([\w,]+\\\w+) *\t")
 _TIME = ("time", "time_period")
 _CELL = re.compile(r"(:|[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?) *([A-Za-z@][A-Za-z@ ]*)?")
 
 
 def is_eurostat(opening: bytes) -> bool:
-    corner = _CORNER.match(opening)
+    corner = _CORNER.match(without_utf8_mark(opening))
     return bool(corner and set(_TIME) & set(re.split(r"[,\\]", corner[1].decode().lower())))
 
 

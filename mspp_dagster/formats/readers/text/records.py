@@ -1,6 +1,5 @@
 """Decoding a text file and splitting it into records, each with the line on which it starts."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +8,12 @@ from typing import NamedTuple, TextIO
 
 from mspp_dagster.formats.readers.delivery import InputFile
 from mspp_dagster.formats.readers.limits import MAX_LINE, TOO_LONG
+from mspp_dagster.model.byte_order_marks import marked_encoding
 
 # Exactly what the engine's trim() removes, so that both ways of splitting a file give the same values.
 SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 WHITESPACE = SPACES + "\t\r\n"
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _QUOTED = re.compile(r'((?:[^"]++|"")*+)(" *)?')
 _OPENING_QUOTE = re.compile(' *"')
 
@@ -35,8 +28,7 @@ class TextRecord(NamedTuple):
 def encoding_of(delivery: InputFile) -> str:
     with delivery.path.open("rb") as file:
         opening = file.read(4)
-    declared = delivery.options.encoding or "utf-8"
-    return next((name for mark, name in _MARKS.items() if opening.startswith(mark)), declared)
+    return marked_encoding(opening) or delivery.options.encoding or "utf-8"
 
 
 @contextmanager
