@@ -1,18 +1,15 @@
 """Stored rows on their way to a person: paged, as a frame, as JSON or as text."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import duckdb
-
 from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.engines.json_text import strict_json
 from mspp_dagster.engines.quoting import identifier
-from mspp_dagster.errors import RunError
+from mspp_dagster.engines.time_limit import time_limit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,17 +68,7 @@ class Rows:
             while batch := cursor.fetchmany(10_000):
                 yield from batch
 
-    @contextmanager
-    def _in_time(self, interrupt: Callable[[], None]) -> Iterator[None]:
+    def _in_time(self, interrupt: Callable[[], None]) -> AbstractContextManager[None]:
         if self.seconds is None:
-            yield
-            return
-        timer = threading.Timer(self.seconds, interrupt)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        except duckdb.InterruptException:
-            raise RunError(f"The query was stopped after {self.seconds:g} seconds.") from None
-        finally:
-            timer.cancel()
+            return nullcontext()
+        return time_limit(self.seconds, interrupt, f"The query was stopped after {self.seconds:g} seconds.")

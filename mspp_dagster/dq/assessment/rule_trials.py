@@ -1,6 +1,5 @@
 """Applies a subject's rules to stored data at once, outside any run. Nothing is kept."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,8 @@ from mspp_dagster.dq.profiling import Check, Profiling, profile
 from mspp_dagster.dq.profiling.asked import Within
 from mspp_dagster.engines.engine import Engine
 from mspp_dagster.engines.rows import Rows
-from mspp_dagster.errors import RunError, UsageError
+from mspp_dagster.engines.time_limit import time_limit
+from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import Period
@@ -102,31 +102,10 @@ def profiling_of(
 @contextmanager
 def trial_engine(model: Model, store: Store) -> Iterator[tuple[Engine, Path]]:
     """An engine that is stopped after `PATIENCE`, and a folder for its files."""
+    too_long = f"It was stopped after {PATIENCE:g} s. An assessment may take longer."
     with (
         TemporaryDirectory(prefix="trial-", dir=store.folder) as folder,
         closing(WorkerTools(store, Path(folder), share_of(model.settings))) as tools,
-        _limited(tools.engine),
+        time_limit(PATIENCE, tools.engine.interrupt, too_long),
     ):
         yield tools.engine, Path(folder)
-
-
-@contextmanager
-def _limited(engine: Engine) -> Iterator[None]:
-    done, late = threading.Event(), threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.1 if late.is_set() else PATIENCE):  # An interrupt between two queries is lost.
-            late.set()
-            engine.interrupt()
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    except RunError:
-        if late.is_set():
-            raise RunError(f"It was stopped after {PATIENCE:g} s. An assessment may take longer.") from None
-        raise
-    finally:
-        done.set()
-        watcher.join()
