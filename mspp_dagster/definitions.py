@@ -18,7 +18,7 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.model.loading import project_root
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.last_good_model import working_model
-from mspp_dagster.resources.internals import without_preview_warnings
+from mspp_dagster.resources.internals import key_text, without_preview_warnings
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors import watching
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
@@ -48,9 +48,7 @@ def build_definitions(
     ):
         model = with_imported(model, repository)
     deliverers = {
-        find_dataset(model, name).name: [
-            key if isinstance(key, str) else key.to_user_string() for key in keys
-        ]
+        find_dataset(model, name).name: [key if isinstance(key, str) else key_text(key) for key in keys]
         for name, keys in (upstream or {}).items()
     }
     mspp = MsppResource(folder=str(root), upstream=deliverers)

@@ -16,7 +16,7 @@ import dagster as dg
 
 from mspp_dagster.assets.failures import RECORDED_TAG
 from mspp_dagster.control.processes.items import ProcessItem, is_load
-from mspp_dagster.resources.internals import instance_of, is_sensor_on
+from mspp_dagster.resources.internals import evaluation_time, instance_of, is_sensor_on, requesting
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import Item
@@ -85,8 +85,8 @@ class DuePartitions:
 
     def partitions(self, context: dg.AutomationContext[Any], dataset: str) -> set[str | None]:
         latest = self._latest
-        if latest is None or latest[0] != context.evaluation_time:
-            latest = self._latest = context.evaluation_time, self._ask(instance_of(context))
+        if latest is None or latest[0] != evaluation_time(context):
+            latest = self._latest = evaluation_time(context), self._ask(instance_of(context))
         return latest[1].get(dataset, set())
 
     def _ask(self, instance: dg.DagsterInstance) -> dict[str, set[str | None]]:
@@ -112,13 +112,4 @@ class DueAndAllowed(dg.AutomationCondition[dg.AssetKey]):
         return "The repository says that the period is due, and that its requirements are met."
 
     def evaluate(self, context: dg.AutomationContext[dg.AssetKey]) -> dg.AutomationResult[dg.AssetKey]:
-        wanted = self._survey.partitions(context, context.key.path[-1])
-        if not wanted:
-            subset = context.get_empty_subset()
-        elif None in wanted:
-            subset = context.candidate_subset
-        else:
-            subset = context.candidate_subset.compute_intersection_with_partition_keys(
-                set(filter(None, wanted))
-            )
-        return dg.AutomationResult(context, true_subset=subset)
+        return requesting(context, self._survey.partitions(context, context.key.path[-1]))

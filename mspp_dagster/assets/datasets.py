@@ -15,7 +15,7 @@ from mspp_dagster.assets.steps import run_step
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.status.status_checks import checks_of
 from mspp_dagster.model.definitions import Dataset, Model
-from mspp_dagster.resources.internals import is_valid_owner
+from mspp_dagster.resources.internals import is_valid_owner, key_from_text
 from mspp_dagster.resources.project import MsppResource
 
 
@@ -60,7 +60,7 @@ def _spec(
 ) -> dg.AssetSpec:
     model, name = plan.model, dataset.name
     writers = model.writers[name]
-    others = [dg.AssetKey.from_user_string(key) for key in mspp.upstream.get(name, ())]
+    others = [key_from_text(key) for key in mspp.upstream.get(name, ())]
     automatic = any(writer.auto and not writer.is_manual for writer in writers)
     return dg.AssetSpec(
         name,

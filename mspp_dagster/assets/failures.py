@@ -7,6 +7,7 @@ import dagster as dg
 from mspp_dagster.control.processes.notices import without_values
 from mspp_dagster.dq.assessment.items import run_name
 from mspp_dagster.project.unattended import UnattendedProject
+from mspp_dagster.resources.internals import tag_run
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.items import command
 from mspp_dagster.work.running.reports import Failed
@@ -25,7 +26,7 @@ class ProcessFailure(dg.Failure):
 
 
 def fail(instance: dg.DagsterInstance, run_id: str, failed: Sequence[Failed]) -> ProcessFailure:
-    instance.add_run_tags(run_id, {RECORDED_TAG: "true"})
+    tag_run(instance, run_id, {RECORDED_TAG: "true"})
     return ProcessFailure(failed)
 
 

@@ -14,7 +14,7 @@ from mspp_dagster.engines.engine import Engine, Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RunError, StorageError
 from mspp_dagster.project.session import Session
-from mspp_dagster.resources.internals import data_version_of, provenance_tags
+from mspp_dagster.resources.internals import data_version_of, key_from_text, provenance_tags
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.work.journal.history import Build
 
@@ -81,7 +81,7 @@ class BuildDescriber:
         )
         used = {source.dataset: self.data_version(source.version) for source in build.sources}
         sources = [edge.source.name for edge in self._dependencies.shown[name]]
-        others = [dg.AssetKey.from_user_string(key) for key in self._upstream.get(name, ())]
+        others = [key_from_text(key) for key in self._upstream.get(name, ())]
         inputs = {key: data_version_of(self._instance, key) for key in others} | {
             dg.AssetKey(source): used.get(source) or data_version_of(self._instance, dg.AssetKey(source))
             for source in sources

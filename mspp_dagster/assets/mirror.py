@@ -15,7 +15,7 @@ import dagster as dg
 from mspp_dagster.assets.materializations import BuildDescriber
 from mspp_dagster.assets.shown_checks import ShownChecks
 from mspp_dagster.project.unattended import UnattendedProject
-from mspp_dagster.resources.internals import latest_materializations
+from mspp_dagster.resources.internals import latest_materializations, read_values, write_values
 from mspp_dagster.resources.periods import partition_of
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.work.journal.history import Build
@@ -49,7 +49,6 @@ class Mirror:
         self.unattended = unattended
         self._session = unattended.session
         self.instance = instance
-        self._memory = instance.daemon_cursor_storage
         self._name = f"mspp/{self._session.repository.identity}"
         self.shown_checks = ShownChecks(instance, self._name)
         self.lock = partial(self._session.store.lock, "mirror")
@@ -67,7 +66,7 @@ class Mirror:
         until, cursor = time.monotonic() + seconds, f"{self._name}/builds"
         while time.monotonic() < until:
             with self.lock():
-                after = int(self._memory.get_cursor_values({cursor}).get(cursor, 0))
+                after = int(read_values(self.instance, {cursor}).get(cursor, 0))
                 builds, reached = self._session.history.builds(after, _BATCH)
                 known = (
                     recorded
@@ -85,7 +84,7 @@ class Mirror:
                         yield self.describer.event(build)
                 position = reached if blocked is None else blocked.position - 1
                 if position != after:
-                    self._memory.set_cursor_values({cursor: str(position)})
+                    write_values(self.instance, {cursor: str(position)})
             if blocked is not None or reached == after:
                 return
 

@@ -9,7 +9,7 @@ import dagster as dg
 
 from mspp_dagster.control.status.quality_checks import Finding
 from mspp_dagster.model.definitions import Collection
-from mspp_dagster.resources.internals import CheckTarget
+from mspp_dagster.resources.internals import CheckTarget, read_values, write_values
 from mspp_dagster.resources.periods import partition_of
 
 
@@ -45,7 +45,7 @@ class ShownChecks:
     """A digest per partition, kept in the Dagster instance. Write only under the mirror's lock."""
 
     def __init__(self, instance: dg.DagsterInstance, prefix: str) -> None:
-        self._storage = instance.daemon_cursor_storage
+        self._instance = instance
         self._prefix = f"{prefix}/checks/"
 
     def differing(self, findings: Mapping[Collection, Sequence[Finding]]) -> list[Collection]:
@@ -62,13 +62,13 @@ class ShownChecks:
         for collection, found in findings.items():
             shown[collection.dataset][collection.period] = _digest(found)
         if shown:
-            self._storage.set_cursor_values(
-                {self._prefix + name: json.dumps(check) for name, check in shown.items()}
+            write_values(
+                self._instance, {self._prefix + name: json.dumps(check) for name, check in shown.items()}
             )
 
     def _read(self, datasets: Iterable[str]) -> dict[str, dict[str, str]]:
         keys = {name: self._prefix + name for name in datasets}
-        stored = self._storage.get_cursor_values(set(keys.values()))
+        stored = read_values(self._instance, set(keys.values()))
         return {name: json.loads(stored.get(key, "{}")) for name, key in keys.items()}
 
 

@@ -17,6 +17,16 @@ import dagster as dg
 
 from mspp_dagster.errors import StorageError, UsageError
 from mspp_dagster.model.definitions import Model
+from mspp_dagster.resources.internals import (
+    instance_of_launcher,
+    launcher_of,
+    mark_cancelled,
+    mark_cancelling,
+    mark_failed,
+    queue_of,
+    runs_under_way,
+    tag_run,
+)
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import STATE_FOLDER
 from mspp_dagster.work.running.leases import LEASE
@@ -37,7 +47,6 @@ _PRIORITIES = [0]
 
 _SIGNS_KEPT = 1000
 _signing = threading.Lock()
-_UNDER_WAY = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 
 
 def launcher_settings(model: Model) -> dict[str, Any]:
@@ -119,15 +128,16 @@ class Launcher(CeleryRunLauncher):
             partial = _sign_file().with_suffix(".partial")
             partial.write_text("\n".join([*earlier, sign]))
             partial.replace(_sign_file())
-        self._instance.add_run_tags(context.dagster_run.run_id, {_SIGN_TAG: sign})
+        tag_run(instance_of_launcher(self), context.dagster_run.run_id, {_SIGN_TAG: sign})
         super().launch_run(context)
 
     def terminate(self, run_id: str) -> bool:
         """The worker sees this with its next sign of life."""
-        run = self._instance.get_run_by_id(run_id)
+        instance = instance_of_launcher(self)
+        run = instance.get_run_by_id(run_id)
         if run is None or run.is_finished:
             return False
-        self._instance.report_run_canceling(run)
+        mark_cancelling(instance, run)
         return True
 
     def show_life(self, run_id: str) -> None:
@@ -136,7 +146,7 @@ class Launcher(CeleryRunLauncher):
 
     def accounted_for(self, run_ids: list[str]) -> set[str]:
         """Those that are alive on a worker, or wait in Redis for one."""
-        queue = self.default_queue
+        queue = queue_of(self)
         with _connection() as client, _explained():
             # In this order, a run that moves from the list to a worker is missed for an instant at most.
             waiting = b"".join(
@@ -150,7 +160,7 @@ class Launcher(CeleryRunLauncher):
             }
 
     def _life(self, run_id: str) -> str:
-        return f"{self.default_queue}:alive:{run_id}"
+        return f"{queue_of(self)}:alive:{run_id}"
 
 
 class RunWatch:
@@ -168,15 +178,15 @@ class RunWatch:
             logging.warning("The workers' runs cannot be watched: %s", error)
 
     def _look(self) -> None:
-        instance, launcher = self._instance, self._instance.run_launcher
+        instance, launcher = self._instance, launcher_of(self._instance)
         assert isinstance(launcher, Launcher)
-        runs = {run.run_id: run for run in instance.get_runs(dg.RunsFilter(statuses=_UNDER_WAY))}
+        runs = {run.run_id: run for run in runs_under_way(instance)}
         missed = runs.keys() - launcher.accounted_for(list(runs)) if runs else set()
         moment = time.monotonic()
         self._missed_since = {missed_id: self._missed_since.get(missed_id, moment) for missed_id in missed}
         for run_id, since in self._missed_since.items():
             if moment - since > LEASE.total_seconds() / 2:
                 if runs[run_id].status == dg.DagsterRunStatus.CANCELING:
-                    instance.report_run_canceled(runs[run_id])
+                    mark_cancelled(instance, runs[run_id])
                 else:
-                    instance.report_run_failed(runs[run_id], "Its worker died or stopped answering.")
+                    mark_failed(instance, runs[run_id], "Its worker died or stopped answering.")

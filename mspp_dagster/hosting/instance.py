@@ -11,7 +11,13 @@ import yaml
 from mspp_dagster.assets.automation import MOST_RUNS, UNATTENDED
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.resources.internals import NO_COMPUTE_LOGS
+from mspp_dagster.resources.internals import (
+    NO_COMPUTE_LOGS,
+    instance_in,
+    launcher_of,
+    mark_cancelled,
+    runs_under_way,
+)
 from mspp_dagster.storage.repository import postgres_url
 
 _URL_VARIABLE = "MSPP_DAGSTER_STORAGE"
@@ -62,7 +68,7 @@ def open_instance(model: Model, home: Path) -> dg.DagsterInstance:
     (home / "dagster.yaml").write_text(f"# mspp writes this file on starting.\n{yaml.safe_dump(config)}")
     os.environ.update(DAGSTER_HOME=str(home), MSPP_PROJECT=str(model.root), DAGSTER_DISABLE_TELEMETRY="1")
     try:
-        return dg.DagsterInstance.from_config(str(home))
+        return instance_in(home)
     except dg.DagsterError as error:
         raise UsageError(f"Dagster cannot start. Check the project's dagster.yaml.\n{error}") from None
 
@@ -85,7 +91,6 @@ def run_watch(model: Model, instance: dg.DagsterInstance) -> Callable[[], None]:
 
 def close_lost_runs(instance: dg.DagsterInstance) -> None:
     """Runs are children of the server. Those that Dagster takes for running end with it, or have."""
-    if type(instance.run_launcher) is dg.DefaultRunLauncher:
-        states = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
-        for run in instance.get_runs(dg.RunsFilter(statuses=states)):
-            instance.report_run_canceled(run, "mspp serve stopped while this run was under way.")
+    if type(launcher_of(instance)) is dg.DefaultRunLauncher:
+        for run in runs_under_way(instance):
+            mark_cancelled(instance, run, "mspp serve stopped while this run was under way.")

@@ -1,6 +1,5 @@
 """`mspp worker`: carries out the runs that `mspp serve` hands to the broker."""
 
-import json
 import logging
 import os
 import secrets
@@ -21,6 +20,7 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.hosting.instance import open_instance
 from mspp_dagster.hosting.server_process import output_to, trim
 from mspp_dagster.project.last_good_model import working_model
+from mspp_dagster.resources.internals import celery_app_for_runs, launcher_of, mark_failed, queue_of, tag_run
 from mspp_dagster.storage.background import in_background
 from mspp_dagster.storage.store import PROJECT_VARIABLE, STATE_VARIABLE, Store
 from mspp_dagster.work.running.leases import LEASE
@@ -71,23 +71,17 @@ def _own_folder(state: Path) -> Iterator[None]:
 
 
 def _celery_worker(instance: dg.DagsterInstance, runs: int, on_ready: Callable[[], None]) -> Any:
-    from celery import Task, signals
-    from dagster_celery.tasks import create_execute_job_task
+    from celery import signals
 
     from mspp_dagster.hosting.broker import Launcher
 
-    class WatchedRun(Task):  # type: ignore[misc]
-        def __call__(self, execute_job_args_packed: dict[str, Any]) -> None:
-            order: Any = dg.deserialize_value(json.dumps(execute_job_args_packed))
-            _carry_out(order.run_id, lambda: self.run(execute_job_args_packed))
-
-    launcher = instance.run_launcher
+    launcher = launcher_of(instance)
     assert isinstance(launcher, Launcher)
-    create_execute_job_task(launcher.celery, base=WatchedRun)  # type: ignore[arg-type]
+    app = celery_app_for_runs(launcher, _carry_out)
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
-    return launcher.celery.Worker(
+    return app.Worker(
         hostname=f"mspp-{secrets.token_hex(3)}@{socket.gethostname()}",
-        queues=[launcher.default_queue],
+        queues=[queue_of(launcher)],
         concurrency=runs,
         loglevel="WARNING",
         quiet=True,
@@ -108,13 +102,14 @@ def _carry_out(run_id: str, execute: Callable[[], object]) -> None:
         if run is None or run.status != dg.DagsterRunStatus.STARTING:
             return  # It was cancelled, or given up while this worker was frozen.
         if not is_from_this_folder(run):
-            instance.report_run_failed(
+            mark_failed(
+                instance,
                 run,
                 f"The worker on {socket.gethostname()} does not see the folder that mspp serve runs in. "
                 f"Mount that one at {os.environ[PROJECT_VARIABLE]}: a copy would fall behind.",
             )
             return
-        instance.add_run_tags(run_id, {"mspp/worker": f"{socket.gethostname()}:{os.getppid()}"})
+        tag_run(instance, run_id, {"mspp/worker": f"{socket.gethostname()}:{os.getppid()}"})
         log = Path("runs.log").absolute()  # Dagster prints every event, which its UI shows too.
         trim(log)
         with output_to(log), _showing_life(instance, run_id):
@@ -124,7 +119,7 @@ def _carry_out(run_id: str, execute: Callable[[], object]) -> None:
 @contextmanager
 def _showing_life(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
     cancelled = threading.Event()
-    launcher: Any = instance.run_launcher
+    launcher: Any = launcher_of(instance)
 
     def repeat(done: threading.Event) -> None:
         while not done.is_set():

@@ -1,9 +1,15 @@
-"""Everything that the product takes from Dagster's private modules. Check it when moving the pin."""
+"""Everything that the product takes from Dagster beyond its public API. Check it when moving the pin.
 
-from collections.abc import Iterator, Mapping, Sequence
+That is its private modules, and the methods and properties that it does not mark as `@public`.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
@@ -25,6 +31,10 @@ from dagster._core.scheduler.instigation import InstigatorStatus
 from dagster._core.storage.tags import AUTO_MATERIALIZE_TAG, SCHEDULE_NAME_TAG, SENSOR_NAME_TAG
 from dagster._utils.warnings import disable_dagster_warnings as without_preview_warnings
 
+if TYPE_CHECKING:
+    from dagster_celery.launcher import CeleryRunLauncher
+
+# Imported here for other modules to use.
 __all__ = [
     "AUTO_MATERIALIZE_TAG",
     "DISALLOWED_NAMES",
@@ -32,14 +42,7 @@ __all__ = [
     "SCHEDULE_NAME_TAG",
     "SENSOR_NAME_TAG",
     "CheckTarget",
-    "RunningDagster",
-    "data_version_of",
-    "instance_of",
-    "is_sensor_on",
     "is_valid_owner",
-    "latest_materializations",
-    "provenance_tags",
-    "running_dagster",
     "without_preview_warnings",
 ]
 
@@ -53,6 +56,115 @@ _BACKFILL_SECONDS = 3
 
 def instance_of(context: dg.AutomationContext[Any]) -> dg.DagsterInstance:
     return context.asset_graph_view.instance
+
+
+def evaluation_time(context: dg.AutomationContext[Any]) -> datetime:
+    """The moment of the tick, which is the same for all its assets."""
+    return context.evaluation_time
+
+
+def requesting(
+    context: dg.AutomationContext[dg.AssetKey], partitions: set[str | None]
+) -> dg.AutomationResult[dg.AssetKey]:
+    """A condition's answer that asks for these partitions. None stands for an asset that has none."""
+    if not partitions:
+        subset = context.get_empty_subset()
+    elif None in partitions:
+        subset = context.candidate_subset
+    else:
+        subset = context.candidate_subset.compute_intersection_with_partition_keys(
+            set(filter(None, partitions))
+        )
+    return dg.AutomationResult(context, true_subset=subset)
+
+
+def automated_keys(assets: Sequence[dg.AssetsDefinition]) -> list[dg.AssetKey]:
+    """The keys of the assets that have an automation condition."""
+    return [key for asset in assets for key in asset.automation_conditions_by_key]
+
+
+def loaded_keys(context: dg.SensorEvaluationContext) -> set[dg.AssetKey]:
+    """The keys of the assets that the sensor's code location has now."""
+    return set(context.repository_def.asset_graph.get_all_asset_keys()) if context.repository_def else set()
+
+
+def key_text(key: dg.AssetKey) -> str:
+    """An asset's key as people write it, with slashes."""
+    return key.to_user_string()
+
+
+def key_from_text(text: str) -> dg.AssetKey:
+    return dg.AssetKey.from_user_string(text)
+
+
+def instance_in(home: Path) -> dg.DagsterInstance:
+    """The instance that the `dagster.yaml` in this folder describes."""
+    return dg.DagsterInstance.from_config(str(home))
+
+
+def read_values(instance: dg.DagsterInstance, names: set[str]) -> Mapping[str, str]:
+    """Those of these values that `write_values` has kept."""
+    return instance.daemon_cursor_storage.get_cursor_values(names)
+
+
+def write_values(instance: dg.DagsterInstance, values: Mapping[str, str]) -> None:
+    """Keep texts by name in the instance, beside its daemon's cursors."""
+    instance.daemon_cursor_storage.set_cursor_values(values)
+
+
+def tag_run(instance: dg.DagsterInstance, run_id: str, tags: Mapping[str, str]) -> None:
+    instance.add_run_tags(run_id, tags)
+
+
+def runs_under_way(instance: dg.DagsterInstance) -> Sequence[dg.DagsterRun]:
+    """The runs that have been launched and have not ended."""
+    states = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    return instance.get_runs(dg.RunsFilter(statuses=states))
+
+
+def mark_cancelling(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    instance.report_run_canceling(run)
+
+
+def mark_cancelled(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str | None = None) -> None:
+    instance.report_run_canceled(run, message)
+
+
+def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_failed(run, message)
+
+
+def launcher_of(instance: dg.DagsterInstance) -> object:
+    """What starts the instance's runs."""
+    return instance.run_launcher
+
+
+def instance_of_launcher(launcher: "CeleryRunLauncher") -> dg.DagsterInstance:
+    return launcher._instance
+
+
+def queue_of(launcher: "CeleryRunLauncher") -> str:
+    """The name of the Celery queue into which it puts runs."""
+    return launcher.default_queue
+
+
+def celery_app_for_runs(
+    launcher: "CeleryRunLauncher", carry_out: Callable[[str, Callable[[], object]], None]
+) -> Any:
+    """The launcher's Celery application, with the task that executes a run.
+
+    `carry_out` is given each run's id, and the function that executes it.
+    """
+    from celery import Task
+    from dagster_celery.tasks import create_execute_job_task
+
+    class WatchedRun(Task):  # type: ignore[misc]
+        def __call__(self, execute_job_args_packed: dict[str, Any]) -> None:
+            order: Any = dg.deserialize_value(json.dumps(execute_job_args_packed))
+            carry_out(order.run_id, lambda: self.run(execute_job_args_packed))
+
+    create_execute_job_task(launcher.celery, base=WatchedRun)  # type: ignore[arg-type]
+    return launcher.celery
 
 
 def is_sensor_on(instance: dg.DagsterInstance, name: str) -> bool:

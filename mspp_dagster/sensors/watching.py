@@ -18,7 +18,7 @@ from mspp_dagster.assets.mirror import open_mirror
 from mspp_dagster.assets.run_log import model_trouble
 from mspp_dagster.control.status.deadlines import remind
 from mspp_dagster.project.unattended import UnattendedProject
-from mspp_dagster.resources.internals import MAX_ENTITIES
+from mspp_dagster.resources.internals import MAX_ENTITIES, automated_keys, loaded_keys
 from mspp_dagster.resources.project import MsppResource
 from mspp_dagster.sensors.jobs import catch_up_job, checks_job
 from mspp_dagster.work.notifications.outbox import read_messages
@@ -68,7 +68,7 @@ def staleness(context: dg.SensorEvaluationContext, mspp: MsppResource) -> list[d
             context.log.info(f"{collection} is overdue.")
         requests, due = [], unattended.due()
         # Until the location is reloaded, a new dataset has no asset that the condition could ask for.
-        assets = context.repository_def.asset_graph.get_all_asset_keys() if context.repository_def else set()
+        assets = loaded_keys(context)
         unknown = any(dg.AssetKey(output.dataset) not in assets for item in due for output in item.outputs)
         if (
             (is_long(due) or unknown)
@@ -131,7 +131,7 @@ def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
 
 def automation_sensors(assets: Sequence[dg.AssetsDefinition]) -> list[dg.SensorDefinition]:
     """Dagster lets one sensor evaluate only so many custom conditions."""
-    keys = [key for asset in assets for key in asset.automation_conditions_by_key]
+    keys = automated_keys(assets)
     return [
         dg.AutomationConditionSensorDefinition(
             "mspp_automation" + (f"_{start // MAX_ENTITIES + 1}" if start else ""),
