@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -190,3 +192,21 @@ def test_a_team_merges_it_with_assets_of_its_own_on_both_sides(folder, platform)
     folder.write("flow_2014-Q2.csv", "n\n7\n")
     project.run("load_flow")
     assert (platform.materialize("dashboard", "2014-04", defs).success, seen) == (False, [[10]])
+
+
+def test_the_module_opens_its_project_only_when_dagster_looks_for_the_definitions(folder, monkeypatch):
+    build_chain(folder)
+    monkeypatch.setenv("MSPP_PROJECT", str(folder.root / "no-such-project"))
+    script = """if True:
+        import os, sys
+        from dagster._core.workspace.autodiscovery import loadable_targets_from_python_module
+        from mspp_dagster.definitions import build_definitions
+
+        os.environ["MSPP_PROJECT"] = sys.argv[1]
+        [target] = loadable_targets_from_python_module("mspp_dagster.definitions", None)
+        from mspp_dagster.definitions import defs
+
+        print(target.attribute, target.target_definition is defs, defs.resolve_assets_def("total").key.path)
+    """
+    done = subprocess.run([sys.executable, "-c", script, folder.root], capture_output=True, text=True)
+    assert done.stdout == "defs True ['total']\n", done.stderr

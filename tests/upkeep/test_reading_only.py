@@ -2,6 +2,9 @@
 
 import gc
 
+import sqlalchemy as sa
+
+from mspp_dagster.storage.schema import state
 from tests.console.clients import running_console
 from tests.console.test_rights import crawl
 from tests.upkeep.offices import tables
@@ -57,6 +60,22 @@ def test_questions_change_nothing_and_answer_as_they_do_once_the_history_has_mov
     assert [office.cli(*question.split()) for question in QUESTIONS] == answers[: len(QUESTIONS)]
     gc.collect()
     assert list((office.root / ".mspp/tmp").glob("renamed-*")) == []
+
+
+def test_making_a_session_writes_nothing_while_a_rename_waits(local):
+    stored, before = local.project.session().repository, history(local)
+    old_model = (local.root / "mspp.yaml").read_text()
+    with stored.reading() as connection:
+        state_before = connection.execute(sa.select(state)).one()
+    rename_returns(local, alias=" as returns")
+
+    session = local.project.session()
+    assert session.pending_renames == {"returns": "sales"}
+    assert "sales" in {collection.dataset for collection in session.board.heads}
+    with stored.reading() as connection:  # Every writing transaction takes a revision.
+        assert connection.execute(sa.select(state)).one() == state_before
+    local.write("mspp.yaml", old_model)
+    assert history(local) == before
 
 
 def test_pages_change_nothing_and_keep_up_while_a_rename_waits(local):
