@@ -9,12 +9,11 @@ from starlette.requests import HTTPConnection
 
 from mspp_dagster.access.accounts import Account, Accounts
 from mspp_dagster.errors import ModelError, PrunedError, RefusedError, RunError
-from mspp_dagster.model.schema.access import ADMIN, ConsoleEntry, Right
+from mspp_dagster.model.schema.access import ADMIN, WITHHELD, ConsoleEntry, Right
 from mspp_dagster.work.items import Actor
 
 Way = Literal["token", "cookie", "proxy"]
 
-WITHHELD = "It takes the right records to see this."
 _BROKEN = "The model has errors. Nothing can be called current until an engineer has mended it."
 
 

@@ -13,12 +13,12 @@ from mspp_dagster.console import rights
 from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
 from mspp_dagster.console.api.running import titled
 from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult, TaskStarter, Wait
-from mspp_dagster.console.authentication import WITHHELD
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.byte_order_marks import UTF8_OPTIONAL_MARK
+from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
 from mspp_dagster.warehouse.report import Loaded, Report

@@ -16,12 +16,12 @@ from mspp_dagster.console import rights
 from mspp_dagster.console.api import shapes
 from mspp_dagster.console.api.answers import WholeFile, answer, pieces, told
 from mspp_dagster.console.api.calls import Calls
-from mspp_dagster.console.authentication import WITHHELD
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
 from mspp_dagster.console.tasks import BackgroundTask
 from mspp_dagster.errors import RefusedError
+from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.project import json_results
 from mspp_dagster.project.project import Project
 from mspp_dagster.work.running.reports import RunReport

@@ -31,6 +31,9 @@ _MEANINGS = {
     Right.DAGSTER: "use Dagster",
 }
 
+WITHHELD = "It takes the right records to see this."
+"""What a user without `records` is given in place of a text that may quote one."""
+
 ADMIN = "admin"
 """Has every right, and counts as every role that a process asks for."""
 

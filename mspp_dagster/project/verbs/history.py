@@ -1,5 +1,6 @@
 """The verbs about what has happened: versions, the journal, logs and the outbox."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
@@ -7,7 +8,9 @@ from typing import TypeVar
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.entries import same_name
+from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.model.statuses import WAIVER
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.work.items import WATCHED
 from mspp_dagster.work.journal.history import Event, Run, Version
@@ -22,6 +25,16 @@ def _as_shown(record: _Noted) -> _Noted:
     return replace(record, deliveries=shown)
 
 
+def _for_viewer(version: Version) -> Version:
+    """The version without its waivers' reasons and values. Those may quote records, or rest on a few."""
+    statuses = dict(version.statuses)
+    for name, terms in version.statuses.items():
+        if name.startswith(WAIVER):
+            shown = json.loads(terms) | {"reason": WITHHELD, "values": {}}
+            statuses[name] = json.dumps(shown, ensure_ascii=False)
+    return replace(version, statuses=statuses)
+
+
 class AuditingVerbs(Verbs):
     """The part of `Project` that tells what has happened, and looks after the outbox."""
 
@@ -30,7 +43,8 @@ class AuditingVerbs(Verbs):
         model = self.model()
         asked = selection.select_collections(model, [dataset], period)
         stored = self._history(model).versions(dataset)
-        return [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
+        found = [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
+        return [_for_viewer(version) for version in found] if self.actor.is_viewer else found
 
     def history(
         self,

@@ -19,6 +19,7 @@ from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.actions import ALERT
 from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods, periods_of
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
@@ -197,15 +198,20 @@ class AssessmentVerbs:
         return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen, version)
 
     def waivers(self, subject: str | None = None, period: str = "") -> list[waivers.Waiver]:
-        """The waivers on the versions in place: all of them, or that of one subject in one period."""
+        """The waivers on the versions in place: all of them, or that of one subject in one period.
+
+        A viewer is not given the reasons, which may quote records.
+        """
         session = self._session()
         model, heads = session.model, session.board.heads
         if subject is None:
-            return waivers.given(model, heads)
-        found = find_subject(model, subject)
-        judged = Collection(found.judged or "", period)
-        given = waivers.given(model, {judged: heads[judged]} if judged in heads else {})
-        return [waiver for waiver in given if waiver.subject == found.name]
+            given = waivers.given(model, heads)
+        else:
+            found = find_subject(model, subject)
+            judged = Collection(found.judged or "", period)
+            given = waivers.given(model, {judged: heads[judged]} if judged in heads else {})
+            given = [waiver for waiver in given if waiver.subject == found.name]
+        return [replace(waiver, reason=WITHHELD) for waiver in given] if session.actor.is_viewer else given
 
     def _assessed(self, session: Session, subject: Subject, period: Periods) -> list[Assessed]:
         found = self._select(session, [subject], period).found

@@ -105,9 +105,30 @@ def test_only_an_approver_waives_and_only_what_was_seen(shop):
     assert page.press("Waive", {"reason": "Known"}).status == 409
     page = sales(shop, "approver").press("Waive", {"reason": "New codes"})
     assert "approver waived version 2 for accuracy: New codes" in page.text()
-    assert "version 2 accuracy approver New codes" in visit(shop, "viewer", "/quality/waivers").text()
+    assert "version 2 accuracy approver New codes" in visit(shop, "analyst", "/quality/waivers").text()
     page.press("Withdraw", {"reason": "Not after all"})
     assert shop.site.project.dq.waivers() == []
+
+
+def test_the_reason_of_a_waiver_takes_the_right_to_records(shop):
+    shop.site.project.dq.waive(SALES, "2024-02", reason="Kowalski confirmed it")
+    quoting = [
+        "/quality/waivers",
+        f"/quality/subject?name={SALES}&period=2024-02",
+        "/api/versions?dataset=sales",
+        "/journal",
+        "/report?period=2024-02",
+    ]
+    analyst, viewer = shop.client("analyst"), shop.client("viewer")
+    assert [link for link in quoting if "Kowalski" not in analyst.get(link).text] == []
+    for link in [*quoting, "/", "/datasets/sales?period=2024-02", "/api/status", "/api/dq/report"]:
+        answer = viewer.get(link)
+        assert (link, answer.status_code, "Kowalski" in answer.text) == (link, 200, False)
+    assert "It takes the right records" in visit(shop, "viewer", "/quality/waivers").text()
+    assert "No waiver matches" in visit(shop, "viewer", "/quality/waivers", q="Kowalski").text()
+    versions = viewer.get("/api/versions?dataset=sales&period=2024-02").json()
+    [terms] = [text for name, text in versions[-1]["statuses"].items() if name.startswith("waiver of")]
+    assert json.loads(terms)["values"] == {}
 
 
 def test_an_alert_is_acknowledged_in_the_users_name(shop):
