@@ -19,7 +19,8 @@ from mspp_dagster.storage.repository import SQLITE_FILE, Repository, has_sqlite_
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.moving_data import move_data
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.journal.maintenance import journal_entry, note_upkeep, require_idle
+from mspp_dagster.work.journal.entries import journal_entry
+from mspp_dagster.work.journal.maintenance import note_upkeep, require_idle
 from mspp_dagster.work.running.leases import now
 
 UNUSABLE = "-unusable.db"

@@ -17,7 +17,8 @@ from mspp_dagster.upkeep.sweeping import Sweep, sweep_scratch
 from mspp_dagster.upkeep.verifying import damaged_rows
 from mspp_dagster.work.items import Actor, Item
 from mspp_dagster.work.journal.builds import read_counters
-from mspp_dagster.work.journal.maintenance import journal_entry, require_same_epoch
+from mspp_dagster.work.journal.entries import journal_entry
+from mspp_dagster.work.journal.maintenance import require_same_epoch
 from mspp_dagster.work.running.leases import now
 
 

@@ -36,9 +36,9 @@ from mspp_dagster.upkeep.present_state import PresentState, keep_accounts, lost_
 from mspp_dagster.upkeep.unpacking import NOT_HELD, Unpacked, held_files, holds, put_back
 from mspp_dagster.upkeep.verifying import damaged_files, wanted_files
 from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.entries import journal_entry
 from mspp_dagster.work.journal.maintenance import (
     RESTORED,
-    journal_entry,
     note_upkeep,
     require_idle,
     start_epoch,

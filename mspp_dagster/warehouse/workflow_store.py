@@ -16,10 +16,10 @@ import sqlalchemy as sa
 from mspp_dagster.errors import StorageError
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.storage.schema import outbox
 from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.storage.warehouse_tables import workflow_files, workflow_offsets, workflows
 from mspp_dagster.work.items import Notice
+from mspp_dagster.work.notifications.queueing import queue_notices
 from mspp_dagster.work.running.leases import now
 
 _GRACE_SECONDS = 3600
@@ -128,8 +128,7 @@ class WorkflowStore:
                 [{"name": name} for name, _ in self._offsets.items() - offsets.items()],
                 [{"name": name, "position": text} for name, text in offsets.items() - self._offsets.items()],
             )
-            for notice in notices:
-                connection.execute(sa.insert(outbox).values(**notice._asdict(), created=now(), attempts=0))
+            queue_notices(connection, notices, now())
         self.batch, self.loaded = self.batch + 1, loaded
         self._named, self._state, self._offsets = files, state, offsets
         if retired:

@@ -13,10 +13,12 @@ import sqlalchemy as sa
 
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
-from mspp_dagster.storage.schema import heads, journal, outbox, recipes, runs, state, versions
+from mspp_dagster.storage.schema import heads, journal, recipes, runs, state, versions
 from mspp_dagster.work.due.board import Board, with_status
 from mspp_dagster.work.items import Actor, Item, Notice
 from mspp_dagster.work.journal.builds import OpenRun, VersionStatus, dump_versions, read_noted
+from mspp_dagster.work.journal.entries import journal_entry
+from mspp_dagster.work.notifications.queueing import queue_notices
 from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import LEASE, LockHolder, now
 
@@ -28,7 +30,7 @@ def _update(table: sa.Table) -> sa.Update:
     )
 
 
-_INSERT = {table: sa.insert(table) for table in (recipes, runs, versions, heads, journal, outbox)}
+_INSERT = {table: sa.insert(table) for table in (recipes, runs, versions, heads, journal)}
 _UPDATE = {table: _update(table) for table in (runs, versions, heads)}
 _KNOWN_RECIPES = sa.select(recipes.c.digest).where(
     recipes.c.digest.in_(sa.bindparam("digests", expanding=True))
@@ -46,6 +48,7 @@ class Changes:
         self._inserts: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
         self._updates: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         self._recipes: dict[str, str] = {}
+        self._notices: list[Notice] = []
 
     def claim(self, item: Item, holder: LockHolder | None, comment: str = "") -> OpenRun:
         """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
@@ -112,7 +115,7 @@ class Changes:
             self.queue(notice)
 
     def queue(self, notice: Notice) -> None:
-        self._inserts[outbox].append({**notice._asdict(), "created": self.now, "attempts": 0})
+        self._notices.append(notice)
 
     def _build(self, run_end: RunEnd) -> None:
         item, run, board = run_end.item, run_end.run, self.board
@@ -175,18 +178,7 @@ class Changes:
 
     def note(self, run: OpenRun | None, event: str, about: Collection | None = None, **detail: Any) -> None:
         """Add to the journal: about a run, about a collection, or both."""
-        self._inserts[journal].append(
-            {
-                "at": self.now,
-                "actor": self.actor.name,
-                "event": event,
-                "run": run.id if run else None,
-                "process": run.process if run else None,
-                "dataset": about.dataset if about else None,
-                "period": about.period if about else run.period if run else "",
-                "detail": json.dumps(detail),
-            }
-        )
+        self._inserts[journal].append(journal_entry(self.actor, event, detail, about, run, self.now))
 
     def noted(self, event: str) -> set[Collection]:
         return read_noted(self.connection, event)
@@ -206,5 +198,6 @@ class Changes:
         for table, rows in self._inserts.items():
             if rows:
                 execute(_INSERT[table], rows)
+        queue_notices(self.connection, self._notices, self.now)
         for (table, _), rows in self._updates.items():
             execute(_UPDATE[table], rows)

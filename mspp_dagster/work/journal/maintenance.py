@@ -1,16 +1,12 @@
 """Changes to the repository that no run makes: restoring, moving, renaming and pruning."""
 
-import json
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, cast
 
 import sqlalchemy as sa
 
 from mspp_dagster.errors import RefusedError, StorageError
-from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.schema import journal, runs, state
-from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.builds import read_open_runs
 from mspp_dagster.work.running.leases import now
 
@@ -49,13 +45,6 @@ def last_restored(connection: sa.Connection) -> datetime | None:
     """Counters may have gone back then, so what was copied elsewhere before is no base to build on."""
     query = sa.select(sa.func.max(journal.c.at)).filter_by(run=None, event=RESTORED)
     return cast(datetime | None, connection.scalar(query))
-
-
-def journal_entry(
-    actor: Actor, event: str, detail: Mapping[str, Any], about: Collection | None = None
-) -> dict[str, Any]:
-    entry = {"at": now(), "actor": actor.name, "event": event, "detail": json.dumps(detail), "period": ""}
-    return entry | (about._asdict() if about else {})
 
 
 def note_upkeep(connection: sa.Connection, entry: dict[str, Any], after: int = 0) -> None:

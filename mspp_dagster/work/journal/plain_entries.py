@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from mspp_dagster.storage.schema import journal
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.journal.maintenance import journal_entry
+from mspp_dagster.work.journal.entries import journal_entry
 
 
 def note(connection: sa.Connection, actor: Actor, event: str, **detail: object) -> None:

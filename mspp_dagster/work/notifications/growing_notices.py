@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import outbox
 from mspp_dagster.work.items import Notice
+from mspp_dagster.work.notifications.queueing import queue_notices
 from mspp_dagster.work.running.leases import LEASE, LockHolder, now
 
 T = TypeVar("T")
@@ -26,17 +27,18 @@ class GrowingNotices(Generic[T]):
         self, connection: sa.Connection, key: Hashable, entry: T, compose: Callable[[Sequence[T]], Notice]
     ) -> int:
         """Add to the draft that has this key. Returns its id in the outbox."""
-        held = {"holder": self._holder, "lease_until": now() + 10 * LEASE}
+        lease_until = now() + 10 * LEASE
         if key in self._open:
             number, entries = self._open[key]
             entries.append(entry)
             rewrite = sa.update(outbox).where(outbox.c.id == number, outbox.c.holder == self._holder)
-            if connection.execute(rewrite.values(**compose(entries)._asdict(), **held)).rowcount:
+            if connection.execute(
+                rewrite.values(**compose(entries)._asdict(), lease_until=lease_until)
+            ).rowcount:
                 return number
-        row = {**compose([entry])._asdict(), **held, "created": now(), "attempts": 0}
-        number = connection.execute(sa.insert(outbox).returning(outbox.c.id), row).scalar_one()
+        (number,) = queue_notices(connection, [compose([entry])], now(), self._holder, lease_until)
         self._open[key] = number, [entry]
-        return int(number)
+        return number
 
     def release(self, repository: Repository) -> None:
         if self._open:
