@@ -253,6 +253,7 @@ class Session:
         return self.concluded(report)
 
     def concluded(self, report: RunReport) -> RunReport:
+        """Try the outbox if this session delivers. Returns the report, with what stayed or was cancelled."""
         if self.delivers:
             report.undelivered, cancelled = self.deliver_outbox()
             report.warnings += [f"{publication.reason}." for publication in cancelled]

@@ -9,20 +9,23 @@ from mspp_dagster.work.items import Item
 
 
 class ItemSource(ABC):
-    """Serves one session. Every command makes one, so it must cost nothing where it is not used."""
+    """The work items of one capability, such as quality, for one session.
+
+    Every command makes one, so it must cost nothing where it is not used.
+    """
 
     @abstractmethod
     def writer(self, collection: Collection) -> Item | None:
-        """The item that has this mark or output, and the same object each time. None for another's."""
+        """The item that has this build key, and the same object each time. None for another capability's."""
 
     @abstractmethod
     def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
-        """What an update of these datasets covers, current or not. Without any, of the whole project."""
+        """The items that an update of these datasets covers, current or not. No dataset means all."""
 
     @abstractmethod
     def following(self, changed: Set[Collection]) -> Sequence[Item]:
         """The items that read any of these collections and write no dataset."""
 
     def conclude(self) -> None:
-        """The command has run all its items, and the outbox is about to be tried."""
+        """Finish off: the command has run all its items, and the outbox is about to be tried."""
         return

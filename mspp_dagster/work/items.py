@@ -48,12 +48,14 @@ class Actor:
 
     @staticmethod
     def local() -> "Actor":
+        """The user of the operating system who runs this program, with every role."""
         try:
             return Actor(getpass.getuser())
         except (KeyError, OSError):  # A container's user may have no name.
             return Actor("local")
 
     def has_any(self, roles: Iterable[str]) -> bool:
+        """Whether the actor has at least one of these roles."""
         return self.roles is None or not self.roles.isdisjoint(roles)
 
 
@@ -72,6 +74,7 @@ class Recipe:
 
     @property
     def parts(self) -> dict[str, str]:
+        """The text of each part that is not empty, by its name."""
         return dict(json.loads(self.text))
 
 
@@ -87,10 +90,13 @@ class Obstacle(NamedTuple):
 
     @property
     def in_full(self) -> str:
+        """The reason, followed by the advice if there is any."""
         return f"{self.reason}. {self.advice}" if self.advice else self.reason
 
 
 class StatusChange(NamedTuple):
+    """A value that a run gives to one status of a collection, when it starts or when it succeeds."""
+
     collection: Collection
     status: str
     value: str | None
@@ -98,6 +104,8 @@ class StatusChange(NamedTuple):
 
 
 class Notice(NamedTuple):
+    """A message to put in the outbox, by default a mail."""
+
     recipient: str
     subject: str
     body: str
@@ -140,6 +148,8 @@ class RunOptions:
 
 
 class Item(ABC):
+    """One unit of work in one period, such as a process, an assessment or the rates of a linkage pair."""
+
     __slots__ = ("build_keys", "forced", "inputs", "name", "options", "outputs", "period", "pinned")
 
     def __init__(
@@ -153,7 +163,7 @@ class Item(ABC):
     ) -> None:
         self.options = options
         self.forced = False
-        """A person insists on this run, so what only needs their word is no obstacle."""
+        """Whether a person insists on this run, so what only needs their word is no obstacle."""
         self.name = name
         self.period = period
         self.inputs = inputs
@@ -173,7 +183,8 @@ class Item(ABC):
 
     @property
     @abstractmethod
-    def recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe:
+        """All that decides the result besides the inputs. A build with another recipe is out of date."""
 
     @abstractmethod
     def obstacles(self, board: "Board", actor: Actor) -> list[Obstacle]:
@@ -199,6 +210,7 @@ class Item(ABC):
         return command("run", self.name, self.period)
 
     def locks(self) -> Sequence[Collection]:
+        """The collections that a run locks against other runs: by default its build keys."""
         return self.build_keys
 
     def deliveries(self) -> Mapping[str, str]:
@@ -218,6 +230,7 @@ class Item(ABC):
         return ""
 
     def needs_person(self, board: "Board") -> bool:
+        """Whether a person must start it, so that an update only reports that it waits."""
         return self.options.manual
 
     def outside_change(self) -> Change:
@@ -241,13 +254,15 @@ class Item(ABC):
         return ()
 
     def series(self) -> str | None:
-        """Items that give the same name take their turns in the order of their periods."""
+        """The name of its series, if any. Items of one series run in the order of their periods."""
         return None
 
     def on_start(self) -> Sequence[StatusChange]:
+        """The statuses that show while a run is open. They are stored only if it succeeds."""
         return ()
 
     def on_result(self, value: int) -> Sequence[StatusChange]:
+        """The statuses to set when a run succeeds with this result value."""
         return ()
 
     def may_reopen(self, collection: Collection) -> bool:
@@ -255,8 +270,9 @@ class Item(ABC):
         return False
 
     def notices(self, run_end: "RunEnd") -> Sequence[Notice]:
+        """The messages to queue when a run ends, in the transaction that records its end."""
         return ()
 
 
 Writers = Callable[[Collection], Item | None]
-"""Finds the item that builds a collection or mark. It must return the same object each time."""
+"""A function that finds the item with a build key. It must return the same object each time."""

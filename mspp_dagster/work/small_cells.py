@@ -17,10 +17,13 @@ Group = TypeVar("Group", bound=Hashable)
 
 
 def minimum_cell_size(model: Model) -> int:
+    """The fewest records that a figure for a viewer may rest on: `linkage.minimum_identifiers`."""
     return (model.semantics.settings if model.semantics else LinkageEntry()).minimum_identifiers
 
 
 class Blocks(Generic[Group]):
+    """The blocks into which the cells shown so far have cut the records."""
+
     def __init__(self, groups: Iterable[Group], is_large: Callable[[Iterable[Group]], bool]) -> None:
         """`is_large` tells whether some groups reach the minimum together. It should stop once they do."""
         self._block_of = dict.fromkeys(groups, 0)
@@ -45,7 +48,10 @@ class Blocks(Generic[Group]):
         return Blocks((group for group, count in counts.items() if count), is_large)
 
     def admit(self, cell: Iterable[Group]) -> bool:
-        """Cut the blocks along the cell, if it can be shown. Offer cells in one order, whatever was asked."""
+        """Whether a cell can be shown.
+
+        If it can, the blocks are cut along it. Offer cells in one order, whatever was asked.
+        """
         pieces = self._pieces(cell)
         cuts = {number: piece for number, piece in pieces.items() if len(piece) < len(self._blocks[number])}
         if not all(map(self._is_large, pieces.values())):

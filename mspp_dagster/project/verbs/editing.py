@@ -140,7 +140,7 @@ class Editor:
 
     @cached_property
     def files(self) -> list[str]:
-        """Those that can be edited: the YAML, and the queries, calendars and Python that the model reads."""
+        """The editable files: the YAML, and the queries, calendars and Python that the model reads."""
         if self._now.model:
             _read_code(self._now.model)
         others = (name for name in self._files.names() if name not in self.outline.parts)

@@ -180,7 +180,7 @@ class EventQuestions:
             export_xes(star, Path(file))
 
     def explain(self, workflow: str, mapping: str | None = None) -> "MappingExplanation":
-        """How a workflow's mappings, or one of them, are computed. It refuses a workflow without mappings."""
+        """What a workflow's mappings, or one of them, do, with their SQL. A plain log is refused."""
         from mspp_dagster.warehouse.mappings.explaining import explain
         from mspp_dagster.warehouse.mappings.program import MappingProgram
 

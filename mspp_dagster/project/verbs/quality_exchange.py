@@ -37,6 +37,8 @@ class ImportResult:
 
 @dataclass(frozen=True)
 class SubjectInfo:
+    """A quality subject in brief: the dataset that it judges, its parts, and where it is defined."""
+
     subject: str
     dataset: str | None
     categories: list[str]

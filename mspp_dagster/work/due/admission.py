@@ -14,7 +14,7 @@ _OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY, Cause.CLOCK)
 
 
 def ending_step(run: OpenRun, board: Board) -> str:
-    """How to end a long-term run, whose process may have been renamed or removed since it started."""
+    """The command that ends a long-term run, whose process may have been renamed or removed since."""
     writer = board.writer(run.locks[0])
     if writer is not None and writer.options.manual:
         return command("finish", writer.name, writer.period)
@@ -22,6 +22,7 @@ def ending_step(run: OpenRun, board: Board) -> str:
 
 
 def not_current(board: Board, collection: Collection) -> Obstacle:
+    """The obstacle that a stale or missing source is to its reader, with the command that helps."""
     writer, verdict = board.writer(collection), board.verdict(collection)
     if writer is None:
         return Obstacle(f"{collection} is not due yet: its period has not come")
@@ -36,6 +37,7 @@ def not_current(board: Board, collection: Collection) -> Obstacle:
 
 
 def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
+    """All that keeps an item from running now: archival, locks, its own conditions and unbuilt inputs."""
     found = archival_outputs(item, board)
     for run in {run.id: run for lock in item.locks() if (run := board.locks.get(lock))}.values():
         since = f"by {run.actor} on {run.started:%Y-%m-%d at %H:%M} UTC"
@@ -53,6 +55,7 @@ def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
 
 
 def archival_outputs(item: Item, board: Board) -> list[Obstacle]:
+    """An obstacle for each of the item's outputs that is archival, and so may not be rebuilt."""
     heads = ((output, board.heads.get(output)) for output in item.outputs)
     return [
         Obstacle(f"{output} is archival", command("why", *output))
@@ -67,7 +70,7 @@ class Admission:
 
     actor: Actor
     named: bool = False
-    """A person named the process, where an update finds the work by itself."""
+    """Whether a person named the process, where an update finds the work by itself."""
     force: bool = False
     restraint: Callable[[Item, Board], list[Obstacle]] | None = None
     """What further holds back work that nobody is watching."""
@@ -76,7 +79,7 @@ class Admission:
     comment: str = ""
 
     def decide(self, item: Item, board: Board) -> list[Obstacle] | None:
-        """None when there is nothing to do, else what stands in the way, if anything."""
+        """What stands in the item's way. An empty list means run it, and None that there is nothing to do."""
         wanted = self.force or item.options.always_due
         if not wanted and board.is_current(item.build_keys):
             return (self.named and archival_outputs(item, board)) or None

@@ -1,4 +1,4 @@
-"""The order of work: an item's turn comes when everything before it has had its own."""
+"""The order of work: an item is handed out when everything before it has been dealt with."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -21,6 +21,8 @@ def with_upstream(wanted: Iterable[Item], board: Board) -> list[Item]:
 
 
 class Agenda:
+    """A queue of items in the order of their dependencies. `take` one, and `settle` it when it is over."""
+
     def __init__(self, items: Iterable[Item], board: Board) -> None:
         self._board = board
         self._awaits: dict[Item, int] = dict.fromkeys(items, 0)
@@ -41,6 +43,7 @@ class Agenda:
         self._taken = 0
 
     def take(self) -> Item | None:
+        """The next item that waits for no other. None if all that are left wait, or none is left."""
         if not self._ready and not self._taken and self._awaits:
             # Only `follows`, `after` and `series` can form a circle. They are preferences, so they give way.
             free = (item for item in self._awaits if self._awaits.keys().isdisjoint(self._writers(item)))
@@ -53,7 +56,7 @@ class Agenda:
         return item
 
     def settle(self, item: Item) -> None:
-        """The item has had its turn, whatever came of it."""
+        """Note that a taken item is over, whatever came of it, so that those after it can be taken."""
         self._taken -= 1
         for later in self._next.pop(item, ()):
             if later in self._awaits:

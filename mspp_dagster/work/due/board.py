@@ -30,20 +30,24 @@ from mspp_dagster.work.journal.maintenance import require_same_epoch
 
 
 class Board:
+    """The latest builds and open runs in memory, from which it tells what is current and why not."""
+
     def __init__(self, writer: Writers) -> None:
         self.writer = writer
         self.overtaken: set[Collection] = set()
-        """Built by another command since this board was first read."""
+        """The collections that another command has built since this board was first read."""
         self.is_for_viewer = False
-        """Then a reason names no value of a quality dimension, which may rest on a few records."""
+        """Whether reasons must name no value of a quality dimension, which may rest on a few records."""
         self.reset()
 
     def read_as_viewer(self, is_viewer: bool) -> None:
+        """Say whether a viewer reads the board from now on, so that reasons are worded for them."""
         if is_viewer != self.is_for_viewer:
             self.is_for_viewer = is_viewer
             self.findings.clear()  # They hold reasons.
 
     def reset(self) -> None:
+        """Forget all that was read, so that the next `refresh` reads everything."""
         self.revision = -1
         self.heads: dict[Collection, Head] = {}
         self.runs: dict[int, OpenRun] = {}
@@ -58,6 +62,10 @@ class Board:
         self._siblings: dict[Collection, set[Collection]] = {}
 
     def refresh(self, connection: sa.Connection, own_token: str | None = None) -> None:
+        """Read the builds that changed since the last call, and the open runs.
+
+        The runs held under `own_token` are never taken for dead.
+        """
         revision, _ = read_counters(connection)
         require_same_epoch(self.revision, revision)
         for collection, head in read_heads(connection, self.revision):
@@ -80,6 +88,7 @@ class Board:
             self.hold(run)
 
     def put(self, collection: Collection, head: Head) -> None:
+        """Set a collection's latest build, and forget the verdicts that depended on the old one."""
         self.heads[collection] = head
         for changed in (collection, *self._siblings.pop(collection, ())):
             self._forget(changed)
@@ -107,6 +116,7 @@ class Board:
         return Head(*build, version, new_content.rows, json.dumps(new_content.files), "{}")
 
     def hold(self, run: OpenRun) -> None:
+        """Enter an open run and its locks, or replace it with a renewed one."""
         is_new = run.id not in self.runs
         self.runs[run.id] = run
         for collection in run.locks:
@@ -115,12 +125,14 @@ class Board:
                 self._forget(collection)
 
     def release(self, run: OpenRun) -> None:
+        """Take an ended run and its locks off the board."""
         del self.runs[run.id]
         for collection in run.locks:
             self.locks.pop(collection, None)
             self._forget(collection)
 
     def version(self, collection: Collection) -> int | None:
+        """The number of the version in place. None before the first build, and for work without output."""
         head = self.heads.get(collection)
         return head.version if head else None
 
@@ -137,18 +149,18 @@ class Board:
         }
 
     def passed_pins(self, item: Item) -> dict[Collection, int]:
-        """Those of which there is a newer version."""
+        """The item's pins, by source, of which there is a newer version."""
         return {
             source: version for source, version in self.pins(item).items() if version != self.version(source)
         }
 
     def live_inputs(self, item: Item) -> Sequence[Collection]:
-        """The inputs whose changes and statuses matter to it."""
+        """The inputs whose changes and statuses matter to an item: those that are not pinned."""
         pins = self.pins(item) if item.pinned else None
         return [source for source in item.inputs if source not in pins] if pins else item.inputs
 
     def source_versions(self, item: Item) -> dict[Collection, int | None]:
-        """What a run would read now."""
+        """The version of each input that a run would read now, pins included."""
         return {**{source: self.version(source) for source in item.inputs}, **self.pins(item)}
 
     def statuses(self, collection: Collection) -> Mapping[str, str]:
@@ -163,9 +175,11 @@ class Board:
         return statuses
 
     def is_current(self, collections: Iterable[Collection]) -> bool:
+        """Whether the timeliness of every one of these collections is current."""
         return all(self.verdict(collection).timeliness == CURRENT for collection in collections)
 
     def verdict(self, collection: Collection) -> Verdict:
+        """A collection's timeliness and its cause. It is worked out once, with those of all its sources."""
         verdicts = self._verdicts
         pending = [collection]
         while collection not in verdicts:  # No recursion: a daily series is thousands of builds deep.
@@ -193,6 +207,7 @@ class Board:
         )
 
     def cause(self, collection: Collection, item: Item | None) -> Cause | None:
+        """How a collection's own latest build differs from what would be run now. None if it does not."""
         head = self.heads.get(collection)
         # Only a dataset that was out of the model can have lost the version in place.
         if head is None or item is None or head.is_pruned:
@@ -246,5 +261,6 @@ class Board:
 
 
 def with_status(statuses: Mapping[str, str], status: str, value: str | None) -> dict[str, str]:
+    """A copy of the statuses with one of them set. None puts it back to its default."""
     others = {name: old for name, old in statuses.items() if name != status}
     return others if value is None else others | {status: value}

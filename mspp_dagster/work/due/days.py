@@ -28,7 +28,10 @@ class Today(NamedTuple):
     utc: date
 
     def as_note(self, use: ClockUse) -> str:
-        """East of UTC, `now()::DATE` is still yesterday in the first hours, which must not stand all day."""
+        """The text by which a build records the day that it saw.
+
+        East of UTC, `now()::DATE` is still yesterday in the first hours, which must not stand all day.
+        """
         is_behind = use is ClockUse.INSTANT and self.utc < self.local
         return f"{self.local}, before midnight in UTC" if is_behind else str(self.local)
 
@@ -49,6 +52,7 @@ class Days:
 
     @cached_property
     def today(self) -> Today:
+        """The date at the moment when the session first needed it."""
         return self._watch(lambda: self._day_of(now()))
 
     def go_back_to(self, note: str) -> None:
@@ -57,12 +61,12 @@ class Days:
         self.today = Today(day, day)
 
     def notes(self, queries: Iterable[str]) -> dict[str, str]:
-        """What a run of these queries notes."""
+        """The note of the day for a run of these queries. Empty if none of them can use the clock."""
         use = possible_clock_use(queries)
         return {DAY: self.today.as_note(use)} if use else {}
 
     def clock_of(self, engine: "Engine", queries: Iterable[str]) -> AbstractContextManager[None]:
-        """For that long, the engine has this day."""
+        """A block in which the engine has this session's day, if the queries may use the clock."""
         if not possible_clock_use(queries):
             return nullcontext()
         from mspp_dagster.engines.queries.clock import local_clock

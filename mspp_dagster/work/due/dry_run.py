@@ -11,11 +11,15 @@ from mspp_dagster.work.items import Item
 from mspp_dagster.work.running.reports import FinishedRun, RunReport
 
 _UNWRITTEN = Content({"unwritten": ""}, 0)
-"""A version without any file would count as pruned."""
+"""The content of a pretended build. A version without any file would count as pruned."""
 
 
 def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunReport:
-    """Supposes that every run succeeds with the value 0 and changes its outputs."""
+    """The report that running these items would give.
+
+    It changes the board, and stores nothing. It supposes that every run succeeds with the value 0 and changes
+    its outputs.
+    """
     report, agenda = RunReport(), Agenda(items, board)
     while item := agenda.take():
         obstacles = admission.decide(item, board)

@@ -9,7 +9,7 @@ from mspp_dagster.work.journal.history import History, Run
 
 
 class FailedRuns:
-    """Read with one query, and only if they are asked for."""
+    """The failed, abandoned and cancelled runs of all items, read with one query when first asked for."""
 
     def __init__(self, history: History, board: Board) -> None:
         self._history = history
@@ -20,17 +20,19 @@ class FailedRuns:
         return self._history.failed_runs()
 
     def since_latest_build(self, item: Item) -> list[Run]:
+        """The item's runs that did not succeed since it was last built, oldest first."""
         head = self._board.heads.get(item.build_keys[0])
         return [
             run for run in self._runs.get((item.name, item.period), ()) if head is None or run.id > head.run
         ]
 
     def on_present_inputs(self, item: Item) -> list[Run]:
+        """The item's failures since its latest build that had the same inputs as a run would have now."""
         return [run for run in self.since_latest_build(item) if had_present_inputs(run, item, self._board)]
 
 
 def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
-    """Whether it had the recipe, the files and the source versions that a run would have now."""
+    """Whether a run had the recipe, the files and the source versions that one would have now."""
     opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
     if REFUSED in run.deliveries:
         opened[REFUSED] = item.grounds_of_refusal()

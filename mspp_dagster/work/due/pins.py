@@ -11,6 +11,8 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 @dataclass(frozen=True)
 class Repinned:
+    """A pinned read that was moved on: the process, its source, and the old and the new version."""
+
     process: str
     period: str | None
     source: str
@@ -20,7 +22,10 @@ class Repinned:
 
 
 def repin(ledger: Ledger, items: Sequence[Item]) -> list[Repinned]:
-    """Those that have a newer version become due. Archival ones keep their pins."""
+    """Move these items' pins to the versions in place, and return the pins that moved.
+
+    Those that have a newer version become due. Archival ones keep their pins.
+    """
     found, refused, board = [], [], ledger.board
     with ledger.transaction() as changes:
         for item in items:

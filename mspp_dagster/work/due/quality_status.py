@@ -17,6 +17,8 @@ NOTE = "grades"
 
 
 class Grade(NamedTuple):
+    """The state of one quality dimension of a collection, for one subject and in one context."""
+
     subject: Subject
     dimension: str
     context: str
@@ -28,7 +30,7 @@ class Grade(NamedTuple):
 
 
 def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade]:
-    """One for each dimension of each of the collection's subjects, in each context that it has."""
+    """A collection's grades: one for each dimension of each of its subjects, in each of its contexts."""
     found: list[Grade] = []
     head = board.heads.get(collection)
     if collection.dataset not in model.judges or (head and head.absence(collection.dataset) is not None):
@@ -60,7 +62,10 @@ def _is_no_worse(value: float | None, waived: float | None, bands: Bands) -> boo
 
 
 def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:
-    """For `quality` or `quality.<context>`. A dimension without that context counts with its own bands."""
+    """The grades that decide the status `quality` or `quality.<context>`.
+
+    A dimension without that context counts with its own bands.
+    """
     context = status.partition(".")[2]
     chosen = {(grade.subject, grade.dimension): grade for grade in grades if grade.context == DEFAULT}
     return list(
@@ -71,10 +76,12 @@ def in_context(grades: Sequence[Grade], status: str) -> list[Grade]:
 
 
 def worst(grades: Iterable[Grade]) -> str:
+    """The most severe state among the grades, or "none" without any."""
     return max((grade.state for grade in grades), key=severity, default="none")
 
 
 def noted_quality(notes: Mapping[str, str]) -> str | None:
+    """The worst state, in the default context, that a build's notes record. None if they record none."""
     results = json.loads(notes[NOTE]) if NOTE in notes else ()
     return max((state for _, context, state, _ in results if context == DEFAULT), key=severity, default=None)
 
@@ -86,7 +93,7 @@ def objection(
     status: str,
     allowed: Sequence[str],
 ) -> Obstacle | None:
-    """Why the collection's quality keeps a reader from running."""
+    """Why the collection's quality keeps a reader from running. None if it does not."""
     if collection.dataset not in model.judges and "none" in allowed:
         return None
     grades = in_context(all_grades(model, board, collection), status)
@@ -120,7 +127,10 @@ def objection(
 
 
 def _awaited_lookup(model: Model, board: Board, collection: Collection) -> Obstacle | None:
-    """A good assessment does not stand while one of its lookups is about to change."""
+    """The obstacle of a lookup that is not current, if there is one.
+
+    A good assessment does not stand while one of its lookups is about to change.
+    """
     for mark, subject in model.assessments(collection).items():
         item = None if board.is_current([mark]) or not board.is_current([collection]) else board.writer(mark)
         for lookup in board.live_inputs(item) if item else ():

@@ -27,6 +27,8 @@ class Change(IntEnum):
 
 
 class Verdict(NamedTuple):
+    """A collection's timeliness, with its cause and what it passes on to its dependants."""
+
     timeliness: Timeliness
     passes_on: Change
     cause: Cause | None
@@ -43,7 +45,10 @@ class Verdict(NamedTuple):
 def judge(
     cause: Cause | None, upstream: Change, rewriting: bool, archival: bool, pin_passed: bool
 ) -> Verdict:
-    """`upstream` is the strongest change that any source passes on, other than a pinned one."""
+    """The verdict on one collection.
+
+    `upstream` is the strongest change that any source passes on, other than a pinned one.
+    """
     data_moved = cause is Cause.SOURCES or upstream is Change.HAPPENED
     if archival:
         return Verdict(CURRENT, Change.NONE, None, held_back=data_moved or cause is not None or pin_passed)

@@ -29,10 +29,12 @@ UNPINNED = "unpinned "
 
 
 def dump_versions(found: Versions) -> str:
+    """Versions as the JSON that a run stores: a list of [dataset, period, version]."""
     return json.dumps([[*collection, version] for collection, version in found.items()])
 
 
 def load_versions(text: str) -> dict[Collection, int]:
+    """The versions that `dump_versions` wrote."""
     return {Collection(dataset, period): version for dataset, period, version in json.loads(text)}
 
 
@@ -56,18 +58,22 @@ class Head(NamedTuple):
 
     @property
     def sources(self) -> Versions:
+        """The version of each source that the build read."""
         return load_versions(self.sources_json)
 
     @property
     def deliveries(self) -> Mapping[str, str]:
+        """The build's notes: the checksums of the files that it loaded, and what else it recorded."""
         return _mapping(self.deliveries_json)
 
     @property
     def statuses(self) -> Mapping[str, str]:
+        """The stored statuses of the version in place, without those at their default."""
         return _mapping(self.statuses_json)
 
     @property
     def is_archival(self) -> bool:
+        """Whether the version in place is in the archive, so that nothing rebuilds it."""
         return self.statuses.get("acceptance") == ARCHIVAL
 
     def absence(self, dataset: str) -> str | None:
@@ -76,10 +82,12 @@ class Head(NamedTuple):
 
     @property
     def is_pruned(self) -> bool:
+        """Whether the version's files were removed by a prune."""
         return self.files_json == "{}"
 
     @property
     def content(self) -> Content:
+        """The files and row count of the version. Raises PrunedError if it was pruned."""
         if self.is_pruned:
             raise PrunedError(f"Version {self.version}, which run {self.run} built,")
         return Content(json.loads(self.files_json or "{}"), self.rows or 0)
@@ -120,11 +128,16 @@ class OpenRun:
 
     @property
     def is_orphan(self) -> bool:
+        """Whether its holder has died or let its lease end.
+
+        A long-term run that nobody holds is no orphan.
+        """
         return (
             self.holder is not None and self.lease_until is not None and self.holder.is_gone(self.lease_until)
         )
 
     def as_row(self) -> dict[str, Any]:
+        """The run as values for the columns of the table of runs."""
         return {
             **vars(self),
             "holder": self.holder and self.holder.as_json(),
@@ -135,6 +148,7 @@ class OpenRun:
 
     @staticmethod
     def from_row(row: Mapping[Any, Any]) -> "OpenRun":
+        """The run that `as_row` stored."""
         stamps = [VersionStatus(Collection(*stamp[:2]), *stamp[2:]) for stamp in json.loads(row["on_start"])]
         parsed = {
             "holder": row["holder"] and LockHolder.from_json(row["holder"]),
@@ -167,17 +181,19 @@ def read_counters(connection: sa.Connection) -> tuple[int, int]:
 
 
 def read_heads(connection: sa.Connection, after_revision: int) -> Iterator[tuple[Collection, Head]]:
+    """The latest build of each collection whose head changed after a revision. With -1, of all."""
     for row in connection.execute(_HEADS, {"after": after_revision}):
         yield Collection._make(row[:2]), Head._make(row[2:])
 
 
 def read_dataset_heads(connection: sa.Connection, dataset: str) -> Iterator[tuple[Collection, Head]]:
+    """The latest build of each collection of one dataset."""
     for row in connection.execute(_HEADS.where(heads.c.dataset == dataset), {"after": -1}):
         yield Collection._make(row[:2]), Head._make(row[2:])
 
 
 def read_old_version(connection: sa.Connection, collection: Collection, version: int) -> Head:
-    """As the head that it once was."""
+    """An earlier version of a collection, as the head that it once was."""
     key = {**collection._asdict(), "version": version}
     build = runs.c.id, runs.c.recipe, runs.c.sources, runs.c.deliveries
     query = sa.select(*build, versions.c.version, versions.c.rows, versions.c.files, versions.c.statuses)
@@ -188,6 +204,7 @@ def read_old_version(connection: sa.Connection, collection: Collection, version:
 
 
 def read_open_runs(connection: sa.Connection) -> list[OpenRun]:
+    """Every run that is recorded as running, whether its holder is alive or not."""
     return [OpenRun.from_row(row) for row in connection.execute(_OPEN_RUNS).mappings()]
 
 

@@ -39,6 +39,8 @@ _SET_LAST_RUN = sa.update(state).values(last_run=sa.bindparam("last"))
 
 
 class Changes:
+    """What one transaction is about to write. The board shows each change at once, ahead of the commit."""
+
     def __init__(self, connection: sa.Connection, board: Board, actor: Actor, last_run: int) -> None:
         self.connection = connection
         self.board = board
@@ -98,6 +100,10 @@ class Changes:
             self.board.release(run)
 
     def end(self, run_end: RunEnd) -> None:
+        """Record how a run ended: its builds or its error, the item's findings, and its notices.
+
+        A long-term run that fails stays open.
+        """
         item, run = run_end.item, run_end.run
         if run_end.state == "done":
             self._build(run_end)
@@ -115,6 +121,7 @@ class Changes:
             self.queue(notice)
 
     def queue(self, notice: Notice) -> None:
+        """Put a notice in the outbox, so that it is sent only if this transaction commits."""
         self._notices.append(notice)
 
     def _build(self, run_end: RunEnd) -> None:
@@ -160,7 +167,7 @@ class Changes:
         self.set_status(collection, status, value)
 
     def set_status(self, collection: Collection, status: str, value: str | None) -> None:
-        """Of the version in place. The caller writes the journal."""
+        """Set a status of the version in place. The caller writes the journal."""
         head = self.board.heads[collection]
         statuses = json.dumps(with_status(head.statuses, status, value))
         self._set(versions, {**collection._asdict(), "version": head.version}, statuses=statuses)
@@ -168,6 +175,7 @@ class Changes:
         self.board.put(collection, head._replace(statuses_json=statuses))
 
     def repin(self, item: Item) -> None:
+        """Let the item's next build take the present versions of its pinned reads."""
         for mark in (mark for mark in item.build_keys if mark in self.board.heads):
             self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
             self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
@@ -181,6 +189,7 @@ class Changes:
         self._inserts[journal].append(journal_entry(self.actor, event, detail, about, run, self.now))
 
     def noted(self, event: str) -> set[Collection]:
+        """The collections that have a stored journal entry of this kind, outside any run."""
         return read_noted(self.connection, event)
 
     def _set(self, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
@@ -188,6 +197,7 @@ class Changes:
         self._updates[table, tuple(values)].append(at | values)
 
     def write(self) -> None:
+        """Send all the gathered rows to the database. The ledger calls it just before it commits."""
         execute = self.connection.execute
         if self._last_run != self._first_run:
             execute(_SET_LAST_RUN, {"last": self._last_run})

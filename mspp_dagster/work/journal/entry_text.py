@@ -5,7 +5,7 @@ from mspp_dagster.work.journal.history import Event
 
 
 def describe(event: Event) -> str:
-    """It may quote records."""
+    """A journal entry as one line for people. It may quote records."""
     detail = event.detail
     if event.event == "version":
         reset = f"; resets {', '.join(detail['reset'])}" if "reset" in detail else ""

@@ -21,6 +21,8 @@ from mspp_dagster.work.journal.builds import load_versions
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One entry of the journal: who did what, and when."""
+
     id: int
     at: datetime
     actor: str
@@ -35,6 +37,8 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Source(CollectionRow):
+    """A collection in the version that a run read."""
+
     dataset: str
     period: str | None
     version: int
@@ -42,6 +46,8 @@ class Source(CollectionRow):
 
 @dataclass(frozen=True, slots=True)
 class Run(ProcessRow):
+    """One run of a process in one period: how it ended, what it read, and its log."""
+
     id: int
     process: str
     period: str | None
@@ -79,7 +85,7 @@ class Version(CollectionRow):
 
     @property
     def content(self) -> Content:
-        """Raises DataError if it was pruned."""
+        """The version's files and row count. Raises DataError if it was pruned."""
         if self.pruned:
             raise PrunedError(f"Version {self.version} of {self.collection}")
         return Content(self.files, self.rows)
@@ -127,6 +133,8 @@ _FINISHED = (
 
 
 class History:
+    """The queries about a repository's past. Each reads afresh, and none writes."""
+
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
 
@@ -139,7 +147,10 @@ class History:
         before: int | None = None,
         kinds: Names[str] = (),
     ) -> list[Event]:
-        """Oldest first. With names, the entries about the dataset and those of the processes."""
+        """The journal's entries, oldest first.
+
+        With names, those about the dataset and those of the processes.
+        """
         query = sa.select(journal).order_by(journal.c.id.desc()).limit(last)
         if before is not None:
             query = query.where(journal.c.id < min(max(before, 0), 2**62))
@@ -156,6 +167,7 @@ class History:
         return [Event(**row) for row in reversed(self._rows(query))]
 
     def runs(self, process: str, period: str | None = None, last: int | None = None) -> list[Run]:
+        """The runs of a process with their logs, oldest first. `last` keeps only so many of the latest."""
         query = sa.select(*(runs.c[name] for name in Run.__annotations__)).where(runs.c.process == process)
         if period is not None:
             query = query.where(runs.c.period == period)
@@ -172,6 +184,7 @@ class History:
         return found
 
     def versions(self, dataset: str) -> dict[Collection, list[Version]]:
+        """Every version of each collection of a dataset, oldest first, pruned ones included."""
         found: dict[Collection, list[Version]] = {}
         for row in self._rows(_VERSIONS.where(versions.c.dataset == dataset).order_by(versions.c.version)):
             version = Version(**row)
@@ -185,6 +198,7 @@ class History:
         return found, rows[-1]["position"] if rows else after
 
     def build(self, collection: Collection, run: int) -> Build:
+        """The build of a collection by a run that is known to have written it."""
         (row,) = self._rows(_FINISHED.where(journal.c.run == run))
         return self._build(
             row, next(output for output in row["outputs"] if output.dataset == collection.dataset)
@@ -203,10 +217,12 @@ class History:
         return row["process"], [output.dataset for output in row["outputs"]]
 
     def result_of(self, run: int) -> int:
+        """The result value of a run, or 0 if it has none."""
         with self.repository.reading() as connection:
             return connection.scalar(sa.select(runs.c.result).where(runs.c.id == run)) or 0
 
     def recipe(self, digest: str) -> dict[str, str]:
+        """The parts of the stored recipe that has this digest. Empty if there is none."""
         with self.repository.reading() as connection:
             parts = connection.scalar(sa.select(recipes.c.parts).where(recipes.c.digest == digest))
         return dict(json.loads(parts or "{}"))

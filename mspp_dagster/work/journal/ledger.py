@@ -13,10 +13,12 @@ from mspp_dagster.work.running.leases import LockHolder
 
 
 class Ledger:
+    """One command's way to read the board and to write changes, under its own name as a lock holder."""
+
     def __init__(
         self, repository: Repository, store: Store, writer: Writers, actor: Actor, board: Board | None = None
     ) -> None:
-        """`board` may have been read in part already."""
+        """Read the board. `board` may have been read in part already."""
         self.repository = repository
         self.store = store
         self.actor = actor
@@ -29,6 +31,7 @@ class Ledger:
         self.board.overtaken.clear()
 
     def catch_up(self) -> None:
+        """Bring the board up to date with what other commands have committed."""
         seen = self.board.revision
         with self.repository.reading() as connection:
             self.board.refresh(connection, self.holder.token)
@@ -41,7 +44,10 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
-        """Nobody else writes until this ends, so what is decided from the board here is still true then."""
+        """A writing transaction, whose changes are committed when the block ends. It closes dead runs first.
+
+        Nobody else writes until this ends, so what is decided from the board here is still true then.
+        """
         board = self.board
         try:
             with self.repository.writing() as connection:

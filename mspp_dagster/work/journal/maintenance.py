@@ -17,23 +17,28 @@ _EPOCH = 1 << 32
 
 
 def start_epoch(connection: sa.Connection) -> None:
-    """Rows were taken away, which a board that reads only changes cannot see. So the revision leaps."""
+    """Make the revision leap after rows were taken away, which a board that reads only changes cannot see."""
     connection.execute(sa.update(state).values(revision=state.c.revision + _EPOCH))
 
 
 def require_same_epoch(seen: int, revision: int) -> None:
+    """Raise StorageError if the revision has leapt since a board was read at `seen`."""
     if seen >= 0 and revision - seen >= _EPOCH:
         raise StorageError(CHANGED_MEANWHILE)
 
 
 def require_idle(connection: sa.Connection, opening: str = "") -> None:
+    """Refuse while any run is under way. An external process that waits for its finish does not count."""
     for run in read_open_runs(connection):
         if run.holder is not None and not run.is_orphan:
             raise RefusedError(f"{opening}{run} is running. Try again once all work has ended.")
 
 
 def end_held_runs(connection: sa.Connection, why: str) -> None:
-    """Whoever held one can no longer commit it. An external process stays open, to be finished."""
+    """End every run that a command holds, as abandoned, so that it can no longer commit.
+
+    An external process stays open, to be finished.
+    """
     is_open = runs.c.state == "running"
     connection.execute(sa.update(runs).where(is_open).values(holder=None, lease_until=None))
     connection.execute(
@@ -42,7 +47,10 @@ def end_held_runs(connection: sa.Connection, why: str) -> None:
 
 
 def last_restored(connection: sa.Connection) -> datetime | None:
-    """Counters may have gone back then, so what was copied elsewhere before is no base to build on."""
+    """When a backup was last restored, if ever.
+
+    Counters may have gone back then, so what was copied elsewhere before is no base to build on.
+    """
     query = sa.select(sa.func.max(journal.c.at)).filter_by(run=None, event=RESTORED)
     return cast(datetime | None, connection.scalar(query))
 

@@ -8,4 +8,5 @@ from mspp_dagster.work.journal.entries import journal_entry
 
 
 def note(connection: sa.Connection, actor: Actor, event: str, **detail: object) -> None:
+    """Add an entry to the journal in the caller's transaction, about no run and no collection."""
     connection.execute(sa.insert(journal).values(journal_entry(actor, event, detail)))

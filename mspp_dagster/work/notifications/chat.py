@@ -10,6 +10,10 @@ CHAT, URGENT_CHAT = CHANNELS = ("chat", "urgent chat")
 
 @contextmanager
 def chat_channel(urls: Mapping[str, str]) -> Iterator[Callable[[Message], None]]:
+    """A function that sends a message to the URL of its recipient, for the length of the block.
+
+    A recipient that fails once is not tried again within it.
+    """
     import apprise
 
     down: set[str] = set()

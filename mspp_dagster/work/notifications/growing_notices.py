@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 
 class GrowingNotices(Generic[T]):
+    """One command's drafts in the outbox, each rewritten whenever an entry is added to it."""
+
     def __init__(self) -> None:
         self._holder = LockHolder.new().as_json()
         self._open: dict[Hashable, tuple[int, list[T]]] = {}
@@ -41,6 +43,7 @@ class GrowingNotices(Generic[T]):
         return number
 
     def release(self, repository: Repository) -> None:
+        """Let go of all the drafts, so that the next delivery of the outbox sends them."""
         if self._open:
             with repository.writing() as connection:
                 mine = sa.update(outbox).where(outbox.c.delivered.is_(None), outbox.c.holder == self._holder)

@@ -26,6 +26,7 @@ _TOO_LARGE = 552
 
 
 def mail_channel(settings: MailEntry, repository_identity: str) -> Channel:
+    """The channel that sends through the mail server of the settings. It connects at the first message."""
     return Channel(
         partial(_sending, settings, repository_identity), partial(_short_hash, settings, repository_identity)
     )
@@ -111,7 +112,7 @@ def _reply(code: int, text: bytes | str) -> str:
 
 
 def _short_hash(settings: MailEntry, salt: str) -> str:
-    """Enough to notice an edit of the settings, and too little to find the password from."""
+    """A hash that is enough to notice an edit of the settings, and too little to find the password from."""
     return hashlib.pbkdf2_hmac("sha256", settings.model_dump_json().encode(), salt.encode(), 10_000, 2).hex()
 
 

@@ -1,4 +1,4 @@
-"""Delivers the notices that were stored with the changes that caused them."""
+"""The outbox: delivering the notices that were stored with the changes that caused them."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -69,7 +69,7 @@ class Channel:
     """A way to send messages."""
 
     connect: Callable[[], AbstractContextManager[Callable[[Message], None]]]
-    """Gives a function that sends one message."""
+    """Opens the channel for a block, and gives a function that sends one message."""
     login: Callable[[], str] = str
     """Gives a text that changes with the channel's settings, so that mended ones are tried at once."""
 
@@ -97,7 +97,7 @@ _MESSAGES = sa.select(
 
 
 def read_messages(repository: Repository, pending_only: bool = True) -> list[Message]:
-    """Oldest first. Pending are those that wait and those that were refused."""
+    """The outbox's messages, oldest first. Pending are those that wait and those that were refused."""
     query = _MESSAGES.where(IS_UNDELIVERED) if pending_only else _MESSAGES
     with repository.reading() as connection:
         return [Message(*row) for row in connection.execute(query)]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def spark_for(job: Job, settings: SettingsEntry, *names: str) -> "SparkEngine | None":
-    """None if the work stays on the embedded engine."""
+    """The worker's Spark engine, if the settings send this work there. None for the embedded engine."""
     if not settings.runs_on_spark(*names):
         return None
     from mspp_dagster.engines.spark.engine import SparkEngine

@@ -15,16 +15,20 @@ if TYPE_CHECKING:
 
 
 class Inputs:
+    """Some collections in fixed versions, whose files are checked against their checksums before use."""
+
     def __init__(self, heads: Mapping[Collection, Head], store: Store) -> None:
         self._heads = heads
         self.store = store
 
     def content(self, collection: Collection) -> Content:
+        """A collection's stored files. Raises DataError if one is missing or damaged."""
         content = self._heads[collection].content
         self.store.require_intact(content, collection)
         return content
 
     def table(self, collections: Sequence[Collection], with_period: bool = False) -> "Table":
+        """These collections as one table. Absent periods are left out, unless all are absent."""
         contents = {key: self.content(key) for key in collections}
         # An absent period has no rows, and may not know all the columns.
         present = [key for key in collections if not self.is_absent(key)] or collections[:1]
@@ -43,6 +47,7 @@ class Inputs:
         return replace(table, strictness=strictness)
 
     def is_absent(self, collection: Collection) -> bool:
+        """Whether the collection is empty because nothing was delivered for it."""
         return self._heads[collection].absence(collection.dataset) is not None
 
     def _table(self, contents: Sequence[tuple[str, Content]], with_period: bool = False) -> "Table":

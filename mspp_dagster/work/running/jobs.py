@@ -52,7 +52,10 @@ class RunEnd:
 
 
 def storable(text: str) -> str:
-    """PostgreSQL takes no NUL, and no database takes a lone surrogate."""
+    """The text with escapes for what a database cannot hold.
+
+    PostgreSQL takes no NUL, and no database takes a lone surrogate.
+    """
     return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
@@ -86,6 +89,7 @@ class Job(Inputs):
         self._cancelled = threading.Event()
 
     def path(self, output: Collection) -> Path:
+        """The file to which the item must write this output."""
         return self.store.reserve(output, self._token, self.run.id)
 
     def version(self, collection: Collection) -> int | None:
@@ -93,9 +97,11 @@ class Job(Inputs):
         return self._heads[collection].version if collection in self._heads else None
 
     def head(self, collection: Collection) -> Head | None:
+        """The build of an input or output that this run sees. None if it was never built."""
         return self._heads.get(collection)
 
     def rows_in_place(self, output: Collection) -> int | None:
+        """How many rows an output had when the run was claimed. None before its first build."""
         return self._heads[output].rows if output in self._heads else None
 
     def notes_in_place(self, output: Collection) -> Mapping[str, str]:
@@ -103,6 +109,7 @@ class Job(Inputs):
         return self._heads[output].deliveries if output in self._heads else {}
 
     def log(self, text: str) -> None:
+        """Add text to the run's log and show it to the observer, without secrets and with long lines cut."""
         for line in storable(self.item.redact(text)).splitlines():
             with self._guard:
                 self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
@@ -110,25 +117,31 @@ class Job(Inputs):
             self._observer.logged(self.item, line[:LOG_WIDTH])
 
     def warn(self, text: str) -> None:
-        """Log it and, if the run succeeds, put it in the command's output."""
+        """Log a warning and, if the run succeeds, put it in the command's output."""
         self.log(text)
         self._warnings.append(storable(self.item.redact(text)))
 
     def progress(self, share: float, text: str = "") -> None:
+        """Tell the observer what share of the work is done, from 0 to 1. It is not stored."""
         self._observer.progressed(self.item, share, self.item.redact(text))
 
     def log_text(self) -> str:
+        """The log so far: its last `LOG_LINES` lines, after a note of how many were dropped."""
         with self._guard:
             dropped = self._logged - len(self._lines)
             notice = [f"({dropped:,} earlier lines are not kept)"] if dropped else []
             return "\n".join([*notice, *self._lines])
 
     def cancel(self) -> None:
+        """Interrupt the attempt under way and start no other. It is called from the runner's thread."""
         self._cancelled.set()
         self.supervise()
 
     def supervise(self) -> None:
-        """Called again and again by the runner, since an interrupt between two queries is lost."""
+        """Interrupt the work if it is cancelled or late, and keep its inputs in the store's cache.
+
+        The runner calls it again and again, since an interrupt between two queries is lost.
+        """
         with self._guard:
             if self._at_work and (self._cancelled.is_set() or self._is_late()):
                 self.tools.interrupt()
@@ -137,6 +150,10 @@ class Job(Inputs):
             self.store.keep_cached(head.content for head in self._heads.values())
 
     def carry_out(self, tools: WorkerTools) -> RunEnd:
+        """Perform the item, with its retries, and return how it ended.
+
+        Without success its files are removed.
+        """
         self.tools = tools
         self._observer.started(self.item)
         started = time.monotonic()
@@ -186,7 +203,7 @@ class Job(Inputs):
         return RunEnd(self.item, self.run, "cancelled", error="It was interrupted.")
 
     def _unpinned(self) -> dict[str, str]:
-        """A pin waits for the first real version."""
+        """Notes of the pinned inputs that were absent. A pin waits for the first real version."""
         return {
             f"{UNPINNED}{collection}": ""
             for collection in self.item.pinned

@@ -13,36 +13,46 @@ LEASE = timedelta(seconds=60)
 
 
 def now() -> datetime:
+    """The present moment in UTC."""
     return datetime.now(UTC)
 
 
 def _machine() -> str:
-    """Containers can share a host name and still number their processes apart."""
+    """The host's name with its namespace of process ids.
+
+    Containers can share a host name and still number their processes apart.
+    """
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}".rstrip()
 
 
 @dataclass(frozen=True)
 class LockHolder:
+    """Who holds a lock: one command, known by a random token, with its machine and process id."""
+
     token: str
     machine: str
     pid: int
 
     @staticmethod
     def new() -> "LockHolder":
+        """A holder for this process, with a token that no other has."""
         return LockHolder(secrets.token_hex(6), _machine(), os.getpid())
 
     @staticmethod
     def from_json(text: str) -> "LockHolder":
+        """The holder that `as_json` wrote."""
         return LockHolder(**json.loads(text))
 
     def as_json(self) -> str:
+        """The text that the repository stores with a lock."""
         return json.dumps(asdict(self))
 
     def is_gone(self, lease_until: datetime) -> bool:
-        """On this machine a death shows at once; elsewhere, or if the pid is reused, when the lease ends.
+        """Whether the holder is dead, or its lease has ended.
 
-        Being wrong is safe: a run that was taken for dead can no longer commit.
+        On this machine a death shows at once; elsewhere, or if the pid is reused, when the lease ends. Being
+        wrong is safe: a run that was taken for dead can no longer commit.
         """
         if lease_until < now():
             return True

@@ -9,25 +9,28 @@ if TYPE_CHECKING:
 
 
 class Observer:
-    """Override what you need. `logged` and `progressed` are called from worker threads."""
+    """A listener that is told how work goes, and by default does nothing.
+
+    Override what you need. `logged` and `progressed` are called from worker threads.
+    """
 
     def planned(self, items: int) -> None:
-        """So many items will have a turn."""
+        """Called before any work, with the number of items that will be considered."""
 
     def passed(self, item: Item) -> None:
-        """Its turn came, and it need not or cannot run."""
+        """Called for an item that was considered, and need not or cannot run."""
 
     def started(self, item: Item) -> None:
-        pass
+        """Called from a worker thread when an item begins to run."""
 
     def logged(self, item: Item, line: str) -> None:
-        pass
+        """Called with each line that a run logs, its secrets removed."""
 
     def progressed(self, item: Item, share: float, text: str) -> None:
-        pass
+        """Called when a run says what share of its work is done."""
 
     def ended(self, run_end: "RunEnd") -> None:
-        """Its end is committed."""
+        """Called once a run's end is committed, whether it succeeded or not."""
 
     def waited(self) -> None:
         """Called several times a second while runs are under way.

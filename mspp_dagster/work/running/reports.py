@@ -13,6 +13,8 @@ _REASONS_NAMED = 4
 
 @dataclass(frozen=True, slots=True)
 class FinishedRun(ProcessRow):
+    """A run that succeeded, or that would be made after a dry run."""
+
     process: str
     period: str | None
     changed: bool | None
@@ -23,6 +25,8 @@ class FinishedRun(ProcessRow):
 
 @dataclass(frozen=True, slots=True)
 class Failed(ProcessRow):
+    """A run that failed or was interrupted, with its error."""
+
     process: str
     period: str | None
     error: str
@@ -30,6 +34,8 @@ class Failed(ProcessRow):
 
 @dataclass(frozen=True, slots=True)
 class WaitingWork(ProcessRow):
+    """Work that is due and could not run, with the reason."""
+
     process: str
     period: str | None
     reason: str
@@ -53,6 +59,8 @@ class Condemned:
 
 @dataclass
 class RunReport:
+    """What a command ran, what failed and what still waits, with its warnings."""
+
     ran: list[FinishedRun] = field(default_factory=list)
     failed: list[Failed] = field(default_factory=list)
     waiting: list[WaitingWork] = field(default_factory=list)
@@ -62,6 +70,7 @@ class RunReport:
     """Notifications that were tried afterwards and are still in the outbox."""
 
     def add_run_end(self, run_end: RunEnd) -> None:
+        """List a run under `ran`, with its warnings, or under `failed`."""
         item = run_end.item
         if run_end.state == "done":
             self.ran.append(
@@ -74,10 +83,11 @@ class RunReport:
             self.failed.append(Failed(item.name, item.public_period, run_end.error or ""))
 
     def add_warnings(self, warnings: Iterable[str]) -> None:
-        """Each once, since all the periods of one file have the same to say."""
+        """Add warnings, each once, since all the periods of one file have the same to say."""
         self.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in self.warnings]
 
     def add_waiting(self, item: Item, obstacles: Sequence[Obstacle]) -> None:
+        """List an item as waiting, with its obstacles in one line and the first next step."""
         knock_on = all(obstacle.waits_for for obstacle in obstacles)
         reason, step = summarise(obstacles)
         bare = summarise([obstacle._replace(advice="") for obstacle in obstacles])[0]

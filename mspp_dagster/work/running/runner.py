@@ -1,4 +1,4 @@
-"""Runs items: decide, lock, carry out, commit. Every interface's work takes this path."""
+"""Running items: decide, lock, carry out, commit. Every interface's work takes this path."""
 
 import contextlib
 import time
@@ -23,7 +23,10 @@ _LOST = "It lost its lock, by a cancellation or by being taken for dead, so its 
 
 
 class Runner:
-    """Serves one command. Only the calling thread touches the repository and the board."""
+    """The loop that runs one command's items on worker threads.
+
+    Only the calling thread touches the repository and the board.
+    """
 
     def __init__(self, ledger: Ledger, workers: int, observer: Observer, share: int | None = None) -> None:
         self._ledger = ledger
@@ -34,7 +37,10 @@ class Runner:
         self._renewed = time.monotonic()
 
     def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
-        """Give each item its turn. Those that wait get another for as long as anything moves."""
+        """Run each item that `admission` lets start, in order, and report.
+
+        Those that wait are considered again for as long as anything moves.
+        """
         self._observer.planned(len(items))
         with self._working():
             if self._board.orphans:

@@ -16,6 +16,8 @@ _WEIGHTY = 0.25
 
 
 class WorkerPool:
+    """Up to `workers` threads, started as jobs come, each with tools of its own."""
+
     def __init__(self, workers: int, share: int | None, store: Store, token: str) -> None:
         self.jobs: dict[int, Job] = {}
         """Handed out and not yet collected, by run."""
@@ -38,6 +40,7 @@ class WorkerPool:
         return self._workers * (_QUICK_BACKLOG if self._quick else 1) - len(self.jobs)
 
     def submit(self, job: Job) -> None:
+        """Queue a job, and start another thread if one is needed and allowed."""
         self.jobs[job.run.id] = job
         self._todo.put(job)
         if len(self._threads) < min(self._workers, len(self.jobs)):
@@ -65,6 +68,7 @@ class WorkerPool:
         return run_ends
 
     def dismiss(self) -> None:
+        """End the threads once their jobs are done, and remove their temporary files."""
         for _ in self._threads:
             self._todo.put(None)
         for thread in self._threads:
