@@ -12,11 +12,13 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job, RunEnd
 
 _TERMS = RunOptions()
-_ZONE = "zone:"
-"""Among the notes of a build that counted instants by their day in it."""
 
 
 class LinkageItem(Item):
@@ -45,7 +47,7 @@ class LinkageItem(Item):
 
     def has_lapsed(self, head: Head) -> bool:
         zone = self._context.pairs.model.settings.timezone
-        return _ZONE in head.deliveries_json and head.deliveries.get(_ZONE, zone) != zone
+        return head.notes.zone not in (None, zone)
 
     def perform(self, job: Job) -> RunOutput:
         calculator, pairs = self._context.calculator(), self._context.pairs
@@ -68,7 +70,7 @@ class LinkageItem(Item):
             if profile
             for name in profile.timing.columns
         )
-        notes = {_ZONE: pairs.model.settings.timezone} if by_zone else {}
+        notes = BuildNotes.of_zone(pairs.model.settings.timezone) if by_zone else NO_NOTES
         try:
             return RunOutput(
                 findings=json.dumps(metrics, separators=(",", ":"), allow_nan=False), notes=notes

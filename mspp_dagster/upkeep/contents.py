@@ -10,14 +10,15 @@ from typing import Annotated, Any, NamedTuple
 import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, StringConstraints, TypeAdapter, ValidationError
 
-from mspp_dagster.control.corrections.stored import UNCORRECTED
 from mspp_dagster.dq.messages.submissions import EVALUATIONS
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage import schema
 from mspp_dagster.storage.copies.backup_files import is_inside
 from mspp_dagster.storage.store import COPIES
 from mspp_dagster.storage.warehouse_tables import workflow_files
-from mspp_dagster.work.items import OPENED
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 
 _NAMED_BY_ROWS = re.compile(r"[^.]+|quality\.details|uncorrected\.data|events\..+")
 _CHECKSUM = re.compile(r"[0-9a-f]{32}([0-9a-f]{32})?")
@@ -60,7 +61,7 @@ class StoredRun(NamedTuple):
     state: str
     sources: list[VersionKey]
     outputs: list[VersionKey]
-    notes: dict[str, str]
+    notes: BuildNotes
     recipe: str
 
 
@@ -157,12 +158,12 @@ class RepositoryContents:
             if parts := self.parsed(form, f"[{sources}, {outputs or '[]'}, {notes}]", f"run {number}"):
                 # Version 0 stands for a source that had no data.
                 used = [source for source in parts[0] if source.version]
-                yield number, StoredRun(state, used, parts[1], parts[2], recipe)
+                yield number, StoredRun(state, used, parts[1], BuildNotes(parts[2]), recipe)
 
     def _name_uncorrected(self) -> None:
         for number, run in self.runs.items():
             for output in run.outputs:
-                if noted := run.notes.get(UNCORRECTED + output.dataset):
+                if noted := run.notes.uncorrected_json(output.dataset):
                     files = self.parsed(_Files, noted, f"run {number}") or {}
                     if self.is_stored(output):
                         self._name(files, f"the uncorrected data of {output}")
@@ -179,10 +180,13 @@ class RepositoryContents:
                 recipes[digest] = _adapter(dict[str, str]).validate_json(text)
         for run in self.runs.values():
             if output := next(filter(self.is_stored, run.outputs), None):
-                for name, digest in (*recipes.pop(run.recipe, {}).items(), *run.notes.items()):
+                for name, digest in (
+                    *recipes.pop(run.recipe, {}).items(),
+                    *run.notes.project_files().items(),
+                ):
                     if digest in unclaimed and _CHECKSUM.fullmatch(digest):
                         unclaimed.remove(digest)
-                        owner = f"the copy of {name.removeprefix(OPENED)}, which {output} used"
+                        owner = f"the copy of {name}, which {output} used"
                         self._name({f"{COPIES}/{digest}": digest}, owner)
 
     def _name_quality(self, connection: sa.Connection) -> None:

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from mspp_dagster.control.processes.code_checks import every_item
 from mspp_dagster.control.processes.plan import Plan
-from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.dq.assessment.methods import AssessmentMethods
 from mspp_dagster.errors import ModelError, Problem, UsageError
 from mspp_dagster.model.definitions import Model
@@ -75,7 +74,7 @@ def opened_by_builds(connection: sa.Connection) -> set[str]:
     opened = set[str]()
     for _, head in read_heads(connection, -1):
         with suppress(ValueError, AttributeError):  # A damaged row is reported as such.
-            opened.update(project_files(head.deliveries))
+            opened.update(head.notes.project_files())
     return opened
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from mspp_dagster.control.corrections.stored import CORRECTIONS
 from mspp_dagster.control.processes.publications import CHANNEL, PublicationOrder
 from mspp_dagster.storage.home import Home
 from mspp_dagster.storage.linkage_tables import linkage
@@ -126,7 +125,7 @@ def _of_runs(connection: sa.Connection, contents: RepositoryContents) -> Iterato
         for key in (*run.sources, *run.outputs):
             if key not in contents.versions:
                 yield Damage(f"run {number}", f"{key} is missing from the repository")
-        applied = (note.split() for name, note in run.notes.items() if name.startswith(CORRECTIONS))
+        applied = (numbers.split() for numbers in run.notes.corrections().values())
         if not all(map(corrected.issuperset, applied)):
             yield Damage(f"run {number}", "a correction that it applied is missing from the repository")
     builds = {

@@ -17,17 +17,17 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.work.due.timeliness import Change
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+    WatchedInput,
+)
 
 if TYPE_CHECKING:
     from mspp_dagster.work.due.board import Board
     from mspp_dagster.work.journal.builds import Head
     from mspp_dagster.work.journal.changes import Changes
     from mspp_dagster.work.running.jobs import Job, RunEnd
-
-OPENED = "./"
-"""Starts the name of a file that a run turned out to read, among the datasets whose files it loaded."""
-WATCHED = "watched "
-"""Starts the name of anything else that a run turned out to read. Such a note is never shown."""
 
 
 def command(verb: str, name: str, period: str) -> str:
@@ -119,8 +119,8 @@ class RunOutput:
     value: int = 0
     rows: Mapping[Collection, int] = field(default_factory=dict)
     """For each output, how many rows were written to its path."""
-    notes: Mapping[str, str] = field(default_factory=dict)
-    """Stored with the build's deliveries, for the next run to look at."""
+    notes: BuildNotes = NO_NOTES
+    """Stored with the build, for the next run to look at."""
     findings: object = None
     """Handed to the item's `record`."""
 
@@ -213,12 +213,15 @@ class Item(ABC):
         """The collections that a run locks against other runs: by default its build keys."""
         return self.build_keys
 
-    def deliveries(self) -> Mapping[str, str]:
-        """Digests of the delivered files that are there now. One that has gone changes nothing."""
-        return {}
+    def present_notes(self) -> BuildNotes:
+        """The notes that are known before a run: deliveries, corrections, the day and messages.
+
+        A build that noted otherwise is due. A delivery that has gone changes nothing.
+        """
+        return NO_NOTES
 
     def has_lapsed(self, head: "Head") -> bool:
-        """Whether a build no longer holds, for a reason that its recipe and its deliveries do not show."""
+        """Whether a build no longer holds, for a reason that its recipe and its notes do not show."""
         return False
 
     def has_expired(self, mark: Collection, board: "Board") -> bool:
@@ -241,8 +244,8 @@ class Item(ABC):
         """The text without anything secret, for a log or a message."""
         return text
 
-    def state_of(self, note: str) -> str | None:
-        """The value that a note of an earlier run, named with `OPENED` or `WATCHED`, would get now."""
+    def state_of(self, watched: WatchedInput) -> str | None:
+        """The present state of something that an earlier run turned out to read."""
         return None
 
     def prerequisites(self) -> Sequence["Item"]:

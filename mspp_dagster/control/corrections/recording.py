@@ -202,8 +202,8 @@ class CorrectionRecorder:
 
     def _applied(self, collection: Collection) -> set[str]:
         """The numbers of the corrections that the version in place has."""
-        notes = self._ledger.board.heads[collection].deliveries
-        return set(notes.get(stored.CORRECTIONS + collection.dataset, "").split())
+        notes = self._ledger.board.heads[collection].notes
+        return set(notes.corrections().get(collection.dataset, "").split())
 
     def withdraw(self, numbers: Sequence[int], reason: str) -> list[Correction]:
         """End the corrections with these numbers, all or none, and return them as they are now."""

@@ -15,11 +15,6 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections
 from mspp_dagster.work.journal.changes import Changes
 
-CORRECTIONS = "corrections of "
-"""With a dataset's name, among the deliveries of a build: the numbers of those that it applied."""
-UNCORRECTED = "uncorrected "
-"""With a dataset's name, a note of a build: the files of the data without its corrections, as JSON."""
-
 Key = Mapping[str, str]
 
 

@@ -1,9 +1,9 @@
 """What every source of loaded data can be asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mspp_dagster.control.intake.earlier import EarlierLoads
 from mspp_dagster.control.intake.received import ReceivedDelivery
@@ -12,6 +12,10 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.timeliness import Change
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 from mspp_dagster.work.running.worker_tools import WorkerTools
 
@@ -36,8 +40,8 @@ class LoadedData:
     """What a feed reports about the data that it has written for a target."""
 
     rows: int
-    notes: Mapping[str, str] = field(default_factory=dict)
-    """Stored with the build's deliveries, for the next load to look at."""
+    notes: BuildNotes = NO_NOTES
+    """Stored with the build, for the next load to look at."""
     received: ReceivedDelivery | None = None
     """What the gate is to check. None for data that has passed the gate of another project."""
     suspicions: Sequence[Suspicion] = ()

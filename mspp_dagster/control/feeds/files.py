@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.feeds.feed import Arrival, Feed, LoadedData
 from mspp_dagster.control.intake.accidents.sent_names import named_for_another_period
-from mspp_dagster.control.intake.earlier import MEMBER, members_noted
 from mspp_dagster.control.intake.received import DeliveredFile, DeliveryReading, ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion, key_of
 from mspp_dagster.engines.quoting import parquet_scan
@@ -24,6 +23,10 @@ from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.files.companions import companions, may_have_companions
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 from mspp_dagster.work.running.worker_tools import WorkerTools
 
@@ -89,7 +92,7 @@ class FileFeed(Feed):
         read = read_files(paths, self.dataset, tools.loader, tools.scratch, path)
         for remark in read.remarks:
             job.warn(remark)
-        notes = {**self.member_notes(target), **read.notes}
+        notes = self.member_notes(target) | read.notes
         received = self.received(target, path, read.reading)
         return LoadedData(read.rows, notes, received, self.misplaced_files(target, job))
 
@@ -153,13 +156,13 @@ class FileFeed(Feed):
         is_there = not folder or self._fingerprints.observe(partial(os.path.isdir, self.model.root / folder))
         return None if is_there else folder
 
-    def member_notes(self, target: Collection) -> dict[str, str]:
+    def member_notes(self, target: Collection) -> BuildNotes:
         """The build's notes of which files matched the pattern, with their digests.
 
         Empty for a single file.
         """
         members = self.members(target) if is_pattern(self.origin.pattern) else {}
-        return {f"{self.name(target)}{MEMBER}{name}": digest for name, digest in members.items()}
+        return BuildNotes.of_members(self.name(target), members) if members else NO_NOTES
 
     def misplaced_files(self, target: Collection, job: Job) -> Sequence[Suspicion]:
         """Suspicions about a candidate with another period's name, or a loaded file that has gone and was
@@ -169,7 +172,7 @@ class FileFeed(Feed):
         if candidate := self.candidates.get(name):
             digest = members.get(candidate.as_posix(), "")
             return named_for_another_period(self.origin.pattern, target, candidate.name, digest)
-        before = members_noted(name, job.notes_in_place(target))
+        before = job.notes_in_place(target).members(name)
         digests = set(members.values())
         lost = [file for file, digest in before.items() if file not in members and digest not in digests]
         if not lost:

@@ -14,7 +14,10 @@ from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Change
-from mspp_dagster.work.journal.builds import ABSENT
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 
 Visit = Callable[[Path], tuple[Model, Board]]
@@ -97,5 +100,5 @@ class ProjectFeed(Feed):
         with explained(), errors_about(self.describe(target)):
             sql = engine.select(Table.of(store, [("", head.content)]))
             absence = head.absence(self._origin.dataset)
-            notes = {} if absence is None else {ABSENT + target.dataset: INHERITED}
+            notes = NO_NOTES if absence is None else BuildNotes.of_absences({target.dataset: INHERITED})
             return LoadedData(engine.write(sql, self.dataset.shape, job.path(target)), notes)

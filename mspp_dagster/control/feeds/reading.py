@@ -31,6 +31,10 @@ from mspp_dagster.formats.readers.codes import SETTLE, Zeros
 from mspp_dagster.formats.readers.delivery import ReadingFindings, printable
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 
 FILE, LINE = "_file", "_line"
 _TYPES_OF_LABELS = ("integer", "boolean", "date", "timestamp")
@@ -40,7 +44,7 @@ class FilesRead(NamedTuple):
     """What reading a delivery's files gave besides the Parquet file: its size, and what the gate needs."""
 
     rows: int
-    notes: Mapping[str, str]
+    notes: BuildNotes
     """For the build."""
     reading: DeliveryReading
     remarks: Sequence[str]
@@ -89,7 +93,7 @@ class _Reader:
         self, tail: LastRows, path: Path, files: Sequence[FileRead], overruled: Sequence[Overruled]
     ) -> FilesRead:
         """All that was found, once the delivery's rows are in `path`."""
-        notes = {}
+        notes = NO_NOTES
         if self._respelled:
             types = self._engine.columns(f"FROM {parquet_scan(path)}")
             notes = respelling_notes(self._dataset, types, self._respelled)

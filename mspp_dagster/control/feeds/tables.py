@@ -12,7 +12,7 @@ from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed, LoadedData, 
 from mspp_dagster.control.feeds.period_values import by_period
 from mspp_dagster.control.feeds.polling import Polls
 from mspp_dagster.control.intake.accidents.stray_periods import left_out, stray_periods
-from mspp_dagster.control.intake.received import FILE_FACTS, ReceivedDelivery
+from mspp_dagster.control.intake.received import ReceivedDelivery
 from mspp_dagster.control.intake.suspicions import Suspicion
 from mspp_dagster.engines.quoting import parquet_scan
 from mspp_dagster.errors import DataError, RunError
@@ -22,6 +22,9 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrig
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.repository import Repository
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+)
 from mspp_dagster.work.running.jobs import Job
 
 
@@ -83,7 +86,7 @@ class TableFeed(Feed):
         received = ReceivedDelivery(
             self.dataset, self.describe(target), [target], f"FROM {parquet_scan(path)}", reading
         )
-        return LoadedData(rows, {}, received, [*self.lost_period(target, job), *self._strays(target)])
+        return LoadedData(rows, NO_NOTES, received, [*self.lost_period(target, job), *self._strays(target)])
 
     def stamp(self, target: Collection) -> str:
         return " ".join([super().stamp(target), *(stray.key for stray in self._strays(target))])
@@ -91,8 +94,8 @@ class TableFeed(Feed):
     def stray_rows(self, target: Collection) -> Sequence[Suspicion]:
         strays = self._strays(target)
         # What an earlier release loaded stays current until the next load.
-        note, heads = FILE_FACTS + self.dataset.name, self.loads.heads.values() if strays else ()
-        return strays if any(note in head.deliveries for head in heads) else ()
+        heads = self.loads.heads.values() if strays else ()
+        return strays if any(head.notes.file_facts(self.dataset.name) for head in heads) else ()
 
     def _strays(self, target: Collection) -> list[Suspicion]:
         if self._origin.period_column is None:

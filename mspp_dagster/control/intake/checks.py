@@ -89,7 +89,7 @@ class DeliveryChecks:
             placed = [self._placed(suspicion, received, job) for suspicion in unaccepted]
             if received.files:
                 keep_column_order(target, loaded.rows, job)
-        return replace(loaded, notes={**loaded.notes, **file_facts(received)}, suspicions=placed)
+        return replace(loaded, notes=loaded.notes | file_facts(received), suspicions=placed)
 
     def _lock(self, subject: object) -> threading.Lock:
         return self._locks.setdefault(subject, threading.Lock())
@@ -127,7 +127,7 @@ class DeliveryChecks:
     @cached_property
     def _stored_zeros(self) -> dict[Collection, Mapping[str, codes.Zeros]]:
         heads = self._feed.loads.heads
-        return {target: zeros_noted(target.dataset, head.deliveries) for target, head in heads.items()}
+        return {target: zeros_noted(target.dataset, head.notes) for target, head in heads.items()}
 
     def _merged_codes(self, column: str, received: ReceivedDelivery, job: Job) -> Iterator[Suspicion]:
         """A suspicion about a number that another period spells otherwise.
@@ -280,7 +280,7 @@ def _as_delivered(heads: Mapping[Collection, Head], job: Job) -> Table | None:
     if any(head.is_pruned for head in heads.values()):
         return None
     contents = [
-        (target.period, uncorrected(target.dataset, head.deliveries, head.content))
+        (target.period, uncorrected(target.dataset, head.notes, head.content))
         for target, head in heads.items()
     ]
     if not all(job.store.is_intact(content) for _, content in contents):

@@ -1,20 +1,16 @@
 """What has been loaded of a dataset, for comparing a new delivery with."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.intake.received import FILE_FACTS, LoadedFile
+from mspp_dagster.control.intake.received import LoadedFile
 from mspp_dagster.model.definitions import Collection, Dataset, FileOrigin
 from mspp_dagster.model.periods.file_names import is_pattern
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import runs
 from mspp_dagster.work.journal.builds import Head, load_versions, read_dataset_heads
-
-MEMBER = "<"
-"""Stands between a pattern and the name of one of its files, in the notes of a build."""
 
 
 class EarlierLoads:
@@ -44,9 +40,8 @@ class EarlierLoads:
     def files(self, delivery: str, heads: Sequence[Head]) -> dict[str, LoadedFile]:
         """The files that the latest of these builds read, by name."""
         name, origin = self._dataset.name, self._dataset.origin
-        notes = (head.deliveries.get(FILE_FACTS + name) for head in heads)
-        if noted := [json.loads(note) for note in notes if note]:
-            files = max(noted, key=lambda facts: facts[0])[1]
+        if noted := [facts for head in heads if (facts := head.notes.file_facts(name))]:
+            files = max(noted, key=lambda facts: facts.moment).files
             if is_pattern(delivery):
                 return {file: LoadedFile(*facts) for file, facts in files.items()}
             # The one file has the delivery's name, even if the model has given it another since.
@@ -59,11 +54,11 @@ class EarlierLoads:
             started = connection.execute(sa.select(runs.c.started).filter_by(id=head.run)).scalar_one()
         digests: Mapping[str, str | None]
         if is_pattern(delivery):
-            digests = members_noted(delivery, head.deliveries)
+            digests = head.notes.members(delivery)
         elif isinstance(origin, FileOrigin) and origin.period_column:
             digests = {delivery: None}
         else:
-            digests = {delivery: head.deliveries.get(name)}
+            digests = {delivery: head.notes.delivery(name)}
         return {file: LoadedFile(digest, None, started.timestamp(), None) for file, digest in digests.items()}
 
     def version_from(self, digest: str, target: Collection, head: Head) -> int | None:
@@ -73,9 +68,3 @@ class EarlierLoads:
             outputs = connection.scalars(query.where(runs.c.deliveries.contains(digest))).all()
         versions = {load_versions(output).get(target) for output in outputs}
         return max(filter(None, versions - {head.version}), default=None)
-
-
-def members_noted(pattern: str, notes: Mapping[str, str]) -> dict[str, str]:
-    """The digests of a pattern's files, by name, from the notes of a build."""
-    prefix = pattern + MEMBER
-    return {key.removeprefix(prefix): digest for key, digest in notes.items() if key.startswith(prefix)}

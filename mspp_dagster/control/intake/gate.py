@@ -9,7 +9,9 @@ from mspp_dagster.control.intake.suspicions import Acceptances, Suspicion, refus
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.items import command
-from mspp_dagster.work.journal.builds import REFUSED
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class DeliveryGate:
             if not job.item.forced and target not in self.tried_as_forced
         ]
         if refused:
-            job.opened[REFUSED] = job.item.grounds_of_refusal()
+            job.notes |= BuildNotes.of_refusal(job.item.grounds_of_refusal())
             step = command("finish" if job.item.options.manual else "run", job.item.name, job.item.period)
             if targets[0] in self.tried:
                 step = f"{command('deliver', *targets[0])} FILE"

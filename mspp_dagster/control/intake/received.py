@@ -1,6 +1,5 @@
 """A delivery as a source hands it to the gate: its files, and what reading them showed."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.work.journal.notes import BuildNotes, FileFacts
 
 if TYPE_CHECKING:
     from mspp_dagster.formats.readers.codes import Zeros
 
-FILE_FACTS = "files of "
-"""With a dataset's name, the note of a build that says when it read which files."""
 DIGEST_LENGTH = 16
 
 
@@ -123,7 +121,7 @@ class LoadedFile(NamedTuple):
         return self.digest[:DIGEST_LENGTH] == file.digest[:DIGEST_LENGTH]
 
 
-def file_facts(received: ReceivedDelivery) -> dict[str, str]:
+def file_facts(received: ReceivedDelivery) -> BuildNotes:
     """The note from which the next delivery's checks know this one."""
     moment = time.time()
     # A table has no files, and its note only tells that the build passed the gate.
@@ -132,19 +130,13 @@ def file_facts(received: ReceivedDelivery) -> dict[str, str]:
         file.place: [file.digest[:DIGEST_LENGTH], file.size, min(file.modified, moment), read.rows]
         for file, read in zip(received.files, received.reading.files, strict=True)
     }
-    facts = [moment, files, received.reading.zeros]
-    return {FILE_FACTS + received.dataset.name: json.dumps(facts, separators=(",", ":"))}
+    return BuildNotes.of_file_facts(received.dataset.name, FileFacts(moment, files, received.reading.zeros))
 
 
-def zeros_noted(dataset: str, notes: Mapping[str, str]) -> Mapping[str, "Zeros"]:
+def zeros_noted(dataset: str, notes: BuildNotes) -> Mapping[str, "Zeros"]:
     """How a build's decimals were written, as in `DeliveryReading.zeros`.
 
     Nothing is known of those of earlier releases.
     """
-    facts = json.loads(notes.get(FILE_FACTS + dataset, "[]"))
-    return dict(facts[2]) if facts[2:] else {}
-
-
-def without_file_facts(notes: Mapping[str, str]) -> dict[str, str]:
-    """The notes of a build that say what it loaded, without those that say when."""
-    return {name: note for name, note in notes.items() if not name.startswith(FILE_FACTS)}
+    facts = notes.file_facts(dataset)
+    return facts.zeros if facts else {}

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +14,7 @@ from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.outside_writes import MAY_HAVE_WRITTEN, writes_outside
 from mspp_dagster.control.processes.recipes import ProcessCode
-from mspp_dagster.control.watching.notes import CHANGED, changed_meanwhile_notes, routine_notes
+from mspp_dagster.control.watching.notes import changed_meanwhile_states, routine_notes
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.engines.engine import Table, explained
 from mspp_dagster.engines.quoting import parquet_scan
@@ -28,20 +28,25 @@ from mspp_dagster.model.schema.engines import PROCESSES
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.items import RunOutput
+from mspp_dagster.work.journal.notes import (
+    CHANGED,
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import Job
 
 _RECENT_RUNS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Implementation:
     context: ProcessContext
     process: Process
     period: Period | None
     method: ProcessCode
     job: Job
-    _notes_on_success: dict[str, str] = field(default_factory=dict)
+    _notes_on_success: BuildNotes = NO_NOTES
 
     def run(self) -> RunOutput:
         if self.process.kind == "sql":
@@ -67,15 +72,23 @@ class Implementation:
         context, job = self.context, self.job
         if context.history is None:  # A replay leaves no build.
             return
-        earlier = job.notes_in_place(job.item.build_keys[0])
-        notes = context.watched.notes(seen, earlier, context.history.repository.identity)
+        earlier = job.notes_in_place(job.item.build_keys[0]).watched()
+        states = context.watched.states_seen(seen, earlier, context.history.repository.identity)
         if seen.doubtful:
             # What other periods have settled holds here too, so that a new period need not run twice.
             runs = context.history.runs(job.item.name, last=_RECENT_RUNS)
-            settled = [note for run in runs for note, value in run.deliveries.items() if value != CHANGED]
-            notes |= changed_meanwhile_notes(seen.doubtful, [*earlier, *settled])
-        job.opened = {note: value for note, value in notes.items() if value != CHANGED}
-        self._notes_on_success.update(notes | context.packages.notes(seen.modules))
+            settled = [
+                watched
+                for run in runs
+                for watched, state in BuildNotes(run.deliveries).watched().items()
+                if state != CHANGED
+            ]
+            states |= changed_meanwhile_states(seen.doubtful, [*earlier, *settled])
+        job.notes = BuildNotes.of_watched(
+            {watched: state for watched, state in states.items() if state != CHANGED}
+        )
+        packages = BuildNotes.of_packages(context.packages.versions(seen.modules))
+        self._notes_on_success |= BuildNotes.of_watched(states) | packages
 
     def _target(self, dataset: str) -> Collection:
         return Collection(dataset, label(self.period))
@@ -91,8 +104,8 @@ class Implementation:
                     job.tools.engine.check_last_day(sql, tables, last_days)
                 rows[target] = engine.run_query(sql, tables, shape, job.path(target), self.process.threads)
         notes = notes_of_columns(job.tools.engine, list(self.method.queries.values()), tables.values())
-        notes |= self.context.packages.notes(["duckdb", "pyspark"] if spark else ["duckdb"])
-        return RunOutput(0, rows, notes)
+        versions = self.context.packages.versions(["duckdb", "pyspark"] if spark else ["duckdb"])
+        return RunOutput(0, rows, notes | BuildNotes.of_packages(versions))
 
     def _call_function(self, folder: Path, results: dict[str, Path]) -> int:
         from mspp_dagster.control.python.call import Call
@@ -151,8 +164,8 @@ class Implementation:
             if body != self.method.recipe.parts["the body of the procedure"]:
                 raise DataError(f"{procedure.name} was edited a moment ago, and was not called. Try again.")
             called = called_by(connection, body)
-            job.opened = routine_notes(procedure.connection, procedure.name, called)
-            self._notes_on_success.update(job.opened)
+            job.notes = routine_notes(procedure.connection, procedure.name, called)
+            self._notes_on_success |= job.notes
             job.log(f"Calling {procedure.name} on {procedure.connection}.")
             statement, stays = job.tools.tool("statement", Statement), True
             try:

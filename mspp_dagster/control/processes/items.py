@@ -8,10 +8,10 @@ from typing import NamedTuple, cast
 from mspp_dagster.control.approvals import releases
 from mspp_dagster.control.approvals.four_eyes import self_approval_obstacles
 from mspp_dagster.control.approvals.way_out import WayOut
-from mspp_dagster.control.corrections.stored import CORRECTIONS, Conflict, note_conflicts
+from mspp_dagster.control.corrections.stored import Conflict, note_conflicts
 from mspp_dagster.control.feeds import absences
 from mspp_dagster.control.feeds.feed import NO_ROWS, Arrival, Feed
-from mspp_dagster.control.feeds.respelling import RESPELLED, needs_its_spelling
+from mspp_dagster.control.feeds.respelling import needs_its_spelling
 from mspp_dagster.control.processes import requirements
 from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.notices import completion_notices
@@ -29,8 +29,13 @@ from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Cause, Change
 from mspp_dagster.work.items import Actor, Item, Notice, Obstacle, Recipe, RunOptions, RunOutput, StatusChange
-from mspp_dagster.work.journal.builds import ABSENT, Head
+from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+    WatchedInput,
+)
 from mspp_dagster.work.running.jobs import Job, RunEnd
 
 _NOTHING: Mapping[Collection, Arrival] = {}
@@ -112,19 +117,19 @@ class ProcessItem(Item):
     def files(self) -> list[str]:
         return [name for target, feed in self.feeds().items() for name in feed.files(target)]
 
-    def deliveries(self) -> Mapping[str, str]:
-        found = {
-            target.dataset: arrival.digest for target, arrival in self.arrivals().items() if arrival.digest
-        }
+    def present_notes(self) -> BuildNotes:
+        notes = NO_NOTES
+        if arrivals := self.arrivals():
+            notes = BuildNotes.of_deliveries(
+                {target.dataset: arrival.digest for target, arrival in arrivals.items() if arrival.digest}
+            )
         if corrections := self._context.corrections:
-            found |= {
-                CORRECTIONS + output.dataset: corrections[output]
-                for output in self.outputs
-                if output in corrections
-            }
+            notes |= BuildNotes.of_corrections(
+                {output.dataset: corrections[output] for output in self.outputs if output in corrections}
+            )
         if self.process.queries:
-            found |= self._context.days.notes(self.method.queries.values())
-        return found
+            notes |= self._context.days.notes(self.method.queries.values())
+        return notes
 
     def excuse(self, target: Collection) -> str | None:
         """Why nothing need be delivered for it."""
@@ -178,13 +183,13 @@ class ProcessItem(Item):
 
     def needs_spelling(self, head: Head) -> bool:
         """Whether the model now needs something that the load dropped, from a file that is still there."""
-        return RESPELLED in head.deliveries_json and any(
-            needs_its_spelling(feed.dataset, head.deliveries) and self.arrivals()[target].digest
+        return BuildNotes.may_hold_respelling(head.notes_json) and any(
+            needs_its_spelling(feed.dataset, head.notes) and self.arrivals()[target].digest
             for target, feed in self.feeds().items()
         )
 
     def is_awaited_again(self, head: Head) -> bool:
-        return ABSENT in head.deliveries_json and any(
+        return BuildNotes.may_hold_absence(head.notes_json) and any(
             head.absence(target.dataset) not in (None, absences.INHERITED) and self.excuse(target) is None
             for target in self.feeds()
         )
@@ -195,8 +200,10 @@ class ProcessItem(Item):
         causes = {target: board.cause(target, self) for target in self.outputs}
         if not {Cause.DELIVERY} <= set(causes.values()) <= {Cause.DELIVERY, None}:
             return False
-        changed = [name for target in self.outputs for name in board.changed_files(target, self)]
-        return bool(changed) and all(name.startswith(CORRECTIONS) for name in changed)
+        outdated = NO_NOTES
+        for target in self.outputs:
+            outdated |= board.outdated_notes(target, self)
+        return outdated.are_all_corrections
 
     def needs_person(self, board: Board) -> bool:
         is_excused = bool(self.outputs) and all(
@@ -213,8 +220,8 @@ class ProcessItem(Item):
     def redact(self, text: str) -> str:
         return redacted(text, self._context.model.passwords)
 
-    def state_of(self, note: str) -> str | None:
-        return self._context.watched.state(note)
+    def state_of(self, watched: WatchedInput) -> str | None:
+        return self._context.watched.state(watched)
 
     def awaited(self, board: Board) -> list[Obstacle]:
         """What must arrive before the targets can be loaded."""

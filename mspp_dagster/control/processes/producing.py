@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from mspp_dagster.control.corrections.stored import CORRECTIONS, UNCORRECTED
 from mspp_dagster.control.feeds import absences
-from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.control.processes.context import ProcessContext
-from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Content
 from mspp_dagster.storage.used_copies import keep_copies
 from mspp_dagster.work.items import RunOutput
-from mspp_dagster.work.journal.builds import ABSENT
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:
@@ -30,9 +30,10 @@ class Production:
     job: Job
 
     def load(self, absent: Mapping[Collection, Content | None]) -> RunOutput:
-        item, rows, notes = self.item, dict[Collection, int](), dict[str, str]()
+        item, rows, notes = self.item, dict[Collection, int](), NO_NOTES
         for target, like in absent.items():
-            notes[ABSENT + target.dataset] = reason = item.excuse(target) or ""
+            reason = item.excuse(target) or ""
+            notes |= BuildNotes.of_absences({target.dataset: reason})
             self.job.log(f"{target} is absent: {reason}")
             if item.arrivals()[target].digest is None:
                 absences.write_empty(item.feeds()[target].dataset, target, like, self.job)
@@ -48,7 +49,7 @@ class Production:
 
         item, job = self.item, self.job
         run_output = Implementation(self.context, item.process, self.period, item.method, job).run()
-        files = {**item.method.used, **project_files(run_output.notes)}
+        files = {**item.method.used, **run_output.notes.project_files()}
         copies = {self.context.model.root / name: digest for name, digest in files.items() if digest}
         assert self.context.history is not None
         keep_copies(self.context.history.repository, job.store, copies)
@@ -57,35 +58,31 @@ class Production:
             for target, rows in run_output.rows.items()
             if absences.inherits_absence(job, item.inputs, target, rows)
         )
-        notes = {ABSENT + target.dataset: absences.INHERITED for target in empty}
+        notes = BuildNotes.of_absences({target.dataset: absences.INHERITED for target in empty})
         shapes = (self.context.model.datasets[target.dataset].shape for target in run_output.rows)
         if any(shape.keeps_offsets and "timestamp" in shape.columns.values() for shape in shapes):
-            notes[KEPT_OFFSETS] = ""
-        return replace(run_output, notes={**run_output.notes, **notes})
+            notes |= BuildNotes.of_kept_offsets()
+        return replace(run_output, notes=run_output.notes | notes)
 
     def as_loaded(self) -> RunOutput:
         """The data of the latest load, whose file may be long gone."""
         from mspp_dagster.control.corrections.building import uncorrected
 
-        job, rows, notes = self.job, {}, dict[str, str]()
+        job, rows, notes = self.job, {}, NO_NOTES
         for target in self.item.outputs:
             head = job.head(target)
             assert head is not None
-            content = uncorrected(target.dataset, head.deliveries, head.content)
+            content = uncorrected(target.dataset, head.notes, head.content)
             job.store.require_intact(content, target)
             shutil.copyfile(job.store.paths(content)[0], job.path(target))
             rows[target] = content.rows
-            notes |= {
-                name: digest
-                for name, digest in head.deliveries.items()
-                if not name.startswith((CORRECTIONS, UNCORRECTED))
-            }
+            notes |= head.notes.without_corrections()
             assert self.context.history is not None
             value = self.context.history.result_of(head.run)
         return RunOutput(value, rows, notes)
 
     def corrected(self, run_output: RunOutput) -> RunOutput:
-        notes, history = dict(run_output.notes), self.context.history
+        notes, history = run_output.notes, self.context.history
         for target in (output for output in self.item.outputs if output in self.context.corrections):
             from mspp_dagster.control.corrections.building import correct
 

@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mspp_dagster.control.feeds.respelling import KEPT_OFFSETS
 from mspp_dagster.control.processes.recipes import ProcessCode
-from mspp_dagster.control.watching.notes import project_files
 from mspp_dagster.control.watching.restaging import nested_root, restage
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.definitions import Collection, Dataset, Kind, Model, Process
@@ -21,6 +19,9 @@ from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.items import Recipe
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 
 _QUERY = "the query for "
 _NAMED = re.compile(
@@ -37,7 +38,7 @@ class RecordedProcess:
     name: str
     period: Period | None
     parts: Mapping[str, str]
-    notes: Mapping[str, str]
+    notes: BuildNotes
     sources: Sequence[Collection]
     targets: Sequence[str]
 
@@ -52,7 +53,7 @@ class RecordedProcess:
     def shape(self, target: str) -> Shape:
         columns = json.loads(self.parts.get(f"the declared columns of {target}", "{}"))
         key = tuple(self.parts.get(f"the key of {target}", "").splitlines())
-        return Shape(columns, key, keeps_offsets=KEPT_OFFSETS in self.notes)
+        return Shape(columns, key, keeps_offsets=self.notes.has_kept_offsets)
 
     def restore(self, present: Model, store: Store, folder: Path) -> tuple[Model, Process, ProcessCode]:
         """Writes its code and its files into the empty `folder`. Raises RunError if any is lost."""
@@ -60,7 +61,7 @@ class RecordedProcess:
         files = {name: text for name, text in self.parts.items() if not _NAMED.fullmatch(name)}
         used = {name: text for name, text in files.items() if re.fullmatch(r"[0-9a-f]{64}", text)}
         modules = {name: text for name, text in files.items() if name not in used and name.endswith(".py")}
-        for name, digest in (used | project_files(self.notes)).items():
+        for name, digest in (used | self.notes.project_files()).items():
             _restore_file(present.root, store, root, name, digest)
         for name, text in modules.items():
             if (path := (root / name).resolve()).is_relative_to(root):

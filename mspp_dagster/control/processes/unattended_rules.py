@@ -1,20 +1,18 @@
 """What is due and allowed, and still must not run while nobody is watching."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import cache
 
-from mspp_dagster.control.intake.received import without_file_facts
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.plan import Plan
-from mspp_dagster.control.watching.notes import VARIABLE, subject_of
-from mspp_dagster.control.watching.packages import PACKAGE
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.failed_runs import FailedRuns
-from mspp_dagster.work.items import OPENED, WATCHED, Item, Obstacle
+from mspp_dagster.work.items import Item, Obstacle
 from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.running.jobs import NO_STORAGE
 from mspp_dagster.work.running.leases import now
 
@@ -104,14 +102,14 @@ class UnattendedRules:
                 (source, head.sources.get(source), board.version(source))
                 for source in board.moved_sources(head, item)
             ]
-            changed = board.changed_files(output, item)
+            changed = board.outdated_notes(output, item)
             # A variable is no delivery. It may only be that a person's shell had another value.
             if (head.recipe == item.recipe.digest and not changed) or self._new_data(moved):
                 continue
             if not changed:
                 yield f"{output} is accepted and only code was edited, so a person must rebuild it"
-            elif all(note.startswith(VARIABLE) for note in changed):
-                names = ", ".join(map(subject_of, changed))
+            elif changed.are_all_variables:
+                names = ", ".join(variable.name for variable in changed.watched())
                 yield f"{output} is accepted and was built with another {names}, so a person must rebuild it"
 
     def _new_data(self, moved: list[tuple[Collection, int | None, int | None]]) -> bool:
@@ -125,7 +123,7 @@ class UnattendedRules:
             if was and is_now and was != is_now and change not in seen:
                 seen.add(change)
                 old, new = (versions(collection.dataset)[collection][number - 1] for number in (was, is_now))
-                if _read_other_data(old.deliveries, new.deliveries):
+                if BuildNotes(old.deliveries).show_other_data(BuildNotes(new.deliveries)):
                     return True
                 before = {(source.dataset, source.period): source.version for source in old.sources}
                 moved += [
@@ -137,14 +135,3 @@ class UnattendedRules:
                     for source in new.sources
                 ]
         return False
-
-
-def _read_other_data(old: Mapping[str, str], new: Mapping[str, str]) -> bool:
-    """Whether the notes of two builds show other data. That only one of them read a file shows an edit."""
-    old, new = without_file_facts(old), without_file_facts(new)
-    return any(
-        old.get(note) != new.get(note)
-        for note in old.keys() | new.keys()
-        if not note.startswith((PACKAGE, VARIABLE))
-        and (not note.startswith((OPENED, WATCHED)) or (note in old and note in new))
-    )

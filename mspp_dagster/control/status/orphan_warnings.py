@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from mspp_dagster.control.corrections.stored import CORRECTIONS
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.work.due.admission import ending_step
 from mspp_dagster.work.due.board import Board
@@ -26,7 +25,7 @@ def dropped_approvals(model: Model, board: Board) -> Iterator[str]:
         for collection, head in board.heads.items()
         if collection.dataset not in model.datasets
     ]
-    dropped = {name: "corrected" for name, head in left if head.deliveries.get(CORRECTIONS + name)}
+    dropped = {name: "corrected" for name, head in left if head.notes.corrections().get(name)}
     dropped |= {name: "accepted or archival" for name, head in left if "acceptance" in head.statuses}
     for name, kind in sorted(dropped.items()):
         yield (

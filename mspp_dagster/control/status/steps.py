@@ -16,8 +16,11 @@ from mspp_dagster.work.due.admission import Admission, obstacles
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.failed_runs import FailedRuns
 from mspp_dagster.work.items import Actor, Obstacle, StatusChange
-from mspp_dagster.work.journal.builds import REFUSED, OpenRun
+from mspp_dagster.work.journal.builds import OpenRun
 from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 
 State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
 """`open` is an external process that has been started. `idle` could only take an approval back."""
@@ -88,7 +91,7 @@ class ProcessSteps:
             )
         for last in self._failed_runs.on_present_inputs(item)[-1:]:
             if last.state != "cancelled":
-                is_refused = REFUSED in last.deliveries
+                is_refused = BuildNotes(last.deliveries).is_refusal
                 return ProcessStep(
                     process, item.period, "failed", *facts, True, error=last.error, is_refused=is_refused
                 )

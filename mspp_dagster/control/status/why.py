@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from mspp_dagster.control.approvals.way_out import WayOut
-from mspp_dagster.control.corrections.stored import CORRECTIONS
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.requirements import reopening_step
@@ -162,14 +161,14 @@ class Explainer:
         if item.has_expired(collection, board):
             yield "its query uses the clock, and the day has changed since it ran"
         yield from self._edits(head, item)
-        described = {target.dataset: feed.describe(target) for target, feed in item.feeds().items()}
-        for name in board.changed_files(collection, item):
-            if name.startswith(CORRECTIONS):
-                yield "its corrections have changed"
-            elif name in described:
-                yield f"{described[name]} has changed"
-            else:
-                yield self._plan.watched.change(name, head.deliveries[name])
+        outdated = board.outdated_notes(collection, item)
+        for target, feed in item.feeds().items():
+            if outdated.delivery(target.dataset) is not None:
+                yield f"{feed.describe(target)} has changed"
+        for _ in outdated.corrections():
+            yield "its corrections have changed"
+        for watched, state in outdated.watched().items():
+            yield self._plan.watched.change(watched, state)
 
     def _edits(self, head: Head, item: ProcessItem) -> Iterator[str]:
         if head.recipe != item.recipe.digest and not item.method.fault:

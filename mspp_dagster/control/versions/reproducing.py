@@ -9,7 +9,6 @@ from tempfile import mkdtemp
 from typing import Literal, Self
 
 from mspp_dagster.control.corrections.building import correct, uncorrected
-from mspp_dagster.control.corrections.stored import CORRECTIONS
 from mspp_dagster.control.processes.implementations import Implementation
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.recorded_process import RecordedProcess
@@ -20,8 +19,11 @@ from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.store import throwaway_store
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput
-from mspp_dagster.work.journal.builds import ABSENT, DAY, Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
 from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 from mspp_dagster.work.running.jobs import Job
 from mspp_dagster.work.running.leases import LockHolder, now
 from mspp_dagster.work.running.observers import Observer
@@ -91,13 +93,13 @@ class _Replay(Item):
         else:
             model, process, method = recorded.restore(self._model, job.store, self._root)
             plan = Plan(model)
-            if recorded.notes.get(DAY):
-                plan.days.go_back_to(recorded.notes[DAY])
+            if day := recorded.notes.day:
+                plan.days.go_back_to(day)
             run_output = Implementation(plan, process, recorded.period, method, job).run()
         # It has the recorded sources, so what was absent then is absent now.
-        absences = {name: reason for name, reason in recorded.notes.items() if name.startswith(ABSENT)}
-        run_output = replace(run_output, notes={**run_output.notes, **absences})
-        numbers = recorded.notes.get(CORRECTIONS + target.dataset, "")
+        absences = BuildNotes.of_absences(recorded.notes.absences())
+        run_output = replace(run_output, notes=run_output.notes | absences)
+        numbers = recorded.notes.corrections().get(target.dataset, "")
         correct(self._history.repository, target, recorded.shape(target.dataset), numbers, job)
         return run_output
 
@@ -161,7 +163,7 @@ class Reproducer:
             ), head
         period = period_of(collection.period)
         recorded = RecordedProcess(
-            process, period, history.recipe(head.recipe), head.deliveries, list(head.sources), targets
+            process, period, history.recipe(head.recipe), head.notes, list(head.sources), targets
         )
         item = _Replay(
             self._model, history, recorded, collection, Path(mkdtemp(dir=self._tools.scratch)).resolve()
@@ -192,7 +194,7 @@ class Reproducer:
                 "differs",
                 f"It gives other content: {rebuilt.rows:,} rows, where {head.rows:,} are stored.",
             )
-        if changes := [*self._plan.packages.changes(head.deliveries), *self._unkept(head, finding)]:
+        if changes := [*self._plan.packages.changes(head.notes.packages()), *self._unkept(head, finding)]:
             detail = f"{(detail or 'It matches').rstrip('.')}. Since it was built: {'; '.join(changes)}."
         for path in (path for content in run_end.new_content.values() for path in self._store.paths(content)):
             path.unlink()
@@ -202,4 +204,4 @@ class Reproducer:
 
     def _unkept(self, head: Head, finding: Finding) -> Iterable[str]:
         """The changes that may explain why a version was not reproduced."""
-        return () if finding == "matches" else self._plan.watched.unkept_changes(head.deliveries)
+        return () if finding == "matches" else self._plan.watched.unkept_changes(head.notes)

@@ -1,18 +1,9 @@
-"""What a run has seen, as notes on its build, and how each of those things stands now.
+"""The states of the files, listings, variables and routines that runs have read: then, and now.
 
-A note's name and the form of its value are part of the stored format:
-
-    ./NAME                          the checksum of a file of the project
-    watched file SALT NAME          a salted digest of a private file: hidden, or outside the project
-    watched name NAME               whether it is a file, a folder or missing
-    watched listing [PATTERN, ...]  a digest of the names that match, less those that the other patterns match
-    watched variable SALT NAME      a salted digest of the value
-    watched own NAME                a file that changed during the run, and may be the command's own
-    watched routine [CONNECTION, PROCEDURE, NAME]   a digest of a routine or a view that the procedure uses
+The form of a state is part of the stored format.
 """
 
 import hashlib
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
@@ -30,13 +21,8 @@ from mspp_dagster.control.watching.recorder import (
 )
 from mspp_dagster.storage.files.checksums import checksum, stamp_of
 from mspp_dagster.storage.files.fingerprints import Fingerprints
-from mspp_dagster.work.items import OPENED, WATCHED
+from mspp_dagster.work.journal.notes import CHANGED, BuildNotes, WatchedInput, WatchedKind
 
-PRIVATE_FILE, PRESENCE, LISTING, VARIABLE, OWN_FILE, ROUTINE = (
-    f"{WATCHED}{kind} " for kind in ("file", "name", "listing", "variable", "own", "routine")
-)
-CHANGED = "changed meanwhile"
-"""In place of a digest, so that the result is due again."""
 _UNSET = "unset"
 _OWN = "own"
 
@@ -51,91 +37,94 @@ class Watched:
         self._routines = routines
         self._root = root
         self._fingerprints = fingerprints
-        self._states: dict[str, str | None] = {}
+        self._states: dict[WatchedInput, str | None] = {}
 
-    def notes(self, seen: Seen, earlier: Mapping[str, str], repository_identity: str) -> dict[str, str]:
-        """The notes for a run that has just ended. `earlier` are those of the build before."""
+    def states_seen(
+        self, seen: Seen, earlier: Mapping[WatchedInput, str], repository_identity: str
+    ) -> dict[WatchedInput, str]:
+        """The states to note for a run that has just ended. `earlier` are those of the build before."""
         # One salt for the whole repository, so that a status hashes each value once.
         salt = hashlib.sha256(repository_identity.encode()).hexdigest()[:16]
-        notes = {}
+        states = {}
         for name, stamp in seen.files.items():
-            note, digest = _file_note(name, salt), self._checksum_as_read(name, stamp)
-            notes[note] = _file_digest(note, digest) if digest else CHANGED
+            file, digest = _watched_file(name, salt), self._checksum_as_read(name, stamp)
+            states[file] = _file_digest(file, digest) if digest else CHANGED
         # A file that the last run left alone was probably changed by someone else. Another run will tell.
-        for note in (_file_note(name, salt) for name in seen.unsure):
-            if earlier.get(note, CHANGED) != CHANGED:
-                notes[note] = CHANGED
-        notes |= {PRESENCE + name: found for name, found in seen.presence.items()}
-        notes |= {LISTING + json.dumps(listing): digest for listing, digest in seen.listings.items()}
-        self._catch_up(notes)
+        for file in (_watched_file(name, salt) for name in seen.unsure):
+            if earlier.get(file, CHANGED) != CHANGED:
+                states[file] = CHANGED
+        states |= {WatchedInput(WatchedKind.PRESENCE, name): found for name, found in seen.presence.items()}
+        states |= {WatchedInput.listing(patterns): digest for patterns, digest in seen.listings.items()}
+        self._catch_up(states)
         for name, value in seen.variables.items():
-            notes[f"{VARIABLE}{salt} {name}"] = _secret_digest(f"{salt} {name}", value)
-        return notes
+            variable = WatchedInput(WatchedKind.VARIABLE, name, salt)
+            states[variable] = _secret_digest(variable.salted_name, value)
+        return states
 
-    def state(self, note: str) -> str | None:
-        """The value that the note would get now. None for a file that has gone: another note tells that."""
-        if note not in self._states:
-            self._states[note] = self._look(note)
-        return self._states[note]
+    def state(self, watched: WatchedInput) -> str | None:
+        """The state that it is in now. None for a file that has gone: the note of its presence tells that."""
+        if watched not in self._states:
+            self._states[watched] = self._look(watched)
+        return self._states[watched]
 
-    def change(self, note: str, was: str) -> str:
-        """What has happened to the subject of a note whose state is no longer `was`, in words."""
-        now, name = self.state(note), subject_of(note)
-        if note.startswith(VARIABLE):
+    def change(self, watched: WatchedInput, was: str) -> str:
+        """What has happened to an input whose state is no longer `was`, in words."""
+        now, kind, name = self.state(watched), watched.kind, watched.name
+        if kind is WatchedKind.VARIABLE:
             how = "is no longer set" if now == _UNSET else "is now set" if was == _UNSET else "has changed"
             return f"the environment variable {name} {how}"
-        if note.startswith(ROUTINE):
+        if kind is WatchedKind.ROUTINE:
             how = "has gone or is no longer called" if now == MISSING else "has changed"
-            return f"{json.loads(name)[-1]}, which the procedure used, {how}"
-        if note.startswith(OWN_FILE):
+            return f"{watched.parts[-1]}, which the procedure used, {how}"
+        if kind is WatchedKind.OWN_FILE:
             return f"the file {name} changed while it ran"
-        if note.startswith(LISTING):
-            return f"the list of files {json.loads(name)[0]} has changed"
-        if not note.startswith(PRESENCE):
+        if kind is WatchedKind.LISTING:
+            return f"the list of files {watched.path} has changed"
+        if kind is not WatchedKind.PRESENCE:
             return f"the file {name} has changed"
         if was == MISSING:
             return f"the {now} {name}, which it looked for, is there now"
         return f"the {was} {name} has gone"
 
-    def unkept_changes(self, notes: Mapping[str, str]) -> Iterator[str]:
+    def unkept_changes(self, notes: BuildNotes) -> Iterator[str]:
         """The changes to what a build read and a replay cannot put back: variables and private files."""
-        for note, was in notes.items():
-            is_unkept = note.startswith((VARIABLE, PRIVATE_FILE)) or (
-                note.startswith((PRESENCE, LISTING)) and is_private(path_of(note))
+        for watched, was in notes.watched().items():
+            is_unkept = watched.kind in (WatchedKind.VARIABLE, WatchedKind.PRIVATE_FILE) or (
+                watched.kind in (WatchedKind.PRESENCE, WatchedKind.LISTING) and is_private(watched.path)
             )
-            if is_unkept and self.state(note) not in (None, was):
-                yield self.change(note, was)
+            if is_unkept and self.state(watched) not in (None, was):
+                yield self.change(watched, was)
 
-    def _catch_up(self, notes: Mapping[str, str]) -> None:
-        """Take a run's notes as the present state.
+    def _catch_up(self, states: Mapping[WatchedInput, str]) -> None:
+        """Take the states that a run saw as the present ones.
 
         A run knows better than a look that was taken before it, as when an earlier run wrote the file.
         """
-        for note, value in notes.items():
-            if value != CHANGED and self.state(note) != value:
-                is_file = note.startswith((OPENED, PRIVATE_FILE))
-                self._states[note] = value if is_file else self._look(note)
+        for watched, state in states.items():
+            if state != CHANGED and self.state(watched) != state:
+                is_file = watched.kind in (WatchedKind.PROJECT_FILE, WatchedKind.PRIVATE_FILE)
+                self._states[watched] = state if is_file else self._look(watched)
 
-    def _look(self, note: str) -> str | None:
-        observe, name = self._fingerprints.observe, subject_of(note)
-        if note.startswith(VARIABLE):
-            return _secret_digest(note.removeprefix(VARIABLE), observe(partial(value_of, name, os.environ)))
-        if note.startswith(OWN_FILE):
+    def _look(self, watched: WatchedInput) -> str | None:
+        observe, kind, name = self._fingerprints.observe, watched.kind, watched.name
+        if kind is WatchedKind.VARIABLE:
+            return _secret_digest(watched.salted_name, observe(partial(value_of, name, os.environ)))
+        if kind is WatchedKind.OWN_FILE:
             return _OWN
-        if note.startswith(ROUTINE):
-            connection, procedure, routine = json.loads(name)
+        if kind is WatchedKind.ROUTINE:
+            connection, procedure, routine = watched.parts
             if (texts := self._routines(connection, procedure)) is None:
                 return None
             return _text_digest(texts[routine]) if routine in texts else MISSING
-        if note.startswith(LISTING):
-            return digest_of_names(observe(partial(names_matching, self._root, json.loads(name))))
-        if note.startswith(PRESENCE):
+        if kind is WatchedKind.LISTING:
+            return digest_of_names(observe(partial(names_matching, self._root, watched.parts)))
+        if kind is WatchedKind.PRESENCE:
             return observe(partial(presence_of, self._root / name))
         found = self._fingerprints.of(self._root / name)
-        return _file_digest(note, found.digest) if found else None
+        return _file_digest(watched, found.digest) if found else None
 
     def _checksum_as_read(self, name: str, stamp: str) -> str | None:
-        """The checksum of a file that a run read. None if the file is no longer as the run found it."""
+        """The file's checksum, or None if it is no longer as the run found it."""
         path = self._root / name
         if (found := self._fingerprints.of(path)) and found.stamp in (stamp, ""):
             return found.digest
@@ -146,45 +135,32 @@ class Watched:
             return None
 
 
-def changed_meanwhile_notes(names: Iterable[str], earlier: Iterable[str]) -> dict[str, str]:
-    """Notes that make a build due once more, for files that someone else may have changed while it ran.
+def changed_meanwhile_states(
+    names: Iterable[str], earlier: Iterable[WatchedInput]
+) -> dict[WatchedInput, str]:
+    """States that make a build due once more, for files that someone else may have changed while it ran.
 
-    A file is the command's own if the `earlier` notes show that it, or one named like it, changed then too.
+    A file is the command's own if it, or one named like it, changed during the `earlier` runs too.
     """
-    known = {pattern_for_similar_names(subject_of(note)) for note in earlier if note.startswith(OWN_FILE)}
+    known = {
+        pattern_for_similar_names(watched.name) for watched in earlier if watched.kind is WatchedKind.OWN_FILE
+    }
     return {
-        OWN_FILE + name: _OWN if pattern_for_similar_names(name) in known else CHANGED
+        WatchedInput(WatchedKind.OWN_FILE, name): _OWN
+        if pattern_for_similar_names(name) in known
+        else CHANGED
         for name in sorted(names)
     }
 
 
-def routine_notes(connection: str, procedure: str, texts: Mapping[str, str]) -> dict[str, str]:
-    """The notes of a build with a digest of each routine or view that its procedure uses."""
-    return {
-        ROUTINE + json.dumps([connection, procedure, name]): _text_digest(text)
-        for name, text in texts.items()
-    }
-
-
-def subject_of(note: str) -> str:
-    """A note's name without its kind and its salt."""
-    if note.startswith(OPENED):
-        return note.removeprefix(OPENED)
-    return note.split(" ", 3 if note.startswith((VARIABLE, PRIVATE_FILE)) else 2)[-1]
-
-
-def path_of(note: str) -> str:
-    """The name or the pattern of a note that is not about a variable."""
-    return str(json.loads(subject_of(note))[0]) if note.startswith(LISTING) else subject_of(note)
-
-
-def project_files(notes: Mapping[str, str]) -> dict[str, str]:
-    """The files of the project that a build read and of which a copy may be kept, with their checksums."""
-    return {
-        subject_of(note): digest
-        for note, digest in notes.items()
-        if note.startswith(OPENED) and digest != CHANGED
-    }
+def routine_notes(connection: str, procedure: str, texts: Mapping[str, str]) -> BuildNotes:
+    """The notes of the routines and views that a procedure uses, given their texts by name."""
+    return BuildNotes.of_watched(
+        {
+            WatchedInput.routine(connection, procedure, name): _text_digest(text)
+            for name, text in texts.items()
+        }
+    )
 
 
 def is_private(name: str) -> bool:
@@ -196,14 +172,16 @@ def _text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _file_note(name: str, salt: str) -> str:
-    return f"{PRIVATE_FILE}{salt} {name}" if is_private(name) else OPENED + name
+def _watched_file(name: str, salt: str) -> WatchedInput:
+    if is_private(name):
+        return WatchedInput(WatchedKind.PRIVATE_FILE, name, salt)
+    return WatchedInput(WatchedKind.PROJECT_FILE, name)
 
 
-def _file_digest(note: str, file_checksum: str) -> str:
-    if note.startswith(OPENED):
+def _file_digest(file: WatchedInput, file_checksum: str) -> str:
+    if file.kind is WatchedKind.PROJECT_FILE:
         return file_checksum
-    return hashlib.sha256(os.fsencode(f"{note} {file_checksum}")).hexdigest()[:32]
+    return hashlib.sha256(os.fsencode(f"{file.key} {file_checksum}")).hexdigest()[:32]
 
 
 @lru_cache(maxsize=256)

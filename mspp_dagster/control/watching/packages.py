@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 PYTHON = "python"
 """Stands for the interpreter among the names of modules."""
-PACKAGE = "version of package "
-"""With a package's name, a note of a build. It makes nothing due."""
 
 
 class Packages:
@@ -24,7 +22,7 @@ class Packages:
         self._versions: dict[str, str | None] = {PYTHON: platform.python_version()}
         self._names: dict[str, list[str]] = {}
 
-    def notes(self, modules: Iterable[str]) -> dict[str, str]:
+    def versions(self, modules: Iterable[str]) -> dict[str, str]:
         """The versions of the packages that these top-level modules come from."""
         names = {
             name
@@ -32,13 +30,12 @@ class Packages:
             if not module.startswith("_")
             for name in self._packages_of(module)
         }
-        return {PACKAGE + name: version for name in sorted(names) if (version := self._version(name))}
+        return {name: version for name in sorted(names) if (version := self._version(name))}
 
-    def changes(self, notes: Mapping[str, str]) -> Iterator[str]:
+    def changes(self, used: Mapping[str, str]) -> Iterator[str]:
         """The packages that a build used and that have another version now, in words."""
-        for note, was in notes.items():
-            name = note.removeprefix(PACKAGE)
-            if name != note and (now := self._version(name)) != was:
+        for name, was in used.items():
+            if (now := self._version(name)) != was:
                 yield f"{name} was {was} and is {now or 'not installed'} now"
 
     def _packages_of(self, module: str) -> list[str]:

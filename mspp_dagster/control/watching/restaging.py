@@ -1,44 +1,41 @@
 """Lays out around a replay what its build found on disk and what the store has no copy of."""
 
-import json
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mspp_dagster.control.watching.notes import LISTING, PRESENCE, PRIVATE_FILE, path_of, subject_of
 from mspp_dagster.control.watching.recorder import FILE, FOLDER, digest_of_names, names_matching, presence_of
+from mspp_dagster.work.journal.notes import BuildNotes, WatchedKind
 
-_OF_PATHS = (PRIVATE_FILE, PRESENCE, LISTING)
+_OF_PATHS = (WatchedKind.PRIVATE_FILE, WatchedKind.PRESENCE, WatchedKind.LISTING)
 
 
-def nested_root(folder: Path, notes: Mapping[str, str]) -> Path:
+def nested_root(folder: Path, notes: BuildNotes) -> Path:
     """A new folder for the replay, so deep in `folder` that a name such as `../rates.csv` stays in that."""
-    depth = max(
-        (path_of(note).split("/").count("..") for note in notes if note.startswith(_OF_PATHS)), default=0
-    )
+    paths = (watched.path for watched in notes.watched() if watched.kind in _OF_PATHS)
+    depth = max((path.split("/").count("..") for path in paths), default=0)
     root = folder.joinpath(*["replay"] * depth)
     root.mkdir(parents=True, exist_ok=True)
     return root
 
 
-def restage(home: Path, root: Path, notes: Mapping[str, str]) -> None:
+def restage(home: Path, root: Path, notes: BuildNotes) -> None:
     """Links today's private files into `root`, and puts empty files for those that the build only saw.
 
     `home` is the project's folder. What has a full path is used where it is.
     """
     linked, seen = [], {}
-    for note, value in notes.items():
-        if note.startswith(PRIVATE_FILE):
-            linked.append(path_of(note))
-        elif note.startswith(PRESENCE):
-            seen[path_of(note)] = value
-        elif note.startswith(LISTING):
-            names = names_matching(home, json.loads(subject_of(note)))
+    for watched, value in notes.watched().items():
+        if watched.kind is WatchedKind.PRIVATE_FILE:
+            linked.append(watched.path)
+        elif watched.kind is WatchedKind.PRESENCE:
+            seen[watched.path] = value
+        elif watched.kind is WatchedKind.LISTING:
+            names = names_matching(home, watched.parts)
             if digest_of_names(names) == value:
                 seen |= {name: presence_of(home / name) for name in names}
             if not any(
-                sign in (folder := path_of(note).rpartition("/")[0].removesuffix("/**")) for sign in "*?["
+                sign in (folder := watched.path.rpartition("/")[0].removesuffix("/**")) for sign in "*?["
             ):
                 seen.setdefault(folder, presence_of(home / folder))
     for name, found in (seen | dict.fromkeys(linked, FILE)).items():

@@ -1,7 +1,6 @@
 """A subject in one period, as a work item."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,6 @@ from mspp_dagster.dq.assessment.assessing import (
 from mspp_dagster.dq.assessment.context import AssessmentContext
 from mspp_dagster.dq.assessment.methods import AssessmentMethod
 from mspp_dagster.dq.assessment.parts import StoredEvaluation
-from mspp_dagster.dq.assessment.recounting import SOUND_ARITHMETIC
 from mspp_dagster.dq.catalogue import version_of
 from mspp_dagster.dq.messages.cells import MessageCells
 from mspp_dagster.dq.messages.instances import LatestMessages
@@ -31,13 +29,13 @@ from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.model.quality.arithmetic import as_float
 from mspp_dagster.model.quality.subjects import KIND, Subject
 from mspp_dagster.model.schema.engines import QUALITY
-from mspp_dagster.work.due import quality_status
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
+from mspp_dagster.work.journal.notes import BuildNotes, NotedGrade
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import TIMED_OUT, Job, RunEnd
 
@@ -45,7 +43,6 @@ if TYPE_CHECKING:
     from mspp_dagster.dq.actions.notices import Worst
     from mspp_dagster.engines.engine import Table
 
-_SENT = "the messages"
 _TERMS = RunOptions()
 _IMPORTED_TERMS = RunOptions(timeout=900, if_slow="Simplify its rules, or move the subject into the model.")
 
@@ -97,10 +94,10 @@ class AssessmentItem(Item):
     def step(self) -> str:
         return command("dq assess", self.subject.name, self.period)
 
-    def deliveries(self) -> Mapping[str, str]:
+    def present_notes(self) -> BuildNotes:
         found = self._context.days.notes(self._method.sql)
         if self.subject.takes_messages:
-            found[_SENT] = str(self._context.latest_message(self.subject, self.period))
+            found |= BuildNotes.of_latest_message(self._context.latest_message(self.subject, self.period))
         return found
 
     def has_expired(self, mark: Collection, board: Board) -> bool:
@@ -116,8 +113,7 @@ class AssessmentItem(Item):
 
     def _was_miscounted(self, head: Head) -> bool:
         """Whether it is an earlier release's, whose rules count otherwise today. A dry run notes nothing."""
-        notes = head.deliveries
-        if SOUND_ARITHMETIC in notes or quality_status.NOTE not in notes:
+        if head.notes.has_sound_arithmetic or head.notes.grades() is None:
             return False
         if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
@@ -163,11 +159,11 @@ class AssessmentItem(Item):
                 + f" is {result.state}: {as_float(result.value)}."
             )
         noted = [
-            [latest.dimension, latest.context, latest.state, as_float(latest.value)]
+            NotedGrade(latest.dimension, latest.context, latest.state, as_float(latest.value))
             for latest in outcomes[-1].results
         ]
         findings = [_Finding(outcome, worst_scopes(subject, outcome, job)) for outcome in outcomes]
-        notes = {quality_status.NOTE: json.dumps(noted), SOUND_ARITHMETIC: ""}
+        notes = BuildNotes.of_grades(noted) | BuildNotes.of_sound_arithmetic()
         if possible_clock_use(self._method.sql):
             notes |= notes_of_columns(job.tools.engine, self._method.sql, self._tables(job).values())
         return RunOutput(notes=notes, findings=findings)
@@ -178,7 +174,7 @@ class AssessmentItem(Item):
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
         """An error may quote the data, so none of its words go into a mail."""
         subject = self.subject
-        state = {**self.deliveries(), "recipe": self.recipe.digest, "sources": str(job.run.sources)}
+        state = {**self.present_notes().stored, "recipe": self.recipe.digest, "sources": str(job.run.sources)}
         rule = max(
             (name for name in subject.own_rules if error.startswith(f"rule {name} ")), key=len, default=""
         )
@@ -188,7 +184,7 @@ class AssessmentItem(Item):
         return [_Finding(failed(subject, Recipe(state).digest), {}, [remark])]
 
     def _outcomes(self, job: Job) -> list[AssessmentOutcome]:
-        subject, latest = self.subject, int(self.deliveries().get(_SENT, 0))
+        subject, latest = self.subject, self.present_notes().latest_message
         if subject.reads and job.is_absent(self.inputs[0]):
             return [AssessmentOutcome()]
         if subject.fault:
@@ -223,7 +219,7 @@ class AssessmentItem(Item):
             return [outcome if judged.rows else without_rows(outcome)]
         if self.period:
             return [assess_period(subject, None, sent, cells, merge)]
-        handled = int(job.notes_in_place(self.build_keys[0]).get(_SENT, 0))
+        handled = job.notes_in_place(self.build_keys[0]).latest_message
         return list(assess_series(subject, sent, handled, cells, merge))
 
     def _rates(self) -> dict[str, Fraction | None]:
@@ -235,8 +231,8 @@ class AssessmentItem(Item):
 
         model, subject, method = self._context.model, self.subject, self._method
         days, sources = self._context.days, [(*source, job.version(source)) for source in self.inputs]
-        digest = Recipe({**method.counting, **days.notes(method.sql), "sources": str(sources)}).digest
-        if SOUND_ARITHMETIC in job.notes_in_place(self.build_keys[0]) and not self.forced:
+        digest = Recipe({**method.counting, **days.notes(method.sql).stored, "sources": str(sources)}).digest
+        if job.notes_in_place(self.build_keys[0]).has_sound_arithmetic and not self.forced:
             with self._context.repository.reading() as connection:
                 last = stored.latest_of_period(connection, subject.key, self.period)
             for part in last.outcome.parts if last else ():

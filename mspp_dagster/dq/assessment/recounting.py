@@ -29,8 +29,6 @@ from mspp_dagster.work.journal.builds import Head, read_old_version
 if TYPE_CHECKING:
     from mspp_dagster.engines.engine import Engine
 
-SOUND_ARITHMETIC = "sound arithmetic"
-"""A note of each assessment's build, which those of earlier releases lack."""
 _ANSWERS = {"same": True, "other": False}
 
 
@@ -62,7 +60,7 @@ class Recounts:
 
     def stands(self, subject: Subject, period: Period | None, head: Head) -> bool:
         """For a build whose rules and sources are the present ones."""
-        build = [subject.key, label(period), head.run, head.recipe, head.sources_json, head.deliveries_json]
+        build = [subject.key, label(period), head.run, head.recipe, head.sources_json, head.notes_json]
         key = Recipe({"build": str(build)}).digest
         if key not in self._known:
             try:

@@ -1,6 +1,5 @@
 """How each subject stands. It is read from the board alone, so a thousand subjects cost no query."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +18,7 @@ from mspp_dagster.model.result_rows import PeriodRow
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.due.quality_status import NOTE, Grade, all_grades, in_context, worst
+from mspp_dagster.work.due.quality_status import Grade, all_grades, in_context, worst
 
 
 class DimensionStatus(NamedTuple):
@@ -75,7 +74,7 @@ def standing(
     if head is None:
         caveat = caveat_of(board, item, True) if has_failed else f"{name} has not been assessed"
         return SubjectStatus(subject, public_period(period), UNDEFINED, [], caveat, is_due=True)
-    noted = [Grade(subject, *note) for note in json.loads(head.deliveries.get(NOTE, "[]"))]
+    noted = [Grade(subject, *grade) for grade in head.notes.grades() or ()]
     grades = in_context(noted, f"quality.{context}")
     judged = all_grades(item_source.model, board, item.inputs[0]) if item.inputs else []
     faults = [

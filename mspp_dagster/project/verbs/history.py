@@ -12,8 +12,10 @@ from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.statuses import WAIVER
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.work.items import WATCHED
 from mspp_dagster.work.journal.history import Event, Run, Version
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 from mspp_dagster.work.notifications.outbox import Message, drop_messages, read_messages
 
 _Noted = TypeVar("_Noted", Version, Run)
@@ -21,8 +23,7 @@ _Noted = TypeVar("_Noted", Version, Run)
 
 def _as_shown(record: _Noted) -> _Noted:
     """The record without the notes from which a password could be guessed."""
-    shown = {name: note for name, note in record.deliveries.items() if not name.startswith(WATCHED)}
-    return replace(record, deliveries=shown)
+    return replace(record, deliveries=dict(BuildNotes(record.deliveries).without_secrets().stored))
 
 
 def _for_viewer(version: Version) -> Version:

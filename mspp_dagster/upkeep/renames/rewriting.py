@@ -8,9 +8,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mspp_dagster.control.corrections.stored import CORRECTIONS, UNCORRECTED
-from mspp_dagster.control.feeds.respelling import RESPELLED
-from mspp_dagster.control.intake.received import FILE_FACTS
 from mspp_dagster.control.processes.publications import CHANNEL
 from mspp_dagster.dq.messages.imported import imported_subject
 from mspp_dagster.model.definitions import Model
@@ -18,7 +15,9 @@ from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.storage.schema import heads, journal, metadata, outbox, recipes, runs, state, subjects
 from mspp_dagster.work.items import Recipe
-from mspp_dagster.work.journal.builds import ABSENT, UNPINNED
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 _OF_COLLECTIONS = ("locks", "on_start", "sources", "outputs")
@@ -33,9 +32,6 @@ class Renaming:
         self._leading = re.compile(rf"^{re.escape(old)}\b")
         self._part = re.compile(
             rf"(the (query for|(declared columns|key|source|file name|read options) of)) {old}"
-        )
-        self._note = re.compile(
-            rf"(|{ABSENT}|{CORRECTIONS}|{UNCORRECTED}|{UNPINNED}|{RESPELLED}|{FILE_FACTS}){old}( \d\S*)?"
         )
 
     def rewrite(self, model: Model | None = None) -> None:
@@ -124,17 +120,13 @@ class Renaming:
                 new[name] = json.dumps(
                     [[self._dataset(first), *rest] for first, *rest in json.loads(row[name])]
                 )
-            if self._old in row["deliveries"] and (row["outputs"] != "[]" or UNPINNED in row["deliveries"]):
-                notes = json.loads(row["deliveries"]).items()
-                new["deliveries"] = json.dumps({self._note_name(name): note for name, note in notes})
+            if self._old in row["deliveries"]:
+                notes, has_outputs = BuildNotes.from_json(row["deliveries"]), row["outputs"] != "[]"
+                new["deliveries"] = notes.renamed(self._old, self._new, has_outputs).as_json()
             if new != dict(row):
                 changed.append({"run": new.pop("id"), **new})
         if changed:
             self._connection.execute(sa.update(runs).where(runs.c.id == sa.bindparam("run")), changed)
-
-    def _note_name(self, name: str) -> str:
-        match = self._note.fullmatch(name)
-        return f"{match[1]}{self._new}{match[2] or ''}" if match else name
 
     def _rewrite_subjects(self, model: Model) -> None:
         """An imported subject is in no file that the user could edit, and must go on judging the dataset."""

@@ -14,10 +14,8 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.storage.store import Content
 from mspp_dagster.work.due.timeliness import Cause, Change, Verdict, judge
-from mspp_dagster.work.items import OPENED, WATCHED, Item, Writers
+from mspp_dagster.work.items import Item, Writers
 from mspp_dagster.work.journal.builds import (
-    DAY,
-    UNPINNED,
     Head,
     OpenRun,
     Versions,
@@ -27,6 +25,9 @@ from mspp_dagster.work.journal.builds import (
     read_open_runs,
 )
 from mspp_dagster.work.journal.maintenance import require_same_epoch
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 
 
 class Board:
@@ -105,11 +106,11 @@ class Board:
         item: Item,
         run: int,
         new_content: Content | None,
-        deliveries: str,
+        notes_json: str,
     ) -> Head:
         """The head that a build leaves. New content is a new version, with no status set."""
         old = self.heads.get(collection)
-        build = run, item.recipe.digest, dump_versions(sources), deliveries
+        build = run, item.recipe.digest, dump_versions(sources), notes_json
         if new_content is None:
             return Head._make((*build, *old[len(build) : -1], None)) if old else Head(*build)
         version = (self.version(collection) or 0) + 1
@@ -141,11 +142,11 @@ class Board:
         head = next(filter(None, map(self.heads.get, item.build_keys)), None) if item.pinned else None
         if head is None or head.repinned:
             return {}
-        used, notes = head.sources, head.deliveries
+        used, notes = head.sources, head.notes
         return {
             collection: used[collection]
             for collection in item.pinned
-            if collection in used and f"{UNPINNED}{collection}" not in notes
+            if collection in used and not notes.is_unpinned(collection)
         }
 
     def passed_pins(self, item: Item) -> dict[Collection, int]:
@@ -216,17 +217,13 @@ class Board:
             return Cause.SOURCES
         if head.recipe != item.recipe.digest:
             return Cause.RECIPE
-        if self.changed_files(collection, item) or item.has_lapsed(head):
+        if self.outdated_notes(collection, item) or item.has_lapsed(head):
             return Cause.DELIVERY
         return Cause.CLOCK if item.has_expired(collection, self) else None
 
-    def changed_files(self, collection: Collection, item: Item) -> list[str]:
-        """Datasets with a new delivery, and the latest build's notes of what else has changed."""
-        loaded = self.heads[collection].deliveries
-        delivered = item.deliveries().items()
-        changed = [name for name, digest in delivered if name != DAY and loaded.get(name) != digest]
-        opened = (name for name in loaded if name.startswith((OPENED, WATCHED)))
-        return changed + [name for name in opened if item.state_of(name) not in (None, loaded[name])]
+    def outdated_notes(self, collection: Collection, item: Item) -> BuildNotes:
+        """The notes of the latest build that no longer hold, as for a new delivery or an edited file."""
+        return self.heads[collection].notes.outdated(item.present_notes(), item.state_of)
 
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""

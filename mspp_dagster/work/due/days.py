@@ -14,7 +14,11 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases, runs
-from mspp_dagster.work.journal.builds import DAY, Head
+from mspp_dagster.work.journal.builds import Head
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:
@@ -60,10 +64,10 @@ class Days:
         day = date.fromisoformat(note.partition(",")[0])
         self.today = Today(day, day)
 
-    def notes(self, queries: Iterable[str]) -> dict[str, str]:
+    def notes(self, queries: Iterable[str]) -> BuildNotes:
         """The note of the day for a run of these queries. Empty if none of them can use the clock."""
         use = possible_clock_use(queries)
-        return {DAY: self.today.as_note(use)} if use else {}
+        return BuildNotes.of_day(self.today.as_note(use)) if use else NO_NOTES
 
     def clock_of(self, engine: "Engine", queries: Iterable[str]) -> AbstractContextManager[None]:
         """A block in which the engine has this session's day, if the queries may use the clock."""
@@ -76,7 +80,7 @@ class Days:
     def is_from_another_day(self, head: Head, queries: Sequence[str]) -> bool:
         """Whether a build of these queries used the clock, and not today's."""
         use = possible_clock_use(queries)
-        noted = head.deliveries.get(DAY) if use else ""
+        noted = head.notes.day if use else ""
         if noted is None:  # An earlier release noted nothing, and gave every query the day in UTC.
             if not clock_use(queries):
                 return False
@@ -111,9 +115,9 @@ class Days:
         return Today(moment.astimezone(ZoneInfo(self._zone)).date(), moment.astimezone(UTC).date())
 
 
-def notes_of_columns(engine: "Engine", queries: Sequence[str], tables: Iterable["Table"]) -> dict[str, str]:
+def notes_of_columns(engine: "Engine", queries: Sequence[str], tables: Iterable["Table"]) -> BuildNotes:
     """An empty note of the day, if all that looks like the clock turns out to be a column."""
     if not possible_clock_use(queries):
-        return {}
+        return NO_NOTES
     names = {name.lower() for table in tables for name in engine.columns(engine.select(table))}
-    return {} if clock_use(queries, names) else {DAY: ""}
+    return NO_NOTES if clock_use(queries, names) else BuildNotes.of_day("")

@@ -43,7 +43,7 @@ def _pretend(item: Item, board: Board) -> None:
                 item,
                 0,
                 _UNWRITTEN if item.outputs else None,
-                json.dumps(item.deliveries()),
+                item.present_notes().as_json(),
             ),
         )
     for collection, status, value in item.on_result(0):

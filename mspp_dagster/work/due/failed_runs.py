@@ -3,9 +3,11 @@
 from functools import cached_property
 
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import OPENED, WATCHED, Item
-from mspp_dagster.work.journal.builds import REFUSED
+from mspp_dagster.work.items import Item
 from mspp_dagster.work.journal.history import History, Run
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 
 
 class FailedRuns:
@@ -33,12 +35,12 @@ class FailedRuns:
 
 def had_present_inputs(run: Run, item: Item, board: Board) -> bool:
     """Whether a run had the recipe, the files and the source versions that one would have now."""
-    opened = {name: item.state_of(name) for name in run.deliveries if name.startswith((OPENED, WATCHED))}
-    if REFUSED in run.deliveries:
-        opened[REFUSED] = item.grounds_of_refusal()
-    used = {source.collection: source.version for source in run.sources}
-    return (
-        run.recipe == item.recipe.digest
-        and run.deliveries == {**item.deliveries(), **opened}
-        and used == board.source_versions(item)
+    noted, present = BuildNotes(run.deliveries), item.present_notes()
+    states = {watched: item.state_of(watched) for watched in noted.watched()}
+    present |= BuildNotes.of_watched(
+        {watched: state for watched, state in states.items() if state is not None}
     )
+    if noted.is_refusal:
+        present |= BuildNotes.of_refusal(item.grounds_of_refusal())
+    used = {source.collection: source.version for source in run.sources}
+    return run.recipe == item.recipe.digest and noted == present and used == board.source_versions(item)

@@ -1,7 +1,7 @@
 """The `quality` status. Like timeliness it is never stored: it follows from the builds of assessments."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED, WAIVER, severity
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle, command
-
-NOTE = "grades"
-"""Among the notes of an assessment's build: [[dimension, context, assessment, value]], as JSON."""
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+    NotedGrade,
+)
 
 
 class Grade(NamedTuple):
@@ -40,9 +41,9 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
         if board.verdict(mark).has_changed:
             found += [Grade(subject, *use, UNDEFINED) for use in uses]
             continue
-        noted = board.heads[mark].deliveries.get(NOTE)
+        noted = board.heads[mark].notes.grades()
         # A dry run notes nothing, and supposes that all is well.
-        results = json.loads(noted) if noted else [(*use, NORMAL, None) for use in uses]
+        results = [NotedGrade(*use, NORMAL, None) for use in uses] if noted is None else noted
         waiver = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}"))
         for dimension, context, state, value in results:
             covered = waiver.get("covers", {}).get(context, {}).get(dimension, NORMAL)
@@ -80,10 +81,10 @@ def worst(grades: Iterable[Grade]) -> str:
     return max((grade.state for grade in grades), key=severity, default="none")
 
 
-def noted_quality(notes: Mapping[str, str]) -> str | None:
-    """The worst state, in the default context, that a build's notes record. None if they record none."""
-    results = json.loads(notes[NOTE]) if NOTE in notes else ()
-    return max((state for _, context, state, _ in results if context == DEFAULT), key=severity, default=None)
+def noted_quality(notes: BuildNotes) -> str | None:
+    """The worst state that an assessment noted for the default context. None for any other run."""
+    states = (grade.state for grade in notes.grades() or () if grade.context == DEFAULT)
+    return max(states, key=severity, default=None)
 
 
 def objection(

@@ -14,18 +14,12 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, runs, state, versions
 from mspp_dagster.storage.store import Content
+from mspp_dagster.work.journal.notes import (
+    BuildNotes,
+)
 from mspp_dagster.work.running.leases import LockHolder
 
 Versions = Mapping[Collection, int]
-
-ABSENT = "absence of "
-"""With a dataset's name, a note of a build."""
-REFUSED = "refused delivery"
-"""A note of a run that failed at the way in, with the item's `grounds_of_refusal`."""
-DAY = "the day"
-"""A note of a run whose SQL may use the clock: the day that it saw. Empty if it turned out not to."""
-UNPINNED = "unpinned "
-"""With a source, a note of a build that read it while it was absent."""
 
 
 def dump_versions(found: Versions) -> str:
@@ -49,7 +43,7 @@ class Head(NamedTuple):
     run: int
     recipe: str
     sources_json: str
-    deliveries_json: str
+    notes_json: str
     version: int | None = None
     rows: int | None = None
     files_json: str | None = None
@@ -62,9 +56,8 @@ class Head(NamedTuple):
         return load_versions(self.sources_json)
 
     @property
-    def deliveries(self) -> Mapping[str, str]:
-        """The build's notes: the checksums of the files that it loaded, and what else it recorded."""
-        return _mapping(self.deliveries_json)
+    def notes(self) -> BuildNotes:
+        return BuildNotes.from_json(self.notes_json)
 
     @property
     def statuses(self) -> Mapping[str, str]:
@@ -78,7 +71,7 @@ class Head(NamedTuple):
 
     def absence(self, dataset: str) -> str | None:
         """Why the collection is empty, if that is because nothing came."""
-        return self.deliveries.get(ABSENT + dataset) if ABSENT in self.deliveries_json else None
+        return self.notes.absence(dataset) if BuildNotes.may_hold_absence(self.notes_json) else None
 
     @property
     def is_pruned(self) -> bool:

@@ -5,7 +5,6 @@ They are gathered first and written with one statement per table, however many r
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +17,10 @@ from mspp_dagster.work.due.board import Board, with_status
 from mspp_dagster.work.items import Actor, Item, Notice
 from mspp_dagster.work.journal.builds import OpenRun, VersionStatus, dump_versions, read_noted
 from mspp_dagster.work.journal.entries import journal_entry
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.notifications.queueing import queue_notices
 from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import LEASE, LockHolder, now
@@ -74,7 +77,12 @@ class Changes:
             sources={source: version or 0 for source, version in board.source_versions(item).items()},
         )
         self._inserts[runs].append(
-            {**run.as_row(), "state": "running", "origin": self.actor.origin, **self._recipe_of(item, {})}
+            {
+                **run.as_row(),
+                "state": "running",
+                "origin": self.actor.origin,
+                **self._recipe_of(item, NO_NOTES),
+            }
         )
         self.note(run, "started")
         if comment:
@@ -113,7 +121,7 @@ class Changes:
             self.note(run, "failed", error=run_end.error)
         else:
             self.close(
-                run, run_end.state, run_end.error, log=run_end.log, **self._recipe_of(item, run_end.opened)
+                run, run_end.state, run_end.error, log=run_end.log, **self._recipe_of(item, run_end.notes)
             )
         if run_end.state == "done" or run_end.findings is not None:
             item.record(self, run_end)
@@ -126,7 +134,7 @@ class Changes:
 
     def _build(self, run_end: RunEnd) -> None:
         item, run, board = run_end.item, run_end.run, self.board
-        recipe = self._recipe_of(item, run_end.opened)
+        recipe = self._recipe_of(item, run_end.notes)
         for stamp in run.on_start:
             self._stamp(run, stamp, may_reopen=False)
         for mark in () if item.options.always_due else item.build_keys:
@@ -180,9 +188,9 @@ class Changes:
             self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
             self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
 
-    def _recipe_of(self, item: Item, opened: Mapping[str, str]) -> dict[str, str]:
+    def _recipe_of(self, item: Item, notes: BuildNotes) -> dict[str, str]:
         self._recipes[item.recipe.digest] = item.recipe.text
-        return {"recipe": item.recipe.digest, "deliveries": json.dumps({**item.deliveries(), **opened})}
+        return {"recipe": item.recipe.digest, "deliveries": (item.present_notes() | notes).as_json()}
 
     def note(self, run: OpenRun | None, event: str, about: Collection | None = None, **detail: Any) -> None:
         """Add to the journal: about a run, about a collection, or both."""

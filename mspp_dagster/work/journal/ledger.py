@@ -40,7 +40,7 @@ class Ledger:
     def prepare(self, items: Iterable[Item]) -> None:
         """Hash the items' files now. That can take minutes, for which no transaction may stay open."""
         for item in items:
-            _ = item.recipe, item.deliveries(), self.board.is_current(item.build_keys)
+            _ = item.recipe, item.present_notes(), self.board.is_current(item.build_keys)
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:

@@ -14,7 +14,11 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.work.items import FindingsError, Item, RunOutput
-from mspp_dagster.work.journal.builds import ABSENT, UNPINNED, Head, OpenRun
+from mspp_dagster.work.journal.builds import Head, OpenRun
+from mspp_dagster.work.journal.notes import (
+    NO_NOTES,
+    BuildNotes,
+)
 from mspp_dagster.work.running.inputs import Inputs
 from mspp_dagster.work.running.leases import now
 from mspp_dagster.work.running.observers import Observer
@@ -43,7 +47,7 @@ class RunEnd:
     seconds: float = 0.0
     new_content: dict[Collection, Content] = field(default_factory=dict)
     """The outputs whose content changed."""
-    opened: Mapping[str, str] = field(default_factory=dict)
+    notes: BuildNotes = NO_NOTES
     findings: object = None
     warnings: Sequence[str] = ()
     """What the command's output is to say of a run that succeeded."""
@@ -71,11 +75,8 @@ class Job(Inputs):
         assert run.holder is not None
         self.item = item
         self.run = run
-        self.opened: dict[str, str] = {}
-        """Notes of what the item turned out to read, named with `OPENED` or `WATCHED`.
-
-        They are watched from then on.
-        """
+        self.notes = NO_NOTES
+        """The notes that are stored even if the run fails: what it read, or why it was refused."""
         self._token = run.holder.token
         super().__init__({key: heads[key] for key in (*item.inputs, *item.build_keys) if key in heads}, store)
         self._observer = observer
@@ -104,9 +105,9 @@ class Job(Inputs):
         """How many rows an output had when the run was claimed. None before its first build."""
         return self._heads[output].rows if output in self._heads else None
 
-    def notes_in_place(self, output: Collection) -> Mapping[str, str]:
-        """What the latest build recorded of the files that it read."""
-        return self._heads[output].deliveries if output in self._heads else {}
+    def notes_in_place(self, output: Collection) -> BuildNotes:
+        """The notes of the output's latest build."""
+        return self._heads[output].notes if output in self._heads else NO_NOTES
 
     def log(self, text: str) -> None:
         """Add text to the run's log and show it to the observer, without secrets and with long lines cut."""
@@ -174,7 +175,7 @@ class Job(Inputs):
                     "done",
                     run_output.value,
                     new_content=self._changes(run_output),
-                    opened={**self.opened, **run_output.notes, **self._unpinned()},
+                    notes=self.notes | run_output.notes | self._unpinned(),
                     findings=run_output.findings,
                     warnings=self._warnings,
                 )
@@ -189,7 +190,7 @@ class Job(Inputs):
                         self.run,
                         "failed",
                         error=error + self._what_stays(),
-                        opened=self.opened,
+                        notes=self.notes,
                         findings=failure.findings
                         if isinstance(failure, FindingsError)
                         else self.item.findings_of_failure(self, error),
@@ -202,13 +203,11 @@ class Job(Inputs):
             self._cancelled.wait(self.item.options.retry_delay)
         return RunEnd(self.item, self.run, "cancelled", error="It was interrupted.")
 
-    def _unpinned(self) -> dict[str, str]:
-        """Notes of the pinned inputs that were absent. A pin waits for the first real version."""
-        return {
-            f"{UNPINNED}{collection}": ""
-            for collection in self.item.pinned
-            if collection in self._heads and self.is_absent(collection)
-        }
+    def _unpinned(self) -> BuildNotes:
+        """The notes of the pinned sources that are absent. A pin waits for the first real version."""
+        return BuildNotes.of_unpinned(
+            source for source in self.item.pinned if source in self._heads and self.is_absent(source)
+        )
 
     def _attempt(self) -> RunOutput:
         timeout = self.item.options.timeout
@@ -250,7 +249,8 @@ class Job(Inputs):
         for output in self.item.outputs:
             path, rows = self.path(output), run_output.rows[output]
             was_absent = output in self._heads and self.is_absent(output)
-            is_like = output in self._heads and was_absent == (ABSENT + output.dataset in run_output.notes)
+            is_absent = run_output.notes.absence(output.dataset) is not None
+            is_like = output in self._heads and was_absent == is_absent
             if is_like and self._is_same(self._heads[output], path, rows):
                 path.unlink()
                 self.log(f"{output} is unchanged, so version {self.version(output)} stays.")

@@ -75,7 +75,7 @@ class RunReport:
         if run_end.state == "done":
             self.ran.append(
                 FinishedRun(
-                    item.name, item.public_period, bool(run_end.new_content), noted_quality(run_end.opened)
+                    item.name, item.public_period, bool(run_end.new_content), noted_quality(run_end.notes)
                 )
             )
             self.add_warnings(run_end.warnings)

@@ -12,7 +12,6 @@ from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.storage.schema import runs
 from mspp_dagster.work.items import Actor
-from mspp_dagster.work.journal.builds import DAY
 from tests.site import names
 
 MODEL = """
@@ -169,7 +168,7 @@ def test_a_build_of_an_earlier_release_is_of_the_day_on_which_it_started(folder,
     project = built(folder)
     with project.session().ledger.transaction() as changes:
         for run, notes in changes.connection.execute(sa.select(runs.c.id, runs.c.deliveries)).all():
-            kept = {name: note for name, note in json.loads(notes).items() if name != DAY}
+            kept = {name: note for name, note in json.loads(notes).items() if name != "the day"}
             changes.connection.execute(
                 sa.update(runs).where(runs.c.id == run).values(deliveries=json.dumps(kept))
             )

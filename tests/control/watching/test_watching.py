@@ -117,7 +117,12 @@ def test_two_projects_store_other_digests_of_one_secret(folder, tmp_path, monkey
     other, digests = type(folder)(tmp_path / "other"), set()
     for site in (folder, other):
         heads = build(site, "len(os.environ['TOKEN'])").session().ledger.board.heads.values()
-        digests |= {value for head in heads for note, value in head.deliveries.items() if "TOKEN" in note}
+        digests |= {
+            value
+            for head in heads
+            for watched, value in head.notes.watched().items()
+            if watched.name == "TOKEN"
+        }
     other.close()
     assert len(digests) == 2
 

@@ -15,7 +15,7 @@ def keep_column_order(target: Collection, rows: int, job: Job) -> None:
     head = job.head(target)
     if head is None or head.is_pruned:
         return
-    content = uncorrected(target.dataset, head.deliveries, head.content)
+    content = uncorrected(target.dataset, head.notes, head.content)
     if content.rows != rows or not job.store.is_intact(content, afresh=job.item.forced):
         return
     old, new, engine = job.store.paths(content)[0], job.path(target), job.tools.loader

@@ -29,7 +29,7 @@ def restored_old_files(
         for target, head in heads.items():
             # A file of several periods is known by the rows of each.
             digest = received.period_digests.get(target, file.digest)
-            if digest == head.deliveries.get(target.dataset):
+            if digest == head.notes.delivery(target.dataset):
                 continue
             if version := loads.version_from(digest, target, head):
                 saved = datetime.fromtimestamp(file.modified, UTC)
