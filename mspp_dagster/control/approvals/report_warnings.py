@@ -25,7 +25,7 @@ def approval_warnings(plan: Plan, board: Board, items: Sequence[Item], report: R
         f"{doubt}."
         for item in approvals
         if (item.name, item.period) in ran
-        for collection in item.leaving(board)
+        for collection in item.conditions.leaving(board)
         for doubt in way_out.doubts(collection)
     ]
     if len(found) > _MOST_WARNINGS:

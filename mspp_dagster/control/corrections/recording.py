@@ -229,7 +229,7 @@ class CorrectionRecorder:
         head, writer = self._ledger.board.heads.get(collection), self._plan.writer(collection)
         if head and head.is_archival:
             raise RefusedError(f"{collection} is archival, so its corrections cannot change.")
-        for obstacle in writer.lacking_role(self._ledger.actor) if writer else ():
+        for obstacle in writer.conditions.lacking_role(self._ledger.actor) if writer else ():
             raise RefusedError(f"{collection} cannot be corrected: {obstacle.reason}.")
 
 

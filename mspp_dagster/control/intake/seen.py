@@ -9,7 +9,7 @@ from mspp_dagster.errors import RefusedError
 
 def delivery_mark(items: Sequence[ProcessItem]) -> str:
     """A short text for a form to carry, which changes whenever anything is delivered for these loads."""
-    stamps = "\n".join(item.delivery_stamp() for item in items)
+    stamps = "\n".join(item.expected.stamp() for item in items)
     return hashlib.sha256(stamps.encode(errors="backslashreplace")).hexdigest()[:24]
 
 

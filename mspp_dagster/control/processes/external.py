@@ -86,7 +86,11 @@ def finish(
     with ledger.transaction() as changes:
         for item in items:
             run = _open_run(ledger.board, item)
-            found = item.lacking_role(ledger.actor) or _not_open(item, run) or item.awaited(ledger.board)
+            found = (
+                item.conditions.lacking_role(ledger.actor)
+                or _not_open(item, run)
+                or item.awaited(ledger.board)
+            )
             if run is not None and not set(item.locks()) <= set(run.locks):
                 step = command("cancel", item.name, item.period)
                 found.append(
@@ -110,7 +114,7 @@ def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> RunReport
         for run in runs:
             # The roles are those of whichever process writes the targets now.
             writer = plan.writer(run.locks[0])
-            if writer is not None and (found := writer.lacking_role(ledger.actor)):
+            if writer is not None and (found := writer.conditions.lacking_role(ledger.actor)):
                 report.add_waiting(writer, found)
             else:
                 changes.close(run, "cancelled")

@@ -32,11 +32,11 @@ class Production:
     def load(self, absent: Mapping[Collection, Content | None]) -> RunOutput:
         item, rows, notes = self.item, dict[Collection, int](), NO_NOTES
         for target, like in absent.items():
-            reason = item.excuse(target) or ""
+            reason = item.expected.excuse(target) or ""
             notes |= BuildNotes.of_absences({target.dataset: reason})
             self.job.log(f"{target} is absent: {reason}")
-            if item.arrivals()[target].digest is None:
-                absences.write_empty(item.feeds()[target].dataset, target, like, self.job)
+            if item.expected.arrivals()[target].digest is None:
+                absences.write_empty(item.expected.feeds()[target].dataset, target, like, self.job)
                 rows[target] = 0
         delivered = [target for target in item.outputs if target not in rows]
         for target, loaded in self.context.gate.load(delivered, self.job).items():

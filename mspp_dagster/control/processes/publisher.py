@@ -80,7 +80,7 @@ class Publisher:
         present = ledger.board.source_versions(item)[order.collection]
         if present != order.version:
             return f"version {present} has replaced it"
-        return next((obstacle.reason for obstacle in item.unmet_conditions(ledger.board)), None)
+        return next((obstacle.reason for obstacle in item.conditions.unmet_after_run(ledger.board)), None)
 
     def _goes_where_it_did(self, order: PublicationOrder, item: ProcessItem | None) -> bool:
         where = item.process.publish if item else None

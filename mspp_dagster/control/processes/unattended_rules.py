@@ -49,7 +49,7 @@ class UnattendedRules:
             yield "it has auto: false"
 
     def unsettled(self, item: Item) -> Iterator[str]:
-        files = item.files() if isinstance(item, ProcessItem) else []
+        files = item.expected.files() if isinstance(item, ProcessItem) else []
         return (f"{name} may still be being written" for name in files if not self._plan.is_settled(name))
 
     def failing(self, item: Item) -> Iterator[str]:

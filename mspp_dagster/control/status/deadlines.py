@@ -28,9 +28,9 @@ def is_overdue(model: Model, board: Board, collection: Collection, moment: datet
     if model.datasets[collection.dataset].deadline is None:
         return False
     head, writer = board.heads.get(collection), board.writer(collection)
-    if isinstance(writer, ProcessItem) and writer.excuse(collection) is not None:
+    if isinstance(writer, ProcessItem) and writer.expected.excuse(collection) is not None:
         return False
-    is_awaited = head is None or (isinstance(writer, ProcessItem) and writer.is_awaited_again(head))
+    is_awaited = head is None or (isinstance(writer, ProcessItem) and writer.expected.is_awaited_again(head))
     return is_awaited and (due := due_time(model, collection)) is not None and due <= moment
 
 

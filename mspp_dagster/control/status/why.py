@@ -152,9 +152,9 @@ class Explainer:
                 f"it is pinned to version {version} of {source}, "
                 f"which now has version {board.version(source)}"
             )
-        if item.needs_spelling(head):
+        if item.expected.needs_spelling(head):
             yield "it was loaded without offsets or an identifier's spelling, which the model now needs"
-        elif item.has_stray_rows():
+        elif item.expected.has_stray_rows():
             yield "its delivery has gained a row whose date cannot be right"
         elif item.has_lapsed(head):
             yield "it was taken as absent, and is now awaited"
@@ -162,7 +162,7 @@ class Explainer:
             yield "its query uses the clock, and the day has changed since it ran"
         yield from self._edits(head, item)
         outdated = board.outdated_notes(collection, item)
-        for target, feed in item.feeds().items():
+        for target, feed in item.expected.feeds().items():
             if outdated.delivery(target.dataset) is not None:
                 yield f"{feed.describe(target)} has changed"
         for _ in outdated.corrections():

@@ -181,8 +181,8 @@ def _check_skip(session: Session, collection: Collection, withdraw: bool) -> Non
         )
     if withdraw and collection not in session.plan.skips:
         raise UsageError(f"{collection} was not skipped.")
-    for obstacle in item.lacking_role(session.actor):
+    for obstacle in item.conditions.lacking_role(session.actor):
         raise RefusedError(f"{collection} cannot be skipped: {obstacle.reason}.")
     has_data = head is not None and head.absence(collection.dataset) is None
-    if not withdraw and (has_data or item.arrivals()[collection].digest not in (None, NO_ROWS)):
+    if not withdraw and (has_data or item.expected.arrivals()[collection].digest not in (None, NO_ROWS)):
         raise RefusedError(f"{collection} has been delivered, so it cannot be skipped. Nothing was changed.")

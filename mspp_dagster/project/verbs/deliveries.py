@@ -81,7 +81,7 @@ class DeliveryVerbs(Verbs):
             require_own(session.model, session.repository, (session.model.root / goal.file).parent)
         loaders = list(filter(None, map(session.plan.writer, goal.collections)))
         for loader in loaders:
-            for obstacle in loader.lacking_role(session.actor):
+            for obstacle in loader.conditions.lacking_role(session.actor):
                 raise RefusedError(f"{loader} loads this file, and {obstacle.reason}.")
         with TemporaryDirectory(prefix="delivery-", dir=session.store.folder) as folder:
             candidate = Path(shutil.copyfile(source, Path(folder, Path(goal.file).name)))
