@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.linkage.pairs import Pair, Pairs
 from mspp_dagster.model.periods.period import Period
-from mspp_dagster.work.items import Item, Recipe, Writers
+from mspp_dagster.work.items import Recipe
+from mspp_dagster.work.runnable import RunnableItem, RunnableWriters
 
 if TYPE_CHECKING:
     from mspp_dagster.linkage.kernel.computing import Calculator
@@ -16,16 +17,16 @@ if TYPE_CHECKING:
 class LinkageContext:
     """A model's pairs, their recipes, and the one calculator that computes their rates."""
 
-    def __init__(self, model: Model, writers: Writers, workers: int) -> None:
+    def __init__(self, model: Model, writers: RunnableWriters, workers: int) -> None:
         self.pairs = Pairs(model)
         self._writers = writers
         self._workers = workers
         self._recipes: dict[Pair, Recipe] = {}
-        self._during: dict[Period | None, list[Item]] = {}
+        self._during: dict[Period | None, list[RunnableItem]] = {}
         self._calculator: Calculator | None = None
         self._guard = threading.Lock()
 
-    def writers_during(self, period: Period | None) -> list[Item]:
+    def writers_during(self, period: Period | None) -> list[RunnableItem]:
         """When the pairs of a period wait for all of these, they run together and share what they read."""
         if period not in self._during:
             tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)

@@ -11,11 +11,11 @@ from mspp_dagster.model.linkage.pairs import KIND, Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, period_of
 from mspp_dagster.model.selection import Periods, asked_span, within
 from mspp_dagster.work.item_source import ItemSource
-from mspp_dagster.work.items import Item, Writers
+from mspp_dagster.work.runnable import RunnableItem, RunnableWriters
 
 
 class LinkageItemSource(LinkageContext, ItemSource):
-    def __init__(self, model: Model, writers: Writers, workers: int) -> None:
+    def __init__(self, model: Model, writers: RunnableWriters, workers: int) -> None:
         super().__init__(model, writers, workers)
         self._items: dict[tuple[Pair, Period | None], LinkageItem] = {}
 
@@ -28,13 +28,13 @@ class LinkageItemSource(LinkageContext, ItemSource):
             self._items[pair, period] = LinkageItem(self, pair, period)
         return self._items[pair, period]
 
-    def writer(self, collection: Collection) -> Item | None:
+    def writer(self, collection: Collection) -> RunnableItem | None:
         if not collection.dataset.startswith(f"{KIND}:"):
             return None
         pair, period = self._by_name.get(collection.dataset), period_of(collection.period)
         return self.item(pair, period) if pair and has_period(pair.periods, period) else None
 
-    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[RunnableItem]:
         named = set(datasets)
         pairs = [pair for pair in self.pairs.all.values() if not named or named.intersection(pair.datasets)]
         return self.items_of(pairs, periods)
@@ -45,7 +45,7 @@ class LinkageItemSource(LinkageContext, ItemSource):
             self.item(pair, period) for pair in pairs for period in within(pair.periods, asked)
         )
 
-    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+    def following(self, changed: Set[Collection]) -> Sequence[RunnableItem]:
         datasets = {collection.dataset for collection in changed}
         pairs = (pair for pair in self.pairs.all.values() if datasets.intersection(pair.datasets))
         items = (self.item(pair, period) for pair in pairs for period in each_period(pair.periods))

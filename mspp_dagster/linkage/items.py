@@ -9,19 +9,20 @@ from mspp_dagster.model.linkage.pairs import KIND, Pair
 from mspp_dagster.model.periods.period import Period, label
 from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
+from mspp_dagster.work.items import Actor, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.journal.notes import (
     NO_NOTES,
     BuildNotes,
 )
+from mspp_dagster.work.runnable import PlannedRun, Predecessors, RunnableItem
 from mspp_dagster.work.running.jobs import Job, RunEnd
 
 _TERMS = RunOptions()
 
 
-class LinkageItem(Item):
+class LinkageItem(RunnableItem, PlannedRun):
     __slots__ = ("_context", "pair", "when")
 
     def __init__(self, context: LinkageContext, pair: Pair, period: Period | None) -> None:
@@ -39,8 +40,8 @@ class LinkageItem(Item):
     def step(self) -> str:
         return command(f"linkage compute {self.pair.left}", self.pair.right, self.period)
 
-    def after(self) -> list[Item]:
-        return self._context.writers_during(self.when)
+    def predecessors(self) -> Predecessors:
+        return Predecessors(self._context.writers_during(self.when), are_needed=False)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         return [not_current(board, source) for source in self.inputs if not board.is_current([source])]
@@ -48,6 +49,9 @@ class LinkageItem(Item):
     def has_lapsed(self, head: Head) -> bool:
         zone = self._context.pairs.model.settings.timezone
         return head.notes.zone not in (None, zone)
+
+    def plan_run(self, board: Board) -> PlannedRun:
+        return self
 
     def perform(self, job: Job) -> RunOutput:
         calculator, pairs = self._context.calculator(), self._context.pairs

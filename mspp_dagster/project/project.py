@@ -39,7 +39,6 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import STATE_FOLDER, Store
 from mspp_dagster.upkeep.renames.pending import as_renamed
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.due.dry_run import rehearse
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.history import History
@@ -188,7 +187,7 @@ class Project(
         # What is current needs no run, but may wait for a new rule to judge one of its sources.
         way_out = session.way_out
         unjudged = dict.fromkeys(mark for output in asked for mark in way_out.pending_assessments(output))
-        items = with_upstream([*wanted, *filter(None, map(session.writer, unjudged))], session.board)
+        items = session.with_upstream([*wanted, *filter(None, map(session.writer, unjudged))])
         if dry_run:
             code_checks.check_new_code(items, session.board)
             # Before the rehearsal, which supposes that every assessment passes.

@@ -29,14 +29,16 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
 from mspp_dagster.upkeep.renames.pending import PendingRenames, as_renamed
 from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.item_source import ItemSource
-from mspp_dagster.work.items import Actor, Item
+from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.builds import read_counters
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.journal.ledger import Ledger
 from mspp_dagster.work.notifications import chat, outbox
+from mspp_dagster.work.runnable import RunnableItem
 from mspp_dagster.work.running.observers import Observer
 from mspp_dagster.work.running.reports import RunReport, WaitingWork
 from mspp_dagster.work.running.runner import Runner
@@ -165,7 +167,7 @@ class Session:
                 self._visited[root] = other.model, other.board
         return self._visited[root]
 
-    def writer(self, collection: Collection) -> Item | None:
+    def writer(self, collection: Collection) -> RunnableItem | None:
         """The work item that builds a collection, be it data, an assessment or rates.
 
         None if there is none.
@@ -175,11 +177,15 @@ class Session:
                 return item
         return None
 
-    def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[Item]:
+    def items(self, datasets: Sequence[str] = (), periods: Periods = None) -> list[RunnableItem]:
         """The work items that an update of these datasets and periods covers, without those upstream."""
         return [item for item_source in self._item_sources for item in item_source.items(datasets, periods)]
 
-    def following(self, changed: Iterable[Collection]) -> list[Item]:
+    def with_upstream(self, wanted: Iterable[RunnableItem]) -> list[RunnableItem]:
+        """The wanted items that are not current, and all that they need."""
+        return with_upstream(wanted, self.board, self.writer)
+
+    def following(self, changed: Iterable[Collection]) -> list[RunnableItem]:
         """The checks, assessments and other work that read these collections and write no dataset."""
         wanted = set(changed)
         return [item for item_source in self._item_sources for item in item_source.following(wanted)]
@@ -237,7 +243,7 @@ class Session:
         """A new runner on this session's ledger, with the workers and memory that the settings allow."""
         return Runner(self.ledger, self._workers, self.observer, share_of(self.model.settings))
 
-    def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
+    def run(self, items: Sequence[RunnableItem], admission: Admission) -> RunReport:
         """Run those of the items that are due and that `admission` lets start, then try the outbox."""
         code_checks.check_new_code(items, self.board)
         self.follow_renames()

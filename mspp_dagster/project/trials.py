@@ -27,7 +27,6 @@ from mspp_dagster.project.session import Session
 from mspp_dagster.storage.copies.throwaway import throwaway_repository
 from mspp_dagster.storage.store import throwaway_store
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.running.reports import RunReport
 
 
@@ -116,7 +115,7 @@ def run_trial(
                     changes.set_status(collection, "acceptance", ACCEPTED)
         assessed = dict(_assessments(trial))
         wanted = trial.items(datasets, None if files else periods)
-        items = with_upstream(wanted, trial.board)
+        items = trial.with_upstream(wanted)
         items += trial.following(output for item in items for output in item.outputs)
         report = trial.run(list(dict.fromkeys(items)), Admission(replace(real.actor, roles=None)))
         order = {name: place for place, name in enumerate(real.model.datasets)}

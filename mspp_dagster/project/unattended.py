@@ -14,8 +14,8 @@ from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.project.last_good_model import edited_processes
 from mspp_dagster.project.session import Session
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.due.agenda import with_upstream
-from mspp_dagster.work.items import Item, Notice
+from mspp_dagster.work.items import Notice
+from mspp_dagster.work.runnable import RunnableItem
 from mspp_dagster.work.running.observers import Observer
 from mspp_dagster.work.running.reports import RunReport
 
@@ -33,7 +33,7 @@ class UnattendedProject:
         self.problems = problems
         """What is wrong with the model on disk, when the session runs on the last good one."""
 
-    def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[Item]:
+    def due(self, datasets: Sequence[str] = (), scheduled: bool = False) -> list[RunnableItem]:
         """The work items that an unattended update would run first."""
         admission, board = self._admission("schedule" if scheduled else "automation"), self.session.board
         return [
@@ -64,7 +64,7 @@ class UnattendedProject:
             raise UsageError(f"{collection} is not in the model.")
         items = [
             item,
-            *(check for check in item.prerequisites() if not check.outputs),
+            *(check for check in item.predecessors().needed if not check.outputs),
             *session.following(item.outputs),
         ]
         return session.run(list(dict.fromkeys(items)), self._admission(trigger))
@@ -121,8 +121,8 @@ class UnattendedProject:
                 for address in recipients:
                     changes.queue(Notice(address, f"[{model.name}] {subject}", body))
 
-    def _scope(self, datasets: Sequence[str]) -> list[Item]:
-        return with_upstream(self.session.items(datasets), self.session.board)
+    def _scope(self, datasets: Sequence[str]) -> list[RunnableItem]:
+        return self.session.with_upstream(self.session.items(datasets))
 
     def _admission(self, trigger: Trigger) -> Admission:
         session = self.session

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.runnable import RunnableItem
 
 
 class Gauge(NamedTuple):
-    item: Item
+    item: RunnableItem
     """What computes it."""
     definition: str
     """All that decides it besides the data, for a recipe."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.runnable import RunnableItem
 
 
 class ItemSource(ABC):
@@ -15,15 +15,15 @@ class ItemSource(ABC):
     """
 
     @abstractmethod
-    def writer(self, collection: Collection) -> Item | None:
+    def writer(self, collection: Collection) -> RunnableItem | None:
         """The item that has this build key, and the same object each time. None for another capability's."""
 
     @abstractmethod
-    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[RunnableItem]:
         """The items that an update of these datasets covers, current or not. No dataset means all."""
 
     @abstractmethod
-    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+    def following(self, changed: Set[Collection]) -> Sequence[RunnableItem]:
         """The items that read any of these collections and write no dataset."""
 
     def conclude(self) -> None:

@@ -11,7 +11,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
@@ -24,10 +24,7 @@ from mspp_dagster.work.journal.notes import (
 )
 
 if TYPE_CHECKING:
-    from mspp_dagster.work.due.board import Board
     from mspp_dagster.work.journal.builds import Head
-    from mspp_dagster.work.journal.changes import Changes
-    from mspp_dagster.work.running.jobs import Job, RunEnd
 
 
 def command(verb: str, name: str, period: str) -> str:
@@ -122,7 +119,7 @@ class RunOutput:
     notes: BuildNotes = NO_NOTES
     """Stored with the build, for the next run to look at."""
     findings: object = None
-    """Handed to the item's `record`."""
+    """Handed to `RunEffects.record`."""
 
 
 class FindingsError(DataError):
@@ -147,8 +144,19 @@ class RunOptions:
     retry_delay: float = 0.0
 
 
+class LatestBuilds(Protocol):
+    """The part of the board that an item may look at while its timeliness is being judged."""
+
+    heads: dict[Collection, "Head"]
+
+    def sibling_head(self, sibling: Collection, collection: Collection) -> "Head | None": ...
+
+
 class Item(ABC):
-    """One unit of work in one period, such as a process, an assessment or the rates of a linkage pair."""
+    """What a piece of work reads and writes, and whether its latest build still holds.
+
+    That is all that the board and the journal need. `RunnableItem` adds what it takes to run it.
+    """
 
     __slots__ = ("build_keys", "forced", "inputs", "name", "options", "outputs", "period", "pinned")
 
@@ -186,25 +194,6 @@ class Item(ABC):
     def recipe(self) -> Recipe:
         """All that decides the result besides the inputs. A build with another recipe is out of date."""
 
-    @abstractmethod
-    def obstacles(self, board: "Board", actor: Actor) -> list[Obstacle]:
-        """The capability's own conditions. Locks and archival are checked for every item."""
-
-    @abstractmethod
-    def perform(self, job: "Job") -> RunOutput:
-        """Write every output to `job.path(output)`, or raise RunError. Runs in a worker thread."""
-
-    def record(self, changes: "Changes", run_end: "RunEnd") -> None:
-        """Store `ending.findings` in the capability's own tables, in the transaction that ends the run.
-
-        After a failure it is called only if a `FindingsError` or `findings_of_failure` gave some.
-        """
-        return
-
-    def findings_of_failure(self, job: "Job", error: str) -> object:
-        """What to record of a run that failed for any cause, a timeout included."""
-        return None
-
     def step(self) -> str:
         """The command with which a person runs it."""
         return command("run", self.name, self.period)
@@ -224,7 +213,7 @@ class Item(ABC):
         """Whether a build no longer holds, for a reason that its recipe and its notes do not show."""
         return False
 
-    def has_expired(self, mark: Collection, board: "Board") -> bool:
+    def has_expired(self, mark: Collection, board: LatestBuilds) -> bool:
         """Whether a build used the clock on another day, and is to be made again for that."""
         return False
 
@@ -232,49 +221,13 @@ class Item(ABC):
         """A text that changes whenever a delivery that was refused might be judged otherwise."""
         return ""
 
-    def needs_person(self, board: "Board") -> bool:
-        """Whether a person must start it, so that an update only reports that it waits."""
-        return self.options.manual
-
     def outside_change(self) -> Change:
         """What is passed on by sources that are not on this board."""
         return Change.NONE
 
-    def redact(self, text: str) -> str:
-        """The text without anything secret, for a log or a message."""
-        return text
-
     def state_of(self, watched: WatchedInput) -> str | None:
         """The present state of something that an earlier run turned out to read."""
         return None
-
-    def prerequisites(self) -> Sequence["Item"]:
-        """Items that write none of its inputs but should run first, since they may clear an obstacle."""
-        return ()
-
-    def after(self) -> Sequence["Item"]:
-        """Items that go first if they are to run anyway. Unlike `prerequisites`, none is brought along."""
-        return ()
-
-    def series(self) -> str | None:
-        """The name of its series, if any. Items of one series run in the order of their periods."""
-        return None
-
-    def on_start(self) -> Sequence[StatusChange]:
-        """The statuses that show while a run is open. They are stored only if it succeeds."""
-        return ()
-
-    def on_result(self, value: int) -> Sequence[StatusChange]:
-        """The statuses to set when a run succeeds with this result value."""
-        return ()
-
-    def may_reopen(self, collection: Collection) -> bool:
-        """Whether its result may take the collection out of the archive."""
-        return False
-
-    def notices(self, run_end: "RunEnd") -> Sequence[Notice]:
-        """The messages to queue when a run ends, in the transaction that records its end."""
-        return ()
 
 
 Writers = Callable[[Collection], Item | None]

@@ -2,7 +2,6 @@ import pytest
 
 from mspp_dagster import ModelError, RefusedError, StorageError
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.due.agenda import with_upstream
 
 KEY = "  sales:\n    renamed_from: returns\n"
 
@@ -192,7 +191,7 @@ def test_of_two_commands_that_began_before_the_rename_both_can_write(local):
     rename_returns(local, alias=" as returns")
     local.write("2021.csv", "firm,sector,turnover\nA,trade,7\n")
     sessions = [local.project.session() for _ in range(2)]
-    items = [with_upstream(session.items(["sales"], 2021), session.board) for session in sessions]
+    items = [session.with_upstream(session.items(["sales"], 2021)) for session in sessions]
     reports = [
         session.run(due, Admission(session.actor)) for session, due in zip(sessions, items, strict=True)
     ]

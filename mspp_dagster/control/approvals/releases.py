@@ -17,7 +17,6 @@ from mspp_dagster.work.items import Obstacle
 from mspp_dagster.work.journal.builds import OpenRun
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.journal.history import History
-from mspp_dagster.work.running.leases import now
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,11 @@ class Release(CollectionRow):
     actor: str
 
 
-def release_name(model: Model, pattern: str) -> str:
+def release_name(model: Model, board: Board, pattern: str) -> str:
     """A process's `release` with today's date, in the project's time zone, in place of `{date}`."""
-    return pattern.replace("{date}", now().astimezone(ZoneInfo(model.settings.timezone)).date().isoformat())
+    return pattern.replace(
+        "{date}", board.time().astimezone(ZoneInfo(model.settings.timezone)).date().isoformat()
+    )
 
 
 def released_datasets(model: Model) -> set[str]:
@@ -80,7 +81,7 @@ def is_name_taken(
     if history is None or process.release is None:
         return False
     return any(
-        taken_name_obstacles(history.repository, board, release_name(model, process.release), [target])
+        taken_name_obstacles(history.repository, board, release_name(model, board, process.release), [target])
     )
 
 

@@ -65,7 +65,9 @@ class RunConditions:
             self.period,
             partial(releases.is_name_taken, model, self.context.history, board),
         )
-        yield from requirements.outdated_verdicts(model, board, self.item, process, self.period)
+        yield from requirements.outdated_verdicts(
+            model, board, self.context.any_writer, self.item, process, self.period
+        )
         if model.judges and (leaving := self.leaving(board)):
             way_out = WayOut(model, board)
             for collection in leaving:

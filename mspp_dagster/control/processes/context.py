@@ -29,6 +29,7 @@ from mspp_dagster.storage.opening import why_not_home
 from mspp_dagster.storage.store import state_folder
 from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.runnable import RunnableWriters
 from mspp_dagster.work.running.leases import now
 
 
@@ -37,6 +38,8 @@ class ProcessContext:
 
     def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:
         """Without a history, no database is asked anything. Without `visit`, no other project is."""
+        self.any_writer: RunnableWriters = lambda _: None
+        """Finds the items of processes and, once a session has set it, those of other capabilities."""
         self.model = model
         self.history = history
         self.polls = Polls(model)

@@ -12,11 +12,11 @@ from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import Periods, find_process, is_selected
 from mspp_dagster.work.due.admission import obstacles
 from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import Item, Obstacle, command
+from mspp_dagster.work.items import Obstacle, command
 from mspp_dagster.work.journal.builds import OpenRun
 from mspp_dagster.work.journal.ledger import Ledger
 from mspp_dagster.work.running.reports import FinishedRun, RunReport
-from mspp_dagster.work.running.runner import Runner
+from mspp_dagster.work.running.runner import Claim, Runner
 
 
 def find(model: Model, name: str) -> Process:
@@ -43,7 +43,7 @@ def start(ledger: Ledger, items: Sequence[ProcessItem]) -> RunReport:
             if found := obstacles(item, ledger.board, ledger.actor):
                 report.add_waiting(item, found)
             else:
-                changes.claim(item, None)
+                changes.claim(item, None, on_start=item.plan_run(ledger.board).on_start())
                 report.ran.append(FinishedRun(item.name, item.public_period, False))
     return report
 
@@ -79,10 +79,10 @@ def finish(
             raise UsageError(
                 f"{item.name} lists no result value {value} under on_result. To give up, cancel it."
             )
-        item.reported_value, item.forced = value, force
+        item.forced = force
     report = RunReport()
     ledger.prepare(items)
-    claimed: list[tuple[Item, OpenRun]] = []
+    claimed: list[Claim] = []
     with ledger.transaction() as changes:
         for item in items:
             run = _open_run(ledger.board, item)
@@ -101,7 +101,8 @@ def finish(
             if run is None or found:
                 report.add_waiting(item, found)
             else:
-                claimed.append((item, changes.hand_over(run, ledger.holder)))
+                planned = item.plan_finish(ledger.board, value)
+                claimed.append(Claim(item, planned, changes.hand_over(run, ledger.holder)))
     return replace(runner.resume(claimed), waiting=report.waiting)
 
 

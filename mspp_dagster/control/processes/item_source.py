@@ -8,20 +8,20 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import each_period
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.work.item_source import ItemSource
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.runnable import RunnableItem
 
 
 class ProcessItemSource(ItemSource):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
-    def writer(self, collection: Collection) -> Item | None:
+    def writer(self, collection: Collection) -> RunnableItem | None:
         return self._plan.writer(collection)
 
-    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[RunnableItem]:
         return items_to_update(self._plan, datasets, periods)
 
-    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+    def following(self, changed: Set[Collection]) -> Sequence[RunnableItem]:
         candidates = (
             self._plan.item(process, period)
             for process in checking_processes(

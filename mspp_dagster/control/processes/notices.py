@@ -4,6 +4,7 @@ import re
 
 from mspp_dagster.model.definitions import Model, Process
 from mspp_dagster.work.items import Notice, command
+from mspp_dagster.work.journal.changes import RunEffects
 from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import now
 
@@ -15,7 +16,7 @@ def without_values(error: str) -> str:
     return _VALUES.sub("...", error.partition("\n")[0])
 
 
-def completion_notices(model: Model, process: Process, run_end: RunEnd) -> list[Notice]:
+def completion_notices(model: Model, process: Process, run_end: RunEnd, effects: RunEffects) -> list[Notice]:
     if not process.notify or run_end.state == "cancelled":
         return []
     item, run = run_end.item, run_end.run
@@ -37,7 +38,7 @@ def completion_notices(model: Model, process: Process, run_end: RunEnd) -> list[
                 else f"unchanged at version {version}"
             )
             lines.append(f"{target}: {change}")
-        for collection, status, value in item.on_result(run_end.value or 0):
+        for collection, status, value in effects.on_result(run_end.value or 0):
             lines.append(f"{collection}: {status} is {value or model.statuses[status][0]}")
     else:
         lines.append(f"Error: {without_values(run_end.error or '')}")

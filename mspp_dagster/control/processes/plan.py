@@ -7,8 +7,9 @@ from mspp_dagster.control.processes.requirements import PROCESS, setters_of
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods.period import Period, period_of
 from mspp_dagster.model.statuses import is_quality
-from mspp_dagster.work.items import Item, RunOptions, Writers
+from mspp_dagster.work.items import RunOptions
 from mspp_dagster.work.journal.history import History
+from mspp_dagster.work.runnable import RunnableItem
 
 
 class Plan(ProcessContext):
@@ -16,8 +17,7 @@ class Plan(ProcessContext):
 
     def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:
         super().__init__(model, history, visit)
-        self.any_writer: Writers = self.writer
-        """Also finds the items of other capabilities, once a session has set it."""
+        self.any_writer = self.writer
         self._options = {process: _run_options(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}
         self._writers: dict[Collection, ProcessItem | None] = {}
@@ -45,7 +45,7 @@ class Plan(ProcessContext):
             item = self._writers[collection] = self.item(process, period) if process else None
             return item
 
-    def _status_setters(self, process: Process, period: Period | None) -> list[Item]:
+    def _status_setters(self, process: Process, period: Period | None) -> list[RunnableItem]:
         """The assessments and automatic processes that decide the statuses which a process requires."""
         model = self.model
         marks = (

@@ -3,11 +3,12 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from mspp_dagster.control.feeds import absences
 from mspp_dagster.control.processes.context import ProcessContext
-from mspp_dagster.model.definitions import Collection
+from mspp_dagster.control.processes.expected_deliveries import ExpectedDeliveries
+from mspp_dagster.control.processes.recipes import ProcessCode
+from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Content
 from mspp_dagster.storage.used_copies import keep_copies
@@ -18,38 +19,37 @@ from mspp_dagster.work.journal.notes import (
 )
 from mspp_dagster.work.running.jobs import Job
 
-if TYPE_CHECKING:
-    from mspp_dagster.control.processes.items import ProcessItem
-
 
 @dataclass(frozen=True)
 class Production:
     context: ProcessContext
-    item: "ProcessItem"
+    process: Process
     period: Period | None
     job: Job
 
-    def load(self, absent: Mapping[Collection, Content | None]) -> RunOutput:
-        item, rows, notes = self.item, dict[Collection, int](), NO_NOTES
+    def load(
+        self, expected: ExpectedDeliveries, absent: Mapping[Collection, Content | None], value: int
+    ) -> RunOutput:
+        item, rows, notes = self.job.item, dict[Collection, int](), NO_NOTES
         for target, like in absent.items():
-            reason = item.expected.excuse(target) or ""
+            reason = expected.excuse(target) or ""
             notes |= BuildNotes.of_absences({target.dataset: reason})
             self.job.log(f"{target} is absent: {reason}")
-            if item.expected.arrivals()[target].digest is None:
-                absences.write_empty(item.expected.feeds()[target].dataset, target, like, self.job)
+            if expected.arrivals()[target].digest is None:
+                absences.write_empty(expected.feeds()[target].dataset, target, like, self.job)
                 rows[target] = 0
         delivered = [target for target in item.outputs if target not in rows]
         for target, loaded in self.context.gate.load(delivered, self.job).items():
             rows[target] = loaded.rows
             notes |= loaded.notes
-        return RunOutput(item.reported_value, rows, notes)
+        return RunOutput(value, rows, notes)
 
-    def compute(self) -> RunOutput:
+    def compute(self, method: ProcessCode) -> RunOutput:
         from mspp_dagster.control.processes.implementations import Implementation
 
-        item, job = self.item, self.job
-        run_output = Implementation(self.context, item.process, self.period, item.method, job).run()
-        files = {**item.method.used, **run_output.notes.project_files()}
+        item, job = self.job.item, self.job
+        run_output = Implementation(self.context, self.process, self.period, method, job).run()
+        files = {**method.used, **run_output.notes.project_files()}
         copies = {self.context.model.root / name: digest for name, digest in files.items() if digest}
         assert self.context.history is not None
         keep_copies(self.context.history.repository, job.store, copies)
@@ -69,7 +69,7 @@ class Production:
         from mspp_dagster.control.corrections.building import uncorrected
 
         job, rows, notes = self.job, {}, NO_NOTES
-        for target in self.item.outputs:
+        for target in self.job.item.outputs:
             head = job.head(target)
             assert head is not None
             content = uncorrected(target.dataset, head.notes, head.content)
@@ -83,7 +83,7 @@ class Production:
 
     def corrected(self, run_output: RunOutput) -> RunOutput:
         notes, history = run_output.notes, self.context.history
-        for target in (output for output in self.item.outputs if output in self.context.corrections):
+        for target in (output for output in self.job.item.outputs if output in self.context.corrections):
             from mspp_dagster.control.corrections.building import correct
 
             assert history is not None

@@ -12,6 +12,7 @@ from mspp_dagster.work.due.admission import not_current
 from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item, Obstacle, command
+from mspp_dagster.work.runnable import RunnableWriters
 
 PROCESS = "process"
 """The kind of work item that a process is."""
@@ -33,20 +34,20 @@ def status_of(model: Model, board: Board, collection: Collection, status: str) -
     return value
 
 
-def _outdated_check(model: Model, board: Board, collection: Collection, status: str) -> Item | None:
-    """A check that has judged this version, with code or other sources that have changed since."""
+def _outdated_check(model: Model, board: Board, collection: Collection, status: str) -> Collection | None:
+    """The build key of a check that has judged this version, and whose code or other sources changed."""
     for process, period in setters_of(model, collection, status):
         mark = Collection(f"{PROCESS}:{process.name}", label(period))
         head = board.heads.get(mark)
         judged = head is not None and head.sources.get(collection) == board.version(collection)
         # While the collection itself is stale, its timeliness says all that is needed.
         if judged and board.is_current([collection]) and not board.is_current([mark]):
-            return board.writer(mark)
+            return mark
     return None
 
 
 def outdated_verdicts(
-    model: Model, board: Board, item: Item, process: Process, period: Period | None
+    model: Model, board: Board, writer: RunnableWriters, item: Item, process: Process, period: Period | None
 ) -> Iterator[Obstacle]:
     """Even a requirement that the default would meet waits, since the verdict may come out otherwise."""
     for requirement in process.requirements:
@@ -56,8 +57,9 @@ def outdated_verdicts(
                 for source in model.collections(requirement.read, period)
                 if source not in board.pins(item)
             ):
-                check = _outdated_check(model, board, collection, requirement.status)
-                if check is not None and item not in with_upstream([check], board):
+                mark = _outdated_check(model, board, collection, requirement.status)
+                check = writer(mark) if mark else None
+                if check is not None and item not in with_upstream([check], board, writer):
                     reason = f"{check} must judge the {requirement.status} of {collection} again"
                     yield Obstacle(reason, command("update", *collection))
 

@@ -59,7 +59,7 @@ def whole_impact(
     plan: Plan,
     board: Board,
     changed: Sequence[Collection],
-    following: Callable[[Iterable[Collection]], list[Item]],
+    following: Callable[[Iterable[Collection]], Sequence[Item]],
 ) -> list[Reached]:
     """All that a change would reach: the collections, then the checks, publications, assessments and rates
     that read what would change.

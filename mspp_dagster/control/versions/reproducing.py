@@ -17,14 +17,13 @@ from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.store import throwaway_store
-from mspp_dagster.work.due.board import Board
-from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput
+from mspp_dagster.work.items import Item, Recipe, RunOptions, RunOutput
 from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
 from mspp_dagster.work.journal.history import History
 from mspp_dagster.work.journal.notes import (
     BuildNotes,
 )
-from mspp_dagster.work.running.jobs import Job
+from mspp_dagster.work.running.jobs import Job, JobWork
 from mspp_dagster.work.running.leases import LockHolder, now
 from mspp_dagster.work.running.observers import Observer
 from mspp_dagster.work.running.worker_tools import WorkerTools
@@ -57,7 +56,7 @@ class Reproduction:
     """Itself first, then all that it was built from."""
 
 
-class _Replay(Item):
+class _Replay(Item, JobWork):
     """The item that builds a version again as its run was recorded. Nothing can stop it."""
 
     def __init__(
@@ -77,9 +76,6 @@ class _Replay(Item):
     @property
     def recipe(self) -> Recipe:
         return Recipe(self._recorded.parts)
-
-    def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
-        return []
 
     def perform(self, job: Job) -> RunOutput:
         recorded, target, head = self._recorded, self._target, job.head(self._target)
@@ -182,7 +178,7 @@ class Reproducer:
             (),
             head.sources,
         )
-        run_end = Job(item, run, heads | {collection: head}, self._store, self._observer).carry_out(
+        run_end = Job(item, item, run, heads | {collection: head}, self._store, self._observer).carry_out(
             self._tools
         )
         finding: Finding = "delivered" if recorded.is_delivered else "matches"

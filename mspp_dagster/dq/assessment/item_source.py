@@ -13,7 +13,7 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.days import Days
 from mspp_dagster.work.gauges import Gauge
 from mspp_dagster.work.item_source import ItemSource
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.runnable import RunnableItem
 
 if TYPE_CHECKING:
     from mspp_dagster.dq.assessment.items import AssessmentItem
@@ -51,14 +51,14 @@ class QualityItemSource(AssessmentContext, ItemSource):
     def _named(self, subject: Subject) -> list[str]:
         return sorted(self._messages.get(subject.key, ()))
 
-    def writer(self, collection: Collection) -> Item | None:
+    def writer(self, collection: Collection) -> RunnableItem | None:
         kind, _, key = collection.dataset.partition(":")
         subject, period = self.model.subjects.get(key) if kind == KIND else None, period_of(collection.period)
         if subject is None or (subject.reads and not has_period(subject.periods, period)):
             return None
         return self.item(subject, period)
 
-    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[Item]:
+    def items(self, datasets: Sequence[str], periods: Periods) -> Sequence[RunnableItem]:
         if not datasets:
             return [item for subject in self.model.subjects.values() for item in self.of(subject, periods)]
         judges = (subject for name in datasets for subject in self.model.judges.get(name, ()))
@@ -68,7 +68,7 @@ class QualityItemSource(AssessmentContext, ItemSource):
             for item in self.of(subject, None if subject.periods is None else periods)
         ]
 
-    def following(self, changed: Set[Collection]) -> Sequence[Item]:
+    def following(self, changed: Set[Collection]) -> Sequence[RunnableItem]:
         datasets = {collection.dataset for collection in changed}
         readers = (
             subject

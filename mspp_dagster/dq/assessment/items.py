@@ -32,10 +32,19 @@ from mspp_dagster.model.schema.engines import QUALITY
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.gauges import Gauge
-from mspp_dagster.work.items import Actor, Item, Obstacle, Recipe, RunOptions, RunOutput, command
+from mspp_dagster.work.items import (
+    Actor,
+    LatestBuilds,
+    Obstacle,
+    Recipe,
+    RunOptions,
+    RunOutput,
+    command,
+)
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.journal.notes import BuildNotes, NotedGrade
+from mspp_dagster.work.runnable import PlannedRun, Predecessors, RunnableItem
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import TIMED_OUT, Job, RunEnd
 
@@ -57,7 +66,7 @@ def run_name(subject: Subject) -> str:
     return f"assess {subject.name}"
 
 
-class AssessmentItem(Item):
+class AssessmentItem(RunnableItem, PlannedRun):
     def __init__(self, context: AssessmentContext, subject: Subject, period: Period | None) -> None:
         linked = (context.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
         inputs = dict.fromkeys(
@@ -88,8 +97,10 @@ class AssessmentItem(Item):
         rates = {f"the rate of {name}": gauge.definition for name, gauge in self._gauges.items()}
         return Recipe(self._method.recipe.parts | rates) if rates else self._method.recipe
 
-    def prerequisites(self) -> list[Item]:
-        return [gauge.item for gauge in self._gauges.values()]
+    def predecessors(self) -> Predecessors:
+        """The rates that it judges, and earlier periods if it has actions, which look at their state."""
+        series = self.subject.mark if self.subject.has_actions else None
+        return Predecessors([gauge.item for gauge in self._gauges.values()], series=series)
 
     def step(self) -> str:
         return command("dq assess", self.subject.name, self.period)
@@ -100,7 +111,7 @@ class AssessmentItem(Item):
             found |= BuildNotes.of_latest_message(self._context.latest_message(self.subject, self.period))
         return found
 
-    def has_expired(self, mark: Collection, board: Board) -> bool:
+    def has_expired(self, mark: Collection, board: LatestBuilds) -> bool:
         days = self._context.days
         if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
             return False
@@ -122,7 +133,7 @@ class AssessmentItem(Item):
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         found = self._stale_sources(board)
-        if self.series() and (earlier := self._context.turns[self.subject].awaited(self, board)):
+        if self.subject.has_actions and (earlier := self._context.turns[self.subject].awaited(self, board)):
             return found or [Obstacle(f"{earlier} comes first, and another command is at work", self.step())]
         return found
 
@@ -134,7 +145,7 @@ class AssessmentItem(Item):
 
     def _stale_sources(self, board: Board) -> list[Obstacle]:
         """What is about to be replaced is not judged a second time, which could raise a false alarm."""
-        if awaited := [item for item in self.prerequisites() if not board.is_current(item.build_keys)]:
+        if awaited := [item for item in self.predecessors().needed if not board.is_current(item.build_keys)]:
             return [Obstacle(f"{item} is not current", item.step(), item.build_keys[0]) for item in awaited]
         head = board.heads.get(self.build_keys[0])
         if self.takes_stale or head is None or not self.inputs:
@@ -144,9 +155,8 @@ class AssessmentItem(Item):
         stale = (source for source in board.live_inputs(self) if not board.is_current([source]))
         return [Obstacle(f"{source} is not current", command("update", *source), source) for source in stale]
 
-    def series(self) -> str | None:
-        """An action looks at the state of the latest earlier period."""
-        return self.subject.mark if self.subject.has_actions else None
+    def plan_run(self, board: Board) -> PlannedRun:
+        return self
 
     def perform(self, job: Job) -> RunOutput:
         from mspp_dagster.dq.actions.notices import worst_scopes

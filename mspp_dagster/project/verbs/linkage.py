@@ -25,7 +25,6 @@ from mspp_dagster.model.selection import Periods
 from mspp_dagster.model.tables import PERIOD_COLUMN
 from mspp_dagster.project.session import Session
 from mspp_dagster.work.due.admission import Admission
-from mspp_dagster.work.due.agenda import with_upstream
 from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class LinkageVerbs:
         if left and right:
             session.linkage.pairs.find(left, right)
         items = select_items(session, left, right, period)
-        due = with_upstream(items, session.board)
+        due = session.with_upstream(items)
         if not items:
             return RunReport(warnings=[NOTHING_LINKS])
         if not force:

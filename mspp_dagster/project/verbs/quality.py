@@ -62,7 +62,7 @@ class AssessmentVerbs:
         items = reporting.items_of(session.quality, find_subjects(session.model, subject), period)
         for item in items:
             item.takes_stale = True
-        rates = dict.fromkeys(rate for item in items for rate in item.prerequisites())
+        rates = dict.fromkeys(rate for item in items for rate in item.predecessors().needed)
         return session.run([*rates, *items], Admission(session.actor, force=force))
 
     def report(

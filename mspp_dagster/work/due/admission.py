@@ -9,6 +9,7 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Cause
 from mspp_dagster.work.items import Actor, Item, Obstacle, command
 from mspp_dagster.work.journal.builds import OpenRun
+from mspp_dagster.work.runnable import RunnableItem
 
 _OWN_CAUSES = (Cause.RECIPE, Cause.DELIVERY, Cause.CLOCK)
 
@@ -36,7 +37,7 @@ def not_current(board: Board, collection: Collection) -> Obstacle:
     return Obstacle(f"{collection} is {state}", step, collection)
 
 
-def obstacles(item: Item, board: Board, actor: Actor) -> list[Obstacle]:
+def obstacles(item: RunnableItem, board: Board, actor: Actor) -> list[Obstacle]:
     """All that keeps an item from running now: archival, locks, its own conditions and unbuilt inputs."""
     found = archival_outputs(item, board)
     for run in {run.id: run for lock in item.locks() if (run := board.locks.get(lock))}.values():
@@ -78,7 +79,7 @@ class Admission:
     """The versions that a person looked at. Nothing runs on others."""
     comment: str = ""
 
-    def decide(self, item: Item, board: Board) -> list[Obstacle] | None:
+    def decide(self, item: RunnableItem, board: Board) -> list[Obstacle] | None:
         """What stands in the item's way. An empty list means run it, and None that there is nothing to do."""
         wanted = self.force or item.options.always_due
         if not wanted and board.is_current(item.build_keys):

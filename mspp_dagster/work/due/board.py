@@ -6,6 +6,7 @@ the rows that changed. Verdicts are worked out on demand and forgotten when some
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -28,6 +29,7 @@ from mspp_dagster.work.journal.maintenance import require_same_epoch
 from mspp_dagster.work.journal.notes import (
     BuildNotes,
 )
+from mspp_dagster.work.running.leases import now
 
 
 class Board:
@@ -39,7 +41,13 @@ class Board:
         """The collections that another command has built since this board was first read."""
         self.is_for_viewer = False
         """Whether reasons must name no value of a quality dimension, which may rest on a few records."""
+        self.transaction_time: datetime | None = None
+        """When the transaction began in which this board is being used, if any."""
         self.reset()
+
+    def time(self) -> datetime:
+        """The present. It stands still in a transaction, so what is checked there is also what is done."""
+        return self.transaction_time or now()
 
     def read_as_viewer(self, is_viewer: bool) -> None:
         """Say whether a viewer reads the board from now on, so that reasons are worded for them."""
@@ -228,11 +236,11 @@ class Board:
     def moved_sources(self, head: Head, item: Item) -> list[Collection]:
         """The sources whose version is not the one that the latest build used."""
         # Nearly always nothing has moved, and that shows without parsing. Names and periods need no escapes.
-        now = ", ".join(
+        present = ", ".join(
             f'["{collection[0]}", "{collection[1]}", {self.version(collection)}]'
             for collection in item.inputs
         )
-        if head.sources_json == f"[{now}]":
+        if head.sources_json == f"[{present}]":
             return []
         used = head.sources
         moved = [source for source in self.live_inputs(item) if used.get(source, 0) != self.version(source)]

@@ -7,14 +7,14 @@ from mspp_dagster.storage.store import Content
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import Agenda
 from mspp_dagster.work.due.board import Board, with_status
-from mspp_dagster.work.items import Item
+from mspp_dagster.work.runnable import RunnableItem
 from mspp_dagster.work.running.reports import FinishedRun, RunReport
 
 _UNWRITTEN = Content({"unwritten": ""}, 0)
 """The content of a pretended build. A version without any file would count as pruned."""
 
 
-def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunReport:
+def rehearse(items: Sequence[RunnableItem], board: Board, admission: Admission) -> RunReport:
     """The report that running these items would give.
 
     It changes the board, and stores nothing. It supposes that every run succeeds with the value 0 and changes
@@ -32,7 +32,8 @@ def rehearse(items: Sequence[Item], board: Board, admission: Admission) -> RunRe
     return report
 
 
-def _pretend(item: Item, board: Board) -> None:
+def _pretend(item: RunnableItem, board: Board) -> None:
+    planned = item.plan_run(board)
     sources = {source: version or 0 for source, version in board.source_versions(item).items()}
     for mark in item.build_keys:
         board.put(
@@ -46,7 +47,7 @@ def _pretend(item: Item, board: Board) -> None:
                 item.present_notes().as_json(),
             ),
         )
-    for collection, status, value in item.on_result(0):
+    for collection, status, value in planned.on_result(0):
         head = board.heads[collection]
         board.put(
             collection, head._replace(statuses_json=json.dumps(with_status(head.statuses, status, value)))

@@ -5,6 +5,7 @@ They are gathered first and written with one statement per table, however many r
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, recipes, runs, state, versions
 from mspp_dagster.work.due.board import Board, with_status
-from mspp_dagster.work.items import Actor, Item, Notice
+from mspp_dagster.work.items import Actor, Item, Notice, StatusChange
 from mspp_dagster.work.journal.builds import OpenRun, VersionStatus, dump_versions, read_noted
 from mspp_dagster.work.journal.entries import journal_entry
 from mspp_dagster.work.journal.notes import (
@@ -41,6 +42,34 @@ _KNOWN_RECIPES = sa.select(recipes.c.digest).where(
 _SET_LAST_RUN = sa.update(state).values(last_run=sa.bindparam("last"))
 
 
+class RunEffects:
+    """What a run changes in the repository besides its builds. By default, nothing."""
+
+    __slots__ = ()
+
+    def on_start(self) -> Sequence[StatusChange]:
+        """The statuses that it sets when it is claimed."""
+        return ()
+
+    def on_result(self, value: int) -> Sequence[StatusChange]:
+        """The statuses that it sets when it ends with this result value."""
+        return ()
+
+    def may_reopen(self, collection: Collection) -> bool:
+        """Whether its result may take the collection out of the archive."""
+        return False
+
+    def record(self, changes: "Changes", run_end: RunEnd) -> None:
+        """Store `run_end.findings` in the capability's own tables, in the transaction that ends the run.
+
+        After a failure it is called only if a `FindingsError` or `findings_of_failure` gave some.
+        """
+
+    def notices(self, run_end: RunEnd) -> Sequence[Notice]:
+        """What goes into the outbox when it ends."""
+        return ()
+
+
 class Changes:
     """What one transaction is about to write. The board shows each change at once, ahead of the commit."""
 
@@ -55,7 +84,9 @@ class Changes:
         self._recipes: dict[str, str] = {}
         self._notices: list[Notice] = []
 
-    def claim(self, item: Item, holder: LockHolder | None, comment: str = "") -> OpenRun:
+    def claim(
+        self, item: Item, holder: LockHolder | None, comment: str = "", on_start: Sequence[StatusChange] = ()
+    ) -> OpenRun:
         """Open a run. Without a holder it is long-term: it stays open until it is finished or cancelled."""
         board = self.board
         self._last_run += 1
@@ -71,8 +102,7 @@ class Changes:
             locks=item.locks(),
             rewrites=not item.options.always_due,
             on_start=[
-                VersionStatus(key, board.version(key), status, value)
-                for key, status, value in item.on_start()
+                VersionStatus(key, board.version(key), status, value) for key, status, value in on_start
             ],
             sources={source: version or 0 for source, version in board.source_versions(item).items()},
         )
@@ -107,14 +137,14 @@ class Changes:
         if run.id in self.board.runs:
             self.board.release(run)
 
-    def end(self, run_end: RunEnd) -> None:
+    def end(self, run_end: RunEnd, effects: RunEffects) -> None:
         """Record how a run ended: its builds or its error, the item's findings, and its notices.
 
         A long-term run that fails stays open.
         """
         item, run = run_end.item, run_end.run
         if run_end.state == "done":
-            self._build(run_end)
+            self._build(run_end, effects)
         elif run.long_term:
             # Weeks of work are not thrown away over a bad file: it can be finished again.
             self.hand_over(run, None, log=run_end.log, error=run_end.error)
@@ -124,15 +154,15 @@ class Changes:
                 run, run_end.state, run_end.error, log=run_end.log, **self._recipe_of(item, run_end.notes)
             )
         if run_end.state == "done" or run_end.findings is not None:
-            item.record(self, run_end)
-        for notice in item.notices(run_end):
+            effects.record(self, run_end)
+        for notice in effects.notices(run_end):
             self.queue(notice)
 
     def queue(self, notice: Notice) -> None:
         """Put a notice in the outbox, so that it is sent only if this transaction commits."""
         self._notices.append(notice)
 
-    def _build(self, run_end: RunEnd) -> None:
+    def _build(self, run_end: RunEnd, effects: RunEffects) -> None:
         item, run, board = run_end.item, run_end.run, self.board
         recipe = self._recipe_of(item, run_end.notes)
         for stamp in run.on_start:
@@ -156,9 +186,11 @@ class Changes:
             if head.version is not None:
                 run_end.versions[mark] = head.version
             board.put(mark, head)
-        for about, status, value in item.on_result(run_end.value or 0):
+        for about, status, value in effects.on_result(run_end.value or 0):
             version = run_end.versions.get(about) or run.sources.get(about) or board.version(about)
-            self._stamp(run, VersionStatus(about, version, status, value), may_reopen=item.may_reopen(about))
+            self._stamp(
+                run, VersionStatus(about, version, status, value), may_reopen=effects.may_reopen(about)
+            )
         outputs = dump_versions(run_end.versions)
         self.close(run, "done", log=run_end.log, result=run_end.value, outputs=outputs, **recipe)
 

@@ -58,6 +58,7 @@ class Ledger:
                     self.foreign_changes += is_behind or bool(board.orphans)
                 board.revision = revision
                 changes = Changes(connection, board, self.actor, last_run)
+                board.transaction_time = changes.now
                 orphans, board.orphans = board.orphans, []
                 for run in orphans:
                     if run.long_term:
@@ -69,6 +70,8 @@ class Ledger:
         except BaseException:
             board.reset()  # It shows what was not committed.
             raise
+        finally:
+            board.transaction_time = None
         for run in orphans:
             assert run.holder is not None
             self.store.discard(run.locks, run.holder.token, run.id)

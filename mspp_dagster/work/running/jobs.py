@@ -3,11 +3,12 @@
 import threading
 import time
 import traceback
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 from mspp_dagster.errors import DataError, RunError, StorageError
 from mspp_dagster.model.definitions import Collection
@@ -21,11 +22,7 @@ from mspp_dagster.work.journal.notes import (
 )
 from mspp_dagster.work.running.inputs import Inputs
 from mspp_dagster.work.running.leases import now
-from mspp_dagster.work.running.observers import Observer
 from mspp_dagster.work.running.worker_tools import WorkerTools
-
-if TYPE_CHECKING:
-    pass
 
 LOG_LINES = 10_000
 LOG_WIDTH = 4_000
@@ -63,17 +60,52 @@ def storable(text: str) -> str:
     return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
+class JobObserver(Protocol):
+    """Who is told how a job is getting on, from its worker thread."""
+
+    def started(self, item: Item) -> None: ...
+
+    def logged(self, item: Item, line: str) -> None: ...
+
+    def progressed(self, item: Item, share: float, text: str) -> None: ...
+
+
+class JobWork(ABC):
+    """The part of a run that happens in a worker thread."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def perform(self, job: "Job") -> RunOutput:
+        """Write every output to `job.path(output)`, or raise RunError."""
+
+    def findings_of_failure(self, job: "Job", error: str) -> object:
+        """What to record of a run that failed for any cause, a timeout included."""
+        return None
+
+    def redact(self, text: str) -> str:
+        """The text without anything secret, for a log or a message."""
+        return text
+
+
 class Job(Inputs):
     """What an item gets to do its work with."""
 
     tools: WorkerTools
 
     def __init__(
-        self, item: Item, run: OpenRun, heads: Mapping[Collection, Head], store: Store, observer: Observer
+        self,
+        item: Item,
+        work: JobWork,
+        run: OpenRun,
+        heads: Mapping[Collection, Head],
+        store: Store,
+        observer: JobObserver,
     ) -> None:
         """`heads` has the inputs in the versions that it is to read."""
         assert run.holder is not None
         self.item = item
+        self._work = work
         self.run = run
         self.notes = NO_NOTES
         """The notes that are stored even if the run fails: what it read, or why it was refused."""
@@ -111,7 +143,7 @@ class Job(Inputs):
 
     def log(self, text: str) -> None:
         """Add text to the run's log and show it to the observer, without secrets and with long lines cut."""
-        for line in storable(self.item.redact(text)).splitlines():
+        for line in storable(self._work.redact(text)).splitlines():
             with self._guard:
                 self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
                 self._logged += 1
@@ -120,11 +152,11 @@ class Job(Inputs):
     def warn(self, text: str) -> None:
         """Log a warning and, if the run succeeds, put it in the command's output."""
         self.log(text)
-        self._warnings.append(storable(self.item.redact(text)))
+        self._warnings.append(storable(self._work.redact(text)))
 
     def progress(self, share: float, text: str = "") -> None:
         """Tell the observer what share of the work is done, from 0 to 1. It is not stored."""
-        self._observer.progressed(self.item, share, self.item.redact(text))
+        self._observer.progressed(self.item, share, self._work.redact(text))
 
     def log_text(self) -> str:
         """The log so far: its last `LOG_LINES` lines, after a note of how many were dropped."""
@@ -182,7 +214,7 @@ class Job(Inputs):
             except Exception as failure:
                 if self._cancelled.is_set():
                     break
-                error = storable(self.item.redact(self._describe(failure)))
+                error = storable(self._work.redact(self._describe(failure)))
                 self.log(error)
                 if retries == 0 or isinstance(failure, DataError):
                     return RunEnd(
@@ -193,7 +225,7 @@ class Job(Inputs):
                         notes=self.notes,
                         findings=failure.findings
                         if isinstance(failure, FindingsError)
-                        else self.item.findings_of_failure(self, error),
+                        else self._work.findings_of_failure(self, error),
                     )
             retries -= 1
             self.log(
@@ -214,7 +246,7 @@ class Job(Inputs):
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._at_work = True
         try:
-            run_output = self.item.perform(self)
+            run_output = self._work.perform(self)
         except Exception:
             if not self._is_late():
                 raise

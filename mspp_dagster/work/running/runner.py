@@ -4,14 +4,17 @@ import contextlib
 import time
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from mspp_dagster.errors import StorageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.agenda import Agenda
-from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.items import Obstacle
 from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
+from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.journal.ledger import Ledger
+from mspp_dagster.work.runnable import PlannedRun, RunnableItem
 from mspp_dagster.work.running.jobs import Job, RunEnd
 from mspp_dagster.work.running.leases import LEASE
 from mspp_dagster.work.running.observers import Observer
@@ -20,6 +23,14 @@ from mspp_dagster.work.running.worker_pool import WorkerPool
 
 _TICK = 0.1
 _LOST = "It lost its lock, by a cancellation or by being taken for dead, so its result was not kept."
+
+
+class Claim(NamedTuple):
+    """An open run that this command holds, with what it is to do."""
+
+    item: RunnableItem
+    planned: PlannedRun
+    run: OpenRun
 
 
 class Runner:
@@ -34,9 +45,11 @@ class Runner:
         self._observer = observer
         self._pool = WorkerPool(workers, share, ledger.store, ledger.holder.token)
         self._report = RunReport()
+        self._planned: dict[int, PlannedRun] = {}
+        """For each run that is under way, by its number."""
         self._renewed = time.monotonic()
 
-    def run(self, items: Sequence[Item], admission: Admission) -> RunReport:
+    def run(self, items: Sequence[RunnableItem], admission: Admission) -> RunReport:
         """Run each item that `admission` lets start, in order, and report.
 
         Those that wait are considered again for as long as anything moves.
@@ -46,7 +59,7 @@ class Runner:
             if self._board.orphans:
                 with self._ledger.transaction():
                     pass
-            waiting: dict[Item, list[Obstacle]] = {}
+            waiting: dict[RunnableItem, list[Obstacle]] = {}
             while items:
                 before = len(self._report.ran), self._ledger.foreign_changes
                 waiting = self._round(Agenda(items, self._board), admission)
@@ -61,7 +74,7 @@ class Runner:
             self._report.add_waiting(item, obstacles)
         return self._report
 
-    def resume(self, claimed: Sequence[tuple[Item, OpenRun]]) -> RunReport:
+    def resume(self, claimed: Sequence[Claim]) -> RunReport:
         """Carry out runs that this command already holds."""
         self._observer.planned(len(claimed))
         with self._working():
@@ -70,10 +83,10 @@ class Runner:
                 self._collect()
         return self._report
 
-    def _round(self, agenda: Agenda, admission: Admission) -> dict[Item, list[Obstacle]]:
-        waiting: dict[Item, list[Obstacle]] = {}
+    def _round(self, agenda: Agenda, admission: Admission) -> dict[RunnableItem, list[Obstacle]]:
+        waiting: dict[RunnableItem, list[Obstacle]] = {}
 
-        def admits(item: Item) -> bool:
+        def admits(item: RunnableItem) -> bool:
             obstacles = admission.decide(item, self._board)
             if obstacles == []:
                 return True
@@ -84,7 +97,7 @@ class Runner:
             return False
 
         while True:
-            ready: list[Item] = []
+            ready: list[RunnableItem] = []
             while len(ready) < self._pool.room and (item := agenda.take()):
                 if admits(item):
                     ready.append(item)
@@ -93,9 +106,7 @@ class Runner:
                 with self._ledger.transaction() as changes:
                     # Asked again, now that nobody else can change the answer.
                     claimed = [
-                        (item, changes.claim(item, self._ledger.holder, admission.comment))
-                        for item in ready
-                        if admits(item)
+                        self._claim(item, changes, admission.comment) for item in ready if admits(item)
                     ]
                 self._submit(claimed)
             elif not self._pool.jobs:
@@ -104,11 +115,17 @@ class Runner:
                 for run_end in self._collect():
                     agenda.settle(run_end.item)
 
-    def _submit(self, claimed: Sequence[tuple[Item, OpenRun]]) -> None:
-        for item, run in claimed:
-            self._pool.submit(Job(item, run, self._heads_for(item, run), self._ledger.store, self._observer))
+    def _claim(self, item: RunnableItem, changes: Changes, comment: str) -> Claim:
+        planned = item.plan_run(self._board)
+        return Claim(item, planned, changes.claim(item, self._ledger.holder, comment, planned.on_start()))
 
-    def _heads_for(self, item: Item, run: OpenRun) -> Mapping[Collection, Head]:
+    def _submit(self, claimed: Sequence[Claim]) -> None:
+        for item, planned, run in claimed:
+            self._planned[run.id] = planned
+            heads = self._heads_for(item, run)
+            self._pool.submit(Job(item, planned, run, heads, self._ledger.store, self._observer))
+
+    def _heads_for(self, item: RunnableItem, run: OpenRun) -> Mapping[Collection, Head]:
         kept = [
             source
             for source in item.pinned
@@ -136,7 +153,7 @@ class Runner:
         with ledger.transaction() as changes:
             for run_end in run_ends:
                 if ledger.holds(run_end.run):
-                    changes.end(run_end)
+                    changes.end(run_end, self._planned[run_end.run.id])
                 else:
                     lost.append(run_end)
             for job in self._pool.jobs.values():
@@ -150,6 +167,7 @@ class Runner:
             ledger.store.discard(run_end.item.outputs, ledger.holder.token, run_end.run.id)
             run_end.state, run_end.error = "failed", _LOST
         for run_end in run_ends:
+            del self._planned[run_end.run.id]
             self._report.add_run_end(run_end)
             self._observer.ended(run_end)
 
