@@ -62,9 +62,9 @@ found = []
 for month in months:
     frames = [pl.read_parquet(f"d{dataset}_{month}.parquet").lazy() for dataset in range(datasets)]
     queries = [
-        pl.concat(cells(one if left == right else one.join(other.select("id"), on="id", how="semi")))
+        pl.concat(cells(own if left == right else own.join(other.select("id"), on="id", how="semi")))
         .with_columns(left=pl.lit(f"d{left}"), right=pl.lit(f"d{right}"), period=pl.lit(month))
-        for left, one in enumerate(frames) for right, other in enumerate(frames)
+        for left, own in enumerate(frames) for right, other in enumerate(frames)
     ]
     found += [query.collect() for query in queries]
 pl.concat(found).write_parquet("peer.parquet")
@@ -76,10 +76,10 @@ from mspp_dagster import Project
 peer = {(*row[3:], row[0]): row[1:3] for row in pl.read_parquet("peer.parquet").iter_rows()}
 rates = Project.open().linkage.report()
 assert len(rates) >= 2 * sum(left != right for left, right, *_ in peer) > 0
-for one in rates:
-    for right, figure in ((one.left, one.total), (one.right, one.linked)):
-        theirs = peer.get((one.left, right, one.period, one.stratum_value), (0, 0))[one.measure is not None]
-        assert math.isclose(figure, theirs, rel_tol=1e-12), one
+for rate in rates:
+    for right, figure in ((rate.left, rate.total), (rate.right, rate.linked)):
+        count, amount = peer.get((rate.left, right, rate.period, rate.stratum_value), (0, 0))
+        assert math.isclose(figure, count if rate.measure is None else amount, rel_tol=1e-12), rate
 """
 
 

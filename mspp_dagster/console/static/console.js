@@ -36,11 +36,11 @@ async function refresh() {
   const scrollers = () => [...page.querySelectorAll(".scroll")];
   const name = (stop) => stop.getAttribute("aria-label") ?? stop.getAttribute("href") ?? stop.textContent;
   const focus = page.contains(document.activeElement) && name(document.activeElement);
-  const scrolled = scrollers().map((one) => [one.scrollLeft, one.scrollTop]);
-  const open = [...page.querySelectorAll("details")].map((one) => one.open);
+  const scrolled = scrollers().map((box) => [box.scrollLeft, box.scrollTop]);
+  const open = [...page.querySelectorAll("details")].map((fold) => fold.open);
   page.replaceChildren(...fresh.childNodes);
-  page.querySelectorAll("details").forEach((one, index) => (one.open = open[index] ?? one.open));
-  scrollers().forEach((one, index) => one.scrollTo(...(scrolled[index] ?? [0, 0])));
+  page.querySelectorAll("details").forEach((fold, index) => (fold.open = open[index] ?? fold.open));
+  scrollers().forEach((box, index) => box.scrollTo(...(scrolled[index] ?? [0, 0])));
   if (focus) stops().find((stop) => name(stop) === focus)?.focus({ preventScroll: true });
 }
 

@@ -36,7 +36,7 @@
     const count = () => (numbers.textContent = source.value.split("\n").map((_, index) => index + 1).join("\n"));
     const goTo = (line) => {
       const lines = source.value.split("\n");
-      const start = lines.slice(0, line - 1).reduce((length, one) => length + one.length + 1, 0);
+      const start = lines.slice(0, line - 1).reduce((length, above) => length + above.length + 1, 0);
       source.focus();
       source.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
       source.scrollTop = ((line - 6) * parseFloat(getComputedStyle(source).lineHeight));
