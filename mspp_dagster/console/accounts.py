@@ -15,8 +15,8 @@ from mspp_dagster.work.items import Actor
 class CurrentAccounts:
     """Follows a change of the repository, so that a user removed after a move is locked out at once."""
 
-    def __init__(self, live: ProjectCache, model: Model) -> None:
-        self._live = live
+    def __init__(self, project_cache: ProjectCache, model: Model) -> None:
+        self._project_cache = project_cache
         self._model = model
         self._settled_on = model.files.find(MODEL_FILE)
         self._following = threading.Lock()
@@ -26,12 +26,12 @@ class CurrentAccounts:
         with self._following:
             # After a wrong edit the last repository stays, so that an engineer can log in and mend it.
             with suppress(ModelError, StorageError, UsageError, OSError):
-                if (text := (self._live.root / MODEL_FILE).read_bytes()) != self._settled_on:
+                if (text := (self._project_cache.root / MODEL_FILE).read_bytes()) != self._settled_on:
                     self._follow(text)
             model = self._model
-        return Accounts(model, self._live.repository(model), Actor.local())
+        return Accounts(model, self._project_cache.repository(model), Actor.local())
 
     def _follow(self, text: bytes) -> None:
-        model = storage_model(self._live.root)
-        self._live.repository(model)
+        model = storage_model(self._project_cache.root)
+        self._project_cache.repository(model)
         self._model, self._settled_on = model, text

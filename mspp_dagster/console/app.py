@@ -50,10 +50,10 @@ _STATUS: dict[type[Exception], int] = {
 @contextlib.contextmanager
 def open_desk(model: Model) -> Iterator[ServerState]:
     with (
-        contextlib.closing(ProjectCache(model.root)) as live,
-        contextlib.closing(BackgroundTasks(live)) as tasks,
+        contextlib.closing(ProjectCache(model.root)) as project_cache,
+        contextlib.closing(BackgroundTasks(project_cache)) as tasks,
     ):
-        yield ServerState(live, tasks, model)
+        yield ServerState(project_cache, tasks, model)
 
 
 def gated(
@@ -61,7 +61,7 @@ def gated(
 ) -> RequestGate:
     model = server_state.model
     authenticator = Authenticator(
-        CurrentAccounts(server_state.live, model), server_state.settings, port, announce
+        CurrentAccounts(server_state.project_cache, model), server_state.settings, port, announce
     )
     names = {*hosts, *server_state.settings.hosts, urlsplit(model.settings.url).hostname or ""}
     return RequestGate(_console(server_state, authenticator), dagster, authenticator, names - {""})

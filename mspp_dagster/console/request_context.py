@@ -29,7 +29,7 @@ _BRIEF_SECONDS = 1.0
 class ServerState:
     """What all visits share."""
 
-    live: ProjectCache
+    project_cache: ProjectCache
     tasks: BackgroundTasks
     model: Model
     """As it was when the server started. Its settings for the console hold until a restart."""
@@ -62,7 +62,7 @@ class RequestContext:
     @cached_property
     def project(self) -> Project:
         """It is closed once the answer has been sent, so rows may be streamed from it."""
-        return self.server_state.live.project(self.actor)
+        return self.server_state.project_cache.project(self.actor)
 
     def may(self, right: Right | str) -> bool:
         return Right(right) in self.visitor.rights
@@ -86,7 +86,7 @@ class RequestContext:
 
         It must only read, and give plain values that nobody alters: no `Rows`, and nothing of the session.
         """
-        return self.server_state.live.remembered(self.actor, key, ask, self._began)
+        return self.server_state.project_cache.remembered(self.actor, key, ask, self._began)
 
     def start(self, title: str, work: Callable[[Project], Any]) -> BackgroundTask:
         return self.server_state.tasks.start(title, self.actor, work)

@@ -79,8 +79,8 @@ class BackgroundTask(Observer):
 
 
 class BackgroundTasks:
-    def __init__(self, live: ProjectCache) -> None:
-        self._live = live
+    def __init__(self, project_cache: ProjectCache) -> None:
+        self._project_cache = project_cache
         self._pool = ThreadPoolExecutor(_AT_ONCE, "task")
         self._tasks: dict[str, BackgroundTask] = {}
         self._lock = threading.Lock()
@@ -116,7 +116,7 @@ class BackgroundTasks:
             after.callback(task.running.clear)
             try:
                 task.waited()
-                with self._live.project(task.actor, task) as project:
+                with self._project_cache.project(task.actor, task) as project:
                     task.result = work(project)
                 task.state = "done"
             except _StoppedError:

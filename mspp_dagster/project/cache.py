@@ -34,14 +34,20 @@ T = TypeVar("T")
 
 _MOST_ANSWERS = 300
 _LAST_ENTRY = sa.select(sa.func.coalesce(sa.func.max(journal.c.id), 0))
-_BEYOND_THE_BOARD = (
+_EVENTS_OFF_THE_BOARD = (
     sa.select(journal.c.event)
     .where(journal.c.id > sa.bindparam("after"), sa.or_(journal.c.run.is_(None), journal.c.event == "failed"))
     .distinct()
 )
 """The journal's entries about what a session reads only once. Any not named below may mean anything."""
-_SPARE_THE_SESSION = {"user", "acknowledged", "overdue", "delivered"}
-_SPARE_THE_HEADS = _SPARE_THE_SESSION | {"failed", "corrected", "correction withdrawn", "skipped", "received"}
+_HARMLESS_TO_SESSION = {"user", "acknowledged", "overdue", "delivered"}
+_HARMLESS_TO_HEADS = _HARMLESS_TO_SESSION | {
+    "failed",
+    "corrected",
+    "correction withdrawn",
+    "skipped",
+    "received",
+}
 
 
 class ProjectCache:
@@ -56,9 +62,9 @@ class ProjectCache:
         self._reading_heads = threading.Lock()
         self._heads: tuple[Repository, Board, int] | None = None
 
-        self._viewing = threading.RLock()
-        self._session: _WarmSession | None = None
-        self._basis: Model | None = None
+        self._answering = threading.RLock()
+        self._session: _CachedSession | None = None
+        self._session_model: Model | None = None
         self._entry = 0
         self._opened = self._checked = 0.0
         self._state: Hashable = None
@@ -98,10 +104,10 @@ class ProjectCache:
                 self._repositories[setting] = open_repository(model)
             return self._repositories[setting]
 
-    def session(self, model: Model, actor: Actor, observer: Observer) -> "_WarmSession":
+    def session(self, model: Model, actor: Actor, observer: Observer) -> "_CachedSession":
         """A new session, whose board has only the latest changes left to read."""
-        session = _WarmSession(model, self.repository(model), actor, observer)
-        session.fill = self._fill
+        session = _CachedSession(model, self.repository(model), actor, observer)
+        session.fill_board = self._fill_board
         return session
 
     def remembered(
@@ -113,7 +119,7 @@ class ProjectCache:
         a `time.monotonic()` that is by default now.
         """
         asked = asked or time.monotonic()
-        with self._viewing:
+        with self._answering:
             # A check that began after the question is as good as its own, so a crowd shares one.
             if self._checked <= asked or self._session is None:
                 began = time.monotonic()
@@ -136,19 +142,19 @@ class ProjectCache:
         kept, self._session = self._session, None
         model = self.model()
         with self.repository(model).reading() as connection:
-            is_disturbed, entry = _news(connection, self._entry, _SPARE_THE_SESSION)
+            has_other_entries, entry = _other_entries_since(connection, self._entry, _HARMLESS_TO_SESSION)
         is_due = time.monotonic() - self._opened > model.settings.poll.total_seconds()
         if (
             kept is None
-            or model is not self._basis
-            or is_disturbed
+            or model is not self._session_model
+            or has_other_entries
             or kept.pending_renames  # It reads a copy, which does not keep up.
             or (kept.plan.polls.were_asked and is_due)
             or not kept.is_as_seen()
-            or not kept.keeps_up()
+            or not kept.catch_up_if_usable()
         ):
             kept, self._state = self.session(model, actor, Observer()), None
-            self._basis, self._opened = model, time.monotonic()
+            self._session_model, self._opened = model, time.monotonic()
             kept.ledger.catch_up()
         # A holder can die, and a deadline pass, with nothing written.
         state = kept.board.revision, frozenset(kept.board.runs), time.time() // 60
@@ -156,27 +162,27 @@ class ProjectCache:
             self._answers.clear()
         self._session, self._state, self._entry = kept, state, entry
 
-    def _fill(self, repository: Repository, board: Board) -> None:
+    def _fill_board(self, repository: Repository, board: Board) -> None:
         with self._reading_heads, repository.reading() as connection:
             source, kept, entry = self._heads or (None, None, 0)
             self._heads = None
-            is_disturbed, entry = _news(connection, entry, _SPARE_THE_HEADS)
-            if kept is None or source is not repository or is_disturbed:
+            has_other_entries, entry = _other_entries_since(connection, entry, _HARMLESS_TO_HEADS)
+            if kept is None or source is not repository or has_other_entries:
                 kept = Board(lambda _: None)
             kept.refresh(connection)
             self._heads = repository, kept, entry
             board.heads, board.revision = dict(kept.heads), kept.revision
 
 
-class _WarmSession(Session):
+class _CachedSession(Session):
     """A session whose board starts from the builds that the cache has read already."""
 
-    fill: Callable[[Repository, Board], None]
+    fill_board: Callable[[Repository, Board], None]
 
     @cached_property
     def ledger(self) -> Ledger:
         board = Board(self.writer)
-        self.fill(self.repository, board)
+        self.fill_board(self.repository, board)
         return Ledger(self.repository, self.store, self.writer, self.actor, board)
 
     def is_as_seen(self) -> bool:
@@ -184,9 +190,9 @@ class _WarmSession(Session):
 
         Never if it has read another project, which must be asked again.
         """
-        return not self._visited and self.plan.files_are_as_seen()
+        return not self._other_projects and self.plan.files_are_as_seen()
 
-    def keeps_up(self) -> bool:
+    def catch_up_if_usable(self) -> bool:
         """Read the latest changes, and return whether the session can still be used.
 
         It cannot if a run saw another table or procedure than this session did.
@@ -204,15 +210,15 @@ class CachedProject(Project):
     """A project with the same verbs, which takes its model, repository and board from a `ProjectCache`."""
 
     def __init__(
-        self, live: ProjectCache, actor: Actor, observer: Observer, shared: Session | None = None
+        self, project_cache: ProjectCache, actor: Actor, observer: Observer, shared: Session | None = None
     ) -> None:
-        super().__init__(live.root, actor, observer)
-        self._live = live
+        super().__init__(project_cache.root, actor, observer)
+        self._project_cache = project_cache
         self._shared = shared
         self._share = share_of(shared.model.settings) if shared else None
 
     def model(self) -> Model:
-        model = self._live.model()
+        model = self._project_cache.model()
         self._share = share_of(model.settings)
         return model
 
@@ -220,17 +226,17 @@ class CachedProject(Project):
         return self._shared or super().session()
 
     def _session_on(self, model: Model) -> Session:
-        return self._live.session(model, self.actor, self.observer)
+        return self._project_cache.session(model, self.actor, self.observer)
 
     def _repository(self, model: Model) -> Repository:
-        return self._live.repository(model)
+        return self._project_cache.repository(model)
 
 
-def _news(connection: sa.Connection, after: int, harmless: set[str]) -> tuple[bool, int]:
+def _other_entries_since(connection: sa.Connection, after: int, harmless: set[str]) -> tuple[bool, int]:
     """Whether anything but runs and these has happened since a journal entry, and the last entry."""
     last = connection.scalar(_LAST_ENTRY) or 0
     return last < after or not harmless.issuperset(
-        connection.scalars(_BEYOND_THE_BOARD, {"after": after})
+        connection.scalars(_EVENTS_OFF_THE_BOARD, {"after": after})
     ), last
 
 

@@ -25,7 +25,7 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
     Building with the older model is safe: each build records its recipe, so it turns out of date
     when the edit is mended. Raises ModelError if the model has never been right.
     """
-    kept, last_good = _kept(root)
+    kept, last_good = _recorded_model(root)
     if last_good is not None and last_good.is_as_on_disk():
         return load_model(last_good), []
     files = ModelFiles(root)
@@ -45,7 +45,7 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
 
 def last_good_model(root: Path) -> Model | None:
     """The last model that unattended work found right. None if it has never seen one."""
-    files = _kept(root)[1]
+    files = _recorded_model(root)[1]
     with suppress(ModelError):
         return load_model(files) if files else None
     return None
@@ -87,7 +87,7 @@ def storage_model(root: Path) -> Model:
         return model
 
 
-def _kept(root: Path) -> tuple[Path, ModelFiles | None]:
+def _recorded_model(root: Path) -> tuple[Path, ModelFiles | None]:
     """The path of the last good model's record, and its files if there is one.
 
     A worker reads the server's. One of its own could be older, and would undo what the others built.

@@ -104,7 +104,7 @@ def check_model(
     return ModelValidation(sorted(errors), sorted(warnings))
 
 
-_MOST_RETURNS = 3
+_MOST_REPEATED_READS = 3
 """Two projects may read different datasets of each other, but a chain this long is a cycle."""
 
 
@@ -120,10 +120,10 @@ class Session:
         repository: Repository,
         actor: Actor,
         observer: Observer,
-        visitors: tuple[Path, ...] = (),
+        reading_projects: tuple[Path, ...] = (),
         store: Store | None = None,
     ) -> None:
-        """`visitors` are the projects that are reading this one. Making a session writes nothing."""
+        """`reading_projects` are the projects that are reading this one. Making a session writes nothing."""
         self.stored_repository = repository
         """The repository without the renames that are still to come, for what holds no dataset's name."""
         self.repository = repository = as_renamed(model, repository, actor)
@@ -131,15 +131,15 @@ class Session:
         self.actor = actor
         self.store = store or open_store(model)
         self.history = History(repository)
-        self.plan = Plan(model, self.history, self._visit)
+        self.plan = Plan(model, self.history, self._read_project)
         self.plan.any_writer = self.writer
         self.quality = QualityItemSource(model, repository, self._gauge, self.plan.days)
         self.delivers = True
         """Whether it tries the outbox after its work. In Dagster, hooks do."""
         self._item_sources: list[ItemSource] = [ProcessItemSource(self.plan), self.quality]
         self.observer = observer
-        self._visitors = (*visitors, model.root)
-        self._visited: dict[Path, tuple[Model, Board]] = {}
+        self._reading_projects = (*reading_projects, model.root)
+        self._other_projects: dict[Path, tuple[Model, Board]] = {}
         self._workers = workers_of(model.settings)
         if model.semantics is not None:
             self._item_sources.append(self.linkage)
@@ -156,16 +156,16 @@ class Session:
 
         return gauge_of(self.linkage, left, entry, period)
 
-    def _visit(self, folder: Path) -> tuple[Model, Board]:
+    def _read_project(self, folder: Path) -> tuple[Model, Board]:
         root = project_root(folder)
-        if self._visitors.count(root) > _MOST_RETURNS:
+        if self._reading_projects.count(root) > _MOST_REPEATED_READS:
             raise UsageError("Projects read each other in a circle.")
-        if root not in self._visited:
+        if root not in self._other_projects:
             model = load_model(ModelFiles(root))
             with closing(open_repository(model)) as repository:
-                other = Session(model, repository, self.actor, self.observer, self._visitors)
-                self._visited[root] = other.model, other.board
-        return self._visited[root]
+                other = Session(model, repository, self.actor, self.observer, self._reading_projects)
+                self._other_projects[root] = other.model, other.board
+        return self._other_projects[root]
 
     def writer(self, collection: Collection) -> RunnableItem | None:
         """The work item that builds a collection, be it data, an assessment or rates.

@@ -100,10 +100,10 @@ class UnattendedProject:
         plan, board = session.plan, session.board
         if self.problems:
             # Work goes on with the last good model, but what the broken edit touches is not called current.
-            doubting = Session(session.model, session.repository, session.actor, Observer())
-            plan = doubting.plan
+            cautious_session = Session(session.model, session.repository, session.actor, Observer())
+            plan = cautious_session.plan
             plan.polls, plan.in_doubt = session.plan.polls, edited_processes(session.model)
-            board = doubting.board
+            board = cautious_session.board
         explainer = Explainer(plan, board, session.history, session.actor)
         return StatusChecker(session.plan, session.board, explainer, self._admission("automation"))
 
@@ -126,16 +126,21 @@ class UnattendedProject:
 
     def _admission(self, trigger: Trigger) -> Admission:
         session = self.session
-        hold = UnattendedRules(session.plan, session.board, session.history)
+        restraints = UnattendedRules(session.plan, session.board, session.history)
         rules: dict[Trigger, list[Rule]] = {
             "person": [],
             # The team's own asset may have written the file a moment ago.
-            "their schedule": [hold.accepted_and_edited],
+            "their schedule": [restraints.accepted_and_edited],
             # A schedule is a standing order: it runs `auto: false` processes and tries failures again.
-            "schedule": [hold.accepted_and_edited, hold.unsettled],
-            "automation": [hold.switched_off, hold.accepted_and_edited, hold.failing, hold.unsettled],
+            "schedule": [restraints.accepted_and_edited, restraints.unsettled],
+            "automation": [
+                restraints.switched_off,
+                restraints.accepted_and_edited,
+                restraints.failing,
+                restraints.unsettled,
+            ],
         }
-        always: list[Rule] = [hold.older_code] if self.problems else []
+        always: list[Rule] = [restraints.older_code] if self.problems else []
         if session.actor.origin and trigger != "automation":
-            always.append(hold.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
-        return Admission(session.actor, restraint=hold.applying(always + rules[trigger]))
+            always.append(restraints.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
+        return Admission(session.actor, restraint=restraints.applying(always + rules[trigger]))

@@ -118,8 +118,8 @@ def test_every_kind_of_file_is_there_for_a_machine_that_built_none(office, elsew
     with elsewhere() as other:
         require_all_readable(other)
         assert other.project.update().ran == []
-        with closing(ProjectCache(office.root)) as live:
-            assert live.repository(live.model()).is_used()
+        with closing(ProjectCache(office.root)) as project_cache:
+            assert project_cache.repository(project_cache.model()).is_used()
     assert not (office.root / ".mspp").exists()
 
 

@@ -51,18 +51,18 @@ CHANGES = [
 
 
 @pytest.fixture
-def live(site):
+def project_cache(site):
     site.model(MODEL)
     site.write("total.sql", "SELECT sum(n) AS n FROM one")
-    with closing(ProjectCache(site.root)) as live:
-        yield live
+    with closing(ProjectCache(site.root)) as project_cache:
+        yield project_cache
 
 
-def statuses(live):
-    return live.remembered(Actor("anyone"), "status", lambda project: project.status())
+def statuses(project_cache):
+    return project_cache.remembered(Actor("anyone"), "status", lambda project: project.status())
 
 
-def test_every_kind_of_change_shows_at_once(site, live):
+def test_every_kind_of_change_shows_at_once(site, project_cache):
     site.write("one_2014-Q1.csv", "k,n\na,1\n")
     site.write("many/a.csv", "m\n1\n")
     site.write("notes/a.txt", "old")
@@ -70,25 +70,27 @@ def test_every_kind_of_change_shows_at_once(site, live):
     for change in CHANGES:
         site.project.update()
         time.sleep(0.11)  # Younger files are read again in any case.
-        before = statuses(live)
+        before = statuses(project_cache)
         assert before == site.project.status()
-        assert statuses(live) is before
+        assert statuses(project_cache) is before
         change(site)
-        with live.project(Actor("anyone")) as project:
-            assert statuses(live) == project.status() == site.project.status() != before
+        with project_cache.project(Actor("anyone")) as project:
+            assert statuses(project_cache) == project.status() == site.project.status() != before
 
 
 def test_a_period_that_ends_is_added(folder):
     folder.model("periods: {frequency: day, from: 2030-01-01}\ndatasets: {a: {file: 'a_{period}.csv'}}")
-    with closing(ProjectCache(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as project_cache:
         for day in (2, 3):
             with time_machine.travel(datetime(2030, 1, day, tzinfo=UTC)):
-                assert len(statuses(live)) == day - 1
+                assert len(statuses(project_cache)) == day - 1
 
 
-def test_an_answer_is_kept_apart_for_other_roles(live):
+def test_an_answer_is_kept_apart_for_other_roles(project_cache):
     answers = [
-        live.remembered(Actor("a", frozenset([role])), "key", lambda project: project.session().actor.roles)
+        project_cache.remembered(
+            Actor("a", frozenset([role])), "key", lambda project: project.session().actor.roles
+        )
         for role in "xy"
     ]
     assert answers == [{"x"}, {"y"}]
@@ -99,14 +101,16 @@ def test_a_table_that_a_run_has_just_loaded_is_not_judged_by_an_older_look(folde
         database.execute("CREATE TABLE sales AS SELECT 1 AS n")
         model = "datasets: {sales: {connection: erp, table: sales}}"
         folder.model(model, connections={"erp": "sqlite:///erp.db"}, poll="1h").update()
-        with closing(ProjectCache(folder.root)) as live:
-            assert statuses(live)[0].timeliness == "current"
+        with closing(ProjectCache(folder.root)) as project_cache:
+            assert statuses(project_cache)[0].timeliness == "current"
             database.execute("INSERT INTO sales VALUES (2)")
             folder.project.update()
-            assert [(status.timeliness, status.rows) for status in statuses(live)] == [("current", 2)]
+            assert [(status.timeliness, status.rows) for status in statuses(project_cache)] == [
+                ("current", 2)
+            ]
 
 
-def test_a_waiver_a_restore_and_a_rename_show_at_once(site, live, tmp_path):
+def test_a_waiver_a_restore_and_a_rename_show_at_once(site, project_cache, tmp_path):
     site.write("one_2014-Q1.csv", "k,n\na,-1\n")
     site.write("making.py", "import pandas\ndef make(ctx):\n    return pandas.DataFrame({'n': [1]})\n")
     site.project.update("one")
@@ -116,6 +120,6 @@ def test_a_waiver_a_restore_and_a_rename_show_at_once(site, live, tmp_path):
         lambda: site.cli("restore", tmp_path / "backup.zip", "--replace"),
         lambda: (site.edit("  extra: {", "  more: {renamed_from: extra, "), site.edit("s: extra", "s: more")),
     ):
-        before = statuses(live)
+        before = statuses(project_cache)
         change()
-        assert statuses(live) == site.project.status() != before
+        assert statuses(project_cache) == site.project.status() != before

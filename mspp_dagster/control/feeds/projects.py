@@ -20,7 +20,7 @@ from mspp_dagster.work.journal.notes import (
 )
 from mspp_dagster.work.running.jobs import Job
 
-Visit = Callable[[Path], tuple[Model, Board]]
+ProjectReader = Callable[[Path], tuple[Model, Board]]
 """Reads another project's model and board, or raises MsppError."""
 
 
@@ -36,11 +36,11 @@ class ProjectFeed(Feed):
         dataset: Dataset,
         repository: Repository | None,
         origin: ProjectOrigin,
-        visit: Visit,
+        read_project: ProjectReader,
     ) -> None:
         super().__init__(model, dataset, repository)
         self._origin = origin
-        self._visit = visit
+        self._read_project = read_project
 
     def describe(self, target: Collection) -> str:
         return f"{self._theirs(target)} of the project {self._origin.folder}"
@@ -52,7 +52,7 @@ class ProjectFeed(Feed):
     def _other(self) -> tuple[Model, Board] | str:
         name, folder = self._origin.dataset, self._origin.folder
         try:
-            model, board = self._visit(self.model.root / folder)
+            model, board = self._read_project(self.model.root / folder)
         except MsppError as error:
             return f"the project {folder} cannot be read ({str(error).splitlines()[0]})"
         if name not in model.datasets:

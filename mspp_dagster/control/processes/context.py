@@ -10,7 +10,7 @@ from mspp_dagster.control.feeds.absences import AbsenceColumns, read_skips
 from mspp_dagster.control.feeds.feed import Feed
 from mspp_dagster.control.feeds.files import FileFeed
 from mspp_dagster.control.feeds.polling import Polls
-from mspp_dagster.control.feeds.projects import ProjectFeed, Visit
+from mspp_dagster.control.feeds.projects import ProjectFeed, ProjectReader
 from mspp_dagster.control.feeds.tables import TableFeed
 from mspp_dagster.control.intake.gate import DeliveryGate
 from mspp_dagster.control.processes.publications import cancelled_builds
@@ -36,8 +36,10 @@ from mspp_dagster.work.running.leases import now
 class ProcessContext:
     """A model with its files, deliveries, other databases and history, at one moment."""
 
-    def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:
-        """Without a history, no database is asked anything. Without `visit`, no other project is."""
+    def __init__(
+        self, model: Model, history: History | None = None, read_project: ProjectReader | None = None
+    ) -> None:
+        """Without a history, no database is asked anything. Without `read_project`, no other project is."""
         self.any_writer: RunnableWriters = lambda _: None
         """Finds the items of processes and, once a session has set it, those of other capabilities."""
         self.model = model
@@ -49,7 +51,7 @@ class ProcessContext:
         """For a trial, files that are read as if they had been delivered."""
         self.absence_columns = AbsenceColumns()
         self.gate = DeliveryGate(history.repository if history else None, self.feed)
-        self._visit = visit
+        self._read_project = read_project
         self._passed: dict[datetime, bool] = {}
         self._feeds: dict[str, Feed] = {}
         self._templates = Templates(model.files)
@@ -128,8 +130,8 @@ class ProcessContext:
         if isinstance(origin, TableOrigin):
             return TableFeed(model, dataset, repository, origin, self._templates, self.polls)
         if isinstance(origin, ProjectOrigin):
-            assert self._visit is not None
-            return ProjectFeed(model, dataset, repository, origin, self._visit)
+            assert self._read_project is not None
+            return ProjectFeed(model, dataset, repository, origin, self._read_project)
         assert origin is not None
         candidates = {
             file_name(origin.pattern, period_of(collection.period)): path

@@ -1,6 +1,6 @@
 """A model and its files at one moment, as work items. Items are made when they are first asked for."""
 
-from mspp_dagster.control.feeds.projects import Visit
+from mspp_dagster.control.feeds.projects import ProjectReader
 from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.requirements import PROCESS, setters_of
@@ -15,8 +15,10 @@ from mspp_dagster.work.runnable import RunnableItem
 class Plan(ProcessContext):
     """The work items of a model's processes, with the context that they share."""
 
-    def __init__(self, model: Model, history: History | None = None, visit: Visit | None = None) -> None:
-        super().__init__(model, history, visit)
+    def __init__(
+        self, model: Model, history: History | None = None, read_project: ProjectReader | None = None
+    ) -> None:
+        super().__init__(model, history, read_project)
         self.any_writer = self.writer
         self._options = {process: _run_options(process) for process in model.processes.values()}
         self._items: dict[tuple[Process, Period | None], ProcessItem] = {}

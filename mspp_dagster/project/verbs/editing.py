@@ -51,7 +51,7 @@ def _read_code(model: Model) -> None:
             plan.methods.of(process, process.periods.first if process.periods else None)
 
 
-def _upheaval(working: Model, draft: Model) -> str | None:
+def _storage_warning(working: Model, draft: Model) -> str | None:
     """Why the effects of the draft cannot be told: it changes where data is stored, or under which name."""
     old, new = working.settings, draft.settings
     if (old.repository, old.store) != (new.repository, new.store):
@@ -63,14 +63,14 @@ def _upheaval(working: Model, draft: Model) -> str | None:
     return None
 
 
-class _State:
+class _EditSide:
     """One side of an edit: the files, their model if it can be read, and its problems."""
 
-    def __init__(self, files: ModelFiles, sound: Model | None = None) -> None:
+    def __init__(self, files: ModelFiles, valid_model: Model | None = None) -> None:
         self.files = files
         self.model: Model | None = None
         try:
-            self.model, self.problems = (sound, []) if sound else inspect_model(files)
+            self.model, self.problems = (valid_model, []) if valid_model else inspect_model(files)
         except ModelError as error:
             self.problems = error.problems
 
@@ -105,8 +105,8 @@ class Proposal:
     gates: list[RequirementChange]
     session: Session | None = field(repr=False)
     """A session on the model as it would be, if that is sound. For reading only."""
-    before: _State = field(repr=False)
-    after: _State = field(repr=False)
+    before: _EditSide = field(repr=False)
+    after: _EditSide = field(repr=False)
 
     @property
     def can_be_saved(self) -> bool:
@@ -118,10 +118,10 @@ class Editor:
     """The model's files at one moment. It also works on a broken model. Whoever may edit may run code."""
 
     def __init__(self, root: Path, load: Callable[[], Model], session_on: Callable[[Model], Session]) -> None:
-        self._sound: Model | None = None
+        self._valid_model: Model | None = None
         with suppress(ModelError):
-            self._sound = load()
-        self._files = self._sound.files if self._sound else ModelFiles(root)
+            self._valid_model = load()
+        self._files = self._valid_model.files if self._valid_model else ModelFiles(root)
         self._session_on = session_on
 
     @cached_property
@@ -130,8 +130,8 @@ class Editor:
         return _outline_of(self._files)
 
     @cached_property
-    def _now(self) -> _State:
-        return _State(self._files, self._sound)
+    def _now(self) -> _EditSide:
+        return _EditSide(self._files, self._valid_model)
 
     @cached_property
     def validation(self) -> ModelValidation:
@@ -239,7 +239,7 @@ class Editor:
 
     def _proposal(self, file: str, text: str, what: str) -> Proposal:
         now, old = self._now, self.text(file)
-        draft = _State(self._files.replaced(file, TextEncoding.of(self._files.read(file)).encode(text)))
+        draft = _EditSide(self._files.replaced(file, TextEncoding.of(self._files.read(file)).encode(text)))
         reach = None
         if now.model and draft.model and not now.problems and file in self.outline.parts:
             data = ModelOutline(draft.files).parts.get(file)
@@ -255,8 +255,8 @@ class Editor:
         warnings = new_problems(before.warnings, after.warnings)
         working = last_good_model(self._files.root) if before.errors else now.model
         if draft.model and working and not after.errors:
-            if upheaval := _upheaval(working, draft.model):
-                warnings.append(Problem(file, 1, upheaval))
+            if storage_warning := _storage_warning(working, draft.model):
+                warnings.append(Problem(file, 1, storage_warning))
             else:
                 try:
                     session, reach = self._session_on(draft.model), None if before.errors else reach

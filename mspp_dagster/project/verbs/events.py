@@ -112,7 +112,7 @@ class Events(EventQuestions):
             for name in found.entry.sources
             for file in waiting_files(model, found, name, workflow_store, model.settings.quiet)
         ]
-        mark = repr(
+        described = repr(
             (
                 waiting,
                 found.entry,
@@ -121,7 +121,7 @@ class Events(EventQuestions):
                 f"{now():%F %H}",
             )
         )
-        return hashlib.sha256(mark.encode()).hexdigest()[:32] if waiting else None
+        return hashlib.sha256(described.encode()).hexdigest()[:32] if waiting else None
 
     def replay(self, workflow: str) -> Loaded:
         """Try the rejected events again, with the model as it is now."""

@@ -101,8 +101,8 @@ class UpkeepVerbs(Verbs):
             unpacked = unpacking.Unpacked(backup, scratch)
             is_empty = not (self.root / MODEL_FILE).exists()
             model_files = unpacking.unpack_model(backup, self.root, scratch) if is_empty else []
-            if is_empty and (doubt := self._doubt_of_new_model()):
-                warning = f"Only the model is restored so far: {doubt} Then run the same command again."
+            if is_empty and (reason := self._reason_to_check_model()):
+                warning = f"Only the model is restored so far: {reason} Then run the same command again."
                 return restoring.Restored(
                     backup.manifest.created, model_files=model_files, warnings=[warning]
                 )
@@ -154,7 +154,7 @@ class UpkeepVerbs(Verbs):
         except ModelError:
             return storage_model(self.root)
 
-    def _doubt_of_new_model(self) -> str | None:
+    def _reason_to_check_model(self) -> str | None:
         """Why a restored model must be checked first, or None.
 
         A backup must not choose the server that is written to.

@@ -135,22 +135,24 @@ def test_the_day_is_that_of_the_projects_zone(folder, clock, zone, midnight):
 def test_an_instant_that_was_still_yesterday_in_utc_does_not_stand_all_day(folder, clock):
     clock.move_to(at(1, 16))
     built(folder, "now()::DATE", timezone="Asia/Tokyo")
-    with closing(ProjectCache(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as project_cache:
         timeliness = []
         for moment in (at(1, 23), at(2, 1)):
             clock.move_to(moment)
             timeliness.append(
-                live.remembered(Actor("ann"), "ages", lambda project: project.status("ages"))[0].timeliness
+                project_cache.remembered(Actor("ann"), "ages", lambda project: project.status("ages"))[
+                    0
+                ].timeliness
             )
     assert timeliness == ["current", "out_of_date"]
 
 
 def test_the_servers_project_and_unattended_work_notice_the_new_day(folder, clock):
     project = built(folder)
-    with closing(ProjectCache(folder.root)) as live:
+    with closing(ProjectCache(folder.root)) as project_cache:
         for day, timeliness, due in [(1, "current", []), (2, "out_of_date", ["derive"])]:
             clock.move_to(at(day))
-            (status,) = live.remembered(Actor("ann"), "ages", lambda project: project.status("ages"))
+            (status,) = project_cache.remembered(Actor("ann"), "ages", lambda project: project.status("ages"))
             assert status.timeliness == timeliness
             assert list(map(str, UnattendedProject(project.session()).due())) == due
 
