@@ -247,7 +247,7 @@ class Model:
         return judges
 
     def assessments(self, collection: Collection) -> dict[Collection, Subject]:
-        """The marks of the assessments that decide a collection's quality."""
+        """The build keys of the assessments that decide a collection's quality."""
         return {
             Collection(subject.mark, collection.period): subject
             for subject in self.judges.get(collection.dataset, ())

@@ -186,7 +186,9 @@ class Project(
         asked = [output for item in wanted for output in item.outputs] if session.model.judges else []
         # What is current needs no run, but may wait for a new rule to judge one of its sources.
         way_out = session.way_out
-        unjudged = dict.fromkeys(mark for output in asked for mark in way_out.pending_assessments(output))
+        unjudged = dict.fromkeys(
+            build_key for output in asked for build_key in way_out.pending_assessments(output)
+        )
         items = session.with_upstream([*wanted, *filter(None, map(session.writer, unjudged))])
         if dry_run:
             code_checks.check_new_code(items, session.board)

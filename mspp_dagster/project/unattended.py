@@ -39,7 +39,7 @@ class UnattendedProject:
         return [
             item
             for item in self._scope(datasets)
-            if any(board.verdict(mark).cause for mark in item.build_keys)
+            if any(board.verdict(build_key).cause for build_key in item.build_keys)
             and admission.decide(item, board) == []
         ]
 

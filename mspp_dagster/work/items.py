@@ -213,7 +213,7 @@ class Item(ABC):
         """Whether a build no longer holds, for a reason that its recipe and its notes do not show."""
         return False
 
-    def has_expired(self, mark: Collection, board: LatestBuilds) -> bool:
+    def has_expired(self, build_key: Collection, board: LatestBuilds) -> bool:
         """Whether a build used the clock on another day, and is to be made again for that."""
         return False
 

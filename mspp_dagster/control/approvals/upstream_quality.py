@@ -104,8 +104,8 @@ class UpstreamQuality:
             board.heads.get(collection),
             self._model.writer(collection.dataset, period_of(collection.period)),
         )
-        for mark in self._model.assessments(collection):
-            board.watch(mark, collection)
+        for build_key in self._model.assessments(collection):
+            board.watch(build_key, collection)
         if head is None or item is None or process is None:
             return _NOTHING
         inherited: dict[Collection, UpstreamFindings] = {source: board.findings[source] for source in sources}

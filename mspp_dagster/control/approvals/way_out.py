@@ -111,13 +111,13 @@ class WayOut:
         ]
 
     def pending_assessments(self, collection: Collection) -> list[Collection]:
-        """The marks of the assessments that could clear a condemned collection."""
-        marks = (
-            mark
+        """The build keys of the assessments that could clear a condemned collection."""
+        build_keys = (
+            build_key
             for source in self._upstream.of(collection).refused
-            for mark in self._model.assessments(source)
+            for build_key in self._model.assessments(source)
         )
-        return [mark for mark in marks if not self._board.is_current([mark])]
+        return [build_key for build_key in build_keys if not self._board.is_current([build_key])]
 
     def warnings(self, collection: Collection) -> list[str]:
         """What stops nothing, but whoever relies on the version in place should know."""

@@ -95,15 +95,15 @@ class ProcessItem(RunnableItem):
             or self.expected.has_stray_rows()
         )
 
-    def has_expired(self, mark: Collection, board: LatestBuilds) -> bool:
+    def has_expired(self, build_key: Collection, board: LatestBuilds) -> bool:
         """One run writes all the targets, so a settled one that uses the clock keeps the others too."""
         days, queries = self._context.days, self.method.queries
-        if not queries or not possible_clock_use([queries.get(mark.dataset, "")]):
+        if not queries or not possible_clock_use([queries.get(build_key.dataset, "")]):
             return False
-        if not days.is_from_another_day(board.heads[mark], list(queries.values())):
+        if not days.is_from_another_day(board.heads[build_key], list(queries.values())):
             return False
         dated = (target for target in self.outputs if possible_clock_use([queries.get(target.dataset, "")]))
-        return not any(days.is_settled(target, board.sibling_head(target, mark)) for target in dated)
+        return not any(days.is_settled(target, board.sibling_head(target, build_key)) for target in dated)
 
     def grounds_of_refusal(self) -> str:
         accepted = sum(len(self._context.gate.acceptances.keys(target.dataset)) for target in self.outputs)

@@ -50,14 +50,14 @@ class Plan(ProcessContext):
     def _status_setters(self, process: Process, period: Period | None) -> list[RunnableItem]:
         """The assessments and automatic processes that decide the statuses which a process requires."""
         model = self.model
-        marks = (
-            mark
+        build_keys = (
+            build_key
             for requirement in process.requirements
             if requirement.read.dataset in model.judges and is_quality(requirement.status)
             for collection in model.collections(requirement.read, period)
-            for mark in model.assessments(collection)
+            for build_key in model.assessments(collection)
         )
-        return [*filter(None, map(self.any_writer, marks))] + [
+        return [*filter(None, map(self.any_writer, build_keys))] + [
             self.item(setter, setter_period)
             for requirement in process.requirements
             if (requirement.read.dataset, requirement.status) in model.setters

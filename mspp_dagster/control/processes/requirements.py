@@ -37,12 +37,12 @@ def status_of(model: Model, board: Board, collection: Collection, status: str) -
 def _outdated_check(model: Model, board: Board, collection: Collection, status: str) -> Collection | None:
     """The build key of a check that has judged this version, and whose code or other sources changed."""
     for process, period in setters_of(model, collection, status):
-        mark = Collection(f"{PROCESS}:{process.name}", label(period))
-        head = board.heads.get(mark)
+        build_key = Collection(f"{PROCESS}:{process.name}", label(period))
+        head = board.heads.get(build_key)
         judged = head is not None and head.sources.get(collection) == board.version(collection)
         # While the collection itself is stale, its timeliness says all that is needed.
-        if judged and board.is_current([collection]) and not board.is_current([mark]):
-            return mark
+        if judged and board.is_current([collection]) and not board.is_current([build_key]):
+            return build_key
     return None
 
 
@@ -57,8 +57,8 @@ def outdated_verdicts(
                 for source in model.collections(requirement.read, period)
                 if source not in board.pins(item)
             ):
-                mark = _outdated_check(model, board, collection, requirement.status)
-                check = writer(mark) if mark else None
+                build_key = _outdated_check(model, board, collection, requirement.status)
+                check = writer(build_key) if build_key else None
                 if check is not None and item not in with_upstream([check], board, writer):
                     reason = f"{check} must judge the {requirement.status} of {collection} again"
                     yield Obstacle(reason, command("update", *collection))

@@ -111,9 +111,9 @@ class AssessmentItem(RunnableItem, PlannedRun):
             found |= BuildNotes.of_latest_message(self._context.latest_message(self.subject, self.period))
         return found
 
-    def has_expired(self, mark: Collection, board: LatestBuilds) -> bool:
+    def has_expired(self, build_key: Collection, board: LatestBuilds) -> bool:
         days = self._context.days
-        if not self.inputs or not days.is_from_another_day(board.heads[mark], self._method.sql):
+        if not self.inputs or not days.is_from_another_day(board.heads[build_key], self._method.sql):
             return False
         return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
 

@@ -47,7 +47,10 @@ def obstacles(item: RunnableItem, board: Board, actor: Actor) -> list[Obstacle]:
         else:
             found.append(Obstacle(f"it is locked: {run} is running, started {since}"))
     # This command read the code and the files when it began, so the other may well have newer ones.
-    if any(mark in board.overtaken and board.cause(mark, item) in _OWN_CAUSES for mark in item.build_keys):
+    if any(
+        build_key in board.overtaken and board.cause(build_key, item) in _OWN_CAUSES
+        for build_key in item.build_keys
+    ):
         found.append(Obstacle("another command has just built it from other code or another file"))
     found += item.obstacles(board, actor)
     # A process may be allowed to read stale data, but there must be some.
@@ -89,7 +92,7 @@ class Admission:
             return found
         if not self.named and item.needs_person(board):
             return [Obstacle("it is done outside, by people", command("start", item.name, item.period))]
-        if wanted or any(board.verdict(mark).cause for mark in item.build_keys):
+        if wanted or any(board.verdict(build_key).cause for build_key in item.build_keys):
             return self.restraint(item, board) if self.restraint else []
         # It may read stale sources, and already has: running again would give the same.
         stale = [source for source in board.live_inputs(item) if board.verdict(source).timeliness != CURRENT]

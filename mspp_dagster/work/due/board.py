@@ -177,10 +177,12 @@ class Board:
         head = self.heads.get(collection)
         statuses = head.statuses if head else {}
         for run in self.runs.values():
-            for stamp in run.on_start:
-                applies = stamp.collection == collection and stamp.version == self.version(collection)
-                if applies and not (head and head.is_archival and stamp.status == "acceptance"):
-                    statuses = with_status(statuses, stamp.status, stamp.value)
+            for version_status in run.on_start:
+                applies = version_status.collection == collection and version_status.version == self.version(
+                    collection
+                )
+                if applies and not (head and head.is_archival and version_status.status == "acceptance"):
+                    statuses = with_status(statuses, version_status.status, version_status.value)
         return statuses
 
     def is_current(self, collections: Iterable[Collection]) -> bool:

@@ -35,11 +35,11 @@ def rehearse(items: Sequence[RunnableItem], board: Board, admission: Admission) 
 def _pretend(item: RunnableItem, board: Board) -> None:
     planned = item.plan_run(board)
     sources = {source: version or 0 for source, version in board.source_versions(item).items()}
-    for mark in item.build_keys:
+    for build_key in item.build_keys:
         board.put(
-            mark,
+            build_key,
             board.head_after(
-                mark,
+                build_key,
                 sources,
                 item,
                 0,

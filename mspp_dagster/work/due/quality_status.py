@@ -36,12 +36,12 @@ def all_grades(model: Model, board: Board, collection: Collection) -> list[Grade
     head = board.heads.get(collection)
     if collection.dataset not in model.judges or (head and head.absence(collection.dataset) is not None):
         return found
-    for mark, subject in model.assessments(collection).items():
+    for build_key, subject in model.assessments(collection).items():
         uses = [(name, context) for name, defined in subject.dimensions.items() for context in defined.uses]
-        if board.verdict(mark).has_changed:
+        if board.verdict(build_key).has_changed:
             found += [Grade(subject, *use, UNDEFINED) for use in uses]
             continue
-        noted = board.heads[mark].notes.grades()
+        noted = board.heads[build_key].notes.grades()
         # A dry run notes nothing, and supposes that all is well.
         results = [NotedGrade(*use, NORMAL, None) for use in uses] if noted is None else noted
         waiver = json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}"))
@@ -132,8 +132,12 @@ def _awaited_lookup(model: Model, board: Board, collection: Collection) -> Obsta
 
     A good assessment does not stand while one of its lookups is about to change.
     """
-    for mark, subject in model.assessments(collection).items():
-        item = None if board.is_current([mark]) or not board.is_current([collection]) else board.writer(mark)
+    for build_key, subject in model.assessments(collection).items():
+        item = (
+            None
+            if board.is_current([build_key]) or not board.is_current([collection])
+            else board.writer(build_key)
+        )
         for lookup in board.live_inputs(item) if item else ():
             if not board.is_current([lookup]):
                 reason = f"{subject.name} must judge {collection} again: its lookup {lookup} is not current"

@@ -135,18 +135,23 @@ class OpenRun:
             **vars(self),
             "holder": self.holder and self.holder.as_json(),
             "locks": json.dumps(self.locks),
-            "on_start": json.dumps([[*stamp.collection, *stamp[1:]] for stamp in self.on_start]),
+            "on_start": json.dumps(
+                [[*version_status.collection, *version_status[1:]] for version_status in self.on_start]
+            ),
             "sources": dump_versions(self.sources),
         }
 
     @staticmethod
     def from_row(row: Mapping[Any, Any]) -> "OpenRun":
         """The run that `as_row` stored."""
-        stamps = [VersionStatus(Collection(*stamp[:2]), *stamp[2:]) for stamp in json.loads(row["on_start"])]
+        on_start = [
+            VersionStatus(Collection(*version_status[:2]), *version_status[2:])
+            for version_status in json.loads(row["on_start"])
+        ]
         parsed = {
             "holder": row["holder"] and LockHolder.from_json(row["holder"]),
             "locks": [Collection(*lock) for lock in json.loads(row["locks"])],
-            "on_start": stamps,
+            "on_start": on_start,
             "sources": load_versions(row["sources"]),
         }
         return OpenRun(**{**row, **parsed})

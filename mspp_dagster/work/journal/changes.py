@@ -165,37 +165,37 @@ class Changes:
     def _build(self, run_end: RunEnd, effects: RunEffects) -> None:
         item, run, board = run_end.item, run_end.run, self.board
         recipe = self._recipe_of(item, run_end.notes)
-        for stamp in run.on_start:
-            self._stamp(run, stamp, may_reopen=False)
-        for mark in () if item.options.always_due else item.build_keys:
-            old = board.heads.get(mark)
+        for version_status in run.on_start:
+            self._apply_status(run, version_status, may_reopen=False)
+        for build_key in () if item.options.always_due else item.build_keys:
+            old = board.heads.get(build_key)
             head = board.head_after(
-                mark, run.sources, item, run.id, run_end.new_content.get(mark), recipe["deliveries"]
+                build_key, run.sources, item, run.id, run_end.new_content.get(build_key), recipe["deliveries"]
             )
-            key = mark._asdict()
+            key = build_key._asdict()
             values = {"version": head.version, "run": run.id, "revision": board.revision, "repinned": None}
             if old is None:
                 self._inserts[heads].append(key | values)
             else:
                 self._set(heads, key, **values)
-            if mark in run_end.new_content:
+            if build_key in run_end.new_content:
                 stored = {"rows": head.rows, "files": head.files_json, "statuses": "{}"}
                 self._inserts[versions].append({**key, "version": head.version, "run": run.id, **stored})
                 reset = {"reset": old.statuses} if old and old.statuses else {}
-                self.note(run, "version", mark, version=head.version, rows=head.rows, **reset)
+                self.note(run, "version", build_key, version=head.version, rows=head.rows, **reset)
             if head.version is not None:
-                run_end.versions[mark] = head.version
-            board.put(mark, head)
+                run_end.versions[build_key] = head.version
+            board.put(build_key, head)
         for about, status, value in effects.on_result(run_end.value or 0):
             version = run_end.versions.get(about) or run.sources.get(about) or board.version(about)
-            self._stamp(
+            self._apply_status(
                 run, VersionStatus(about, version, status, value), may_reopen=effects.may_reopen(about)
             )
         outputs = dump_versions(run_end.versions)
         self.close(run, "done", log=run_end.log, result=run_end.value, outputs=outputs, **recipe)
 
-    def _stamp(self, run: OpenRun, stamp: VersionStatus, may_reopen: bool) -> None:
-        collection, version, status, value = stamp
+    def _apply_status(self, run: OpenRun, version_status: VersionStatus, may_reopen: bool) -> None:
+        collection, version, status, value = version_status
         head = self.board.heads.get(collection)
         # A verdict on a version that has been replaced meanwhile says nothing about its successor.
         if head is None or head.version != version or head.statuses.get(status) == value:
@@ -216,9 +216,9 @@ class Changes:
 
     def repin(self, item: Item) -> None:
         """Let the item's next build take the present versions of its pinned reads."""
-        for mark in (mark for mark in item.build_keys if mark in self.board.heads):
-            self._set(heads, mark._asdict(), repinned=True, revision=self.board.revision)
-            self.board.put(mark, self.board.heads[mark]._replace(repinned=True))
+        for build_key in (build_key for build_key in item.build_keys if build_key in self.board.heads):
+            self._set(heads, build_key._asdict(), repinned=True, revision=self.board.revision)
+            self.board.put(build_key, self.board.heads[build_key]._replace(repinned=True))
 
     def _recipe_of(self, item: Item, notes: BuildNotes) -> dict[str, str]:
         self._recipes[item.recipe.digest] = item.recipe.text

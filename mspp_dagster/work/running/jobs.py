@@ -28,7 +28,7 @@ LOG_LINES = 10_000
 LOG_WIDTH = 4_000
 TIMED_OUT = "It timed out"
 NO_STORAGE = "It could not reach its storage."
-_HOLD_SECONDS = 60
+_KEEP_CACHED_SECONDS = 60
 
 
 @dataclass
@@ -115,10 +115,10 @@ class Job(Inputs):
         self._lines: deque[str] = deque(maxlen=LOG_LINES)
         self._logged = 0
         self._warnings: list[str] = []
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._deadline: float | None = None
         self._at_work = False
-        self._held = time.monotonic()
+        self._kept_cached_at = time.monotonic()
         self._cancelled = threading.Event()
 
     def path(self, output: Collection) -> Path:
@@ -144,7 +144,7 @@ class Job(Inputs):
     def log(self, text: str) -> None:
         """Add text to the run's log and show it to the observer, without secrets and with long lines cut."""
         for line in storable(self._work.redact(text)).splitlines():
-            with self._guard:
+            with self._lock:
                 self._lines.append(f"{now():%H:%M:%S} {line[:LOG_WIDTH]}")
                 self._logged += 1
             self._observer.logged(self.item, line[:LOG_WIDTH])
@@ -160,7 +160,7 @@ class Job(Inputs):
 
     def log_text(self) -> str:
         """The log so far: its last `LOG_LINES` lines, after a note of how many were dropped."""
-        with self._guard:
+        with self._lock:
             dropped = self._logged - len(self._lines)
             notice = [f"({dropped:,} earlier lines are not kept)"] if dropped else []
             return "\n".join([*notice, *self._lines])
@@ -175,11 +175,11 @@ class Job(Inputs):
 
         The runner calls it again and again, since an interrupt between two queries is lost.
         """
-        with self._guard:
+        with self._lock:
             if self._at_work and (self._cancelled.is_set() or self._is_late()):
                 self.tools.interrupt()
-        if time.monotonic() - self._held > _HOLD_SECONDS:
-            self._held = time.monotonic()
+        if time.monotonic() - self._kept_cached_at > _KEEP_CACHED_SECONDS:
+            self._kept_cached_at = time.monotonic()
             self.store.keep_cached(head.content for head in self._heads.values())
 
     def carry_out(self, tools: WorkerTools) -> RunEnd:
@@ -251,7 +251,7 @@ class Job(Inputs):
             if not self._is_late():
                 raise
         finally:
-            with self._guard:
+            with self._lock:
                 self._at_work = False
         if self._is_late():
             self.tools.close()  # An interrupt may have hit a tool's own cleaning up.

@@ -21,7 +21,7 @@ from mspp_dagster.work.running.observers import Observer
 from mspp_dagster.work.running.reports import RunReport
 from mspp_dagster.work.running.worker_pool import WorkerPool
 
-_TICK = 0.1
+_POLL_SECONDS = 0.1
 _LOST = "It lost its lock, by a cancellation or by being taken for dead, so its result was not kept."
 
 
@@ -141,7 +141,7 @@ class Runner:
 
     def _collect(self) -> list[RunEnd]:
         self._observer.waited()
-        run_ends = self._pool.collect(_TICK)
+        run_ends = self._pool.collect(_POLL_SECONDS)
         must_renew = time.monotonic() - self._renewed > LEASE.total_seconds() / 12
         if run_ends or must_renew:
             self._commit(run_ends, must_renew)
@@ -179,7 +179,7 @@ class Runner:
             self._wind_down()
             raise
         finally:
-            self._pool.dismiss()
+            self._pool.shut_down()
 
     def _wind_down(self) -> None:
         """After Ctrl-C or an error: stop the jobs, keep what was finished, and leave no lock behind."""
@@ -187,7 +187,7 @@ class Runner:
             job.cancel()
         run_ends = []
         while self._pool.jobs:
-            run_ends += self._pool.collect(_TICK)
+            run_ends += self._pool.collect(_POLL_SECONDS)
         with contextlib.suppress(StorageError):  # Then the locks lapse with their lease.
             self._commit(run_ends)
             with self._ledger.transaction() as changes:

@@ -8,10 +8,10 @@ from mspp_dagster.storage.store import Store
 from mspp_dagster.work.running.jobs import Job, RunEnd
 from mspp_dagster.work.running.worker_tools import WorkerTools
 
-_QUICK = 0.05
+_QUICK_SECONDS = 0.05
 _QUICK_BACKLOG = 32
-_LINGER = 0.03
-_WEIGHTY = 0.25
+_BATCH_WAIT_SECONDS = 0.03
+_LONG_ENOUGH_TO_FILL_MEMORY = 0.25
 """A job that takes fewer seconds has had no time to fill much memory."""
 
 
@@ -50,10 +50,10 @@ class WorkerPool:
             self._threads.append(threading.Thread(target=self._work, args=(tools,), daemon=True))
             self._threads[-1].start()
 
-    def collect(self, patience: float) -> list[RunEnd]:
-        """The jobs that have ended, waiting at most `patience` seconds for the first."""
+    def collect(self, timeout: float) -> list[RunEnd]:
+        """The jobs that have ended, waiting at most `timeout` seconds for the first."""
         run_ends: list[RunEnd] = []
-        until = time.monotonic() + patience
+        until = time.monotonic() + timeout
         while self.jobs:
             try:
                 run_ends.append(self._done.get(timeout=max(0, until - time.monotonic())))
@@ -61,13 +61,15 @@ class WorkerPool:
                 break
             del self.jobs[run_ends[-1].run.id]
             if len(run_ends) == 1:
-                until = time.monotonic() + (_LINGER if run_ends[0].seconds < _QUICK else 0)
-        self._quick = bool(run_ends) and all(run_end.seconds < _QUICK for run_end in run_ends)
+                until = time.monotonic() + (
+                    _BATCH_WAIT_SECONDS if run_ends[0].seconds < _QUICK_SECONDS else 0
+                )
+        self._quick = bool(run_ends) and all(run_end.seconds < _QUICK_SECONDS for run_end in run_ends)
         for job in self.jobs.values():
             job.supervise()
         return run_ends
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         """End the threads once their jobs are done, and remove their temporary files."""
         for _ in self._threads:
             self._todo.put(None)
@@ -80,7 +82,7 @@ class WorkerPool:
             while job := self._todo.get():
                 try:
                     run_end = job.carry_out(tools)
-                    if run_end.seconds > _WEIGHTY:
+                    if run_end.seconds > _LONG_ENOUGH_TO_FILL_MEMORY:
                         tools.make_room()
                     self._done.put(run_end)
                 except BaseException as error:  # The runner must hear of every job, or it waits forever.
