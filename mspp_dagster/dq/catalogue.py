@@ -24,6 +24,8 @@ _IMPORTED = sa.select(subjects.c.name, subjects.c.version, subjects.c.entry).whe
 
 @dataclass(frozen=True)
 class Definition:
+    """One numbered version of a subject's definition, with who made it and when."""
+
     name: str
     version: int
     entry: SubjectEntry | None
@@ -36,7 +38,10 @@ class Definition:
 
 
 def with_imported(model: Model, repository: Repository) -> Model:
-    """The model's own subjects win over imported ones of the same name."""
+    """The model with the subjects that came in messages.
+
+    The model's own subjects win over imported ones of the same name.
+    """
     with repository.reading() as connection:
         rows = connection.execute(_IMPORTED).all()
     if not rows:
@@ -52,12 +57,13 @@ def with_imported(model: Model, repository: Repository) -> Model:
 
 
 def with_subjects(model: Model, found: Mapping[str, Subject]) -> Model:
+    """The model with these as all its subjects, and with the statuses of their contexts."""
     statuses = {**model.statuses, **context_statuses(subject.entry for subject in found.values())}
     return replace(model, subjects=found, statuses=statuses)
 
 
 def read_definitions(connection: sa.Connection, key: str) -> list[Definition]:
-    """Oldest first."""
+    """Every version of a subject's definition, oldest first."""
     columns = (subjects.c[name] for name in Definition.__annotations__)
     rows = connection.execute(
         sa.select(*columns).where(subjects.c.subject == key).order_by(subjects.c.version)
@@ -81,6 +87,9 @@ def _text(entry: SubjectEntry) -> str:
 def add_definition(
     changes: Changes, name: str, entry: SubjectEntry | None, header: MessageHeader | None = None
 ) -> int:
+    """Store the next version of a subject's definition, or with no entry its deletion, and return its
+    number.
+    """
     version = _latest(changes.connection, same_name(name))[0] + 1
     row = {"subject": same_name(name), "version": version, "name": name, "entry": entry and _text(entry)}
     sent = {"initiator": header.initiator, "time": header.time} if header else {}
@@ -92,7 +101,10 @@ def add_definition(
 
 
 def version_of(changes: Changes, subject: Subject) -> int:
-    """A model's subject gets a new version if it has been edited since the last."""
+    """The number of a subject's present definition.
+
+    A model's subject gets a new version if it has been edited since the last.
+    """
     if subject.imported:
         return subject.imported
     version, stored = _latest(changes.connection, subject.key)

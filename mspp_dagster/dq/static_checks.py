@@ -11,6 +11,7 @@ from mspp_dagster.model.quality.subjects import Subject
 
 
 def rule_problems(model: Model) -> Iterator[Problem]:
+    """The errors in the templates and the SQL of every subject that reads data."""
     methods = AssessmentMethods(model)
     for subject in (candidate for candidate in model.subjects.values() if candidate.reads):
         try:
@@ -25,12 +26,14 @@ def rule_problems(model: Model) -> Iterator[Problem]:
 
 
 def first_period(subject: Subject) -> Period | None:
+    """A subject's first period, or None if it has no periods."""
     return None if subject.periods is None else subject.periods.first
 
 
 def sql_problems(
     subject: Subject, query: str | None, rules: dict[str, str], tables: Sequence[str]
 ) -> Iterator[Problem]:
+    """An error for the query and for each rule that is not plain SQL over the subject's tables."""
     from mspp_dagster.dq.profiling.guard import fault_of_query, fault_of_rule
 
     if query and (fault := fault_of_query(query, tables)):
@@ -41,6 +44,7 @@ def sql_problems(
 
 
 def subject_warnings(model: Model) -> Iterator[Problem]:
+    """Warnings about actions that cannot be delivered, or that never fire."""
     for subject in model.subjects.values():
         for name, dimension in subject.dimensions.items():
             at = subject.place / "dimensions" / name / "actions"

@@ -29,6 +29,10 @@ _FIRED = (
 
 @dataclass(frozen=True)
 class Fired(PeriodRow):
+    """An action that fired when a dimension went from the state `start` to `end`, and whether it was
+    delivered.
+    """
+
     id: int
     subject: str
     dimension: str
@@ -51,14 +55,14 @@ class Fired(PeriodRow):
     acknowledged_by: str | None
 
     def without_figures(self) -> "Fired":
-        """As a viewer gets it. The stored text has counts and values of scopes of any size."""
+        """This action as a viewer gets it. The stored text has counts and values of scopes of any size."""
         when = f"{self.period}: " if self.period else ""
         change = f"The {self.dimension} of {self.subject} is {self.end}. It was {self.start}."
         return replace(self, text=f"{when}{change} The subject's page has the figures that you may see.")
 
 
 def read_fired(connection: sa.Connection) -> list[Fired]:
-    """Oldest first."""
+    """All the actions that have fired, oldest first."""
     query = sa.select(outbox.c.id, outbox.c.recipient, outbox.c.delivered, outbox.c.error, outbox.c.ended)
     messages = {row.id: row for row in connection.execute(query)}
     found = []
@@ -83,6 +87,7 @@ def read_fired(connection: sa.Connection) -> list[Fired]:
 
 
 def acknowledge(changes: Changes, numbers: Sequence[int], note: str) -> None:
+    """Mark alerts as seen by the actor. One that is acknowledged already stays as it is."""
     alerts = {fired.id: fired for fired in read_fired(changes.connection) if fired.type == ALERT}
     for number in numbers:
         if number not in alerts:

@@ -28,6 +28,8 @@ _DEFAULT_CHANNEL = "default"
 
 @dataclass(frozen=True)
 class ActionOccasion:
+    """A new assessment, with all that its actions need in order to fire."""
+
     model: Model
     subject: Subject
     period: str
@@ -41,7 +43,10 @@ class ActionOccasion:
 def act(
     changes: Changes, drafts: GrowingNotices[Firing], occasion: ActionOccasion, last: Assessment | None
 ) -> None:
-    """`last` is the period's assessment before this one."""
+    """Fire the actions that the change in each dimension's state calls for.
+
+    `last` is the period's assessment before this one.
+    """
     subject, outcome = occasion.subject, occasion.outcome
     earlier = stored.latest_before(changes.connection, subject.key, occasion.period)
     states = {
@@ -128,6 +133,10 @@ def _routes(
 
 
 def recipients(model: Model, subject: Subject, action: ActionEntry, faults: list[str]) -> list[str]:
+    """The addresses that an action mails, by default the dataset's owners.
+
+    An imported subject reaches only the allowed domains. What is wrong is added to `faults`.
+    """
     named, mail = actions.addresses(action), model.settings.mail
     if not named and subject.judged:
         named = list(model.datasets[subject.judged].owners)

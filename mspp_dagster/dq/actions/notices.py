@@ -30,6 +30,8 @@ Worst = Mapping[tuple[str, str], Sequence[str]]
 
 @dataclass(frozen=True)
 class Firing:
+    """What a notice says of one period: a dimension's state `before`, its new result, and lines of detail."""
+
     period: str
     version: int | None
     before: str
@@ -38,7 +40,7 @@ class Firing:
 
 
 def shown(value: Fraction | None, bands: Bands | None = None) -> str:
-    """With as many digits as it takes not to look as if it were in another band."""
+    """A value as text, with as many digits as it takes not to look as if it were in another band."""
     if value is None:
         return "no value"
     texts = (f"{float(value):.{digits}g}" for digits in range(6, 18))
@@ -66,7 +68,7 @@ def _name(value: object) -> str:
 
 
 def worst_scopes(subject: Subject, outcome: AssessmentOutcome, job: Job) -> Worst:
-    """Only for the dimensions on which an action may fire."""
+    """The lines that name the worst scopes, for each dimension on which an action may fire."""
     found = {}
     for result in outcome.results if subject.entry.scopes else ():
         dimension = subject.dimensions[result.dimension]
@@ -86,6 +88,7 @@ def worst_scopes(subject: Subject, outcome: AssessmentOutcome, job: Job) -> Wors
 def details_of(
     subject: Subject, outcome: AssessmentOutcome, result: DimensionResult, worst: Worst
 ) -> list[str]:
+    """The lines of a notice that list a dimension's most failing rules and its worst scopes."""
     metric, totals = subject.dimensions[result.dimension].metric, outcome.behind(result.dimension).totals
     failing = [rule for rule in totals if metric and rule in metric.rules and totals[rule].failed]
     failing.sort(key=lambda rule: -totals[rule].failed)

@@ -22,6 +22,7 @@ from mspp_dagster.work.notifications.outbox import Message, UndeliveredError
 
 @contextmanager
 def report_channel(model: Model, repository: Repository) -> Iterator[Callable[[Message], None]]:
+    """Give the function that writes a message's assessment to its file as an HTML report."""
     store = open_store(model)
 
     def send(message: Message) -> None:

@@ -21,6 +21,8 @@ Merge = Callable[[LatestMessages, str], StoredEvaluation]
 
 
 class DimensionResult(NamedTuple):
+    """The value of one dimension, and the state that its bands give it in one context."""
+
     dimension: str
     context: str
     value: Fraction | None
@@ -29,6 +31,8 @@ class DimensionResult(NamedTuple):
 
 @dataclass(frozen=True)
 class AssessmentOutcome:
+    """What an assessment found: each dimension's result, and the counts and values behind them."""
+
     results: Sequence[DimensionResult] = ()
     parts: Sequence[StoredEvaluation] = ()
     measurements: Sequence[Measurement] = ()
@@ -45,13 +49,15 @@ class AssessmentOutcome:
 
     @property
     def totals(self) -> dict[str, Count]:
+        """The count of each rule, from all its parts."""
         return {rule: count for part in self.parts for rule, count in part.totals.items()}
 
     def behind(self, dimension: str) -> "AssessmentOutcome":
-        """With only the counts of the time that this dimension's value describes."""
+        """This outcome with only the counts of the time that the dimension's value describes."""
         return self.as_of(self.times.get(dimension))
 
     def as_of(self, time: datetime | None) -> "AssessmentOutcome":
+        """This outcome with only the counts of one time, or all of it for None."""
         return (
             replace(self, parts=[part for part in self.parts if part.time == _stamp(time)]) if time else self
         )
@@ -62,12 +68,16 @@ def _stamp(time: datetime | None) -> str | None:
 
 
 def failed(subject: Subject, digest: str) -> AssessmentOutcome:
+    """The outcome of an assessment whose rules could not run: every dimension is undefined."""
     uses = ((name, context) for name, dimension in subject.dimensions.items() for context in dimension.uses)
     return AssessmentOutcome([DimensionResult(*use, None, UNDEFINED) for use in uses], failure=digest)
 
 
 def without_rows(outcome: AssessmentOutcome) -> AssessmentOutcome:
-    """No rule fails on a collection that is empty, and that says nothing in its favour."""
+    """The outcome for an empty collection, in which no dimension is better than undefined.
+
+    No rule fails on a collection that is empty, and that says nothing in its favour.
+    """
     worse = {result.dimension for result in outcome.results if severity(result.state) > severity(UNDEFINED)}
     results = [
         result._replace(
@@ -87,7 +97,7 @@ def assess_period(
     merge: Merge,
     rates: Mapping[str, Fraction | None] | None = None,
 ) -> AssessmentOutcome:
-    """For a collection, or a period of a subject without a dataset.
+    """The outcome for a collection, or for a period of a subject without a dataset.
 
     All its messages describe the same data.
     """
@@ -104,7 +114,7 @@ def assess_period(
 def assess_series(
     subject: Subject, sent: Sequence[Submission], handled: int, cells: MessageCells, merge: Merge
 ) -> Iterator[AssessmentOutcome]:
-    """For messages without a period, where each time is another state of the data.
+    """The outcomes of messages without a period, where each time is another state of the data.
 
     It gives an outcome for each time that has messages after `handled`, and always ends with the present.
     """
@@ -124,7 +134,10 @@ def assess_series(
 
 
 class _Standing:
-    """The latest word on each dimension. One value never mixes the counts of two states of the data."""
+    """The latest value of each dimension, as states of the data are taken in turn.
+
+    One value never mixes the counts of two states of the data.
+    """
 
     def __init__(
         self,
@@ -197,10 +210,13 @@ class _Standing:
 
 
 def is_measured_here(subject: Subject, dimension: Dimension) -> bool:
-    """Then no message can overrule it."""
+    """Whether a dimension's value is worked out from the project's own data, so that no message overrules
+    it.
+    """
     is_counted = subject.reads and dimension.metric and dimension.metric.rules <= subject.own_rules.keys()
     return bool(is_counted) or dimension.name in subject.rates
 
 
 def by_key(counts: Mapping[str, Count]) -> dict[str, Count]:
+    """The counts under the keys of their rules' names, so that spelling does not matter."""
     return {same_name(rule): count for rule, count in counts.items()}

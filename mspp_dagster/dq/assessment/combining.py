@@ -16,6 +16,8 @@ from mspp_dagster.model.quality.entries import same_name
 
 
 class EvaluationShare(NamedTuple):
+    """The part of one evaluation that goes into a combined one."""
+
     evaluation: Evaluation
     """Only the rules that are in its totals are taken."""
     dropped: Sequence[int] = ()
@@ -23,6 +25,7 @@ class EvaluationShare(NamedTuple):
 
 
 def of_its_rules(evaluation: Evaluation) -> str:
+    """The SQL condition for the rows of the rules that are in an evaluation's totals."""
     return f"{RULE} IN ({', '.join(map(literal, evaluation.totals)) or 'NULL'})"
 
 
@@ -50,7 +53,10 @@ def combined(
     folder: Path,
     rule: str | None = None,
 ) -> Evaluation:
-    """With `rule`, all the shares are of that rule, and only the records of its violations are kept."""
+    """One evaluation from the shares of several, with its files in `folder`.
+
+    With `rule`, all the shares are of that rule, and only the records of its violations are kept.
+    """
     queries = [_queries(share, rule is not None) for share in shares]
     selects: dict[str, list[str]] = {"counts": [], "violations": [], "records": []}
     with explained():

@@ -23,6 +23,8 @@ Cell = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Details:
+    """Reads the counts, values and violating rows behind one assessment from the store."""
+
     engine: Engine
     store: Store
     outcome: AssessmentOutcome
@@ -60,7 +62,10 @@ class Details:
         return self._summed[key]
 
     def counts(self, scopes: Sequence[str]) -> dict[str, dict[Cell, Count]]:
-        """By rule. One that was not counted by these scopes is left out."""
+        """The count of each cell of these scopes, by rule.
+
+        One that was not counted by these scopes is left out.
+        """
         found: dict[str, dict[Cell, Count]] = {}
         for part, evaluation in zip(self.outcome.parts, self._evaluations(), strict=True):
             # Of a message all cells are read, since only they tell what it was counted by.
@@ -73,7 +78,10 @@ class Details:
         return found
 
     def values(self, dimension: Dimension, scopes: Sequence[str]) -> dict[Cell, Fraction | None]:
-        """A metric has no value for a scope unless each of its rules was counted by it."""
+        """A dimension's value in each cell of these scopes.
+
+        A metric has no value for a scope unless each of its rules was counted by it.
+        """
         keys = list(map(same_name, scopes))
         if sent := [
             measurement
@@ -131,6 +139,7 @@ class Details:
         return f"{CELL} IN (SELECT {CELL} FROM {scan} WHERE {wanted})"
 
     def count(self, rule: str) -> Count | None:
+        """A rule's count over all the data, or None if it was not counted."""
         return by_key(self.outcome.totals).get(same_name(rule))
 
     def as_one(self, folder: Path) -> Evaluation:
@@ -144,6 +153,10 @@ class Details:
 
 
 def violating_rows(evaluation: Evaluation, rule: str, condition: str = "true") -> str | None:
+    """A query for a rule's kept violations that meet `condition`, with their records.
+
+    None if none was kept.
+    """
     if evaluation.violations is None:
         return None
     ids = (

@@ -24,6 +24,8 @@ RULE, CELL, TOTAL, FAILED, RECORD = "_rule", "_cell", "_total", "_failed", "_rec
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The count of each rule, and the paths of the files with the details."""
+
     totals: Mapping[str, Count]
     """By rule."""
     counts: Path | None = None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class QualityItemSource(AssessmentContext, ItemSource):
+    """Makes the work items that assess subjects, one for each subject and period."""
+
     def __init__(
         self,
         model: Model,
@@ -31,6 +33,7 @@ class QualityItemSource(AssessmentContext, ItemSource):
         self._items: dict[tuple[Subject, Period | None], AssessmentItem] = {}
 
     def item(self, subject: Subject, period: Period | None) -> "AssessmentItem":
+        """The item that assesses a subject in a period, made when it is first asked for."""
         if (subject, period) not in self._items:
             from mspp_dagster.dq.assessment.items import AssessmentItem
 
@@ -38,7 +41,10 @@ class QualityItemSource(AssessmentContext, ItemSource):
         return self._items[subject, period]
 
     def of(self, subject: Subject, periods: Periods = None) -> list["AssessmentItem"]:
-        """A subject without a dataset has the periods that messages have named."""
+        """A subject's items in the selected periods.
+
+        A subject without a dataset has the periods that messages have named.
+        """
         if subject.reads:
             return [self.item(subject, period) for period in within(subject.periods, asked_span(periods))]
         named = (

@@ -57,16 +57,21 @@ _IMPORTED_TERMS = RunOptions(timeout=900, if_slow="Simplify its rules, or move t
 
 
 class _Finding(NamedTuple):
+    """An outcome to record, with what the notices of its actions are to say."""
+
     outcome: AssessmentOutcome
     worst: "Worst"
     remarks: Sequence[str] = ()
 
 
 def run_name(subject: Subject) -> str:
+    """The name under which the runs that assess a subject are recorded."""
     return f"assess {subject.name}"
 
 
 class AssessmentItem(RunnableItem, PlannedRun):
+    """The work of assessing one subject in one period, and of firing its actions."""
+
     def __init__(self, context: AssessmentContext, subject: Subject, period: Period | None) -> None:
         linked = (context.model.linkage_read(rate.right) for rate in subject.rates.values() if subject.judged)
         inputs = dict.fromkeys(
@@ -118,7 +123,10 @@ class AssessmentItem(RunnableItem, PlannedRun):
         return not days.is_settled(self.inputs[0], board.heads.get(self.inputs[0]))
 
     def has_lapsed(self, head: Head) -> bool:
-        """After a failure it is due, even if the rules are put back as they were."""
+        """Whether the last assessment failed, or was miscounted.
+
+        After a failure it is due, even if the rules are put back as they were.
+        """
         has_failed = self._context.failures.get((self.subject.key, self.period), 0) > head.run
         return has_failed or self._was_miscounted(head)
 
@@ -182,7 +190,10 @@ class AssessmentItem(RunnableItem, PlannedRun):
         return {read.alias: job.read(self._context.model, read, self._when) for read in self.subject.reads}
 
     def findings_of_failure(self, job: Job, error: str) -> list[_Finding]:
-        """An error may quote the data, so none of its words go into a mail."""
+        """An outcome in which every dimension is undefined, so that actions fire.
+
+        An error may quote the data, so none of its words go into a mail.
+        """
         subject = self.subject
         state = {**self.present_notes().stored, "recipe": self.recipe.digest, "sources": str(job.run.sources)}
         rule = max(

@@ -12,7 +12,10 @@ from mspp_dagster.errors import DataError
 
 
 def check_subject(asked: Profiling, last_days: Mapping[str | None, Set[date]], engine: Engine) -> None:
-    """`last_days` has those of each rule by its name, and the query's under None. Raises DataError."""
+    """Raise DataError if the query or a rule compares a timestamp with the period's last day.
+
+    `last_days` has those of each rule by its name, and the query's under None.
+    """
     guard(asked)
 
     def check(culprit: str, sql: str, days: Set[date]) -> None:

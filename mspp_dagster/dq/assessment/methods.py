@@ -17,6 +17,8 @@ from mspp_dagster.work.items import Recipe
 
 @dataclass(frozen=True)
 class AssessmentMethod:
+    """A subject's query and rules as they are rendered for one period, with their recipe."""
+
     query: str | None
     checks: Sequence[tuple[str, str | None, Sequence[str], bool]]
     """The fields of each `Check`, whose module loads the engine."""
@@ -31,13 +33,15 @@ class AssessmentMethod:
 
 
 class AssessmentMethods:
+    """Renders the queries and rules of subjects, only once where they are the same in every period."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._templates = Templates(model.files)
         self._constant: dict[Subject, AssessmentMethod] = {}
 
     def of(self, subject: Subject, period: Period | None) -> AssessmentMethod:
-        """Raises ModelError when a template fails."""
+        """A subject's method in one period. Raises ModelError when a template fails."""
         if subject in self._constant:
             return self._constant[subject]
         entry, place = subject.entry, subject.place

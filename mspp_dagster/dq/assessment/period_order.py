@@ -23,7 +23,7 @@ class OrderedAssessment(Protocol):
 
 
 class PeriodOrder:
-    """For one subject in one command."""
+    """Tells which periods of one subject must wait for an earlier one, within one command."""
 
     def __init__(self) -> None:
         self._asked: dict[Collection, OrderedAssessment] = {}

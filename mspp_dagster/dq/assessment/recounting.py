@@ -33,6 +33,8 @@ _ANSWERS = {"same": True, "other": False}
 
 
 class Recounts:
+    """Whether old assessments would count the same today, remembered in a file of the cache."""
+
     def __init__(self, model: Model, repository: Repository) -> None:
         self._model = model
         self._repository = repository
@@ -59,7 +61,7 @@ class Recounts:
         return {key: _ANSWERS[answer] for key, _, answer in pairs if answer in _ANSWERS}
 
     def stands(self, subject: Subject, period: Period | None, head: Head) -> bool:
-        """For a build whose rules and sources are the present ones."""
+        """Whether a build, whose rules and sources are the present ones, would count the same today."""
         build = [subject.key, label(period), head.run, head.recipe, head.sources_json, head.notes_json]
         key = Recipe({"build": str(build)}).digest
         if key not in self._known:

@@ -39,6 +39,7 @@ class ViolationSample:
 
     @staticmethod
     def of(engine: Engine, sql: str | None, part: range) -> "ViolationSample":
+        """The rows of a query at the positions in `part`. It is empty without a query."""
         if sql is None:
             return ViolationSample([], [])
         rows = Rows(engine, f"FROM ({sql}) LIMIT {len(part):d} OFFSET {part.start:d}")
@@ -47,6 +48,8 @@ class ViolationSample:
 
 @dataclass(frozen=True)
 class TriedRules:
+    """What a trial of rules gave: their counts, and some violating rows."""
+
     counts: Mapping[str, Count]
     sample: ViolationSample
     """Of the rule, if only one was tried."""
@@ -62,7 +65,10 @@ def try_rules(
     within: Within,
     part: range,
 ) -> TriedRules:
-    """One rule, with a `part` of its violating rows, or else all. Raises RunError if one cannot run."""
+    """Count one rule, with a `part` of its violating rows, or else all the rules.
+
+    Raises RunError if one cannot run.
+    """
     for source in (source for read in subject.reads for source in model.collections(read, period)):
         if source not in heads:
             raise UsageError(f"{source} has no data to try a rule on.\n  Next: {command('update', *source)}")

@@ -33,6 +33,8 @@ Finding = tuple[str | None, RunError]
 
 
 class _Spread(Workspace):
+    """A workspace whose tables lie on a Spark cluster."""
+
     is_spread = True
     engine: SparkEngine
 
@@ -64,7 +66,7 @@ class _Spread(Workspace):
         return self._at_hand.write(self.engine.run(select).select, path)
 
     def remember_footers(self) -> None:
-        """Each executor reads its own."""
+        """Do nothing, since each executor reads its own."""
 
     def bounded(self, rows: int, columns: int) -> AbstractContextManager[None]:
         return nullcontext()
@@ -75,6 +77,10 @@ class _Spread(Workspace):
 
 
 def profile_on_spark(asked: Profiling, engine: SparkEngine, folder: Path) -> Evaluation:
+    """Apply a subject's rules on Spark.
+
+    Raises DataError, before any runs, for one that cannot be translated.
+    """
     guard(asked)
     with engine.rehearsing():
         for name, error in _findings(asked, engine, folder):
@@ -112,7 +118,10 @@ def _translate(check: Check, judged: JudgedRows, engine: SparkEngine, workspace:
 
 
 def rule_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[tuple[Problem, bool]]:
-    """Each with whether it is certain. The others are warnings."""
+    """The problems that Spark would have with the subjects' rules, each with whether it is certain.
+
+    The others are warnings.
+    """
     from mspp_dagster.engines.spark.static_check import UNTYPED
 
     methods = AssessmentMethods(model)

@@ -32,6 +32,8 @@ _OF_EARLIER = _NEWEST.where(
 
 @dataclass(frozen=True)
 class Assessment:
+    """One recorded assessment of a subject in a period, under one version of its definition."""
+
     id: int
     subject: str
     """Its key."""
@@ -62,6 +64,7 @@ def _assessment(row: Mapping[Any, Any]) -> Assessment:
 
 
 def add_assessment(connection: sa.Connection, outcome: AssessmentOutcome, **row: object) -> int:
+    """Insert an outcome, with the other columns in `row`, and return the assessment's id."""
     times = {name: time.isoformat() for name, time in outcome.times.items()}
     stored = {
         "only_history": outcome.only_history,
@@ -85,11 +88,13 @@ def add_assessment(connection: sa.Connection, outcome: AssessmentOutcome, **row:
 
 
 def latest_of_period(connection: sa.Connection, key: str, period: str) -> Assessment | None:
+    """The latest assessment of a subject in this period, if there is one."""
     row = connection.execute(_OF_PERIOD, {"key": key, "period": period}).mappings().first()
     return None if row is None else _assessment(row)
 
 
 def latest_before(connection: sa.Connection, key: str, period: str) -> Assessment | None:
+    """The latest assessment of a subject in the nearest earlier period that has one."""
     row = connection.execute(_OF_EARLIER, {"key": key, "period": period}).mappings().first()
     return None if row is None else _assessment(row)
 
@@ -124,7 +129,7 @@ def latest_failures(connection: sa.Connection) -> dict[tuple[str, str], int]:
 
 
 def read_assessments(connection: sa.Connection, key: str, everything: bool = False) -> list[Assessment]:
-    """The latest of each period, or all that were ever made."""
+    """A subject's assessments: the latest of each period, or all that were ever made."""
     latest = sa.select(sa.func.max(assessments.c.id)).where(assessments.c.subject == key, _COUNTS)
     query = (
         _OF_SUBJECT
@@ -138,6 +143,7 @@ def read_assessments(connection: sa.Connection, key: str, everything: bool = Fal
 
 
 def read_assessment(connection: sa.Connection, number: int) -> Assessment:
+    """The assessment with this id, which must exist."""
     return _assessment(
         connection.execute(sa.select(assessments).where(assessments.c.id == number)).mappings().one()
     )

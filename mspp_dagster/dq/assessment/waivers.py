@@ -18,6 +18,8 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 @dataclass(frozen=True)
 class Waiver(CollectionRow):
+    """A person's decision to let one version through in spite of these dimensions of a subject."""
+
     subject: str
     dataset: str
     period: str | None
@@ -36,7 +38,9 @@ def waive(
     seen: int | None,
     seen_version: int | None,
 ) -> list[Waiver]:
-    """It covers the dimensions that are not normal now, and no value of them that is further from normal.
+    """Record a waiver on the version in place, for each subject that finds fault with it.
+
+    It covers the dimensions that are not normal now, and no value of them that is further from normal.
 
     `seen` is the number of the assessment that the person looked at, and `seen_version` the data's.
     """
@@ -102,7 +106,7 @@ def waive(
 
 
 def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
-    """Those on the versions in place, the latest period first."""
+    """The waivers on the versions in place, the latest period first."""
     found = []
     for collection, head in heads.items():
         if WAIVER in (head.statuses_json or ""):
@@ -114,6 +118,7 @@ def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
 
 
 def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str) -> None:
+    """Take back these subjects' waivers on a collection. Raises UsageError if it has none."""
     board = ledger.board
     with ledger.transaction() as changes:
         waived = [candidate for candidate in subjects if WAIVER + candidate.key in board.statuses(collection)]

@@ -12,7 +12,10 @@ from mspp_dagster.model.quality.entries import same_name
 def digest(
     subject: str, period: str | None, totals: Mapping[str, Count], details: Iterable[object] = ()
 ) -> str:
-    """`details` must come in an order that depends on their content alone."""
+    """A digest of what an evaluation says, whatever the order or the spelling of its rules.
+
+    `details` must come in an order that depends on their content alone.
+    """
     summary = [
         same_name(subject),
         period,

@@ -24,7 +24,10 @@ BANDS = tuple(BandsEntry.model_fields)
 
 
 def validated(form: type[E], keys: Mapping[str, Any], source: Located) -> E:
-    """A key whose value is None is left out."""
+    """An entry of the model made from `keys`, or a UsageError that names `source`.
+
+    A key whose value is None is left out.
+    """
     try:
         return form.model_validate(dict(keys))
     except ValidationError as error:
@@ -45,6 +48,7 @@ class Named(dict[str, Any]):
         self._taken: set[str] = set()
 
     def add(self, name: str, value: Any, source: Located) -> None:
+        """Add a thing. Raises UsageError if its name is invalid, or taken in any spelling."""
         if (key := same_name(checked_name(name, self._noun, source))) in self._taken:
             raise source.error(
                 f"the {self._noun} {shown(name)} is defined twice. "
@@ -55,6 +59,8 @@ class Named(dict[str, Any]):
 
 
 class DimensionDraft:
+    """A dimension whose bands and actions are still being added, context by context."""
+
     def __init__(self, keys: Mapping[str, str | None]) -> None:
         is_dqmdl = (keys.get("lang") or "").strip().lower() in ("", "dqmdl")
         self._keys = {**keys, "lang": None} if is_dqmdl else keys
@@ -62,10 +68,12 @@ class DimensionDraft:
         self._spellings: dict[str, str] = {}
 
     def add_band(self, context: str | None, band: str, low: str, high: str, source: Located) -> None:
+        """Add a range to a band. The context None is the dimension's general use."""
         ranges = getattr(validated(BandsEntry, {band: [low, high]}, source), band)
         self._context(context, source)["assess"].setdefault(band, []).extend(ranges)
 
     def add_action(self, context: str | None, keys: Mapping[str, Any], source: Located) -> None:
+        """Add an action. The context None is the dimension's general use."""
         self._context(context, source)["actions"].append(validated(ActionEntry, keys, source))
 
     def _context(self, name: str | None, source: Located) -> dict[str, Any]:
@@ -74,11 +82,13 @@ class DimensionDraft:
         return self._contexts.setdefault(name, {"assess": {}, "actions": []})
 
     def entry(self) -> DimensionEntry:
+        """The finished dimension, as the model has it."""
         others = {name: keys for name, keys in self._contexts.items() if name is not None}
         return DimensionEntry.model_validate({**self._keys, **self._contexts[None], "contexts": others})
 
 
 def rule_keys(language: str | None, text: str) -> dict[str, str | None]:
+    """The keys of a rule's entry for a text in this language. Only SQL runs; any other is kept as words."""
     match (language or "").strip().lower():
         case "sql":
             return {"sql": text}
@@ -101,6 +111,7 @@ def rule_text(rule: RuleEntry) -> tuple[str, str] | None:
 def periods_from(
     choice: str | None, frequency: str | None, first: str | None, last: str | None, source: Located
 ) -> PeriodsEntry | None:
+    """A subject's `periods` from the four texts in which a message or a workbook gives them."""
     narrowed = (frequency, first, last) != (None, None, None)
     if choice == "none":
         if narrowed:
@@ -111,7 +122,7 @@ def periods_from(
 
 
 def periods_texts(subject: SubjectEntry) -> tuple[str | None, str | None, str | None, str | None]:
-    """What `periods_from` takes."""
+    """A subject's `periods` as the four texts that `periods_from` takes."""
     if (periods := subject.periods) is None:
         return None, None, None, None
     if periods.frequency or periods.first or periods.to:
@@ -131,5 +142,6 @@ def bands_of(dimension: DimensionEntry) -> list[tuple[str | None, str, str, str]
 
 
 def actions_of(dimension: DimensionEntry) -> list[tuple[str | None, ActionEntry]]:
+    """A dimension's actions, each with its context, which is None for the general ones."""
     others = [(name, action) for name, context in dimension.contexts.items() for action in context.actions]
     return [*((None, action) for action in dimension.actions), *others]

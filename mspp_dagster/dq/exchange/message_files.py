@@ -45,13 +45,14 @@ def read_messages(path: Path, folder: Path, known: Known, subject: str | None = 
 
 
 def write_message(message: QualityMessage, out: BinaryIO) -> None:
+    """Write a message as DQME."""
     from mspp_dagster.dq.exchange.dqme.writing import write_dqme
 
     write_dqme(message, out)
 
 
 def write_workbook(subjects: Mapping[str, SubjectEntry], path: Path) -> None:
-    """Without subjects it is the template."""
+    """Write the definitions of subjects as an XLSX workbook. Without subjects it is the template."""
     from mspp_dagster.dq.exchange.workbook.writing import write_definitions
 
     write_definitions(subjects, path)

@@ -16,7 +16,9 @@ _LISTED = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"[^\S\n]*|([^",;\n]*+))(?:[,;\n]|\
 class Located(Protocol):
     """An element or a row, which knows where it stands."""
 
-    def error(self, message: str) -> UsageError: ...
+    def error(self, message: str) -> UsageError:
+        """An error that starts with this place, for the caller to raise."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class MessagePlace:
     place: str
 
     def error(self, message: str) -> UsageError:
+        """An error that starts with this place, for the caller to raise."""
         return UsageError(f"{self.place}: {message}")
 
 
 def checked_name(name: str, noun: str, source: Located) -> str:
+    """The name, or UsageError if it is empty, too long, or has a control character."""
     if len(name) > MAX_NAME:
         raise source.error(f"the {noun}'s name is longer than {MAX_NAME} characters, which is the limit.")
     if not same_name(name):
@@ -40,7 +44,7 @@ def checked_name(name: str, noun: str, source: Located) -> str:
 
 
 class SubjectNames:
-    """A subject's rules, scopes or dimensions."""
+    """The names of a subject's rules, scopes or dimensions, to be looked up in any spelling."""
 
     def __init__(self, noun: str, names: Iterable[str], subject: str) -> None:
         self._noun, self._subject = noun, subject
@@ -48,9 +52,11 @@ class SubjectNames:
         self._loose = {same_name(name): name for name in self._exact}
 
     def find(self, name: str) -> str | None:
+        """The subject's own spelling of a name, or None."""
         return name if name in self._exact else self._loose.get(same_name(name))
 
     def spelled(self, name: str, source: Located) -> str:
+        """The subject's own spelling of a name. Raises UsageError if it has no such name."""
         if (found := self.find(name)) is None:
             hint = suggest(name[:MAX_NAME], self._exact) or " Add it to the subject's definition first."
             raise source.error(f"{shown(name)} is not a {self._noun} of {shown(self._subject)}.{hint}")

@@ -24,11 +24,12 @@ _PLACE = "The audit"
 
 
 def audited_rules(subject: Subject) -> list[str]:
+    """The rules of a subject that do not run here, and so are for a person to count."""
     return [name for name in subject.entry.rules if name not in subject.own_rules]
 
 
 def audited_dimensions(subject: Subject) -> list[str]:
-    """Those that it declares, and whose values are not worked out here."""
+    """The dimensions that a subject declares, and whose values are not worked out here."""
     return [
         name for name in subject.entry.dimensions if not is_measured_here(subject, subject.dimensions[name])
     ]
@@ -41,6 +42,10 @@ def audit_messages(
     counts: Mapping[str, tuple[object, object]],
     values: Mapping[str, object],
 ) -> list[QualityMessage]:
+    """An audit as messages: one with its counts, and one with its values.
+
+    Raises UsageError if it is empty.
+    """
     header, messages = MessageHeader(now(), auditor), list[QualityMessage]()
     if totals := dict(_count(subject, rule, *count) for rule, count in counts.items()):
         said = Evaluation(totals), digest(subject.name, period, totals)

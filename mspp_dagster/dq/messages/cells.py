@@ -16,24 +16,30 @@ Cell = frozenset[tuple[str, str | None]]
 
 
 class CellCounts(NamedTuple):
+    """A rule's count in one cell of a message."""
+
     number: int
     """The cell's, in the message's files."""
     counts: Count
 
 
 def cell_of(measurement: Measurement) -> Cell:
+    """The cell that a measurement is about: the keys of its scopes, with their values."""
     return frozenset((same_name(scope), value) for scope, value in measurement.scope.items())
 
 
 class MessageCells:
-    """It reads a message's counts once, and only if they are asked for."""
+    """The cells of stored messages. It reads a message's counts once, and only if they are asked for."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self._read: dict[int, dict[str, dict[Cell, CellCounts]]] = {}
 
     def named(self, submission: Submission, key: str) -> list[Cell]:
-        """A rule that has only a total has none."""
+        """The cells in which a message speaks of a rule or a dimension.
+
+        A rule that has only a total has none.
+        """
         if submission.kind == EVALUATIONS:
             return list(self.counted(submission, key))
         return [
@@ -43,6 +49,7 @@ class MessageCells:
         ]
 
     def counted(self, submission: Submission, key: str) -> Mapping[Cell, CellCounts]:
+        """A rule's count in each cell of a message."""
         if "counts" not in submission.part.files:
             return {}
         if submission.id not in self._read:
@@ -61,11 +68,14 @@ class MessageCells:
 
 
 def breakdown(cells: Iterable[Cell]) -> set[str]:
+    """The scopes that any of these cells has a value for."""
     return {scope for cell in cells for scope, _ in cell}
 
 
 def may_overlap(cells: Iterable[Cell], others: Iterable[Cell]) -> bool:
-    """Two cells may share records unless they differ in a scope for which both have a value."""
+    """Whether cells of the two groups may share records: two may, unless they differ in a scope for which
+    both have a value.
+    """
     for (scopes, group), (other_scopes, other_group) in product(_grouped(cells), _grouped(others)):
         shared = sorted(scopes & other_scopes)
         seen = {tuple(cell[scope] for scope in shared) for cell in group}

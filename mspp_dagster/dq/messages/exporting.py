@@ -23,6 +23,7 @@ from mspp_dagster.work.running.leases import now
 def definition_message(
     sender: str, subject: Subject, versions: Sequence[Definition], version: int | None
 ) -> DefinitionMessage:
+    """A subject's present definition, or a numbered one, under the header that it came with."""
     if version is None:
         stored = next((definition for definition in versions[-1:] if definition.entry == subject.entry), None)
     elif not (
@@ -43,6 +44,7 @@ def definition_message(
 
 
 def evaluation_message(sender: str, assessed: Assessed, details: Details, folder: Path) -> EvaluationMessage:
+    """An assessment's counts and violations as a message. Raises UsageError if it has no counts."""
     if not assessed.assessment.outcome.parts:
         raise UsageError(f"{assessed.subject.name} has no counts of rules. Export --message measurements.")
     # A message has one time, so the counts of earlier states of the data stay out.
@@ -61,6 +63,7 @@ def evaluation_message(sender: str, assessed: Assessed, details: Details, folder
 def measurement_message(
     sender: str, assessed: Assessed, details: Details, scopes: Sequence[str]
 ) -> MeasurementMessage:
+    """An assessment's values as a message, overall and in each cell of `scopes`."""
     subject, outcome = assessed.subject, assessed.assessment.outcome
     values = [
         Measurement(result.dimension, result.value)

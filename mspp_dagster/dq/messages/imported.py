@@ -21,7 +21,10 @@ _PERIOD = re.compile(r"\{\{\s*period(?:\.(year|quarter|month|start|end|next_star
 
 
 def imported_subject(model: Model, name: str, version: int, entry: SubjectEntry) -> Subject:
-    """It judges a dataset if the first of its tables is one. Otherwise it is evaluated elsewhere."""
+    """The subject for an imported entry, with its `fault` if it does not fit the model.
+
+    It judges a dataset if the first of its tables is one. Otherwise it is evaluated elsewhere.
+    """
     reads = _reads(model, entry)
     subject, problems = fitted(model, name, entry, reads, version)
     if not problems:
@@ -46,7 +49,7 @@ def fitted(
 
 
 def own_tables(entry: SubjectEntry) -> list[str]:
-    """The names that its SQL may use."""
+    """The names of the tables that a subject's SQL may use."""
     aliases = []
     for text in entry.reads:
         with suppress(ValueError):
@@ -76,7 +79,10 @@ def _reads(model: Model, entry: SubjectEntry) -> list[str]:
 
 
 def with_period(sql: str, period: Period | None) -> str:
-    """A template can run any code, so an imported rule gets only the period and its parts."""
+    """An imported rule's SQL with the period filled in.
+
+    A template can run any code, so an imported rule gets only the period and its parts.
+    """
     if period is None:
         return sql
     return _PERIOD.sub(lambda match: str(getattr(period, match[1]) if match[1] else period), sql)

@@ -35,6 +35,8 @@ from mspp_dagster.work.journal.ledger import Ledger
 
 @dataclass(frozen=True)
 class ReceivedMessage(PeriodRow):
+    """What an import did with one message: whether it was stored, and a note for its sender."""
+
     place: str
     subject: str
     message: str
@@ -46,6 +48,7 @@ class ReceivedMessage(PeriodRow):
 
 
 def store_messages(ledger: Ledger, accepted: Sequence[AcceptedMessage]) -> list[ReceivedMessage]:
+    """Store the messages in one transaction, and say what became of each."""
     for judged in filter(None, map(_judged, accepted)):
         ledger.board.verdict(judged)  # It hashes deliveries, for which no transaction may stay open.
     contents = [_content(arrival, ledger) for arrival in accepted]

@@ -18,7 +18,7 @@ class UnmergeableError(RunError):
 
 @dataclass(frozen=True)
 class LatestMessages:
-    """What stands of the messages about one rule or dimension."""
+    """The messages about one rule or dimension that no later one has overruled."""
 
     key: str
     last: Submission
@@ -27,15 +27,18 @@ class LatestMessages:
 
     @property
     def sources(self) -> list[Submission]:
+        """The messages from which something still counts."""
         return list(dict.fromkeys(self.owners.values())) if self.owners else [self.last]
 
     def count(self, cells: MessageCells) -> Count:
+        """The rule's count: the last message's, or the sum of each cell's latest."""
         if self.owners is None:
             return self.last.counts[self.key]
         counts = [cells.counted(owner, self.key)[cell].counts for cell, owner in self.owners.items()]
         return Count(sum(count.total for count in counts), sum(count.failed for count in counts))
 
     def measurements(self) -> list[Measurement]:
+        """The dimension's latest value in each cell."""
         return [
             measurement
             for source in self.sources
@@ -47,7 +50,7 @@ class LatestMessages:
 
 @dataclass
 class DataState:
-    """The data at one time."""
+    """What the messages say of the data as it was at one time."""
 
     time: datetime | None
     sent: list[Submission] = field(default_factory=list)
@@ -56,6 +59,7 @@ class DataState:
     )
 
     def apply(self, submission: Submission, cells: MessageCells) -> None:
+        """Lay a message over those before it. A deletion that names nothing clears all of its kind."""
         self.sent.append(submission)
         words = self.words[submission.kind]
         if submission.change == "delete" and not submission.names:
@@ -66,6 +70,7 @@ class DataState:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no count or value is left."""
         return not any(self.words.values())
 
 
@@ -109,7 +114,7 @@ def _way(cells: Iterable[Cell]) -> str:
 
 
 def one_instance(sent: Sequence[Submission], cells: MessageCells, time: datetime | None = None) -> DataState:
-    """For messages that all describe the same data."""
+    """The state that messages come to when they all describe the same data."""
     instance = DataState(time)
     for submission in sorted(sent, key=lambda unsorted: unsorted.order):
         instance.apply(submission, cells)
@@ -117,7 +122,10 @@ def one_instance(sent: Sequence[Submission], cells: MessageCells, time: datetime
 
 
 def series_of(sent: Sequence[Submission], cells: MessageCells) -> list[DataState]:
-    """An update or a deletion concerns the latest state before it, or the one whose content it repeats."""
+    """The states of the data that messages without a period describe, oldest first.
+
+    An update or a deletion concerns the latest state before it, or the one whose content it repeats.
+    """
     instances: list[DataState] = []
     holding: dict[str, DataState] = {}
     for submission in sorted(sent, key=lambda unsorted: unsorted.order):

@@ -14,6 +14,8 @@ Change = Literal["create", "update", "delete"]
 
 @dataclass(frozen=True)
 class MessageHeader:
+    """Who sent a message, the time that it describes, and whether it creates, updates or deletes."""
+
     time: datetime
     """When the data stood like this. It has an offset."""
     initiator: str
@@ -22,6 +24,8 @@ class MessageHeader:
 
 @dataclass(frozen=True)
 class QualityMessage:
+    """What all three kinds of message have."""
+
     header: MessageHeader
     subject: str
     place: str
@@ -30,12 +34,16 @@ class QualityMessage:
 
 @dataclass(frozen=True)
 class DefinitionMessage(QualityMessage):
+    """A message that defines a subject, or deletes it."""
+
     entry: SubjectEntry
     """It may be empty in a message that deletes."""
 
 
 @dataclass(frozen=True)
 class EvaluationMessage(QualityMessage):
+    """A message with the counts of a subject's rules, and perhaps their violating records."""
+
     period: str | None
     evaluation: Evaluation
     digest: str = ""
@@ -44,6 +52,8 @@ class EvaluationMessage(QualityMessage):
 
 @dataclass(frozen=True)
 class Measurement:
+    """The value of one dimension, overall or in one cell of scopes."""
+
     dimension: str
     value: Fraction | None
     """None is undefined."""
@@ -52,6 +62,8 @@ class Measurement:
 
 @dataclass(frozen=True)
 class MeasurementMessage(QualityMessage):
+    """A message with the values of a subject's dimensions."""
+
     period: str | None
     measurements: Sequence[Measurement]
 

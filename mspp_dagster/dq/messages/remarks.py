@@ -10,6 +10,7 @@ from mspp_dagster.model.quality.subjects import Subject, runs
 
 
 def on_definition(subject: Subject) -> str | None:
+    """A remark on what an imported subject judges here, or that its SQL rules will not run."""
     if subject.judged:
         return f"It judges the dataset {subject.judged}."
     if any(map(runs, subject.entry.rules.values())):
@@ -21,7 +22,10 @@ def on_definition(subject: Subject) -> str | None:
 
 
 def on_results(subject: Subject, new: Submission, instances: Sequence[DataState]) -> Iterator[str]:
-    """`instances` are the states of the data, with the new message applied."""
+    """Remarks on the parts of a new message that are not used, or are overruled.
+
+    `instances` are the states of the data, with the new message applied.
+    """
     is_counts = new.kind == EVALUATIONS
     named = [
         name

@@ -19,6 +19,8 @@ EVALUATIONS, MEASUREMENTS = "evaluations", "measurements"
 
 @dataclass(frozen=True, eq=False)
 class Submission:
+    """One stored message of counts or values, with its content as JSON."""
+
     id: int
     dataset: str | None
     version: int | None
@@ -30,19 +32,22 @@ class Submission:
 
     @cached_property
     def part(self) -> StoredEvaluation:
+        """The content of a message of counts."""
         return StoredEvaluation.load(json.loads(self.content))
 
     @cached_property
     def measurements(self) -> list[Measurement]:
+        """The content of a message of values."""
         return load_measurements(self.content)
 
     @cached_property
     def counts(self) -> dict[str, Count]:
-        """By the keys of its rules."""
+        """Its counts, by the keys of its rules."""
         return {same_name(rule): count for rule, count in self.part.totals.items()}
 
     @property
     def order(self) -> tuple[datetime, int]:
+        """What messages are applied in order of: the time that they describe, then their arrival."""
         return self.time, self.id
 
     @cached_property
@@ -57,7 +62,7 @@ class Submission:
 
 
 def read_submissions(connection: sa.Connection, key: str, period: str) -> list[Submission]:
-    """In the order of their arrival."""
+    """The messages about a subject and period that are not retired, in the order of their arrival."""
     query = sa.select(*(submissions.c[name] for name in Submission.__annotations__)).where(
         submissions.c.subject == key, submissions.c.period == period, ~submissions.c.retired
     )
@@ -65,7 +70,7 @@ def read_submissions(connection: sa.Connection, key: str, period: str) -> list[S
 
 
 def about(sent: Sequence[Submission], dataset: str | None, version: int | None) -> list[Submission]:
-    """Those that describe this version of this dataset, or data elsewhere."""
+    """The messages that describe this version of this dataset, or data elsewhere."""
     return [
         submission for submission in sent if (submission.dataset, submission.version) == (dataset, version)
     ]
@@ -84,7 +89,7 @@ def latest_submissions(connection: sa.Connection) -> dict[str, dict[str, int]]:
 def is_repeated(
     earlier: Sequence[Submission], kind: str, change: Change, time: datetime, digest: str
 ) -> bool:
-    """A message counts once, unless it was undone in between."""
+    """Whether the same message has come before. A message counts once, unless it was undone in between."""
     for submission in reversed(earlier):
         if (submission.kind, submission.time) == (kind, time):
             if (submission.change == "delete") != (change == "delete"):

@@ -33,6 +33,8 @@ _ANY_PERIOD = parse_period("2000")
 
 @dataclass(frozen=True)
 class AcceptedMessage:
+    """A message that has passed the checks of an import, and is yet to be stored."""
+
     message: QualityMessage
     subject: Subject | None
     """As it is defined once the message is applied."""
@@ -44,6 +46,8 @@ class AcceptedMessage:
 
 
 class ImportValidator:
+    """Checks messages against the model, as it would be after the earlier messages of the same import."""
+
     def __init__(self, model: Model, repository: Repository, period: str | None, subject: str | None) -> None:
         self._model = model
         self._repository = repository
@@ -53,7 +57,9 @@ class ImportValidator:
         """The definitions of each subject, with those that this import adds."""
 
     def read(self, paths: Sequence[Path], scratch: Path) -> list[AcceptedMessage]:
-        """In the order given, except that a file may come before the definition that it needs."""
+        """Read and check the messages of these files, in the order given, except that a file may come
+        before the definition that it needs.
+        """
         accepted: list[AcceptedMessage] = []
         put_off: list[Path] = []
         for attempt in (paths, put_off):
@@ -79,6 +85,7 @@ class ImportValidator:
         return read_messages(path, folder, known, self._subject)
 
     def accept(self, message: QualityMessage) -> AcceptedMessage:
+        """Check one message. Raises UsageError, for instance, for a time that is more than a day ahead."""
         if message.header.time > now() + _LEEWAY:
             raise UsageError(
                 f"{message.place}: its time, {message.header.time.isoformat()}, is more than a day ahead, "

@@ -10,7 +10,10 @@ __all__ = ["Check", "Profiling", "profile"]
 
 
 def profile(asked: Profiling, engine: Engine, folder: Path) -> Evaluation:
-    """The files are written in `folder`. Raises RunError, naming the rule, if one cannot run."""
+    """Count each rule's violations, and write the details as files in `folder`.
+
+    Raises RunError, naming the rule, if one cannot run.
+    """
     from mspp_dagster.dq.profiling.evaluating import evaluate
 
     return evaluate(asked, engine, folder)

@@ -60,7 +60,10 @@ def with_sound_arithmetic(
     tables: tuple[tuple[str, Columns], ...],
     query: str | None,
 ) -> str:
-    """For a rule that binds. The judged rows are called `alias`, and may come from a `query`."""
+    """The rewritten SQL of a rule that binds.
+
+    The judged rows are called `alias`, and may come from a `query`.
+    """
     tree = rule_tree(sql)
     if not may_divide_or_round(tree, judged + tuple(column for _, columns in tables for column in columns)):
         return sql
@@ -81,6 +84,8 @@ def with_sound_arithmetic(
 
 
 class _Rewriter:
+    """Turns each node of a rule's tree into a term."""
+
     def __init__(self, tree: Node, types: ValueTypes, computed: frozenset[str]) -> None:
         self._types = types
         self._computed = computed

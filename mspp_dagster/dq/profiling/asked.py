@@ -31,6 +31,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Profiling:
+    """A request to apply rules to some tables, and to count them by scopes."""
+
     tables: Mapping[str, Table]
     """By alias. The first is judged, unless there is a `query`."""
     query: str | None

@@ -17,6 +17,7 @@ class UnboundError(RunError):
 
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
+    """Put `culprit`, such as "rule x", at the start of an error that the engine or the guard raises."""
     try:
         with explained():
             yield

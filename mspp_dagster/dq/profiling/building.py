@@ -35,6 +35,7 @@ def joined(word: str, conditions: Iterable[Node | None]) -> Node | None:
 
 
 def call(name: str, values: Iterable[Node]) -> Node:
+    """The node that calls a function with these values."""
     return _expression(f"{name}(a)") | {"arguments": _unnamed(values)}
 
 
@@ -51,6 +52,7 @@ def call_like(original: Node, name: str, value: Node) -> Node:
 
 
 def case(branches: Iterable[tuple[Node, Node]], otherwise: Node) -> Node:
+    """The node of a CASE with these conditions and results. Without branches it is `otherwise`."""
     checks = [{"when_expr": when, "then_expr": then} for when, then in branches]
     if not checks:
         return otherwise
@@ -58,27 +60,30 @@ def case(branches: Iterable[tuple[Node, Node]], otherwise: Node) -> Node:
 
 
 def select_from(table: Node, where: Node | None = None) -> Node:
+    """The node of `SELECT 1 FROM table WHERE where`."""
     return _query("SELECT 1") | {"from_table": table, "where_clause": where}
 
 
 def table_of(query: Node, columns: Iterable[str] = (), alias: str = "") -> Node:
+    """The node that uses a query as a table, in a FROM clause."""
     table: Node = _query("FROM (SELECT 1)")["from_table"]
     inner = table["subquery"] | {"node": query}
     return table | {"subquery": inner, "alias": alias, "column_name_alias": list(columns)}
 
 
 def subquery_of(query: Node, keyword: str = "") -> Node:
-    """`keyword` may be EXISTS."""
+    """The node that uses a query as a value. `keyword` may be EXISTS."""
     node = _expression(f"{keyword} (SELECT 1)")
     return node | {"subquery": node["subquery"] | {"node": query}}
 
 
 def arguments(node: Node) -> list[Node]:
+    """The expressions that a call is given."""
     return [argument["expression"] for argument in node["arguments"]]
 
 
 def function_name(node: Node) -> str:
-    """Empty for anything but a call."""
+    """The folded name of the function that a node calls. Empty for anything but a call."""
     return folded(node.get("function_name", ""))
 
 
@@ -88,7 +93,7 @@ def row_parts(node: Node) -> list[Node]:
 
 
 def select_items(tree: Node) -> Iterator[Node]:
-    """Of all the queries in it."""
+    """The selected expressions of all the queries in a tree."""
     return (item for node in walk(tree) for item in node.get("select_list", ()))
 
 

@@ -28,6 +28,8 @@ _LISTS = ("COMPARE_IN", "COMPARE_NOT_IN")
 
 @dataclass(frozen=True)
 class Condition:
+    """A rule's SQL, ready to run, with what it refers to and how costly it is."""
+
     sql: str
     """In parentheses."""
     names: frozenset[str]
@@ -43,7 +45,7 @@ class Condition:
 
 @lru_cache(maxsize=1024)
 def condition_of(sql: str) -> Condition:
-    """For a rule that the guard has passed."""
+    """The condition of a rule that the guard has passed."""
     tree = rule_tree(sql)
     has_lost_nulls = tree != expression_of(sql)
     own = list(walk(tree, into_subqueries=False))
@@ -69,7 +71,7 @@ def condition_of(sql: str) -> Condition:
 
 
 def rule_tree(sql: str) -> Node:
-    """Without the NULLs that are written in its lists."""
+    """A rule's tree, without the NULLs that are written in its lists."""
     tree = expression_of(sql)
     for node in reversed([node for node in walk(tree) if node.get("type") in _LISTS]):
         sought, *listed = node["children"]

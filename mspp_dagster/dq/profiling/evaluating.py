@@ -24,6 +24,7 @@ from mspp_dagster.errors import RunError
 
 
 def evaluate(asked: Profiling, engine: Engine, folder: Path, kind: type[Workspace] = Workspace) -> Evaluation:
+    """Check, bind and count the rules in a workspace of this kind, and write the details into `folder`."""
     guard(asked)
     with explained(), workspace_on(engine, folder, kind) as workspace:
         threads = 1 if sum(table.rows for table in asked.tables.values()) < SMALL else None
@@ -72,6 +73,7 @@ def may_count_otherwise(asked: Profiling, engine: Engine) -> bool:
 
 
 def guard(asked: Profiling) -> None:
+    """Raise RunError if there is no table, or the query or a rule reaches beyond the subject's tables."""
     if not asked.tables:
         raise RunError("there is nothing to judge. Give the subject reads.")
     if asked.query is not None and (fault := fault_of_query(asked.query, asked.tables)):

@@ -26,6 +26,8 @@ _EXACT_IN_PARQUET = re.compile(
 
 @dataclass(frozen=True)
 class JudgedRows:
+    """The numbered rows that rules are applied to, as a view or table of the workspace."""
+
     alias: str
     numbered: str
     """A view or table of its columns and `ROW`."""
@@ -43,18 +45,21 @@ class JudgedRows:
 
     @property
     def source(self) -> str:
+        """The numbered rows under their alias, for a FROM clause."""
         return f"{self.numbered} AS {identifier(self.alias)}"
 
     @property
     def record_id(self) -> str:
+        """The SQL for a row's id: from its key, or else its number from 1."""
         return record_id([*map(identifier, self.key)] or [f"{ROW} + 1"])
 
     def column(self, name: str, role: str) -> str:
+        """The judged column of this name. `role` says in an error what it is needed as."""
         return _column(name, self.columns, role)
 
 
 def open_judged(asked: Profiling, workspace: Workspace, untype_blanks: bool = False) -> JudgedRows:
-    """Also makes a view of each table, under its alias."""
+    """Make the view of the judged rows. Also makes a view of each table, under its alias."""
     engine = workspace.engine
 
     def view(name: str, select: str) -> str:

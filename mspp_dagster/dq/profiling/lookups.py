@@ -20,6 +20,8 @@ Columns = Callable[[str], Iterable[str]]
 
 @dataclass(frozen=True)
 class _Scope:
+    """The names that one query can see, and where each comes from."""
+
     columns_of: Columns
     judged: frozenset[str]
     """The columns that only the judged row has, among the queries around it. All names are folded."""
@@ -36,7 +38,7 @@ class _Scope:
         return _UNKNOWN in self.own or column[0] in self.own or column[0] in self.labels
 
     def strays(self, columns: Iterable[list[str]]) -> list[str]:
-        """Those that come from outside without saying so."""
+        """The columns that come from outside without saying so."""
         return [
             column[0]
             for column in columns
@@ -44,7 +46,9 @@ class _Scope:
         ]
 
     def refuse_judged(self, expression: Node) -> None:
-        """A query without a table can mean nothing else by them."""
+        """Refuse the judged row's bare columns, unless the query has no table and so can mean nothing
+        else.
+        """
         if self.tables:
             self.refuse(name for name in self.strays(_columns(expression)) if name in self.judged)
 
@@ -58,7 +62,9 @@ class _Scope:
 
 
 def check_lookups(tree: Node, judged: Iterable[str], columns_of: Columns) -> None:
-    """For a rule on rows with the columns `judged`, or for a query, which has none."""
+    """Raise NotAllowedError for such a column, in a rule on rows with the columns `judged`, or in a query,
+    which has none.
+    """
     names = frozenset(map(folded, judged))
     scope = _Scope(columns_of, names, names, {})
     if "class" in tree:

@@ -32,6 +32,8 @@ Finish = Callable[[Term], Term]
 
 
 class _Rewritten(NamedTuple):
+    """A query or a table with sound arithmetic, and the searches for its undefined rows."""
+
     node: Node
     """A query or a table."""
     searches: list[Node]
@@ -63,6 +65,8 @@ def _is_computed(node: Node, computed: frozenset[str]) -> bool:
 
 
 class Subqueries:
+    """Rewrites the subqueries of one rule. `term_of` rewrites the expressions in them."""
+
     def __init__(self, term_of: Callable[[Node], Term], types: ValueTypes, computed: frozenset[str]) -> None:
         self.depth = 0
         """How many subqueries are around the expression that is being rewritten."""
@@ -71,6 +75,7 @@ class Subqueries:
         self._computed = computed
 
     def term(self, node: Node, form: str) -> Term:
+        """The term for a subquery whose value has the type `form`."""
         kind, original = node["subquery_type"], node["subquery"]["node"]
         finish: Finish | None = None
         if kind == "ANY":

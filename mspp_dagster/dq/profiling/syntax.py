@@ -24,25 +24,32 @@ _DEEPEST_WRITTEN = 150
 
 
 class NotAllowedError(Exception):
-    """Its text continues a sentence that starts with the rule or the query."""
+    """A rule or a query has a form that may not run.
+
+    Its text continues a sentence that starts with the rule or the query.
+    """
 
 
 def enclosed(sql: str) -> str:
-    """In parentheses that a closing comment cannot swallow."""
+    """The SQL in parentheses that a closing comment cannot swallow."""
     return f"(\n{sql}\n)"
 
 
 def bare_query(sql: str) -> str:
+    """The query without a closing semicolon."""
     return sql.rstrip("; \t\r\n")
 
 
 def folded(name: str) -> str:
-    """As DuckDB compares names: only ASCII letters lose their case."""
+    """A name as DuckDB compares it: only ASCII letters lose their case."""
     return name.encode(errors="replace").lower().decode()
 
 
 def expression_of(sql: str) -> Node:
-    """Text that closes a parenthesis of its own accord parses only one of the two ways."""
+    """The tree of one expression, or NotAllowedError.
+
+    Text that closes a parenthesis of its own accord parses only one of the two ways.
+    """
     bare = _statement(f"SELECT\n{sql}\n")
     try:
         wrapped = _statement(f"SELECT {enclosed(sql)}")
@@ -55,6 +62,7 @@ def expression_of(sql: str) -> Node:
 
 
 def query_of(sql: str) -> Node:
+    """The tree of one SELECT, or NotAllowedError."""
     bare = _statement(bare_query(sql))
     try:
         wrapped = _statement(f"FROM {enclosed(bare_query(sql))}")["from_table"]["subquery"]["node"]
@@ -66,6 +74,7 @@ def query_of(sql: str) -> Node:
 
 
 def check_depth(tree: Node, deepest: int = _DEEPEST) -> None:
+    """Raise NotAllowedError if a tree is nested more deeply than `deepest`."""
     level = [tree]
     for _ in range(deepest):
         if not (level := [child for node in level for child in children(node)]):
@@ -80,7 +89,10 @@ def plan_of(sql: str) -> Node:
 
 
 def written(expression: Node) -> str:
-    """DuckDB reads no JSON as deep as a long sum, so the deep parts are written on their own."""
+    """A tree as SQL.
+
+    DuckDB reads no JSON as deep as a long sum, so the deep parts are written on their own.
+    """
     deep_parts: dict[str, str] = {}
 
     def shallow(value: Any, depth: int) -> Any:
@@ -102,7 +114,7 @@ def written(expression: Node) -> str:
 
 
 def text_of(expression: Node) -> str:
-    """It is read back, to make sure that it means the same."""
+    """A tree as SQL, which is read back to make sure that it means the same."""
     sql = written(expression)
     if _meaning(expression_of(sql)) != _meaning(expression):
         raise NotAllowedError("has a form that DuckDB does not write back as it read it. Reword it.")
@@ -125,6 +137,7 @@ def _meaning(value: Any) -> Any:
 
 
 def children(node: Node) -> Iterator[Node]:
+    """The nodes directly below a node, in order."""
     pending = list(node.values())[::-1]
     while pending:
         value = pending.pop()
@@ -135,7 +148,7 @@ def children(node: Node) -> Iterator[Node]:
 
 
 def walk(node: Node, into_subqueries: bool = True) -> Iterator[Node]:
-    """Parents before their children."""
+    """Every node of a tree, parents before their children."""
     pending = [node]
     while pending:
         node = pending.pop()

@@ -14,6 +14,8 @@ from mspp_dagster.engines.quoting import identifier, literal
 
 
 class RuleCounter:
+    """The counts of a subject's row rules, in all and in each cell of its scopes."""
+
     def __init__(
         self,
         verdicts: Sequence[RuleVerdict],
@@ -44,7 +46,7 @@ class RuleCounter:
         }
 
     def failures(self, within: Within) -> list[int]:
-        """For each verdict."""
+        """How many rows within these scopes fail each verdict."""
         if not within:
             return [self.totals[verdict.check.name].failed for verdict in self.verdicts]
         sums = ", ".join(f"coalesce(sum(failed{verdict.number}), 0)" for verdict in self.verdicts)
@@ -57,7 +59,7 @@ class RuleCounter:
         return has_values({columns[scope]: value for scope, value in within.items()})
 
     def failing_rows(self, verdict: RuleVerdict, within: Within) -> str:
-        """A query of their numbers, in no order."""
+        """A query for the numbers of the rows within these scopes that fail a verdict, in no order."""
         source = self._stored or f"({self._select([verdict])})"
         return (
             f"SELECT {ROW} FROM {source} WHERE ({verdict.fails(verdict.column)}) AND "
@@ -75,6 +77,7 @@ class RuleCounter:
         return "cells.cell", f"JOIN {self.cells} AS cells ON {' AND '.join(same)}"
 
     def write(self, folder: Path) -> Path | None:
+        """Write the counts by cell into `folder`, and return the file. None without scopes or rows."""
         if not self._scopes or not self.judged.rows:
             return None
         scopes = fields_beside(

@@ -30,6 +30,10 @@ MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 @dataclass(frozen=True)
 class Term:
+    """One value of a rule as a tree, with the rows in which it is undefined and the sizes that its
+    rounding depends on.
+    """
+
     value: Node
     type: str = ""
     """As `ValueTypes.of` gives it."""
@@ -49,18 +53,22 @@ class Term:
 
     @property
     def number(self) -> Node:
+        """The value as a floating-point number."""
         return self.value if self.type in FLOATS else filled("CAST(a AS DOUBLE)", a=self.value)
 
     @property
     def magnitude(self) -> Node:
+        """The absolute value."""
         return call("abs", [self.number])
 
     @property
     def sizes(self) -> tuple[Node, ...]:
+        """The sizes of its operands, or else its own."""
         return self.operands or (self.magnitude,)
 
     @property
     def size(self) -> Node:
+        """The largest of its sizes."""
         return largest(self.sizes)
 
     @property
@@ -71,14 +79,16 @@ class Term:
         return case([(self.undefined, filled("NULL"))], self.value)
 
     def checked(self) -> "Term":
-        """For a use in which infinity or NaN could get lost."""
+        """This term, undefined where it is infinite or NaN, for a use in which those could get lost."""
         if not self.unchecked:
             return self
         undefined = joined("OR", [self.undefined, filled("NOT isfinite(a)", a=self.value)])
         return replace(self, undefined=undefined, unchecked=False, is_masked=False)
 
     def settled(self) -> "Term":
-        """For a use in which its operands get lost: what only rounding keeps from zero becomes zero."""
+        """This term for a use in which its operands get lost: what only rounding keeps from zero becomes
+        zero.
+        """
         if not self.operands:
             return self
         is_zero = filled("a < b", a=self.magnitude, b=margin(self.operands))
@@ -86,19 +96,22 @@ class Term:
 
 
 def largest(sizes: Sequence[Node]) -> Node:
+    """The node for the greatest of these sizes."""
     return call("greatest", sizes) if len(sizes) > 1 else sizes[0]
 
 
 def margin(sizes: Sequence[Node]) -> Node:
+    """The node for the tolerance of a comparison among values of these sizes."""
     return filled(f"{TOLERANCE} * a", a=largest(sizes))
 
 
 def undefined_in(*terms: Term) -> Node | None:
+    """The condition that any of the terms is undefined. None if none can be."""
     return joined("OR", (term.checked().undefined for term in terms))
 
 
 def combined(word: str, parts: Sequence[Term]) -> Term:
-    """AND or OR. It is undefined only if no other part settles it."""
+    """The term that joins parts with AND or OR. It is undefined only if no other part settles it."""
     value = joined(word, (part.masked for part in parts))
     assert value is not None
     if undefined := undefined_in(*parts):
@@ -107,7 +120,10 @@ def combined(word: str, parts: Sequence[Term]) -> Term:
 
 
 def chosen(branches: Sequence[tuple[Term, Term]], otherwise: Term, form: str) -> Term:
-    """A CASE. Only the conditions that are tried and the branch that is taken can make it undefined."""
+    """The term for a CASE.
+
+    Only the conditions that are tried and the branch that is taken can make it undefined.
+    """
     results = [*(then for _, then in branches), otherwise]
     value = case(((when.value, then.value) for when, then in branches), otherwise.value)
     operands: tuple[Node, ...] = ()

@@ -26,7 +26,7 @@ Columns = tuple[tuple[str, str], ...]
 
 
 class ValueTypes:
-    """For the nodes of one tree."""
+    """The types of the nodes of one tree."""
 
     def __init__(self, tree: Node, tables: Mapping[str, Columns], alias: str, judged: Columns) -> None:
         self._marked: list[Node] = []
@@ -50,7 +50,7 @@ class ValueTypes:
                 self._types[id(node)] = _type_of_constant(node)
 
     def of(self, node: Node) -> str:
-        """Such as DOUBLE. It may be empty for what is not a floating-point number."""
+        """A node's type, such as DOUBLE. It may be empty for what is not a floating-point number."""
         if id(node) not in self._types:
             is_sum = function_name(node) in ("+", "-")
             among = set(map(self.of, arguments(node))) if is_sum else {"DOUBLE"} if has_exponent(node) else ()
@@ -112,10 +112,12 @@ def has_exponent(node: Node) -> bool:
 
 
 def is_constant(node: Node) -> bool:
+    """Whether an expression has no column, subquery or window in it."""
     return all(inner.get("class") not in ("COLUMN_REF", "SUBQUERY", "WINDOW") for inner in walk(node))
 
 
 def has_aggregate(node: Node) -> bool:
+    """Whether an expression has an aggregate or a window, outside its subqueries."""
     return any(
         inner.get("class") == "WINDOW" or function_name(inner) in functions.AGGREGATES
         for inner in walk(node, into_subqueries=False)

@@ -18,6 +18,8 @@ from mspp_dagster.engines.quoting import identifier
 
 @dataclass(frozen=True)
 class RuleVerdict:
+    """One rule as the SQL expression that judges each row, or the whole table."""
+
     check: Check
     number: int
     """The rule's place in its subject."""
@@ -31,21 +33,29 @@ class RuleVerdict:
 
     @property
     def name(self) -> str:
+        """The rule as an error names it."""
         return f"rule {self.check.name}"
 
     @property
     def column(self) -> str:
+        """The name of the hidden column that holds its value."""
         return hidden(f"verdict{self.number}")
 
     @property
     def depends_on_order(self) -> bool:
+        """Whether its value depends on the order of the rows."""
         return self.condition is not None and self.condition.depends_on_order
 
     def fails(self, value: str) -> str:
+        """The condition that this value of the rule is a violation.
+
+        NULL is one, unless the rule skips those.
+        """
         return f"{value} IS FALSE" if self.check.skips_nulls else f"{value} IS NOT TRUE"
 
 
 def verdicts_of(checks: Sequence[Check], judged: JudgedRows, workspace: Workspace) -> list[RuleVerdict]:
+    """The verdict of each rule. Raises RunError, naming the rule, if one cannot run."""
     verdicts = []
     for number, check in enumerate(checks):
         with blaming(f"rule {check.name}"):

@@ -16,7 +16,9 @@ from mspp_dagster.errors import RunError
 def write_violations(
     tally: RuleCounter, samples: int | None, within: Within, folder: Path
 ) -> tuple[Path | None, Path | None]:
-    """Returns the files of the violations and of their records."""
+    """Write up to `samples` violations of each rule, and return the files of the violations and of their
+    records.
+    """
     failed = tally.failures(within)
     wanted = failed if samples is None else [min(count, samples) for count in failed]
     if not any(wanted):

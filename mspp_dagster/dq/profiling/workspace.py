@@ -26,6 +26,8 @@ ROW = hidden("row")
 
 
 class Workspace:
+    """The temporary views, tables and files of one profiling on an engine, which `clear` removes."""
+
     is_spread = False
     """Whether its tables lie on a cluster."""
 
@@ -38,7 +40,7 @@ class Workspace:
 
     @property
     def at_hand(self) -> "Workspace":
-        """For queries on the small tables that it has made."""
+        """The workspace for queries on the small tables that this one has made."""
         return self
 
     def numbered(self, select: str) -> tuple[str, int]:
@@ -47,7 +49,7 @@ class Workspace:
         return name, self.rows(f"SELECT count(*) FROM {name}")[0][0]
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
-        """Returns the name, quoted."""
+        """Make a temporary view or table, and return its name, quoted."""
         self._columns.clear()
         name = identifier(name)
         self._undoing.append(f"DROP {kind} IF EXISTS {name}")
@@ -55,32 +57,39 @@ class Workspace:
         return name
 
     def columns_of(self, table: str) -> dict[str, str]:
-        """Names and types."""
+        """The names and types of a table's columns."""
         if table not in self._columns:
             self._columns[table] = self.engine.columns(f"FROM {identifier(table)}")
         return self._columns[table]
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
+        """All the rows of a query."""
         return self.engine.connection.execute(select).fetchall()
 
     def write(self, select: str, path: Path) -> int:
-        """Returns the number of rows."""
+        """Write a query's rows as Parquet, and return their number."""
         path.parent.mkdir(parents=True, exist_ok=True)
         options = self.engine.as_parquet(select)
         return int(self.rows(f"COPY ({select}) TO {literal(str(path))} ({options})")[0][0])
 
     def scratch_file(self, name: str) -> Path:
-        """Its name is never used again, so no remembered footer can be taken for its own."""
+        """A path for a temporary file.
+
+        Its name is never used again, so no remembered footer can be taken for its own.
+        """
         self._files.append(self._folder / f"{secrets.token_hex(8)}.{name}")
         return self._files[-1]
 
     def remember_footers(self) -> None:
-        """Every statement would parse a large file's footer anew. Stored files never change."""
+        """Cache the footers of Parquet files, which every statement would else parse anew.
+
+        Stored files never change.
+        """
         self._undoing.append("RESET parquet_metadata_cache")
         self.engine.connection.execute("SET parquet_metadata_cache = true")
 
     def bounded(self, rows: int, columns: int) -> AbstractContextManager[None]:
-        """For a step that holds this many rows, and can keep them on disk instead."""
+        """A limit on memory for a step that holds this many rows, and can keep them on disk instead."""
         if rows < SMALL:
             return nullcontext()
         from mspp_dagster.engines.queries.memory import bounded_memory
@@ -88,6 +97,7 @@ class Workspace:
         return bounded_memory(self.engine.connection, 32 * rows * columns, columns)
 
     def clear(self) -> None:
+        """Remove its files, views and tables, and undo its settings."""
         for path in self._files:
             path.unlink(missing_ok=True)
         while self._undoing:
@@ -100,6 +110,7 @@ class Workspace:
 def workspace_on(
     engine: Engine, folder: Path = Path(), kind: type[Workspace] = Workspace
 ) -> Iterator[Workspace]:
+    """A workspace that is cleared when the `with` block ends."""
     workspace = kind(engine, folder)
     try:
         yield workspace

@@ -26,7 +26,8 @@ _ALWAYS_CROSSED = 3
 
 
 def without_small_results(assessed: Assessed, rows: int | None, minimum: int, hidden: Set[str]) -> Assessed:
-    """Without the rules that judged too few records, and without the values that follow from them.
+    """An assessment without the rules that judged too few records, and without the values that follow from
+    them.
 
     `rows` is the size of the judged collection. The dimensions in `hidden` lose their values anyway.
     """
@@ -71,7 +72,7 @@ def _judges_whole_table(subject: Subject, part: StoredEvaluation, rule: str, min
 
 
 class _Visibility(NamedTuple):
-    """Of the cells of one breakdown. Each is there both as it is stored and as text."""
+    """Which cells of one breakdown may be shown. Each is there both as it is stored and as text."""
 
     shown: set[Cell]
     """By the number of their records."""
@@ -104,7 +105,10 @@ class ProtectedDetails(Details):
         return {rule: cells for rule, cells in found.items() if cells}
 
     def values(self, dimension: Dimension, scopes: Sequence[str]) -> dict[Cell, Fraction | None]:
-        """A value that was sent in is shown only where counts tell that its cell is large enough."""
+        """A dimension's value in the cells that may be shown.
+
+        A value that was sent in is shown only where counts tell that its cell is large enough.
+        """
         if dimension.name in self.outcome.withheld:
             return {}
         visible, rules = self._visibility(scopes), dimension.metric.rules if dimension.metric else set()

@@ -40,6 +40,8 @@ class Focus:
 
 
 class DimensionReading(NamedTuple):
+    """A dimension's value and state, for all the data or within some scopes."""
+
     dimension: str
     value: Fraction | None
     state: str
@@ -49,14 +51,18 @@ class DimensionReading(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The value as it is shown, or "withheld"."""
         return "withheld" if self.withheld else shown(self.value, self.bands)
 
     @property
     def badness(self) -> tuple[int, Fraction]:
+        """A sort key: how severe its state is, then how far its value falls short."""
         return severity(self.state), Fraction(0) if self.value is None else self.bands.shortfall(self.value)
 
 
 class RuleCount(NamedTuple):
+    """A rule of the subject, with its count in what is being looked at."""
+
     name: str
     entry: RuleEntry
     tally: Count | None
@@ -77,11 +83,15 @@ class ScopeValue(NamedTuple):
 
 
 def resolved(subject: Subject, within: Within) -> dict[str, str | None]:
+    """The scopes in `within` under the subject's spelling. Raises UsageError for one that it lacks."""
     return {spelled(subject, "scope", name, subject.entry.scopes): value for name, value in within.items()}
 
 
 class AssessmentDrill:
-    """`assessed` has the subject as it was then."""
+    """The dimensions, rules and scope values of one assessment, as a focus selects them.
+
+    `assessed` has the subject as it was then.
+    """
 
     def __init__(self, assessed: Assessed, details: Details, focus: Focus) -> None:
         self.assessed, self._focus = assessed, focus
@@ -93,7 +103,7 @@ class AssessmentDrill:
         self.rule = _named(focus.rule, list(subject.entry.rules))
 
     def reading(self, dimension: str) -> DimensionReading | None:
-        """None if the assessment has no such dimension."""
+        """A dimension's value and state within the focus. None if the assessment has no such dimension."""
         name, outcome = _named(dimension, list(self.subject.dimensions)), self.assessed.assessment.outcome
         if name is None:
             return None
@@ -118,10 +128,12 @@ class AssessmentDrill:
 
     @cached_property
     def readings(self) -> list[DimensionReading]:
+        """The reading of each dimension."""
         return [reading for reading in map(self.reading, self.subject.dimensions) if reading]
 
     @cached_property
     def chosen(self) -> DimensionReading:
+        """The reading of the dimension in focus, or else of the worst."""
         named = (
             reading
             for reading in self.readings
@@ -130,7 +142,7 @@ class AssessmentDrill:
         return next(named, None) or max(self.readings, key=lambda reading: severity(reading.state))
 
     def rules(self) -> list[RuleCount]:
-        """Those of the dimension first, and among them those that fail most."""
+        """The subject's rules: those of the dimension first, and among them those that fail most."""
         metric = self.subject.dimensions[self.chosen.dimension].metric
         if self.within:
             cells = {
@@ -154,7 +166,9 @@ class AssessmentDrill:
         return sorted(found, key=lambda rule: (not rule.is_used, -(rule.tally.failed if rule.tally else 0)))
 
     def slices(self) -> list[ScopeValue]:
-        """The worst first: by the failures of the rule in focus, else by the dimension."""
+        """The values of the scope `by`, the worst first: by the failures of the rule in focus, else by the
+        dimension.
+        """
         if self.by is None:
             return []
         scopes, chosen = [*self.within, self.by], self.chosen

@@ -15,6 +15,7 @@ _SAMPLES = 10
 
 
 def report_page(title: str, sections: Sequence[tuple[Assessed, Details]]) -> str:
+    """The HTML of a report, with a section for each assessment."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -37,11 +37,14 @@ class Assessed:
 
     @property
     def period(self) -> str | None:
+        """The assessed period, or None for a subject without periods."""
         return public_period(self.assessment.period)
 
 
 @dataclass(frozen=True)
 class Measured:
+    """The value of one dimension of a subject in one period, overall or within a scope, and its state."""
+
     subject: str
     period: str | None
     context: str | None
@@ -66,6 +69,8 @@ class WithheldValue(Measured):
 
 @dataclass(frozen=True)
 class Counted:
+    """How many rows one rule judged and how many failed it, overall or within a scope."""
+
     rule: str
     period: str | None
     scope: dict[str, Any]
@@ -76,6 +81,8 @@ class Counted:
 
 @dataclass(frozen=True)
 class AssessmentSelection:
+    """The assessments of the subjects and periods that were asked for, and those that are missing."""
+
     found: list[Assessed]
     missing: list[Collection]
     """The subjects and periods that have data and no assessment."""
@@ -84,7 +91,10 @@ class AssessmentSelection:
 def items_of(
     item_source: QualityItemSource, subjects: Sequence[Subject], periods: Periods
 ) -> list["AssessmentItem"]:
-    """A single subject must have the periods. If it has none at all, it is taken as it is."""
+    """The items of these subjects in the selected periods.
+
+    A single subject must have the periods. If it has none at all, it is taken as it is.
+    """
     if len(subjects) == 1 and subjects[0].reads:
         return [item_source.item(subjects[0], period) for period in periods_of(subjects[0], periods)]
     return [item for subject in subjects for item in item_source.of(subject, periods)]
@@ -108,6 +118,7 @@ def select(
     periods: Periods,
     history: bool = False,
 ) -> AssessmentSelection:
+    """The latest assessment of each subject in the selected periods or, with `history`, all of them."""
     selection = AssessmentSelection([], [])
     for subject, its_items in groupby(items_of(item_source, subjects, periods), lambda item: item.subject):
         items = {item.period: item for item in its_items}
@@ -142,6 +153,7 @@ def select(
 def measured(
     assessed: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]
 ) -> Iterator[Measured]:
+    """An assessment's values as rows: one for each dimension and context, and for each cell of `scopes`."""
     subject, stored = assessed.subject, assessed.assessment
 
     def row(result: DimensionResult, scope: dict[str, Any]) -> Measured:
@@ -166,6 +178,7 @@ def measured(
 
 
 def counted(assessed: Assessed, scopes: Sequence[str], details: Callable[[], "Details"]) -> Iterator[Counted]:
+    """An assessment's counts as rows: one for each rule, and for each cell of `scopes`."""
     totals = assessed.assessment.outcome.totals
     cells = details().counts(scopes) if scopes else {rule: {(): count} for rule, count in totals.items()}
     order = {same_name(rule): (position, rule) for position, rule in enumerate(assessed.subject.entry.rules)}

@@ -9,7 +9,7 @@ from mspp_dagster.model.quality.subjects import Subject
 
 
 def find_subjects(model: Model, name: str | None) -> list[Subject]:
-    """All of them, the one of this name, or those of the dataset of this name."""
+    """All the subjects, the one of this name, or those of the dataset of this name."""
     if name is None:
         return list(model.subjects.values())
     if same_name(name) in model.subjects:
@@ -24,6 +24,7 @@ def find_subjects(model: Model, name: str | None) -> list[Subject]:
 
 
 def find_subject(model: Model, name: str) -> Subject:
+    """The subject of this name, or the only one of this dataset. Raises UsageError otherwise."""
     first, *others = find_subjects(model, name)
     if others:
         raise UsageError(
@@ -34,6 +35,7 @@ def find_subject(model: Model, name: str) -> Subject:
 
 
 def spelled(subject: Subject, noun: str, name: str, known: Iterable[str]) -> str:
+    """The subject's own spelling of one of its `known` names. Raises UsageError for another."""
     spelling = {same_name(candidate): candidate for candidate in known}
     if same_name(name) not in spelling:
         hint = suggest(name, spelling.values()) if spelling else " It has none."
@@ -42,6 +44,7 @@ def spelled(subject: Subject, noun: str, name: str, known: Iterable[str]) -> str
 
 
 def scopes_of(subject: Subject, by: str | Sequence[str]) -> list[str]:
+    """The subject's scopes that `by` lists, with or without commas, each once."""
     names = (
         name for text in ([by] if isinstance(by, str) else by) for name in text.split(",") if name.strip()
     )

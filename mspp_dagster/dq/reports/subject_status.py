@@ -22,6 +22,8 @@ from mspp_dagster.work.due.quality_status import Grade, all_grades, in_context, 
 
 
 class DimensionStatus(NamedTuple):
+    """A dimension's state, and its value as text."""
+
     dimension: str
     state: str
     value: str
@@ -29,6 +31,8 @@ class DimensionStatus(NamedTuple):
 
 @dataclass(frozen=True)
 class SubjectStatus(PeriodRow):
+    """How one subject stands in one period, by its latest assessment."""
+
     subject: Subject
     period: str | None
     state: str
@@ -48,7 +52,10 @@ class SubjectStatus(PeriodRow):
 def periods_with_data(
     item_source: QualityItemSource, board: Board, subject: Subject, asked: Periods
 ) -> Iterator[str]:
-    """The latest first. A period that was skipped has none."""
+    """The periods in which a subject has data to judge, the latest first.
+
+    A period that was skipped has none.
+    """
     if subject.judged is None:
         yield from (item.period for item in reversed(item_source.of(subject, asked)))
         return
@@ -68,6 +75,7 @@ def _backwards(span: Span | None, asked: Periods) -> Iterable[Period | None]:
 def standing(
     item_source: QualityItemSource, board: Board, subject: Subject, period: str, context: str
 ) -> SubjectStatus:
+    """A subject's status in one period and context."""
     item = item_source.item(subject, period_of(period))
     head, name = board.heads.get(item.build_keys[0]), Collection(subject.name, period)
     has_failed = item_source.failures.get((subject.key, period), 0) > (head.run if head else 0)
@@ -115,7 +123,10 @@ def standings(
     context: str = DEFAULT,
     last: int = 1,
 ) -> list[SubjectStatus]:
-    """In the last periods that have data, oldest first. Without any, there is one whose state is `none`."""
+    """A subject's status in the last periods that have data, oldest first.
+
+    Without any, there is one whose state is `none`.
+    """
     periods = list(islice(periods_with_data(item_source, board, subject, asked), last))
     found = [standing(item_source, board, subject, period, context) for period in reversed(periods)]
     return found or [SubjectStatus(subject, None, "none", [])]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Violations:
+    """The rows that fail one rule, as far as they were kept."""
+
     rows: Rows
     """Those that were kept, each with its id in `_record`."""
     failed: int
@@ -37,6 +39,7 @@ class Violations:
         return len(self.rows)
 
     def to_pandas(self) -> "pd.DataFrame":
+        """The kept rows as a pandas frame."""
         return self.rows.to_pandas()
 
     def export(self, path: str | Path, stale: bool = False) -> list[str]:
@@ -52,7 +55,10 @@ def violations_of(
     series: bool,
     judged: Callable[[Assessed], str | None],
 ) -> Violations:
-    """With `series`, the rows get the column `_period`. `judged` gives a query for an assessment's data."""
+    """A rule's violations in these assessments.
+
+    With `series`, the rows get the column `_period`. `judged` gives a query for an assessment's data.
+    """
     kept = [(assessed, sql) for assessed, details in found if (sql := details.violations(rule))]
     return Violations(
         _rows(engine, {assessed.assessment.period: sql for assessed, sql in kept}, series),

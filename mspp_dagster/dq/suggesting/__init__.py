@@ -23,6 +23,8 @@ _MOST_SCOPES = 2
 
 @dataclass(frozen=True)
 class SuggestedRule:
+    """A proposed rule, with the dimension that it is to count towards."""
+
     check: Check
     dimension: str
     count: Count
@@ -31,6 +33,8 @@ class SuggestedRule:
 
 @dataclass(frozen=True)
 class SuggestedSubject:
+    """A description of a collection's columns, and the rules and the subject proposed for it."""
+
     rows: int
     columns: Sequence[ColumnProfile]
     rules: Sequence[SuggestedRule]
@@ -46,7 +50,10 @@ def suggest(
     *,
     dataset: str,
 ) -> SuggestedSubject:
-    """`lookups` are other datasets, by name. The subject reads only those that a rule uses."""
+    """Describe a table's columns, and propose a subject with rules for it.
+
+    `lookups` are other datasets, by name. The subject reads only those that a rule uses.
+    """
     lookups = {name: lookup for name, lookup in lookups.items() if name.lower() != dataset.lower()}
     earlier = "previous"
     while earlier in map(str.lower, [dataset, *lookups]):

@@ -16,6 +16,7 @@ _ROWS_PER_CATEGORY = 10
 
 
 def family_of(form: str) -> str | None:
+    """Whether an engine's type is an `integer`, a `fraction`, a `date` or `text`. None for any other."""
     if is_number(form):
         return "integer" if "INT" in form else "fraction"
     if form == "DATE" or (form.startswith("TIMESTAMP") and not form.endswith("]")):
@@ -25,6 +26,8 @@ def family_of(form: str) -> str | None:
 
 @dataclass(frozen=True)
 class ColumnProfile:
+    """What one column holds: its type, how many values are filled and distinct, and their range."""
+
     name: str
     type: str
     filled: int
@@ -36,16 +39,18 @@ class ColumnProfile:
 
     @property
     def family(self) -> str | None:
+        """The family of its type, as `family_of` gives it."""
         return family_of(self.type)
 
     @property
     def is_named_as_id(self) -> bool:
+        """Whether its name starts or ends with a word for an identifier."""
         words = words_of(self.name)
         return bool(_ID_WORDS.intersection(words[:1] + words[-1:]))
 
     @property
     def is_named_as_time(self) -> bool:
-        """Its next period will have other values."""
+        """Whether its name has a word for a time, so that its next period will have other values."""
         return bool(_TIME_WORDS.intersection(words_of(self.name)))
 
     @property
@@ -59,6 +64,8 @@ class ColumnProfile:
 
 @dataclass(frozen=True)
 class ProfiledColumn:
+    """A column's profile, with a table of its values for further questions."""
+
     profile: ColumnProfile
     values: str
     """A table of each `value` with its number of rows, `n`. It lasts until the next column is read."""
@@ -66,24 +73,28 @@ class ProfiledColumn:
 
     @property
     def sql(self) -> str | None:
+        """Its name as a rule writes it. None if a rule cannot."""
         return sql_name(self.profile.name)
 
     @property
     def is_category(self) -> bool:
+        """Whether it has few distinct values for its rows, and is no time."""
         profile = self.profile
         most = min(_MOST_CATEGORIES.get(profile.family or "", 0), profile.filled // _ROWS_PER_CATEGORY)
         return 2 <= profile.distinct <= most and not profile.is_named_as_time
 
     def select(self, columns: str, rest: str = "") -> list[tuple[Any, ...]]:
+        """Query the table of its values. `rest` follows the FROM clause."""
         return self.workspace.rows(f"SELECT {columns} FROM {self.values} {rest}")
 
     def share(self, condition: str) -> float:
-        """Of the filled rows, those whose `value` meets it."""
+        """The share of the filled rows whose `value` meets the condition."""
         [(rows,)] = self.select("coalesce(sum(n), 0)", f"WHERE {condition}")
         return int(rows) / self.profile.filled
 
 
 def survey(source: str, workspace: Workspace) -> Iterator[ProfiledColumn]:
+    """Profile each column of a table in turn."""
     [(rows,)] = workspace.rows(f"SELECT count(*) FROM {source}")
     for name, form in workspace.engine.columns(f"FROM {source}").items():
         value = identifier(name)

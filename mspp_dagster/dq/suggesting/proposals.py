@@ -12,6 +12,8 @@ NEARLY_ALL = 0.98
 
 @dataclass(frozen=True)
 class RuleProposal:
+    """The SQL, or the unique columns, of a proposed rule, with its dimension."""
+
     dimension: str
     words: str
     """What its name is made of."""

@@ -20,6 +20,8 @@ from mspp_dagster.work.items import command
 
 @dataclass(frozen=True)
 class Proposed:
+    """The subjects that are proposed for a dataset, and the collection that they were made from."""
+
     collection: Collection
     suggestion: SuggestedSubject
     quality: dict[str, Any]
@@ -27,13 +29,14 @@ class Proposed:
 
     @property
     def yaml(self) -> str:
+        """The text to paste into the model."""
         return "\n".join(block({"quality": self.quality}, levels=4))
 
 
 def propose(
     model: Model, board: Board, store: Store, engine: Engine, dataset: Dataset, periods: Periods
 ) -> Proposed:
-    """From the latest of the periods that has data."""
+    """Propose subjects for a dataset, from the latest of the periods that has data."""
 
     def table(collection: Collection) -> Table:
         store.require_intact(board.heads[collection].content, collection)

@@ -17,6 +17,8 @@ _FOUND_OTHERWISE = 0.9
 
 @dataclass(frozen=True)
 class CandidateKey:
+    """A column of another dataset that may be its key, with a query for its values."""
+
     dataset: str
     column: str
     family: str
@@ -38,6 +40,7 @@ def candidate_keys(lookups: Mapping[str, Table], workspace: Workspace) -> list[C
 
 
 def reference_of(column: ProfiledColumn, keys: Sequence[CandidateKey]) -> RuleProposal | None:
+    """A rule that a column's values are in the key that fits them best, if any fits."""
     found = []
     for key in keys:
         least = _least_found(column, key)

@@ -10,7 +10,10 @@ from mspp_dagster.engines.quoting import identifier, literal
 
 
 def sql_name(name: str) -> str | None:
-    """None for a name that a template would not leave as it is."""
+    """A name as a rule writes it, quoted if need be.
+
+    None for a name that a template would not leave as it is.
+    """
     if re.search(r"\{[{%#]", name) or not name.isprintable():
         return None
     is_plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.lower() not in _keywords()
@@ -18,13 +21,14 @@ def sql_name(name: str) -> str | None:
 
 
 def sql_text(value: str) -> str:
+    """A text as an SQL expression that has no `{` for a template to take."""
     return " || ".join(
         literal(part) if part != "{" else "chr(123)" for part in re.split(r"(\{)", value) if part or not value
     )
 
 
 def words_of(name: str) -> list[str]:
-    """In lower-case ASCII, also of a name like birthYear."""
+    """The words of a name in lower-case ASCII, also of one like birthYear."""
     letters = unicodedata.normalize("NFKD", name.translate(str.maketrans("łŁøØđĐ", "lLoOdD")))
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", plain).lower())

@@ -14,6 +14,7 @@ _WARNING, _CRITICAL = Decimal("0.01"), Decimal("0.05")
 
 
 def named(proposals: Iterable[RuleProposal]) -> Iterator[Check]:
+    """The proposals as rules, each with a valid name of its own."""
     taken = set()
     for proposal in proposals:
         stem = "_".join(words_of(proposal.words))
@@ -28,7 +29,10 @@ def named(proposals: Iterable[RuleProposal]) -> Iterator[Check]:
 def subject_of(
     reads: Sequence[str], scopes: Sequence[str], rules: Sequence[tuple[Check, str, Count]]
 ) -> SubjectEntry:
-    """Each rule comes with its dimension and with today's count."""
+    """A subject's entry with these rules, and a metric and bands for each dimension.
+
+    Each rule comes with its dimension and with today's count.
+    """
     counts: dict[str, dict[str, Count]] = {}
     for check, dimension, count in rules:
         counts.setdefault(dimension, {})[check.name] = count
@@ -47,6 +51,10 @@ def _entry(check: Check) -> dict[str, object]:
 
 
 def metric_of(rules: Sequence[str], dimension: str) -> str:
+    """The text of a metric: one less the share of the rules' rows that fail, or for stability of the
+    rules.
+    """
+
     def added(part: str) -> str:
         terms = " + ".join(f"{rule}.{part}" for rule in rules)
         return terms if len(rules) == 1 else f"({terms})"

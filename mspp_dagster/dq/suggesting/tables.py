@@ -19,7 +19,10 @@ _CHANGE = 0.2
 def uniqueness(
     source: str, columns: Sequence[ColumnProfile], key: Sequence[str], workspace: Workspace
 ) -> Iterator[RuleProposal]:
-    """The key, and the columns that look like ids. Failing both, the first columns that tell rows apart."""
+    """Rules of uniqueness for the key, and for the columns that look like ids.
+
+    Failing both, the first columns that tell rows apart.
+    """
     found = [list(key)] if key else []
     for column in columns:
         is_id = column.is_named_as_id or (column is columns[0] and not key and not column.is_measure)
@@ -56,7 +59,9 @@ def _leading_key(source: str, columns: Sequence[ColumnProfile], workspace: Works
 def stability(
     source: str, columns: Sequence[ColumnProfile], alias: str, previous: str, workspace: Workspace
 ) -> Iterator[RuleProposal]:
-    """The number of rows, and the first totals that have stayed near those of the previous period."""
+    """Rules of stability for the number of rows, and for the first totals that have stayed near those of
+    the previous period.
+    """
 
     def near(words: str, total: str) -> RuleProposal:
         before = f"(SELECT {total} FROM {alias})"

@@ -36,6 +36,7 @@ _CLASSES = {"9": "[0-9]", "A": "[A-Z]", "a": "[a-z]", ".": "[.]"}
 
 
 def filled(column: ProfiledColumn) -> RuleProposal | None:
+    """A rule that a column is not empty, if it usually is not."""
     profile = column.profile
     if not profile.filled or profile.filled < _USUALLY_FILLED * (profile.filled + profile.empty):
         return None
@@ -45,7 +46,7 @@ def filled(column: ProfiledColumn) -> RuleProposal | None:
 
 
 def of_values(column: ProfiledColumn, is_looked_up: bool) -> RuleProposal | None:
-    """The most telling of a value list, a pattern and a range."""
+    """A rule of validity for a column: the most telling of a value list, a pattern and a range."""
     if not column.profile.filled:
         return None
     family = column.profile.family

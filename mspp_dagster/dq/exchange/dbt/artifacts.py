@@ -15,6 +15,8 @@ A = TypeVar("A", bound=BaseModel)
 
 
 class Metadata(BaseModel):
+    """The header of a dbt artifact: which dbt wrote it, and when."""
+
     dbt_schema_version: str
     generated_at: datetime
     dbt_version: str = ""
@@ -22,6 +24,8 @@ class Metadata(BaseModel):
 
 
 class DbtResult(BaseModel):
+    """The result of one node in a dbt run, such as a test."""
+
     unique_id: str
     status: str
     failures: int | None = None
@@ -29,22 +33,32 @@ class DbtResult(BaseModel):
 
 
 class RunResults(BaseModel):
+    """The contents of run_results.json."""
+
     metadata: Metadata
     results: list[DbtResult]
     args: dict[str, Any] = {}
 
 
 class ManifestNode(BaseModel):
+    """One node of a dbt project, as its manifest describes it."""
+
     name: str
     description: str | None = None
 
 
 class DbtManifest(BaseModel):
+    """The contents of manifest.json."""
+
     metadata: Metadata
     nodes: dict[str, ManifestNode]
 
 
 def loaded(path: Path, form: type[A], usual_name: str) -> A:
+    """Read a dbt artifact as `form`.
+
+    Raises UsageError for one that is too large, unreadable or something else.
+    """
     try:
         if path.stat().st_size > MAX_JSON:
             raise UsageError(f"{path.name}: it is larger than {MAX_JSON:,} bytes, which is the limit.")

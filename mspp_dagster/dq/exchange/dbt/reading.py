@@ -29,6 +29,7 @@ _VERDICTS = ("pass", "fail", "warn", "error", "skipped")
 
 
 def read_run_results(path: Path, folder: Path, known: Known, subject: str | None) -> list[QualityMessage]:
+    """The messages that a dbt run comes to: its evaluation, after any definition that it needs."""
     source = MessagePlace(path.name)
     run = loaded(path, RunResults, "run_results.json")
     results = _test_results(run, source)

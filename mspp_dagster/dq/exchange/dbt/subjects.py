@@ -35,7 +35,10 @@ def follows_tests(entry: SubjectEntry) -> bool:
 def with_tests(
     entry: SubjectEntry | None, tests: Mapping[str, str], existing: Collection[str] | None
 ) -> SubjectEntry:
-    """`tests` describes those that ran, by rule. `existing` names all of the project's, if they are known."""
+    """The subject's entry, or a new one, with a rule for each test.
+
+    `tests` describes those that ran, by rule. `existing` names all of the project's, if they are known.
+    """
     if entry is None:
         share = DimensionEntry(
             description="The share of tests that passed.", assess=BandsEntry.model_validate(_BANDS)

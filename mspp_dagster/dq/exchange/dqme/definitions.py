@@ -29,6 +29,7 @@ _PERIODS = ("periods", "frequency", "firstPeriod", "lastPeriod")
 
 
 def read_definition(node: MessageNode) -> SubjectEntry:
+    """The subject that a DataQualitySubjectDefinition element defines."""
     given = node.attributes
     items, rules, dimensions, scopes = map(Named, ("data item", "rule", "dimension", "scope"))
     for tag, named, read in (
@@ -111,6 +112,7 @@ def _params(action: MessageNode) -> dict[str, str]:
 
 
 def write_definition(name: str, subject: SubjectEntry, out: Elements) -> None:
+    """Write a subject as a DataQualitySubjectDefinition element."""
     extensions = {
         "reads": joined(subject.reads) or None,
         "sql": subject.sql,

@@ -14,7 +14,10 @@ Attributes = Mapping[str, str | None]
 
 
 class Elements:
-    """Tags carry no namespace here. They take the one that the root declares as the default."""
+    """A writer of indented XML elements.
+
+    Tags carry no namespace here. They take the one that the root declares as the default.
+    """
 
     def __init__(self, xml_file: Any) -> None:
         self._file = xml_file
@@ -22,6 +25,7 @@ class Elements:
 
     @contextmanager
     def parent(self, tag: str, attributes: Attributes) -> Iterator[None]:
+        """Write an element around those that are written within the `with` block."""
         outer = self._indent
         if outer != "\n":
             self._file.write(outer)
@@ -32,6 +36,7 @@ class Elements:
             self._file.write(outer)
 
     def leaf(self, tag: str, attributes: Attributes, text: str = "") -> None:
+        """Write an element without children. White space at the ends of its text is preserved."""
         given, text = _writable(attributes, text)
         element = etree.Element(tag, given)
         if text:

@@ -9,8 +9,10 @@ _ESCAPE = re.compile("_x(00[0-9A-F]{2}|FFF[EF])_")
 
 
 def escaped(text: str) -> str:
+    """The text with each character that XML cannot hold spelled like `_x001A_`."""
     return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
 def unescaped(text: str) -> str:
+    """The text that `escaped` was given."""
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)

@@ -31,7 +31,7 @@ def read_evaluation(
     period: str | None,
     folder: Path,
 ) -> tuple[Evaluation, str]:
-    """With its digest."""
+    """Read a BusinessRuleEvaluationSet into files in `folder`, and return it with its digest."""
     if clashes := [name for name in entry.scopes if name.lower() in (RULE, CELL, TOTAL, FAILED)]:
         raise body.error(f"the name {shown(clashes[0])} is reserved. Rename that scope of the subject.")
     if len(entry.scopes) > MAX_SCOPES:

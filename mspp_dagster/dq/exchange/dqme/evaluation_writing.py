@@ -19,6 +19,7 @@ from mspp_dagster.engines.quoting import literal, parquet_scan
 
 
 def write_evaluation(message: EvaluationMessage, out: Elements) -> None:
+    """Write a message's counts, violations and records as a BusinessRuleEvaluationSet element."""
     evaluation = message.evaluation
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -20,6 +20,8 @@ _XS = "{http://www.w3.org/2001/XMLSchema}"
 
 @dataclass(slots=True)
 class ElementForm:
+    """What the schema allows in one element: its children, its attributes and its text."""
+
     name: str
     children: dict[str, "ElementForm"] = field(default_factory=dict)
     """By tag, in each namespace."""

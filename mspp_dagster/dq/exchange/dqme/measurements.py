@@ -19,6 +19,10 @@ _DIGITS = 18
 
 
 def read_measurements(node: MessageNode, subject: str, entry: SubjectEntry) -> list[Measurement]:
+    """The values in a DataQualitySubjectMeasurement element.
+
+    Raises UsageError for one that is given twice.
+    """
     dimensions, scopes = (
         SubjectNames("dimension", entry.dimensions, subject),
         SubjectNames("scope", entry.scopes, subject),
@@ -63,6 +67,7 @@ def _value(node: MessageNode) -> Fraction | None:
 
 
 def write_measurements(message: MeasurementMessage, out: Elements) -> None:
+    """Write a message's values as a DataQualitySubjectMeasurement element."""
     attributes = {"dataQualitySubjectName": message.subject, "period": message.period or None}
     with out.parent("DataQualitySubjectMeasurement", attributes):
         for measurement in message.measurements:

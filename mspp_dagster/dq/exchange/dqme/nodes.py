@@ -22,6 +22,8 @@ _TOO_LONG = f"a value is longer than {MAX_TEXT:,} characters, which is the limit
 
 
 class MessageNode:
+    """One element of a message, with its attributes and its line."""
+
     __slots__ = ("attributes", "children", "file", "form", "line", "parent", "pieces", "size")
 
     def __init__(
@@ -37,19 +39,23 @@ class MessageNode:
 
     @property
     def place(self) -> str:
+        """Its file and line, to start an error with."""
         return f"{self.file}, line {self.line}"
 
     def error(self, message: str) -> UsageError:
+        """An error about this element, for the caller to raise."""
         return UsageError(f"{self.place}: {message}")
 
     @property
     def text(self) -> str:
+        """Its text, unescaped, and stripped unless it asks to preserve white space."""
         text = "".join(self.pieces)
         if self.attributes.get(XML_SPACE) != "preserve":
             text = text.strip(BLANKS)
         return unescaped(text) if self.flag("escaped") else text
 
     def flag(self, name: str) -> bool | None:
+        """The value of a boolean attribute, or None if it is not given."""
         if (value := self.attributes.get(name)) is None:
             return None
         if (word := value.strip()) not in ("true", "1", "false", "0"):
@@ -57,9 +63,11 @@ class MessageNode:
         return word in ("true", "1")
 
     def all(self, name: str) -> list["MessageNode"]:
+        """Its children of this name."""
         return [child for child in self.children if child.form.name == name]
 
     def one(self, name: str) -> "MessageNode | None":
+        """Its only child of this name, or None. Raises UsageError if there are several."""
         found = self.all(name)
         if len(found) > 1:
             raise found[1].error(f"{self.form.name} has a second {name}. Keep one.")
@@ -119,7 +127,7 @@ class _Target:
         self._open = self._open.parent
 
     def close(self) -> None:
-        """lxml requires it."""
+        """Do nothing, but lxml requires the method."""
 
     def _refuse_element(self, tag: str) -> NoReturn:
         namespace, _, name = tag.lstrip("{").rpartition("}")

@@ -28,6 +28,7 @@ _MOMENT = re.compile(r"[1-8]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0
 
 
 def read_dqme(path: Path, folder: Path, known: Known) -> QualityMessage:
+    """The message in a DQME file. An evaluation's details are written into `folder`."""
     with closing(nodes(path)) as stream:
         root = next(stream)
         given = root.attributes

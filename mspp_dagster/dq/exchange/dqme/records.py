@@ -24,6 +24,7 @@ _BATCH_VALUES = 500_000
 
 
 def record_id(node: MessageNode) -> str:
+    """An element's `recordId`. Raises UsageError if it is too long."""
     if len(key := node.attributes["recordId"]) > limits.MAX_RECORD_ID:
         raise node.error(
             f"the recordId is longer than {limits.MAX_RECORD_ID:,} characters, which is the limit."
@@ -32,6 +33,8 @@ def record_id(node: MessageNode) -> str:
 
 
 class ViolatingRecords:
+    """Gathers the Record elements of a message on disk, and then writes them as one Parquet file."""
+
     def __init__(self, file: str, scratch: Path) -> None:
         self._file, self._scratch = file, scratch
         types = {"id": pa.string(), "content": pa.string(), "line": pa.int64(), "position": pa.int64()}
@@ -46,12 +49,13 @@ class ViolatingRecords:
         self._size = 0
 
     def begin(self, node: MessageNode | None) -> None:
-        """End the record before. None ends the last."""
+        """End the record before, and start this one. None ends the last."""
         if self._open:
             self._keep(self._open)
         self._open, self._values, self._size = node, {}, 0
 
     def add_field(self, node: MessageNode) -> None:
+        """Add a field to the open record. Raises UsageError if that passes a limit."""
         name, value = node.attributes["name"], node.attributes.get("value")
         if name not in self._fields:
             if not 0 < len(name) <= limits.MAX_NAME or "\0" in name:
@@ -90,7 +94,10 @@ class ViolatingRecords:
         self._ids, self._batch, self._characters = [], [], 0
 
     def store(self, connection: duckdb.DuckDBPyConnection, path: Path) -> Path | None:
-        """Once `index` is closed. A record that is repeated word for word is kept once."""
+        """Write the records to `path`, once `index` is closed, and return it.
+
+        None if there are none. A record that is repeated word for word is kept once.
+        """
         if not self.index.count:
             return None
         if self._batch:
@@ -150,6 +157,7 @@ def _columns(fields: list[str]) -> dict[str, str]:
 
 
 def write_records(path: Path, connection: duckdb.DuckDBPyConnection, out: Elements) -> None:
+    """Write each row of a file of records as a Record element, with its fields' names as they were sent."""
     metadata = pq.read_metadata(path)
     renamed = json.loads((metadata.metadata or {}).get(_SENT_NAMES, "{}"))
     names = [renamed.get(column, column) for column in metadata.schema.to_arrow_schema().names[1:]]

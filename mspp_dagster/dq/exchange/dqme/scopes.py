@@ -11,6 +11,10 @@ Scope = dict[str, str | None]
 
 
 def add_scope(scope: Scope, node: MessageNode, names: SubjectNames) -> None:
+    """Add the name and value of a Scope element to `scope`.
+
+    Raises UsageError for a name that is given twice.
+    """
     name = names.spelled(node.attributes["name"], node)
     if name in scope:
         raise node.error(f"the scope {shown(name)} is given twice. Send each of its values separately.")
@@ -18,5 +22,6 @@ def add_scope(scope: Scope, node: MessageNode, names: SubjectNames) -> None:
 
 
 def write_scope(scope: Iterable[tuple[str, str | None]], out: Elements) -> None:
+    """Write a Scope element for each name and value."""
     for name, value in scope:
         out.leaf("Scope", {"name": name, "value": value})

@@ -17,6 +17,8 @@ BATCH_CHARACTERS = 8_000_000
 
 
 class StagedRows:
+    """A Parquet file to which rows are added one by one, and written in batches."""
+
     def __init__(self, path: Path, types: Mapping[str, Any]) -> None:
         self.path, self.count = path, 0
         self._schema = pa.schema(types)
@@ -25,6 +27,7 @@ class StagedRows:
         self._characters = 0
 
     def add(self, row: tuple[Any, ...], characters: int) -> None:
+        """Add a row whose texts have so many characters in all."""
         self._rows.append(row)
         self.count += 1
         self._characters += characters
@@ -37,13 +40,14 @@ class StagedRows:
         self._rows, self._characters = [], 0
 
     def close(self) -> None:
+        """Write the last batch, after which the file can be read."""
         self._flush()
         self._writer.close()
 
 
 @contextmanager
 def frugal_connection(scratch: Path, source: Located) -> Iterator[duckdb.DuckDBPyConnection]:
-    """It spills to `scratch` rather than grow with the message."""
+    """A DuckDB connection with 400 MB of memory. It spills to `scratch` rather than grow with the message."""
     with closing(Engine(scratch)) as engine:
         engine.use_threads(1)
         engine.connection.execute("SET memory_limit = '400MB'")
@@ -56,6 +60,7 @@ def frugal_connection(scratch: Path, source: Located) -> Iterator[duckdb.DuckDBP
 
 
 def streamed(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[tuple[Any, ...]]:
+    """The rows of a query, fetched a hundred at a time."""
     result = connection.execute(sql)
     while rows := result.fetchmany(100):
         yield from rows

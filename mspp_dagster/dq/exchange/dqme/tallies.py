@@ -31,6 +31,7 @@ class EvaluationCount(NamedTuple):
 
 
 def count_of(node: MessageNode) -> Count:
+    """The records and violations that an element counts. Raises UsageError if the violations are more."""
     total, failed = _number(node, "recordCount"), _number(node, "violations")
     if failed > total:
         raise node.error(
@@ -47,6 +48,8 @@ def _number(node: MessageNode, name: str) -> int:
 
 
 class EvaluationCounts:
+    """The counts of all the BusinessRuleEvaluation elements of one message."""
+
     def __init__(self, file: str, scopes: Sequence[str]) -> None:
         self.all: list[EvaluationCount] = []
         self._file, self._scopes = file, scopes
@@ -55,6 +58,7 @@ class EvaluationCounts:
         self._characters = 0
 
     def add(self, rule: str, scope: Scope, count: Count, node: MessageNode) -> None:
+        """Add a rule's count in one cell. Raises UsageError if that passes a limit."""
         cell = tuple(map(scope.get, self._scopes))
         if cell not in self._cells:
             self._characters += sum(len(value or "") for value in cell)
@@ -75,11 +79,15 @@ class EvaluationCounts:
                 raise node.error(f"there are more than {limit:,} {noun}, which is the limit.")
 
     def numbered_cells(self) -> dict[Cell, int]:
-        """The numbers depend on the values alone, and not on the order in which they were sent."""
+        """A number for each cell.
+
+        The numbers depend on the values alone, and not on the order in which they were sent.
+        """
         cells = {tally.cell for tally in self.all if tally.breakdown}
         return {cell: number for number, cell in enumerate(sorted(cells, key=repr))}
 
     def totals(self) -> dict[str, Count]:
+        """The count of each rule over all the data."""
         by_rule: dict[str, list[EvaluationCount]] = defaultdict(list)
         for tally in self.all:
             by_rule[tally.rule].append(tally)
@@ -114,6 +122,7 @@ class EvaluationCounts:
         return count
 
     def error(self, tally: EvaluationCount, message: str) -> UsageError:
+        """An error that names a count's line and rule, for the caller to raise."""
         return UsageError(f"{self._file}, line {tally.line}: the rule {shown(tally.rule)} {message}")
 
 

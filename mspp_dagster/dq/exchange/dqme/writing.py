@@ -17,6 +17,7 @@ from mspp_dagster.dq.messages.kinds import (
 
 
 def write_dqme(message: QualityMessage, out: BinaryIO) -> None:
+    """Write a message as a DQME document in UTF-8."""
     header = {
         "xmlns": NAMESPACE,
         "txDateTime": message.header.time.isoformat(),

@@ -12,19 +12,23 @@ OPEN, CLOSE = "⟦", "⟧"
 
 
 def to_cell(text: str) -> str:
-    """Brackets keep what reading would lose: white space at the ends, or that a text is there but empty."""
+    """A text as it is written into a cell.
+
+    Brackets keep what reading would lose: white space at the ends, or that a text is there but empty.
+    """
     # XlsxWriter takes a text between <r> and </r> for markup.
     is_safe = text and text == text.strip(WHITESPACE) and not text.startswith((OPEN, "<r>"))
     return text if is_safe else f"{OPEN}{text}{CLOSE}"
 
 
 def from_cell(cell: str) -> str:
+    """The text that a cell stands for, without the brackets of `to_cell`."""
     text = unmarked(cell)
     return text[1:-1] if text.startswith(OPEN) and text.endswith(CLOSE) else text
 
 
 def number_in(cell: str, source: Located) -> str:
-    """In the model's spelling. What is no number is left for the model to refuse."""
+    """A cell's number in the model's spelling. What is no number is left for the model to refuse."""
     if STORED_MARK in cell:
         # A spreadsheet shows 15 digits, so its 0.9299999999999999 from =1-0.07 is meant as 0.93.
         return f"{Decimal(f'{float(unmarked(cell)):.15g}'):f}"

@@ -24,7 +24,7 @@ Cells = dict[str, str | None]
 
 
 def contents(subject: SubjectEntry) -> Iterator[tuple[Sheet, Cells]]:
-    """Without the subject's name, which every row starts with."""
+    """A subject's rows, each with its sheet. They lack the subject's name, which every row starts with."""
     yield SUBJECTS, _subject(subject)
     for name, item in subject.items.items():
         for number, element in enumerate(item.elements or [ElementEntry()]):

@@ -12,6 +12,8 @@ PARAMETER = "Parameter:"
 
 
 class SheetColumn(NamedTuple):
+    """One column of a sheet, with its help text and the values that it offers."""
+
     heading: str
     help: str
     width: int = 18
@@ -25,6 +27,8 @@ class SheetColumn(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """One sheet of the workbook, with its help text and its columns."""
+
     name: str
     help: str
     columns: tuple[SheetColumn, ...]

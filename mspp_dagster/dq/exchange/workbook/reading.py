@@ -28,6 +28,7 @@ from mspp_dagster.model.quality.entries import RuleEntry, SubjectEntry, same_nam
 
 
 def read_definitions(path: Path, folder: Path) -> list[QualityMessage]:
+    """A message that updates the definition of each subject in a workbook."""
     sheets = rows_by_sheet(path, folder)
     subjects = Named("subject")
     for row in sheets[SUBJECTS]:

@@ -28,26 +28,33 @@ _FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "
 
 @dataclass(frozen=True)
 class Row(MessagePlace):
+    """One row of a sheet, whose cells are asked for by heading."""
+
     sheet: Sheet
     cells: Mapping[str, str]
     """Those that are filled, by heading."""
 
     def text(self, heading: str) -> str | None:
+        """A cell's text, or None if it is empty."""
         return from_cell(self.cells[heading]) if heading in self.cells else None
 
     def needed(self, heading: str) -> str:
+        """A cell's text. Raises UsageError if it is empty."""
         if (text := self.text(heading)) is None:
             raise self.error(f"{heading} is empty. Fill it in, or delete the row.")
         return text
 
     def names(self, heading: str) -> list[str]:
+        """The names that a cell lists."""
         return parted(self.text(heading) or "", self)
 
     def number(self, heading: str) -> str:
+        """A cell's number in the model's spelling. Raises UsageError if it is empty."""
         self.needed(heading)
         return number_in(self.cells[heading], self)
 
     def choice(self, heading: str) -> str | None:
+        """A cell's choice, in lower case. Any other text is refused, unless the column takes other values."""
         [column] = (column for column in self.sheet.columns if column.heading == heading)
         if (text := self.text(heading)) is None or (column.is_open and text.lower() not in column.choices):
             return text
@@ -56,12 +63,14 @@ class Row(MessagePlace):
         return text.lower()
 
     def flag(self, heading: str) -> bool | None:
+        """A cell's yes or no, or None if it is empty."""
         if (text := self.text(heading)) is not None and text.lower() not in _FLAGS:
             raise self.error(f"{heading} is {shown(text)}. Write yes or no.")
         return None if text is None else _FLAGS[text.lower()]
 
 
 def rows_by_sheet(path: Path, folder: Path) -> dict[Sheet, list[Row]]:
+    """The rows of each known sheet of a workbook. Raises UsageError if it lists no subject."""
     found: dict[Sheet, list[Row]] = {}
     try:
         for name, records in _sheets(InputFile(path, path.name, Shape(), ReadOptions()), folder).items():

@@ -26,6 +26,7 @@ _LISTED_ON = {"Subject": (SUBJECTS, "A"), "Dimension": (DIMENSIONS, "B")}
 
 
 def write_definitions(subjects: Mapping[str, SubjectEntry], path: Path) -> None:
+    """Write subjects to an XLSX file, after a sheet with the guide."""
     if path.suffix.lower() != ".xlsx":
         raise UsageError(f"{path.name}: a workbook is written as XLSX. Name it {path.stem}.xlsx.")
     rows: dict[Sheet, list[dict[str, str]]] = {sheet: [] for sheet in SHEETS}
