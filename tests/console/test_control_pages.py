@@ -90,6 +90,30 @@ def test_a_viewer_sees_the_rows_of_aggregates_only(folder, running):
         ]
 
 
+def upload(running, content):
+    """Tries a file on its page, and delivers it."""
+    client = running.client("operator")
+    tried = client.post(
+        "/datasets/source/deliver", data={"period": "2014-Q1"}, files={"file": ("new.csv", content)}
+    )
+    wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
+    assert client.post(f"/deliveries/{tried.url.params['tried']}").status_code == 200
+    wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
+    return running.server_state.tasks.all()[0].result
+
+
+def test_an_upload_is_loaded_and_what_is_built_on_it_waits(folder, running):
+    upload(running, b"k,n\na,2\n")
+    assert folder.rows("source", "2014-Q1") == [("a", 2)]
+    assert folder.status("total").timeliness != "current"
+
+
+def test_an_upload_for_an_external_process_waits_until_that_is_finished(folder, running):
+    folder.edit("processes:", "processes:\n  collect: {kind: external, writes: [source]}")
+    assert "is loaded when collect is finished" in upload(running, b"k,n\na,2\n")
+    assert folder.rows("source", "2014-Q1") == [("a", 1)]
+
+
 def test_a_release_leads_to_its_revisions(folder, running):
     folder.project.run("flash", comment="First estimate")
     redeliver(folder)

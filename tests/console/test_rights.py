@@ -85,18 +85,18 @@ def test_pages_and_calls_share_the_rights_of_each_operation():
     }
 
 
-def test_withdrawing_a_correction_takes_records_on_its_page_as_in_the_api(demo, console):
-    record = demo.rows("births", "2015-Q4")[0][0]
-    demo.project.correct("births", "2015-Q4", key={"record": record}, values={"sex": "X"}, reason="A test")
-    [made] = demo.project.corrections()
-    demo.edit("settings:\n", "settings:\n  console: {roles: {runner: [view, run]}}\n")
-    running, form = console(demo), {"correction": made.id, "reason": "Wrong"}
+def test_withdrawing_a_correction_takes_records_on_its_page_as_in_the_api(folder, console):
+    folder.write("people.csv", "k,n\na,1\n")
+    roles = {"roles": {"runner": ["view", "run"]}}
+    folder.model("datasets: {people: {file: people.csv, key: [k]}}", console=roles).update()
+    [made] = folder.project.correct("people", key={"k": "a"}, values={"n": 2}, reason="A test").corrections
+    running, form = console(folder), {"correction": made.id, "reason": "Wrong"}
     runner = running.client("runner")
     assert runner.post("/api/withdraw", json={"corrections": [made.id], "reason": "Wrong"}).status_code == 403
     assert runner.post("/quality/record/withdraw", data=form).status_code == 403
-    assert demo.project.corrections() == [made]
+    assert len(folder.project.corrections()) == 1
     assert running.client("operator").post("/quality/record/withdraw", data=form).status_code == 200
-    wait_until(lambda: demo.project.corrections() == [])
+    wait_until(lambda: folder.project.corrections() == [])
 
 
 def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
