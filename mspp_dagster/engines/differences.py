@@ -11,7 +11,10 @@ from mspp_dagster.engines.rows import Rows
 
 @dataclass(frozen=True)
 class Differences:
-    """Rows are compared on the columns that both versions have."""
+    """The rows added, removed and changed between two versions.
+
+    Rows are compared on the columns that both versions have.
+    """
 
     added: Rows
     removed: Rows

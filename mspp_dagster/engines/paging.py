@@ -20,6 +20,8 @@ _NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
 
 @dataclass(frozen=True)
 class Window:
+    """Which page of a table is wanted: its filters, its order, and where it starts and ends."""
+
     filters: Mapping[str, str] = field(default_factory=dict)
     """By column: a part of the text, a number, or a comparison like `>=5`. A lone `=` finds NULL."""
     sort: str | None = None

@@ -58,6 +58,8 @@ class Query:
 
 @dataclass(frozen=True)
 class FileOrigin:
+    """The delivered files from which a dataset is loaded."""
+
     pattern: str
     period_column: str | None
     resubmitted: str
@@ -65,6 +67,8 @@ class FileOrigin:
 
 @dataclass(frozen=True)
 class TableOrigin:
+    """The table or query in a database from which a dataset is loaded."""
+
     connection: str
     table: str | None
     query: Query | None
@@ -73,6 +77,8 @@ class TableOrigin:
 
 @dataclass(frozen=True)
 class ProjectOrigin:
+    """The dataset of another project from which a dataset is taken."""
+
     folder: str
     dataset: str
 
@@ -82,6 +88,8 @@ Origin = FileOrigin | TableOrigin | ProjectOrigin
 
 @dataclass(frozen=True)
 class Dataset:
+    """A dataset as the model defines it: its periods, its shape, and where its data comes from."""
+
     name: str
     place: Place
     periods: Span | None
@@ -115,6 +123,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Requirement:
+    """The values that one status of some collections must have before a process may run."""
+
     read: Read
     """The collections concerned. A target is a read of its dataset without an offset."""
     status: str
@@ -123,6 +133,8 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Setting:
+    """A value that a process gives to one status of some collections."""
+
     read: Read
     status: str
     value: str
@@ -138,6 +150,8 @@ Kind = Literal["load", "sql", "python", "command", "procedure", "publish", "virt
 
 @dataclass(frozen=True, eq=False)
 class Process:
+    """A process as the model defines it: what it reads and writes, its code, and what it requires."""
+
     name: str
     place: Place
     kind: Kind
@@ -193,6 +207,8 @@ class Process:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A project's datasets, processes, subjects, workflows and settings, with every name resolved."""
+
     name: str
     files: ModelFiles
     datasets: Mapping[str, Dataset]

@@ -8,9 +8,10 @@ from mspp_dagster.model.byte_order_marks import UTF8_OPTIONAL_MARK
 
 
 class ModelFiles:
-    """Reads each file once and remembers it, so that one model is never a mix of two edits.
+    """The contents of a model's files.
 
-    What was read can be recorded, and a model loaded again from the record after the files changed.
+    Reads each file once and remembers it, so that one model is never a mix of two edits. What was read can be
+    recorded, and a model loaded again from the record after the files changed.
     """
 
     def __init__(self, root: Path, record: str | None = None) -> None:

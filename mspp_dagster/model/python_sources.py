@@ -8,6 +8,8 @@ from mspp_dagster.model.files import ModelFiles
 
 
 class PythonSources:
+    """The project's Python files, and which of them each imports."""
+
     def __init__(self, files: ModelFiles, folder: str = "") -> None:
         """`folder` is where imports are looked for: empty, or a script's own with a final slash."""
         self._base = folder

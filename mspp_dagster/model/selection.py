@@ -20,6 +20,8 @@ Periods = str | int | Period | None
 
 
 class Periodic(Protocol):
+    """Anything with a name and periods, such as a dataset or a process."""
+
     @property
     def name(self) -> str: ...
 

@@ -44,7 +44,7 @@ def _telling_ends(period: Period, ends: set[date]) -> Period:
 
 
 class Templates:
-    """Compiles each template once."""
+    """The renderer of a model's SQL templates. It compiles each once."""
 
     def __init__(self, files: ModelFiles) -> None:
         self._files = files

@@ -22,11 +22,13 @@ from mspp_dagster.work.running.leases import now
 
 @dataclass(frozen=True)
 class Backup:
+    """A backup that was written: its file, what it holds, and what it had to leave out."""
+
     file: Path
     created: datetime
     bytes: int
     files: int
-    """Of the store."""
+    """How many files of the store it holds."""
     model_files: list[str]
     left_out: list[str]
     """Files of the model that lie outside the project's folder."""
@@ -39,7 +41,10 @@ class Backup:
 def back_up(
     model: Model, repository: Repository, store: Store, path: Path, inspector: ModelInspector
 ) -> Backup:
-    """`model` need only say where things are stored."""
+    """Write the repository, the store and the model to one zip.
+
+    `model` need only say where things are stored.
+    """
     _check_target(path, repository, store)
     with TemporaryDirectory(prefix="backup-", dir=store.folder) as scratch, new_backup(path) as backup:
         snapshot, added, lost = Path(scratch) / "snapshot.db", set[str](), dict[str, Damage]()

@@ -26,6 +26,8 @@ _CHECKSUM = re.compile(r"[0-9a-f]{32}([0-9a-f]{32})?")
 
 @dataclass(frozen=True)
 class Damage:
+    """Something stored that is missing, altered or unreadable, and what is wrong with it."""
+
     what: str
     """Such as "version 2 of births 2014-Q1"."""
     problem: str
@@ -37,6 +39,8 @@ class Damage:
 
 
 class VersionKey(NamedTuple):
+    """What names one version: its dataset, period and number."""
+
     dataset: str
     period: str
     version: int
@@ -51,6 +55,8 @@ class VersionKey(NamedTuple):
 
 
 class StoredVersion(NamedTuple):
+    """What the repository's row says of a version: the run that made it, its files and its statuses."""
+
     run: int
     files: dict[str, str]
     """Empty once it is pruned."""
@@ -58,6 +64,8 @@ class StoredVersion(NamedTuple):
 
 
 class StoredRun(NamedTuple):
+    """What the repository's row says of a run: how it ended, and the versions that it read and wrote."""
+
     state: str
     sources: list[VersionKey]
     outputs: list[VersionKey]
@@ -66,6 +74,8 @@ class StoredRun(NamedTuple):
 
 
 class NamedFile(NamedTuple):
+    """A file that the store must have: its checksum, and what it belongs to, in words."""
+
     checksum: str
     """The whole of it or, for a file that only its name vouches for, its start."""
     owner: str
@@ -83,6 +93,8 @@ _Files = dict[
 
 
 class _Part(BaseModel):
+    """A stored part of an assessment, of which only the files matter here."""
+
     files: dict[str, _Files]
 
 
@@ -90,7 +102,7 @@ _adapter = cache(TypeAdapter[Any])
 
 
 def self_named(name: str) -> NamedFile | None:
-    """For a file that no row names, in a folder where the name is its checksum, such as a script's copy."""
+    """A file that no row names but whose name is its checksum, such as a script's copy. None for others."""
     subfolder, _, rest = name.partition("/")
     digest = rest.partition(".")[0]
     if (
@@ -104,6 +116,8 @@ def self_named(name: str) -> NamedFile | None:
 
 
 class RepositoryContents:
+    """All the versions and runs of a repository, with the files that they need, read at one moment."""
+
     def __init__(self, connection: sa.Connection, as_if_pruned: Set[VersionKey] = frozenset()) -> None:
         self.malformed: list[Damage] = []
         self.versions = dict(self._versions(connection))
@@ -126,10 +140,14 @@ class RepositoryContents:
         self.spent -= self.files.keys()
 
     def is_stored(self, key: VersionKey) -> bool:
+        """Whether a version exists and has not been pruned."""
         return key in self.versions and bool(self.versions[key].files)
 
     def parsed(self, form: Any, value: object, owner: str) -> Any:
-        """None, and noted, if the JSON or the value does not have the form."""
+        """The JSON or the value in the given form.
+
+        If it has another, None, and the row is noted as malformed.
+        """
         adapter = _adapter(form)
         try:
             return adapter.validate_json(value) if isinstance(value, str) else adapter.validate_python(value)

@@ -16,9 +16,10 @@ _UNKNOWN = Home("another place", inode=-1, machine="")
 def home_after_restore(
     model: Model, store: Store, present: Sequence[PresentState], backup: PresentState
 ) -> Home:
-    """A restore in place keeps the home. Anywhere else, the folder is a copy until it is adopted.
+    """The home that the restored repository is to record.
 
-    `present` is what the restore replaces. Where the result is another folder, the store is that one's.
+    A restore in place keeps the home. Anywhere else, the folder is a copy until it is adopted. `present` is
+    what the restore replaces. Where the result is another folder, the store is that one's.
     """
     here, of_store = home_here(model), store.home()
     # A repository without a home is from an earlier release, and its home is the first folder to open it.

@@ -19,6 +19,8 @@ from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 
 class Reason(NamedTuple):
+    """Why a version must be kept, and whether that is only for the sake of something else."""
+
     text: str
     """Completes "it ..."."""
     is_inherited: bool = False
@@ -27,7 +29,10 @@ class Reason(NamedTuple):
 def kept_versions(
     connection: sa.Connection, contents: RepositoryContents, datasets: Container[str]
 ) -> dict[VersionKey, Reason]:
-    """`datasets` are those whose latest builds count, assessments and rates among them. Pins always do."""
+    """The versions that may not be pruned, each with one reason.
+
+    `datasets` are those whose latest builds count, assessments and rates among them. Pins always do.
+    """
     builds: dict[VersionKey, list[int]] = defaultdict(list)
     for number, run in contents.runs.items():
         for output in run.outputs:

@@ -35,6 +35,8 @@ class ModelInspector(NamedTuple):
 
 
 class ModelInBackup(NamedTuple):
+    """The model's files that a backup holds, those that it leaves out, and the model's errors."""
+
     held: list[str]
     left_out: list[str]
     errors: list[Problem]
@@ -43,7 +45,10 @@ class ModelInBackup(NamedTuple):
 def add_model(
     backup: BackupWriter, root: Path, earlier: Path, opened: Iterable[str], inspector: ModelInspector
 ) -> ModelInBackup:
-    """`earlier` is the backup that this one replaces, if any. `opened` are files that builds read."""
+    """Add the model's files to a backup, even if the model is broken.
+
+    `earlier` is the backup that this one replaces, if any. `opened` are files that builds read.
+    """
     files, names = ModelFiles(root), {*_OF_DAGSTER, *opened}
     try:
         model, problems = inspect_model(files)
@@ -79,7 +84,10 @@ def opened_by_builds(connection: sa.Connection) -> set[str]:
 
 
 def is_model_file(member: str) -> bool:
-    """Hidden folders stay out: those of the state, of Git and of an environment are no part of a model."""
+    """Whether a backup's member may be a file of the model.
+
+    Hidden folders stay out: those of the state, of Git and of an environment are no part of a model.
+    """
     return is_inside(member) and not any(part.startswith(".") for part in member.split("/"))
 
 

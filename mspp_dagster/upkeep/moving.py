@@ -29,8 +29,10 @@ UNUSABLE = "-unusable.db"
 
 @dataclass(frozen=True)
 class Moved:
+    """What a move carried over: rows to PostgreSQL, and files to a shared store."""
+
     rows: dict[str, int]
-    """By table. Empty if the repository was where the settings say already."""
+    """How many rows, by table. Empty if the repository was where the settings say already."""
     files: int = 0
     """How many went to a shared store."""
 
@@ -44,6 +46,7 @@ def _counts(connection: sa.Connection) -> dict[str, int]:
 
 
 def is_blank(connection: sa.Connection) -> bool:
+    """Whether a repository holds nothing but the one row that it is created with."""
     return sum(_counts(connection).values()) <= 1
 
 

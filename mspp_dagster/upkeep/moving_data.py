@@ -15,7 +15,10 @@ from mspp_dagster.work.journal.maintenance import require_idle
 
 
 def move_data(model: Model, store: Store) -> int | None:
-    """Returns how many files it copied, or None if the store has the repository's data already."""
+    """Copy the local data to the shared store.
+
+    Returns how many files it copied, or None if the store has the repository's data already.
+    """
     local, copied = FolderBackend(store.folder), set[StoredFile]()
 
     def copy_the_rest() -> None:

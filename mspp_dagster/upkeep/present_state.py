@@ -43,7 +43,7 @@ class PresentState:
 
     @staticmethod
     def read(connection: sa.Connection) -> "PresentState":
-        """As much as can be read, since the repository that a restore replaces may be damaged."""
+        """The state of a repository, as far as it can be read: one that a restore replaces may be damaged."""
 
         def rows(query: sa.Select[Any]) -> list[Row] | None:
             with suppress(DBAPIError, ValueError, TypeError):
@@ -68,7 +68,7 @@ class PresentState:
 
     @staticmethod
     def salvage(path: Path) -> "PresentState | None":
-        """From an SQLite file that is damaged or was moved. None if nothing can be read."""
+        """The state of an SQLite file that is damaged or was moved. None if nothing can be read."""
         engine = sa.create_engine(
             "sqlite://",
             creator=lambda: sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True),
@@ -80,7 +80,10 @@ class PresentState:
 
 
 def lost_releases(present: Sequence[PresentState], backup: PresentState) -> list[Release]:
-    """Those that the backup lacks. A release is known by its time, as its dataset may have another name."""
+    """The present releases that the backup lacks.
+
+    A release is known by its time, as its dataset may have another name.
+    """
 
     def key(release: Release) -> tuple[object, ...]:
         return release.period, release.release, release.version, release.at

@@ -24,6 +24,8 @@ from mspp_dagster.work.running.leases import now
 
 @dataclass(frozen=True)
 class PrunedVersion:
+    """A version whose data a prune removes, or would remove."""
+
     dataset: str
     period: str | None
     version: int
@@ -31,11 +33,15 @@ class PrunedVersion:
 
 @dataclass(frozen=True)
 class KeptVersion(PrunedVersion):
+    """A version that a prune must keep, with the reason."""
+
     reason: str
 
 
 @dataclass(frozen=True)
 class Pruning:
+    """What a prune removed or would remove, and what it left."""
+
     pruned: list[PrunedVersion]
     kept: list[KeptVersion]
     """Those that are not in place, or no longer in the model, and must stay all the same."""
@@ -65,6 +71,8 @@ class PruneTarget:
 
 
 class _Choice:
+    """The versions that a prune takes and those that it keeps, decided on one view of the repository."""
+
     def __init__(
         self, connection: sa.Connection, target: PruneTarget, named: Sequence[str], older_than: timedelta
     ) -> None:

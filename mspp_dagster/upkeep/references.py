@@ -72,6 +72,7 @@ def _row_name(table: sa.Table, key: tuple[Any, ...]) -> str:
 
 
 def malformed_rows(connection: sa.Connection, contents: RepositoryContents) -> list[Damage]:
+    """The rows whose JSON or values do not have the form that this release writes."""
     for column, form in _FORMS.items():
         query = sa.select(*column.table.primary_key, column).where(column.is_not(None))
         for *key, text in connection.execute(query.execution_options(yield_per=500)):
@@ -88,7 +89,7 @@ def malformed_rows(connection: sa.Connection, contents: RepositoryContents) -> l
 
 
 def broken_references(connection: sa.Connection, contents: RepositoryContents) -> Iterator[Damage]:
-    """For a repository without malformed rows."""
+    """The rows that refer to something missing, or contradict others. No row may be malformed."""
     declared = [
         ([key.parent for key in constraint.elements], [key.column for key in constraint.elements])
         for table in metadata.sorted_tables

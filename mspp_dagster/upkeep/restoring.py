@@ -57,6 +57,8 @@ class Consent:
 
 @dataclass
 class Restored:
+    """What a restore brought back, what it replaced, and what it could not mend."""
+
     created: datetime
     """When the backup was made."""
     repository: bool = False
@@ -75,7 +77,10 @@ class Restored:
 
 
 def restore_files(backup: BackupReader, repository: Repository, store: Store, scratch: Path) -> Restored:
-    """Only what the repository names, and only with the checksum that it has there."""
+    """Put the store's missing and damaged files back from a backup.
+
+    It takes only what the repository names, and only with the checksum that it has there.
+    """
     with repository.reading() as connection:
         files = wanted_files(RepositoryContents(connection), held_files(backup))
     restored = Restored(backup.manifest.created)
@@ -98,6 +103,10 @@ def restore_files(backup: BackupReader, repository: Repository, store: Store, sc
 def restore(
     unpacked: Unpacked, model: Model, store: Store, scratch: Path, actor: Actor, consent: Consent
 ) -> Restored:
+    """Replace the repository's rows with a backup's, and fill the store.
+
+    It loses only what `consent` allows.
+    """
     backup, setting = unpacked.backup, model.settings.repository
     restored = Restored(
         backup.manifest.created, True, warnings=unpacked.settle(model), damage=unpacked.damage
@@ -256,7 +265,10 @@ def _check_loss(connection: sa.Connection, unpacked: Unpacked, consent: Consent,
 
 
 def _check_releases(present: Sequence[PresentState], unpacked: Unpacked, consent: Consent) -> list[Release]:
-    """Those that the restore loses. Their names would be free again, for other figures."""
+    """The releases that the restore loses.
+
+    It refuses without consent, since their names would be free again for other figures.
+    """
     lost = lost_releases(present, unpacked.state)
     if lost and not consent.lose_releases:
         raise RefusedError(

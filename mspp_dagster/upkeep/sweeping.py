@@ -38,6 +38,8 @@ _BATCH = 200
 
 
 class Sweep:
+    """The stored files that nothing needs any more. Making one only lists them, and `remove` deletes them."""
+
     def __init__(
         self,
         repository: Repository,
@@ -78,7 +80,10 @@ class Sweep:
                 self.left += 1
 
     def remove(self) -> list[StoredFile]:
-        """A few at a time, under the writers' lock, so that no row comes to name one meanwhile."""
+        """Delete the files that are still not needed, and return them.
+
+        It takes a few at a time under the writers' lock, so that no row comes to name one meanwhile.
+        """
         removed = []
         for start in range(0, len(self.files), _BATCH):
             with self._repository.writing() as connection:
@@ -113,7 +118,7 @@ def _pruned_files(connection: sa.Connection) -> set[str]:
 
 
 def sweep_scratch(store: Store) -> None:
-    """The temporary folders of commands that were killed, once nothing in them has changed for a week."""
+    """Delete the temporary folders of killed commands, once nothing in them has changed for a week."""
     for folder in {folder for pattern in _SCRATCH for folder in store.folder.glob(pattern)}:
         with suppress(OSError):
             touched = max(path.lstat().st_mtime for path in (folder, *folder.rglob("*")))

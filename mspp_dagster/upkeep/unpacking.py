@@ -43,6 +43,7 @@ class Unpacked:
         self.files = wanted_files(self.contents, held_files(backup))
 
     def verify(self) -> Verification:
+        """Check that the backup has every file that its rows name, and that each member has its checksum."""
         damage = list(self.damage)
         for name, file in self.files.items():
             if not holds(self.backup, name, file):
@@ -100,20 +101,26 @@ def _is_expected(model: Model, message: sa.Row[tuple[object, ...]]) -> bool:
 
 
 def held_files(backup: BackupReader) -> Iterator[str]:
+    """The names in the store of the stored files that a backup holds."""
     return (name.removeprefix(DATA) for name in backup.manifest.checksums if name.startswith(DATA))
 
 
 def holds(backup: BackupReader, name: str, file: NamedFile) -> bool:
+    """Whether a backup lists this stored file with the checksum that it must have."""
     return backup.manifest.checksums.get(DATA + name, "").startswith(file.checksum)
 
 
 def put_back(backup: BackupReader, name: str, store: Store, scratch: Path) -> None:
+    """Copy one stored file from a backup into the store, having checked its checksum."""
     backup.unpack(DATA + name, path := scratch / "file")
     store.put(name, path)
 
 
 def unpack_model(backup: BackupReader, root: Path, scratch: Path) -> list[str]:
-    """Into a folder without a model. No file is replaced, and mspp.yaml comes last."""
+    """Write a backup's model into a folder without one, and return its files' names.
+
+    No file is replaced, and mspp.yaml comes last.
+    """
     names = sorted(filter(is_model_file, backup.manifest.checksums), key=lambda name: name == MODEL_FILE)
     if MODEL_FILE not in names:
         raise RefusedError(f"{backup.path} holds no model. Restore it in the project's own folder.")

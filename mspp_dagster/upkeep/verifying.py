@@ -18,6 +18,8 @@ ALTERED = "its file no longer matches its checksum"
 
 @dataclass(frozen=True)
 class Verification:
+    """What a check of all stored files and rows found."""
+
     ok: bool
     damage: list[Damage]
     files: int
@@ -31,15 +33,18 @@ class Verification:
 def verification(
     contents: RepositoryContents, files: int, damage: list[Damage], unnamed: Iterable[str]
 ) -> Verification:
+    """The result of a check, with the counts of versions filled in."""
     pruned = sum(not version.files for version in contents.versions.values())
     return Verification(not damage, damage, files, len(contents.versions), pruned, sorted(unnamed))
 
 
 def damaged_rows(connection: sa.Connection, contents: RepositoryContents) -> list[Damage]:
+    """The malformed rows or, if there is none, those with a broken reference."""
     return malformed_rows(connection, contents) or list(broken_references(connection, contents))
 
 
 def wanted_files(contents: RepositoryContents, present: Iterable[str]) -> dict[str, NamedFile]:
+    """The files to keep: those that rows name, and those present whose name is their checksum."""
     return {name: file for name in present if (file := self_named(name))} | contents.files
 
 

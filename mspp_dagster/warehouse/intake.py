@@ -34,7 +34,7 @@ class LoadCounts:
 
 
 class Intake(ABC):
-    """Changes the shelf, and leaves the commit to its caller."""
+    """Changes the workflow's store, and leaves the commit to its caller."""
 
     def __init__(self, workflow: Workflow, relations: Relations) -> None:
         self.workflow, self.relations, self.workflow_store = workflow, relations, relations.workflow_store

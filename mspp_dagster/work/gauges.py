@@ -10,6 +10,8 @@ from mspp_dagster.work.runnable import RunnableItem
 
 
 class Gauge(NamedTuple):
+    """A stored figure, such as a linkage rate, with the work item that computes it."""
+
     item: RunnableItem
     """What computes it."""
     definition: str

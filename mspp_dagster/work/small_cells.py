@@ -35,7 +35,7 @@ class Blocks(Generic[Group]):
 
     @staticmethod
     def of_counts(counts: Mapping[Group, int], minimum: int) -> "Blocks[Group]":
-        """For groups that share no record."""
+        """One block of groups that share no record, so that their sizes add up."""
 
         def is_large(groups: Iterable[Group]) -> bool:
             size = 0

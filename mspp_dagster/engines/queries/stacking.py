@@ -10,6 +10,8 @@ from mspp_dagster.model.tables import INSTANT, PERIOD_COLUMN
 
 @dataclass(frozen=True)
 class Layer:
+    """One period of a stacked table: the SQL that scans it, and its columns."""
+
     period: str
     scan: str
     columns: Mapping[str, str | None]

@@ -61,7 +61,7 @@ class Files:
 
 
 class SparkEngine(Engine):
-    """Its `connection` only binds.
+    """The engine that translates DuckDB's SQL and runs it on Spark. Its `connection` only binds.
 
     Without settings it translates, runs nothing, and every result is empty.
     """

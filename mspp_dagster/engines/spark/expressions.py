@@ -62,6 +62,8 @@ def naming(what: str, node: Node, arguments: Sequence[Value] = ()) -> Iterator[N
 
 
 class Expressions:
+    """The translator of one plan's expressions from DuckDB to Spark."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         """The connection works out what is constant."""
         self._connection = connection

@@ -23,6 +23,8 @@ _SEVERAL = "More than one row returned by a subquery used as an expression."
 
 
 class _Comparison(NamedTuple):
+    """One condition of a join: two values, and the sign between them."""
+
     left: Value
     sign: str
     right: Value

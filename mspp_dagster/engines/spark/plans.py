@@ -28,6 +28,8 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Translation:
+    """A query in Spark's SQL, with the columns that DuckDB would give."""
+
     sql: str
     """Its columns are named c0, c1 and so on."""
     columns: Sequence[tuple[str, str]]
@@ -60,6 +62,8 @@ def translate(connection: duckdb.DuckDBPyConnection, sql: str, scan: Scan) -> Tr
 
 
 class _Steps:
+    """The translator of a plan's operators, each into a relation."""
+
     def __init__(self, expressions: Expressions, scan: Scan) -> None:
         self.common: list[str] = []
         self._expressions = expressions

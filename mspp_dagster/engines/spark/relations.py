@@ -11,6 +11,8 @@ _NUMBERS = count()
 
 @dataclass(frozen=True)
 class Relation:
+    """One step of a query for Spark: what it selects from, and its columns."""
+
     source: str
     """What follows FROM."""
     columns: Sequence[Value]

@@ -34,6 +34,8 @@ Writers = Mapping[str, Sequence[tuple[Process, str]]]
 
 
 class StaticCheck:
+    """Empty tables with the datasets' columns, on which queries are translated to see what is refused."""
+
     def __init__(
         self,
         model: Model,

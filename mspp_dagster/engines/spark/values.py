@@ -48,6 +48,8 @@ class UntranslatableError(DataError):
 
 @dataclass(frozen=True)
 class Value:
+    """An expression in Spark's SQL, or the reason why it has none, with its type in DuckDB."""
+
     spelling: str | UntranslatableError
     """A column that cannot be translated is refused only if it is used."""
     type: str

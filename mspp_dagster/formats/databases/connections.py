@@ -19,6 +19,8 @@ LOST = "The connection was lost"
 
 @dataclass(frozen=True)
 class Database:
+    """One named connection of the settings, which is opened only when it is used."""
+
     name: str
     url: str = field(repr=False)
     folder: Path

@@ -47,6 +47,8 @@ def from_query(sql: str) -> Select:
 
 @dataclass(frozen=True)
 class TableSummary:
+    """The row counts and hashes of a table's groups, by which a change shows without fetching rows."""
+
     schema: str
     column: str | None
     """The grouping column, as the database spells it."""

@@ -29,6 +29,8 @@ _TYPES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Publication:
+    """Which version is to replace which period of a table in a database."""
+
     table: str
     period_column: str
     period: str

@@ -26,6 +26,8 @@ class ReadingFindings:
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file to read, with the shape that it must have and the options for reading it."""
+
     path: Path
     name: str
     """How messages name the file."""

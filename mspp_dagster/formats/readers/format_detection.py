@@ -15,6 +15,8 @@ _GRID = ("header", "skip", *_VALUES)
 
 
 class Format(Enum):
+    """A format that can be read, with its name in messages and the read options that it takes."""
+
     DELIMITED = "delimited text", ("encoding", "delimiter", *_GRID)
     SDMX_CSV = "SDMX-CSV", ("encoding", "delimiter", "header", "skip", "decimal", "date_format", "missing")
     FIXED_WIDTH = "fixed-width text", ("encoding", "widths", *_GRID)

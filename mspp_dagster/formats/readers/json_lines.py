@@ -13,6 +13,8 @@ from mspp_dagster.formats.readers.text_table import TextTable
 
 
 class _Number(str):
+    """A JSON number, kept as the digits that the file has."""
+
     __slots__ = ()
 
 

@@ -19,6 +19,8 @@ Rows = Callable[[], Iterator[TextRecord]]
 
 @dataclass(frozen=True)
 class StagedText:
+    """Rows of text in a temporary file, from which the engine reads them."""
+
     path: Path
     rows: Rows
     sample: list[TextRecord]

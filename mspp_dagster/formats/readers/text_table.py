@@ -40,6 +40,8 @@ _RIVAL = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_F
 
 @dataclass(frozen=True)
 class TextTable:
+    """A file's rows as untyped text, which every reader hands over to be given types."""
+
     names: Sequence[str]
     query: str
     """All rows, as text in the columns c0, c1 and so on, perhaps padded. An empty field is '', never NULL.
@@ -60,6 +62,8 @@ class TextTable:
 
 @dataclass(frozen=True)
 class _Column:
+    """One column while its type is being chosen, with the spellings that still fit its values."""
+
     position: int
     name: str
     declared: str | None

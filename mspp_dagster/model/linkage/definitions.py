@@ -24,12 +24,16 @@ class Key(NamedTuple):
 
 
 class Stratum(NamedTuple):
+    """A column by which a dataset's rates are broken down, with its concept and hierarchy."""
+
     concept: str
     column: str
     hierarchy: str | None
 
 
 class Measure(NamedTuple):
+    """A column by which a dataset's rates are weighted, with the aggregates to compute."""
+
     concept: str
     column: str
     aggregates: tuple[str, ...]
@@ -61,6 +65,8 @@ class Profile:
 
 @dataclass(frozen=True)
 class Semantics:
+    """The model's concepts, and what they say about the columns of each dataset."""
+
     concepts: Mapping[str, ConceptEntry]
     profiles: Mapping[str, Profile]
     """For each dataset that has a concept on any column."""

@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class ChosenRate(NamedTuple):
+    """The one rate of a pair that a quality dimension takes: its link, and its weight if it has one."""
+
     pair: Pair
     link: int
     """A place among the pair's links."""

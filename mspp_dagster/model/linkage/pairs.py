@@ -19,6 +19,8 @@ KIND = "linkage"
 
 @dataclass(frozen=True, eq=False)
 class Pair:
+    """Two datasets in order, with the identifiers, strata and measures that their rates are built from."""
+
     left: str
     right: str
     links: tuple[IdentifierLink, ...]
@@ -53,6 +55,8 @@ class Pair:
 
 
 class Pairs:
+    """All the ordered pairs of a model that have rates, and why any other has none."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.semantics = model.semantics or Semantics({}, {}, LinkageEntry())

@@ -17,6 +17,8 @@ Complaint = Callable[[str, str], None]
 
 
 class Tag(NamedTuple):
+    """A concept that the model puts on one column."""
+
     column: str
     concept: str
     party: str | None = None

@@ -9,6 +9,8 @@ from mspp_dagster.model.statuses import CRITICAL, NORMAL, UNDEFINED, WARNING, se
 
 
 class Band(NamedTuple):
+    """A range of values, and the state that it stands for."""
+
     state: str
     low: Fraction
     high: Fraction
@@ -16,6 +18,8 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Bands:
+    """The ranges that turn a dimension's value into normal, warning or critical."""
+
     bands: tuple[Band, ...]
     text: str
     """As they were written."""

@@ -22,6 +22,8 @@ _PARTS = ("passed", "failed", "total")
 
 
 class Count(NamedTuple):
+    """How many records a rule checked, and how many of them failed."""
+
     total: int
     failed: int
 
@@ -31,11 +33,15 @@ class Count(NamedTuple):
 
 
 class _Operand(NamedTuple):
+    """One count of one rule, as a metric names it."""
+
     rule: str
     part: str
 
 
 class _Operation(NamedTuple):
+    """An operator or function of a metric, with how many arguments it takes."""
+
     apply: Callable[..., Fraction]
     arity: int
 
@@ -52,6 +58,8 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Fraction], tuple[int, ...]]] = {
 
 @dataclass(frozen=True)
 class Metric:
+    """A parsed metric, which turns the counts of rules into a dimension's value."""
+
     steps: tuple[Fraction | _Operand | _Operation, ...]
     """In postfix order."""
 
@@ -97,6 +105,8 @@ def parse_metric(text: str, rules: Iterable[str]) -> Metric:
 
 
 class _Parser:
+    """A recursive-descent parser that turns the text of a metric into postfix steps."""
+
     def __init__(self, text: str, rules: Mapping[str, str]) -> None:
         self.steps: list[Fraction | _Operand | _Operation] = []
         self._text = text

@@ -34,6 +34,8 @@ _ALL_OR_WARNING = Bands(
 
 @dataclass
 class SubjectResolver(Resolver):
+    """The resolver of one subject's entry, which collects its problems as it goes."""
+
     name: str
     entry: SubjectEntry
     place: Place

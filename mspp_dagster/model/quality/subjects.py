@@ -28,6 +28,8 @@ class Use:
 
 @dataclass(frozen=True)
 class Dimension:
+    """One aspect of a subject's quality: its metric, and what each context requires of it."""
+
     name: str
     metric: Metric | None
     """None for one that is measured elsewhere."""
@@ -37,6 +39,8 @@ class Dimension:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
+    """A quality subject: the data that it judges, its rules and its dimensions."""
+
     name: str
     place: Place
     entry: SubjectEntry

@@ -33,6 +33,8 @@ _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
 
 @dataclass
 class ProcessResolver(Resolver):
+    """The resolver of one process's entry, which collects its problems as it goes."""
+
     name: str
     entry: model_file.ProcessEntry
     place: Place

@@ -34,6 +34,8 @@ class ModelContext:
 
 
 class Resolver:
+    """The base for turning an entry into a process or a subject, with each problem noted at its place."""
+
     name: str
     place: Place
     whole: bool

@@ -15,6 +15,8 @@ INSTANCE = "instance"
 
 @dataclass(frozen=True, eq=False)
 class Workflow:
+    """A declared workflow: its entry, and what follows from that, such as its sources and steps."""
+
     name: str
     place: Place
     entry: WorkflowEntry

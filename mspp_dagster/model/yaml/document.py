@@ -83,6 +83,8 @@ def _line(event: Any) -> int:
 
 
 class _Parser:
+    """The builder of plain data from YAML's events, which notes the line of each key and item."""
+
     def __init__(self, events: Iterator[Any], place: Place, problems: list[Problem]) -> None:
         self.events = events
         self.place = place

@@ -12,6 +12,8 @@ _YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 @dataclass
 class YamlNode:
+    """The span of one value in a YAML text, with its members."""
+
     start: int
     end: int
     """Of its own last character: the comments that follow are not its."""
@@ -26,6 +28,8 @@ class YamlNode:
 
 @dataclass
 class Member:
+    """A key of a mapping or an item of a list, with where it starts and its value."""
+
     step: str | int
     start: int
     """Of its key, or of its dash."""
@@ -42,6 +46,8 @@ def layout(text: str) -> YamlNode | None:
 
 
 class _Reader:
+    """The builder of nodes from YAML's events."""
+
     def __init__(self, text: str, events: Iterator[Any]) -> None:
         self._text = text
         self._events = events

@@ -57,6 +57,8 @@ class Checked(Generic[E]):
 
 @dataclass
 class Entries:
+    """The checked entries of all a model's files, by section and name, before names are resolved."""
+
     top: Checked[model_file.ModelFile]
     settings: model_file.SettingsEntry
     statuses: dict[str, tuple[list[str], Place]] = field(default_factory=dict)

@@ -41,6 +41,8 @@ def rewritten(text: str, steps: tuple[str, ...], value: Any) -> str:
 
 
 class _Rewriter:
+    """A YAML text that is changed one member at a time."""
+
     def __init__(self, text: str) -> None:
         self.now, self.data = Splices(text), self._read(text)
 

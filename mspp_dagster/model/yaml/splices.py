@@ -16,6 +16,8 @@ def line_end(text: str) -> str:
 
 
 class Splices:
+    """The texts that a YAML text could become by one insertion, replacement or removal."""
+
     def __init__(self, text: str) -> None:
         self.text, self.root, self.ending = text, layout(text), line_end(text)
         steps = (

@@ -72,7 +72,10 @@ def due_renames(connection: sa.Connection, model: Model) -> list[tuple[str, Data
 
 
 def refuse_outdated(connection: sa.Connection, model: Model) -> None:
-    """It would load the old name afresh, without its corrections, and rebuild all downstream from that."""
+    """Raise ModelError for a model that still has a dataset under the name that its history has left.
+
+    It would load the old name afresh, without its corrections, and rebuild all downstream from that.
+    """
     entries = sa.select(journal.c.dataset, journal.c.detail).filter_by(run=None, event=RENAMED)
     for heir, detail in connection.execute(entries.order_by(journal.c.id.desc())).all():
         old = json.loads(detail)["from"]

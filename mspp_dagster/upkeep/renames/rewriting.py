@@ -27,6 +27,8 @@ _CODE = re.compile(r"the (query( for \w+)?|function's name|command|rules)")
 
 
 class Renaming:
+    """The rewriting of one dataset's name in every row and recipe, within the caller's transaction."""
+
     def __init__(self, connection: sa.Connection, old: str, new: str) -> None:
         self._connection, self._old, self._new = connection, old, new
         self._leading = re.compile(rf"^{re.escape(old)}\b")
@@ -35,7 +37,10 @@ class Renaming:
         )
 
     def rewrite(self, model: Model | None = None) -> None:
-        """`model` has the dataset under its new name. Without it, the history is only put aside."""
+        """Put the new name wherever the old one is stored.
+
+        `model` has the dataset under its new name. Without it, the history is only put aside.
+        """
         execute = self._connection.execute
         self._loads_too = model is None or f"load_{self._old}" not in model.processes
         for table in metadata.sorted_tables:
@@ -56,7 +61,7 @@ class Renaming:
             self._rewrite_subjects(model)
 
     def _dataset(self, name: str) -> str:
-        """Also the mark of a linkage pair, which is made of two datasets' names."""
+        """A dataset's name after the rename, also within the build key of a linkage pair."""
         kind, _, pair = name.partition(":")
         if kind == LINKAGE and pair:
             return f"{kind}:{'.'.join(map(self._dataset, pair.split('.')))}"

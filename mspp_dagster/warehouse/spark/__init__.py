@@ -1,7 +1,7 @@
 """The load of a whole file of events on Spark.
 
 This machine reads the file a chunk at a time, and stages it. The executors then take the steps of an embedded
-load and write the shelf's files. Each step has a piece with all the events of some ids, entities or
+load and write the store's files. Each step has a piece with all the events of some ids, entities or
 instances.
 """
 

@@ -53,7 +53,7 @@ class BulkLoad:
         self._own: dict[str, list[Path]] = {STAGED: [], FIRSTS: [], VARIANTS: []}
 
     def executor_task(self, intake: T, events: int = 0) -> ExecutorTask[T]:
-        """With the shelf as it is now, and enough pieces for so many more events."""
+        """With the workflow's store as it is now, and enough pieces for so many more events."""
         pieces = (
             max(cores_of(self._jobs), -(-(events + self._workflow_store.rows(EVENTS)) // PART))
             if events
@@ -168,7 +168,7 @@ class BulkLoad:
 
 
 def named(frame: pl.DataFrame, files: Files) -> pl.DataFrame:
-    """Rows of a result, as the shelf has them."""
+    """Rows of a result, as the workflow's store has them."""
     frame = frame.rename(dict(zip(files.fields, (name for name, _ in files.columns), strict=True)))
     return frame.cast({f"{name}_key": pl.UInt32 for name in NAMED if f"{name}_key" in frame})
 

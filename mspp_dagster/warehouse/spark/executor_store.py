@@ -1,4 +1,4 @@
-"""What an executor has of a load: the shelf's files to read, and a folder for its own."""
+"""What an executor has of a load: the workflow's stored files to read, and a folder for its own."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ class ExecutorStore(WorkflowStore):
         return self._paths[file]
 
     def keep(self, relation: str, path: Path, rows: int) -> None:
-        """Only the files of an attempt that Spark reports reach the shelf."""
+        """Only the files of an attempt that Spark reports reach the workflow's store."""
         self.made.append(WorkflowFile(relation, str(path), "", rows))
 
 

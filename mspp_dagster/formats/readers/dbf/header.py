@@ -17,6 +17,8 @@ _LENGTHS = {"I": 4, "Y": 8, "T": 8, "B": 8, "D": 8, "L": 1}
 
 @dataclass(frozen=True)
 class DbfField:
+    """One field of a DBF: its name, its type's letter, and its bytes within a record."""
+
     name: str
     kind: str
     place: slice
@@ -29,6 +31,8 @@ class DbfField:
 
 @dataclass(frozen=True)
 class DbfHeader:
+    """What a DBF says of itself: its version, encoding and fields, and where its records lie."""
+
     version: int
     count: int
     start: int

@@ -20,6 +20,8 @@ class Shortcut(NamedTuple):
 
 @dataclass(frozen=True)
 class ValueSpelling:
+    """One way to write values of a type: the pattern that they match, and the SQL that converts them."""
+
     pattern: str
     conversion: str
     """SQL over the text `$v`, which matches the pattern. It gives NULL if the type cannot hold the value."""

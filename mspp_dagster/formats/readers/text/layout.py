@@ -19,6 +19,8 @@ _PERIOD = re.compile(r"(19|20)[0-9]{2}(-[0-9]{2}){0,2}")
 
 @dataclass(frozen=True)
 class TextLayout:
+    """How a text file splits under one delimiter: its header, where the data starts, and its width."""
+
     delimiter: str
     header: TextRecord | None
     start: int

@@ -19,6 +19,8 @@ _OPENING_QUOTE = re.compile(' *"')
 
 
 class TextRecord(NamedTuple):
+    """The fields of one record, with the line on which it starts."""
+
     line: int
     fields: list[str]
     fault: str | None = None

@@ -25,6 +25,8 @@ def error_cell(text: str) -> Fault:
 
 
 class RowInProgress:
+    """The cells of a sheet's row that have been read so far."""
+
     def __init__(self, line: int, delivery: InputFile) -> None:
         self.line = line
         self.size = 0

@@ -34,6 +34,8 @@ _TRUE = ("1", "true")
 
 @dataclass(frozen=True)
 class _Workbook:
+    """What all the sheets of a workbook share: its strings and its number formats."""
+
     strings: list[str]
     styles: dict[str, Rendering]
     awaits_calculation: bool
