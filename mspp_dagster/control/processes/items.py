@@ -28,6 +28,8 @@ from mspp_dagster.work.runnable import Predecessors, RunnableItem
 
 
 class ProcessItem(RunnableItem):
+    """A process in one period: whether its build still holds, whether it may run, and what a run would do."""
+
     __slots__ = (
         "_context",
         "_method",
@@ -139,12 +141,8 @@ class ProcessItem(RunnableItem):
     def locks(self) -> Sequence[Collection]:
         if self.process.kind != "virtual":
             return self.build_keys
-        return list(
-            dict.fromkeys(
-                change.collection
-                for change in status_changes(self._context.model, self.process.settings, self._when)
-            )
-        )
+        changes = status_changes(self._context.model, self.process.settings, self._when)
+        return list(dict.fromkeys(change.collection for change in changes))
 
     def predecessors(self) -> Predecessors:
         return Predecessors(self._status_setters(self.process, self._when))
@@ -160,13 +158,11 @@ class ProcessItem(RunnableItem):
         return all(target in absent for target in self.outputs)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
+        conditions = self.conditions
         if self._only_corrects(board):
-            return self.conditions.lacking_role(actor)
-        return list(
-            dict.fromkeys(
-                [*self.conditions.lacking_role(actor), *self._unready(board), *self.conditions.unmet(board)]
-            )
-        ) or self.conditions.own_work(board, actor)
+            return conditions.lacking_role(actor)
+        found = [*conditions.lacking_role(actor), *self._unready(board), *conditions.unmet(board)]
+        return list(dict.fromkeys(found)) or conditions.own_work(board, actor)
 
     def _unready(self, board: Board) -> Iterator[Obstacle]:
         if not self.process.enabled:

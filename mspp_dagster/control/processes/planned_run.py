@@ -66,11 +66,9 @@ class PlannedProcessRun(PlannedRun):
         return redacted(text, self.context.model.passwords)
 
     def on_start(self) -> Sequence[StatusChange]:
-        return (
-            ()
-            if self.only_corrects
-            else status_changes(self.context.model, self.process.on_start, self.period)
-        )
+        if self.only_corrects:
+            return ()
+        return status_changes(self.context.model, self.process.on_start, self.period)
 
     def on_result(self, value: int) -> Sequence[StatusChange]:
         changes = status_changes(self.context.model, self.process.on_result.get(value, ()), self.period)
