@@ -42,6 +42,7 @@ def private_members():
     """A receiver's type is not known here, so plain words such as `name` are left out."""
     private = set().union(*(members(kind, public=False) for kind in CLASSES))
     public = set().union(*(members(kind, public=True) for kind in CLASSES))
+    public |= RunLauncher.__abstractmethods__  # Dagster asks a launcher to define these.
     return {name for name in private - public - set(dir(dg)) if "_" in name}
 
 
