@@ -11,8 +11,6 @@ from typing import Annotated
 import typer
 
 from mspp_dagster.cli import (
-    adding,
-    adopting,
     browsing,
     corrections,
     event_group,
@@ -26,7 +24,6 @@ from mspp_dagster.cli import (
     status,
     upkeep,
     users,
-    worker,
 )
 from mspp_dagster.cli.terminal.output import FAILED, REFUSED, WRONG, print_json, say, tell
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, UsageError
@@ -42,7 +39,6 @@ app = typer.Typer(
 )
 for group in (
     starting,
-    adding,
     status,
     running,
     corrections,
@@ -51,11 +47,10 @@ for group in (
     history,
     event_group,
     serving,
+    upkeep,
 ):
     app.add_typer(group.commands)
-app.add_typer(upkeep.commands)
-app.add_typer(adopting.commands)
-app.add_typer(worker.commands)
+app.add_typer(serving.worker_commands)
 app.add_typer(quality_exchange.commands, name="dq")
 app.add_typer(linkage.commands, name="linkage")
 app.add_typer(users.commands, name="user")

@@ -1,4 +1,4 @@
-"""Commands that look after what is stored: backup, restore, verify, prune and move."""
+"""Commands that look after what is stored: backup, restore, verify, prune, move and adopt."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ from mspp_dagster.texts import counted
 if TYPE_CHECKING:
     from mspp_dagster.project.project import Project
     from mspp_dagster.upkeep.contents import Damage
+
 
 commands = typer.Typer()
 
@@ -209,3 +210,21 @@ def move(context: typer.Context, as_json: Json = False) -> None:
             say(f"Copied {counted(moved.files, 'file')} to the store. After mspp verify, .mspp/data can go.")
         else:
             say("The data stays where it is.")
+
+
+@commands.command(epilog="Example: mspp adopt")
+def adopt(context: typer.Context, as_json: Json = False) -> None:
+    """Make this folder the project's home, after a move to another machine or a new deployment."""
+    adopted = open_project(context).adopt()
+    if as_json:
+        print_json(adopted)
+    elif adopted.previous is None:
+        say("This folder is the project's home already.")
+    else:
+        say("This folder is now the project's home, and writes to its tables and mail.")
+        if adopted.previous == adopted.home:
+            say("Stop using the folder of which the backup was made.")
+        else:
+            say(f"Stop using the folder that was at {adopted.previous}.")
+        if adopted.waiting:
+            say(f"The next update sends {counted(adopted.waiting, 'message')}. mspp outbox lists what waits.")
