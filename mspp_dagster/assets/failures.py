@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from mspp_dagster.control.processes.notices import without_values
+from mspp_dagster.control.processes.running.notices import without_values
 from mspp_dagster.dq.assessment.items import run_name
 from mspp_dagster.project.unattended import UnattendedProject
 from mspp_dagster.resources.internals import tag_run

@@ -9,8 +9,8 @@ from mspp_dagster.control.processes.conditions import RunConditions, status_chan
 from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.expected_deliveries import ExpectedDeliveries
 from mspp_dagster.control.processes.outside_writes import call_in_doubt, writes_outside, written_connections
-from mspp_dagster.control.processes.planned_run import PlannedProcessRun
 from mspp_dagster.control.processes.recipes import ProcessCode
+from mspp_dagster.control.processes.running.planned_run import PlannedProcessRun
 from mspp_dagster.model.clock import possible_clock_use
 from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.periods.period import Period, label

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mspp_dagster.control.processes.programs import end_with_children
+from mspp_dagster.control.processes.running.programs import end_with_children
 from mspp_dagster.control.python.call import FORKS, Call
 from mspp_dagster.control.watching.recorder import Seen
 from mspp_dagster.errors import DataError, RunError

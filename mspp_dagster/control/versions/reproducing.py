@@ -9,9 +9,9 @@ from tempfile import mkdtemp
 from typing import Literal, Self
 
 from mspp_dagster.control.corrections.building import correct, uncorrected
-from mspp_dagster.control.processes.implementations import Implementation
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.control.processes.recorded_process import RecordedProcess
+from mspp_dagster.control.processes.running.implementations import Implementation
 from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.memory import share_of
 from mspp_dagster.model.periods.period import period_of

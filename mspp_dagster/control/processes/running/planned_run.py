@@ -10,9 +10,9 @@ from mspp_dagster.control.processes import requirements
 from mspp_dagster.control.processes.conditions import status_changes
 from mspp_dagster.control.processes.context import ProcessContext
 from mspp_dagster.control.processes.expected_deliveries import ExpectedDeliveries
-from mspp_dagster.control.processes.notices import completion_notices
 from mspp_dagster.control.processes.publications import publication_notices
 from mspp_dagster.control.processes.recipes import ProcessCode
+from mspp_dagster.control.processes.running.notices import completion_notices
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Process
 from mspp_dagster.model.periods.period import Period, label
@@ -43,7 +43,7 @@ class PlannedProcessRun(PlannedRun):
     """The result value that a person gives on finishing an external process."""
 
     def perform(self, job: Job) -> RunOutput:
-        from mspp_dagster.control.processes.producing import Production
+        from mspp_dagster.control.processes.running.producing import Production
 
         if self.process.kind in ("virtual", "publish"):
             return RunOutput()

@@ -45,7 +45,7 @@ class Production:
         return RunOutput(value, rows, notes)
 
     def compute(self, method: ProcessCode) -> RunOutput:
-        from mspp_dagster.control.processes.implementations import Implementation
+        from mspp_dagster.control.processes.running.implementations import Implementation
 
         item, job = self.job.item, self.job
         run_output = Implementation(self.context, self.process, self.period, method, job).run()

@@ -125,7 +125,7 @@ class Implementation:
         return tools.tool("python", lambda: Interpreter(tools.scratch)).call(call, self.job, self._note)
 
     def _run_program(self, folder: Path, results: dict[str, Path]) -> int:
-        from mspp_dagster.control.processes.programs import CommandProgram
+        from mspp_dagster.control.processes.running.programs import CommandProgram
         from mspp_dagster.control.watching.scripts import ScriptReads
 
         period = self.period

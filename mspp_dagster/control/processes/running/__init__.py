@@ -1,0 +1,1 @@
+"""Carrying out one run of a process, once it has been claimed."""
