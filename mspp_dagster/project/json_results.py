@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mspp_dagster.project.json_report import Work
     from mspp_dagster.project.session import ModelValidation
     from mspp_dagster.project.trials import TrialResult
-    from mspp_dagster.project.verbs.deliveries import Delivery
+    from mspp_dagster.project.verbs.running import Delivery
     from mspp_dagster.work.running.reports import RunReport
 
 Document = dict[str, Any]

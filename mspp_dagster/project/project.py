@@ -29,9 +29,9 @@ from mspp_dagster.project.session import ModelValidation, Session, validate
 from mspp_dagster.project.verbs.adopting import AdoptingVerbs
 from mspp_dagster.project.verbs.browsing import BrowsingVerbs
 from mspp_dagster.project.verbs.corrections import CorrectionVerbs
-from mspp_dagster.project.verbs.deliveries import DeliveryVerbs
 from mspp_dagster.project.verbs.history import AuditingVerbs
 from mspp_dagster.project.verbs.releases import ReleaseVerbs
+from mspp_dagster.project.verbs.running import DeliveryVerbs
 from mspp_dagster.project.verbs.upkeep import UpkeepVerbs
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.own_files import leads_outside, require_own

@@ -15,7 +15,7 @@ from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE, PROBABLY_OUT_OF_DATE
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.for_console import process_control
 
 routes = Calls("Upkeep")
 

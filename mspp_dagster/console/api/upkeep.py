@@ -18,8 +18,8 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.schema.values import Duration
 from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.for_console.uploads import add_upload
 from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
-from mspp_dagster.project.verbs.uploads import add_upload
 from mspp_dagster.work.running.leases import now
 
 routes = Calls("Upkeep")

@@ -15,7 +15,7 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods.period import has_period, period_of
 from mspp_dagster.model.statuses import CURRENT
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.for_console import process_control
 from mspp_dagster.work.journal.entry_text import describe
 from mspp_dagster.work.running.leases import now
 

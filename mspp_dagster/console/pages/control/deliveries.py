@@ -17,9 +17,9 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.deliveries import Delivery
-from mspp_dagster.project.verbs.process_control import writer_step
-from mspp_dagster.project.verbs.uploads import load_delivery
+from mspp_dagster.project.verbs.for_console.process_control import writer_step
+from mspp_dagster.project.verbs.for_console.uploads import load_delivery
+from mspp_dagster.project.verbs.running import Delivery
 from mspp_dagster.work.running.reports import RunReport
 
 routes = Routes()

@@ -17,7 +17,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.model.statuses import CURRENT, OUT_OF_DATE
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.for_console import process_control
 
 routes = Routes()
 

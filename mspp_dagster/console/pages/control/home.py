@@ -15,8 +15,8 @@ from mspp_dagster.control.status.attention import Attention
 from mspp_dagster.control.status.steps import ProcessStep
 from mspp_dagster.dq.actions.fired import Fired
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs import process_control
-from mspp_dagster.project.verbs.approvals import own_work
+from mspp_dagster.project.verbs.for_console import process_control
+from mspp_dagster.project.verbs.for_console.approvals import own_work
 from mspp_dagster.texts import counted
 
 routes = Routes()

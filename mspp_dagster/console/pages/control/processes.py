@@ -19,7 +19,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import find_process
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs import approvals, process_control
+from mspp_dagster.project.verbs.for_console import approvals, process_control
 from mspp_dagster.work.journal.entry_text import describe
 from mspp_dagster.work.running.reports import RunReport
 

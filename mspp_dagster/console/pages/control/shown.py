@@ -10,7 +10,7 @@ from mspp_dagster.engines.quoting import identifier
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.trials import Move
-from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.for_console import process_control
 
 _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) + 0'
 """Adding nothing turns -0.0 into 0.0."""

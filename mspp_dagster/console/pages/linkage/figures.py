@@ -11,7 +11,7 @@ from mspp_dagster.console.rendering import percent
 from mspp_dagster.linkage.reports.maps import Map
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.statuses import CURRENT
-from mspp_dagster.project.verbs.linkage_survey import PairRates
+from mspp_dagster.project.verbs.for_console.linkage_survey import PairRates
 
 _BARS = 16
 _LABELLED = 30

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mspp_dagster.console.graphs import GraphLayout, lay_out
-from mspp_dagster.project.verbs.linkage_survey import Names
+from mspp_dagster.project.verbs.for_console.linkage_survey import Names
 
 _MOST_EDGES = 15
 _LETTERS = 28

@@ -16,7 +16,7 @@ from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods.period import label, public_period
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, end_of
+from mspp_dagster.project.verbs.for_console.linkage_survey import LinkageBrowser, PairRates, end_of
 
 routes = Routes()
 

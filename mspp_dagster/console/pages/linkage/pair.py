@@ -18,8 +18,8 @@ from mspp_dagster.linkage.reports.maps import read_map
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.pairs import Pair
 from mspp_dagster.model.periods.period import Period, each_period, has_period, label, public_period
+from mspp_dagster.project.verbs.for_console.linkage_survey import LinkageBrowser, PairRates, last_year
 from mspp_dagster.project.verbs.linkage import periods_of_pair
-from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser, PairRates, last_year
 
 routes = Routes()
 

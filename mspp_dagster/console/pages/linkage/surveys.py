@@ -7,7 +7,7 @@ from mspp_dagster.console.request_context import RequestContext
 from mspp_dagster.linkage.reports.rates import Rate
 from mspp_dagster.model.linkage.integrability import IdentifierLink
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.linkage_survey import LinkageBrowser
+from mspp_dagster.project.verbs.for_console.linkage_survey import LinkageBrowser
 
 Values = dict[str, Any]
 

@@ -12,7 +12,7 @@ from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.model.periods.period import public_period
-from mspp_dagster.project.verbs.process_control import audited_subjects
+from mspp_dagster.project.verbs.for_console.process_control import audited_subjects
 
 routes = Routes()
 

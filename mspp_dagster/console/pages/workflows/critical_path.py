@@ -8,7 +8,7 @@ from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.project.verbs import process_control
+from mspp_dagster.project.verbs.for_console import process_control
 
 routes = Routes()
 

@@ -12,7 +12,7 @@ from mspp_dagster.console.request_context import RequestContext
 from mspp_dagster.console.rights import right_to_level
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
-from mspp_dagster.project.verbs.workflow_snapshot import WorkflowSnapshot
+from mspp_dagster.project.verbs.for_console.workflow_snapshot import WorkflowSnapshot
 from mspp_dagster.warehouse.report import left_out
 
 if TYPE_CHECKING:

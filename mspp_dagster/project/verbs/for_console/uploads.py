@@ -11,8 +11,8 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.deliveries import Delivery
-from mspp_dagster.project.verbs.process_control import writer_step
+from mspp_dagster.project.verbs.for_console.process_control import writer_step
+from mspp_dagster.project.verbs.running import Delivery
 from mspp_dagster.storage.own_files import leads_outside, require_own
 from mspp_dagster.work.journal.plain_entries import note
 from mspp_dagster.work.running.reports import RunReport
