@@ -19,7 +19,7 @@ from mspp_dagster.model.selection import find_process
 from mspp_dagster.project import json_results
 from mspp_dagster.project.json_report import Work
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.adopting import Adopted
+from mspp_dagster.project.verbs.upkeep import Adopted
 from mspp_dagster.work.due.pins import Repinned
 from mspp_dagster.work.notifications.outbox import Message
 

@@ -1,6 +1,7 @@
 """What a project's verbs need of it."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mspp_dagster.model.definitions import Model
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 class Verbs(ABC):
     """The base of each group of verbs that `Project` inherits. It declares what they need of the project."""
 
+    root: Path
     actor: Actor
 
     @abstractmethod

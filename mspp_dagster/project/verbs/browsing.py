@@ -1,5 +1,7 @@
-"""The verbs that hand out rows."""
+"""The verbs that look at stored data: show, versions and diff."""
 
+import json
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -7,13 +9,27 @@ from mspp_dagster.errors import UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import label
+from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.model.statuses import WAIVER
 from mspp_dagster.project.verbs.base import Verbs
+from mspp_dagster.project.verbs.history import as_shown
 from mspp_dagster.project.verbs.releases import vintage_of
 from mspp_dagster.storage.opening import open_store
+from mspp_dagster.work.journal.history import Version
 
 if TYPE_CHECKING:
     from mspp_dagster.control.versions.browsing import Data, Diff
+
+
+def _for_viewer(version: Version) -> Version:
+    """The version without its waivers' reasons and values. Those may quote records, or rest on a few."""
+    statuses = dict(version.statuses)
+    for name, terms in version.statuses.items():
+        if name.startswith(WAIVER):
+            shown = json.loads(terms) | {"reason": WITHHELD, "values": {}}
+            statuses[name] = json.dumps(shown, ensure_ascii=False)
+    return replace(version, statuses=statuses)
 
 
 class BrowsingVerbs(Verbs):
@@ -67,6 +83,14 @@ class BrowsingVerbs(Verbs):
         return browsing.data_of(
             engine, session.store, session.model, choice, series, audience, session.ledger.catch_up
         )
+
+    def versions(self, dataset: str, period: Periods = None) -> list[Version]:
+        """Every version, with the source versions and file digests that it was made from."""
+        model = self.model()
+        asked = selection.select_collections(model, [dataset], period)
+        stored = self._history(model).versions(dataset)
+        found = [as_shown(version) for collection in asked for version in stored.get(collection, ())]
+        return [_for_viewer(version) for version in found] if self.actor.is_viewer else found
 
     def diff(
         self, dataset: str, period: Periods = None, *, old: int | None = None, new: int | None = None

@@ -1,6 +1,5 @@
-"""The verbs about what has happened: versions, the journal, logs and the outbox."""
+"""The verbs about what has happened: the journal, logs and the outbox."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
@@ -8,9 +7,7 @@ from typing import TypeVar
 from mspp_dagster.model import selection
 from mspp_dagster.model.periods.period import label
 from mspp_dagster.model.quality.entries import same_name
-from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods
-from mspp_dagster.model.statuses import WAIVER
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.work.journal.history import Event, Run, Version
 from mspp_dagster.work.journal.notes import (
@@ -21,31 +18,13 @@ from mspp_dagster.work.notifications.outbox import Message, drop_messages, read_
 _Noted = TypeVar("_Noted", Version, Run)
 
 
-def _as_shown(record: _Noted) -> _Noted:
+def as_shown(record: _Noted) -> _Noted:
     """The record without the notes from which a password could be guessed."""
     return replace(record, deliveries=dict(BuildNotes(record.deliveries).without_secrets().stored))
 
 
-def _for_viewer(version: Version) -> Version:
-    """The version without its waivers' reasons and values. Those may quote records, or rest on a few."""
-    statuses = dict(version.statuses)
-    for name, terms in version.statuses.items():
-        if name.startswith(WAIVER):
-            shown = json.loads(terms) | {"reason": WITHHELD, "values": {}}
-            statuses[name] = json.dumps(shown, ensure_ascii=False)
-    return replace(version, statuses=statuses)
-
-
-class AuditingVerbs(Verbs):
+class HistoryVerbs(Verbs):
     """The part of `Project` that tells what has happened, and looks after the outbox."""
-
-    def versions(self, dataset: str, period: Periods = None) -> list[Version]:
-        """Every version, with the source versions and file digests that it was made from."""
-        model = self.model()
-        asked = selection.select_collections(model, [dataset], period)
-        stored = self._history(model).versions(dataset)
-        found = [_as_shown(version) for collection in asked for version in stored.get(collection, ())]
-        return [_for_viewer(version) for version in found] if self.actor.is_viewer else found
 
     def history(
         self,
@@ -77,9 +56,7 @@ class AuditingVerbs(Verbs):
             periods = selection.periods_of(selection.find_process(session.model, process), period)
             runs = [(process, label(selected)) for selected in periods]
         return [
-            _as_shown(run)
-            for name, run_period in runs
-            for run in session.history.runs(name, run_period, last)
+            as_shown(run) for name, run_period in runs for run in session.history.runs(name, run_period, last)
         ]
 
     def undelivered(self) -> list[Message]:

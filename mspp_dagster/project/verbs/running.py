@@ -1,4 +1,4 @@
-"""The verb for a delivery that arrives by upload."""
+"""The verbs that run work: update, trial, run, deliver, start, finish and cancel."""
 
 import os
 import shutil
@@ -9,19 +9,31 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mspp_dagster.control.approvals.four_eyes import DELIVERED
+from mspp_dagster.control.approvals.report_warnings import condemned_among
 from mspp_dagster.control.intake.accidents.sent_names import named_for_another_period
+from mspp_dagster.control.intake.seen import require_same_delivery
 from mspp_dagster.control.intake.suspicions import Suspicion, refusal
+from mspp_dagster.control.intake.unloaded import delivery_warnings
+from mspp_dagster.control.processes import code_checks, external
+from mspp_dagster.control.processes.publications import waiting_publications
+from mspp_dagster.control.processes.selection import items_of
+from mspp_dagster.control.status import orphan_warnings
 from mspp_dagster.control.status.impact import Reached, whole_impact
 from mspp_dagster.errors import DataError, RefusedError, UsageError
+from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.selection import Periods
+from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.open_files import OpenFiles
 from mspp_dagster.storage.own_files import require_own
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.dry_run import rehearse
+from mspp_dagster.work.notifications.outbox import read_messages
+from mspp_dagster.work.running.reports import RunReport
 
 if TYPE_CHECKING:
-    from mspp_dagster.project.session import Session
     from mspp_dagster.project.trials import TrialResult
 
 
@@ -48,8 +60,87 @@ class Delivery:
     """What its load has to say, such as the rows that it leaves out."""
 
 
-class DeliveryVerbs(Verbs):
-    """The part of `Project` that takes an uploaded file."""
+class RunningVerbs(Verbs):
+    """The part of `Project` that runs work and takes deliveries."""
+
+    def update(self, *datasets: str, period: Periods = None, dry_run: bool = False) -> RunReport:
+        """Run all that is due and allowed for these datasets, or for all, with what they need upstream."""
+        session = self.session()
+        wanted = session.items(datasets, period)
+        asked = [output for item in wanted for output in item.outputs] if session.model.judges else []
+        # What is current needs no run, but may wait for a new rule to judge one of its sources.
+        way_out = session.way_out
+        unjudged = dict.fromkeys(
+            build_key for output in asked for build_key in way_out.pending_assessments(output)
+        )
+        items = session.with_upstream([*wanted, *filter(None, map(session.writer, unjudged))])
+        if dry_run:
+            code_checks.check_new_code(items, session.board)
+            # Before the rehearsal, which supposes that every assessment passes.
+            judged = (output for output in asked if not way_out.pending_assessments(output))
+            condemned = condemned_among(way_out, judged)
+            report = rehearse(items, session.board, Admission(self.actor))
+            report.condemned = condemned
+            for old, new in session.pending_renames.items():
+                report.warnings.append(f"The history of {old} would move to {new}.")
+            return report
+        is_first = any(output not in session.board.heads for item in items for output in item.outputs)
+        report = session.run(items, Admission(self.actor))
+        report.condemned = list(dict.fromkeys([*condemned_among(way_out, asked), *report.condemned]))
+        report.warnings += orphan_warnings.stranded_runs(session.board)
+        outputs = (output for item in (*wanted, *items) for output in item.outputs)
+        report.add_warnings(delivery_warnings(session.plan, outputs))
+        if report.undelivered:
+            report.waiting += waiting_publications(read_messages(session.repository))
+        if is_first and report.ran:
+            report.warnings += orphan_warnings.dropped_approvals(session.model, session.board)
+        return report
+
+    def trial(
+        self,
+        *datasets: str,
+        period: Periods = None,
+        files: Mapping[str, str | os.PathLike[str]] | None = None,
+        archived: bool = False,
+    ) -> "TrialResult":
+        """Update a throwaway copy, past approvals, and say what would move. Nothing is kept.
+
+        `files` are candidates, by dataset. `period` then says which period they are for, and the trial
+        follows them through all. With `archived`, archival collections are rebuilt too.
+        """
+        from mspp_dagster.project.trials import run_trial
+
+        session = self.session()
+        candidates = {name: Path(file) for name, file in (files or {}).items()}
+        return run_trial(session, self.reader(session.store), datasets, period, candidates, archived)
+
+    def run(
+        self,
+        process: str,
+        period: Periods = None,
+        *,
+        force: bool = False,
+        comment: str = "",
+        seen: int | Mapping[Collection, int | None] | None = None,
+        delivery: str | None = None,
+    ) -> RunReport:
+        """Run one process. `force` reruns a current one or accepts a delivery, and skips no requirement.
+
+        With `seen` it is refused unless these are still the versions in place. A plain number is the
+        version of the one collection that an approval sets. `delivery` does the same for what has arrived.
+        """
+        session = self.session()
+        definition = selection.find_process(session.model, process)
+        items = items_of(session.plan, definition, period)
+        if definition.kind == "external":
+            return external.refuse_run(items)
+        require_same_delivery(items, delivery)
+        if isinstance(seen, int):
+            targets = [target for item in items for target in item.locks()]
+            if definition.kind != "virtual" or len(targets) != 1:
+                raise UsageError("A version can be given only for the approval of one collection.")
+            seen = {targets[0]: seen}
+        return session.run(items, Admission(self.actor, named=True, force=force, seen=seen, comment=comment))
 
     def deliver(
         self,
@@ -135,9 +226,39 @@ class DeliveryVerbs(Verbs):
             dataset, goal.file, changed, held_back, impact, trial, untried, list(suspicions), warnings
         )
 
+    def start(self, process: str, period: Periods = None) -> RunReport:
+        """Start an external process. Its targets stay locked until it is finished or cancelled."""
+        session = self.session()
+        return external.start(
+            session.ledger, items_of(session.plan, external.find(session.model, process), period)
+        )
+
+    def finish(
+        self,
+        process: str,
+        period: Periods = None,
+        *,
+        result: int = 0,
+        force: bool = False,
+        delivery: str | None = None,
+    ) -> RunReport:
+        """Finish an external process, loading its targets' files. After a bad file it stays open."""
+        session = self.session()
+        items = external.open_items(
+            session.plan, session.board, external.find(session.model, process), period
+        )
+        require_same_delivery(items, delivery)
+        report = external.finish(session.ledger, items, result, force, session.runner())
+        return session.concluded(report)
+
+    def cancel(self, process: str, period: Periods = None) -> RunReport:
+        """Give up an external process that was started. Its targets are unlocked, and stay as they were."""
+        session = self.session()
+        return external.cancel(session.plan, session.ledger, process, period)
+
 
 def _suspicions(
-    session: "Session", trial: "TrialResult", targets: Sequence[Collection], sent_as: str, digest: str
+    session: Session, trial: "TrialResult", targets: Sequence[Collection], sent_as: str, digest: str
 ) -> list[tuple[Suspicion, Collection]]:
     """The reasons to suspect a file, each once and with the first collection that it concerns.
 

@@ -1,8 +1,9 @@
-"""The verbs that look after what is stored: backup, restore, verify, prune and move."""
+"""The verbs that look after what is stored: backup, restore, verify, prune, move and adopt."""
 
 import os
 from abc import abstractmethod
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,10 +15,12 @@ from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.project.last_good_model import last_good_model, storage_model
 from mspp_dagster.project.session import check_model
 from mspp_dagster.project.verbs.base import Verbs
-from mspp_dagster.storage.opening import open_repository, open_store
+from mspp_dagster.storage.home import read_home, write_home
+from mspp_dagster.storage.opening import home_here, open_repository, open_store
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.store import Store
-from mspp_dagster.work.items import Actor
+from mspp_dagster.work.journal.plain_entries import note
+from mspp_dagster.work.notifications.outbox import read_messages
 
 if TYPE_CHECKING:
     from mspp_dagster.upkeep.backing_up import Backup
@@ -30,11 +33,19 @@ KEPT_BY_DEFAULT = timedelta(days=30)
 """For how long a replaced version stays, unless a prune says otherwise."""
 
 
+@dataclass(frozen=True)
+class Adopted:
+    """What `adopt` did."""
+
+    home: Path
+    previous: Path | None
+    """Where the project was at home. None if that was here already."""
+    waiting: int
+    """The messages in the outbox, which the next update sends from here."""
+
+
 class UpkeepVerbs(Verbs):
     """The part of `Project` that looks after the repository and the store as a whole."""
-
-    root: Path
-    actor: Actor
 
     @abstractmethod
     def close(self) -> None:
@@ -143,6 +154,30 @@ class UpkeepVerbs(Verbs):
         self.close()
         model = self.model()
         return move(model, open_store(model), self.actor)
+
+    def adopt(self) -> Adopted:
+        """Make this folder the project's home, after a move to another disk or machine, or a new deployment.
+
+        From then on it writes to the project's tables and mail, and only it writes to a shared repository
+        or store.
+        """
+        model = self.model()
+        here = home_here(model)
+        # After the loss of a machine, the data comes back only once the folder may restore it.
+        with closing(open_repository(model, without_data=True)) as repository:
+            repository.only_home_writes(None)
+            with repository.reading() as connection:
+                before = read_home(connection)
+            was_home = before is None or before.why_not(model.root) is None
+            # The store first: if this is cut short, neither folder can write, and it can be run again.
+            open_store(model).claim_for(here, take_over=True)
+            previous = None if before is None or was_home else Path(before.path)
+            if previous is not None:
+                with repository.writing() as connection:
+                    write_home(connection, here)
+                    note(connection, self.actor, "adopted", home=here.path, previous=str(previous))
+            waiting = sum(message.state == "waiting" for message in read_messages(repository))
+        return Adopted(model.root, previous, waiting)
 
     def _usable_model(self) -> Model:
         """The model, or else one that only finds the storage.
