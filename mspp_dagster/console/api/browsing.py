@@ -1,4 +1,4 @@
-"""Calls that hand out stored data."""
+"""Calls that look at stored data: show, diff and versions."""
 
 from typing import Annotated, Literal
 
@@ -12,19 +12,15 @@ from mspp_dagster.console.api.calls import (
     AnyName,
     AnyNumber,
     Calls,
-    Everything,
     Name,
     Period,
     Repeated,
     Stale,
 )
-from mspp_dagster.console.api.running import OfDataset, titled
-from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult
 from mspp_dagster.console.request_context import Visit
-from mspp_dagster.console.routes import Right
 from mspp_dagster.errors import UsageError
 from mspp_dagster.project import json_results
-from mspp_dagster.project.project import Project
+from mspp_dagster.work.journal.history import Version
 
 _AS_FILE = "Download a file of this format."
 Format = Annotated[
@@ -101,38 +97,7 @@ def diff(
     return answer(json_results.diffs(visit.project.diff(dataset, period, old=old, new=new)))
 
 
-@routes.get("/revisions", rights.REVISIONS)
-def revisions(
-    visit: Visit,
-    dataset: Name,
-    old: Annotated[Name, Query(alias="from")],
-    new: Annotated[AnyName, Query(alias="to", description="By default the present data.")] = None,
-    period: Period = None,
-    unrevised: Everything = False,
-    stale: Stale = False,
-    form: Format = None,
-) -> Response:
-    """How each figure changed between two releases. Rights are as for `show`."""
-    visit.need(visit.right_to_rows(dataset))
-    found = visit.project.revisions(dataset, period, old=old, new=new, unrevised=unrevised)
-    require_current(found.caveats, stale)
-    if form is None:
-        return answer(json_results.revisions(found), found.caveats)
-    name = file_name(form, dataset, "revisions", "not-current" if found.caveats else None)
-    return download(name, lambda path: [*found.notes, *found.export(path, stale)], found.caveats)
-
-
-class Reproduce(OfDataset):
-    release: AnyName = None
-    version: AnyNumber = None
-
-
-@routes.post("/reproduce", rights.OperationRights(Right.RUN, with_records=True), gives=shapes.Rows)
-def reproduce(start: Start, body: Reproduce) -> Response:
-    """Rebuild a figure from its recorded sources and code: 422 if it differs. It also takes `records`."""
-
-    def work(project: Project) -> TaskResult:
-        found = project.reproduce(body.dataset, body.period, release=body.release, version=body.version)
-        return TaskResult(found, 200 if all(reproduction.matches for reproduction in found) else FAILED)
-
-    return start(titled("Reproduce", body.dataset, body.period), work)
+@routes.get("/versions", rights.VERSIONS, gives=list[Version], topic="Asking")
+def versions(visit: Visit, dataset: Name, period: Period = None) -> Response:
+    """Every version, with the source versions behind it."""
+    return answer(visit.project.versions(dataset, period))

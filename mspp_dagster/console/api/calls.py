@@ -80,7 +80,10 @@ def _check(given: ImmutableMultiDict[str, Any], known: Mapping[str, FieldInfo], 
 
 
 class Calls(Routes):
-    """Paths are below `/api`. The option `gives` is the type of the answer, for OpenAPI."""
+    """Paths are below `/api`. The option `gives` is the type of the answer, for OpenAPI.
+
+    The API's reference lists the calls under `topic`, unless one has an option of that name.
+    """
 
     def __init__(self, topic: str) -> None:
         self.topic = topic
@@ -90,7 +93,7 @@ class Calls(Routes):
     ) -> Callable[[Handler], Handler]:
         gives = options.pop("gives", None)
         described = {
-            "tags": [self.topic],
+            "tags": [options.pop("topic", self.topic)],
             "operation_id": "_".join(word.strip("{}") for word in path.split("/")[1:]).replace("-", "_"),
             "summary": path[1:].replace("/", " "),
             "dependencies": [Depends(_only_known)],

@@ -8,7 +8,6 @@ from pydantic import Field
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.api.answers import answer
 from mspp_dagster.console.api.calls import MOST, AnyNumber, Body, Calls, Name, Period
 from mspp_dagster.console.api.tasks import Start, TaskResult, at_once, reported
 from mspp_dagster.console.request_context import Visit
@@ -19,9 +18,6 @@ from mspp_dagster.model.selection import find_process
 from mspp_dagster.project import json_results
 from mspp_dagster.project.json_report import Work
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.upkeep import Adopted
-from mspp_dagster.work.due.pins import Repinned
-from mspp_dagster.work.notifications.outbox import Message
 
 routes = Calls("Running")
 
@@ -176,31 +172,3 @@ def deliver(visit: Visit, start: Start, body: Annotated[Deliver, Form()]) -> Res
         return TaskResult(json_results.delivery(done, with_trial=visit.may(Right.RECORDS)))
 
     return start(titled("Deliver", body.dataset, body.period), work, scratch)
-
-
-@routes.post("/repin", rights.REPIN, gives=list[Repinned])
-def repin(visit: Visit, body: OfDataset) -> Response:
-    """Let pinned reads take the present versions at the next update."""
-    return answer(visit.project.repin(body.dataset, body.period))
-
-
-@routes.post("/outbox/send", rights.SEND_OUTBOX, gives=list[Message])
-def send(start: Start) -> Response:
-    """Try to deliver the waiting notifications, and list those that remain. It also takes `records`."""
-    return start("Send notifications", lambda project: TaskResult(project.outbox(send=True)))
-
-
-@routes.post("/adopt", Right.EDIT, gives=Adopted)
-def adopt(visit: Visit) -> Response:
-    """Make the server's folder the project's home."""
-    return answer(visit.project.adopt())
-
-
-class Drop(Body):
-    ids: list[int] = Field(min_length=1, description="The messages to give up.")
-
-
-@routes.post("/outbox/drop", rights.DROP_MESSAGES, gives=list[Message])
-def drop(visit: Visit, body: Drop) -> Response:
-    """Give up messages for good, and list those that remain. It also takes `records`."""
-    return answer(visit.project.outbox(drop=body.ids))

@@ -1,52 +1,21 @@
-"""Calls that look after the project: adding a dataset, backup, verify and prune."""
+"""Calls that look after what is stored: backup, verify, prune and adopt."""
 
-import re
-from typing import Annotated
-
-from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
-from mspp_dagster.console.api.calls import AnyName, Body, Calls, Name
+from mspp_dagster.console.api.answers import answer
+from mspp_dagster.console.api.calls import Body, Calls, Name
 from mspp_dagster.console.api.tasks import FAILED, Start, TaskResult
 from mspp_dagster.console.authentication import ForbiddenError
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right
 from mspp_dagster.console.scratch import Scratch
-from mspp_dagster.control.adding.arguments import column_types, read_options
-from mspp_dagster.errors import UsageError
-from mspp_dagster.model.reads import NAME
 from mspp_dagster.model.schema.values import Duration
 from mspp_dagster.project.project import Project
-from mspp_dagster.project.verbs.for_console.uploads import add_upload
-from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT
+from mspp_dagster.project.verbs.upkeep import KEPT_BY_DEFAULT, Adopted
 from mspp_dagster.work.running.leases import now
 
 routes = Calls("Upkeep")
-
-
-class Add(Body):
-    name: Name = Field(description="The dataset's.")
-    file: UploadFile
-    period: AnyName = Field(default=None, description="The period that the file's name spells, or none.")
-    read: list[str] = Field(default=[], description="Like encoding=windows-1250, once for each option.")
-    column: list[str] = Field(default=[], description="Like region=text, once for each column.")
-    dry_run: bool = Field(default=False, description="Preview, and keep nothing.")
-
-
-@routes.post("/add", Right.EDIT, large=True)
-def add(start: Start, body: Annotated[Add, Form()]) -> Response:
-    """Preview a file, keep it in the new folder `deliveries/NAME`, and write its dataset into the model."""
-    if not re.fullmatch(NAME, body.name) or len(body.name) > 100:
-        raise UsageError(f'"{body.name}" cannot name a dataset. Use ASCII letters, digits and underscores.')
-    options, columns = read_options(body.read), column_types(body.column)
-    file = (scratch := Scratch()).keep(body.file)
-
-    def work(project: Project) -> TaskResult:
-        added = add_upload(project, file.path, body.name, body.period, options, columns, body.dry_run)
-        return TaskResult(added)
-
-    return start(f"Add {body.name}", work, scratch)
 
 
 @routes.post("/backup", Right.EDIT)
@@ -102,3 +71,9 @@ def prune(start: Start, body: Prune) -> Response:
             project.prune(*body.datasets, older_than=age, unnamed=body.unnamed, dry_run=body.dry_run)
         ),
     )
+
+
+@routes.post("/adopt", Right.EDIT, gives=Adopted, topic="Running")
+def adopt(visit: Visit) -> Response:
+    """Make the server's folder the project's home."""
+    return answer(visit.project.adopt())
