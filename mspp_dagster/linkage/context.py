@@ -27,7 +27,10 @@ class LinkageContext:
         self._guard = threading.Lock()
 
     def writers_during(self, period: Period | None) -> list[RunnableItem]:
-        """When the pairs of a period wait for all of these, they run together and share what they read."""
+        """The items that write the linkable tables during a period.
+
+        When the pairs of a period wait for all of these, they run together and share what they read.
+        """
         if period not in self._during:
             tables = (name for name, profile in self.pairs.semantics.profiles.items() if profile.keys)
             collections = (collection for name in tables for collection in self.pairs.during(name, period))
@@ -35,11 +38,13 @@ class LinkageContext:
         return self._during[period]
 
     def recipe(self, pair: Pair) -> Recipe:
+        """A pair's recipe, which is the same in every period."""
         if pair not in self._recipes:
             self._recipes[pair] = recipe_of(self.pairs, pair)
         return self._recipes[pair]
 
     def calculator(self) -> "Calculator":
+        """The calculator that all threads share, made when it is first needed."""
         with self._guard:
             if self._calculator is None:
                 from mspp_dagster.linkage.kernel.computing import Calculator
@@ -49,6 +54,7 @@ class LinkageContext:
 
 
 def recipe_of(pairs: Pairs, pair: Pair) -> Recipe:
+    """What decides a pair's rates, such as its links, strata and measures."""
     profiles, datasets = pairs.semantics.profiles, pairs.model.datasets
     tables = dict.fromkeys(key.dataset for link in pair.links for key in (*link.left, *link.right))
     optional = {name: sorted(datasets[name].optional_columns & profiles[name].tagged) for name in tables}

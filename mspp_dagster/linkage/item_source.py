@@ -15,6 +15,8 @@ from mspp_dagster.work.runnable import RunnableItem, RunnableWriters
 
 
 class LinkageItemSource(LinkageContext, ItemSource):
+    """Makes the work items that compute the rates of pairs."""
+
     def __init__(self, model: Model, writers: RunnableWriters, workers: int) -> None:
         super().__init__(model, writers, workers)
         self._items: dict[tuple[Pair, Period | None], LinkageItem] = {}
@@ -24,6 +26,7 @@ class LinkageItemSource(LinkageContext, ItemSource):
         return {pair.name: pair for pair in self.pairs.all.values()}
 
     def item(self, pair: Pair, period: Period | None) -> LinkageItem:
+        """The item of a pair in a period, made when it is first asked for."""
         if (pair, period) not in self._items:
             self._items[pair, period] = LinkageItem(self, pair, period)
         return self._items[pair, period]
@@ -40,6 +43,7 @@ class LinkageItemSource(LinkageContext, ItemSource):
         return self.items_of(pairs, periods)
 
     def items_of(self, pairs: Iterable[Pair], periods: Periods) -> list[LinkageItem]:
+        """The items of these pairs in the selected periods."""
         asked = asked_span(periods)
         return self._in_order(
             self.item(pair, period) for pair in pairs for period in within(pair.periods, asked)

@@ -23,6 +23,8 @@ _TERMS = RunOptions()
 
 
 class LinkageItem(RunnableItem, PlannedRun):
+    """The work of computing and storing one pair's metrics in one period."""
+
     __slots__ = ("_context", "pair", "when")
 
     def __init__(self, context: LinkageContext, pair: Pair, period: Period | None) -> None:

@@ -21,6 +21,8 @@ class Support(TypedDict):
 
 
 class Weights(TypedDict):
+    """The figures of one measure in each cell."""
+
     measure: str
     column: str
     aggregates: list[str]
@@ -44,6 +46,8 @@ class CellTree(TypedDict):
 
 
 class Heading(TypedDict):
+    """Which stratum a breakdown is of, and the value of each of its cells."""
+
     stratum: str | None
     column: str | None
     values: list[str | None]
@@ -58,6 +62,8 @@ class Breakdown(Heading):
 
 
 class LinkMetrics(TypedDict):
+    """The figures of one way in which a pair links."""
+
     identifier: str
     left_column: str | None
     right_column: str | None

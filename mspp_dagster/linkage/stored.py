@@ -22,6 +22,8 @@ _SAVE = sa.text(
 
 
 class StoredMetrics(NamedTuple):
+    """The stored row of one pair and period, with its metrics as JSON in `text`."""
+
     left: str
     right: str
     period: str
@@ -31,10 +33,12 @@ class StoredMetrics(NamedTuple):
 
     @property
     def metrics(self) -> list[LinkMetrics]:
+        """The metrics of each link, decoded."""
         return json.loads(self.text)  # type: ignore[no-any-return]
 
 
 def save(changes: Changes, pair: Pair, period: str, run: int, text: str) -> None:
+    """Store a pair's metrics for a period, in place of any earlier ones."""
     row = pair.left, pair.right, period, run, changes.now, text
     changes.connection.execute(_SAVE, dict(zip(linkage.c.keys(), row, strict=True)))
 
@@ -45,6 +49,7 @@ def read(
     rights: Group[str] | None = None,
     periods: Group[str] | None = None,
 ) -> list[StoredMetrics]:
+    """The stored metrics of these lefts, rights and periods. None stands for all."""
     return list(
         map(
             StoredMetrics._make, connection.execute(sa.select(linkage).where(*_among(lefts, rights, periods)))

@@ -7,7 +7,10 @@ from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 
 def log_definition(workflow: Workflow) -> str:
-    """A source can be added or moved freely, since that changes the meaning of no stored event."""
+    """A text for how a log's columns are read, which is empty for a workflow with mappings.
+
+    A source can be added or moved freely, since that changes the meaning of no stored event.
+    """
     if workflow.is_mapped:
         return ""
     log = workflow.log.model_dump(exclude_defaults=True, exclude={"attributes"})
@@ -15,11 +18,15 @@ def log_definition(workflow: Workflow) -> str:
 
 
 def time_reading(workflow: Workflow, source: str) -> list[str | None]:
+    """The time zone and the date format with which a source's times are read."""
     return [workflow.source(source).timezone, workflow.options(source).date_format]
 
 
 def outdated_log(workflow: Workflow, workflow_store: WorkflowStore) -> str | None:
-    """A log's rows are not kept as they came. Loaded again under another mapping, they would count twice."""
+    """The error's text if the stored events were read in a way that the model has since changed, else None.
+
+    A log's rows are not kept as they came. Loaded again under another mapping, they would count twice.
+    """
     stored, name = workflow_store.state.get("definition", ""), workflow.name
     was_log = stored.startswith("log ")
     if not (workflow_store.of("events") or workflow_store.of("raw")) or (workflow.is_mapped and not was_log):

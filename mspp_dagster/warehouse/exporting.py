@@ -60,7 +60,7 @@ SELECT line FROM lines ORDER BY instance_key, position
 
 
 def export_xes(star: Star, path: Path) -> None:
-    """The whole file or none of it."""
+    """Write the events to a .xes or .xes.gz file, whole or not at all."""
     if not path.name.lower().endswith((".xes", ".xes.gz")) or not path.parent.is_dir() or path.is_dir():
         raise UsageError(f"{path} cannot be written: name a .xes or .xes.gz file in a folder that exists.")
     with TemporaryDirectory(prefix=".mspp-export-", dir=path.absolute().parent) as folder:

@@ -22,12 +22,15 @@ ATTRIBUTE = "attribute_"
 
 @dataclass(frozen=True)
 class Facts:
+    """The rows that some instances have in the fact tables."""
+
     events: pl.DataFrame
     executions: pl.DataFrame
     instances: pl.DataFrame
 
 
 def derive(events: pl.DataFrame, lifecycles: Mapping[int, str]) -> Facts:
+    """The facts of the instances whose events these all are. `lifecycles` names each lifecycle key."""
     events = _in_order(events)
     kinds = np.zeros(max(lifecycles) + 1, np.int8)
     kinds[list(lifecycles)] = [kind_of(name) for name in lifecycles.values()]

@@ -15,6 +15,8 @@ _ONLY_READS = re.compile(
 
 
 def require_only_reading(engine: Engine, sql: str) -> None:
+    """Raise UsageError unless the text is a query whose table functions only read."""
+
     def check(node: dict[str, Any]) -> dict[str, Any]:
         if node.get("type") == "TABLE_FUNCTION":
             name = node["function"].get("function_name", "")

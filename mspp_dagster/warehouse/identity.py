@@ -8,7 +8,9 @@ _MANY = 100_000
 
 
 def is_new(offered: pl.DataFrame, stored: pl.DataFrame, content: Sequence[str]) -> pl.Series:
-    """The n-th of some identical events is new if fewer than n are stored.
+    """A flag for each offered event that is not stored yet.
+
+    The n-th of some identical events is new if fewer than n are stored.
 
     In a followed file, those that its earlier parts brought count towards n.
     """

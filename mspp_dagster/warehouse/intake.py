@@ -22,6 +22,8 @@ Taking = Callable[[Extract, Iterator[RawRecords], TimeParser], None]
 
 @dataclass
 class LoadCounts:
+    """How many records a load has read, added and rejected so far."""
+
     read: int = 0
     added: int = 0
     rejected: int = 0
@@ -34,7 +36,7 @@ class LoadCounts:
 
 
 class Intake(ABC):
-    """Changes the workflow's store, and leaves the commit to its caller."""
+    """Takes the records of extracts into a workflow's store, and leaves the commit to its caller."""
 
     def __init__(self, workflow: Workflow, relations: Relations) -> None:
         self.workflow, self.relations, self.workflow_store = workflow, relations, relations.workflow_store
@@ -47,7 +49,7 @@ class Intake(ABC):
         return self.tally
 
     def on(self, relations: Relations) -> Self:
-        """The same, with a count of its own, on other relations."""
+        """The same intake, with a count of its own, on other relations."""
         other = copy(self)
         other.relations, other.workflow_store = relations, relations.workflow_store
         other.begin()
@@ -58,7 +60,7 @@ class Intake(ABC):
         """What the facts depend on besides the events."""
 
     def rebuild(self) -> None:
-        """Called when the definition has changed."""
+        """Work the facts out anew as far as that can be done, after the definition has changed."""
         self.replay()
 
     @abstractmethod
@@ -69,7 +71,7 @@ class Intake(ABC):
     def _take(self, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser) -> None: ...
 
     def take(self, extract: Extract, taking: Taking | None = None) -> None:
-        """`taking` does the work in place of `_take`."""
+        """Take in an extract's records, and keep its rejects. `taking` does the work in place of `_take`."""
         source = self.workflow.source(extract.source)
         clock = TimeParser(
             extract.name, source.timezone or "UTC", self.workflow.options(extract.source).date_format
@@ -133,7 +135,10 @@ class Intake(ABC):
 
 
 def with_origin(about: pl.DataFrame, extract: Extract) -> pl.DataFrame:
-    """A record that has been here before keeps the name of the file that it first came in."""
+    """The records' `about` with their source and their file.
+
+    A record that has been here before keeps the name of the file that it first came in.
+    """
     about = about.with_columns(source=pl.lit(extract.source))
     return about if "origin" in about else about.with_columns(origin=pl.lit(extract.name))
 

@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class LifecycleKind(IntEnum):
+    """What a lifecycle value does: start, complete or abort a task, end the instance, or none of these."""
+
     OTHER = 0
     START = 1
     COMPLETE = 2
@@ -35,6 +37,7 @@ _KINDS = {
 
 
 def kind_of(lifecycle: str) -> LifecycleKind:
+    """What a lifecycle value, in lower case, does."""
     return _KINDS.get(lifecycle, LifecycleKind.OTHER)
 
 
@@ -47,4 +50,5 @@ def standard(lifecycle: str) -> str:
 
 
 def is_standard(lifecycle: str) -> bool:
+    """Whether a lifecycle value is a known one, even if it starts and ends nothing."""
     return lifecycle in _KINDS or lifecycle in _NEUTRAL

@@ -25,6 +25,8 @@ from mspp_dagster.work.running.leases import now
 
 
 class Loader:
+    """Loads extracts into one workflow, and counts in `loaded` what came of them."""
+
     def __init__(self, model: Model, workflow: Workflow, workflow_store: WorkflowStore) -> None:
         self.model, self.workflow, self.workflow_store = model, workflow, workflow_store
         self.loaded = Loaded()
@@ -48,6 +50,7 @@ class Loader:
             self._step(self.intake.rebuild, {}, definition)
 
     def take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> None:
+        """Load one extract and commit it with these offsets. A whole file may go to Spark."""
         taking, settings, name = None, self.model.settings, self.workflow.name
         is_bulk = extract.is_whole and not self.workflow.source(extract.source).key
         if is_bulk and settings.runs_on_spark(name, WORKFLOWS):
@@ -57,6 +60,7 @@ class Loader:
         self._step(lambda: self.intake.take(extract, taking), offsets)
 
     def try_to_take(self, extract: Extract, offsets: Mapping[str, Any] = {}) -> bool:
+        """Load an extract, and return whether that worked. The cause of a failure goes to `loaded.failed`."""
         try:
             self.take(extract, offsets)
         except RunError as error:
@@ -69,9 +73,11 @@ class Loader:
         return True
 
     def replay(self) -> None:
+        """Try the rejected events again, with the model as it is now."""
         self._step(self.intake.replay, {})
 
     def follow_journal(self) -> None:
+        """Load the entries that the platform's journal has gained."""
         has_periods = any(dataset.periods for dataset in self.model.datasets.values())
         while found := journal_after(
             self.workflow_store.repository, self.workflow_store.offsets.get("journal", 0), has_periods
@@ -79,7 +85,7 @@ class Loader:
             self.take(found[0], {"journal": found[1]})
 
     def alert(self, since: int) -> None:
-        """About the instances that postings after `since` have touched."""
+        """Queue the alerts of SLAs about the instances that postings after `since` have touched."""
         if self.workflow_store.state.get("postings", 0) > since and any(
             sla.notify for sla in self.workflow.entry.slas.values()
         ):
@@ -90,6 +96,7 @@ class Loader:
                 self.loaded.alerts += alert(star, self.workflow, self.workflow_store, now())
 
     def poll(self, quiet: timedelta | None, with_files: bool, with_tables: bool, force: bool = False) -> None:
+        """Load what each source has that is new. A source that fails is noted, and holds up no other."""
         if self.workflow.name == BUILT_IN:
             self.follow_journal()
         for name, source in self.workflow.entry.sources.items():

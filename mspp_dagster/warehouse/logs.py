@@ -27,6 +27,8 @@ _RUNNING = " running"
 
 
 class LogIntake(Intake):
+    """The intake of a workflow whose sources are event logs, and need no mappings."""
+
     def __init__(self, workflow: Workflow, relations: Relations, is_journal: bool) -> None:
         super().__init__(workflow, relations)
         self._is_journal = is_journal
@@ -56,7 +58,9 @@ class LogIntake(Intake):
         self.add(extract, self.without_known_ids(extract, events))
 
     def add(self, extract: Extract, events: pl.DataFrame) -> None:
-        """The events have their keys, and no id that is known.
+        """Add those of the events that are new, and work out their instances' facts again.
+
+        The events have their keys, and no id that is known.
 
         All those of their instances are among them.
         """
@@ -79,6 +83,7 @@ class LogIntake(Intake):
         post(self.relations, current, former)
 
     def warn_of_lifecycles(self, extract: Extract, after: int) -> None:
+        """Warn of the unknown lifecycle values among those whose keys are above `after`."""
         new = [name for key, name in self.relations.names("lifecycle").items() if key > after]
         if odd := [shown(name) for name in new if not is_standard(name)]:
             self.tally.warnings.append(
@@ -104,6 +109,7 @@ class LogIntake(Intake):
         return found
 
     def interpret(self, extract: Extract, records: RawRecords, clock: TimeParser) -> pl.DataFrame:
+        """The usable records as events. The others are rejected, each with its reason."""
         columns = self._columns(extract, records)
         label = {role: name or self._declared(extract.source)[role] or role for role, name in columns.items()}
         texts = {
@@ -152,6 +158,10 @@ class LogIntake(Intake):
         return [records.text(name).alias(f"{ATTRIBUTE}{key}") for name, key in zip(names, keys, strict=True)]
 
     def without_known_ids(self, extract: Extract, events: pl.DataFrame) -> pl.DataFrame:
+        """The events whose id is new, or that have none.
+
+        One that differs from the first with its id is rejected.
+        """
         if "id" not in events:
             return events
         unnamed, named = events.filter(pl.col("id").is_null()), events.drop_nulls("id")

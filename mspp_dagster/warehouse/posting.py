@@ -19,6 +19,7 @@ PART = 1_100_000
 
 
 def stored_events(relations: Relations, instance_keys: pl.Series) -> pl.DataFrame:
+    """The events that these instances have in their latest posting."""
     instances = relations.find("instances", "instance_key", instance_keys)
     if not instances.height:
         return pl.DataFrame()
@@ -31,7 +32,10 @@ def stored_events(relations: Relations, instance_keys: pl.Series) -> pl.DataFram
 
 
 def post(relations: Relations, events: pl.DataFrame, former: pl.DataFrame) -> None:
-    """`events` are all that some instances have now, and `former` all that they had."""
+    """Store the facts of some instances as a new posting, and move the totals by the difference.
+
+    `events` are all that some instances have now, and `former` all that they had.
+    """
     workflow_store, lifecycles = relations.workflow_store, relations.names("lifecycle")
     workflow_store.state["postings"] = workflow_store.state.get("postings", 0) + 1
     posting = pl.lit(workflow_store.state["postings"], pl.Int64).alias("posting")

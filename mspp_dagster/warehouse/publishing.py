@@ -32,7 +32,10 @@ _KEYS = {
 def publish(
     model: Model, workflow: Workflow, workflow_store: WorkflowStore, connection_name: str, schema: str
 ) -> bool:
-    """In one transaction, which also records there how far the copy has come. False if it was up to date."""
+    """Bring the copy up to date in one transaction, which also records there how far it has come.
+
+    False if it was up to date.
+    """
     require_home(model, workflow_store.repository, f"the database {connection_name}")
     with Database.named(connection_name, model).connect() as connection:
         if not is_postgres(connection):
@@ -100,6 +103,8 @@ def _form(model: Model, workflow: Workflow, workflow_store: WorkflowStore) -> st
 
 
 class _Copier:
+    """Copies the tables of the star schema into a schema in PostgreSQL."""
+
     def __init__(self, connection: sa.Connection, schema: str, star: Star, scratch: Path) -> None:
         self._connection, self._schema, self._star, self._scratch = connection, schema, star, scratch
 

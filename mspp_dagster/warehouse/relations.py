@@ -24,11 +24,13 @@ _TIERS = (2_048, 16_384, 131_072)
 
 
 class Relations:
+    """Reads, searches and adds to the relations in one workflow's store, as Polars frames."""
+
     def __init__(self, workflow_store: WorkflowStore) -> None:
         self.workflow_store = workflow_store
 
     def read(self, relation: str) -> pl.DataFrame:
-        """Without rows it has no columns either."""
+        """All the rows of a relation. Without rows it has no columns either."""
         return self._read(self.workflow_store.of(relation), pl.lit(True))
 
     def find(self, relation: str, column: str, values: pl.Series) -> pl.DataFrame:
@@ -50,13 +52,15 @@ class Relations:
         return stacked(pl.collect_all(searched))
 
     def add(self, relation: str, frame: pl.DataFrame) -> None:
+        """Add rows as a new file, which counts once the store is committed."""
         if frame.height:
             path = self.workflow_store.new_file()
             _write(frame, path)
             self.workflow_store.keep(relation, path, frame.height)
 
     def keys(self, dimension: str, names: pl.Series, tidy: bool = False) -> pl.Series:
-        """Surrogate keys. A new name gets the next one, in order of appearance, and keeps it for good.
+        """The surrogate key of each name. A new name gets the next one, in order of appearance, and keeps it
+        for good.
 
         With `tidy`, padding and the way in which accents are composed make no other name.
         """
@@ -78,9 +82,11 @@ class Relations:
         return recoded(names, look_up)
 
     def names(self, dimension: str) -> dict[int, str]:
+        """The names of a dimension, by key."""
         return dict(self.read(f"names.{dimension}").iter_rows())
 
     def merge_small_files(self) -> None:
+        """Merge a relation's files wherever enough of a like size have piled up."""
         for relation in dict.fromkeys(file.relation for file in self.workflow_store.files):
             for floor, ceiling in zip((0, *_TIERS), _TIERS, strict=False):
                 files = [file for file in self.workflow_store.of(relation) if floor <= file.rows < ceiling]
@@ -116,11 +122,12 @@ def _condensed(relation: str, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def tidied(names: pl.Series) -> pl.Series:
+    """Names without padding, and with their accents composed."""
     return names.str.strip_chars().str.normalize("NFC")
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """A column that some lack is empty in their rows."""
+    """The rows of all the frames. A column that some lack is empty in their rows."""
     filled = [frame for frame in frames if frame.height]
     return pl.concat(filled, how="diagonal") if filled else pl.DataFrame()
 

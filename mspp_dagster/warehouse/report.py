@@ -9,6 +9,8 @@ from mspp_dagster.warehouse.workflow_store import WorkflowStore
 
 @dataclass(frozen=True)
 class Task:
+    """How often a task was completed, is open and was aborted, and how long it takes."""
+
     task: str
     completed: int
     open: int
@@ -19,6 +21,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Edge:
+    """How often one task directly follows another, and the mean wait between them."""
+
     source: str
     target: str
     count: int | None
@@ -29,6 +33,8 @@ class Edge:
 
 @dataclass
 class Loaded:
+    """What a load did: how many records it read, and what became of them."""
+
     read: int = 0
     added: int = 0
     known: int = 0
@@ -42,6 +48,8 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Report:
+    """A workflow's totals, its tasks, and the transitions between them."""
+
     workflow: str
     instances: int
     events: int
@@ -65,6 +73,7 @@ def left_out(report: Report) -> list[str]:
 
 
 def read_report(workflow_store: WorkflowStore) -> Report:
+    """A workflow's report as of its latest commit."""
     totals, names = (
         Counter[str](workflow_store.state.get("totals", {})),
         workflow_store.state.get("tasks", {}),

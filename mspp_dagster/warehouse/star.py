@@ -52,10 +52,12 @@ FROM dated
 
 
 class Star:
-    """Each workflow has a schema of its own, and the default schema unites them.
+    """A DuckDB engine with the star schema of some workflows.
 
-    With `since`, the facts are those of the instances that later postings have touched. With `instance`,
-    they are those of that one.
+    Each workflow has a schema of its own, and the default schema unites them.
+
+    With `since`, the facts are those of the instances that later postings have touched. With `instance`, they
+    are those of that one.
     """
 
     def __init__(
@@ -88,6 +90,7 @@ class Star:
         self._execute(_TIME)
 
     def close(self) -> None:
+        """Close the engine, after which its rows can no longer be read."""
         self.engine.close()
 
     def _execute(self, sql: str) -> None:
@@ -170,6 +173,7 @@ class Star:
         return rows
 
     def records(self, sql: str) -> list[dict[str, Any]]:
+        """The rows of one of the product's own queries, as dicts."""
         with explained():
             result = self.engine.connection.execute(sql)
             names = [column[0] for column in result.description]
@@ -177,6 +181,7 @@ class Star:
 
 
 def schema_of(workflow: Workflow) -> str:
+    """The name of a workflow's own schema."""
     return f"workflow_{workflow.name}"
 
 

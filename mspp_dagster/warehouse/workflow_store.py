@@ -27,6 +27,8 @@ _GRACE_SECONDS = 3600
 
 
 class WorkflowFile(NamedTuple):
+    """One stored Parquet file of a relation."""
+
     relation: str
     path: str
     checksum: str
@@ -34,7 +36,10 @@ class WorkflowFile(NamedTuple):
 
 
 class WorkflowStore:
-    """As of one commit. Changes to it are seen by nobody else until `commit`."""
+    """One workflow's files, offsets and state, as of one commit.
+
+    Changes to it are seen by nobody else until `commit`.
+    """
 
     def __init__(self, repository: Repository, store: Store, workflow: str) -> None:
         self.repository, self.store, self.workflow = repository, store, workflow
@@ -57,21 +62,27 @@ class WorkflowStore:
 
     @cached_property
     def state(self) -> dict[str, Any]:
-        """Read on use: with a thousand tasks, its totals take a tenth of a second."""
+        """The totals and the other state that commits with the files.
+
+        Read on use: with a thousand tasks, its totals take a tenth of a second.
+        """
         return dict(json.loads(self._state))
 
     @property
     def scratch(self) -> Path:
-        """For the holder of the workflow's lock."""
+        """The scratch folder, which is for the holder of the workflow's lock."""
         return _scratch(self.store, self.workflow)
 
     def of(self, relation: str) -> list[WorkflowFile]:
+        """The files of a relation."""
         return [file for file in self.files if file.relation == relation]
 
     def rows(self, relation: str) -> int:
+        """How many rows a relation has in all its files."""
         return sum(file.rows for file in self.of(relation))
 
     def path(self, file: WorkflowFile) -> Path:
+        """Where a file is. Raises StorageError if it is missing or no longer matches its checksum."""
         content = Content({file.path: file.checksum}, file.rows)
         (path,) = self.store.paths(content)
         found = self._fingerprints.of(path)
@@ -83,28 +94,36 @@ class WorkflowStore:
         return path
 
     def new_file(self) -> Path:
+        """An unused path in the scratch folder."""
         descriptor, name = tempfile.mkstemp(".parquet", dir=self.scratch)
         os.close(descriptor)
         Path(name).unlink()  # Only the name is wanted: its writer gives it the usual permissions.
         return Path(name)
 
     def keep(self, relation: str, path: Path, rows: int) -> None:
+        """Move a finished file into the store, as part of a relation."""
         ((name, checksum),) = self.store.keep(path, f"events.{self.workflow}", rows).files.items()
         self.files.append(WorkflowFile(relation, name, checksum, rows))
 
     def drop(self, files: Sequence[WorkflowFile]) -> None:
+        """Take files out of their relations. They stay on disk for now."""
         self.files = [file for file in self.files if file not in files]
 
     def clear(self) -> None:
+        """Forget all files, offsets and totals."""
         self.files, self.offsets = [], {}
         self.state = {"reset": self.batch}
 
     def roll_back(self) -> None:
+        """Undo every change since the last commit."""
         self.files = sorted(self._named)
         vars(self).pop("state", None)
         self.offsets = {name: json.loads(text) for name, text in self._offsets.items()}
 
     def commit(self, notices: Sequence[Notice] = (), is_load: bool = True) -> None:
+        """Record the files, offsets and state in one transaction, with these notices, if anything has
+        changed.
+        """
         offsets = {name: json.dumps(position) for name, position in self.offsets.items()}
         state, files = json.dumps(self.state), set(self.files)
         if (files, state, offsets) == (self._named, self._state, self._offsets):
@@ -174,7 +193,10 @@ def _scratch(store: Store, workflow: str) -> Path:
 
 @contextmanager
 def workflow_lock(store: Store, workflow: str) -> Iterator[None]:
-    """Loads of one workflow wait for each other. Where locks fail, `commit` still admits only one."""
+    """Hold a workflow's lock and a clean scratch folder, so that its loads wait for each other.
+
+    Where locks fail, `commit` still admits only one.
+    """
     scratch = _scratch(store, workflow)
     scratch.parent.mkdir(exist_ok=True)
     with store.lock(f"events.{workflow}"):
@@ -187,5 +209,6 @@ def workflow_lock(store: Store, workflow: str) -> Iterator[None]:
 
 
 def is_taken(store: Store, workflow: str) -> bool:
+    """Whether somebody holds a workflow's lock just now."""
     with store.lock(f"events.{workflow}", wait=False) as is_free:
         return not is_free

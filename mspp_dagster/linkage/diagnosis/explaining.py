@@ -29,6 +29,7 @@ def diagnose(
     links: Sequence[IdentifierLink],
     periods: Sequence[Period | None],
 ) -> Iterator[Diagnosis]:
+    """The diagnosis of each link, in each period whose data is built."""
     matcher = Matcher(pairs.semantics, budget_of(pairs.model.settings))
     for period in periods:
         for link in links:
@@ -47,7 +48,10 @@ def diagnose(
 
 
 class _Inquiry:
-    """Flags here have one entry for each of the left's rows, in the order of its file."""
+    """Finds why the rows of one left collection do not link.
+
+    Flags here have one entry for each of the left's rows, in the order of its file.
+    """
 
     def __init__(
         self, matcher: Matcher, left: Holder, right: Sequence[Holder], ever: Sequence[Holder]

@@ -8,7 +8,10 @@ Reason = Literal["no_identifier", "case_and_spaces", "leading_zeros", "validity_
 
 @dataclass(frozen=True)
 class UnlinkedCause:
-    """Each unlinked row and identifier is counted under one cause, the first that applies."""
+    """One reason why rows do not link, with how many it explains.
+
+    Each unlinked row and identifier is counted under one cause, the first that applies.
+    """
 
     cause: Reason
     rows: int
@@ -20,6 +23,8 @@ class UnlinkedCause:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """How far one link's rows link in one period, and the causes for those that do not."""
+
     left: str
     right: str
     identifier: str
@@ -40,7 +45,10 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Route:
-    """The left's `identifier` is in the bridge, in a row whose `onward_identifier` is in the right."""
+    """A way from the left to the right through a third dataset.
+
+    The left's `identifier` is in the bridge, in a row whose `onward_identifier` is in the right.
+    """
 
     left: str
     bridge: str
@@ -60,6 +68,8 @@ class Route:
 
 @dataclass(frozen=True)
 class LinkageExplanation:
+    """Why the rows of two datasets do not link, and the routes through a third."""
+
     links: list[Diagnosis]
     routes: list[Route]
     caveats: list[str]
@@ -67,7 +77,10 @@ class LinkageExplanation:
 
 @dataclass(frozen=True)
 class IdentifierSuggestion:
-    """The right's column is the more like a key."""
+    """Two columns that share enough values to be the same identifier.
+
+    The right's column is the more like a key.
+    """
 
     left: str
     left_column: str

@@ -17,7 +17,10 @@ MOST = 50_000
 
 
 def near_matches(unlinked: pl.Series, candidates: pl.Series) -> dict[str, str]:
-    """Neither has repeats."""
+    """For each unlinked value that is one slip from exactly one candidate, that candidate.
+
+    Neither series may have repeats.
+    """
     candidates = candidates.filter(candidates.str.len_chars() <= LENGTHS[1] + 1)
     wanted = pl.concat(_shortened(unlinked, "value")).unique()
     close = pl.concat(part.join(wanted, on="short") for part in _shortened(candidates, "candidate"))

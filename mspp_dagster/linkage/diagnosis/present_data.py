@@ -14,6 +14,8 @@ _NAMED = 5
 
 
 class PresentData:
+    """Opens the versions in place, and remembers which were stale or missing."""
+
     def __init__(self, model: Model, board: Board, store: Store) -> None:
         self.store = store
         self._model = model
@@ -28,9 +30,11 @@ class PresentData:
         return not missing
 
     def built(self, collections: Iterable[Collection]) -> list[Collection]:
+        """Those of the collections that have data."""
         return [collection for collection in collections if collection in self._board.heads]
 
     def source(self, collection: Collection) -> LinkSource:
+        """A collection's version in place, whose checksum is verified first."""
         if collection not in self._sources:
             content = self._board.heads[collection].content
             self.store.require_intact(content, collection)
@@ -40,12 +44,13 @@ class PresentData:
         return self._sources[collection]
 
     def during(self, pairs: Pairs, period: Period | None) -> Sources:
+        """A function from a dataset to its built collections that go with a period."""
         return lambda dataset: [
             self.source(collection) for collection in self.built(pairs.during(dataset, period))
         ]
 
     def caveats(self) -> list[str]:
-        """Of all that has been asked for so far."""
+        """What is stale or not built, of all that has been asked for so far."""
         stale = [collection for collection in self._sources if not self._board.is_current([collection])]
         return [
             f"{what}: {', '.join(map(str, found[:_NAMED]))}"

@@ -20,6 +20,8 @@ from mspp_dagster.model.selection import Periods, asked_span, within
 
 
 class _Way(NamedTuple):
+    """The keys of a route: the left's, the bridge's two, and the right's."""
+
     start: Key
     entry: Key
     exit: Key
@@ -29,6 +31,7 @@ class _Way(NamedTuple):
 def find_routes(
     pairs: Pairs, present_data: PresentData, left: str, right: str, periods: Periods
 ) -> Iterator[Route]:
+    """Each route from `left` to `right` through a third dataset, counted in each period that has data."""
     matcher, asked = Matcher(pairs.semantics, budget_of(pairs.model.settings)), asked_span(periods)
     for way in _ways(pairs, left, right):
         own = pairs.model.datasets[way.start.dataset].periods

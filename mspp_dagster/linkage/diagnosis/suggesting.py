@@ -25,6 +25,8 @@ _WORDS = r"\pL\s+\pL|\p{Lu}\p{Ll}{3,}(\s|$)"
 
 
 class _Column(NamedTuple):
+    """A column that may be an identifier, with what its values look like."""
+
     dataset: str
     name: str
     concept: str | None
@@ -41,7 +43,10 @@ class _Column(NamedTuple):
 def suggest_identifiers(
     engine: Engine, sources: Sequence[LinkSource], semantics: Semantics | None
 ) -> list[IdentifierSuggestion]:
-    """One source for each dataset. All columns are compared in one pass, by grouping on the value."""
+    """The pairs of columns that look like one identifier, given one source for each dataset.
+
+    All columns are compared in one pass, by grouping on the value.
+    """
     execute = engine.connection.execute
     columns: list[_Column] = []
     with explained():

@@ -31,7 +31,7 @@ def raw(column: pa.Array, form: str, missing: int = 0) -> Values:
 
 
 def numbers(column: pa.Array, missing: int = 0) -> Values:
-    """An integer or a floating-point column."""
+    """The values of an integer or a floating-point column, with `missing` for an empty one."""
     form = column.type
     kind = "f" if pa.types.is_floating(form) else "u" if pa.types.is_unsigned_integer(form) else "i"
     return raw(column, f"{kind}{form.byte_width}", missing)

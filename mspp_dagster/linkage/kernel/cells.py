@@ -17,6 +17,8 @@ from mspp_dagster.model.linkage.definitions import Stratum
 
 @dataclass(frozen=True)
 class StratumCells:
+    """The rows of a table grouped into the cells of one stratum."""
+
     heading: Heading
     picks: Integers | None
     """The rows, cell after cell. A hierarchy repeats a row at each level. None leaves them as they are."""
@@ -27,17 +29,21 @@ class StratumCells:
 
     @staticmethod
     def overall(rows: int) -> "StratumCells":
+        """The single cell that holds all the rows."""
         return StratumCells(Heading(stratum=None, column=None, values=[None]), None, np.array([0, rows]))
 
     def arranged(self, values: Values) -> Values:
+        """A value for each row, put in the order of the cells."""
         return values if self.picks is None else values.take(self.picks)
 
     def sums(self, values: Values) -> list[Any]:
+        """The sum of arranged values in each cell."""
         if len(values) == 0:
             return [0] * (len(self.bounds) - 1)
         return np.add.reduceat(values, self.bounds[:-1]).tolist()  # type: ignore[no-any-return]
 
     def counts(self, chosen: Flags) -> list[Any]:
+        """How many arranged flags are true in each cell."""
         if self.picks is None:
             return [int(np.count_nonzero(chosen))]
         if len(chosen) == 0:
@@ -57,20 +63,24 @@ class StratumCells:
         return firsts
 
     def order_within(self, values: Values) -> Integers:
+        """The order that sorts arranged values within each cell."""
         return np.lexsort((values, np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))))
 
 
 def stratified(
     stratum: Stratum, source: LinkSource, rows: Integers, hierarchy: Sequence[LinkSource]
 ) -> StratumCells:
-    """Within a cell, the rows keep the order that `rows` gives them."""
+    """The cells of one table's stratum. Within a cell, the rows keep the order that `rows` gives them."""
     return _cells(stratum, stratum.column, *source.coded(stratum.column), rows, hierarchy)
 
 
 def pooled(
     tables: Sequence[tuple[Stratum, LinkSource]], rows: Integers, hierarchy: Sequence[LinkSource]
 ) -> StratumCells:
-    """For the rows of several tables, one after the other. Values that are reported alike are one."""
+    """The cells of a stratum for the rows of several tables, one after the other.
+
+    Values that are reported alike are one.
+    """
     numbers: dict[str | None, int] = {}
     parts = []
     for stratum, source in tables:
@@ -82,7 +92,7 @@ def pooled(
 def heading_of(
     stratum: Stratum, column: str | None, named: Iterable[Any], hierarchy: Sequence[LinkSource]
 ) -> Heading:
-    """Of any rows that have just these values."""
+    """The heading of any rows that have just these values."""
     values = list(named)
     each = np.arange(len(values))
     return _cells(stratum, column, each, [*values, None], each, hierarchy).heading
@@ -120,6 +130,7 @@ def _cells(
 
 
 def read_parents(dataset: str, sources: Sequence[LinkSource]) -> Parents:
+    """The parents of each member, from the versions of a hierarchy dataset."""
     columns = ([source.column(name).to_pylist() for name in ("member", "parent")] for source in sources)
     rows = (row for members, parents in columns for row in zip(members, parents, strict=True))
     return parents_in(((text(member), text(parent)) for member, parent in rows), dataset)

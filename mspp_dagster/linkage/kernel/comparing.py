@@ -16,7 +16,7 @@ _COMPARABLE: list[set[Kind]] = [{"integer", "number", "text"}, {"date", "text"},
 
 
 def kind_of(form: pa.DataType) -> Kind:
-    """An integer is what fits 64 signed bits."""
+    """The kind of identifier that an Arrow type holds. An integer is what fits 64 signed bits."""
     types = pa.types
     if types.is_integer(form) and not types.is_uint64(form):
         return "integer"
@@ -32,10 +32,12 @@ def kind_of(form: pa.DataType) -> Kind:
 
 
 def kinds_of(key: Key, source: LinkSource) -> tuple[Kind, ...]:
+    """The kind of each column of a key."""
     return tuple(kind_of(source.field(column).type) for column in key.columns)
 
 
 def are_comparable(first: Kind, second: Kind) -> bool:
+    """Whether identifiers of these two kinds can be compared without loss."""
     return (
         first == second
         or "empty" in (first, second)
@@ -49,6 +51,7 @@ def are_integers(kinds: Iterable[tuple[Kind, ...]]) -> bool:
 
 
 def check_comparable(holders: Sequence[tuple[Key, LinkSource]]) -> None:
+    """Raise DataError, naming two columns, if the keys of these sources cannot be compared."""
     for part in range(len(holders[0][0].columns)):
         found: dict[Kind, str] = {}
         for key, source in holders:

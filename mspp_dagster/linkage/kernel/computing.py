@@ -23,7 +23,10 @@ _BYTES_PER_TEXT = 100
 
 
 class Calculator:
-    """Serves all the threads of one command."""
+    """Computes the metrics of pairs, and keeps what it read for the next.
+
+    It serves all the threads of one command.
+    """
 
     def __init__(self, pairs: Pairs, workers: int) -> None:
         self._pairs = pairs
@@ -38,7 +41,10 @@ class Calculator:
         self._text_limit = _MANY_TEXTS
 
     def source(self, store: Store, collection: Collection, content: Content) -> LinkSource:
-        """The same object for the same version, which is how what was read from it is found again."""
+        """A version as a source.
+
+        The same object for the same version, which is how what was read from it is found again.
+        """
         name = tuple(content.files)
         if name not in self._sources:
             optional = self._pairs.model.datasets[collection.dataset].optional_columns
@@ -47,7 +53,10 @@ class Calculator:
         return self._sources[name]
 
     def matcher(self, period: Period | None) -> Matcher:
-        """Text identifiers pile up from period to period, so a new period may start with a clean slate."""
+        """The matcher to use for a period.
+
+        Text identifiers pile up from period to period, so a new period may start with a clean slate.
+        """
         with self._guard:
             if self._share is not None and self._matcher.texts_seen * _BYTES_PER_TEXT > self._budget:
                 self._matcher = Matcher(self._pairs.semantics, self._budget)
@@ -61,6 +70,7 @@ class Calculator:
             return self._matcher
 
     def metrics(self, pair: Pair, period: Period | None, sources: Sources, job: Job) -> list[LinkMetrics]:
+        """The metrics of each of a pair's links in one period."""
         hierarchies = tuple(
             tuple(sources(stratum.hierarchy)) if stratum.hierarchy else () for stratum in pair.strata
         )

@@ -13,6 +13,8 @@ Value = str | None
 
 @dataclass(frozen=True)
 class RollUp:
+    """The cells of a stratum with a hierarchy, and the numbers of those that each value counts in."""
+
     cells: list[Value]
     """Each parent before its members."""
     counts_in: dict[Value, list[int]]
@@ -20,7 +22,10 @@ class RollUp:
 
 
 def parents_in(rows: Iterable[tuple[Value, Value]], dataset: str) -> Parents:
-    """From rows of member and parent. A member may have several parents, and the top one may be its own."""
+    """The parents of each member, from rows of member and parent.
+
+    A member may have several parents, and the top one may be its own.
+    """
     parents: dict[str, dict[str, None]] = {}
     for member, parent in rows:
         if member is not None:
@@ -38,7 +43,10 @@ def parents_in(rows: Iterable[tuple[Value, Value]], dataset: str) -> Parents:
 
 
 def roll_up(values: Sequence[Value], parents: Parents) -> RollUp:
-    """`parents` lists each parent before its members. A value that it lacks stands alone at the end."""
+    """The cells that these values count in.
+
+    `parents` lists each parent before its members. A value that it lacks stands alone at the end.
+    """
     above: dict[Value, set[Value]] = {}
     paths: dict[Value, tuple[str, ...]] = {}
     for member, own in parents.items():

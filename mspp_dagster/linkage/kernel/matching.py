@@ -33,11 +33,12 @@ class Coding(NamedTuple):
 
 
 def holders(keys: Iterable[Key], sources: Sources) -> list[Holder]:
+    """Each key with each source of its dataset."""
     return [(key, source) for key in keys for source in sources(key.dataset)]
 
 
 def coding_for(held: Sequence[Holder]) -> Coding:
-    """Raises DataError if the columns cannot be compared."""
+    """The coding that all these keys can share. Raises DataError if the columns cannot be compared."""
     kinds = {comparing.kinds_of(*holder) for holder in held}
     as_text = not comparing.are_integers(kinds)
     if (
@@ -50,6 +51,8 @@ def coding_for(held: Sequence[Holder]) -> Coding:
 
 
 class Matcher:
+    """Reads identifiers as sorted numbers, keeps those within a budget of memory, and finds which link."""
+
     def __init__(self, semantics: Semantics, budget: int = BUDGET) -> None:
         self._profiles = semantics.profiles
         keys = sum(len(profile.keys) for profile in semantics.profiles.values())
@@ -61,9 +64,11 @@ class Matcher:
 
     @property
     def texts_seen(self) -> int:
+        """How many distinct text identifiers it has numbered."""
         return self._dictionary.size if self._dictionary else 0
 
     def records(self, holder: Holder, coding: Coding) -> SortedRows:
+        """A source's rows in the order of a key's identifiers."""
         key, source = holder
 
         def read() -> SortedRows:

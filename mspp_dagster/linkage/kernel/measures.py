@@ -19,6 +19,8 @@ NOISE = 1e-15
 
 @dataclass(frozen=True)
 class Amounts:
+    """A measure's value in each row, as numbers to add or codes to count."""
+
     measure: Measure
     known: Flags | None
     """None when every row has a value."""
@@ -30,12 +32,15 @@ class Amounts:
 
 
 def without_noise(sums: Iterable[Any], noises: Iterable[Any]) -> list[Any]:
-    """What is left of 0.1 + 0.2 - 0.3 must not become a denominator."""
+    """The sums, with zero for each that is no larger than its noise.
+
+    What is left of 0.1 + 0.2 - 0.3 must not become a denominator.
+    """
     return [0.0 if abs(total) <= noise else total for total, noise in zip(sums, noises, strict=True)]
 
 
 def read_amounts(measure: Measure, source: LinkSource, rows: Integers) -> Amounts:
-    """In the order of `rows`."""
+    """A measure's amounts, in the order of `rows`."""
     functions = {AGGREGATES[name] for name in measure.aggregates}
     column = source.column(measure.column)
     known = filled(column)

@@ -15,20 +15,28 @@ _KEPT = 16
 
 
 def budget_of(settings: SettingsEntry) -> int:
+    """How many bytes a memo may hold under these settings."""
     share = share_of(settings)
     return BUDGET if share is None else min(BUDGET, share // _KEPT)
 
 
 class Sized(Protocol):
+    """A value that knows how much memory it takes."""
+
     @property
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        """Its size in bytes."""
+        ...
 
 
 T = TypeVar("T", bound=Sized)
 
 
 class Memo:
-    """Past `most` entries or `budget` bytes, it forgets what was used longest ago, unless all is small."""
+    """A cache that threads share.
+
+    Past `most` entries or `budget` bytes, it forgets what was used longest ago, unless all is small.
+    """
 
     def __init__(self, most: int, budget: int) -> None:
         self._most = most
@@ -39,6 +47,7 @@ class Memo:
         self._guard = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The value under a key, made if need be. Threads that want the same one wait for the first."""
         with self._guard:
             if (found := self._used(key)) is not None:
                 return found  # type: ignore[no-any-return]

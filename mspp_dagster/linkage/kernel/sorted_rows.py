@@ -14,6 +14,8 @@ _TABLE_BYTES_PER_ROW = 128
 
 @dataclass(frozen=True, eq=False)
 class SortedRows:
+    """A collection's rows sorted by identifier, with the time at which each holds."""
+
     codes: Integers
     """The identifier of each row that has one, as a number. They are sorted."""
     rows: Integers
@@ -26,6 +28,7 @@ class SortedRows:
     def of(
         codes: Integers, known: Flags | None, period: Period | None, ranges: Ranges | None
     ) -> "SortedRows":
+        """Sort rows from their codes in the file's order. `known` flags those that have an identifier."""
         if known is None:
             codes, rows = _sorted(codes)
         else:
@@ -36,15 +39,20 @@ class SortedRows:
 
     @property
     def nbytes(self) -> int:
+        """About how much memory it takes."""
         return self.rows.nbytes + self.codes.nbytes * (3 if self.ranges else 1)
 
     @property
     def has_time(self) -> bool:
+        """Whether its rows have a period or a time of their own."""
         return self.period is not None or self.ranges is not None
 
     @property
     def is_timed_by_row(self) -> bool:
-        """On the left a period comes before a row's own time, since rates are given by period."""
+        """Whether each row's own time decides what it links to.
+
+        On the left a period comes before a row's own time, since rates are given by period.
+        """
         return self.period is None and self.ranges is not None
 
     def by_row(self, values: Values) -> Values:
@@ -54,17 +62,20 @@ class SortedRows:
         return found
 
     def by_code(self, flags: Flags) -> Flags:
+        """From a flag for each row of the file to one for each code."""
         return flags[self.rows[: len(self.codes)]]
 
     def distinct(self, chosen: Flags | None) -> int:
+        """How many distinct identifiers the chosen codes have, or all the codes."""
         return int(np.count_nonzero(run_starts(self.codes if chosen is None else self.codes[chosen])))
 
     def only(self, chosen: Flags) -> "SortedRows":
-        """`chosen` has a flag for each code."""
+        """Just the chosen rows. `chosen` has a flag for each code."""
         rows = self.rows[: len(self.codes)][chosen]
         return SortedRows(self.codes[chosen], rows, self.period, self.ranges and self.ranges.at(chosen))
 
     def timeless(self) -> "SortedRows":
+        """The same rows, as if they held at every time."""
         return replace(self, period=None, ranges=None)
 
     def during(self, period: Period | None) -> "SortedRows":
@@ -108,7 +119,7 @@ class Presence:
             self.nbytes = self._codes.nbytes
 
     def holds(self, codes: Integers) -> Flags:
-        """`codes` are sorted."""
+        """A flag for each of the sorted `codes` that is in the set."""
         found = np.zeros(len(codes), np.bool_)
         inside = slice(codes.searchsorted(self._low), codes.searchsorted(self._high, "right"))
         if self._table is not None:

@@ -18,6 +18,8 @@ _BATCH = 2**17
 
 
 class LinkSource:
+    """One stored version, whose columns are read as Arrow arrays."""
+
     def __init__(
         self, collection: Collection, paths: Sequence[Path], rows: int, optional: Container[str], zone: str
     ) -> None:
@@ -34,12 +36,15 @@ class LinkSource:
 
     @cached_property
     def fields(self) -> dict[str, pa.Field]:
-        """By lower-case name."""
+        """The stored columns, by lower-case name."""
         with pq.ParquetFile(self.paths[0]) as file:
             return {field.name.lower(): field for field in file.schema_arrow}
 
     def field(self, column: str) -> pa.Field:
-        """A column that is optional, or that a skipped period knows nothing of, has the type null."""
+        """A column's name and type, or DataError.
+
+        A column that is optional, or that a skipped period knows nothing of, has the type null.
+        """
         if column.lower() in self.fields:
             return self.fields[column.lower()]
         if column.lower() in self._optional or self.rows == 0:
@@ -48,6 +53,7 @@ class LinkSource:
         raise DataError(f'{self} has no column "{column}", which linkage needs.{hint}')
 
     def column(self, column: str) -> pa.Array:
+        """All the values of a column, as one array."""
         chunks = self._read(column, as_dictionary=False)
         if pa.types.is_string(chunks.type):  # Its offsets would overflow at 2 GB.
             chunks = chunks.cast(pa.large_string())
@@ -59,7 +65,10 @@ class LinkSource:
         return codes, [*values.to_pylist(), None]
 
     def encoded(self, column: str) -> tuple[Values, pa.Array]:
-        """An empty value gets the code after the last."""
+        """Each row's code, and the values that the codes stand for.
+
+        An empty value gets the code after the last.
+        """
         if pa.types.is_null(self.field(column).type) or self.rows == 0:
             return np.zeros(self.rows, np.int32), pa.nulls(0)
         chunks = self._read(column, as_dictionary=True)
@@ -69,11 +78,15 @@ class LinkSource:
         return numbers(whole.indices, missing=len(whole.dictionary)), whole.dictionary
 
     def has_instants(self, column: str) -> bool:
+        """Whether a column holds timestamps with a time zone."""
         form = self.field(column).type
         return bool(pa.types.is_timestamp(form) and form.tz)
 
     def is_empty(self, column: str) -> bool:
-        """An empty column that is not declared is stored as text, whatever it would hold."""
+        """Whether a column has no value in any row.
+
+        An empty column that is not declared is stored as text, whatever it would hold.
+        """
         return all(part.column(column).null_count == part.rows for part in self.batches([column], _BATCH))
 
     def batches(self, columns: Iterable[str], rows: int) -> Iterator["SourcePart"]:

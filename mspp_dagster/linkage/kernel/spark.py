@@ -36,6 +36,7 @@ _PIECE = 2**29
 
 
 def breakdowns_on_spark(sides: Sides, semantics: Semantics, jobs: Jobs) -> list[Breakdown]:
+    """The breakdowns of one link, computed on Spark. A sum of floating-point numbers is refused."""
     for measure in filter(_is_added, sides.pair.measures):
         if pa.types.is_floating(sides.left[0][1].field(measure.column).type):
             raise _refusal(measure)
@@ -63,6 +64,8 @@ def _without_rows(source: LinkSource, columns: Sequence[str]) -> SourcePart:
 
 @dataclass(frozen=True)
 class _Work:
+    """The steps of one link that run on the executors."""
+
     sides: Sides
     semantics: Semantics
     held: Sequence[Holder]
@@ -117,6 +120,7 @@ def _refusal(measure: Measure) -> UntranslatableError:
 
 
 def linkage_refusals(model: Model, rehearsal: "StaticCheck") -> Iterator[Problem]:
+    """An error for each floating-point measure that is added up, which Spark would refuse."""
     for pair in Pairs(model).all.values():
         for measure in filter(_is_added, pair.measures):
             if rehearsal.columns(pair.left).get(measure.column.lower()) in ("DOUBLE", "FLOAT"):

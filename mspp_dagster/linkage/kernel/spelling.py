@@ -20,6 +20,7 @@ _REPAIRS: dict[Repair, Callable[[pl.Series], pl.Series]] = {
 
 
 def spelled_parts(key: Key, source: LinkSource, repairs: Sequence[Repair] = ()) -> list[pl.Series]:
+    """Each column of a key as text, after these repairs. What a repair leaves empty is NULL."""
     parts = [_spelled(column, source) for column in key.columns]
     for repair in repairs:
         parts = [_REPAIRS[repair](part).replace("", None) for part in parts]
@@ -27,7 +28,7 @@ def spelled_parts(key: Key, source: LinkSource, repairs: Sequence[Repair] = ()) 
 
 
 def readable(key: Key, source: LinkSource) -> pl.Series:
-    """For a person to read. Two composites may look alike here."""
+    """Each row's identifier as one text, for a person to read. Two composites may look alike here."""
     return pl.select(pl.concat_str(list(map(pl.lit, spelled_parts(key, source))), separator="|")).to_series()
 
 

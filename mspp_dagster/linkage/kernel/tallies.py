@@ -28,7 +28,10 @@ class CellTally:
         self.nbytes = codes.nbytes * (1 + len(amounts))
 
     def of(self, linked: Flags) -> Breakdown:
-        """`linked` has a flag for each row, in the order of the records."""
+        """The breakdown of these cells against one right.
+
+        `linked` has a flag for each row, in the order of the records.
+        """
         linked = self.cells.arranged(linked)
         weights = [weighting.of(linked) for weighting in self._weights]
         return {**self.cells.heading, "support": self._support.of(linked), "weights": weights}
@@ -63,6 +66,8 @@ class _Support:
 
 
 class _Weights:
+    """The sums and counts of one measure in each cell."""
+
     def __init__(
         self, cells: StratumCells, amounts: Amounts, codes: Integers, has_code: Flags | None, by_row: bool
     ) -> None:

@@ -30,12 +30,15 @@ class Sides(NamedTuple):
 
 @dataclass(frozen=True)
 class Prepared:
+    """The left of a link, sorted and tallied as far as that does not depend on the right."""
+
     records: SortedRows
     tallies: list[CellTally]
     """The overall one, then one for each stratum."""
 
     @property
     def nbytes(self) -> int:
+        """About how much memory its tallies take."""
         return sum(tally.nbytes for tally in self.tallies)
 
 
@@ -52,6 +55,7 @@ def tallied(sides: Sides, matcher: Matcher, memo: Memo | None = None) -> tuple[P
 
 
 def cells_of_table(sides: Sides, source: LinkSource, records: SortedRows) -> list[StratumCells]:
+    """The overall cell of a left that is one table, then the cells of each stratum."""
     strata = zip(sides.pair.strata, sides.hierarchies, strict=True)
     cells = (stratified(stratum, source, records.rows, hierarchy) for stratum, hierarchy in strata)
     return [StratumCells.overall(source.rows), *cells]

@@ -30,24 +30,33 @@ _OPEN_ENDS = {
 
 
 class Ranges(NamedTuple):
-    """One for each row. A range that ends before it starts holds at no time."""
+    """The first and the last day on which each row holds.
+
+    A range that ends before it starts holds at no time.
+    """
 
     starts: Integers
     ends: Integers
 
     def at(self, rows: Values) -> "Ranges":
+        """The ranges of these rows."""
         return Ranges(self.starts[rows], self.ends[rows])
 
     @property
     def holding(self) -> Flags:
+        """A flag for each row that holds at some time."""
         return self.starts <= self.ends
 
     def meeting(self, period: Period) -> Flags:
+        """A flag for each row that holds on some day of the period."""
         return self.holding & (self.starts <= _day(period.end)) & (self.ends >= _day(period.start))
 
 
 def ranges_of(timing: Timing, source: LinkSource) -> Ranges | None:
-    """An empty bound of a validity range is open. An empty time is unknown, and meets no other."""
+    """When each row of a source holds, or None if its dataset has no column of time.
+
+    An empty bound of a validity range is open. An empty time is unknown, and meets no other.
+    """
     if timing.time:
         return _bounds(timing.time, source, Ranges(np.array(EVER), np.array(-EVER)))
     if not timing.columns:

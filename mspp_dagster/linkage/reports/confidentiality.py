@@ -15,13 +15,18 @@ CellName = tuple[str | None, str | None]
 
 
 class RatePlace(NamedTuple):
+    """The pair and period under which metrics are stored."""
+
     left: str
     right: str
     period: str
 
 
 class Protection:
-    """What is withheld depends on all current metrics, never on what was asked for."""
+    """Decides which cells of the metrics are withheld from a viewer.
+
+    What is withheld depends on all current metrics, never on what was asked for.
+    """
 
     def __init__(
         self,
@@ -42,7 +47,7 @@ class Protection:
             )
 
     def withheld(self, place: RatePlace, link: LinkMetrics, number: int, measure: int | None) -> Withheld:
-        """For the breakdown and the measure at these places in the link's lists."""
+        """The cells to withhold, for the breakdown and the measure at these places in the link's lists."""
         totals = self._totals_withheld(place, link, number, measure)
         counts = self._counts_withheld(place, link, number)
         if measure is None:

@@ -15,6 +15,9 @@ from mspp_dagster.work.gauges import Gauge
 
 
 def gauge_of(item_source: LinkageItemSource, left: str, entry: RateEntry, period: Period | None) -> Gauge:
+    """What a quality dimension needs of a rate: the item that computes it, and how to read its overall
+    value.
+    """
     pair, link, weight = choose_rate(item_source.pairs, left, entry)
 
     def read(connection: sa.Connection) -> Fraction | None:

@@ -19,6 +19,8 @@ _GRID = 700
 
 
 class Area(NamedTuple):
+    """The outline of one area of a map, with the stratum's value that it stands for."""
+
     value: str | None
     name: str | None
     rings: list[list[list[int]]]
@@ -29,6 +31,8 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Map:
+    """The areas of a GeoJSON file, scaled for drawing."""
+
     description: str
     width: int
     height: int
@@ -36,7 +40,7 @@ class Map:
 
 
 def read_map(root: Path, concept: ConceptEntry) -> Map:
-    """Raises DataError."""
+    """The map that a concept names. Raises DataError if it cannot be read."""
     path = root / str(concept.map)
     try:
         found = path.stat()
@@ -50,7 +54,7 @@ def read_map(root: Path, concept: ConceptEntry) -> Map:
 
 
 def map_warnings(root: Path, semantics: Semantics) -> Iterator[Problem]:
-    """No rate depends on a map, so a bad one stops nothing."""
+    """A warning for each map that cannot be read. No rate depends on a map, so a bad one stops nothing."""
     for name, place in semantics.maps.items():
         try:
             read_map(root, semantics.concepts[name])

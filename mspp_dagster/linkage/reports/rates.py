@@ -22,6 +22,8 @@ Figure = tuple[Number | None, Number | None, float | None]
 
 
 class Rate(NamedTuple):
+    """One linkage rate or weighted rate of a pair in a period, overall or for one value of a stratum."""
+
     left: str
     right: str
     identifier: str
@@ -50,6 +52,8 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class Rates:
+    """The rows of a linkage report, with what is missing from them."""
+
     rows: Sequence[Rate]
     caveats: Sequence[str]
     """What is missing, withheld or not current. Empty when nothing is."""
@@ -61,7 +65,10 @@ class Rates:
         return len(self.rows)
 
     def to_pandas(self) -> "pd.DataFrame":
-        """`total` and `linked` hold Python's numbers, so that no integer becomes a float."""
+        """The rates as a pandas frame.
+
+        `total` and `linked` hold Python's numbers, so that no integer becomes a float.
+        """
         import pandas as pd
 
         frame = pd.DataFrame(list(self.rows), columns=list(Rate._fields), dtype=object)
@@ -145,7 +152,10 @@ def _figures(breakdown: Breakdown, weights: Weights | None, aggregate: str | Non
 
 
 def exact_rate(overall: Breakdown, weights: Weights | None, aggregate: str | None) -> Fraction | None:
-    """Never rounded, for bands to judge."""
+    """The overall rate as a fraction that is never rounded, for bands to judge.
+
+    None where there is no rate.
+    """
     is_mean = aggregate is not None and AGGREGATES[aggregate] == "mean"
     shares = []
     for name in ("sum", "count") if is_mean else [aggregate]:

@@ -25,7 +25,10 @@ Found = Mapping[tuple[str, str, str], stored.StoredMetrics]
 def stored_for(
     connection: sa.Connection, pairs: Pairs, items: Sequence[LinkageItem], protected: bool
 ) -> Found:
-    """The protected view also needs the other pairs of both sides, to withhold the same cells in each."""
+    """The stored metrics that a report on these items needs.
+
+    The protected view also needs the other pairs of both sides, to withhold the same cells in each.
+    """
     lefts, rights = {item.pair.left for item in items}, {item.pair.right for item in items}
     periods = {item.period for item in items}
     if protected:
@@ -48,6 +51,8 @@ def _mirrors(pairs: Pairs, place: RatePlace) -> list[RatePlace]:
 
 
 class Reporter:
+    """Makes reports of stored metrics, each rate with its timeliness on a board."""
+
     def __init__(self, item_source: LinkageItemSource, board: Board, found: Found) -> None:
         self._item_source = item_source
         self._pairs = item_source.pairs
@@ -55,7 +60,10 @@ class Reporter:
         self._found = found
 
     def report(self, items: Sequence[LinkageItem], by: Container[str] | None, protected: bool) -> Rates:
-        """`by` names the strata to report beside the overall rates. None is all of them."""
+        """The rates of these items, in the protected view if asked.
+
+        `by` names the strata to report beside the overall rates. None is all of them.
+        """
         protection = self._protection if protected else None
         rows: list[Rate] = []
         missing, stale = [], []
@@ -82,7 +90,7 @@ class Reporter:
         return Rates(rows, caveats)
 
     def timeliness(self, item: LinkageItem) -> str | None:
-        """None until it has been computed."""
+        """The timeliness of an item's rates, or None until they have been computed."""
         is_stored = (item.pair.left, item.pair.right, item.period) in self._found
         return self._board.verdict(item.build_keys[0]).timeliness if is_stored else None
 

@@ -23,7 +23,9 @@ def withhold(
     already: Set[int],
     minimum: int,
 ) -> set[int]:
-    """`parents` has each cell after its parent, and lacks the overall one.
+    """The cells to withhold, among them those that are so `already`.
+
+    `parents` has each cell after its parent, and lacks the overall one.
 
     An `overlapping` cell shares members with one beside it, so it is never shown.
     """

@@ -20,7 +20,7 @@ def write_model(
     concepts: Mapping[str, ConceptEntry],
     tags: Mapping[str, Sequence[Tag]],
 ) -> list[str]:
-    """Nothing is overwritten. Returns the files."""
+    """Write the model's files into a folder, without overwriting anything. Returns the files."""
     strata = {name for name, concept in concepts.items() if concept.role == "stratum"}
     variables = {tag.column for own in tags.values() for tag in own if tag.concept in strata}
     texts = {"datasets.yaml": _datasets(tags), **_hierarchies(export, variables)}

@@ -23,6 +23,8 @@ from mspp_dagster.model.tables import ReadOptions, Shape
 
 @dataclass(frozen=True)
 class SmcubeDictionary:
+    """The size of an SMCube export, and which of its cubes can be linked."""
+
     cubes: int
     structure_items: int
     variables: int
@@ -46,6 +48,10 @@ class SmcubeExport:
         self._engine = engine
 
     def rows(self, table: str, *columns: str, required: bool = False) -> list[tuple[Any, ...]]:
+        """These columns of a table, as text.
+
+        A table that is not there has no rows, unless it is `required`.
+        """
         path = self._files.get(f"{table}.csv")
         if path is None:
             if required:
@@ -66,11 +72,12 @@ class SmcubeExport:
 
     @cached_property
     def items(self) -> list[tuple[Any, ...]]:
+        """The structure and the variable of each structure item."""
         return self.rows("cube_structure_item", "CUBE_STRUCTURE_ID", "VARIABLE_ID", required=True)
 
     @cached_property
     def cubes(self) -> dict[str, list[str]]:
-        """The variables of each."""
+        """The variables of each cube."""
         structures: dict[str, dict[str, None]] = {}
         for structure, variable in self.items:
             if structure and variable:
@@ -80,21 +87,27 @@ class SmcubeExport:
 
     @cached_property
     def variables(self) -> list[tuple[Any, ...]]:
+        """The id and the domain of each variable."""
         return self.rows("variable", "VARIABLE_ID", "DOMAIN_ID")
 
     @cached_property
     def members(self) -> list[tuple[Any, ...]]:
+        """The id and the code of each member."""
         return self.rows("member", "MEMBER_ID", "CODE")
 
     @cached_property
     def hierarchies(self) -> list[tuple[Any, ...]]:
+        """The id and the domain of each hierarchy."""
         return self.rows("member_hierarchy", "MEMBER_HIERARCHY_ID", "DOMAIN_ID")
 
 
 def tags_of(
     export: SmcubeExport, concepts: Mapping[str, ConceptEntry], cubes: Sequence[str]
 ) -> dict[str, list[Tag]]:
-    """Without `cubes`, of all. A concept without `variables` is the variable of its own name."""
+    """The concepts of the variables of these cubes, or else of all.
+
+    A concept without `variables` is the variable of its own name.
+    """
     for cube in cubes:
         if cube not in export.cubes:
             raise UsageError(f'The export has no cube "{cube}".{suggest(cube, export.cubes)}')
@@ -117,6 +130,7 @@ def tags_of(
 def survey(
     export: SmcubeExport, concepts: Mapping[str, ConceptEntry], tags: Mapping[str, Sequence[Tag]]
 ) -> SmcubeDictionary:
+    """Count an export's parts, and find the pairs of cubes that share an identifier."""
     warnings: list[str] = []
     keys: list[Key] = []
     for cube, own in tags.items():

@@ -12,14 +12,17 @@ from mspp_dagster.linkage.kernel.sources import SourcePart
 
 
 class Pieces:
-    """Rows with equal values get the same number, in all that have the same count."""
+    """Rows on disk in so many numbered files.
+
+    Rows with equal values get the same number, in all that have the same count.
+    """
 
     def __init__(self, folder: Path, count: int) -> None:
         name = secrets.token_hex(8)
         self._paths = [folder / f"{name}.{number}" for number in range(count)]
 
     def add(self, part: SourcePart, values: Sequence[pl.Series]) -> None:
-        """Every part has the same columns."""
+        """Append each row to the piece that its values hash to. Every part has the same columns."""
         self._empty = SourcePart(part, part.table.schema.empty_table())
         for number, table in dealt(part.table, values, len(self._paths)):
             with self._paths[number].open("ab") as file:
@@ -27,7 +30,7 @@ class Pieces:
                     file.write(batch.serialize())
 
     def take(self, number: int) -> SourcePart:
-        """Each can be had once."""
+        """Read a piece and delete its file, so that each can be had once."""
         path, schema = self._paths[number], self._empty.table.schema
         if not path.exists():
             return self._empty

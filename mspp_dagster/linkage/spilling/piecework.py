@@ -33,7 +33,7 @@ _LINKED = "_mspp_linked"
 
 
 class PieceCalculator:
-    """A tool of one worker."""
+    """One worker's tool for computing a link that does not fit in memory, a piece at a time."""
 
     def __init__(self, scratch: Path, semantics: Semantics) -> None:
         self._scratch = scratch
@@ -41,12 +41,14 @@ class PieceCalculator:
         self._interrupted = threading.Event()
 
     def interrupt(self) -> None:
+        """Ask the calculation to stop, from another thread."""
         self._interrupted.set()
 
     def close(self) -> None:
-        """It keeps nothing between two calls."""
+        """Do nothing, since it keeps nothing between two calls."""
 
     def breakdowns(self, sides: Sides, count: int) -> list[Breakdown]:
+        """The breakdowns of one link, from both sides cut into `count` pieces on disk."""
         totals = new_totals(sides.pair)
         with self._folder() as folder:
             left = [self._cut(holder, sides, True, Pieces(folder, count)) for holder in sides.left]
@@ -91,6 +93,7 @@ class PieceCalculator:
 
 
 def new_totals(pair: Pair) -> list[Totals]:
+    """Empty totals for a pair: the overall ones, then those of each stratum."""
     return [Totals() for _ in range(1 + len(pair.strata))]
 
 
@@ -102,7 +105,10 @@ def counted_by_value(pair: Pair) -> list[int]:
 def add_piece(
     piece: Sides, semantics: Semantics, totals: Sequence[Totals]
 ) -> dict[int, tuple[SourcePart, list[pl.Series]]]:
-    """Returns, for each measure that is counted by value, the rows for `add_distinct` and what cuts them."""
+    """Link one piece, and add its figures to the totals.
+
+    Returns, for each measure that is counted by value, the rows for `add_distinct` and what cuts them.
+    """
     prepared, linked = tallied(piece, Matcher(semantics))
     for total, tally in zip(totals, prepared.tallies, strict=True):
         total.add(tally, linked)
@@ -114,6 +120,7 @@ def add_piece(
 
 
 def breakdowns_of(sides: Sides, totals: Sequence[Totals]) -> list[Breakdown]:
+    """The finished breakdowns, once every piece has been added to the totals."""
     pair = sides.pair
     headings = [
         heading_of(stratum, stratum.column if pair.is_of_table else None, stratum_totals.named, hierarchy)
@@ -139,6 +146,7 @@ def _passed_on(piece: Sides, measure: Measure, linked: Flags) -> tuple[SourcePar
 
 
 def add_distinct(sides: Sides, part: SourcePart, place: int, totals: Sequence[Totals]) -> None:
+    """Add the distinct counts of the measure at `place`, from a piece that was cut by its value."""
     records = SortedRows(np.arange(0), np.arange(part.rows), None, None)
     amounts = read_amounts(_distinct_only(sides.pair.measures[place]), part, records.rows)
     linked = pl.Series(part.column(_LINKED)).to_numpy()

@@ -29,6 +29,9 @@ _RECORD, _TEXT, _TIME, _CELL, _LEVEL, _MEASURE = 48, 64, 64, 24, 56, 24
 
 
 def columns_of(holder: Holder, sides: Sides, semantics: Semantics, is_left: bool) -> list[str]:
+    """The columns that a link reads of one source: its key and time, and on the left its strata and
+    measures.
+    """
     key, pair = holder[0], sides.pair
     columns = [*key.columns, *semantics.profiles[key.dataset].timing.columns]
     if is_left:
@@ -38,6 +41,7 @@ def columns_of(holder: Holder, sides: Sides, semantics: Semantics, is_left: bool
 
 
 def pieces_for(sides: Sides, semantics: Semantics, share: int) -> int:
+    """Into how many pieces the sides must be cut for each to fit in `share` bytes, by an estimate."""
     if _PLAINLY_SMALL * sum(source.rows for _, source in (*sides.left, *sides.right)) < share:
         return 1
     measures = _MEASURE * len(sides.pair.measures)
@@ -54,7 +58,10 @@ def pieces_for(sides: Sides, semantics: Semantics, share: int) -> int:
 
 
 def require_room(pairs: Pairs, held: Sequence[Holder], coding: Coding) -> None:
-    """For an inquiry that holds all these rows at once. No worker runs beside it."""
+    """Raise UsageError if memory is too small for an inquiry that holds all these rows at once.
+
+    No worker runs beside it.
+    """
     settings = pairs.model.settings
     if (share := share_of(settings)) is None:
         return

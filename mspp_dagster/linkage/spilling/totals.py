@@ -12,7 +12,10 @@ Values = Sequence[str | None]
 
 
 class Totals:
-    """Of one stratum, or overall. A piece has only the cells that its rows are in."""
+    """The running sums of one stratum's cells, or of the overall cell.
+
+    A piece has only the cells that its rows are in.
+    """
 
     def __init__(self) -> None:
         self.named: set[Any] = set()
@@ -22,6 +25,7 @@ class Totals:
         """For each measure, every entry that any piece had."""
 
     def add(self, tally: CellTally, linked: Flags) -> None:
+        """Add the counts and sums of one piece."""
         piece = tally.of(linked)
         values = piece["values"]
         self.named.update(tally.cells.named)
@@ -35,11 +39,13 @@ class Totals:
                 self._add(("noise", number), values, noise)
 
     def add_distinct(self, number: int, piece: Breakdown) -> None:
-        """From a piece that was cut by the value of that measure, and has no other."""
+        """Add a measure's distinct counts, from a piece that was cut by its value and has no other
+        measure.
+        """
         self._add(("distinct", number), piece["values"], piece["weights"][0]["distinct"])
 
     def merge(self, other: "Totals") -> None:
-        """Those of other pieces."""
+        """Add the totals of other pieces."""
         self.named |= other.named
         for number, weights in other._weights.items():
             self._weights[number] = self._weights.get(number, weights) | weights
@@ -51,6 +57,7 @@ class Totals:
             )
 
     def breakdown(self, heading: Heading) -> Breakdown:
+        """The totals as a breakdown with the cells of this heading."""
         values, found = heading["values"], []
         for number, seen in self._weights.items():
             weights = Weights(measure=seen["measure"], column=seen["column"], aggregates=seen["aggregates"])

@@ -15,7 +15,7 @@ _OTHER_NAMES = {"postgres": "postgresql", "tsql": "sqlserver", "mssql": "sqlserv
 
 
 def dialect_named(name: str) -> str:
-    """SQLGlot's name for it."""
+    """SQLGlot's name for a dialect. Raises UsageError for one that is not supported."""
     plain = "".join(filter(str.isalpha, name.lower()))
     if (known := _OTHER_NAMES.get(plain, plain)) not in _DIALECTS:
         raise UsageError(f'"{name}" is not a dialect.{suggest(name, _DIALECTS)}')
@@ -23,11 +23,12 @@ def dialect_named(name: str) -> str:
 
 
 def rates_sql(tables: Tables, pair: Pair, links: Sequence[IdentifierLink], dialect: str) -> str:
+    """The statement that gives a pair's rates, in a dialect."""
     return _statement(tables, *rate_query(tables, pair, links), dialect)
 
 
 def rows_sql(tables: Tables, links: Sequence[IdentifierLink], dialect: str) -> str:
-    """A left join for each two keys."""
+    """The statements that give the joined rows: a left join for each two keys."""
     keys = dict.fromkeys((left, right) for link in links for left in link.left for right in link.right)
     statements = []
     for left, right in keys:

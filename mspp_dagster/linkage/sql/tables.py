@@ -42,9 +42,11 @@ class Side:
     """Whether its rows have a `time`, by which they count in a month whatever week they came in."""
 
     def as_left(self) -> "Side":
+        """This side as the left of a link, where a period comes before a row's own time."""
         return replace(self, own_time=None) if self.period else self
 
     def linking(self, right: "Side") -> str:
+        """The condition that a row links to one of the right: the same identifier, at an overlapping time."""
         tests = [f"{part} = {right_part}" for part, right_part in zip(self.parts, right.parts, strict=True)]
         their_period = right.period
         if self.period and their_period:
@@ -67,6 +69,8 @@ class Side:
 
 
 class Tables:
+    """Writes the SQL for datasets, their keys and their periods, and gathers the steps that it needs."""
+
     def __init__(
         self,
         pairs: Pairs,
@@ -97,7 +101,7 @@ class Tables:
         return [self._present_data.source(collection) for collection in built]
 
     def source(self, dataset: str, alias: str) -> Side:
-        """Its rows in the periods in hand."""
+        """A dataset's rows in the periods in hand."""
         name = identifier(dataset)
         if self._stored_as and (sources := self._sources(dataset)):
             self._steps[name] = self._stored_as(sources)
@@ -108,7 +112,7 @@ class Tables:
         return replace(calendar, source=f"{name} AS {alias} JOIN {calendar.source} ON {on}")
 
     def calendar(self, dataset: str, alias: str) -> Side:
-        """A row for each of its periods in hand."""
+        """A row for each of a dataset's periods in hand."""
         model, name = self._pairs.model, identifier(f"_periods_{dataset}")
         frequency = model.datasets[dataset].frequency
         periods = [parse_period(collection.period) for collection in self._collections(dataset)]
@@ -131,7 +135,10 @@ class Tables:
         )
 
     def side(self, key: Key, alias: str, among: Sequence[Key]) -> Side:
-        """`among` are all the keys that it is compared with, and itself."""
+        """A key as one side of a comparison.
+
+        `among` are all the keys that it is compared with, and itself.
+        """
         if held := [
             (table_key, source) for table_key in among for source in self._sources(table_key.dataset)
         ]:
@@ -151,23 +158,26 @@ class Tables:
         return replace(self.source(key.dataset, alias), parts=parts, own_time=self._time(key.dataset, alias))
 
     def kinds(self, dataset: str, column: str) -> set[Kind]:
+        """The kinds of value that a column has in the data or, without data, by its declared type."""
         if sources := self._sources(dataset):
             return {kind_of(source.field(column).type) for source in sources}
         declared = self._pairs.model.datasets[dataset].shape.columns.get(column)
         return {_DECLARED.get(declared, "number")} if declared else set()
 
     def is_floating(self, dataset: str, column: str) -> bool:
+        """Whether a column holds floating-point numbers in any period."""
         if sources := self._sources(dataset):
             return any(pa.types.is_floating(source.field(column).type) for source in sources)
         return self._pairs.model.datasets[dataset].shape.columns.get(column) == "number"
 
     def column(self, dataset: str, column: str, alias: str) -> str:
-        """Spelled as it is stored, which matters to PostgreSQL."""
+        """A column under `alias`, spelled as it is stored, which matters to PostgreSQL."""
         fields = [source.fields.get(column.lower()) for source in self._sources(dataset)]
         names = [field.name for field in fields if field is not None]
         return "NULL" if fields and not names else f"{alias}.{identifier(names[0] if names else column)}"
 
     def text(self, dataset: str, column: str, alias: str) -> str:
+        """A column as text, in which a whole number has no decimals."""
         value, kinds = self.column(dataset, column, alias), self.kinds(dataset, column)
         if kinds == {"text"}:  # A cast would lose SQL Server's Unicode.
             return value

@@ -112,7 +112,10 @@ class _Table:
         return self._breakdown(tuple(values)).get(tuple(values.values()), [])
 
     def shows(self, values: Mapping[str, str | None]) -> bool:
-        """A cell without instances is not shown either, or its absence would tell of one that has a few."""
+        """Whether a viewer may see this cell.
+
+        A cell without instances is not shown either, or its absence would tell of one that has a few.
+        """
         cell = self.cell(values)
         return bool(cell) and self.all.shows(cell)
 
@@ -207,13 +210,17 @@ def _protected_rows(star: Star, by: Sequence[str], where: Mapping[str, str], rol
 
 
 def protected_measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bool) -> list[Row]:
-    """Of one workflow. A withheld cell has no row, and a withheld measure is None."""
+    """The measures of one workflow that a viewer may see.
+
+    A withheld cell has no row, and a withheld measure is None.
+    """
     return [row for row in _protected_rows(star, by, where, rollup) if row["instances"]]
 
 
 def protected_drill(
     star: Star, level: str, where: Mapping[str, str], order: str | None, start: int, limit: int
 ) -> MeasureDrill:
+    """A page of a level's groups with their total, without the groups that are withheld from a viewer."""
     total, *rows = _protected_rows(star, [level], where, rollup=True)
     groups = [row for row in rows if row["instances"]]
     if order is not None:
@@ -223,7 +230,10 @@ def protected_drill(
 
 
 def protected_report(star: Star, report: Report) -> Report:
-    """Without rare tasks and transitions. A transition that would give a rare one away has no figures."""
+    """The report that a viewer may see, without rare tasks and transitions.
+
+    A transition that would give a rare one away has no figures.
+    """
     steps = _table_for(star, ["task"])
     earlier = "OVER (PARTITION BY instance_key ORDER BY position)"
     arrivals = _Table(
@@ -256,7 +266,7 @@ def protected_report(star: Star, report: Report) -> Report:
 
 
 def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list[Row]:
-    """The common ones, without their times: less those of a month, they could leave one instance."""
+    """The common variants, without their times: less those of a month, they could leave one instance."""
     if where:
         raise RefusedError("Narrowing the variants takes the right records. Ask without a condition.")
     rows = star.records("SELECT variant, count(*) AS size FROM fact_instance GROUP BY ALL ORDER BY 2 DESC, 1")
@@ -267,7 +277,10 @@ def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list
 
 
 def protected_standings(star: Star, standings: Iterable[SlaStatus]) -> list[SlaStatus]:
-    """Without the breaches. An SLA about a few instances, or about a withheld task, has no counts either."""
+    """The statuses of SLAs as a viewer may see them, without the breaches.
+
+    An SLA about a few instances, or about a withheld task, has no counts either.
+    """
     steps, workflow = _table_for(star, ["task"]), next(iter(star.workflow_stores))
     found = []
     for standing in standings:

@@ -20,6 +20,8 @@ _NAMED = "LEFT JOIN dim_task USING (task_key) LEFT JOIN dim_resource USING (reso
 
 @dataclass(frozen=True)
 class Timeline:
+    """One instance with its attributes, and its executions, phases and events in order."""
+
     instance: dict[str, Any]
     attributes: dict[str, str]
     executions: Found
@@ -28,6 +30,7 @@ class Timeline:
 
 
 def timeline(star: Star, instance: str) -> Timeline:
+    """The timeline of the instance with this name. Raises UsageError if there is none."""
     if not (
         found := star.records(f"SELECT instance_key FROM fact_instance WHERE instance = {literal(instance)}")
     ):
@@ -55,6 +58,7 @@ def timeline(star: Star, instance: str) -> Timeline:
 
 
 def slowest(star: Star, where: Mapping[str, str], limit: int) -> Found:
+    """The instances that have taken longest, among those that `where` selects."""
     return star.records(
         f"SELECT {_INSTANCE} FROM fact_instance WHERE {chosen(star, where)} "
         f"ORDER BY seconds DESC, instance_key LIMIT {limit:d}"
@@ -62,6 +66,7 @@ def slowest(star: Star, where: Mapping[str, str], limit: int) -> Found:
 
 
 def variants(star: Star, where: Mapping[str, str], limit: int) -> Found:
+    """The commonest sequences of tasks, each with its number of instances, its share and its mean time."""
     return star.records(
         f"""WITH commonest AS (
             SELECT variant, count(*) AS instances, count(*) / sum(count(*)) OVER () AS share,

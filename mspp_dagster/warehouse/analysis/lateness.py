@@ -18,6 +18,8 @@ CAUSES = ("delivery", "approval", "failure", "idle", "work")
 
 @dataclass(frozen=True)
 class Leg:
+    """One stretch of a period's critical path: a run, or the wait before it."""
+
     cause: str
     """`work` is the run itself, and the others are what it waited for. `idle` is for someone to run it."""
     process: str
@@ -30,6 +32,8 @@ class Leg:
 
 @dataclass(frozen=True)
 class Lateness:
+    """When a period was due and when it was ready, with the critical path that explains the time."""
+
     period: str
     dataset: str | None
     """Where the path ends. None when nothing is built."""
@@ -47,7 +51,10 @@ class Lateness:
 def explain_period(
     model: Model, connection: sa.Connection, period: Period, dataset: str | None, latest: bool
 ) -> Lateness:
-    """Ends at the last dataset to be built for the first time or, with `latest`, at the last new version."""
+    """The critical path of a period.
+
+    Ends at the last dataset to be built for the first time or, with `latest`, at the last new version.
+    """
     ended = datetime.combine(period.next_start, time(), ZoneInfo(model.settings.timezone)).astimezone(UTC)
     built = connection.execute(sa.select(versions).where(versions.c.period == label(period))).all()
     names = [
@@ -81,6 +88,8 @@ def _sources(run: Any) -> dict[Collection, int]:
 
 
 class _Tracer:
+    """Follows a run back through the runs that it waited for."""
+
     def __init__(self, model: Model, connection: sa.Connection) -> None:
         self._model, self._connection = model, connection
 

@@ -88,6 +88,8 @@ def spelled(level: str, value: str) -> str:
 
 @dataclass(frozen=True)
 class MeasureDrill:
+    """The measures of a page of one level's groups, and of all of them together."""
+
     total: dict[str, Any]
     groups: list[dict[str, Any]]
     count: int
@@ -96,6 +98,7 @@ class MeasureDrill:
 
 
 def is_of_steps(levels: Iterable[str]) -> bool:
+    """Whether any of these levels describes steps, and not whole instances."""
     return not _OF_STEPS.keys().isdisjoint(levels)
 
 
@@ -161,18 +164,22 @@ def _attribute_names(star: Star) -> list[str]:
 
 
 def chosen(star: Star, where: Mapping[str, str]) -> str:
-    """A condition on `instance_key`."""
+    """The SQL condition on `instance_key` for the instances that `where` selects."""
     return (
         f"instance_key IN (SELECT i.instance_key {StepSelection(star, (), where).sql})" if where else "TRUE"
     )
 
 
 def levels_of(star: Star) -> list[str]:
+    """The names of all the levels that measures can be grouped by, attributes included."""
     return list(dict.fromkeys([*_OF_STEPS, *_OF_INSTANCES, *_OF_TIME, *_attribute_names(star)]))
 
 
 def measures(star: Star, by: Sequence[str], where: Mapping[str, str], rollup: bool) -> list[dict[str, Any]]:
-    """With `rollup`, each group is preceded by the totals of those above it, whose `by` has fewer levels."""
+    """A row of measures for each group of the levels `by`.
+
+    With `rollup`, each group is preceded by the totals of those above it, whose `by` has fewer levels.
+    """
     _select_cells(star, by, where)
     found = [
         row for depth in range(0 if rollup else len(by), len(by) + 1) for row in _grouped(star, by[:depth])
@@ -195,6 +202,7 @@ def drill(
 
 
 def check_measure(name: str, row: Mapping[str, Any]) -> None:
+    """Raise UsageError unless a row of measures has one of this name."""
     if name not in (known := row.keys() - {"by"}):
         raise UsageError(f'"{printable(name)}" is no measure.{suggest(name, known)}')
 

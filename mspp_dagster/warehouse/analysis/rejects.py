@@ -7,6 +7,7 @@ from mspp_dagster.warehouse.relations import Relations
 
 
 def read_rejects(relations: Relations, limit: int | None) -> list[dict[str, Any]]:
+    """The rejected events in order of arrival, then those whose instance is not known yet, each with why."""
     found = []
     if (rejects := relations.read("rejects")).height:
         for row in rejects.sort("arrival")[:limit].iter_rows(named=True):

@@ -20,6 +20,8 @@ _LISTED = 50
 
 @dataclass(frozen=True)
 class SlaStatus:
+    """How one SLA stands: how often it was met or breached, and its latest breaches."""
+
     sla: str
     met: int | None
     """The three counts are None where they are withheld from a viewer."""
@@ -85,6 +87,7 @@ def instances_under(star: Star, workflow: Workflow, sla: SlaEntry) -> int:
 
 
 def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[SlaStatus]:
+    """The status of each of a workflow's SLAs at the time `at`, with up to `limit` breaches."""
     found, seen = [], {row["task"] for row in star.records("SELECT task FROM dim_task")}
     for name, sla in workflow.entry.slas.items():
         star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")

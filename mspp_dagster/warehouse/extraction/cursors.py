@@ -23,6 +23,8 @@ _ROWS_BEHIND, _TIME_BEHIND = 1_000, timedelta(minutes=5)
 
 
 class _Range(NamedTuple):
+    """A stretch of a table's rows by cursor value, with their count and the sum of their hashes."""
+
     end: str
     """It has the rows before this value that are in no earlier range."""
     rows: int

@@ -19,7 +19,10 @@ from mspp_dagster.warehouse.workflow_store import WorkflowStore
 def waiting_files(
     model: Model, workflow: Workflow, source: str, workflow_store: WorkflowStore, quiet: timedelta | None
 ) -> Iterator[tuple[str, str, str]]:
-    """In the order of names, each with its offset's name and its digest, once it has been `quiet`."""
+    """The files of a source that are not loaded, in the order of names.
+
+    Each comes with its offset's name and its digest, once it has been `quiet`.
+    """
     entry, fingerprints = workflow.source(source), Fingerprints(workflow_store.store.folder)
     for name in sorted(glob.glob(entry.file or "", root_dir=model.root, recursive=True)):  # noqa: PTH207
         path, offset = model.root / name, f"file {source} {name}"
@@ -55,7 +58,7 @@ def missing_folder(
 
 
 def unread_sources(model: Model, workflow: Workflow, workflow_store: WorkflowStore) -> Iterator[str]:
-    """Those whose files hold more than has been loaded. A database is not asked."""
+    """The sources whose files hold more than has been loaded. A database is not asked."""
     for name, source in workflow.entry.sources.items():
         if source.file and any(waiting_files(model, workflow, name, workflow_store, None)):
             yield name

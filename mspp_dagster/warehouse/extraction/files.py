@@ -33,7 +33,8 @@ def read_file(
     expected: Sequence[str] = (),
     remarks: list[str] | None = None,
 ) -> Iterator[RawRecords]:
-    """Raises DataError. The `expected` columns help to find the header of a table, and must be in it.
+    """The records of a file, a chunk at a time, or DataError. The `expected` columns help to find the header
+    of a table, and must be in it.
 
     Notes below a table are left out only if there are `remarks` in which to say so.
     """
@@ -63,6 +64,7 @@ def read_file(
 
 
 def numbered(frames: Iterator[pl.DataFrame], is_sparse: bool = False) -> Iterator[RawRecords]:
+    """Frames as records that are numbered on from 1."""
     first = 1
     for frame in frames:
         yield RawRecords.of(frame, first, is_sparse)
@@ -79,7 +81,10 @@ def _ahead(chunks: Iterator[RawRecords]) -> Iterator[RawRecords]:
 
 
 def query_frames(engine: Engine, sql: str) -> Iterator[pl.DataFrame]:
-    """The query runs at once. Even without rows there is a frame, whose columns can be checked."""
+    """A query's rows as frames of text, apart from timestamps and floating-point numbers.
+
+    The query runs at once. Even without rows there is a frame, whose columns can be checked.
+    """
     columns = [
         identifier(name)
         if form.startswith(("TIMESTAMP", "DOUBLE"))

@@ -32,6 +32,8 @@ _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
 @dataclass(frozen=True)
 class Position:
+    """How far a followed file has been read, in bytes and in records."""
+
     offset: int = 0
     records: int = 0
     mark: str = ""
@@ -40,6 +42,8 @@ class Position:
 
 @dataclass(frozen=True)
 class Tail:
+    """The new lines of a followed file, with its header and the positions before and after them."""
+
     header: bytes
     lines: list[bytes]
     start: Position
@@ -49,7 +53,10 @@ class Tail:
 
 
 def read_tail(path: Path, position: Position, is_table: bool) -> Tail | None:
-    """Whole lines only. After rotations, the rest of the old file comes first, then those in between."""
+    """The whole lines that have been added since `position`, or None.
+
+    After rotations, the rest of the old file comes first, then those in between.
+    """
     is_table = is_table and path.suffix.lower() not in (".jsonl", ".ndjson")
 
     def read(source: Path, start: Position) -> Tail | None:
@@ -154,7 +161,10 @@ def _opens_quote(line: bytes) -> bool:
 def tail_records(
     tail: Tail, name: str, options: ReadOptions, pattern: str | None, scratch: Path
 ) -> RawRecords:
-    """A line that cannot be split becomes a record all the same, to be rejected, and holds up no other."""
+    """The new lines as records.
+
+    A line that cannot be split becomes a record all the same, to be rejected, and holds up no other.
+    """
     encoding = options.encoding or UTF8_OPTIONAL_MARK
     lines = [line for line in tail.lines if line.strip()]
     if pattern is None:

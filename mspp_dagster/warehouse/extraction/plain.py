@@ -31,11 +31,11 @@ _VALUE = r'("(?:[^"\\\x00-\x1f]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-
 
 
 class NotPlain(Exception):  # noqa: N818
-    pass
+    """The file holds something unusual, and must go to the readers of datasets."""
 
 
 def plain_frames(delivery: InputFile, kind: Format, rows: int) -> Iterator[pl.DataFrame]:
-    """Text, in frames of at least so many rows."""
+    """A file's rows as text, in frames of at least so many rows. Raises NotPlain at the first doubt."""
     _require(is_utf8(encoding_of(delivery)))
     _require(not delivery.options.missing and kind in (Format.DELIMITED, Format.JSON_LINES))
     with _handing_over(), delivery.path.open("rb") as file:

@@ -18,6 +18,8 @@ TIME = pl.Datetime("us")
 
 @dataclass(frozen=True)
 class RawRecords:
+    """A chunk of records: the source's own columns, and what the load knows about each record."""
+
     columns: Mapping[str, pl.Series]
     """Text without empty strings, or times. The names are untrusted, so they are never given to `pl.col`."""
     about: pl.DataFrame
@@ -29,6 +31,7 @@ class RawRecords:
 
     @staticmethod
     def of(frame: pl.DataFrame, first: int, is_sparse: bool = False) -> "RawRecords":
+        """The rows of a frame as records, numbered from `first`."""
         numbers = pl.int_range(first, first + frame.height, eager=True).to_frame("record")
         return RawRecords(
             {column.name.strip(): _plain(column) for column in frame.iter_columns()}, numbers, is_sparse
@@ -36,27 +39,31 @@ class RawRecords:
 
     @staticmethod
     def stored(about: pl.DataFrame, names: Iterable[str]) -> "RawRecords":
-        """From their `fields`."""
+        """Records that were stored before, with the columns `names` decoded from their `fields`."""
         decoded = about["fields"].str.json_decode(pl.Struct(dict.fromkeys(names, pl.String))).struct.unnest()
         return RawRecords({column.name: column for column in decoded.iter_columns()}, about, is_sparse=True)
 
     def name_of(self, wanted: str) -> str | None:
+        """The records' own spelling of a column's name, or None."""
         similar = (name for name in self.columns if loosely(name) == loosely(wanted))
         return wanted if wanted in self.columns else next(similar, None)
 
     def column(self, wanted: str | None) -> pl.Series:
-        """All empty where there is no such column."""
+        """A column's values, which are all empty where there is no such column."""
         name = wanted and self.name_of(wanted)
         return self.columns[name] if name else pl.repeat(None, self.about.height, dtype=pl.String, eager=True)
 
     def text(self, wanted: str | None) -> pl.Series:
+        """A column's values as text."""
         return self.column(wanted).cast(pl.String)
 
     def filter(self, wanted: pl.Series) -> "RawRecords":
+        """The records whose flag is true."""
         columns = {name: column.filter(wanted) for name, column in self.columns.items()}
         return RawRecords(columns, self.about.filter(wanted), self.is_sparse)
 
     def noting(self, **columns: pl.Series | pl.Expr) -> "RawRecords":
+        """These records with more columns in `about`."""
         return replace(self, about=self.about.with_columns(**columns))
 
     def fields(self) -> pl.Series:

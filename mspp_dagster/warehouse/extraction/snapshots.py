@@ -25,7 +25,9 @@ def states(chunks: Iterable[RawRecords], key: Sequence[str]) -> pl.DataFrame:
 
 
 def digest_of(rows: pl.DataFrame) -> str:
-    """The same for the same states, whatever their order and the format that they came in."""
+    """A digest that is the same for the same states, whatever their order and the format that they came
+    in.
+    """
     digest = hashlib.sha256()
     for part in rows.select("fields").sort("fields").iter_slices(100_000) if rows.height else ():
         digest.update(part["fields"].str.join("\n").item().encode())
@@ -85,6 +87,7 @@ def _with_former_times(relations: Relations, changes: pl.DataFrame) -> pl.DataFr
 
 
 def remember(relations: Relations, source: str, changes: pl.DataFrame) -> None:
+    """Add changes to a source's stored image, with which its next states are compared."""
     state = pl.when(pl.col("type") != "delete").then("fields")
     image = changes.drop_nulls("key").select("key", state.alias("state"), "arrival")
     relations.add(f"image.{source}", image.sort("key"))

@@ -22,6 +22,8 @@ News = Iterator[tuple[Extract, dict[str, Any]]]
 
 
 class Sources:
+    """Opens the files, followed logs and tables of one workflow as extracts."""
+
     def __init__(
         self,
         model: Model,
@@ -37,6 +39,7 @@ class Sources:
         )
 
     def file(self, source: str, path: Path, name: str) -> Extract:
+        """The extract of one whole file."""
         options, remarks = self._workflow.options(source), list[str]()
         chunks = read_file(path, name, options, self._workflow_store.scratch, self._expected(source), remarks)
         was_loaded = bool(self._workflow.source(source).key) and has_loaded(
@@ -47,7 +50,9 @@ class Sources:
         )
 
     def offsets_of(self, source: str, path: Path) -> dict[str, Any]:
-        """For a snapshot that is loaded by its name, so that no poll offers it again after a later one."""
+        """The offsets to commit with a snapshot that is loaded by its name, so that no poll offers it
+        again after a later one.
+        """
         if not self._workflow.source(source).key:
             return {}
         waiting = waiting_files(self._model, self._workflow, source, self._workflow_store, None)
@@ -65,6 +70,7 @@ class Sources:
         return Extract(source, name, chunks, is_whole=is_whole, checks_columns=False, may_be_old=True)
 
     def new_files(self, source: str, quiet: timedelta | None) -> News:
+        """An extract for each file of a source that is not loaded, once it has been `quiet`."""
         for name, offset, digest in waiting_files(
             self._model, self._workflow, source, self._workflow_store, quiet
         ):
@@ -74,6 +80,7 @@ class Sources:
             )
 
     def appended(self, source: str) -> News:
+        """The extracts of what has been appended to a followed file."""
         entry, workflow_store, offset = (
             self._workflow.source(source),
             self._workflow_store,
@@ -111,6 +118,9 @@ class Sources:
             )
 
     def polled(self, source: str) -> News:
+        """The extract of a table or a query: all its rows, or those that its cursor does not show to be
+        loaded.
+        """
         from mspp_dagster.formats.databases.connections import Database
         from mspp_dagster.warehouse.extraction.tables import poll_table
 

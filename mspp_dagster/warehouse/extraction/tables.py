@@ -15,6 +15,7 @@ from mspp_dagster.warehouse.extraction.records import RawRecords
 def poll_table(
     database: Database, source: SourceEntry, cursor: Cursor | None, scratch: Path
 ) -> tuple[list[RawRecords], Cursor | None]:
+    """The records to load from a table or a query, and the cursor that holds once they are loaded."""
     select = from_table(source.table) if source.table else from_query(source.query or "")
     with database.connect() as connection, closing(Engine(scratch)) as engine, explained():
         if source.cursor:

@@ -17,6 +17,8 @@ _EARLIEST, _LATEST = -62_135_510_400_000_000, 253_402_214_400_000_000
 
 
 class TimeParser:
+    """Reads the times of one file, in its source's time zone and date format."""
+
     def __init__(self, name: str, timezone: str, date_format: str | None) -> None:
         self._name, self._timezone, self._date_format = name, timezone, date_format
         self._order: str | None = None
@@ -25,6 +27,7 @@ class TimeParser:
         """Local times that came twice, when the clocks went back. They are taken for the first."""
 
     def read(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
+        """Each column as instants, with NULL for a value that is no time."""
         quick = [self._quickly(column) for column in columns]
         if slow := [column for column, read in zip(columns, quick, strict=True) if read is None]:
             texts = pl.concat([column.alias("text") for column in slow]).unique(maintain_order=True)

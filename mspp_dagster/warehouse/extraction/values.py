@@ -42,6 +42,7 @@ def _fits_any(texts: pl.Series, spelling: ValueSpelling) -> bool:
 
 
 def queried(engine: Engine, sql: str, **tables: pl.DataFrame) -> pl.DataFrame:
+    """The result of a query over frames, each of which is a table under its keyword."""
     connection = engine.connection
     with explained():
         for name, frame in tables.items():
@@ -50,6 +51,7 @@ def queried(engine: Engine, sql: str, **tables: pl.DataFrame) -> pl.DataFrame:
 
 
 def frame_type(sql_type: str) -> pl.DataType:
+    """The Polars type for a DuckDB type. Any without a counterpart here is text."""
     if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", sql_type):
         return pl.Decimal(int(decimal[1]), int(decimal[2]))
     others = {"BIGINT": pl.Int64(), "DOUBLE": pl.Float64(), "BOOLEAN": pl.Boolean(), "DATE": pl.Date()}

@@ -27,6 +27,7 @@ Event = dict[str, str]
 
 
 def is_xes(path: Path) -> bool:
+    """Whether a file is XES, by its name or by how it starts."""
     with path.open("rb") as file:
         opening = file.read(1 << 14).replace(b"\0", b"").lstrip(MARK_BYTES)
     root = _ROOT.match(opening)
@@ -34,6 +35,7 @@ def is_xes(path: Path) -> bool:
 
 
 def read_xes(delivery: InputFile) -> Iterator[pl.DataFrame]:
+    """A log's events as frames of text, a few whole traces at a time."""
     names = dict.fromkeys(list(XES_NAMES.values())[:3])
     events: list[Event] = []
 

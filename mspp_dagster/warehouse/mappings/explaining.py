@@ -15,6 +15,8 @@ DIALECTS = {"duckdb": "duckdb", "postgresql": "postgres"}
 
 @dataclass(frozen=True)
 class ExplainedMapping:
+    """One mapping as its logical operators and as its query."""
+
     mapping: str
     type: str
     entity: str
@@ -26,12 +28,15 @@ class ExplainedMapping:
 
 @dataclass(frozen=True)
 class MappingExplanation:
+    """A workflow's mappings, and the scripts with which another database can run them."""
+
     mappings: list[ExplainedMapping]
     scripts: dict[str, str]
     """By dialect: creates the table `it_events`, and every view from there to the facts."""
 
 
 def explain(program: MappingProgram, only: str | None) -> MappingExplanation:
+    """Explain all the mappings, or `only` one. The scripts always cover all."""
     mappings = [
         ExplainedMapping(
             mapping.mapping,
@@ -55,6 +60,7 @@ def explain(program: MappingProgram, only: str | None) -> MappingExplanation:
 
 
 def translated(sql: str, dialect: str) -> str:
+    """DuckDB's SQL in another dialect. Raises UsageError for what that cannot say."""
     try:
         tree = sqlglot.parse_one(sql, read="duckdb")
         # DuckDB ignores case even within quotes, and PostgreSQL only outside them.

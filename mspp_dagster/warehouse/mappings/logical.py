@@ -28,6 +28,8 @@ Step = tuple[str, Any]
 
 @dataclass(frozen=True)
 class Logical:
+    """One effect of a mapping for one of its triggers, as a list of operators."""
+
     mapping: str
     type: str
     entity: str
@@ -41,7 +43,10 @@ class Logical:
 
 
 class _Compiled(jinja2.BytecodeCache):
-    """Every load of a stream builds its mappings anew. Jinja checks that the source is still the same."""
+    """A cache in memory of compiled templates, since every load of a stream builds its mappings anew.
+
+    Jinja checks that the source is still the same.
+    """
 
     def __init__(self) -> None:
         self._codes: dict[str, bytes] = {}
@@ -62,7 +67,10 @@ def _built_in() -> dict[str, str]:
 
 
 def environment(files: ModelFiles, workflow: Workflow) -> jinja2.Environment:
-    """A template in the workflow's own folder hides the built-in one, which stays at `mspp/<name>`."""
+    """The templates of a workflow's mappings.
+
+    A template in the workflow's own folder hides the built-in one, which stays at `mspp/<name>`.
+    """
 
     def source(name: str) -> str | None:
         own = macro_source(files, f"{workflow.entry.templates}/{name}") if name.endswith(".yaml") else None
@@ -86,6 +94,7 @@ def environment(files: ModelFiles, workflow: Workflow) -> jinja2.Environment:
 
 
 def logical_mappings(templates: jinja2.Environment, workflow: Workflow) -> list[Logical]:
+    """The logical mappings of a workflow, in order of rank. Raises ModelError when a template fails."""
     found = []
     effects = (
         (name, entry, *effect)

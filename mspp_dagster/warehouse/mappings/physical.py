@@ -12,6 +12,7 @@ _SIGNAL = dict.fromkeys(["instance", "task", "lifecycle", "resource"], "VARCHAR"
 
 
 def query(workflow: Workflow, logical: Logical) -> str:
+    """The SELECT that gives the changes or the signals of one logical mapping."""
     written = _written(workflow, logical)
     columns = [f"{value} AS {identifier(name)}" for name, value in written.items()]
     if logical.type == FIRST_PHASE:
@@ -27,7 +28,9 @@ def query(workflow: Workflow, logical: Logical) -> str:
 
 
 def failures(workflow: Workflow, logical: Logical) -> str:
-    """The arrival numbers of the events on which one of its expressions raises an error."""
+    """A query for the arrival numbers of the events on which one of a mapping's expressions raises an
+    error.
+    """
     found = []
     for end, (operator, operand) in enumerate(logical.steps):
         if operator in ("filter", "derive", "write"):

@@ -20,6 +20,8 @@ from mspp_dagster.warehouse.mappings.logical import FIRST_PHASE, Logical, enviro
 
 
 class MappingProgram:
+    """The SQL that leads from a workflow's raw events to its facts."""
+
     def __init__(self, model: Model, workflow: Workflow) -> None:
         self.workflow = workflow
         self._templates = environment(model.files, workflow)
@@ -34,17 +36,18 @@ class MappingProgram:
 
     @property
     def staging(self) -> str:
-        """Creates the table that the chain starts from."""
+        """The statement that creates the table that the chain starts from."""
         columns = {"_arrival": "BIGINT", "_time": "TIMESTAMP", "_source": "VARCHAR", "_type": "VARCHAR"}
         columns |= {"_snapshot": "BOOLEAN"} | {n: sql_type(t) for n, t in self.workflow.events.fields.items()}
         return f"CREATE TABLE it_events ({', '.join(f'{identifier(n)} {t}' for n, t in columns.items())})"
 
     def query(self, logical: Logical) -> str:
+        """The SELECT of one logical mapping."""
         return physical.query(self.workflow, logical)
 
     @cached_property
     def views(self) -> dict[str, str]:
-        """Each reads only those before it."""
+        """The query of each view, by name. Each reads only those before it."""
         views, render = {}, self._render
         for name in self.entities:
             entity = self.workflow.entry.entities[name]
@@ -61,7 +64,7 @@ class MappingProgram:
 
     @property
     def digest(self) -> str:
-        """Of all that decides the facts besides the raw events."""
+        """A digest of all that decides the facts besides the raw events."""
         meaning = {
             "time": True,
             "type": True,
@@ -124,6 +127,7 @@ class MappingProgram:
 
 
 def mapping_problems(model: Model) -> Iterator[Problem]:
+    """The errors in the mappings of every workflow that is otherwise sound."""
     for workflow in model.workflows.values():
         try:
             if workflow.is_mapped and workflow.is_sound:

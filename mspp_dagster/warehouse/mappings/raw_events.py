@@ -32,6 +32,8 @@ _KEPT = ("rejects", "alerts", "names", "image")
 
 
 class RawIntake(Intake):
+    """The intake of a workflow whose sources are raw events, which its mappings interpret."""
+
     def __init__(self, program: MappingProgram, relations: Relations) -> None:
         super().__init__(program.workflow, relations)
         self.program = program
@@ -87,7 +89,11 @@ class RawIntake(Intake):
         return changes if about.height else {}
 
     def with_plain_names(self, extract: Extract, records: RawRecords) -> RawRecords:
-        """So that the spelling of a heading makes no other event."""
+        """The records with their columns named as fields, so that the spelling of a heading makes no other
+        event.
+
+        Raises DataError if an expected column is missing.
+        """
         for name in self.expected(extract.source) if extract.checks_columns else ():
             if records.name_of(name) is None:
                 hint = suggest(name, map(printable, records.columns))

@@ -87,18 +87,23 @@ def changed_entities(relations: Relations, changes: Changes) -> tuple[pl.DataFra
 
 
 def linked(relations: Relations, column: str, values: pl.Series) -> pl.DataFrame:
+    """The stored links between entities and instances whose `column` has one of the values."""
     found = relations.find("links", column, values)
     return found if found.height else pl.DataFrame(schema=dict.fromkeys(_LINK, pl.String))
 
 
 def without_rows(changes: Changes) -> Changes:
+    """Frames with the same columns as these changes, and no rows."""
     return {name: frame.clear() for name, frame in changes.items()}
 
 
 def keep_changes(
     relations: Relations, changes: Changes, signals: pl.DataFrame, known: pl.DataFrame
 ) -> pl.DataFrame:
-    """From the signals of the changed entities. Returns their links, past and present."""
+    """Store the changes, and the new links in the signals of the changed entities.
+
+    Returns their links, past and present.
+    """
     for name, frame in changes.items():
         relations.add(f"changes.{name}", frame.sort("_key"))
     new = signals.select(_LINK).drop_nulls().unique().join(known, _LINK, "anti")
@@ -109,6 +114,7 @@ def keep_changes(
 def progress_of(
     engine: Engine, program: MappingProgram, signals: pl.DataFrame, instances: pl.Series
 ) -> pl.DataFrame:
+    """The events, in order, that the signals give these instances."""
     touched = signals.filter(pl.col("instance").is_in(instances.implode()))
     return queried(engine, program.views["progress"], signals=touched).sort(ORDER)
 
@@ -122,7 +128,7 @@ def _likely_instances(program: MappingProgram, changes: Changes) -> Iterator[pl.
 def signals_of(
     engine: Engine, program: MappingProgram, relations: Relations, entities: pl.DataFrame, changes: Changes
 ) -> pl.DataFrame:
-    """From the stored changes of the entities, and the new ones."""
+    """The signals of these entities, from their stored changes and the new ones."""
     histories = (
         f"{identifier(f'{name}_history')} AS ({program.views[f'{name}_history']})" for name in changes
     )
@@ -134,7 +140,7 @@ def signals_of(
 
 
 def keep_uncorrelated(relations: Relations, changed: pl.DataFrame, signals: pl.DataFrame) -> None:
-    """Changes whose instance is not known yet. They count as soon as a later event names it."""
+    """Store the changes whose instance is not known yet. They count as soon as a later event names it."""
     waiting = signals.select("_entity", "_key", "_time", "_arrival").unique()
     before = relations.read("uncorrelated")
     others = before.join(changed, ENTITY, "anti") if before.height else before

@@ -1,8 +1,8 @@
 """The load of a whole file of events on Spark.
 
 This machine reads the file a chunk at a time, and stages it. The executors then take the steps of an embedded
-load and write the store's files. Each step has a piece with all the events of some ids, entities or
-instances.
+load and write the files of the workflow's store. Each step has a piece with all the events of some ids,
+entities or instances.
 """
 
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ from mspp_dagster.warehouse.spark.raw_events import load_raw_events
 def take_on_spark(
     intake: Intake, settings: SparkEntry, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
+    """Take in an extract's chunks on Spark, in place of the intake's own way."""
     scratch = intake.workflow_store.scratch
     with (
         closing(Engine(scratch)) as embedded,

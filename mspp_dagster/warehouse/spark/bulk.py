@@ -28,7 +28,10 @@ STAGED, FIRSTS = "staged events", "first mentions"
 
 
 def stage(relations: Relations, events: pl.DataFrame) -> None:
-    """The events have names and no keys yet. They are in the order in which names get keys."""
+    """Put events aside for the executors, with where each name first occurs.
+
+    The events have names and no keys yet. They are in the order in which names get keys.
+    """
     relations.add(STAGED, events)
     order = [name if name in events else pl.lit(0).alias(name) for name in ORDER]
     firsts = (
@@ -39,11 +42,14 @@ def stage(relations: Relations, events: pl.DataFrame) -> None:
 
 
 def frames_in(stretch: RowGroups) -> Iterator[pl.DataFrame]:
+    """The rows of some row groups, a frame at a time."""
     with pq.ParquetFile(stretch.path) as file:
         yield from map(pl.DataFrame, file.iter_batches(PART, stretch.groups))
 
 
 class BulkLoad:
+    """The driver's side of one load on Spark: it hands out the work, and adds up what the pieces make."""
+
     def __init__(self, intake: Intake, extract: Extract, spark: SparkEngine) -> None:
         assert spark.jobs is not None
         self.spark, self._jobs = spark, spark.jobs
@@ -53,7 +59,7 @@ class BulkLoad:
         self._own: dict[str, list[Path]] = {STAGED: [], FIRSTS: [], VARIANTS: []}
 
     def executor_task(self, intake: T, events: int = 0) -> ExecutorTask[T]:
-        """With the workflow's store as it is now, and enough pieces for so many more events."""
+        """A task with the workflow's store as it is now, and enough pieces for so many more events."""
         pieces = (
             max(cores_of(self._jobs), -(-(events + self._workflow_store.rows(EVENTS)) // PART))
             if events
@@ -63,9 +69,11 @@ class BulkLoad:
 
     @property
     def has_staged(self) -> bool:
+        """Whether any staged events wait for the next step."""
         return bool(self._own[STAGED])
 
     def take_staged(self) -> list[Path]:
+        """The files of the staged events, which are then no longer held as staged."""
         paths, self._own[STAGED] = self._own[STAGED], []
         return paths
 
@@ -76,12 +84,13 @@ class BulkLoad:
         steps: Sequence[Step],
         pieces: int,
     ) -> list[object]:
-        """Takes over what the pieces have made. Returns their other results."""
+        """Run the steps on Spark, and take over what the pieces have made. Returns their other results."""
         results = shuffled(self._jobs, list(stretches(paths)), read, steps, pieces)
         self.adopt([result for result in results if isinstance(result, PieceOutcome)])
         return [result for result in results if not isinstance(result, PieceOutcome)]
 
     def adopt(self, outcomes: Sequence[PieceOutcome]) -> None:
+        """Take the pieces' files, counts, rejects and totals into the load."""
         state, before = self._workflow_store.state, self._workflow_store.state.get("postings", 0)
         totals = Counter[str](state.get("totals", {}))
         for outcome in outcomes:
@@ -134,7 +143,10 @@ class BulkLoad:
         )
 
     def by_instance(self, pieces: int) -> Callable[[pl.DataFrame], Iterator[SentRows]]:
-        """Neighbouring keys go together, so that a search for one reads few files."""
+        """A function that splits events into pieces by instance.
+
+        Neighbouring keys go together, so that a search for one reads few files.
+        """
         return partial(_by_instance, self._workflow_store.rows("names.instance") // pieces + 1)
 
     def _post_variants(self) -> int:
@@ -168,7 +180,7 @@ class BulkLoad:
 
 
 def named(frame: pl.DataFrame, files: Files) -> pl.DataFrame:
-    """Rows of a result, as the workflow's store has them."""
+    """The rows of a result, with the names and types that the workflow's store has."""
     frame = frame.rename(dict(zip(files.fields, (name for name, _ in files.columns), strict=True)))
     return frame.cast({f"{name}_key": pl.UInt32 for name in NAMED if f"{name}_key" in frame})
 

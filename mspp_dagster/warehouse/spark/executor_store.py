@@ -23,7 +23,10 @@ VARIANTS = "variants"
 
 
 class ExecutorStore(WorkflowStore):
-    """It has no repository. Its totals start from nothing, and so end as what one piece adds."""
+    """A workflow's store as an executor sees it, without a repository.
+
+    Its totals start from nothing, and so end as what one piece adds.
+    """
 
     def __init__(self, workflow_store: WorkflowStore, folder: Path) -> None:
         # Variants are counted once for all pieces, since one may be in any of them.
@@ -34,6 +37,7 @@ class ExecutorStore(WorkflowStore):
         self._folder = folder
 
     def fresh(self) -> "ExecutorStore":
+        """A copy with a state of its own, that has made no files yet."""
         other = copy(self)
         other.made, other.state = [], json.loads(json.dumps(self.state))
         return other
@@ -46,12 +50,12 @@ class ExecutorStore(WorkflowStore):
         return self._paths[file]
 
     def keep(self, relation: str, path: Path, rows: int) -> None:
-        """Only the files of an attempt that Spark reports reach the workflow's store."""
+        """Only note the file, since just those of an attempt that Spark reports may reach the store."""
         self.made.append(WorkflowFile(relation, str(path), "", rows))
 
 
 class PieceOutcome(NamedTuple):
-    """Of one step on one piece."""
+    """What one step made of one piece: its files, its totals and its rejects."""
 
     made: list[WorkflowFile]
     state: dict[str, Any]
@@ -61,7 +65,7 @@ class PieceOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class ExecutorTask(Generic[T]):
-    """It travels to the executors."""
+    """What the executors need for the steps of a load, pickled and sent to each."""
 
     intake: T
     extract: Extract
@@ -69,6 +73,7 @@ class ExecutorTask(Generic[T]):
 
     @staticmethod
     def of(intake: T, extract: Extract, folder: Path, pieces: int) -> "ExecutorTask[T]":
+        """The task for an extract, without its records, whose executors write into `folder`."""
         return ExecutorTask(
             intake.on(Relations(ExecutorStore(intake.workflow_store, folder))),
             replace(extract, chunks=()),
@@ -76,14 +81,17 @@ class ExecutorTask(Generic[T]):
         )
 
     def begin(self) -> T:
+        """An intake for one piece, with counts and a store of its own."""
         assert isinstance(self.intake.workflow_store, ExecutorStore)
         return self.intake.on(Relations(self.intake.workflow_store.fresh()))
 
     def deal(self, frame: pl.DataFrame, tag: str, by: pl.Series) -> Iterator[SentRows]:
+        """Split rows among the pieces by the hash of `by`, to arrive under `tag`."""
         return (SentRows(piece, tag, table) for piece, table in dealt(frame.to_arrow(), [by], self.pieces))
 
 
 def outcome_of(intake: Intake) -> PieceOutcome:
+    """What an intake from `ExecutorTask.begin` has made."""
     assert isinstance(intake.workflow_store, ExecutorStore)
     return PieceOutcome(
         intake.workflow_store.made, intake.workflow_store.state, intake.tally.added, intake.rejects
@@ -91,4 +99,5 @@ def outcome_of(intake: Intake) -> PieceOutcome:
 
 
 def gathered(tables: Sequence[pa.Table]) -> pl.DataFrame:
+    """The tables that a piece was sent, as one frame."""
     return pl.concat([pl.DataFrame(table) for table in tables], how="diagonal")

@@ -18,6 +18,7 @@ from mspp_dagster.warehouse.spark.executor_store import gathered, outcome_of
 def load_log(
     bulk: BulkLoad, intake: LogIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
+    """Stage a log's events, give keys to their names, and have the executors add them."""
     staging, count = bulk.executor_task(intake).begin(), 0
     for records in chunks:
         if (events := intake.interpret(extract, records, clock)).height:

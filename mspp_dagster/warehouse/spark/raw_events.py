@@ -36,6 +36,7 @@ class _Waiting(NamedTuple):
 def load_raw_events(
     bulk: BulkLoad, intake: RawIntake, extract: Extract, chunks: Iterator[RawRecords], clock: TimeParser
 ) -> None:
+    """Stage raw events, and have the executors run both phases and replace the facts that they touch."""
     staging, count, engine = bulk.executor_task(intake).begin(), 0, bulk.spark.embedded
     for records in chunks:
         about, events = intake.interpret(engine, extract, intake.with_plain_names(extract, records), clock)
@@ -73,11 +74,15 @@ def load_raw_events(
 
 @dataclass(frozen=True)
 class _Phases:
+    """The steps of a load of raw events that run on the executors."""
+
     executor_task: ExecutorTask[RawIntake]
     no_changes: Changes
 
     def read(self, stretch: RowGroups) -> Iterator[object]:
-        """An event without an id can only repeat one of the same time."""
+        """Split staged events by id or else by time, since one without an id can only repeat one of the
+        same time.
+        """
         for frame in frames_in(stretch):
             identity = frame[f"{_ABOUT}id"].fill_null(frame["_time"].cast(pl.String))
             yield from self.executor_task.deal(frame, EVENTS, identity)
