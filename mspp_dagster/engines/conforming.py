@@ -67,7 +67,10 @@ def _not_finite(value: str, found: Any, depth: int = 0) -> str | None:
 
 
 def storable(value: str, found: str, wide_integer: str) -> str:
-    """Parquet has no 128-bit integer, which is the type of every integer sum: it would get a float."""
+    """SQL that casts a value to a type that Parquet holds exactly.
+
+    Parquet has no 128-bit integer, which is the type of every integer sum: it would get a float.
+    """
     stored = "VARCHAR" if found == '"NULL"' else _WIDE.sub(lambda m: wide_integer if m[1] else m[0], found)
     return value if stored == found else f"CAST({value} AS {stored})"
 

@@ -135,7 +135,7 @@ class Engine:
                 self.connection.execute(f"DROP {kind} IF EXISTS {identifier(name)}")
 
     def use_threads(self, threads: int | None) -> None:
-        """None is one per core. It uses no more than fit in its memory."""
+        """Set how many threads queries use. None is one per core. It uses no more than fit in its memory."""
         if self._most_threads is not None:
             threads = min(threads or self._most_threads, self._most_threads)
         if threads != self._threads:
@@ -143,7 +143,10 @@ class Engine:
             self._threads = threads
 
     def select(self, table: Table, numbered_as: str | None = None) -> str:
-        """`numbered_as` names an extra column, with each row's place in the table from 0."""
+        """A query for all the rows of a stored table.
+
+        `numbered_as` names an extra column, with each row's place in the table from 0.
+        """
         scans = [parquet_scan(path) for _, path in table.parts]
         if numbered_as is not None:
             scans = list(self._numbered(scans, numbered_as))
@@ -154,7 +157,7 @@ class Engine:
         return stacked(self.layers(table, scans), table.with_period, table.strictness)
 
     def layers(self, table: Table, scans: Sequence[str]) -> list[Layer]:
-        """`scans` has one for each of its parts."""
+        """The layers of a table, each with its columns. `scans` has one scan for each of its parts."""
         schemas = [self.columns(f"FROM {scan}") for scan in scans]
         typed = {name.lower() for schema in schemas for name, form in schema.items() if form != "VARCHAR"}
 

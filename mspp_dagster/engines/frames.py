@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":
-    """Integers become `Int64` whether or not they hold a NULL, where plain pandas would use floats."""
+    """An Arrow table as a pandas frame.
+
+    Integers become `Int64` whether or not they hold a NULL, where plain pandas would use floats.
+    """
     import pandas as pd
 
     def nullable(form: pa.DataType) -> Any:
@@ -33,7 +36,10 @@ def is_frame(value: object) -> bool:
 
 
 def write_frame(frame: Any, path: Path) -> None:
-    """Takes pandas, Polars (lazy too), and anything else that speaks Arrow."""
+    """Write a frame to a Parquet file.
+
+    It takes pandas, Polars (lazy too), and anything else that speaks Arrow.
+    """
     try:
         if hasattr(frame, "sink_parquet"):
             frame.sink_parquet(path)

@@ -13,7 +13,10 @@ def parse_plan(text: str) -> Any:
 
 
 def strict_json(text: str) -> str:
-    """They become the strings "NaN", "Infinity" and "-Infinity": null would say that no value is there."""
+    """JSON text without the bare NaN and Infinity that the standard forbids.
+
+    They become the strings "NaN", "Infinity" and "-Infinity": null would say that no value is there.
+    """
     if "NaN" not in text and "Infinity" not in text:
         return text
     return _TOKEN.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)

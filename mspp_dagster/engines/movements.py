@@ -45,9 +45,10 @@ def movements(
     summing: Summing,
     unmoved_too: bool = False,
 ) -> Movements:
-    """Without a key, records are matched by their columns that are not figures.
+    """The queries that tell how figures and totals moved between two versions.
 
-    Tables with the column `_period` are compared period by period.
+    Without a key, records are matched by their columns that are not figures. Tables with the column `_period`
+    are compared period by period.
     """
     with explained():
         old, new = (

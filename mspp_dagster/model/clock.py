@@ -42,7 +42,10 @@ _TOKEN = re.compile(
 
 
 def clock_use(queries: Iterable[str], columns: Collection[str] | None = None) -> ClockUse:
-    """`columns` are those of their tables, in lower case. Without them, a name in quotes is a column."""
+    """The most that any of these queries takes from the clock.
+
+    `columns` are those of their tables, in lower case. Without them, a name in quotes is a column.
+    """
     uses = (use for sql in queries for _, use in clock_parts(sql, columns))
     return max(uses, default=ClockUse.NONE)
 

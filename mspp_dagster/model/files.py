@@ -22,7 +22,7 @@ class ModelFiles:
         self._matches: dict[str, list[str]] = recorded.get("matches", {})
 
     def find(self, name: str) -> bytes | None:
-        """None when there is no such file. Raises OSError for one that cannot be read."""
+        """A file's bytes, or None when there is no such file. Raises OSError for one that cannot be read."""
         if name not in self._contents:
             path = self.root / name
             self._contents[name] = path.read_bytes().decode("latin-1") if path.is_file() else None
@@ -36,7 +36,10 @@ class ModelFiles:
         return content
 
     def text(self, name: str) -> str:
-        """UTF-8 with or without a byte-order mark. Line ends are made alike, so they are no edit."""
+        """A file's text, from UTF-8 with or without a byte-order mark.
+
+        Line ends are made alike, so they are no edit.
+        """
         return self.read(name).decode(UTF8_OPTIONAL_MARK).replace("\r\n", "\n")
 
     def matching(self, pattern: str) -> list[str]:
@@ -46,7 +49,7 @@ class ModelFiles:
         return self._matches[pattern]
 
     def names(self) -> list[str]:
-        """Of all that has been read or looked for."""
+        """The names of all the files that have been read or looked for."""
         return list(self._contents)
 
     def replaced(self, name: str, content: bytes) -> "ModelFiles":

@@ -36,7 +36,10 @@ def project_root(path: Path) -> Path:
 
 
 def load_model(files: ModelFiles) -> Model:
-    """Raises ModelError with everything that is wrong with the model's structure."""
+    """The model that these files define.
+
+    Raises ModelError with everything that is wrong with the model's structure.
+    """
     model, problems = inspect_model(files)
     if problems:
         raise ModelError(problems)

@@ -132,7 +132,7 @@ class Read:
 
 
 def parse_read(text: str) -> Read:
-    """Raises ValueError with a message for the user."""
+    """The read that a text such as `births@-1` stands for. Raises ValueError with a message for the user."""
     match = _READ.fullmatch(text.strip())
     if not match:
         raise ValueError(

@@ -8,7 +8,7 @@ _PASSWORD = re.compile(r"://[^:/]*:([^@]+)@|\b(?:password|pwd)=([^&;]+)", re.IGN
 
 
 def passwords_in(url: str) -> set[str]:
-    """As written and as decoded, also from an ODBC connection string in the URL's query."""
+    """The passwords in a URL, as written and as decoded, also from an ODBC string in its query."""
     found = {
         first or second for text in (url, unquote_plus(url)) for first, second in _PASSWORD.findall(text)
     }

@@ -54,7 +54,10 @@ def asked_span(periods: Periods) -> Span | None:
 
 
 def within(available: Span | None, asked: Span | None) -> list[Period | None]:
-    """`-p 2014` takes the year's quarters, months and ISO weeks. A quarter does not take its year."""
+    """The available periods that lie in the asked span.
+
+    `-p 2014` takes the year's quarters, months and ISO weeks. A quarter does not take its year.
+    """
     if asked is None:
         return each_period(available)
     if available is None or (

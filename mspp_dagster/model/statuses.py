@@ -54,7 +54,7 @@ def is_quality(status: str) -> bool:
 
 
 def is_derived(status: str) -> bool:
-    """It follows from the data, so no process sets it."""
+    """Whether a status follows from the data, so that no process sets it."""
     return status == "timeliness" or is_quality(status)
 
 

@@ -72,7 +72,7 @@ class Templates:
         return ends
 
     def render(self, owner: str, query: Query, period: Period | None) -> str:
-        """`owner` starts a message, like "process prepare_balance"."""
+        """The SQL of a query for a period. `owner` starts a message, like "process prepare_balance"."""
         text = query.template
         if "{{" not in text and "{%" not in text and "{#" not in text:
             return text.strip()

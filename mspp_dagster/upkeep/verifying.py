@@ -49,6 +49,7 @@ def wanted_files(contents: RepositoryContents, present: Iterable[str]) -> dict[s
 
 
 def damaged_files(store: Store, files: Mapping[str, NamedFile]) -> Iterator[Damage]:
+    """Those of these files that the store lacks, cannot read, or has with another checksum."""
     for name, file in files.items():
         try:
             with store.fetch(name) as path:
@@ -63,6 +64,7 @@ def damaged_files(store: Store, files: Mapping[str, NamedFile]) -> Iterator[Dama
 
 
 def verify(repository: Repository, store: Store) -> Verification:
+    """Check a project's repository, the references between its rows, and every file that it needs."""
     present = [file.name for file in store.files()]
     try:
         with repository.reading() as connection:

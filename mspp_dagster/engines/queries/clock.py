@@ -11,7 +11,7 @@ from mspp_dagster.engines.quoting import identifier, literal
 
 @contextmanager
 def local_clock(connection: duckdb.DuckDBPyConnection, day: date, zone: str) -> Iterator[None]:
-    """For that long, temporary macros hide the functions that tell the local day and time."""
+    """A block in which temporary macros replace the functions that tell the local day and time."""
     today, local_time = f"DATE '{day}'", f"timezone({literal(zone)}, now())"
     macros = {
         "current_date": f"() AS {today}",

@@ -26,7 +26,7 @@ def with_instants(
 
 
 def has_offsets(column: str, source: str, value: Callable[[str], object]) -> bool:
-    """Of a column of text. Raises DataError if only some of its values do."""
+    """Whether the times in a column of text have offsets. Raises DataError if only some of them do."""
     share = value(f"SELECT avg(regexp_matches({identifier(column)}, {literal(_OFFSET)})::INT) FROM {source}")
     if share not in (None, 0, 1):
         raise in_doubt(column)

@@ -52,7 +52,7 @@ IsTimestamp = Callable[[LastDayComparison], bool]
 
 
 def check_last_day(sql: str, dialect: str | None, last_days: Set[date], is_timestamp: IsTimestamp) -> None:
-    """`last_days` are those that its template put into it. Raises DataError."""
+    """Raise DataError if the SQL compares a timestamp with one of the last days that its template put in."""
     try:
         comparisons = list(_comparisons(sqlglot.parse_one(sql, read=dialect), last_days))
         values = (found.value.sql(dialect, comments=False) for found in comparisons if is_timestamp(found))
@@ -68,7 +68,10 @@ def check_last_day(sql: str, dialect: str | None, last_days: Set[date], is_times
 
 
 def by_validity(dialect: str, is_valid: Callable[[str], bool]) -> IsTimestamp:
-    """For DuckDB and PostgreSQL. A timestamp that can only be a midnight loses nothing, and passes."""
+    """A test for timestamps that asks DuckDB or PostgreSQL which variants of a query are valid.
+
+    A timestamp that can only be a midnight loses nothing, and passes.
+    """
 
     def is_timestamp(found: LastDayComparison) -> bool:
         def accepts(
@@ -107,7 +110,7 @@ def _comparisons(query: exp.Expr, last_days: Set[date]) -> Iterator[LastDayCompa
 
 
 class _Ends:
-    """Tells which expressions of a query are the midnight that starts a last day."""
+    """A finder of the expressions in a query that are the midnight which starts a last day."""
 
     def __init__(self, query: exp.Expr, last_days: Set[date]) -> None:
         self._days = last_days

@@ -18,7 +18,10 @@ def dealt(table: pa.Table, values: Sequence[pl.Series], count: int) -> Iterator[
 
 
 def split(table: pa.Table, pieces: pl.Series) -> Iterator[tuple[int, pa.Table]]:
-    """`pieces` has each row's number, which is below 65,536."""
+    """A table's rows by piece, with each piece's number.
+
+    `pieces` has each row's number, which is below 65,536.
+    """
     numbers = pieces.cast(pl.UInt16).to_numpy()
     arranged, start = table.take(pl.Series(np.argsort(numbers, kind="stable")).to_arrow()), 0
     for number, size in enumerate(np.bincount(numbers).tolist()):

@@ -20,7 +20,10 @@ _EXACT_WITHOUT_FLOATS = {"sum", "sum_no_overflow", "avg"}
 
 
 def ignores_row_order(plan: Any) -> bool:
-    """`plan` is any part of what DuckDB's `json_serialize_plan` returns."""
+    """Whether a plan gives the same result in whatever order its rows arrive.
+
+    `plan` is any part of what DuckDB's `json_serialize_plan` returns.
+    """
     if isinstance(plan, list):
         return all(map(ignores_row_order, plan))
     if not isinstance(plan, dict):

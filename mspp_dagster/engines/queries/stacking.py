@@ -20,7 +20,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class Strictness:
-    """For a table that figures are computed from. It refuses only if a column in doubt is used."""
+    """The rules for stacking a table that figures are computed from.
+
+    They refuse only if a column in doubt is used.
+    """
 
     dataset: str
     optional: Container[str]
@@ -31,7 +34,10 @@ class Strictness:
 
 
 def stacked(layers: Sequence[Layer], with_period: bool, strictness: Strictness | None) -> str:
-    """Without strictness, which is for browsing, a missing column is NULL and one of mixed types is text."""
+    """A query for the rows of all the layers.
+
+    Without strictness, which is for browsing, a missing column is NULL and one of mixed types is text.
+    """
     names: dict[str, str] = {}
     types: dict[str, dict[str, str]] = {}
     for layer in layers:

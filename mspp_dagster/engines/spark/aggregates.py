@@ -41,7 +41,7 @@ _OF_FLOATS = (
 
 
 def aggregate(node: Node, columns: Sequence[Value], expressions: Expressions, over: str = "") -> Value:
-    """`over` is the clause of a window."""
+    """A bound aggregate of DuckDB as a value of Spark. `over` is the clause of a window."""
     name, form = name_of(node), type_of(node["return_type"])
     arguments = [expressions.key(child, columns) for child in node.get("children", ())]
     label = label_of(name, arguments)

@@ -166,7 +166,7 @@ class Jobs:
 
     @contextmanager
     def running(self) -> Iterator["SparkSession"]:
-        """Turns Spark's errors into the product's."""
+        """The Spark session for a block, in which Spark's errors become the product's."""
         self._interrupted = False
         session = self._running = session_for(self._settings)
         from py4j.protocol import Py4JError

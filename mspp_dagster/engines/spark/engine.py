@@ -51,7 +51,7 @@ class Files:
 
     @property
     def select(self) -> str:
-        """For the embedded engine."""
+        """A query with which the embedded engine reads the files."""
         listed = ", ".join(
             f"CAST({identifier(field) if self.paths else 'NULL'} AS {form}) AS {identifier(name)}"
             for field, (name, form) in zip(self.fields, self.columns, strict=True)
@@ -82,7 +82,7 @@ class SparkEngine(Engine):
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Results and stand-ins last until it ends."""
+        """A block of work. Results and stand-ins last until it ends."""
         try:
             with explained():
                 yield
@@ -95,7 +95,7 @@ class SparkEngine(Engine):
 
     @contextmanager
     def rehearsing(self) -> Iterator[None]:
-        """For that long it is as without settings."""
+        """A block in which the engine acts as one without settings, and so starts no job."""
         jobs, self.jobs = self.jobs, None
         try:
             yield
@@ -148,7 +148,7 @@ class SparkEngine(Engine):
         return Files(paths, translation.columns, list(map(_rows_in, paths)), is_result=True)
 
     def rows(self, sql: str) -> list[tuple[object, ...]]:
-        """For a small result."""
+        """Run a query and fetch all its rows. It is for a small result."""
         return self.embedded.connection.execute(self.run(sql).select).fetchall()
 
     @contextmanager

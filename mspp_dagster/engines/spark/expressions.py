@@ -49,7 +49,7 @@ def label_of(name: str, arguments: Sequence[Value]) -> str:
 
 @contextmanager
 def naming(what: str, node: Node, arguments: Sequence[Value] = ()) -> Iterator[None]:
-    """Says where a refusal arose, unless something within has said so."""
+    """A block that adds to a refusal where it arose, unless something within has said so."""
     try:
         yield
     except UntranslatableError as error:

@@ -9,7 +9,10 @@ NAN, INFINITY = (f"CAST({text(name)} AS DOUBLE)" for name in ("NaN", "Infinity")
 
 
 def quotient(left: Value, right: Value) -> str:
-    """By zero it is infinite or NaN, where Spark's own fails. The power keeps the sign of the zero."""
+    """SQL for a division of doubles.
+
+    By zero it is infinite or NaN, where Spark's own fails. The power keeps the sign of the zero.
+    """
     return once(
         left, lambda a: once(right, lambda b: f"coalesce(try_divide({a}, {b}), {a} * power({b}, -1D))")
     )
@@ -20,12 +23,15 @@ def remainder(left: Value, right: Value) -> str:
 
 
 def wide_quotient(left: Value, right: Value) -> str:
-    """Spark's div has only 64 bits."""
+    """SQL for the integer division of wide integers. Spark's div has only 64 bits."""
     return once(left, lambda a: once(right, lambda b: f"({a} - {a} % {b}) / {b}"))
 
 
 def floor(value: object) -> str:
-    """Spark's own gives an integer, which a large number does not fit."""
+    """SQL for the floor of a double, as a double.
+
+    Spark's own gives an integer, which a large number does not fit.
+    """
     return once(value, lambda x: f"IF(rint({x}) > {x}, rint({x}) - 1, rint({x}))")
 
 
@@ -34,7 +40,10 @@ def half_away(value: object) -> str:
 
 
 def rounded(value: Value, digits: Value | None = None) -> str:
-    """DuckDB rounds the binary number, in which 0.155 is below the half. Spark rounds its spelling."""
+    """SQL that rounds a double as DuckDB does.
+
+    DuckDB rounds the binary number, in which 0.155 is below the half. Spark rounds its spelling.
+    """
     places = int(digits.fixed) if digits else 0
     if abs(places) > _MOST_DIGITS:
         raise UntranslatableError(f"Round to at most {_MOST_DIGITS} digits.")
@@ -71,7 +80,10 @@ def _lost(x: str, factor: float) -> str:
 
 
 def as_decimal(value: Value, form: str, cast: str) -> str:
-    """DuckDB scales a DOUBLE, rounds it and takes all its digits. Spark would take the shortest spelling."""
+    """SQL that casts a double to a decimal as DuckDB does.
+
+    DuckDB scales a DOUBLE, rounds it and takes all its digits. Spark would take the shortest spelling.
+    """
     scale, word = digits_of(form)[1], 2**63
     if scale > _MOST_DIGITS:
         raise UntranslatableError(f"Keep at most {_MOST_DIGITS} digits after the point.")

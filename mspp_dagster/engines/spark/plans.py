@@ -37,7 +37,10 @@ class Translation:
 
 
 def translate(connection: duckdb.DuckDBPyConnection, sql: str, scan: Scan) -> Translation:
-    """Raises UntranslatableError, or DuckDB's own error if the query does not bind."""
+    """A query of DuckDB as one for Spark.
+
+    Raises UntranslatableError, or DuckDB's own error if the query does not bind.
+    """
     bound = connection.sql(sql)
     options = "optimize := false, skip_null := true, skip_empty := true"
     [(document,)] = connection.execute(f"SELECT json_serialize_plan({literal(sql)}, {options})").fetchall()

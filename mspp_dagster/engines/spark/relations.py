@@ -30,7 +30,10 @@ class Relation:
         return Relation(f"({verb} {listed} FROM {self.source} {clauses})", columns)
 
     def adding(self, *values: Value | str) -> "Relation":
-        """Its present columns keep their names. Text stands for a value that the plan does not know."""
+        """The relation with these values as further columns.
+
+        Its present columns keep their names. Text stands for a value that the plan does not know.
+        """
         added = [Value(value, "") if isinstance(value, str) else value for value in values]
         named = [replace(value, spelling=f"c{next(_NUMBERS)}") for value in added]
         listed = "".join(f", {value} AS {name}" for value, name in zip(added, named, strict=True))

@@ -59,12 +59,15 @@ class StaticCheck:
         return {read.alias: table(read) for read in reads}
 
     def columns(self, dataset: str) -> dict[str, str]:
-        """By lower-case name."""
+        """The types of a dataset's columns, by lower-case name."""
         found = self.engine.files(self._file(dataset)).columns
         return {name.lower(): form for name, form in found}
 
     def refusal(self, sql: str, tables: Mapping[str, Table]) -> UntranslatableError | None:
-        """Raises RunError if the query does not bind, and has no function that is refused by its name."""
+        """Why Spark would refuse a query, or None.
+
+        Raises RunError if the query does not bind, and has no function that is refused by its name.
+        """
         try:
             self.engine.run_query(sql, tables, Shape(), next(self._paths))
         except UntranslatableError as error:
@@ -131,7 +134,10 @@ class StaticCheck:
 def rehearsal_of(
     model: Model, writers: Writers, stored: Callable[[str], Path | None]
 ) -> Iterator[StaticCheck]:
-    """`stored` gives a file of a dataset's latest version."""
+    """A static check of the model for the block, in a temporary folder.
+
+    `stored` gives a file of a dataset's latest version.
+    """
     with TemporaryDirectory() as name:
         folder = Path(name)
         with (

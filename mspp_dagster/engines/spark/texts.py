@@ -67,19 +67,25 @@ def replaced(value: Value, pattern: Value, by: Value, flags: Value | None = None
 
 
 def like(value: object, pattern: object) -> str:
-    """DuckDB has no escape character unless it is given one."""
+    """SQL for LIKE, with a backslash as a plain character.
+
+    DuckDB has no escape character unless it is given one.
+    """
     return f"{value} LIKE replace({pattern}, {text(chr(92))}, {text(chr(92) * 2)})"
 
 
 def in_case(function: str, value: Value) -> str:
-    """Java makes SS of ß, and knows where a sigma ends a word."""
+    """SQL that changes letter case as DuckDB does.
+
+    Java makes SS of ß, and knows where a sigma ends a word.
+    """
     before, after = _changed_by(function)
     other = "translate({}, " + f"{text(before)}, {text(after)})"
     return once(value, lambda x: f"IF(length({x}) = octet_length({x}), {function}({x}), {other.format(x)})")
 
 
 def trimmed(side: str, value: Value, characters: Value | None = None) -> str:
-    """DuckDB also trims a no-break space."""
+    """SQL that trims text as DuckDB does. DuckDB also trims a no-break space."""
     return f"trim({side} {characters or text(_changed_by('trim')[0])} FROM {value})"
 
 

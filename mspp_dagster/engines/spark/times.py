@@ -25,7 +25,10 @@ def microseconds(value: object) -> str:
 
 
 def within_calendar(column: str, name: str, kind: str) -> str:
-    """Spark knows no infinity, and writes the years before 1 and after 9999 in another way."""
+    """SQL for a column of days or times that stops the run outside the years 1 to 9999.
+
+    Spark knows no infinity, and writes the years before 1 and after 9999 in another way.
+    """
     number, per_day = (f"unix_date({column})", 1) if kind == "D" else (microseconds(column), 86_400 * 10**6)
     doubt = in_doubt(f"column {name}", column, "Keep it within the years 1 to 9999.")
     return f"IF({number} < {-719_162 * per_day} OR {number} >= {2_932_897 * per_day}, {doubt}, {column})"
@@ -49,7 +52,10 @@ def truncated(unit: Value, value: Value) -> str:
 
 
 def boundaries(unit: Value, start: Value, end: Value) -> str:
-    """DuckDB's date_diff counts the boundaries between two times, and Spark's the whole units."""
+    """SQL for date_diff.
+
+    DuckDB's date_diff counts the boundaries between two times, and Spark's the whole units.
+    """
     name = _unit(unit, [known_unit for known_unit in _UNITS if known_unit != "week"])
 
     def number(value: Value) -> str:
@@ -76,7 +82,10 @@ def formatted(value: Value, form: Value) -> str:
 
 
 def in_zone(zone: Value, value: Value) -> str:
-    """By DuckDB's own offsets. Java has another edition of them, and takes the other of a repeated hour."""
+    """SQL that converts a time to or from a zone, by DuckDB's own offsets.
+
+    Java has another edition of them, and takes the other of a repeated hour.
+    """
     steps = _steps(zone.fixed, value.kind == "Z")
 
     def offset(at: str, among: Sequence[tuple[int, int]]) -> str:

@@ -122,18 +122,18 @@ def double(value: float) -> str:
 
 
 def failure(*parts: str) -> str:
-    """Stops the run. Each part is SQL."""
+    """SQL that stops the run with a message. Each part of the message is SQL."""
     return f"raise_error(concat({text(REFUSAL)}, {', '.join(parts)}))"
 
 
 def in_doubt(what: str, value: str, advice: str = "") -> str:
-    """Stops the run on a value for which the engines might differ."""
+    """SQL that stops the run on a value for which the engines might differ."""
     opening = text(f"Spark is not known to give the embedded engine's answer to {what} for the value ")
     return failure(opening, f"CAST({value} AS STRING)", text(f". {advice or 'Correct it.'} {WAY_OUT}"))
 
 
 def once(value: object, body: Callable[[str], str]) -> str:
-    """For a body that repeats its argument, so that nesting does not multiply the text."""
+    """SQL that names a long value once for a body that repeats it, so that nesting does not multiply text."""
     sql = str(value)
     if len(sql) <= _SHORT:
         return body(sql)

@@ -34,7 +34,10 @@ class Database:
 
     @contextmanager
     def connect(self, autocommit: bool = False) -> Iterator[sa.Connection]:
-        """Errors become RunError, without the password. Nothing is committed unless the caller does."""
+        """A connection for the block.
+
+        Errors become RunError, without the password. Nothing is committed unless the caller does.
+        """
         engine = self._engine(autocommit)
         try:
             try:
@@ -97,7 +100,10 @@ class Statement:
 
     @contextmanager
     def on(self, connection: sa.Connection, driver: Any = None) -> Iterator[None]:
-        """`driver` is the driver's object that can cancel, where that is not its connection."""
+        """A block whose statements on this connection can be interrupted.
+
+        `driver` is the driver's object that can cancel, where that is not its connection.
+        """
         self._driver = driver or connection.connection.driver_connection
         try:
             yield

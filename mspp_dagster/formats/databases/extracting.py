@@ -63,7 +63,10 @@ class TableSummary:
 
 
 def survey(connection: sa.Connection, select: Select, column: str | None) -> TableSummary:
-    """PostgreSQL hashes the rows itself. From any other database they are all fetched."""
+    """The row counts and hashes of a query's rows, grouped by a column.
+
+    PostgreSQL hashes the rows itself. From any other database they are all fetched.
+    """
     with connection.execute(select.where(sa.false())) as empty:
         described: list[tuple[str, Any]] = [(str(field[0]), field[1]) for field in empty.cursor.description]
     names = [name for name, _ in described]

@@ -24,7 +24,10 @@ _SAMPLE = 1000
 
 
 def check_source_query(connection: sa.Connection, sql: str, last_days: Set[date]) -> None:
-    """PostgreSQL tells the type of any value, and other databases that of a column. Raises DataError."""
+    """Raise DataError if a query of a database compares a timestamp with a period's last day.
+
+    PostgreSQL tells the type of any value, and other databases that of a column.
+    """
     dialect = _DIALECTS.get(connection.dialect.name)
     by_type: IsTimestamp = partial(_is_declared_timestamp, connection)
     if is_postgres(connection):

@@ -43,7 +43,10 @@ def _routine(connection: sa.Connection, name: str) -> Any:
 def call(
     connection: sa.Connection, name: str, arguments: dict[str, Any], log: Log, statement: Statement
 ) -> int:
-    """Returns the result value. `arguments` has the period as `text`, `date` and `integer`, or is empty."""
+    """Call a procedure and return its result value.
+
+    `arguments` has the period as `text`, `date` and `integer`, or is empty.
+    """
     if is_postgres(connection):
         value = _call_postgres(connection, name, arguments, log, statement)
     else:

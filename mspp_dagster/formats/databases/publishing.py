@@ -43,7 +43,10 @@ class Publication:
 
 
 def publish(connection: sa.Connection, what: Publication, rows: Rows, scratch: Path) -> bool:
-    """False if the table has a newer version already. The caller commits."""
+    """Replace one period of a table with these rows.
+
+    Returns False if the table has a newer version already. The caller commits.
+    """
     schema, name = split_name(what.table)
     _check_names(connection, [schema or "", name, *_columns(what, rows)])
     if is_postgres(connection):  # Two first publications must not both create the tables.

@@ -57,7 +57,10 @@ def choose_format(path: Path, asked: str | None) -> str:
 
 
 def export_table(model: Model, rows: Rows, path: Path, caveats: Sequence[str], stale: bool) -> list[str]:
-    """Rows that are no dataset's, in the format that the name ends in. With caveats, that takes `stale`."""
+    """Write rows that are no dataset's, in the format that the name ends in.
+
+    With caveats, that takes `stale`.
+    """
     form = choose_format(path, None)
     if caveats and not stale:
         raise UsageError(f"{caveats[0]}. Nothing was written: add --stale to export it anyway.")

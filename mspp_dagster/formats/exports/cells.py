@@ -27,7 +27,7 @@ class CellKind(NamedTuple):
 
 
 def kind_of(form: str) -> CellKind | None:
-    """None for a type that is not stored as a number."""
+    """How a sheet stores values of an SQL type. None for a type that is not stored as a number."""
     if form in ("DOUBLE", "FLOAT"):
         return CellKind(_floating, "General", 14, "numbers beyond Excel's range")
     if is_number(form):
@@ -43,7 +43,10 @@ def kind_of(form: str) -> CellKind | None:
 
 
 class _Unrounded(float):
-    """XlsxWriter formats a number with 16 digits, and a double may need 17."""
+    """A float that is written with all its digits.
+
+    XlsxWriter formats a number with 16 digits, and a double may need 17.
+    """
 
     def __format__(self, _: str) -> str:
         return repr(float(self)).upper()

@@ -39,7 +39,10 @@ class Structure:
 
 
 def sdmx_query(rows: Rows, structure: Structure, version: int) -> str:
-    """Raises UsageError where the structure cannot be decided, or the rows do not keep to it."""
+    """A query for the rows as SDMX-CSV observations.
+
+    Raises UsageError where the structure cannot be decided, or the rows do not keep to it.
+    """
     own = {name.upper(): name for name in rows.columns}
     # Data that arrived as SDMX-CSV names its dataflow already.
     heading = [own.get(name) for name in ("DATAFLOW", "STRUCTURE_ID", "STRUCTURE", "ACTION")]

@@ -20,7 +20,7 @@ _INSTEAD = "Nothing was written: export it as .csv or .parquet."
 
 
 def write_workbook(rows: Rows, path: Path) -> list[str]:
-    """Returns a warning for each column in which figures had to become text."""
+    """Write the rows as a workbook. Returns a warning for each column in which figures had to become text."""
     for noun, count, limit in (("columns", len(rows.columns), MAX_COLUMNS), ("rows", len(rows), MAX_ROWS)):
         if count > limit:
             raise UsageError(f"There are {count:,} {noun}, and a sheet holds {limit:,}. {_INSTEAD}")

@@ -37,7 +37,10 @@ def gunzipped(delivery: InputFile, folder: Path) -> InputFile:
 
 @contextmanager
 def opened_zip(delivery: InputFile) -> Iterator[zipfile.ZipFile]:
-    """Also for workbooks. `zipfile` stops at a member's stated size, so the stated sizes can be trusted."""
+    """A delivered zip or workbook, open for the block.
+
+    `zipfile` stops at a member's stated size, so the stated sizes can be trusted.
+    """
     damaged = delivery.error("the file is damaged or cut short.")
     try:
         archive = zipfile.ZipFile(delivery.path)

@@ -117,7 +117,10 @@ def in_one_style(spelling: ValueSpelling, sample: Collection[str]) -> tuple[Valu
 
 
 def survey_decimals(values: str, mark: str, connection: duckdb.DuckDBPyConnection) -> Decimals:
-    """`values` is a query for the filled values of a column, as the text `v`."""
+    """How a column's decimals are written.
+
+    `values` is a query for the filled values of a column, as the text `v`.
+    """
     query = f"""
         WITH spelled AS (
             SELECT v, regexp_full_match(v, {literal(_code(mark))}) AS is_code,

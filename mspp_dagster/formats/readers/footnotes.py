@@ -16,7 +16,7 @@ _MARKED = re.compile(r"[#*©†¹²³]|\(?\w{1,2}\) |[^\W\d][\w .()/-]{2,30}:( |
 
 
 class Footnotes:
-    """Tells notes from data by the rows above them. In doubt a row is data."""
+    """A filter that tells notes from data by the rows above them. In doubt a row is data."""
 
     def __init__(
         self, delivery: InputFile, width: int, is_ragged: bool, above: Iterable[Sequence[str]] = ()
@@ -92,7 +92,7 @@ def remark_on(notes: Sequence[TextRecord], delivery: InputFile) -> None:
 
 
 def with_blanks(rows: Iterable[TextRecord], after: int) -> Iterator[TextRecord]:
-    """For rows that are numbered one by one from `after`: a blank record wherever a number is passed over."""
+    """The rows, numbered one by one from `after`, with a blank record wherever a number is passed over."""
     for row in rows:
         if row.line > after + 1:
             yield TextRecord(row.line - 1, [])

@@ -16,7 +16,10 @@ from mspp_dagster.formats.readers.text_table import TextTable
 
 
 def grid_table(rows: Rows, delivery: InputFile, folder: Path, stored_numbers: bool) -> TextTable:
-    """`rows` leaves blank rows out. A row with a fault ends at the field that has it."""
+    """The table of text in a grid of rows, under its header.
+
+    `rows` leaves blank rows out. A row with a fault ends at the field that has it.
+    """
     header = _header(rows, delivery)
     given = list(map(unmarked, header.fields[: extent(header)])) if header else list(delivery.shape.columns)
     given = [heading.strip() for heading in given]

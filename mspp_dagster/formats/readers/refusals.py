@@ -6,7 +6,10 @@ from mspp_dagster.formats.readers.delivery import shown
 
 
 def wrong_type(value: str, declared: str | None, mixed: bool) -> str:
-    """`mixed` says that the value could be read, if only the values above it were spelled the same way."""
+    """The message for a value that does not fit its column's type.
+
+    `mixed` says that the value could be read, if only the values above it were spelled the same way.
+    """
     if mixed:
         return f"{shown(value)} is not written like the values above it. Use one spelling in a column."
     problem = f"{shown(value)} is not {_noun(declared)}."

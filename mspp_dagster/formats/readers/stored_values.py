@@ -17,7 +17,10 @@ def unmarked(text: str) -> str:
 
 
 def from_digits(digits: str) -> str:
-    """For a number that is written out as in JSON. Its exponent gets the sign that tells it from a code."""
+    """The text of a stored number that is written out as in JSON.
+
+    Its exponent gets the sign that tells it from a code.
+    """
     if "e" in digits or "E" in digits:
         digits = re.sub("[eE](?=[0-9])", "e+", digits)
     return digits.replace(".", STORED_MARK)

@@ -81,7 +81,7 @@ def check_renames(model: Model) -> Iterator[Problem]:
 
 
 def check_publications(model: Model) -> Iterator[Problem]:
-    """Two processes that replace the same rows would undo each other."""
+    """A problem for each two processes that replace the same rows, and so would undo each other."""
     publishers = [process for process in model.processes.values() if process.publish]
     for first, second in combinations(publishers, 2):
         assert first.publish is not None
@@ -111,7 +111,10 @@ def _gaps(periods: Span, writers: list[Process]) -> list[Span]:
 
 
 def check_reach(model: Model) -> Iterator[Problem]:
-    """No read takes a period that its source will never have. One that is yet to come is waited for."""
+    """A problem for each read of a period that its source will never have.
+
+    One that is yet to come is waited for.
+    """
     readers: list[Process | Subject] = [*model.processes.values(), *model.subjects.values()]
     for reader in readers:
         noun = "process" if isinstance(reader, Process) else "subject"

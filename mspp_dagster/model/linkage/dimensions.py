@@ -22,7 +22,7 @@ class ChosenRate(NamedTuple):
 
 
 def choose_rate(pairs: Pairs, left: str, entry: RateEntry) -> ChosenRate:
-    """Raises UsageError unless the entry means exactly one rate."""
+    """The rate that a dimension's entry means. Raises UsageError unless it means exactly one."""
     if reason := pairs.why_not(left, entry.right):
         raise UsageError(reason)
     pair = pairs.all[left, entry.right]

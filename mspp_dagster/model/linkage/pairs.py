@@ -37,12 +37,12 @@ class Pair:
 
     @property
     def strata(self) -> tuple[Stratum, ...]:
-        """With the columns of the left's first table."""
+        """The pair's strata, with the columns of the left's first table."""
         return next(iter(self.strata_by_table.values()))
 
     @property
     def name(self) -> str:
-        """As a work item, and in the journal."""
+        """The pair's name as a work item, and in the journal."""
         return f"{KIND}:{self.left}.{self.right}"
 
     @cached_property

@@ -19,7 +19,10 @@ _DAY = timedelta(days=1)
 
 
 def calendar_of(weekdays: Sequence[str], exceptions: Sequence[str], files: ModelFiles) -> Calendar | None:
-    """Raises ValueError with a message for the user."""
+    """The calendar of these working days and exceptions, or None if it has every day.
+
+    Raises ValueError with a message for the user.
+    """
     holidays: set[date] = set()
     for text in exceptions:
         holidays.update(

@@ -161,7 +161,7 @@ class Calendar:
         return any(self.is_open(date.fromordinal(day)) for day in days)
 
     def shift(self, period: Period, periods: int) -> Period:
-        """Counting only those that it has."""
+        """The period so many later or earlier, counting only those that the calendar has."""
         for _ in range(abs(periods)):
             while (period := period.shift(1 if periods > 0 else -1)) not in self:
                 pass
@@ -182,7 +182,7 @@ class Span:
     calendar: Calendar | None = None
 
     def within(self, calendar: Calendar | None) -> "Span":
-        """Those of its periods that the calendar has too. Its ends are then among them."""
+        """The span of its periods that the calendar has too. Its ends are then among them."""
         if calendar is None:
             return self
         both = calendar & self.calendar if self.calendar else calendar

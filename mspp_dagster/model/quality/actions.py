@@ -37,7 +37,10 @@ def fires(action: ActionEntry, before: str, after: str, is_new_data: bool) -> bo
 
 
 def recovers(action: ActionEntry, before: str, after: str) -> bool:
-    """Undefined is no recovery: nothing is known then."""
+    """Whether a change of state is a recovery for which the action fires.
+
+    Undefined is no recovery: nothing is known then.
+    """
     return (
         action.recovery and action.end == before and after != UNDEFINED and severity(after) < severity(before)
     )

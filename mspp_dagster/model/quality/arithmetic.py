@@ -22,7 +22,7 @@ def _bits(value: Fraction) -> int:
 
 
 def power(base: Fraction, exponent: Fraction) -> Fraction:
-    """Exact whenever the result is a fraction. An irrational one has 60 digits."""
+    """A power, which is exact whenever the result is a fraction. An irrational one has 60 digits."""
     if base in (0, 1):
         return base ** (1 if exponent > 0 else -1 if exponent else 0)
     if _bits(base) * abs(exponent) > _MOST_BITS:

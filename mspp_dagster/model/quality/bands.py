@@ -26,7 +26,7 @@ class Bands:
 
     @staticmethod
     def of(entry: BandsEntry) -> "Bands":
-        """Raises ValueError with a message for the user."""
+        """The bands that an entry writes. Raises ValueError with a message for the user."""
         written = [(state, *ends) for state in (NORMAL, WARNING, CRITICAL) for ends in getattr(entry, state)]
         if not written:
             raise ValueError("It needs a range, like {normal: [0.97, 1], critical: [0, 0.97]}.")
@@ -39,7 +39,10 @@ class Bands:
         )
 
     def assess(self, value: Fraction | None) -> str:
-        """In several ranges it takes the better, between two the worse, and outside all the nearest."""
+        """The state of a value.
+
+        In several ranges it takes the better, between two the worse, and outside all the nearest.
+        """
         if value is None:
             return UNDEFINED
         if inside := [band.state for band in self.bands if band.low <= value <= band.high]:

@@ -68,7 +68,10 @@ class Metric:
         return {step.rule for step in self.steps if isinstance(step, _Operand)}
 
     def measure(self, counts: Mapping[str, Count]) -> Fraction | None:
-        """None is undefined: a division by zero, or a rule without counts."""
+        """The metric's value for these counts.
+
+        None is undefined: a division by zero, or a rule without counts.
+        """
         stack: list[Fraction] = []
         try:
             for step in self.steps:
@@ -84,7 +87,7 @@ class Metric:
 
 
 def share_passed(rules: Iterable[str]) -> Metric:
-    """Of all the rows that these rules judged."""
+    """The metric for the share that passed, of all the rows that these rules judged."""
     names = list(rules)
     sums = (
         (Fraction(0), *(step for name in names for step in (_Operand(name, part), _SUMS["+"])))
@@ -94,7 +97,7 @@ def share_passed(rules: Iterable[str]) -> Metric:
 
 
 def parse_metric(text: str, rules: Iterable[str]) -> Metric:
-    """Raises ValueError with a message for the user."""
+    """The metric that a text of DQMDL stands for. Raises ValueError with a message for the user."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"It is longer than {MAX_LENGTH:,} characters.")
     parser = _Parser(text, {same_name(name): name for name in rules})

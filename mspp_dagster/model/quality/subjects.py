@@ -72,7 +72,7 @@ class Subject:
 
     @cached_property
     def own_rules(self) -> Mapping[str, RuleEntry]:
-        """Those that run here."""
+        """The rules that run here, and are not evaluated elsewhere."""
         return {name: rule for name, rule in self.entry.rules.items() if self.reads and runs(rule)}
 
     @cached_property

@@ -262,7 +262,10 @@ class ModelFile(PartFile):
 
 
 class _AsTyped(GenerateJsonSchema):
-    """An editor offers a default as the value, and a model takes no PT10S."""
+    """A generator of JSON Schema that writes durations as a user types them.
+
+    An editor offers a default as the value, and a model takes no PT10S.
+    """
 
     def encode_default(self, dft: Any) -> Any:
         return f"{dft.total_seconds():.0f}s" if isinstance(dft, timedelta) else super().encode_default(dft)

@@ -37,7 +37,10 @@ class Workflow:
         return self.entry.events or EventsEntry()
 
     def source(self, name: str) -> SourceEntry:
-        """With the workflow's defaults. The empty name is that of events which are handed over directly."""
+        """A source's entry with the workflow's defaults.
+
+        The empty name is that of events which are handed over directly.
+        """
         own = self.entry.sources.get(name) or SourceEntry()
         form = self.events if self.is_mapped else self.log
         defaults = {"read": self.entry.read, "timezone": form.timezone}
@@ -72,7 +75,7 @@ class Workflow:
 
     @property
     def final_steps(self) -> list[str]:
-        """Those whose completion terminates an instance."""
+        """The steps whose completion terminates an instance."""
         if self.entry.ends_with or self._maps_end:
             return self.entry.ends_with
         return [step for step in self.steps if not self.entry.flow.get(step)]

@@ -39,7 +39,7 @@ class Member:
 
 
 def layout(text: str) -> YamlNode | None:
-    """None for a text without a document. Raises yaml.YAMLError."""
+    """The root node of a YAML text, or None for one without a document. Raises yaml.YAMLError."""
     events = yaml.parse(text, yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader)
     first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
     return _Reader(text, events).node(first) if first else None

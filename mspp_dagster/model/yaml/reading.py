@@ -48,7 +48,7 @@ class Checked(Generic[E]):
 
     @property
     def whole(self) -> bool:
-        """False when something was left out, so that what now seems to be missing may not be."""
+        """Whether nothing was left out. Otherwise, what now seems to be missing may not be."""
         return self.entry is not None and not self.dropped
 
     def lost(self, key: str) -> bool:

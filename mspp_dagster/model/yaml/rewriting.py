@@ -25,7 +25,7 @@ class LayoutError(Exception):
 
 
 def parsed(text: str, name: str = "YAML") -> Any:
-    """As the model reads it. Raises ModelError, also for a key that is given twice."""
+    """The data of a YAML text, as the model reads it. Raises ModelError, also for a key given twice."""
     twice: list[Any] = []
     data = read_document(ModelFiles(Path()).replaced(name, text.encode()), name, twice)[0]
     if twice:

@@ -18,7 +18,7 @@ DIGITS = ValueSpelling(
 
 
 def bare_numbers(decimal: str | None, stored: bool) -> list[ValueSpelling]:
-    """For identifiers that went through floating point on their way, as in 12.0."""
+    """The spellings of identifiers that went through floating point on their way, as in 12.0."""
     marks = [decimal] if decimal else [POINT, COMMA]
     return [_number(None, mark, True, plain=mark == POINT, stored=stored, bare=True) for mark in marks]
 

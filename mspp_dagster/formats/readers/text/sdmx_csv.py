@@ -26,7 +26,10 @@ _AS_THEY_ARE = "To load the rows as they are and apply them in a process, put AC
 
 
 def component(heading: str) -> str:
-    """Without the separator of `STRUCTURE[;]` or the label of `OBS_VALUE: Value`."""
+    """The component that a heading names, in capitals.
+
+    It is without the separator of `STRUCTURE[;]` or the label of `OBS_VALUE: Value`.
+    """
     return re.split(r"[\[:]", heading)[0].strip().upper()
 
 
@@ -42,7 +45,10 @@ def is_measure(heading: str) -> bool:
 
 
 def identifying(headings: Sequence[str]) -> list[str]:
-    """Those that may tell observations apart. Without the data structure, that includes most attributes."""
+    """The headings that may tell observations apart.
+
+    Without the data structure, that includes most attributes.
+    """
     return [
         name for name in headings if not re.match("OBS_|ACTION$|LAST.UPDATE$|_LINE$|_FILE$", component(name))
     ]
@@ -51,7 +57,7 @@ def identifying(headings: Sequence[str]) -> list[str]:
 def write_table(
     table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
-    """`write_typed`, under the rules of SDMX-CSV if the table has its headings."""
+    """Type and write a table as `write_typed` does, under the rules of SDMX-CSV if it has its headings."""
     if not is_sdmx(table.names):
         return write_typed(table, delivery, connection, write)
     delivery = replace(

@@ -10,7 +10,7 @@ DAMAGED = "the workbook is damaged or cut short."
 
 
 class Fault(NamedTuple):
-    """It is an error only in the header or the data, not in a title."""
+    """What is wrong with a cell. It is an error only in the header or the data, not in a title."""
 
     message: str
 
@@ -35,7 +35,10 @@ class RowInProgress:
         self._fault: str | None = None
 
     def put(self, position: int, value: str | Fault, times: int = 1) -> None:
-        """Cells come from left to right. An empty one costs nothing, wherever it claims to be."""
+        """Add a cell, or several alike.
+
+        Cells come from left to right. An empty one costs nothing, wherever it claims to be.
+        """
         if self._fault:
             return
         if isinstance(value, Fault):

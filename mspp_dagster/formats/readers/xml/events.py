@@ -21,7 +21,10 @@ _NO_ENTITIES = "Entities and default values from a DOCTYPE are not expanded. Del
 
 
 def tags(file: IO[str] | IO[bytes], delivery: InputFile, with_lines: bool = True) -> Iterator[Tag]:
-    """`with_lines` is false for a workbook, where the lines of its parts mean nothing to the user."""
+    """The tags of an XML file, as a stream.
+
+    `with_lines` is false for a workbook, where the lines of its parts mean nothing to the user.
+    """
     names: dict[str, str] = {}
     parser = expat.ParserCreate(intern=names)
     found: list[Tag] = []

@@ -39,7 +39,7 @@ def field_name(tag: str, attributes: dict[str, str]) -> str | None:
 
 
 def own_attributes(attributes: dict[str, str]) -> Fields:
-    """Without those that speak to the parser."""
+    """An element's attributes by their local names, without those that speak to the parser."""
     return [
         (name.rpartition(":")[2], value)
         for name, value in attributes.items()
@@ -48,7 +48,7 @@ def own_attributes(attributes: dict[str, str]) -> Fields:
 
 
 def outline(stream: Iterator[Tag], delivery: InputFile) -> XmlOutline:
-    """That of the document, whose only child is the root element."""
+    """The outline of the document, whose only child is the root element."""
     path, paths = [(XmlOutline(""), 0)], 0
     for serial, (name, attributes, text, line) in enumerate(stream, 1):
         parent, parent_serial = path[-1]
