@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from textwrap import dedent
 
 import dagster as dg
 import pytest
@@ -197,7 +198,7 @@ def test_a_team_merges_it_with_assets_of_its_own_on_both_sides(folder, platform)
 def test_the_module_opens_its_project_only_when_dagster_looks_for_the_definitions(folder, monkeypatch):
     build_chain(folder)
     monkeypatch.setenv("MSPP_PROJECT", str(folder.root / "no-such-project"))
-    script = """if True:
+    script = """
         import os, sys
         from dagster._core.workspace.autodiscovery import loadable_targets_from_python_module
         from mspp_dagster.definitions import build_definitions
@@ -208,5 +209,5 @@ def test_the_module_opens_its_project_only_when_dagster_looks_for_the_definition
 
         print(target.attribute, target.target_definition is defs, defs.resolve_assets_def("total").key.path)
     """
-    done = subprocess.run([sys.executable, "-c", script, folder.root], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", dedent(script), folder.root], capture_output=True, text=True)
     assert done.stdout == "defs True ['total']\n", done.stderr

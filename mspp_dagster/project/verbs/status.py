@@ -1,16 +1,11 @@
 """The verbs that answer questions about the present: status, why and impact."""
 
-from typing import TYPE_CHECKING
-
 from mspp_dagster.control.status.collection_status import Status, read_statuses
 from mspp_dagster.control.status.impact import Reached, whole_impact
 from mspp_dagster.control.status.why import Explainer, Explanation
 from mspp_dagster.model import selection
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.verbs.base import Verbs
-
-if TYPE_CHECKING:
-    pass
 
 
 class StatusVerbs(Verbs):
