@@ -47,6 +47,7 @@ def owner_of(due: Sequence[Item], instance: dg.DagsterInstance) -> str | None:
 
 
 def is_long(due: Sequence[Item]) -> bool:
+    """Whether due work is too much for the condition, or has an item without an asset."""
     return len(due) > _FEW or not all(isinstance(item, ProcessItem) and item.outputs for item in due)
 
 
@@ -77,13 +78,17 @@ def reason_to_hold(instance: dg.DagsterInstance, tags: Mapping[str, str] = UNATT
 
 
 class DuePartitions:
-    """Asks the repository once per tick, for all assets."""
+    """The partitions of each asset that are due and allowed.
+
+    Asks the repository once per tick, for all assets.
+    """
 
     def __init__(self, mspp: MsppResource) -> None:
         self._mspp = mspp
         self._latest: tuple[datetime, dict[str, set[str | None]]] | None = None
 
     def partitions(self, context: dg.AutomationContext[Any], dataset: str) -> set[str | None]:
+        """The keys of a dataset's partitions to request in this tick."""
         latest = self._latest
         if latest is None or latest[0] != evaluation_time(context):
             latest = self._latest = evaluation_time(context), self._ask(instance_of(context))
@@ -100,6 +105,8 @@ class DuePartitions:
 
 
 class DueAndAllowed(dg.AutomationCondition[dg.AssetKey]):
+    """The automation condition that requests the partitions which the repository says can run."""
+
     def __init__(self, survey: DuePartitions) -> None:
         self._survey = survey
 

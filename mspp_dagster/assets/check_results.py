@@ -25,6 +25,8 @@ Findings = dict[Collection, list[Finding]]
 
 
 class CheckResults:
+    """The check results that Dagster has yet to be told."""
+
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
         self._findings: Findings = {}
@@ -38,10 +40,14 @@ class CheckResults:
             self._findings[Collection(dataset, _SUMMARY)] = [finding for _, finding in witnesses.values()]
 
     def outdated(self) -> list[Collection]:
+        """The collections whose checks Dagster shows otherwise than they stand."""
         return self._mirror.shown_checks.differing(self._findings)
 
     def events(self, seconds: float) -> Iterator[dg.AssetCheckEvaluation]:
-        """Dagster takes one result per check, partition and run, so call this once in a run."""
+        """The evaluations that bring Dagster up to date, for up to so many seconds.
+
+        Dagster takes one result per check, partition and run, so call this once in a run.
+        """
         until = time.monotonic() + seconds
         by_dataset: dict[str, list[Collection]] = {}
         for collection in self.outdated():
@@ -75,10 +81,11 @@ class CheckResults:
 def own_results(
     mirror: Mirror, collections: Sequence[Collection], selected: Container[str]
 ) -> Iterator[dg.AssetCheckResult]:
-    """For the step of their asset: one result per check, that of the latest which fails it, if any does.
+    """The check results for the step of these collections' asset: one per check, that of the latest which
+    fails it, if any does.
 
-    Dagster files them under the time at which the run was launched, so later results may hide them,
-    and they may displace the witnesses. The job that shows checks therefore follows up.
+    Dagster files them under the time at which the run was launched, so later results may hide them, and they
+    may displace the witnesses. The job that shows checks therefore follows up.
     """
     status_checker = mirror.unattended.status_checker()
     found = [

@@ -20,6 +20,7 @@ from mspp_dagster.resources.project import MsppResource
 
 
 def dataset_assets(model: Model, mspp: MsppResource) -> list[dg.AssetsDefinition]:
+    """An asset for each dataset of the model, with its partitions, dependencies and checks."""
     plan, edges, checks = Plan(model), dependencies(model), checks_of(model)
     condition = DueAndAllowed(DuePartitions(mspp))
     return [

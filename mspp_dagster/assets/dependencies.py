@@ -23,6 +23,8 @@ _SAMPLE = 800
 
 @dataclass
 class Dependency:
+    """An edge from one dataset to another that it is built from, with the reads behind it."""
+
     reader: Dataset
     source: Dataset
     reads: list[tuple[Process, Read]] = field(default_factory=list)
@@ -58,17 +60,21 @@ def _reach(period: Period, source: Period, latest: bool) -> int:
 
 @dataclass(frozen=True)
 class Dependencies:
+    """The edges between the model's assets, by the name of the reader."""
+
     shown: dict[str, list[Dependency]]
     hidden: dict[str, list[Dependency]]
     """Edges that would close a cycle between assets."""
 
     def of(self, dataset: str) -> list[dg.AssetDep]:
+        """A dataset's shown edges, as Dagster's dependencies with their partition mappings."""
         return [
             dg.AssetDep(edge.source.name, partition_mapping=_mapping(edge)) for edge in self.shown[dataset]
         ]
 
 
 def dependencies(model: Model) -> Dependencies:
+    """The edges that the model's reads give, with enough of them hidden to leave no cycle."""
     edges: dict[tuple[str, str], Dependency] = {}
     for process in model.processes.values():
         for target in process.writes:

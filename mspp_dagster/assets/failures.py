@@ -19,6 +19,8 @@ _LISTED = 20
 
 
 class ProcessFailure(dg.Failure):
+    """The failure of a step in which processes failed."""
+
     def __init__(self, failed: Sequence[Failed]) -> None:
         self.failed = failed
         # The process's own retries have been used.
@@ -26,6 +28,7 @@ class ProcessFailure(dg.Failure):
 
 
 def fail(instance: dg.DagsterInstance, run_id: str, failed: Sequence[Failed]) -> ProcessFailure:
+    """The failure for a step to raise. The run is tagged, to say that the repository has recorded it."""
     tag_run(instance, run_id, {RECORDED_TAG: "true"})
     return ProcessFailure(failed)
 
@@ -47,7 +50,7 @@ def alert_hook(context: dg.HookContext) -> None:
 
 
 def failure_hook(datasets: Sequence[str] = ()) -> dg.HookDefinition:
-    """For a step that builds these datasets, or any."""
+    """The hook that mails a failure, for a step that builds these datasets, or any."""
 
     @dg.failure_hook(name=f"mspp_mail_failure_{'_'.join(datasets) or 'any'}", required_resource_keys={"mspp"})
     def mail_failure(context: dg.HookContext) -> None:
@@ -81,7 +84,7 @@ def _tell_of_processes(unattended: UnattendedProject, failed: Sequence[Failed], 
 
 
 def tell_of_run(unattended: UnattendedProject, datasets: Sequence[str], run_id: str, cause: str) -> None:
-    """For a failure outside any process, which the runner knows nothing of."""
+    """Queue a mail to the owners about a failure outside any process, which the runner knows nothing of."""
     everyone = list(unattended.session.model.datasets)
     unattended.tell_owners(
         datasets or everyone,

@@ -24,7 +24,7 @@ _COLUMNS = ("left", "right", "identifier", "left_column", "right_column", "perio
 
 
 def linkage_definitions(model: Model) -> dg.Definitions:
-    """Nothing, unless two datasets share an identifier."""
+    """The linkage asset and its sensor. There are none unless two datasets share an identifier."""
     sources = _sources(Pairs(model))
     if not sources:
         return dg.Definitions()

@@ -27,7 +27,10 @@ _PREVIEW_WIDTH = 200
 
 
 def code_version(plan: Plan, dataset: str) -> str:
-    """Dagster has one per asset, so the first period of each writer stands for the rest."""
+    """A digest of the recipes that write a dataset.
+
+    Dagster has one per asset, so the first period of each writer stands for the rest.
+    """
     writers = plan.model.writers[dataset]
     items = (
         plan.item(writer, None if writer.periods is None else writer.periods.first) for writer in writers
@@ -36,6 +39,8 @@ def code_version(plan: Plan, dataset: str) -> str:
 
 
 class BuildDescriber:
+    """Describes builds to Dagster: their data versions, tags and metadata."""
+
     def __init__(
         self, session: Session, instance: dg.DagsterInstance, upstream: Mapping[str, Sequence[str]]
     ) -> None:
@@ -47,6 +52,7 @@ class BuildDescriber:
         self._prefix = session.repository.identity[:8] + "."
 
     def close(self) -> None:
+        """Close the engine, if one was opened to look at the data."""
         if self._engine is not None:
             self._engine.close()
 
@@ -60,9 +66,11 @@ class BuildDescriber:
         return Plan(self._session.model)
 
     def data_version(self, version: int) -> str:
+        """A version's number as Dagster's data version."""
         return f"{self._prefix}{version}"
 
     def tags(self, build: Build) -> dict[str, str]:
+        """The tag by which a materialization names its build's run."""
         return {RUN_TAG: f"{self._prefix}{build.run}"}
 
     def run_shown_by(self, record: dg.EventLogRecord | None) -> int:
@@ -71,7 +79,7 @@ class BuildDescriber:
         return int(tag.removeprefix(self._prefix)) if tag.startswith(self._prefix) else 0
 
     def event(self, build: Build) -> dg.AssetMaterialization:
-        """For a build that no step of its asset made."""
+        """The materialization for a build that no step of its asset made."""
         plan, name = self._session.plan, build.collection.dataset
         writer = plan.writer(build.collection)
         code = (
@@ -96,6 +104,7 @@ class BuildDescriber:
         )
 
     def metadata(self, build: Build) -> dict[str, Any]:
+        """What Dagster shows of a build: its version, rows, process, sources and contents."""
         version = build.version
         sources = (f"{source.collection} v{source.version}" for source in build.sources)
         facts = {

@@ -24,7 +24,7 @@ _BATCH = 50
 
 
 def step_origin(run_id: str, dataset: str) -> str:
-    """Marks the builds that a step is about to show by itself."""
+    """The origin that marks the builds which a step is about to show by itself."""
     return f"dagster:{run_id}:{dataset}"
 
 
@@ -32,6 +32,7 @@ def step_origin(run_id: str, dataset: str) -> str:
 def open_mirror(
     mspp: MsppResource, unattended: UnattendedProject, instance: dg.DagsterInstance
 ) -> Iterator["Mirror"]:
+    """A mirror of the project in this instance, for the `with` block."""
     describer = BuildDescriber(unattended.session, instance, mspp.upstream)
     try:
         yield Mirror(unattended, instance, describer)
@@ -40,7 +41,10 @@ def open_mirror(
 
 
 class Mirror:
-    """Its generators give events for the caller to store, each before the next is asked for."""
+    """Tells one Dagster instance of the builds that it has not shown yet.
+
+    Its generators give events for the caller to store, each before the next is asked for.
+    """
 
     def __init__(
         self, unattended: UnattendedProject, instance: dg.DagsterInstance, describer: BuildDescriber
@@ -62,7 +66,10 @@ class Mirror:
         return count
 
     def new_builds(self, seconds: float = math.inf) -> Iterator[dg.AssetMaterialization]:
-        """In the order of their commits. It stops before one that a running step is about to show."""
+        """The materializations of the builds that are not shown yet, in the order of their commits.
+
+        It stops before one that a running step is about to show.
+        """
         until, cursor = time.monotonic() + seconds, f"{self._name}/builds"
         while time.monotonic() < until:
             with self.lock():

@@ -21,6 +21,7 @@ _MOST_DAYS: dict[Frequency, int] = {"year": 366, "half": 184, "quarter": 92, "mo
 
 
 def partitions_of(model: Model, dataset: Dataset) -> dg.TimeWindowPartitionsDefinition | None:
+    """A dataset's periods as time windows, without its calendar's days off. None if it has no periods."""
     span = dataset.periods
     if span is None:
         return None
@@ -51,7 +52,9 @@ def _exclusions(span: Span, zone: ZoneInfo) -> list[str | datetime]:
 
 
 def freshness_of(dataset: Dataset) -> dg.FreshnessPolicy | None:
-    """A dataset that is always on time goes at most a period and its deadline between two builds.
+    """The freshness policy of a dataset with a deadline.
+
+    A dataset that is always on time goes at most a period and its deadline between two builds.
 
     Dagster's policy knows no days off, so one with a calendar has none.
     """

@@ -16,6 +16,8 @@ _MOST_WAITING = 20
 
 
 class RunLog(Observer):
+    """The observer that writes to a Dagster run's log, up to a limit of lines."""
+
     def __init__(self, log: dg.DagsterLogManager) -> None:
         self._log = log
         self._lines = 0
@@ -38,16 +40,18 @@ class RunLog(Observer):
             self._log.error(f"{run_end.item} failed: {run_end.error}")
 
     def warn_of_model(self, unattended: UnattendedProject) -> None:
+        """Log a warning if the model on disk has errors."""
         if unattended.problems:
             self._log.warning(model_trouble(unattended))
 
     def note_waiting(self, report: RunReport) -> None:
+        """Log the first of the things that wait for a reason of their own, each with its next step."""
         for wait in [waiting for waiting in report.waiting if not waiting.knock_on][:_MOST_WAITING]:
             step = f" Next: {wait.next}" if wait.next else ""
             self._log.info(f"{wait.title} waits: {wait.reason}.{step}")
 
 
 def model_trouble(unattended: UnattendedProject) -> str:
-    """Empty when the model on disk is right."""
+    """The errors of the model on disk as a message, which is empty when it has none."""
     errors = "\n".join(map(str, unattended.problems))
     return f"The model on disk has errors, so the last good one is running.\n{errors}" if errors else ""

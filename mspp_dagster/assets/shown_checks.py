@@ -25,14 +25,17 @@ def _fields(collection: Collection, finding: Finding) -> dict[str, Any]:
 
 
 def check_result(collection: Collection, finding: Finding) -> dg.AssetCheckResult:
-    """For the step of the collection's own asset."""
+    """A finding as a check result, for the step of the collection's own asset."""
     return dg.AssetCheckResult(**_fields(collection, finding))
 
 
 def check_evaluation(
     collection: Collection, finding: Finding, latest: dg.EventLogRecord | None
 ) -> dg.AssetCheckEvaluation:
-    """For any other step. Without its target, the partition's latest materialization, it shows as missing."""
+    """A finding as a check evaluation, for any other step.
+
+    Without its target, the partition's latest materialization, it shows as missing.
+    """
     target = None
     if latest:
         target = CheckTarget(storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp)
@@ -42,13 +45,17 @@ def check_evaluation(
 
 
 class ShownChecks:
-    """A digest per partition, kept in the Dagster instance. Write only under the mirror's lock."""
+    """Which findings Dagster shows, as a digest per partition that is kept in the instance.
+
+    Write only under the mirror's lock.
+    """
 
     def __init__(self, instance: dg.DagsterInstance, prefix: str) -> None:
         self._instance = instance
         self._prefix = f"{prefix}/checks/"
 
     def differing(self, findings: Mapping[Collection, Sequence[Finding]]) -> list[Collection]:
+        """The collections whose findings are not those that Dagster shows."""
         shown = self._read({collection.dataset for collection in findings})
         return [
             collection
@@ -57,7 +64,10 @@ class ShownChecks:
         ]
 
     def note(self, findings: Mapping[Collection, Sequence[Finding]]) -> None:
-        """An empty list says that a partition shows none: a materialization clears them."""
+        """Record these findings as shown.
+
+        An empty list says that a partition shows none: a materialization clears them.
+        """
         shown = self._read({collection.dataset for collection in findings})
         for collection, found in findings.items():
             shown[collection.dataset][collection.period] = _digest(found)

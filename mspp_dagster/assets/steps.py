@@ -21,7 +21,10 @@ Event = dg.MaterializeResult[Any] | dg.AssetCheckResult | dg.AssetMaterializatio
 
 
 def run_step(context: dg.AssetExecutionContext, mspp: MsppResource, dataset: str) -> Iterator[Event]:
-    """A refusal gives no output and fails nothing, so a partition that was green stays green."""
+    """Build a dataset's partition, or run its checks, and give the events for Dagster.
+
+    A refusal gives no output and fails nothing, so a partition that was green stays green.
+    """
     log, run_id = RunLog(context.log), context.run.run_id
     trigger = _trigger(context.run.tags)
     builds = bool(context.selected_asset_keys)

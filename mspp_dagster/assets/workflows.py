@@ -14,14 +14,17 @@ _PREFIX = "workflows"
 
 
 def workflow_key(name: str) -> dg.AssetKey:
+    """The key of a workflow's asset."""
     return dg.AssetKey([_PREFIX, name])
 
 
 def workflow_assets(model: Model) -> list[dg.AssetsDefinition]:
+    """An asset for each workflow of the model."""
     return [_asset(name) for name in model.workflows]
 
 
 def figures(report: Report, loaded: Loaded) -> dict[str, Any]:
+    """The metadata of a workflow's materialization: its totals, and what the load added."""
     counts = {name: getattr(report, name) for name in ("instances", "events", "variants", "rejected")}
     return counts | {"added": loaded.added, "new SLA breaches": loaded.alerts}
 

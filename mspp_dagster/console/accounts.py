@@ -13,7 +13,10 @@ from mspp_dagster.work.items import Actor
 
 
 class CurrentAccounts:
-    """Follows a change of the repository, so that a user removed after a move is locked out at once."""
+    """Gives the accounts of the project's present repository.
+
+    It follows a change of that, so that a user removed after a move is locked out at once.
+    """
 
     def __init__(self, project_cache: ProjectCache, model: Model) -> None:
         self._project_cache = project_cache

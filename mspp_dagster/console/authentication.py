@@ -23,6 +23,8 @@ class ForbiddenError(RefusedError):
 
 @dataclass(frozen=True)
 class Visitor:
+    """The user behind a request, with their rights and the way in which they were identified."""
+
     actor: Actor
     rights: frozenset[Right]
     way: Way
@@ -35,7 +37,10 @@ class Visitor:
                 )
 
     def text_of(self, error: Exception) -> str:
-        """An error of a run can quote records, and one of the model its code and its settings."""
+        """An error's text, or a stand-in if this user may not see it.
+
+        An error of a run can quote records, and one of the model its code and its settings.
+        """
         if isinstance(error, ModelError) and Right.EDIT not in self.rights:
             return _BROKEN
         quotes_data = isinstance(error, RunError) and not isinstance(error, PrunedError)
@@ -43,6 +48,8 @@ class Visitor:
 
 
 class Authenticator:
+    """Tells who is behind a request, and keeps the login link of a project without users."""
+
     def __init__(
         self,
         accounts: Callable[[], Accounts],
@@ -68,11 +75,11 @@ class Authenticator:
         return f"/login?token={self._link}"
 
     def has_link(self) -> bool:
-        """The link names nobody, so it ends with the first user."""
+        """Whether the login link works. It names nobody, so it ends with the first user."""
         return self.settings.proxy is None and not self.accounts.all()
 
     def use_link(self, token: str) -> str | None:
-        """The secret of a new login."""
+        """Use up the login link, and return the secret of a new login. None for a wrong token."""
         if not _same(token, self._link) or not self.has_link():
             return None
         self._link, secret = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
@@ -86,7 +93,10 @@ class Authenticator:
         self.accounts.log_out(secret)
 
     def identify(self, request: HTTPConnection) -> Visitor | None:
-        """Asks the repository each time, so that a removal or a new role counts at once."""
+        """The user behind a request, or None.
+
+        It asks the repository each time, so that a removal or a new role counts at once.
+        """
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and (user := self.accounts.holder_of(token.strip())):
             return self._visitor(user, "token")

@@ -9,7 +9,7 @@ from functools import cache
 
 
 def as_svg(specification: str) -> str | None:
-    """None if Vega died of it."""
+    """A Vega-Lite specification drawn as SVG, or None if Vega died of it."""
     try:
         return _painter().submit(_draw, specification).result()
     except BrokenExecutor:

@@ -29,10 +29,12 @@ _LOOK = {
 
 
 def chart(specification: Mapping[str, Any], description: str) -> Markup:
-    """Users' text belongs in `data.values` only: a field's name or an expression is code to Vega.
+    """A specification drawn as SVG for a page.
 
-    A mark's `description` channel, by default its values, becomes its tooltip. The `href` channel is
-    not drawn, so put links in a table beside the chart.
+    Users' text belongs in `data.values` only: a field's name or an expression is code to Vega.
+
+    A mark's `description` channel, by default its values, becomes its tooltip. The `href` channel is not
+    drawn, so put links in a table beside the chart.
     """
     text = json.dumps(_printable({"config": _LOOK, **specification}), allow_nan=False)
     try:

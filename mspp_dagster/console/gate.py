@@ -39,6 +39,8 @@ def is_under(path: str, prefix: str) -> bool:
 
 
 class RequestGate:
+    """The application that checks each request, and passes it on to the console or to Dagster's UI."""
+
     def __init__(
         self, console: ASGIApp, dagster: ASGIApp, authenticator: Authenticator, hosts: Set[str]
     ) -> None:

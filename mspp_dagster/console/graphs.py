@@ -16,7 +16,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class Box(NamedTuple):
-    """From its top left corner."""
+    """Where a node is drawn, from its top left corner."""
 
     x: float
     y: float
@@ -25,6 +25,8 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
+    """Where an edge is drawn, in the terms of SVG."""
+
     path: str
     """For the `d` of a path."""
     head: str
@@ -35,6 +37,8 @@ class Arrow(NamedTuple):
 
 @dataclass(frozen=True)
 class GraphLayout(Generic[Node]):
+    """The size of a diagram, and the places of its boxes and arrows."""
+
     width: float
     height: float
     boxes: dict[Node, Box]
@@ -50,7 +54,10 @@ def lay_out(
     engine: Literal["dot", "neato", "circo"] = "dot",
     gap: float = 36,
 ) -> GraphLayout[Node]:
-    """Sizes are in pixels, and `labels` go with the edges. Keep to about a hundred nodes."""
+    """Place the nodes and edges of a graph.
+
+    Sizes are in pixels, and `labels` go with the edges. Keep to about a hundred nodes.
+    """
     numbers = {node: number for number, node in enumerate(nodes)}
     numbered = tuple(
         (numbers[source], numbers[target], labels[index] if labels else None)

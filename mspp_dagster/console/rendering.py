@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def url(path: str, /, **parameters: object) -> str:
-    """Parameters that are None or empty are left out, and a list repeats its name."""
+    """A path with a query. Parameters that are None or empty are left out, and a list repeats its name."""
     given = {name: value for name, value in parameters.items() if value is not None and value != ""}
     return f"{path}?{urlencode(given, doseq=True)}".rstrip("?")
 
@@ -41,7 +41,10 @@ class ListPage(Generic[T]):
 
 
 def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:
-    """Whole numbers in full. Others to `digits` places, or more where they would look whole."""
+    """A number for a page, with whole numbers in full.
+
+    Others to `digits` places, or more where they would look whole.
+    """
     if value is None:
         return "–"  # noqa: RUF001
     if not math.isfinite(value):
@@ -57,7 +60,7 @@ def number(value: float | Decimal | Fraction | None, digits: int = 4) -> str:
 
 
 def percent(share: float | Fraction | None) -> str:
-    """Never 100% or 0% for what is not."""
+    """A share as a percentage, which is never 100% or 0% for what is not."""
     if share is None or not math.isfinite(share):
         return number(share)
     text = f"{float(share):.1%}"
@@ -75,7 +78,7 @@ def duration(seconds: float | None) -> str:
 
 @jinja2.pass_context
 def moment(context: jinja2.runtime.Context, at: datetime | None) -> str:
-    """In the project's time zone."""
+    """A time for a page, in the project's time zone."""
     zone = ZoneInfo(context["visit"].server_state.model.settings.timezone)
     return number(None) if at is None else f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 

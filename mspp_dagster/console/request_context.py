@@ -51,6 +51,8 @@ def local_path(wanted: str) -> str:
 
 
 class RequestContext:
+    """One request: its user, the project as they may see it, and the ways to answer."""
+
     def __init__(self, request: Request) -> None:
         self.request = request
         self.server_state: ServerState = request.app.state.server_state
@@ -61,7 +63,10 @@ class RequestContext:
 
     @cached_property
     def project(self) -> Project:
-        """It is closed once the answer has been sent, so rows may be streamed from it."""
+        """The project, acting as this user.
+
+        It is closed once the answer has been sent, so rows may be streamed from it.
+        """
         return self.server_state.project_cache.project(self.actor)
 
     def may(self, right: Right | str) -> bool:
@@ -72,7 +77,9 @@ class RequestContext:
 
     @property
     def protection_warnings(self) -> list[str]:
-        """For an answer that may lack rows or figures, so that a program does not take it for the whole."""
+        """A viewer's warning for an answer that may lack rows or figures, so that a program does not take
+        it for the whole.
+        """
         protected = (
             "This is the protected view. It leaves out figures on a few records, and some that cover them."
         )
@@ -82,7 +89,8 @@ class RequestContext:
         return Right.VIEW if dataset in self.server_state.settings.aggregates else Right.RECORDS
 
     def remembered(self, key: Hashable, ask: Callable[[Project], T]) -> T:
-        """Kept for all who have the same roles, until anything changes. Others wait while `ask` runs.
+        """What `ask` returns, kept for all who have the same roles until anything changes. Others wait while
+        `ask` runs.
 
         It must only read, and give plain values that nobody alters: no `Rows`, and nothing of the session.
         """
@@ -92,20 +100,29 @@ class RequestContext:
         return self.server_state.tasks.start(title, self.actor, work)
 
     def own_task(self, name: str) -> BackgroundTask:
-        """Its result was made for its starter's rights and roles, so it is theirs alone."""
+        """A task that this user started, or a 404.
+
+        Its result was made for its starter's rights and roles, so it is theirs alone.
+        """
         task = self.server_state.tasks.find(name)
         if task is None or task.actor.name != self.actor.name:
             raise HTTPException(404, "You have no such task. The journal has what earlier ones did.")
         return task
 
     def follow(self, task: BackgroundTask, back: str) -> Response:
-        """Back to the page if the task is soon over, with its outcome shown there. Else to the task."""
+        """Redirect back to the page if the task is soon over, with its outcome shown there.
+
+        Else to the task.
+        """
         if task.over.wait(_BRIEF_SECONDS):
             return self.redirect(back, task=task)
         return self.redirect(url(f"/tasks/{task.id}", back=local_path(back)))
 
     def redirect(self, to: str, message: str = "", task: BackgroundTask | None = None) -> Response:
-        """The message is not in the address, where anyone could put words into the console's mouth."""
+        """Redirect to a page of this server, which will show the message or the task's outcome.
+
+        The message is not in the address, where anyone could put words into the console's mouth.
+        """
         to, messages = local_path(to), self.server_state.messages
         if message or task:
             messages[self.actor.name, urlsplit(to).path] = task or message

@@ -14,6 +14,8 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class DeclaredRoute:
+    """A page or a call, with its handler and the rights that it needs."""
+
     method: str
     path: str
     needs: OperationRights
@@ -25,6 +27,8 @@ class DeclaredRoute:
 
 
 class Routes(list[DeclaredRoute]):
+    """The routes of one module, which its handlers join through decorators."""
+
     def get(self, path: str, needs: Right | OperationRights, **options: Any) -> Callable[[Handler], Handler]:
         return self.route("GET", path, needs, **options)
 

@@ -20,7 +20,7 @@ _LARGE, _LARGE_KEPT_SECONDS = 1_000_000, 3600
 
 @dataclass(frozen=True)
 class Upload(os.PathLike[str]):
-    """In messages it goes by the sender's name for it."""
+    """The path of an uploaded file in a scratch folder. In messages it goes by the sender's name for it."""
 
     path: Path
 
@@ -39,7 +39,7 @@ class Scratch:
         self.remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def expire_with(self, file: Path) -> None:
-        """A task can be kept for months, so a large file of its own goes after an hour."""
+        """Remove the folder after an hour if this file is large, since a task can be kept for months."""
         if file.stat().st_size > _LARGE:
             timer = threading.Timer(_LARGE_KEPT_SECONDS, self.remove)
             timer.daemon = True
@@ -47,7 +47,10 @@ class Scratch:
 
     @contextmanager
     def used_up(self) -> Iterator[None]:
-        """It goes afterwards, and an error names its files without saying where the server kept them."""
+        """Remove the folder after the `with` block.
+
+        An error names its files without saying where the server kept them.
+        """
         try:
             yield
         except MsppError as error:
@@ -57,14 +60,14 @@ class Scratch:
             self.remove()
 
     def place(self, name: str) -> Path:
-        """For a new file, with as much of this name as is safe."""
+        """A path for a new file, with as much of this name as is safe."""
         last = re.split(r"[/\\]", name)[-1]
         return Path(
             tempfile.mkdtemp(dir=self.folder), re.sub(r"[^\w .()+=,-]", "_", last)[-60:].strip(". ") or "file"
         )
 
     def keep(self, upload: UploadFile) -> Upload:
-        """The request's own copy is gone by the time that a task runs."""
+        """Copy an upload here, since the request's own copy is gone by the time that a task runs."""
         path = self.place(upload.filename or "")
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)

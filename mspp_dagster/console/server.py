@@ -30,7 +30,10 @@ _WATCH_SECONDS = 2
 def serve(
     root: Path, host: str, port: int, write: Callable[[str, TextIO], None], dagster: bool = True
 ) -> None:
-    """Until interrupted. It takes over this process's working folder, environment and output."""
+    """Serve the project until interrupted.
+
+    It takes over this process's working folder, environment and output.
+    """
     model, _ = working_model(root)
     store = Store(root)
     with contextlib.closing(open_repository(model)) as repository:  # Its errors are clearer than Dagster's.

@@ -28,7 +28,10 @@ class _StoppedError(BaseException):
 
 @dataclass(eq=False)
 class BackgroundTask(Observer):
-    """What it did is in the journal. This is for following it, and is gone after a restart."""
+    """The progress, log and result of work that a request started.
+
+    It is gone after a restart, but what it did is in the journal.
+    """
 
     title: str
     actor: Actor
@@ -79,6 +82,8 @@ class BackgroundTask(Observer):
 
 
 class BackgroundTasks:
+    """Runs the server's background tasks, and keeps them for their users to follow."""
+
     def __init__(self, project_cache: ProjectCache) -> None:
         self._project_cache = project_cache
         self._pool = ThreadPoolExecutor(_AT_ONCE, "task")
@@ -86,7 +91,7 @@ class BackgroundTasks:
         self._lock = threading.Lock()
 
     def all(self) -> list[BackgroundTask]:
-        """Newest first."""
+        """The tasks that are kept, newest first."""
         return list(self._tasks.values())[::-1]
 
     def find(self, task: str) -> BackgroundTask | None:

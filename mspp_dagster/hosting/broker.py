@@ -50,7 +50,10 @@ _signing = threading.Lock()
 
 
 def launcher_settings(model: Model) -> dict[str, Any]:
-    """The address goes by way of the environment, so that its password is in no file and on no page."""
+    """The instance's settings for launching runs through the project's broker, once that has answered.
+
+    The address goes by way of the environment, so that its password is in no file and on no page.
+    """
     url = str(model.settings.broker)
     if url.startswith("rediss:") and "ssl_cert_reqs=" not in url:  # Celery would trust any certificate.
         url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
@@ -110,7 +113,10 @@ def _sign_file() -> Path:
 
 
 def is_from_this_folder(run: dg.DagsterRun) -> bool:
-    """A worker on a copy of the project would build from old queries and old deliveries."""
+    """Whether a run was launched by the server of this very folder.
+
+    A worker on a copy of the project would build from old queries and old deliveries.
+    """
     try:
         return run.tags.get(_SIGN_TAG, "-") in _sign_file().read_text().split()
     except OSError:
@@ -118,9 +124,13 @@ def is_from_this_folder(run: dg.DagsterRun) -> bool:
 
 
 class Launcher(CeleryRunLauncher):
-    """A worker shows that a run is alive by renewing a key in Redis."""
+    """Hands runs to Celery workers through Redis.
+
+    A worker shows that a run is alive by renewing a key in Redis.
+    """
 
     def launch_run(self, context: Any) -> None:
+        """Queue a run, with a tag by which a worker can tell that it shares the server's folder."""
         # A fresh sign each time, so that no copy of the folder, however recent, has it.
         sign = secrets.token_hex(8)
         with _signing:
@@ -132,7 +142,7 @@ class Launcher(CeleryRunLauncher):
         super().launch_run(context)
 
     def terminate(self, run_id: str) -> bool:
-        """The worker sees this with its next sign of life."""
+        """Mark a run as being cancelled. The worker sees this with its next sign of life."""
         instance = instance_of_launcher(self)
         run = instance.get_run_by_id(run_id)
         if run is None or run.is_finished:
@@ -141,11 +151,12 @@ class Launcher(CeleryRunLauncher):
         return True
 
     def show_life(self, run_id: str) -> None:
+        """Renew the key that says that a worker still has this run."""
         with _connection() as client, _explained():
             client.set(self._life(run_id), "", px=LEASE)
 
     def accounted_for(self, run_ids: list[str]) -> set[str]:
-        """Those that are alive on a worker, or wait in Redis for one."""
+        """Those of the runs that are alive on a worker, or wait in Redis for one."""
         queue = queue_of(self)
         with _connection() as client, _explained():
             # In this order, a run that moves from the list to a worker is missed for an instant at most.
@@ -171,6 +182,7 @@ class RunWatch:
         self._missed_since: dict[str, float] = {}
 
     def look(self) -> None:
+        """Check the runs once. A failure to do so is logged, and not raised."""
         try:
             self._look()
         except Exception as error:  # Redis and PostgreSQL come back, and the server must outlast that.

@@ -26,7 +26,10 @@ _TICKS_KEPT = {"purge_after_days": {"skipped": 1, "failure": 30, "success": 90}}
 
 
 def open_instance(model: Model, home: Path) -> dg.DagsterInstance:
-    """Also sets the environment through which the code server and the runs find it and the project."""
+    """Configure and open the Dagster instance in `home`.
+
+    Also sets the environment through which the code server and the runs find it and the project.
+    """
     backfill_runs = max(2, (os.cpu_count() or 2) // 2)
     config: dict[str, Any] = {
         "telemetry": {"enabled": False},
@@ -81,7 +84,7 @@ def _own_settings(path: Path) -> dict[str, Any]:
 
 
 def run_watch(model: Model, instance: dg.DagsterInstance) -> Callable[[], None]:
-    """To be called every few seconds. It ends the runs of workers that have died."""
+    """A function to call every few seconds, which ends the runs of workers that have died."""
     if model.settings.broker is None:
         return lambda: None
     from mspp_dagster.hosting.broker import RunWatch
@@ -90,7 +93,10 @@ def run_watch(model: Model, instance: dg.DagsterInstance) -> Callable[[], None]:
 
 
 def close_lost_runs(instance: dg.DagsterInstance) -> None:
-    """Runs are children of the server. Those that Dagster takes for running end with it, or have."""
+    """Mark as cancelled the runs that a stopped server left under way.
+
+    Runs are children of the server. Those that Dagster takes for running end with it, or have.
+    """
     if type(launcher_of(instance)) is dg.DefaultRunLauncher:
         for run in runs_under_way(instance):
             mark_cancelled(instance, run, "mspp serve stopped while this run was under way.")

@@ -25,6 +25,7 @@ class ModelEditWatcher:
         self._trouble = ""
 
     def follow(self) -> None:
+        """Look once at the model's files, and reload Dagster if they have changed."""
         if not self._trouble and self._model.files.is_as_on_disk():
             self._report("Dagster cannot load the model:", self._dagster.load_errors())
             return

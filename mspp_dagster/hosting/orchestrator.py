@@ -22,7 +22,9 @@ def with_dagster(
     say: Callable[[str], None],
     show_trouble: Callable[[str], None],
 ) -> Iterator[tuple[ASGIApp, Callable[[], None]]]:
-    """Gives its web application, and what must be called every few seconds."""
+    """Run Dagster for the `with` block, giving its web application and what must be called every few
+    seconds.
+    """
     with open_instance(model, home) as instance, no_child_left() as descendants:
         close_lost_runs(instance)
         watch_runs = run_watch(model, instance)

@@ -17,7 +17,10 @@ _GRACE_SECONDS = 10
 
 @contextlib.contextmanager
 def output_to(log: Path) -> Iterator[TextIO]:
-    """Dagster and its children have much to say. Gives the terminal, for what the user must see."""
+    """Send all output to the log, since Dagster and its children have much to say.
+
+    Gives the terminal, for what the user must see.
+    """
     sys.stdout.flush()
     saved = [os.dup(1), os.dup(2)]
     with log.open("ab") as file, open(saved[0], "w", 1, encoding="utf-8", closefd=False) as terminal:
@@ -33,7 +36,10 @@ def output_to(log: Path) -> Iterator[TextIO]:
 
 
 def trim(log: Path) -> None:
-    """Other processes hold the file open, so it is emptied in place and not renamed."""
+    """Move a log that has grown large to its `.old.log`.
+
+    Other processes hold the file open, so it is emptied in place and not renamed.
+    """
     with contextlib.suppress(OSError):
         if log.stat().st_size > _LOG_BYTES:
             log.with_suffix(".old.log").write_bytes(log.read_bytes())
@@ -41,7 +47,7 @@ def trim(log: Path) -> None:
 
 
 def kill_runs() -> None:
-    """They are the code server's children.
+    """Kill the processes of runs, which are the code server's children.
 
     Killed, they are taken up again; interrupted, they would count as cancelled.
     """
@@ -55,7 +61,10 @@ def kill_runs() -> None:
 
 @contextlib.contextmanager
 def no_child_left() -> Iterator[set[psutil.Process]]:
-    """Add to the set those that may lose their parent before the end, and so no longer be descendants."""
+    """End all this process's descendants when the `with` block ends.
+
+    Add to the set those that may lose their parent before the end, and so no longer be descendants.
+    """
     # A shell starts a background job with this signal ignored. Dagster stops its children with it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     known: set[psutil.Process] = set()

@@ -29,12 +29,16 @@ _OURS = "mspp-worker"
 
 
 def default_state(root: Path) -> Path:
+    """A worker's own state folder for a project, under the user's XDG state folder."""
     base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return base / "mspp" / f"{root.name}-{blake3(os.fsencode(root)).hexdigest(4)}"
 
 
 def work(root: Path, state: Path, runs: int, say: Callable[[str], None]) -> int:
-    """Until interrupted. It takes over this process's working folder and environment."""
+    """Carry out runs until interrupted, and return the exit code.
+
+    It takes over this process's working folder and environment.
+    """
     state = state.resolve()
     if state.is_relative_to(root):
         raise UsageError(f"{state} is in the project, which all machines share. Give --state a local folder.")

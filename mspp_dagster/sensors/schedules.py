@@ -12,6 +12,7 @@ from mspp_dagster.sensors.watching import skip
 
 
 def schedules(model: Model) -> list[dg.ScheduleDefinition]:
+    """A Dagster schedule for each of the model's, or a nightly one if it has none."""
     entries = model.schedules or {"mspp_nightly": ScheduleEntry(cron="0 2 * * *")}
     return [
         _schedule(name, entry, model.settings.timezone, bool(model.schedules))

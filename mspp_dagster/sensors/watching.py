@@ -31,6 +31,7 @@ _BACKLOG_SECONDS = 20
 
 
 def skip(unattended: UnattendedProject, text: str) -> dg.SkipReason:
+    """The reason for skipping a tick, followed by any errors in the model on disk."""
     return dg.SkipReason(f"{text} {model_trouble(unattended)}".rstrip())
 
 
@@ -130,7 +131,10 @@ def crashes(context: dg.RunFailureSensorContext, mspp: MsppResource) -> None:
 
 
 def automation_sensors(assets: Sequence[dg.AssetsDefinition]) -> list[dg.SensorDefinition]:
-    """Dagster lets one sensor evaluate only so many custom conditions."""
+    """The sensors that evaluate the assets' automation condition.
+
+    Dagster lets one sensor evaluate only so many custom conditions.
+    """
     keys = automated_keys(assets)
     return [
         dg.AutomationConditionSensorDefinition(

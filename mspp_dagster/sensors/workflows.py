@@ -13,7 +13,10 @@ from mspp_dagster.resources.project import MsppResource
 
 
 def events_sensor(model: Model) -> dg.SensorDefinition:
-    """Streams are loaded within the tick, since a run would cost many times the load. Files get a run."""
+    """The sensor that loads workflows and watches their SLAs.
+
+    Streams are loaded within the tick, since a run would cost many times the load. Files get a run.
+    """
     names = list(model.workflows)
 
     @dg.sensor(

@@ -65,7 +65,7 @@ def require_current(caveats: Sequence[str], stale: bool) -> None:
 
 
 class WholeFile(FileResponse):
-    """It ignores ranges: a download that was resumed could join two versions."""
+    """A file as a response that ignores ranges: a download that was resumed could join two versions."""
 
     def __init__(self, path: Path, scratch: Scratch, status: int = 200, is_download: bool = True) -> None:
         super().__init__(path, status, {"Accept-Ranges": "none"}, filename=path.name if is_download else None)

@@ -80,7 +80,9 @@ def _check(given: ImmutableMultiDict[str, Any], known: Mapping[str, FieldInfo], 
 
 
 class Calls(Routes):
-    """Paths are below `/api`. The option `gives` is the type of the answer, for OpenAPI.
+    """The routes of one topic of the API.
+
+    Paths are below `/api`. The option `gives` is the type of the answer, for OpenAPI.
 
     The API's reference lists the calls under `topic`, unless one has an option of that name.
     """

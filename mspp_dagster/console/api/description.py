@@ -74,6 +74,8 @@ def openapi(calls: Sequence[Routes]) -> Json:
 
 @dataclass(frozen=True)
 class Argument:
+    """One argument of a call, as the API's reference lists it."""
+
     name: str
     place: str
     type: str
@@ -83,6 +85,8 @@ class Argument:
 
 @dataclass(frozen=True)
 class Operation:
+    """One call of the API, as its reference lists it."""
+
     id: str
     method: str
     path: str

@@ -65,6 +65,8 @@ def _of_project(project: Project) -> list[Metric]:
 
 
 class _Scrape(Collector):
+    """Gathers the project's metrics for one request from Prometheus."""
+
     def __init__(self, visit: RequestContext) -> None:
         self._visit = visit
 

@@ -50,7 +50,10 @@ class TaskResult:
     is_download: bool = False
 
     def kept(self) -> "TaskResult":
-        """Rows can only be read while the task's project is open, and may be too many to hold."""
+        """This result with its document written to a file.
+
+        Rows can only be read while the task's project is open, and may be too many to hold.
+        """
         scratch = self.scratch or Scratch()
         path = self.file or scratch.place("result.json")
         if self.file is None:
@@ -124,6 +127,8 @@ def _result(visit: RequestContext, task: BackgroundTask) -> Response:
 
 
 class TaskStarter:
+    """Starts a call's work as a background task, and waits for it as long as the request's `wait` says."""
+
     def __init__(self, visit: Visit, wait: Wait = 0) -> None:
         self._visit, self._wait = visit, wait
 

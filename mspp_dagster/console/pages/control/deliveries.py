@@ -27,6 +27,8 @@ routes = Routes()
 
 @dataclass(frozen=True)
 class UploadPreview:
+    """An uploaded file that has been tried and not yet delivered, with what it would change."""
+
     collection: Collection
     scratch: Scratch
     upload: Upload

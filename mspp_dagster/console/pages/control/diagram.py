@@ -31,6 +31,8 @@ Group = tuple[Collection, ...]
 
 @dataclass(frozen=True)
 class Drawing:
+    """The nodes and edges of a period's diagram."""
+
     steps: list[ProcessStep]
     groups: dict[Group, Status]
     """With the status of the least timely."""

@@ -13,6 +13,8 @@ _NEARBY = 200
 
 @dataclass(frozen=True)
 class PeriodChoice:
+    """The period that a page shows, and the others that it offers."""
+
     chosen: str
     """Empty where there are no periods."""
     series: list[str]
@@ -26,14 +28,17 @@ class PeriodChoice:
 
 
 def choose_of(name: str, span: Span | None, asked: str) -> PeriodChoice:
-    """For one dataset or process."""
+    """The choice among the periods of one dataset or process. Raises UsageError if it has none yet."""
     if span is not None and not span:
         raise UsageError(f"{name} has no period yet. Its first is {span.first}, which has not come.")
     return choose([span], asked)
 
 
 def choose(spans: Iterable[Span | None], asked: str) -> PeriodChoice:
-    """By default the latest period of the frequency that most of the spans have."""
+    """The choice among the periods of several spans.
+
+    By default the latest period of the frequency that most of the spans have.
+    """
     counts = Counter(spans)
     frequencies: Counter[str] = Counter()
     for span in filter(None, counts):

@@ -83,6 +83,8 @@ def diff(
 
 @dataclass(frozen=True)
 class Download:
+    """An exported file that waits to be fetched, with the right that this takes."""
+
     scratch: Scratch
     path: Path
     right: Right

@@ -18,6 +18,8 @@ _PERCENT = 'if(abs("percent") < 0.1, round("percent", 4), round("percent", 2)) +
 
 @dataclass(frozen=True)
 class ShownRows:
+    """Some rows as text for a table, with how many there are in all."""
+
     columns: list[str]
     numeric: list[str]
     rows: list[tuple[str | None, ...]]
@@ -39,6 +41,8 @@ class ShownRows:
 
 @dataclass(frozen=True)
 class ShownChange:
+    """What changed between two versions, cut down to what a page shows."""
+
     totals: ShownRows
     largest: ShownRows
     changed: int

@@ -51,11 +51,13 @@ class FormField:
         return form.get(self.key, [""])[-1].replace("\r\n", "\n")
 
     def value(self, state: Any, old: Any) -> Any:
-        """None takes the key out."""
+        """The entry's value for a posted state. None takes the key out."""
         return state.strip() or None
 
 
 class TextField(FormField):
+    """Several lines of text."""
+
     widget = "text"
 
     def state(self, value: Any) -> str:
@@ -70,6 +72,8 @@ class TextField(FormField):
 
 
 class CodeField(TextField):
+    """Several lines of code."""
+
     widget = "code"
 
 
@@ -87,6 +91,8 @@ class NamesField(FormField):
 
 @dataclass(frozen=True)
 class ChoiceField(FormField):
+    """One of several options."""
+
     options: Sequence[tuple[str, str]] = ()
     """The first is the default, whose value is empty."""
     widget = "choice"
@@ -144,6 +150,8 @@ class TreeField(TableField):
 
 
 class ColumnsField(TableField):
+    """A dataset's columns, with a row for each: its type, concept and description."""
+
     _KEYS = ("type", "concept", "description")
 
     def state(self, value: Any) -> Rows:

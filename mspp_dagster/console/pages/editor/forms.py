@@ -31,6 +31,8 @@ _FREQUENCY, _NO_PERIODS = "periods.frequency", "none"
 
 @dataclass(frozen=True)
 class FieldGroup:
+    """Some fields of a form under one title."""
+
     title: str
     fields: Sequence[FormField]
     is_rare: bool = False
@@ -39,6 +41,8 @@ class FieldGroup:
 
 @dataclass(frozen=True)
 class EntryForm:
+    """The form for one kind of entry in a section of the model."""
+
     name: str
     section: str
     groups: Sequence[FieldGroup]
@@ -46,7 +50,7 @@ class EntryForm:
     """The keys that another form is for. None for all those that this one has no field for."""
 
     def states(self, entry: Any) -> dict[str, Any]:
-        """For each field that can show its value, with the rest of the entry under `other`."""
+        """The state of each field that can show its value, with the rest of the entry under `other`."""
         rest = _unfolded(entry) if isinstance(entry, dict) else {}
         states = {}
         for field in (field for group in self.groups for field in group.fields):

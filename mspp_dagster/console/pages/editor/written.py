@@ -16,6 +16,8 @@ _TYPES = ["text", "integer", "number", "decimal(18,2)", "boolean", "date", "time
 
 @dataclass(frozen=True)
 class WrittenModel:
+    """The model's entries as they are written, with its statuses and its errors."""
+
     outline: ModelOutline
     statuses: Mapping[str, tuple[str, ...]]
     problems: list[Problem]
@@ -54,7 +56,9 @@ class RequirementTarget:
 def parties(
     entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...]]
 ) -> list[RequirementTarget]:
-    """With what is ticked among them even if it is wrong, so that it can be unticked."""
+    """What a process can require statuses of, with what is ticked among them even if it is wrong, so that
+    it can be unticked.
+    """
     parts: dict[str, str] = {}
     for text in listed(entry, "reads"):
         with suppress(ValueError):

@@ -34,7 +34,7 @@ def _point(name: str, rate: Rate | None) -> dict[str, Any]:
 
 
 def series(history: Sequence[tuple[PairRates, Rate | None, Rate | None]], value: str) -> Markup | None:
-    """A period without a figure is a gap in the line."""
+    """A line chart of the rate in each period. A period without a figure is a gap in the line."""
     names = ["overall", f"only {value}"] if value else ["overall"]
     points = [
         _point(str(reading.period), rate)
@@ -81,7 +81,7 @@ def series(history: Sequence[tuple[PairRates, Rate | None, Rate | None]], value:
 
 
 def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Markup | None:
-    """Of the lowest rates."""
+    """A bar chart of the lowest rates."""
     lowest = sorted((cell for cell in cells if cell.rate is not None), key=lambda cell: cell.rate or 0)[
         :_BARS
     ]
@@ -115,7 +115,10 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
 
 @lru_cache(maxsize=32)
 def choropleth(areas: Map, cells: tuple[Rate, ...], is_one_level: bool) -> Markup | None:
-    """Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath."""
+    """A map of the rates.
+
+    Small areas lie on large ones. At one level of a hierarchy, those of the others lie beneath.
+    """
     rates = {
         cell.stratum_value: cell for cell in cells if cell.stratum_value is not None and cell.rate is not None
     }

@@ -11,17 +11,23 @@ _LETTERS = 28
 
 
 class GraphNode(NamedTuple):
+    """A dataset, or an identifier that is drawn as a node."""
+
     name: str
     is_dataset: bool = True
 
 
 class GraphEdge(NamedTuple):
+    """A line between two nodes, with its label."""
+
     source: GraphNode
     target: GraphNode
     text: str = ""
 
 
 class Graph(NamedTuple):
+    """The integrability graph, laid out for a page."""
+
     layout: GraphLayout[GraphNode]
     edges: list[GraphEdge]
     has_hubs: bool

@@ -32,6 +32,8 @@ _ORDERS: dict[str, Callable[[Rate], tuple[bool, float]]] = {
 
 
 class PairRequest(BaseModel):
+    """What the address of a pair's page asks to see."""
+
     model_config = ConfigDict(frozen=True)
 
     left: str

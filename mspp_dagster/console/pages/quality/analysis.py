@@ -31,6 +31,8 @@ _ROWS, _SLICES, _RULES = 20, 10, 15
 
 @dataclass(frozen=True)
 class AnalysisFindings:
+    """What an assessment shows within the view: its dimensions, rules and scopes, and the trend."""
+
     assessed: Assessed
     readings: list[drilling.DimensionReading]
     chosen: drilling.DimensionReading
@@ -42,6 +44,8 @@ class AnalysisFindings:
 
 @dataclass(frozen=True)
 class Analysis:
+    """All that a subject's page shows."""
+
     subject: Subject
     view: View
     """With its defaults filled in."""

@@ -27,6 +27,8 @@ _TARGETS = {
 
 
 class DraftPart(BaseModel):
+    """A named part of a draft: its fields, and what it was `written` as in the model."""
+
     name: str = ""
     written: Any = None
 
@@ -52,7 +54,7 @@ class DraftPart(BaseModel):
                     part.check()
 
     def value(self) -> Any:
-        """As it goes into the model."""
+        """This part as it goes into the model."""
         was = {} if self.written is None else self.of(self.name, self.written)._keys()
         changed = {key: value for key, value in self._keys().items() if value != was.get(key)}
         if not changed:
@@ -77,6 +79,8 @@ def _listed(text: str, separator: str) -> list[str]:
 
 
 class RulePart(DraftPart):
+    """A rule in a draft."""
+
     kind: Literal["sql", "unique", "english"] = "sql"
     text: str = ""
     nulls: Literal["fail", "skip"] = "fail"
@@ -104,6 +108,8 @@ class RulePart(DraftPart):
 
 
 class ActionPart(DraftPart):
+    """An action in a draft."""
+
     start: str = "any"
     end: str = "critical"
     type: str = actions.ALERT
@@ -154,6 +160,8 @@ class UsePart(DraftPart):
 
 
 class DimensionPart(UsePart):
+    """A dimension in a draft, with its general use and its contexts."""
+
     metric: str = ""
     contexts: list[UsePart] = []
 
@@ -168,6 +176,8 @@ class DimensionPart(UsePart):
 
 
 class SubjectDraft(DraftPart):
+    """A whole subject as the wizard's fields hold it."""
+
     seen: str | None = None
     """The mark of its file when the wizard opened it. None for a new subject."""
     description: str = ""

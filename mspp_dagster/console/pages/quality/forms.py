@@ -22,12 +22,14 @@ Text = Annotated[str, Form()]
 
 
 def named(fields: Mapping[str, object], prefix: str) -> dict[str, str]:
-    """Those whose names have the prefix, by the rest of their names."""
+    """The fields whose names have the prefix, by the rest of their names."""
     return {name.removeprefix(prefix): str(text) for name, text in fields.items() if name.startswith(prefix)}
 
 
 def refusal_of(task: BackgroundTask) -> MsppError | None:
-    """Waits for the task as long as checking a form should take."""
+    """The error with which a task refuses a form, if it comes within the time that checking one should
+    take.
+    """
     task.over.wait(_PATIENCE)
     return task.error if isinstance(task.error, UsageError | RefusedError) else None
 

@@ -24,7 +24,7 @@ _SUBJECTS, _CATEGORIES, _RECENT, _PERIODS = 20, 12, 8, 120
 
 @dataclass
 class StateCounts:
-    """Of some subjects."""
+    """How many of some subjects are in each state, and how many are stale."""
 
     states: Counter[str] = field(default_factory=Counter)
     stale: int = 0
@@ -44,6 +44,8 @@ class StateCounts:
 
 @dataclass(frozen=True)
 class Overview:
+    """The status of every subject, with the counts by category and what the page can filter by."""
+
     standings: list[SubjectStatus]
     """The worst first."""
     total: StateCounts

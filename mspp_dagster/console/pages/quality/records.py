@@ -46,7 +46,10 @@ def record(visit: Visit, dataset: str, period: str = "") -> Response:
 def correct(
     visit: Visit, fields: Fields, dataset: str, version: Annotated[int, Form()], period: str = ""
 ) -> Response:
-    """A field that is left blank changes nothing, so no value is ever rewritten as a browser spells it."""
+    """Record the corrections in a record's form.
+
+    A field that is left blank changes nothing, so no value is ever rewritten as a browser spells it.
+    """
     query = visit.request.query_params
     key, back = named(query, "key."), query.get("back", "/quality")
     values: dict[str, str | None] = {

@@ -25,6 +25,8 @@ _BROKEN = "The form is not as the wizard made it. Open the wizard again."
 
 
 class WizardState(BaseModel):
+    """The wizard's draft and the step that it is at, which travel in its form."""
+
     draft: SubjectDraft
     step: Literal["data", "rules", "dimensions", "review"] = "data"
     offers: list[OfferedRule] = []
@@ -33,7 +35,10 @@ class WizardState(BaseModel):
 
     @staticmethod
     def of(fields: FormData) -> "WizardState":
-        """A field is named by its path in the draft, like `draft.rules.0.text`."""
+        """The state that a posted form carries, with its fields laid over the draft.
+
+        A field is named by its path in the draft, like `draft.rules.0.text`.
+        """
         try:
             data = WizardState.model_validate_json(str(fields.get("state", ""))).model_dump()
             for path, text in named(fields, "draft.").items():
@@ -91,7 +96,7 @@ def _at(data: Any, way: list[str]) -> Any:
 
 
 def unused_rules(draft: SubjectDraft) -> list[str]:
-    """Those that no metric names. A metric that cannot be read names none."""
+    """The rules that no metric names. A metric that cannot be read names none."""
     names, used = [rule.name for rule in draft.rules if rule.name], set[str]()
     for dimension in draft.dimensions:
         with suppress(ValueError):

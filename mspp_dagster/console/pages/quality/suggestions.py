@@ -15,6 +15,8 @@ from mspp_dagster.model.reads import parse_read
 
 
 class OfferedRule(BaseModel):
+    """A suggested rule with a box to tick, and the lookups that it needs."""
+
     rule: RulePart
     dimension: str
     tally: Count
@@ -24,7 +26,7 @@ class OfferedRule(BaseModel):
 
 
 def offers(proposed: Proposed, draft: SubjectDraft) -> list[OfferedRule]:
-    """Without the rules that the draft has, and under names that it does not."""
+    """The suggested rules to offer: without those that the draft has, and under names that it does not."""
     found, names = [], {same_name(drafted.name) for drafted in draft.rules}
     for subject in proposed.quality.values():
         for suggested in (

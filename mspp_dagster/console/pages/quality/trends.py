@@ -38,7 +38,7 @@ def zones(bands: Bands, values: Sequence[float]) -> list[tuple[float, float, str
 
 
 def trend_chart(points: Sequence[Point], labels: Sequence[str], bands: Bands, chosen: str | None) -> Markup:
-    """Empty if there is no value to draw."""
+    """A chart of a dimension's values over its bands, which is empty if there is no value to draw."""
     rows: list[dict[str, Any]] = [
         {
             "when": label,

@@ -18,6 +18,8 @@ _SCOPE = "in."
 
 @dataclass(frozen=True)
 class View:
+    """A place in the analysis of a subject: the period, dimension, rule and scopes being looked at."""
+
     name: str
     period: str = ""
     context: str = ""
@@ -29,7 +31,10 @@ class View:
 
     @staticmethod
     def of(name: str, query: QueryParams) -> "View":
-        """A scope's value is given as `in.SCOPE=VALUE`, and an empty one as `empty=SCOPE`."""
+        """The view that an address asks for.
+
+        A scope's value is given as `in.SCOPE=VALUE`, and an empty one as `empty=SCOPE`.
+        """
         within: dict[str, str | None] = dict.fromkeys(query.getlist("empty"))
         within |= named(query, _SCOPE)
         texts = (query.get(key, "") for key in ("period", "context", "dimension", "rule", "by"))

@@ -39,7 +39,10 @@ def start(visit: Visit, name: str = "", dataset: str = "") -> Response:
 
 @routes.post("/quality/wizard", Right.EDIT)
 def step(visit: Visit, fields: Fields) -> Response:
-    """Whatever goes wrong, the draft comes back."""
+    """Do what the pressed button says, and show the wizard's next page.
+
+    Whatever goes wrong, the draft comes back.
+    """
     state, (verb, *path) = WizardState.of(fields), str(fields.get("do", "")).split(".")
     draft, shown = state.draft, dict[str, Any]()
     draft.name = draft.name or (draft.judged and f"{draft.judged}_records")
@@ -84,7 +87,9 @@ def step(visit: Visit, fields: Fields) -> Response:
 
 @routes.post("/quality/wizard/trial", Right.EDIT)
 def trial(visit: Visit, fields: Fields, rule: str) -> Response:
-    """Only the result, for the script that shows it while a rule is typed."""
+    """The result of trying one rule, without a page around it, for the script that shows it while the rule
+    is typed.
+    """
     state = WizardState.of(fields)
     found = _trial(visit, state.draft, state.draft.rules[state.index(rule, state.draft.rules)])
     return render("quality/trial.html", visit=visit, trial=found)

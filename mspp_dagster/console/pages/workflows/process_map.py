@@ -17,6 +17,8 @@ _WIDEST = 1320
 
 
 class Detail(NamedTuple):
+    """How many tasks and transitions a process map shows."""
+
     tasks: int
     rarest: float
     """The least share of the commonest task's executions that a task needs, if there are many."""
@@ -25,6 +27,8 @@ class Detail(NamedTuple):
 
 
 class TaskNode(NamedTuple):
+    """A task's box on the process map."""
+
     task: Task
     lines: list[str]
     executions: int
@@ -34,6 +38,8 @@ class TaskNode(NamedTuple):
 
 @dataclass(frozen=True)
 class ProcessMap:
+    """A workflow's tasks and transitions, laid out for a page."""
+
     layout: GraphLayout[str]
     nodes: dict[str, TaskNode]
     edges: list[tuple[Edge, float]]

@@ -26,6 +26,8 @@ _SCANS = threading.Semaphore(2)
 
 @dataclass
 class _Answer:
+    """A kept answer, with the lock under which it is worked out once."""
+
     lock: threading.Lock = field(default_factory=threading.Lock)
     found: list[Any] = field(default_factory=list)
 
@@ -36,6 +38,8 @@ def _answer(question: Hashable) -> _Answer:
 
 
 class WorkflowView:
+    """One workflow for one request: its report, and the levels that the user may ask about."""
+
     def __init__(self, visit: RequestContext, name: str) -> None:
         self._visit = visit
         snapshot = WorkflowSnapshot(visit.project, name)
@@ -47,7 +51,10 @@ class WorkflowView:
         self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
 
     def kept(self, question: Hashable, work_out: Callable[[], T]) -> T:
-        """Not `visit.remembered`, which knows nothing of loads, and would hold up all pages during a scan."""
+        """An answer that is kept until the workflow's next load.
+
+        `visit.remembered` knows nothing of loads, and would hold up all pages during a scan.
+        """
         answer = _answer((self._revision, question))
         with answer.lock:
             if not answer.found:
@@ -63,7 +70,7 @@ class WorkflowView:
         return self.kept(question, scan)
 
     def levels(self) -> list[str]:
-        """Those that the user may see."""
+        """The levels that the user may see."""
         return [
             name for name in self._known() if self._visit.may(right_to_level(name)) and name != "workflow"
         ]
@@ -73,7 +80,7 @@ class WorkflowView:
         return level
 
     def conditions(self, written: Sequence[str]) -> dict[str, str]:
-        """From LEVEL=VALUE, where both can hold the sign."""
+        """The value of each level, from texts like LEVEL=VALUE, where both can hold the sign."""
         found = {}
         for text in written:
             named = (name for name in self._known() if text.startswith(f"{name}="))
