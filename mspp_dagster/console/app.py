@@ -48,7 +48,7 @@ _STATUS: dict[type[Exception], int] = {
 
 
 @contextlib.contextmanager
-def open_desk(model: Model) -> Iterator[ServerState]:
+def open_server_state(model: Model) -> Iterator[ServerState]:
     with (
         contextlib.closing(ProjectCache(model.root)) as project_cache,
         contextlib.closing(BackgroundTasks(project_cache)) as tasks,

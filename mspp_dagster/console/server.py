@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mspp_dagster.console.app import gated, open_desk
+from mspp_dagster.console.app import gated, open_server_state
 from mspp_dagster.console.gate import DAGSTER
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.hosting.server_process import output_to, trim
@@ -48,7 +48,7 @@ def serve(
         _listen(host, port) as listener,
         output_to(log) as terminal,
         contextlib.suppress(KeyboardInterrupt),
-        open_desk(model) as server_state,
+        open_server_state(model) as server_state,
         contextlib.ExitStack() as running,
     ):
 
@@ -64,10 +64,10 @@ def serve(
         if dagster:
             from mspp_dagster.hosting.orchestrator import with_dagster
 
-            dagster_app, look_around = running.enter_context(
+            dagster_app, periodic_checks = running.enter_context(
                 with_dagster(server_state.model, home, DAGSTER, say, show_trouble)
             )
-            chores.append(look_around)
+            chores.append(periodic_checks)
         running.callback(server_state.tasks.close)  # Before their programs are killed under them.
         running.callback(say, "Stopping.")
         port = listener.getsockname()[1]

@@ -150,7 +150,7 @@ class Launcher(CeleryRunLauncher):
         mark_cancelling(instance, run)
         return True
 
-    def show_life(self, run_id: str) -> None:
+    def renew_lease(self, run_id: str) -> None:
         """Renew the key that says that a worker still has this run."""
         with _connection() as client, _explained():
             client.set(self._life(run_id), "", px=LEASE)

@@ -31,13 +31,13 @@ def with_dagster(
         with running_dagster(instance, "mspp", str(home), path_prefix) as dagster:
             edits = ModelEditWatcher(dagster, model, say, show_trouble)
 
-            def look_around() -> None:
+            def periodic_checks() -> None:
                 dagster.check_daemons()
                 edits.follow()
                 watch_runs()
 
             try:
-                yield dagster.app, look_around
+                yield dagster.app, periodic_checks
             finally:
                 descendants.update(psutil.Process().children(recursive=True))
                 close_lost_runs(instance)

@@ -128,7 +128,7 @@ def _showing_life(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
     def repeat(done: threading.Event) -> None:
         while not done.is_set():
             try:
-                launcher.show_life(run_id)
+                launcher.renew_lease(run_id)
                 run = instance.get_run_by_id(run_id)
                 if run and run.status == dg.DagsterRunStatus.CANCELING and not cancelled.is_set():
                     cancelled.set()

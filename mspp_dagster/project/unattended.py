@@ -126,21 +126,21 @@ class UnattendedProject:
 
     def _admission(self, trigger: Trigger) -> Admission:
         session = self.session
-        restraints = UnattendedRules(session.plan, session.board, session.history)
+        unattended_rules = UnattendedRules(session.plan, session.board, session.history)
         rules: dict[Trigger, list[Rule]] = {
             "person": [],
             # The team's own asset may have written the file a moment ago.
-            "their schedule": [restraints.accepted_and_edited],
+            "their schedule": [unattended_rules.accepted_and_edited],
             # A schedule is a standing order: it runs `auto: false` processes and tries failures again.
-            "schedule": [restraints.accepted_and_edited, restraints.unsettled],
+            "schedule": [unattended_rules.accepted_and_edited, unattended_rules.unsettled],
             "automation": [
-                restraints.switched_off,
-                restraints.accepted_and_edited,
-                restraints.failing,
-                restraints.unsettled,
+                unattended_rules.switched_off,
+                unattended_rules.accepted_and_edited,
+                unattended_rules.failing,
+                unattended_rules.unsettled,
             ],
         }
-        always: list[Rule] = [restraints.older_code] if self.problems else []
+        always: list[Rule] = [unattended_rules.older_code] if self.problems else []
         if session.actor.origin and trigger != "automation":
-            always.append(restraints.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
-        return Admission(session.actor, restraint=restraints.applying(always + rules[trigger]))
+            always.append(unattended_rules.failed_under(session.actor.origin.rpartition(":")[0] + ":"))
+        return Admission(session.actor, hold_back=unattended_rules.applying(always + rules[trigger]))

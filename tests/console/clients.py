@@ -8,7 +8,7 @@ import httpx
 import uvicorn
 from starlette.responses import PlainTextResponse
 
-from mspp_dagster.console.app import gated, open_desk
+from mspp_dagster.console.app import gated, open_server_state
 from tests.site import wait_until
 
 PASSWORD = "a long enough password"
@@ -30,7 +30,7 @@ class Console:
         self.site = site
         self._stack = stack
         self._tokens = {}
-        self.server_state = stack.enter_context(open_desk(site.project.model()))
+        self.server_state = stack.enter_context(open_server_state(site.project.model()))
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"

@@ -78,7 +78,7 @@ class RunConditions:
         """What the model and the statuses now have against a run that has been made."""
         return [*self.disabled(), *self._unmet(board, requirements.after_its_run(self.process))]
 
-    def own_work(self, board: Board, actor: Actor) -> list[Obstacle]:
+    def self_approval(self, board: Board, actor: Actor) -> list[Obstacle]:
         history = self.context.history if self.process.four_eyes else None
         return (
             list(self_approval_obstacles(history.repository, board, actor, self.item.locks()))

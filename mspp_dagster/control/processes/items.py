@@ -162,7 +162,7 @@ class ProcessItem(RunnableItem):
         if self._only_corrects(board):
             return conditions.lacking_role(actor)
         found = [*conditions.lacking_role(actor), *self._unready(board), *conditions.unmet(board)]
-        return list(dict.fromkeys(found)) or conditions.own_work(board, actor)
+        return list(dict.fromkeys(found)) or conditions.self_approval(board, actor)
 
     def _unready(self, board: Board) -> Iterator[Obstacle]:
         if not self.process.enabled:

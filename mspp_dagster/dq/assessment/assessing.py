@@ -106,9 +106,9 @@ def assess_period(
     )
     if instance.is_empty and not subject.reads:
         return AssessmentOutcome()
-    standing = _Standing(subject, own, cells, merge, rates)
-    standing.take(instance)
-    return standing.outcome(instance.time)
+    latest_values = _LatestValues(subject, own, cells, merge, rates)
+    latest_values.take(instance)
+    return latest_values.outcome(instance.time)
 
 
 def assess_series(
@@ -123,17 +123,17 @@ def assess_series(
         (candidate.time for candidate in instances if candidate.time and candidate.sent[0].id <= handled),
         default=None,
     )
-    standing = _Standing(subject, None, cells, merge)
+    latest_values = _LatestValues(subject, None, cells, merge)
     for instance in instances:
-        standing.take(instance)
+        latest_values.take(instance)
         if instance is instances[-1] or any(submission.id > handled for submission in instance.sent):
             is_late = bool(known and instance.time and instance.time < known)
-            yield replace(standing.outcome(instance.time), only_history=is_late)
+            yield replace(latest_values.outcome(instance.time), only_history=is_late)
     if not instances:
         yield AssessmentOutcome()
 
 
-class _Standing:
+class _LatestValues:
     """The latest value of each dimension, as states of the data are taken in turn.
 
     One value never mixes the counts of two states of the data.

@@ -137,7 +137,7 @@ class AssessmentItem(RunnableItem, PlannedRun):
         if clock_use(self._method.sql):  # Counting again on another day proves nothing.
             return False
         has_rules = bool(self.subject.reads and self.subject.own_rules)
-        return has_rules and not self._context.recounts.stands(self.subject, self._when, head)
+        return has_rules and not self._context.recounts.is_still_valid(self.subject, self._when, head)
 
     def obstacles(self, board: Board, actor: Actor) -> list[Obstacle]:
         found = self._stale_sources(board)

@@ -60,7 +60,7 @@ class Recounts:
         pairs = (line.partition(" ") for line in lines)
         return {key: _ANSWERS[answer] for key, _, answer in pairs if answer in _ANSWERS}
 
-    def stands(self, subject: Subject, period: Period | None, head: Head) -> bool:
+    def is_still_valid(self, subject: Subject, period: Period | None, head: Head) -> bool:
         """Whether a build, whose rules and sources are the present ones, would count the same today."""
         build = [subject.key, label(period), head.run, head.recipe, head.sources_json, head.notes_json]
         key = Recipe({"build": str(build)}).digest

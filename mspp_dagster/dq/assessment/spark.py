@@ -32,24 +32,24 @@ Finding = tuple[str | None, RunError]
 """A rule's name, or None for the rows that are judged, with a refusal or with why it does not bind."""
 
 
-class _Spread(Workspace):
+class _SparkWorkspace(Workspace):
     """A workspace whose tables lie on a Spark cluster."""
 
-    is_spread = True
+    is_on_cluster = True
     engine: SparkEngine
 
     def __init__(self, engine: Engine, folder: Path) -> None:
         super().__init__(engine, folder)
-        self._at_hand = Workspace(self.engine.embedded, folder)
+        self._local = Workspace(self.engine.embedded, folder)
 
     @property
-    def at_hand(self) -> Workspace:
-        return self._at_hand
+    def local(self) -> Workspace:
+        return self._local
 
     def create(self, kind: Literal["VIEW", "TABLE"], name: str, select: str) -> str:
         if kind == "TABLE":
             files = self.engine.run(select)
-            self._at_hand.create("VIEW", name, files.select)
+            self._local.create("VIEW", name, files.select)
             select = f"FROM {self.engine.stand_in(files)}"
         return super().create("VIEW", name, select)
 
@@ -63,7 +63,7 @@ class _Spread(Workspace):
         return self.engine.rows(select)
 
     def write(self, select: str, path: Path) -> int:
-        return self._at_hand.write(self.engine.run(select).select, path)
+        return self._local.write(self.engine.run(select).select, path)
 
     def remember_footers(self) -> None:
         """Do nothing, since each executor reads its own."""
@@ -73,7 +73,7 @@ class _Spread(Workspace):
 
     def clear(self) -> None:
         super().clear()
-        self._at_hand.clear()
+        self._local.clear()
 
 
 def profile_on_spark(asked: Profiling, engine: SparkEngine, folder: Path) -> Evaluation:
@@ -87,7 +87,7 @@ def profile_on_spark(asked: Profiling, engine: SparkEngine, folder: Path) -> Eva
             if isinstance(error, UntranslatableError):
                 raise DataError(f"rule {name} cannot run: {error}" if name else str(error))
     with engine.working():
-        return evaluate(asked, engine, folder, _Spread)
+        return evaluate(asked, engine, folder, _SparkWorkspace)
 
 
 def _findings(asked: Profiling, engine: SparkEngine, folder: Path) -> list[Finding]:
@@ -96,7 +96,7 @@ def _findings(asked: Profiling, engine: SparkEngine, folder: Path) -> list[Findi
         for check in asked.checks
         if asked.query and check.sql and ROW in condition_of(check.sql).sql
     ]
-    with engine.working(), workspace_on(engine, folder, _Spread) as workspace:
+    with engine.working(), workspace_on(engine, folder, _SparkWorkspace) as workspace:
         try:
             with explained():
                 judged = open_judged(asked, workspace)

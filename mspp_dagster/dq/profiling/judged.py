@@ -92,7 +92,7 @@ def _of_query(alias: str, query: str, rows_read: int, workspace: Workspace) -> J
     select = f"FROM {query}"
     columns = workspace.engine.columns(select)
     is_exact = all(map(_EXACT_IN_PARQUET.fullmatch, columns.values())) and "collate" not in query.lower()
-    if is_stored := is_exact and rows_read >= SMALL and not workspace.is_spread:
+    if is_stored := is_exact and rows_read >= SMALL and not workspace.is_on_cluster:
         path = workspace.scratch_file("joined.parquet")
         rows = workspace.write(select, path)
         name = workspace.create(

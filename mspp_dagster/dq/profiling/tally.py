@@ -28,18 +28,18 @@ class RuleCounter:
         self._scopes = scopes
         self._scope_columns = [hidden(f"scope{number}") for number in range(len(scopes))]
         self._stored: str | None = None
-        if judged.rows >= SMALL and judged.is_stored and not workspace.is_spread:
+        if judged.rows >= SMALL and judged.is_stored and not workspace.is_on_cluster:
             self.verdicts = verdicts = by_code(verdicts, judged, workspace)
         # A second reading costs a small table more than keeping the first, and a window could differ in it.
         if (
             judged.rows < SMALL
-            or workspace.is_spread
+            or workspace.is_on_cluster
             or any(verdict.depends_on_order for verdict in verdicts)
         ):
             self._stored = workspace.create("TABLE", hidden("verdicts"), self._select(verdicts))
         self.cells = workspace.create("TABLE", hidden("cells"), self._counts())
         sums = ", ".join(f"sum(total{verdict.number}), sum(failed{verdict.number})" for verdict in verdicts)
-        [found] = workspace.at_hand.rows(f"SELECT {sums} FROM {self.cells}")
+        [found] = workspace.local.rows(f"SELECT {sums} FROM {self.cells}")
         self.totals = {
             verdict.check.name: Count(total or 0, failed or 0)
             for verdict, total, failed in zip(verdicts, found[::2], found[1::2], strict=True)
@@ -93,7 +93,7 @@ class RuleCounter:
             for count in ("total", "failed")
         )
         path = folder / "counts.parquet"
-        self.workspace.at_hand.write(
+        self.workspace.local.write(
             f"SELECT unnest([{names}]) AS {RULE}, cell AS {CELL}, unnest([{totals}]) AS {TOTAL}, "
             f"unnest([{failures}]) AS {FAILED}, {scopes} FROM {self.cells}",
             path,

@@ -134,7 +134,9 @@ def _is_unique(check: Check, number: int, judged: JudgedRows, workspace: Workspa
     names = [identifier(judged.column(name, f"rule {check.name}")) for name in check.unique]
     value = names[0] if len(names) == 1 else f"row({', '.join(names)})"
     empty = " OR ".join(f"{name} IS NULL" for name in names)
-    if workspace.is_spread:  # Rows with an empty value are kept apart, or one executor would get them all.
+    if (
+        workspace.is_on_cluster
+    ):  # Rows with an empty value are kept apart, or one executor would get them all.
         among = f"PARTITION BY {', '.join(names)}, CASE WHEN {empty} THEN {ROW} END"
         return f"(CASE WHEN {empty} THEN NULL ELSE count(*) OVER ({among}) = 1 END)"
     with workspace.bounded(judged.rows, len(names)):

@@ -28,7 +28,7 @@ ROW = hidden("row")
 class Workspace:
     """The temporary views, tables and files of one profiling on an engine, which `clear` removes."""
 
-    is_spread = False
+    is_on_cluster = False
     """Whether its tables lie on a cluster."""
 
     def __init__(self, engine: Engine, folder: Path) -> None:
@@ -39,7 +39,7 @@ class Workspace:
         self._columns: dict[str, dict[str, str]] = {}
 
     @property
-    def at_hand(self) -> "Workspace":
+    def local(self) -> "Workspace":
         """The workspace for queries on the small tables that this one has made."""
         return self
 

@@ -72,7 +72,7 @@ def _backwards(span: Span | None, asked: Periods) -> Iterable[Period | None]:
     return filter(span.__contains__, every)
 
 
-def standing(
+def status_in_period(
     item_source: QualityItemSource, board: Board, subject: Subject, period: str, context: str
 ) -> SubjectStatus:
     """A subject's status in one period and context."""
@@ -115,7 +115,7 @@ def _value(grade: Grade) -> str:
     return shown(None if grade.value is None else Fraction(str(grade.value)), use.bands if use else None)
 
 
-def standings(
+def latest_statuses(
     item_source: QualityItemSource,
     board: Board,
     subject: Subject,
@@ -128,5 +128,5 @@ def standings(
     Without any, there is one whose state is `none`.
     """
     periods = list(islice(periods_with_data(item_source, board, subject, asked), last))
-    found = [standing(item_source, board, subject, period, context) for period in reversed(periods)]
+    found = [status_in_period(item_source, board, subject, period, context) for period in reversed(periods)]
     return found or [SubjectStatus(subject, None, "none", [])]

@@ -55,9 +55,9 @@ class CorrectionVerbs(Verbs):
         session = self.session()
         if not values:
             raise UsageError("Say what is to change, like --set births=812.")
-        wish = WantedValues(_texts(key), _texts(values), _reason(reason))
+        wanted = WantedValues(_texts(key), _texts(values), _reason(reason))
         return self._applied(
-            self._recorder(session).correct(_one_collection(session, dataset, period), wish, version)
+            self._recorder(session).correct(_one_collection(session, dataset, period), wanted, version)
         )
 
     def record(self, dataset: str, period: Periods = None, *, key: Mapping[str, object]) -> "StoredRecord":

@@ -159,12 +159,12 @@ class EventQuestions:
 
     def slas(self, workflow: str, *, limit: int = 10) -> list["SlaStatus"]:
         """How each of a workflow's service level agreements stands at this moment."""
-        from mspp_dagster.warehouse.analysis.confidentiality import protected_standings
-        from mspp_dagster.warehouse.analysis.slas import standings
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_sla_statuses
+        from mspp_dagster.warehouse.analysis.slas import sla_statuses
 
         with closing(self._star(workflow)) as star:
-            found = standings(star, next(iter(star.workflow_stores)), now(), limit)
-            return protected_standings(star, found) if self._is_protected(star) else found
+            found = sla_statuses(star, next(iter(star.workflow_stores)), now(), limit)
+            return protected_sla_statuses(star, found) if self._is_protected(star) else found
 
     def sql(self, query: str) -> "Rows":
         """The rows of a query on the star schema of all workflows, the built-in one included."""

@@ -67,24 +67,25 @@ class AnalysisVerbs(AssessmentVerbs):
         self, *subjects: str, period: Periods = None, context: str = DEFAULT, last: int = 1
     ) -> list[list["SubjectStatus"]]:
         """How each of these subjects, or of all, stands in its last periods with data, oldest first."""
-        from mspp_dagster.dq.reports.subject_status import standings
+        from mspp_dagster.dq.reports.subject_status import latest_statuses
 
         session = self._session()
         found = [find_subject(session.model, name) for name in subjects] or session.model.subjects.values()
         each = (
-            standings(session.quality, session.board, subject, period, context, last) for subject in found
+            latest_statuses(session.quality, session.board, subject, period, context, last)
+            for subject in found
         )
         return [self._protected_standings(session, periods) for periods in each]
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "SubjectStatus":
         """How a subject stands in exactly this period. Without data there, its state is "none"."""
-        from mspp_dagster.dq.reports.subject_status import SubjectStatus, periods_with_data, standing
+        from mspp_dagster.dq.reports.subject_status import SubjectStatus, periods_with_data, status_in_period
 
         session = self._session()
         found = find_subject(session.model, subject)
         if period not in periods_with_data(session.quality, session.board, found, public_period(period)):
             return SubjectStatus(found, public_period(period), "none", [])
-        whole = standing(session.quality, session.board, found, period, context)
+        whole = status_in_period(session.quality, session.board, found, period, context)
         return self._protected_standings(session, [whole])[0]
 
     def periods(self, subject: str) -> list[str]:
@@ -200,19 +201,21 @@ class AnalysisVerbs(AssessmentVerbs):
         return RuleTrial(judged, session.board.is_current([judged]), tried, readings)
 
     def _protected_standings(
-        self, session: Session, standings: list["SubjectStatus"]
+        self, session: Session, subject_statuses: list["SubjectStatus"]
     ) -> list["SubjectStatus"]:
         """The statuses of one subject, in order, without the values that the actor may not see."""
-        periods = [standing.period_label for standing in standings if standing.levels]
+        periods = [
+            subject_status.period_label for subject_status in subject_statuses if subject_status.levels
+        ]
         if not session.actor.is_viewer or not periods:
-            return standings
+            return subject_statuses
         outcomes = {
             assessed.period: assessed.assessment.outcome
-            for assessed in self._of_periods(session, standings[0].subject, periods)
+            for assessed in self._of_periods(session, subject_statuses[0].subject, periods)
         }
         protected = []
-        for standing in standings:
-            outcome = outcomes.get(standing.period)
+        for subject_status in subject_statuses:
+            outcome = outcomes.get(subject_status.period)
             # After a failure, the levels are those of an earlier assessment.
             known = (
                 {result.dimension for result in outcome.results} if outcome and not outcome.failure else set()
@@ -220,9 +223,9 @@ class AnalysisVerbs(AssessmentVerbs):
             shown = known - outcome.withheld if outcome else known
             levels = [
                 level if level.dimension in shown else level._replace(value="withheld")
-                for level in standing.levels
+                for level in subject_status.levels
             ]
-            protected.append(replace(standing, levels=levels))
+            protected.append(replace(subject_status, levels=levels))
         return protected
 
     def _of_periods(

@@ -276,19 +276,19 @@ def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list
     return [row | {"mean_seconds": None} for row in variants(star, {}, limit) if row["variant"] in shown]
 
 
-def protected_standings(star: Star, standings: Iterable[SlaStatus]) -> list[SlaStatus]:
+def protected_sla_statuses(star: Star, statuses: Iterable[SlaStatus]) -> list[SlaStatus]:
     """The statuses of SLAs as a viewer may see them, without the breaches.
 
     An SLA about a few instances, or about a withheld task, has no counts either.
     """
     steps, workflow = _table_for(star, ["task"]), next(iter(star.workflow_stores))
     found = []
-    for standing in standings:
-        sla = workflow.entry.slas[standing.sla]
+    for status in statuses:
+        sla = workflow.entry.slas[status.sla]
         task = sla.task or sla.after
         is_small = instances_under(star, workflow, sla) < minimum_cell_size(star.model)
         if is_small or (task and not steps.shows({"task": task})):
-            found.append(SlaStatus(standing.sla, None, None, None, breaches=[], unseen_tasks=[]))
+            found.append(SlaStatus(status.sla, None, None, None, breaches=[], unseen_tasks=[]))
         else:
-            found.append(replace(standing, breaches=[]))
+            found.append(replace(status, breaches=[]))
     return found

@@ -86,7 +86,7 @@ def instances_under(star: Star, workflow: Workflow, sla: SlaEntry) -> int:
     return int(row["judged"])
 
 
-def standings(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[SlaStatus]:
+def sla_statuses(star: Star, workflow: Workflow, at: datetime, limit: int) -> list[SlaStatus]:
     """The status of each of a workflow's SLAs at the time `at`, with up to `limit` breaches."""
     found, seen = [], {row["task"] for row in star.records("SELECT task FROM dim_task")}
     for name, sla in workflow.entry.slas.items():

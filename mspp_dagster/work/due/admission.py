@@ -76,7 +76,7 @@ class Admission:
     named: bool = False
     """Whether a person named the process, where an update finds the work by itself."""
     force: bool = False
-    restraint: Callable[[Item, Board], list[Obstacle]] | None = None
+    hold_back: Callable[[Item, Board], list[Obstacle]] | None = None
     """What further holds back work that nobody is watching."""
     seen: Mapping[Collection, int | None] | None = None
     """The versions that a person looked at. Nothing runs on others."""
@@ -93,7 +93,7 @@ class Admission:
         if not self.named and item.needs_person(board):
             return [Obstacle("it is done outside, by people", command("start", item.name, item.period))]
         if wanted or any(board.verdict(build_key).cause for build_key in item.build_keys):
-            return self.restraint(item, board) if self.restraint else []
+            return self.hold_back(item, board) if self.hold_back else []
         # It may read stale sources, and already has: running again would give the same.
         stale = [source for source in board.live_inputs(item) if board.verdict(source).timeliness != CURRENT]
         return [Obstacle(f"{source} is not current", waits_for=source) for source in stale]

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console.pages.editor.fields import Posted
 from mspp_dagster.console.pages.editor.forms import FORMS, OTHER, REQUIREMENTS, EntryForm
-from mspp_dagster.console.pages.editor.written import parties, seen
+from mspp_dagster.console.pages.editor.written import requirement_targets, seen
 from mspp_dagster.console.rendering import url
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right, Routes
@@ -97,7 +97,9 @@ def _entry_page(
         states=states,
         other=OTHER,
         base=json.dumps(base),
-        parties=parties(base, states.get("requires", []), model.statuses) if form is REQUIREMENTS else [],
+        requirement_targets=requirement_targets(base, states.get("requires", []), model.statuses)
+        if form is REQUIREMENTS
+        else [],
         mark=""
         if name is None
         else (attempt.proposal.mark if attempt.proposal else _one(sent, "mark") or mark),

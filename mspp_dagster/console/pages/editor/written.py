@@ -53,7 +53,7 @@ class RequirementTarget:
     defaults: Mapping[str, tuple[str, ...]]
 
 
-def parties(
+def requirement_targets(
     entry: Any, ticked: list[str], statuses: Mapping[str, tuple[str, ...]]
 ) -> list[RequirementTarget]:
     """What a process can require statuses of, with what is ticked among them even if it is wrong, so that

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console import rights
 from mspp_dagster.console.pages.linkage.graph import integrability_graph
-from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
+from mspp_dagster.console.pages.linkage.surveys import Values, values_from_rates, way_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
@@ -45,27 +45,27 @@ def _cell(reading: PairRates, identifier: str | None = None) -> Cell:
 def overview(
     visit: Visit, search: str = "", identifier: str = "", period: str = "", page: int = 1, across: int = 1
 ) -> Response:
-    def ask(survey: LinkageBrowser) -> Values:
-        held, asked = survey.identifiers(), selection.asked_span(public_period(period))
+    def ask(browser: LinkageBrowser) -> Values:
+        held, asked = browser.identifiers(), selection.asked_span(public_period(period))
         names = [
             name
             for name, identifiers in held.items()
             if search.casefold() in name.casefold() and (not identifier or identifier in identifiers)
         ]
         lefts = ListPage.of(names, page, _SIDE)
-        shared = survey.shared(lefts.rows, identifier or None)
+        shared = browser.shared(lefts.rows, identifier or None)
         partners = {right for _, right in shared}
         rights = ListPage.of([name for name in held if name in partners], across, _SIDE)
         shared = {pair: identifiers for pair, identifiers in shared.items() if pair[1] in rights.rows}
-        computed = survey.computed(shared)
-        readings = survey.latest(computed, asked.last if asked else None)
+        computed = browser.computed(shared)
+        readings = browser.latest(computed, asked.last if asked else None)
         periods = sorted(
             {computed_period for some in computed.values() for computed_period in some if computed_period},
             key=end_of,
             reverse=True,
         )
         return {
-            "identifiers": list(survey.pairs.index),
+            "identifiers": list(browser.pairs.index),
             "periods": list(dict.fromkeys(filter(None, [*map(label, periods[:_PERIODS]), period]))),
             "lefts": lefts,
             "rights": rights,
@@ -73,7 +73,7 @@ def overview(
             "cells": {pair: _cell(reading, identifier or None) for pair, reading in readings.items()},
         }
 
-    found = surveyed(visit, (search, identifier, period, page, across), ask)
+    found = values_from_rates(visit, (search, identifier, period, page, across), ask)
     graph = integrability_graph(found["lefts"].rows, found["shared"])
     return visit.page(
         "linkage/overview.html", **found, graph=graph, search=search, identifier=identifier, period=period
@@ -82,32 +82,34 @@ def overview(
 
 @routes.get("/linkage/dataset", rights.LINKAGE_REPORT)
 def dataset(visit: Visit, name: str, page: int = 1) -> Response:
-    def ask(survey: LinkageBrowser) -> Values:
-        survey.pairs.check_name(name)
-        model, semantics = survey.pairs.model, survey.pairs.semantics
-        shared = survey.shared([name])
+    def ask(browser: LinkageBrowser) -> Values:
+        browser.pairs.check_name(name)
+        model, semantics = browser.pairs.model, browser.pairs.semantics
+        shared = browser.shared([name])
         partners = ListPage.of([right for _, right in shared], page, 20)
         both = [pair for other in partners.rows for pair in ((name, other), (other, name))]
         tables = semantics.settings.tables.get(name, [name])
         return {
             "dataset": model.datasets.get(name),
             "tables": tables,
-            "meanings": [meaning for table in tables for meaning in _meanings(survey, table)],
+            "meanings": [meaning for table in tables for meaning in _meanings(browser, table)],
             "partners": partners,
             "shared": shared,
-            "cells": {pair: _cell(reading) for pair, reading in survey.latest(survey.computed(both)).items()},
+            "cells": {
+                pair: _cell(reading) for pair, reading in browser.latest(browser.computed(both)).items()
+            },
         }
 
-    found = surveyed(visit, ("dataset", name, page), ask)
+    found = values_from_rates(visit, ("dataset", name, page), ask)
     status = found["dataset"] and visit.remembered(
         ("linkage volume", name), lambda project: _latest(project, name)
     )
     return visit.page("linkage/dataset.html", **found, name=name, status=status)
 
 
-def _meanings(survey: LinkageBrowser, table: str) -> Sequence[tuple[str, str, str, str, str]]:
+def _meanings(browser: LinkageBrowser, table: str) -> Sequence[tuple[str, str, str, str, str]]:
     """The table, the column, the role, the concept and what the model says of them."""
-    semantics, notes = survey.pairs.semantics, survey.pairs.model.datasets[table].column_notes
+    semantics, notes = browser.pairs.semantics, browser.pairs.model.datasets[table].column_notes
     if (profile := semantics.profiles.get(table)) is None:
         return []
     named = [

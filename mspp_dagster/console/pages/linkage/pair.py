@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from mspp_dagster.console import rights
 from mspp_dagster.console.pages.linkage import figures
-from mspp_dagster.console.pages.linkage.surveys import Values, surveyed, way_of
+from mspp_dagster.console.pages.linkage.surveys import Values, values_from_rates, way_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
@@ -66,20 +66,20 @@ def _chosen(wanted: str, options: Iterable[str], what: str) -> str:
     return wanted or next(iter(known), "")
 
 
-def _period(survey: LinkageBrowser, pair: Pair, wanted: str) -> Period | None:
+def _period(browser: LinkageBrowser, pair: Pair, wanted: str) -> Period | None:
     """By default the last that has rates."""
     if wanted and pair.periods is not None:
         return periods_of_pair(pair, wanted)[-1]
-    computed = survey.computed([(pair.left, pair.right)])[pair.left, pair.right]
+    computed = browser.computed([(pair.left, pair.right)])[pair.left, pair.right]
     if not (periods := computed or each_period(pair.periods)):
         raise UsageError(f"{pair.left} has no period yet, so there are no rates.")
     return periods[-1]
 
 
-def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
-    pair = survey.pairs.find(asked.left, asked.right)
-    period, periods = _period(survey, pair, asked.period), each_period(pair.periods)
-    links = [link for link in pair.links if link.right_column or not survey.protected] or pair.links
+def _view(browser: LinkageBrowser, asked: PairRequest) -> Values:
+    pair = browser.pairs.find(asked.left, asked.right)
+    period, periods = _period(browser, pair, asked.period), each_period(pair.periods)
+    links = [link for link in pair.links if link.right_column or not browser.protected] or pair.links
     ways = {way_of(link): link.identifier for link in links}
     weights = [
         _weight(each, measure.concept, measure.column)
@@ -115,26 +115,26 @@ def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
         return next((cell for cell in cells(reading) if cell.stratum_value == asked.value), None)
 
     by = [stratum.concept] if stratum else []
-    (reading,) = survey.readings(pair, [period], by)
-    history = survey.readings(pair, last_year(pair, period), by if asked.value else []) if period else []
+    (reading,) = browser.readings(pair, [period], by)
+    history = browser.readings(pair, last_year(pair, period), by if asked.value else []) if period else []
     every, at = cells(reading), periods.index(period)
     shown = [cell for cell in every if asked.level in (0, cell.level)]
     found = [cell for cell in shown if asked.search.casefold() in (cell.stratum_value or "").casefold()]
-    reverse = survey.pairs.all.get((pair.right, pair.left))
+    reverse = browser.pairs.all.get((pair.right, pair.left))
     return {
         "periods": [
             label(nearby) for nearby in reversed(periods[max(0, at - _NEARBY) : at + _NEARBY]) if nearby
         ],
         "has_reverse": reverse is not None,
         "has_same_periods": reverse is not None and has_period(reverse.periods, period),
-        "is_of_tables": {pair.left, pair.right} <= survey.pairs.model.datasets.keys(),
+        "is_of_tables": {pair.left, pair.right} <= browser.pairs.model.datasets.keys(),
         "ways": list(ways),
         "way": way,
         "identifier": ways[way],
         "weights": weights,
         "strata": list(strata),
         "stratum": stratum_name,
-        "concept": stratum and survey.pairs.semantics.concepts[stratum.concept],
+        "concept": stratum and browser.pairs.semantics.concepts[stratum.concept],
         "reading": reading,
         "rate": overall(reading),
         "overall": [(*told(rate), rate) for rate in reading.rates if not rate.stratum],
@@ -147,7 +147,7 @@ def _view(survey: LinkageBrowser, asked: PairRequest) -> Values:
 
 @routes.get("/linkage/pair", rights.LINKAGE_REPORT)
 def pair(visit: Visit, asked: Annotated[PairRequest, Query()]) -> Response:
-    found = surveyed(visit, asked, lambda survey: _view(survey, asked))
+    found = values_from_rates(visit, asked, lambda browser: _view(browser, asked))
     areas, fault = None, ""
     if found["concept"] and found["concept"].map and found["shown"]:
         try:
@@ -174,10 +174,10 @@ def sql(
     dialect: str = "duckdb",
     gives: Literal["rates", "rows"] = "rates",
 ) -> Response:
-    def ask(survey: LinkageBrowser) -> Values:
-        return {"period": label(_period(survey, survey.pairs.find(left, right), period))}
+    def ask(browser: LinkageBrowser) -> Values:
+        return {"period": label(_period(browser, browser.pairs.find(left, right), period))}
 
-    found = surveyed(visit, ("sql", left, right, period), ask)
+    found = values_from_rates(visit, ("sql", left, right, period), ask)
     text = visit.project.linkage.sql(
         left, right, public_period(found["period"]), dialect=dialect, rows=gives == "rows"
     )

@@ -19,11 +19,13 @@ def way_of(link: IdentifierLink | Rate) -> str:
     return f"{link.identifier}: {link.left_column or 'any column'} = {link.right_column or 'any column'}"
 
 
-def surveyed(visit: RequestContext, key: Hashable, ask: Callable[[LinkageBrowser], Values]) -> Values:
+def values_from_rates(
+    visit: RequestContext, key: Hashable, ask: Callable[[LinkageBrowser], Values]
+) -> Values:
     """A page's values, with whether they are those of the protected view."""
 
     def values(project: Project) -> Values:
-        survey = LinkageBrowser(project)
-        return {"protected": survey.protected, "settings": survey.pairs.semantics.settings, **ask(survey)}
+        browser = LinkageBrowser(project)
+        return {"protected": browser.protected, "settings": browser.pairs.semantics.settings, **ask(browser)}
 
     return visit.remembered(("linkage", key), values)

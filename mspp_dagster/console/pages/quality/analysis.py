@@ -50,7 +50,7 @@ class Analysis:
     view: View
     """With its defaults filled in."""
     periods: list[str]
-    standing: SubjectStatus
+    subject_status: SubjectStatus
     waiver: Waiver | None
     error: str | None
     """Of the last assessment, if it failed. It may quote records."""
@@ -72,14 +72,14 @@ def _analysis(project: Project, view: View) -> Analysis:
     subject = dq.subject(view.name)
     periods = dq.periods(subject.name)
     view = replace(view, name=subject.name, period=_period(project, subject, periods, view.period))
-    standing = dq.standing(subject.name, view.when, view.context)
+    subject_status = dq.standing(subject.name, view.when, view.context)
     waiver = next(iter(dq.waivers(subject.name, view.when)), None)
     drill = dq.drill(subject.name, view.when, view.focus) if view.when in periods else None
     has_failed = drill and drill.assessed.assessment.outcome.failure
     runs = project.log(f"assess {subject.name}", view.when or None) if has_failed else []
     error = next((run.error for run in runs if run.error), None)
     if drill is None:
-        return Analysis(subject, view, periods, standing, waiver, error, None)
+        return Analysis(subject, view, periods, subject_status, waiver, error, None)
     chosen = drill.chosen
     view = replace(
         view,
@@ -95,7 +95,7 @@ def _analysis(project: Project, view: View) -> Analysis:
     findings = AnalysisFindings(
         drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points
     )
-    return Analysis(subject, view, periods, standing, waiver, error, findings)
+    return Analysis(subject, view, periods, subject_status, waiver, error, findings)
 
 
 def _failing(visit: Visit, view: View, page: int, search: bool) -> Failing:

@@ -179,7 +179,7 @@ class SubjectDraft(DraftPart):
     """A whole subject as the wizard's fields hold it."""
 
     seen: str | None = None
-    """The mark of its file when the wizard opened it. None for a new subject."""
+    """The digest of its file when the wizard opened it. None for a new subject."""
     description: str = ""
     judged: str = ""
     lookups: str = ""

@@ -29,9 +29,9 @@ class StateCounts:
     states: Counter[str] = field(default_factory=Counter)
     stale: int = 0
 
-    def add(self, standing: SubjectStatus) -> None:
-        self.states[standing.state] += 1
-        self.stale += standing.caveat is not None
+    def add(self, subject_status: SubjectStatus) -> None:
+        self.states[subject_status.state] += 1
+        self.stale += subject_status.caveat is not None
 
     @property
     def worst(self) -> str:
@@ -46,7 +46,7 @@ class StateCounts:
 class Overview:
     """The status of every subject, with the counts by category and what the page can filter by."""
 
-    standings: list[SubjectStatus]
+    statuses: list[SubjectStatus]
     """The worst first."""
     total: StateCounts
     categories: dict[str, StateCounts]
@@ -55,14 +55,21 @@ class Overview:
     periods: list[str]
 
 
-def _categories(standing: SubjectStatus) -> Sequence[str]:
-    return standing.subject.entry.categories or [_NO_CATEGORY]
+def _categories(subject_status: SubjectStatus) -> Sequence[str]:
+    return subject_status.subject.entry.categories or [_NO_CATEGORY]
 
 
 def _overview(project: Project, period: str, context: str) -> Overview:
-    found = [standing for (standing,) in project.dq.overview(period=public_period(period), context=context)]
+    found = [
+        subject_status
+        for (subject_status,) in project.dq.overview(period=public_period(period), context=context)
+    ]
     found.sort(
-        key=lambda standing: (-severity(standing.state), standing.caveat is None, standing.subject.key)
+        key=lambda subject_status: (
+            -severity(subject_status.state),
+            subject_status.caveat is None,
+            subject_status.subject.key,
+        )
     )
     total, categories = StateCounts(), dict[str, StateCounts]()
     for latest in found:
@@ -71,10 +78,12 @@ def _overview(project: Project, period: str, context: str) -> Overview:
             *(categories.setdefault(name, StateCounts()) for name in set(_categories(latest))),
         ):
             tally.add(latest)
-    dimensions = [dimension for standing in found for dimension in standing.subject.dimensions.values()]
-    spans = {standing.subject.periods for standing in found}
+    dimensions = [
+        dimension for subject_status in found for dimension in subject_status.subject.dimensions.values()
+    ]
+    spans = {subject_status.subject.periods for subject_status in found}
     periods = {str(period) for span in spans if span is not None for period in list(span)[-_PERIODS:]}
-    elsewhere = (standing.subject.name for standing in found if not standing.subject.reads)
+    elsewhere = (subject_status.subject.name for subject_status in found if not subject_status.subject.reads)
     periods.update(period for name in elsewhere for period in project.dq.periods(name)[-_PERIODS:])
     return Overview(
         found,
@@ -86,17 +95,17 @@ def _overview(project: Project, period: str, context: str) -> Overview:
     )
 
 
-def _matches(standing: SubjectStatus, category: str, dimension: str, state: str, text: str) -> bool:
-    subject = standing.subject
+def _matches(subject_status: SubjectStatus, category: str, dimension: str, state: str, text: str) -> bool:
+    subject = subject_status.subject
     states = (
-        [level.state for level in standing.levels if level.dimension == dimension]
+        [level.state for level in subject_status.levels if level.dimension == dimension]
         if dimension
-        else [standing.state]
+        else [subject_status.state]
     )
     return (
-        (not category or category in _categories(standing))
+        (not category or category in _categories(subject_status))
         and (not dimension or dimension in subject.dimensions)
-        and (not state or state in states or (state == _STALE and standing.caveat is not None))
+        and (not state or state in states or (state == _STALE and subject_status.caveat is not None))
         and text.casefold() in f"{subject.name} {subject.judged or ''} {subject.entry.description}".casefold()
     )
 
@@ -117,10 +126,12 @@ def overview(
 
     whole = visit.remembered(("quality", period, context), ask)
     matching = [
-        standing for standing in whole.standings if _matches(standing, category, dimension, state, q.strip())
+        subject_status
+        for subject_status in whole.statuses
+        if _matches(subject_status, category, dimension, state, q.strip())
     ]
     listed = ListPage.of(matching, page, _SUBJECTS)
-    names = tuple(standing.subject.name for standing in listed.rows)
+    names = tuple(subject_status.subject.name for subject_status in listed.rows)
     recent = visit.remembered(
         ("quality recent", names, context),
         lambda project: project.dq.overview(*names, context=context, last=_RECENT) if names else [],

@@ -62,13 +62,13 @@ def slas(visit: Visit, workflow: str, sla: str = "", page: int = 1) -> Response:
     found = watched.scanned(
         ("slas", time.time() // 60), lambda events: events.slas(workflow, limit=_BREACHES)
     )
-    standings = [
+    sla_statuses = [
         (
-            standing,
+            sla_status,
             ListPage.of(
-                standing.breaches, page if standing.sla == sla else 1, 10 if standing.sla == sla else 5
+                sla_status.breaches, page if sla_status.sla == sla else 1, 10 if sla_status.sla == sla else 5
             ),
         )
-        for standing in found
+        for sla_status in found
     ]
-    return watched.page("slas", standings=standings, chosen=sla)
+    return watched.page("slas", sla_statuses=sla_statuses, chosen=sla)
