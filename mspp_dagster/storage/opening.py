@@ -48,7 +48,7 @@ def open_repository(model: Model, without_data: bool = False) -> Repository:
 
 
 def guard_writes(model: Model, repository: Repository) -> None:
-    """From now on, a copy of the project's folder cannot write to the repository if it shares storage."""
+    """Refuse from now on the writes of a copy of the project's folder, if it shares storage."""
     if shares_storage(model) and not _is_worker(model):
         repository.only_home_writes(model.root)
 

@@ -149,7 +149,8 @@ class LatestBuilds(Protocol):
 
     heads: dict[Collection, "Head"]
 
-    def sibling_head(self, sibling: Collection, collection: Collection) -> "Head | None": ...
+    def sibling_head(self, sibling: Collection, collection: Collection) -> "Head | None":
+        """The head of another output of the same item, on which the collection's verdict then depends."""
 
 
 class Item(ABC):

@@ -22,7 +22,7 @@ class PlannedRun(JobWork, RunEffects):
 
 
 class Predecessors(NamedTuple):
-    """The items that should have their turn before an item, besides the writers of its inputs."""
+    """The items that should run before an item, besides the writers of its inputs."""
 
     items: Sequence["RunnableItem"] = ()
     are_needed: bool = True
@@ -32,6 +32,7 @@ class Predecessors(NamedTuple):
 
     @property
     def needed(self) -> Sequence["RunnableItem"]:
+        """The predecessors that an update brings along, even if nobody asked for them."""
         return self.items if self.are_needed else ()
 
 
@@ -41,6 +42,7 @@ class RunnableItem(Item):
     __slots__ = ()
 
     def predecessors(self) -> Predecessors:
+        """The items that should run before this one although it reads nothing of theirs. By default none."""
         return Predecessors()
 
     @abstractmethod

@@ -57,6 +57,7 @@ class Head(NamedTuple):
 
     @property
     def notes(self) -> BuildNotes:
+        """What the build recorded besides its recipe and sources, such as the files that it loaded."""
         return BuildNotes.from_json(self.notes_json)
 
     @property

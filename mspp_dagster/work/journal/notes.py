@@ -73,10 +73,12 @@ class WatchedInput(NamedTuple):
 
     @staticmethod
     def listing(patterns: Sequence[str]) -> "WatchedInput":
+        """The names of the files that match the first of these patterns and none of the others."""
         return WatchedInput(WatchedKind.LISTING, json.dumps(patterns))
 
     @staticmethod
     def routine(connection: str, procedure: str, name: str) -> "WatchedInput":
+        """A routine or a view that this procedure uses, in the database of this connection."""
         return WatchedInput(WatchedKind.ROUTINE, json.dumps([connection, procedure, name]))
 
     @property
@@ -91,10 +93,12 @@ class WatchedInput(NamedTuple):
 
     @property
     def salted_name(self) -> str:
+        """The name, after the salt and a space if there is a salt."""
         return f"{self.salt} {self.name}" if self.salt else self.name
 
     @property
     def key(self) -> str:
+        """The key under which its state is stored: the kind's prefix, then the salted name."""
         return self.kind + self.salted_name
 
 
@@ -150,9 +154,11 @@ class BuildNotes:
     @staticmethod
     @lru_cache(maxsize=1024)
     def from_json(text: str) -> "BuildNotes":
+        """The notes in a stored text. An empty text has none."""
         return BuildNotes(json.loads(text) if text else {})
 
     def as_json(self) -> str:
+        """The text that is stored with a run, secret notes included."""
         return json.dumps(self.stored)
 
     def __or__(self, later: "BuildNotes") -> "BuildNotes":
@@ -178,6 +184,7 @@ class BuildNotes:
         return BuildNotes(digests)
 
     def delivery(self, dataset: str) -> str | None:
+        """The digest of what was delivered for a dataset, if the run loaded it."""
         return self.stored.get(dataset)
 
     @staticmethod
@@ -186,27 +193,32 @@ class BuildNotes:
         return _with_prefix(pattern + _MEMBER, digests)
 
     def members(self, pattern: str) -> dict[str, str]:
+        """The digests of the files that matched a pattern, by name."""
         return self._under(pattern + _MEMBER)
 
     @staticmethod
     def of_file_facts(dataset: str, facts: FileFacts) -> "BuildNotes":
+        """A note of when a dataset was loaded from which files, for judging its next delivery."""
         return BuildNotes({_FILE_FACTS + dataset: json.dumps(facts, separators=(",", ":"))})
 
     def file_facts(self, dataset: str) -> FileFacts | None:
+        """When and from which files a dataset was loaded, if that was noted."""
         noted = self.stored.get(_FILE_FACTS + dataset)
         return FileFacts(*json.loads(noted)) if noted else None
 
     @staticmethod
     def of_respelling(dataset: str, respelling: Respelling) -> "BuildNotes":
+        """A note of the columns of a dataset whose spelling the load dropped."""
         return BuildNotes({_RESPELLING + dataset: json.dumps(respelling._asdict())})
 
     def respelling(self, dataset: str) -> Respelling | None:
+        """The columns of a dataset whose spelling the load dropped, if that was noted."""
         noted = self.stored.get(_RESPELLING + dataset)
         return Respelling(**json.loads(noted)) if noted else None
 
     @staticmethod
     def may_hold_respelling(text: str) -> bool:
-        """False if this JSON surely has none, which shows without parsing it."""
+        """Whether this JSON may note a respelling. That it does not shows without parsing it."""
         return _RESPELLING in text
 
     @staticmethod
@@ -215,23 +227,26 @@ class BuildNotes:
         return _with_prefix(_ABSENCE, reasons)
 
     def absence(self, dataset: str) -> str | None:
+        """Why nothing came for a dataset. None if it was not absent."""
         return self.stored.get(_ABSENCE + dataset)
 
     def absences(self) -> dict[str, str]:
+        """Why nothing came, for each dataset that was absent."""
         return self._under(_ABSENCE)
 
     @staticmethod
     def may_hold_absence(text: str) -> bool:
-        """False if this JSON surely has none, which shows without parsing it."""
+        """Whether this JSON may note an absence. That it does not shows without parsing it."""
         return _ABSENCE in text
 
     @staticmethod
     def of_refusal(grounds: str) -> "BuildNotes":
-        """For a run whose delivery the gate refused: a text that changes when it might judge otherwise."""
+        """A note that the gate refused the delivery. `grounds` changes when it might judge otherwise."""
         return BuildNotes({_REFUSAL: grounds})
 
     @property
     def is_refusal(self) -> bool:
+        """Whether the run failed because the gate refused its delivery."""
         return _REFUSAL in self.stored
 
     # Corrections
@@ -242,6 +257,7 @@ class BuildNotes:
         return _with_prefix(_CORRECTIONS, numbers)
 
     def corrections(self) -> dict[str, str]:
+        """The numbers of the corrections that were applied, with spaces between them, by dataset."""
         return self._under(_CORRECTIONS)
 
     @staticmethod
@@ -250,14 +266,16 @@ class BuildNotes:
         return BuildNotes({_UNCORRECTED + dataset: json.dumps(files)})
 
     def uncorrected_files(self, dataset: str) -> dict[str, str] | None:
+        """The stored files of a dataset without its corrections, with their checksums, if any were kept."""
         noted = self.uncorrected_json(dataset)
         return dict(json.loads(noted)) if noted else None
 
     def uncorrected_json(self, dataset: str) -> str | None:
-        """The same unparsed, for a check that must expect damage."""
+        """The uncorrected files as unparsed JSON, for a check that must expect damage."""
         return self.stored.get(_UNCORRECTED + dataset)
 
     def without_corrections(self) -> "BuildNotes":
+        """The same notes without those of the applied corrections and of the uncorrected files."""
         return self._without(_CORRECTIONS, _UNCORRECTED)
 
     # Computing
@@ -269,6 +287,7 @@ class BuildNotes:
 
     @property
     def day(self) -> str | None:
+        """The day that the SQL saw. Empty if it turned out not to use the clock, and None without a note."""
         return self.stored.get(_DAY)
 
     @staticmethod
@@ -277,15 +296,17 @@ class BuildNotes:
         return _with_prefix(_UNPINNED, {str(source): "" for source in sources})
 
     def is_unpinned(self, source: Collection) -> bool:
+        """Whether this pinned source was absent when it was read, so that no pin holds it yet."""
         return f"{_UNPINNED}{source}" in self.stored
 
     @staticmethod
     def of_kept_offsets() -> "BuildNotes":
-        """For a computed build whose declared timestamps could be instants, so that it can be reproduced."""
+        """A note for a computed build whose declared timestamps could be instants, to reproduce it by."""
         return BuildNotes({_KEPT_OFFSETS: ""})
 
     @property
     def has_kept_offsets(self) -> bool:
+        """Whether the build's declared timestamps could be instants."""
         return _KEPT_OFFSETS in self.stored
 
     @staticmethod
@@ -294,6 +315,7 @@ class BuildNotes:
         return _with_prefix(_PACKAGE, versions)
 
     def packages(self) -> dict[str, str]:
+        """The versions of the packages that the run used, by name."""
         return self._under(_PACKAGE)
 
     @staticmethod
@@ -302,6 +324,7 @@ class BuildNotes:
         return BuildNotes({watched.key: state for watched, state in states.items()})
 
     def watched(self) -> dict[WatchedInput, str]:
+        """What the run turned out to read, each with the state that it had then."""
         return {_watched_input(key): state for key, state in self.stored.items() if key.startswith(_WATCHED)}
 
     def project_files(self) -> dict[str, str]:
@@ -309,27 +332,35 @@ class BuildNotes:
         return {name: state for name, state in self._under(_PROJECT_FILE).items() if state != CHANGED}
 
     def without_secrets(self) -> "BuildNotes":
-        """Without the notes from which a password could be guessed."""
+        """The same notes without those from which a password could be guessed."""
         return self._without(_SECRET)
 
     # Assessments and linkage
 
     @staticmethod
     def of_grades(grades: Sequence[NotedGrade]) -> "BuildNotes":
+        """A note of an assessment's results, from which the `quality` status follows."""
         return BuildNotes({_GRADES: json.dumps(grades)})
 
     def grades(self) -> list[NotedGrade] | None:
-        """Ask only the build of an item without outputs: a dataset may have this key as its name."""
+        """An assessment's results, or None if none were noted.
+
+        Ask only the build of an item without outputs: a dataset may have this key as its name.
+        """
         noted = self.stored.get(_GRADES)
         return list(map(NotedGrade._make, json.loads(noted))) if noted else None
 
     @staticmethod
     def of_sound_arithmetic() -> "BuildNotes":
-        """For each assessment. Those of earlier releases lack it, and may have counted otherwise."""
+        """A note that every assessment gets.
+
+        Those of earlier releases lack it, and may have counted otherwise.
+        """
         return BuildNotes({_SOUND_ARITHMETIC: ""})
 
     @property
     def has_sound_arithmetic(self) -> bool:
+        """Whether the assessment is from a release that counts as this one does."""
         return _SOUND_ARITHMETIC in self.stored
 
     @staticmethod
@@ -339,7 +370,7 @@ class BuildNotes:
 
     @property
     def latest_message(self) -> int:
-        """0 if there was none."""
+        """The number of the latest message that the assessment took in, or 0 if there was none."""
         return int(self.stored.get(_LATEST_MESSAGE, 0))
 
     @staticmethod
@@ -349,6 +380,7 @@ class BuildNotes:
 
     @property
     def zone(self) -> str | None:
+        """The time zone in which a linkage counted instants by their day, if it noted one."""
         return self.stored.get(_ZONE)
 
     # Comparing and renaming

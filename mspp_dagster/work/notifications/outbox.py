@@ -23,7 +23,7 @@ _SHORTEST_LOGIN_PAUSE, _LONGEST_LOGIN_PAUSE = timedelta(minutes=15), timedelta(h
 
 
 class ChannelDownError(MsppError):
-    """Nothing can be sent through the channel now."""
+    """The error of a channel through which nothing can be sent now."""
 
 
 class LoginRefusedError(ChannelDownError):
@@ -31,7 +31,7 @@ class LoginRefusedError(ChannelDownError):
 
 
 class UndeliveredError(MsppError):
-    """This message was not taken. Others may be, and so may this one later."""
+    """The error for a message that was not taken. Others may be, and so may this one later."""
 
 
 class DeferredError(UndeliveredError):

@@ -61,13 +61,16 @@ def storable(text: str) -> str:
 
 
 class JobObserver(Protocol):
-    """Who is told how a job is getting on, from its worker thread."""
+    """A listener that is told how a job is getting on, from its worker thread."""
 
-    def started(self, item: Item) -> None: ...
+    def started(self, item: Item) -> None:
+        """Called once, before the job's first attempt."""
 
-    def logged(self, item: Item, line: str) -> None: ...
+    def logged(self, item: Item, line: str) -> None:
+        """Called with each line that the job logs, its secrets removed."""
 
-    def progressed(self, item: Item, share: float, text: str) -> None: ...
+    def progressed(self, item: Item, share: float, text: str) -> None:
+        """Called when the job says what share of its work is done."""
 
 
 class JobWork(ABC):

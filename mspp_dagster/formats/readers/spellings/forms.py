@@ -9,7 +9,7 @@ POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
 
 
 class Shortcut(NamedTuple):
-    """For the commonest values: a lenient cast of `$v`, and a cheap proof that `$cast` is right."""
+    """A quick path for the commonest values: a lenient cast of `$v`, and a cheap proof of `$cast`."""
 
     cast: str
     proof: str
