@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"\b\d+\b")
 
 
 def code_problems(items: Iterable[ProcessItem]) -> Iterator[Problem]:
+    """The errors in these items' queries, and those of templates or Python code that cannot be read."""
     for item, target, sql in distinct_queries(items, failures := list[Problem]()):
         from mspp_dagster.model.checks.sql_checks import check_query
 
@@ -22,6 +23,7 @@ def code_problems(items: Iterable[ProcessItem]) -> Iterator[Problem]:
 
 
 def code_warnings(items: Iterable[ProcessItem]) -> Iterator[Problem]:
+    """Warnings about these items' queries, which stop nothing."""
     from mspp_dagster.model.checks.sql_checks import warn_of_query
 
     for item, target, sql in distinct_queries(items, []):
@@ -29,6 +31,7 @@ def code_warnings(items: Iterable[ProcessItem]) -> Iterator[Problem]:
 
 
 def every_item(plan: Plan, only: Container[str] | None = None) -> list[ProcessItem]:
+    """The item of each process that has code, in each of its periods. `only` narrows them by name."""
     return [
         plan.item(process, period)
         for process in plan.model.processes.values()
@@ -39,7 +42,10 @@ def every_item(plan: Plan, only: Container[str] | None = None) -> list[ProcessIt
 
 
 def check_new_code(items: Iterable[Item], board: Board) -> None:
-    """Raise ModelError before anything runs. A recipe that has been built has passed already."""
+    """Raise ModelError for faulty code before anything runs.
+
+    A recipe that has been built has passed already.
+    """
 
     def is_new(item: ProcessItem) -> bool:
         head = board.heads.get(item.build_keys[0])

@@ -38,12 +38,14 @@ class RunConditions:
     period: Period | None
 
     def lacking_role(self, actor: Actor) -> list[Obstacle]:
+        """An obstacle, if the process names roles and the actor has none of them."""
         roles = self.process.roles
         if roles and not actor.has_any(roles):
             return [Obstacle(f"it needs the role {' or '.join(roles)}, which {actor.name} does not have")]
         return []
 
     def disabled(self) -> Iterator[Obstacle]:
+        """An obstacle, if the model says `enabled: false`."""
         if not self.process.enabled:
             yield Obstacle(f"it is not ready to run: {self.process.place} says enabled: false")
 
@@ -79,6 +81,7 @@ class RunConditions:
         return [*self.disabled(), *self._unmet(board, requirements.after_its_run(self.process))]
 
     def self_approval(self, board: Board, actor: Actor) -> list[Obstacle]:
+        """An obstacle, if the process has `four_eyes` and the actor had a hand in what it would approve."""
         history = self.context.history if self.process.four_eyes else None
         return (
             list(self_approval_obstacles(history.repository, board, actor, self.item.locks()))

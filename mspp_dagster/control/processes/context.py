@@ -66,7 +66,7 @@ class ProcessContext:
 
     @cached_property
     def skips(self) -> Mapping[Collection, str]:
-        """With their reasons."""
+        """The collections that people have skipped, each with their reason."""
         return read_skips(self.history.repository) if self.history else {}
 
     @cached_property
@@ -80,6 +80,7 @@ class ProcessContext:
         return cancelled_builds(self.history.repository) if self.history else set()
 
     def forget_cancelled_builds(self) -> None:
+        """Have `cancelled_builds` read afresh when it is next asked for."""
         vars(self).pop("cancelled_builds", None)
 
     @cached_property
@@ -120,6 +121,7 @@ class ProcessContext:
         return self._templates.last_days(f"process {process.name}", query, period) if query else set()
 
     def feed(self, name: str) -> Feed:
+        """The source of a loaded dataset, made when it is first asked for."""
         if name not in self._feeds:
             self._feeds[name] = self._new_feed(self.model.datasets[name])
         return self._feeds[name]
@@ -145,12 +147,15 @@ class ProcessContext:
         return SplitFileFeed(model, dataset, repository, origin, self._fingerprints, candidates)
 
     def fingerprint(self, name: str) -> Fingerprint | None:
+        """The fingerprint of a file, named from the project's folder. None if it is not there."""
         return self._fingerprints.of(self.model.root / name)
 
     def files_are_as_seen(self) -> bool:
+        """Whether every file, listing and deadline that has been looked at is still as it was then."""
         return self._fingerprints.are_as_seen()
 
     def is_settled(self, name: str) -> bool:
+        """Whether a file seems to be complete, having lain still for `settings.quiet`."""
         return self._fingerprints.is_settled(self.model.root / name, self.model.settings.quiet)
 
     def writer_of(self, name: str) -> str | None:
@@ -158,7 +163,10 @@ class ProcessContext:
         return self._fingerprints.writer_of(self.model.root / name)
 
     def has_passed(self, moment: datetime) -> bool:
-        """As it was when first asked. Once that changes, `files_are_as_seen` no longer holds."""
+        """Whether a moment had passed when that was first asked.
+
+        Once that changes, `files_are_as_seen` no longer holds.
+        """
         if moment not in self._passed:
             self._passed[moment] = moment <= now() or self._fingerprints.observe(lambda: moment <= now())
         return self._passed[moment]
@@ -172,4 +180,5 @@ class ProcessContext:
         return folder if folder and feed.loads.heads else None
 
     def is_unchanged(self, name: str) -> bool:
+        """Whether a file is still as it was when its fingerprint was taken."""
         return self._fingerprints.is_unchanged(self.model.root / name)

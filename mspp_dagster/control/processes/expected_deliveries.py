@@ -45,6 +45,7 @@ class ExpectedDeliveries:
         return {target: self._context.feed(target.dataset) for target in self._targets}
 
     def arrivals(self) -> Mapping[Collection, Arrival]:
+        """What each target's source holds, as it was when first asked."""
         if self._arrivals is None:
             self._arrivals = {
                 target: feed.arrival(target) for target, feed in self.feeds().items()
@@ -52,14 +53,20 @@ class ExpectedDeliveries:
         return self._arrivals
 
     def files(self) -> list[str]:
+        """The files of all the targets' deliveries, which must lie still while they are loaded."""
         return [name for target, feed in self.feeds().items() for name in feed.files(target)]
 
     def stamp(self) -> str:
-        """Changes whenever anything is delivered for it, so that a person can accept just what they saw."""
+        """A text that changes whenever anything is delivered, so that a person can accept just what they
+        saw.
+        """
         return " ".join(feed.stamp(target) for target, feed in self.feeds().items())
 
     def excuse(self, target: Collection) -> str | None:
-        """Why nothing need be delivered for it."""
+        """Why nothing need be delivered for a target: it is skipped, or optional and not waited for.
+
+        Else None.
+        """
         if not self._targets:
             return None
         context = self._context
@@ -83,6 +90,7 @@ class ExpectedDeliveries:
         )
 
     def is_awaited_again(self, head: Head) -> bool:
+        """Whether a target was stored as absent and has lost its excuse, as when a skip is withdrawn."""
         return BuildNotes.may_hold_absence(head.notes_json) and any(
             head.absence(target.dataset) not in (None, absences.INHERITED) and self.excuse(target) is None
             for target in self.feeds()

@@ -20,6 +20,7 @@ from mspp_dagster.work.running.runner import Claim, Runner
 
 
 def find(model: Model, name: str) -> Process:
+    """The external process of this name. Raises UsageError for one of another kind."""
     process = find_process(model, name)
     if process.kind != "external":
         raise UsageError(f"{name} is not an external process. Use mspp run {name}.")
@@ -27,6 +28,7 @@ def find(model: Model, name: str) -> Process:
 
 
 def refuse_run(items: Sequence[ProcessItem]) -> RunReport:
+    """The report for an attempt to run external processes, which says to start them instead."""
     report = RunReport()
     for item in items:
         report.add_waiting(
@@ -36,6 +38,7 @@ def refuse_run(items: Sequence[ProcessItem]) -> RunReport:
 
 
 def start(ledger: Ledger, items: Sequence[ProcessItem]) -> RunReport:
+    """Open a long-term run for each item that nothing stops, which locks its targets until it ends."""
     report = RunReport()
     ledger.prepare(items)
     with ledger.transaction() as changes:
@@ -49,7 +52,9 @@ def start(ledger: Ledger, items: Sequence[ProcessItem]) -> RunReport:
 
 
 def open_runs(model: Model, board: Board, name: str, periods: Periods) -> list[OpenRun]:
-    """By the name that they were started under or by their targets, since the model may have been edited."""
+    """A process's open runs, found by the name that they were started under or by their targets, since the
+    model may have been edited.
+    """
     writes = model.processes[name].writes if name in model.processes else ()
     runs = [
         run
@@ -64,7 +69,7 @@ def open_runs(model: Model, board: Board, name: str, periods: Periods) -> list[O
 
 
 def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> list[ProcessItem]:
-    """Without periods, the one that is open."""
+    """The items of an external process in these periods or, without periods, the one that is open."""
     if periods is None and (runs := open_runs(plan.model, board, process.name, None)):
         periods = public_period(runs[0].period)
     return items_of(plan, process, periods)
@@ -73,7 +78,10 @@ def open_items(plan: Plan, board: Board, process: Process, periods: Periods) -> 
 def finish(
     ledger: Ledger, items: Sequence[ProcessItem], value: int, force: bool, runner: Runner
 ) -> RunReport:
-    """The open runs are held while their files load, so that two people cannot both finish one."""
+    """End open runs with a result value, and load their targets.
+
+    The open runs are held while their files load, so that two people cannot both finish one.
+    """
     for item in items:
         if value != 0 and value not in item.process.on_result:
             raise UsageError(
@@ -107,6 +115,7 @@ def finish(
 
 
 def cancel(plan: Plan, ledger: Ledger, name: str, periods: Periods) -> RunReport:
+    """Close a process's open runs without loading anything, which frees their targets."""
     report = RunReport()
     with ledger.transaction() as changes:
         runs = open_runs(plan.model, ledger.board, name, periods)

@@ -12,6 +12,8 @@ from mspp_dagster.work.runnable import RunnableItem
 
 
 class ProcessItemSource(ItemSource):
+    """Offers a plan's processes as work: the writers of collections, and the checks that follow them."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 

@@ -63,12 +63,14 @@ class ProcessItem(RunnableItem):
 
     @property
     def method(self) -> ProcessCode:
+        """The process's code for this period, with its recipe. Raises ModelError if that cannot be read."""
         if self._method is None:
             self._method = self._context.methods.of(self.process, self._when)
         return self._method
 
     @property
     def conditions(self) -> RunConditions:
+        """What the roles, the statuses and the quality of its sources ask of a run."""
         return RunConditions(self._context, self, self.process, self._when)
 
     @property
@@ -98,7 +100,10 @@ class ProcessItem(RunnableItem):
         )
 
     def has_expired(self, build_key: Collection, board: LatestBuilds) -> bool:
-        """One run writes all the targets, so a settled one that uses the clock keeps the others too."""
+        """Whether a target's query uses the clock, and last ran on another day.
+
+        One run writes all the targets, so a settled one that uses the clock keeps the others too.
+        """
         days, queries = self._context.days, self.method.queries
         if not queries or not possible_clock_use([queries.get(build_key.dataset, "")]):
             return False
@@ -226,4 +231,5 @@ class ProcessItem(RunnableItem):
 
 
 def is_load(item: Item) -> bool:
+    """Whether an item is the plain load of a dataset, which an external process is not."""
     return isinstance(item, ProcessItem) and item.process.kind == "load"

@@ -30,7 +30,10 @@ def written_connections(model: Model, process: Process) -> list[str]:
 
 
 def call_in_doubt(item: Item, board: Board, history: History) -> list[Obstacle]:
-    """Read afresh each time: a run can be found dead at any moment. A live one is reported as a lock."""
+    """An obstacle, if the item's last call did not end well and may have written to the database.
+
+    It is read afresh each time: a run can be found dead at any moment. A live one is reported as a lock.
+    """
     for run in history.runs(item.name, item.period, last=1):
         if run.state != "failed":
             in_doubt = run.state != "done"

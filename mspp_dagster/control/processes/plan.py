@@ -25,6 +25,7 @@ class Plan(ProcessContext):
         self._writers: dict[Collection, ProcessItem | None] = {}
 
     def item(self, process: Process, period: Period | None) -> ProcessItem:
+        """The item of a process in a period. It is the same object each time."""
         key = process, period
         if key not in self._items:
             self._items[key] = ProcessItem(
@@ -33,7 +34,10 @@ class Plan(ProcessContext):
         return self._items[key]
 
     def writer(self, collection: Collection) -> ProcessItem | None:
-        """None for a period that the dataset does not have, or not yet."""
+        """The item that builds a collection, or that has this build key.
+
+        None for a period that the dataset does not have, or not yet.
+        """
         try:
             return self._writers[collection]
         except KeyError:

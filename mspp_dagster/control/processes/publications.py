@@ -43,18 +43,22 @@ class PublicationOrder:
 
     @staticmethod
     def of(message: Message) -> "PublicationOrder":
+        """The order in a message of the outbox."""
         return PublicationOrder(**json.loads(message.body))
 
     @property
     def collection(self) -> Collection:
+        """The dataset and period that are to be published."""
         return Collection(self.dataset, self.period)
 
     @property
     def run_period(self) -> str:
+        """The period of the process that queued it. An old message has only the collection's."""
         return self.period if self.process_period is None else self.process_period
 
 
 def publication_notices(model: Model, process: Process, run_end: RunEnd) -> list[Notice]:
+    """The messages that a publishing process's successful run queues, one for each source."""
     if process.publish is None or run_end.state != "done":
         return []
     where, notices = process.publish, []
@@ -83,6 +87,7 @@ def cancelled_builds(repository: Repository) -> set[int]:
 
 
 def waiting_publications(messages: Iterable[Message]) -> Iterator[WaitingWork]:
+    """The publications among these undelivered messages, as work that waits, each with why."""
     for message in messages:
         if message.channel == CHANNEL:
             order = PublicationOrder.of(message)

@@ -29,6 +29,7 @@ class Publisher:
 
     @contextmanager
     def connect(self) -> Iterator[Callable[[Message], None]]:
+        """Give the outbox the function that publishes one message. Each opens its own connection."""
         yield self._send
 
     def _send(self, message: Message) -> None:

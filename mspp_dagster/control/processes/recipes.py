@@ -39,6 +39,10 @@ class ProcessCode:
 
 
 class RecipeBuilder:
+    """Gathers the code and the recipe of processes, only once for all the periods in which they are the
+    same.
+    """
+
     def __init__(
         self,
         model: Model,
@@ -60,7 +64,10 @@ class RecipeBuilder:
         self._known: dict[tuple[object, ...], ProcessCode] = {}
 
     def of(self, process: Process, period: Period | None) -> ProcessCode:
-        """Raises ModelError when a template fails or the Python code cannot be found."""
+        """A process's code for one period.
+
+        Raises ModelError when a template fails or the Python code cannot be found.
+        """
         if process in self._constant:
             return self._constant[process]
         queries = {
@@ -92,7 +99,10 @@ class RecipeBuilder:
         return self._known[key]
 
     def _declared(self, process: Process) -> dict[str, str]:
-        """Parts are named so that `why` can say "the list of reads has changed"."""
+        """The parts of the recipe that the model's declarations give.
+
+        Parts are named so that `why` can say "the list of reads has changed".
+        """
         if process not in self._declarations:
             settings = {
                 str(value): sorted(f"{setting.read} {setting.status}={setting.value}" for setting in group)
@@ -149,7 +159,7 @@ class RecipeBuilder:
         return {name: found.digest for name in sorted(names) if (found := self._fingerprints.of(root / name))}
 
     def _procedure(self, process: Process) -> tuple[str, str | None]:
-        """Its body, or why that cannot be had."""
+        """The body of the process's procedure, or why that cannot be had."""
         procedure = process.procedure
         if procedure is None or self._polls is None:
             return "", None
@@ -189,7 +199,7 @@ def _is_python(path: Path) -> bool:
 
 
 def _source(origin: Origin) -> str:
-    """What is not covered by a file's name and its read options."""
+    """A dataset's origin for its recipe, as far as a file's name and its read options do not cover it."""
     if isinstance(origin, FileOrigin):
         fields = {
             "period_column": origin.period_column,

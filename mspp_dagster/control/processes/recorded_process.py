@@ -35,6 +35,8 @@ _NOWHERE = Place("the recorded recipe", {})
 
 @dataclass(frozen=True)
 class RecordedProcess:
+    """A process as one build recorded it: the parts of its recipe, its notes, its sources and its targets."""
+
     name: str
     period: Period | None
     parts: Mapping[str, str]
@@ -51,12 +53,16 @@ class RecordedProcess:
         )
 
     def shape(self, target: str) -> Shape:
+        """The columns and the key that were declared for a target at the time."""
         columns = json.loads(self.parts.get(f"the declared columns of {target}", "{}"))
         key = tuple(self.parts.get(f"the key of {target}", "").splitlines())
         return Shape(columns, key, keeps_offsets=self.notes.has_kept_offsets)
 
     def restore(self, present: Model, store: Store, folder: Path) -> tuple[Model, Process, ProcessCode]:
-        """Writes its code and its files into the empty `folder`. Raises RunError if any is lost."""
+        """The model, the process and the code for a replay, whose files are written into the empty `folder`.
+
+        Raises RunError if any is lost.
+        """
         root = nested_root(folder, self.notes)
         files = {name: text for name, text in self.parts.items() if not _NAMED.fullmatch(name)}
         used = {name: text for name, text in files.items() if re.fullmatch(r"[0-9a-f]{64}", text)}
@@ -89,7 +95,10 @@ class RecordedProcess:
         return model, process, ProcessCode(queries, modules, used, Recipe(self.parts), arguments)
 
     def _with_reads(self, model: Model, process: Process) -> tuple[Model, Process]:
-        """The reads must come to the recorded sources, whatever has happened to the model's periods."""
+        """The model and the process with the recorded reads.
+
+        The reads must come to the recorded sources, whatever has happened to the model's periods.
+        """
         reads = list(map(parse_recorded_read, self.parts.get("the list of reads", "").splitlines()))
         writer = model.datasets.get(self.targets[0])
         for as_today in (True, False):
@@ -117,7 +126,7 @@ class RecordedProcess:
         return Span(periods[0], periods[-1], calendar=calendar) if periods else None
 
     def _calendar_seen(self, dataset: str) -> Calendar | None:
-        """Leaves out, around the periods that were read, all the others."""
+        """A calendar that leaves out, around the periods that were read, all the others."""
         if not (periods := self._periods(dataset)):
             return None
         around = Span(periods[0].shift(-_MARGIN), periods[-1].shift(_MARGIN))

@@ -22,6 +22,10 @@ Spent = Callable[[Process, Collection], bool]
 
 
 def status_of(model: Model, board: Board, collection: Collection, status: str) -> str:
+    """The value of any status of a collection.
+
+    One that is not set has its default, and so has one whose check is out of date, unless it is archival.
+    """
     if status == "timeliness":
         return board.verdict(collection).timeliness
     if is_quality(status):
@@ -49,7 +53,10 @@ def _outdated_check(model: Model, board: Board, collection: Collection, status: 
 def outdated_verdicts(
     model: Model, board: Board, writer: RunnableWriters, item: Item, process: Process, period: Period | None
 ) -> Iterator[Obstacle]:
-    """Even a requirement that the default would meet waits, since the verdict may come out otherwise."""
+    """An obstacle for each required status whose check must run again.
+
+    Even a requirement that the default would meet waits, since the verdict may come out otherwise.
+    """
     for requirement in process.requirements:
         if (requirement.read.dataset, requirement.status) in model.setters:
             for collection in (
@@ -72,6 +79,10 @@ def unmet_requirements(
     period: Period | None,
     is_name_taken: Spent | None = None,
 ) -> Iterator[Obstacle]:
+    """An obstacle for each collection that fails one of a process's requirements.
+
+    A pinned source is not asked about.
+    """
     pins = board.pins(item)
     for requirement in process.requirements:
         for collection in model.collections(requirement.read, period):
@@ -113,7 +124,10 @@ def after_its_run(process: Process) -> Process:
 
 
 def _stands(board: Board, process: Process, collection: Collection) -> bool:
-    """The statuses of a stale source are about to be reset anyway."""
+    """Whether a collection's statuses are worth reporting: it is current, or the process writes it.
+
+    The statuses of a stale source are about to be reset anyway.
+    """
     return collection.dataset in process.writes or board.is_current([collection])
 
 
@@ -125,6 +139,9 @@ def wrong_status(
     value: str,
     is_name_taken: Spent | None,
 ) -> Obstacle:
+    """The obstacle for a status that has the wrong value, with the command that would give it an allowed
+    one.
+    """
     if status == "acceptance" and value == "none":
         reason = f"{collection} is not {ACCEPTED if ACCEPTED in allowed else ARCHIVAL}"
     else:
@@ -175,6 +192,7 @@ def reopens(process: Process, dataset: str) -> bool:
 
 
 def reopening_step(model: Model, collection: Collection) -> str | None:
+    """The command that takes a collection out of the archive, if the model has a process for that."""
     for value in ("none", ACCEPTED):
         for process, period in setters_of(model, collection, "acceptance", value):
             if reopens(process, collection.dataset):
@@ -185,7 +203,10 @@ def reopening_step(model: Model, collection: Collection) -> str | None:
 def protected_archives(
     model: Model, board: Board, process: Process, period: Period | None
 ) -> Iterator[Obstacle]:
-    """An ordinary approval must not take a collection out of the archive."""
+    """An obstacle for each archival collection whose acceptance the process would change.
+
+    An ordinary approval must not take a collection out of the archive.
+    """
     for setting in process.settings:
         dataset = setting.read.dataset
         if setting.status == "acceptance" and setting.value != ARCHIVAL and dataset not in process.writes:

@@ -32,6 +32,10 @@ def checking_processes(model: Model, datasets: Container[str] | None) -> list[Pr
 
 
 def items_of(plan: Plan, process: Process, periods: Periods) -> list[ProcessItem]:
+    """A process's items in the selected periods.
+
+    One that people run needs its periods named, if it has several.
+    """
     found = periods_of(process, periods)
     if periods is None and process.is_manual and len(found) > 1:
         # Forgetting -p must not approve or archive a whole series.

@@ -14,7 +14,10 @@ from mspp_dagster.model.templates import query_problem
 def query_refusals(
     model: Model, queries: Sequence[tuple[ProcessItem, str, str]], rehearsal: StaticCheck
 ) -> Iterator[tuple[Problem, bool]]:
-    """Each with whether it is certain. The others are warnings."""
+    """The problems that Spark would have with these queries, each with whether it is certain.
+
+    The others are warnings.
+    """
     for item, target, sql in queries:
         process = item.process
         if not model.settings.runs_on_spark(process.name, PROCESSES):
@@ -30,7 +33,10 @@ def query_refusals(
 
 
 def _line_of(refusal: UntranslatableError, sql: str) -> int:
-    """A plan gives no place for an aggregate or a clause, so those are looked for in the text."""
+    """The line of a query that a refusal is about.
+
+    A plan gives no place for an aggregate or a clause, so those are looked for in the text.
+    """
     text = sql.encode().lower()
     named = refusal.what.partition(", on ")[0].encode().lower()
     places = (refusal.position, text.find(named), text.find(b"".join(named.partition(b"(")[:2])))

@@ -28,7 +28,10 @@ Rule = Callable[[Item], Iterator[str]]
 
 
 class UnattendedRules:
-    """Each public method is a rule, and gives the reasons for which it holds an item back."""
+    """The rules that hold work back when no person asked for it.
+
+    Each public method is a rule, and gives the reasons for which it holds an item back.
+    """
 
     def __init__(self, plan: Plan, board: Board, history: History) -> None:
         self._plan = plan
@@ -38,6 +41,8 @@ class UnattendedRules:
 
     @staticmethod
     def applying(rules: list[Rule]) -> Callable[[Item, Board], list[Obstacle]]:
+        """The rules as one function for an admission, which gives the first reason as an obstacle."""
+
         def obstacles(item: Item, _: Board) -> list[Obstacle]:
             reason = next((reason for rule in rules for reason in rule(item)), None)
             return [Obstacle(reason, item.step())] if reason else []
@@ -45,14 +50,19 @@ class UnattendedRules:
         return obstacles
 
     def switched_off(self, item: Item) -> Iterator[str]:
+        """Hold back a process that has `auto: false`."""
         if isinstance(item, ProcessItem) and not item.process.auto:
             yield "it has auto: false"
 
     def unsettled(self, item: Item) -> Iterator[str]:
+        """Hold back a load whose files may still be being written."""
         files = item.expected.files() if isinstance(item, ProcessItem) else []
         return (f"{name} may still be being written" for name in files if not self._plan.is_settled(name))
 
     def failing(self, item: Item) -> Iterator[str]:
+        """Hold back what failed or was cancelled on the same inputs, and for a while what keeps failing on
+        any.
+        """
         # A store that was out of reach says nothing of the process.
         same = [
             run
@@ -74,7 +84,10 @@ class UnattendedRules:
                 yield f"it has failed {len(failed)} times in a row, and is not tried before {again:%H:%M} UTC"
 
     def failed_under(self, origin: str) -> Rule:
-        """Each target of a process has its own step, and one failure must not be repeated for each."""
+        """A rule that holds back what has just failed in a run with this origin.
+
+        Each target of a process has its own step, and one failure must not be repeated for each.
+        """
 
         def rule(item: Item) -> Iterator[str]:
             if any(
@@ -85,7 +98,10 @@ class UnattendedRules:
         return rule
 
     def older_code(self, item: Item) -> Iterator[str]:
-        """For the last good model, where a recipe that differs may be the older of the two."""
+        """Hold back what was built with other code.
+
+        It is for the last good model, where a recipe that differs may be the older of the two.
+        """
         if any(
             head.recipe != item.recipe.digest
             for head in filter(None, map(self._board.heads.get, item.build_keys))
@@ -93,6 +109,7 @@ class UnattendedRules:
             yield "its code was edited, and the model on disk has errors"
 
     def accepted_and_edited(self, item: Item) -> Iterator[str]:
+        """Hold back the rebuilding of an accepted collection when only code or a variable has changed."""
         board = self._board
         for output in item.outputs:
             if board.statuses(output).get("acceptance") != ACCEPTED:

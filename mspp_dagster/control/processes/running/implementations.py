@@ -41,6 +41,8 @@ _RECENT_RUNS = 10
 
 @dataclass
 class Implementation:
+    """One run of a computing process's code, which writes each target to the job's path for it."""
+
     context: ProcessContext
     process: Process
     period: Period | None
@@ -49,6 +51,10 @@ class Implementation:
     _notes_on_success: BuildNotes = NO_NOTES
 
     def run(self) -> RunOutput:
+        """Run the code, and return its result value, rows and notes.
+
+        Raises RunError for a value that is not listed.
+        """
         if self.process.kind == "sql":
             return self._run_queries()
         with TemporaryDirectory(dir=self.job.tools.scratch, ignore_cleanup_errors=True) as name:

@@ -12,11 +12,18 @@ _VALUES = re.compile(r"""(?<!\w)(["']).*\1|(?<=\w=).*|(?<= holds )[^,]*""")
 
 
 def without_values(error: str) -> str:
-    """For mail, which leaves the office: an error often quotes the record at fault."""
+    """An error's first line without its values, for mail, which leaves the office.
+
+    An error often quotes the record at fault.
+    """
     return _VALUES.sub("...", error.partition("\n")[0])
 
 
 def completion_notices(model: Model, process: Process, run_end: RunEnd, effects: RunEffects) -> list[Notice]:
+    """A mail for each address under `notify`, about a run that finished or failed.
+
+    A cancelled run has none.
+    """
     if not process.notify or run_end.state == "cancelled":
         return []
     item, run = run_end.item, run_end.run

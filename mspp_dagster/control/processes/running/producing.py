@@ -22,6 +22,8 @@ from mspp_dagster.work.running.jobs import Job
 
 @dataclass(frozen=True)
 class Production:
+    """Writes the targets of one claimed run to the job's paths."""
+
     context: ProcessContext
     process: Process
     period: Period | None
@@ -30,6 +32,9 @@ class Production:
     def load(
         self, expected: ExpectedDeliveries, absent: Mapping[Collection, Content | None], value: int
     ) -> RunOutput:
+        """Write each target from its delivery, through the gate, or as an empty table if nothing has come
+        for it.
+        """
         item, rows, notes = self.job.item, dict[Collection, int](), NO_NOTES
         for target, like in absent.items():
             reason = expected.excuse(target) or ""
@@ -45,6 +50,7 @@ class Production:
         return RunOutput(value, rows, notes)
 
     def compute(self, method: ProcessCode) -> RunOutput:
+        """Run the process's code, and keep copies of the files that it used so that it can be reproduced."""
         from mspp_dagster.control.processes.running.implementations import Implementation
 
         item, job = self.job.item, self.job
@@ -65,7 +71,10 @@ class Production:
         return replace(run_output, notes=run_output.notes | notes)
 
     def as_loaded(self) -> RunOutput:
-        """The data of the latest load, whose file may be long gone."""
+        """Write the targets as their latest load gave them, without corrections.
+
+        Its file may be long gone.
+        """
         from mspp_dagster.control.corrections.building import uncorrected
 
         job, rows, notes = self.job, {}, NO_NOTES
@@ -82,6 +91,7 @@ class Production:
         return RunOutput(value, rows, notes)
 
     def corrected(self, run_output: RunOutput) -> RunOutput:
+        """Lay the corrections in force over the written targets, and return the output with notes of that."""
         notes, history = run_output.notes, self.context.history
         for target in (output for output in self.job.item.outputs if output in self.context.corrections):
             from mspp_dagster.control.corrections.building import correct

@@ -21,11 +21,13 @@ _PROGRESS = re.compile(r"MSPP_PROGRESS +(0(?:\.\d+)?|1(?:\.0*)?)(?: +(.*))?")
 
 
 class CommandProgram:
+    """A worker's tool for running the program of a `command` process, which another thread can end."""
+
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
 
     def run(self, arguments: Sequence[str], folder: Path, environment: Mapping[str, str], job: Job) -> int:
-        """Returns the exit code. The output goes to the log as it comes."""
+        """Run a program in `folder`, and return its exit code. The output goes to the log as it comes."""
         try:
             child = self._child = subprocess.Popen(
                 arguments,
@@ -51,16 +53,18 @@ class CommandProgram:
         return code
 
     def interrupt(self) -> None:
+        """Kill the program, if one is running, with all that it started."""
         if (child := self._child) is not None:
             end_with_children(child)
 
     def close(self) -> None:
+        """Kill what is left of the program, and forget it."""
         self.interrupt()
         self._child = None
 
 
 def end_with_children(child: "subprocess.Popen[bytes]") -> None:
-    """`child` leads a session.
+    """Kill a child that leads a session, and all its descendants.
 
     Its group has the children that lost their parent, and its tree those that left.
     """
