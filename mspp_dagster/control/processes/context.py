@@ -116,7 +116,7 @@ class ProcessContext:
         )
 
     def last_days(self, process: Process, target: str, period: Period | None) -> set[date]:
-        """The values of `period.end` in the query for a target. None for a query that is being replayed."""
+        """The values of `period.end` in the query for a target. A query that is being replayed has none."""
         query = process.queries.get(target)
         return self._templates.last_days(f"process {process.name}", query, period) if query else set()
 

@@ -17,7 +17,7 @@ from mspp_dagster.work.runnable import RunnableWriters
 PROCESS = "process"
 """The kind of work item that a process is."""
 
-Spent = Callable[[Process, Collection], bool]
+IsNameTaken = Callable[[Process, Collection], bool]
 """Whether the process has given its release to another version of the collection, and so would be refused."""
 
 
@@ -77,7 +77,7 @@ def unmet_requirements(
     item: Item,
     process: Process,
     period: Period | None,
-    is_name_taken: Spent | None = None,
+    is_name_taken: IsNameTaken | None = None,
 ) -> Iterator[Obstacle]:
     """An obstacle for each collection that fails one of a process's requirements.
 
@@ -92,14 +92,18 @@ def unmet_requirements(
                 if found := quality_status.objection(
                     model, board, collection, requirement.status, requirement.allowed
                 ):
-                    yield found if _stands(board, process, collection) else not_current(board, collection)
+                    yield (
+                        found
+                        if _has_lasting_statuses(board, process, collection)
+                        else not_current(board, collection)
+                    )
                 continue
             value = status_of(model, board, collection, requirement.status)
             if value in requirement.allowed:
                 continue
             if requirement.status == "timeliness" and CURRENT in requirement.allowed:
                 yield not_current(board, collection)
-            elif _stands(board, process, collection):
+            elif _has_lasting_statuses(board, process, collection):
                 yield wrong_status(
                     model, collection, requirement.status, requirement.allowed, value, is_name_taken
                 )
@@ -123,7 +127,7 @@ def after_its_run(process: Process) -> Process:
     return replace(process, requirements=tuple(widened), on_start=(), on_result={})
 
 
-def _stands(board: Board, process: Process, collection: Collection) -> bool:
+def _has_lasting_statuses(board: Board, process: Process, collection: Collection) -> bool:
     """Whether a collection's statuses are worth reporting: it is current, or the process writes it.
 
     The statuses of a stale source are about to be reset anyway.
@@ -137,7 +141,7 @@ def wrong_status(
     status: str,
     allowed: Sequence[str],
     value: str,
-    is_name_taken: Spent | None,
+    is_name_taken: IsNameTaken | None,
 ) -> Obstacle:
     """The obstacle for a status that has the wrong value, with the command that would give it an allowed
     one.
