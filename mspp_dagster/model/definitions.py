@@ -265,7 +265,7 @@ class Model:
     def assessments(self, collection: Collection) -> dict[Collection, Subject]:
         """The build keys of the assessments that decide a collection's quality."""
         return {
-            Collection(subject.mark, collection.period): subject
+            Collection(subject.build_name, collection.period): subject
             for subject in self.judges.get(collection.dataset, ())
             if has_period(subject.periods, period_of(collection.period))
         }

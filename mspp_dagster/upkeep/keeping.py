@@ -97,13 +97,13 @@ def _pinned_outside(
         with suppress(ValueError):  # It is damaged, or from another release. All its reads then count.
             reads = list(map(parse_read, SubjectEntry.model_validate_json(entry).reads))
             pinned_by[f"{QUALITY}:{subject}"] |= {read.dataset for read in reads if read.pinned}
-    marks = sa.select(heads.c.dataset, heads.c.run).where(heads.c.dataset.contains(":"))
-    for mark, number in connection.execute(marks):
-        kind, _, name = mark.partition(":")
-        if mark not in datasets and kind != LINKAGE and number in contents.runs:
+    without_output = sa.select(heads.c.dataset, heads.c.run).where(heads.c.dataset.contains(":"))
+    for build_name, number in connection.execute(without_output):
+        kind, _, name = build_name.partition(":")
+        if build_name not in datasets and kind != LINKAGE and number in contents.runs:
             for source in contents.runs[number].sources:
                 # Only a subject's definition is stored. Any read of a check may have been pinned.
-                if mark not in pinned_by or source.dataset in pinned_by[mark]:
+                if build_name not in pinned_by or source.dataset in pinned_by[build_name]:
                     yield source, name
 
 

@@ -85,10 +85,10 @@ class _Choice:
         declared, stored = target.model.datasets.keys(), {key.dataset for key in contents.versions}
         for name in set(named) - stored - declared:
             raise UsageError(f'"{name}" is not a dataset.{suggest(name, sorted(stored | declared))}')
-        marks = map(Collection._make, connection.execute(sa.select(heads.c.dataset, heads.c.period)))
+        build_keys = map(Collection._make, connection.execute(sa.select(heads.c.dataset, heads.c.period)))
         judging = {
             collection.dataset
-            for collection in marks
+            for collection in build_keys
             if ":" in collection.dataset and target.writer(collection)
         }
         left = stored - declared - set(named)

@@ -79,7 +79,7 @@ class AssessmentItem(RunnableItem, PlannedRun):
         )
         options = _IMPORTED_TERMS if subject.imported else _TERMS
         super().__init__(KIND, run_name(subject), label(period), tuple(inputs), (), options)
-        self.build_keys = (Collection(subject.mark, self.period),)
+        self.build_keys = (Collection(subject.build_name, self.period),)
         self.pinned = context.model.pinned(subject.reads, period)
         self.subject = subject
         self.takes_stale = False
@@ -104,7 +104,7 @@ class AssessmentItem(RunnableItem, PlannedRun):
 
     def predecessors(self) -> Predecessors:
         """The rates that it judges, and earlier periods if it has actions, which look at their state."""
-        series = self.subject.mark if self.subject.has_actions else None
+        series = self.subject.build_name if self.subject.has_actions else None
         return Predecessors([gauge.item for gauge in self._gauges.values()], series=series)
 
     def step(self) -> str:

@@ -27,7 +27,7 @@ class PeriodOrder:
 
     def __init__(self) -> None:
         self._asked: dict[Collection, OrderedAssessment] = {}
-        """By its mark, and by the collection that it judges."""
+        """By its build key, and by the collection that it judges."""
         self._contested: dict[str, OrderedAssessment] = {}
         """By period: those that another command has touched, and those that wait for them."""
         self._periods: list[str] = []

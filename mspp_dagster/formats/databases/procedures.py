@@ -59,8 +59,9 @@ def call(
 
 
 class _Notices:
-    """psycopg2 appends each message of the server to whatever it is given, and would keep only 50 in a
-    list.
+    """A stand-in for a list, which logs each message of the server.
+
+    psycopg2 appends them to whatever it is given, and would keep only 50 in a list.
     """
 
     def __init__(self, log: Log) -> None:

@@ -22,8 +22,8 @@ def check_cycles(model: Model) -> Iterator[Problem]:
         for period in each_period(reader.periods):
             taken = [source for read in reader.reads for source in model.collections(read, period)]
             if isinstance(reader, Process):
-                taken += [mark for source in taken for mark in model.assessments(source)]
-            for name in reader.writes if isinstance(reader, Process) else [reader.mark]:
+                taken += [build_key for source in taken for build_key in model.assessments(source)]
+            for name in reader.writes if isinstance(reader, Process) else [reader.build_name]:
                 target = Collection(name, label(period))
                 sources[target], maker[target] = taken, reader
     while True:

@@ -59,7 +59,8 @@ class Subject:
         return same_name(self.name)
 
     @cached_property
-    def mark(self) -> str:
+    def build_name(self) -> str:
+        """The name in its assessments' build keys, which no dataset can have."""
         return f"{KIND}:{self.key}"
 
     @property

@@ -89,7 +89,7 @@ class Proposal:
     """A change to one file of the model that is not saved yet, with its errors and what it would do."""
 
     file: str
-    mark: str
+    file_digest: str
     """A digest of the file as it is now. Give it back as `seen`."""
     what: str
     """What is changed, for the journal, like "dataset births"."""
@@ -166,7 +166,7 @@ class Editor:
         """Give an entry this whole value, where it stands. None removes it. A `new` one goes into `file`.
 
         A process brings its new targets along, and takes away those that nothing else fills.
-        `seen` is the mark of the file as its reader saw it. If it has changed since, RefusedError is raised.
+        `seen` is the digest of the file as its reader saw it. If it has changed, RefusedError is raised.
         """
         outline = self.outline
         if new and name in outline.section(section):
@@ -266,12 +266,12 @@ class Editor:
             with suppress(ModelError):  # Code beyond the edit's reach is broken.
                 was, then = ((side.plan, side.board) for side in (self._session_on(working), session))
                 found, changed = list(effects(was, then, reach)), list(requirement_changes(was, then, reach))
-        remaining, mark = (
+        remaining, file_digest = (
             [problem for problem in after.errors if problem not in errors],
             self.outline.file_digest(file),
         )
         return Proposal(
-            file, mark, what, diff, errors, remaining, warnings, found, changed, session, now, draft
+            file, file_digest, what, diff, errors, remaining, warnings, found, changed, session, now, draft
         )
 
     def _journal_model(self, proposal: Proposal) -> Model:

@@ -177,12 +177,10 @@ class Board:
         head = self.heads.get(collection)
         statuses = head.statuses if head else {}
         for run in self.runs.values():
-            for version_status in run.on_start:
-                applies = version_status.collection == collection and version_status.version == self.version(
-                    collection
-                )
-                if applies and not (head and head.is_archival and version_status.status == "acceptance"):
-                    statuses = with_status(statuses, version_status.status, version_status.value)
+            for pending in run.on_start:
+                applies = pending.collection == collection and pending.version == self.version(collection)
+                if applies and not (head and head.is_archival and pending.status == "acceptance"):
+                    statuses = with_status(statuses, pending.status, pending.value)
         return statuses
 
     def is_current(self, collections: Iterable[Collection]) -> bool:

@@ -136,9 +136,7 @@ class OpenRun:
             **vars(self),
             "holder": self.holder and self.holder.as_json(),
             "locks": json.dumps(self.locks),
-            "on_start": json.dumps(
-                [[*version_status.collection, *version_status[1:]] for version_status in self.on_start]
-            ),
+            "on_start": json.dumps([[*status.collection, *status[1:]] for status in self.on_start]),
             "sources": dump_versions(self.sources),
         }
 
@@ -146,8 +144,7 @@ class OpenRun:
     def from_row(row: Mapping[Any, Any]) -> "OpenRun":
         """The run that `as_row` stored."""
         on_start = [
-            VersionStatus(Collection(*version_status[:2]), *version_status[2:])
-            for version_status in json.loads(row["on_start"])
+            VersionStatus(Collection(*status[:2]), *status[2:]) for status in json.loads(row["on_start"])
         ]
         parsed = {
             "holder": row["holder"] and LockHolder.from_json(row["holder"]),

@@ -148,7 +148,7 @@ def test_nothing_is_saved_over_a_change_made_meanwhile(folder, project):
     with pytest.raises(RefusedError, match="meanwhile"):
         editor.save(proposal)
     with pytest.raises(RefusedError, match="since you opened"):
-        project.editor.propose("processes", "total", DOUBLED, seen=proposal.mark)
+        project.editor.propose("processes", "total", DOUBLED, seen=proposal.file_digest)
     assert "2 *" not in (folder.root / "part.yaml").read_text()
     assert "edited" not in {event.event for event in project.history()}
 

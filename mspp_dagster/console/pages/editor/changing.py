@@ -49,8 +49,10 @@ def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> S
     attempt = SaveAttempt()
     try:
         proposal = attempt.proposal = propose()
-        attempt.ticket = sha256(repr((proposal.mark, proposal.diff, proposal.effects)).encode()).hexdigest()
-        if _one(form, "mark") not in ("", proposal.mark):
+        attempt.ticket = sha256(
+            repr((proposal.file_digest, proposal.diff, proposal.effects)).encode()
+        ).hexdigest()
+        if _one(form, "mark") not in ("", proposal.file_digest):
             attempt.trouble = (
                 f"{proposal.file} was changed by someone else meanwhile, so nothing was saved. "
                 "This is what your change would do to the file as it is now."
@@ -102,7 +104,7 @@ def _entry_page(
         else [],
         mark=""
         if name is None
-        else (attempt.proposal.mark if attempt.proposal else _one(sent, "mark") or mark),
+        else (attempt.proposal.file_digest if attempt.proposal else _one(sent, "mark") or mark),
         typed={key: _one(sent, key) for key in ("new", "into", "comment")},
         is_removal=_one(sent, "do").endswith("removal"),
         attempt=attempt,
@@ -170,5 +172,10 @@ def change_file(visit: Visit, sent: Sent, name: str) -> Response:
     if attempt.proposal and attempt.is_saved:
         return _saved(visit, attempt.proposal, "files")
     return _file_page(
-        visit, name, text, attempt.proposal.mark if attempt.proposal else _one(sent, "mark"), sent, attempt
+        visit,
+        name,
+        text,
+        attempt.proposal.file_digest if attempt.proposal else _one(sent, "mark"),
+        sent,
+        attempt,
     )
