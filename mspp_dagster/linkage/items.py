@@ -12,10 +12,7 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Actor, Obstacle, Recipe, RunOptions, RunOutput, command
 from mspp_dagster.work.journal.builds import Head
 from mspp_dagster.work.journal.changes import Changes
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.runnable import PlannedRun, Predecessors, RunnableItem
 from mspp_dagster.work.running.jobs import Job, RunEnd
 

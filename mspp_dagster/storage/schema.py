@@ -81,7 +81,7 @@ runs = Table(
     Column("on_start", Text, nullable=False),  # JSON: [[dataset, period, version, status, value]]
     Column("sources", Text, nullable=False),  # JSON: [[dataset, period, version]]
     Column("recipe", Text, nullable=False),
-    Column("deliveries", Text, nullable=False),  # JSON: {dataset, or ./name of another file: BLAKE3 checksum}
+    Column("deliveries", Text, nullable=False),  # JSON: the run's BuildNotes
     Column("outputs", Text),  # JSON: [[dataset, period, version]]
     Column("result", BigInteger),
     Column("error", Text),

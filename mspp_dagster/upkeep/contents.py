@@ -16,9 +16,7 @@ from mspp_dagster.storage import schema
 from mspp_dagster.storage.copies.backup_files import is_inside
 from mspp_dagster.storage.store import COPIES
 from mspp_dagster.storage.warehouse_tables import workflow_files
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 
 _NAMED_BY_ROWS = re.compile(r"[^.]+|quality\.details|uncorrected\.data|events\..+")
 _CHECKSUM = re.compile(r"[0-9a-f]{32}([0-9a-f]{32})?")

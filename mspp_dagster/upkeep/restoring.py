@@ -37,12 +37,7 @@ from mspp_dagster.upkeep.unpacking import NOT_HELD, Unpacked, held_files, holds,
 from mspp_dagster.upkeep.verifying import damaged_files, wanted_files
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.entries import journal_entry
-from mspp_dagster.work.journal.maintenance import (
-    RESTORED,
-    note_upkeep,
-    require_idle,
-    start_epoch,
-)
+from mspp_dagster.work.journal.maintenance import RESTORED, note_upkeep, require_idle, start_epoch
 
 _LISTED = 20
 

@@ -17,11 +17,7 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.work.due.timeliness import Change
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-    WatchedInput,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes, WatchedInput
 
 if TYPE_CHECKING:
     from mspp_dagster.work.journal.builds import Head

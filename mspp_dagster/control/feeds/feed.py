@@ -12,10 +12,7 @@ from mspp_dagster.errors import DataError
 from mspp_dagster.model.definitions import Collection, Dataset, Model
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.timeliness import Change
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.jobs import Job
 from mspp_dagster.work.running.worker_tools import WorkerTools
 

@@ -23,10 +23,7 @@ from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.storage.files.companions import companions, may_have_companions
 from mspp_dagster.storage.files.fingerprints import Fingerprints
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.jobs import Job
 from mspp_dagster.work.running.worker_tools import WorkerTools
 

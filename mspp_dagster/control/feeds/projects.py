@@ -14,10 +14,7 @@ from mspp_dagster.storage.opening import open_store
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Change
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.jobs import Job
 
 ProjectReader = Callable[[Path], tuple[Model, Board]]

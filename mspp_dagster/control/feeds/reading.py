@@ -31,10 +31,7 @@ from mspp_dagster.formats.readers.codes import SETTLE, Zeros
 from mspp_dagster.formats.readers.delivery import ReadingFindings, printable
 from mspp_dagster.model.definitions import Dataset, FileOrigin
 from mspp_dagster.model.tables import INSTANT, Shape
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 
 FILE, LINE = "_file", "_line"
 _TYPES_OF_LABELS = ("integer", "boolean", "date", "timestamp")

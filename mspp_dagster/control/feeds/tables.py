@@ -22,9 +22,7 @@ from mspp_dagster.model.definitions import Collection, Dataset, Model, TableOrig
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.templates import Templates
 from mspp_dagster.storage.repository import Repository
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES
 from mspp_dagster.work.running.jobs import Job
 
 

@@ -9,9 +9,7 @@ from mspp_dagster.control.intake.suspicions import Acceptances, Suspicion, refus
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.work.items import command
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.running.jobs import Job
 
 if TYPE_CHECKING:

@@ -14,9 +14,7 @@ from mspp_dagster.storage.store import Content
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle
 from mspp_dagster.work.journal.builds import Head
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 
 _NOTHING: Mapping[Collection, Arrival] = {}
 

@@ -19,11 +19,7 @@ from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.due.timeliness import Cause, Change
 from mspp_dagster.work.items import Actor, Item, LatestBuilds, Obstacle, Recipe, RunOptions, StatusChange
 from mspp_dagster.work.journal.builds import Head
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-    WatchedInput,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes, WatchedInput
 from mspp_dagster.work.runnable import Predecessors, RunnableItem
 
 

@@ -19,9 +19,7 @@ from mspp_dagster.model.yaml.document import Place
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Store
 from mspp_dagster.work.items import Recipe
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 
 _QUERY = "the query for "
 _NAMED = re.compile(

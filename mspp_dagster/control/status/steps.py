@@ -18,9 +18,7 @@ from mspp_dagster.work.due.failed_runs import FailedRuns
 from mspp_dagster.work.items import Actor, Obstacle, StatusChange
 from mspp_dagster.work.journal.builds import OpenRun
 from mspp_dagster.work.journal.history import History
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 
 State = Literal["done", "ready", "blocked", "failed", "running", "open", "idle"]
 """`open` is an external process that has been started. `idle` could only take an approval back."""

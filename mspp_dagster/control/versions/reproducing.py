@@ -20,9 +20,7 @@ from mspp_dagster.storage.store import throwaway_store
 from mspp_dagster.work.items import Item, Recipe, RunOptions, RunOutput
 from mspp_dagster.work.journal.builds import Head, OpenRun, read_old_version
 from mspp_dagster.work.journal.history import History
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.running.jobs import Job, JobWork
 from mspp_dagster.work.running.leases import LockHolder, now
 from mspp_dagster.work.running.observers import Observer

@@ -10,9 +10,7 @@ from mspp_dagster.model.quality.entries import same_name
 from mspp_dagster.model.selection import Periods
 from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.work.journal.history import Event, Run, Version
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.notifications.outbox import Message, drop_messages, read_messages
 
 _Noted = TypeVar("_Noted", Version, Run)

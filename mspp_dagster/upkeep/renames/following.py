@@ -11,12 +11,7 @@ from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import corrections, heads, journal, releases, versions
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.entries import journal_entry
-from mspp_dagster.work.journal.maintenance import (
-    end_held_runs,
-    note_upkeep,
-    require_idle,
-    start_epoch,
-)
+from mspp_dagster.work.journal.maintenance import end_held_runs, note_upkeep, require_idle, start_epoch
 
 RENAMED = "renamed"
 

@@ -15,9 +15,7 @@ from mspp_dagster.model.linkage.pairs import KIND as LINKAGE
 from mspp_dagster.model.quality.entries import SubjectEntry
 from mspp_dagster.storage.schema import heads, journal, metadata, outbox, recipes, runs, state, subjects
 from mspp_dagster.work.items import Recipe
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.notifications.outbox import IS_UNDELIVERED
 
 _OF_COLLECTIONS = ("locks", "on_start", "sources", "outputs")

@@ -26,9 +26,7 @@ from mspp_dagster.work.journal.builds import (
     read_open_runs,
 )
 from mspp_dagster.work.journal.maintenance import require_same_epoch
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.running.leases import now
 
 

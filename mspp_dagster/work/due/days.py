@@ -15,10 +15,7 @@ from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import releases, runs
 from mspp_dagster.work.journal.builds import Head
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:

@@ -5,9 +5,7 @@ from functools import cached_property
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Item
 from mspp_dagster.work.journal.history import History, Run
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 
 
 class FailedRuns:

@@ -11,10 +11,7 @@ from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.model.statuses import NORMAL, UNDEFINED, WAIVER, severity
 from mspp_dagster.work.due.board import Board
 from mspp_dagster.work.items import Obstacle, command
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-    NotedGrade,
-)
+from mspp_dagster.work.journal.notes import BuildNotes, NotedGrade
 
 
 class Grade(NamedTuple):

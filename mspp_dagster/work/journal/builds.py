@@ -14,9 +14,7 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.statuses import ARCHIVAL
 from mspp_dagster.storage.schema import heads, journal, runs, state, versions
 from mspp_dagster.storage.store import Content
-from mspp_dagster.work.journal.notes import (
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import BuildNotes
 from mspp_dagster.work.running.leases import LockHolder
 
 Versions = Mapping[Collection, int]

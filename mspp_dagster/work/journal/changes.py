@@ -18,10 +18,7 @@ from mspp_dagster.work.due.board import Board, with_status
 from mspp_dagster.work.items import Actor, Item, Notice, StatusChange
 from mspp_dagster.work.journal.builds import OpenRun, VersionStatus, dump_versions, read_noted
 from mspp_dagster.work.journal.entries import journal_entry
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.notifications.queueing import queue_notices
 from mspp_dagster.work.running.jobs import RunEnd
 from mspp_dagster.work.running.leases import LEASE, LockHolder, now

@@ -16,10 +16,7 @@ from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.store import Content, Store
 from mspp_dagster.work.items import FindingsError, Item, RunOutput
 from mspp_dagster.work.journal.builds import Head, OpenRun
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.inputs import Inputs
 from mspp_dagster.work.running.leases import now
 from mspp_dagster.work.running.worker_tools import WorkerTools

@@ -7,10 +7,7 @@ import pytest
 from mspp_dagster.dq.assessment import recounting
 from mspp_dagster.dq.profiling import conditions, evaluating, verdicts
 from mspp_dagster.dq.profiling.syntax import expression_of
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal import notes
 
 ROWS = "a,b,total,staff,code\n0.1,0.2,0.3,1,2\n1.5,1.5,3,0,1\n1,2,4,2,9\n"
 MODEL = """
@@ -31,7 +28,7 @@ def assessed_as_before(site, rule):
         patch.setattr(verdicts, "condition_of", conditions.condition_of.__wrapped__)
         for module in (conditions, evaluating):
             patch.setattr(module, "rule_tree", expression_of)
-        patch.setattr(BuildNotes, "of_sound_arithmetic", lambda: NO_NOTES)
+        patch.setattr(notes, "_SOUND_ARITHMETIC", "another note")
         assert not site.project.update().failed
 
 

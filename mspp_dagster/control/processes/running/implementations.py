@@ -28,11 +28,7 @@ from mspp_dagster.model.schema.engines import PROCESSES
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.work.due.days import notes_of_columns
 from mspp_dagster.work.items import RunOutput
-from mspp_dagster.work.journal.notes import (
-    CHANGED,
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import CHANGED, NO_NOTES, BuildNotes
 from mspp_dagster.work.running.engine_choice import spark_for
 from mspp_dagster.work.running.jobs import Job
 

@@ -13,10 +13,7 @@ from mspp_dagster.model.periods.period import Period
 from mspp_dagster.storage.store import Content
 from mspp_dagster.storage.used_copies import keep_copies
 from mspp_dagster.work.items import RunOutput
-from mspp_dagster.work.journal.notes import (
-    NO_NOTES,
-    BuildNotes,
-)
+from mspp_dagster.work.journal.notes import NO_NOTES, BuildNotes
 from mspp_dagster.work.running.jobs import Job
 
 
