@@ -75,7 +75,7 @@ class AnalysisVerbs(AssessmentVerbs):
             latest_statuses(session.quality, session.board, subject, period, context, last)
             for subject in found
         )
-        return [self._protected_standings(session, periods) for periods in each]
+        return [self._protected_statuses(session, periods) for periods in each]
 
     def standing(self, subject: str, period: str, context: str = DEFAULT) -> "SubjectStatus":
         """How a subject stands in exactly this period. Without data there, its state is "none"."""
@@ -86,7 +86,7 @@ class AnalysisVerbs(AssessmentVerbs):
         if period not in periods_with_data(session.quality, session.board, found, public_period(period)):
             return SubjectStatus(found, public_period(period), "none", [])
         whole = status_in_period(session.quality, session.board, found, period, context)
-        return self._protected_standings(session, [whole])[0]
+        return self._protected_statuses(session, [whole])[0]
 
     def periods(self, subject: str) -> list[str]:
         """The periods in which a subject has data, oldest first. One without periods has the empty one."""
@@ -200,7 +200,7 @@ class AnalysisVerbs(AssessmentVerbs):
         judged = Collection(subject.judged, latest)
         return RuleTrial(judged, session.board.is_current([judged]), tried, readings)
 
-    def _protected_standings(
+    def _protected_statuses(
         self, session: Session, subject_statuses: list["SubjectStatus"]
     ) -> list["SubjectStatus"]:
         """The statuses of one subject, in order, without the values that the actor may not see."""
