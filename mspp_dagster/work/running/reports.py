@@ -73,11 +73,8 @@ class RunReport:
         """List a run under `ran`, with its warnings, or under `failed`."""
         item = run_end.item
         if run_end.state == "done":
-            self.ran.append(
-                FinishedRun(
-                    item.name, item.public_period, bool(run_end.new_content), noted_quality(run_end.notes)
-                )
-            )
+            quality = None if item.outputs else noted_quality(run_end.notes)
+            self.ran.append(FinishedRun(item.name, item.public_period, bool(run_end.new_content), quality))
             self.add_warnings(run_end.warnings)
         else:
             self.failed.append(Failed(item.name, item.public_period, run_end.error or ""))

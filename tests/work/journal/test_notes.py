@@ -107,3 +107,14 @@ def test_renaming_a_dataset_called_grades_leaves_an_assessment_its_results():
     grades = BuildNotes.of_grades([NotedGrade("a", "b", "normal", 1.0)])
     before, after = (grades | BuildNotes.of_unpinned([Collection(name, "")]) for name in ("grades", "marks"))
     assert before.renamed("grades", "marks", has_outputs=False) == after
+
+
+def test_a_dataset_called_grades_can_be_corrected(folder):
+    folder.write("grades.csv", "id,mark\n1,a\n2,b\n")
+    folder.write("edits.csv", "id,mark\n1,c\n")
+    project = folder.model("datasets: {grades: {file: grades.csv, key: id}}")
+    project.update()
+    assert (
+        folder.cli("correct", "grades", "--from", folder.root / "edits.csv", "--reason", "Checked").code == 0
+    )
+    assert project.show("grades").to_pandas()["mark"].tolist() == ["c", "b"]
