@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint docs benchmark constraints
+.PHONY: demo test quick lint docs benchmark constraints
 
 demo: $(INSTALLED)
 	test -f demo/mspp.yaml || $(BIN)/mspp demo demo --no-serve
@@ -10,6 +10,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# The tests that need no server, browser or Spark, and are not marked slow.
+quick: $(INSTALLED)
+	MSPP_QUICK=1 $(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -24,6 +24,8 @@ def free_port():
 
 def require(found, what):
     """Skip without a program, except in CI, where a skip would hide that it was not installed."""
+    if os.environ.get("MSPP_QUICK"):
+        pytest.skip(f"make quick does without {what}")
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
     return found

@@ -13,6 +13,8 @@ import yaml
 from mspp_dagster.model.schema import model_file
 from tests.site import REPOSITORY, Site
 
+pytestmark = pytest.mark.slow
+
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
 

@@ -8,6 +8,8 @@ import pytest
 from tests.site import REPOSITORY, Site
 from tests.test_docs import blocks, shell
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def example(request, tmp_path):

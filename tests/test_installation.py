@@ -11,6 +11,8 @@ from hatchling.builders.wheel import WheelBuilder
 
 from tests.site import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):

@@ -10,6 +10,8 @@ import pytest
 from mspp_dagster.errors import ModelError
 from mspp_dagster.model.memory import share_of, workers_of
 
+pytestmark = pytest.mark.slow
+
 LIMIT = 500 * 10**6
 # A child's peak starts from its parent's, unless it is read from the kernel's own record.
 MEASURED = """

@@ -13,6 +13,8 @@ from tests.platform import build_chain, materializations, shown_checks
 from tests.servers import free_port
 from tests.site import REPOSITORY, wait_until
 
+pytestmark = pytest.mark.slow
+
 ASSETS = {"query": "{ assetNodes { assetKey { path } } }"}
 
 

@@ -18,6 +18,8 @@ from mspp_dagster.templates.synthetic import QUARTERS
 from tests.hosting.servers import REDIS_PASSWORD, SECRET_KEY
 from tests.site import Site, wait_until
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 400
 
 # With a short lease, and as on a machine of its own, whose deaths the others cannot see.

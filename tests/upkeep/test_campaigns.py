@@ -10,6 +10,8 @@ from benchmarks.fuzzing.running import fuzz
 from benchmarks.fuzzing.targets import every_target
 from tests.site import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 TRIALS = {
     "kill": 12,
     "killed_move": 3,

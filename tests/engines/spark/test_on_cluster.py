@@ -40,6 +40,8 @@ from tests.warehouse.logs import LOG, csv
 from tests.warehouse.test_batches import LOGS
 from tests.warehouse.test_mappings import ORDER_123, ORDERING, raw
 
+pytestmark = pytest.mark.slow
+
 # Each case costs seconds, so none is shrunk, and filters keep out the emptiest.
 few = settings(max_examples=ROUNDS, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 QUARTERS = [f"{year}-Q{quarter}" for year in (2014, 2015) for quarter in range(1, 5)]
