@@ -9,12 +9,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mspp_dagster.model.definitions import Collection
-
-if TYPE_CHECKING:
-    from mspp_dagster.formats.readers.codes import Zeros
 
 # The start of a key that ends with a dataset's name. The name alone is the key of its delivery's digest.
 _ABSENCE = "absence of "
@@ -119,8 +116,8 @@ class FileFacts(NamedTuple):
     moment: float
     files: Mapping[str, Sequence[Any]]
     """By name, each file's digest, size, time and number of rows."""
-    zeros: Mapping[str, "Zeros"] = {}
-    """By column. Earlier releases did not note them."""
+    zeros: Mapping[str, int | list[str]] = {}
+    """By column, the trailing zeros that it lost in becoming numbers. Earlier releases noted none."""
 
 
 class Respelling(NamedTuple):
