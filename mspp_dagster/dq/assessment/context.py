@@ -42,12 +42,14 @@ class AssessmentContext:
 
     @cached_property
     def methods(self) -> "AssessmentMethods":
+        """The rendered queries and rules of the model's subjects."""
         from mspp_dagster.dq.assessment.methods import AssessmentMethods
 
         return AssessmentMethods(self.model)
 
     @cached_property
     def recounts(self) -> "Recounts":
+        """Tells whether assessments from before rules had sound arithmetic still hold."""
         from mspp_dagster.dq.assessment.recounting import Recounts
 
         return Recounts(self.model, self.repository)
@@ -59,10 +61,12 @@ class AssessmentContext:
 
     @cached_property
     def failures(self) -> dict[tuple[str, str], int]:
+        """For each subject's key and period, the last run in which its rules could not run."""
         from mspp_dagster.dq.assessment.stored import latest_failures
 
         with self.repository.reading() as connection:
             return latest_failures(connection)
 
     def latest_message(self, subject: Subject, period: str) -> int:
+        """The id of the last message that came about a subject in a period, or 0."""
         return self._messages.get(subject.key, {}).get(period, 0)

@@ -19,7 +19,9 @@ class OrderedAssessment(Protocol):
     inputs: Sequence[Collection]
     build_keys: Sequence[Collection]
 
-    def is_ready(self, board: Board) -> bool: ...
+    def is_ready(self, board: Board) -> bool:
+        """Whether it is due and could be assessed now."""
+        ...
 
 
 class PeriodOrder:
