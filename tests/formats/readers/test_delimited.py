@@ -163,9 +163,9 @@ def test_reading_imports_no_data_frame_library(tmp_path):
     script = """
 import sys, duckdb, pathlib
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 folder, connection = pathlib.Path(sys.argv[1]), duckdb.connect()
-read(Delivery(folder / "a.csv", "a", Shape(), ReadOptions()), connection, folder, connection.execute)
+read(InputFile(folder / "a.csv", "a", Shape(), ReadOptions()), connection, folder, connection.execute)
 print(sorted({"pandas", "polars", "pyarrow"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "[]\n"
