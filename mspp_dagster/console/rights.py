@@ -66,6 +66,7 @@ WAIVE = OperationRights(Right.APPROVE)
 # Linkage
 LINKAGE_REPORT = OperationRights(Right.VIEW)
 LINKAGE_SQL = OperationRights(Right.VIEW)
+EXPLAIN_LINKAGE = OperationRights(Right.RECORDS)
 COMPUTE_LINKAGE = OperationRights(Right.RUN)
 
 # Events. A level that they are grouped or narrowed by also takes `right_to_level`

@@ -5,10 +5,10 @@ from decimal import ROUND_DOWN, Decimal
 
 from mspp_dagster.cli.terminal.output import named, print_filled, print_table, say
 from mspp_dagster.linkage.diagnosis.findings import (
+    CAUSE_NAMES,
     Diagnosis,
     IdentifierSuggestion,
     LinkageExplanation,
-    Reason,
 )
 from mspp_dagster.linkage.reports.rates import Number, Rate, Rates
 from mspp_dagster.model.linkage.entries import AGGREGATES
@@ -18,14 +18,6 @@ from mspp_dagster.texts import counted
 
 _PAIRS_LISTED = 60
 _PLACES = Decimal("0.0001")
-_CAUSES: dict[Reason, str] = {
-    "no_identifier": "no identifier",
-    "case_and_spaces": "letter case or spaces",
-    "leading_zeros": "lost leading zeros",
-    "validity_gap": "a validity gap: there at another time",
-    "near_match": "a near match",
-    "absent": "not there",
-}
 
 
 def print_pairs(pairs: Sequence[Integrable]) -> None:
@@ -122,7 +114,7 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
         f"in {diagnosis.linked_rows:,} of {counted(diagnosis.rows, 'row')}."
     )
     rows = [
-        (_CAUSES[each.cause], each.rows, each.identifiers, _rate(each.gain), ", ".join(each.examples[:3]))
+        (CAUSE_NAMES[each.cause], each.rows, each.identifiers, _rate(each.gain), ", ".join(each.examples[:3]))
         for each in diagnosis.causes
     ]
     if rows:

@@ -100,7 +100,7 @@ class Explain(Body):
     identifier: AnyName = None
 
 
-@routes.post("/linkage/explain", Right.RECORDS)
+@routes.post("/linkage/explain", rights.EXPLAIN_LINKAGE)
 def explain(start: Start, body: Explain) -> Response:
     """Why rows do not link, what each repair would gain, and routes through a third dataset."""
 

@@ -5,6 +5,16 @@ from typing import Literal
 
 Reason = Literal["no_identifier", "case_and_spaces", "leading_zeros", "validity_gap", "near_match", "absent"]
 
+CAUSE_NAMES: dict[Reason, str] = {
+    "no_identifier": "no identifier",
+    "case_and_spaces": "letter case or spaces",
+    "leading_zeros": "lost leading zeros",
+    "validity_gap": "a validity gap: there at another time",
+    "near_match": "a near match",
+    "absent": "not there",
+}
+"""Each cause in words."""
+
 
 @dataclass(frozen=True)
 class UnlinkedCause:

@@ -84,6 +84,8 @@ class Tables:
         self._period_column = identifier(period_column)
         self._stored_as = stored_as
         self._steps: dict[str, str] = {}
+        self.needed: dict[str, list[str]] = {}
+        """The tables that the database must have for the SQL written so far, each with the periods read."""
 
     def take_steps(self) -> dict[str, str]:
         """The common table expressions that have been needed since the last call."""
@@ -105,6 +107,10 @@ class Tables:
         name = identifier(dataset)
         if self._stored_as and (sources := self._sources(dataset)):
             self._steps[name] = self._stored_as(sources)
+        else:
+            self.needed[dataset] = [
+                collection.period for collection in self._collections(dataset) if collection.period
+            ]
         if self._pairs.model.datasets[dataset].periods is None:
             return Side(f"{name} AS {alias}", [], None, None)
         calendar = self.calendar(dataset, f"{alias}p")

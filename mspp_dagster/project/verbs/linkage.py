@@ -38,6 +38,10 @@ NOTHING_LINKS = (
     "two datasets, like columns: {debtor: {concept: lei}}. mspp linkage suggest proposes columns."
 )
 
+_READS_FILES = (
+    "It reads the versions that are stored now, so run it in DuckDB on the machine that has the files below."
+)
+
 
 class _Left(NamedTuple):
     """A pair under the name of its left dataset, in the shape that selecting periods needs."""
@@ -142,11 +146,8 @@ class LinkageVerbs:
 
             named = Tables(pairs, present_data, periods, period_column, stored_as if from_files else None)
             text = sql.rows_sql(named, links, dialect) if rows else sql.rates_sql(named, pair, links, dialect)
-        notes = (
-            ["It reads the versions that are stored now.", *present_data.caveats()]
-            if from_files
-            else ["Each dataset is a table of its own name, with its periods as text in a column."]
-        )
+        notes = [_READS_FILES, *present_data.caveats()] if from_files else []
+        notes += [_table_note(name, labels, period_column) for name, labels in named.needed.items()]
         return "".join(f"-- {note}\n" for note in notes) + text
 
     def explain(
@@ -213,6 +214,16 @@ class LinkageVerbs:
             if output is None:
                 return found
             return replace(found, written=model_draft.write_model(Path(output), export, concepts, tags))
+
+
+def _table_note(dataset: str, periods: Sequence[str], period_column: str) -> str:
+    """A line for the top of a query, which says what one of its tables must hold."""
+    note = f"It needs a table {dataset} with that dataset's rows"
+    if not periods:
+        return f"{note}."
+    held = periods[0] if len(periods) == 1 else f"{periods[0]} to {periods[-1]}"
+    column = " ".join(period_column.split())  # A line break would end the comment.
+    return f"{note} of {held}, and a text column {column} that holds the period, like '{periods[0]}'."
 
 
 def select_items(session: Session, left: str | None, right: str | None, period: Periods) -> list[LinkageItem]:

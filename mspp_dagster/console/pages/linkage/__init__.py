@@ -1,5 +1,5 @@
 """The pages of linkage."""
 
-from mspp_dagster.console.pages.linkage import overview, pair
+from mspp_dagster.console.pages.linkage import explanation, overview, pair
 
-ROUTES = [overview.routes, pair.routes]
+ROUTES = [overview.routes, pair.routes, explanation.routes]

@@ -11,7 +11,7 @@ from mspp_dagster.console import rights
 from mspp_dagster.console.pages.linkage import figures
 from mspp_dagster.console.pages.linkage.surveys import Values, values_from_rates, way_of
 from mspp_dagster.console.rendering import ListPage
-from mspp_dagster.console.request_context import Visit
+from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Routes
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.reports.maps import read_map
@@ -74,6 +74,15 @@ def _period(browser: LinkageBrowser, pair: Pair, wanted: str) -> Period | None:
     if not (periods := computed or each_period(pair.periods)):
         raise UsageError(f"{pair.left} has no period yet, so there are no rates.")
     return periods[-1]
+
+
+def pair_in_period(visit: RequestContext, left: str, right: str, period: str) -> Values:
+    """The values that the tabs of a pair share: its period, and whether the view is the protected one."""
+
+    def ask(browser: LinkageBrowser) -> Values:
+        return {"period": label(_period(browser, browser.pairs.find(left, right), period))}
+
+    return values_from_rates(visit, ("period", left, right, period), ask)
 
 
 def _view(browser: LinkageBrowser, asked: PairRequest) -> Values:
@@ -173,16 +182,26 @@ def sql(
     period: str = "",
     dialect: str = "duckdb",
     gives: Literal["rates", "rows"] = "rates",
+    reads: Literal["files", "tables"] = "files",
 ) -> Response:
-    def ask(browser: LinkageBrowser) -> Values:
-        return {"period": label(_period(browser, browser.pairs.find(left, right), period))}
-
-    found = values_from_rates(visit, ("sql", left, right, period), ask)
+    found = pair_in_period(visit, left, right, period)
     text = visit.project.linkage.sql(
-        left, right, public_period(found["period"]), dialect=dialect, rows=gives == "rows"
+        left,
+        right,
+        public_period(found["period"]),
+        dialect=dialect,
+        rows=gives == "rows",
+        tables=reads == "tables",
     )
     return visit.page(
-        "linkage/sql.html", **found, left=left, right=right, dialect=dialect, gives=gives, text=text
+        "linkage/sql.html",
+        **found,
+        left=left,
+        right=right,
+        dialect=dialect,
+        gives=gives,
+        reads=reads,
+        text=text,
     )
 
 
