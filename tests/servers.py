@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import tempfile
 import uuid
@@ -69,6 +70,20 @@ def postgres_server():
             call("pg_ctl", "-m", "immediate", "stop")
 
 
+def make_certificate(folder, name="IP:127.0.0.1"):
+    """A new self-signed certificate for this name, as its file and a server's TLS context."""
+    certificate, key = folder / f"{uuid.uuid4().hex}.pem", folder / f"{uuid.uuid4().hex}.key"
+    command = [
+        *(require(shutil.which("openssl"), "OpenSSL"), "req", "-x509", "-nodes", "-days", "2"),
+        *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-subj", "/CN=Test"),
+        *("-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate),
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    return certificate, context
+
+
 class MailServer:
     """It refuses mail to unknown@, puts off that to later@, and breaks off over that to hangup@."""
 
@@ -81,14 +96,15 @@ class MailServer:
         self.settings = {"host": "127.0.0.1", "port": self.port, "sender": "mspp@example.org"}
         self._controller = None
 
-    def start(self):
+    def start(self, **options):
+        """The options are those of aiosmtpd's Controller."""
         self._controller = Controller(
             self,
             hostname="127.0.0.1",
             port=self.port,
             server_hostname="localhost",
             authenticator=self._log_in,
-            auth_require_tls=False,
+            **{"auth_require_tls": False} | options,
         )
         self._controller.start()
         return self
