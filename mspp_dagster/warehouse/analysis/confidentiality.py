@@ -285,9 +285,9 @@ def protected_sla_statuses(star: Star, statuses: Iterable[SlaStatus]) -> list[Sl
     found = []
     for status in statuses:
         sla = workflow.entry.slas[status.sla]
-        task = sla.task or sla.after
+        tasks = filter(None, (sla.task, sla.after, sla.until))
         is_small = instances_under(star, workflow, sla) < minimum_cell_size(star.model)
-        if is_small or (task and not steps.shows({"task": task})):
+        if is_small or not all(steps.shows({"task": task}) for task in tasks):
             found.append(SlaStatus(status.sla, None, None, None, breaches=[], unseen_tasks=[]))
         else:
             found.append(replace(status, breaches=[]))

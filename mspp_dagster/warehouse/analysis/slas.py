@@ -29,13 +29,19 @@ class SlaStatus:
     """Not over yet, and still in time."""
     breached: int | None
     breaches: list[dict[str, Any]]
-    """The latest. One without `stopped` is still going on."""
+    """The latest. One with `ended_without` will never get there, and so has no `seconds_late`.
+
+    Any other without `stopped` is still going on.
+    """
     unseen_tasks: list[str]
     """Those that it names and no event has, which may be a slip."""
 
 
 def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
-    """When each clock of the SLA started, and when it stopped if it has."""
+    """When each clock of the SLA started, and when it stopped if it has.
+
+    An SLA with `until` also has `ended_without`: when the instance ended, if it never did that task.
+    """
 
     def done(task: str) -> str:
         return f"fact_execution AS e JOIN dim_task AS t ON t.task_key = e.task_key AND task = {literal(task)}"
@@ -61,8 +67,8 @@ def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
         )
     if sla.until:
         sql = (
-            "SELECT i.instance_key, instance, i.started, coalesce(min(e.ended), "
-            f"i.stopped) AS stopped FROM ({sql}) AS i "
+            "SELECT i.instance_key, instance, i.started, min(e.ended) AS stopped, "
+            f"CASE WHEN min(e.ended) IS NULL THEN i.stopped END AS ended_without FROM ({sql}) AS i "
             f"LEFT JOIN ({done(sla.until)}) ON e.instance_key = i.instance_key AND e.state = 'completed' "
             "AND e.ended >= i.started GROUP BY i.instance_key, instance, i.started, i.stopped"
         )
@@ -72,11 +78,14 @@ def _clocks(workflow: Workflow, sla: SlaEntry) -> str:
 def _judged(workflow: Workflow, sla: SlaEntry, at: datetime) -> str:
     limit = (sla.within or sla.silent or timedelta()) // timedelta(microseconds=1)
     moment = f"TIMESTAMP '{at.astimezone(UTC).replace(tzinfo=None)}'"
-
+    clocks = _clocks(workflow, sla)
+    if not sla.until:
+        clocks = f"SELECT *, NULL::TIMESTAMP AS ended_without FROM ({clocks})"
     return (
-        f"SELECT *, started + to_microseconds({limit}) AS due, seconds(due, coalesce(stopped, "
-        f"{moment})) AS seconds_late "
-        f"FROM ({_clocks(workflow, sla)})"
+        f"SELECT *, started + to_microseconds({limit}) AS due, "
+        f"CASE WHEN ended_without IS NULL THEN seconds(due, coalesce(stopped, {moment})) END "
+        "AS seconds_late, "
+        f"ended_without IS NOT NULL OR seconds_late > 0 AS is_breached FROM ({clocks})"
     )
 
 
@@ -92,12 +101,13 @@ def sla_statuses(star: Star, workflow: Workflow, at: datetime, limit: int) -> li
     for name, sla in workflow.entry.slas.items():
         star.records(f"CREATE OR REPLACE TEMP TABLE clocks AS {_judged(workflow, sla, at)}")
         (counts,) = star.records(
-            "SELECT count(stopped) FILTER (seconds_late <= 0) AS met, "
-            "count(*) FILTER (seconds_late > 0) AS breached, "
+            "SELECT count(stopped) FILTER (NOT is_breached) AS met, "
+            "count(*) FILTER (is_breached) AS breached, "
             "count(*) - met - breached AS running FROM clocks"
         )
         latest = star.records(
-            "SELECT instance, started, due, stopped, seconds_late FROM clocks WHERE seconds_late > 0 "
+            "SELECT instance, started, due, stopped, ended_without, seconds_late FROM clocks "
+            "WHERE is_breached "
             f"ORDER BY due DESC, instance_key LIMIT {limit:d}"
         )
         unseen = [task for task in (sla.task, sla.after, sla.until) if task and seen and task not in seen]
@@ -120,7 +130,7 @@ def alert(star: Star, workflow: Workflow, workflow_store: WorkflowStore, at: dat
         which = "epoch_us(started)" if sla.task or sla.silent else "0::BIGINT"
         sql = (
             f"SELECT *, {literal(name)} AS sla, {which} AS clock FROM ({_judged(workflow, sla, at)}) "
-            "WHERE seconds_late > 0"
+            "WHERE is_breached"
         )
         if told:
             sql = f"FROM ({sql}) ANTI JOIN ({told}) USING (sla, instance_key, clock)"
@@ -137,12 +147,20 @@ def alert(star: Star, workflow: Workflow, workflow_store: WorkflowStore, at: dat
     return count
 
 
+def _outcome(sla: SlaEntry, breach: dict[str, Any]) -> str:
+    if breach["ended_without"]:
+        return f"ended at {breach['ended_without']:%Y-%m-%d %H:%M} without {sla.until}"
+    if breach["stopped"]:
+        return f"got there at {breach['stopped']:%Y-%m-%d %H:%M}"
+    return "has not got there"
+
+
 def _notices(
     model: Model, workflow: Workflow, name: str, listed: list[dict[str, Any]], count: int
 ) -> list[Notice]:
     lines = [
         f"Instance {printable(breach['instance'])} was due at {breach['due']:%Y-%m-%d %H:%M} UTC, and "
-        + (f"got there at {breach['stopped']:%Y-%m-%d %H:%M}." if breach["stopped"] else "has not got there.")
+        f"{_outcome(workflow.entry.slas[name], breach)}."
         for breach in listed
     ]
     if count > len(listed):
