@@ -1,6 +1,7 @@
 """The platform watches itself, and Dagster keeps the warehouse loaded."""
 
-from datetime import UTC, datetime
+import os
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
@@ -172,3 +173,55 @@ def test_the_wait_for_a_remedy_is_not_idle_time(folder, remedy, days):
     found = project.events.why("2014-Q1")
     assert {cause: seconds / DAY for cause, seconds in found.seconds.items() if seconds} == days
     assert (found.dataset, project.events.report("mspp").rejected) == ("balance", 0)
+
+
+def test_the_time_after_a_file_arrived_is_the_offices(folder):
+    project = folder.model(JUDGED)
+    folder.write("deaths_2014-Q1.csv", "n\n1\n")
+    folder.write("births_2014-Q1.csv", "r,n\na,1\n")
+    arrived = datetime.now(UTC)
+    # As `cp -p` would leave it. The supplier saved it long before it came.
+    os.utime(folder.root / "births_2014-Q1.csv", (1.4e9, 1.4e9))
+    with time_machine.travel(arrived + timedelta(days=3), tick=False):
+        project.update()
+    delivery, idle, work = project.events.why("2014-Q1", "births").path
+    assert (delivery.cause, idle.cause, work.cause) == ("delivery", "idle", "work")
+    assert idle.seconds == pytest.approx(3 * DAY, abs=5)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "days"),
+    [
+        ("bad file", {"failure": 2, "idle": 4}),
+        ("correction", {"approval": 5, "idle": 4}),
+        ("external", {"idle": 4}),
+    ],
+)
+def test_the_office_has_the_time_since_the_file_that_it_used(folder, mishap, days):
+    today = datetime.now(UTC)
+
+    def on(day):
+        return time_machine.travel(today + timedelta(days=day), tick=False)
+
+    def deliver(day, value):
+        folder.write("births_2014-Q1.csv", f"r,n\na,{value}\n")
+        os.utime(folder.root / "births_2014-Q1.csv", (today.timestamp() + day * DAY,) * 2)
+
+    external = "processes:\n  collect: {kind: external, writes: births}"
+    project = folder.model(JUDGED.replace("processes:", external) if mishap == "external" else JUDGED)
+    with on(2):
+        deliver(1, "x" if mishap == "bad file" else 1)
+        project.start("collect", "2014-Q1") if mishap == "external" else project.update()
+    with on(6 if mishap == "correction" else 4):
+        if mishap == "correction":
+            change = ("--key", "r=a", "--set", "n=2", "--reason", "Confirmed")
+            assert folder.cli("correct", "births", "-p", "2014-Q1", *change).code == 0
+        else:
+            deliver(4, 2)
+    with on(10 if mishap == "correction" else 8):
+        project.finish("collect", "2014-Q1") if mishap == "external" else project.update()
+    found = project.events.why("2014-Q1", "births", latest=True)
+    spent = {cause: round(seconds / DAY, 3) for cause, seconds in found.seconds.items() if seconds}
+    assert spent.pop("delivery") > 0
+    assert spent == days
+    assert sum(found.seconds.values()) == pytest.approx((found.ready - found.period_ended).total_seconds())

@@ -137,7 +137,9 @@ class FileFeed(Feed):
                 # A person has chosen it just now, however old it is.
                 place = Path(name).with_name(path.name).as_posix() if is_pattern(name) else name
                 modified = time.time()
-            files.append(DeliveredFile(member, place, path, digest, status.st_size, modified))
+            files.append(
+                DeliveredFile(member, place, path, digest, status.st_size, modified, status.st_ctime)
+            )
         return files
 
     def stamp(self, target: Collection) -> str:

@@ -27,6 +27,8 @@ class DeliveredFile:
     size: int
     modified: float
     """In seconds since 1970, as its source tells it."""
+    placed: float = 0.0
+    """When it was last written, copied or moved there. A copy can keep `modified`, but not this."""
 
 
 class TotalRow(NamedTuple):
@@ -130,7 +132,17 @@ def file_facts(received: ReceivedDelivery) -> BuildNotes:
         file.place: [file.digest[:DIGEST_LENGTH], file.size, min(file.modified, moment), read.rows]
         for file, read in zip(received.files, received.reading.files, strict=True)
     }
-    return BuildNotes.of_file_facts(received.dataset.name, FileFacts(moment, files, received.reading.zeros))
+    facts = FileFacts(moment, files, received.reading.zeros, _arrival(received.files, moment))
+    return BuildNotes.of_file_facts(received.dataset.name, facts)
+
+
+def _arrival(files: Sequence[DeliveredFile], moment: float) -> float | None:
+    """When the last of the files arrived. A time after `moment` is from a wrong clock, and says nothing."""
+    arrivals = [
+        max((stamp for stamp in (file.modified, file.placed) if 0 < stamp <= moment), default=moment)
+        for file in files
+    ]
+    return max(arrivals, default=None)
 
 
 def zeros_noted(dataset: str, notes: BuildNotes) -> Mapping[str, "Zeros"]:

@@ -1,9 +1,10 @@
 """Why a period took as long as it did: the chain of runs that nothing else could have shortened."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -12,8 +13,12 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.periods.period import Period, has_period, label, public_period
 from mspp_dagster.storage.schema import journal, runs, versions
 from mspp_dagster.work.journal.builds import load_versions
+from mspp_dagster.work.journal.notes import BuildNotes
 
 CAUSES = ("delivery", "approval", "failure", "idle", "work")
+
+_Stretch = tuple[str, datetime, datetime]
+"""A cause, with the start and the end of its time."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,21 @@ def _sources(run: Any) -> dict[Collection, int]:
     return {Collection(*lock): 0 for lock in locked} | load_versions(run.sources)
 
 
+class _Arrival(NamedTuple):
+    """When the last file of a run's delivery arrived, and when the run read it."""
+
+    arrived: datetime
+    read: datetime
+
+
+def _arrival(run: Any) -> _Arrival | None:
+    """None for a run that read no file, or that did not note its arrival."""
+    notes = BuildNotes.from_json(run.deliveries)
+    noted = [notes.file_facts(output.dataset) for output in load_versions(run.outputs)]
+    times = [(facts.arrived, facts.moment) for facts in noted if facts and facts.arrived is not None]
+    return _Arrival(*(datetime.fromtimestamp(stamp, UTC) for stamp in max(times))) if times else None
+
+
 class _Tracer:
     """Follows a run back through the runs that it waited for."""
 
@@ -147,47 +167,64 @@ class _Tracer:
             "assessed" if status.startswith("quality") else "status" for status in required - {"timeliness"}
         ]
 
-    def _waived(self, run: Any, since: datetime, until: datetime) -> datetime:
-        """When the last waiver of a source came, else `since`. It is an approval that is no run."""
+    def _last_entry(self, event: str, about: Set[Collection], since: datetime, until: datetime) -> datetime:
+        """When the journal last noted this event about one of the collections, else `since`."""
         given = sa.select(journal.c.dataset, journal.c.period, journal.c.at).where(
-            journal.c.event == "waived", journal.c.at.between(since, until)
+            journal.c.event == event,
+            journal.c.at.between(since, until),
+            journal.c.dataset.in_({collection.dataset for collection in about}),
         )
-        sources = _sources(run)
-        rows = self._connection.execute(
-            given.where(journal.c.dataset.in_({source.dataset for source in sources}))
-        )
-        return max((row.at for row in rows if Collection(row.dataset, row.period) in sources), default=since)
+        rows = self._connection.execute(given)
+        return max((row.at for row in rows if Collection(row.dataset, row.period) in about), default=since)
 
-    def _legs(self, run: Any, since: datetime) -> list[Leg]:
-        process = self._model.processes.get(run.process)
-        kind = process.kind if process else None
-        wait = {"load": "delivery", "external": "delivery", "virtual": "approval"}.get(kind or "", "idle")
+    def _first_try(self, run: Any, since: datetime, until: datetime) -> datetime:
+        """When the first failed attempt at the same work began, else `until`."""
         same = (runs.c.process == run.process, runs.c.period == run.period, runs.c.id < run.id)
         failed = sa.select(runs.c.started).where(
-            *same, runs.c.state.in_(["failed", "abandoned"]), runs.c.started >= since
+            *same, runs.c.state.in_(["failed", "abandoned"]), runs.c.started.between(since, until)
         )
-        first_try = min(self._connection.scalars(failed), default=run.started)
+        first: datetime = min(self._connection.scalars(failed), default=until)
+        return first
+
+    def _waits(self, run: Any, cause: str, since: datetime, until: datetime) -> list[_Stretch]:
+        """The time between two moments before a run: `cause`, apart from decisions and failed attempts."""
+        first_try = self._first_try(run, since, until)
+        # A waiver and a correction are a person's decisions, like an approval, but they are no runs.
+        decided = self._last_entry("waived", _sources(run).keys(), since, first_try)
+        if cause == "idle":
+            decided = self._last_entry("corrected", load_versions(run.outputs).keys(), decided, first_try)
+        return [("approval", since, decided), (cause, decided, first_try), ("failure", first_try, until)]
+
+    def _stretches(self, run: Any, since: datetime) -> list[_Stretch]:
+        """The time from `since` to the end of a run, by cause. The last stretch is the run's own."""
+        process = self._model.processes.get(run.process)
+        kind = process.kind if process else None
+        if kind not in ("load", "external"):
+            cause = "approval" if kind == "virtual" else "idle"
+            return [*self._waits(run, cause, since, run.started), ("work", run.started, run.ended)]
+        if (arrival := _arrival(run)) is None:
+            own = "delivery" if kind == "external" else "work"
+            return [*self._waits(run, "delivery", since, run.started), (own, run.started, run.ended)]
+        # An external process is open while its file is prepared, and works only once someone finishes it.
+        began = min(max(run.started, arrival.read), run.ended) if kind == "external" else run.started
+        arrived = min(max(since, arrival.arrived), began)
+        return [
+            *self._waits(run, "delivery", since, arrived),
+            *self._waits(run, "idle", arrived, began),
+            ("work", began, run.ended),
+        ]
+
+    def _legs(self, run: Any, since: datetime) -> list[Leg]:
         rows = self._connection.scalar(
             sa.select(sa.func.sum(versions.c.rows)).where(
                 versions.c.period == run.period, versions.c.run == run.id
             )
         )
-
-        def leg(cause: str, start: datetime, end: datetime, rows: int | None = None) -> Leg:
-            return Leg(
-                cause, run.process, public_period(run.period), start, end, (end - start).total_seconds(), rows
-            )
-
-        waived = self._waived(run, since, first_try)
-        waits = [
-            leg("approval", since, waived),
-            leg(wait, waived, first_try),
-            leg("failure", first_try, run.started),
-        ]
-        own = leg(
-            "delivery" if kind == "external" else "work",
-            run.started,
-            run.ended,
-            None if rows is None else int(rows),
+        *waits, own = (
+            Leg(cause, run.process, public_period(run.period), start, end, (end - start).total_seconds())
+            for cause, start, end in self._stretches(run, since)
         )
-        return [*(wait_leg for wait_leg in waits if wait_leg.seconds > 0), own]
+        return [
+            *(wait for wait in waits if wait.seconds > 0),
+            replace(own, rows=None if rows is None else int(rows)),
+        ]

@@ -118,6 +118,8 @@ class FileFacts(NamedTuple):
     """By name, each file's digest, size, time and number of rows."""
     zeros: Mapping[str, int | list[str]] = {}
     """By column, the trailing zeros that it lost in becoming numbers. Earlier releases noted none."""
+    arrived: float | None = None
+    """When the last of the files was put in its folder, if that is known."""
 
 
 class Respelling(NamedTuple):
