@@ -82,7 +82,7 @@ def movements(
     matched_by = [spelled[name] for name in key] if is_matched else None
     if not numbers:
         return Movements(matched_by, NO_FIGURES, NO_FIGURES, left_out)
-    form = _common_type([form for forms in numbers.values() for form in forms])
+    form = common_type([form for forms in numbers.values() for form in forms])
     names = [spelled[name] for name in numbers]
     labels = [name for name in key if name in shared]
     sums = [
@@ -121,8 +121,11 @@ def _totals(old: str, new: str, periods: Sequence[str], columns: Sequence[str], 
     return f'SELECT {lead}name AS "column", {_CHANGE} FROM ({sides}) ORDER BY {lead}{place}'
 
 
-def _common_type(forms: Sequence[str]) -> str:
-    """Text is what a column of numbers becomes when it gets a marker such as `:`."""
+def common_type(forms: Sequence[str]) -> str:
+    """The type in which numbers of all these types are compared.
+
+    Text is what a column of numbers becomes when it gets a marker such as `:`.
+    """
     if any(form in ("DOUBLE", "FLOAT") or not is_number(form) for form in forms):
         return "DOUBLE"
     scales = [int(form.rstrip(")").partition(",")[2]) for form in forms if form.startswith("DECIMAL")]

@@ -10,11 +10,24 @@ from mspp_dagster.console.pages.control import (
     processes,
     records,
     releases,
+    series,
     tasks,
 )
 from mspp_dagster.console.routes import Routes
 
 ROUTES: list[Routes] = [
     page.routes
-    for page in (home, diagram, board, collections, records, deliveries, processes, releases, tasks, account)
+    for page in (
+        home,
+        diagram,
+        board,
+        collections,
+        records,
+        deliveries,
+        processes,
+        releases,
+        series,
+        tasks,
+        account,
+    )
 ]
