@@ -3,6 +3,7 @@
 import hashlib
 import smtplib
 import ssl
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from email.message import EmailMessage
@@ -23,6 +24,7 @@ _TIMEOUT = 15
 _MOST_BREAKS = 3
 """A server that breaks off over so many messages in a row is taken to be down."""
 _TOO_LARGE = 552
+_GO_ON, _LOGGED_IN = 334, 235
 
 
 def mail_channel(settings: MailEntry, repository_identity: str) -> Channel:
@@ -84,7 +86,7 @@ def _connect(settings: MailEntry) -> smtplib.SMTP:
         if security == "starttls":
             server.starttls(context=ssl.create_default_context())
         if settings.user:
-            server.login(settings.user, settings.password)
+            _log_in(server, settings.user, settings.password)
     except (OSError, UnicodeError) as error:
         if server is not None:
             server.close()
@@ -95,9 +97,35 @@ def _connect(settings: MailEntry) -> smtplib.SMTP:
     return server
 
 
+def _log_in(server: smtplib.SMTP, user: str, password: str) -> None:
+    """Log in, with UTF-8 where the name or the password needs it. smtplib itself sends only ASCII."""
+    if (user + password).isascii():
+        server.login(user, password)
+        return
+    server.ehlo_or_helo_if_needed()
+    offered = server.esmtp_features.get("auth", "").upper().split()
+    if "PLAIN" in offered:
+        mechanism, answers = "PLAIN", [f"\0{user}\0{password}"]
+    elif "LOGIN" in offered:
+        mechanism, answers = "LOGIN", [user, password]
+    else:
+        raise smtplib.SMTPNotSupportedError("it offers no login that takes letters outside ASCII.")
+    code, reply = server.docmd("AUTH", mechanism)
+    for answer in answers:
+        if code == _GO_ON:
+            code, reply = server.docmd(b64encode(answer.encode()).decode())
+    if code != _LOGGED_IN:
+        raise smtplib.SMTPAuthenticationError(code, reply)
+
+
 def _failure(settings: MailEntry, cause: Exception | str) -> str:
     if isinstance(cause, smtplib.SMTPResponseException):
         cause = _reply(cause.smtp_code, cause.smtp_error)
+    elif isinstance(cause, ssl.SSLCertVerificationError):
+        cause = (
+            f"its certificate is not trusted ({cause.verify_message.rstrip('.')}). Check settings.mail.host. "
+            "For an authority of your own, name its certificate's file in the variable SSL_CERT_FILE."
+        )
     return f"The mail server {settings.host}:{settings.port} failed: {cause}"
 
 
