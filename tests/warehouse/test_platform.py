@@ -146,7 +146,7 @@ quality:
     ("remedy", "days"),
     [
         ("waiver", {"delivery": 2, "approval": 7, "idle": 2}),
-        ("correction", {"delivery": 9, "idle": 2}),
+        ("correction", {"delivery": 2, "approval": 7, "idle": 2}),
         ("skip", {"delivery": 9, "idle": 2}),
     ],
 )
@@ -193,7 +193,7 @@ def test_the_time_after_a_file_arrived_is_the_offices(folder):
     ("mishap", "days"),
     [
         ("bad file", {"failure": 2, "idle": 4}),
-        ("correction", {"approval": 5, "idle": 4}),
+        ("correction", {"approval": 5}),  # A correction is loaded as it is made.
         ("external", {"idle": 4}),
     ],
 )

@@ -31,8 +31,8 @@ OTHERS = [
     (BuildNotes.of_deliveries({"d": "1f"}), {"d": "1f"}),
     (BuildNotes.of_members("*.csv", {"a.csv": "1f"}), {"*.csv<a.csv": "1f"}),
     (
-        BuildNotes.of_file_facts("d", FileFacts(1.5, {"a": ["1f", 2]})),
-        {"files of d": '[1.5,{"a":["1f",2]},{}]'},
+        BuildNotes.of_file_facts("d", FileFacts(1.5, {"a": ["1f", 2]}, arrived=1.25)),
+        {"files of d": '[1.5,{"a":["1f",2]},{},1.25]'},
     ),
     (
         BuildNotes.of_respelling("d", Respelling(["n"], [])),
