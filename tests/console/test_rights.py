@@ -119,8 +119,8 @@ def test_a_viewer_changes_nothing_and_is_led_to_no_record(demo, console):
 
 
 def test_markup_stays_text_on_every_page(demo, console):
-    demo.edit("title: Urodzenia\n", f'title: "{MARKUP}"\n')
-    demo.edit("title: Akceptuj bilans ludności", f'title: "{MARKUP}"')
+    demo.edit("title: Births\n", f'title: "{MARKUP}"\n')
+    demo.edit("title: Accept the population balance", f'title: "{MARKUP}"')
     demo.edit("name: population", f'name: "{MARKUP}"')
     births = (demo.root / "deliveries/births_2015-Q4.csv").read_text().splitlines()
     lines = [f"{births[0]},{MARKUP}", f"{MARKUP},2015-10-01,{MARKUP},{MARKUP},{MARKUP}"]

@@ -114,7 +114,7 @@ def test_an_approval_and_a_download_by_keyboard_alone(demo, console, page):
     enter("Confirm")
     settle(page)
     assert demo.status("balance", "2015-Q4").acceptance == "archival"
-    enter("Zgony")
+    enter("Deaths")
     enter("Data")
     go_to("Download all rows")
     with page.expect_download() as download:

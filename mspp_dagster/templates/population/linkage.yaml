@@ -9,7 +9,7 @@ concepts:
 
 datasets:
   persons:
-    title: Rejestr osób
+    title: Person register
     description: A row for each person and place of residence.
     group: sources
     periods: none
@@ -21,7 +21,7 @@ datasets:
       until: {type: date, concept: until}
     key: [person, since]
   macroregions:
-    title: Makroregiony
+    title: Macroregions
     group: sources
     periods: none
     file: macroregions.csv

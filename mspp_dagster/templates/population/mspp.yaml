@@ -9,28 +9,28 @@ statuses:
 
 datasets:
   regions:
-    title: Województwa
+    title: Voivodships
     group: sources
     periods: none
     file: regions.csv
     columns: {region: text, name: text}
     key: [region]
   opening:
-    title: Ludność na koniec 2013
+    title: Population at the end of 2013
     group: sources
     periods: none
     file: opening.csv
     columns: {region: text, population: integer}
     key: [region]
   births:
-    title: Urodzenia
+    title: Births
     group: sources
     file: deliveries/births_{period}.csv
     columns: {record: text, date: date, region: text, sex: text}
     key: [record]
     deadline: 20d
   deaths:
-    title: Zgony
+    title: Deaths
     group: sources
     file: deliveries/deaths_{period}.csv
     columns:
@@ -43,7 +43,7 @@ datasets:
     key: [record]
     deadline: 20d
   migrations:
-    title: Migracje
+    title: Migrations
     group: sources
     description: Moves between voivodships. An empty origin or destination is another country.
     file: deliveries/migrations_{period}.csv
@@ -56,21 +56,21 @@ datasets:
     key: [record]
     deadline: 30d
   balance:
-    title: Bilans ludności
+    title: Population balance
     periods: {from: 2013-Q4}
     key: [region]
     deadline: 45d
-  birth_rates: {title: Urodzenia - wskaźniki, group: indicators, key: [region]}
-  death_rates: {title: Zgony - wskaźniki, group: indicators, key: [region]}
-  migration_rates: {title: Migracje - wskaźniki, group: indicators, key: [region]}
+  birth_rates: {title: Birth rates, group: indicators, key: [region]}
+  death_rates: {title: Death rates, group: indicators, key: [region]}
+  migration_rates: {title: Migration rates, group: indicators, key: [region]}
 
 processes:
   collect_migrations:
-    title: Migracje - przygotuj dane
+    title: Collect the migrations
     kind: external
     writes: [migrations]
   check_births:
-    title: Urodzenia - kontrola kompletności
+    title: Check that the births are complete
     reads: [births, regions]
     python: completeness:every_region_reported
     on_result:
@@ -82,7 +82,7 @@ processes:
     writes: [balance]
     sql: SELECT region, population FROM opening
   prepare_balance:
-    title: Przygotuj bilans ludności
+    title: Prepare the population balance
     periods: {from: 2014-Q1}
     reads: [births, deaths, migrations, balance@-1 as previous]
     requires: {births: {completeness: [complete]}}
@@ -90,13 +90,13 @@ processes:
     sql: sql/balance.sql
     notify: [demography@example.org]
   accept_balance:
-    title: Akceptuj bilans ludności
+    title: Accept the population balance
     kind: virtual
     reads: [balance]
     roles: [approver]
     sets: {balance: {acceptance: accepted}}
   archive_balance:
-    title: Ustaw jako archiwalny
+    title: Archive the population balance
     kind: virtual
     reads: [balance]
     roles: [approver]
