@@ -1,7 +1,7 @@
 """What a person counted or measured, as the messages that would say the same."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 
 from mspp_dagster.dq.assessment.assessing import is_measured_here
@@ -17,10 +17,19 @@ from mspp_dagster.dq.messages.kinds import (
 from mspp_dagster.dq.reports.selection import spelled
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality.entries import as_number
-from mspp_dagster.model.quality.subjects import Subject
+from mspp_dagster.model.quality.subjects import DEFAULT, Subject
 from mspp_dagster.work.running.leases import now
 
 _PLACE = "The audit"
+
+
+class UnlikelyValuesError(UsageError):
+    """An audit has values beyond all the bands of their dimensions, as 50 typed for 50% is."""
+
+    def __init__(self, doubts: Mapping[str, str]) -> None:
+        self.doubts = doubts
+        """For each such dimension, what is odd about its value."""
+        super().__init__("\n".join([*doubts.values(), "Nothing was stored. Correct that, or confirm it."]))
 
 
 def audited_rules(subject: Subject) -> list[str]:
@@ -41,20 +50,46 @@ def audit_messages(
     auditor: str,
     counts: Mapping[str, tuple[object, object]],
     values: Mapping[str, object],
+    confirmed: Collection[str] = (),
 ) -> list[QualityMessage]:
     """An audit as messages: one with its counts, and one with its values.
 
-    Raises UsageError if it is empty.
+    Raises UsageError if it is empty, and UnlikelyValuesError for a value beyond all bands whose dimension is
+    not `confirmed`.
     """
     header, messages = MessageHeader(now(), auditor), list[QualityMessage]()
     if totals := dict(_count(subject, rule, *count) for rule, count in counts.items()):
         said = Evaluation(totals), digest(subject.name, period, totals)
         messages.append(EvaluationMessage(header, subject.name, _PLACE, period, *said))
     if measured := [_measurement(subject, name, value) for name, value in values.items()]:
+        sure = {spelled(subject, "dimension", name, subject.dimensions) for name in confirmed}
+        doubts = {
+            found.dimension: doubt
+            for found in measured
+            if found.dimension not in sure and (doubt := _doubt(subject, found))
+        }
+        if doubts:
+            raise UnlikelyValuesError(doubts)
         messages.append(MeasurementMessage(header, subject.name, _PLACE, period, measured))
     if not messages:
         raise UsageError("The audit is empty. Give the counts of a rule, or the value of a dimension.")
     return messages
+
+
+def _doubt(subject: Subject, measured: Measurement) -> str | None:
+    """What is odd about a value below or above the bands of every use. One between two bands is ordinary."""
+    uses, value = subject.dimensions[measured.dimension].uses, measured.value
+    ends = [end for use in uses.values() for band in use.bands.bands for end in (band.low, band.high)]
+    if value is None or min(ends) <= value <= max(ends):
+        return None
+    bands = uses[DEFAULT].bands
+    doubt = (
+        f"{measured.dimension}: {float(value):.12g} is outside all its bands ({bands.text}), "
+        f"and would count as {bands.assess(value)}."
+    )
+    if value > 1 and min(ends) <= value / 100 <= max(ends):
+        doubt += f" For {float(value):.12g}%, write {float(value / 100):.12g}."
+    return doubt
 
 
 def _count(subject: Subject, rule: str, *given: object) -> tuple[str, Count]:

@@ -7,6 +7,7 @@ from mspp_dagster.dq.assessment.evaluations import Count
 from mspp_dagster.dq.profiling import Check
 from mspp_dagster.dq.suggesting.proposals import STABILITY, UNIQUENESS, RuleProposal
 from mspp_dagster.dq.suggesting.spelling import words_of
+from mspp_dagster.model.quality.dqmdl import name_in_metric
 from mspp_dagster.model.quality.entries import SubjectEntry
 
 _WARNING, _CRITICAL = Decimal("0.01"), Decimal("0.05")
@@ -56,7 +57,7 @@ def metric_of(rules: Sequence[str], dimension: str) -> str:
     """
 
     def added(part: str) -> str:
-        terms = " + ".join(f"{rule}.{part}" for rule in rules)
+        terms = " + ".join(f"{name_in_metric(rule)}.{part}" for rule in rules)
         return terms if len(rules) == 1 else f"({terms})"
 
     # With nothing before it, a period has no stability to judge, and must not be undefined for that.

@@ -15,6 +15,8 @@ MAX_LENGTH = 50_000
 MAX_DEPTH = 40
 
 _OPERAND = re.compile(r"(\w[\w\s]*)\.\s*([^\W\d]\w*)")
+_QUOTED_OPERAND = re.compile(r'"((?:[^"]|"")*)"\s*\.\s*([^\W\d]\w*)')
+_PART = re.compile(r"\.\s*(passed|failed|total)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:\d{1,40}(?:\.\d{0,60})?|\.\d{1,60})(?:[eE][+-]?\d{1,2})?(?![\w.])", re.ASCII)
 _CALL = re.compile(r"([A-Za-z]+)\s*\(")
 _SPACE = re.compile(r"\s*")
@@ -96,6 +98,13 @@ def share_passed(rules: Iterable[str]) -> Metric:
     return Metric((*next(sums), *next(sums), _PRODUCTS["/"]))
 
 
+def name_in_metric(rule: str) -> str:
+    """A rule's name as a metric writes it: in double quotes, unless it is made of plain words."""
+    if re.fullmatch(r"\w[\w ]*", rule):
+        return rule.replace(" ", "_")
+    return '"' + rule.replace('"', '""') + '"'
+
+
 def parse_metric(text: str, rules: Iterable[str]) -> Metric:
     """The metric that a text of DQMDL stands for. Raises ValueError with a message for the user."""
     if len(text) > MAX_LENGTH:
@@ -152,17 +161,26 @@ class _Parser:
         if self._take("("):
             self.sum(depth + 1)
             self._close()
-        elif (operand := _OPERAND.match(self._text, self._at)) and operand[2].lower() in _PARTS:
+        elif (operand := self._operand()) and operand[2].lower() in _PARTS:
             self._at = operand.end()
-            self.steps.append(_Operand(self._rule(operand[1]), operand[2].lower()))
+            self.steps.append(_Operand(self._rule(operand[1].replace('""', '"')), operand[2].lower()))
         elif number := self._match(_NUMBER):
             self.steps.append(Fraction(number[0]))
         elif call := self._match(_CALL):
             self._call(call[1], depth)
+        elif (part := _PART.search(self._text, self._at)) and (
+            rule := self._rules.get(same_name(self._text[self._at : part.start()]))
+        ):
+            # A name like non-negative needs no quotes where it cannot be read as anything else.
+            self._at = part.end()
+            self.steps.append(_Operand(rule, part[1].lower()))
         elif operand:
             raise ValueError(f'A rule has no "{operand[2]}".{suggest(operand[2], _PARTS)}')
         else:
             raise self.expected("a number, or a rule's name with .passed, .failed or .total,")
+
+    def _operand(self) -> re.Match[str] | None:
+        return _OPERAND.match(self._text, self._at) or _QUOTED_OPERAND.match(self._text, self._at)
 
     def _rule(self, name: str) -> str:
         if same_name(name) not in self._rules:

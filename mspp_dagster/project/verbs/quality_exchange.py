@@ -108,11 +108,13 @@ class QualityVerbs(AnalysisVerbs):
         counts: Mapping[str, tuple[object, object]] | None = None,
         values: Mapping[str, object] | None = None,
         version: int | None = None,
+        confirmed: Sequence[str] = (),
     ) -> ImportResult:
         """Store what the actor counted or measured, as messages of this moment would be, and assess it.
 
         `counts` has for each rule the records checked and those that failed, and `values` has the value of
         each dimension. With `version`, it is refused unless that version of the judged data is in place.
+        A value below or above all bands is refused, unless `confirmed` names its dimension.
         """
         from mspp_dagster.dq.messages.audits import audit_messages
         from mspp_dagster.dq.messages.importing import store_messages
@@ -120,7 +122,7 @@ class QualityVerbs(AnalysisVerbs):
 
         session = self._session()
         found, when = find_subject(session.model, subject), None if period is None else str(period)
-        messages = audit_messages(found, when, session.actor.name, counts or {}, values or {})
+        messages = audit_messages(found, when, session.actor.name, counts or {}, values or {}, confirmed)
         validator = ImportValidator(session.model, session.repository, None, None)
         accepted = [replace(validator.accept(message), version=version) for message in messages]
         return self._assess_received(store_messages(session.ledger, accepted))

@@ -9,7 +9,7 @@ from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
-from mspp_dagster.dq.messages.audits import audited_dimensions, audited_rules
+from mspp_dagster.dq.messages.audits import UnlikelyValuesError, audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.project.verbs.for_console.process_control import audited_subjects
@@ -58,6 +58,7 @@ def _form(visit: Visit, name: str, period: str, typed: FormData, error: MsppErro
         dimensions=audited_dimensions(subject),
         typed=typed,
         error=error,
+        doubted=error.doubts if isinstance(error, UnlikelyValuesError) else {},
     )
 
 
@@ -75,6 +76,10 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
     totals, failures = given("total."), given("failed.")
     counts = {rule: pair for rule in totals if any(pair := (totals[rule], failures.get(rule, "")))}
     values = {dimension: text for dimension, text in given("value.").items() if text}
+    # A tick is for the value that was queried, and not for another one typed since.
+    confirmed = [
+        dimension for dimension, text in given("confirmed.").items() if values.get(dimension) == text
+    ]
     if visit.project.dq.subject(name).judged and not (version.isdecimal() and len(version) < 10):
         raise UsageError("An audit of a dataset names the version that it is about.")
     task = visit.start(
@@ -84,6 +89,7 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
             public_period(period),
             counts=counts,
             values=values,
+            confirmed=confirmed,
             version=int(version) if version.isdecimal() else None,
         ),
     )

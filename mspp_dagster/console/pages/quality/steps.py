@@ -106,4 +106,4 @@ def unused_rules(draft: SubjectDraft) -> list[str]:
 
 def _share_passed(draft: SubjectDraft) -> str:
     rules = unused_rules(draft) or [rule.name for rule in draft.rules if rule.name]
-    return metric_of([name.replace(" ", "_") for name in rules], "") if rules else ""
+    return metric_of(rules, "") if rules else ""
