@@ -19,7 +19,7 @@ from mspp_dagster.console.app import gated, open_server_state
 from mspp_dagster.console.gate import DAGSTER
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.hosting.server_process import output_to, trim
-from mspp_dagster.project.last_good_model import working_model
+from mspp_dagster.project.last_good_model import GoodModelRecorder, working_model
 from mspp_dagster.storage.background import in_background
 from mspp_dagster.storage.opening import open_repository
 from mspp_dagster.storage.store import Store
@@ -68,6 +68,8 @@ def serve(
                 with_dagster(server_state.model, home, DAGSTER, say, show_trouble)
             )
             chores.append(periodic_checks)
+        else:
+            chores.append(GoodModelRecorder(model).follow)
         running.callback(server_state.tasks.close)  # Before their programs are killed under them.
         running.callback(say, "Stopping.")
         port = listener.getsockname()[1]

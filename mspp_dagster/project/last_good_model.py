@@ -43,8 +43,31 @@ def working_model(root: Path) -> tuple[Model, list[Problem]]:
     return load_model(last_good if problems and last_good else files), problems
 
 
+def record_if_good(root: Path) -> None:
+    """Record the model on disk as the last good one, unless it has errors or cannot be read."""
+    with suppress(ModelError, OSError):
+        working_model(root)
+
+
+class GoodModelRecorder:
+    """Keeps the last good model up with edits of the files, in a server that has no Dagster to do that."""
+
+    def __init__(self, model: Model) -> None:
+        self._files = model.files
+
+    def follow(self) -> None:
+        """Look once at the model's files, and record them if they have changed and are right."""
+        if self._files.is_as_on_disk():
+            return
+        # Broken files are remembered too, so that they are checked only once.
+        self._files = ModelFiles(self._files.root)
+        with suppress(OSError):
+            if not validate(self._files).errors:
+                record_if_good(self._files.root)
+
+
 def last_good_model(root: Path) -> Model | None:
-    """The last model that unattended work found right. None if it has never seen one."""
+    """The last model that a server, unattended work or the editor found right. None if there is none."""
     files = _recorded_model(root)[1]
     with suppress(ModelError):
         return load_model(files) if files else None

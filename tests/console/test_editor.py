@@ -121,7 +121,7 @@ def test_a_form_that_is_left_alone_changes_nothing_and_markup_stays_text(served)
     ],
 )
 def test_only_touched_fields_count_whatever_the_entry_is_like(form, entry, typed, wanted):
-    assert repr(form.applied(form.states(entry) | typed, entry, entry)) == repr(wanted)
+    assert repr(form.applied(form.states(entry) | typed, entry)) == repr(wanted)
 
 
 def test_every_entry_of_the_demo_and_the_examples_passes_through_its_forms_untouched():
@@ -130,7 +130,7 @@ def test_every_entry_of_the_demo_and_the_examples_passes_through_its_forms_untou
         text = path.read_text(encoding="utf-8")
         for form in FORMS.values():
             for name, entry in parsed(text).get(form.section, {}).items():
-                again = form.applied(form.states(entry), entry, entry)
+                again = form.applied(form.states(entry), entry)
                 assert rewritten(text, (form.section, name), again) == text, (path, name)
                 seen += 1
     assert seen > 40

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import unified_diff
 from functools import cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from mspp_dagster.control.editing.effects import (
     effects,
     requirement_changes,
 )
+from mspp_dagster.control.editing.merging import merged_entry, merged_text
 from mspp_dagster.control.editing.outline import NOUNS, ModelOutline
 from mspp_dagster.control.editing.saving import model_lock, new_problems, write_file
 from mspp_dagster.control.processes.plan import Plan
@@ -28,7 +30,7 @@ from mspp_dagster.model.loading import inspect_model
 from mspp_dagster.model.yaml.reading import MODEL_FILE
 from mspp_dagster.model.yaml.rewriting import LayoutError, rewritten
 from mspp_dagster.model.yaml.splices import line_end
-from mspp_dagster.project.last_good_model import last_good_model, settings_only
+from mspp_dagster.project.last_good_model import last_good_model, record_if_good, settings_only
 from mspp_dagster.project.session import ModelValidation, Session, check_model
 from mspp_dagster.storage.own_files import require_own
 
@@ -49,6 +51,10 @@ def _read_code(model: Model) -> None:
     for process in model.processes.values():
         with suppress(ModelError):
             plan.methods.of(process, process.periods.first if process.periods else None)
+
+
+def _with_line_end(text: str, end: str = "\n") -> str:
+    return re.sub(r"\r\n|\r|\n", end, text)
 
 
 def _storage_warning(working: Model, draft: Model) -> str | None:
@@ -113,6 +119,12 @@ class Proposal:
         """Whether it changes something, and no error stands in its way."""
         return bool(self.diff) and not self.errors
 
+    @property
+    def digest(self) -> str:
+        """A digest of the changed lines and their impact, to tell whether just this was shown."""
+        changed = [line for line in self.diff if line.startswith(("+", "-"))]
+        return sha256(repr((self.file, changed, self.effects, self.gates)).encode()).hexdigest()
+
 
 class Editor:
     """The model's files at one moment. It also works on a broken model. Whoever may edit may run code."""
@@ -162,13 +174,23 @@ class Editor:
         new: bool = False,
         file: str | None = None,
         seen: str | None = None,
+        base: Any = None,
+        overrule: str = "",
     ) -> Proposal:
         """Give an entry this whole value, where it stands. None removes it. A `new` one goes into `file`.
 
         A process brings its new targets along, and takes away those that nothing else fills.
         `seen` is the digest of the file as its reader saw it. If it has changed, RefusedError is raised.
+
+        With `base`, the entry as its reader saw it, what others have changed since is kept. Two changes to
+        one value raise EditConflictError, unless `overrule` is that error's digest.
         """
         outline = self.outline
+        if base is not None and not new:
+            present = outline.section(section).get(name)
+            merged = merged_entry(section, base, entry, present.value if present else None)
+            entry = merged.settled(f"{NOUNS[section]} {name}", overrule)
+            new = present is None and entry is not None
         if new and name in outline.section(section):
             found = outline.entry(section, name)
             raise UsageError(
@@ -195,13 +217,20 @@ class Editor:
             ) from None
         return self._proposal(file, text, f"{NOUNS[section]} {name}")
 
-    def propose_text(self, file: str, text: str, *, seen: str | None = None) -> Proposal:
-        """Propose this whole text for a file. The file keeps its encoding and its kind of line end."""
+    def propose_text(
+        self, file: str, text: str, *, seen: str | None = None, base: str | None = None, overrule: str = ""
+    ) -> Proposal:
+        """Propose this whole text for a file. The file keeps its encoding and its kind of line end.
+
+        `seen`, `base` and `overrule` are as for `propose`, with lines in place of values.
+        """
         old = self.text(file)
         self._require_unchanged(file, seen)
+        if base is not None:
+            text = merged_text(*map(_with_line_end, (base, text, old))).settled(file, overrule)
         if _UNREADABLE in text and TextEncoding.of(content := self._files.read(file)).encode(old) != content:
             raise UsageError(f"{file} is not UTF-8. Type again each letter that shows as {_UNREADABLE}.")
-        return self._proposal(file, re.sub(r"\r\n|\r|\n", line_end(old), text), "")
+        return self._proposal(file, _with_line_end(text, line_end(old)), "")
 
     def save(self, proposal: Proposal, comment: str = "") -> None:
         """Write a proposal's file, and note it in the journal in the actor's name: both, or neither."""
@@ -232,6 +261,7 @@ class Editor:
                 if is_written:
                     write_file(root, file, old.read(file))
                 raise
+        record_if_good(root)
 
     def _require_unchanged(self, file: str, seen: str | None) -> None:
         if seen is not None and seen != self.outline.file_digest(file):

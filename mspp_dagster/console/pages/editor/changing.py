@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -15,6 +14,7 @@ from mspp_dagster.console.pages.editor.written import requirement_targets, seen
 from mspp_dagster.console.rendering import url
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.control.editing.merging import EditConflictError
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.project.verbs.editing import Editor, Proposal
 from mspp_dagster.texts import counted
@@ -34,6 +34,11 @@ def _one(form: Posted, name: str) -> str:
     return (form.get(name) or [""])[-1]
 
 
+def _is_removal(form: Posted) -> bool:
+    """Whether the form asks to remove its entry. The button that overrules a conflict sends no `do`."""
+    return _one(form, "do").endswith("removal") if "do" in form else "removing" in form
+
+
 @dataclass
 class SaveAttempt:
     """How far a posted form got. What was typed stays on the page whatever went wrong."""
@@ -41,23 +46,25 @@ class SaveAttempt:
     proposal: Proposal | None = None
     trouble: str = ""
     ticket: str = ""
-    """Stands for the very change and impact that are shown, on the file as it is now."""
+    """Stands for the very change and impact that are shown."""
+    conflict: EditConflictError | None = None
+    overrule: str = ""
+    """Stands for the change of someone else that the user has chosen to replace."""
     is_saved: bool = False
 
 
 def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> SaveAttempt:
-    attempt = SaveAttempt()
+    attempt = SaveAttempt(overrule=_one(form, "overrule"))
     try:
         proposal = attempt.proposal = propose()
-        attempt.ticket = sha256(
-            repr((proposal.file_digest, proposal.diff, proposal.effects)).encode()
-        ).hexdigest()
-        if _one(form, "mark") not in ("", proposal.file_digest):
+        attempt.ticket = proposal.digest
+        is_saving = _one(form, "do").startswith("save")
+        if is_saving and _one(form, "mark") not in ("", proposal.file_digest):
             attempt.trouble = (
-                f"{proposal.file} was changed by someone else meanwhile, so nothing was saved. "
-                "This is what your change would do to the file as it is now."
+                f"{proposal.file} was changed by someone else meanwhile, so nothing was saved yet. "
+                "This is what your change does to the file as it is now. Save again to confirm it."
             )
-        elif _one(form, "do").startswith("save") and proposal.can_be_saved:
+        elif is_saving and proposal.can_be_saved:
             if _one(form, "ticket") == attempt.ticket:
                 editor.save(proposal, _one(form, "comment").strip())
                 attempt.is_saved = True
@@ -65,6 +72,8 @@ def _attempt(editor: Editor, form: Posted, propose: Callable[[], Proposal]) -> S
                 attempt.trouble = (
                     "Nothing was saved yet: the change or its impact differs from what was shown."
                 )
+    except EditConflictError as error:
+        attempt.conflict = error
     except MsppError as error:
         attempt.trouble = str(error)
     return attempt
@@ -106,7 +115,7 @@ def _entry_page(
         if name is None
         else (attempt.proposal.file_digest if attempt.proposal else _one(sent, "mark") or mark),
         typed={key: _one(sent, key) for key in ("new", "into", "comment")},
-        is_removal=_one(sent, "do").endswith("removal"),
+        is_removal=_is_removal(sent),
         attempt=attempt,
     )
 
@@ -130,14 +139,12 @@ def _declare(form: EntryForm) -> None:
 
         def propose() -> Proposal:
             if name is None:
-                entry = form.applied(form.posted(sent, base), base, {})
+                entry = form.applied(form.posted(sent, base), base)
                 return editor.propose(
                     form.section, _one(sent, "new").strip(), entry, new=True, file=_one(sent, "into")
                 )
-            if _one(sent, "do").endswith("removal"):
-                return editor.propose(form.section, name, None)
-            present = editor.outline.entry(form.section, name).value
-            return editor.propose(form.section, name, form.applied(form.posted(sent, base), base, present))
+            edited = None if _is_removal(sent) else form.applied(form.posted(sent, base), base)
+            return editor.propose(form.section, name, edited, base=base, overrule=_one(sent, "overrule"))
 
         attempt = _attempt(editor, sent, propose)
         if attempt.proposal and attempt.is_saved:
@@ -153,9 +160,18 @@ def _file_page(
     visit: RequestContext, name: str, text: str, mark: str, sent: Posted, attempt: SaveAttempt
 ) -> Response:
     typed = {"comment": _one(sent, "comment")}
+    # As JSON, since a browser changes the line ends in a field.
+    base = _one(sent, "base") if sent else json.dumps(text)
     errors = [] if sent else [problem for problem in seen(visit).problems if problem.file == name]
     return visit.page(
-        "editor/file.html", name=name, text=text, mark=mark, errors=errors, typed=typed, attempt=attempt
+        "editor/file.html",
+        name=name,
+        text=text,
+        base=base,
+        mark=mark,
+        errors=errors,
+        typed=typed,
+        attempt=attempt,
     )
 
 
@@ -168,7 +184,8 @@ def show_file(visit: Visit, name: str) -> Response:
 @routes.post("/editor/file", Right.EDIT, large=True)
 def change_file(visit: Visit, sent: Sent, name: str) -> Response:
     editor, text = visit.project.editor, _one(sent, "text")
-    attempt = _attempt(editor, sent, lambda: editor.propose_text(name, text))
+    base, overrule = str(_base(sent)), _one(sent, "overrule")
+    attempt = _attempt(editor, sent, lambda: editor.propose_text(name, text, base=base, overrule=overrule))
     if attempt.proposal and attempt.is_saved:
         return _saved(visit, attempt.proposal, "files")
     return _file_page(

@@ -68,9 +68,9 @@ class EntryForm:
         shown = self.states(base)
         return {field.key: field.posted(form) for field in self._fields() if field.key in shown}
 
-    def applied(self, posted: dict[str, Any], base: Any, present: Any) -> dict[str, Any]:
-        """The entry as it is at `present`, with what was changed since the form showed `base`."""
-        shown, entry = self.states(base), _unfolded(present) if isinstance(present, dict) else {}
+    def applied(self, posted: dict[str, Any], base: Any) -> dict[str, Any]:
+        """The entry that the form showed, `base`, with what was changed in its fields."""
+        shown, entry = self.states(base), _unfolded(base) if isinstance(base, dict) else {}
         for field in self._fields():
             if field.key in shown and posted[field.key] != shown[field.key]:
                 try:
