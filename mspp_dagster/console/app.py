@@ -2,10 +2,9 @@
 
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Set
+from collections.abc import Awaitable, Callable, Iterator, Set
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
@@ -19,6 +18,8 @@ from starlette.types import ASGIApp
 from mspp_dagster.console import api
 from mspp_dagster.console.accounts import CurrentAccounts
 from mspp_dagster.console.authentication import Authenticator, ForbiddenError, Visitor
+from mspp_dagster.console.forms.handling import handle_form, handle_page
+from mspp_dagster.console.forms.mistakes import wrong_arguments
 from mspp_dagster.console.gate import RequestGate, is_under
 from mspp_dagster.console.login import login_routes
 from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
@@ -104,7 +105,10 @@ def _guarded(declared: DeclaredRoute) -> type[APIRoute]:
                     request.state.largest_body = (
                         request.app.state.server_state.settings.upload_megabytes * 1_000_000
                     )
-                return await handle(request)
+                if is_under(declared.path, "/api"):
+                    return await handle(request)
+                around = handle_form if declared.method == "POST" else handle_page
+                return await around(request, handle)
 
             return guard
 
@@ -115,22 +119,13 @@ def status_of(error: Exception) -> int:
     return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
 
 
-def _wrong_argument(error: Mapping[str, Any]) -> str:
-    place, *steps = error["loc"]
-    name = next((step for step in steps if isinstance(step, str)), place)
-    said = {"extra_forbidden": "There is no such argument", "json_invalid": "It is not valid JSON"}
-    if "UploadFile" in error["msg"]:
-        return f"{name}: Send the file itself, as curl -F {name}=@FILE does."
-    return f"{name}: {said.get(error['type'], error['msg']).rstrip('.')}."
-
-
 def _explain(request: Request, error: Exception) -> Response:
     visitor: Visitor | None = request.state.visitor
     status, text = status_of(error), visitor.text_of(error) if visitor else str(error)
     if isinstance(error, HTTPException):
         status, text = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
-        status, text = 400, "\n".join(map(_wrong_argument, error.errors()))
+        status, text = 400, wrong_arguments(error)
     elif not isinstance(error, MsppError | OSError):
         logging.error("A request for %r failed", request.scope["path"], exc_info=error)
         text = "Something went wrong that should not have. The server's log has the details."

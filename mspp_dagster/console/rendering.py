@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 import jinja2
 from starlette.responses import HTMLResponse
 
+from mspp_dagster.console.forms.fields import form_id, form_shown
 from mspp_dagster.texts import counted
 
 T = TypeVar("T")
@@ -92,6 +93,7 @@ TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 TEMPLATES.globals["url"] = url
+TEMPLATES.globals |= {"form_id": form_id, "form_shown": form_shown}
 TEMPLATES.filters |= {
     function.__name__: function for function in (number, percent, duration, moment, counted)
 }

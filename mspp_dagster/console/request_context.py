@@ -13,8 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from mspp_dagster.console.authentication import Visitor
+from mspp_dagster.console.forms.fields import SentForm
+from mspp_dagster.console.forms.once import AnsweredForms
 from mspp_dagster.console.rendering import render, url
 from mspp_dagster.console.tasks import BackgroundTask, BackgroundTasks
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.schema.access import ConsoleEntry, Right
 from mspp_dagster.project.cache import ProjectCache
@@ -22,7 +25,8 @@ from mspp_dagster.project.project import Project
 
 T = TypeVar("T")
 
-_BRIEF_SECONDS = 1.0
+_BRIEF_SECONDS, _CHECKING_SECONDS, _REPEAT_SECONDS = 1.0, 5.0, 3.0
+_MOST_MESSAGES = 1000
 
 
 @dataclass
@@ -38,6 +42,9 @@ class ServerState:
     """What is wrong with the model, or with Dagster's view of it."""
     messages: OrderedDict[tuple[str, str], str | BackgroundTask] = field(default_factory=OrderedDict)
     """For each user and address, what to say when they arrive there."""
+    spare_messages: dict[tuple[str, str], tuple[str | BackgroundTask, float]] = field(default_factory=dict)
+    """For a form that was sent twice, its message again and when that lapses: one answer may go unread."""
+    answered: AnsweredForms = field(default_factory=AnsweredForms)
 
     @property
     def settings(self) -> ConsoleEntry:
@@ -69,6 +76,17 @@ class RequestContext:
         """
         return self.server_state.project_cache.project(self.actor)
 
+    @property
+    def form(self) -> SentForm:
+        """The form that this POST request sent."""
+        form: SentForm = self.request.state.form
+        return form
+
+    @property
+    def said(self) -> str | BackgroundTask | None:
+        """The message or task that this request has left for the page that it redirects to."""
+        return getattr(self.request.state, "said", None)
+
     def may(self, right: Right | str) -> bool:
         return Right(right) in self.visitor.rights
 
@@ -97,7 +115,14 @@ class RequestContext:
         return self.server_state.project_cache.remembered(self.actor, key, ask, self._began)
 
     def start(self, title: str, work: Callable[[Project], Any]) -> BackgroundTask:
-        return self.server_state.tasks.start(title, self.actor, work)
+        self.request.state.task = task = self.server_state.tasks.start(title, self.actor, work)
+        return task
+
+    def raise_refusal(self, task: BackgroundTask) -> None:
+        """Wait as long as checking a form should take, and raise the task's error if it refuses the form."""
+        task.over.wait(_CHECKING_SECONDS)
+        if isinstance(task.error, UsageError | RefusedError):
+            raise task.error
 
     def own_task(self, name: str) -> BackgroundTask:
         """A task that this user started, or a 404.
@@ -123,19 +148,43 @@ class RequestContext:
 
         The message is not in the address, where anyone could put words into the console's mouth.
         """
-        to, messages = local_path(to), self.server_state.messages
+        to = local_path(to)
         if message or task:
-            messages[self.actor.name, urlsplit(to).path] = task or message
-            if len(messages) > 1000:
-                messages.popitem(last=False)
+            self._leave_message(to, task or message)
         return RedirectResponse(to, 303)
 
+    def say_again(self, to: str, said: str | BackgroundTask) -> None:
+        """Leave the message of a form's first sending for the answer to its second."""
+        arrival = self._arrival(to)
+        is_unread = arrival in self.server_state.messages
+        self._leave_message(to, said)
+        if is_unread:
+            self.server_state.spare_messages[arrival] = said, time.monotonic() + _REPEAT_SECONDS
+
+    def take_message(self, address: str) -> str | BackgroundTask | None:
+        """What was left for this user at an address. It is given once."""
+        arrival = self._arrival(address)
+        if said := self.server_state.messages.pop(arrival, None):
+            return said
+        spare, lapses = self.server_state.spare_messages.pop(arrival, (None, 0.0))
+        return spare if time.monotonic() < lapses else None
+
+    def _leave_message(self, to: str, said: str | BackgroundTask) -> None:
+        messages, spares = self.server_state.messages, self.server_state.spare_messages
+        self.request.state.said = messages[self._arrival(to)] = said
+        spares.pop(self._arrival(to), None)
+        if len(messages) > _MOST_MESSAGES:
+            messages.popitem(last=False)
+        if len(spares) > _MOST_MESSAGES:
+            spares.clear()
+
+    def _arrival(self, address: str) -> tuple[str, str]:
+        return self.actor.name, urlsplit(address).path
+
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        arrival = self.actor.name, self.request.scope["raw_path"].decode("latin-1")
+        path = self.request.scope["raw_path"].decode("latin-1")
         # A page that reloads itself shows no message, and must leave it for the one that does.
-        said = (
-            None if "mspp-refresh" in self.request.headers else self.server_state.messages.pop(arrival, None)
-        )
+        said = None if "mspp-refresh" in self.request.headers else self.take_message(path)
         outcome, message = (said, "") if isinstance(said, BackgroundTask) else (None, said)
         return render(template, status, visit=self, outcome=outcome, message=message, **values)
 

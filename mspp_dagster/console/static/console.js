@@ -15,11 +15,21 @@ addEventListener("click", ({ target }) => {
   if (target.closest("[data-print]")) print();
 });
 
+// A form that came back is shown at its own page's address, so that a reload does not send it again.
+const returnedTo = document.querySelector("[data-address]")?.dataset.address;
+if (returnedTo) history.replaceState(null, "", returnedTo);
+
+// A form that waited for a login goes on by itself.
+document.querySelector("form[data-send]")?.requestSubmit();
+
+// Each showing of a form has a new id, which is no change to the page.
+const contentOf = (page) => page?.innerHTML.replace(/name="form-id" value="[^"]*"/g, "");
+
 // A page with data-live="SECONDS" is fetched again, unless someone is typing in it.
 async function refresh() {
   const page = document.getElementById("page");
   const typed = [...page.querySelectorAll("input:not([type=hidden]), textarea")].some(
-    (field) => field.value !== field.defaultValue,
+    (field) => field.value !== field.defaultValue || field.closest("[data-returned]"),
   );
   if (document.hidden || typed || document.activeElement.matches("select, input, textarea")) return;
   let fresh = null;
@@ -30,8 +40,8 @@ async function refresh() {
     // Told below.
   }
   document.body.classList.toggle("out-of-touch", !fresh);
-  if (!fresh || fresh.innerHTML === shown) return;
-  shown = fresh.innerHTML;
+  if (!fresh || contentOf(fresh) === shown) return;
+  shown = contentOf(fresh);
   const stops = () => [...page.querySelectorAll("a, button, summary, [tabindex]")];
   const scrollers = () => [...page.querySelectorAll(".scroll")];
   const name = (stop) => stop.getAttribute("aria-label") ?? stop.getAttribute("href") ?? stop.textContent;
@@ -44,7 +54,7 @@ async function refresh() {
   if (focus) stops().find((stop) => name(stop) === focus)?.focus({ preventScroll: true });
 }
 
-let shown = document.getElementById("page")?.innerHTML;
+let shown = contentOf(document.getElementById("page"));
 
 (function keepLive() {
   const seconds = document.querySelector("[data-live]")?.dataset.live;

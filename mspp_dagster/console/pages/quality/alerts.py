@@ -6,7 +6,7 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.pages.quality.forms import Text
+from mspp_dagster.console.forms.fields import Text
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes

@@ -9,7 +9,7 @@ from fastapi import Query
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.pages.quality.forms import Text
+from mspp_dagster.console.forms.fields import Text
 from mspp_dagster.console.pages.quality.trends import trend_chart
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
 from mspp_dagster.console.rendering import ListPage

@@ -4,7 +4,8 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.pages.quality.forms import Fields, named, refusal_of, status_of
+from mspp_dagster.console.forms.fields import Fields, named
+from mspp_dagster.console.forms.mistakes import status_of
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
@@ -93,8 +94,7 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
             version=int(version) if version.isdecimal() else None,
         ),
     )
-    if error := refusal_of(task):
-        return _form(visit, name, period, fields, error)
+    visit.raise_refusal(task)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, View(name, period).link())
     notes = " ".join(message.note for message in task.result.messages if message.note)

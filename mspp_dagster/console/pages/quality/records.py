@@ -7,7 +7,8 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.pages.quality.forms import Fields, Text, named, refusal_of, status_of
+from mspp_dagster.console.forms.fields import Fields, Text, named
+from mspp_dagster.console.forms.mistakes import status_of
 from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Routes
 from mspp_dagster.control.corrections.applying import shown
@@ -71,8 +72,7 @@ def correct(
             dataset, public_period(period), key=key, values=values, reason=reason, version=version
         ),
     )
-    if error := refusal_of(task):
-        return _page(visit, dataset, period, fields, error)
+    visit.raise_refusal(task)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, back)
     if not (made := task.result.corrections):

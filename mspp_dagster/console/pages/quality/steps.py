@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from starlette.datastructures import FormData
 
+from mspp_dagster.console.forms.fields import named
 from mspp_dagster.console.pages.quality.drafts import (
     ActionPart,
     DimensionPart,
@@ -13,7 +14,6 @@ from mspp_dagster.console.pages.quality.drafts import (
     SubjectDraft,
     UsePart,
 )
-from mspp_dagster.console.pages.quality.forms import named
 from mspp_dagster.console.pages.quality.suggestions import OfferedRule
 from mspp_dagster.dq.suggesting.subjects import metric_of
 from mspp_dagster.errors import UsageError

@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.datastructures import QueryParams
 
-from mspp_dagster.console.pages.quality.forms import named
+from mspp_dagster.console.forms.fields import named
 from mspp_dagster.console.rendering import url
 from mspp_dagster.dq.reports.drilling import Focus
 

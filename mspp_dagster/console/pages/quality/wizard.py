@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 from starlette.responses import Response
 
+from mspp_dagster.console.forms.fields import Fields
+from mspp_dagster.console.forms.mistakes import status_of
 from mspp_dagster.console.pages.quality import suggestions
 from mspp_dagster.console.pages.quality.drafts import RulePart, SubjectDraft
-from mspp_dagster.console.pages.quality.forms import Fields, status_of
 from mspp_dagster.console.pages.quality.steps import STEPS, WizardState, unused_rules
 from mspp_dagster.console.pages.quality.views import View
 from mspp_dagster.console.rendering import render
