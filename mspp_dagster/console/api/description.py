@@ -1,7 +1,6 @@
 """The API's description of itself: OpenAPI, and the page that is made from that."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -10,9 +9,13 @@ from fastapi import FastAPI
 from starlette.responses import Response
 
 from mspp_dagster.console.api.answers import answer
+from mspp_dagster.console.api.examples import examples
+from mspp_dagster.console.api.operations import Argument, Operation
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.errors import ModelError
 from mspp_dagster.project import json_results
+from mspp_dagster.project.verbs.for_console.example_names import ExampleNames, example_names
 
 Json = dict[str, Any]
 
@@ -23,7 +26,7 @@ NOT_OFFERED = {
     "worker": "It is a server of its own, on another machine.",
     "restore": "It replaces the repository, with the users, under the running server.",
     "move": "It moves the repository from under the running server.",
-    "user": "No right covers accounts, so that a token that leaks cannot make others.",
+    "user": "A token that leaks must not make others. The console has pages for users and tokens.",
 }
 """The commands that have no route, and why."""
 
@@ -70,32 +73,6 @@ def openapi(calls: Sequence[Routes]) -> Json:
     document["paths"]["/api/health"] = {"get": _HEALTH}
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     return document | {"security": [{"token": []}]}
-
-
-@dataclass(frozen=True)
-class Argument:
-    """One argument of a call, as the API's reference lists it."""
-
-    name: str
-    place: str
-    type: str
-    is_required: bool
-    description: str
-
-
-@dataclass(frozen=True)
-class Operation:
-    """One call of the API, as its reference lists it."""
-
-    id: str
-    method: str
-    path: str
-    right: str | None
-    description: str
-    is_task: bool
-    arguments: list[Argument]
-    fields: list[str]
-    """Of the answer, or of each of its rows."""
 
 
 def operations(document: Json) -> dict[str, list[Operation]]:
@@ -158,6 +135,13 @@ def routes_about(calls: Sequence[Routes]) -> Routes:
 
     @routes.get("/api", Right.VIEW)
     def as_page(visit: Visit) -> Response:
-        return visit.page("api.html", topics=operations(document()), not_offered=NOT_OFFERED)
+        topics = operations(document())
+        try:
+            names = visit.remembered("example names", example_names)
+        except ModelError:  # The page is of use while the model is being mended too.
+            names = ExampleNames()
+        calls = [operation for topic in topics.values() for operation in topic]
+        shown = examples(calls, names, str(visit.request.base_url).rstrip("/"))
+        return visit.page("api.html", topics=topics, examples=shown, not_offered=NOT_OFFERED)
 
     return routes
