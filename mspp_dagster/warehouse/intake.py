@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ class LoadCounts:
     read: int = 0
     added: int = 0
     rejected: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -120,6 +122,7 @@ class Intake(ABC):
             offered = offered.sort("arrival")
             self.relations.add("rejects", offered.filter(is_new(offered, stored, ["type", "time", "fields"])))
             self.tally.rejected += offered.height
+            self.tally.reasons.update(dict(offered["reason"].value_counts().iter_rows()))
 
     def replay(self) -> None:
         """Takes the rejects in again, each in its first place in the order of arrival."""

@@ -1,5 +1,6 @@
 """Loads of one workflow. Each extract commits by itself, together with its offset."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -66,11 +67,16 @@ class Loader:
         except RunError as error:
             self.loaded.failed.append(str(error))
             return False
-        tally = self.intake.tally
-        if extract.is_whole and not self.workflow.is_mapped and 0 < tally.read == tally.rejected:
-            cause = f"For the reasons: mspp events rejects {self.workflow.name}"
-            self.loaded.failed.append(f"{extract.name}: none of its events can be used. {cause}")
+        if extract.is_whole and not self.workflow.is_mapped:
+            self.fail_if_all_rejected(extract.name)
         return True
+
+    def fail_if_all_rejected(self, name: str) -> None:
+        """List the latest extract under `loaded.failed` if it had events, and every one was rejected."""
+        tally = self.intake.tally
+        if 0 < tally.read <= tally.rejected:
+            cause = f"For the reasons: mspp events rejects {self.workflow.name}"
+            self.loaded.failed.append(f"{name}: none of its events can be used. {cause}")
 
     def replay(self) -> None:
         """Try the rejected events again, with the model as it is now."""
@@ -141,3 +147,4 @@ class Loader:
         loaded.read, loaded.added = loaded.read + tally.read, loaded.added + tally.added
         loaded.known, loaded.rejected = loaded.known + tally.known, loaded.rejected + tally.rejected
         loaded.warnings += tally.warnings
+        loaded.reasons = dict(sorted((Counter(loaded.reasons) + tally.reasons).items()))

@@ -44,6 +44,8 @@ class Loaded:
     failed: list[str] = field(default_factory=list)
     """Why a file or a source was refused. None of it is in the facts, and the others were still loaded."""
     warnings: list[str] = field(default_factory=list)
+    reasons: dict[str, int] = field(default_factory=dict)
+    """How many records were rejected for each reason. A reason names fields, and quotes no value."""
 
 
 @dataclass(frozen=True)

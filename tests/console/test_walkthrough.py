@@ -110,7 +110,7 @@ def test_an_approval_and_a_download_by_keyboard_alone(demo, console, page):
 
     faults = console(demo).log_in(page, "approver")
     enter("Process control")
-    enter("Review: Ustaw")
+    enter("Review: Archive")
     enter("Confirm")
     settle(page)
     assert demo.status("balance", "2015-Q4").acceptance == "archival"

@@ -92,7 +92,7 @@ def timeline(visit: Visit, workflow: Name, instance: Name) -> Response:
     return _about(visit, workflow, visit.project.events.timeline(workflow, instance))
 
 
-@routes.get("/events/rejects", Right.RECORDS, gives=shapes.Rows)
+@routes.get("/events/rejects", rights.REJECTS, gives=shapes.Rows)
 def rejects(visit: Visit, workflow: Name, limit: AnyNumber = None) -> Response:
     """The events that are kept aside, with the reasons."""
     return answer(visit.project.events.rejects(workflow, limit=limit))

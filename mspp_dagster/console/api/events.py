@@ -71,7 +71,7 @@ def record(
     """Load the events in the body: one object, an array, or JSON Lines. They are durable once it answers 200.
 
     `whole` says that they are a complete snapshot. `force` accepts one that was loaded before and since
-    replaced.
+    replaced. If every event is rejected it answers 422, and `reasons` says why.
     """
     events = _events(content)
     return TaskStarter(visit, wait)(
@@ -128,7 +128,7 @@ def poll(visit: Visit, start: Start, body: Poll | None = None) -> Response:
     return start(titled("Poll the sources of events", workflow), work)
 
 
-@routes.post("/events/replay", Right.RUN, gives=Loaded)
+@routes.post("/events/replay", rights.REPLAY_EVENTS, gives=Loaded)
 def replay(visit: Visit, start: Start, body: OfWorkflow) -> Response:
     """Try the rejected events again, with the model as it is now."""
     return start(

@@ -70,6 +70,14 @@ class EventQuestions:
         session = self._session()
         return read_rejects(Relations(caught_up(session, find_workflow(session, workflow))), limit)
 
+    def reject_reasons(self, workflow: str) -> dict[str, int]:
+        """How many events are kept aside for each reason, the commonest first."""
+        from mspp_dagster.warehouse.analysis.rejects import count_reasons
+        from mspp_dagster.warehouse.relations import Relations
+
+        session = self._session()
+        return count_reasons(Relations(caught_up(session, find_workflow(session, workflow))))
+
     def measures(
         self,
         workflow: str | None = None,

@@ -73,7 +73,8 @@ class Events(EventQuestions):
     ) -> Loaded:
         """Load events durably, as if they were one file. `whole` says that they are a complete snapshot.
 
-        `force` accepts one that was loaded before and has since been replaced.
+        `force` accepts one that was loaded before and has since been replaced. If every event is rejected,
+        `failed` says so and `reasons` says why.
         """
         session = self._session()
         found = find_workflow(session, workflow)
@@ -83,6 +84,7 @@ class Events(EventQuestions):
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(_json_line(event) for event in events)
             loader.take(replace(loader.sources.recorded(name, path, whole), is_forced=force))
+            loader.fail_if_all_rejected("The batch")
         return loader.loaded
 
     def poll(self, workflow: str | None = None, *, doing: PollOptions | None = None) -> dict[str, Loaded]:

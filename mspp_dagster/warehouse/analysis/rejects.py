@@ -1,6 +1,7 @@
 """The events that are kept aside, with the reasons."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from mspp_dagster.warehouse.relations import Relations
@@ -19,10 +20,23 @@ def read_rejects(relations: Relations, limit: int | None) -> list[dict[str, Any]
             for row in relations.find("raw", "arrival", waiting["_arrival"]).iter_rows(named=True)
         }
         for row in waiting.iter_rows(named=True):
-            found.append(
-                _reject(raw[row["_arrival"]], f"the instance of its {row['_entity']} is not known yet")
-            )
+            found.append(_reject(raw[row["_arrival"]], _uncorrelated(row["_entity"])))
     return found[:limit]
+
+
+def count_reasons(relations: Relations) -> dict[str, int]:
+    """How many events are kept aside for each reason, the commonest first."""
+    counts = Counter[str]()
+    if (rejects := relations.read("rejects")).height:
+        counts.update(dict(rejects["reason"].value_counts().iter_rows()))
+    if (waiting := relations.read("uncorrelated")).height:
+        for entity, count in waiting["_entity"].value_counts().iter_rows():
+            counts[_uncorrelated(entity)] += count
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def _uncorrelated(entity: str) -> str:
+    return f"the instance of its {entity} is not known yet"
 
 
 def _reject(row: dict[str, Any], reason: str) -> dict[str, Any]:

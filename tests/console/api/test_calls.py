@@ -222,7 +222,8 @@ def test_events_are_recorded_once_in_any_form(folder, served):
     lines = "\n".join(map(json.dumps, events)).replace("1.1", "1.10")
     assert client.post(address, content=lines).json()["added"] == 2
     assert client.post(address, content=f"[{lines.replace(chr(10), ',')}]").json()["known"] == 2
-    assert client.post(address, json=events[0] | {"at": "never"}).json()["rejected"] == 1
+    refused = client.post(address, json=events[0] | {"at": "never"})
+    assert (refused.status_code, refused.json()["rejected"]) == (422, 1)
     assert {client.post(address, content=body).status_code for body in ("{", "[1]", b"\xff", "")} == {400}
     files = {"file": ("log.csv", "case,step,at\n2,a,2020-01-01\n3,a,never\n")}
     assert (

@@ -13,7 +13,6 @@ from mspp_dagster.console.rights import right_to_level
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.verbs.for_console.workflow_snapshot import WorkflowSnapshot
-from mspp_dagster.warehouse.report import left_out
 
 if TYPE_CHECKING:
     from mspp_dagster.project.verbs.events import Events
@@ -48,7 +47,7 @@ class WorkflowView:
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
         self.report, outdated = self.kept("report", lambda: (snapshot.report(), snapshot.outdated_log()))
         self.unread = snapshot.source_warnings()
-        self.warnings = [*filter(None, [outdated]), *self.unread, *left_out(self.report)]
+        self.warnings = [*filter(None, [outdated]), *self.unread]
 
     def kept(self, question: Hashable, work_out: Callable[[], T]) -> T:
         """An answer that is kept until the workflow's next load.
