@@ -88,6 +88,12 @@ def asking(context: typer.Context, workflow: str | None) -> "Events":
     return events
 
 
+def _level_value(row: Mapping[str, Any], level: str) -> object:
+    if level == "variant" and "tasks" in row:
+        return _cell("tasks", row["tasks"]) or "(no task)"
+    return row["by"].get(level, "(all)")
+
+
 def _conditions(where: list[str] | None) -> dict[str, str]:
     return pairs("--where", where, "month=2024-03")
 
@@ -117,7 +123,7 @@ def measures(
     print_table(
         [*names, *shown],
         [
-            [*(row["by"].get(n, "(all)") for n in names), *(_cell(n, row[n]) for n in shown.values())]
+            [*(_level_value(row, n) for n in names), *(_cell(n, row[n]) for n in shown.values())]
             for row in found
         ],
     )

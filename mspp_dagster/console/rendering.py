@@ -78,10 +78,11 @@ def duration(seconds: float | None) -> str:
 
 
 @jinja2.pass_context
-def moment(context: jinja2.runtime.Context, at: datetime | None) -> str:
+def moment(context: jinja2.runtime.Context, at: datetime | None, seconds: bool = False) -> str:
     """A time for a page, in the project's time zone."""
     zone = ZoneInfo(context["visit"].server_state.model.settings.timezone)
-    return number(None) if at is None else f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    form = "%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z"
+    return number(None) if at is None else at.astimezone(zone).strftime(form)
 
 
 TEMPLATES = jinja2.Environment(

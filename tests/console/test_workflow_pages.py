@@ -51,7 +51,7 @@ def test_a_drill_down_leads_from_the_map_to_a_timeline(shop, console):
     assert rows(timeline, "(//table)[1]")[1] == [
         "Mend",
         "fitter",
-        "2024-04-01 14:00 UTC",
+        "2024-04-01 14:00:00 UTC",
         "3.0 h",
         "2.0 d",
         "",

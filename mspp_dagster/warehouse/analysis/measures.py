@@ -235,6 +235,24 @@ def _grouped(star: Star, by: Sequence[str], ending: str = "") -> list[dict[str, 
         FROM (SELECT {keys} {", ".join(_INSTANCE_MEASURES)} FROM own {grouped}) AS one
         JOIN (SELECT {keys} {", ".join(_STEP_MEASURES)} FROM cells {grouped}) AS other ON {same} {ending}"""
     )
-    return [
+    groups = [
         {"by": {name: row.pop(level) for name, level in zip(by, levels, strict=True)}, **row} for row in rows
     ]
+    if "variant" in by and groups:
+        tasks = _tasks_of_variants(star, {group["by"]["variant"] for group in groups})
+        only = next(iter(star.workflow_stores)).name
+        for group in groups:
+            group["tasks"] = tasks.get((group["by"].get("workflow", only), group["by"]["variant"]), [])
+    return groups
+
+
+def _tasks_of_variants(star: Star, variants: Iterable[str]) -> dict[tuple[str, str], list[str]]:
+    """The sequence of tasks, by workflow and variant. One hash can stand for others in another workflow."""
+    rows = star.records(
+        f"""SELECT workflow, variant, list(task ORDER BY position) AS tasks
+        FROM (SELECT workflow, variant, min(instance_key) AS instance_key
+              FROM fact_instance JOIN dim_workflow USING (workflow_key)
+              WHERE variant IN ({", ".join(map(literal, variants))}) GROUP BY ALL)
+        JOIN fact_execution USING (instance_key) JOIN dim_task USING (task_key) GROUP BY ALL"""
+    )
+    return {(row["workflow"], row["variant"]): row["tasks"] for row in rows}

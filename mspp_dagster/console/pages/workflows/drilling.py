@@ -66,6 +66,8 @@ def drill(
         if level not in conditions and (level != "phase" or watched.entry.phases)
     ]
     by = watched.check_level(by or next(iter(levels), "workflow"))
+    if by == "variant":  # Their own order is that of their hashes.
+        order = order or "instances"
     found = watched.scanned(
         ("drill", by, *conditions.items(), order, page),
         lambda events: events.drill(

@@ -89,6 +89,13 @@ class WorkflowView:
             found[level] = text[len(level) + 1 :]
         return found
 
+    def tasks_of_variant(self, variant: str) -> list[str]:
+        """The sequence of tasks that a variant's hash stands for. An unknown one has none."""
+        found = self.scanned(
+            ("variant", variant), lambda events: events.variants(self.name, where={"variant": variant})
+        )
+        return list(found[0]["tasks"]) if found else []
+
     def page(self, template: str, **values: Any) -> Response:
         return self._visit.page(f"workflows/{template}.html", workflow=self, **values)
 
