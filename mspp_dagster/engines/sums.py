@@ -81,6 +81,9 @@ class Sums:
         # ROLLUP leaves the label of a total empty.
         is_word = f"coalesce(regexp_full_match(trim({text}), '{_TOTAL_LABEL}'), true)"
         has_both = f"(SELECT bool_or({is_word}) AND NOT bool_and({is_word}) FROM ({self.select}))"
+        if self.with_period:  # One period may have a total that the others lack.
+            both = f"GROUP BY ALL HAVING bool_or({is_word}) AND NOT bool_and({is_word})"
+            has_both = f"{PERIOD_COLUMN} IN (SELECT {PERIOD_COLUMN} FROM ({self.select}) {both})"
         is_total, is_part = f"{has_both} AND {is_word}", f"{has_both} AND NOT {is_word}"
         if tables := self.summing.hierarchies.get(label.lower()):
             edges = " UNION ".join(
