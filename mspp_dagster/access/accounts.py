@@ -12,16 +12,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from mspp_dagster.access import passwords
-from mspp_dagster.errors import UsageError, suggest
+from mspp_dagster.errors import RefusedError, UsageError, suggest
 from mspp_dagster.model.definitions import Model
-from mspp_dagster.model.schema.access import ROLES
+from mspp_dagster.model.schema.access import ADMIN, ROLES
 from mspp_dagster.storage.repository import Repository
 from mspp_dagster.storage.schema import tokens, users
+from mspp_dagster.work.confirming import Facts, refuse_if_changed
 from mspp_dagster.work.items import Actor
 from mspp_dagster.work.journal.plain_entries import note
 from mspp_dagster.work.running.leases import now
 
 LOGIN_LASTS = timedelta(hours=12)
+LONGEST_TOKEN_DAYS = 36500
 EVENT = "user"
 """The journal's word for a change of an account."""
 
@@ -32,6 +34,7 @@ _BY_SECRET = (
     .join_from(tokens, users, users.c.name == tokens.c.user)
     .where(tokens.c.digest == sa.bindparam("digest"), _UNEXPIRED)
 )
+_BY_LOGIN = _BY_SECRET.where(tokens.c.label.is_(None))
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Account:
     roles: list[str]
     has_password: bool
     created: datetime
+
+    def facts(self) -> Facts:
+        """What a form that changes the user's roles rests on."""
+        return {"The list of roles": ", ".join(self.roles)}
 
 
 @dataclass(frozen=True)
@@ -67,27 +74,51 @@ class Accounts:
         return row and _user(row)
 
     def add(self, name: str, roles: Iterable[str], password: str | None = None) -> Account:
+        return self._add(name, roles, password, None)
+
+    def add_first(self, name: str, password: str, login: str) -> Account:
+        """Add the first user, as an admin. The secret `login` becomes their login, so they stay logged in."""
+        return self._add(name, [ADMIN], password, login)
+
+    def _add(self, name: str, roles: Iterable[str], password: str | None, first_login: str | None) -> Account:
         if not _NAME.fullmatch(name):
             raise UsageError(f'"{name}" cannot name a user. Use letters, digits, and . @ + - or _.')
         name, roles = name.lower(), self._known(roles)
         hashed = None if password is None else passwords.hashed(password)
         with self._repository.writing() as connection:
+            if first_login and connection.execute(sa.select(users)).first():
+                raise RefusedError("There are users already. An admin can add more.")
             if connection.scalar(sa.select(users.c.name).where(users.c.name == name)):
-                raise UsageError(f"There is a user {name} already.\n  Next: mspp user set {name} --help")
+                raise UsageError(f"There is a user {name} already. Choose another name, or change that user.")
             values = {"name": name, "roles": json.dumps(roles), "password": hashed, "created": now()}
             connection.execute(sa.insert(users).values(values))
             self._note(connection, name, "added", roles=roles)
+            if first_login:
+                _store(connection, first_login, name, None, LOGIN_LASTS)
         return self._existing(name)
 
     def change(
-        self, name: str, *, roles: Iterable[str] | None = None, password: str | None = None
+        self,
+        name: str,
+        *,
+        roles: Iterable[str] | None = None,
+        password: str | None = None,
+        keep_admin: bool = False,
+        shown: Facts | None = None,
     ) -> Account:
-        """New roles replace the old at once. A new password logs the user out everywhere."""
+        """New roles replace the old at once. A new password logs the user out everywhere.
+
+        `keep_admin` refuses to demote the last admin. `shown` are the user's facts as the caller saw them.
+        """
         name = self._existing(name).name
         roles = None if roles is None else self._known(roles)
         hashed = None if password is None else passwords.hashed(password)
         update = sa.update(users).where(users.c.name == name)
         with self._repository.writing() as connection:
+            if row := connection.execute(sa.select(users).filter_by(name=name)).first():
+                refuse_if_changed(f"The user {name}", shown, _user(row).facts())
+            if keep_admin and roles is not None and ADMIN not in roles:
+                self._require_another_admin(connection, name)
             if roles is not None:
                 connection.execute(update.values(roles=json.dumps(roles)))
                 self._note(connection, name, "given roles", roles=roles)
@@ -97,9 +128,12 @@ class Accounts:
                 self._note(connection, name, "given a password")
         return self._existing(name)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, keep_admin: bool = False) -> None:
+        """Remove a user with their logins and tokens. `keep_admin` refuses to remove the last admin."""
         name = self._existing(name).name
         with self._repository.writing() as connection:
+            if keep_admin:
+                self._require_another_admin(connection, name)
             connection.execute(sa.delete(tokens).where(tokens.c.user == name))
             connection.execute(sa.delete(users).where(users.c.name == name))
             self._note(connection, name, "removed")
@@ -113,10 +147,14 @@ class Accounts:
 
     def new_token(self, name: str, label: str = "default", *, days: int | None = None) -> str:
         """The secret, which cannot be asked for again."""
+        if not (label.strip() and label.isprintable() and len(label) <= 100):
+            raise UsageError("A token needs a label of 1 to 100 characters, on one line.")
+        if days is not None and not 1 <= days <= LONGEST_TOKEN_DAYS:
+            raise UsageError(f"A token lasts 1 to {LONGEST_TOKEN_DAYS:,} days, or does not expire.")
         name = self._existing(name).name
         with self._repository.writing() as connection:
             if connection.execute(sa.select(tokens).filter_by(user=name, label=label)).first():
-                raise UsageError(f'{name} has a token "{label}" already. Give another --label, or revoke it.')
+                raise UsageError(f'{name} has a token "{label}" already. Give another label, or revoke it.')
             self._note(connection, name, "given a token", label=label)
             return _issue(connection, name, label, None if days is None else timedelta(days=days))
 
@@ -144,10 +182,11 @@ class Accounts:
         with self._repository.writing() as connection:
             connection.execute(sa.delete(tokens).filter_by(digest=_digest(secret), label=None))
 
-    def holder_of(self, secret: str) -> Account | None:
+    def holder_of(self, secret: str, *, login_only: bool = False) -> Account | None:
         """Whose token or login this is."""
+        query = _BY_LOGIN if login_only else _BY_SECRET
         with self._repository.reading() as connection:
-            row = connection.execute(_BY_SECRET, {"digest": _digest(secret), "now": now()}).first()
+            row = connection.execute(query, {"digest": _digest(secret), "now": now()}).first()
         return None if row is None else _user(row)
 
     def _row(self, name: str) -> Any:
@@ -163,15 +202,28 @@ class Accounts:
             )
         return user
 
-    def _known(self, roles: Iterable[str]) -> list[str]:
+    def _require_another_admin(self, connection: sa.Connection, name: str) -> None:
+        """Refuse if this user is an admin, and no other admin can log in."""
+        admins = [user for user in map(_user, connection.execute(sa.select(users))) if ADMIN in user.roles]
+        others = [user for user in admins if user.name != name]
+        has_proxy = self._model.settings.console.proxy is not None
+        if len(others) < len(admins) and not any(has_proxy or user.has_password for user in others):
+            raise RefusedError(f"{name} is the last admin who can log in. Make another user an admin first.")
+
+    def known_roles(self) -> list[str]:
+        """The roles that a user can be given: the built-in ones, and those that the model names."""
         model = self._model
         known = [*ROLES, *model.settings.console.roles]
         known += [role for process in model.processes.values() for role in process.roles]
         known += model.semantics.settings.roles if model.semantics else ()
+        return list(dict.fromkeys(known))
+
+    def _known(self, roles: Iterable[str]) -> list[str]:
+        known = self.known_roles()
         roles = sorted({roles} if isinstance(roles, str) else set(roles))
         for role in set(roles).difference(known):
             raise UsageError(f'"{role}" is not a role.{suggest(role, known)}')
-        if not model.settings.console.rights_of(roles):
+        if not self._model.settings.console.rights_of(roles):
             raise UsageError(f"These roles give no right. Add one of: {', '.join(ROLES)}.")
         return roles
 
@@ -190,10 +242,16 @@ def _digest(secret: str) -> str:
 
 def _issue(connection: sa.Connection, name: str, label: str | None, lasts: timedelta | None) -> str:
     secret = f"mspp_{secrets.token_urlsafe(32)}"
+    _store(connection, secret, name, label, lasts)
+    return secret
+
+
+def _store(
+    connection: sa.Connection, secret: str, name: str, label: str | None, lasts: timedelta | None
+) -> None:
     expires = None if lasts is None else now() + lasts
     connection.execute(
         sa.insert(tokens).values(
             digest=_digest(secret), user=name, label=label, created=now(), expires=expires
         )
     )
-    return secret

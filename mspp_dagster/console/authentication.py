@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from starlette.requests import HTTPConnection
@@ -28,6 +28,8 @@ class Visitor:
     actor: Actor
     rights: frozenset[Right]
     way: Way
+    link_login: str | None = field(default=None, repr=False)
+    """The secret of their login, if they came by the login link."""
 
     def need(self, *rights: Right) -> None:
         for right in rights:
@@ -35,6 +37,21 @@ class Visitor:
                 raise ForbiddenError(
                     f"{self.actor.name} may not {right.meaning}. Ask for a role with the right {right}."
                 )
+
+    @property
+    def is_admin(self) -> bool:
+        """Whether the user has the role admin, or came by the login link."""
+        return self.actor.roles is None
+
+    def need_admin(self) -> None:
+        """Refuse anyone but an admin."""
+        if not self.is_admin:
+            raise ForbiddenError(f"{self.actor.name} may not manage users. That takes the role {ADMIN}.")
+
+    def need_login(self) -> None:
+        """Refuse a request that came with a token, so that one that leaks cannot lead to others."""
+        if self.way == "token":
+            raise ForbiddenError("A token cannot change users or tokens. Log in to the console.")
 
     def text_of(self, error: Exception) -> str:
         """An error's text, or a stand-in if this user may not see it.
@@ -111,8 +128,8 @@ class Authenticator:
         if not (secret := request.cookies.get(self.cookie)):
             return None
         if any(_same(secret, linked) for linked in self._linked) and self.has_link():
-            return Visitor(Actor.local(), frozenset(Right), "cookie")
-        user = self.accounts.holder_of(secret)
+            return Visitor(Actor.local(), frozenset(Right), "cookie", secret)
+        user = self.accounts.holder_of(secret, login_only=True)
         return self._visitor(user, "cookie") if user else None
 
     def _visitor(self, user: Account, way: Way) -> Visitor:

@@ -78,10 +78,12 @@ def test_pages_and_calls_share_the_rights_of_each_operation():
     for routes in (calls, pages):
         used = {route.needs for route in routes}
         assert [name for name, needs in shared.items() if needs not in used] == []
-    # Only the editors and the user's own password have no call.
+    # Only the editors and the accounts have no call.
     alone = {route.path for route in pages if route.method == "POST" and route.needs not in shared.values()}
     assert {path for path in alone if not path.startswith(("/editor/", "/quality/wizard"))} == {
-        "/account/password"
+        "/account/password",
+        *(f"/tokens/{verb}" for verb in ("make", "revoke")),
+        *(f"/users/{verb}" for verb in ("first", "add", "roles", "password", "remove")),
     }
 
 

@@ -24,7 +24,7 @@ def backup(visit: Visit, start: Start) -> Response:
 
     It is for the role `admin` alone.
     """
-    if visit.actor.roles is not None:
+    if not visit.visitor.is_admin:
         raise ForbiddenError(
             "A backup holds every record, setting and password hash. It takes the role admin."
         )

@@ -12,6 +12,8 @@ from mspp_dagster.console.pages.control import (
     releases,
     series,
     tasks,
+    tokens,
+    users,
 )
 from mspp_dagster.console.routes import Routes
 
@@ -29,5 +31,7 @@ ROUTES: list[Routes] = [
         series,
         tasks,
         account,
+        users,
+        tokens,
     )
 ]

@@ -17,7 +17,10 @@ _BRAKE = LoginThrottle(free=5)
 
 @routes.get("/account", Right.VIEW)
 def account(visit: Visit) -> Response:
-    return visit.page("control/account.html", user=visit.project.users.find(visit.actor.name), rights=Right)
+    accounts = visit.project.users
+    return visit.page(
+        "control/account.html", user=accounts.find(visit.actor.name), tokens=accounts.tokens(), rights=Right
+    )
 
 
 @routes.post("/account/password", Right.VIEW)
