@@ -45,6 +45,8 @@ class ServerState:
     spare_messages: dict[tuple[str, str], tuple[str | BackgroundTask, float]] = field(default_factory=dict)
     """For a form that was sent twice, its message again and when that lapses: one answer may go unread."""
     answered: AnsweredForms = field(default_factory=AnsweredForms)
+    drafts: OrderedDict[tuple[str, str], Any] = field(default_factory=OrderedDict)
+    """For each user and id, the latest state of a form of several pages, which the browser's Back needs."""
 
     @property
     def settings(self) -> ConsoleEntry:

@@ -1,6 +1,9 @@
 // Tries a rule while it is typed. The Try button does the same without this.
 "use strict";
 
+// A step that the browser has kept for Back holds an older draft than the server does.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 for (const rule of document.querySelectorAll("[data-rule]:has([value^='try.'])")) {
   const form = rule.closest("form");
   const result = rule.querySelector(".trial");

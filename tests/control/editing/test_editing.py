@@ -1,7 +1,7 @@
 import pytest
 
 from mspp_dagster import Actor, ModelError, Project, RefusedError, UsageError
-from mspp_dagster.project.last_good_model import working_model
+from mspp_dagster.project.last_good_model import GoodModelRecorder, working_model
 
 MODEL = """
     # The survey.
@@ -174,6 +174,34 @@ def test_a_model_with_several_broken_files_is_mended_one_by_one(folder, project,
         editor.save(proposal := editor.propose_text(name, text))
     assert (project.validate().errors, proposal.effects) == ([], [] if was_served else None)
     assert [event.detail["file"] for event in project.history(last=3)] == list(sound)
+
+
+@pytest.mark.parametrize("in_the_editor", [False, True])
+def test_mending_a_model_is_compared_with_its_latest_sound_state(folder, project, in_the_editor):
+    recorder = GoodModelRecorder(working_model(folder.root)[0])
+    first = project.editor.text("part.yaml")
+    doubled = first.replace("SELECT", "SELECT 2 *")
+    if in_the_editor:
+        project.editor.save(project.editor.propose_text("part.yaml", doubled))
+    else:
+        folder.write("part.yaml", doubled)
+        recorder.follow()
+    project.update()
+    folder.write("part.yaml", "a: [")
+    recorder.follow()
+    assert project.editor.propose_text("part.yaml", doubled).effects == []
+    assert told(project.editor.propose_text("part.yaml", first))["totals 2020"][0] == "out_of_date"
+
+
+def test_an_entry_that_one_person_removes_and_another_changes_is_a_conflict(project):
+    base = project.editor.outline.entry("datasets", "other").value
+    project.editor.save(project.editor.propose("datasets", "other", None, base=base))
+    edit = "datasets", "other", base | {"title": "Other"}
+    with pytest.raises(RefusedError, match="is now nothing") as refusal:
+        project.editor.propose(*edit, base=base)
+    project.editor.save(project.editor.propose(*edit, base=base, overrule=refusal.value.digest))
+    with pytest.raises(RefusedError, match="yours is nothing"):
+        project.editor.propose("datasets", "other", None, base=base)
 
 
 def test_only_files_of_the_model_can_be_read_or_written(project):

@@ -94,7 +94,10 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
             version=int(version) if version.isdecimal() else None,
         ),
     )
-    visit.raise_refusal(task)
+    try:
+        visit.raise_refusal(task)
+    except UnlikelyValuesError as error:  # The form gets a box to confirm each.
+        return _form(visit, name, period, fields, error)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, View(name, period).link())
     notes = " ".join(message.note for message in task.result.messages if message.note)

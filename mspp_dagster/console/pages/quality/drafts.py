@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model.quality import actions
@@ -178,8 +178,6 @@ class DimensionPart(UsePart):
 class SubjectDraft(DraftPart):
     """A whole subject as the wizard's fields hold it."""
 
-    seen: str | None = None
-    """The digest of its file when the wizard opened it. None for a new subject."""
     description: str = ""
     judged: str = ""
     lookups: str = ""
@@ -208,6 +206,17 @@ class SubjectDraft(DraftPart):
                 DimensionPart.of(*dimension) for dimension in (written.get("dimensions") or {}).items()
             ],
         }
+
+    def entry(self) -> SubjectEntry:
+        """The draft as the model would read it. Raises UsageError if it cannot."""
+        try:
+            return SubjectEntry.model_validate(self.value() or {})
+        except ValidationError as error:
+            lines = (
+                f"{' / '.join(map(str, detail['loc']))}: {detail['msg'].removeprefix('Value error, ')}"
+                for detail in error.errors()
+            )
+            raise UsageError("\n".join(lines)) from None
 
     @property
     def reads(self) -> list[str]:

@@ -1,9 +1,10 @@
 """The wizard's state, which travels in its form, and what its fields and buttons do to it."""
 
+import secrets
 from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.datastructures import FormData
 
 from mspp_dagster.console.forms.fields import named
@@ -28,10 +29,15 @@ class WizardState(BaseModel):
     """The wizard's draft and the step that it is at, which travel in its form."""
 
     draft: SubjectDraft
+    id: str = Field(default_factory=lambda: secrets.token_urlsafe(9), max_length=40)
+    """The same on all the pages of one draft."""
     step: Literal["data", "rules", "dimensions", "review"] = "data"
     offers: list[OfferedRule] = []
     removes: bool = False
     """Whether the review is of taking the subject out of the model."""
+    comment: str = ""
+    overrule: str = ""
+    """Stands for the change of someone else that the user has chosen to replace."""
 
     @staticmethod
     def of(fields: FormData) -> "WizardState":
@@ -48,6 +54,7 @@ class WizardState(BaseModel):
                     holder[key] = list(dict.fromkeys(filter(None, fields.getlist("draft.scopes"))))
                 elif holder[key] != (text := text.replace("\r\n", "\n")):
                     holder[key] = text.strip() if key == "name" else text
+            data |= {key: str(fields[key]) for key in ("comment", "overrule") if key in fields}
             state = WizardState.model_validate(data)
             state.draft.check()
             return state
@@ -58,6 +65,15 @@ class WizardState(BaseModel):
         if step not in STEPS:
             raise UsageError(_BROKEN)
         return self.model_copy(update={"step": step, "removes": removes, "offers": []})
+
+    def drafts_before(self) -> dict[str, SubjectDraft]:
+        """For each step before this one, the draft without what later steps fill in."""
+        drafts = {
+            "data": self.draft.model_copy(update={"rules": [], "scopes": [], "dimensions": []}),
+            "rules": self.draft.model_copy(update={"dimensions": []}),
+            "dimensions": self.draft,
+        }
+        return {step: drafts[step] for step in list(STEPS)[: list(STEPS).index(self.step)]}
 
     def add(self, path: list[str]) -> None:
         if (parts := self._parts(path)) is self.draft.dimensions:

@@ -1,9 +1,12 @@
-"""The wizard for a subject: its data, rules and dimensions, tried on real data before they are saved."""
+"""The wizard for a subject: its data, rules and dimensions, tried on real data before they are saved.
+
+Every button is answered with a redirect to a page that can be fetched again, so the browser's Back works.
+"""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
 from starlette.responses import Response
 
 from mspp_dagster.console.forms.fields import Fields
@@ -12,35 +15,77 @@ from mspp_dagster.console.pages.quality import suggestions
 from mspp_dagster.console.pages.quality.drafts import RulePart, SubjectDraft
 from mspp_dagster.console.pages.quality.steps import STEPS, WizardState, unused_rules
 from mspp_dagster.console.pages.quality.views import View
-from mspp_dagster.console.rendering import render
+from mspp_dagster.console.rendering import render, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.control.editing.merging import EditConflictError
 from mspp_dagster.errors import ModelError, MsppError, RefusedError, RunError, UsageError
-from mspp_dagster.model.quality.entries import SubjectEntry
+from mspp_dagster.model.quality.entries import SubjectEntry, same_name
 from mspp_dagster.model.selection import find_dataset
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.editing import Editor, Proposal
+from mspp_dagster.project.verbs.for_console.subject_review import check_draft, consequences
 
 routes = Routes()
 
+_MOST_DRAFTS = 500
+_MISTAKES = (UsageError, RefusedError, RunError, ModelError)
+
+
+@dataclass(frozen=True)
+class _KeptDraft:
+    """A wizard's latest state, with what the last button gave to show on its step."""
+
+    state: WizardState
+    error: MsppError | None = None
+    shown: dict[str, Any] = field(default_factory=dict)
+
+
+def _keep(visit: Visit, kept: _KeptDraft) -> None:
+    drafts, key = visit.server_state.drafts, (visit.actor.name, kept.state.id)
+    drafts[key] = kept
+    drafts.move_to_end(key)
+    if len(drafts) > _MOST_DRAFTS:
+        drafts.popitem(last=False)
+
+
+def _go_on(visit: Visit, kept: _KeptDraft, message: str = "") -> Response:
+    _keep(visit, kept)
+    state = kept.state
+    name = None if state.draft.written is None else state.draft.name
+    return visit.redirect(url("/quality/wizard", name=name, draft=state.id, step=state.step), message)
+
 
 @routes.get("/quality/wizard", Right.EDIT)
-def start(visit: Visit, name: str = "", dataset: str = "") -> Response:
+def show(visit: Visit, name: str = "", dataset: str = "", draft: str = "", step: str = "data") -> Response:
+    """A step of a draft as it is now. Without a draft, it begins one."""
+    kept: _KeptDraft | None = visit.server_state.drafts.get((visit.actor.name, draft))
+    if kept is None:
+        message = "That draft is no longer kept, so this is a new one." if draft else ""
+        return _go_on(visit, _KeptDraft(WizardState(draft=_first_draft(visit, name, dataset))), message)
+    if step != kept.state.step:
+        kept = _KeptDraft(kept.state.go(step))
+    if step != "review":
+        return _page(visit, kept.state, kept.error, **kept.shown)
+    try:
+        return _page(visit, kept.state, kept.error, **_review(visit, kept.state))
+    except _MISTAKES as error:
+        return _page(visit, kept.state, error)
+
+
+def _first_draft(visit: Visit, name: str, dataset: str) -> SubjectDraft:
     if not name:
         judged = dataset and find_dataset(visit.project.model(), dataset).name
-        return _page(visit, WizardState(draft=SubjectDraft(judged=judged, rules=[RulePart()])))
+        return SubjectDraft(judged=judged, rules=[RulePart()])
     subject, outline = visit.project.dq.subject(name), visit.project.editor.outline
     if subject.imported:
         raise UsageError(f"{subject.name} came in a message, and only another message can change it.")
-    written = outline.entry("quality", subject.name)
-    draft = SubjectDraft.of(subject.name, written.value)
-    draft.seen = outline.file_digest(written.file)
-    return _page(visit, WizardState(draft=draft))
+    return SubjectDraft.of(subject.name, outline.entry("quality", subject.name).value)
 
 
 @routes.post("/quality/wizard", Right.EDIT)
-def step(visit: Visit, fields: Fields) -> Response:
-    """Do what the pressed button says, and show the wizard's next page.
+def press(visit: Visit, fields: Fields) -> Response:
+    """Do what the pressed button says, and lead to the wizard's next page.
 
     Whatever goes wrong, the draft comes back.
     """
@@ -50,7 +95,13 @@ def step(visit: Visit, fields: Fields) -> Response:
     try:
         match verb, path:
             case "go", [name]:
-                state = state.go(name)
+                target = state.go(name)
+                # A mistake is shown on the step that has its field, and never bars the way back.
+                if list(STEPS).index(name) > list(STEPS).index(state.step):
+                    for earlier, so_far in target.drafts_before().items():
+                        state = state.go(earlier)
+                        check_draft(visit.project, draft.name, so_far.entry(), is_new=draft.written is None)
+                state = target
             case "drop", []:
                 state = state.go("review", removes=True)
             case "add", _:
@@ -75,15 +126,10 @@ def step(visit: Visit, fields: Fields) -> Response:
                 )
                 shown["told"], state.offers = suggestions.take(draft, list(ticked)), []
             case "save", []:
-                return _save(visit, state, str(fields.get("comment", "")))
-        if state.step == "review":
-            shown["proposal"] = proposal = _proposal(visit.project.editor, state)
-            has_own = any(rule.kind != "english" and rule.text for rule in draft.rules)
-            if has_own and not proposal.errors and not state.removes:
-                shown["whole"] = _trial(visit, draft, None)
-    except (UsageError, RefusedError, RunError, ModelError) as error:
-        return _page(visit, state, error)
-    return _page(visit, state, **shown)
+                return _save(visit, state, str(fields.get("ticket", "")))
+    except _MISTAKES as error:
+        return _go_on(visit, _KeptDraft(state, error.with_traceback(None)))
+    return _go_on(visit, _KeptDraft(state, None, shown))
 
 
 @routes.post("/quality/wizard/trial", Right.EDIT)
@@ -97,20 +143,19 @@ def trial(visit: Visit, fields: Fields, rule: str) -> Response:
 
 
 def _trial(visit: Visit, draft: SubjectDraft, rule: RulePart | None) -> object:
-    """Its result, or the words of its error."""
+    """The result of trying a rule or the whole draft, or the words of its error."""
     if rule:
         rule = rule.model_copy(update={"name": rule.name or "new"})
         draft = draft.model_copy(update={"rules": [rule], "dimensions": []})
     try:
-        entry = SubjectEntry.model_validate(draft.value())
-        return visit.project.dq.try_subject(
-            draft.name or "new", entry, rule=rule.name if rule else None, rows=5
-        )
-    except ValidationError as error:
-        return "\n".join(
-            f"{' / '.join(map(str, detail['loc']))}: {detail['msg'].removeprefix('Value error, ')}"
-            for detail in error.errors()
-        )
+        return _tried(visit, draft.name or "new", draft.entry(), rule.name if rule else None)
+    except UsageError as error:
+        return str(error)
+
+
+def _tried(visit: Visit, name: str, entry: SubjectEntry, rule: str | None) -> object:
+    try:
+        return visit.project.dq.try_subject(name, entry, rule=rule, rows=5)
     except ModelError as error:
         return "\n".join(problem.message for problem in error.problems)
     except UsageError as error:
@@ -121,18 +166,38 @@ def _trial(visit: Visit, draft: SubjectDraft, rule: RulePart | None) -> object:
 
 def _proposal(editor: Editor, state: WizardState) -> Proposal:
     draft = state.draft
-    now = editor.outline.entries["quality"].get(draft.name)
-    if draft.seen is not None and now and now.value == draft.written:
-        draft.seen = editor.outline.file_digest(now.file)  # Others may have edited the rest of its file.
     entry = None if state.removes else draft.value()
-    return editor.propose("quality", draft.name, entry, new=draft.seen is None, seen=draft.seen)
+    return editor.propose(
+        "quality", draft.name, entry, new=draft.written is None, base=draft.written, overrule=state.overrule
+    )
 
 
-def _save(visit: Visit, state: WizardState, comment: str) -> Response:
+def _review(visit: Visit, state: WizardState) -> dict[str, Any]:
+    """What the last step shows: of the subject as it would be saved, with what others have changed in it."""
+    proposal = _proposal(visit.project.editor, state)
+    shown: dict[str, Any] = {"proposal": proposal}
+    session = None if proposal.errors else proposal.session
+    if session and (subject := session.model.subjects.get(same_name(state.draft.name))):
+        shown["consequences"] = consequences(session, subject)
+        if subject.own_rules:
+            shown["whole"] = _tried(visit, subject.name, subject.entry, None)
+    return shown
+
+
+def _save(visit: Visit, state: WizardState, ticket: str) -> Response:
     editor, name = visit.project.editor, state.draft.name
-    editor.save(proposal := _proposal(editor, state), comment)
+    proposal = _proposal(editor, state)
+    if proposal.diff and proposal.digest != ticket:
+        raise RefusedError(
+            "Someone else has changed the subject or its data meanwhile, so nothing was saved yet. "
+            "This is what your draft does now. Save again to confirm it."
+        )
+    editor.save(proposal, state.comment.strip())
     if state.removes:
         return visit.redirect("/quality", f"{name} is taken out of {proposal.file}.")
+    # Back now leads to an edit of what was saved.
+    saved = SubjectDraft.of(name, visit.project.editor.outline.entry("quality", name).value)
+    _keep(visit, _KeptDraft(WizardState(draft=saved, id=state.id)))
     return visit.redirect(View(name).link(), f"{name} is saved in {proposal.file}.")
 
 
@@ -156,8 +221,10 @@ def _page(visit: Visit, state: WizardState, error: MsppError | None = None, **sh
         draft=draft,
         steps=STEPS,
         error=error,
+        is_conflict=isinstance(error, EditConflictError),
         datasets=sorted({*datasets, draft.judged} - {""}),
         columns=_columns(visit.project, draft.judged) if has_columns else {},
         unused=unused_rules(draft),
-        **{"added": "", "told": "", "trials": {}, "whole": None, "proposal": None} | shown,
+        **{"added": "", "told": "", "trials": {}, "whole": None, "proposal": None, "consequences": []}
+        | shown,
     )
