@@ -22,7 +22,7 @@ from mspp_dagster.console.forms.handling import handle_form, handle_page
 from mspp_dagster.console.forms.mistakes import wrong_arguments
 from mspp_dagster.console.gate import RequestGate, is_under
 from mspp_dagster.console.login import login_routes
-from mspp_dagster.console.pages import control, editor, linkage, quality, workflows
+from mspp_dagster.console.pages import control, editor, linkage, quality, resume, workflows
 from mspp_dagster.console.request_context import RequestContext, ServerState
 from mspp_dagster.console.routes import DeclaredRoute, Right
 from mspp_dagster.console.tasks import BackgroundTasks
@@ -33,7 +33,7 @@ from mspp_dagster.project.cache import ProjectCache
 
 DECLARED = [
     route
-    for section in (control, quality, editor, linkage, workflows, api)
+    for section in (control, quality, editor, linkage, workflows, resume, api)
     for routes in section.ROUTES
     for route in routes
 ]

@@ -16,6 +16,7 @@ from mspp_dagster.errors import StorageError
 from mspp_dagster.model.schema.access import Right
 
 DAGSTER = "/dagster"
+LOGIN_ENDED = "/login/ended"
 USUAL_BODY = 2_000_000
 
 _PUBLIC = ("/login", "/static/console.css", "/static/icon.svg")
@@ -85,7 +86,11 @@ class RequestGate:
             return _refusal(request, 400, "This is not one of the server's names. Put it in settings.url.")
         request.state.visitor = visitor = self.authenticator.identify(request)
         if visitor is None and path not in _PUBLIC:
-            return _stranger(request)
+            if not _is_own_form(request, is_dagster):
+                return _stranger(request)
+            # Its own handler is never reached: the login page answers in its place.
+            request.scope["path"] = LOGIN_ENDED
+            return None
         if _is_forged(request, visitor, is_dagster):
             return _refusal(request, 403, "Requests from other pages are refused.")
         if is_dagster and (visitor is None or Right.DAGSTER not in visitor.rights):
@@ -129,6 +134,12 @@ def _is_forged(request: HTTPConnection, visitor: Visitor | None, is_dagster: boo
         return site != "same-origin"
     is_form = not is_dagster and not is_under(path, "/api") and path != "/login"
     return is_form and (visitor is None or visitor.way != "token")
+
+
+def _is_own_form(request: HTTPConnection, is_dagster: bool) -> bool:
+    """Whether a browser says that it sends a form from one of the console's own pages."""
+    is_console = not is_dagster and not is_under(request.scope["path"], "/api")
+    return is_console and request.scope.get("method") == "POST" and not _is_forged(request, None, is_dagster)
 
 
 def _stranger(request: HTTPConnection) -> Response:

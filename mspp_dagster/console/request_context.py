@@ -15,6 +15,7 @@ from starlette.responses import RedirectResponse, Response
 from mspp_dagster.console.authentication import Visitor
 from mspp_dagster.console.forms.fields import SentForm
 from mspp_dagster.console.forms.once import AnsweredForms
+from mspp_dagster.console.forms.waiting import WaitingForms
 from mspp_dagster.console.rendering import render, url
 from mspp_dagster.console.tasks import BackgroundTask, BackgroundTasks
 from mspp_dagster.errors import RefusedError, UsageError
@@ -45,6 +46,7 @@ class ServerState:
     spare_messages: dict[tuple[str, str], tuple[str | BackgroundTask, float]] = field(default_factory=dict)
     """For a form that was sent twice, its message again and when that lapses: one answer may go unread."""
     answered: AnsweredForms = field(default_factory=AnsweredForms)
+    waiting: WaitingForms = field(default_factory=WaitingForms)
     drafts: OrderedDict[tuple[str, str], Any] = field(default_factory=OrderedDict)
     """For each user and id, the latest state of a form of several pages, which the browser's Back needs."""
 

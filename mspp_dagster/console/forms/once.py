@@ -55,7 +55,7 @@ class AnsweredForms:
     ) -> tuple[FormAnswer, bool]:
         """The answer to a form, and whether it is that of an earlier sending, which it waits for."""
         content = await run_in_threadpool(self._digest, form.address, sent)
-        key = user, form.id, form.address.partition("?")[0]
+        key = _key_of(user, form)
         sending = self._sendings.setdefault(key, _Sending())
         self._sendings.move_to_end(key)
         try:
@@ -70,6 +70,14 @@ class AnsweredForms:
                 return answer, False
         finally:
             self._forget_oldest()
+
+    async def ended_login(self, form: SentForm) -> str | None:
+        """Where an earlier sending of this form led, if that was the login page, as after a new password."""
+        if (sending := self._sendings.get(_key_of(form.user, form))) is None:
+            return None
+        async with sending.turn:
+            location = sending.answer.response.headers.get("location", "") if sending.answer else ""
+        return location if location.partition("?")[0] == "/login" else None
 
     def _digest(self, address: str, sent: FormData) -> bytes:
         """It has a key, since a password may be among the fields."""
@@ -92,3 +100,7 @@ class AnsweredForms:
                 return
             self._bytes -= oldest.size
             del self._sendings[key]
+
+
+def _key_of(user: str, form: SentForm) -> tuple[str, str, str]:
+    return user, form.id, form.address.partition("?")[0]

@@ -32,4 +32,4 @@ def change_password(visit: Visit, old: Annotated[str, Form()], new: Annotated[st
         raise UsageError("The present password is wrong.")
     _BRAKE.forgive(name, everything=True)
     accounts.change(name, password=new)
-    return visit.redirect("/login")
+    return visit.redirect("/login?changed=password")
