@@ -146,3 +146,86 @@ def test_a_real_log_is_cut_down_to_what_can_be_read(folder, console):
     assert f"of {len(report.edges)} transitions" in words(mapped)
     last = read(client, "/workflows/drill?workflow=permits&by=instance&page=48")
     assert len(rows(last, "")) == 1 + report.instances - 47 * 30
+
+
+def visits(sequences):
+    """A log with an instance for each text, and a task for each of its letters."""
+    lines = (
+        f"{case},{task},2024-03-01 08:00:{second:02}\n"
+        for case, tasks in enumerate(sequences)
+        for second, task in enumerate(tasks)
+    )
+    return "case,task,at\n" + "".join(lines)
+
+
+VISITS = "workflows: {visits: {log: {instance: case, task: task, time: at}, ends_with: [E]}}"
+
+
+def test_the_map_flows_from_the_commonest_start_to_where_instances_ended(folder, console):
+    # L is the commonest task and leads back to S, so that a walk from L would put it first.
+    sequences = ["SLLLSLE"] * 12 + ["LE"] + ["SL"] * 11
+    folder.model(VISITS).events.load("visits", folder.write("log.csv", visits(sequences)))
+    served, address = console(folder), "/workflows/map?workflow=visits&detail=more"
+
+    def marks(role):
+        mapped = read(served.client(role), address)
+        return [(mark.findtext("title"), mark.findtext("text")) for mark in mapped.find_class("boundary")]
+
+    times = "\N{MULTIPLICATION SIGN}"
+    assert marks("analyst") == [
+        ("Start: S", f"23{times}"),
+        ("Start: L", f"1{times}"),
+        ("End: E", f"13{times}"),
+    ]
+    assert marks("viewer") == [("Start: S", None), ("End: E", None)]
+    boxes = read(served.client("analyst"), address).xpath("//svg//*[rect]")
+    boxes.sort(key=lambda box: float(box.find("rect").get("x")))
+    assert [box.findtext("text") for box in boxes] == ["Start", "S", "L", "E", "End"]
+
+
+def test_variants_are_shown_by_their_tasks(folder, console):
+    folder.model(VISITS).events.load("visits", folder.write("log.csv", visits(["SE", "SLLE", "SLLE"])))
+    client, looping = console(folder).client("analyst"), "S → L \N{MULTIPLICATION SIGN}2 → E"
+    variants = read(client, "/workflows/drill?workflow=visits&by=variant")
+    assert [row[:2] for row in rows(variants, "")] == [["All", "3"], [looping, "2"], ["S → E", "1"]]
+    narrowed = read(client, link(variants, looping))
+    assert f"variant is {looping}" in words(narrowed)
+    assert [row[0] for row in rows(narrowed, "")] == ["All", "1", "2"]
+    assert "S > E" in folder.cli("events", "measures", "visits", "--by", "variant").out
+
+
+def test_events_that_are_all_rejected_are_refused_shown_and_replayed(folder, console):
+    model = "workflows: {visits: {log: {instance: case, task: task, time: at}}}"
+    folder.model(model, console={"roles": {"sender": ["view", "run"]}})
+    served, address = console(folder), "/workflows/rejects?workflow=visits"
+    sender, operator = served.client("sender"), served.client("operator")
+    late = {"case": MARKUP, "task": "S", "at": "2024x03x01"}
+    refused = sender.post("/api/events/record?workflow=visits", json=[late, late | {"task": None}])
+    assert refused.status_code == 422
+    assert refused.json()["reasons"] == {"at is not a time": 1, "task is empty": 1}
+    assert sender.get(address).status_code == 403
+
+    listed = read(operator, link(read(operator, "/workflows/map?workflow=visits"), "See why"))
+    assert rows(listed, "(//table)[1]") == [["at is not a time", "1"], ["task is empty", "1"]]
+    assert rows(listed, "(//table)[2]")[0][2:] == [
+        "at is not a time",
+        f"at: 2024x03x01, case: {MARKUP}, task: S",
+    ]
+    folder.model(model.replace("}}}", '}, read: {date_format: "%Yx%mx%d"}}}'))
+    operator.post("/workflows/replay", data={"workflow": "visits", "back": address})
+    wait_until(lambda: rows(read(operator, address), "(//table)[1]") == [["task is empty", "1"]])
+    assert folder.project.events.report("visits").events == 1
+
+    partly = operator.post("/api/events/record?workflow=visits", json=[late, late | {"case": None}])
+    assert (partly.status_code, partly.json()["reasons"]) == (200, {"case is empty": 1})
+
+
+def test_an_instance_that_ended_without_the_task_never_got_there(folder, console):
+    model = VISITS.replace("[E]", "[E], slas: {seen: {until: L, within: 1h}}")
+    folder.model(model).events.load("visits", folder.write("log.csv", visits(["SLE"] + ["SE"] * 20)))
+    served, address = console(folder), "/workflows/slas?workflow=visits"
+    slas = read(served.client("analyst"), address)
+    assert "1 met 0 under way, still in time 20 breached" in words(slas)
+    assert rows(slas, "")[0][3].endswith("never It ended at 2024-03-01 08:00 UTC without L.")
+    (status,) = served.client("viewer").get("/api/events/slas?workflow=visits").json()
+    assert (status["met"], status["breached"]) == (None, None)  # Only one instance has L.

@@ -24,7 +24,7 @@ from mspp_dagster.work.running.leases import now
 
 if TYPE_CHECKING:
     from mspp_dagster.engines.rows import Rows
-    from mspp_dagster.warehouse.analysis.instances import Timeline
+    from mspp_dagster.warehouse.analysis.instances import Boundaries, Timeline
     from mspp_dagster.warehouse.analysis.lateness import Lateness
     from mspp_dagster.warehouse.analysis.measures import MeasureDrill
     from mspp_dagster.warehouse.analysis.slas import SlaStatus
@@ -155,6 +155,14 @@ class EventQuestions:
         with closing(self._star(workflow)) as star:
             listed = protected_variants if self._is_protected(star) else variants
             return listed(star, where or {}, limit)
+
+    def boundaries(self, workflow: str) -> "Boundaries":
+        """The tasks that a workflow's instances begin and end with."""
+        from mspp_dagster.warehouse.analysis.confidentiality import protected_boundaries
+        from mspp_dagster.warehouse.analysis.instances import boundaries
+
+        with closing(self._star(workflow)) as star:
+            return protected_boundaries(star) if self._is_protected(star) else boundaries(star)
 
     def strays(self, workflow: str, *, where: Where = None) -> Found:
         """Each instance that leaves the declared flow, at the first step that does."""

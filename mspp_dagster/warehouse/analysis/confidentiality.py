@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from mspp_dagster.errors import RefusedError
-from mspp_dagster.warehouse.analysis.instances import variants
+from mspp_dagster.warehouse.analysis.instances import Boundaries, boundaries, variants
 from mspp_dagster.warehouse.analysis.measures import (
     AGGREGATE_LEVELS,
     MeasureDrill,
@@ -263,6 +263,20 @@ def protected_report(star: Star, report: Report) -> Report:
     is_large = report.instances >= minimum_cell_size(star.model)
     mean = report.mean_instance_seconds if is_large else None
     return replace(report, mean_instance_seconds=mean, tasks=tasks, edges=edges)
+
+
+def protected_boundaries(star: Star) -> Boundaries:
+    """The common first and last tasks, without numbers: less the transitions, they could leave a rare one."""
+    found, steps, minimum = boundaries(star), _table_for(star, ["task"]), minimum_cell_size(star.model)
+
+    def common(tasks: Mapping[str, int | None]) -> dict[str, None]:
+        return {
+            task: None
+            for task, count in tasks.items()
+            if count and count >= minimum and steps.shows({"task": task})
+        }
+
+    return Boundaries(common(found.first), common(found.last))
 
 
 def protected_variants(star: Star, where: Mapping[str, str], limit: int) -> list[Row]:

@@ -29,6 +29,34 @@ class Timeline:
     events: Found
 
 
+@dataclass(frozen=True)
+class Boundaries:
+    """The tasks that instances begin and end with, the commonest first, each with its number of instances.
+
+    A number is None where it is withheld from a viewer.
+    """
+
+    first: Mapping[str, int | None]
+    last: Mapping[str, int | None]
+    """Of the terminated instances only."""
+
+
+def boundaries(star: Star) -> Boundaries:
+    """The tasks that the instances begin and end with."""
+    rows = star.records(
+        """SELECT task, count(*) FILTER (e.position = 1) AS first,
+                  count(*) FILTER (e.position = i.executions AND i.state = 'terminated') AS last
+        FROM fact_execution AS e JOIN fact_instance AS i USING (instance_key) JOIN dim_task USING (task_key)
+        GROUP BY task"""
+    )
+
+    def commonest(side: str) -> dict[str, int]:
+        ranked = sorted(rows, key=lambda row: (-row[side], row["task"]))
+        return {row["task"]: row[side] for row in ranked if row[side]}
+
+    return Boundaries(commonest("first"), commonest("last"))
+
+
 def timeline(star: Star, instance: str) -> Timeline:
     """The timeline of the instance with this name. Raises UsageError if there is none."""
     if not (

@@ -46,7 +46,7 @@ def map_of(
     transitions: int = 1,
 ) -> Response:
     watched, wanted = WorkflowView(visit, workflow), search.casefold()
-    report = watched.report
+    report, boundaries = watched.report, watched.boundaries()
 
     def narrow() -> tuple[list[Task], list[Edge], ProcessMap]:
         tasks = sorted(
@@ -55,7 +55,7 @@ def map_of(
         names = {task.task for task in tasks}
         edges = [edge for edge in report.edges if edge.source in names or edge.target in names]
         edges.sort(key=times, reverse=True)
-        return tasks, edges, process_map(report, names if search else set(), _DETAIL[detail])
+        return tasks, edges, process_map(report, boundaries, names if search else set(), _DETAIL[detail])
 
     tasks, edges, drawn = watched.kept(("map", wanted, detail), narrow)
     return watched.page(

@@ -16,6 +16,7 @@ from mspp_dagster.project.verbs.for_console.workflow_snapshot import WorkflowSna
 
 if TYPE_CHECKING:
     from mspp_dagster.project.verbs.events import Events
+    from mspp_dagster.warehouse.analysis.instances import Boundaries
 
 T = TypeVar("T")
 
@@ -46,6 +47,7 @@ class WorkflowView:
         self.name, self.entry, self.is_built_in = name, snapshot.entry, name == BUILT_IN
         self.title = self.entry.title or ("The platform's own runs" if self.is_built_in else name)
         self.report, outdated = self.kept("report", lambda: (snapshot.report(), snapshot.outdated_log()))
+        self._is_outdated = bool(outdated)
         self.unread = snapshot.source_warnings()
         self.warnings = [*filter(None, [outdated]), *self.unread]
 
@@ -88,6 +90,12 @@ class WorkflowView:
                 raise UsageError("A condition is written like month=2024-03.")
             found[level] = text[len(level) + 1 :]
         return found
+
+    def boundaries(self) -> "Boundaries | None":
+        """The first and last tasks. None for a log whose mapping was edited, which has only its report."""
+        if self._is_outdated:
+            return None
+        return self.scanned("boundaries", lambda events: events.boundaries(self.name))
 
     def tasks_of_variant(self, variant: str) -> list[str]:
         """The sequence of tasks that a variant's hash stands for. An unknown one has none."""
