@@ -229,3 +229,19 @@ def test_an_instance_that_ended_without_the_task_never_got_there(folder, console
     assert rows(slas, "")[0][3].endswith("never It ended at 2024-03-01 08:00 UTC without L.")
     (status,) = served.client("viewer").get("/api/events/slas?workflow=visits").json()
     assert (status["met"], status["breached"]) == (None, None)  # Only one instance has L.
+
+
+def test_the_demos_quarters_were_produced_in_weeks_with_waits_of_several_kinds(demo):
+    for period in ("2014-Q1", "2014-Q4", "2015-Q2", "2015-Q4"):
+        found = demo.project.events.why(period)
+        days = {cause: seconds / 86400 for cause, seconds in found.seconds.items()}
+        assert 20 < sum(days.values()) < 60
+        assert min(days["delivery"], days["approval"], days["idle"]) > 0.3
+        assert found.path[0].started == found.period_ended
+    times = [entry.at for entry in demo.project.session().history.events()]
+    assert times == sorted(times)
+    assert (times[0].year, times[-1].year) == (2014, 2016)
+
+
+def test_the_demos_model_is_in_english(demo_folder):
+    assert [file.name for file in demo_folder.glob("*.yaml") if not file.read_text().isascii()] == []
