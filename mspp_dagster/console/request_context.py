@@ -16,13 +16,16 @@ from mspp_dagster.console.authentication import Visitor
 from mspp_dagster.console.forms.fields import SentForm
 from mspp_dagster.console.forms.once import AnsweredForms
 from mspp_dagster.console.forms.waiting import WaitingForms
+from mspp_dagster.console.outcomes import TaskOutcome, outcome_of
 from mspp_dagster.console.rendering import render, url
-from mspp_dagster.console.tasks import BackgroundTask, BackgroundTasks
+from mspp_dagster.console.tasks import BackgroundTask, BackgroundTasks, Wording
+from mspp_dagster.control.status.steps import ProcessStep
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Model
 from mspp_dagster.model.schema.access import ConsoleEntry, Right
 from mspp_dagster.project.cache import ProjectCache
 from mspp_dagster.project.project import Project
+from mspp_dagster.project.verbs.for_console.approvals import own_work
 
 T = TypeVar("T")
 
@@ -118,9 +121,22 @@ class RequestContext:
         """
         return self.server_state.project_cache.remembered(self.actor, key, ask, self._began)
 
-    def start(self, title: str, work: Callable[[Project], Any]) -> BackgroundTask:
-        self.request.state.task = task = self.server_state.tasks.start(title, self.actor, work)
+    def start(
+        self, title: str, work: Callable[[Project], Any], wording: Wording | None = None
+    ) -> BackgroundTask:
+        self.request.state.task = task = self.server_state.tasks.start(title, self.actor, work, wording)
         return task
+
+    def outcome(self, task: BackgroundTask) -> TaskOutcome:
+        """How a task ended, in sentences for this user."""
+        return outcome_of(task, self.visitor)
+
+    def is_own_work(self, step: ProcessStep) -> bool:
+        """Whether four eyes keep this user from giving an approval that others could give."""
+        asked = step.process.name, step.period
+        return step.process.four_eyes and self.remembered(
+            ("own work", self.actor.name, asked), lambda project: bool(own_work(project, [asked]))
+        )
 
     def raise_refusal(self, task: BackgroundTask) -> None:
         """Wait as long as checking a form should take, and raise the task's error if it refuses the form."""

@@ -26,6 +26,18 @@ class _StoppedError(BaseException):
     """Ends the work as Ctrl-C would, with its locks released."""
 
 
+@dataclass(frozen=True)
+class Wording:
+    """The words in which a page tells how a task ended."""
+
+    act: str
+    """What the user asked for, as the start of a sentence: "The approval of balance for 2015-Q3"."""
+    done: str = ""
+    """The sentence for when it has all been done."""
+    is_one_run: bool = False
+    """Whether the user named one run, so that whatever holds that up is a refusal."""
+
+
 @dataclass(eq=False)
 class BackgroundTask(Observer):
     """The progress, log and result of work that a request started.
@@ -35,6 +47,7 @@ class BackgroundTask(Observer):
 
     title: str
     actor: Actor
+    wording: Wording | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     created: datetime = field(default_factory=now)
     state: Literal["queued", "running", "done", "failed", "stopped"] = "queued"
@@ -97,8 +110,10 @@ class BackgroundTasks:
     def find(self, task: str) -> BackgroundTask | None:
         return self._tasks.get(task)
 
-    def start(self, title: str, actor: Actor, work: Callable[[Project], Any]) -> BackgroundTask:
-        task = BackgroundTask(title, actor)
+    def start(
+        self, title: str, actor: Actor, work: Callable[[Project], Any], wording: Wording | None = None
+    ) -> BackgroundTask:
+        task = BackgroundTask(title, actor, wording)
         with self._lock:
             ended = [known for known in self._tasks.values() if known.over.is_set()]
             if len(self._tasks) - len(ended) >= _MOST_OPEN:

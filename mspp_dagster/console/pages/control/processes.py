@@ -1,20 +1,21 @@
 """One process in a period: its runs, its buttons and, for an approval, what is being approved."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
+from mspp_dagster.console.outcomes import StatedResult, for_period
 from mspp_dagster.console.pages.control.collections import Field
 from mspp_dagster.console.pages.control.periods import choose_of
 from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.control.status.collection_status import Status
-from mspp_dagster.errors import UsageError
+from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.selection import find_process
@@ -25,7 +26,7 @@ from mspp_dagster.work.running.reports import RunReport
 
 routes = Routes()
 
-_ROWS = 16
+_ROWS, _MOST_NAMED = 16, 4
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,7 @@ def process(visit: Visit, name: str, period: str = "") -> Response:
         statuses=details.statuses,
         doubts=details.doubts,
         quality=details.quality,
-        seen=[
-            f"{collection.dataset}/{collection.period}/{version or 0}"
-            for collection, version in details.versions.items()
-        ],
+        facts=details.facts,
         reviews=[_review(visit.project, status) for status in targets],
         runs=runs[::-1],
         events=events[::-1],
@@ -84,20 +82,36 @@ def process(visit: Visit, name: str, period: str = "") -> Response:
 def approve(
     visit: Visit,
     name: str,
-    seen: Field,
     period: Field = "",
     comment: Annotated[str, Form(max_length=4000)] = "",
     back: Field = "/",
 ) -> Response:
-    definition = find_process(visit.project.model(), name)
-    try:
-        parts = (entry.split("/") for entry in seen.split())
-        versions = {Collection(dataset, label): int(version) or None for dataset, label, version in parts}
-    except ValueError:
-        raise UsageError("The form is damaged. Open the page again.") from None
-    when = approvals.reviewed_period(visit.project, name, public_period(period), versions)
-    run = partial(Project.run, process=name, period=when, comment=comment.strip(), seen=versions)
-    return visit.follow(visit.start(f"{definition.title or name} {period}".rstrip(), run), back)
+    definition, shown = approvals.find_approval(visit.project.model(), name), visit.form.shown
+    if shown is None:
+        raise UsageError("The form is damaged. Open the page again.")
+    title = definition.title or name
+
+    def give(project: Project) -> StatedResult | RunReport:
+        given = approvals.approve(project, name, public_period(period), shown, comment.strip())
+        sentences = [_stated(effect, collections) for effect, collections in given.effects.items()]
+        return StatedResult(" ".join(sentences), given.report) if sentences else given.report
+
+    wording = Wording(for_period(f'The approval "{title}"', period), is_one_run=True)
+    task = visit.start(f"{title} {period}".rstrip(), give, wording)
+    visit.raise_refusal(task)
+    # Raised, so that the review comes back as it is now, with the comment.
+    if task.over.is_set() and (outcome := visit.outcome(task)).is_refusal:
+        raise RefusedError(f"{outcome.sentence} {outcome.error}".rstrip())
+    return visit.follow(task, back)
+
+
+def _stated(effect: str, collections: list[Collection]) -> str:
+    """A sentence such as "The balance for 2015-Q3 is approved."."""
+    names = [f"the {for_period(*collection)}" for collection in collections[:_MOST_NAMED]]
+    if len(collections) > _MOST_NAMED:
+        names.append(f"{len(collections) - _MOST_NAMED:,} more")
+    listed = f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+    return f"T{listed[1:]} {effect}."
 
 
 @routes.post("/processes/{name}/{verb}", rights.RUN_PROCESS)
@@ -125,12 +139,24 @@ def act(
         return (project.start if verb == "start" else project.cancel)(name, when)
 
     title = f"{verb.capitalize()} {definition.title or name} {period}".rstrip()
-    return visit.follow(visit.start(title, work), back)
+    what = for_period(f'"{definition.title or name}"', period)
+    with_result = f", with the result {result}" if result else ""
+    act, done = {
+        "run": (f"Running {what}", f"{what} has run."),
+        "start": (f"Starting {what}", f"{what} is started. Its data stays locked until it is finished."),
+        "finish": (f"Finishing {what}", f"{what} is finished{with_result}."),
+        "cancel": (f"Cancelling {what}", f"{what} is cancelled. Its data stays as it was."),
+    }[verb]
+    return visit.follow(visit.start(title, work, Wording(act, done, is_one_run=True)), back)
 
 
 @routes.post("/update", rights.UPDATE)
 def update(visit: Visit, dataset: Field = "", period: Field = "", back: Field = "/") -> Response:
     datasets, title = [dataset] if dataset else [], " ".join(filter(None, ["Update", dataset, period]))
-    return visit.follow(
-        visit.start(title, lambda project: project.update(*datasets, period=public_period(period))), back
+    what = for_period(dataset or "everything", period)
+    updated = for_period(f"The {dataset}" if dataset else "Everything", period)
+    wording = Wording(f"The update of {what}", f"{updated} is up to date.")
+    task = visit.start(
+        title, lambda project: project.update(*datasets, period=public_period(period)), wording
     )
+    return visit.follow(task, back)

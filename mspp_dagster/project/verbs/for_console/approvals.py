@@ -1,20 +1,31 @@
 """The rules of an approval that is given on a page: what is reviewed, and what the approval covers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mspp_dagster.control.approvals.releases import release_name
+from mspp_dagster.control.approvals.reviewed import reviewed_facts
+from mspp_dagster.control.processes.items import ProcessItem
+from mspp_dagster.control.processes.requirements import reopens, status_of
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.control.versions.browsing import Diff
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import UsageError
-from mspp_dagster.model.definitions import Collection
+from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.selection import find_process, periods_of
+from mspp_dagster.model.statuses import ACCEPTED, ARCHIVAL
 from mspp_dagster.project.project import Project
 from mspp_dagster.storage.opening import open_store
+from mspp_dagster.work.confirming import Facts, differences
+from mspp_dagster.work.due.admission import Admission
+from mspp_dagster.work.due.board import Board
+from mspp_dagster.work.items import Item, Obstacle
+from mspp_dagster.work.running.reports import RunReport
 
 _COMPARED_AT_ONCE = 500_000
+_MOST_CHANGES = 10
 
 
 @dataclass(frozen=True)
@@ -52,22 +63,62 @@ def review(project: Project, status: Status) -> VersionReview | None:
     return VersionReview(rows, content.rows, since, bool(approved), diff)
 
 
-def reviewed_period(
-    project: Project, process: str, period: str | None, seen: Mapping[Collection, int | None]
-) -> str | None:
-    """The one period that an approval is for, by default the latest.
+@dataclass(frozen=True)
+class GivenApproval:
+    """The report of an approval, and what it made of the data."""
 
-    It is refused unless `seen` names all that it covers: what it reads, and what it gives a status.
-    `Project.run` then checks that those versions are still in place.
+    report: RunReport
+    effects: dict[str, list[Collection]]
+    """The collections that now are, for example, "approved" or "archived". Empty unless it ran."""
+
+
+def approve(project: Project, process: str, period: str | None, shown: Facts, comment: str) -> GivenApproval:
+    """Give an approval for one period, by default the latest, unless its facts differ from `shown`.
+
+    They are compared again in the transaction that claims the run and locks its targets.
     """
     session = project.session()
-    definition = find_process(session.model, process)
-    if definition.kind != "virtual":
-        raise UsageError(f"{process} is not an approval.")
+    definition = find_approval(session.model, process)
     item = session.plan.item(definition, periods_of(definition, period)[-1])
-    if not seen.keys() >= {*item.inputs, *(change.collection for change in item.on_result(0))}:
-        raise UsageError("The approval concerns other data than was shown. Open its page again.")
-    return item.public_period
+
+    def unseen(approval: Item, board: Board) -> list[Obstacle]:
+        changes = differences(shown, reviewed_facts(session.model, board, approval))
+        if not changes:
+            return []
+        listed = " ".join(changes[:_MOST_CHANGES])
+        if len(changes) > _MOST_CHANGES:
+            listed += f" There are {len(changes) - _MOST_CHANGES:,} more changes."
+        return [Obstacle(f"what it rests on has changed since you saw it. {listed}")]
+
+    report = session.run([item], Admission(project.actor, named=True, hold_back=unseen, comment=comment))
+    return GivenApproval(report, _effects(session.model, session.board, item) if report.ran else {})
+
+
+def find_approval(model: Model, name: str) -> Process:
+    """The virtual process of this name. Raises UsageError for one of another kind."""
+    process = find_process(model, name)
+    if process.kind != "virtual":
+        raise UsageError(f"{name} is not an approval.")
+    return process
+
+
+def _effects(model: Model, board: Board, item: ProcessItem) -> dict[str, list[Collection]]:
+    """Read from the board, since a process can set other statuses than those of its usual result."""
+    effects: dict[str, list[Collection]] = {}
+    process = item.process
+    statuses = dict.fromkeys((change.collection, change.status) for change in item.on_result(0))
+    for collection, status in statuses:
+        value = status_of(model, board, collection, status)
+        if status != "acceptance":
+            effect = f"given the {status} {value}"
+        elif value == ACCEPTED and reopens(process, collection.dataset):
+            effect = "reopened"
+        else:
+            effect = {ACCEPTED: "approved", ARCHIVAL: "archived"}.get(value, "no longer approved")
+        if process.release:
+            effect += f" and released as {release_name(model, board, process.release)}"
+        effects.setdefault(effect, []).append(collection)
+    return effects
 
 
 def own_work(project: Project, approvals: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from mspp_dagster.control.approvals.reviewed import reviewed_facts
 from mspp_dagster.control.approvals.way_out import WayOut
 from mspp_dagster.control.intake.seen import delivery_mark
 from mspp_dagster.control.status.attention import Attention, needing_attention
@@ -23,6 +24,7 @@ from mspp_dagster.model.selection import find_process
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.schema import runs
+from mspp_dagster.work.confirming import Facts
 from mspp_dagster.work.journal.history import Event, Run
 
 REVIEWED = 6
@@ -50,8 +52,8 @@ class ProcessDetails:
     """The mark of the files that it would load, for `Project.run`."""
     statuses: list[Status]
     """Of its targets, and then of its sources."""
-    versions: dict[Collection, int | None]
-    """The version in place of every target and source."""
+    facts: Facts
+    """For an approval, what its form carries, so that it is refused if any of that changes."""
     doubts: list[str]
     """The warnings and waivers upstream of its targets."""
     quality: list[Measured]
@@ -126,7 +128,7 @@ def process_details(project: Project, process: str, period: str) -> ProcessDetai
         step,
         delivery_mark([item]) if item.process.loads else None,
         read_statuses(model, board, involved[:_MOST_STATUSES]),
-        {collection: board.version(collection) for collection in involved},
+        reviewed_facts(model, board, item) if item.process.kind == "virtual" else {},
         [doubt for target in reviewed for doubt in way_out.doubts(target) if doubt not in step.reasons],
         [
             row
