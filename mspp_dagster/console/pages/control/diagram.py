@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from textwrap import wrap
 
 from starlette.responses import Response
 
@@ -23,6 +24,7 @@ routes = Routes()
 
 _ALL_DRAWN, _NEAR_DRAWN = 24, 10
 _WIDTH = 196
+_LETTERS_IN_A_LINE, _LINE_HEIGHT = 19, 17
 _URGENCY = ["failed", "running", "open", "ready", "blocked", "done", "idle"]
 
 Group = tuple[Collection, ...]
@@ -49,9 +51,12 @@ def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> 
         ("diagram", choice.chosen, around), partial(_draw, choice.chosen, around)
     )
     sizes: dict[Group | int, tuple[float, float]] = {
-        number: (_WIDTH, _height(step)) for number, step in enumerate(drawing.steps)
+        number: (_WIDTH, _step_height(step)) for number, step in enumerate(drawing.steps)
     }
-    sizes |= {group: (_WIDTH, 92 if _has_flags(status) else 68) for group, status in drawing.groups.items()}
+    notes = {group: _period_note(group, choice.chosen) for group in drawing.groups}
+    for group, status in drawing.groups.items():
+        dataset = model.datasets[status.dataset]
+        sizes[group] = _WIDTH, _group_height(f"{dataset.title or dataset.name} {notes[group]}", status)
     return visit.page(
         "control/diagram.html",
         model=model,
@@ -59,24 +64,39 @@ def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> 
         around=around,
         steps=ListPage.of(steps, page, 25),
         drawing=drawing,
+        notes=notes,
         layout=lay_out(sizes, drawing.edges),
         is_large=len(steps) > _ALL_DRAWN,
     )
 
 
-def _height(step: ProcessStep) -> int:
-    return {"done": 66, "idle": 66, "ready": 66, "open": 132}.get(step.state, 118)
+def _added_height(title: str) -> int:
+    """The room that a title takes beyond its first line."""
+    return _LINE_HEIGHT * max(0, len(wrap(title, _LETTERS_IN_A_LINE, break_on_hyphens=False)) - 1)
 
 
-def _has_flags(status: Status) -> bool:
-    flags = (
-        status.acceptance != "none",
+def _step_height(step: ProcessStep) -> int:
+    return {"done": 66, "idle": 66, "ready": 66, "open": 132}.get(step.state, 118) + _added_height(step.title)
+
+
+def _group_height(title: str, status: Status) -> int:
+    """With a line for each badge. Only "current" and an acceptance are short enough to share one."""
+    badges = (
+        status.acceptance != "none" and status.timeliness != CURRENT,
         status.held_back,
         status.overdue,
         status.quality != "none",
         status.absent,
     )
-    return sum(map(bool, flags)) > (status.quality == "none")
+    lines = sum(map(bool, badges)) + (2 if status.condemned else 0) + (1 if status.waived else 0)
+    return 68 + 22 * lines + _added_height(title)
+
+
+def _period_note(group: Group, chosen: str) -> str:
+    """What a box says after its title: its periods, unless that is the chosen one."""
+    if len(group) > 1:
+        return f"{len(group)} periods"
+    return "" if group[0].period == chosen else group[0].period
 
 
 def _draw(period: str, around: str, project: Project) -> tuple[list[ProcessStep], Drawing]:
