@@ -25,9 +25,9 @@ PATIENCE = 400
 # With a short lease, and as on a machine of its own, whose deaths the others cannot see.
 ANOTHER_MACHINE = """
 import datetime, os
-from mspp_dagster.work import holders
-holders.LEASE, name = datetime.timedelta(seconds=12), f"machine {os.getpid()}"
-holders._machine = lambda: name
+from mspp_dagster.work.running import leases
+leases.LEASE, name = datetime.timedelta(seconds=12), f"machine {os.getpid()}"
+leases._machine = lambda: name
 from mspp_dagster.cli.main import main
 main()
 """

@@ -26,7 +26,6 @@ _PACKAGE = "version of package "  # Before a package's name.
 _MEMBER = "<"  # Between a pattern and the name of one of its files.
 _PROJECT_FILE = "./"
 _SECRET = "watched "  # Starts the key of every watched input other than a file of the project.
-_WATCHED = (_PROJECT_FILE, _SECRET)
 
 # Whole keys.
 _DAY = "the day"
@@ -58,6 +57,9 @@ class WatchedKind(StrEnum):
     """A file that changed during the run, and may be the command's own."""
     ROUTINE = f"{_SECRET}routine "
     """A routine or a view that a procedure uses. Its state is a digest of the text."""
+
+
+_WATCHED = tuple(WatchedKind)
 
 
 class WatchedInput(NamedTuple):

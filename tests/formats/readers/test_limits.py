@@ -17,7 +17,7 @@ READ_ALL = """
 import json, pathlib, resource, sys, time, duckdb
 from mspp_dagster.errors import DataError
 from mspp_dagster.model.tables import ReadOptions, Shape
-from mspp_dagster.formats.readers import Delivery, read
+from mspp_dagster.formats.readers import InputFile, read
 
 folder, connection, results = pathlib.Path(sys.argv[1]), duckdb.connect(config={"threads": 1}), {}
 in_use = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
@@ -25,7 +25,7 @@ resource.setrlimit(resource.RLIMIT_AS, (in_use + 300_000_000, resource.getrlimit
 for path in sorted(folder.iterdir()):
     started = time.process_time()
     try:
-        delivery = Delivery(path, path.name, Shape(), ReadOptions())
+        delivery = InputFile(path, path.name, Shape(), ReadOptions())
         outcome = str(read(delivery, connection, folder, lambda sql: connection.execute(sql).fetchall()))
     except DataError as error:
         outcome = str(error)

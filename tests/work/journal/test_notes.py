@@ -118,3 +118,9 @@ def test_a_dataset_called_grades_can_be_corrected(folder):
         folder.cli("correct", "grades", "--from", folder.root / "edits.csv", "--reason", "Checked").code == 0
     )
     assert project.show("grades").to_pandas()["mark"].tolist() == ["c", "b"]
+
+
+def test_a_folder_of_deliveries_may_be_called_watched(folder):
+    folder.write("watched folder/a.csv", "n\n1\n")
+    folder.model('datasets: {sales: {file: "watched folder/*.csv"}}').update()
+    assert set(folder.timeliness().values()) == {"current"}
