@@ -24,6 +24,7 @@ def lacking(word: str, what: str) -> Blank:
 
 
 WORKFLOW = lacking("WORKFLOW", "a workflow of your own")
+_SMCUBE_FILES = ("cube.csv", "cube_structure_item.csv")
 _TASK = {"task": Blank("TASK", "an `id` from `/api/tasks`")}
 
 
@@ -128,7 +129,9 @@ def _of_linkage(names: ExampleNames) -> dict[str, Arguments]:
     pair = _named(names.pair, "one of two datasets that share an identifier", "left", "right")
     return {
         **dict.fromkeys(("linkage_report", "linkage_compute", "linkage_sql", "linkage_explain"), pair),
-        "linkage_import_smcube": _file("EXPORT.csv", "one CSV file of the export. Repeat `-F` for each"),
+        "linkage_import_smcube": {
+            "file": [Blank(f"EXPORT/{name}", "the path of that file of the export") for name in _SMCUBE_FILES]
+        },
     }
 
 

@@ -22,11 +22,14 @@ _HIDDEN = Markup('<input type="hidden" name="{}" value="{}">')
 
 
 @jinja2.pass_context
-def form_id(context: jinja2.runtime.Context) -> Markup:
-    """The first thing in every POST form: a new id, the user whose form it is, and the page that it is on."""
+def form_id(context: jinja2.runtime.Context, changes_user: bool = False) -> Markup:
+    """The first thing in every POST form: a new id, the user whose form it is, and the page that it is on.
+
+    A form that `changes_user` names none, since its second sending comes from the new user.
+    """
     fields = {ID: secrets.token_urlsafe(12)}
     if visit := context.get("visit"):
-        fields[USER] = visit.actor.name
+        fields[USER] = "" if changes_user else visit.actor.name
         if visit.request.method == "GET":
             fields[PAGE] = visit.here()
     return Markup().join(_HIDDEN.format(name, value) for name, value in fields.items())

@@ -55,13 +55,16 @@ def one_user(visit: Visit, name: str) -> Response:
 def add_first(visit: Visit, name: Text, password: Text, password_again: Text) -> Response:
     """Make the person who came by the login link the first user."""
     accounts = _accounts_to_change(visit)
-    if (login := visit.visitor.link_login) is None:
+    if login := visit.visitor.link_login:
+        if password != password_again:
+            raise UsageError("The two passwords differ.")
+        user = accounts.add_first(name.strip(), password, login)
+        visit.actor = replace(visit.actor, name=user.name)  # The message is for who they are from now on.
+    elif name.strip().lower() != visit.actor.name:  # Else it is the second click of a double one.
         raise RefusedError("There are users already. An admin can add more.")
-    if password != password_again:
-        raise UsageError("The two passwords differ.")
-    user = accounts.add_first(name.strip(), password, login)
-    visit.actor = replace(visit.actor, name=user.name)  # The message is for who they are from now on.
-    return visit.redirect("/users", f"You are now {user.name}, an admin. The login link no longer works.")
+    return visit.redirect(
+        "/users", f"You are now {visit.actor.name}, an admin. The login link no longer works."
+    )
 
 
 @routes.post("/users/add", Right.VIEW)
