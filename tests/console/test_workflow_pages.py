@@ -122,6 +122,7 @@ def test_the_platforms_own_runs_have_a_critical_path(folder, console):
     assert words(path.xpath("//h2")[0]).endswith(" late")
     assert [row[:2] for row in rows(path, "")] == [
         ["load_sales", "waiting for a delivery"],
+        ["load_sales", "ready, but nobody ran it"],
         ["load_sales", "running"],
         ["add_up", "ready, but nobody ran it"],
         ["add_up", "running"],
