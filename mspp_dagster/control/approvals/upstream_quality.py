@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from mspp_dagster.control.feeds.absences import shown_absence
 from mspp_dagster.model.definitions import Collection, Model, Process
 from mspp_dagster.model.periods.period import period_of
 from mspp_dagster.model.statuses import CRITICAL, QUALITY, UNDEFINED, WARNING, is_quality
@@ -111,7 +112,7 @@ class UpstreamQuality:
         inherited: dict[Collection, UpstreamFindings] = {source: board.findings[source] for source in sources}
         # What is archived or pinned was fit when it was used, and people have chosen to keep it.
         live = set() if head.is_archival else set(board.live_inputs(item))
-        absence = head.absence(collection.dataset) if process.loads else None
+        absence = shown_absence(board, collection) if process.loads else None
         kept = self._refused(process, collection.period, inherited.keys() - live)
         graded = self._graded(collection) | {source: obstacle.reason for source, obstacle in kept}
         findings = UpstreamFindings(

@@ -19,8 +19,21 @@ from mspp_dagster.work.running.jobs import Job
 
 OPTIONAL = "its optional delivery has not come"
 INHERITED = "its sources are absent"
+_SKIPPED = "it was skipped"
 
 _NEAR = 15
+
+
+def without_free_text(absence: str) -> str:
+    """The cause of an absence as a viewer is told it. A skip's reason may quote a record."""
+    return absence if absence in (OPTIONAL, INHERITED) else _SKIPPED
+
+
+def shown_absence(board: Board, collection: Collection) -> str | None:
+    """Why nothing came for a collection, worded for whoever reads the board. None if it is not absent."""
+    head = board.heads.get(collection)
+    absence = head.absence(collection.dataset) if head else None
+    return without_free_text(absence) if absence is not None and board.is_for_viewer else absence
 
 
 def read_skips(repository: Repository) -> dict[Collection, str]:

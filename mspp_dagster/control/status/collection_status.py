@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from mspp_dagster.control.approvals.way_out import WayOut
+from mspp_dagster.control.feeds.absences import shown_absence
 from mspp_dagster.control.processes.requirements import status_of
 from mspp_dagster.control.status.deadlines import is_overdue
 from mspp_dagster.model.definitions import Collection, Model
@@ -62,7 +63,7 @@ def read_statuses(model: Model, board: Board, collections: Iterable[Collection])
                 worst(in_context(grades, QUALITY)) if grades else "none",
                 verdict.held_back,
                 is_overdue(model, board, collection, moment),
-                head.absence(collection.dataset) if head else None,
+                shown_absence(board, collection),
                 any(grade.waived for grade in grades),
                 bool(way_out.condemnations(collection)),
                 head.version if head else None,

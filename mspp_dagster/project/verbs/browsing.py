@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from mspp_dagster.control.feeds.absences import without_free_text
 from mspp_dagster.errors import UsageError
 from mspp_dagster.model import selection
 from mspp_dagster.model.definitions import Collection
@@ -17,19 +18,26 @@ from mspp_dagster.project.verbs.history import as_shown
 from mspp_dagster.project.verbs.releases import vintage_of
 from mspp_dagster.storage.opening import open_store
 from mspp_dagster.work.journal.history import Version
+from mspp_dagster.work.journal.notes import BuildNotes
 
 if TYPE_CHECKING:
     from mspp_dagster.control.versions.browsing import Data, Diff
 
 
 def _for_viewer(version: Version) -> Version:
-    """The version without its waivers' reasons and values. Those may quote records, or rest on a few."""
+    """The version without the reasons of its waivers and skips, which may quote records.
+
+    It lacks the waivers' values too, which may rest on a few.
+    """
     statuses = dict(version.statuses)
     for name, terms in version.statuses.items():
         if name.startswith(WAIVER):
             shown = json.loads(terms) | {"reason": WITHHELD, "values": {}}
             statuses[name] = json.dumps(shown, ensure_ascii=False)
-    return replace(version, statuses=statuses)
+    notes = BuildNotes(version.deliveries)
+    absences = {dataset: without_free_text(absence) for dataset, absence in notes.absences().items()}
+    notes |= BuildNotes.of_absences(absences)
+    return replace(version, statuses=statuses, deliveries=dict(notes.stored))
 
 
 class BrowsingVerbs(Verbs):
