@@ -3,8 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 
+from mspp_dagster.control.feeds.files import FileFeed
+from mspp_dagster.control.intake.uploads import Destination
 from mspp_dagster.control.processes.items import ProcessItem
+from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import RefusedError
+from mspp_dagster.work.confirming import Facts
+from mspp_dagster.work.due.board import Board
 
 
 def delivery_mark(items: Sequence[ProcessItem]) -> str:
@@ -17,3 +22,15 @@ def require_same_delivery(items: Sequence[ProcessItem], mark: str | None) -> Non
     """Raise RefusedError if anything has been delivered since `mark` was made. Without a mark, all passes."""
     if mark is not None and mark != delivery_mark(items):
         raise RefusedError("Another delivery has arrived since the page was shown. Look at it first.")
+
+
+def delivered_facts(plan: Plan, board: Board, goal: Destination) -> Facts:
+    """What an upload would replace or join: the versions in place, and the files that have arrived."""
+    facts = {f"The version of {target}": str(board.version(target) or "none") for target in goal.collections}
+    for target in goal.collections[:1]:  # They all have the same files.
+        loader = plan.writer(target)
+        feed = loader.expected.feeds().get(target) if loader else None
+        if isinstance(feed, FileFeed):
+            for name, digest in feed.members(target).items():
+                facts[f"The file {name}"] = f"one with the checksum {digest[:12]}"
+    return facts

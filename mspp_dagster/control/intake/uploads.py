@@ -3,6 +3,7 @@
 import fnmatch
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,10 +72,11 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
     return Destination(place.with_name(sent_as).as_posix(), collections)
 
 
-def put_in_place(source: Path, target: Path) -> None:
+def put_in_place(source: Path, target: Path, last_check: Callable[[], None] | None = None) -> None:
     """Copy a file to `target`, whole or not at all.
 
-    The file that it replaces is kept in a hidden folder beside it.
+    The file that it replaces is kept in a hidden folder beside it. `last_check` is called when only the
+    rename is left to do, and stops that by raising.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as partial:
@@ -83,6 +85,8 @@ def put_in_place(source: Path, target: Path) -> None:
             (target.parent / _REPLACED).mkdir(exist_ok=True)
             _copy(target, target.parent / _REPLACED / f"{now():%Y%m%dT%H%M%S.%f}_{target.name}")
             sync_folder(target.parent / _REPLACED)
+        if last_check:
+            last_check()
 
 
 def _copy(source: Path, target: Path) -> None:

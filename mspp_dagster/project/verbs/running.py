@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mspp_dagster.control.approvals.four_eyes import DELIVERED
 from mspp_dagster.control.approvals.report_warnings import condemned_among
 from mspp_dagster.control.intake.accidents.sent_names import named_for_another_period
-from mspp_dagster.control.intake.seen import require_same_delivery
+from mspp_dagster.control.intake.seen import delivered_facts, require_same_delivery
 from mspp_dagster.control.intake.suspicions import Suspicion, refusal
 from mspp_dagster.control.intake.unloaded import delivery_warnings
 from mspp_dagster.control.processes import code_checks, external
@@ -28,6 +28,7 @@ from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.open_files import OpenFiles
 from mspp_dagster.storage.own_files import require_own
+from mspp_dagster.work.confirming import Facts, refuse_if_changed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.dry_run import rehearse
 from mspp_dagster.work.notifications.outbox import read_messages
@@ -152,12 +153,14 @@ class RunningVerbs(Verbs):
         dry_run: bool = False,
         force: bool = False,
         seen: Sequence[Suspicion] | None = None,
+        replacing: Facts | None = None,
     ) -> Delivery:
         """Try a file and, if it loads, put it where the dataset expects it. An update then loads it.
 
         `sent_as` is its own name, if `file` is a temporary copy. A file that is refused raises DataError.
         `force` accepts one that looks like an accident. With `seen`, the `accepted` of a dry run, it
-        accepts nothing else.
+        accepts nothing else. With `replacing`, the files and versions that a preview was made against, it
+        raises ChangedError if others are in place.
         """
         from mspp_dagster.control.intake.uploads import destination, put_in_place
         from mspp_dagster.project.trials import run_trial
@@ -174,6 +177,13 @@ class RunningVerbs(Verbs):
         for loader in loaders:
             for obstacle in loader.conditions.lacking_role(session.actor):
                 raise RefusedError(f"{loader} loads this file, and {obstacle.reason}.")
+
+        def refuse_if_overtaken() -> None:
+            if replacing is not None:
+                fresh = self.session()  # A session looks at each file only once.
+                refuse_if_changed(dataset, replacing, delivered_facts(fresh.plan, fresh.board, goal))
+
+        refuse_if_overtaken()
         with TemporaryDirectory(prefix="delivery-", dir=session.store.folder) as folder:
             candidate = Path(shutil.copyfile(source, Path(folder, Path(goal.file).name)))
             files: Mapping[str, Path] = {dataset: candidate}
@@ -182,7 +192,10 @@ class RunningVerbs(Verbs):
             )
 
             def without_folder(text: str) -> str:
-                return text.replace(f"{candidate.parent.resolve().as_posix()}/", "")
+                """The text with the sender's name for the file, in place of the path of its copy."""
+                copy = candidate.resolve()
+                text = text.replace(copy.as_posix(), sent_as or source.name)
+                return text.replace(f"{copy.parent.as_posix()}/", "")
 
             for failure in trial.report.failed:
                 # Other periods may have troubles of their own.
@@ -212,15 +225,17 @@ class RunningVerbs(Verbs):
             if not dry_run:
                 from filelock import FileLock
 
-                # Noted first: a file in place must never lack the name of whoever sent it.
-                with session.ledger.transaction() as changes:
-                    for collection in moved or reached or goal.collections[:1]:
-                        changes.note(None, DELIVERED, collection, file=goal.file, checksum=digest)
-                    for suspicion, target in suspicions.items():
-                        session.plan.gate.acceptances.record(changes, target, [suspicion])
-                # Of two uploads at once, the second must find the first, to keep it.
+                # Of two uploads at once, the second must find the first: to be refused, or to keep it.
                 with FileLock(session.store.folder / "delivery.lock"):
-                    put_in_place(candidate, session.model.root / goal.file)
+                    refuse_if_overtaken()
+                    # Noted first: a file in place must never lack the name of whoever sent it.
+                    with session.ledger.transaction() as changes:
+                        for collection in moved or reached or goal.collections[:1]:
+                            changes.note(None, DELIVERED, collection, file=goal.file, checksum=digest)
+                        for suspicion, target in suspicions.items():
+                            session.plan.gate.acceptances.record(changes, target, [suspicion])
+                    # Checked once more, since whoever writes straight into the folder takes no lock.
+                    put_in_place(candidate, session.model.root / goal.file, refuse_if_overtaken)
             warnings = list(map(without_folder, trial.report.warnings))
         return Delivery(
             dataset, goal.file, changed, held_back, impact, trial, untried, list(suspicions), warnings

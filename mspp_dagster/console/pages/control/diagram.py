@@ -25,6 +25,7 @@ routes = Routes()
 _ALL_DRAWN, _NEAR_DRAWN = 24, 10
 _WIDTH = 196
 _LETTERS_IN_A_LINE, _LINE_HEIGHT = 19, 17
+_UPLOAD_HEIGHT = 26
 _URGENCY = ["failed", "running", "open", "ready", "blocked", "done", "idle"]
 
 Group = tuple[Collection, ...]
@@ -57,6 +58,10 @@ def diagram(visit: Visit, period: str = "", around: str = "", page: int = 1) -> 
     for group, status in drawing.groups.items():
         dataset = model.datasets[status.dataset]
         sizes[group] = _WIDTH, _group_height(f"{dataset.title or dataset.name} {notes[group]}", status)
+    for group in drawing.groups:
+        if model.datasets[group[0].dataset].file and visit.may(Right.RUN):
+            width, height = sizes[group]
+            sizes[group] = width, height + _UPLOAD_HEIGHT
     return visit.page(
         "control/diagram.html",
         model=model,
