@@ -240,8 +240,10 @@ def alerts(
     for listed in found:
         seen = f", acknowledged by {listed.acknowledged_by}" if listed.acknowledged else ""
         urgent = ", urgent" if listed.urgent else ""
-        say(f"Alert {listed.id}{urgent}, {moment(listed.at)} UTC{seen}: {listed.title}")
-        say("".join(f"  {line}\n" for line in listed.text.splitlines() if line))
+        recovered = ", recovered" if listed.recovered else ""
+        say(f"Alert {listed.id}{urgent}{recovered}, {moment(listed.at)} UTC{seen}: {listed.title}")
+        lines = [*listed.text.splitlines(), *(f"Note by {note.by}: {note.text}" for note in listed.notes)]
+        say("".join(f"  {line}\n" for line in lines if line))
     waiting = [str(raised.id) for raised in found if not raised.acknowledged]
     say(f"Next: mspp dq ack {' '.join(waiting[:20])}" if waiting else "No alert is open.")
 

@@ -40,7 +40,7 @@ _EVENTS_OFF_THE_BOARD = (
     .distinct()
 )
 """The journal's entries about what a session reads only once. Any not named below may mean anything."""
-_HARMLESS_TO_SESSION = {"user", "acknowledged", "overdue", "delivered"}
+_HARMLESS_TO_SESSION = {"user", "acknowledged", "alert noted", "overdue", "delivered"}
 _HARMLESS_TO_HEADS = _HARMLESS_TO_SESSION | {
     "failed",
     "corrected",

@@ -11,6 +11,8 @@ from mspp_dagster.model.definitions import Collection
 from mspp_dagster.model.tables import Shape
 from mspp_dagster.work.items import FindingsError, command
 
+LONGEST_SHOWN = 80
+
 _LISTED = 3
 _FEW = 50
 """So many records are looked for row by row. More take a join, after which all must be sorted back."""
@@ -71,8 +73,8 @@ def _conflicts(
 
 
 def shown(value: str | None) -> str:
-    """A value as messages show it: quoted and cut to 80 characters, or the word empty."""
-    return "empty" if value is None else f'"{value[:80]}"'
+    """A value as messages show it: quoted and cut short, or the word empty."""
+    return "empty" if value is None else f'"{value[:LONGEST_SHOWN]}"'
 
 
 def _refusal(corrections: Sequence[Correction], conflicts: dict[int, Conflict]) -> FindingsError:

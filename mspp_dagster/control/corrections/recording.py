@@ -1,12 +1,13 @@
 """Puts corrections on the record, and takes them back."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mspp_dagster.control.corrections import stored
-from mspp_dagster.control.corrections.applying import shown
+from mspp_dagster.control.corrections.applying import LONGEST_SHOWN, shown
 from mspp_dagster.control.corrections.edits import WantedValues, edits_of, values_of
 from mspp_dagster.control.corrections.exported_version import ExportedValues, name_the_version
 from mspp_dagster.control.corrections.keyed import KeyedData
@@ -15,6 +16,7 @@ from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.engines.engine import Engine, explained
 from mspp_dagster.errors import RefusedError, UsageError
 from mspp_dagster.model.definitions import Collection, Dataset
+from mspp_dagster.work.confirming import Facts
 from mspp_dagster.work.items import command
 from mspp_dagster.work.journal.builds import read_old_version
 from mspp_dagster.work.journal.ledger import Ledger
@@ -32,6 +34,16 @@ class StoredRecord:
     corrections: list[Correction]
     obstacle: str | None
     """Why the actor cannot correct it now."""
+
+    @property
+    def facts(self) -> Facts:
+        """Its values, as a form carries what was shown. A long one ends in a checksum of the whole."""
+        found = {}
+        for name, value in self.values.items():
+            is_cut = value is not None and len(value) > LONGEST_SHOWN
+            checksum = f"... ({zlib.crc32(ascii(value).encode()):08x})" if is_cut else ""
+            found[name] = shown(value) + checksum
+        return found
 
 
 class CorrectionRecorder:

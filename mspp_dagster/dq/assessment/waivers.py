@@ -10,6 +10,7 @@ from mspp_dagster.model.definitions import Collection, Model
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.model.result_rows import CollectionRow
 from mspp_dagster.model.statuses import NORMAL, WAIVER
+from mspp_dagster.work.confirming import Facts, refuse_if_changed
 from mspp_dagster.work.due.quality_status import all_grades
 from mspp_dagster.work.items import command
 from mspp_dagster.work.journal.builds import Head
@@ -29,6 +30,25 @@ class Waiver(CollectionRow):
     dimensions: list[str]
 
 
+def facts(model: Model, ledger: Ledger, subjects: Sequence[Subject], collection: Collection) -> Facts:
+    """What a decision on a waiver rests on: the version, its grades, and the waivers that it has.
+
+    A viewer gets no values and no reasons.
+    """
+    board, is_viewer = ledger.board, ledger.actor.is_viewer
+    found = {"The version": str(board.version(collection))}
+    for grade in all_grades(model, board, collection):
+        if grade.subject in subjects:
+            use = f" for {grade.context}" if grade.context else ""
+            value = "" if is_viewer or grade.value is None else f" at {grade.value:.6g}"
+            found[f"The {grade.dimension} of {grade.subject.name}{use}"] = grade.state + value
+    for subject in subjects:
+        if terms := json.loads(board.statuses(collection).get(WAIVER + subject.key, "{}")):
+            reason = "" if is_viewer else f" ({terms['reason']})"
+            found[f"The waiver of {subject.name}"] = f"by {terms['by']}{reason}"
+    return found
+
+
 def waive(
     model: Model,
     ledger: Ledger,
@@ -37,6 +57,7 @@ def waive(
     reason: str,
     seen: int | None,
     seen_version: int | None,
+    shown: Facts | None,
 ) -> list[Waiver]:
     """Record a waiver on the version in place, for each subject that finds fault with it.
 
@@ -46,6 +67,7 @@ def waive(
     """
     found, board, by = [], ledger.board, ledger.actor.name
     with ledger.transaction() as changes:
+        refuse_if_changed(str(collection), shown, facts(model, ledger, subjects, collection))
         grades = [grade for grade in all_grades(model, board, collection) if grade.subject in subjects]
         for pending in (grade.subject for grade in grades if not grade.assessed):
             step = command("dq assess", pending.name, collection.period)
@@ -117,10 +139,18 @@ def given(model: Model, heads: Mapping[Collection, Head]) -> list[Waiver]:
     return sorted(found, key=lambda waiver: (waiver.period_label, waiver.subject), reverse=True)
 
 
-def withdraw(ledger: Ledger, subjects: Sequence[Subject], collection: Collection, reason: str) -> None:
+def withdraw(
+    model: Model,
+    ledger: Ledger,
+    subjects: Sequence[Subject],
+    collection: Collection,
+    reason: str,
+    shown: Facts | None,
+) -> None:
     """Take back these subjects' waivers on a collection. Raises UsageError if it has none."""
     board = ledger.board
     with ledger.transaction() as changes:
+        refuse_if_changed(str(collection), shown, facts(model, ledger, subjects, collection))
         waived = [candidate for candidate in subjects if WAIVER + candidate.key in board.statuses(collection)]
         if not waived:
             raise UsageError(f"{collection} has no waiver.")

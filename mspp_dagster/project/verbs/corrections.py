@@ -14,6 +14,7 @@ from mspp_dagster.model.definitions import Collection, ProjectOrigin
 from mspp_dagster.model.selection import Periods, find_dataset, is_selected, select_collections
 from mspp_dagster.project.session import Session
 from mspp_dagster.project.verbs.base import Verbs
+from mspp_dagster.work.confirming import Facts, refuse_if_changed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.running.reports import RunReport
 
@@ -45,10 +46,12 @@ class CorrectionVerbs(Verbs):
         values: Mapping[str, object],
         reason: str,
         version: int | None = None,
+        shown: Facts | None = None,
     ) -> Corrected:
         """Change values of the record that has this key, in the actor's name. None empties one.
 
         With `version`, it is refused if the data has changed since that version, or is about to.
+        With `shown`, the record's `facts`, only a change to this record refuses it, with the difference.
         """
         from mspp_dagster.control.corrections.edits import WantedValues
 
@@ -56,6 +59,10 @@ class CorrectionVerbs(Verbs):
         if not values:
             raise UsageError("Say what is to change, like --set births=812.")
         wanted = WantedValues(_texts(key), _texts(values), _reason(reason))
+        if shown is not None:
+            present = self.record(dataset, period, key=key)
+            refuse_if_changed("The record", shown, present.facts)
+            version = present.version
         return self._applied(
             self._recorder(session).correct(_one_collection(session, dataset, period), wanted, version)
         )

@@ -1,7 +1,7 @@
 """`project.dq`: assessing, and reading what assessments say."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from mspp_dagster.model.schema.access import WITHHELD
 from mspp_dagster.model.selection import Periods, periods_of
 from mspp_dagster.project.session import Session
 from mspp_dagster.storage.store import Store
+from mspp_dagster.work.confirming import Facts
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.items import command
 from mspp_dagster.work.running.reports import RunReport
@@ -159,13 +160,24 @@ class AssessmentVerbs:
             if action.type == ALERT and (everything or not action.acknowledged)
         ]
 
-    def acknowledge(self, *alerts: int, note: str = "") -> None:
+    def acknowledge(
+        self, *alerts: int, note: str = "", notes: Mapping[int, str] | None = None
+    ) -> list[fired.Fired]:
         """Record that the actor has seen to the alerts with these numbers.
 
-        An earlier acknowledgement stays.
+        `note` is for them all, and `notes` for single alerts by number, which may be left open.
+        An earlier acknowledgement stays, and gains the note. Returns the alerts that had one.
         """
         with self._session().ledger.transaction() as changes:
-            fired.acknowledge(changes, alerts, note)
+            return fired.acknowledge(changes, alerts, dict.fromkeys(alerts, note) | dict(notes or {}))
+
+    def waiver_facts(self, subject: str, period: str = "") -> Facts:
+        """What a person sees who gives or withdraws a waiver, for the `shown` of `waive`."""
+        session = self._session()
+        found = find_subject(session.model, subject)
+        if found.judged is None:
+            return {}
+        return waivers.facts(session.model, session.ledger, [found], Collection(found.judged, period))
 
     def waive(
         self,
@@ -176,11 +188,13 @@ class AssessmentVerbs:
         withdraw: bool = False,
         seen: int | None = None,
         version: int | None = None,
+        shown: Facts | None = None,
     ) -> list[waivers.Waiver]:
         """Let the version in place through in spite of its assessment, in the actor's name.
 
         With `seen`, the number of an assessment, it is refused if there has been another since.
         With `version`, it is refused unless that is still the version in place.
+        With `shown`, from `waiver_facts`, it is refused with the difference if they have changed.
         """
         session = self._session()
         subjects = find_subjects(session.model, subject)
@@ -193,9 +207,11 @@ class AssessmentVerbs:
             raise UsageError("A waiver is for one version. Name its period with -p.")
         collection = Collection(subjects[0].judged, label(periods[0]))
         if withdraw:
-            waivers.withdraw(session.ledger, subjects, collection, reason)
+            waivers.withdraw(session.model, session.ledger, subjects, collection, reason, shown)
             return []
-        return waivers.waive(session.model, session.ledger, subjects, collection, reason, seen, version)
+        return waivers.waive(
+            session.model, session.ledger, subjects, collection, reason, seen, version, shown
+        )
 
     def waivers(self, subject: str | None = None, period: str = "") -> list[waivers.Waiver]:
         """The waivers on the versions in place: all of them, or that of one subject in one period.

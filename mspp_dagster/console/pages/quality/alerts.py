@@ -6,7 +6,7 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
-from mspp_dagster.console.forms.fields import Text
+from mspp_dagster.console.forms.fields import Fields, Text
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
@@ -34,14 +34,33 @@ def alerts(visit: Visit, show: str = "open", q: str = "", page: int = 1) -> Resp
 @routes.post("/quality/acknowledge", rights.ACKNOWLEDGE)
 def acknowledge(
     visit: Visit,
+    fields: Fields,
     alert: Annotated[list[int] | None, Form()] = None,
-    note: Text = "",
+    listed: Annotated[list[int] | None, Form()] = None,
+    which: Text = "",
     back: Text = "/quality/alerts",
 ) -> Response:
-    if not alert:
+    """Acknowledge the alerts named in `alert`, or by `which`: "all" that are listed, or those "noted".
+
+    The page sends a note for each alert in `listed`. Without that list, one note is for them all.
+    """
+    typed = [str(text).strip() for text in fields.getlist("note")]
+    notes = {number: text for number, text in zip(listed or [], typed, strict=False) if text}
+    chosen = {"all": listed, "noted": list(notes)}.get(which, alert)
+    if not chosen:
         raise UsageError("Name the alerts that you have seen to.")
-    visit.project.dq.acknowledge(*alert, note=note)
-    return visit.redirect(back, f"Acknowledged {counted(len(set(alert)), 'alert')}.")
+    earlier = visit.project.dq.acknowledge(*chosen, note="" if listed else " ".join(typed), notes=notes)
+    said = []
+    if count := len(set(chosen)) - len(earlier):
+        said.append(f"Acknowledged {counted(count, 'alert')}.")
+    said += [f'{known.acknowledged_by} had already acknowledged "{known.title}".' for known in earlier]
+    if notes:
+        said.append(
+            "Your note is kept with its alert."
+            if len(notes) == 1
+            else "Your notes are kept with their alerts."
+        )
+    return visit.redirect(back, " ".join(said))
 
 
 @routes.get("/quality/waivers", Right.VIEW)
@@ -66,7 +85,11 @@ def waive(
     back: Text = "/quality",
 ) -> Response:
     [waiver] = visit.project.dq.waive(
-        visit.project.dq.subject(name).name, public_period(period), reason=reason, seen=seen
+        visit.project.dq.subject(name).name,
+        public_period(period),
+        reason=reason,
+        seen=seen,
+        shown=visit.form.shown,
     )
     return visit.redirect(
         back, f"{waiver.subject} no longer holds up version {waiver.version} of {waiver.dataset}."
@@ -77,5 +100,5 @@ def waive(
 def unwaive(
     visit: Visit, name: Text, period: Text = "", reason: Text = "", back: Text = "/quality"
 ) -> Response:
-    visit.project.dq.waive(name, public_period(period), reason=reason, withdraw=True)
+    visit.project.dq.waive(name, public_period(period), reason=reason, withdraw=True, shown=visit.form.shown)
     return visit.redirect(back, "The waiver is withdrawn. What was built meanwhile stays as it is.")

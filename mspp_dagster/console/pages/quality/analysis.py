@@ -23,6 +23,7 @@ from mspp_dagster.model.periods.period import public_period
 from mspp_dagster.model.quality.subjects import Subject
 from mspp_dagster.project.project import Project
 from mspp_dagster.project.verbs.quality_analysis import Failing, Point
+from mspp_dagster.work.confirming import Facts
 
 routes = Routes()
 
@@ -52,6 +53,7 @@ class Analysis:
     periods: list[str]
     subject_status: SubjectStatus
     waiver: Waiver | None
+    waiver_facts: Facts
     error: str | None
     """Of the last assessment, if it failed. It may quote records."""
     findings: AnalysisFindings | None
@@ -74,12 +76,13 @@ def _analysis(project: Project, view: View) -> Analysis:
     view = replace(view, name=subject.name, period=_period(project, subject, periods, view.period))
     subject_status = dq.standing(subject.name, view.when, view.context)
     waiver = next(iter(dq.waivers(subject.name, view.when)), None)
+    facts = dq.waiver_facts(subject.name, view.when) if view.when in periods else {}
     drill = dq.drill(subject.name, view.when, view.focus) if view.when in periods else None
     has_failed = drill and drill.assessed.assessment.outcome.failure
     runs = project.log(f"assess {subject.name}", view.when or None) if has_failed else []
     error = next((run.error for run in runs if run.error), None)
     if drill is None:
-        return Analysis(subject, view, periods, subject_status, waiver, error, None)
+        return Analysis(subject, view, periods, subject_status, waiver, facts, error, None)
     chosen = drill.chosen
     view = replace(
         view,
@@ -95,7 +98,7 @@ def _analysis(project: Project, view: View) -> Analysis:
     findings = AnalysisFindings(
         drill.assessed, drill.readings, chosen, drill.rules(), drill.scopes, drill.slices(), points
     )
-    return Analysis(subject, view, periods, subject_status, waiver, error, findings)
+    return Analysis(subject, view, periods, subject_status, waiver, facts, error, findings)
 
 
 def _failing(visit: Visit, view: View, page: int, search: bool) -> Failing:

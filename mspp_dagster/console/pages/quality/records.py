@@ -3,44 +3,33 @@
 from typing import Annotated
 
 from fastapi import Form
-from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
 from mspp_dagster.console.forms.fields import Fields, Text, named
-from mspp_dagster.console.forms.mistakes import status_of
 from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Routes
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.stored import record_name
-from mspp_dagster.errors import MsppError, UsageError
+from mspp_dagster.errors import UsageError
 from mspp_dagster.model.periods.period import public_period
 
 routes = Routes()
 
 
-def _page(
-    visit: Visit, dataset: str, period: str, typed: FormData, error: MsppError | None = None
-) -> Response:
+@routes.get("/quality/record", rights.SEE_CORRECTIONS)
+def record(visit: Visit, dataset: str, period: str = "") -> Response:
     query = visit.request.query_params
     record = visit.project.record(dataset, public_period(period), key=named(query, "key."))
     return visit.page(
         "quality/record.html",
-        status_of(error),
         dataset=dataset,
         period=period,
         record=record,
         subject=visit.project.dq.subject(query["subject"]) if "subject" in query else None,
         rule=query.get("rule"),
         back=local_path(query.get("back", "/quality")),
-        typed=typed,
-        error=error,
     )
-
-
-@routes.get("/quality/record", rights.SEE_CORRECTIONS)
-def record(visit: Visit, dataset: str, period: str = "") -> Response:
-    return _page(visit, dataset, period, FormData())
 
 
 @routes.post("/quality/record", rights.CORRECT)
@@ -58,25 +47,27 @@ def correct(
     }
     emptied = dict.fromkeys(named(fields, "empty."))
     if both := values.keys() & emptied.keys():
-        return _page(
-            visit, dataset, period, fields, UsageError(f"Give {min(both)} a value or empty it, not both.")
-        )
+        raise UsageError(f"Give {min(both)} a value or empty it, not both.")
     if not (values := values | emptied):
-        return _page(
-            visit, dataset, period, fields, UsageError("Type a new value beside the one that is wrong.")
-        )
+        raise UsageError("Type a new value beside the one that is wrong.")
     reason = str(fields.get("reason", ""))
     task = visit.start(
         f"Correct {dataset} {period}".rstrip(),
         lambda project: project.correct(
-            dataset, public_period(period), key=key, values=values, reason=reason, version=version
+            dataset,
+            public_period(period),
+            key=key,
+            values=values,
+            reason=reason,
+            version=version,
+            shown=visit.form.shown,
         ),
     )
     visit.raise_refusal(task)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
         return visit.follow(task, back)
     if not (made := task.result.corrections):
-        return _page(visit, dataset, period, fields, UsageError("The record has these values already."))
+        raise UsageError("The record has these values already.")
     changes = ", and ".join(
         f"{correction.column} from {shown(correction.old)} to {shown(correction.new)}" for correction in made
     )
@@ -90,4 +81,5 @@ def withdraw(
     visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality"
 ) -> Response:
     task = visit.start("Withdraw the correction", lambda project: project.withdraw(correction, reason=reason))
+    visit.raise_refusal(task)
     return visit.follow(task, back)
