@@ -18,7 +18,7 @@ def test_a_linkage_pair_and_a_slow_instance_are_found_by_clicks(demo, console, p
     rates = demo.project.linkage.report("deaths", "persons", "2015-Q4")
     shown = {rate.stratum_value: percent(rate.rate) for rate in rates if rate.measure is None}
     expect(page.locator(".stat strong").first).to_have_text(shown[None])
-    expect(page.locator("figure svg")).to_have_count(3)
+    expect(page.locator("figure svg:visible")).to_have_count(3)
     expect(page.locator("figure").last.get_by_label(f"14 mazowieckie: {shown['14']}")).to_be_visible()
     follow("14 over time")
     expect(page.locator("#series figure")).to_contain_text("only 14")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from textwrap import wrap
 from typing import Any
 
 from markupsafe import Markup
@@ -15,6 +16,7 @@ from mspp_dagster.project.verbs.for_console.linkage_survey import PairRates
 
 _BARS = 16
 _LABELLED = 30
+_LETTERS_IN_A_LINE = 24
 _RATE = {"field": "rate", "type": "quantitative", "title": None}
 _AXIS = {"format": ".2~%", "tickCount": 5}
 _TOLD = {"description": {"field": "told"}}
@@ -94,12 +96,22 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
     ]
     if not points:
         return None
+    # A long name takes several lines, which leaves room for the bars on a phone.
+    for point in points:
+        point["name"] = "\n".join(wrap(point["name"], _LETTERS_IN_A_LINE))
+    lines = max(point["name"].count("\n") + 1 for point in points)
+    names_axis = {
+        "ticks": False,
+        "labelPadding": 6,
+        "labelLimit": 0,
+        "labelExpr": r"split(datum.value, '\n')",
+    }
     specification = {
         "width": 430,
-        "height": {"step": 23},
+        "height": {"step": 9 + 14 * lines},
         "data": {"values": points},
         "encoding": {
-            "y": {"field": "name", "sort": None, "title": None, "axis": {"ticks": False, "labelPadding": 6}},
+            "y": {"field": "name", "sort": None, "title": None, "axis": names_axis},
             "x": _RATE | {"stack": None, "axis": _AXIS, "scale": {"domain": {"unionWith": [0, 1]}}},
         },
         "layer": [

@@ -7,7 +7,6 @@ from mspp_dagster.console.graphs import GraphLayout, lay_out
 from mspp_dagster.project.verbs.for_console.linkage_survey import Names
 
 _MOST_EDGES = 15
-_LETTERS = 28
 
 
 class GraphNode(NamedTuple):
@@ -32,7 +31,6 @@ class Graph(NamedTuple):
     edges: list[GraphEdge]
     has_hubs: bool
     """With a line for each pair it would be a tangle, so each identifier is drawn once, as a node."""
-    letters: int = _LETTERS
 
 
 def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence[str]]) -> Graph:
@@ -66,4 +64,4 @@ def integrability_graph(datasets: Sequence[str], shared: Mapping[Names, Sequence
 
 
 def _width(text: str) -> float:
-    return 8.2 * min(len(text), _LETTERS)
+    return 8.2 * len(text)
