@@ -42,6 +42,12 @@ def test_what_has_no_value_is_undefined(text):
     assert measure(text) is None
 
 
+def test_a_name_with_signs_needs_quotes_only_where_it_could_be_arithmetic():
+    counts = {"non-negative": Count(10, 1), "1-a": Count(10, 2), "a": Count(10, 5)}
+    values = {'"non-negative".failed': 1, "10-non-negative.failed": 9, '"1-a".failed': 2, "1-a.failed": -4}
+    assert {text: parse_metric(text, counts).measure(counts) for text in values} == values
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
