@@ -39,7 +39,7 @@ def _file(name: str, what: str) -> Arguments:
 def example_arguments(names: ExampleNames) -> dict[str, Arguments]:
     """The arguments by the id of their call. A call that is not listed is shown without any.
 
-    A call that has `dry_run` is shown with it, and one that deletes is shown in the form that does not.
+    A call that has `dry_run` is shown with it, and none deletes data as it is copied.
     """
     return _of_data(names) | _of_running(names) | _of_quality(names) | _of_linkage(names) | _of_events(names)
 
@@ -146,7 +146,10 @@ def _of_events(names: ExampleNames) -> dict[str, Arguments]:
     with_flow = [workflow.name for workflow in workflows if workflow.entry.flow]
     return {
         **{f"events_{question}": any_workflow for question in questions},
-        **dict.fromkeys(("events_replay", "events_rejects_discard"), own),
+        "events_replay": own,
+        "events_rejects_discard": {
+            "workflow": Blank("WORKFLOW", "the workflow whose rejects are to go for good")
+        },
         "events_poll": any_workflow,
         "events_load": own
         | {"source": next(iter(sources), None)}
