@@ -9,7 +9,6 @@ from mspp_dagster.console.tasks import BackgroundTask, Wording
 from mspp_dagster.errors import DataError, RefusedError, UsageError
 from mspp_dagster.model.result_rows import ProcessRow
 from mspp_dagster.model.schema.access import Right
-from mspp_dagster.project.verbs.corrections import Corrected
 from mspp_dagster.work.running.reports import RunReport
 
 _MOST_NAMED, _MOST_LISTED = 4, 8
@@ -54,8 +53,8 @@ def outcome_of(task: BackgroundTask, visitor: Visitor) -> TaskOutcome:
     sees_records = Right.RECORDS in visitor.rights
     if isinstance(result, StatedResult):
         return _after_recording(result.sentence, result.report, sees_records)
-    if isinstance(result, Corrected):
-        return _after_recording(done, result.report, sees_records)
+    if isinstance(report := getattr(result, "report", None), RunReport):  # A correction or an audit.
+        return _after_recording(done, report, sees_records)
     if not isinstance(result, RunReport):
         return TaskOutcome("good", result if isinstance(result, str) else done)
 

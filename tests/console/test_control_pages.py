@@ -110,7 +110,7 @@ def test_an_upload_is_loaded_and_what_is_built_on_it_waits(folder, running):
 
 def test_an_upload_for_an_external_process_waits_until_that_is_finished(folder, running):
     folder.edit("processes:", "processes:\n  collect: {kind: external, writes: [source]}")
-    assert "is loaded when collect is finished" in upload(running, b"k,n\na,2\n")
+    assert "is loaded when collect is finished" in upload(running, b"k,n\na,2\n").sentence
     assert folder.rows("source", "2014-Q1") == [("a", 1)]
 
 

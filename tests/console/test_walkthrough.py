@@ -8,7 +8,10 @@ from tests.test_paper import EVENTS, MODEL, Q1, RATES
 def settle(page):
     """Slow work is followed on a page of its own."""
     page.wait_for_load_state()
-    if "/tasks/" in page.url:
+    if (
+        "/tasks/" in page.url
+        or page.get_by_text("is being delivered").or_(page.get_by_text("was delivered,")).count()
+    ):
         page.get_by_role("link", name="Continue").click()
         page.wait_for_load_state()
 

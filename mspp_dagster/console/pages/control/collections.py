@@ -8,10 +8,12 @@ from fastapi import Form
 from starlette.responses import Response
 
 from mspp_dagster.console import rights
+from mspp_dagster.console.outcomes import StatedResult, for_period
 from mspp_dagster.console.pages.control.periods import PeriodChoice, choose_of
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.control.status.collection_status import Status
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import public_period
@@ -88,12 +90,18 @@ def overview(visit: Visit, name: str, period: str = "", page: int = 1) -> Respon
 @routes.post("/datasets/{name}/repin", rights.REPIN)
 def repin(visit: Visit, name: str, period: Field = "", back: Field = "/") -> Response:
     visit.project.repin(name, public_period(period))
-    return visit.redirect(back, "It takes the present versions at the next update.")
+    return visit.redirect(
+        back, f"The {for_period(name, period)} takes the present versions at the next update."
+    )
 
 
 @routes.post("/datasets/{name}/skip", rights.SKIP)
 def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field = "/") -> Response:
-    title = f"Skip {Collection(name, period)}"
-    return visit.follow(
-        visit.start(title, lambda project: project.skip(name, public_period(period), reason=reason)), back
-    )
+    what = for_period(name, period)
+
+    def record(project: Project) -> StatedResult:
+        report = project.skip(name, public_period(period), reason=reason)
+        return StatedResult(f"It is recorded that nothing will come as the {what}.", report)
+
+    task = visit.start(f"Skip {Collection(name, period)}", record, Wording(f"Skipping the {what}"))
+    return visit.follow(task, back)

@@ -8,12 +8,14 @@ from fastapi import Form, Query
 from starlette.responses import FileResponse, Response
 
 from mspp_dagster.console import rights
+from mspp_dagster.console.outcomes import for_period
 from mspp_dagster.console.pages.control.collections import Field, place_of
 from mspp_dagster.console.pages.control.shown import ShownChange, ShownRows
 from mspp_dagster.console.rendering import ListPage, url
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.console.scratch import Scratch
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.engines.paging import Window
 from mspp_dagster.engines.rows import Rows
 from mspp_dagster.errors import RefusedError, UsageError
@@ -117,7 +119,7 @@ def export(
         scratch.expire_with(path)
         return Download(scratch, path, right, warnings)
 
-    task = visit.start(f"Export {name} {period}", write)
+    task = visit.start(f"Export {name} {period}", write, Wording(f"The export of {for_period(name, period)}"))
     address = f"/downloads/{task.id}"
     if task.over.wait(3) and task.result and not task.result.warnings:
         return visit.redirect(address)

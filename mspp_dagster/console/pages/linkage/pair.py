@@ -13,6 +13,7 @@ from mspp_dagster.console.pages.linkage.surveys import Values, values_from_rates
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import RequestContext, Visit
 from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.errors import DataError, UsageError
 from mspp_dagster.linkage.reports.maps import read_map
 from mspp_dagster.linkage.reports.rates import Rate
@@ -214,5 +215,10 @@ def compute(
 ) -> Response:
     title = f"Link {left} to {right}" if left and right else "Compute the linkage rates"
     return visit.follow(
-        visit.start(title, lambda project: project.linkage.compute(left or None, right or None)), back
+        visit.start(
+            title,
+            lambda project: project.linkage.compute(left or None, right or None),
+            Wording("Computing the linkage rates", "The linkage rates are computed."),
+        ),
+        back,
     )

@@ -10,11 +10,13 @@ from starlette.responses import Response
 
 from mspp_dagster.console import rights
 from mspp_dagster.console.forms.fields import Text
+from mspp_dagster.console.outcomes import for_period
 from mspp_dagster.console.pages.quality.trends import trend_chart
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, SPANS, View
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.dq.assessment.waivers import Waiver
 from mspp_dagster.dq.reports import drilling
 from mspp_dagster.dq.reports.reporting import Assessed
@@ -160,6 +162,8 @@ def assess(
     back: Text = "/quality",
 ) -> Response:
     task = visit.start(
-        f"Assess {name} {period}".rstrip(), lambda project: project.dq.assess(name, public_period(period))
+        f"Assess {name} {period}".rstrip(),
+        lambda project: project.dq.assess(name, public_period(period)),
+        Wording(f"The assessment of {for_period(name, period)}", is_one_run=True),
     )
     return visit.follow(task, back)

@@ -6,10 +6,12 @@ from starlette.responses import Response
 from mspp_dagster.console import rights
 from mspp_dagster.console.forms.fields import Fields, named
 from mspp_dagster.console.forms.mistakes import status_of
+from mspp_dagster.console.outcomes import for_period
 from mspp_dagster.console.pages.quality.views import NO_PERIOD, View
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.dq.messages.audits import UnlikelyValuesError, audited_dimensions, audited_rules
 from mspp_dagster.errors import MsppError, UsageError
 from mspp_dagster.model.periods.period import public_period
@@ -93,6 +95,7 @@ def submit(visit: Visit, fields: Fields, name: str) -> Response:
             confirmed=confirmed,
             version=int(version) if version.isdecimal() else None,
         ),
+        Wording(f"The audit of {for_period(name, period)}", "The audit is stored."),
     )
     try:
         visit.raise_refusal(task)

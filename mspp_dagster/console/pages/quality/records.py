@@ -7,8 +7,10 @@ from starlette.responses import Response
 
 from mspp_dagster.console import rights
 from mspp_dagster.console.forms.fields import Fields, Text, named
+from mspp_dagster.console.outcomes import for_period
 from mspp_dagster.console.request_context import Visit, local_path
 from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.control.corrections.applying import shown
 from mspp_dagster.control.corrections.stored import record_name
 from mspp_dagster.errors import UsageError
@@ -62,6 +64,7 @@ def correct(
             version=version,
             shown=visit.form.shown,
         ),
+        Wording(f"The correction of {for_period(dataset, period)}", "The correction is recorded."),
     )
     visit.raise_refusal(task)
     if task.state != "done" or task.result.report.failed or task.result.report.waiting:
@@ -72,7 +75,8 @@ def correct(
         f"{correction.column} from {shown(correction.old)} to {shown(correction.new)}" for correction in made
     )
     return visit.redirect(
-        back, f"Corrected {record_name(key)}: {changes}. What is built from it waits for an update."
+        back,
+        f"Corrected {record_name(key)}: {changes}. What is built from it needs an update.",
     )
 
 
@@ -80,6 +84,10 @@ def correct(
 def withdraw(
     visit: Visit, correction: Annotated[int, Form()], reason: Text = "", back: Text = "/quality"
 ) -> Response:
-    task = visit.start("Withdraw the correction", lambda project: project.withdraw(correction, reason=reason))
+    task = visit.start(
+        "Withdraw the correction",
+        lambda project: project.withdraw(correction, reason=reason),
+        Wording("Withdrawing the correction", "The correction is withdrawn."),
+    )
     visit.raise_refusal(task)
     return visit.follow(task, back)

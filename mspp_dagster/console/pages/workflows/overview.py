@@ -17,6 +17,7 @@ from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.errors import RunError
 from mspp_dagster.model.workflows.definitions import BUILT_IN
 from mspp_dagster.project.project import Project
@@ -78,4 +79,7 @@ def load(
             raise RunError("\n".join(loaded.failed))
         return f"Added {counted(loaded.added, 'event')}."
 
-    return visit.follow(visit.start(f"Load the events of {workflow}", poll), back)
+    return visit.follow(
+        visit.start(f"Load the events of {workflow}", poll, Wording(f"Loading the events of {workflow}")),
+        back,
+    )

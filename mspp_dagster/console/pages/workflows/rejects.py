@@ -10,6 +10,7 @@ from mspp_dagster.console.pages.workflows.watched import WorkflowView
 from mspp_dagster.console.rendering import ListPage
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Routes
+from mspp_dagster.console.tasks import Wording
 from mspp_dagster.project.project import Project
 from mspp_dagster.texts import counted
 
@@ -42,4 +43,11 @@ def replay(
             return f"{outcome} None is rejected now."
         return f"{outcome} {counted(left, 'event')} still cannot be used."
 
-    return visit.follow(visit.start(f"Replay the rejected events of {workflow}", try_again), back)
+    return visit.follow(
+        visit.start(
+            f"Replay the rejected events of {workflow}",
+            try_again,
+            Wording(f"Replaying the rejected events of {workflow}"),
+        ),
+        back,
+    )
