@@ -66,6 +66,8 @@ def xls_cell(row, column, value):
 
     if value is None:
         return b""
+    if isinstance(value, bytes):  # A whole record.
+        return value
     if isinstance(value, bool) or value == "#DIV/0!":
         return cell(0x205, 0, bytes([value, 0] if isinstance(value, bool) else [7, 1]))
     if isinstance(value, str):
@@ -76,14 +78,19 @@ def xls_cell(row, column, value):
     return cell(0x203, 0, struct.pack("<d", value))
 
 
-def xls(sheets):
-    """BIFF8 records as the one stream of a compound file."""
+def xls(sheets, formats=()):
+    """BIFF8 records as the one stream of a compound file. The styles from 2 on have these formats."""
 
     def substream(kind, records):
         return biff(0x809, struct.pack("<HH12x", 0x600, kind)) + records + biff(0x0A)
 
     def workbook(offsets):
-        styles = b"".join(biff(0xE0, struct.pack("<HH16x", 0, number)) for number in (0, 22))
+        own = dict(enumerate(formats, 164))
+        styles = b"".join(
+            biff(0x41E, struct.pack("<HHB", number, len(code), 1) + code.encode("utf-16-le"))
+            for number, code in own.items()
+        )
+        styles += b"".join(biff(0xE0, struct.pack("<HH16x", 0, number)) for number in (0, 22, *own))
         names = [struct.pack("<LHBB", at, 0, len(name), 0) + name.encode() for name, at in offsets.items()]
         return substream(5, styles + b"".join(biff(0x85, name) for name in names))
 
@@ -210,6 +217,26 @@ def test_formats_tell_codes_dates_and_times_from_numbers(load):
     for cell, code in zip(book.active[2], ["0000", "00\\-000", "0%", '[Red]0 "days"'], strict=False):
         cell.number_format = code
     assert load(saved(book)).rows == [("0201", "00-950", 0.25, 7, date(2024, 4, 3), "10:05:00")]
+
+
+def test_an_old_workbook_keeps_the_zeros_of_codes_and_pads_no_other_number(load, tmp_path):
+    code, postal, decimals = 2, 3, 4
+
+    def whole(style, value):
+        return struct.pack("<HI", style, value << 2 | 2)
+
+    row = [
+        biff(0x203, struct.pack("<HHHd", 1, 0, code, 201)),
+        biff(0x27E, struct.pack("<HH", 1, 1) + whole(postal, 950)),
+        biff(0xBD, struct.pack("<HH", 1, 2) + whole(decimals, 7) + whole(code, 8) + struct.pack("<H", 3)),
+        biff(0x06, struct.pack("<HHHd6xH", 1, 4, code, 9, 3) + b"\x1e\x09\x00"),
+        biff(0x203, struct.pack("<HHHd", 1, 5, code, 2.5)),
+    ]
+    sheets = {"Plain": [["a"], [201]], "Codes": [list("abcdef"), row]}
+    path = tmp_path / "book.xls"
+    path.write_bytes(xls(sheets, ["0000", "00\\-000", "0.00"]))
+    assert load(path, sheet="Codes").rows == [("0201", "00-950", 7, "0008", "0009", 2.5)]
+    assert load(path, {"a": "integer"}, sheet="Codes")["a"] == load(path, sheet="Plain")["a"] == [201]
 
 
 def test_an_id_that_a_spreadsheet_has_rounded_is_not_an_integer(refusal, book):

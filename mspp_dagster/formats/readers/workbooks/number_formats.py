@@ -1,4 +1,4 @@
-"""What the number in an XLSX cell stands for, which only its format tells."""
+"""What the number in a workbook's cell stands for, which only its format tells."""
 
 import re
 from collections.abc import Callable
@@ -20,8 +20,8 @@ _DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]{0,50}\]|general|e
 
 def rendering(format_id: int, code: str | None, from_1904: bool) -> Rendering:
     code = _BUILT_IN.get(format_id, "") if code is None else code.lower()[:255]
-    if re.fullmatch(r"0(?:-?0)+", mask := code.partition(";")[0].replace("\\", "").replace('"', "")[:20]):
-        return partial(_code, mask)
+    if as_code := code_rendering(code):
+        return as_code
     letters = _DECORATION.sub("", code).partition(";")[0]
     if "[" in letters:
         return _duration
@@ -30,6 +30,12 @@ def rendering(format_id: int, code: str | None, from_1904: bool) -> Rendering:
             _moment, from_1904, not re.search("[dy]", letters) and bool(re.search("[hs]", letters))
         )
     return plain
+
+
+def code_rendering(code: str) -> Rendering | None:
+    """The rendering for a format that pads a number with zeros, such as 0000 or 00-000, else None."""
+    mask = code.partition(";")[0].replace("\\", "").replace('"', "")[:20]
+    return partial(_code, mask) if re.fullmatch(r"0(?:-?0)+", mask) else None
 
 
 def plain(digits: str) -> str:

@@ -5,6 +5,7 @@ for gigabytes, which must cost no more than a refusal.
 """
 
 import json
+import struct
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from mspp_dagster.formats.readers.stored_values import from_duration, from_float
 from mspp_dagster.formats.readers.text.records import TextRecord
 from mspp_dagster.formats.readers.workbooks import xls_dump
 from mspp_dagster.formats.readers.workbooks.cells import DAMAGED, Fault, RowInProgress, error_cell
+from mspp_dagster.formats.readers.workbooks.xls_formats import XlsCodes
 
 
 def xls_sheets(delivery: InputFile, folder: Path) -> dict[str, Rows]:
@@ -34,15 +36,21 @@ def xls_sheets(delivery: InputFile, folder: Path) -> dict[str, Rows]:
         otherwise = f"{DAMAGED[:-1]}, or it needs more than 1 GB of memory, which is the limit."
         raise delivery.error(reasons.get(done.returncode, otherwise))
     names = json.loads(done.stdout)
-    return {name: partial(_rows, folder / f"sheet{n}.jsonl", delivery) for n, name in enumerate(names)}
+    try:
+        codes = XlsCodes(delivery.path)
+    except (struct.error, ValueError):
+        raise delivery.error(DAMAGED) from None
+    return {name: partial(_rows, folder, sheet, codes, delivery) for sheet, name in enumerate(names)}
 
 
-def _rows(path: Path, delivery: InputFile) -> Iterator[TextRecord]:
-    with path.open(encoding="ascii") as file:
+def _rows(folder: Path, sheet: int, codes: XlsCodes, delivery: InputFile) -> Iterator[TextRecord]:
+    renderings = codes.in_sheet(sheet)
+    with (folder / f"sheet{sheet}.jsonl").open(encoding="ascii") as file:
         for line, cells in map(json.loads, file):
             row = RowInProgress(line, delivery)
             for position, cell in cells:
-                row.put(position, _text(cell))
+                as_code = renderings.get((line, position)) if type(cell) in (int, float) else None
+                row.put(position, as_code(str(cell)) if as_code else _text(cell))
             if record := row.record():
                 yield record
 
