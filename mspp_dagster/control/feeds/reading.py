@@ -15,11 +15,11 @@ from mspp_dagster.control.intake.accidents.stray_values import column_kinds
 from mspp_dagster.control.intake.accidents.total_rows import (
     HOW_TO_DROP,
     describe_total,
-    is_called_total,
+    end_to_drop,
     remark_on_dropping,
     total_row,
 )
-from mspp_dagster.control.intake.received import DeliveryReading, FileRead, Overruled
+from mspp_dagster.control.intake.received import DeliveryReading, FileRead, Overruled, TotalRow
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine, Table, explained
 from mspp_dagster.engines.queries.instants import in_doubt
@@ -82,7 +82,9 @@ class _Reader:
         self._respelled: set[str] = set()
         self._findings = ReadingFindings()
         self._rows_above_total: dict[str, int] = {}
-        """For the files whose total row is dropped."""
+        """For the files whose last row is dropped as a total."""
+        self._below_total: set[str] = set()
+        """The files whose first row is."""
         self._zeros: dict[str, dict[str, Zeros]] = {}
         """By file, then by column."""
 
@@ -116,17 +118,20 @@ class _Reader:
                 raise
             tail, total = loose, total_row(engine, loose, dataset)
             if totals is None and total and total.is_marked:
-                line = self._last_line(name, path)
+                line = self._line_of(total, name, path)
                 cause = describe_total(total, tail.count - 1)
                 raise DataError(f"{error}\n{name}, line {line}: {cause} {HOW_TO_DROP}") from None
-            if totals is None or not (total or is_called_total(tail)):
+            if totals is None or not end_to_drop(engine, tail, total):
                 raise
-        if totals != "drop" or not (total or is_called_total(tail)):
+        if totals != "drop" or not (end := end_to_drop(engine, tail, total)):
             return FileRead(tail.count, total), tail
-        if remark := remark_on_dropping(total, tail):
+        if remark := remark_on_dropping(total, tail, end):
             self._findings.remarks.append(f"{name}: {remark}")
         # The whole file is read again, since the total may have decided a column's type.
-        self._rows_above_total[name] = tail.count - 1
+        if end == "first":
+            self._below_total.add(name)
+        else:
+            self._rows_above_total[name] = tail.count - 1
         tail = last_rows(engine, path, self.read(name, dataset.shape, path))
         return FileRead(tail.count), tail
 
@@ -146,9 +151,11 @@ class _Reader:
         except DataError:
             return None
 
-    def _last_line(self, name: str, path: Path) -> object:
+    def _line_of(self, total: TotalRow, name: str, path: Path) -> object:
         self._read_loosely(name, path, with_line=True)
-        return self._engine.value(f"SELECT max({LINE}) FROM {parquet_scan(path)}")
+        return self._engine.value(
+            f"SELECT {'min' if total.is_first else 'max'}({LINE}) FROM {parquet_scan(path)}"
+        )
 
     def read(self, name: str, shape: Shape, path: Path) -> int:
         """Read one file into `path` under this shape, and return the number of rows."""
@@ -168,6 +175,7 @@ class _Reader:
             self._dataset.options,
             LINE in shape.columns,
             most_rows=self._rows_above_total.get(name),
+            without_first_row=name in self._below_total,
             respelled=self._respelled,
             findings=self._findings,
         )

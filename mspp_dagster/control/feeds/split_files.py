@@ -269,10 +269,11 @@ class SplitFileFeed(FileFeed):
                 try:
                     periods = by_period(groups, name, dataset)
                 except DataError as error:
-                    if any(file.total and file.total.is_marked for file in read.reading.files):
-                        raise DataError(
-                            f"{error} The last row is the sum of the others. {HOW_TO_DROP}"
-                        ) from None
+                    for file in read.reading.files:
+                        if file.total and file.total.is_marked:
+                            raise DataError(
+                                f"{error} The {file.total.end} row is the sum of the others. {HOW_TO_DROP}"
+                            ) from None
                     raise
                 for period in sorted(periods.keys() - {IMPOSSIBLE}):
                     home = self.name(Collection(dataset.name, period))

@@ -118,7 +118,8 @@ class DeliveryChecks:
         for file, read in zip(received.files, received.reading.files, strict=True):
             if read.total and self._is_unexpected(read.total, received, heads, job):
                 cause = describe_total(read.total, read.rows - 1)
-                yield Suspicion(key_of("total row", file.digest), cause, SETTLE, RowSearch([file.name]))
+                row = RowSearch([file.name], "true" if read.total.is_first else None)
+                yield Suspicion(key_of("total row", file.digest), cause, SETTLE, row)
         for column in received.reading.doubtful_texts:
             number_in = self._where_a_number(column, received, heads, job)
             if number_in and (stray := stray_value(job.tools.loader, received, column, number_in)):

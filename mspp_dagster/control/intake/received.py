@@ -32,7 +32,7 @@ class DeliveredFile:
 
 
 class TotalRow(NamedTuple):
-    """A last row that adds up the others."""
+    """A first or last row that adds up the others."""
 
     label: dict[str, str | None]
     """Its values in the columns that tell the rows apart."""
@@ -40,6 +40,12 @@ class TotalRow(NamedTuple):
     """Whether its label is empty or a word for total."""
     is_striking: bool
     """Whether the sum is too long or too exact to be chance."""
+    is_first: bool = False
+
+    @property
+    def end(self) -> str:
+        """Which row of its file it is, as a word."""
+        return "first" if self.is_first else "last"
 
 
 class FileRead(NamedTuple):

@@ -41,6 +41,8 @@ class InputFile:
     """False for a piece of a longer file, whose last rows are not the end of a table."""
     most_rows: int | None = None
     """How many rows of text are read, so that a total below them has no bearing on the types."""
+    without_first_row: bool = False
+    """Whether the first row of data is left out, as a total."""
     respelled: set[str] = field(default_factory=set, compare=False)
     """Reading adds the lower-case names of the columns that lose an offset, a plus or a thousands mark."""
     findings: ReadingFindings = field(default_factory=ReadingFindings, compare=False)

@@ -22,7 +22,8 @@ def read_parquet(delivery: InputFile, connection: duckdb.DuckDBPyConnection, wri
     if delivery.with_line:
         columns.append(f"row_number() OVER () AS {LINE_COLUMN}")
     try:
-        return write(f"SELECT {', '.join(columns)} FROM {scan}")
+        offset = " OFFSET 1" if delivery.without_first_row else ""
+        return write(f"SELECT {', '.join(columns)} FROM {scan}{offset}")
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error:

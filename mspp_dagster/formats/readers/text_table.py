@@ -8,6 +8,7 @@ fails, or the first rows are ambiguous, are the remaining spellings tried on all
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TypeVar
 
 import duckdb
@@ -122,10 +123,21 @@ def _column(position: int, table: TextTable, delivery: InputFile) -> _Column:
 def write_typed(
     table: TextTable, delivery: InputFile, connection: duckdb.DuckDBPyConnection, write: Callable[[str], T]
 ) -> T:
+    if delivery.without_first_row:
+        table = _without_first_row(table)
     if (most := delivery.most_rows) is not None:
         table = replace(table, query=f"FROM ({table.query}) LIMIT {most}", sample=table.sample[:most])
     with bounded_memory(connection, delivery.path.stat().st_size, len(table.names)):
         return _write_typed(table, delivery, connection, write)
+
+
+def _without_first_row(table: TextTable) -> TextTable:
+    return replace(
+        table,
+        query=f"FROM ({table.query}) OFFSET 1",
+        sample=table.sample[1:],
+        rows=lambda: islice(table.rows(), 1, None),
+    )
 
 
 def _write_typed(

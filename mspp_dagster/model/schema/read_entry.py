@@ -28,7 +28,7 @@ class ReadEntry(Entry):
     record: str | None = Field(default=None, description="The XML element that stands for a row.")
     member: str | None = Field(default=None, description="The file to read inside a zip.")
     totals: Literal["drop", "keep"] | None = Field(
-        default=None, description="Whether a last row that sums the others is left out or is data."
+        default=None, description="Whether a first or last row that sums the others is left out or is data."
     )
 
     def options(self) -> ReadOptions:

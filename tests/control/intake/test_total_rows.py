@@ -1,3 +1,4 @@
+import duckdb
 import openpyxl
 import pytest
 
@@ -128,3 +129,55 @@ def test_a_total_is_dropped_from_a_file_of_many_periods(folder, send):
     assert "totals: drop" in send("s.csv", "day,n\n2024-01-05,1\n2024-01-06,2\n2024-02-05,4\nTotal,7\n")
     folder.edit("file:", "read: {totals: drop}, file:")
     assert (folder.project.update().failed, folder.status("s", "2024-01").rows) == ([], 2)
+
+
+def headed(first, parts=PARTS):
+    """The table with this row below its header."""
+    return parts.replace("\n", f"\n{first}\n", 1)
+
+
+LONG = "region,n\n" + "".join(f"r{n},{n}\n" for n in range(100))
+
+
+@pytest.mark.parametrize(
+    "content", [headed("Total,7,70"), headed("Polska ogółem,7,70"), headed("All regions,4950", LONG)]
+)
+def test_a_first_row_with_a_word_for_total_that_sums_the_others_is_refused(plain, send, content):
+    error = send("s.csv", content)
+    assert ("s.csv, line 2: the first row" in error, "totals: drop" in error) == (True, True)
+
+
+@pytest.mark.parametrize("first", ["d,7,70", ",7,70", "Total,7,99", "All Saints,3,30"])
+def test_any_other_first_row_is_data(folder, plain, send, first):
+    assert (send("s.csv", headed(first)), folder.status("s").rows) == ("", 4)
+
+
+@pytest.mark.parametrize(
+    ("rule", "content", "rows"),
+    [
+        pytest.param("keep", headed("Total,7,70"), 4, id="kept"),
+        pytest.param("drop", headed("Total,7,70"), 3, id="a sum"),
+        pytest.param("drop", headed("Total,9,99"), 3, id="only called a total"),
+        pytest.param("drop", headed("d,7,70"), 4, id="chance"),
+        pytest.param("drop", headed("Total,1", LONG) + "Total,2\nr,2\n", 103, id="the head of one group"),
+    ],
+)
+def test_totals_settles_a_first_row(folder, send, rule, content, rows):
+    folder.model(f"datasets: {{s: {{file: s.csv, read: {{totals: {rule}}}}}}}")
+    assert (send("s.csv", content), folder.status("s").rows) == ("", rows)
+
+
+@pytest.mark.parametrize("rows", [3, 300_000])
+def test_a_first_total_that_breaks_a_declared_type_is_named_and_can_be_dropped(folder, send, rows):
+    folder.model("datasets: {s: {file: s.csv, columns: {code: integer}, key: [code]}}")
+    parts = "".join(f"{code},2\n" for code in range(rows))
+    assert "line 2: the first row" in send("s.csv", f"code,n\nTotal,{2 * rows}\n{parts}")
+    folder.edit("key:", "read: {totals: drop}, key:")
+    assert (folder.project.update().failed, folder.rows("s")) == ([], [(code, 2) for code in range(rows)])
+
+
+def test_a_first_total_is_dropped_from_parquet(folder):
+    rows = "VALUES ('Total', 7), ('a', 1), ('b', 2), ('c', 4)"
+    duckdb.execute(f"COPY (FROM ({rows}) t(region, n)) TO '{folder.root}/s.parquet'")
+    folder.model("datasets: {s: {file: s.parquet, read: {totals: drop}}}").update()
+    assert folder.rows("s") == [("a", 1), ("b", 2), ("c", 4)]

@@ -1,6 +1,6 @@
 """The end of a table that has just been written. One look at it clears nearly every delivery."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mspp_dagster.engines.engine import Engine
@@ -31,9 +31,18 @@ class LastRows:
 
 def last_rows(engine: Engine, path: Path, count: int) -> LastRows:
     """Read the end of a Parquet file that has `count` rows."""
-    scan = parquet_scan(path)
+    return _read(engine, parquet_scan(path), count, f"OFFSET {max(0, count - _MOST)}")
+
+
+def upside_down(engine: Engine, tail: LastRows) -> LastRows:
+    """The end of the same table if its rows were in reverse, so that its first row comes last."""
+    top = tail if tail.is_whole else _read(engine, tail.scan, tail.count, f"LIMIT {_MOST}")
+    return replace(top, values={name: values[::-1] for name, values in top.values.items()})
+
+
+def _read(engine: Engine, scan: str, count: int, which: str) -> LastRows:
     result = engine.connection.execute(
-        f"SELECT COLUMNS(*)::VARCHAR, typeof(COLUMNS(*)) FROM (FROM {scan} OFFSET {max(0, count - _MOST)})"
+        f"SELECT COLUMNS(*)::VARCHAR, typeof(COLUMNS(*)) FROM (FROM {scan} {which})"
     )
     width = len(result.description) // 2
     names = [field[0] for field in result.description[:width]]

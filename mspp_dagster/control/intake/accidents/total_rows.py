@@ -1,15 +1,15 @@
-"""A last row that is the total of the others, and would be counted with them."""
+"""A first or last row that is the total of the others, and would be counted with them."""
 
 import math
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mspp_dagster.control.intake.accidents.last_rows import LastRows
+from mspp_dagster.control.intake.accidents.last_rows import LastRows, upside_down
 from mspp_dagster.control.intake.received import TotalRow
 from mspp_dagster.engines.conforming import is_number
 from mspp_dagster.engines.engine import Engine
-from mspp_dagster.engines.quoting import identifier
+from mspp_dagster.engines.quoting import identifier, literal
 from mspp_dagster.formats.readers.delivery import shown
 from mspp_dagster.formats.readers.text.sdmx_csv import is_measure
 from mspp_dagster.model.definitions import Dataset, FileOrigin
@@ -52,15 +52,44 @@ class _Figures(NamedTuple):
         return abs(self.above - self.last) <= slack
 
 
-def is_called_total(tail: LastRows) -> bool:
-    """Whether a label of the last row is nothing but a word for total, which the rows above it are not."""
-    return any(
-        _IS_WORD.fullmatch(values[-1] or "") and values[-1] not in values[:-1]
-        for values in tail.values.values()
-    )
-
-
 def total_row(engine: Engine, tail: LastRows, dataset: Dataset) -> TotalRow | None:
+    """The last row if it is the sum of the others, else the first if it is and has a word for total."""
+    if last := _last_total(engine, tail, dataset):
+        return last
+    if tail.count <= _FEWEST_OTHERS or all(map(is_number, tail.types.values())):
+        return None
+    first = _last_total(engine, upside_down(engine, tail), dataset, needs_word=True)
+    return first._replace(is_first=True) if first else None
+
+
+def end_to_drop(engine: Engine, tail: LastRows, total: TotalRow | None) -> str | None:
+    """Which row `totals: drop` leaves out, "first" or "last": a total, else one that is called so."""
+    if total:
+        return total.end
+    if _words_for_total(tail):
+        return "last"
+    if any(map(is_measure, tail.types)):
+        return None
+    # A word that comes again further down heads one group of many, and not the table.
+    for name, word in _words_for_total(upside_down(engine, tail)).items():
+        same = f"SELECT count(*) FROM {tail.scan} WHERE {identifier(name)}::VARCHAR = {literal(word)}"
+        if tail.count > 1 and engine.value(same) == 1:
+            return "first"
+    return None
+
+
+def _words_for_total(tail: LastRows) -> dict[str, str]:
+    """By column, the last row's labels that are nothing but a word for total, which those above are not."""
+    return {
+        name: word
+        for name, values in tail.values.items()
+        if (word := values[-1]) and _IS_WORD.fullmatch(word) and word not in values[:-1]
+    }
+
+
+def _last_total(
+    engine: Engine, tail: LastRows, dataset: Dataset, needs_word: bool = False
+) -> TotalRow | None:
     """The last row, if in every column of figures it is the sum of the others."""
     # Statistical formats hold totals beside their parts by design.
     if tail.count <= _FEWEST_OTHERS or any(map(is_measure, tail.types)):
@@ -69,6 +98,8 @@ def total_row(engine: Engine, tail: LastRows, dataset: Dataset) -> TotalRow | No
     # A column that says the same in every row, such as the year, tells no row from another.
     varying = {name: tail.values[name][-1] for name in labels if len(set(tail.values[name])) > 1}
     worded = [name for name, value in varying.items() if _HAS_WORD.search(value or "")]
+    if needs_word and not worded:
+        return None
     is_marked = bool(worded) or (bool(varying) and next(iter(varying.values())) is None)
     names = [name for name in tail.types if name not in labels and tail.values[name][-1] is not None]
     if worded:  # Numbers to the left of the word are codes, unless there are no others.
@@ -90,15 +121,16 @@ def total_row(engine: Engine, tail: LastRows, dataset: Dataset) -> TotalRow | No
 
 
 def describe_total(total: TotalRow, others: int) -> str:
-    """The sentence, without a capital, that says that the last row is the sum of the `others` above it."""
+    """The sentence, without a capital, that says that a row is the sum of the `others`."""
     label = ", ".join(shown(value) for value in total.label.values() if value)
-    return f"the last row{f' ({label})' if label else ''} is the sum of the {others:,} rows above it."
+    side = "below" if total.is_first else "above"
+    return f"the {total.end} row{f' ({label})' if label else ''} is the sum of the {others:,} rows {side} it."
 
 
-def remark_on_dropping(total: TotalRow | None, tail: LastRows) -> str | None:
-    """What to say of a last row that is dropped, unless both its label and its figures show a total."""
+def remark_on_dropping(total: TotalRow | None, tail: LastRows, end: str) -> str | None:
+    """What to say of a row that is dropped, unless both its label and its figures show a total."""
     if total is None and tail.count > _FEWEST_OTHERS:
-        return "the last row was left out for being called a total, but it is not the sum of the others."
+        return f"the {end} row was left out for being called a total, but it is not the sum of the others."
     if total is not None and not total.is_marked:
         return f"{describe_total(total, tail.count - 1)} It was left out."
     return None
