@@ -108,6 +108,7 @@ def bars(cells: Sequence[Rate], names: Mapping[str | None, str | None]) -> Marku
     }
     specification = {
         "width": 430,
+        "padding": {"left": 5, "top": 5, "bottom": 5, "right": 24},
         "height": {"step": 9 + 14 * lines},
         "data": {"values": points},
         "encoding": {

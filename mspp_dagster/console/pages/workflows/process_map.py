@@ -149,7 +149,7 @@ def process_map(
     nodes = {
         task.task: TaskNode(
             task,
-            textwrap.wrap(task.task, _LETTERS, max_lines=2, placeholder="…") or [""],
+            textwrap.wrap(task.task, _LETTERS, max_lines=8, placeholder="…") or [""],
             executions(task),
             round(3 * (task.mean_seconds or 0) / longest),
         )
