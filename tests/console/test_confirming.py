@@ -54,12 +54,9 @@ def running(site, console):
 
 
 def settled(running, client, answer):
+    """The page once all tasks are over, if it was one that follows a task."""
     wait_until(lambda: all(task.over.is_set() for task in running.server_state.tasks.all()))
-    return (
-        client.get(answer.url)
-        if "is being delivered" in answer.text or "<progress" in answer.text
-        else answer
-    )
+    return client.get(answer.url) if 'data-live="0.5"' in answer.text else answer
 
 
 def preview(running, client, content):
