@@ -48,7 +48,7 @@ def _of_data(names: ExampleNames) -> dict[str, Arguments]:
     dataset = _named(names.dataset, "a dataset", "dataset")
     delivered = _named(names.delivered, "a dataset that comes in files", "dataset")
     keyed = _named(names.keyed, "a delivered dataset with a key", "dataset")
-    release = dict(names.release) or {
+    release: Arguments = {**names.release} or {
         "dataset": (names.computed or dataset)["dataset"],
         "from": lacking("RELEASE", "the name of a release"),
     }
