@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from docs.generators.markdown import page, prose, table
 from mspp_dagster.console.api import CALLS
-from mspp_dagster.console.api.description import NOT_OFFERED, openapi, operations
-from mspp_dagster.console.api.operations import Operation
+from mspp_dagster.console.api.reference.description import NOT_OFFERED, openapi, operations
+from mspp_dagster.console.api.reference.operations import Operation
 
 
 def api_reference() -> str:

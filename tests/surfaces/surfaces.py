@@ -9,7 +9,7 @@ from pathlib import Path
 
 import mspp_dagster
 from mspp_dagster.console.api import CALLS
-from mspp_dagster.console.api.description import openapi
+from mspp_dagster.console.api.reference.description import openapi
 from mspp_dagster.console.app import DECLARED
 from tests.surfaces.project import create, run_commands
 

@@ -3,7 +3,6 @@
 from mspp_dagster.console.api import (
     browsing,
     corrections,
-    description,
     event_questions,
     events,
     history,
@@ -18,6 +17,7 @@ from mspp_dagster.console.api import (
     tasks,
     upkeep,
 )
+from mspp_dagster.console.api.reference import description
 from mspp_dagster.console.routes import Routes
 
 CALLS: list[Routes] = [

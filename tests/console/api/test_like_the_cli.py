@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from docs.generators.calls import api_reference
 from mspp_dagster.cli.main import app
 from mspp_dagster.console.api import CALLS
-from mspp_dagster.console.api.description import NOT_OFFERED
+from mspp_dagster.console.api.reference.description import NOT_OFFERED
 from tests.console.clients import running_console
 from tests.servers import require
 from tests.site import REPOSITORY, Site
@@ -42,7 +42,7 @@ def test_every_command_has_a_route_or_a_reason():
         for verb in getattr(command, "commands", [""])
         if f"/api/{name}/{verb}".rstrip("/") not in paths and name not in NOT_OFFERED
     ]
-    assert lacking == [], "Add a route, or a reason to NOT_OFFERED in console/api/description.py."
+    assert lacking == [], "Add a route, or a reason to NOT_OFFERED in console/api/reference/description.py."
     assert NOT_OFFERED.keys() <= commands.keys()
 
 

@@ -9,8 +9,8 @@ from fastapi import FastAPI
 from starlette.responses import Response
 
 from mspp_dagster.console.api.answers import answer
-from mspp_dagster.console.api.examples import examples
-from mspp_dagster.console.api.operations import Argument, Operation
+from mspp_dagster.console.api.reference.examples import examples
+from mspp_dagster.console.api.reference.operations import Argument, Operation
 from mspp_dagster.console.request_context import Visit
 from mspp_dagster.console.routes import Right, Routes
 from mspp_dagster.errors import ModelError

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from mspp_dagster.console.api.example_arguments import WORKFLOW, Arguments, Blank, example_arguments
-from mspp_dagster.console.api.operations import Operation
+from mspp_dagster.console.api.reference.example_arguments import WORKFLOW, Arguments, Blank, example_arguments
+from mspp_dagster.console.api.reference.operations import Operation
 from mspp_dagster.project.verbs.for_console.example_names import ExampleNames
 from mspp_dagster.warehouse.example_event import example_event
 from mspp_dagster.work.running.leases import now
