@@ -30,8 +30,9 @@ def form_id(context: jinja2.runtime.Context, changes_user: bool = False) -> Mark
     fields = {ID: secrets.token_urlsafe(12)}
     if visit := context.get("visit"):
         fields[USER] = "" if changes_user else visit.actor.name
-        if visit.request.method == "GET":
-            fields[PAGE] = visit.here()
+        # The answer to a form has no address of its own, so it passes on that of the page before it.
+        sent = getattr(visit.request.state, "form", None)
+        fields[PAGE] = sent.page if sent else visit.here()
     return Markup().join(_HIDDEN.format(name, value) for name, value in fields.items())
 
 
@@ -74,7 +75,7 @@ class SentForm:
 
     @property
     def page(self) -> str:
-        """The address of the form's page. Empty if that page was itself the answer to a form."""
+        """The address of the form's page. Empty for a plain post."""
         return str(self.fields.get(PAGE, ""))
 
     @property

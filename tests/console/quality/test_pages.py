@@ -88,7 +88,7 @@ def test_a_correction_is_refused_when_the_data_has_changed_and_keeps_what_was_ty
     shop.site.project.update()
     refused = form.press("Save the correction", typed)
     assert (refused.status, refused.field("new.code"), shop.site.project.corrections()) == (409, "A", [])
-    assert "changed since you saw version 1" in refused.text()
+    assert 'changed since you saw it. code was "X", and is now "Y".' in refused.text()
     assert 'code from "Y" to "A"' in refused.press("Save the correction").text()
     [made] = shop.site.project.corrections()
     assert (made.actor, made.key, made.reason) == ("operator", {"id": "3"}, "Asked the shop")

@@ -104,4 +104,5 @@ def skip(visit: Visit, name: str, reason: Field, period: Field = "", back: Field
         return StatedResult(f"It is recorded that nothing will come as the {what}.", report)
 
     task = visit.start(f"Skip {Collection(name, period)}", record, Wording(f"Skipping the {what}"))
+    visit.raise_refusal(task)
     return visit.follow(task, back)
