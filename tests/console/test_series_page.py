@@ -63,7 +63,7 @@ def test_a_figure_stands_beside_the_year_before_and_the_latest_release(office):
     assert table(office.client(), "/datasets/prices/chart?column=price&key.shop=a")["2024-H1"] == [
         "7,777 not approved",
         "10",
-        "+77,670.0%",
+        "+77,670.00%",
         "12 second ! revised since",
     ]
 
