@@ -19,7 +19,7 @@ workflows:
       whole: {{within: 100s, notify: boss@example.org}}
       quick: {{task: Check form, within: 15s}}
       paid: {{after: Check form, until: Pay, within: 90s}}
-      alive: {{silent: 1h, notify: [boss@example.org, recorder@example.org]}}
+      alive: {{silent: 1h, notify: [boss@example.org, desk@example.org]}}
     publish: {{connection: bi}}
 """
 DAY = 86_400
