@@ -140,8 +140,10 @@ def test_a_preview_tells_of_critical_quality_an_ended_waiver_no_rows_and_the_fil
     assert not any(words in said for words in ("critical", "waiver", "no rows"))
     site.write(FILE, sales(notes=("x", "y")))
     site.project.update()
+    before_the_waiver = preview(running, client, sales(-14, ("x", "y")))
     site.project.dq.waive("notes", Q1, reason="Known")
-    said = text(preview(running, client, sales(-14, ("x", "y"))))
+    said = text(deliver(running, client, before_the_waiver))
+    assert "mine.csv was refused, because" in said
     assert "its quality would be critical" in said
     assert "It would end the waiver" in said
     assert f"mine.csv has no rows for sales {Q1}" in text(preview(running, client, "shop,n,note\n"))

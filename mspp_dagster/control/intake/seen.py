@@ -8,6 +8,7 @@ from mspp_dagster.control.intake.uploads import Destination
 from mspp_dagster.control.processes.items import ProcessItem
 from mspp_dagster.control.processes.plan import Plan
 from mspp_dagster.errors import RefusedError
+from mspp_dagster.model.statuses import WAIVER
 from mspp_dagster.work.confirming import Facts
 from mspp_dagster.work.due.board import Board
 
@@ -25,8 +26,11 @@ def require_same_delivery(items: Sequence[ProcessItem], mark: str | None) -> Non
 
 
 def delivered_facts(plan: Plan, board: Board, goal: Destination) -> Facts:
-    """What an upload would replace or join: the versions in place, and the files that have arrived."""
+    """What an upload would replace or join: the versions in place, their waivers, and the files there."""
     facts = {f"The version of {target}": str(board.version(target) or "none") for target in goal.collections}
+    for target in goal.collections:
+        if waivers := sum(status.startswith(WAIVER) for status in board.statuses(target)):
+            facts[f"The number of waivers on {target}"] = str(waivers)
     for target in goal.collections[:1]:  # They all have the same files.
         loader = plan.writer(target)
         feed = loader.expected.feeds().get(target) if loader else None
