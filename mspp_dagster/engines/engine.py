@@ -114,12 +114,22 @@ class Engine:
             )
             return types.get(column) == "VARCHAR" and self.value(search) is not None
 
+        def holds_only_midnights(table: str, column: str) -> bool:
+            value = identifier(column)
+            search = f"SELECT 1 FROM {identifier(table)} WHERE {value} <> date_trunc('day', {value}) LIMIT 1"
+            return is_valid(search) and self.value(search) is None
+
         def is_timestamp(found: LastDayComparison) -> bool:
             column, sources = found.stored_column()
             read = {source.name.lower() for source in sources} & set(map(str.lower, tables))
-            return by_validity("duckdb", is_valid)(found) or any(
-                holds_times_as_text(name, column) for name in read
-            )
+            if not by_validity("duckdb", is_valid)(found):
+                return any(holds_times_as_text(name, column) for name in read)
+            if not found.is_equality:
+                return True
+            holders = [
+                name for name in read if is_valid(f"SELECT {identifier(column)} FROM {identifier(name)}")
+            ]
+            return not holders or not all(holds_only_midnights(name, column) for name in holders)
 
         with explained(), self._named("VIEW", {name: self.select(table) for name, table in tables.items()}):
             check_last_day(without_semicolon(sql), "duckdb", last_days, is_timestamp)

@@ -1,7 +1,7 @@
 """Renders SQL templates for a period."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MARK = "\0"
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$\$.*?\$\$""", re.DOTALL)
+_MAY_COMPUTE_A_LAST_DAY = re.compile(r"(?i)last_day|eomonth|date_?sub|-[\s(']*(interval|1\b)")
+"""It spares the other queries from being parsed."""
 
 
 def _marked(value: object) -> object:
@@ -28,8 +30,11 @@ def query_problem(query: Query, line: int, message: str) -> Problem:
     return Problem(query.file, line, message) if query.file else query.place.problem(message)
 
 
-def _telling_ends(period: Period, ends: set[date]) -> Period:
-    """The same period, which adds its last day to `ends` if that is asked for. So do its neighbours."""
+def _telling_ends(period: Period, ends: set[date], reached: list[Period]) -> Period:
+    """The same period, which adds its last day to `ends` if that is asked for.
+
+    So do its neighbours, which are added to `reached`.
+    """
 
     class TellingPeriod(Period):
         @property
@@ -38,7 +43,8 @@ def _telling_ends(period: Period, ends: set[date]) -> Period:
             return super().end
 
         def shift(self, periods: int) -> Period:
-            return TellingPeriod(*super().shift(periods))
+            reached.append(Period(*super().shift(periods)))
+            return TellingPeriod(*reached[-1])
 
     return TellingPeriod(*period)
 
@@ -65,10 +71,19 @@ class Templates:
         return macro_source(self._files, name)
 
     def last_days(self, owner: str, query: Query, period: Period | None) -> set[date]:
-        """The values of `period.end` that rendering a query takes, through macros and shifts too."""
+        """The last days of periods that a query may use, through macros and shifts too.
+
+        They are the values of `period.end` that it takes, and those that its SQL may work out.
+        """
         ends: set[date] = set()
-        if period is not None and "{" in query.template:
-            self.render(owner, query, _telling_ends(period, ends))
+        if period is None or "{" not in query.template:
+            return ends
+        reached = [period]
+        sql = self.render(owner, query, _telling_ends(period, ends, reached))
+        if _MAY_COMPUTE_A_LAST_DAY.search(sql):
+            days = {day for near in reached for day in (near.end, near.start - timedelta(1))}
+            # One that is written out without period.end is meant as a start, as in a period of one day.
+            ends |= {day for day in days if str(day) not in sql and f"{day:%Y%m%d}" not in sql}
         return ends
 
     def render(self, owner: str, query: Query, period: Period | None) -> str:

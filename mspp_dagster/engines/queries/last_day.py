@@ -13,25 +13,27 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from mspp_dagster.engines.queries.constant_days import CONVERSIONS, MIDNIGHT, constant_day
 from mspp_dagster.errors import DataError
 
 _FORMATS = ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
-_MIDNIGHT = re.compile(r"[ T]00:00(:00(\.0+)?)?(Z|[+-][\d:]+)?$")
 _WHOLE_DAYS = re.compile(r"(?i)\W*(-?\d*\s*(day|week|month|quarter|year|decade)s?\W*)+")
 _TIME_CODE = re.compile(r"%-?[HIMSfgnpXcTRs]|(?i:hh|mi|ss)")
-_CONVERSIONS = (
-    *(exp.Paren, exp.Cast, exp.Date, exp.TsOrDsToDate, exp.Timestamp, exp.Datetime),
-    *(exp.StrToTime, exp.StrToDate, exp.AtTimeZone, exp.Alias),
-)
-"""They keep a midnight a midnight."""
+_ARITHMETIC = (exp.LastDay, exp.Add, exp.Sub, exp.DateAdd, exp.DateSub)
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
 
 
 class LastDayComparison(NamedTuple):
-    """A place in a query where a value must not be later than a last day, or must be."""
+    """A comparison of a value with a last day, which a time of day would upset."""
 
     query: exp.Expr
     whole: exp.Expr
     value: exp.Expr
+
+    @property
+    def is_equality(self) -> bool:
+        """Whether it asks for that very day, which is right for timestamps that are all midnights."""
+        return isinstance(self.whole, _EQUALITIES)
 
     def stored_column(self) -> tuple[str, list[exp.Table]]:
         """The value's name in lower case, and the tables that could hold it. None do if it is computed."""
@@ -61,8 +63,8 @@ def check_last_day(sql: str, dialect: str | None, last_days: Set[date], is_times
         return  # The database has the last word on syntax.
     if value is not None:
         raise DataError(
-            f"it compares the timestamp {value} with period.end, which is the start of the last day, so the "
-            f"rest of that day falls outside the period. Write {value} < '{{{{ period.next_start }}}}' for "
+            f"it compares the timestamp {value} with a period's last day, which stands for the start of that "
+            f"day, so the rest of it is missed. Write {value} < '{{{{ period.next_start }}}}' for "
             f"what is not after the period, or compare CAST({value} AS DATE)."
         )
 
@@ -97,16 +99,27 @@ def by_validity(dialect: str, is_valid: Callable[[str], bool]) -> IsTimestamp:
 
 def _comparisons(query: exp.Expr, last_days: Set[date]) -> Iterator[LastDayComparison]:
     ends = _Ends(query, last_days)
-    for node in query.find_all(exp.LTE, exp.GT, exp.GTE, exp.LT, exp.Between):
-        if isinstance(node, exp.Between):
+    for node in query.find_all(exp.LTE, exp.GT, exp.GTE, exp.LT, exp.Between, *_EQUALITIES):
+        if isinstance(node, exp.In):
+            pairs = [(node.this, member) for member in node.expressions]
+        elif isinstance(node, _EQUALITIES):
+            pairs = [(node.this, node.expression), (node.expression, node.this)]
+        elif isinstance(node, exp.Between):
             pairs = [(node.this, node.args["high"]), (node.args["low"], node.this)]
         elif isinstance(node, exp.LTE | exp.GT):
             pairs = [(node.this, node.expression)]
         else:
             pairs = [(node.expression, node.this)]
         for value, limit in pairs:
+            if isinstance(node, exp.GT | exp.LT) and _is_time_before(limit):
+                continue  # After "a day before the next start" are the last 24 hours, as it says.
             if ends.holds(limit) and not ends.holds(value) and value.find(exp.Column):
                 yield LastDayComparison(query, node, value)
+
+
+def _is_time_before(limit: exp.Expr) -> bool:
+    step = limit.unnest()
+    return isinstance(step, exp.Sub | exp.DateSub) and step.expression.find(exp.Interval) is not None
 
 
 class _Ends:
@@ -117,12 +130,19 @@ class _Ends:
         self._spellings = {day.strftime(form) for day in last_days for form in _FORMATS}
         self._names: set[str] = set()
         named = list(_named_values(query))
+        self._constants: dict[str, date] = {}
+        while days := {
+            name: day
+            for name, value in named
+            if name not in self._constants and (day := constant_day(value, self._constants))
+        }:
+            self._constants |= days
         while new := {name for name, value in named if self.holds(value)} - self._names:
             self._names |= new
 
     def holds(self, node: exp.Expr) -> bool:
         if isinstance(node, exp.Literal | exp.RawString | exp.National):
-            return _MIDNIGHT.sub("", node.name) in self._spellings
+            return MIDNIGHT.sub("", node.name) in self._spellings
         if isinstance(node, exp.Column):
             return node.name.lower() in self._names
         if isinstance(node, exp.Subquery):
@@ -132,9 +152,11 @@ class _Ends:
                 getattr(node.args.get(part), "name", "").lstrip("0") for part in ("year", "month", "day")
             ]
             return any(parts == [str(day.year), str(day.month), str(day.day)] for day in self._days)
+        if isinstance(node, _ARITHMETIC):
+            return constant_day(node, self._constants) in self._days
         if isinstance(node, exp.Least | exp.Coalesce):
             return any(map(self.holds, node.iter_expressions()))
-        return isinstance(node, _CONVERSIONS) and node.this is not None and self.holds(node.this)
+        return isinstance(node, CONVERSIONS) and node.this is not None and self.holds(node.this)
 
 
 def _named_values(query: exp.Expr) -> Iterator[tuple[str, exp.Expr]]:

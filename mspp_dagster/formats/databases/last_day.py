@@ -1,7 +1,7 @@
 """Refuses a query to another database that compares a timestamp with a period's last day."""
 
 from collections.abc import Iterator, Set
-from datetime import date
+from datetime import date, datetime, time
 from functools import partial
 from typing import Any
 
@@ -32,9 +32,13 @@ def check_source_query(connection: sa.Connection, sql: str, last_days: Set[date]
     by_type: IsTimestamp = partial(_is_declared_timestamp, connection)
     if is_postgres(connection):
         dialect, by_type = "postgres", by_validity("postgres", partial(_is_valid, connection))
-    check_last_day(
-        sql, dialect, last_days, lambda found: by_type(found) or _holds_times_as_text(connection, found)
-    )
+
+    def is_timestamp(found: LastDayComparison) -> bool:
+        if found.is_equality and _holds_only_midnights(connection, found):
+            return False
+        return by_type(found) or _holds_times_as_text(connection, found)
+
+    check_last_day(sql, dialect, last_days, is_timestamp)
 
 
 def _is_valid(connection: sa.Connection, sql: str) -> bool:
@@ -52,6 +56,18 @@ def _is_declared_timestamp(connection: sa.Connection, found: LastDayComparison) 
     """Whether the value is a column, and a timestamp in each of the query's tables that could hold it."""
     types = [column.type for column in _columns(connection, found)]
     return bool(types) and all(isinstance(form, sa.DateTime) for form in types)
+
+
+def _holds_only_midnights(connection: sa.Connection, found: LastDayComparison) -> bool:
+    """Whether the value is a column of timestamps that have no time of day, by the first of its values."""
+    # SQLite compares text, in which a midnight differs from its day.
+    if connection.dialect.name == "sqlite" or not _is_declared_timestamp(connection, found):
+        return False
+    return all(
+        isinstance(value, datetime) and value.time() == time.min
+        for column in _columns(connection, found)
+        for value in connection.scalars(sa.select(column).where(column.is_not(None)).limit(_SAMPLE)).all()
+    )
 
 
 def _holds_times_as_text(connection: sa.Connection, found: LastDayComparison) -> bool:

@@ -20,6 +20,7 @@ def check(tmp_path_factory):
     engine = Engine(folder)
     engine.connection.execute(
         "COPY (SELECT TIMESTAMP '2024-01-31 10:00' AS ts, ts::TIMESTAMPTZ AS tz, ts::DATE AS d, "
+        "d::TIMESTAMP AS midnight, "
         f"ts::TEXT AS s, d::TEXT AS sd, 'a' AS g, 1 AS n) TO '{folder}/e.parquet'"
     )
 
@@ -75,6 +76,17 @@ def check(tmp_path_factory):
         "WITH p(until) AS (SELECT $END) FROM e WHERE ts <= (SELECT until FROM p)",
         "FROM e, (VALUES ($END)) p(until) WHERE ts <= until",
         "PIVOT (FROM e WHERE ts <= $END) ON g USING sum(n)",
+        "ts = $END",
+        "$END <> tz",
+        "s = '2024-01-31'",
+        "ts IN (DATE '2023-12-31', $END)",
+        "ts <= last_day(DATE '2024-01-01')",
+        "ts > last_day(make_date(2024, 1, 1))",
+        "ts <= DATE '2024-02-01' - 1",
+        "ts <= ('2024-02-01'::DATE - INTERVAL '1 day')::DATE",
+        "ts <= date_add(DATE '2024-02-01', INTERVAL (-1) DAY)",
+        "ts BETWEEN '2024-01-01' AND DATE '2024-01-01' + INTERVAL 1 MONTH - INTERVAL 1 DAY",
+        "WITH p AS (SELECT DATE '2024-01-01' AS since) FROM e, p WHERE ts <= last_day(p.since)",
     ],
 )
 def test_a_timestamp_compared_with_the_last_day_is_refused(check, sql):
@@ -121,6 +133,18 @@ def test_a_timestamp_compared_with_the_last_day_is_refused(check, sql):
         "FROM range(DATE '2024-01-01', DATE '2024-03-01', INTERVAL 1 DAY) t(day) WHERE day <= $END",
         "SELECT g FROM e GROUP BY g HAVING max(d) <= $END",
         "PIVOT (FROM e WHERE d <= $END) ON g USING sum(n)",
+        "d = $END",
+        "ts::DATE = $END",
+        "midnight = $END",
+        "last_day(ts) = $END",
+        "date_trunc('day', ts) IN ($END)",
+        "d <= last_day(DATE '2024-01-01')",
+        "d <= DATE '2024-02-01' - 1",
+        "ts < last_day(DATE '2024-01-01') + 1",
+        "ts >= DATE '2024-02-01' - 1",
+        "ts > DATE '2024-02-01' - INTERVAL 1 DAY",
+        "ts <= DATE '2024-02-01' - INTERVAL 1 MICROSECOND",
+        "ts <= $END + INTERVAL 1 DAY - INTERVAL 1 SECOND",
     ],
 )
 def test_a_comparison_that_keeps_the_last_day_runs(check, sql):
@@ -142,6 +166,10 @@ def counting(folder, condition, periods=JANUARY):
     [
         "ts BETWEEN DATE '{{ period.start }}' AND DATE '{{ period.end }}'",
         "ts > '{{ period.shift(-1).end }}'",
+        "ts = '{{ period.end }}'",
+        "ts <= last_day(DATE '{{ period.start }}')",
+        "ts <= DATE '{{ period.next_start }}' - 1",
+        "ts <= DATE '{{ period.shift(2).start }}' - INTERVAL 1 DAY",
         "{% from 'sql/within.sql' import within %}{{ within('ts', period) }}",
         "{% set last = period.end.isoformat() %}ts <= '{{ last }}'",
     ],
@@ -158,7 +186,7 @@ def test_a_process_fails_and_names_the_way_to_write_it(folder, condition):
 
 def test_the_start_of_a_day_is_not_taken_for_its_end(folder):
     days = "periods: {frequency: day, from: 2024-01-31, to: 2024-01-31}\n"
-    counting(folder, "ts > '{{ period.start }}'", days).update()
+    counting(folder, "ts > '{{ period.start }}' AND d - 1 < d", days).update()
     assert folder.rows("n", "2024-01-31") == [(1,)]
 
 
@@ -191,6 +219,8 @@ def test_an_assessment_fails_and_names_the_rule(folder, subject, culprit):
         ("date(ts) <= '{{ period.end }}'", False),
         ("s <= '{{ period.end }}'", True),
         ("sd <= '{{ period.end }}'", False),
+        ("ts = '{{ period.end }}' OR d < '{{ period.end }}'", True),
+        ("d = '{{ period.end }}' OR d < '{{ period.end }}'", False),
         ("ts < '{{ period.next_start }}'", False),
     ],
 )
@@ -208,3 +238,10 @@ def test_a_query_to_a_database_is_judged_by_that_databases_types(folder, dwh, co
         assert "period.next_start" in report.failed[0].error
     else:
         assert len(folder.rows("e")) == 2
+
+
+def test_a_database_column_of_midnights_may_equal_the_last_day(folder, pg):  # noqa: F811
+    pg("CREATE TABLE stocks (at timestamp)", "INSERT INTO stocks VALUES ('2023-12-31'), ('2024-01-31')")
+    query = "SELECT * FROM stocks WHERE at = '{{ period.end }}'"
+    report = model(folder, JANUARY + f'datasets: {{e: {{connection: dwh, query: "{query}"}}}}').update()
+    assert (report.failed, len(folder.rows("e"))) == ([], 1)
