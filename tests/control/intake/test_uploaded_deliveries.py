@@ -37,7 +37,7 @@ def test_a_delivery_keeps_the_file_that_it_replaces(folder, project):
 
 
 def test_a_bad_file_replaces_nothing(folder, project):
-    with pytest.raises(DataError, match=r'^one_2014-Q1.csv, line 2, column n: "12o" is not an integer'):
+    with pytest.raises(DataError, match=r'^x.csv, line 2, column n: "12o" is not an integer'):
         project.deliver("one", "2014-Q1", file=folder.write("x.csv", "n\n12o\n"))
     with pytest.raises(UsageError, match="another kind of file"):
         project.deliver("one", "2014-Q1", file=folder.write("x.xlsx", ""))
