@@ -74,6 +74,15 @@ def test_a_form_sent_twice_acts_once_and_both_answers_say_so(shop):
     assert len(shop.site.project.corrections(everything=True)) == 1
 
 
+def test_the_editors_save_sent_twice_says_twice_that_it_saved(shop):
+    form = visit(shop, "engineer", "/editor/file", name="mspp.yaml")
+    checked = form.press("Check", {"text": form.field("text").removeprefix("\n") + "# A remark\n"})
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(lambda _: checked.press("Save"), range(2)))
+    assert [(answer.status, "Saved" in answer.text()) for answer in answers] == [(200, True)] * 2
+    assert (shop.site.root / "mspp.yaml").read_text().count("# A remark") == 1
+
+
 def test_a_form_can_be_sent_again_once_it_is_changed_or_its_obstacle_is_gone(shop):
     form = visit(shop, "operator", "/quality/alerts")
     form.press("Acknowledge alert 1")

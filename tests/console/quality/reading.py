@@ -33,7 +33,7 @@ class Page:
             sent.setdefault(name, []).append(typed)
         assert set(fields or ()) <= {field.name for field in form.inputs}
         sent |= {button.get("name"): button.get("value")} if button.get("name") else {}
-        return Page(self.client, self.client.post(form.action, data=sent | (fields or {})))
+        return Page(self.client, self.client.post(form.action or form.base_url, data=sent | (fields or {})))
 
     def field(self, name):
         return self.tree.xpath("//*[@name=$name]", name=name)[0].value
