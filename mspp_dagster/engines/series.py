@@ -84,9 +84,12 @@ def first_match(
 
 
 def read_figures(
-    engine: Engine, scans: Sequence[VersionScan], choice: FigureChoice, summing: Summing
+    engine: Engine, scans: Sequence[VersionScan], choice: FigureChoice, summing: Summing, of_records: bool
 ) -> list[Figure]:
-    """The chosen figure of each version. Rows are added up only as `summing` allows."""
+    """The chosen figure of each version. Rows are added up only as `summing` allows.
+
+    `of_records` says that the key is fit for `Sums.query_of_records`.
+    """
     needed = [*choice.picked, *filter(None, [choice.column])]
     figures = [Figure(0) if choice.column is None else Figure(None, "no such row")] * len(scans)
     readable = {}
@@ -104,8 +107,11 @@ def read_figures(
     select = " UNION ALL ".join(_matching_rows(place, scan, choice, form) for place, scan in readable.items())
     sums = {}
     if choice.is_sum(summing):
-        select = hold(engine, select)  # The checks of a sum read the rows several times.
-        query = Sums(engine, select, True, labels, summing).query([column], form)
+        if of_records:
+            query = Sums(engine, select, True, labels, summing).query_of_records(column, form)
+        else:
+            select = hold(engine, select)  # The checks of a sum read the rows many times.
+            query = Sums(engine, select, True, labels, summing).query([column], form)
         sums = {row[PERIOD_COLUMN]: row for row in Rows(engine, query)}
     value = identifier(column) if choice.column else "NULL"
     counts = (

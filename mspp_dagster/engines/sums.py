@@ -10,7 +10,7 @@ from mspp_dagster.model.tables import PERIOD_COLUMN
 _TOTAL_LABEL = r"(?i)_t|tot|all|sum|(grand |sub-?)?totals?\b.*"
 _ROUNDING = 0.001
 """How far a rounded total may lie from the sum of its parts, as a share of it."""
-_MOST_CODES = 20_000
+MOST_CODES = 20_000
 """A column with more values names records, and is no classification."""
 
 
@@ -56,6 +56,31 @@ class Sums:
             + " UNION ALL ".join(sums)
         )
 
+    def query_of_records(self, column: str, form: str) -> str:
+        """What `query` gives for a series and one summable column, without keeping or grouping the rows.
+
+        There must be one label, which names records: it is unique in a period, and has no hierarchy and more
+        than MOST_CODES values.
+        """
+        (label,) = self.labels
+        is_word = _is_total_word(f"CAST({identifier(label)} AS VARCHAR)")
+        add, value = "fsum" if form == "DOUBLE" else "sum", f"TRY_CAST({identifier(column)} AS {form})"
+        rows = f"SELECT {PERIOD_COLUMN}, {is_word} AS is_total, {value} AS value FROM ({self.select})"
+        sums = (
+            f"SELECT {PERIOD_COLUMN}, {add}(value) FILTER (NOT is_total) AS total, "
+            f"if(bool_or(is_total), {add}(value) FILTER (is_total), total) AS whole, "
+            f"count(*) FILTER (NOT is_total) AS parts, count(value) AS filled FROM ({rows}) GROUP BY 1"
+        )
+        halves = (
+            f"SELECT {PERIOD_COLUMN} FROM ({rows}) JOIN sums USING ({PERIOD_COLUMN}) WHERE parts > 2 AND "
+            f"CASE WHEN {_is_half('value::DOUBLE', 'total::DOUBLE')} THEN NOT is_total END"
+        )
+        return (
+            f"WITH sums AS MATERIALIZED ({sums}) SELECT {PERIOD_COLUMN}, {literal(column)} AS name, total, "
+            f"coalesce({_agree('total', 'whole')}, filled = 0) AS is_sound, "
+            f"{PERIOD_COLUMN} IN ({halves}) AS hides_total FROM sums"
+        )
+
     def _sum(self, name: str, value: str, form: str) -> str:
         head, groups = f"SELECT {PERIOD_COLUMN}, {literal(name)} AS name", f"GROUP BY {PERIOD_COLUMN}"
         if name.lower() not in self.summing.columns:
@@ -65,7 +90,7 @@ class Sums:
             )
         add = "fsum" if form == "DOUBLE" else "sum"
         parts, whole = (f"{add}({value}) FILTER ({level})" for level in ("is_lowest", "is_highest"))
-        agree = f"abs({parts}::DOUBLE - {whole}::DOUBLE) <= {_ROUNDING} * abs({whole}::DOUBLE)"
+        agree = _agree(parts, whole)
         labels = [f"label_{number}" for number in range(len(self.labels))]
         suspects = " UNION ".join(find(label, value) for label in labels for find in (_halves, _nested_codes))
         hides_total = f"{PERIOD_COLUMN} IN ({suspects})" if suspects else "false"
@@ -78,8 +103,7 @@ class Sums:
         """Tests of whether a row's label is the total of another that the table has, and is part of one."""
         text = f"CAST({identifier(label)} AS VARCHAR)"
         present = f"SELECT {text} FROM ({self.select})"
-        # ROLLUP leaves the label of a total empty.
-        is_word = f"coalesce(regexp_full_match(trim({text}), '{_TOTAL_LABEL}'), true)"
+        is_word = _is_total_word(text)
         has_both = f"(SELECT bool_or({is_word}) AND NOT bool_and({is_word}) FROM ({self.select}))"
         if self.with_period:  # One period may have a total that the others lack.
             both = f"GROUP BY ALL HAVING bool_or({is_word}) AND NOT bool_and({is_word})"
@@ -102,13 +126,26 @@ class Sums:
         return is_total, is_part
 
 
+def _is_total_word(text: str) -> str:
+    """A test of whether a label says that it is a total. ROLLUP leaves the label of a total empty."""
+    return f"coalesce(regexp_full_match(trim({text}), '{_TOTAL_LABEL}'), true)"
+
+
+def _agree(parts: str, whole: str) -> str:
+    return f"abs({parts}::DOUBLE - {whole}::DOUBLE) <= {_ROUNDING} * abs({whole}::DOUBLE)"
+
+
+def _is_half(part: str, total: str) -> str:
+    return f"abs(2 * {part} - {total}) < {_ROUNDING} * abs({part})"
+
+
 def _halves(label: str, value: str) -> str:
     """The periods in which one of several labels has half of the sum, as a total by any name would."""
     return (
         f"(SELECT {PERIOD_COLUMN} FROM (SELECT {PERIOD_COLUMN}, fsum({value}::DOUBLE) AS part FROM marked "
         f"WHERE is_lowest GROUP BY {PERIOD_COLUMN}, {label}) WINDOW period AS (PARTITION BY {PERIOD_COLUMN}) "
         f"QUALIFY count(*) OVER period > 2 "
-        f"AND abs(2 * part - sum(part) OVER period) < {_ROUNDING} * abs(part))"
+        f"AND {_is_half('part', 'sum(part) OVER period')})"
     )
 
 
@@ -116,7 +153,7 @@ def _nested_codes(label: str, value: str) -> str:
     """The periods in which most codes that begin several others are their sum, as A is of A1 and A2."""
     codes = (
         f"SELECT {PERIOD_COLUMN}, {label}::VARCHAR AS code, fsum({value}::DOUBLE) AS part FROM marked "
-        f"WHERE is_lowest AND (SELECT approx_count_distinct({label}) FROM marked) <= {_MOST_CODES} "
+        f"WHERE is_lowest AND (SELECT approx_count_distinct({label}) FROM marked) <= {MOST_CODES} "
         "GROUP BY ALL"
     )
     beginnings = "unnest([left(code, size) FOR size IN range(1, least(length(code), 20))])"

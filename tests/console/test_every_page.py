@@ -81,6 +81,8 @@ def faults_of(page):
     page.set_viewport_size(PHONE)
     page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
     faults += page.evaluate(LEGIBILITY)
+    # Axe cannot judge the contrast of text on the shadows that mark a scrolling box.
+    page.evaluate("document.querySelectorAll('.scroll').forEach((box) => (box.style.background = 'none'))")
     for violation in Axe().run(page).response["violations"]:
         faults.append(f"{violation['id']}: {[node['html'][:120] for node in violation['nodes'][:3]]}")
     return faults

@@ -20,7 +20,7 @@ from mspp_dagster.engines.series import (
     read_figures,
     scan_of,
 )
-from mspp_dagster.engines.sums import Summing
+from mspp_dagster.engines.sums import MOST_CODES, Summing
 from mspp_dagster.errors import UsageError, suggest
 from mspp_dagster.model.definitions import Collection, Dataset
 from mspp_dagster.model.periods.period import Period, label, parse_period
@@ -199,10 +199,12 @@ def read_series(
     column = _chosen_column(sources, columns, key_values, column)
     choice = FigureChoice(column, _chosen_key(engine, sources, samples[0], column, key_values, asked))
 
-    is_sum = choice.is_sum(sources.summing)
-    periods = _affordable(sources.periods, MOST_ROWS_SUMMED if is_sum else MOST_ROWS_READ)
+    is_sum, of_records = choice.is_sum(sources.summing), _holds_records(sources, key)
+    periods = _affordable(sources.periods, MOST_ROWS_SUMMED if is_sum and not of_records else MOST_ROWS_READ)
     versions = {_identity(version): version for period in periods for version in period.versions}
-    found = read_figures(engine, [scan(version) for version in versions.values()], choice, sources.summing)
+    found = read_figures(
+        engine, [scan(version) for version in versions.values()], choice, sources.summing, of_records
+    )
     figures = dict(zip(versions, found, strict=True))
 
     def figure(side: SeriesVersion) -> Figure:
@@ -217,6 +219,13 @@ def read_series(
 
 def _identity(version: Version) -> tuple[Collection, int]:
     return version.collection, version.version
+
+
+def _holds_records(sources: SeriesSources, key: Sequence[str]) -> bool:
+    """Whether the key is one column that names records, and so has no codes that are totals of others."""
+    if len(key) != 1 or len(sources.dataset.shape.key) != 1 or key[0].lower() in sources.summing.hierarchies:
+        return False
+    return any(version.rows > MOST_CODES for period in sources.periods for version in period.versions)
 
 
 def _columns_and_key(
