@@ -219,7 +219,18 @@ def test_formats_tell_codes_dates_and_times_from_numbers(load):
     assert load(saved(book)).rows == [("0201", "00-950", 0.25, 7, date(2024, 4, 3), "10:05:00")]
 
 
-def test_an_old_workbook_keeps_the_zeros_of_codes_and_pads_no_other_number(load, tmp_path):
+def in_small_sectors(content):
+    """The same file from `xls`, with its stream kept as one of under 4,096 bytes is."""
+    content = bytearray(content)
+    struct.pack_into("<ii", content, 60, 10, 1)  # The table of the small sectors is a new last sector.
+    struct.pack_into("<i", content, 512 + 4 * 10, -2)
+    struct.pack_into("<iQ", content, 1024 + 116, 2, 4096)  # The root entry takes over the large sectors.
+    struct.pack_into("<iQ", content, 1024 + 128 + 116, 0, 63 * 64)
+    return bytes(content) + struct.pack("<63i", *range(1, 63), -2).ljust(512, b"\xff")
+
+
+@pytest.mark.parametrize("stored", [bytes, in_small_sectors])
+def test_an_old_workbook_keeps_the_zeros_of_codes_and_pads_no_other_number(load, tmp_path, stored):
     code, postal, decimals = 2, 3, 4
 
     def whole(style, value):
@@ -234,7 +245,7 @@ def test_an_old_workbook_keeps_the_zeros_of_codes_and_pads_no_other_number(load,
     ]
     sheets = {"Plain": [["a"], [201]], "Codes": [list("abcdef"), row]}
     path = tmp_path / "book.xls"
-    path.write_bytes(xls(sheets, ["0000", "00\\-000", "0.00"]))
+    path.write_bytes(stored(xls(sheets, ["0000", "00\\-000", "0.00"])))
     assert load(path, sheet="Codes").rows == [("0201", "00-950", 7, "0008", "0009", 2.5)]
     assert load(path, {"a": "integer"}, sheet="Codes")["a"] == load(path, sheet="Plain")["a"] == [201]
 
