@@ -73,6 +73,11 @@ def find_pages(client, starts):
     return found
 
 
+def press(page, button):
+    with page.expect_navigation():
+        button.press("Enter")
+
+
 def faults_of(page):
     """What is wrong with the open page. Axe looks at it on a phone, where most can go wrong."""
     page.keyboard.press("Tab")  # From now on the browser shows the focus.
@@ -82,7 +87,9 @@ def faults_of(page):
     page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
     faults += page.evaluate(LEGIBILITY)
     # Axe cannot judge the contrast of text on the shadows that mark a scrolling box.
-    page.evaluate("document.querySelectorAll('.scroll').forEach((box) => (box.style.background = 'none'))")
+    page.locator(".scroll").evaluate_all(
+        "(all) => all.forEach((box) => (box.style.backgroundImage = 'none'))"
+    )
     for violation in Axe().run(page).response["violations"]:
         faults.append(f"{violation['id']}: {[node['html'][:120] for node in violation['nodes'][:3]]}")
     return faults
@@ -103,8 +110,7 @@ def test_every_page_passes_axe_and_is_legible_on_a_phone_and_works_by_keyboard(d
     # A faulty delivery gives the pages an alert, failing records and stale data to show.
     page.goto(f"{server.url}/datasets/births/deliver?period=2015-Q4")
     page.locator("input[type=file]").set_input_files(demo.root / "faulty/births_2015-Q4.csv")
-    with page.expect_navigation():
-        page.locator("form:has(input[type=file]) button").first.click()
+    press(page, page.locator("form:has(input[type=file]) button").first)
     faults["an upload's preview"] = faults_of(page)
     demo.write("deliveries/births_2015-Q4.csv", (demo.root / "faulty/births_2015-Q4.csv").read_text())
     task = server.server_state.tasks.start("Update", Actor("admin"), lambda project: project.update())
@@ -116,5 +122,15 @@ def test_every_page_passes_axe_and_is_legible_on_a_phone_and_works_by_keyboard(d
         page.goto(server.url + address)
         assert urlsplit(page.url).path != "/login"
         faults[address] = faults_of(page)
+
+    # These pages answer a form, and so have no address.
+    page.goto(f"{server.url}/editor/dataset?name=births")
+    page.get_by_label("Title").fill("Live births")
+    press(page, page.get_by_role("button", name="Check", exact=True))
+    faults["the impact of an edit"] = faults_of(page)
+    page.goto(f"{server.url}/quality/wizard?name=birth_records")
+    for step in range(1, page.locator(".steps button").count()):
+        press(page, page.locator(".steps button").nth(step))
+        faults[f"step {step + 1} of the wizard"] = faults_of(page)
     report = [f"{address}: {fault}" for address in faults for fault in faults[address]]
     assert not report, "\n".join(report)
