@@ -45,7 +45,7 @@ def _mark(period: str, line: str, side: SeriesVersion, figure: Figure) -> dict[s
     elif {"condemned", "quality"} & set(side.objections):
         look = _UNFIT
     remarks = [figure.remark, *(OBJECTIONS[kind][1] for kind in side.objections)]
-    is_drawn = figure.value is not None and abs(figure.value) < _FARTHEST
+    is_drawn = figure.value is not None and abs(float(figure.value)) < _FARTHEST
     return {
         "period": period,
         "line": line,
