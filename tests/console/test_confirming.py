@@ -9,6 +9,7 @@ from mspp_dagster.control.intake import uploads
 from mspp_dagster.model.definitions import Collection
 from mspp_dagster.project.verbs.for_console.uploads import try_upload
 from mspp_dagster.work.confirming import ChangedError
+from mspp_dagster.work.journal.changes import Changes
 from mspp_dagster.work.journal.ledger import Ledger
 from tests.console.test_control_pages import submit, text
 from tests.site import wait_until
@@ -131,7 +132,26 @@ def test_a_file_that_arrives_while_an_upload_is_being_copied_is_not_replaced(sit
     monkeypatch.setattr(uploads, "_copy", copy_and_be_overtaken)
     with pytest.raises(ChangedError):
         site.project.deliver("sales", Q1, file=mine, replacing=tried.in_place)
+    assert ((site.root / FILE).read_text(), deliveries(site)) == (sales(-200), [])
+
+
+def test_the_journal_takes_back_a_delivery_that_is_overtaken_while_it_is_noted(site, monkeypatch):
+    mine = site.root / "mine.csv"
+    mine.write_text(sales(-14))
+    tried = try_upload(site.project, Collection("sales", Q1), mine, "mine.csv")
+    note = Changes.note
+
+    def note_and_be_overtaken(changes, run, event, *about, **detail):
+        note(changes, run, event, *about, **detail)
+        if event == "delivered":
+            site.write(FILE, sales(-200))
+
+    monkeypatch.setattr(Changes, "note", note_and_be_overtaken)
+    with pytest.raises(ChangedError):
+        site.project.deliver("sales", Q1, file=mine, replacing=tried.in_place)
     assert (site.root / FILE).read_text() == sales(-200)
+    events = [entry.event for entry in site.project.history("sales", Q1)]
+    assert events[-2:] == ["delivered", "delivery refused after all"]
 
 
 def test_a_preview_tells_of_critical_quality_an_ended_waiver_no_rows_and_the_file_at_fault(site, running):

@@ -16,6 +16,9 @@ from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.durability import replacing, sync_file, sync_folder
 from mspp_dagster.work.running.leases import now
 
+NOT_DELIVERED = "delivery refused after all"
+"""The journal's entry for an upload that another file overtook while it was being noted as delivered."""
+
 _REPLACED = ".replaced"
 _DATA = re.compile(r"\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|dbf|xml|jsonl?|ndjson|parquet|pq|gz|zip|[0-9]+)")
 
@@ -72,10 +75,10 @@ def destination(model: Model, name: str, periods: Periods, sent_as: str) -> Dest
     return Destination(place.with_name(sent_as).as_posix(), collections)
 
 
-def put_in_place(source: Path, target: Path, last_check: Callable[[], None] | None = None) -> None:
+def put_in_place(source: Path, target: Path, before_rename: Callable[[], None] | None = None) -> None:
     """Copy a file to `target`, whole or not at all.
 
-    The file that it replaces is kept in a hidden folder beside it. `last_check` is called when only the
+    The file that it replaces is kept in a hidden folder beside it. `before_rename` is called when only the
     rename is left to do, and stops that by raising.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -85,8 +88,8 @@ def put_in_place(source: Path, target: Path, last_check: Callable[[], None] | No
             (target.parent / _REPLACED).mkdir(exist_ok=True)
             _copy(target, target.parent / _REPLACED / f"{now():%Y%m%dT%H%M%S.%f}_{target.name}")
             sync_folder(target.parent / _REPLACED)
-        if last_check:
-            last_check()
+        if before_rename:
+            before_rename()
 
 
 def _copy(source: Path, target: Path) -> None:

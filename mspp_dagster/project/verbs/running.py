@@ -28,7 +28,7 @@ from mspp_dagster.project.verbs.base import Verbs
 from mspp_dagster.storage.files.checksums import checksum
 from mspp_dagster.storage.files.open_files import OpenFiles
 from mspp_dagster.storage.own_files import require_own
-from mspp_dagster.work.confirming import Facts, refuse_if_changed
+from mspp_dagster.work.confirming import ChangedError, Facts, refuse_if_changed
 from mspp_dagster.work.due.admission import Admission
 from mspp_dagster.work.due.dry_run import rehearse
 from mspp_dagster.work.notifications.outbox import read_messages
@@ -162,7 +162,7 @@ class RunningVerbs(Verbs):
         accepts nothing else. With `replacing`, the files and versions that a preview was made against, it
         raises ChangedError if others are in place.
         """
-        from mspp_dagster.control.intake.uploads import destination, put_in_place
+        from mspp_dagster.control.intake.uploads import NOT_DELIVERED, destination, put_in_place
         from mspp_dagster.project.trials import run_trial
 
         session, source = self.session(), Path(file)
@@ -225,17 +225,29 @@ class RunningVerbs(Verbs):
             if not dry_run:
                 from filelock import FileLock
 
-                # Of two uploads at once, the second must find the first: to be refused, or to keep it.
-                with FileLock(session.store.folder / "delivery.lock"):
+                noted = moved or reached or goal.collections[:1]
+
+                def note_delivery() -> None:
+                    """Called just before the rename: a file in place must never lack its sender's name."""
+                    # Whoever writes straight into the folder takes no lock.
                     refuse_if_overtaken()
-                    # Noted first: a file in place must never lack the name of whoever sent it.
                     with session.ledger.transaction() as changes:
-                        for collection in moved or reached or goal.collections[:1]:
+                        for collection in noted:
                             changes.note(None, DELIVERED, collection, file=goal.file, checksum=digest)
                         for suspicion, target in suspicions.items():
                             session.plan.gate.acceptances.record(changes, target, [suspicion])
-                    # Checked once more, since whoever writes straight into the folder takes no lock.
-                    put_in_place(candidate, session.model.root / goal.file, refuse_if_overtaken)
+                    try:
+                        refuse_if_overtaken()  # The transaction may have waited for its turn.
+                    except ChangedError:
+                        with session.ledger.transaction() as changes:
+                            for collection in noted:
+                                changes.note(None, NOT_DELIVERED, collection, file=goal.file, checksum=digest)
+                        raise
+
+                # Of two uploads at once, the second must find the first: to be refused, or to keep it.
+                with FileLock(session.store.folder / "delivery.lock"):
+                    refuse_if_overtaken()
+                    put_in_place(candidate, session.model.root / goal.file, note_delivery)
             warnings = list(map(without_folder, trial.report.warnings))
         return Delivery(
             dataset, goal.file, changed, held_back, impact, trial, untried, list(suspicions), warnings
