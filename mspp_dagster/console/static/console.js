@@ -19,6 +19,12 @@ addEventListener("click", ({ target }) => {
 const returnedTo = document.querySelector("[data-address]")?.dataset.address;
 if (returnedTo) history.replaceState(null, "", returnedTo);
 
+// Back cannot fetch a page that was the answer to a form, so it is sent to the page where that form began.
+addEventListener("submit", ({ target }) => {
+  const began = target.querySelector("[name='form-page'], [name='sent.form-page']")?.value;
+  if (began) history.replaceState(null, "", began);
+});
+
 // A form that waited for a login goes on by itself.
 document.querySelector("form[data-send]")?.requestSubmit();
 
