@@ -19,7 +19,7 @@ DAGSTER = "/dagster"
 LOGIN_ENDED = "/login/ended"
 USUAL_BODY = 2_000_000
 
-_PUBLIC = ("/login", "/static/console.css", "/static/icon.svg")
+_PUBLIC = ("/login", "/static/console.css", "/static/console.js", "/static/icon.svg")
 _HEALTH = ("/health", "/api/health")
 _EVERYWHERE = {
     "X-Content-Type-Options": "nosniff",
