@@ -11,7 +11,7 @@ from tests.dq.sites import survey
 def test_back_shows_the_present_page_after_a_save_a_mistake_and_an_ended_login(folder, console, page):
     survey(folder, bad=(60, 60)).update()
     served = console(folder)
-    served.log_in(page)
+    assert served.log_in(page) == []
 
     page.goto(f"{served.url}/editor/dataset?name=sales")
     page.get_by_label("Title").fill("Monthly sales")
@@ -32,3 +32,26 @@ def test_back_shows_the_present_page_after_a_save_a_mistake_and_an_ended_login(f
     page.go_back()
     expect(page.get_by_role("heading", name="Corrections of this record")).to_be_visible()
     assert len(folder.project.corrections(everything=True)) == 1
+
+
+def test_after_back_no_choice_tick_or_note_belongs_to_another_page(folder, console, page):
+    survey(folder, bad=(60, 60), actions=["{end: critical, type: alert}"]).update()
+    served = console(folder)
+    served.log_in(page)
+
+    page.goto(f"{served.url}/quality/alerts")
+    page.get_by_role("combobox").select_option("acknowledged")
+    press(page, "Show")
+    page.go_back()
+    expect(page.get_by_role("combobox")).to_have_value("open")
+
+    page.get_by_label("Note on alert 2").fill("About the second")
+    press(page, "Acknowledge alert 2")
+    page.go_back()
+    expect(page.get_by_label("Note on alert 1")).to_have_value("")
+
+    page.goto(f"{served.url}/users/user?name=admin")
+    page.get_by_label("approver").check()
+    page.goto(served.url)
+    page.go_back()
+    expect(page.get_by_label("approver")).not_to_be_checked()

@@ -25,7 +25,7 @@ def tabs(folder, console, page):
 
 def press(tab, *names):
     for name in names:
-        with tab.expect_navigation():
+        with tab.expect_event("load"):
             tab.get_by_role("button", name=name, exact=True).click()
 
 

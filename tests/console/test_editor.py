@@ -186,7 +186,7 @@ def test_in_a_browser_a_query_is_edited_and_a_broken_model_is_mended(folder, ser
     faults = served.log_in(page, "engineer")
 
     def press(name):
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.get_by_role("button", name=name, exact=True).press("Enter")
 
     page.goto(f"{served.url}/editor?show=processes")

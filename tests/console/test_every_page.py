@@ -74,7 +74,7 @@ def find_pages(client, starts):
 
 
 def press(page, button):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         button.press("Enter")
 
 

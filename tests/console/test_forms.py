@@ -184,7 +184,7 @@ def test_a_clerk_logs_in_again_and_goes_on_and_a_double_click_acts_once(shop, pa
             page.get_by_role("button", name=SAVE).click()
             for password in ("a slip", PASSWORD):
                 page.get_by_label("Password").fill(password)
-                with page.expect_navigation():
+                with page.expect_event("load"):
                     page.keyboard.press("Enter")
         else:
             page.get_by_role("button", name=SAVE).dblclick(delay=30)

@@ -20,10 +20,9 @@ const returnedTo = document.querySelector("[data-address]")?.dataset.address;
 if (returnedTo) history.replaceState(null, "", returnedTo);
 
 // Back cannot fetch a page that was the answer to a form, so it is sent to the page where that form began.
-addEventListener("submit", ({ target }) => {
-  const began = target.querySelector("[name='form-page'], [name='sent.form-page']")?.value;
-  if (began) history.replaceState(null, "", began);
-});
+// Not before the next form is sent: until then, a reload brings back what was typed.
+const began = document.body.dataset.began;
+if (began) addEventListener("submit", () => history.replaceState(null, "", began));
 
 // A form that waited for a login goes on by itself.
 document.querySelector("form[data-send]")?.requestSubmit();
