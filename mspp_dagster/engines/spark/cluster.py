@@ -30,6 +30,8 @@ _DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "WARN",
     "spark.sql.catalogImplementation": "in-memory",
+    # Spark takes a round for each level of a nested expression, and a rule's arithmetic can pass its 100.
+    "spark.sql.analyzer.maxIterations": "2000",
     # A translated query nests a step in each other.
     "spark.driver.defaultJavaOptions": "-Xss16m",
     "spark.executor.defaultJavaOptions": "-Xss16m",

@@ -86,7 +86,8 @@ class Expressions:
                     for case in node["case_checks"]
                 )
                 otherwise = self.of(node["else_expr"], columns)
-                return Value(f"(CASE {' '.join(checks)} ELSE {otherwise} END)", form, "CASE ... END")
+                # In parentheses, nested ones would take Spark's parser several times as long.
+                return Value(f"CASE {' '.join(checks)} ELSE {otherwise} END", form, "CASE ... END")
             if node["type"] not in _OPERATORS:
                 raise UntranslatableError
             parts = [self.key(child, columns) for child in node["children"]]

@@ -18,6 +18,7 @@ Scan = Callable[[str], Relation]
 """From the name of a table in DuckDB to its columns in Spark."""
 
 _ONE_ROW = Relation("(SELECT 1)", [Value("1", "INTEGER")])
+_KEEPING_THE_LEFT = ("LEFT", "SINGLE", "MARK")
 _NAMES = {
     "LOGICAL_RECURSIVE_CTE": "a recursive query",
     "LOGICAL_SAMPLE": "a sample",
@@ -72,8 +73,14 @@ class _Steps:
         self._expressions = expressions
         self._scan = scan
         self._named: dict[int, Relation] = {}
+        self._bodies: dict[int, Node] = {}
+        self._translated: dict[int, Relation] = {}
 
     def of(self, node: Node) -> Relation:
+        relation = self._translated[id(node)] = self._operator(node)
+        return relation
+
+    def _operator(self, node: Node) -> Relation:
         kind, children, expressions = (
             node["type"].removeprefix("LOGICAL_"),
             node.get("children", []),
@@ -95,6 +102,7 @@ class _Steps:
                 body, name = self.of(children[0]), f"common{len(self.common)}"
                 self.common.append(f"{name} AS (SELECT * FROM {body.source})")
                 self._named[node["table_index"]] = replace(body, source=name)
+                self._bodies[node["table_index"]] = children[0]
                 return self.of(children[1])
             case "CTE_REF":
                 return self._named[node["cte_index"]].selecting(self._named[node["cte_index"]].columns)
@@ -183,8 +191,15 @@ class _Steps:
             )
         else:
             child = self.of(below)
+        groups = [self._expressions.key(group, child.columns) for group in node.get("groups", ())]
+        if groups and not calls and (indexes := _indexes(node["groups"])):
+            child = self._origin(below, indexes)
+            groups = [
+                replace(group, spelling=column.spelling)
+                for group, column in zip(groups, child.columns, strict=True)
+            ]
         width = len(child.columns)
-        if groups := [self._expressions.key(group, child.columns) for group in node.get("groups", ())]:
+        if groups:
             child = child.adding(*groups)
         keys = [replace(column, constant=None) for column in child.columns[width:]]
         figures = [aggregate(call, child.columns, self._expressions) for call in calls]
@@ -203,6 +218,33 @@ class _Steps:
             counted = child.selecting([*shown, *figures, *masks, Value("count(*)", "BIGINT")], clause)
             parts.append(counted.first(-1))
         return parts[0] if len(parts) == 1 else _combined("UNION", True, parts)
+
+    def _origin(self, node: Node, indexes: Sequence[int]) -> Relation:
+        """These columns of a translated operator, from the earliest step that has the same distinct rows.
+
+        A correlated subquery uses all that comes before it twice: for the rows, and for their distinct keys.
+        Spark copies a step for each use, so each subquery would double the plan.
+        """
+        kind, children = node["type"].removeprefix("LOGICAL_"), node.get("children", [])
+        if kind == "CTE_REF":
+            return self._origin(self._bodies[node["cte_index"]], indexes)
+        if kind == "MATERIALIZED_CTE":
+            return self._origin(children[1], indexes)
+        if kind == "PROJECTION" and (earlier := _indexes([node["expressions"][index] for index in indexes])):
+            return self._origin(children[0], earlier)
+        if node.get("join_type") in _KEEPING_THE_LEFT:
+            kept = node.get("left_projection_map") or range(len(self._translated[id(children[0])].columns))
+            if max(indexes) < len(kept):
+                return self._origin(children[0], [kept[index] for index in indexes])
+        relation = self._translated[id(node)]
+        return relation.selecting(relation.columns[index] for index in indexes)
+
+
+def _indexes(expressions: Sequence[Node]) -> list[int] | None:
+    """The columns that these expressions are, or None if any is computed."""
+    if any(expression["expression_class"] != "BOUND_REF" for expression in expressions):
+        return None
+    return [expression["index"] for expression in expressions]
 
 
 def _only_counts(calls: Sequence[Node], limit: Node) -> bool:

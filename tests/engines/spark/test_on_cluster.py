@@ -353,10 +353,10 @@ def test_a_left_without_rows_has_figures_of_zero(folder):
 
 
 def test_what_an_executor_refuses_comes_back_without_a_traceback(folder):
-    linked(folder, "id\n1.10\n1.1\n", "id\n1.1\nx\n")
+    linked(folder, "id\n1.5\n2.5\n", "id\n1.5\nx\n")
     twin.switch(folder)
     errors = {failure.error for failure in folder.project.update().failed}
-    assert [error.partition(",")[0] for error in errors] == ["column id of a holds 1.1"]
+    assert [error.partition(",")[0] for error in errors] == ["column id of a holds 1.5"]
 
 
 def load_in_both(twins, workflow, name, text):
