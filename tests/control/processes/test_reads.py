@@ -91,7 +91,7 @@ def drifting(folder):
             datasets: {{raw: {{file: "{{period}}.csv", {extra}}}, out: {{periods: none}}}}
             processes: {{make: {{reads: raw, writes: out, sql: "SELECT {sql} FROM raw"}}}}
         """).run("load_raw", "2020-01..2020-03", force=True)  # The stray "-" is accepted.
-        return folder.update()
+        return folder.project.update()
 
     return query
 
