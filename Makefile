@@ -11,9 +11,10 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal
 
-# The tests that need no server, browser or Spark, and are not marked slow.
+# The tests that need no server, browser, Dagster or Spark, and are not marked slow.
 quick: $(INSTALLED)
-	MSPP_QUICK=1 $(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+	MSPP_QUICK=1 $(BIN)/pytest -n 2 --dist worksteal -m "not slow" \
+		--ignore tests/console --ignore tests/hosting --ignore tests/assets --ignore tests/sensors
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -21,6 +21,8 @@ from mspp_dagster.model.schema.periods_entry import PeriodsEntry
 from mspp_dagster.model.yaml.spelling import block, can_be_key
 from tests.site import shared
 
+pytestmark = pytest.mark.slow
+
 BIRTHS = "region,births\n01,5\n02,5\n"
 TODAY = date(2026, 5, 10)
 FLOW = "new: {periods: none, file: new.csv, columns: {a: integer}}"

@@ -8,6 +8,8 @@ from decimal import Decimal
 import pyarrow.parquet as pq
 import pytest
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 periods: {frequency: quarter, from: 2014-Q1, to: 2014-Q3}
 statuses: {completeness: [unknown, complete]}

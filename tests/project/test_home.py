@@ -16,6 +16,8 @@ from tests.site import Site, names
 from tests.storage.test_stored_format import restored
 from tests.upkeep.offices import execute
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 datasets: {sales: {file: sales.csv}, total: {}}
 processes:

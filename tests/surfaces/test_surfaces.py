@@ -6,6 +6,8 @@ import pytest
 
 from tests.surfaces.surfaces import NAMES, SNAPSHOTS, describe_all
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def described(tmp_path_factory):

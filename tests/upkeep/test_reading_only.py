@@ -2,6 +2,7 @@
 
 import gc
 
+import pytest
 import sqlalchemy as sa
 
 from mspp_dagster.storage.schema import state
@@ -9,6 +10,8 @@ from tests.console.clients import running_console
 from tests.console.test_rights import crawl
 from tests.upkeep.offices import tables
 from tests.upkeep.test_renaming import rename_returns
+
+pytestmark = pytest.mark.slow
 
 QUESTIONS = [
     "status",

@@ -38,6 +38,8 @@ from tests.warehouse.logs import (
     report_by_hand,
 )
 
+pytestmark = pytest.mark.slow
+
 STEPS = ["start", "start", "complete", "complete", "ate_abort", "suspend"]
 LOGS = st.lists(
     st.tuples(st.sampled_from("123"), st.sampled_from("AB"), st.integers(0, 6), st.sampled_from(STEPS)),

@@ -5,6 +5,8 @@ import pytest
 
 from mspp_dagster import Observer
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 periods: {frequency: quarter, from: 2020-Q1, to: 2020-Q1}
 datasets: {raw: {}, out: {}}

@@ -12,6 +12,8 @@ import pytest
 from mspp_dagster.control.processes.unattended_rules import UnattendedRules
 from mspp_dagster.model.definitions import Collection
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 periods: {from: 2020, to: 2021}
 datasets: {out: {}}

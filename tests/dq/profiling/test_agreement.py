@@ -11,6 +11,8 @@ from mspp_dagster.dq.profiling.workspace import SMALL
 from mspp_dagster.engines.engine import Table
 from mspp_dagster.engines.quoting import literal
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = {"code": "VARCHAR", "n": "BIGINT", "x": "DOUBLE", "area": "VARCHAR"}
 KNOWN = "FROM (VALUES ('a', 1), ('Ż', 2), ('', NULL), (NULL, 0)) t(id, size)"
 ROWS = st.tuples(

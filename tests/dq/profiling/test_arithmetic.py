@@ -11,6 +11,8 @@ from mspp_dagster.dq.profiling.workspace import SMALL
 from mspp_dagster.errors import RunError
 from tests.dq.profiling.bench import skipping
 
+pytestmark = pytest.mark.slow
+
 SUMS = """
 SELECT id, a::DOUBLE AS a, b::DOUBLE AS b, total::DOUBLE AS total FROM (VALUES
     (1, '0.1', '0.2', '0.3'), (2, '10.1', '20.2', '30.3'), (3, '1000000.3', '-1000000.2', '0.1'),

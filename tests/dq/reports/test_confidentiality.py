@@ -10,6 +10,8 @@ from mspp_dagster.errors import RefusedError
 from tests.differencing import MINIMUM, as_viewer, derivable
 from tests.dq.messages.samples import message
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 datasets:
   pay: {file: pay.csv, columns: {person: integer, firm: text, site: integer, wage: integer, bonus: integer}}

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from tests.linkage import worlds
 from tests.site import Site
 
+pytestmark = pytest.mark.slow
+
 POSTGRES_TYPES = {
     pa.int32(): "integer",
     pa.int64(): "bigint",

@@ -13,6 +13,8 @@ from mspp_dagster.linkage.kernel import computing
 from mspp_dagster.linkage.spilling import piecework
 from tests.linkage.kernel.test_against_oracle import built, projects
 
+pytestmark = pytest.mark.slow
+
 
 def metrics(project, monkeypatch):
     """What is stored for each pair and period, when all are computed anew."""

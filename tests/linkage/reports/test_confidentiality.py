@@ -14,6 +14,8 @@ from tests import differencing
 from tests.linkage.bank import bank
 from tests.site import Site
 
+pytestmark = pytest.mark.slow
+
 MINIMUM = 3
 EDGES = [("DE", "EA"), ("PT", "EA"), ("MT", "EA"), ("EA", "EU"), ("PL", "EU"), ("DE", "G7"), ("US", "G7")]
 COUNTRIES = ["DE", "PT", "MT", "EA", "PL", "US", "XX", ""]

@@ -5,12 +5,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.site import Site, names
 from tests.work.due.oracle import MONTHS, Node, Oracle
+
+pytestmark = pytest.mark.slow
 
 PERIODS = {"month": {}, "quarter": {"frequency": "quarter"}, "none": "none"}
 MANUAL = {
